@@ -1,0 +1,57 @@
+"""Every exception that clearcrew raises on purpose."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from clearcrew._values import Finding
+
+__all__ = [
+    "BudgetExceeded",
+    "ClearCrewError",
+    "ClearCrewWarning",
+    "JournalError",
+    "RunFailed",
+    "RunPaused",
+    "SetupError",
+]
+
+
+class ClearCrewError(Exception):
+    """The base of every clearcrew exception."""
+
+
+class ClearCrewWarning(UserWarning):
+    """Something in a crew's definition is probably not what was meant."""
+
+
+class SetupError(ClearCrewError, ValueError):
+    """A definition, input or setting cannot work."""
+
+
+class JournalError(ClearCrewError):
+    """The journal cannot be read or written."""
+
+
+class _RunStopped(ClearCrewError):
+    def __init__(
+        self, message: str, run_id: str = "", findings: Sequence[Finding] = (), outputs: Sequence[Any] = ()
+    ) -> None:
+        super().__init__(message)
+        self.run_id = run_id
+        self.findings = list(findings)
+        self.outputs = list(outputs)
+
+
+class RunFailed(_RunStopped):
+    """The run ended without an answer. `outputs` holds the tasks that did finish."""
+
+
+class BudgetExceeded(RunFailed):
+    """The run reached a limit of its `Budget`."""
+
+
+class RunPaused(_RunStopped):
+    """The run waits for a person, and goes on when it is resolved and resumed."""
