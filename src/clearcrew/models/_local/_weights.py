@@ -1,0 +1,135 @@
+"""From a model's name to a GGUF file on disk, fetched and converted at most once."""
+
+from __future__ import annotations
+
+import errno
+import hashlib
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from clearcrew._values import clip, listed
+from clearcrew.errors import SetupError
+from clearcrew.models._local._progress import say
+
+CONVERSIONS = ("Q8_0", "Q4_0", "F16")  # the first is the default
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:[:/]((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)|:(\w+))?", re.ASCII)
+
+
+def find(name: str) -> Path:
+    try:
+        return _find(name)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise SetupError(
+                f"the disk filled up while storing local/{name} in {cache_folder()}."
+                " Free some space, or set CLEARCREW_CACHE to a folder on another disk."
+            ) from error
+        raise SetupError(
+            f"local/{clip(name)} could not be read or stored: {clip(str(error), 400)}."
+            " Check the path and its permissions, or set CLEARCREW_CACHE to a folder that you can write to."
+        ) from error
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("CLEARCREW_CACHE"):
+        return Path(chosen).expanduser()
+    variable, fallback = {"win32": ("LOCALAPPDATA", "AppData/Local"), "darwin": ("", "Library/Caches")}.get(
+        sys.platform, ("XDG_CACHE_HOME", ".cache")
+    )
+    return Path(os.environ.get(variable) or Path.home() / fallback) / "clearcrew"
+
+
+def _find(name: str) -> Path:
+    path = Path(os.path.expanduser(name))
+    if path.is_file():
+        return path.resolve()
+    if name and path.is_dir():
+        return _from_folder(path.resolve(), "")
+    folder, _, quant = str(path).rpartition(":")
+    if folder and Path(folder).is_dir():
+        return _from_folder(Path(folder).resolve(), quant)
+    if match := _HUB_NAME.fullmatch(name):
+        return _from_hub(match[1], match[2] or (match[3] or "").upper())
+    raise SetupError(
+        f"local/{clip(name)} is neither a path that exists nor a hub repository. Write local/<owner>/<repo>,"
+        " local/<owner>/<repo>:<QUANT>, local/<path>.gguf or local/<folder of weights>."
+    )
+
+
+def _from_folder(folder: Path, quant: str) -> Path:
+    if not any(folder.glob("model*.safetensors")):
+        raise SetupError(f"{folder} holds no model*.safetensors. Name a folder of weights, or a .gguf file.")
+    # Weights that were trained further must not be answered from the cache.
+    files = sorted(file for file in folder.iterdir() if file.suffix in (".safetensors", ".json", ".jinja"))
+    state = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    digest = hashlib.sha256(repr(state).encode()).hexdigest()[:12]
+    quant = _conversion(quant.upper(), folder.name)
+
+    def build(scratch: Path) -> Path:
+        return _convert(folder, scratch, quant, folder.name)
+
+    return _once(f"{folder.name}-{digest}--{quant}", build)
+
+
+def _from_hub(repo: str, choice: str) -> Path:
+    def build(scratch: Path) -> Path:
+        from clearcrew.models._local._hub import Repo
+
+        hub = Repo(repo, scratch)
+        if file := hub.choose_gguf(choice):
+            return hub.download(file)
+        from clearcrew.models._local._convert import check
+
+        quant = _conversion(choice, repo)
+        check(hub.download_settings(), repo)
+        return _convert(hub.download_weights(), scratch, quant, repo)
+
+    return _once(f"{repo}/{choice.removesuffix('.gguf') or 'default'}".replace("/", "--"), build)
+
+
+def _conversion(quant: str, label: str) -> str:
+    if quant and quant not in CONVERSIONS:
+        raise SetupError(f"{label} cannot be converted to {quant}. The choices are {listed(CONVERSIONS)}.")
+    return quant or CONVERSIONS[0]
+
+
+def _convert(folder: Path, scratch: Path, quant: str, label: str) -> Path:
+    from clearcrew.models._local._convert import convert
+
+    target = scratch / "converted.gguf"
+    convert(folder, target, quant, label)
+    return target
+
+
+def _once(key: str, build: Callable[[Path], Path]) -> Path:
+    """The cached file for `key`. It is built in a scratch folder, and gets its name only when it is whole."""
+    target = cache_folder() / "models" / f"{key}.gguf"
+    if target.exists():
+        return target
+    from filelock import FileLock, Timeout
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(target.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        say(f"waiting for another process that is preparing {target.name}")
+        lock.acquire()
+    scratch = target.with_suffix(".partial")
+    try:
+        if not target.exists():
+            shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
+            scratch.mkdir(exist_ok=True)
+            built = build(scratch)
+            with built.open("r+b") as file:
+                os.fsync(file.fileno())
+            built.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+    return target

@@ -1,0 +1,190 @@
+"""Tools for a model without native tool calling: described in the prompt, and called in JSON text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clearcrew._values import Json, Message, Part, Reply, Request, ToolCall, ToolSpec, dumps
+
+# A small model reads tens of tokens a second, so every word here is paid for on every task.
+HOW_TO_CALL = 'Only if the request needs one of these tools, reply {"tool": name, "arguments": {...}}.'
+ANSWER_IN_JSON = 'For anything else, reply {"answer": "your full answer"}.'
+ANSWER_IN_TEXT = "For anything else, just answer."
+AFTER_RESULT = "\n\nNow answer my request with this result, if it is all you need."
+ANSWER_NOW = "Answer now, without tools."
+
+_CALL_START = re.compile(r'(?:^|<tool_call>|```(?:json)?)[\s\[]{0,40}(?=\{\s*"(?:tool|name)"\s*:)', re.M)
+_decode = json.JSONDecoder(strict=False).raw_decode
+
+
+def rewrite(request: Request, *, constrained: bool) -> Request:
+    """The same request with its tools in the text. `constrained` says that the server enforces schemas."""
+    if not request.tools:
+        return request
+    messages = _as_text(request.messages)
+    if not messages or messages[0].role != "system":
+        messages.insert(0, Message("system", ""))
+    messages[0] = _extended(messages[0], _instructions(request, constrained))
+    if request.must_answer:
+        _add_user_text(messages, ANSWER_NOW)
+
+    schema = request.schema if request.must_answer else None
+    if constrained:
+        schema = _call_or_answer(request)
+    return replace(request, messages=messages, tools=(), schema=schema, must_answer=False)
+
+
+def read(reply: Reply, request: Request, *, constrained: bool) -> Reply:
+    """The reply as a model with native tools would have given it. `request` is the one before `rewrite`."""
+    # A cut-off reply can hold what looks like a whole call, so look at the stop reason first.
+    if not request.tools or reply.stop not in ("end", "unknown"):
+        return reply
+    if constrained:
+        found = [_json_at(reply.text.lstrip(), 0)]
+        if isinstance(found[0], dict) and "answer" in found[0]:
+            answer = found[0]["answer"]
+            plain = isinstance(answer, str) and request.schema is None
+            return replace(reply, text=answer if plain else dumps(answer), native=())
+    else:
+        found = [_json_at(reply.text, start.end())] if (start := _CALL_START.search(reply.text)) else []
+
+    call = _as_call(found[0], request) if found and not request.must_answer else None
+    return replace(reply, text="", calls=(call,), stop="tools", native=()) if call else reply
+
+
+def _json_at(text: str, start: int) -> Json:
+    try:
+        return _decode(text, start)[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _as_call(value: Json, request: Request) -> ToolCall | None:
+    if not isinstance(value, dict):
+        return None
+    # Many models were trained to say "name". An answer may have that key too, but not with "arguments".
+    name, arguments = value.get("tool", value.get("name")), value.get("arguments")
+    if not isinstance(name, str):
+        return None
+    if arguments is None and (len(value) > 1 or all(tool.name != name for tool in request.tools)):
+        return None
+    earlier = sum(len(message.calls) for message in request.messages)
+    return ToolCall(
+        f"call_{earlier}", name, arguments if isinstance(arguments, str) else dumps(arguments or {})
+    )
+
+
+def _instructions(request: Request, constrained: bool) -> str:
+    lines = ["Tools:", *map(_describe, request.tools), HOW_TO_CALL]
+    lines.append(ANSWER_IN_JSON if constrained else ANSWER_IN_TEXT)
+    if request.schema and not constrained:
+        lines.append(f"The answer is JSON with this schema: {dumps(request.schema)}")
+    return "\n".join(lines)
+
+
+def _describe(tool: ToolSpec) -> str:
+    lines = [f"- {tool.name}: {tool.description}"]
+    required = tool.parameters.get("required", ())
+    for name, schema in tool.parameters.get("properties", {}).items():
+        kind = _type(schema, tool.parameters) + ("" if name in required else ", optional")
+        about = schema.get("description") if isinstance(schema, dict) else None
+        lines.append(f"  {name} ({kind})" + (f": {about}" if about else ""))
+    return "\n".join(lines)
+
+
+def _type(schema: Json, root: dict[str, Json], depth: int = 6) -> str:
+    """A schema in a few words. `depth` ends recursive ones."""
+    if not isinstance(schema, dict) or not depth:
+        return "any"
+    if "$ref" in schema:
+        definitions = root.get("$defs") or root.get("definitions") or {}
+        return _type(definitions.get(schema["$ref"].rpartition("/")[2]), root, depth - 1)
+    if "enum" in schema or "const" in schema:
+        return " or ".join(map(dumps, schema.get("enum") or [schema.get("const")]))
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return " or ".join(_type(option, root, depth - 1) for option in options)
+    if fields := schema.get("properties"):
+        return "{" + ", ".join(f"{key}: {_type(of, root, depth - 1)}" for key, of in fields.items()) + "}"
+    if "items" in schema:
+        return f"list of {_type(schema['items'], root, depth - 1)}"
+    kind = schema.get("type", "any")
+    return kind if isinstance(kind, str) else " or ".join(kind)
+
+
+def _as_text(messages: Sequence[Message]) -> list[Message]:
+    plain: list[Message] = []
+    for message, following in zip(messages, [*messages[1:], None], strict=False):
+        if message.calls:
+            calls = [
+                f'{{"tool": {dumps(c.name)}, "arguments": {c.arguments or "{}"}}}' for c in message.calls
+            ]
+            plain.append(Message("assistant", "\n".join(filter(None, [message.content, *calls]))))
+        elif message.role == "tool":
+            name = message.answers.name if message.answers else "The tool"
+            text = f"{name} {'failed' if message.failed else 'returned'}: {message.content}"
+            last = following is None or following.role != "tool"
+            _add_user_text(plain, text + AFTER_RESULT if last else text, message.images)
+        else:
+            plain.append(message)
+    return plain
+
+
+def _add_user_text(messages: list[Message], text: str, images: Sequence[str] = ()) -> None:
+    # Many chat templates refuse two user turns in a row.
+    if messages and messages[-1].role == "user":
+        messages[-1] = replace(_extended(messages[-1], text), images=(*messages[-1].images, *images))
+    else:
+        messages.append(Message("user", text, images=images))
+
+
+def _extended(message: Message, text: str) -> Message:
+    added = f"\n\n{text}" if message.content else text
+    parts = (*message.parts, Part("instructions", added)) if message.parts else ()
+    return replace(message, content=message.content + added, parts=parts)
+
+
+def _call_or_answer(request: Request) -> dict[str, Json]:
+    definitions: dict[str, Json] = {}
+    options = [
+        _object(tool={"const": tool.name}, arguments=_nested(_closed(tool), f"tool{index}", definitions))
+        for index, tool in enumerate(() if request.must_answer else request.tools)
+    ]
+    answer = request.schema or {"type": "string", "minLength": 1}
+    options.append(_object(answer=_nested(answer, "answer", definitions)))
+    schema = {"anyOf": options} if len(options) > 1 else options[0]
+    return {**schema, "$defs": definitions} if definitions else schema
+
+
+def _closed(tool: ToolSpec) -> dict[str, Json]:
+    return {"type": "object", "properties": {}, "additionalProperties": False, **tool.parameters}
+
+
+def _object(**fields: Json) -> dict[str, Json]:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def _nested(schema: dict[str, Json], prefix: str, definitions: dict[str, Json]) -> Json:
+    """Make `schema` fit inside another. References start at the root, so their targets move to there."""
+
+    def moved(node: Json) -> Json:
+        if isinstance(node, list):
+            return [moved(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        copy = {key: moved(value) for key, value in node.items()}
+        if isinstance(reference := node.get("$ref"), str) and reference.startswith("#"):
+            named = re.fullmatch(r"#/(?:\$defs|definitions)/(.+)", reference)
+            copy["$ref"] = f"#/$defs/{prefix}" + (f"-{named[1]}" if named else reference[1:])
+            if not named:
+                definitions[prefix] = None  # it points into the schema itself, which is not ready yet
+        return copy
+
+    body = moved(schema)
+    for key in ("$defs", "definitions"):
+        definitions.update({f"{prefix}-{name}": value for name, value in body.pop(key, {}).items()})
+    if prefix in definitions:
+        definitions[prefix] = body
+    return body
