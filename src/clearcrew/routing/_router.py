@@ -1,0 +1,122 @@
+"""The router's public face. Nothing numerical is imported until the first ticket."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from clearcrew._values import clip, listed, suggest
+from clearcrew.errors import SetupError
+from clearcrew.routing._text import has_words
+
+if TYPE_CHECKING:
+    from clearcrew.routing._scorer import Scorer
+
+MAX_CHARACTERS = 2_000
+MAX_EXAMPLES = 5_000  # Training takes memory by the square of this.
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """Where a text belongs. `tasks` is always the best guess; `sure` says whether to act on it."""
+
+    tasks: list[str]
+    sure: bool
+    reason: str
+
+
+class ExampleRouter:
+    """Sends a text to the tasks whose examples it resembles, and spends no tokens.
+
+    `on` names the input to read. `examples` maps each task's name to texts that belong to it alone.
+    The first match loads an embedding model (the `local` extra) and trains on the examples.
+    """
+
+    def __init__(self, on: str, examples: Mapping[str, Iterable[str]]) -> None:
+        if not isinstance(on, str) or not on:
+            raise SetupError(
+                f"ExampleRouter's `on` must name an input, such as 'ticket', not {clip(repr(on))}."
+            )
+        self.on = on
+        self.examples = _checked(examples)
+        self._lock = threading.Lock()
+        self._scorer: Scorer | None = None
+
+    def __repr__(self) -> str:
+        return f"<ExampleRouter on {self.on!r} to {listed(self.examples)}>"
+
+    def __call__(self, inputs: Mapping[str, object]) -> list[str] | None:
+        """The tasks to run, or None to leave the choice to the manager's model."""
+        if self.on not in inputs:
+            raise SetupError(
+                f"the router reads {self.on!r}, but the inputs are {listed(inputs)}."
+                f"{suggest(self.on, inputs)}"
+            )
+        match = self.match(str(inputs[self.on]))
+        return match.tasks if match.sure else None
+
+    def match(self, text: str) -> Match:
+        """Choose tasks for `text`, in the examples' order. Blocks, and may be called from many threads."""
+        if not isinstance(text, str):
+            raise SetupError(f"ExampleRouter matches text, not {type(text).__name__}. Pass a str.")
+        names, start = list(self.examples), text[:MAX_CHARACTERS]
+        if not has_words(start):
+            return Match(names[:1], False, "unsure: there are no words to route by")
+
+        scorer = self._trained()
+        from clearcrew.routing._decide import decide
+
+        choices, doubt = decide(scorer, start)
+        if len(text) > MAX_CHARACTERS:
+            doubt = f"only the first {MAX_CHARACTERS:,} of {len(text):,} characters were read"
+        reason = "; ".join(f"{clip(c.words, 50)!r} -> {names[c.team]} ({c.chance:.2f})" for c in choices)
+        tasks = [names[choice.team] for choice in choices]
+        return Match(tasks, not doubt, f"unsure, {doubt}: {reason}" if doubt else reason)
+
+    def _trained(self) -> Scorer:
+        with self._lock:
+            if self._scorer is None:
+                from clearcrew.models._embed import load
+
+                load()  # First, so that a missing extra is named before numpy is missed.
+                from clearcrew.routing._scorer import Scorer
+
+                self._scorer = Scorer(list(self.examples.values()))
+            return self._scorer
+
+
+def _checked(examples: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    if not isinstance(examples, Mapping) or not examples:
+        raise SetupError(
+            "ExampleRouter's `examples` must map task names to lists of texts, "
+            "such as {'billing': ['I was charged twice', ...]}."
+        )
+    checked = {name: _texts(name, texts) for name, texts in examples.items()}
+    if (count := sum(map(len, checked.values()))) > MAX_EXAMPLES:
+        raise SetupError(
+            f"ExampleRouter takes {MAX_EXAMPLES:,} examples at most, not {count:,}. Pass a sample."
+        )
+    return checked
+
+
+def _texts(name: str, given: Iterable[str]) -> list[str]:
+    if not isinstance(name, str) or not name:
+        raise SetupError(
+            f"the keys of ExampleRouter's `examples` must be task names, not {clip(repr(name))}."
+        )
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        raise SetupError(f"the examples for {name!r} must be a list of texts, not {type(given).__name__}.")
+    texts = list(given)
+    if not texts:
+        raise SetupError(f"there are no examples for {name!r}. Give it some; ten or more work best.")
+    for number, text in enumerate(texts, 1):
+        where = f"example {number} for {name!r}"
+        if not isinstance(text, str) or not has_words(text):
+            raise SetupError(f"{where} must be text with words in it, not {clip(repr(text), 60)}.")
+        if len(text) > MAX_CHARACTERS:
+            raise SetupError(
+                f"{where} has {len(text):,} characters. Shorten it to {MAX_CHARACTERS:,} at most."
+            )
+    return texts

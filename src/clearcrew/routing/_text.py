@@ -1,0 +1,80 @@
+"""Cutting a ticket into the stretches that might each be about one thing."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|[\r\n]+|(?<=[。？！])")
+_CLAUSE_END = re.compile(
+    r"[,;:]\s|\s[-–—]+\s|\b(?:and|but|also|plus|after|because|since|while|then|as well as)\s", re.IGNORECASE
+)
+_SIGN_OFF = re.compile(
+    r"--|(?:\w+ ){0,2}(?:thanks|thank you|regards|wishes|cheers|sincerely|faithfully|best)"
+    r"(?: \w+){0,2}[,.!]?",
+    re.IGNORECASE,
+)
+_SPEECH = re.compile(r"\?|\b(?:i|my|me|we|our|it|is|not|also|please|p\.?s)\b|n['’]t\b", re.IGNORECASE)
+_WORD = re.compile(r"\w+")
+_LONG = 9  # words, from which a clause may hide two topics
+_WINDOW = 24  # words, past which a topic would drown in its surroundings
+
+# What people write around a request, whatever it is about. These are learnt as belonging to no team.
+_COURTESIES = (
+    "Hello|Hi there|Hey|Good morning|Dear support team|To whom it may concern|I hope you are well"
+    "|Thanks|Thank you in advance|Many thanks for your help|Kind regards|Best wishes|Sincerely"
+    "|Sent from my phone|Please help|Can you help me?|Please advise|What should I do?|What can I do?"
+    "|Why is that?|What is going on?|What happened?|How do I fix this?|Can you look into it?"
+    "|Can you explain?|Is that possible?|I have a question|I have a problem|I need some help"
+    "|One more thing|Two things|I don't understand|This is urgent|This is very frustrating"
+    "|Sorry to bother you|Please get back to me as soon as possible|I look forward to your reply"
+    "|Let me know|I have been a customer for years|It happened yesterday|I tried several times"
+)
+COURTESIES = _COURTESIES.split("|")
+
+
+def sentences(text: str) -> list[str]:
+    parts = (part.strip() for part in _SENTENCE_END.split(_unsigned(text)))
+    return list(dict.fromkeys(filter(has_words, parts)))
+
+
+def _unsigned(text: str) -> str:
+    """Drop the name, title and company under a sign-off, as "Head of Sales" would read as a topic."""
+    kept: list[str] = []
+    signed = False
+    for line in map(str.strip, text.splitlines()):
+        if not signed or len(line.split()) >= _LONG or _SPEECH.search(line):
+            signed = signed or (any(map(has_words, kept)) and _SIGN_OFF.fullmatch(line) is not None)
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def has_words(text: str) -> bool:
+    return _WORD.search(text) is not None
+
+
+def pieces(sentence: str) -> list[str]:
+    """A sentence's clauses, and the parts of those that run on."""
+    found = []
+    for clause in _CLAUSE_END.split(sentence):
+        words = clause.split()
+        if len(words) > 1:
+            found += [clause.strip(), *_windows(words)]
+    return [piece for piece in dict.fromkeys(found) if piece != sentence and has_words(piece)]
+
+
+def _windows(words: list[str]) -> list[str]:
+    if len(words) < _LONG:
+        return []
+    size = min(len(words) // 2, _WINDOW // 2)
+    if len(words) <= _WINDOW:
+        return [" ".join(words[:size]), " ".join(words[size:])]
+    starts = [*range(0, len(words) - size, size * 2 // 3), len(words) - size]
+    return [" ".join(words[start : start + size]) for start in starts]
+
+
+def terms(text: str) -> list[str]:
+    """Words, pairs of words, and runs of four letters, which survive inflection and typing mistakes."""
+    words = _WORD.findall(text.lower())
+    runs = (f"<{word}>"[start : start + 4] + "-" for word in words for start in range(len(word) - 1))
+    return list(dict.fromkeys([*words, *map(" ".join, pairwise(words)), *runs]))
