@@ -17,7 +17,7 @@ from clearcrew._values import Json
 from clearcrew.errors import SetupError
 from clearcrew.models._local._progress import progress
 
-Type = gguf.GGMLQuantizationType
+Storage = gguf.GGMLQuantizationType
 USE_GGUF = "Use a GGUF build of this model: local/<owner>/<repo>-GGUF or local/<path>.gguf."
 
 # llama.cpp knows pre-tokenizers by name, and a wrong one silently degrades the model.
@@ -29,7 +29,7 @@ class Tensor(NamedTuple):
     source: str
     name: str
     shape: tuple[int, ...]
-    type: Type
+    type: Storage
 
     @property
     def size(self) -> int:
@@ -56,7 +56,7 @@ def convert(folder: Path, target: Path, quant: str, label: str) -> None:
     config = _json(folder / "config.json")
     writer = gguf.GGUFWriter(target, "llama")
     try:
-        tensors = list(_tensors(folder, config, Type[quant]))
+        tensors = list(_tensors(folder, config, gguf.GGMLQuantizationType[quant]))
         _describe_model(writer, config)
         _describe_tokenizer(writer, folder, config)
         _write(writer, tensors, config, f"converting {label} to {quant}")
@@ -91,7 +91,7 @@ def _pre_tokenizer(tokenizer: dict[str, Json]) -> str | None:
     return PRE_TOKENIZERS.get(tuple(step.get("type") for step in first.get("pretokenizers", [first])))
 
 
-def _tensors(folder: Path, config: dict[str, Json], quant: Type) -> Iterator[Tensor]:
+def _tensors(folder: Path, config: dict[str, Json], quant: Storage) -> Iterator[Tensor]:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for file in sorted(folder.glob("model*.safetensors")):
         with safe_open(file, "numpy") as weights:
@@ -105,13 +105,13 @@ def _tensors(folder: Path, config: dict[str, Json], quant: Type) -> Iterator[Ten
                 yield Tensor(file, source, name, shape, _stored_as(name, shape, quant))
 
 
-def _stored_as(name: str, shape: tuple[int, ...], quant: Type) -> Type:
+def _stored_as(name: str, shape: tuple[int, ...], quant: Storage) -> Storage:
     if len(shape) == 1:
-        return Type.F32
+        return Storage.F32
     if shape[-1] % gguf.GGML_QUANT_SIZES[quant][0]:
-        return Type.F16
-    if quant == Type.Q4_0 and name in ("token_embd.weight", "output.weight"):
-        return Type.Q8_0  # rounding hurts most where tokens are chosen
+        return Storage.F16
+    if quant == Storage.Q4_0 and name in ("token_embd.weight", "output.weight"):
+        return Storage.Q8_0  # rounding hurts most where tokens are chosen
     return quant
 
 

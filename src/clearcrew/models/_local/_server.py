@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import os
 import secrets
@@ -12,6 +13,7 @@ from typing import Any
 import xllamacpp  # type: ignore[import-untyped]
 
 from clearcrew.errors import SetupError
+from clearcrew.models._local import _exit
 
 DEFAULT_CONTEXT = 8192  # llama.cpp lowers it for a model that was trained on less
 PROMPT_CACHE_MIB = 1024  # agents take turns, and each finds its last prompt here
@@ -33,6 +35,7 @@ def start(file: Path, context: int | None) -> tuple[str, str]:
     # Never free the server. Its destructor can wait for ever: just after the start, while a reply is being
     # generated, and in a forked child. It holds nothing that the system does not take back at exit.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(server))
+    atexit.register(_exit.prepare, server.listening_address, key)
     return f"{server.listening_address}/v1", key
 
 
@@ -48,7 +51,7 @@ def _settings(file: Path, context: int, key: str) -> Any:
     settings.hostnames = ["127.0.0.1"]
     settings.port = 0
     settings.api_keys = [key]
-    settings.ui = settings.endpoint_slots = False
+    settings.ui = False
     settings.verbosity = 3 if os.environ.get("CLEARCREW_LOCAL_LOG") else -1
     settings.warmup = False
     settings.n_ctx = context
