@@ -11,6 +11,7 @@ import threading
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -102,7 +103,8 @@ def hub(weights, tmp_path, monkeypatch):
             if self.command == "GET" and name == server.stall_on:
                 self.wfile.write(body[: len(body) // 2])
                 server.stalled.set()
-                self.rfile.read()
+                with suppress(ConnectionError):
+                    self.rfile.read()
             elif self.command == "GET":
                 self.wfile.write(body)
 
