@@ -1,0 +1,60 @@
+"""Teams of LLM agents, with a manager that really routes and a record of every call."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from clearcrew._crew.agent import Agent
+    from clearcrew._crew.crew import Crew, Process
+    from clearcrew._crew.outputs import CrewOutput, TaskOutput
+    from clearcrew._crew.task import Task
+    from clearcrew._runtime.budget import Budget
+    from clearcrew._runtime.effects import current
+    from clearcrew._runtime.llm import LLM
+    from clearcrew._values import Finding, UsageMetrics
+    from clearcrew.journal import Journal
+    from clearcrew.tools import BaseTool, tool
+
+__version__ = "0.1.0"
+__all__ = [
+    "LLM",
+    "Agent",
+    "BaseTool",
+    "Budget",
+    "Crew",
+    "CrewOutput",
+    "Finding",
+    "Journal",
+    "Process",
+    "Task",
+    "TaskOutput",
+    "UsageMetrics",
+    "current",
+    "tool",
+]
+
+# Loaded on first use, so that a command which only reads the journal does not wait for pydantic.
+_HOMES = {
+    "_crew.agent": "Agent",
+    "_crew.crew": "Crew Process",
+    "_crew.outputs": "CrewOutput TaskOutput",
+    "_crew.task": "Task",
+    "_runtime.budget": "Budget",
+    "_runtime.effects": "current",
+    "_runtime.llm": "LLM",
+    "_values": "Finding UsageMetrics",
+    "journal": "Journal",
+    "tools": "BaseTool tool",
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            globals()[name] = getattr(import_module(f"clearcrew.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'clearcrew' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

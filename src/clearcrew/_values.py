@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Any, Literal, NamedTuple
 
 Json = Any
@@ -15,6 +15,10 @@ PartKind = Literal["role", "instructions", "input", "context"]
 
 dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 """The one JSON form used on the wire and in the journal, so that a request can be rebuilt byte for byte."""
+
+
+def digest(*texts: str) -> str:
+    return blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
 class Part(NamedTuple):
@@ -51,10 +55,17 @@ class Message:
     answers: ToolCall | None = None  # the call that a tool message replies to
     failed: bool = False
     native: Sequence[Json] = ()  # (api, an assistant turn in that API's own form), sent back untouched
+    _digest: str = field(default="", init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, role: Role, parts: Sequence[Part]) -> Message:
         return cls(role, "".join([part.text for part in parts]), parts)
+
+    @property
+    def digest(self) -> str:
+        if not self._digest:
+            self._digest = digest(self.role, self.shown, *self.images)
+        return self._digest
 
     @property
     def shown(self) -> str:
@@ -162,6 +173,7 @@ class Fault(Exception):
     wait: float | None = None  # the provider's hint, in seconds
     tokens: Tokens | None = None  # what the failed reply was billed
     finding: Finding | None = field(default=None, repr=False)
+    origin: Any = field(default=None, repr=False)  # the step that failed
 
     def __str__(self) -> str:
         return self.message
@@ -169,6 +181,8 @@ class Fault(Exception):
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to an error that names the nearest choice, or nothing."""
+    import difflib
+
     nearest = difflib.get_close_matches(word, list(choices), n=1)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 

@@ -1,0 +1,3 @@
+from clearcrew._cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""One agent at work: its prompt, its loop and its tools."""

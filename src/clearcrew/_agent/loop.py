@@ -1,0 +1,106 @@
+"""The agent loop. Workers, managers, judges and coworkers all run on it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from clearcrew._agent import words
+from clearcrew._agent.prompt import say, trimmed
+from clearcrew._agent.toolbox import Toolbox
+from clearcrew._agent.typed import Rejected
+from clearcrew._runtime.calls import Called, Route, call_model, check_stop
+from clearcrew._runtime.scope import Scope
+from clearcrew._values import Json, Message, Part, Reply, Request, clip
+
+T = TypeVar("T")
+Accept = Callable[[str, Scope], Awaitable[T]]
+"""Turns an answer's text into its value, or raises `Rejected`. The scope is the call's."""
+
+
+async def as_text(text: str, _: Scope) -> str:
+    return text
+
+
+@dataclass(slots=True)
+class Conversation:
+    """It only grows: a correction is a further message, so no tool runs twice and caches keep hitting."""
+
+    route: Route
+    messages: list[Message]
+    purpose: str = "work"
+    toolbox: Toolbox = field(default_factory=Toolbox)
+    schema: dict[str, Json] | None = None
+    max_iter: int = 25
+    on_turn: Callable[[Reply, Scope], Awaitable[None]] | None = None
+
+    def tell(self, *parts: Part) -> None:
+        self.messages.append(Message.of("user", trimmed(list(parts))))
+
+    async def answer(self, scope: Scope, accept: Accept[T]) -> T:
+        """Take turns until the model gives an answer that `accept` takes."""
+        rejections: Counter[str] = Counter()
+        turn = tool_turns = 0
+        while True:
+            turn += 1
+            must_answer = tool_turns >= self.max_iter or rejections["invalid-output"] > 0
+            reply, call = await self._take_turn(scope, f"turn:{turn}", must_answer, bool(rejections))
+            text: str | None = reply.text
+            if reply.calls:
+                if tool_turns >= self.max_iter:
+                    raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
+                tool_turns += 1
+                text = await self._use_tools(reply, scope, f"turn:{turn}", tool_turns == self.max_iter)
+            if self.on_turn:
+                await self.on_turn(reply, call)
+            if text is None:
+                continue
+            try:
+                value = await accept(text if reply.calls else _not_empty(text), call)
+            except Rejected as rejected:
+                rejections[rejected.code] += 1
+                self._ask_again(rejected, rejections[rejected.code], call)
+            else:
+                self.toolbox.close(scope)
+                return value
+
+    async def _take_turn(self, scope: Scope, key: str, must_answer: bool, is_correction: bool) -> Called:
+        tools = self.toolbox.specs
+        # Where a schema would shut out tool calls, the prompt's outline of it has to do.
+        enforceable = not tools or must_answer or self.route.models[0].schema_with_tools
+        request = Request(tuple(self.messages), tools, self.schema if enforceable else None, must_answer)
+        called = await call_model(
+            scope, key, self.route, request, "correction" if is_correction else self.purpose
+        )
+        check_stop(called, whole=self.schema is not None)
+        if called.reply.calls or called.reply.text.strip():  # providers refuse an empty turn in the history
+            self.messages.append(called.reply.message)
+        return called
+
+    async def _use_tools(self, reply: Reply, scope: Scope, turn: str, is_last: bool) -> str | None:
+        results, answer = await self.toolbox.answer(reply.calls, scope, turn)
+        self.messages += results
+        if is_last and answer is None:
+            message = f"the agent used all {self.max_iter} of its turns, and had to answer with what it had"
+            scope.note("iteration-limit", message, _MORE_TURNS, degrades=True)
+            self.tell(say(words.LAST_TURN))
+        return answer
+
+    def _ask_again(self, rejected: Rejected, times: int, call: Scope) -> None:
+        if times > rejected.retries:
+            tries = f", after {times} tries" if times > 1 else ""
+            raise call.fault(rejected.code, f"{clip(rejected.problem, 500)}{tries}", rejected.fix) from None
+        call.remark(f"asked again: {clip(rejected.problem)}")
+        self.tell(say(rejected.feedback))
+
+
+_MORE_TURNS = "Raise the agent's max_iter, or split the task."
+
+
+def _not_empty(text: str) -> str:
+    if not text.strip():
+        fix = "Check that the prompt fits the model's context, or use another model."
+        raise Rejected("empty-output", "the reply was empty", words.EMPTY, fix, retries=1)
+    return text

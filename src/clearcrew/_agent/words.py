@@ -1,0 +1,30 @@
+"""Every word that the library itself says to a model. Each one is paid for in every call, so they are few."""
+
+ROLE = "You are {role}. {backstory}\nYour goal: {goal}"
+EXPECTED = "\n\nExpected output: "
+MARKDOWN = "\nWrite it in Markdown."
+SHAPE = "\nReply with JSON only: {shape}"
+
+EMPTY = "Your reply was empty. Give your answer."
+INVALID = "That reply cannot be used: {problem}. Reply again, with JSON only."
+REJECTED = "That answer was rejected: {feedback}\nGive a corrected answer in full."
+LAST_TURN = "No more tools. Give your best answer now, and say what is missing."
+
+NO_SUCH_TOOL = "Error: there is no tool {name!r}. Your tools: {tools}."
+BAD_ARGUMENTS = "Error: {name} did not run. {problem}. Correct the arguments."
+TOOL_FAILED = "Error: {problem}"
+USED_UP = "Error: {name} may be used only {times} times."
+
+MANAGER_ROLE = "You manage a team."
+MANAGER = """
+Choose the tasks that the request needs, and no others. Tasks chosen together cannot see each other.
+Reply in JSON. reason: one sentence. run: tasks to run now, [] if none fits. then: "finish", or "review" \
+to read their outputs and choose again. answer: the tasks, from any round, whose outputs form the reply.
+Tasks:"""
+NO_INPUTS = "The request is to do this team's job."
+DECIDE_AGAIN = "Decide again. To send a task back, run it again with a note."
+SENT_BACK = "Your manager sent this back: {note}\nGive a corrected answer in full."
+NOTE = "\n\nYour manager's note: {note}"
+
+MERGE = "Combine these answers into one reply. Keep every fact and step from each. Add nothing."
+JUDGE = "Does the output meet this rule? Rule: {rule}"

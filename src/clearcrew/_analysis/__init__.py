@@ -1,0 +1,1 @@
+"""Reading runs and crews. Nothing here prints, so the command line and the viewer share it."""

@@ -1,0 +1,57 @@
+"""The command line: parse, call, print."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from clearcrew import __version__
+from clearcrew._cli import do, look
+from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
+from clearcrew.errors import ClearCrewError, RunFailed, RunPaused, SetupError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            tell("\nInterrupted. What was done is in the journal: clearcrew show last")
+            ctx.exit(INTERRUPTED)
+        except ClearCrewError as error:
+            if os.environ.get("CLEARCREW_DEBUG"):
+                raise
+            tell(f"{type(error).__name__}: {error}")
+            if isinstance(error, RunFailed):
+                tell(f"  See the run: clearcrew show {error.run_id}")
+            ctx.exit(
+                USAGE if isinstance(error, SetupError) else PAUSED if isinstance(error, RunPaused) else FAILED
+            )
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*do.COMMANDS, *look.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="clearcrew")
+def cli() -> None:
+    """Run teams of LLM agents, and see exactly what they did.
+
+    TARGET is a project folder, a Python file, or module:name. RUN is a run's id, a unique prefix, or 'last'.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # a Windows code page cannot spell every model's reply
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    cli(prog_name="clearcrew")

@@ -1,0 +1,82 @@
+"""What the commands share: options, exit codes and printing."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from clearcrew._terminal import harmless
+from clearcrew.journal import Journal
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.table import Table
+    from rich.text import Text
+
+FAILED, USAGE, DEGRADED, PAUSED, INTERRUPTED = 1, 2, 3, 4, 130
+STATUS_STYLES = {"ok": "green", "skipped": "dim", "failed": "red", "crashed": "red"}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+journal_option = click.option(
+    "--journal",
+    metavar="PATH",
+    callback=lambda _, __, path: Journal(path),
+    help="The journal. Default: CLEARCREW_JOURNAL, or .clearcrew/journal.db.",
+)
+
+
+def tell(message: str) -> None:
+    click.echo(harmless(message), err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, default=str))
+
+
+def text(content: object, style: str = "") -> Text:
+    """Users' and models' words, never read as markup or as terminal codes."""
+    from rich.text import Text
+
+    return Text(harmless("" if content is None else str(content)), style)
+
+
+def status_text(status: str) -> Text:
+    return text(status, STATUS_STYLES.get(status, "yellow"))
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Sequence[str] = ()) -> Table:
+    from rich.table import Table
+    from rich.text import Text
+
+    made = Table(box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        made.add_column(text(column), justify="right" if column in numbers else "left", overflow="fold")
+    for row in rows:
+        made.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+    return made
+
+
+def show(*renderables: RenderableType) -> None:
+    from rich.console import Console
+
+    # In a pipe, lines stay whole for grep.
+    console = Console(
+        highlight=False, width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+    )
+    with console.capture() as captured:
+        for renderable in renderables:
+            console.print(renderable)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def dollars(usd: float | None) -> str:
+    return "" if usd is None else f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
+
+
+def number(value: int | None) -> str:
+    return "" if value is None else f"{value:,}"

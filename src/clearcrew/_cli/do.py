@@ -1,0 +1,88 @@
+"""Commands that run a crew."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from clearcrew._cli.common import DEGRADED, json_option, print_json, tell
+from clearcrew._terminal import counted, harmless
+from clearcrew.errors import RunFailed, RunPaused
+
+if TYPE_CHECKING:
+    from clearcrew._crew.outputs import CrewOutput
+
+
+@click.command()
+@click.argument("target")
+@click.argument("inputs", nargs=-1, metavar="[NAME=VALUE]...")
+@click.option("--run-id", help="An id of your choice for the run.")
+@click.option("--journal", metavar="PATH", help="The journal to write. Default: the crew's own.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@json_option
+def run(
+    target: str, inputs: tuple[str, ...], run_id: str | None, journal: str | None, quiet: bool, as_json: bool
+) -> None:
+    """Run a crew and print its answer."""
+    from clearcrew._cli.target import load, read_inputs
+    from clearcrew._runtime.progress import Progress
+    from clearcrew._runtime.run import Surroundings, surroundings
+
+    given = read_inputs(inputs)
+    crew, defaults, address = load(target)
+    details = {"target": address, "folder": os.getcwd()}
+    surroundings.set(Surroundings(journal, None, [] if quiet else [Progress()], True, details))
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
+            result = crew.kickoff(defaults | given, run_id)
+    except (RunFailed, RunPaused) as stop:
+        if as_json:
+            print_json(_stopped(stop))
+        raise
+    _report(result, as_json, quiet)
+
+
+def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
+    if as_json:
+        print_json(_finished(result))
+    else:
+        click.echo(harmless(result.raw))
+    if not quiet:
+        usage = result.token_usage
+        spent = f"{counted(usage.successful_requests, 'call')}, {counted(usage.total_tokens, 'token')}"
+        tell(f"\n{result.status}: {spent}. See the run: clearcrew show {result.run_id}")
+    if result.status == "degraded":
+        sys.exit(DEGRADED)
+
+
+def _finished(result: CrewOutput) -> dict[str, Any]:
+    from pydantic_core import to_jsonable_python
+
+    return {
+        "run_id": result.run_id,
+        "status": result.status,
+        "raw": result.raw,
+        "value": to_jsonable_python(result.items if result.items is not None else result.to_dict() or None),
+        "tasks": {output.name: output.raw for output in result.tasks_output},
+        "skipped": result.skipped,
+        "findings": [dataclasses.asdict(finding) for finding in result.findings],
+        "token_usage": result.token_usage.model_dump(),
+    }
+
+
+def _stopped(stop: RunFailed | RunPaused) -> dict[str, Any]:
+    return {
+        "run_id": stop.run_id,
+        "status": "paused" if isinstance(stop, RunPaused) else "failed",
+        "error": str(stop),
+        "tasks": {output.name: output.raw for output in stop.outputs},
+        "findings": [dataclasses.asdict(finding) for finding in stop.findings],
+    }
+
+
+COMMANDS = [run]

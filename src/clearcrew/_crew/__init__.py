@@ -1,0 +1,1 @@
+"""Crews: their definitions, the plan of who sees what, and the processes that run them."""

@@ -1,0 +1,93 @@
+"""A team and its tasks."""
+
+from __future__ import annotations
+
+import enum
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, InstanceOf
+
+from clearcrew._crew.agent import Agent
+from clearcrew._crew.definition import Definition
+from clearcrew._crew.kickoff import Kickoff
+from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.task import Work
+from clearcrew._runtime.bridge import run_sync
+from clearcrew._runtime.budget import Budget
+from clearcrew._runtime.llm import LLM
+from clearcrew._runtime.run import surroundings
+from clearcrew._runtime.together import together
+from clearcrew._values import UsageMetrics
+from clearcrew.journal import Journal
+
+Given = Mapping[str, Any] | None
+
+
+class Process(enum.StrEnum):
+    sequential = "sequential"
+    hierarchical = "hierarchical"
+
+
+class Crew(Definition):
+    """A definition that no run changes, so one crew can serve many kickoffs at once."""
+
+    _unsupported: ClassVar[Mapping[str, str]] = {
+        "cache": "A tool runs each time that it is called; cache inside the tool.",
+        "memory": "Pass what the crew should know as an input.",
+        "planning": "Add a planning task.",
+        "tracing": "Every run is in the journal: see `clearcrew show last`.",
+    }
+
+    name: str | None = None
+    agents: list[Agent] = Field(default_factory=list)
+    tasks: list[InstanceOf[Work]] = Field(default_factory=list)
+    process: Process = Process.sequential
+    manager_llm: LLM | str | None = None
+    manager_agent: Agent | None = None
+    router: Callable[..., Any] | None = None
+    merge: Literal["model", "sections"] | Callable[..., Any] = "model"
+    review: bool = False
+    budget: Budget = Field(default_factory=Budget)
+    strict: bool = False
+    journal: Journal | str | os.PathLike[str] | None = None
+    verbose: bool | int = False
+    step_callback: Callable[..., Any] | None = None
+    task_callback: Callable[..., Any] | None = None
+    before_kickoff_callbacks: list[Callable[..., Any]] = Field(default_factory=list)
+    after_kickoff_callbacks: list[Callable[..., Any]] = Field(default_factory=list)
+
+    def kickoff(self, inputs: Given = None, run_id: str | None = None) -> CrewOutput:
+        """Run the crew. It works inside a running event loop too."""
+        return run_sync(self._prepare(inputs, run_id).run())
+
+    async def akickoff(self, inputs: Given = None, run_id: str | None = None) -> CrewOutput:
+        return await self._prepare(inputs, run_id).run()
+
+    def kickoff_for_each(self, inputs: Iterable[Given], *, at_once: int = 1) -> list[CrewOutput]:
+        """A run for each set of inputs. All are checked before the first begins."""
+        return run_sync(self.akickoff_for_each(inputs, at_once=at_once))
+
+    async def akickoff_for_each(self, inputs: Iterable[Given], *, at_once: int = 64) -> list[CrewOutput]:
+        kickoffs = [self._prepare(each, None) for each in inputs]
+        outputs = await together(Kickoff.run, kickoffs, at_once=max(at_once, 1))
+        totals = zip(*(output.token_usage.model_dump().values() for output in outputs), strict=True)
+        self.__dict__["_usage"] = UsageMetrics(*map(sum, totals))
+        return outputs
+
+    kickoff_async = akickoff
+    kickoff_for_each_async = akickoff_for_each
+
+    @property
+    def usage_metrics(self) -> UsageMetrics | None:
+        """The usage of the kickoff that ended last."""
+        return self.__dict__.get("_usage")
+
+    def _prepare(self, inputs: Given, run_id: str | None) -> Kickoff:
+        if intercept := surroundings.get().instead_of_kickoff:
+            intercept(self, inputs)
+        return Kickoff(self, inputs, run_id)
+
+    def __repr__(self) -> str:
+        return f"Crew({self.name or 'crew'!r}, {self.process}, {len(self.tasks)} tasks)"

@@ -1,0 +1,110 @@
+"""The state of one kickoff. Definitions are shared between runs; this never is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from clearcrew._agent.loop import Conversation
+from clearcrew._agent.prompt import fill, filled, placeholders
+from clearcrew._agent.toolbox import Toolbox
+from clearcrew._crew.agent import Agent
+from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node, Plan
+from clearcrew._crew.task import Task
+from clearcrew._runtime.calls import Route
+from clearcrew._runtime.llm import LLM
+from clearcrew._runtime.scope import Scope
+from clearcrew._values import Message, listed, suggest
+from clearcrew.errors import SetupError
+from clearcrew.models._providers import default_model
+
+if TYPE_CHECKING:
+    from clearcrew._crew.crew import Crew
+
+
+class Job:
+    def __init__(self, crew: Crew, inputs: Inputs) -> None:
+        self.crew = crew
+        self.inputs = inputs
+        self.is_managed = crew.process == "hierarchical"
+        self.plan = Plan(crew.tasks, inputs, in_order=not self.is_managed)
+        self.outputs: dict[str, TaskOutput] = {}
+        self.skipped: dict[str, str] = {}  # with the reason
+        self.conditions: dict[str, bool] = {}
+        self.conversations: dict[str, Conversation] = {}
+        self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
+        self.scopes: dict[str, Scope] = {}
+        self._llms: dict[str | None, LLM] = {}
+        self._check_definitions()
+
+    def _check_definitions(self) -> None:
+        crew = self.crew
+        for node in self.plan.nodes:
+            if isinstance(node.work, Task):
+                if node.work.agent is None:
+                    raise SetupError(f"task {node.name!r} has no agent. Give it one with Task(agent=).")
+                Toolbox(node.work.tools or node.work.agent.tools)
+        if crew.manager_agent and self.is_managed:
+            self.plan.require(placeholders(crew.manager_agent._persona), "the manager", placeholder=True)
+        if crew.router and not self.is_managed:
+            raise SetupError("A router chooses among tasks, so it needs process=Process.hierarchical.")
+        if (on := getattr(crew.router, "on", None)) and (examples := getattr(crew.router, "examples", None)):
+            self.plan.require([on], "the router")
+            self.nodes_named(list(examples), "the router has examples for")
+
+    def check_models(self) -> None:
+        """A missing key must show before the first call, not at the task that needs it."""
+        for node in self.plan.nodes:
+            if isinstance(node.work, Task) and node.work.agent:
+                self.route(node.work.agent)
+        if self.is_managed:
+            self.manager_route()
+
+    def nodes_named(self, names: Sequence[str], who: str) -> list[Node]:
+        for name in names:
+            if not isinstance(name, str) or name not in self.plan.by_name:
+                tasks = self.plan.by_name
+                raise SetupError(
+                    f"{who} {name!r}, but the tasks are {listed(tasks)}.{suggest(str(name), tasks)}"
+                )
+        return [node for node in self.plan.ordered if node.name in names]
+
+    def route(self, agent: Agent) -> Route:
+        route = self._llm(agent.llm)._route()
+        return route if agent.max_retry_limit is None else route._replace(retries=agent.max_retry_limit)
+
+    def manager_route(self) -> Route:
+        """The manager's model, or else the first worker's: never a provider that the user did not choose."""
+        manager = self.crew.manager_agent
+        if manager and manager.llm:
+            return self.route(manager)
+        workers = (node.work.agent for node in self.plan.nodes if isinstance(node.work, Task))
+        chosen = self.crew.manager_llm or next(
+            (agent.llm for agent in [*workers, *self.crew.agents] if agent), None
+        )
+        return self._llm(chosen)._route()
+
+    def _llm(self, llm: LLM | str | None) -> LLM:
+        if isinstance(llm, LLM):
+            return llm
+        if llm not in self._llms:
+            self._llms[llm] = LLM(llm or default_model())
+        return self._llms[llm]
+
+    def role(self, agent: Agent) -> str:
+        return " ".join(filled(agent.role, self.inputs).split())
+
+    def persona(self, agent: Agent) -> Message:
+        return Message.of("system", fill(agent._persona, self.inputs, "role"))
+
+    def skip(self, node: Node, scope: Scope, reason: str) -> None:
+        self.skipped[node.name] = reason
+        here = scope.child(f"skip:{node.name}", "task", node.name, task=node.name)
+        here.span.status, here.span.reason = "skipped", reason
+        with here:
+            here.finish("")
+
+    def finished(self, nodes: Sequence[Node]) -> list[TaskOutput]:
+        return [self.outputs[node.name] for node in nodes if node.name in self.outputs]

@@ -1,0 +1,106 @@
+"""One kickoff, from its inputs to its output."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from clearcrew._crew.code import name_of, recorded
+from clearcrew._crew.hierarchy import run_hierarchy
+from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.job import Job
+from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.sequence import run_sequence
+from clearcrew._crew.task import Task
+from clearcrew._crew.tasks import output_path
+from clearcrew._runtime.conduct import conduct
+from clearcrew._runtime.run import Order
+from clearcrew._runtime.scope import Scope
+from clearcrew._threads import call_user
+
+if TYPE_CHECKING:
+    from clearcrew._crew.crew import Crew
+
+
+class Kickoff:
+    """Making one checks everything that can be checked before a call."""
+
+    def __init__(self, crew: Crew, inputs: Any, run_id: str | None = None) -> None:
+        self.crew = crew
+        self.inputs = Inputs(inputs)
+        # Callbacks may supply inputs, so with them the checks have to wait.
+        self._job = None if crew.before_kickoff_callbacks else _checked_job(crew, self.inputs)
+        agents = [*crew.agents, *(task.agent for task in crew.tasks if isinstance(task, Task) and task.agent)]
+        verbose = bool(crew.verbose) or any(agent.verbose for agent in agents)
+        name = crew.name or "crew"
+        self.order = Order(name, self.inputs.json, run_id, crew.journal, crew.budget, crew.strict, verbose)
+
+    async def run(self) -> CrewOutput:
+        return await conduct(self.order, self.body)
+
+    async def body(self, scope: Scope) -> CrewOutput:
+        job = self._job or _checked_job(self.crew, await self._prepared_inputs(scope))
+        usage = scope.meters[-1].usage
+        try:
+            answer = await (run_hierarchy if job.is_managed else run_sequence)(job, scope)
+        finally:
+            # CrewAI programs read these after a kickoff. No run ever reads them.
+            self.crew.__dict__["_usage"] = usage
+            for node in job.plan.nodes:
+                node.work.__dict__["_latest"] = job.outputs.get(node.name)
+        output = CrewOutput(
+            raw=answer.raw,
+            pydantic=answer.pydantic,
+            json_dict=answer.json_dict,
+            items=answer.items,
+            tasks_output=job.finished(job.plan.nodes),
+            token_usage=usage,
+            run_id=scope.run.id,
+            status=scope.run.status,
+            findings=scope.run.findings,
+            skipped=[node.name for node in job.plan.nodes if node.name in job.skipped],
+        )
+        for position, callback in enumerate(self.crew.after_kickoff_callbacks):
+            output = await _after(
+                callback, output, scope.child(f"after:{position}", "callback", name_of(callback))
+            )
+        output.status = scope.run.status
+        scope.finish(output.raw)
+        return output
+
+    async def _prepared_inputs(self, scope: Scope) -> Inputs:
+        given = self.inputs.given
+        for position, callback in enumerate(self.crew.before_kickoff_callbacks):
+            given = await _before(
+                callback, given, scope.child(f"before:{position}", "callback", name_of(callback))
+            )
+        inputs = Inputs(given)
+        scope.span.request = scope.run.recorder.text(inputs.json)
+        return inputs
+
+
+def _checked_job(crew: Crew, inputs: Inputs) -> Job:
+    job = Job(crew, inputs)
+    for node in job.plan.nodes:
+        output_path(job, node)
+    job.check_models()
+    return job
+
+
+async def _before(callback: Callable[..., Any], inputs: dict[str, Any], here: Scope) -> Any:
+    async def changed() -> Any:
+        returned = await call_user(callback, inputs)
+        return inputs if returned is None else returned
+
+    return await recorded(here, "", changed, repeatable=False)
+
+
+async def _after(callback: Callable[..., Any], output: CrewOutput, here: Scope) -> CrewOutput:
+    async def changed() -> dict[str, Any]:
+        returned = await call_user(callback, output)
+        final = returned if isinstance(returned, CrewOutput) else output
+        raw = returned if isinstance(returned, str) else final.raw
+        return {"raw": raw, "pydantic": final.pydantic, "json_dict": final.json_dict}
+
+    return dataclasses.replace(output, **await recorded(here, "", changed, repeatable=False))

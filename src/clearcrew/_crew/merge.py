@@ -1,0 +1,49 @@
+"""Making one reply of the chosen answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from clearcrew._agent import words
+from clearcrew._agent.loop import Conversation, as_text
+from clearcrew._agent.prompt import say
+from clearcrew._crew import inputs
+from clearcrew._crew.brief import labelled
+from clearcrew._crew.code import name_of, recorded
+from clearcrew._crew.job import Job
+from clearcrew._crew.manager import Manager
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._runtime.scope import Scope
+from clearcrew._values import Message, digest, dumps
+
+
+async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope: Scope) -> TaskOutput:
+    if len(answers) == 1:
+        return answers[0]
+    how, names, typed = job.crew.merge, [answer.name for answer in answers], None
+    with scope.child(
+        "merge", "merge", f"merge {', '.join(names)}", agent=manager.role if how == "model" else None
+    ) as here:
+        here.span.request = here.run.recorder.text(dumps({"inputs": [], "context": names}))
+        if callable(how):
+            asked = digest(*(answer.raw for answer in answers))
+            value = await recorded(
+                here.child("function", "code", name_of(how)), asked, lambda: how(list(answers))
+            )
+            typed = value if isinstance(value, BaseModel) else None
+            text = typed.model_dump_json() if typed else inputs.as_text(value)
+        elif how == "sections":
+            text = "\n\n".join(f"## {_heading(answer.name)}\n\n{answer.raw.strip()}" for answer in answers)
+        else:
+            system = Message.of("system", [*manager.persona(), say(f"\n{words.MERGE}")])
+            conversation = Conversation(job.manager_route(), [system], "merge")
+            conversation.tell(*labelled(answers))
+            text = await conversation.answer(here, as_text)
+        here.finish(text)
+    return TaskOutput(raw=text, pydantic=typed, name="merge")
+
+
+def _heading(name: str) -> str:
+    return name[0].upper() + name[1:].replace("_", " ")

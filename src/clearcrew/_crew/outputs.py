@@ -1,0 +1,70 @@
+"""What tasks and crews give back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from clearcrew._values import Finding, UsageMetrics, dumps
+
+
+@dataclass(kw_only=True)
+class _Output:
+    raw: str = ""
+    pydantic: Any = None
+    json_dict: dict[str, Any] | None = None
+    items: list[Any] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.json_dict is not None:
+            return dict(self.json_dict)
+        return dict(self.pydantic.model_dump()) if self.pydantic is not None else {}
+
+    @property
+    def json(self) -> str | None:
+        if self.pydantic is not None:
+            return str(self.pydantic.model_dump_json())
+        return None if self.json_dict is None else dumps(self.json_dict)
+
+    def __getitem__(self, key: str) -> Any:
+        if self.pydantic is not None and key in type(self.pydantic).model_fields:
+            return getattr(self.pydantic, key)
+        return self.to_dict()[key]
+
+    def __str__(self) -> str:
+        return str(next(value for value in (self.pydantic, self.json_dict, self.raw) if value is not None))
+
+
+@dataclass(kw_only=True)
+class TaskOutput(_Output):
+    name: str = ""
+    description: str = ""
+    expected_output: str = ""
+    agent: str = ""
+    messages: list[dict[str, str]] = field(default_factory=list, repr=False)
+    _work: Any = field(default=None, repr=False, compare=False)
+    _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.split()[:10]) + "..."
+
+
+@dataclass(kw_only=True)
+class CrewOutput(_Output):
+    tasks_output: list[TaskOutput] = field(default_factory=list, repr=False)
+    token_usage: UsageMetrics = field(default_factory=UsageMetrics)
+    run_id: str = ""
+    status: Literal["ok", "degraded"] = "ok"
+    findings: list[Finding] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What a `step_callback` is given after each reply of an agent."""
+
+    agent: str | None
+    task: str | None
+    text: str
+    tools: list[str]

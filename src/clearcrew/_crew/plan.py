@@ -1,0 +1,173 @@
+"""The plan of a kickoff: what each task is called, and exactly what it will see. No I/O happens here."""
+
+from __future__ import annotations
+
+import graphlib
+import inspect
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from clearcrew._agent.prompt import placeholders
+from clearcrew._crew.task import Task, Work
+from clearcrew._values import listed, suggest
+from clearcrew.errors import SetupError
+
+_FILLER = {"a", "an", "and", "for", "in", "of", "on", "the", "this", "to", "with"}
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    name: str
+    work: Work
+    named: list[str] = field(
+        default_factory=list
+    )  # inputs that its text, or its agent's, has as placeholders
+    reads: list[str] = field(default_factory=list)  # inputs that it gets besides those
+    context: list[Node] | None = None  # None leaves it to the process
+    needs: list[Node] = field(default_factory=list)  # what must have had its turn first
+    condition: list[Argument] = field(default_factory=list)
+    follows: bool = False  # it has nothing to work from but earlier outputs
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.named + self.reads
+
+
+class Argument(NamedTuple):
+    """A parameter of a user's function, and the input or task that fills it."""
+
+    parameter: inspect.Parameter
+    source: str | Node
+
+
+class Plan:
+    def __init__(self, tasks: Sequence[Work], inputs: Collection[str], *, in_order: bool) -> None:
+        if not tasks:
+            raise SetupError("The crew has no tasks. Give it some with Crew(tasks=[...]).")
+        self.inputs = inputs
+        self.nodes = [Node(name, work) for name, work in zip(_names(tasks), tasks, strict=True)]
+        self.by_name = {node.name: node for node in self.nodes}
+        for node in self.nodes:
+            self._connect(node)
+        self.ordered = self._order(in_order)
+
+    def _connect(self, node: Node) -> None:
+        work, who = node.work, f"task {node.name!r}"
+        if work.context is not None:
+            node.context = list(dict.fromkeys(self._node(other, who) for other in work.context))
+        if isinstance(work, Task):
+            own = placeholders(work.description, work.expected_output)
+            node.named = list(dict.fromkeys(own + (placeholders(work.agent._persona) if work.agent else [])))
+            node.follows = not own and not work.reads and work.context is None
+        self.require(node.named + placeholders(str(work.output_file or "")), who, placeholder=True)
+        self.require(work.reads or (), who)
+        node.reads = [name for name in dict.fromkeys(work.reads or ()) if name not in node.named]
+        node.condition = self._arguments(work.when, f"the `when` of {who}") if work.when else []
+        sources = [*(node.context or ()), *(argument.source for argument in node.condition)]
+        node.needs = list(dict.fromkeys(source for source in sources if isinstance(source, Node)))
+
+    def require(self, names: Iterable[str], who: str, *, placeholder: bool = False) -> None:
+        for name in names:
+            if name not in self.inputs:
+                wants = f"has the placeholder {{{name}}}" if placeholder else f"reads {name!r}"
+                has = f"the inputs are {listed(self.inputs)}" if self.inputs else "there are no inputs"
+                fix = (
+                    suggest(name, self.inputs)
+                    or f" Pass inputs={{{name!r}: ...}}, or {name}=... on the command line."
+                )
+                escape = f" To keep the braces as text, write {{{{{name}}}}}." if placeholder else ""
+                raise SetupError(f"{who} {wants}, but {has}.{fix}{escape}")
+
+    def _node(self, work: Work | str, who: str) -> Node:
+        if node := next((node for node in self.nodes if work is node.work or work == node.name), None):
+            return node
+        hint = suggest(work, self.by_name) if isinstance(work, str) else ""
+        raise SetupError(
+            f"{who} depends on {work!r}, which is not in the crew.{hint or ' Add it to tasks=.'}"
+        )
+
+    def _arguments(self, function: Callable[..., Any], who: str) -> list[Argument]:
+        tasks = {slug(name): node for name, node in self.by_name.items()} | self.by_name
+        arguments = []
+        for name, parameter in inspect.signature(function).parameters.items():
+            if name in self.inputs and name in tasks:
+                raise SetupError(f"{who} takes {name!r}, which is both an input and a task. Rename the task.")
+            if name in self.inputs or name in tasks:
+                arguments.append(Argument(parameter, tasks.get(name, name)))
+            elif parameter.default is parameter.empty and parameter.kind not in _STARRED:
+                raise SetupError(
+                    f"{who} takes {name!r}, but the inputs are {listed(self.inputs)} and the tasks are "
+                    f"{listed(self.by_name)}.{suggest(name, [*self.inputs, *tasks])}"
+                )
+        return arguments
+
+    def _order(self, in_order: bool) -> list[Node]:
+        """As declared, except that a task comes after what it needs."""
+        position = {node: n for n, node in enumerate(self.nodes)}
+        ahead = [
+            (node, need) for node in self.nodes for need in node.needs if position[need] >= position[node]
+        ]
+        if not ahead:
+            return self.nodes
+        try:
+            graphlib.TopologicalSorter({node: node.needs for node in self.nodes}).prepare()
+        except graphlib.CycleError as error:
+            cycle = " needs ".join(repr(node.name) for node in reversed(error.args[1]))
+            raise SetupError(f"The tasks form a cycle: {cycle}. Take one out of another's context.") from None
+        if in_order:
+            node, need = ahead[0]
+            raise SetupError(f"task {node.name!r} needs {need.name!r}, which runs after it. Reorder tasks=.")
+        return with_needs(self.nodes)
+
+
+_STARRED = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
+
+
+def with_needs(chosen: Iterable[Node], settled: Collection[str] = ()) -> list[Node]:
+    """The chosen tasks, each after those of its needs that have not had their turn."""
+    ordered: dict[Node, None] = {}
+    pending = list(chosen)[::-1]
+    while pending:
+        if missing := [n for n in pending[-1].needs if n not in ordered and n.name not in settled]:
+            pending += missing[::-1]
+        else:
+            ordered[pending.pop()] = None
+    return list(ordered)
+
+
+def _names(tasks: Sequence[Work]) -> list[str]:
+    """A task without a name is called after its agent, or after its first words if the agent has several."""
+    taken = Counter(work.name for work in tasks if work.name)
+    if len(set(tasks)) < len(tasks):
+        raise SetupError(f"{Counter(tasks).most_common(1)[0][0]!r} is in the crew twice. Make a second Task.")
+    if twice := [name for name, times in taken.items() if times > 1]:
+        raise SetupError(f"Two tasks are called {twice[0]!r}. Give each its own name=.")
+    load = Counter(work.agent for work in tasks if isinstance(work, Task))
+    names = []
+    for work in tasks:
+        name = work.name
+        if not name:
+            assert isinstance(work, Task)
+            stem = name = _short(
+                work.agent.role if work.agent and load[work.agent] == 1 else work.description
+            )
+            while name in taken:
+                taken[stem] += 1
+                name = f"{stem}_{taken[stem]}"
+            taken[name] += 1
+        names.append(name)
+    return names
+
+
+@lru_cache(maxsize=1024)
+def _short(text: str) -> str:
+    words = slug(re.sub(r"\{[\w-]+\}", " ", text[:400])).split("_")
+    return "_".join([word for word in words if word not in _FILLER][:3])[:48] or "task"
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", text.lower()).strip("_")

@@ -1,0 +1,65 @@
+"""The work to do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from clearcrew._crew.agent import Agent, Tools
+from clearcrew._crew.definition import Definition
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._runtime.budget import Budget
+from clearcrew._runtime.scope import enclosing
+
+
+def _as_list(value: Any) -> Any:
+    return [] if value is None else [value] if isinstance(value, str | Work) else value
+
+
+class Work(Definition):
+    """Anything that can stand in a crew's list of tasks."""
+
+    name: str | None = None
+    reads: Annotated[list[str] | None, BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = None
+    # Left out, it stays None and means every earlier output. Given as None, it means none, as in CrewAI.
+    context: Annotated[list[Work | str] | None, BeforeValidator(_as_list)] = Field(default=None, repr=False)
+    when: Callable[..., Any] | None = None
+    required: bool = False
+    async_execution: bool = False
+    output_file: str | Path | None = None
+    callback: Callable[..., Any] | None = None
+    budget: Budget | None = None
+
+    @property
+    def output(self) -> TaskOutput | None:
+        """Inside a run, its output in that run. Outside, its output in the run that ended last."""
+        if scope := enclosing():
+            return next((out for out in reversed(scope.run.outputs) if out._work is self), None)
+        return self.__dict__.get("_latest")
+
+
+class Task(Work):
+    """A job for an agent."""
+
+    _renamed: ClassVar[Mapping[str, str]] = {"max_retries": "guardrail_max_retries"}
+
+    description: str
+    expected_output: str
+    agent: Agent | None = None
+    tools: Tools = Field(default_factory=list)
+    output_pydantic: type[BaseModel] | None = None
+    output_json: type[BaseModel] | None = None
+    markdown: bool = False
+    guardrail: Callable[..., Any] | str | None = None
+    guardrails: list[Callable[..., Any] | str] | None = None
+    guardrail_max_retries: int = Field(default=3, ge=0)
+
+    @property
+    def _type(self) -> type[BaseModel] | None:
+        return self.output_pydantic or self.output_json
+
+    def __repr__(self) -> str:
+        return f"Task({self.name or self.description.strip()[:40]!r})"

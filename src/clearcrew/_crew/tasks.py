@@ -1,0 +1,113 @@
+"""Running tasks, each when what it waits for has had its turn."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from clearcrew._agent.prompt import fill
+from clearcrew._crew.code import applies, notify, recorded
+from clearcrew._crew.job import Job
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node
+from clearcrew._crew.task import Task
+from clearcrew._crew.worker import work_on
+from clearcrew._runtime.budget import Budget, Meter
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.together import together
+from clearcrew._values import digest, dumps
+from clearcrew.errors import SetupError
+
+
+class Slot(NamedTuple):
+    """A task's place in a process."""
+
+    node: Node
+    waits: Sequence[Node]
+    sees: Sequence[Node]
+
+
+async def run_slots(job: Job, slots: Sequence[Slot], scope: Scope, suffix: str = "", note: str = "") -> None:
+    if all(slot.node in later.waits for slot, later in zip(slots, slots[1:], strict=False)):  # noqa: RUF007
+        for slot in slots:
+            await _run_task(job, slot, scope, suffix, note)
+        return
+    ended = {slot.node: asyncio.Event() for slot in slots}
+    stopped: set[Node] = set()
+
+    async def branch(slot: Slot) -> None:
+        stopped.add(slot.node)
+        try:
+            for node in slot.waits:
+                await ended[node].wait()
+            if stopped.isdisjoint(slot.waits):
+                await _run_task(job, slot, scope, suffix, note)
+                await scope.run.recorder.commit()  # a watcher sees it end, though its siblings work on
+                stopped.remove(slot.node)
+        finally:
+            ended[slot.node].set()
+
+    await together(branch, slots)
+
+
+async def _run_task(job: Job, slot: Slot, scope: Scope, suffix: str, note: str) -> None:
+    node, work = slot.node, slot.node.work
+    if not await applies(job, node, scope):
+        return
+    assert isinstance(work, Task)
+    context = job.finished(slot.sees)
+    agent = work.agent
+    key = f"task:{node.name}{suffix if node.name in job.outputs else ''}"
+    here = scope.child(key, "task", node.name, agent=job.role(agent) if agent else None, task=node.name)
+    here.span.request = here.run.recorder.text(
+        dumps({"inputs": node.inputs, "context": [o.name for o in context]})
+    )
+    here.span.reason = f"sent back: {note}" if node.name in job.outputs else None
+    with here:
+        async with AsyncExitStack() as limits:
+            if work.budget:
+                await limits.enter_async_context(here.within(Meter(work.budget, f"task {node.name!r}")))
+            if agent and agent.max_execution_time:
+                meter = Meter(Budget(seconds=agent.max_execution_time), f"the agent {here.span.agent!r}")
+                await limits.enter_async_context(here.within(meter))
+            output = await work_on(job, node, work, context, note, here)
+        job.shown[node.name] = job.shown.get(node.name, {}) | {seen.name: seen for seen in context}
+        job.outputs[node.name], job.scopes[node.name] = output, here
+        here.run.outputs.append(output)
+        await _deliver(job, node, output, here)
+        here.finish(output.raw)
+
+
+async def _deliver(job: Job, node: Node, output: TaskOutput, scope: Scope) -> None:
+    await notify(scope, "callback", node.work.callback, output)
+    await notify(scope, "task_callback", job.crew.task_callback, output)
+    if path := output_path(job, node):
+
+        def write() -> None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(output.raw, encoding="utf-8", errors="replace")
+
+        await recorded(scope.child("output_file", "code", f"writing {path}"), digest(output.raw), write)
+
+
+def output_path(job: Job, node: Node) -> Path | None:
+    """Where a task's output is written. An input may name a file or a subfolder, but not climb out."""
+    if not node.work.output_file:
+        return None
+    parts = fill(str(node.work.output_file), job.inputs, "instructions")
+    path = "".join(part.text for part in parts)
+    if any(part.kind == "input" for part in parts):
+        folder = os.path.realpath(
+            os.path.expanduser(os.path.dirname(parts[0].text)) if parts[0].kind != "input" else ""
+        )
+        full = os.path.expanduser(path) if parts[0].kind != "input" else path
+        if "\0" in path or Path(folder) not in Path(os.path.realpath(full)).parents:
+            raise SetupError(
+                f"task {node.name!r} would write to {path!r}, outside {folder}. Check its inputs."
+            )
+        return Path(full)
+    return Path(path).expanduser()

@@ -1,0 +1,147 @@
+"""An agent doing a task: its conversation, and the checks on its answer."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from clearcrew._agent import words
+from clearcrew._agent.loop import Conversation
+from clearcrew._agent.prompt import filled, output_block, say
+from clearcrew._agent.toolbox import Toolbox
+from clearcrew._agent.typed import Rejected, read_value, validated
+from clearcrew._crew.agent import Agent
+from clearcrew._crew.brief import instructions, labelled, material
+from clearcrew._crew.code import name_of, notify, recorded
+from clearcrew._crew.inputs import as_text
+from clearcrew._crew.job import Job
+from clearcrew._crew.outputs import TaskOutput, Turn
+from clearcrew._crew.plan import Node
+from clearcrew._crew.task import Task
+from clearcrew._json import outline, schema_of
+from clearcrew._runtime.scope import Scope
+from clearcrew._threads import call_user
+from clearcrew._values import Json, Reply, digest
+from clearcrew.tools import BaseTool
+
+
+def converse(
+    job: Job, agent: Agent, tools: Sequence[BaseTool], schema: dict[str, Json] | None
+) -> Conversation:
+    conversation = Conversation(
+        job.route(agent), [job.persona(agent)], "work", Toolbox(tools), schema, agent.max_iter
+    )
+    if callback := agent.step_callback or job.crew.step_callback:
+
+        async def on_turn(reply: Reply, call: Scope) -> None:
+            turn = Turn(call.span.agent, call.span.task, reply.text, [tool.name for tool in reply.calls])
+            await notify(call, "callback", callback, turn)
+
+        conversation.on_turn = on_turn
+    return conversation
+
+
+async def work_on(
+    job: Job, node: Node, task: Task, context: Sequence[TaskOutput], note: str, scope: Scope
+) -> TaskOutput:
+    assert task.agent
+    if conversation := job.conversations.get(node.name):  # sent back: it goes on, so no tool has to run again
+        news = [output for output in context if job.shown[node.name].get(output.name) is not output]
+        conversation.tell(say(words.SENT_BACK.format(note=note)), *labelled(news))
+    else:
+        schema = schema_of(task._type) if task._type else None
+        conversation = converse(job, task.agent, task.tools or task.agent.tools, schema)
+        conversation.tell(*instructions(job, task, schema), *material(job, node, context))
+        if job.is_managed:
+            job.conversations[node.name] = conversation
+    checks = itertools.count(1)
+
+    async def accept(text: str, call: Scope) -> TaskOutput:
+        return await guarded(job, node, task, _output(job, node, task, text, call), scope, next(checks))
+
+    output = await conversation.answer(scope, accept)
+    output.messages = [{"role": message.role, "content": message.shown} for message in conversation.messages]
+    return output
+
+
+def blank_output(job: Job, node: Node, task: Task, raw: str) -> TaskOutput:
+    return TaskOutput(
+        raw=raw,
+        name=node.name,
+        description=filled(task.description, job.inputs),
+        expected_output=filled(task.expected_output, job.inputs),
+        agent=job.role(task.agent) if task.agent else "",
+        _work=task,
+        _value=raw,
+    )
+
+
+def _output(job: Job, node: Node, task: Task, text: str, call: Scope) -> TaskOutput:
+    output = blank_output(job, node, task, text)
+    if task._type:
+        typed = validated(task._type, read_value(text, call))
+        if call.span.reason:  # it was dug out or repaired, and later tasks should get clean JSON
+            output.raw = typed.model_dump_json(by_alias=True)
+        if task.output_pydantic:
+            output.pydantic = output._value = typed
+        else:
+            output.json_dict = output._value = typed.model_dump(mode="json")
+    return output
+
+
+async def guarded(
+    job: Job, node: Node, task: Task, output: TaskOutput, scope: Scope, check: int
+) -> TaskOutput:
+    """The output as the task's guardrails leave it. Raises `Rejected` with the first one's objection."""
+    for position, guardrail in enumerate(filter(None, [task.guardrail, *(task.guardrails or ())])):
+        name = "guardrail" if isinstance(guardrail, str) else name_of(guardrail)
+        here = scope.child(f"guardrail:{check}.{position}", "guardrail", name)
+        if isinstance(guardrail, str):
+            passed, value = await _judged(job, task, guardrail, output, here)
+        else:
+            passed, value = await _checked(guardrail, output, here)
+        if not passed:
+            fix = "Tell the agent the rule in its task, or loosen the guardrail."
+            feedback = words.REJECTED.format(feedback=value)
+            raise Rejected(
+                "guardrail", f"{name} rejected it: {value}", feedback, fix, task.guardrail_max_retries
+            )
+        if value is not None and value != output.raw:
+            text = value.model_dump_json(by_alias=True) if isinstance(value, BaseModel) else as_text(value)
+            output = _output(job, node, task, text, here)
+    return output
+
+
+async def _checked(guardrail: Callable[..., Any], output: TaskOutput, here: Scope) -> tuple[bool, Any]:
+    async def verdict() -> tuple[bool, Any]:
+        answer = await call_user(guardrail, output)
+        if not isinstance(answer, tuple) or len(answer) != 2:
+            raise TypeError(f"a guardrail returns (True, value) or (False, feedback), not {answer!r}")
+        return bool(answer[0]), answer[1].raw if isinstance(answer[1], TaskOutput) else answer[1]
+
+    passed, value = await recorded(here, digest(output.raw), verdict)
+    return passed, value
+
+
+class _Verdict(BaseModel, defer_build=True):
+    feedback: str
+    passed: bool
+
+
+async def _judged(job: Job, task: Task, rule: str, output: TaskOutput, here: Scope) -> tuple[bool, Any]:
+    async def accept(text: str, call: Scope) -> _Verdict:
+        return validated(_Verdict, read_value(text, call))
+
+    schema = schema_of(_Verdict)
+    judge = Conversation(
+        job.route(task.agent) if task.agent else job.manager_route(), [], "guardrail", schema=schema
+    )
+    question = words.JUDGE.format(rule=rule) + words.SHAPE.format(shape=outline(schema))
+    judge.tell(say(question), *output_block(output.name, output.raw))
+    with here:
+        verdict = await judge.answer(here, accept)
+        here.finish(verdict.model_dump_json())
+    return verdict.passed, None if verdict.passed else verdict.feedback

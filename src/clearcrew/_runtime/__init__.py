@@ -1,0 +1,1 @@
+"""Running things: scopes, steps, budgets and the retry loop."""

@@ -1,0 +1,91 @@
+"""The sync API's way into the async core: a background event loop, so it works inside a running one too."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import contextlib
+import contextvars
+import os
+import threading
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from clearcrew._runtime.scope import enclosing
+from clearcrew.errors import ClearCrewError
+
+T = TypeVar("T")
+_WIND_UP_SECONDS = 3
+_loops: list[asyncio.AbstractEventLoop] = []
+_starting = threading.Lock()
+_blocked: contextvars.ContextVar[tuple[object, ...]] = contextvars.ContextVar("clearcrew_blocked", default=())
+
+
+def run_sync(work: Coroutine[Any, Any, T]) -> T:
+    context = contextvars.copy_context()
+    with contextlib.suppress(RuntimeError):  # raised where no loop is running
+        context.run(_blocked.set, (*_blocked.get(), asyncio.get_running_loop()))
+    loop = _free_loop(context.get(_blocked, ()))
+    finished = threading.Lock()
+    finished.acquire()
+    tasks: list[asyncio.Task[tuple[Any, BaseException | None]]] = []
+
+    def start() -> None:
+        tasks.append(loop.create_task(_outcome(work), context=context))
+        tasks[0].add_done_callback(lambda _: finished.release())
+
+    try:
+        loop.call_soon_threadsafe(start)
+        while not finished.acquire(timeout=0.2):  # Windows delivers Ctrl-C only between waits
+            if loop.is_closed():
+                raise asyncio.CancelledError
+    except BaseException:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(lambda: tasks and tasks[0].cancel())
+            finished.acquire(timeout=_WIND_UP_SECONDS)
+        raise
+    value: T
+    value, error = tasks[0].result()
+    if isinstance(error, ClearCrewError):
+        raise error.with_traceback(None)  # it says where and why; our own frames would only bury that
+    if error is not None:
+        raise error
+    return value
+
+
+async def _outcome(work: Coroutine[Any, Any, T]) -> tuple[T | None, BaseException | None]:
+    try:
+        return await work, None
+    except BaseException as error:  # SystemExit from a tool must end the caller, not the shared loop
+        return None, error
+
+
+def _free_loop(blocked: tuple[object, ...]) -> asyncio.AbstractEventLoop:
+    """The enclosing run's loop or else a background one, but never one that is waiting for this call."""
+    if (scope := enclosing()) and scope.run.loop and scope.run.loop not in blocked:
+        return scope.run.loop
+    with _starting:
+        loop = next((loop for loop in _loops if loop not in blocked), None)
+        if loop is None:
+            _loops.append(loop := asyncio.new_event_loop())
+            threading.Thread(target=loop.run_forever, name="clearcrew-loop", daemon=True).start()
+        return loop
+
+
+@atexit.register
+def _close_connections() -> None:
+    for loop in _loops:
+        with contextlib.suppress(TimeoutError):
+            asyncio.run_coroutine_threadsafe(loop.shutdown_asyncgens(), loop).result(timeout=1)
+
+
+def _forget_after_fork() -> None:
+    global _starting
+    _inherited.extend(_loops)  # their threads are gone, and closing one would unregister the parent's sockets
+    _loops.clear()
+    _starting = threading.Lock()
+
+
+_inherited: list[object] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_after_fork)

@@ -1,0 +1,161 @@
+"""A model call as a step, with the library's only retry loop."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clearcrew._runtime.budget import Limit, reserve
+from clearcrew._runtime.scope import Result, Scope
+from clearcrew._values import Fault, Reply, Request, Tokens, ToolCall, clip, dumps
+from clearcrew.journal._fold import strings_in
+from clearcrew.journal._rows import Attempt
+from clearcrew.models._model import Model, Wire
+
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 30.0
+_LONGEST_HINT = 120.0
+
+
+class Route(NamedTuple):
+    """The models to try, in order, and how often to try each again."""
+
+    models: Sequence[Model]
+    retries: int
+
+
+class Called(NamedTuple):
+    reply: Reply
+    scope: Scope
+
+
+async def call_model(scope: Scope, key: str, route: Route, request: Request, purpose: str) -> Called:
+    first = route.models[0]
+    here = scope.child(key, "call", first.name)
+    scope.run.calls[here.span.agent] += 1
+    here.span.call, here.span.purpose = scope.run.calls[here.span.agent], purpose
+
+    async def perform() -> Result:
+        reply = await _until_answered(here, route, request)
+        rest = {"stop": reply.stop != "end" and reply.stop, "calls": reply.calls, "native": reply.native}
+        return Result(reply.text, {name: value for name, value in rest.items() if value} or None)
+
+    asked = f"model: {first.name}\nsettings: {first.settings}"
+    if request.tools or request.schema:
+        asked += f"\ntools: {dumps(request.tools)}\nschema: {dumps(request.schema)}"
+    text, rest = await here.step(asked, perform, messages=request.messages)
+    rest = rest or {}
+    calls = [ToolCall(*call) for call in rest.get("calls", ())]
+    return Called(Reply(text, calls, rest.get("stop", "end"), native=rest.get("native", ())), here)
+
+
+async def _until_answered(here: Scope, route: Route, request: Request) -> Reply:
+    position = failures = 0
+    while True:
+        model = route.models[position]
+        try:
+            return await _attempt(here, model, request)
+        except Limit:
+            raise
+        except Fault as fault:
+            failures += 1
+            if fault.retry and failures <= route.retries and (fault.wait or 0) <= _LONGEST_HINT:
+                pause = _pause(failures, fault.wait)
+                here.run.emit("retry", here.span, f"{fault.message}; trying again in {pause:.1f} s")
+                await here.run.recorder.commit()
+                await asyncio.sleep(pause)
+            elif position + 1 < len(route.models):
+                position, failures = position + 1, 0
+                here.run.emit("retry", here.span, f"{fault.message}; trying {route.models[position].name}")
+            else:
+                where = f" at {model.url}" if model.url else ""
+                tries = f" {failures} times" if failures > 1 else ""
+                fault.message = f"{model.name}{where} failed{tries}: {fault.message}"
+                raise
+
+
+def _pause(failures: int, hint: float | None) -> float:
+    if hint is not None:
+        return hint * random.uniform(1, 1.1)
+    return min(_FIRST_PAUSE * 2.0 ** min(failures - 1, 16), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+
+
+async def _attempt(here: Scope, model: Model, request: Request) -> Reply:
+    await model.prepare()
+    here.check_limits()
+    input_tokens = estimate_tokens(request)
+    hold = await reserve(here.meters, model, input_tokens)
+    try:
+        request = dataclasses.replace(request, max_tokens=hold.max_tokens)
+        return await _send(here, model, request, input_tokens)
+    finally:
+        hold.release()
+
+
+async def _send(here: Scope, model: Model, request: Request, input_tokens: int) -> Reply:
+    recorder, wire, body = here.run.recorder, Wire(), model.encode(request)
+    attempt = here.attempt()
+    attempt.model, attempt.url = model.name, model.url
+    recorder.body(attempt, here.span, body, request.messages)
+    reply = None
+    try:
+        await recorder.commit()
+        reply = await model.send(body, request, wire)
+    except BaseException as error:
+        fault = error if isinstance(error, Fault) else Fault("interrupted", clip(repr(error)))
+        _settle(here, attempt, model, fault.tokens, None)
+        here.attempted(attempt, fault.code, fault.message)
+        raise
+    finally:
+        attempt.http_status = wire.status
+        said = strings_in((reply.text, reply.calls, reply.native)) if reply else ()
+        attempt.reply = recorder.document(wire.body, said) if wire.body else None
+    attempt.repairs = "; ".join(reply.repairs) or None
+    _settle(here, attempt, model, reply.tokens, Tokens(input_tokens, len(reply.message.shown) // 4))
+    here.attempted(attempt, "ok")
+    return reply
+
+
+def _settle(here: Scope, attempt: Attempt, model: Model, billed: Tokens | None, guess: Tokens | None) -> None:
+    """Unknown usage stays unknown in the journal, but a budget is charged the estimate."""
+    tokens = billed or guess
+    usd = model.price(tokens) if tokens else None
+    for meter in here.meters:
+        meter.spend(tokens, usd, ok=guess is not None, reported=billed is not None)
+    if billed:
+        attempt.input_tokens, attempt.output_tokens, attempt.usd = billed.input, billed.output, usd
+        attempt.cached_tokens, attempt.reasoning_tokens = billed.cached, billed.reasoning
+
+
+def estimate_tokens(request: Request) -> int:
+    """Four bytes a token, which also suits scripts whose characters are a token each."""
+    size = len(dumps(request.tools)) if request.tools else 0
+    for message in request.messages:
+        text = message.shown
+        size += (
+            16
+            + 4000 * len(message.images)
+            + (len(text) if text.isascii() else len(text.encode(errors="replace")))
+        )
+    return size // 4
+
+
+def check_stop(called: Called, *, whole: bool) -> None:
+    """Name a reply that did not end normally. Half a text degrades the run; half of a value fails it."""
+    reply, here = called
+    if reply.stop in ("refused", "filtered"):
+        who = "the model refused" if reply.stop == "refused" else "the provider's filter blocked the reply"
+        message = f"{who}: {clip(reply.text)}" if reply.text else who
+        raise here.fault("refused", message, "Reword the task or its input, or use another model.")
+    if reply.stop == "unknown":
+        message = "the provider ended the reply for a reason that is not known to mean success"
+        raise here.fault("invalid-output", message, "`clearcrew saw --raw` shows the reply.")
+    if reply.stop == "truncated":
+        message = f"the reply was cut off at the output limit, after {len(reply.text)} characters"
+        fix = "Raise LLM(max_tokens=) or the budget, or ask for less."
+        if whole or reply.calls or not reply.text.strip():
+            raise here.fault("truncated", message, fix)
+        here.note("truncated", message, fix, degrades=True)

@@ -1,0 +1,86 @@
+"""Taking a run from its order to its outcome."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TypeVar
+
+from clearcrew._runtime.budget import Meter
+from clearcrew._runtime.run import Order, Run
+from clearcrew._runtime.scope import Scope, enclosing
+from clearcrew._terminal import harmless
+from clearcrew._values import Fault
+from clearcrew.errors import JournalError
+
+T = TypeVar("T")
+
+
+async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
+    """Do `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
+    if not order.run_id and (outer := enclosing()):
+        with (
+            explained(outer.run),
+            outer.child(outer.key_for("crew", order.name, order.inputs), "crew", order.name) as scope,
+        ):
+            return await nested(order, body, scope)
+    run = Run(order)
+    run.loop = asyncio.get_running_loop()
+    try:
+        with root_of(run) as root:
+            async with root.within(run.meter, run.seconds):
+                value = await body(root)
+        await run.recorder.commit()
+    finally:
+        run.let_go()
+    return value
+
+
+async def nested(order: Order, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
+    scope.count_afresh(order.budget)
+    scope.span.request = scope.run.recorder.text(order.inputs)
+    async with scope.within(Meter(order.budget, f"the crew {order.name!r}")):
+        return await body(scope)
+
+
+@contextlib.contextmanager
+def root_of(run: Run) -> Iterator[Scope]:
+    """The run's top scope. However the block ends, the run's row says how."""
+    root = Scope(run, None, "", "run", run.order.name)
+    root.span.request = run.recorder.text(run.order.inputs)
+    try:
+        with explained(run), root:
+            yield root
+            _judge(run)
+            root.span.status = run.status
+    except BaseException as error:
+        run.end(root.span.status, error)
+        with contextlib.suppress(JournalError):  # the first error is the one to report
+            run.recorder.commit_now()  # not awaited: a cancelled task may not get another turn
+        raise
+    run.end(run.status, None)
+    if run.degraded_by:
+        causes = "".join(f"\n  {finding}" for finding in run.degraded_by[:5])
+        print(harmless(f"warning: run {run.id} is degraded:{causes}"), file=sys.stderr)
+
+
+def _judge(run: Run) -> None:
+    if run.halt:  # user code caught the limit and went on
+        raise run.halt
+    if run.order.strict and run.degraded_by:
+        first = run.degraded_by[0]
+        raise Fault(
+            first.code, first.message, f"{first.fix} (strict=True makes this an error.)", finding=first
+        )
+
+
+@contextlib.contextmanager
+def explained(run: Run) -> Iterator[None]:
+    """Where faults leave for user code, they become the public exceptions."""
+    try:
+        yield
+    except Fault as fault:
+        error = run.explain(fault)
+        raise error from error.__cause__

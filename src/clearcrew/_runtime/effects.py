@@ -1,0 +1,80 @@
+"""Users' code as steps: tools, code steps, conditions and callbacks."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from clearcrew._runtime.scope import Result, Scope, enclosing, inside
+from clearcrew._values import Fault, clip, digest
+from clearcrew.errors import BudgetExceeded, JournalError, SetupError
+
+
+@dataclass(frozen=True, slots=True)
+class Current:
+    """Where in a run the calling code is."""
+
+    run_id: str
+    span_id: str
+    agent: str | None
+    task: str | None
+    idempotency_key: str
+
+
+def current() -> Current:
+    """In a tool, a step or a `record()` block: the run, and a key that stays the same across resumes."""
+    scope = enclosing()
+    if scope is None:
+        raise SetupError("current() works only in a run: inside a tool, a Step, a callback or record().")
+    span = scope.span
+    return Current(
+        scope.run.id, span.span_id, span.agent, span.task, span.span_id + digest(span.path, scope.run.id)
+    )
+
+
+async def effect(
+    here: Scope, request: str, act: Callable[[], Awaitable[Result]], *, repeatable: bool
+) -> Result:
+    """Do `act` as a step. Unless it is `repeatable`, its start is on disk before it begins."""
+
+    async def perform() -> Result:
+        attempt = here.attempt()
+        await here.run.recorder.commit(durable=not repeatable)
+        token = inside.set(here)
+        try:
+            result = await act()
+        except BaseException as error:
+            fault = _as_fault(here, error)
+            here.attempted(attempt, fault.code if fault else "interrupted", fault.message if fault else None)
+            if fault is None or fault is error:
+                raise
+            raise fault from error
+        finally:
+            inside.reset(token)
+        code = result.data.get("failure") if isinstance(result.data, dict) else None
+        here.attempted(attempt, code or "ok", result.text if code else None)
+        here.span.status = "failed" if code else "ok"
+        return result
+
+    return await here.step(request, perform, repeatable=repeatable)
+
+
+def _as_fault(here: Scope, error: BaseException) -> Fault | None:
+    if isinstance(error, Fault):
+        return error
+    if not isinstance(error, Exception) or isinstance(error, JournalError):
+        return None
+    if isinstance(error, BudgetExceeded) and here.run.halt:
+        return here.run.halt
+    return Fault(
+        "tool-error", f"{here.span.name} raised {described(error)}", "Fix the function, then resume."
+    )
+
+
+def described(error: BaseException) -> str:
+    """An exception in one line, with the place where it was raised."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    place = f" ({last.tb_frame.f_code.co_filename}, line {last.tb_lineno})" if last else ""
+    return f"{type(error).__name__}: {clip(str(error), 500)}{place}"

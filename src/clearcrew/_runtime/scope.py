@@ -1,0 +1,191 @@
+"""A place in a run's tree, and the step function through which every effect passes."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from types import TracebackType
+from typing import NamedTuple, Self
+
+from clearcrew._runtime.budget import Budget, Limit, Meter, Tally
+from clearcrew._runtime.run import Run
+from clearcrew._values import LAYERS, Fault, Finding, Json, Message, digest
+from clearcrew.journal._rows import Attempt, Span
+
+
+class Result(NamedTuple):
+    """What a step gives back. It is all JSON, so it is the same live and read from the journal."""
+
+    text: str
+    data: Json = None
+
+
+class Scope:
+    """Use it in a `with`, which puts its span on record with the way it ended."""
+
+    __slots__ = ("_keys", "_tries", "deadline", "meters", "parent", "run", "span", "tally")
+
+    def __init__(self, run: Run, parent: Scope | None, key: str, kind: str, name: str) -> None:
+        self.run = run
+        self.parent = parent
+        self.meters: tuple[Meter, ...] = parent.meters if parent else (run.meter,)
+        self.tally: Tally = parent.tally if parent else Tally(run.meter.budget)
+        self.deadline: tuple[float, Meter] | None = parent.deadline if parent else None
+        self._keys: Counter[str] | None = None
+        self._tries = 0
+        above = parent.span if parent else None
+        path: str = f"{above.path}/{key}" if above and above.path else key
+        where = (above.agent, above.task, above.depth) if above else (None, None, 0)
+        recorder, parent_id = run.recorder, above.span_id if above else None
+        self.span: Span = Span(
+            recorder.row.run,
+            recorder.number(),
+            digest(run.id, path),
+            parent_id,
+            path,
+            kind,
+            name,
+            *where,
+            time.time(),
+        )
+
+    def child(
+        self, key: str, kind: str, name: str, *, agent: str | None = None, task: str | None = None
+    ) -> Scope:
+        """`key` must follow from the run's structure alone: never from timing or a provider's call id."""
+        child = Scope(self.run, self, key, kind, name)
+        child.span.agent = agent or child.span.agent
+        child.span.task = task or child.span.task
+        return child
+
+    def key_for(self, kind: str, *request: str) -> str:
+        """A key for what user code asks for. It follows from the request, so threads may ask in any order."""
+        self._keys = self._keys or Counter()
+        key = f"{kind}:{digest(*request)}"
+        self._keys[key] += 1
+        return f"{key}.{self._keys[key]}"
+
+    def __enter__(self) -> Self:
+        self._save()
+        self.run.emit("start", self.span)
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+        span = self.span
+        if isinstance(error, Fault):
+            error.finding = error.finding or self.note(error.code, error.message, error.fix)
+            span.layer = error.finding.layer
+            if isinstance(error, Limit):
+                self.run.halt = self.run.halt or error
+        if error is not None:
+            span.status = (
+                "failed" if isinstance(error, Exception) else getattr(error, "status", "interrupted")
+            )
+            span.reason = span.reason or str(error) or None
+        elif span.status == "running":
+            span.status = "ok"
+        span.ms = (time.time() - span.started) * 1000
+        self._save()
+        self.run.emit("end", span)
+
+    def _save(self) -> None:
+        self.run.recorder.stage(self.span)
+
+    def finish(self, text: str, data: Json = None) -> None:
+        self.span.output = self.run.recorder.text(text)
+        self.span.data = self.run.recorder.data(data)
+
+    def note(
+        self, code: str, message: str, fix: str, *, degrades: bool = False, certain: bool = True
+    ) -> Finding:
+        span = self.span
+        finding = Finding(LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain)
+        self.run.findings.append(finding)
+        self.run.recorder.finding(finding)
+        span.layer = span.layer or finding.layer
+        self._save()
+        self.run.emit("finding", span, finding)
+        if degrades:
+            self.run.degraded_by.append(finding)
+        return finding
+
+    def remark(self, remark: str) -> None:
+        """Put on record something that was done quietly, such as a repair."""
+        self.span.reason = f"{self.span.reason}; {remark}" if self.span.reason else remark
+        self._save()
+
+    def fault(self, code: str, message: str, fix: str) -> Fault:
+        """A fault to raise, pinned to this span although it may have ended."""
+        return Fault(code, message, fix, finding=self.note(code, message, fix))
+
+    @asynccontextmanager
+    async def within(self, meter: Meter, spent_seconds: float = 0) -> AsyncIterator[None]:
+        """Hold what follows to a budget."""
+        if meter is not self.meters[0]:
+            self.meters = (*self.meters, meter)
+        left = None if meter.budget.seconds is None else meter.budget.seconds - spent_seconds
+        if left is not None and (not self.deadline or time.monotonic() + left < self.deadline[0]):
+            self.deadline = time.monotonic() + left, meter
+        try:
+            async with asyncio.timeout(left) as clock:
+                yield
+        except TimeoutError:
+            if clock.expired():
+                raise meter.reached("seconds") from None
+            raise
+
+    def count_afresh(self, budget: Budget | None = None) -> None:
+        self.tally = Tally(budget or self.tally.budget)
+
+    def check_limits(self) -> None:
+        if self.run.halt:
+            raise self.run.halt
+        if self.deadline and time.monotonic() >= self.deadline[0]:
+            raise self.deadline[1].reached("seconds")
+
+    async def step(
+        self,
+        request: str,
+        perform: Callable[[], Awaitable[Result]],
+        *,
+        messages: Sequence[Message] = (),
+        repeatable: bool = True,
+    ) -> Result:
+        """Make this scope a step: do `perform`, and return only when its result is committed."""
+        recorder = self.run.recorder
+        chain = list(itertools.accumulate((message.digest for message in messages), digest))
+        self.span.digest = digest(request, *chain[-1:])
+        self.check_limits()
+        self.span.request = recorder.text(request)
+        if messages:
+            recorder.messages(self.span, messages, chain)
+        with self:
+            result = await perform()
+            self.finish(*result)
+        await recorder.commit(durable=not repeatable)
+        return result
+
+    def attempt(self) -> Attempt:
+        """Begin one try at this step. Commit before acting on it."""
+        self._tries += 1
+        attempt = Attempt(self.span.run, self.run.recorder.number(), self.span.n, self._tries, time.time())
+        self.run.recorder.stage(attempt)
+        return attempt
+
+    def attempted(self, attempt: Attempt, status: str, error: str | None = None) -> None:
+        attempt.status, attempt.error, attempt.ms = status, error, (time.time() - attempt.started) * 1000
+        self.run.recorder.stage(attempt)
+
+
+inside: ContextVar[Scope | None] = ContextVar("clearcrew_scope", default=None)
+"""The step or `record()` block that user code is running in."""
+
+
+def enclosing() -> Scope | None:
+    scope = inside.get()
+    return scope if scope and scope.run.is_open else None

@@ -1,0 +1,5 @@
+"""The record of every run."""
+
+from clearcrew.journal._journal import Journal
+
+__all__ = ["Journal"]

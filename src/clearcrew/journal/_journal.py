@@ -1,0 +1,99 @@
+"""The public face of a journal."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from clearcrew._values import listed
+from clearcrew.errors import SetupError
+from clearcrew.journal._record import RunRecord, select
+from clearcrew.journal._rows import RunRow
+from clearcrew.journal._store import Store, open_store
+
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+
+
+class Journal:
+    """A journal, by its path or 'memory'. The default is CLEARCREW_JOURNAL, else .clearcrew/journal.db."""
+
+    def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
+        self.location = open_store(location).location
+
+    def __repr__(self) -> str:
+        return f"Journal({self.location!r})"
+
+    def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[dict[str, Any]]:
+        """The rows of a read-only query over the public views."""
+        columns, rows = self._table(query, parameters)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def runs(self, limit: int = 20, status: str | None = None) -> list[dict[str, Any]]:
+        """The latest runs, newest first, each with its calls, tokens and dollars."""
+        if not self._store.exists():
+            return []
+        stored = "running" if status == "crashed" else status
+        where = "WHERE status = coalesce(?, status) ORDER BY run DESC LIMIT ?"
+        records = [RunRecord(self._store, row) for row in select(self._store, RunRow, where, stored, limit)]
+        return [self._summary(record) for record in records if status in (None, record.status)]
+
+    @property
+    def _store(self) -> Store:
+        return open_store(self.location)
+
+    def _existing(self) -> Store:
+        store = self._store
+        if not store.exists():
+            raise SetupError(
+                f"There is no journal at {self.location}. Run a crew from this folder first, "
+                "or name its journal with --journal or CLEARCREW_JOURNAL."
+            )
+        return store
+
+    def _table(self, query: str, parameters: Any = ()) -> tuple[list[str], list[Any]]:
+        with self._existing().connection() as db:
+            db.set_authorizer(
+                lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+            )
+            try:
+                cursor = db.execute(query, parameters)
+                return [column[0] for column in cursor.description or ()], cursor.fetchall()
+            except sqlite3.Error as error:
+                if getattr(error, "sqlite_errorcode", None) not in (
+                    None,
+                    sqlite3.SQLITE_ERROR,
+                    sqlite3.SQLITE_AUTH,
+                ):
+                    raise
+                raise SetupError(
+                    f"The query failed: {error}. Give one SELECT over the views runs, spans, model_calls, "
+                    "seen, tool_calls and findings."
+                ) from None
+            finally:
+                db.set_authorizer(None)
+
+    def _summary(self, record: RunRecord) -> dict[str, Any]:
+        [summary] = self.sql(
+            """SELECT r.*, count(c.attempt) AS calls, sum(c.input_tokens) AS input_tokens,
+                sum(c.output_tokens) AS output_tokens, sum(c.usd) AS usd,
+                (SELECT count(*) FROM findings WHERE run_id = :id) AS findings
+            FROM runs r LEFT JOIN (SELECT * FROM model_calls WHERE run_id = :id) c WHERE r.run_id = :id""",
+            {"id": record.run_id},
+        )
+        return summary | {"status": record.status}
+
+    def _find(self, run: str) -> RunRecord:
+        """A run by its id, a unique prefix, or 'last'."""
+        store = self._existing()
+        rows = select(store, RunRow, "WHERE run_id = ?", run)
+        if not rows and run == "last":
+            rows = select(store, RunRow, "ORDER BY run DESC LIMIT 1")
+        elif not rows and run:
+            rows = select(store, RunRow, "WHERE run_id > ? AND run_id < ? LIMIT 4", run, run + "\U0010ffff")
+        if not rows:
+            raise SetupError(f"There is no run {run!r} in {self.location}. `clearcrew runs` lists them.")
+        if len(rows) > 1:
+            raise SetupError(f"{run!r} could be {listed(row.run_id for row in rows)}. Give more of the id.")
+        return RunRecord(store, rows[0])

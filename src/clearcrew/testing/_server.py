@@ -1,0 +1,137 @@
+"""A Chat Completions server on loopback that answers from a script."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pydantic_core
+from aiohttp import web
+
+from clearcrew._values import Json, dumps
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One request, as the server received it."""
+
+    body: dict[str, Json]
+    raw: str = field(repr=False)
+
+    @property
+    def messages(self) -> list[dict[str, Json]]:
+        return list(self.body["messages"])
+
+    @property
+    def text(self) -> str:
+        """Every message's content."""
+        return "\n".join(str(message.get("content") or "") for message in self.messages)
+
+    @property
+    def system(self) -> str:
+        return "\n".join(message["content"] for message in self.messages if message["role"] == "system")
+
+    @property
+    def last(self) -> str:
+        return str(self.messages[-1].get("content") or "")
+
+    @property
+    def turn(self) -> int:
+        """1 for a conversation's first request, and one more after each reply."""
+        return 1 + sum(message["role"] == "assistant" for message in self.messages)
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
+
+    @property
+    def schema(self) -> dict[str, Json] | None:
+        schema: dict[str, Json] | None = (
+            self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+        )
+        return schema
+
+    @property
+    def is_decision(self) -> bool:
+        return {"run", "then"} <= set((self.schema or {}).get("properties", ()))
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A scripted reply that is more than text. With a `status` other than 200, `text` is the error."""
+
+    text: str = ""
+    calls: Sequence[tuple[str, Mapping[str, Any] | str]] = ()
+    finish_reason: str | None = None
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def call_tool(name: str, /, **arguments: Any) -> Answer:
+    return Answer(calls=[(name, arguments)])
+
+
+def decide(*run: str, then: str = "finish", answer: Sequence[str] | None = None, **more: str) -> Answer:
+    """A manager's decision. `more` takes its `reason` and `note`."""
+    named = {} if answer is None else {"answer": list(answer)}
+    return Answer(dumps({"reason": "as scripted", "run": run, "then": then, **named, **more}))
+
+
+def as_answer(scripted: Any) -> Answer:
+    if isinstance(scripted, Answer):
+        return scripted
+    return Answer(scripted if isinstance(scripted, str) else pydantic_core.to_json(scripted).decode())
+
+
+class Server:
+    def __init__(self, answer: Callable[[Asked], Awaitable[Answer]]) -> None:
+        self._answer = answer
+        self.billed = 0
+
+    async def start(self) -> str:
+        self._runner = web.ServerRunner(web.Server(self._handle, access_log=None), shutdown_timeout=0.01)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
+        return f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+
+    async def stop(self) -> None:
+        await self._runner.cleanup()
+
+    async def _handle(self, request: web.BaseRequest) -> web.Response:
+        raw = (await request.content.read()).decode()
+        asked = Asked(json.loads(raw), raw)
+        answer = await self._answer(asked)
+        if answer.status != 200:
+            return web.json_response(
+                {"error": {"message": answer.text}}, status=answer.status, headers=answer.headers
+            )
+        completion = _completion(asked, answer)
+        self.billed += completion["usage"]["total_tokens"]
+        return web.json_response(completion, headers=answer.headers, dumps=dumps)
+
+
+def _completion(asked: Asked, answer: Answer) -> dict[str, Json]:
+    cap = asked.body.get("max_tokens") or asked.body.get("max_completion_tokens")
+    text = answer.text[: cap * 4] if cap else answer.text
+    message: dict[str, Json] = {"role": "assistant", "content": text or None}
+    if answer.calls:
+        message["tool_calls"] = [
+            {
+                "id": f"call_{asked.turn}_{n}",
+                "type": "function",
+                "function": {"name": name, "arguments": given if isinstance(given, str) else dumps(given)},
+            }
+            for n, (name, given) in enumerate(answer.calls)
+        ]
+    finish = (
+        "length"
+        if text != answer.text
+        else answer.finish_reason or ("tool_calls" if answer.calls else "stop")
+    )
+    read, written = len(asked.text) // 4 + 1, max(len(text) // 4, 1)
+    return {
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+    }

@@ -1,0 +1,138 @@
+"""Defining a tool, as a class or from a function."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Any, get_type_hints, overload
+
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
+
+from clearcrew._json import schema_of
+from clearcrew._values import Json, ToolSpec, digest
+from clearcrew.errors import SetupError
+
+
+class BaseTool(BaseModel):
+    """Subclass it and write `_run`, sync or async. Arguments follow `args_schema`, else `_run`'s signature."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
+
+    name: str
+    description: str
+    args_schema: type[BaseModel] | None = None
+    result_as_answer: bool = False
+    max_usage_count: int | None = None
+    idempotent: bool = False
+    approve: bool = False
+    timeout: float | None = Field(default=None, gt=0)
+
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        """Call the tool directly, outside any run and its record."""
+        return self._function()(*args, **kwargs)
+
+    def _function(self) -> Callable[..., Any]:
+        if type(self)._run is not BaseTool._run:
+            return self._run
+        if arun := getattr(self, "_arun", None):
+            return arun  # type: ignore[no-any-return]
+        raise SetupError(f"The tool {self.name!r} does nothing. Give {type(self).__name__} a _run method.")
+
+    def _arguments(self) -> type[BaseModel]:
+        function = self._function()
+        return self.args_schema or _arguments_of(
+            getattr(function, "__func__", function), inspect.ismethod(function)
+        )
+
+    def _spec(self) -> ToolSpec:
+        try:
+            parameters = {k: v for k, v in schema_of(self._arguments()).items() if k != "description"}
+        except (PydanticUserError, NameError) as error:
+            raise SetupError(
+                f"The arguments of the tool {self.name!r} cannot be described to a model: "
+                f"{str(error).splitlines()[0]} Use JSON types or pydantic models."
+            ) from None
+        return ToolSpec(wire_name(self.name), self.description, parameters)
+
+    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
+        """The keywords to call the function with. Raises ValueError, in words for the model."""
+        model = self._arguments()
+        fields = model.model_validate(arguments)
+        if self.args_schema:
+            return dict(fields)
+        return {
+            model.model_fields[name].alias or name: value
+            for name, value in fields
+            if name in model.model_fields
+        } | (fields.model_extra or {})
+
+
+class FunctionTool(BaseTool):
+    func: Callable[..., Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.func(*args, **kwargs)
+
+    def _function(self) -> Callable[..., Any]:
+        return self.func
+
+
+@overload
+def tool(function: Callable[..., Any], /, **options: Any) -> FunctionTool: ...
+@overload
+def tool(name: str | None = None, /, **options: Any) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+def tool(first: Callable[..., Any] | str | None = None, /, **options: Any) -> Any:
+    """Make a tool of a function: `@tool`, `@tool("Name")` or `@tool(idempotent=True)`.
+
+    The docstring describes it to the model. The options are `BaseTool`'s fields.
+    """
+    if unknown := options.keys() - BaseTool.model_fields.keys():
+        raise SetupError(
+            f"@tool has no option {min(unknown)!r}. It takes: {', '.join(BaseTool.model_fields)}."
+        )
+
+    def make(function: Callable[..., Any]) -> FunctionTool:
+        name = first if isinstance(first, str) else getattr(function, "__name__", "tool")
+        described: dict[str, Any] = {"name": name, "description": inspect.getdoc(function) or name.replace("_", " ")}
+        return FunctionTool(func=function, **described | options)
+
+    return make(first) if callable(first) else make
+
+
+def as_tool(candidate: Any) -> BaseTool:
+    if isinstance(candidate, BaseTool):
+        return candidate
+    if inspect.isroutine(candidate):
+        return tool(candidate)
+    hint = f" Pass an instance: {candidate.__name__}()." if isinstance(candidate, type) else ""
+    raise SetupError(f"{candidate!r} is not a tool: use a function, @tool or a BaseTool.{hint}")
+
+
+@lru_cache(maxsize=1024)
+def wire_name(name: str) -> str:
+    """A name that every provider accepts."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")
+    if not re.match(r"[A-Za-z]", plain):
+        plain = f"tool_{plain}"
+    return plain if len(plain) <= 64 and name.isascii() else f"{plain[:55]}_{digest(name)[:8]}"
+
+
+@lru_cache(maxsize=1024)
+def _arguments_of(function: Callable[..., Any], is_method: bool) -> type[BaseModel]:
+    hints = get_type_hints(function, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())[is_method:]
+    fields: dict[str, Any] = {}
+    for position, parameter in enumerate(parameters):
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            # Under an alias, since pydantic keeps names such as `schema` and `copy` for itself.
+            hint: Any = Annotated[hints.get(parameter.name, Any), Field(alias=parameter.name)]
+            fields[f"p{position}"] = hint, ... if parameter.default is parameter.empty else parameter.default
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    return create_model(
+        "Arguments", __config__=ConfigDict(extra="allow" if takes_any else "forbid"), **fields
+    )
