@@ -1,0 +1,73 @@
+import importlib
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from clearcrew._cli import cli
+from clearcrew.testing import ScriptedModel
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
+
+
+def example_of(schema, root):
+    """The plainest value that fits a schema."""
+    if "$ref" in schema:
+        return example_of(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if options := schema.get("anyOf"):
+        return example_of(options[0], root)
+    if "enum" in schema:
+        return schema["enum"][0]
+    if schema.get("type") == "object":
+        return {name: example_of(member, root) for name, member in schema.get("properties", {}).items()}
+    if schema.get("type") == "array":
+        return [example_of(schema["items"], root)]
+    return {"integer": 1, "number": 1.0, "boolean": True}.get(schema.get("type"), "text")
+
+
+def any_reply(asked):
+    if not asked.schema:
+        return "A reply."
+    value = example_of(asked.schema, asked.schema)
+    if ids := re.findall(r'<item\S* id="(\d+)">', asked.text):
+        value = {"items": [value["items"][0] | {"id": int(n)} for n in ids]}
+    return json.dumps(value)
+
+
+def with_code():
+    for page in PAGES:
+        if code := code_of(page):
+            yield pytest.param(page, id=page.name, marks=[pytest.mark.real_model] * ("ExampleRouter" in code))
+
+
+@pytest.mark.parametrize("page", list(with_code()))
+def test_code_in_the_docs_runs(page, use_model):
+    use_model(ScriptedModel(any_reply))
+    Path("page.py").write_text(code_of(page), encoding="utf-8")
+    done = subprocess.run([sys.executable, "page.py"], capture_output=True, text=True, input="", check=False)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_reference_lists_every_public_name_and_command():
+    package = ROOT / "src/clearcrew"
+    modules = [
+        "clearcrew",
+        *(f"clearcrew.{p.stem}" for p in package.iterdir() if p.name[0] != "_" and p.name != "py.typed"),
+    ]
+    names = [name for module in modules for name in getattr(importlib.import_module(module), "__all__", ())]
+    assert [name for name in [*names, *cli.commands] if not re.search(rf"`{name}\b", REFERENCE)] == []
