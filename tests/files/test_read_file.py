@@ -1,0 +1,201 @@
+import csv
+import datetime
+import io
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.files import read_file
+from clearcrew.files._argument import read_argument
+
+CLEAN = 'id,full name\n007,José\n012,"Lee,\nAnn"\n'
+RECORDS = [{"id": "007", "full_name": "José"}, {"id": "012", "full_name": "Lee,\nAnn"}]
+
+
+def saved(content, name="in.csv"):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def workbook(name="in.xlsx", formats=None, **sheets):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+        for cell, code in (formats or {}).items():
+            sheet[cell].number_format = code
+    book.save(name)
+    return name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(
+            CLEAN.encode(name)
+            for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32-le", "cp1252")
+        ),
+        *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\r\r\n")),
+        *(CLEAN.replace(",", mark, 3) for mark in (";", "\t", "|", ", ")),
+        "sep=:\n" + CLEAN.replace(",", ":", 3),
+        "Staff\n" + CLEAN,
+        "Staff, by id\n\n" + CLEAN.replace(",", ";", 3),
+        ',,,\n, ID ,FullName,\n\n,="007",José,\n,,,\n,012,"Lee,\nAnn",\n',
+        CLEAN.replace("012", "id,full name\n012"),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(content):
+    assert read_file(saved(content)) == RECORDS
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "records"),
+    [
+        ("Note\nfine; really\nok\n", {}, [{"note": "fine; really"}, {"note": "ok"}]),
+        ("Name\nLee, Ann\n", {"delimiter": "none"}, [{"name": "Lee, Ann"}]),
+        ("a,A,a_2\n1,2,3\n", {}, [{"a": "1", "a_3": "2", "a_2": "3"}]),
+        (",a\n0,x\n", {}, [{"column_1": "0", "a": "x"}]),
+        ("1,x\n", {"header_row": 0}, [{"column_1": "1", "column_2": "x"}]),
+        ('"Draft\na,,c\n1,2,3\n', {"header_row": 2}, [{"a": "1", "column_2": "2", "c": "3"}]),
+        ('a\tb\n1\t"No" he said\n', {}, [{"a": "1", "b": '"No" he said'}]),
+        ("a;b\n1,5;2,5\n", {}, [{"a": "1,5", "b": "2,5"}]),
+        ("Имя\nАнна\n".encode("cp1251"), {"encoding": "cp1251"}, [{"имя": "Анна"}]),
+        ('[{"a": 1}]', {}, [{"a": 1}]),
+        pytest.param("a\n" + "x" * 200_000, {}, [{"a": "x" * 200_000}], id="long cell"),
+    ],
+)
+def test_unusual_tables_keep_all_their_data(content, options, records):
+    assert read_file(saved(content), **options) == records
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", 'a,b\n1,"x\ny"\n2,p,q\n', "line 4: .* 3 cell.*double quotes"),
+        ("a.csv", "a,b,c\n1,x,\n2,p,q,\n", "line 3: .* 4 cell"),
+        ("a.csv", "a,b\n1,broken\nline\n2,x\n", "line 3: .* 1 cell"),
+        ("a.csv", 'a,b\n1,"open\n2,x\n', "line 2: .*not closed"),
+        ("a.csv", 'a,b\n1,"open\n2,"x"\n', "line 2: .*not closed"),
+        ("a.csv", "1,x\n2,y\n", r"line 1: .*header_row=0 .*@a.csv\?header_row=0"),
+        ("a.csv", "a,,c\n1,2,3\n", "column 2 has data but no name"),
+        ("a.csv", "Full name\nLee, Ann\nChan, Bo\n", "title or the header.*delimiter='none'"),
+        ("a.csv", "a,b;c\n1,2;3\n", "both comma and semicolon"),
+        ("a.txt", "ok\nПривет".encode("cp1251"), "line 2: .*'Привет' in cp1251"),
+        ("a.txt", "Dvořák".encode("cp1250"), "name its encoding"),
+        ("a.txt", "café\n".encode() + b"caf\xe9", "line 2: .*other parts"),
+        ("a.txt", "one\ntw\0o", "line 2: .*NUL"),
+        ("a.txt", bytes(range(256)), "not a text file"),
+        ("a.txt", b"%PDF-1.4", "not a text file"),
+        ("a.xls", "<html><table>", "HTML"),
+        ("a.xlsx", b"PK\x03\x04cut", "neither text nor a workbook"),
+        ("a.jsonl", '{"a": 1}\n{"a": }\n', "line 2: .*not valid JSON"),
+        ("a.json", '{"a": 1, "a": 2}', "'a' twice"),
+        ("a.json", "[NaN]", "finite"),
+        pytest.param("a.json", "[" * 101 + "]" * 101, "100 levels", id="deep"),
+        pytest.param("a.json", "[" * 200_000, "100 levels", id="very deep"),
+        pytest.param("a.csv", "a,b\n" + "," * 5_000_001, "5,000,000 cells", id="wide"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_the_place_and_cause(name, content, message):
+    with pytest.raises(SetupError, match=message):
+        read_file(saved(content, name))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\nx,1\ny,2\nTotal,3\n", "line 4: .*totals"),
+        ("a,b\n,kg\nx,1\ny,2\n", "line 2: .*units"),
+        ("a\nx\ny\ncrème\n".encode("cp1252"), "cp1250 gives 'crčme'"),
+    ],
+)
+def test_a_likely_reading_comes_with_a_warning(content, message):
+    with pytest.warns(ClearCrewWarning, match=message):
+        assert len(read_file(saved(content))) == 3
+
+
+def test_folders_missing_files_and_huge_files_are_refused():
+    with open("orders.csv", "wb") as file:
+        file.truncate(65 * 2**20)
+    for path, message in {
+        ".": "folder",
+        "order.csv": "Did you mean 'orders.csv'",
+        "orders.csv": "64 MB",
+    }.items():
+        with pytest.raises(SetupError, match=message):
+            read_file(path)
+
+
+def test_text_and_json_give_their_values():
+    assert read_file(saved("a,b\r\n".encode("utf-16"), "notes.md")) == "a,b\n"
+    assert read_file(saved('\ufeff{"id": "007"}', "a.JSON")) == {"id": "007"}
+    assert read_file(saved('{"a": "x\u2028y"}\n\n2\n', "a.jsonl")) == [{"a": "x\u2028y"}, 2]
+
+
+@given(st.lists(st.tuples(*[st.text('xé0,;|\t"\n ').map(str.strip)] * 2)), st.sampled_from(",;\t|"))
+def test_any_cells_survive_a_round_trip(rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("id", "a", "b"), *(("01", *row) for row in rows)])
+    assert read_file(saved(text.getvalue())) == [{"id": "01", "a": a, "b": b} for a, b in rows]
+
+
+def test_spreadsheet_cells_read_as_they_are_shown():
+    cells = [
+        42,
+        1234,
+        17.0,
+        0.1 + 0.2,
+        datetime.date(2024, 3, 15),
+        datetime.datetime(2024, 3, 15, 9),
+        True,
+        "#N/A",
+    ]
+    rows = [["Orders"], [], [None, *"abcdefgh"], [None, *cells]]
+    [record] = read_file(workbook("misnamed.csv", {"B4": "00000", "C4": '"INV-"000'}, Orders=rows))
+    assert " ".join(record.values()) == "00042 INV-1234 17 0.3 2024-03-15 2024-03-15T09:00:00 TRUE #N/A"
+
+
+def test_a_formula_without_a_result_is_not_read_as_empty():
+    with pytest.raises(SetupError, match=r"row 2: .*no saved result"):
+        read_file(workbook(Sums=[["a"], ["=1+1"]]))
+
+
+def test_a_stray_far_cell_is_refused_before_the_sheet_is_allocated():
+    with pytest.raises(SetupError, match="5,000,000 cells"):
+        read_file(workbook(Far=[["a"], *[[]] * 400, {"XFD": 1}]))
+
+
+def test_several_sheets_need_a_choice():
+    path = workbook(Orders=[["a"], [1]], **{"R&D": [["b"], [2]]})
+    with pytest.raises(SetupError, match=r"sheet='Orders'.*@in.xlsx\?sheet=Orders"):
+        read_file(path)
+    assert read_argument(f"{path}?sheet=r%26d&header_row=1") == [{"b": "2"}]
+    with pytest.raises(SetupError, match="Did you mean 'sheet'"):
+        read_argument(f"{path}?shet=Orders")
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    with pytest.raises(SetupError, match=r"\[files\]"):
+        read_file(workbook())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no ? in a name")
+def test_an_existing_name_wins_over_options():
+    assert read_argument(saved("text", "why?sheet=1")) == "text"
+
+
+def test_a_dash_is_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("é,b\r\n".encode("utf-16"))))
+    assert read_argument("-") == "é,b\n"
+
+
+def test_real_complaints_are_read_whole(data):
+    with open(data / "complaints.csv", encoding="utf-8") as file:
+        expected = [{key: cell.strip() for key, cell in row.items()} for row in csv.DictReader(file)]
+    assert read_file(data / "complaints.csv") == expected
