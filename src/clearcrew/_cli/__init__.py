@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clearcrew import __version__
-from clearcrew._cli import do, look
+from clearcrew._cli import do, follow, look
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew.errors import ClearCrewError, RunFailed, RunPaused, SetupError
 
@@ -38,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*do.COMMANDS, *look.COMMANDS],
+    commands=[*do.COMMANDS, *look.COMMANDS, *follow.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="clearcrew")

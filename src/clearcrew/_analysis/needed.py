@@ -1,0 +1,116 @@
+"""Asking a model which lost sentences the receiving task needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from clearcrew._agent import words
+from clearcrew._agent.loop import Conversation
+from clearcrew._agent.prompt import block, say
+from clearcrew._agent.typed import invalid, read_value, validated
+from clearcrew._analysis.flow import Graph, HandOff
+from clearcrew._json import outline, schema_of
+from clearcrew._runtime.bridge import run_sync
+from clearcrew._runtime.calls import Route
+from clearcrew._runtime.conduct import conduct
+from clearcrew._agent.llm import LLM
+from clearcrew._runtime.run import Order
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.together import together
+from clearcrew._values import Part, clip
+from clearcrew.journal._record import RunRecord
+
+# In bytes of UTF-8, which track tokens across scripts better than characters do. Together they suit 8k.
+_WORK_SIZE, _CHUNK_SIZE = 3000, 9000
+_MOST_SENTENCES, _LONGEST_SENTENCE, _AT_ONCE = 40, 1000, 4
+_QUESTION = (
+    "\n\nThe work above had to do without these numbered sentences. Which of them would have changed its "
+    "result? Give their numbers, or an empty list if none would."
+)
+
+
+class Question(NamedTuple):
+    work: str
+    sentences: list[dict[str, Any]]
+
+
+class _Picked(BaseModel, defer_build=True):
+    needed: list[int]
+
+
+def questions(record: RunRecord, report: dict[str, Any]) -> list[Question]:
+    """What there is to ask about a report from `lost`: one call's worth each."""
+    graph = Graph(record)
+    by_id = {work.span.span_id: work for work in graph.hand_offs}
+    asked = []
+    for hand_off in report["hand_offs"]:
+        work = by_id[hand_off["id"]]
+        for source in hand_off["sources"]:
+            # A receiver that read the source itself lost nothing. The last task answers for its own output.
+            deprived = [r for r in work.receivers if all(s.id != source["id"] for s in r.sources)]
+            if receivers := deprived if work.receivers else [work]:
+                share = _WORK_SIZE // len(receivers)
+                described = "\n".join(_described(graph, receiver, share) for receiver in receivers)
+                asked += [Question(described, chunk) for chunk in _chunks(source["lost"])]
+    return asked
+
+
+def _described(graph: Graph, work: HandOff, size: int) -> str:
+    messages = graph.conversation(work.calls[0])[: work.calls[0].length] if work.calls else []
+    own = [
+        part.text
+        for message in sorted(messages, key=lambda message: message.role == "system")  # the task comes first
+        for part in message.parts or [Part("instructions", message.content)]
+        if part.kind in ("role", "instructions")
+    ]
+    return clip(f"{work.name}: {' '.join(own)}", _WORK_SIZE).encode()[:size].decode(errors="ignore")
+
+
+def _chunks(sentences: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    chunk: list[dict[str, Any]] = []
+    filled = 0
+    for sentence in sentences:
+        size = len(clip(sentence["text"], _LONGEST_SENTENCE).encode(errors="replace"))
+        if filled + size > _CHUNK_SIZE or len(chunk) == _MOST_SENTENCES:
+            yield chunk
+            chunk, filled = [], 0
+        chunk.append(sentence)
+        filled += size
+    if chunk:
+        yield chunk
+
+
+def mark_needed(asked: Sequence[Question], llm: LLM) -> None:
+    """Set `needed` on each sentence asked about. The run stays in memory, so `last` keeps its meaning."""
+    route = llm._route()
+
+    async def body(scope: Scope) -> None:
+        await together(lambda n: _ask(asked[n], route, scope, n), range(len(asked)), at_once=_AT_ONCE)
+
+    run_sync(conduct(Order("follow --ask", journal="memory"), body))
+
+
+async def _ask(question: Question, route: Route, scope: Scope, position: int) -> None:
+    numbered = dict(enumerate(question.sentences, 1))
+
+    async def accept(text: str, call: Scope) -> set[int]:
+        picked = set(validated(_Picked, read_value(text, call)).needed)
+        if strangers := picked - numbered.keys():
+            raise invalid(f"there is no sentence {min(strangers)}: they run from 1 to {len(numbered)}")
+        return picked
+
+    schema = schema_of(_Picked)
+    lines = "\n".join(f"{n}. {clip(s['text'], _LONGEST_SENTENCE)}" for n, s in numbered.items())
+    conversation = Conversation(route, [], schema=schema)
+    conversation.tell(
+        *block("work", Part("input", question.work, "work")),
+        *block("sentences", Part("input", lines, "sentences")),
+        say(_QUESTION + words.SHAPE.format(shape=outline(schema))),
+    )
+    with scope.child(f"batch:{position}", "batch", f"batch {position + 1}") as here:
+        picked = await conversation.answer(here, accept)
+    for n, sentence in numbered.items():
+        sentence["needed"] = n in picked
