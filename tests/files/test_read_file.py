@@ -86,6 +86,7 @@ def test_unusual_tables_keep_all_their_data(content, options, records):
         ("a.csv", "Full name\nLee, Ann\nChan, Bo\n", "title or the header.*delimiter='none'"),
         ("a.csv", "a,b;c\n1,2;3\n", "both comma and semicolon"),
         ("a.txt", "ok\nПривет".encode("cp1251"), "line 2: .*'Привет' in cp1251"),
+        ("a.txt", "日本語です".encode("cp932"), "'日本語です' in cp932"),
         ("a.txt", "Dvořák".encode("cp1250"), "name its encoding"),
         ("a.txt", "café\n".encode() + b"caf\xe9", "line 2: .*other parts"),
         ("a.txt", "one\ntw\0o", "line 2: .*NUL"),

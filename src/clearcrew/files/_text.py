@@ -25,7 +25,10 @@ _CONTROL = re.compile("[\x00-\x06\x0e-\x19]")
 _WESTERN_ALPHABETS = ("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíóúüñ", "áàâãçéêíóôõú", "àèéìòù", "åäöæøé", "š", "ž")
 _WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ÿŒœŠšŽžŸ]+")
 # What other code pages look like when read as Windows-1252: runs of accents, symbols or capitals inside words.
-_GARBLED = re.compile(r"[À-ÿ]{4}|(?<![A-Za-z])[À-ÿ]{3}|[a-z][À-ÖØ-ÞŠŽŸŒ]|[A-Za-z][£¥¹³¼¾¿±ƒˆ‡‰¤¦§¨¬¯¸][a-z]")
+_GARBLED = re.compile(
+    r"[À-ÿ]{4}|(?<![A-Za-z])[À-ÿ]{3}|[a-z][À-ÖØ-ÞŠŽŸŒ]|[A-Za-z][£¥¹³¼¾¿±ƒˆ‡‰¤¦§¨¬¯¸][a-z]"
+    r"|[‚ƒ].[‚ƒ]|[‚ƒˆ‰Š‹ŒŽ˜][^\x00-\x7f]{2}"  # the lead bytes of Shift JIS
+)
 
 
 def decode_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
