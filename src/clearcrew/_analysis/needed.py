@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from clearcrew._agent import words
+from clearcrew._agent.llm import LLM
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.prompt import block, say
 from clearcrew._agent.typed import invalid, read_value, validated
@@ -16,7 +17,6 @@ from clearcrew._json import outline, schema_of
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.calls import Route
 from clearcrew._runtime.conduct import conduct
-from clearcrew._agent.llm import LLM
 from clearcrew._runtime.run import Order
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together

@@ -82,8 +82,8 @@ def follow(
 
 
 def _ask(record: RunRecord, report: dict[str, Any], model: str | None, everything: bool) -> str:
-    from clearcrew._analysis.needed import mark_needed, questions
     from clearcrew._agent.llm import LLM
+    from clearcrew._analysis.needed import mark_needed, questions
 
     llm, asked = LLM(model), questions(record, report)
     if len(asked) > _MOST_QUESTIONS and not everything:
