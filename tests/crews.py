@@ -1,5 +1,7 @@
 """Crews and scripts that many tests share."""
 
+import re
+import runpy
 from pathlib import Path
 
 from clearcrew import Agent, Crew, Task
@@ -55,3 +57,18 @@ def asked_of(model, role):
 
 def codes(outcome):
     return [finding.code for finding in outcome.findings]
+
+
+def items_in(asked):
+    """The items of a batch, by id."""
+    found = re.findall(r'<(item\S*) id="(\d+)">\n(.*?)\n</\1>', asked.text, re.DOTALL)
+    return {int(n): text for _, n, text in found}
+
+
+def results(pairs):
+    return {"items": [{"id": n, "result": result} for n, result in pairs]}
+
+
+def example(name):
+    """The variables of an example's crew.py."""
+    return runpy.run_path(str(EXAMPLES / name / "crew.py"))

@@ -4,14 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from clearcrew._agent.llm import LLM
     from clearcrew._crew.agent import Agent
+    from clearcrew._crew.check import Check
     from clearcrew._crew.crew import Crew, Process
     from clearcrew._crew.outputs import CrewOutput, TaskOutput
-    from clearcrew._crew.task import Task
+    from clearcrew._crew.task import Step, Task
     from clearcrew._runtime.budget import Budget
     from clearcrew._runtime.effects import current
-    from clearcrew._runtime.llm import LLM
+    from clearcrew._runtime.record import record
     from clearcrew._values import Finding, UsageMetrics
+    from clearcrew.files import read_file
     from clearcrew.journal import Journal
     from clearcrew.tools import BaseTool, tool
 
@@ -21,15 +24,19 @@ __all__ = [
     "Agent",
     "BaseTool",
     "Budget",
+    "Check",
     "Crew",
     "CrewOutput",
     "Finding",
     "Journal",
     "Process",
+    "Step",
     "Task",
     "TaskOutput",
     "UsageMetrics",
     "current",
+    "read_file",
+    "record",
     "tool",
 ]
 
@@ -38,10 +45,13 @@ _HOMES = {
     "_crew.agent": "Agent",
     "_crew.crew": "Crew Process",
     "_crew.outputs": "CrewOutput TaskOutput",
-    "_crew.task": "Task",
+    "_crew.check": "Check",
+    "_crew.task": "Step Task",
+    "_runtime.record": "record",
+    "files": "read_file",
     "_runtime.budget": "Budget",
     "_runtime.effects": "current",
-    "_runtime.llm": "LLM",
+    "_agent.llm": "LLM",
     "_values": "Finding UsageMetrics",
     "journal": "Journal",
     "tools": "BaseTool tool",

@@ -36,23 +36,32 @@ class Conversation:
     max_iter: int = 25
     on_turn: Callable[[Reply, Scope], Awaitable[None]] | None = None
 
+    @property
+    def used_tools(self) -> bool:
+        return any(message.calls for message in self.messages)
+
     def tell(self, *parts: Part) -> None:
         self.messages.append(Message.of("user", trimmed(list(parts))))
 
-    async def answer(self, scope: Scope, accept: Accept[T]) -> T:
-        """Take turns until the model gives an answer that `accept` takes."""
+    async def answer(self, scope: Scope, accept: Accept[T], prefix: str = "") -> T:
+        """Take turns until the model gives an answer that `accept` takes.
+
+        `prefix` keeps the turns' keys apart where one scope holds several exchanges.
+        """
         rejections: Counter[str] = Counter()
         turn = tool_turns = 0
         while True:
             turn += 1
             must_answer = tool_turns >= self.max_iter or rejections["invalid-output"] > 0
-            reply, call = await self._take_turn(scope, f"turn:{turn}", must_answer, bool(rejections))
+            reply, call = await self._take_turn(scope, f"{prefix}turn:{turn}", must_answer, bool(rejections))
             text: str | None = reply.text
             if reply.calls:
                 if tool_turns >= self.max_iter:
                     raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
                 tool_turns += 1
-                text = await self._use_tools(reply, scope, f"turn:{turn}", tool_turns == self.max_iter)
+                text = await self._use_tools(
+                    reply, scope, f"{prefix}turn:{turn}", tool_turns == self.max_iter
+                )
             if self.on_turn:
                 await self.on_turn(reply, call)
             if text is None:

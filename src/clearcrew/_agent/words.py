@@ -28,3 +28,8 @@ NOTE = "\n\nYour manager's note: {note}"
 
 MERGE = "Combine these answers into one reply. Keep every fact and step from each. Add nothing."
 JUDGE = "Does the output meet this rule? Rule: {rule}"
+
+THE_ITEMS = "the items below"
+EACH_ITEM = "\nGive one result for each item, with its id."
+ITEM_AGAIN = "Item {id} is asked for again: {problem}"
+ONLY_THESE = "Reply again, for these items only."

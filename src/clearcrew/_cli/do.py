@@ -6,13 +6,14 @@ import contextlib
 import dataclasses
 import os
 import sys
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._cli.common import DEGRADED, json_option, print_json, tell
+from clearcrew._cli.common import DEGRADED, USAGE, json_option, print_json, tell
 from clearcrew._terminal import counted, harmless
-from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused
 
 if TYPE_CHECKING:
     from clearcrew._crew.outputs import CrewOutput
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("target")
-@click.argument("inputs", nargs=-1, metavar="[NAME=VALUE]...")
+@click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
 @click.option("--run-id", help="An id of your choice for the run.")
 @click.option("--journal", metavar="PATH", help="The journal to write. Default: the crew's own.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
@@ -85,4 +86,25 @@ def _stopped(stop: RunFailed | RunPaused) -> dict[str, Any]:
     }
 
 
-COMMANDS = [run]
+@click.command()
+@click.argument("target")
+@click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
+@click.option("--mermaid", is_flag=True, help="Print the data flow as a Mermaid diagram.")
+@json_option
+def check(target: str, inputs: tuple[str, ...], mermaid: bool, as_json: bool) -> None:
+    """Show who will see what, and the calls to expect. No call is made."""
+    from clearcrew._cli.target import load, read_inputs
+
+    given = read_inputs(inputs)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ClearCrewWarning)  # the report has them
+        crew, defaults, _ = load(target)
+    report = crew.check(defaults | given or None)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        click.echo(report.mermaid if mermaid else report)
+    sys.exit(0 if report.ok else USAGE)
+
+
+COMMANDS = [run, check]

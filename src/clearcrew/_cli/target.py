@@ -18,6 +18,7 @@ from clearcrew._crew.crew import Crew
 from clearcrew._runtime.run import Surroundings, surroundings
 from clearcrew._values import listed, suggest
 from clearcrew.errors import ClearCrewError, SetupError
+from clearcrew.files._argument import read_argument
 
 _ENTRY_FILES = ("crew.py", "main.py")
 
@@ -134,5 +135,6 @@ def read_inputs(arguments: Sequence[str]) -> dict[str, Any]:
             )
         if name in inputs:
             raise SetupError(f"The input {name!r} is given twice.")
-        inputs[name] = value
+        is_file = value.startswith("@") and not value.startswith("@@")
+        inputs[name] = read_argument(value[1:]) if is_file else value.removeprefix("@")
     return inputs

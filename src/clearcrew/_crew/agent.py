@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from clearcrew._agent import words
+from clearcrew._agent.llm import LLM
 from clearcrew._crew.definition import Definition
-from clearcrew._runtime.llm import LLM
 from clearcrew.tools._base import BaseTool, as_tool
 
 Tools = Annotated[

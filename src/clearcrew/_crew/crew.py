@@ -9,14 +9,15 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, InstanceOf
 
+from clearcrew._agent.llm import LLM
 from clearcrew._crew.agent import Agent
+from clearcrew._crew.check import Check, check
 from clearcrew._crew.definition import Definition
 from clearcrew._crew.kickoff import Kickoff
 from clearcrew._crew.outputs import CrewOutput
-from clearcrew._crew.task import Work
+from clearcrew._crew.task import Task, Work
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
-from clearcrew._runtime.llm import LLM
 from clearcrew._runtime.run import surroundings
 from clearcrew._runtime.together import together
 from clearcrew._values import UsageMetrics
@@ -50,6 +51,7 @@ class Crew(Definition):
     merge: Literal["model", "sections"] | Callable[..., Any] = "model"
     review: bool = False
     budget: Budget = Field(default_factory=Budget)
+    watch: list[str] = Field(default_factory=list)
     strict: bool = False
     journal: Journal | str | os.PathLike[str] | None = None
     verbose: bool | int = False
@@ -79,10 +81,18 @@ class Crew(Definition):
     kickoff_async = akickoff
     kickoff_for_each_async = akickoff_for_each
 
+    def check(self, inputs: Given = None) -> Check:
+        """Who will see what, and what it should cost. No call is made. Print the result, or read its fields."""
+        return check(self, inputs)
+
     @property
     def usage_metrics(self) -> UsageMetrics | None:
         """The usage of the kickoff that ended last."""
         return self.__dict__.get("_usage")
+
+    def _everyone(self) -> list[Agent]:
+        workers = [task.agent for task in self.tasks if isinstance(task, Task)]
+        return list(dict.fromkeys(filter(None, [*self.agents, *workers, self.manager_agent])))
 
     def _prepare(self, inputs: Given, run_id: str | None) -> Kickoff:
         if intercept := surroundings.get().instead_of_kickoff:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from clearcrew._agent.llm import LLM
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.prompt import fill, filled, placeholders
 from clearcrew._agent.toolbox import Toolbox
@@ -14,7 +15,6 @@ from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, Plan
 from clearcrew._crew.task import Task
 from clearcrew._runtime.calls import Route
-from clearcrew._runtime.llm import LLM
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Message, listed, suggest
 from clearcrew.errors import SetupError
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 
 class Job:
-    def __init__(self, crew: Crew, inputs: Inputs) -> None:
+    def __init__(self, crew: Crew, inputs: Inputs, *, dry: bool = False) -> None:
+        self.dry = dry  # the inputs are only names, for `check`
         self.crew = crew
         self.inputs = inputs
         self.is_managed = crew.process == "hierarchical"
@@ -46,6 +47,13 @@ class Job:
                 if node.work.agent is None:
                     raise SetupError(f"task {node.name!r} has no agent. Give it one with Task(agent=).")
                 Toolbox(node.work.tools or node.work.agent.tools)
+            if isinstance(node.each, str) and not self.dry:
+                self.items_for(node)
+            elif isinstance(node.each, Node) and not _may_have_items(node.each):
+                raise SetupError(
+                    f"task {node.name!r} works through {node.each.name!r}, which gives no list. Use a task with "
+                    "for_each, a Step that returns a list, or a task whose output type has a list called `items`."
+                )
         if crew.manager_agent and self.is_managed:
             self.plan.require(placeholders(crew.manager_agent._persona), "the manager", placeholder=True)
         if crew.router and not self.is_managed:
@@ -53,6 +61,21 @@ class Job:
         if (on := getattr(crew.router, "on", None)) and (examples := getattr(crew.router, "examples", None)):
             self.plan.require([on], "the router")
             self.nodes_named(list(examples), "the router has examples for")
+
+    def items_for(self, node: Node) -> list[Any]:
+        assert node.each
+        if isinstance(node.each, str):
+            name, items = node.each, self.inputs.plain[node.each]
+        elif output := self.outputs.get(name := node.each.name):
+            items = output.to_dict().get("items") if output.items is None else output.items
+        else:
+            return []  # it was skipped
+        if not isinstance(items, list):
+            hint = (
+                f" On the command line, give a file: {name}=@rows.csv" if isinstance(node.each, str) else ""
+            )
+            raise SetupError(f"task {node.name!r} works through {name!r}, which is not a list.{hint}")
+        return items
 
     def check_models(self) -> None:
         """A missing key must show before the first call, not at the task that needs it."""
@@ -108,3 +131,10 @@ class Job:
 
     def finished(self, nodes: Sequence[Node]) -> list[TaskOutput]:
         return [self.outputs[node.name] for node in nodes if node.name in self.outputs]
+
+
+def _may_have_items(node: Node) -> bool:
+    task = node.work
+    return not isinstance(task, Task) or bool(
+        node.each or (task._type and "items" in task._type.model_fields)
+    )

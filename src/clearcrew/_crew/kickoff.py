@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from clearcrew._crew.check import ignored_keywords, sight_lines
 from clearcrew._crew.code import name_of, recorded
+from clearcrew._crew.hearsay import LONG, warnings_for
 from clearcrew._crew.hierarchy import run_hierarchy
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import CrewOutput
 from clearcrew._crew.sequence import run_sequence
-from clearcrew._crew.task import Task
 from clearcrew._crew.tasks import output_path
 from clearcrew._runtime.conduct import conduct
 from clearcrew._runtime.run import Order
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
+from clearcrew.errors import ClearCrewWarning, SetupError
 
 if TYPE_CHECKING:
     from clearcrew._crew.crew import Crew
@@ -31,10 +34,11 @@ class Kickoff:
         self.inputs = Inputs(inputs)
         # Callbacks may supply inputs, so with them the checks have to wait.
         self._job = None if crew.before_kickoff_callbacks else _checked_job(crew, self.inputs)
-        agents = [*crew.agents, *(task.agent for task in crew.tasks if isinstance(task, Task) and task.agent)]
-        verbose = bool(crew.verbose) or any(agent.verbose for agent in agents)
-        name = crew.name or "crew"
-        self.order = Order(name, self.inputs.json, run_id, crew.journal, crew.budget, crew.strict, verbose)
+        verbose = bool(crew.verbose) or any(agent.verbose for agent in crew._everyone())
+        name, details = crew.name or "crew", {"watch": crew.watch} if crew.watch else {}
+        self.order = Order(
+            name, self.inputs.json, run_id, crew.journal, crew.budget, crew.strict, verbose, details
+        )
 
     async def run(self) -> CrewOutput:
         return await conduct(self.order, self.body)
@@ -84,6 +88,12 @@ def _checked_job(crew: Crew, inputs: Inputs) -> Job:
     job = Job(crew, inputs)
     for node in job.plan.nodes:
         output_path(job, node)
+    is_long = len(inputs.json) >= LONG
+    doubts = list(warnings_for(job, sight_lines(job))) if is_long else []
+    if crew.strict and (doubts := ignored_keywords(crew) + doubts):
+        raise SetupError(f"{doubts[0]} (strict=True makes this an error.)")
+    for doubt in doubts:
+        warnings.warn(doubt, ClearCrewWarning, stacklevel=5)
     job.check_models()
     return job
 

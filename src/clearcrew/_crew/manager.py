@@ -15,7 +15,7 @@ from clearcrew._crew.brief import labelled
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
-from clearcrew._crew.task import Task
+from clearcrew._crew.task import Step, Task
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Json, Message, Part, dumps, listed
 
@@ -81,14 +81,19 @@ class Manager:
 
     def request(self) -> list[Part]:
         known = placeholders(self.agent._persona) if self.agent else []
-        inputs = self.job.inputs
-        return [part for name in inputs if name not in known for part in input_block(name, inputs[name])]
+        inputs, lists = self.job.inputs, {node.each for node in self.job.plan.nodes}
+        texts = {
+            n: f"[{len(inputs.plain[n])} items]" if n in lists else inputs[n]
+            for n in inputs
+            if n not in known
+        }
+        return [part for name, text in texts.items() for part in input_block(name, text)]
 
 
 def _entry(node: Node) -> str:
     task = node.work
-    assert isinstance(task, Task)
-    role = unfilled(task.agent.role) if task.agent else ""
+    assert isinstance(task, Task | Step)
+    role = unfilled(task.agent.role) if isinstance(task, Task) and task.agent else ""
     notes = [role if task.name or not node.name.startswith(role[:4].lower()) else ""]
     notes += [f"after {need.name}" for need in node.needs]
     notes += ["works from the chosen tasks above it" * node.follows, "always runs" * task.required]

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from clearcrew._agent.prompt import placeholders
-from clearcrew._crew.task import Task, Work
+from clearcrew._crew.task import Step, Task, Work
 from clearcrew._values import listed, suggest
 from clearcrew.errors import SetupError
 
@@ -30,11 +30,13 @@ class Node:
     context: list[Node] | None = None  # None leaves it to the process
     needs: list[Node] = field(default_factory=list)  # what must have had its turn first
     condition: list[Argument] = field(default_factory=list)
+    arguments: list[Argument] = field(default_factory=list)  # of a Step
+    each: str | Node | None = None  # the input or task whose items it works through
     follows: bool = False  # it has nothing to work from but earlier outputs
 
     @property
     def inputs(self) -> list[str]:
-        return self.named + self.reads
+        return self.named + self.reads + ([self.each] if isinstance(self.each, str) else [])
 
 
 class Argument(NamedTuple):
@@ -49,7 +51,7 @@ class Plan:
         if not tasks:
             raise SetupError("The crew has no tasks. Give it some with Crew(tasks=[...]).")
         self.inputs = inputs
-        self.nodes = [Node(name, work) for name, work in zip(_names(tasks), tasks, strict=True)]
+        self.nodes = [Node(name, work) for name, work in zip(names_of(tasks), tasks, strict=True)]
         self.by_name = {node.name: node for node in self.nodes}
         for node in self.nodes:
             self._connect(node)
@@ -59,16 +61,36 @@ class Plan:
         work, who = node.work, f"task {node.name!r}"
         if work.context is not None:
             node.context = list(dict.fromkeys(self._node(other, who) for other in work.context))
-        if isinstance(work, Task):
-            own = placeholders(work.description, work.expected_output)
-            node.named = list(dict.fromkeys(own + (placeholders(work.agent._persona) if work.agent else [])))
-            node.follows = not own and not work.reads and work.context is None
-        self.require(node.named + placeholders(str(work.output_file or "")), who, placeholder=True)
         self.require(work.reads or (), who)
-        node.reads = [name for name in dict.fromkeys(work.reads or ()) if name not in node.named]
+        self.require(placeholders(str(work.output_file or "")), who, placeholder=True)
+        node.reads = list(dict.fromkeys(work.reads or ()))
+        if isinstance(work, Task):
+            self._connect_task(node, work, who)
+        elif isinstance(work, Step):
+            node.arguments = self._arguments(
+                work.function, f"step {node.name!r}", [*node.reads, *(node.context or ())]
+            )
+            node.reads = [source for _, source in node.arguments if isinstance(source, str)]
+            node.context = _nodes([*(node.context or ()), *(source for _, source in node.arguments)])
         node.condition = self._arguments(work.when, f"the `when` of {who}") if work.when else []
-        sources = [*(node.context or ()), *(argument.source for argument in node.condition)]
-        node.needs = list(dict.fromkeys(source for source in sources if isinstance(source, Node)))
+        node.needs = _nodes([*(node.context or ()), *(source for _, source in node.condition)])
+
+    def _connect_task(self, node: Node, task: Task, who: str) -> None:
+        own = placeholders(task.description, task.expected_output)
+        named = list(dict.fromkeys(own + (placeholders(task.agent._persona) if task.agent else [])))
+        self.require(named, who, placeholder=True)
+        if task.for_each is not None:
+            if isinstance(task.for_each, str) and (
+                task.for_each in self.inputs or task.for_each not in self.by_name
+            ):
+                self.require([task.for_each], who)
+                node.each = task.for_each
+            else:
+                node.each = self._node(task.for_each, who)
+            node.context = _nodes([*(node.context or ()), node.each])
+        node.named = [name for name in named if name != node.each]
+        node.reads = [name for name in node.reads if name not in named and name != node.each]
+        node.follows = not own and not task.reads and node.context is None
 
     def require(self, names: Iterable[str], who: str, *, placeholder: bool = False) -> None:
         for name in names:
@@ -90,19 +112,28 @@ class Plan:
             f"{who} depends on {work!r}, which is not in the crew.{hint or ' Add it to tasks=.'}"
         )
 
-    def _arguments(self, function: Callable[..., Any], who: str) -> list[Argument]:
+    def _arguments(
+        self, function: Callable[..., Any], who: str, declared: Sequence[str | Node] = ()
+    ) -> list[Argument]:
+        """Parameters are filled by name. Those that name nothing take what is left of `declared`, in order."""
         tasks = {slug(name): node for name, node in self.by_name.items()} | self.by_name
+        parameters = inspect.signature(function).parameters
+        spare = [s for s in declared if s not in [tasks.get(name, name) for name in parameters]]
         arguments = []
-        for name, parameter in inspect.signature(function).parameters.items():
+        for name, parameter in parameters.items():
             if name in self.inputs and name in tasks:
                 raise SetupError(f"{who} takes {name!r}, which is both an input and a task. Rename the task.")
             if name in self.inputs or name in tasks:
-                arguments.append(Argument(parameter, tasks.get(name, name)))
-            elif parameter.default is parameter.empty and parameter.kind not in _STARRED:
-                raise SetupError(
-                    f"{who} takes {name!r}, but the inputs are {listed(self.inputs)} and the tasks are "
-                    f"{listed(self.by_name)}.{suggest(name, [*self.inputs, *tasks])}"
-                )
+                arguments.append(Argument(parameter, name if name in self.inputs else tasks[name]))
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                arguments += [Argument(_keyword(source), source) for source in spare]
+            elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
+                if not spare:
+                    raise SetupError(
+                        f"{who} takes {name!r}, but the inputs are {listed(self.inputs)} and the tasks are "
+                        f"{listed(self.by_name)}.{suggest(name, [*self.inputs, *tasks])}"
+                    )
+                arguments.append(Argument(parameter, spare.pop(0)))
         return arguments
 
     def _order(self, in_order: bool) -> list[Node]:
@@ -124,7 +155,14 @@ class Plan:
         return with_needs(self.nodes)
 
 
-_STARRED = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
+def _nodes(sources: Iterable[str | Node]) -> list[Node]:
+    return list(dict.fromkeys(source for source in sources if isinstance(source, Node)))
+
+
+def _keyword(source: str | Node) -> inspect.Parameter:
+    return inspect.Parameter(
+        slug(source if isinstance(source, str) else source.name), inspect.Parameter.KEYWORD_ONLY
+    )
 
 
 def with_needs(chosen: Iterable[Node], settled: Collection[str] = ()) -> list[Node]:
@@ -139,7 +177,7 @@ def with_needs(chosen: Iterable[Node], settled: Collection[str] = ()) -> list[No
     return list(ordered)
 
 
-def _names(tasks: Sequence[Work]) -> list[str]:
+def names_of(tasks: Sequence[Work]) -> list[str]:
     """A task without a name is called after its agent, or after its first words if the agent has several."""
     taken = Counter(work.name for work in tasks if work.name)
     if len(set(tasks)) < len(tasks):
@@ -151,16 +189,20 @@ def _names(tasks: Sequence[Work]) -> list[str]:
     for work in tasks:
         name = work.name
         if not name:
-            assert isinstance(work, Task)
-            stem = name = _short(
-                work.agent.role if work.agent and load[work.agent] == 1 else work.description
-            )
+            stem = name = _default_name(work, load)
             while name in taken:
                 taken[stem] += 1
                 name = f"{stem}_{taken[stem]}"
             taken[name] += 1
         names.append(name)
     return names
+
+
+def _default_name(work: Work, load: Counter[Any]) -> str:
+    if isinstance(work, Task):
+        return _short(work.agent.role if work.agent and load[work.agent] == 1 else work.description)
+    name: str = getattr(getattr(work, "function", None), "__name__", "")
+    return name if name.isidentifier() else "step"
 
 
 @lru_cache(maxsize=1024)

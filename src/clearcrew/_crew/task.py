@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -56,6 +57,9 @@ class Task(Work):
     guardrail: Callable[..., Any] | str | None = None
     guardrails: list[Callable[..., Any] | str] | None = None
     guardrail_max_retries: int = Field(default=3, ge=0)
+    for_each: Work | str | None = Field(default=None, repr=False)
+    batch_size: int = Field(default=20, ge=1)
+    at_once: int = Field(default=16, ge=1)
 
     @property
     def _type(self) -> type[BaseModel] | None:
@@ -63,3 +67,18 @@ class Task(Work):
 
     def __repr__(self) -> str:
         return f"Task({self.name or self.description.strip()[:40]!r})"
+
+
+class Step(Work):
+    """A function, wherever a task can stand. Its parameters name the inputs and earlier outputs that it gets."""
+
+    function: Callable[..., Any]
+    description: str = ""
+    idempotent: bool = True
+
+    def __init__(self, function: Callable[..., Any], **keywords: Any) -> None:
+        keywords.setdefault("description", (inspect.getdoc(function) or "").partition("\n\n")[0])
+        super().__init__(function=function, **keywords)  # type: ignore[call-arg]
+
+    def __repr__(self) -> str:
+        return f"Step({self.name or getattr(self.function, '__name__', 'step')!r})"

@@ -5,16 +5,18 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 from clearcrew._agent.prompt import fill
+from clearcrew._crew.batches import Batches
 from clearcrew._crew.code import applies, notify, recorded
+from clearcrew._crew.hearsay import watch
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
-from clearcrew._crew.task import Task
+from clearcrew._crew.steps import run_step
+from clearcrew._crew.task import Step, Task
 from clearcrew._crew.worker import work_on
 from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._runtime.scope import Scope
@@ -58,28 +60,41 @@ async def _run_task(job: Job, slot: Slot, scope: Scope, suffix: str, note: str) 
     node, work = slot.node, slot.node.work
     if not await applies(job, node, scope):
         return
-    assert isinstance(work, Task)
     context = job.finished(slot.sees)
-    agent = work.agent
-    key = f"task:{node.name}{suffix if node.name in job.outputs else ''}"
+    agent = work.agent if isinstance(work, Task) else None
+    is_again = node.name in job.outputs
+    key = f"task:{node.name}{suffix if is_again else ''}"
     here = scope.child(key, "task", node.name, agent=job.role(agent) if agent else None, task=node.name)
     here.span.request = here.run.recorder.text(
         dumps({"inputs": node.inputs, "context": [o.name for o in context]})
     )
-    here.span.reason = f"sent back: {note}" if node.name in job.outputs else None
+    here.span.reason = f"sent back: {note}" if is_again else None
+    if work.budget:
+        here.hold_to(Meter(work.budget, f"task {node.name!r}"))
+    if agent and agent.max_execution_time:
+        here.hold_to(Meter(Budget(seconds=agent.max_execution_time), f"the agent {here.span.agent!r}"))
     with here:
-        async with AsyncExitStack() as limits:
-            if work.budget:
-                await limits.enter_async_context(here.within(Meter(work.budget, f"task {node.name!r}")))
-            if agent and agent.max_execution_time:
-                meter = Meter(Budget(seconds=agent.max_execution_time), f"the agent {here.span.agent!r}")
-                await limits.enter_async_context(here.within(meter))
-            output = await work_on(job, node, work, context, note, here)
-        job.shown[node.name] = job.shown.get(node.name, {}) | {seen.name: seen for seen in context}
+        shown = job.shown.get(node.name, {})
+        job.shown[node.name] = shown | {seen.name: seen for seen in context}
+        watch(job, node, context, here)
+        news = [seen for seen in context if shown.get(seen.name) is not seen]
+        output = await here.in_time(_perform(job, node, context, news, note, here))
         job.outputs[node.name], job.scopes[node.name] = output, here
         here.run.outputs.append(output)
         await _deliver(job, node, output, here)
         here.finish(output.raw)
+
+
+async def _perform(
+    job: Job, node: Node, context: Sequence[TaskOutput], news: Sequence[TaskOutput], note: str, scope: Scope
+) -> TaskOutput:
+    work = node.work
+    if isinstance(work, Step):
+        return await run_step(job, node, work, scope)
+    assert isinstance(work, Task)
+    if node.each:
+        return await Batches(job, node, work, context, note).run(scope)
+    return await work_on(job, node, work, news, note, scope)
 
 
 async def _deliver(job: Job, node: Node, output: TaskOutput, scope: Scope) -> None:

@@ -47,20 +47,20 @@ def converse(
 async def work_on(
     job: Job, node: Node, task: Task, context: Sequence[TaskOutput], note: str, scope: Scope
 ) -> TaskOutput:
+    """`context` holds the outputs that this task has not been given before."""
     assert task.agent
     if conversation := job.conversations.get(node.name):  # sent back: it goes on, so no tool has to run again
-        news = [output for output in context if job.shown[node.name].get(output.name) is not output]
-        conversation.tell(say(words.SENT_BACK.format(note=note)), *labelled(news))
+        conversation.tell(say(words.SENT_BACK.format(note=note)), *labelled(context))
     else:
         schema = schema_of(task._type) if task._type else None
         conversation = converse(job, task.agent, task.tools or task.agent.tools, schema)
-        conversation.tell(*instructions(job, task, schema), *material(job, node, context))
+        conversation.tell(*instructions(job, node, task, schema), *material(job, node, context))
         if job.is_managed:
             job.conversations[node.name] = conversation
     checks = itertools.count(1)
 
     async def accept(text: str, call: Scope) -> TaskOutput:
-        return await guarded(job, node, task, _output(job, node, task, text, call), scope, next(checks))
+        return await guarded(job, node, task, read_output(job, node, task, text, call), scope, next(checks))
 
     output = await conversation.answer(scope, accept)
     output.messages = [{"role": message.role, "content": message.shown} for message in conversation.messages]
@@ -79,7 +79,7 @@ def blank_output(job: Job, node: Node, task: Task, raw: str) -> TaskOutput:
     )
 
 
-def _output(job: Job, node: Node, task: Task, text: str, call: Scope) -> TaskOutput:
+def read_output(job: Job, node: Node, task: Task, text: str, call: Scope) -> TaskOutput:
     output = blank_output(job, node, task, text)
     if task._type:
         typed = validated(task._type, read_value(text, call))
@@ -111,7 +111,7 @@ async def guarded(
             )
         if value is not None and value != output.raw:
             text = value.model_dump_json(by_alias=True) if isinstance(value, BaseModel) else as_text(value)
-            output = _output(job, node, task, text, here)
+            output = read_output(job, node, task, text, here)
     return output
 
 

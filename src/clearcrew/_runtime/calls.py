@@ -84,7 +84,9 @@ def _pause(failures: int, hint: float | None) -> float:
 
 
 async def _attempt(here: Scope, model: Model, request: Request) -> Reply:
-    await model.prepare()
+    if not model.is_ready:
+        await here.run.recorder.commit()  # a download takes minutes, and `show` should say where the run is
+        await model.prepare()
     here.check_limits()
     input_tokens = estimate_tokens(request)
     hold = await reserve(here.meters, model, input_tokens)

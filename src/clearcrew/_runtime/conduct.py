@@ -8,7 +8,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
-from clearcrew._runtime.budget import Meter
+from clearcrew._runtime.budget import Limit, Meter
 from clearcrew._runtime.run import Order, Run
 from clearcrew._runtime.scope import Scope, enclosing
 from clearcrew._terminal import harmless
@@ -30,8 +30,8 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
     run.loop = asyncio.get_running_loop()
     try:
         with root_of(run) as root:
-            async with root.within(run.meter, run.seconds):
-                value = await body(root)
+            root.hold_to(run.meter, run.seconds)
+            value = await root.in_time(body(root))
         await run.recorder.commit()
     finally:
         run.let_go()
@@ -41,8 +41,8 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
 async def nested(order: Order, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
     scope.count_afresh(order.budget)
     scope.span.request = scope.run.recorder.text(order.inputs)
-    async with scope.within(Meter(order.budget, f"the crew {order.name!r}")):
-        return await body(scope)
+    scope.hold_to(Meter(order.budget, f"the crew {order.name!r}"))
+    return await scope.in_time(body(scope))
 
 
 @contextlib.contextmanager
@@ -53,7 +53,7 @@ def root_of(run: Run) -> Iterator[Scope]:
     try:
         with explained(run), root:
             yield root
-            _judge(run)
+            run.check_standing()
             root.span.status = run.status
     except BaseException as error:
         run.end(root.span.status, error)
@@ -66,21 +66,13 @@ def root_of(run: Run) -> Iterator[Scope]:
         print(harmless(f"warning: run {run.id} is degraded:{causes}"), file=sys.stderr)
 
 
-def _judge(run: Run) -> None:
-    if run.halt:  # user code caught the limit and went on
-        raise run.halt
-    if run.order.strict and run.degraded_by:
-        first = run.degraded_by[0]
-        raise Fault(
-            first.code, first.message, f"{first.fix} (strict=True makes this an error.)", finding=first
-        )
-
-
 @contextlib.contextmanager
 def explained(run: Run) -> Iterator[None]:
     """Where faults leave for user code, they become the public exceptions."""
     try:
         yield
     except Fault as fault:
+        if isinstance(fault, Limit):
+            run.halt = run.halt or fault
         error = run.explain(fault)
         raise error from error.__cause__

@@ -120,6 +120,16 @@ class Run:
         for listener in self.listeners:
             listener(Signal(what, self.id, span, detail))
 
+    def check_standing(self) -> None:
+        """Raise what has ended the run, even if user code caught it before."""
+        if self.halt:
+            raise self.halt
+        if self.order.strict and self.degraded_by:
+            first = self.degraded_by[0]
+            raise Fault(
+                first.code, first.message, f"{first.fix} (strict=True makes this an error.)", finding=first
+            )
+
     def explain(self, error: BaseException) -> BaseException:
         """The exception that a user gets for one raised inside the run."""
         if not isinstance(error, Fault):

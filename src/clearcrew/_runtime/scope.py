@@ -6,16 +6,17 @@ import asyncio
 import itertools
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from clearcrew._runtime.budget import Budget, Limit, Meter, Tally
 from clearcrew._runtime.run import Run
 from clearcrew._values import LAYERS, Fault, Finding, Json, Message, digest
 from clearcrew.journal._rows import Attempt, Span
+
+T = TypeVar("T")
 
 
 class Result(NamedTuple):
@@ -123,28 +124,36 @@ class Scope:
         """A fault to raise, pinned to this span although it may have ended."""
         return Fault(code, message, fix, finding=self.note(code, message, fix))
 
-    @asynccontextmanager
-    async def within(self, meter: Meter, spent_seconds: float = 0) -> AsyncIterator[None]:
-        """Hold what follows to a budget."""
+    def absorb(self, fault: Fault) -> Finding:
+        """Go on in spite of a fault, which stays on record."""
+        return fault.finding or self.note(fault.code, fault.message, fault.fix)
+
+    def hold_to(self, meter: Meter, spent_seconds: float = 0) -> None:
+        """Put all that happens in this scope under a budget."""
         if meter is not self.meters[0]:
             self.meters = (*self.meters, meter)
-        left = None if meter.budget.seconds is None else meter.budget.seconds - spent_seconds
-        if left is not None and (not self.deadline or time.monotonic() + left < self.deadline[0]):
-            self.deadline = time.monotonic() + left, meter
+        if meter.budget.seconds is not None:
+            end = time.monotonic() + meter.budget.seconds - spent_seconds
+            if not self.deadline or end < self.deadline[0]:
+                self.deadline = end, meter
+
+    async def in_time(self, work: Awaitable[T]) -> T:
+        """Stop `work` when the nearest budget of seconds is spent."""
+        if not self.deadline:
+            return await work
         try:
-            async with asyncio.timeout(left) as clock:
-                yield
+            async with asyncio.timeout(self.deadline[0] - time.monotonic()) as clock:
+                return await work
         except TimeoutError:
             if clock.expired():
-                raise meter.reached("seconds") from None
+                raise self.deadline[1].reached("seconds") from None
             raise
 
     def count_afresh(self, budget: Budget | None = None) -> None:
         self.tally = Tally(budget or self.tally.budget)
 
     def check_limits(self) -> None:
-        if self.run.halt:
-            raise self.run.halt
+        self.run.check_standing()
         if self.deadline and time.monotonic() >= self.deadline[0]:
             raise self.deadline[1].reached("seconds")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from urllib.parse import urlsplit
 
 from clearcrew._values import Fault, Reply, Request, clip, dumps
@@ -21,6 +22,7 @@ class Endpoint(Model):
         self.name = settings.model
         self.settings = dumps(settings.sampling)
         self.max_tokens = settings.max_tokens
+        self.context_window = settings.context_window
         self._given = settings
         self._model = model
         self._connect(base_url, key)
@@ -55,6 +57,8 @@ class Endpoint(Model):
 
 def _refusal(status: int, body: str) -> Fault:
     message = f"HTTP {status}: {clip(body)}"
+    if re.search(r"context[ _](length|size|window)|too long", body):
+        return Fault("context-overflow", message, "Send less, or use a model with a larger context.")
     if status in (401, 403):
         return Fault("auth", message, "Check the API key.")
     if status == 429:

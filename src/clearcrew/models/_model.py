@@ -23,6 +23,9 @@ class Model(ABC):
     settings: str = ""  # whatever else shapes a reply, as JSON: a change makes it a different request
     url: str | None = None  # for the journal, so it holds no credentials
     max_tokens: int | None = None
+    context_window: int | None = None
+    concurrency: int = 512  # calls at once, over all runs in the process, unless the user says otherwise
+    is_ready: bool = True  # whether `prepare` can be left out
     schema_with_tools: bool = True  # whether one request may have both tools and an answer schema
 
     def check(self) -> None:  # noqa: B027

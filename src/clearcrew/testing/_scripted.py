@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Self
 
-from clearcrew._runtime.llm import LLM
+from clearcrew._agent.llm import LLM
 from clearcrew._threads import call_user
 from clearcrew._values import clip
 from clearcrew.testing._server import Answer, Asked, Server, as_answer

@@ -91,7 +91,9 @@ class Server:
         self.billed = 0
 
     async def start(self) -> str:
-        self._runner = web.ServerRunner(web.Server(self._handle, access_log=None), shutdown_timeout=0.01)
+        self._runner = web.ServerRunner(
+            web.Server(self._handle, access_log=None, handler_cancellation=True), shutdown_timeout=0.01
+        )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
         return f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, overload
 
+from clearcrew._agent import words
+from clearcrew._agent.loop import Conversation
+from clearcrew._agent.typed import M, read_value, validated
+from clearcrew._json import outline, schema_of
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.calls import Route, call_model, check_stop
+from clearcrew._runtime.calls import Route
 from clearcrew._runtime.conduct import conduct, explained
 from clearcrew._runtime.run import Order
 from clearcrew._runtime.scope import Scope, enclosing
-from clearcrew._values import Message, Request
+from clearcrew._values import Message
 from clearcrew.errors import SetupError
 from clearcrew.models._providers import connect, default_model
 from clearcrew.models._settings import Settings
@@ -38,7 +43,13 @@ class LLM:
         base_url = base_url or sampling.pop("api_base", None)
         sampling = {name: value for name, value in sampling.items() if value is not None}
         self._settings = Settings(
-            self.model, base_url, api_key, timeout, max_tokens, context_window, sampling
+            model=self.model,
+            base_url=base_url,
+            api_key=api_key,
+            timeout=timeout,
+            max_tokens=max_tokens,
+            context_window=context_window,
+            sampling=sampling,
         )
         self._connected: Route | None = None
 
@@ -52,25 +63,43 @@ class LLM:
             self._connected = Route([model], self.max_retries)
         return self._connected
 
-    def call(self, messages: Messages) -> str:
+    @overload
+    def call(self, messages: Messages) -> str: ...
+    @overload
+    def call(self, messages: Messages, *, response_model: type[M]) -> M: ...
+    def call(self, messages: Messages, *, response_model: Any = None) -> Any:
         """The reply to a prompt or a list of messages. It is on record, in the run around it or its own."""
-        return run_sync(self.acall(messages))
+        return run_sync(self.acall(messages, response_model=response_model))
 
-    async def acall(self, messages: Messages) -> str:
-        route, request = self._route(), Request(read_messages(messages))
+    @overload
+    async def acall(self, messages: Messages) -> str: ...
+    @overload
+    async def acall(self, messages: Messages, *, response_model: type[M]) -> M: ...
+    async def acall(self, messages: Messages, *, response_model: Any = None) -> Any:
+        schema = schema_of(response_model) if response_model else None
+        conversation = Conversation(self._route(), read_messages(messages), "direct", schema=schema)
+        if schema:
+            last = conversation.messages[-1]
+            conversation.messages[-1] = replace(
+                last, content=last.content + words.SHAPE.format(shape=outline(schema))
+            )
 
-        async def ask(scope: Scope) -> str:
-            key = scope.key_for("call", *(message.digest for message in request.messages))
-            called = await call_model(scope, key, route, request, "direct")
-            check_stop(called, whole=False)
-            if not called.reply.text.strip():
-                raise called.scope.fault("empty-output", "the reply was empty", "Try another model.")
-            return called.reply.text
+        async def accept(text: str, call: Scope) -> Any:
+            return validated(response_model, read_value(text, call)) if response_model else text
+
+        async def ask(scope: Scope) -> Any:
+            key = scope.key_for("call", *(message.digest for message in conversation.messages))
+            return await conversation.answer(scope, accept, f"{key}/")
+
+        async def ask_alone(root: Scope) -> Any:
+            value = await ask(root)
+            root.finish(conversation.messages[-1].content)
+            return value
 
         if scope := enclosing():
             with explained(scope.run):
-                return await ask(scope)
-        return await conduct(Order("llm call"), ask)
+                return await scope.in_time(ask(scope))
+        return await conduct(Order("llm call"), ask_alone)
 
 
 def read_messages(messages: Messages) -> list[Message]:
