@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from clearcrew._values import Fault, Reply, Request, clip, dumps
 from clearcrew.errors import SetupError
-from clearcrew.models import _chat, _http
+from clearcrew.models import _http
+from clearcrew.models._codecs import Target, codec
 from clearcrew.models._model import Model, Wire
 from clearcrew.models._settings import Settings
 
@@ -31,7 +32,7 @@ class Endpoint(Model):
         parts = urlsplit(base_url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise SetupError(f"The base URL of {self.name!r} must begin with http:// or https://.")
-        parts = parts._replace(path=parts.path.rstrip("/") + _chat.PATH)
+        parts = parts._replace(path=parts.path.rstrip("/") + codec("chat").PATH)
         self._url = parts.geturl()
         self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
         self._key = key
@@ -40,7 +41,7 @@ class Endpoint(Model):
         )
 
     def encode(self, request: Request) -> str:
-        return dumps(_chat.encode(request, self._model, self._given.sampling))
+        return dumps(codec("chat").encode(request, Target(self._model, self._given.sampling)))
 
     async def send(self, body: str, request: Request, wire: Wire) -> Reply:
         await _http.post(self._url, self._headers, body, self._given.timeout or DEFAULT_TIMEOUT, wire)
@@ -49,7 +50,7 @@ class Endpoint(Model):
                 wire.body = wire.body.replace(self._key, "[key]")
             raise _refusal(wire.status or 0, wire.body)
         try:
-            return _chat.decode(json.loads(wire.body))
+            return codec("chat").decode(json.loads(wire.body), Target(self._model))
         except (ValueError, LookupError, TypeError, AttributeError):
             fix = "Check that the base URL leads to the API."
             raise Fault("unavailable", f"unreadable reply: {clip(wire.body)}", fix, retry=True) from None

@@ -1,0 +1,86 @@
+"""Server-sent events and newline-delimited JSON, from chunks that may be cut at any byte."""
+
+from __future__ import annotations
+
+import json
+
+from clearcrew._values import Fault, Json, clip
+
+DONE = "[DONE]"
+"""The event that ends a Chat Completions stream. It is the only one that is not JSON on the wire."""
+
+_MOST_BYTES = 64 * 2**20  # of one event
+
+
+class Events:
+    def __init__(self, ndjson: bool = False) -> None:
+        self._ndjson = ndjson
+        self._line = bytearray()  # the start of a line whose end has not come
+        self._data = bytearray()
+        self._is_error = False
+        self._after_return = False
+
+    def feed(self, chunk: bytes) -> list[Json]:
+        """The events that this chunk completes."""
+        if not chunk:
+            return []
+        if self._after_return:
+            chunk = chunk.removeprefix(b"\n")  # the second half of a CRLF
+        self._after_return = chunk.endswith(b"\r")
+        lines = chunk.splitlines()
+        rest = lines.pop() if lines and not chunk.endswith((b"\n", b"\r")) else b""
+        if lines and self._line:
+            lines[0] = bytes(self._line) + lines[0]
+            self._line.clear()
+        self._line += rest
+        events: list[Json] = []
+        for line in lines:
+            self._take(line, events)
+        if len(self._line) + len(self._data) > _MOST_BYTES:
+            message = f"one event of the stream is larger than {_MOST_BYTES >> 20} MiB"
+            raise Fault("unavailable", message, "Check that the base URL leads to the API.")
+        return events
+
+    def close(self) -> list[Json]:
+        """A last event that lacks its line end. One that was cut off is dropped, so the stream ends early."""
+        try:
+            return self.feed(b"\r\n\n")
+        except Fault:
+            return []
+
+    def _take(self, line: bytes, events: list[Json]) -> None:
+        line = line.removeprefix(b"\xef\xbb\xbf")
+        if self._ndjson:
+            if line.strip():
+                events.append(_parse(line))
+        elif not line:
+            data, is_error = bytes(self._data).strip(), self._is_error
+            self._data.clear()
+            self._is_error = False
+            if data:
+                events.append(_error(data) if is_error else _parse(data))
+        else:
+            name, _, value = line.partition(b":")
+            if name in (b"data", b"error"):  # llama.cpp has sent failures in a field of their own
+                self._data += value.removeprefix(b" ") + b"\n"
+            if name == b"error" or (name == b"event" and value.strip() == b"error"):
+                self._is_error = True
+
+
+def _parse(data: bytes) -> Json:
+    text = data.decode(errors="replace")
+    if text == DONE:
+        return DONE
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        fix = "Check that the base URL leads to the API."
+        raise Fault("unavailable", f"unreadable event in the stream: {clip(text)}", fix, retry=True) from None
+
+
+def _error(data: bytes) -> Json:
+    try:
+        event = _parse(data)
+    except Fault:
+        event = data.decode(errors="replace")
+    return event if isinstance(event, dict) and event.get("error") else {"error": event}

@@ -1,0 +1,164 @@
+"""What a provider's error means. Statuses are used loosely, so the body is read first."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from clearcrew._values import Fault, Json, clip, dumps
+
+_MOST_READ = 4000  # characters of an error
+_MOST_PARSED = 1_000_000
+
+# In order: the first that matches an error's codes or message names it.
+_SIGNS = {
+    "quota": r"insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance|spend(ing)?[_ ](limit|cap)"
+    r"|usage_limit|api usage limits|billing_(hard_limit|error|not_active)|requires more credits",
+    "auth": r"authentication_error|permission_(error|denied)|unauthenticated|api_key_invalid"
+    r"|(invalid|incorrect)[_ ](x-)?api[-_ ]key|api key (not valid|expired)",
+    "rate-limit": r"rate[-_ ]?limit|too[_ ]many[_ ]requests|resource_exhausted",
+    "context-overflow": r"context_length_exceeded|exceed_context_size|request_too_large"
+    r"|(prompt|input) is too long|maximum (context|prompt|model) length|input token count.{0,40}exceeds"
+    r"|exceed.{0,40}context[_ ](length|size|window|limit)|context (length|size|window).{0,40}exceed"
+    r"|reduce the length of the (messages|prompt)|longer than the context|context length of only",
+    "refused": r"content_filter|content_policy_violation|responsibleaipolicyviolation|prohibited_content"
+    r"|content management policy|input was flagged|flagged as potentially violating",
+    "unavailable": r"overloaded_error|tool_use_failed|json_validate_failed|error parsing tool call",
+}
+_SIZES = (
+    r"(?P<sent>\d{1,12}) tokens > (?P<most>\d{1,12})",
+    r"maximum context length is (?P<most>\d{1,12}).{0,80}?(?P<sent>\d{1,12})",
+    r"\((?P<sent>\d{1,12})(?: tokens)?\) exceeds.{0,60}?\((?P<most>\d{1,12})",
+)
+_FIXES = {
+    "auth": "Check the API key, and that it may use this model.",
+    "quota": "Add credit or raise the spending limit with the provider, then resume the run.",
+    "rate-limit": "Wait, or make fewer calls at once with max_rpm.",
+    "unavailable": "Try again later, or give the agent a fallback model.",
+    "context-overflow": "Send less, or use a model with a larger context.",
+    "refused": "The provider's filter blocked the prompt. Reword it, or change the filter's settings.",
+    "bad-request": "Check the model's name and settings.",
+}
+
+
+def classify(status: int, body: Json | str, headers: Mapping[str, str]) -> Fault:
+    """The fault that an error stands for. A status of 200 is an error inside a reply or a stream."""
+    headers = {name.lower(): value for name, value in headers.items()}
+    error = _error_in(body)
+    said = _message(error)
+    inner = error.get("code") if isinstance(error, dict) else None
+    meant = inner if status == 200 and isinstance(inner, int) and inner >= 400 else status
+    code = _code(meant, _evidence(error, said))
+
+    retry = code in ("rate-limit", "unavailable")
+    if code == "rate-limit" and "request too large" in said.lower():
+        code, retry = "context-overflow", False  # larger than a whole minute's allowance: waiting cannot help
+    elif (retry or code == "bad-request") and headers.get("x-should-retry") in ("true", "false"):
+        retry = headers["x-should-retry"] == "true"
+
+    message = (
+        f"{'error in the reply' if status == 200 else f'HTTP {status}'}: {clip(said, 400) or 'no message'}"
+    )
+    if code == "context-overflow":
+        message += _sizes(error, said)
+    fix = _FIXES[code]
+    if code == "bad-request" and (status in (404, 405) or status // 100 == 3):
+        fix = "Check the model's name and the base URL."
+    return Fault(code, message, fix, retry, _wait(headers, error) if retry else None)
+
+
+def _code(status: int, evidence: str) -> str:
+    for code, sign in _SIGNS.items():
+        if re.search(sign, evidence):
+            return code
+    if status == 200:
+        return (
+            "bad-request"
+            if re.search("invalid_(request|prompt|argument)|not_found", evidence)
+            else "unavailable"
+        )
+    if status >= 500 or status in (408, 409):
+        return "unavailable"
+    by_status = {
+        401: "auth",
+        402: "quota",
+        403: "auth",
+        407: "auth",
+        413: "context-overflow",
+        429: "rate-limit",
+    }
+    return by_status.get(status, "bad-request")
+
+
+def _error_in(body: Json) -> Json:
+    if isinstance(body, str) and len(body) <= _MOST_PARSED:
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body)
+    if isinstance(body, list) and body:  # Gemini's compatible route
+        body = body[0]
+    if not isinstance(body, dict) or (isinstance(body.get("error"), str) and body.get("message")):
+        return body
+    return body.get("error") or body
+
+
+def _message(error: Json) -> str:
+    if not isinstance(error, dict):
+        return excerpt(error, _MOST_READ)
+    said = excerpt(error.get("message") or error.get("detail") or error, _MOST_READ)
+    metadata = error.get("metadata")
+    if isinstance(metadata, dict) and metadata.get("raw"):  # a router passes on what its upstream said
+        said += f": {excerpt(metadata['raw'], _MOST_READ)}"
+    return said
+
+
+def _evidence(error: Json, said: str) -> str:
+    """Only the provider's own words count: other fields may quote the prompt or the model."""
+    keys = ("code", "type", "status", "details", "innererror")
+    marks = (
+        [excerpt(error[key], _MOST_READ) for key in keys if key in error] if isinstance(error, dict) else []
+    )
+    return "\n".join([*marks, said]).lower()
+
+
+def excerpt(value: Json, limit: int = 200) -> str:
+    """One line about any body. An HTML page is reduced to its title."""
+    try:
+        text = value if isinstance(value, str) else dumps(value)
+    except RecursionError:
+        return "JSON that is nested too deeply"
+    head = text[:_MOST_READ]
+    if re.match(r"\s*<(!doctype|html|head|body|title|h1|\?xml|!--)", head, re.I):
+        title = re.search(r"<(?:title|h1)[^<>]*>([^<]+)", head, re.I)
+        return f"an HTML page ({clip(title[1], 80)})" if title else "an HTML page"
+    return clip(text, limit)
+
+
+def _sizes(error: Json, said: str) -> str:
+    if isinstance(error, dict) and all(
+        isinstance(error.get(key), int) for key in ("n_prompt_tokens", "n_ctx")
+    ):
+        sent, most = error["n_prompt_tokens"], error["n_ctx"]
+    elif found := next(filter(None, (re.search(pattern, said) for pattern in _SIZES)), None):
+        sent, most = int(found["sent"]), int(found["most"])
+    else:
+        return ""
+    return f" ({sent:,} tokens, and the limit is {most:,})" if sent > most else ""
+
+
+def _wait(headers: Mapping[str, str], error: Json) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(seconds := float(headers[name]) / per_second):
+                return max(seconds, 0.0)
+    if "retry-after" in headers:
+        from email.utils import mktime_tz, parsedate_tz
+
+        with suppress(ValueError, OverflowError):
+            if date := parsedate_tz(headers["retry-after"]):
+                return max(mktime_tz(date) - time.time(), 0.0)
+    delay = re.search(r'"retryDelay":"(\d{1,6}(?:\.\d+)?)s"', excerpt(error, _MOST_READ))  # Gemini
+    return float(delay[1]) if delay else None

@@ -1,0 +1,167 @@
+"""JSON Schemas as providers want them. Replies are validated here anyway, so a provider may enforce less."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from clearcrew._values import Json, dumps
+
+Schema = dict[str, Json]
+
+_SHAPE = frozenset({"type", "properties", "required", "items", "enum", "const", "anyOf", "$ref", "$defs"})
+_WORDS = frozenset({"description", "title"})
+_BOUNDS = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"})
+_HINTS = _BOUNDS | {"minItems", "maxItems", "pattern", "format"}
+_OTHER_HINTS = frozenset({"minLength", "maxLength", "uniqueItems", "examples", "default", "discriminator"})
+_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+_MOST_LEVELS, _MOST_PROPERTIES = 10, 5000  # OpenAI's
+_MOST_OPTIONAL, _MOST_UNIONS = 24, 16  # Anthropic's
+_MOST_REMEMBERED = 1024
+
+
+class _Inexpressible(Exception):
+    pass
+
+
+def _remembered(convert: Callable[[Schema], Schema]) -> Callable[[Schema], Schema | None]:
+    """Every turn sends the same schema objects, so each is converted once. None if it cannot be."""
+    known: dict[int, tuple[Schema, Schema | None]] = {}  # holding a schema keeps its id from being reused
+
+    def recall(schema: Schema) -> Schema | None:
+        if (entry := known.get(id(schema))) is None:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            try:
+                entry = schema, convert(schema)
+            except (_Inexpressible, RecursionError):
+                entry = schema, None
+            known[id(schema)] = entry
+        return entry[1]
+
+    return recall
+
+
+def _children(node: Schema, convert: Callable[[Json], Json]) -> Schema:
+    copy = dict(node)
+    for key in node.keys() & {"properties", "$defs"}:
+        copy[key] = {name: convert(member) for name, member in node[key].items()}
+    for key in node.keys() & {"anyOf", "oneOf", "allOf", "prefixItems"}:
+        copy[key] = [convert(member) for member in node[key]]
+    for key in node.keys() & {"items", "additionalProperties"}:
+        if node[key] is not False:
+            copy[key] = convert(node[key])
+    return copy
+
+
+def _closed(node: Json, allowed: frozenset[str]) -> Schema:
+    """One node that admits no further properties. An open dict or an untyped value cannot be closed."""
+    if not isinstance(node, dict) or node.get("additionalProperties"):
+        raise _Inexpressible
+    closed = {key: value for key, value in node.items() if key not in ("default", "additionalProperties")}
+    if closed.keys() - allowed or not closed.keys() & {"type", "anyOf", "$ref", "enum", "const"}:
+        raise _Inexpressible
+    if "$ref" in closed:
+        if not re.fullmatch(r"#(/\$defs/[^/]+)?", closed["$ref"]):
+            raise _Inexpressible
+        return {"$ref": closed["$ref"]}
+    kinds = closed["type"] if isinstance(closed.get("type"), list) else [closed.get("type")]
+    if ("object" in kinds and "properties" not in closed) or ("array" in kinds and "items" not in closed):
+        raise _Inexpressible
+    return closed | {"additionalProperties": False} if "properties" in closed else closed
+
+
+@_remembered
+def strict(schema: Schema) -> Schema:
+    """For OpenAI's strict mode: every object closed, and every property required."""
+    properties = 0
+
+    def convert(given: Json, level: int) -> Schema:
+        nonlocal properties
+        node = _closed(given, _SHAPE | _WORDS | _HINTS)
+        if node.get("format", "date") not in _FORMATS or re.search(r"\(\?<?[=!]", node.get("pattern", "")):
+            raise _Inexpressible
+        if "properties" in node:
+            node["required"] = list(node["properties"])
+            properties += len(node["required"])
+            level += 1
+        if level > _MOST_LEVELS or properties > _MOST_PROPERTIES:
+            raise _Inexpressible
+        return _children(node, lambda child: convert(child, level))
+
+    if schema.get("type") != "object":
+        raise _Inexpressible
+    return convert(schema, 0)
+
+
+@_remembered
+def for_anthropic(schema: Schema) -> Schema:
+    """Closed objects and no recursion. Constraints that it cannot enforce move into descriptions."""
+    optional = unions = 0
+
+    def convert(given: Json) -> Schema:
+        nonlocal optional, unions
+        if not isinstance(given, dict):
+            raise _Inexpressible
+        node = {"anyOf" if key == "oneOf" else key: value for key, value in given.items()}
+        hints = {key: node.pop(key) for key in given if key in _HINTS or key in _OTHER_HINTS}
+        if hints.get("format") in _FORMATS:
+            node["format"] = hints.pop("format")
+        if hints:
+            node["description"] = f"{node.get('description', '')} {dumps(hints)}".lstrip()
+        node = _closed(node, _SHAPE | _WORDS | {"format"})
+        optional += len(node.get("properties", {}).keys() - set(node.get("required", ())))
+        unions += "anyOf" in node or isinstance(node.get("type"), list)
+        if optional > _MOST_OPTIONAL or unions > _MOST_UNIONS:
+            raise _Inexpressible
+        return _children(node, convert)
+
+    if schema.get("type") != "object" or _is_recursive(schema):
+        raise _Inexpressible
+    return convert(schema)
+
+
+def _is_recursive(schema: Schema) -> bool:
+    from graphlib import CycleError, TopologicalSorter
+
+    nodes = {"#": schema} | {f"#/$defs/{name}": node for name, node in schema.get("$defs", {}).items()}
+    uses = {name: re.findall(r'"\$ref":"([^"]*)"', dumps(node)) for name, node in nodes.items()}
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError:
+        return True
+    return False
+
+
+@_remembered
+def for_gemini(schema: Schema) -> Schema:
+    """No `const`, titles or exclusive bounds."""
+
+    def convert(given: Json) -> Json:
+        if not isinstance(given, dict):
+            return given
+        dropped = ("title", "$schema", "const", "exclusiveMinimum", "exclusiveMaximum")
+        node = {key: value for key, value in given.items() if key not in dropped}
+        if "const" in given:
+            node["enum"] = [given["const"]]
+        return _children(node, convert)
+
+    converted: Schema = convert(schema)
+    return converted
+
+
+def parameters(schema: Schema) -> Schema:
+    """A tool's parameters. Providers insist on an object with properties, even for a tool that takes none."""
+    if "type" in schema and "properties" in schema:
+        return schema
+    return {"type": "object", "properties": {}, **schema}
+
+
+def answer_format(schema: Schema, quirks: frozenset[str]) -> dict[str, Json]:
+    """The schema of an answer, as both of OpenAI's APIs describe it."""
+    if "gemini" in quirks:
+        schema = for_gemini(schema) or schema
+    if "no_strict" in quirks:
+        return {"name": "answer", "schema": schema}
+    closed = strict(schema)
+    return {"name": "answer", "strict": closed is not None, "schema": closed or schema}
