@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clearcrew._agent.llm import LLM
+    from clearcrew._agent.llm import LLM, BaseLLM
     from clearcrew._crew.agent import Agent
     from clearcrew._crew.check import Check
     from clearcrew._crew.crew import Crew, Process
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from clearcrew._crew.task import Step, Task
     from clearcrew._runtime.budget import Budget
     from clearcrew._runtime.effects import current
+    from clearcrew._runtime.events import Event
     from clearcrew._runtime.record import record
     from clearcrew._values import Finding, UsageMetrics
     from clearcrew.files import read_file
@@ -22,11 +23,13 @@ __version__ = "0.1.0"
 __all__ = [
     "LLM",
     "Agent",
+    "BaseLLM",
     "BaseTool",
     "Budget",
     "Check",
     "Crew",
     "CrewOutput",
+    "Event",
     "Finding",
     "Journal",
     "Process",
@@ -51,7 +54,8 @@ _HOMES = {
     "files": "read_file",
     "_runtime.budget": "Budget",
     "_runtime.effects": "current",
-    "_agent.llm": "LLM",
+    "_agent.llm": "BaseLLM LLM",
+    "_runtime.events": "Event",
     "_values": "Finding UsageMetrics",
     "journal": "Journal",
     "tools": "BaseTool tool",

@@ -13,7 +13,7 @@ from clearcrew import Crew, Journal, Step, record
 from clearcrew._analysis.flow import flow
 from clearcrew._analysis.follow import follow
 from clearcrew._analysis.lost import lost
-from clearcrew._analysis.matching import plain, survival
+from clearcrew._matching import plain, survival
 from clearcrew.testing import ScriptedModel, call_tool, decide
 from clearcrew.tools import tool
 

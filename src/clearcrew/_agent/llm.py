@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, overload
@@ -15,52 +16,96 @@ from clearcrew._runtime.calls import Route
 from clearcrew._runtime.conduct import conduct, explained
 from clearcrew._runtime.run import Order
 from clearcrew._runtime.scope import Scope, enclosing
-from clearcrew._values import Message
-from clearcrew.errors import SetupError
+from clearcrew._values import Message, Role, suggest
+from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.models._providers import connect, default_model
 from clearcrew.models._settings import Settings
 
 Messages = str | Sequence[Mapping[str, Any]]
 
 
-class LLM:
-    """A model and its settings. Other keywords, such as `temperature`, go into each request."""
+_SAMPLING = (
+    *("temperature", "top_p", "top_k", "min_p", "stop", "seed", "logit_bias", "logprobs", "top_logprobs"),
+    *("presence_penalty", "frequency_penalty", "repeat_penalty", "reasoning_effort", "thinking", "verbosity"),
+    *("service_tier", "parallel_tool_calls", "user"),
+)
+_ALIASES = {
+    "api_base": "base_url",
+    "endpoint": "base_url",
+    "azure_endpoint": "base_url",
+    "azure_ad_token_provider": "api_key",
+    "max_completion_tokens": "max_tokens",
+    "max_output_tokens": "max_tokens",
+    "default_headers": "extra_headers",
+    "additional_params": "extra_body",
+    "num_retries": "max_retries",
+    "num_ctx": "context_window",
+}
 
-    def __init__(
-        self,
-        model: str | None = None,
-        *,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        timeout: float | None = None,
-        max_tokens: int | None = None,
-        max_retries: int = 3,
-        context_window: int | None = None,
-        **sampling: Any,
-    ) -> None:
-        self.model = model or default_model()
-        self.max_retries = max_retries
-        base_url = base_url or sampling.pop("api_base", None)
-        sampling = {name: value for name, value in sampling.items() if value is not None}
-        self._settings = Settings(
-            model=self.model,
-            base_url=base_url,
-            api_key=api_key,
-            timeout=timeout,
-            max_tokens=max_tokens,
-            context_window=context_window,
-            sampling=sampling,
-        )
-        self._connected: Route | None = None
+
+class BaseLLM:
+    """For a model that `LLM` cannot reach. Subclass it and write `call`, sync or async."""
+
+    model: str = "custom"
+    max_retries: int = 3
+
+    def __init__(self, model: str = "custom", temperature: float | None = None, **settings: Any) -> None:
+        self.model, self.temperature = model, temperature
+        vars(self).update(settings)
+
+    def call(self, messages: Any, /) -> Any:
+        """Take a list of {'role', 'content'} dicts, and return the reply's text."""
+        raise NotImplementedError
+
+    def _route(self) -> Route:
+        from clearcrew._agent.custom import Custom
+
+        if type(self).call is BaseLLM.call:
+            raise SetupError(f"{type(self).__name__} needs a method call(self, messages) that returns text.")
+        return Route([Custom(self.model, self.call, getattr(self, "api_key", None))], self.max_retries)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
 
+
+class LLM(BaseLLM):
+    """A model and its settings: those of `docs/models.md`, and sampling settings such as `temperature`."""
+
+    def __init__(self, model: str | None = None, **keywords: Any) -> None:
+        self.model = model or default_model()
+        given = {_ALIASES.get(name, name): value for name, value in keywords.items() if value is not None}
+        _check_numbers(given)
+        if (provider := given.pop("provider", None)) and not self.model.startswith(f"{provider}/"):
+            self.model = f"{provider}/{self.model}"
+        self.max_retries = given.pop("max_retries", 3)
+        self._limits = given.pop("max_rpm", None), given.pop("max_concurrency", None)
+        self._format = given.pop("response_format", None)
+        if isinstance(self._format, Mapping):
+            given["extra_body"] = {"response_format": self._format, **given.get("extra_body", {})}
+        fallbacks = given.pop("fallbacks", ())
+        fallbacks = fallbacks if isinstance(fallbacks, list | tuple) else [fallbacks]
+        self._fallbacks = [each if isinstance(each, BaseLLM) else LLM(each) for each in fallbacks]
+        sampling = {name: given.pop(name) for name in _SAMPLING if name in given}
+        for name in [name for name in given if name not in _SETTINGS]:
+            del given[name]
+            hint = (
+                suggest(name, [*_SETTINGS, *_SAMPLING, *_NUMBERS]) or " To send it anyway, use extra_body=."
+            )
+            warnings.warn(
+                f"LLM has no keyword {name!r}, so it is ignored.{hint}", ClearCrewWarning, stacklevel=2
+            )
+        self._settings = Settings(model=self.model, sampling=sampling, **given)
+        self._connected: Route | None = None
+        self.temperature = sampling.get("temperature")
+
     def _route(self) -> Route:
         if self._connected is None:
             model = connect(self._settings)
+            model.rpm, model.concurrency = self._limits[0], self._limits[1] or model.concurrency
+            others = [other for fallback in self._fallbacks for other in fallback._route().models]
+            route = Route([model, *others], self.max_retries)
             model.check()
-            self._connected = Route([model], self.max_retries)
+            self._connected = route
         return self._connected
 
     @overload
@@ -76,7 +121,8 @@ class LLM:
     @overload
     async def acall(self, messages: Messages, *, response_model: type[M]) -> M: ...
     async def acall(self, messages: Messages, *, response_model: Any = None) -> Any:
-        schema = schema_of(response_model) if response_model else None
+        kind = response_model or (self._format if isinstance(self._format, type) else None)
+        schema = schema_of(kind) if kind else None
         conversation = Conversation(self._route(), read_messages(messages), "direct", schema=schema)
         if schema:
             last = conversation.messages[-1]
@@ -85,7 +131,8 @@ class LLM:
             )
 
         async def accept(text: str, call: Scope) -> Any:
-            return validated(response_model, read_value(text, call)) if response_model else text
+            value = validated(kind, read_value(text, call)) if kind else None
+            return value if response_model else text if value is None else value.model_dump_json()
 
         async def ask(scope: Scope) -> Any:
             key = scope.key_for("call", *(message.digest for message in conversation.messages))
@@ -102,17 +149,43 @@ class LLM:
         return await conduct(Order("llm call"), ask_alone)
 
 
+_SETTINGS = Settings.__dataclass_fields__.keys() - {"model", "sampling"}
+_NUMBERS = {
+    "max_retries": 0,
+    "max_rpm": 1,
+    "max_concurrency": 1,
+    "max_tokens": 1,
+    "context_window": 1,
+    "timeout": 0.001,
+    "idle_timeout": 0.001,
+}
+
+
+def _check_numbers(given: Mapping[str, Any]) -> None:
+    for name, least in _NUMBERS.items():
+        if name in given and not (type(given[name]) in (int, type(least)) and given[name] >= least):
+            raise SetupError(f"LLM({name}=) takes a number from {least} up, not {given[name]!r}.")
+
+
 def read_messages(messages: Messages) -> list[Message]:
     if isinstance(messages, str):
         return [Message("user", messages)]
     try:
-        read = [Message(message["role"], message["content"]) for message in messages]
+        read = [_message(message["role"], message["content"]) for message in messages]
     except (KeyError, TypeError):
         read = []
-    if not read or any(
-        m.role not in ("system", "user", "assistant") or not isinstance(m.content, str) for m in read
-    ):
+    if not read or any(message.role not in ("system", "user", "assistant") for message in read):
         raise SetupError(
-            "Messages are a string, or a list of {'role': 'system'|'user'|'assistant', 'content': text}."
+            "Messages are a string, or a list of {'role': 'system'|'user'|'assistant', 'content': ...}, "
+            "where content is text, or a list of 'text' and 'image_url' parts."
         )
     return read
+
+
+def _message(role: Role, content: Any) -> Message:
+    if isinstance(content, str):
+        return Message(role, content)
+    text = "\n".join(part["text"] for part in content if part["type"] != "image_url")
+    return Message(
+        role, text, images=[part["image_url"]["url"] for part in content if part["type"] == "image_url"]
+    )

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from clearcrew._agent import words
+from clearcrew._agent.compaction import compact
 from clearcrew._agent.prompt import say, trimmed
 from clearcrew._agent.toolbox import Toolbox
 from clearcrew._agent.typed import Rejected
 from clearcrew._runtime.calls import Called, Route, call_model, check_stop
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Json, Message, Part, Reply, Request, clip
+from clearcrew._values import Fault, Json, Message, Part, Reply, Request, clip
 
 T = TypeVar("T")
 Accept = Callable[[str, Scope], Awaitable[T]]
@@ -35,13 +36,16 @@ class Conversation:
     schema: dict[str, Json] | None = None
     max_iter: int = 25
     on_turn: Callable[[Reply, Scope], Awaitable[None]] | None = None
+    may_compact: bool = True
+    _compacted: Sequence[Message] = ()
 
     @property
     def used_tools(self) -> bool:
-        return any(message.calls for message in self.messages)
+        return bool(self._compacted) or any(message.calls for message in self.messages)
 
-    def tell(self, *parts: Part) -> None:
-        self.messages.append(Message.of("user", trimmed(list(parts))))
+    def tell(self, *parts: Part, images: Sequence[str] = ()) -> None:
+        self.messages.append(message := Message.of("user", trimmed(list(parts))))
+        message.images = images
 
     async def answer(self, scope: Scope, accept: Accept[T], prefix: str = "") -> T:
         """Take turns until the model gives an answer that `accept` takes.
@@ -53,7 +57,13 @@ class Conversation:
         while True:
             turn += 1
             must_answer = tool_turns >= self.max_iter or rejections["invalid-output"] > 0
-            reply, call = await self._take_turn(scope, f"{prefix}turn:{turn}", must_answer, bool(rejections))
+            try:
+                reply, call = await self._take_turn(
+                    scope, f"{prefix}turn:{turn}", must_answer, bool(rejections)
+                )
+            except Fault as fault:
+                self._make_room(fault, scope, f"{prefix}compaction:{turn}")
+                continue
             text: str | None = reply.text
             if reply.calls:
                 if tool_turns >= self.max_iter:
@@ -96,6 +106,17 @@ class Conversation:
             scope.note("iteration-limit", message, _MORE_TURNS, degrades=True)
             self.tell(say(words.LAST_TURN))
         return answer
+
+    def _make_room(self, fault: Fault, scope: Scope, key: str) -> None:
+        may = fault.code == "context-overflow" and self.may_compact
+        if not may or not (compacted := compact(self.messages, self._compacted)):
+            raise fault
+        finding = scope.absorb(fault)
+        if compacted.cut_unseen:
+            scope.run.degraded_by.append(finding)
+        self.messages, self._compacted = compacted.messages, compacted.results
+        with scope.child(key, "compaction", f"cut {compacted.cut:,} characters of tool results") as here:
+            here.finish("")
 
     def _ask_again(self, rejected: Rejected, times: int, call: Scope) -> None:
         if times > rejected.retries:

@@ -33,3 +33,6 @@ THE_ITEMS = "the items below"
 EACH_ITEM = "\nGive one result for each item, with its id."
 ITEM_AGAIN = "Item {id} is asked for again: {problem}"
 ONLY_THESE = "Reply again, for these items only."
+
+SO_FAR = "You have already made these tool calls. Do not repeat any that changes something."
+CUT = " [the rest was cut]"

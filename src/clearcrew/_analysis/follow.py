@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clearcrew._analysis.flow import Graph, HandOff
-from clearcrew._analysis.matching import plain, strings
+from clearcrew._matching import plain, strings
 from clearcrew._values import Json, Message, dumps
 from clearcrew.errors import SetupError
 from clearcrew.journal._record import RunRecord

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from clearcrew._analysis.flow import Graph, HandOff, Source
-from clearcrew._analysis.matching import Traces, plain, sentences
+from clearcrew._matching import Traces, plain, sentences
 from clearcrew.journal._record import RunRecord
 
 CAVEAT = "This matches words, not meaning: a sentence that was reworded is listed as lost."

@@ -4,43 +4,88 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import json
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from clearcrew._cli.common import DEGRADED, USAGE, json_option, print_json, tell
 from clearcrew._terminal import counted, harmless
-from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused
+from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
 
 if TYPE_CHECKING:
+    from clearcrew._cli.target import Target
     from clearcrew._crew.outputs import CrewOutput
+
+
+def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any]:
+    try:
+        pairs = [pair.split("=") for pair in text.split(",")] if text else []
+        return {name.strip(): None if value == "none" else json.loads(value) for name, value in pairs}
+    except ValueError:
+        raise click.BadParameter("write it like calls=20,usd=0.5") from None
+
+
+def running_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in [
+        json_option,
+        click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+        click.option("--stream", is_flag=True, help="Show replies as they are written."),
+        click.option("--journal", metavar="PATH", help="The journal. Default: the crew's own."),
+        click.option(
+            "--budget", metavar="calls=N,usd=N,...", callback=_read_budget, help="Limits over the crew's own."
+        ),
+    ]:
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.argument("target")
 @click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
 @click.option("--run-id", help="An id of your choice for the run.")
-@click.option("--journal", metavar="PATH", help="The journal to write. Default: the crew's own.")
-@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
-@json_option
-def run(
-    target: str, inputs: tuple[str, ...], run_id: str | None, journal: str | None, quiet: bool, as_json: bool
-) -> None:
+@running_options
+def run(target: str, inputs: tuple[str, ...], run_id: str | None, **options: Any) -> None:
     """Run a crew and print its answer."""
     from clearcrew._cli.target import load, read_inputs
+
+    given = read_inputs(inputs)
+    loaded = load(target)
+    carry_out(loaded, lambda: loaded.crew.kickoff(loaded.inputs | given, run_id), **options)
+
+
+def carry_out(
+    target: Target,
+    kickoff: Callable[[], CrewOutput],
+    *,
+    budget: dict[str, Any],
+    journal: str | None,
+    stream: bool,
+    quiet: bool,
+    as_json: bool,
+) -> None:
     from clearcrew._runtime.progress import Progress
     from clearcrew._runtime.run import Surroundings, surroundings
 
-    given = read_inputs(inputs)
-    crew, defaults, address = load(target)
-    details = {"target": address, "folder": os.getcwd()}
-    surroundings.set(Surroundings(journal, None, [] if quiet else [Progress()], True, details))
+    limits = dataclasses.asdict(target.crew.budget)
+    if unknown := budget.keys() - limits.keys():
+        raise SetupError(f"--budget has no {min(unknown)!r}. It takes: {', '.join(limits)}.")
+    around = Surroundings(
+        journal=journal,
+        budget=dataclasses.replace(target.crew.budget, **budget) if budget else None,
+        listeners=[] if quiet else [Progress()],
+        shows_progress=True,
+        details={"target": target.address, "folder": os.getcwd()},
+        streams=stream,
+    )
+    surroundings.set(around)
     try:
         with contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
-            result = crew.kickoff(defaults | given, run_id)
+            result = kickoff()
     except (RunFailed, RunPaused) as stop:
         if as_json:
             print_json(_stopped(stop))

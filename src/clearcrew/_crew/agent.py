@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from clearcrew._agent import words
-from clearcrew._agent.llm import LLM
+from clearcrew._agent.llm import BaseLLM
 from clearcrew._crew.definition import Definition
 from clearcrew.tools._base import BaseTool, as_tool
 
@@ -30,11 +30,13 @@ class Agent(Definition):
     role: str
     goal: str
     backstory: str
-    llm: LLM | str | None = None
+    llm: BaseLLM | str | None = None
     tools: Tools = Field(default_factory=list)
     allow_delegation: bool = False
     max_iter: int = Field(default=25, ge=1)
     max_retry_limit: int | None = Field(default=None, ge=0)
+    max_rpm: int | None = Field(default=None, ge=1)
+    respect_context_window: bool = True
     max_execution_time: float | None = Field(default=None, gt=0)
     step_callback: Callable[..., Any] | None = None
     verbose: bool | int = False

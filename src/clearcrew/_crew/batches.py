@@ -79,9 +79,8 @@ class Batches:
         assert task.agent and source
         conversation = converse(self.job, task.agent, task.tools or task.agent.tools, self.schema)
         items = [part for n in ids for part in item_block(n, self.items[n], source)]
-        conversation.tell(
-            *self.preamble, *items, *([say(f"\n\n{text}")] if (text := self._objections(ids)) else [])
-        )
+        objections = [say(f"\n\n{text}")] if (text := self._objections(ids)) else []
+        conversation.tell(*self.preamble, *items, *objections, images=self.job.images(self.node))
         return conversation
 
     def _objections(self, ids: Sequence[int]) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import enum
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field, InstanceOf
 
-from clearcrew._agent.llm import LLM
+from clearcrew._agent.llm import BaseLLM
 from clearcrew._crew.agent import Agent
 from clearcrew._crew.check import Check, check
 from clearcrew._crew.definition import Definition
@@ -18,6 +18,7 @@ from clearcrew._crew.outputs import CrewOutput
 from clearcrew._crew.task import Task, Work
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
+from clearcrew._runtime.events import Event, events_of
 from clearcrew._runtime.run import surroundings
 from clearcrew._runtime.together import together
 from clearcrew._values import UsageMetrics
@@ -45,12 +46,13 @@ class Crew(Definition):
     agents: list[Agent] = Field(default_factory=list)
     tasks: list[InstanceOf[Work]] = Field(default_factory=list)
     process: Process = Process.sequential
-    manager_llm: LLM | str | None = None
+    manager_llm: BaseLLM | str | None = None
     manager_agent: Agent | None = None
     router: Callable[..., Any] | None = None
     merge: Literal["model", "sections"] | Callable[..., Any] = "model"
     review: bool = False
     budget: Budget = Field(default_factory=Budget)
+    max_rpm: int | None = Field(default=None, ge=1)
     watch: list[str] = Field(default_factory=list)
     strict: bool = False
     journal: Journal | str | os.PathLike[str] | None = None
@@ -66,6 +68,10 @@ class Crew(Definition):
 
     async def akickoff(self, inputs: Given = None, run_id: str | None = None) -> CrewOutput:
         return await self._prepare(inputs, run_id).run()
+
+    def stream(self, inputs: Given = None, run_id: str | None = None) -> AsyncGenerator[Event]:
+        """Run the crew, and give its events as they happen: replies' text too. The last one has the result."""
+        return events_of(self._prepare(inputs, run_id).run)
 
     def kickoff_for_each(self, inputs: Iterable[Given], *, at_once: int = 1) -> list[CrewOutput]:
         """A run for each set of inputs. All are checked before the first begins."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Step, Task
+from clearcrew._matching import plain
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import listed
 
@@ -58,18 +58,12 @@ def watch(job: Job, node: Node, context: Sequence[TaskOutput], scope: Scope) -> 
     sees = {job.plan.by_name[name]: [job.plan.by_name[n] for n in shown] for name, shown in job.shown.items()}
     heard = hearsay(list(sees), sees)[node]
     given = [*(job.inputs[name] for name in node.inputs), *(output.raw for output in context)]
-    prompt = _plain("\n".join([node.work.description, node.work.expected_output, *given]))
+    prompt = plain("\n".join([node.work.description, node.work.expected_output, *given]))
     for name, sources in heard.items():
-        original = _plain(job.inputs[name])
-        if lost := [
-            term for term in job.crew.watch if _plain(term) in original and _plain(term) not in prompt
-        ]:
+        original = plain(job.inputs[name])
+        if lost := [term for term in job.crew.watch if plain(term) in original and plain(term) not in prompt]:
             through = listed(source.name for source in sources)
             message = (
                 f"{listed(lost)} is in the input {name!r}, but not in what this task got through {through}"
             )
             scope.note("lost-input", message, f"Add reads=[{name!r}] to the task.", degrades=True)
-
-
-def _plain(text: str) -> str:
-    return " ".join(re.sub(r"\\[nrt]", " ", text).casefold().split())

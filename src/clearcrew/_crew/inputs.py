@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from clearcrew._values import dumps
 from clearcrew.errors import SetupError
 
 MOST_CHARACTERS = 200_000_000
+_IMAGE = re.compile(r"data:image/[a-z]+;base64,[A-Za-z0-9+/=]+\Z")
 
 
 class Inputs(Mapping[str, str]):
@@ -24,7 +26,8 @@ class Inputs(Mapping[str, str]):
         self.given: dict[str, Any] = dict(given or {})
         self.plain = {name: _plain(name, value) for name, value in sorted(self.given.items())}
         self.json = dumps(self.plain)
-        self._texts: dict[str, str] = {}
+        self.images = {name: v for name, v in self.plain.items() if isinstance(v, str) and _IMAGE.match(v)}
+        self._texts = {name: f"[image: {name}]" for name in self.images}
         if len(self.json) > MOST_CHARACTERS:
             raise SetupError(f"The inputs pass {MOST_CHARACTERS:,} characters. Split them over several runs.")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from clearcrew._agent.llm import LLM
+from clearcrew._agent.llm import LLM, BaseLLM
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.prompt import fill, filled, placeholders
 from clearcrew._agent.toolbox import Toolbox
@@ -14,11 +14,12 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, Plan
 from clearcrew._crew.task import Task
+from clearcrew._runtime.budget import price_of
 from clearcrew._runtime.calls import Route
+from clearcrew._runtime.run import surroundings
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Message, listed, suggest
+from clearcrew._values import Message, Tokens, listed, suggest
 from clearcrew.errors import SetupError
-from clearcrew.models._providers import default_model
 
 if TYPE_CHECKING:
     from clearcrew._crew.crew import Crew
@@ -78,12 +79,15 @@ class Job:
         return items
 
     def check_models(self) -> None:
-        """A missing key must show before the first call, not at the task that needs it."""
-        for node in self.plan.nodes:
-            if isinstance(node.work, Task) and node.work.agent:
-                self.route(node.work.agent)
-        if self.is_managed:
-            self.manager_route()
+        """A missing key or price must show before the first call, not at the task that needs it."""
+        tasks = [node.work for node in self.plan.nodes if isinstance(node.work, Task)]
+        routes = [(self.route(task.agent), task.budget) for task in tasks if task.agent]
+        routes += [(self.manager_route(), None)] if self.is_managed else []
+        whole = surroundings.get().budget or self.crew.budget
+        for route, own in routes:
+            if whole.usd is not None or (own and own.usd is not None):
+                for model in route.models:
+                    price_of(model, Tokens(1, 1))
 
     def nodes_named(self, names: Sequence[str], who: str) -> list[Node]:
         for name in names:
@@ -95,7 +99,7 @@ class Job:
         return [node for node in self.plan.ordered if node.name in names]
 
     def route(self, agent: Agent) -> Route:
-        route = self._llm(agent.llm)._route()
+        route = self._route(agent.llm, agent.max_rpm)
         return route if agent.max_retry_limit is None else route._replace(retries=agent.max_retry_limit)
 
     def manager_route(self) -> Route:
@@ -107,14 +111,16 @@ class Job:
         chosen = self.crew.manager_llm or next(
             (agent.llm for agent in [*workers, *self.crew.agents] if agent), None
         )
-        return self._llm(chosen)._route()
+        return self._route(chosen)
 
-    def _llm(self, llm: LLM | str | None) -> LLM:
-        if isinstance(llm, LLM):
-            return llm
-        if llm not in self._llms:
-            self._llms[llm] = LLM(llm or default_model())
-        return self._llms[llm]
+    def _route(self, llm: BaseLLM | str | None, rpm: int | None = None) -> Route:
+        if not isinstance(llm, BaseLLM):
+            llm = self._llms.get(llm) or self._llms.setdefault(llm, LLM(llm))
+        rpm = min(filter(None, [rpm, self.crew.max_rpm]), default=None)
+        return llm._route()._replace(rpm=rpm) if rpm else llm._route()
+
+    def images(self, node: Node) -> list[str]:
+        return [self.inputs.images[name] for name in node.inputs if name in self.inputs.images]
 
     def role(self, agent: Agent) -> str:
         return " ".join(filled(agent.role, self.inputs).split())

@@ -34,6 +34,7 @@ def converse(
     conversation = Conversation(
         job.route(agent), [job.persona(agent)], "work", Toolbox(tools), schema, agent.max_iter
     )
+    conversation.may_compact = agent.respect_context_window
     if callback := agent.step_callback or job.crew.step_callback:
 
         async def on_turn(reply: Reply, call: Scope) -> None:
@@ -54,7 +55,9 @@ async def work_on(
     else:
         schema = schema_of(task._type) if task._type else None
         conversation = converse(job, task.agent, task.tools or task.agent.tools, schema)
-        conversation.tell(*instructions(job, node, task, schema), *material(job, node, context))
+        conversation.tell(
+            *instructions(job, node, task, schema), *material(job, node, context), images=job.images(node)
+        )
         if job.is_managed:
             job.conversations[node.name] = conversation
     checks = itertools.count(1)

@@ -90,8 +90,15 @@ class Meter:
             room = min(room, left / each if each else math.inf if left >= 0 else 0)
         return room
 
+    def spent(self, detail: str) -> Limit:
+        """For whichever of tokens and dollars is nearer its end."""
+        tokens, usd = self.budget.tokens, self.budget.usd
+        if usd is None or (tokens is not None and self.tokens * usd >= self.usd * tokens):
+            return self.reached("tokens", f", with {self.tokens:,} spent{detail}")
+        return self.reached("usd", f", with ${self.usd:.4f} spent{detail}")
+
     def reached(self, limit: str, detail: str = "") -> Limit:
-        message = f"{self.of} reached its budget of {limit}={getattr(self.budget, limit):g}{detail}"
+        message = f"{self.of} reached its budget of {limit}={getattr(self.budget, limit):,}{detail}"
         return Limit(
             "budget", message, f"Raise Budget({limit}=) and resume, or see `clearcrew show` for why."
         )
@@ -114,6 +121,7 @@ class Hold(NamedTuple):
     max_tokens: int | None
     tokens: int = 0
     usd: float = 0.0
+    squeezed_by: Meter | None = None  # the budget that left less room than the call wanted
 
     def release(self) -> None:
         for meter in self.meters:
@@ -129,8 +137,10 @@ async def reserve(meters: Sequence[Meter], model: Model, input_tokens: int) -> H
     """Claim a call and the most that it can cost, before it is made: parallel calls would overshoot."""
     hold = Hold(meters, model.max_tokens)
     if capping := [meter for meter in meters if meter.budget._caps_output]:
-        cap = await _output_cap(capping, model, input_tokens)
-        hold = Hold(meters, cap, input_tokens + cap, model.price(Tokens(input_tokens, cap)) or 0.0)
+        cap, squeezed_by = await _output_cap(capping, model, input_tokens)
+        hold = Hold(
+            meters, cap, input_tokens + cap, model.price(Tokens(input_tokens, cap)) or 0.0, squeezed_by
+        )
     for meter in meters:
         if meter.budget.calls is not None and meter.calls >= meter.budget.calls:
             raise meter.reached("calls")
@@ -142,12 +152,12 @@ async def reserve(meters: Sequence[Meter], model: Model, input_tokens: int) -> H
     return hold
 
 
-async def _output_cap(meters: Sequence[Meter], model: Model, input_tokens: int) -> int:
+async def _output_cap(meters: Sequence[Meter], model: Model, input_tokens: int) -> tuple[int, Meter | None]:
     wanted = model.max_tokens or _USUAL_CAP
     while True:
         room, tightest = min(((m.room(model, input_tokens), m) for m in meters), key=lambda pair: pair[0])
         if room >= wanted:
-            return wanted
+            return wanted, None
         if not tightest.in_flight:
             break
         # Calls in flight seldom use all that they hold, so waiting beats cutting this reply short.
@@ -155,10 +165,5 @@ async def _output_cap(meters: Sequence[Meter], model: Model, input_tokens: int) 
         tightest.waiting.append(waiter)
         await asyncio.wrap_future(waiter)
     if room >= 1:
-        return int(room)
-    budget = tightest.budget
-    if budget.tokens is not None and tightest.tokens + input_tokens >= budget.tokens:
-        raise tightest.reached(
-            "tokens", f": {tightest.tokens} are spent, and the next call reads {input_tokens}"
-        )
-    raise tightest.reached("usd", f": ${tightest.usd:.4f} is spent, and the next call would pass it")
+        return int(room), tightest
+    raise tightest.spent(f": the next call would read about {input_tokens:,} tokens")

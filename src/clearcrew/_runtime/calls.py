@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
 import random
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from clearcrew._runtime.budget import Limit, reserve
+from clearcrew._runtime.gate import gate_of
 from clearcrew._runtime.scope import Result, Scope
 from clearcrew._values import Fault, Reply, Request, Tokens, ToolCall, clip, dumps
 from clearcrew.journal._fold import strings_in
@@ -25,6 +28,7 @@ class Route(NamedTuple):
 
     models: Sequence[Model]
     retries: int
+    rpm: int | None = None
 
 
 class Called(NamedTuple):
@@ -57,7 +61,7 @@ async def _until_answered(here: Scope, route: Route, request: Request) -> Reply:
     while True:
         model = route.models[position]
         try:
-            return await _attempt(here, model, request)
+            return await _attempt(here, model, request, route.rpm)
         except Limit:
             raise
         except Fault as fault:
@@ -74,6 +78,8 @@ async def _until_answered(here: Scope, route: Route, request: Request) -> Reply:
                 where = f" at {model.url}" if model.url else ""
                 tries = f" {failures} times" if failures > 1 else ""
                 fault.message = f"{model.name}{where} failed{tries}: {fault.message}"
+                if fault.code == "context-overflow":
+                    fault.message += f". The largest parts, in characters: {_largest(request)}"
                 raise
 
 
@@ -83,22 +89,54 @@ def _pause(failures: int, hint: float | None) -> float:
     return min(_FIRST_PAUSE * 2.0 ** min(failures - 1, 16), _LONGEST_PAUSE) * random.uniform(0.5, 1)
 
 
-async def _attempt(here: Scope, model: Model, request: Request) -> Reply:
+def _largest(request: Request) -> str:
+    sizes = Counter({"tool schemas": len(dumps(request.tools)) if request.tools else 0})
+    for message in request.messages:
+        for kind, text, source in message.parts:
+            sizes[{"input": f"input {source!r}", "context": f"output of {source!r}"}.get(kind, kind)] += len(
+                text
+            )
+        if not message.parts:
+            sizes[
+                f"results of {message.answers.name}" if message.answers else f"{message.role} messages"
+            ] += len(message.shown)
+    return ", ".join(f"{name} {size:,}" for name, size in (+sizes).most_common(3))
+
+
+async def _attempt(here: Scope, model: Model, request: Request, rpm: int | None) -> Reply:
+    run, gate = here.run, gate_of(model)
     if not model.is_ready:
-        await here.run.recorder.commit()  # a download takes minutes, and `show` should say where the run is
+        await run.recorder.commit()  # before any long wait, so that `show` can say where the run is
         await model.prepare()
-    here.check_limits()
     input_tokens = estimate_tokens(request)
     hold = await reserve(here.meters, model, input_tokens)
-    try:
-        request = dataclasses.replace(request, max_tokens=hold.max_tokens)
-        return await _send(here, model, request, input_tokens)
-    finally:
-        hold.release()
+    with contextlib.ExitStack() as held:
+        held.callback(hold.release)
+        if not gate.try_enter(model.concurrency):
+            await run.recorder.commit()
+            await gate.enter(model.concurrency)
+        held.callback(gate.leave)
+        if (rpm := min(filter(None, [rpm, model.rpm]), default=None)) and (wait := gate.book(rpm)) > 0:
+            run.emit("wait", here.span, f"waiting {wait:.0f} s to keep to max_rpm={rpm}")
+            await run.recorder.commit()
+            await asyncio.sleep(wait)
+        here.check_limits()
+        streams = run.streams and not request.schema
+        reply = await _send(
+            here,
+            model,
+            dataclasses.replace(request, max_tokens=hold.max_tokens, stream=streams),
+            input_tokens,
+        )
+    if reply.stop == "truncated" and hold.squeezed_by:  # left unfinished, so that a higher budget asks again
+        raise hold.squeezed_by.spent(f": the last reply was cut off at {hold.max_tokens} tokens")
+    return reply
 
 
 async def _send(here: Scope, model: Model, request: Request, input_tokens: int) -> Reply:
     recorder, wire, body = here.run.recorder, Wire(), model.encode(request)
+    if here.run.listeners:
+        wire.on_text = lambda text: here.run.emit("text", here.span, text) if text else None
     attempt = here.attempt()
     attempt.model, attempt.url = model.name, model.url
     recorder.body(attempt, here.span, body, request.messages)

@@ -21,11 +21,18 @@ class Progress:
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
         self._rows: dict[str, rich.progress.TaskID] = {}
+        self._replies: dict[str, list[str]] = {}  # the first has the screen, and the others wait their turn
+        self._ended: set[str] = set()
 
     def __call__(self, signal: Signal) -> None:
         span = signal.span
-        if signal.what == "retry":
-            self._say("retry", f"{span.agent or span.name}: {signal.detail}", span)
+        if signal.what == "text":
+            self._write(span, signal.detail)
+        elif signal.what == "end" and span.kind == "call":
+            self._end_reply(span)
+        elif signal.what in ("retry", "wait"):
+            self._end_reply(span)
+            self._say(signal.what, f"{span.agent or span.name}: {signal.detail}", span)
         elif signal.what == "finding":
             self._say("found", str(signal.detail), span)
         elif signal.what == "progress":
@@ -36,6 +43,35 @@ class Progress:
             self._begin(span)
         elif signal.what == "end" and span.kind in _TRACKED:
             self._end(span)
+
+    def _write(self, span: Span, text: str) -> None:
+        if self._on_terminal:  # a live area cannot share the screen with half a line
+            self._on_terminal = False
+            for span_id in list(self._rows):
+                self._drop_row(span_id)
+        self._replies.setdefault(span.span_id, [f"\n{span.agent or span.name}:\n"]).append(text)
+        self._flush()
+
+    def _end_reply(self, span: Span) -> None:
+        if span.span_id in self._replies:
+            self._replies[span.span_id].append("\n\n")
+            self._ended.add(span.span_id)
+            self._flush()
+
+    def _flush(self) -> None:
+        for span_id, pieces in list(self._replies.items()):
+            print(harmless("".join(pieces)), end="", file=sys.stderr, flush=True)
+            pieces.clear()
+            if span_id not in self._ended:
+                return
+            self._ended.remove(span_id)
+            del self._replies[span_id]
+
+    def _drop_row(self, span_id: str) -> None:
+        if (row := self._rows.pop(span_id, None)) is not None:
+            _board().remove_task(row)
+            if not _board().tasks:
+                _board().stop()
 
     def _begin(self, span: Span) -> None:
         if self._on_terminal:
@@ -51,10 +87,7 @@ class Progress:
             self._say("items", f"{span.name}: {done} of {total}", span)
 
     def _end(self, span: Span) -> None:
-        if (row := self._rows.pop(span.span_id, None)) is not None:
-            _board().remove_task(row)
-            if not _board().tasks:
-                _board().stop()
+        self._drop_row(span.span_id)
         if span.status == "skipped":
             self._say("skipped", f"{span.name}: {span.reason}", span)
         elif span.kind == "decision" and span.status == "ok":
@@ -68,6 +101,9 @@ class Progress:
             from rich.text import Text
 
             _board().console.print(Text.assemble((f"{word:>8} ", _STYLES.get(word, "yellow")), line))
+        elif self._replies:  # it waits for the reply that is being written
+            self._replies[key := f"line {span.span_id} {len(self._replies)}"] = [f"{word:>8} {line}\n"]
+            self._ended.add(key)
         else:
             print(f"{word:>8} {line}", file=sys.stderr, flush=True)
 

@@ -21,7 +21,7 @@ from clearcrew.journal._rows import RunRow, Span
 from clearcrew.journal._store import open_store
 
 JournalLike = Journal | str | os.PathLike[str] | None
-Happening = Literal["start", "end", "retry", "text", "finding", "progress"]
+Happening = Literal["start", "end", "retry", "wait", "text", "finding", "progress"]
 
 
 class Signal(NamedTuple):
@@ -45,6 +45,7 @@ class Surroundings:
     listeners: Sequence[Listener] = ()
     shows_progress: bool = False
     details: dict[str, Json] = field(default_factory=dict)
+    streams: bool = False  # a listener wants replies' text as it comes
     instead_of_kickoff: Callable[[Any, Any], None] | None = None
 
 
@@ -72,6 +73,7 @@ class Run:
         self.id = order.run_id or os.urandom(8).hex()
         self.meter = Meter(around.budget or order.budget, "the run")
         self.listeners = list(around.listeners)
+        self.streams = around.streams
         self.findings: list[Finding] = []
         self.degraded_by: list[Finding] = []
         self.outputs: list[Any] = []

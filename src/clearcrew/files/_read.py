@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import re
 from typing import Any
@@ -14,6 +15,9 @@ from clearcrew.files._text import decode
 _TABLES = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _JSON = {".json": read_json, ".jsonl": read_json_lines, ".ndjson": read_json_lines}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_IMAGE_START = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S
+)
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _MARKUP_START = re.compile(r"\s*<(!doctype|\?xml|html|table|meta|head)\b", re.I)
 
@@ -49,6 +53,8 @@ def read(
         from clearcrew.files._workbook import read_workbook  # Its zip and XML modules are slow to import.
 
         return read_workbook(source, sheet).records(header_row)
+    if image := _IMAGE_START.match(source.data):
+        return f"data:image/{image.lastgroup};base64,{base64.b64encode(source.data).decode()}"
     text = decode(source, encoding)
     if sheet is not None:
         raise source.error("this is text, which has no sheets. Leave out the sheet option.")

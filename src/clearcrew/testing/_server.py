@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -111,6 +112,8 @@ class Server:
             )
         completion = _completion(asked, answer)
         self.billed += completion["usage"]["total_tokens"]
+        if asked.body.get("stream"):
+            return web.Response(text="".join(_chunks(completion)), content_type="text/event-stream")
         return web.json_response(completion, headers=answer.headers, dumps=dumps)
 
 
@@ -137,3 +140,20 @@ def _completion(asked: Asked, answer: Answer) -> dict[str, Json]:
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
         "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
     }
+
+
+def _chunks(completion: dict[str, Json]) -> Iterator[str]:
+    """The same reply as a stream, a word at a time."""
+    [choice] = completion["choices"]
+    deltas: list[Json] = [
+        {"content": word} for word in re.findall(r"\s*\S+|\s+", choice["message"]["content"] or "")
+    ]
+    deltas += [
+        {"tool_calls": [{"index": n, **call}]}
+        for n, call in enumerate(choice["message"].get("tool_calls", ()))
+    ]
+    events = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    events.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]})
+    events.append({"choices": [], "usage": completion["usage"]})
+    yield from (f"data: {dumps(event)}\n\n" for event in events)
+    yield "data: [DONE]\n\n"
