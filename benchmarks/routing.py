@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import csv
-import itertools
 import random
 import re
 import statistics
@@ -19,7 +18,11 @@ from typing import NamedTuple
 
 Queries = dict[str, list[str]]  # by team
 Route = Callable[[str], tuple[Iterable[str], bool]]  # from a ticket to its teams, and whether that is sure
+Lesson = tuple[dict[str, float], bool]  # a team's signs, and whether it belonged
 
+# Examples a team, and seed. Small desks are few, as their many errors would set the weights for all.
+TUNING = list(zip([100] * 30 + [30, 30, 10, 4], range(100, 134), strict=True))
+REPORTED = list(range(1001, 1021))
 HELD_OUT = 20  # the fewest queries that a team must have beyond its examples
 MOST_EXAMPLES = 100
 GREETINGS = [
@@ -183,40 +186,56 @@ def off_topic(folder: Path, teams: Iterable[str], count: int, seed: int) -> list
     return random.Random(seed).sample([q for n in groups if n not in names for q in groups[n]], count)
 
 
-def calibrate(folder: Path) -> dict[str, tuple[float, float]]:
-    """Fit the router's logistic weights, on seeds that are never reported."""
-    import numpy as np
+def three_topics(queries: Queries, count: int, seed: int) -> list[Ticket]:
+    rng = random.Random(seed)
+    trios = [rng.sample(list(queries), 3) for _ in range(count if len(queries) > 2 else 0)]
+    return [
+        Ticket(" ".join(closed(rng.choice(queries[team])) for team in trio), frozenset(trio), "three")
+        for trio in trios
+    ]
 
-    from clearcrew.routing._decide import WEIGHTS, gather
+
+def lessons(folder: Path, teams: int, size: int, seed: int) -> tuple[list[Lesson], list[Lesson]]:
+    """From one desk: the signs of leading teams and of further ones, and whether each team belonged."""
+    from clearcrew.routing._decide import Reading
     from clearcrew.routing._scorer import Scorer
 
-    leading: list[list[float]] = []
-    further: list[list[float]] = []
-    sizes = {100: 1.0, 30: 0.3, 10: 0.2, 4: 0.1}  # how much each number of examples counts
-    for teams, seed, size in itertools.product((2, 10), range(100, 104), sizes):
-        examples, held_out = make_desk(folder, teams, seed)
-        scorer = Scorer([texts[:size] for texts in examples.values()])
-        strays = [Ticket(text, frozenset(), "") for text in off_topic(folder, examples, 40, seed)]
-        for ticket in make_tickets(held_out, 280, seed) + strays:
-            leader, signs, _ = gather(scorer, ticket.text)
-            for team, name in enumerate(examples):
-                row = [*(signs[sign][team] for sign in WEIGHTS), name in ticket.teams, sizes[size]]
-                if team == leader:
-                    leading.append(row)
-                elif ticket.teams:
-                    further.append(row)
+    examples, held_out = make_desk(folder, teams, seed)
+    scorer = Scorer([texts[:size] for texts in examples.values()])
+    strays = [Ticket(text, frozenset(), "") for text in off_topic(folder, examples, 40, seed)]
+    leads, joins = [], []
+    # Without tickets of three topics, the weights would learn to stop at two.
+    for ticket in make_tickets(held_out, 280, seed) + three_topics(held_out, 20, seed) + strays:
+        reading = Reading(scorer, ticket.text)
+        right = [team for team, name in enumerate(examples) if name in ticket.teams]
+        signs = reading.signs_of_leading()
+        leads.append(({name: signs[name][reading.leader] for name in signs}, reading.leader in right))
+        order = list(dict.fromkeys([reading.leader, *right])) if right else []
+        for chosen in (order[: count + 1] for count in range(len(order))):
+            signs = reading.signs_of_joining(chosen)
+            others = (team for team in range(teams) if team not in chosen)
+            joins += [({name: signs[name][team] for name in signs}, team in right) for team in others]
+    return leads, joins
 
-    def fit(rows: list[list[float]]) -> list[float]:
-        table = np.array(rows)
-        x, y, counts = table[:, :-2], table[:, -2], table[:, -1]
-        weights, ridge = np.zeros(len(WEIGHTS)), 0.05
-        for _ in range(15):  # Newton's method
-            p = 1 / (1 + np.exp(-x @ weights))
-            curve = (x.T * counts * p * (1 - p)) @ x + ridge * np.eye(len(WEIGHTS))
-            weights += np.linalg.solve(curve, x.T @ (counts * (y - p)) - ridge * weights)
-        return weights.round(2).tolist()
 
-    return dict(zip(WEIGHTS, zip(fit(leading), fit(further), strict=True), strict=True))
+def fit(rows: list[Lesson]) -> dict[str, float]:
+    """Logistic regression, by Newton's method."""
+    import numpy as np
+
+    x, y = np.array([list(signs.values()) for signs, _ in rows]), np.array([right for _, right in rows])
+    weights, ridge = np.zeros(x.shape[1]), 0.05
+    for _ in range(15):
+        p = 1 / (1 + np.exp(-x @ weights))
+        curve = (x.T * p * (1 - p)) @ x + ridge * np.eye(len(weights))
+        weights += np.linalg.solve(curve, x.T @ (y - p) - ridge * weights)
+    return dict(zip(rows[0][0], weights.round(2).tolist(), strict=True))
+
+
+def calibrate(folder: Path) -> None:
+    """Print the router's logistic weights, fitted on seeds that are never reported."""
+    desks = [lessons(folder, teams, size, seed) for teams in (2, 10) for size, seed in TUNING]
+    print("LEADS =", fit([row for leads, _ in desks for row in leads]))
+    print("JOINS =", fit([row for _, joins in desks for row in joins]))
 
 
 def main() -> None:
@@ -225,12 +244,12 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--teams", nargs="+", type=int, default=[2, 10])
     parser.add_argument("--examples", nargs="+", type=int, default=[100, 30, 10], help="for each team")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5], help="tune on 100 and up")
+    parser.add_argument("--seeds", nargs="+", type=int, default=REPORTED, help="tune on seeds below 1000")
     parser.add_argument("--tickets", type=int, default=210, help="for each seed")
     parser.add_argument("--calibrate", action="store_true", help="print the router's weights, fitted afresh")
     args = parser.parse_args()
     if args.calibrate:
-        print(calibrate(args.data))
+        calibrate(args.data)
         return
 
     for teams in args.teams:

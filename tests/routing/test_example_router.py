@@ -156,3 +156,11 @@ def test_any_text_gets_a_guess_and_a_printable_reason(router, text):
     match = router.match(text)
     assert match.tasks in (["technical"], ["billing"], ["technical", "billing"])
     assert match.reason.isprintable()
+
+
+@real_model
+def test_three_topics_reach_three_teams():
+    delivery = ["Where is my parcel?", "The courier never came", "My package is late", "Track my shipment"]
+    router = ExampleRouter("ticket", {team: texts[:10] for team, texts in DESK.items()} | {"post": delivery})
+    ticket = f"{SCREEN}. {REFUND}. The courier has still not brought my parcel."
+    assert router.match(ticket).tasks == ["technical", "billing", "post"]

@@ -16,23 +16,35 @@ _NEAR = 0.3  # a cosine below which a text has nothing to do with an example
 _RIVAL = 0.1  # a runner-up's score from which a sentence may hold a second topic
 _CLEAR = 0.8  # a score from which a sentence is well explained
 _FULL = 8  # words, from which a stretch counts in full
+_SHARP = 6.0  # how sharply a stretch's vote goes to its best team
+_NOBODY = 0.2  # the score with which "no team" competes for that vote
 
-# Logistic weights of each sign: for the leading team, and for a further one. They speak of scores and
-# never of words, so one set serves every desk. `benchmarks/routing.py --calibrate` prints them.
-WEIGHTS = {
-    "whole": (-3.77, 3.98),
-    "sentence": (5.95, 3.98),
-    "stretch": (-5.21, -3.55),
-    "weighted": (3.48, 4.85),
-    "margin": (6.18, 3.93),
-    "over_leader": (0.0, -3.67),
-    "apart": (6.16, 6.4),
-    "behind_second": (0.0, 5.27),
-    "near": (6.42, -2.22),
-    "near_gap": (-1.72, 4.5),
-    "nearer_than_leader": (0.0, 3.88),
-    "typical": (-12.5, -3.98),
-    "bias": (3.84, 1.13),
+# Logistic weights of each sign. They speak of scores and never of words, so one set serves every desk.
+# `benchmarks/routing.py --calibrate` prints them.
+LEADS = {
+    "whole": -2.79,
+    "sentence": 4.03,
+    "weighted": 4.94,
+    "vote": 2.01,
+    "near": 8.41,
+    "typical": -21.3,
+    "bias": 8.67,
+}
+JOINS = {
+    "whole": 5.4,
+    "sentence": 4.71,
+    "weighted": -0.74,
+    "vote": -1.88,
+    "near": 1.62,
+    "typical": -7.95,
+    "bias": 0.99,
+    "apart": 3.59,
+    "nearer": 4.55,
+    "behind": 3.28,
+    "explained": -2.84,
+    "weakest": 2.41,
+    "diluted": -3.05,
+    "full_vote": 4.77,
 }
 
 
@@ -42,61 +54,82 @@ class Choice(NamedTuple):
     words: str  # the stretch that speaks most for it
 
 
-class Evidence(NamedTuple):
-    leader: int
-    signs: dict[str, Array]  # each has a value for every team
-    words: list[str]
-
-
 def decide(scorer: Scorer, text: str) -> tuple[list[Choice], str]:
     """The chosen teams in order, and the cause for doubt, if any."""
-    leader, signs, words = gather(scorer, text)
-    further = np.arange(len(words)) != leader
-    odds = sum(np.take(weights, further.astype(int)) * signs[name] for name, weights in WEIGHTS.items())
-    chances = 1 / (1 + np.exp(-odds))
-    chosen = ~further | (chances > 0.5)
-    choices = [Choice(int(team), float(chances[team]), words[team]) for team in np.flatnonzero(chosen)]
+    reading = Reading(scorer, text)
+    leader = reading.leader
+    chosen = {leader: float(_chances(LEADS, reading.signs_of_leading())[leader])}
+    while True:
+        chances = _chances(JOINS, reading.signs_of_joining(list(chosen)))
+        chances[list(chosen)] = 0
+        if chances.max() <= 0.5:
+            break
+        chosen[int(chances.argmax())] = float(chances.max())
+    choices = [Choice(team, chosen[team], reading.words_for(team)) for team in sorted(chosen)]
 
-    if signs["near"][chosen].min() < _NEAR or chances[leader] < 0.5:
+    if reading.near.max(axis=0)[list(chosen)].min() < _NEAR or chosen[leader] < 0.5:
         return choices, "too unlike the examples"
-    rest = np.where(chosen, chances, 1 - chances)[further].prod()
-    if chances[leader] < _SURE_OF_LEADER or rest < _SURE_OF_REST:
+    rest = np.prod([*(chosen[team] for team in chosen if team != leader), *(1 - chances)])
+    if chosen[leader] < _SURE_OF_LEADER or rest < _SURE_OF_REST:
         return choices, "a close call"
     return choices, ""
 
 
-def gather(scorer: Scorer, text: str) -> Evidence:
-    """What speaks for each team, in the whole text and in its stretches."""
-    parts = sentences(text)
-    texts, vectors, scores = _read(scorer, parts)
-    lengths = np.array([len(stretch.split()) for stretch in texts])
-    # The sentences' mean stands in for the whole text's embedding, which would double the time.
-    mean = unit((vectors[: len(parts)] * lengths[: len(parts), None]).sum(axis=0, dtype=np.float32))
-    whole = scorer.scores([text], mean[None])[0]
+def _chances(weights: dict[str, float], signs: dict[str, Array]) -> Array:
+    odds = sum(weight * signs[name] for name, weight in weights.items())
+    return np.asarray(1 / (1 + np.exp(-odds)))
 
-    weighted = scores * np.minimum(lengths / _FULL, 1)[:, None]
-    standing = whole + weighted.max(axis=0)
-    leader = int(standing.argmax())
-    ranked = np.sort(np.pad(scores, ((0, 0), (0, 1))), axis=1)  # with a zero for "no team"
-    margins = scores - np.where(scores == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
-    distance = 1 - vectors @ vectors[scores[:, leader].argmax()]
-    near = scorer.nearness(vectors)
-    signs = {
-        "whole": whole,
-        "sentence": scores[: len(parts)].max(axis=0),
-        "stretch": scores.max(axis=0),
-        "weighted": weighted.max(axis=0),
-        "margin": margins.max(axis=0),
-        "over_leader": (scores - scores[:, [leader]]).max(axis=0),
-        "apart": (scores * distance[:, None]).max(axis=0),  # high where the leader's own words are far away
-        "behind_second": np.minimum(standing - np.sort(standing)[-2:][0], 0),
-        "near": near.max(axis=0),
-        "near_gap": near.max(axis=0) - near.max(),
-        "nearer_than_leader": (near - near[:, [leader]]).max(axis=0),
-        "typical": np.full_like(whole, scorer.typical),
-        "bias": np.ones_like(whole),
-    }
-    return Evidence(leader, signs, [texts[row] for row in (margins + weighted).argmax(axis=0)])
+
+class Reading:
+    """A text as scored. Tables have a row for each stretch, sentences first, and a column for each team."""
+
+    def __init__(self, scorer: Scorer, text: str) -> None:
+        parts = sentences(text)
+        self._sentences = slice(len(parts))
+        self._texts, self._vectors, self._scores = _read(scorer, parts)
+        lengths = np.array([[len(stretch.split())] for stretch in self._texts])
+        # The sentences' mean stands in for the whole text's embedding, which would double the time.
+        mean = unit((self._vectors * lengths)[self._sentences].sum(axis=0, dtype=np.float32))
+        self._whole = scorer.scores([text], mean[None])[0]
+        self._fullness = np.minimum(lengths / _FULL, 1)
+        self._weighted = self._scores * self._fullness
+        self._standing = self._whole + self._weighted.max(axis=0)
+        odds = np.exp(_SHARP * (self._scores - _NOBODY))
+        self._votes = odds / (1 + odds.sum(axis=1, keepdims=True))
+        self._typical = scorer.typical
+        self.near = scorer.nearness(self._vectors)
+        self.leader = int(self._standing.argmax())
+
+    def words_for(self, team: int) -> str:
+        return self._texts[int((self._votes + self._weighted)[:, team].argmax())]
+
+    def signs_of_leading(self) -> dict[str, Array]:
+        """For each team, what says that the text is about it at all."""
+        return {
+            "whole": self._whole,
+            "sentence": self._scores[self._sentences].max(axis=0),
+            "weighted": self._weighted.max(axis=0),
+            "vote": self._votes.max(axis=0),
+            "near": self.near.max(axis=0),
+            "typical": np.full_like(self._whole, self._typical),
+            "bias": np.ones_like(self._whole),
+        }
+
+    def signs_of_joining(self, chosen: list[int]) -> dict[str, Array]:
+        """For each team, what says that it has a topic which the chosen teams do not explain."""
+        theirs = self._vectors[self._weighted[:, chosen].argmax(axis=0)]
+        distance = 1 - (self._vectors @ theirs.T).max(axis=1, keepdims=True)
+        same = np.ones_like(self._whole)
+        return self.signs_of_leading() | {
+            "apart": (self._votes * distance).max(axis=0),
+            "nearer": (self.near - self.near[:, chosen].max(axis=1, keepdims=True)).max(axis=0),
+            "behind": self._standing - np.delete(self._standing, chosen).max(initial=0),
+            "explained": same * self._whole[chosen].sum(),
+            "weakest": same * self._weighted[:, chosen].max(axis=0).min(),
+            # A second topic makes the whole text score less for the first than its best stretch does.
+            "diluted": same * (self._scores.max(axis=0) - self._whole)[chosen].max(),
+            "full_vote": (self._votes * self._fullness).max(axis=0),
+        }
 
 
 def _read(scorer: Scorer, parts: list[str]) -> tuple[list[str], Array, Array]:

@@ -15,9 +15,9 @@ from clearcrew.routing._text import COURTESIES, terms
 
 Array = NDArray[np.floating[Any]]
 
-_WORDS = 0.5  # the words' share of the kernel; the rest is the embedding's
+_WORDS = 0.35  # the words' share of the kernel; the rest is the embedding's
 _RIDGE = 0.06
-_SHRINK = 3.0  # how far the spread within teams is pulled towards a sphere
+_SHRINK = 8.0  # how far the spread within teams is pulled towards a sphere
 
 
 class Scorer:
@@ -38,7 +38,7 @@ class Scorer:
         self._rarity = {term: math.log((len(texts) + 1) / (count + 0.5)) for term, count in counts.items()}
 
         index = self._index(texts)
-        kernel = (1 - _WORDS) * np.exp(self._basis @ self._basis.T - 1, dtype=np.float64)
+        kernel = _likeness(self._basis @ self._basis.T).astype(np.float64)
         for rows, weights in index.values():
             kernel[np.ix_(rows, rows)] += _WORDS * np.outer(weights, weights)
         inverse = np.linalg.inv(kernel + _RIDGE * np.eye(len(texts)))
@@ -53,7 +53,7 @@ class Scorer:
 
     def scores(self, texts: Sequence[str], vectors: Array) -> Array:
         """A row for each text and a column for each team."""
-        scores: Array = (1 - _WORDS) * np.exp(_dots(self._whiten(vectors), self._basis) - 1) @ self._weights
+        scores: Array = _likeness(_dots(self._whiten(vectors), self._basis)) @ self._weights
         for row, text in zip(scores, texts, strict=True):
             if weights := self._weigh(text):
                 row += _WORDS * np.dot(list(weights.values()), [self._by_term[term] for term in weights])
@@ -83,6 +83,11 @@ class Scorer:
 
 def unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
+def _likeness(cosines: Array) -> Array:
+    """The embeddings' share of the kernel: a Gaussian of the distance between unit vectors."""
+    return (1 - _WORDS) * np.exp(2 * (cosines - 1))
 
 
 def _whitener(teams: Sequence[Array]) -> Array:

@@ -15,7 +15,12 @@ _SIGN_OFF = re.compile(
     re.IGNORECASE,
 )
 _SPEECH = re.compile(r"\?|\b(?:i|my|me|we|our|it|is|not|also|please|p\.?s)\b|n['’]t\b", re.IGNORECASE)
+_OPENER = re.compile(
+    r"(?:i|we|there|how|what|why|when|where|which|who|can|could|do|does|is|are|will|please)(?:['’]\w+)?",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"\w+")
+_SHORT = 4  # words, the fewest on each side of a cut that no punctuation marks
 _LONG = 9  # words, from which a clause may hide two topics
 _WINDOW = 24  # words, past which a topic would drown in its surroundings
 
@@ -59,18 +64,26 @@ def pieces(sentence: str) -> list[str]:
     for clause in _CLAUSE_END.split(sentence):
         words = clause.split()
         if len(words) > 1:
-            found += [clause.strip(), *_windows(words)]
+            found += [clause.strip(), *_parts(words)]
     return [piece for piece in dict.fromkeys(found) if piece != sentence and has_words(piece)]
 
 
-def _windows(words: list[str]) -> list[str]:
-    if len(words) < _LONG:
-        return []
-    size = min(len(words) // 2, _WINDOW // 2)
-    if len(words) <= _WINDOW:
-        return [" ".join(words[:size]), " ".join(words[size:])]
-    starts = [*range(0, len(words) - size, size * 2 // 3), len(words) - size]
-    return [" ".join(words[start : start + size]) for start in starts]
+def _parts(words: list[str]) -> list[str]:
+    """A clause cut in two where a new one seems to start, or else into windows."""
+    starts = [at for at in range(_SHORT, len(words) - _SHORT + 1) if _opens(words, at)]
+    cuts = sorted(starts, key=lambda at: abs(len(words) - 2 * at))[:2]
+    if len(words) > _WINDOW:
+        size = _WINDOW // 2
+        starts = [*range(0, len(words) - size, size * 2 // 3), len(words) - size]
+        return [" ".join(words[start : start + size]) for start in starts]
+    if not cuts and len(words) >= _LONG:
+        cuts = [len(words) // 2]
+    return [" ".join(side) for cut in cuts for side in (words[:cut], words[cut:])]
+
+
+def _opens(words: list[str], at: int) -> bool:
+    """Whether a run of opening words, such as "how can I", starts here."""
+    return bool(_OPENER.fullmatch(words[at]) and not _OPENER.fullmatch(words[at - 1]))
 
 
 def terms(text: str) -> list[str]:
