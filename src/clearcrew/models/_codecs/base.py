@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from clearcrew._values import Fault, Json, Message, Reply, Request, Stop, Tokens, ToolCall, digest, dumps
+from clearcrew._values import Fault, Json, Message, Reply, Request, Tokens, ToolCall, digest, dumps
 from clearcrew.models._codecs.faults import classify, excerpt
 
 # What reading JSON of the wrong shape raises.
@@ -145,10 +145,6 @@ def count(usage: Json, *path: str) -> int:
     for key in path:
         usage = (usage or {}).get(key)
     return max(int(usage or 0), 0)
-
-
-def stop_of(reason: Json, known: dict[str | None, Stop]) -> Stop:
-    return known.get(reason, "unknown")
 
 
 def tool_call(id_: Json, name: Json, arguments: Json, where: object) -> ToolCall:

@@ -1,0 +1,210 @@
+"""Anthropic's Messages API."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from clearcrew._values import Fault, Json, Message, Reply, Request, Stop, Tokens, digest
+from clearcrew.models._codecs import schemas
+from clearcrew.models._codecs.base import (
+    Assembler,
+    Codec,
+    Target,
+    arguments_object,
+    as_list,
+    count,
+    inline_image,
+    string,
+    tool_call,
+)
+
+DEFAULT_MAX_TOKENS = 8192  # the API demands a cap
+_LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
+_CACHED = {"type": "ephemeral"}
+_STOPS: dict[str | None, Stop] = {
+    **dict.fromkeys((None, "end_turn", "stop_sequence", "tool_use"), "end"),
+    **dict.fromkeys(("max_tokens", "model_context_window_exceeded"), "truncated"),
+    "refusal": "refused",
+}
+_PLAIN_ID = re.compile(r"[A-Za-z0-9_-]+").fullmatch
+
+
+class Anthropic(Codec):
+    API = "anthropic"
+    PATH = "/messages"
+
+    def encode(self, request: Request, target: Target) -> dict[str, Json]:
+        settings, output = _settings(target.sampling)
+        body: dict[str, Json] = {"model": target.model, **settings}
+        if request.tools:
+            body["tools"] = [
+                {"name": name, "description": description, "input_schema": schemas.parameters(parameters)}
+                for name, description, parameters in request.tools
+            ]
+        if system := "\n\n".join([m.content for m in request.messages if m.role == "system" and m.content]):
+            body["system"] = system
+            # Writing to the cache costs extra, and pays only for text that is sent again. A long role is.
+            if target.cache is not False and len(system) >= _LONG_PREFIX:
+                body["system"] = [{"type": "text", "text": system, "cache_control": _CACHED}]
+        body["messages"] = self._messages(request.messages, target)
+
+        if target.cache or (target.cache is None and (request.tools or len(body["messages"]) > 1)):
+            body.setdefault("cache_control", _CACHED)
+        enforced = request.schema and not target.quirks & {"no_schema", "json_object"}
+        if request.schema and enforced and (schema := schemas.for_anthropic(request.schema)):
+            output["format"] = {"type": "json_schema", "schema": schema}
+        if output:
+            body["output_config"] = output
+        if request.tools and request.must_answer:
+            body["tool_choice"] = {"type": "none"}
+        thinking = settings.get("thinking")
+        budget = thinking.get("budget_tokens", 0) if isinstance(thinking, dict) else 0
+        body["max_tokens"] = request.max_tokens or DEFAULT_MAX_TOKENS + budget
+        if request.stream:
+            body["stream"] = True
+        return body
+
+    def _messages(self, messages: Sequence[Message], target: Target) -> list[Json]:
+        items: list[Json] = []
+        previous = ""
+        for message in messages:
+            if message.role == "system":
+                continue
+            if message.role == "assistant":
+                items.append(
+                    {"role": "assistant", "content": self._kept(message, target) or _blocks(message)}
+                )
+            elif previous == "tool":  # all results of a turn belong in the very next message
+                items[-1]["content"] += _blocks(message)
+            else:
+                items.append({"role": "user", "content": _blocks(message)})
+            previous = message.role
+        return items
+
+    def _read(self, body: dict[str, Json], target: Target) -> Reply:
+        reason = body.get("stop_reason")
+        if reason == "schema_enforcement_failed":
+            fix = "Try again, or simplify the schema."
+            raise Fault("unavailable", "the provider could not hold the reply to its schema", fix, retry=True)
+        blocks = body["content"]
+        if not isinstance(blocks, list):
+            raise TypeError
+        calls = [
+            tool_call(block.get("id"), block["name"], block.get("input"), (body.get("id"), position))
+            for position, block in enumerate(blocks)
+            if block["type"] == "tool_use"
+        ]
+        text = "".join([block["text"] for block in blocks if block["type"] == "text"])
+        reply = Reply(text, calls, _STOPS.get(reason, "unknown"))
+        if reply.stop == "refused" and not text:
+            reply.text = string((body.get("stop_details") or {}).get("explanation"))
+        if any(block["type"] not in ("text", "tool_use") for block in blocks):
+            ids = iter(calls)
+            turn = [
+                block | {"id": (call := next(ids)).id, "input": arguments_object(call)}
+                if block["type"] == "tool_use"
+                else block
+                for block in blocks
+                if block["type"] != "text"
+                or block["text"].strip()  # it refuses the blank text that it writes
+            ]
+            reply.native = self._keep(turn, target)
+        return reply
+
+    def _tokens(self, body: Json) -> Tokens:
+        usage = body["usage"]
+        cached, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
+        thinking = count(usage, "output_tokens_details", "thinking_tokens")
+        sent = max(int(usage["input_tokens"]), 0) + cached + written
+        return Tokens(sent, count(usage, "output_tokens"), cached, written, thinking)
+
+    def assembler(self, target: Target) -> Assembler:
+        return _Stream(self, target)
+
+
+def _settings(sampling: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
+    """The user's settings under this API's names: those at the top, and those of `output_config`."""
+    settings = dict(sampling)
+    output = dict(settings.pop("output_config", ()))
+    if "stop" in settings:
+        settings["stop_sequences"] = as_list(settings.pop("stop"))
+    if (effort := settings.pop("reasoning_effort", None)) == "none":
+        settings.setdefault("thinking", False)
+    elif effort:
+        output["effort"] = "low" if effort == "minimal" else effort
+    if isinstance(thinking := settings.get("thinking"), bool):
+        settings["thinking"] = {"type": "adaptive" if thinking else "disabled"}
+    elif isinstance(thinking, int):
+        settings["thinking"] = {"type": "enabled", "budget_tokens": thinking}
+    return settings, output
+
+
+def _blocks(message: Message) -> list[Json]:
+    blocks: list[Json] = [_image(url) for url in message.images]
+    if message.content and not message.content.isspace():
+        blocks.append({"type": "text", "text": message.content})
+    if message.answers:
+        result = {"type": "tool_result", "tool_use_id": _id(message.answers.id), "content": blocks}
+        return [result | {"is_error": True} if message.failed else result]
+    for call in message.calls:
+        blocks.append(
+            {"type": "tool_use", "id": _id(call.id), "name": call.name, "input": arguments_object(call)}
+        )
+    return blocks
+
+
+def _id(given: str) -> str:
+    return given if _PLAIN_ID(given) else digest(given)  # another provider's may hold dots and colons
+
+
+def _image(url: str) -> Json:
+    if inline := inline_image(url):
+        return {"type": "image", "source": {"type": "base64", "media_type": inline[0], "data": inline[1]}}
+    return {"type": "image", "source": {"type": "url", "url": url}}
+
+
+class _Stream(Assembler):
+    def __init__(self, codec: Codec, target: Target) -> None:
+        super().__init__(codec, target)
+        self._blocks: dict[int, dict[str, Json]] = {}
+        self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def _take(self, event: Json) -> str | None:
+        kind = None if event == "[DONE]" else event["type"]  # gateways add that ending
+        if kind == "content_block_delta":
+            delta = event["delta"]
+            for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
+                self._pieces[event["index"], key].append(delta[key])
+            return string(delta.get("text"))
+        if kind == "content_block_start":
+            block = self._blocks[event["index"]] = dict(event["content_block"])
+            return string(block.get("text"))
+        if kind == "message_start":
+            self._body |= event["message"]
+        elif kind == "message_delta":
+            self._body |= event["delta"]
+            totals = {key: value for key, value in (event.get("usage") or {}).items() if value is not None}
+            self._body["usage"] = (self._body.get("usage") or {}) | totals
+            self._ended = bool(self._body.get("stop_reason"))
+        elif kind == "message_stop":
+            self._ended = True
+        return None
+
+    def _complete(self) -> None:
+        blocks = {index: dict(block) for index, block in self._blocks.items()}
+        for (index, key), pieces in self._pieces.items():
+            block, joined = blocks[index], "".join(pieces)
+            if key != "partial_json":
+                block[key] = (block.get(key) or "") + joined
+            elif joined:
+                try:
+                    block["input"] = json.loads(joined)
+                except ValueError:
+                    block["input"] = joined  # the tool's own check tells the model what is wrong
+        self._body["content"] = list(blocks.values())
+
+
+CODEC = Anthropic()

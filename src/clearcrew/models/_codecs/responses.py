@@ -1,0 +1,159 @@
+"""OpenAI's Responses API, with nothing stored on the server."""
+
+from __future__ import annotations
+
+from clearcrew._values import Json, Message, Reply, Request, Stop, Tokens
+from clearcrew.models._codecs import schemas
+from clearcrew.models._codecs.base import Assembler, Codec, Target, count, result_text, string, tool_call
+from clearcrew.models._codecs.faults import classify
+
+_INCOMPLETE: dict[str | None, Stop] = {
+    **dict.fromkeys((None, "max_output_tokens", "max_messages", "reasoning_deadline_exceeded"), "truncated"),
+    "content_filter": "filtered",
+}
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class Responses(Codec):
+    API = "responses"
+    PATH = "/responses"
+
+    def encode(self, request: Request, target: Target) -> dict[str, Json]:
+        body: dict[str, Json] = {"model": target.model, "store": False, **target.sampling}
+        text = dict(body.pop("text", ()))
+        if "verbosity" in body:
+            text["verbosity"] = body.pop("verbosity")
+        if isinstance(body.get("thinking"), bool):
+            body.setdefault("reasoning_effort", "medium" if body.pop("thinking") else "none")
+        if "reasoning_effort" in body:
+            body["reasoning"] = {**body.get("reasoning", {}), "effort": body.pop("reasoning_effort")}
+        if request.tools:
+            # Strict mode is on unless refused, and would make a tool's optional arguments required.
+            body["tools"] = [
+                {
+                    "type": "function",
+                    **tool._asdict(),
+                    "parameters": schemas.parameters(tool.parameters),
+                    "strict": False,
+                }
+                for tool in request.tools
+            ]
+        body["input"] = [
+            item for message in request.messages for item in self._kept(message, target) or _items(message)
+        ]
+        if request.schema and "no_schema" not in target.quirks:
+            if "json_object" in target.quirks:
+                text["format"] = {"type": "json_object"}
+            else:
+                text["format"] = {
+                    "type": "json_schema",
+                    **schemas.answer_format(request.schema, target.quirks),
+                }
+        if text:
+            body["text"] = text
+        if request.tools and request.must_answer:
+            body["tool_choice"] = "none"
+        if request.max_tokens:
+            body["max_output_tokens"] = request.max_tokens
+        if request.stream:
+            body["stream"] = True
+        return body
+
+    def _read(self, body: dict[str, Json], target: Target) -> Reply:
+        status, items = body.get("status"), body["output"]
+        if status in ("failed", "cancelled"):
+            raise classify(200, f"the response's status is {status!r}", {})
+        if not isinstance(items, list):
+            raise TypeError
+        messages = [item for item in items if item["type"] == "message"]
+        # Commentary is what the model says as it works, and is no part of a final answer beside it.
+        answers = [item for item in messages if item.get("phase") != "commentary"] or messages
+        parts = [part for item in answers for part in item["content"]]
+        if refusals := [part["refusal"] for part in parts if part["type"] == "refusal"]:
+            return Reply("".join(refusals), stop="refused")
+
+        calls = [
+            tool_call(item.get("call_id"), item["name"], item.get("arguments"), (body.get("id"), position))
+            for position, item in enumerate(items)
+            if item["type"] == "function_call"
+        ]
+        stop: Stop = "end" if status in (None, "completed") else "unknown"
+        if status == "incomplete":
+            stop = _INCOMPLETE.get((body.get("incomplete_details") or {}).get("reason"), "unknown")
+        reply = Reply("".join([part["text"] for part in parts if part["type"] == "output_text"]), calls, stop)
+        if (messages or calls) and (turn := _worth_keeping(items)):
+            reply.native = self._keep(turn, target)
+        return reply
+
+    def _tokens(self, body: Json) -> Tokens:
+        usage = body["usage"]
+        return Tokens(
+            max(int(usage["input_tokens"]), 0),
+            count(usage, "output_tokens"),
+            count(usage, "input_tokens_details", "cached_tokens"),
+            count(usage, "input_tokens_details", "cache_write_tokens"),
+            count(usage, "output_tokens_details", "reasoning_tokens"),
+        )
+
+    def assembler(self, target: Target) -> Assembler:
+        return _Stream(self, target)
+
+
+def _items(message: Message) -> list[Json]:
+    if message.answers:
+        output = _content(result_text(message), message)
+        return [{"type": "function_call_output", "call_id": message.answers.id, "output": output}]
+    calls = [
+        {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+        for call in message.calls
+    ]
+    if calls and not message.content:
+        return calls
+    return [{"type": "message", "role": message.role, "content": _content(message.content, message)}, *calls]
+
+
+def _content(text: str, message: Message) -> Json:
+    if not message.images:
+        return text
+    images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in message.images]
+    return [{"type": "input_text", "text": text}, *images]
+
+
+def _worth_keeping(items: list[Json]) -> list[Json]:
+    reasoning = [item for item in items if item["type"] == "reasoning"]
+    if reasoning and all(item.get("encrypted_content") or item.get("content") for item in reasoning):
+        return items
+    if not any(item.get("phase") for item in items):
+        return []
+    # Nothing is stored, so reasoning that is only an id cannot go back, nor can the ids that depend on it.
+    turn = []
+    for item in items:
+        if item["type"] == "function_call":
+            turn.append({key: item[key] for key in ("type", "call_id", "name", "arguments")})
+        elif item["type"] == "message":
+            text = "".join([part.get("text", "") for part in item["content"]])
+            turn.append({"type": "message", "role": "assistant", "content": text, "phase": item.get("phase")})
+    return turn
+
+
+class _Stream(Assembler):
+    def __init__(self, codec: Codec, target: Target) -> None:
+        super().__init__(codec, target)
+        self._items: list[Json] = []
+
+    def _take(self, event: Json) -> str | None:
+        kind = None if event == "[DONE]" else event["type"]  # gateways add that ending
+        if kind == "response.output_text.delta":
+            return string(event["delta"])
+        if kind == "response.output_item.done":
+            self._items.append(event["item"])
+        elif kind in _LAST_EVENTS:
+            self._body = {"status": kind.partition(".")[2], **event["response"]}
+            self._ended = True
+        return None
+
+    def _complete(self) -> None:
+        self._body["output"] = self._body.get("output") or self._items
+
+
+CODEC = Responses()
