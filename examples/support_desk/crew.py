@@ -12,38 +12,40 @@ from clearcrew.routing import ExampleRouter
 
 triage = Agent(
     role="Triage Agent",
-    goal="Say which teams a ticket is for",
+    goal="Find out what a customer needs",
     backstory="You sort the tickets of a computer shop.",
 )
 technician = Agent(
     role="Technical Specialist",
     goal="Get the customer's device or software working",
-    backstory="You answer for a computer shop. A colleague handles all questions of money.",
+    backstory="You write to the customers of a computer shop, about technical faults only.",
 )
 accountant = Agent(
     role="Billing Specialist",
     goal="Put the customer's charges and invoices right",
-    backstory="You answer for a computer shop. A colleague handles all technical faults.",
+    backstory="You write to the customers of a computer shop, about money only.",
 )
 
+# Each instruction follows its ticket, because a small model heeds the end of a prompt most.
 tasks = [
     Task(
-        name="triage",
-        description="Label an unclear ticket as technical, billing or both.\nTicket: {ticket}",
-        expected_output="One word.",
-        agent=triage,
-    ),
-    Task(
         name="technical",
-        description="Help with the hardware or software fault in this ticket.\nTicket: {ticket}",
-        expected_output="Two or three sentences to the customer, with steps to try. Only the fault.",
+        description="Ticket: {ticket}\nHelp with the hardware or software fault in it.",
+        expected_output="Two short sentences that tell the customer what to try to fix the fault.",
         agent=technician,
     ),
     Task(
         name="billing",
-        description="Help with the charge, refund or invoice in this ticket.\nTicket: {ticket}",
-        expected_output="Two or three sentences to the customer, on what we will do. Only the billing.",
+        description="Ticket: {ticket}\nHelp with the charge, refund or invoice in it.",
+        expected_output="Two short sentences that tell the customer how we will correct their bill.",
         agent=accountant,
+    ),
+    Task(
+        name="triage",
+        description="Ticket: {ticket}\nIt says too little, so ask for details.",
+        expected_output="One polite question to the customer.",
+        agent=triage,
+        when=lambda ticket: len(ticket.split()) < 4,  # otherwise the manager is not offered this task
     ),
 ]
 
@@ -57,6 +59,7 @@ crew = Crew(
     tasks=tasks,
     process=Process.hierarchical,
     router=router,
+    merge="sections",  # a larger model can write one reply of the two: merge="model"
 )
 
 # What `clearcrew run` uses when no ticket is given.

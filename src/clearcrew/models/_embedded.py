@@ -12,6 +12,8 @@ from clearcrew.models._endpoint import Endpoint
 from clearcrew.models._model import Wire
 from clearcrew.models._settings import Settings
 
+_LONGEST_REASON = 160  # characters
+
 
 class Embedded(Endpoint):
     schema_with_tools = True
@@ -36,7 +38,22 @@ class Embedded(Endpoint):
         return 0.0
 
     def encode(self, request: Request) -> str:
-        return super().encode(_text_tools.rewrite(request, constrained=True))
+        return super().encode(_text_tools.rewrite(_bounded(request), constrained=True))
 
     async def send(self, body: str, request: Request, wire: Wire) -> Reply:
         return _text_tools.read(await super().send(body, request, wire), request, constrained=True)
+
+
+def _bounded(request: Request) -> Request:
+    """Limit a manager's decision, or a small model can go on with its reason or its lists for ever.
+
+    Only here, because a schema with such limits cannot be sent to providers as a strict one.
+    """
+    fields = (request.schema or {}).get("properties", {})
+    names = fields.get("run", {}).get("items", {}).get("enum")
+    if not request.schema or not names or list(fields)[:4] != ["reason", "run", "then", "answer"]:
+        return request
+    fields = fields | {key: fields[key] | {"maxItems": len(names)} for key in ("run", "answer")}
+    fields["reason"] = fields["reason"] | {"maxLength": _LONGEST_REASON}
+    schema = request.schema | {"properties": fields, "additionalProperties": False}
+    return dataclasses.replace(request, schema=schema)
