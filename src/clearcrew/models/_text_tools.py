@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clearcrew._values import Json, Message, Part, Reply, Request, ToolCall, ToolSpec, dumps
+from clearcrew.models._codecs.mend import without_thinking
+from clearcrew.models._codecs.written import introduces_example
 
 # A small model reads tens of tokens a second, so every word here is paid for on every task.
 HOW_TO_CALL = 'Only if the request needs one of these tools, reply {"tool": name, "arguments": {...}}.'
@@ -49,7 +51,10 @@ def read(reply: Reply, request: Request, *, constrained: bool) -> Reply:
             plain = isinstance(answer, str) and request.schema is None
             return replace(reply, text=answer if plain else dumps(answer), native=())
     else:
-        found = [_json_at(reply.text, start.end())] if (start := _CALL_START.search(reply.text)) else []
+        reply = without_thinking(reply)  # a call that the model only considered must not run
+        start = _CALL_START.search(reply.text)
+        is_meant = start and not introduces_example(reply.text[: start.start()].strip())
+        found = [_json_at(reply.text, start.end())] if start and is_meant else []
 
     call = _as_call(found[0], request) if found and not request.must_answer else None
     return replace(reply, text="", calls=(call,), stop="tools", native=()) if call else reply

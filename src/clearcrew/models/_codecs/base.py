@@ -56,9 +56,7 @@ class Codec(ABC):
         except _MISSHAPEN:
             raise _unreadable(body, tokens) from None
         reply.tokens = tokens
-        if reply.stop not in ("end", "unknown"):
-            reply.calls = reply.native = ()  # the last call may be cut off, and none may run
-        elif reply.calls and reply.stop == "end":
+        if reply.calls and reply.stop == "end":  # calls under any other stop are on record, but may not run
             reply.stop = "tools"
         return reply
 
@@ -162,7 +160,7 @@ def call_id(*marks: object) -> str:
 def arguments_object(call: ToolCall) -> dict[str, Json]:
     """For APIs that take a past call's arguments only as an object, even if the model wrote something else."""
     with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(call.arguments, strict=False), dict):
+        if isinstance(value := json.loads(call.arguments, strict=False, parse_constant=str), dict):
             return value
     return {"unreadable": call.arguments}
 

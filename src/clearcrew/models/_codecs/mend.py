@@ -19,7 +19,7 @@ _MOST_WRAPPINGS = 3
 
 def mend(reply: Reply, request: Request) -> Reply:
     if "</think" in reply.text or _THINKING.match(reply.text):
-        reply = _without_thinking(reply)
+        reply = without_thinking(reply)
     if not request.tools or reply.stop not in ("end", "tools"):
         return reply
     if not reply.calls and not request.must_answer and any(mark in reply.text for mark in _MAY_CALL):
@@ -31,7 +31,7 @@ def mend(reply: Reply, request: Request) -> Reply:
     return reply
 
 
-def _without_thinking(reply: Reply) -> Reply:
+def without_thinking(reply: Reply) -> Reply:
     """Thinking comes first. Tags further on are part of the answer."""
     text, position = reply.text, 0
     while opening := _THINKING.match(text, position):

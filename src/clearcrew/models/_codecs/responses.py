@@ -77,7 +77,7 @@ class Responses(Codec):
             for position, item in enumerate(items)
             if item["type"] == "function_call"
         ]
-        stop: Stop = "end" if status in (None, "completed") else "unknown"
+        stop: Stop = "end" if status in (None, "completed", "complete") else "unknown"
         if status == "incomplete":
             stop = _INCOMPLETE.get((body.get("incomplete_details") or {}).get("reason"), "unknown")
         reply = Reply("".join([part["text"] for part in parts if part["type"] == "output_text"]), calls, stop)

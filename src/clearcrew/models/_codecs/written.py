@@ -51,7 +51,7 @@ def find_calls(text: str, request: Request) -> Found | None:
         return None
     preamble, rest = text[: start.start()].strip(), text[start.start() :]
     form = "tagged" if start["tag"] else "ReAct" if start["react"] else "JSON"
-    if _EXPLAINS.search(preamble) or preamble.count("`") % 2 or preamble.endswith(('"', "'", "\n>")):
+    if introduces_example(preamble):
         return None
     if form == "JSON" and preamble and (len(preamble) > _MOST_PREAMBLE or not _INTENDS.search(preamble)):
         return None
@@ -63,6 +63,11 @@ def find_calls(text: str, request: Request) -> Found | None:
     except (ValueError, RecursionError):
         return None
     return Found(preamble, calls, form) if calls and all(name in tools for name, _ in calls) else None
+
+
+def introduces_example(preamble: str) -> bool:
+    """Whether these words explain or quote what follows them."""
+    return bool(_EXPLAINS.search(preamble) or preamble.count("`") % 2 or preamble.endswith(('"', "'", ">")))
 
 
 def _expect(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:
@@ -110,7 +115,7 @@ def _series(text: str, tools: Tools, answer_fields: set[str]) -> list[Call]:
 
 def _function_body(text: str, position: int, schema: dict[str, Json]) -> tuple[Json, int]:
     """Llama writes JSON inside the tag. Qwen writes a tag for each argument, with strings left bare."""
-    arguments = {}
+    arguments: dict[str, Json] = {}
     if text.startswith("{", position):
         arguments, position = _decode(text, position)
     while parameter := _PARAMETER.match(text, position):

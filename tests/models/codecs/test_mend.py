@@ -1,0 +1,130 @@
+"""Model-written replies in the manner of small models."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clearcrew._values import Message, Reply, Request, ToolCall, ToolSpec
+from clearcrew.models import _text_tools
+from clearcrew.models._codecs.mend import mend
+
+TOOLS = [
+    ToolSpec("find", "", {"properties": {"q": {"type": "string"}}}),
+    ToolSpec("run", "", {"properties": {"arguments": {"type": "object"}, "times": {"type": "integer"}}}),
+]
+ASKED = Request([Message("user", "Go.")], TOOLS)
+CALL = '{"name": "find", "arguments": {"q": "42"}}'
+WRITTEN = [
+    CALL,
+    f"[{CALL}]",
+    f"```json\n{CALL}\n```",
+    f"I'll look it up.\n```json\n{CALL}\n```",
+    f"<tool_call>\n{CALL}\n</tool_call>",
+    f"<think>Is it {{}}?</think>One moment. <tool_call>{CALL}",
+    f"<tool_call>{CALL}</tool_call>\n<tool_response>Nothing.</tool_response> So, nothing.",
+    '<|python_tag|>{"type": "function", "name": "find", "parameters": {"q": "42"}}<|eom_id|>',
+    '<function=find>{"q": "42"}</function>',
+    "<tool_call>\n<function=find>\n<parameter=q>\n42\n</parameter>\n</function>\n</tool_call>",
+    f"[TOOL_CALLS] [{CALL}]",
+    '[TOOL_CALLS]find[ARGS]{"q": "42"}',
+    '{"type": "function", "function": {"name": "find", "arguments": "{\\"q\\": \\"42\\"}"}}',
+    'Thought: I need data.\nAction: find\nAction Input: {"q": "42"}\nObservation: None.\nFinal Answer: None.',
+    "Action: find\nAction Input: 42",
+]
+
+
+@pytest.mark.parametrize("text", WRITTEN)
+def test_a_call_written_as_text_becomes_a_call(text):
+    reply = mend(Reply(text, native=("chat", {})), ASKED)
+    assert [(call.name, json.loads(call.arguments)) for call in reply.calls] == [("find", {"q": "42"})]
+    assert (reply.stop, reply.native) == ("tools", ())
+    assert "42" not in reply.text and "None" not in reply.text
+    assert any("written as text" in repair for repair in reply.repairs)
+
+
+@pytest.mark.parametrize("text", WRITTEN)
+def test_nothing_is_called_that_may_not_be(text):
+    assert not mend(Reply(text, stop="truncated"), ASKED).calls
+    assert not mend(Reply(text), replace(ASKED, must_answer=True)).calls
+    assert not mend(Reply(text), replace(ASKED, tools=TOOLS[1:])).calls
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"For example:\n```json\n{CALL}\n```",
+        f"Here is the request body:\n{CALL}",
+        f"```json\n{CALL}\n```\nThat is how the tool is called.",
+        f"Write `<tool_call>{CALL}</tool_call>`",
+        f"The page says: <tool_call>{CALL}</tool_call>",
+        f"> <tool_call>{CALL}</tool_call>",
+        f"From the log:\n> <tool_call>{CALL}</tool_call>",
+        'The format is:\nAction: find\nAction Input: {"q": "x"}',
+        '{"name": "find", "age": 3}',
+        '{"name": "find", "parameters": {"type": "object", "properties": {}}}',
+        '<tool_call>{"name": "find", "arguments": {"q": "4',
+        "Close it with </think> at the end.",
+        "The tags are <think> and\n</think>\nin that order.",
+        pytest.param("[" * 100_000 + "{", id="deep"),
+    ],
+)
+def test_an_answer_that_only_shows_a_call_or_a_tag_is_left_alone(text):
+    reply = Reply(text)
+    assert mend(reply, ASKED) is reply
+
+
+def test_a_typed_answer_is_not_taken_for_a_call():
+    assert not mend(Reply(CALL), replace(ASKED, schema={"properties": {"name": {}, "arguments": {}}})).calls
+
+
+def test_parallel_calls_get_their_own_ids_and_typed_arguments():
+    text = f"<tool_call>{CALL}</tool_call><function=run><parameter=times>3</parameter></function>"
+    first, second = mend(Reply(text), ASKED).calls
+    assert first.id != second.id
+    assert second.arguments == '{"times":3}'
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("<think>a</think>\n\nYes.", "Yes."),
+        ("a\n</think>\nYes.", "Yes."),
+        (f"<think>\n{CALL}", ""),
+        ("[THINK]a[/THINK]Yes.", "Yes."),
+    ],
+)
+def test_thinking_is_no_part_of_the_answer(text, left):
+    assert mend(Reply(text), ASKED) == Reply(left, repairs=("removed a think block",))
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "meant"),
+    [
+        ("find", json.dumps('{"q":"x"}'), '{"q":"x"}'),
+        ("find", '{"arguments": {"q": "x"}}', '{"q":"x"}'),
+        ("find", '{"type": "object", "properties": {"q": "x"}}', '{"q":"x"}'),
+        ("find", json.dumps({"arguments": '{"q":"x"}'}), '{"q":"x"}'),
+        ("run", '{"arguments": {"times": 1}}', None),
+        ("find", '{"q": "x", "arguments": {}}', None),
+        ("find", '{"arguments": {"q": "x"', None),
+    ],
+)
+def test_arguments_are_unwrapped_but_never_guessed(name, written, meant):
+    reply = mend(Reply(calls=[ToolCall("c", name, written)], stop="tools"), ASKED)
+    assert reply.calls == [ToolCall("c", name, meant or written)]
+    assert bool(reply.repairs) == bool(meant)
+
+
+@given(st.sampled_from(WRITTEN), st.integers(0, 90), st.integers(0, 9), st.text('{}[]"<>`:\n x', max_size=4))
+def test_damaged_text_gives_only_whole_calls_to_offered_tools(text, at, dropped, added):
+    for call in mend(Reply(text[:at] + added + text[at + dropped :]), ASKED).calls:
+        assert call.name == "find"
+        assert isinstance(json.loads(call.arguments), dict | str)
+
+
+@pytest.mark.parametrize("text", [f"<think>\n{CALL}\n</think>No need.", f"For example:\n{CALL}"])
+def test_a_model_without_native_tools_may_consider_or_show_a_call(text):
+    assert not _text_tools.read(Reply(text), ASKED, constrained=False).calls
