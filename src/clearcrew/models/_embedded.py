@@ -5,43 +5,45 @@ from __future__ import annotations
 import dataclasses
 
 from clearcrew._threads import in_thread
-from clearcrew._values import Reply, Request, Tokens
+from clearcrew._values import Request
 from clearcrew.errors import SetupError
-from clearcrew.models import _local, _text_tools
+from clearcrew.models import _local
 from clearcrew.models._endpoint import Endpoint
-from clearcrew.models._model import Wire
+from clearcrew.models._providers import Address
 from clearcrew.models._settings import Settings
 
+_DEFAULT_CONTEXT = 8192
 _LONGEST_REASON = 160  # characters
 
 
 class Embedded(Endpoint):
-    schema_with_tools = True
+    _constrained = True
 
-    def __init__(self, settings: Settings, model: str) -> None:
+    def __init__(self, settings: Settings, address: Address) -> None:
         settings = dataclasses.replace(
             settings,
+            api_key=None,
+            proxy=None,
+            native_tools=False,
             sampling={"temperature": 0} | settings.sampling,
             max_tokens=settings.max_tokens or 1024,  # a small model that starts to repeat itself never stops
-            timeout=settings.timeout or 3600,  # requests queue, one at a time
+            timeout=settings.timeout or 3600,
+            idle_timeout=settings.idle_timeout or 3600,  # a CPU reads a long prompt for minutes, in silence
         )
-        super().__init__(settings, model, "http://127.0.0.1", None)
+        super().__init__(settings, address)
+        self.context_window = settings.context_window or _DEFAULT_CONTEXT
+        self.is_ready = False
 
     def check(self) -> None:
         if not _local.installed():
             raise SetupError(f'{self.name!r} needs the local extra. In a clone: pip install ".[local]"')
 
     async def prepare(self) -> None:
-        self._connect(*await in_thread(_local.serve, self._model, self._given.context_window))
-
-    def price(self, tokens: Tokens) -> float:
-        return 0.0
+        # It is never marked as ready: a forked child needs a server of its own.
+        self._connect(*await in_thread(_local.serve, self._address.model, self.context_window))
 
     def encode(self, request: Request) -> str:
-        return super().encode(_text_tools.rewrite(_bounded(request), constrained=True))
-
-    async def send(self, body: str, request: Request, wire: Wire) -> Reply:
-        return _text_tools.read(await super().send(body, request, wire), request, constrained=True)
+        return super().encode(_bounded(request))
 
 
 def _bounded(request: Request) -> Request:

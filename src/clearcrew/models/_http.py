@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+import ssl
+from collections.abc import AsyncIterator, Callable, Mapping
+from functools import cache
+from ipaddress import ip_address
+from typing import Any
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
+from yarl import URL
 
 from clearcrew._values import Fault
+from clearcrew.errors import SetupError
 from clearcrew.models._model import Wire
+from clearcrew.models._settings import Settings
+
+DEFAULT_TIMEOUT = 600.0
+DEFAULT_IDLE_TIMEOUT = 300.0
+MAX_REPLY_BYTES = 64 << 20  # a stream spends some 300 bytes on each token
+_KEPT_OF_ENDLESS = 64 << 10
 
 _sessions: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, AsyncIterator[None]]] = {}
 _inherited: list[object] = []
@@ -39,22 +52,120 @@ async def _until_loop_ends(
         await made.close()
 
 
-async def post(url: str, headers: dict[str, str], body: str, timeout: float, wire: Wire) -> None:
+class Link:
+    """The way to one URL. All that can be settled ahead is, since every call passes here."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._url = URL(url)
+        self._timeout = settings.timeout or DEFAULT_TIMEOUT
+        self._idle = settings.idle_timeout or DEFAULT_IDLE_TIMEOUT
+        self.proxy = _proxy_for(self._url, settings.proxy)
+        self._options: dict[str, Any] = {"allow_redirects": False}  # a redirect would carry the key along
+        if self.proxy:
+            self._options["proxy"] = URL(self.proxy)
+        if settings.ca_bundle:
+            self._options["ssl"] = _trusting(os.fspath(settings.ca_bundle))
+
+    async def post(
+        self, headers: Mapping[str, str], body: str, wire: Wire, on_chunk: Callable[[bytes], None] | None
+    ) -> Mapping[str, str]:
+        """Fills `wire` and returns the reply's headers. `on_chunk` hears the reply if it is a stream."""
+        client, now = await session(), asyncio.get_running_loop().time
+        end = now() + self._timeout
+        # Only a stream shows signs of life: otherwise silence is how a model at work sounds.
+        idle = self._idle if on_chunk else self._timeout
+        received = bytearray()
+        try:
+            async with (
+                asyncio.timeout_at(min(end, now() + idle)) as timer,
+                client.post(
+                    self._url, data=body.encode(errors="replace"), headers=headers, **self._options
+                ) as response,
+            ):
+                wire.status = response.status
+                listener = on_chunk if on_chunk and _is_stream(response) else None
+                while chunk := await response.content.readany():
+                    received += chunk
+                    if len(received) > MAX_REPLY_BYTES:
+                        del received[_KEPT_OF_ENDLESS:]
+                        raise _endless()
+                    if on_chunk:
+                        timer.reschedule(min(end, now() + idle))
+                    if listener:
+                        listener(chunk)
+                return response.headers
+        except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
+            raise (self._late(timer.when() == end) if timer.expired() else _broken(error)) from None
+        finally:
+            wire.body = received.decode(errors="replace")
+
+    def _late(self, in_total: bool) -> Fault:
+        if in_total:
+            message, setting = f"no reply within {self._timeout:g} s", "timeout"
+        else:
+            message, setting = f"the stream was silent for {self._idle:g} s", "idle_timeout"
+        return Fault("unavailable", message, f"Raise LLM({setting}=) if the model is just slow.", retry=True)
+
+
+def _is_stream(response: aiohttp.ClientResponse) -> bool:
+    kind = response.headers.get("Content-Type", "")
+    return response.status == 200 and ("event-stream" in kind or "ndjson" in kind)
+
+
+def _endless() -> Fault:
+    message = f"the reply passed {MAX_REPLY_BYTES >> 20} MiB without ending"
+    return Fault(
+        "unavailable", message, "Set LLM(max_tokens=), and check that the base URL leads to the API."
+    )
+
+
+def _broken(error: Exception) -> Fault:
+    if isinstance(error, aiohttp.ClientSSLError):
+        fix = "Check the base URL. For a private certificate authority, give LLM(ca_bundle=)."
+        return Fault("unavailable", f"TLS failed: {error}", fix)
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        message, fix = f"the proxy answered HTTP {error.status}", "Check the proxy and its credentials."
+        return Fault(
+            "auth" if error.status == 407 else "unavailable", message, fix, retry=error.status >= 500
+        )
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        fix = "Check LLM(proxy=), HTTPS_PROXY and NO_PROXY."
+        return Fault("unavailable", f"the proxy is out of reach: {error}", fix, retry=True)
+    fix = "Check that the server is running, and the base URL."
+    return Fault("unavailable", str(error) or type(error).__name__, fix, retry=True)
+
+
+def _proxy_for(url: URL, chosen: str | None) -> str | None:
+    if chosen is None and not _is_loopback(url.host or ""):
+        from urllib.request import getproxies, proxy_bypass
+
+        proxies = getproxies()
+        chosen = proxies.get(url.scheme) or proxies.get("all")
+        if chosen and proxy_bypass(f"{url.host}:{url.port}"):
+            return None
+    if not chosen:
+        return None
+    proxy = chosen if "://" in chosen else f"http://{chosen}"
+    if not proxy.startswith(("http://", "https://")):
+        raise SetupError('Only http:// and https:// proxies work. Give one, or LLM(proxy="") for none.')
+    return proxy
+
+
+def _is_loopback(host: str) -> bool:
     try:
-        async with (
-            asyncio.timeout(timeout),
-            (await session()).post(
-                url, data=body.encode(errors="replace"), headers=headers, allow_redirects=False
-            ) as response,
-        ):
-            wire.status = response.status
-            wire.body = (await response.read()).decode(errors="replace")
-    except TimeoutError:
-        fix = "Raise LLM(timeout=) if the model is just slow."
-        raise Fault("unavailable", f"no reply within {timeout:g} s", fix, retry=True) from None
-    except (aiohttp.ClientError, OSError) as error:
-        fix = "Check that the server is running, and the base URL."
-        raise Fault("unavailable", str(error) or type(error).__name__, fix, retry=True) from None
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+@cache  # connections are pooled by context, and one is slow to make
+def _trusting(bundle: str) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(bundle)
+    except OSError as error:
+        raise SetupError(f"LLM(ca_bundle={bundle!r}) must be a file of PEM certificates: {error}") from None
+    return context
 
 
 def _forget_after_fork() -> None:
