@@ -16,10 +16,11 @@ TOOL_FAILED = "Error: {problem}"
 USED_UP = "Error: {name} may be used only {times} times."
 
 MANAGER_ROLE = "You manage a team."
+# In sentences: given "reason: one sentence", a small model replies with just that, and runs nothing.
 MANAGER = """
-Choose the tasks that the request needs, and no others. Tasks chosen together cannot see each other.
-Reply in JSON. reason: one sentence. run: tasks to run now, [] if none fits. then: "finish", or "review" \
-to read their outputs and choose again. answer: the tasks, from any round, whose outputs form the reply.
+Reply in JSON. Say what the request is about in a short "reason". List in "run" only the tasks it needs, \
+if any; they cannot see each other. Set "then" to "finish", or to "review" to read their outputs and choose \
+again. List in "answer" the tasks, from any round, whose outputs form the reply.
 Tasks:"""
 NO_INPUTS = "The request is to do this team's job."
 DECIDE_AGAIN = "Decide again. To send a task back, run it again with a note."
