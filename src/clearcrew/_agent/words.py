@@ -27,7 +27,7 @@ DECIDE_AGAIN = "Decide again. To send a task back, run it again with a note."
 SENT_BACK = "Your manager sent this back: {note}\nGive a corrected answer in full."
 NOTE = "\n\nYour manager's note: {note}"
 
-MERGE = "Combine these answers into one reply. Keep every fact and step from each. Add nothing."
+MERGE = "\n\nWrite one reply, without tags, that has every fact and step of these answers, once. Add nothing."
 JUDGE = "Does the output meet this rule? Rule: {rule}"
 
 THE_ITEMS = "the items below"

@@ -37,9 +37,9 @@ async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope
         elif how == "sections":
             text = "\n\n".join(f"## {_heading(answer.name)}\n\n{answer.raw.strip()}" for answer in answers)
         else:
-            system = Message.of("system", [*manager.persona(), say(f"\n{words.MERGE}")])
+            system = Message.of("system", manager.persona())
             conversation = Conversation(job.manager_route(), [system], "merge")
-            conversation.tell(*labelled(answers))
+            conversation.tell(*labelled(answers), say(words.MERGE))
             text = await conversation.answer(here, as_text)
         here.finish(text)
     return TaskOutput(raw=text, pydantic=typed, name="merge")

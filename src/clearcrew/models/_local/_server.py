@@ -61,6 +61,8 @@ def _settings(file: Path, context: int, key: str) -> Any:
     settings.cache_ram_mib = PROMPT_CACHE_MIB
     # llama.cpp notices a cancelled request only between batches.
     settings.n_batch = settings.n_ubatch = 512 if _has_gpu() else 32
+    if (threads := os.environ.get("CLEARCREW_LOCAL_THREADS", "")).isdecimal() and int(threads):
+        settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = int(threads)
     return settings
 
 
