@@ -22,7 +22,7 @@ APIS = ["chat", "responses", "anthropic"]
 KEY = "llama-test-key"
 
 # A model this small was not trained to call tools, but it can copy. So the template shows it calls,
-# and hides them once it has a result.
+# and hides them once it has a result. It shows JSON too: llama-server enforces a schema only over Chat.
 TEMPLATE = r"""
 {%- macro turn(role, text) %}{{ '<|im_start|>' + role + '\n' + text + '<|im_end|>\n' }}{% endmacro %}
 {%- macro written(name, arguments) %}
@@ -40,6 +40,10 @@ TEMPLATE = r"""
       {%- for city in ['Rome', 'Lima', 'Oslo'] %}
         {{- turn('user', message.content | replace('Paris', city)) }}
         {{- turn('assistant', written(tools[0].function.name, {'city': city})) }}
+      {%- endfor %}
+    {%- elif message.role == 'user' and 'Is it sunny?' in message.content %}
+      {%- for _ in range(2) %}
+        {{- turn('user', message.content) + turn('assistant', '{"sunny": true}') }}
       {%- endfor %}
     {%- endif %}
     {{- turn(message.role, message.content or '') }}
@@ -113,7 +117,7 @@ def test_text_arrives_in_pieces(api, base_url):
     async def listen():
         return [event async for event in crew.stream()]
 
-    assert len([event for event in asyncio.run(listen()) if event.kind == "text"]) > 1
+    assert len([event for event in asyncio.run(listen()) if event.type == "text"]) > 1
 
 
 @pytest.mark.parametrize("api", APIS)
