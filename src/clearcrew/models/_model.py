@@ -25,6 +25,7 @@ class Model(ABC):
     max_tokens: int | None = None
     context_window: int | None = None
     concurrency: int = 512  # calls at once, over all runs in the process, unless the user says otherwise
+    rpm: int | None = None
     is_ready: bool = True  # whether `prepare` can be left out
     schema_with_tools: bool = True  # whether one request may have both tools and an answer schema
 
