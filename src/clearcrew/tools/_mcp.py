@@ -1,0 +1,389 @@
+"""The tools of MCP servers. The SDK is imported only when a session connects."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
+
+from clearcrew._values import clip, dumps, listed
+from clearcrew.errors import ClearCrewError, SetupError
+from clearcrew.models._secrets import Secrets, credentials_in
+from clearcrew.tools._base import BaseTool
+from clearcrew.tools._schema_tool import SchemaTool
+
+if TYPE_CHECKING:
+    from mcp import Client
+    from mcp.types import CallToolResult
+
+T = TypeVar("T")
+
+_MOST_PAGES = 100
+_GRACE = 0.5  # seconds for a server to leave by itself, and again after SIGTERM
+_POLL = 0.05
+_TAIL = 1000  # characters of stderr in an error
+_READ_BACK = 64 * _TAIL  # far more, so that a secret is hidden before the cut can split it
+
+
+class MCPFailure(ClearCrewError):
+    """An MCP server did not start, went away or reported an error."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class MCPServer:
+    """What both transports share. `tools`, `idempotent` and `approve` hold names of the server's tools."""
+
+    tools: Sequence[str] | None = None
+    timeout: float = 60.0
+    idempotent: Sequence[str] = ()
+    approve: Sequence[str] = ()
+    label: str = ""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.timeout, int | float) or not self.timeout > 0:
+            raise SetupError(f"An MCP server's timeout is a number of seconds above 0, not {self.timeout!r}.")
+        self._keep(idempotent=_texts("idempotent", self.idempotent), approve=_texts("approve", self.approve))
+        if self.tools is not None:
+            self._keep(tools=_texts("tools", self.tools))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.label}>"
+
+    def _keep(self, **fields: object) -> None:
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+
+    def _secrets(self) -> Secrets:
+        raise NotImplementedError
+
+    def _transport(self, stderr: bytearray) -> AbstractAsyncContextManager[Any]:
+        """The SDK's streams. On exit, `stderr` holds the end of what the server wrote there."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MCPServerStdio(MCPServer):
+    """A server that runs as a child process. It gets `env` and a few basics such as PATH, and no keys."""
+
+    command: str | os.PathLike[str]
+    args: Sequence[str | os.PathLike[str]] = ()
+    env: Mapping[str, str] | None = None
+    _: KW_ONLY
+    cwd: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.command or not isinstance(self.command, str | os.PathLike):
+            raise SetupError("An MCP server's command is one program, such as 'npx'. Put the rest in args.")
+        self._keep(args=_texts("args", self.args), env=_table("env", self.env))
+        self._keep(label=self.label or Path(self.command).name.partition(" ")[0])
+        if odd := [name for name in self.env or () if not (name.isascii() and name.isidentifier())]:
+            raise SetupError(f"A name in env may hold only letters, digits and _. Rename {listed(odd)}.")
+
+    def _secrets(self) -> Secrets:
+        return Secrets((self.env or {}).values())
+
+    @asynccontextmanager
+    async def _transport(self, stderr: bytearray) -> AsyncIterator[Any]:
+        from mcp.client.stdio import StdioServerParameters, stdio_client
+
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+            group = _ProcessGroup(Path(folder, "pid"))
+            command, *args = group.launching([os.fspath(part) for part in (self.command, *self.args)])
+            cwd = Path(self.cwd) if self.cwd else None
+            parameters = StdioServerParameters(command=command, args=args, env=dict(self.env or {}), cwd=cwd)
+            watch = asyncio.create_task(group.watch())
+            try:
+                async with stdio_client(parameters, errlog=log) as streams:
+                    try:
+                        yield streams
+                    finally:
+                        group.dismissed = True
+            finally:
+                watch.cancel()
+                group.kill()
+                start = max(0, os.fstat(log.fileno()).st_size - _READ_BACK)
+                os.lseek(log.fileno(), start, os.SEEK_SET)
+                stderr += os.read(log.fileno(), _READ_BACK)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MCPServerHTTP(MCPServer):
+    """A server that speaks MCP's streamable HTTP."""
+
+    url: str
+    headers: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parts = urlsplit(str(self.url))
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise SetupError("An MCP server's url must start with http:// or https:// and name a host.")
+        # Only the host, since hosted servers put keys in the path and the query too.
+        host = parts.netloc.rpartition("@")[2]
+        self._keep(url=str(self.url), headers=_table("headers", self.headers), label=self.label or host)
+
+    def _secrets(self) -> Secrets:
+        return Secrets([*(self.headers or {}).values(), *credentials_in(self.url), self.url])
+
+    @asynccontextmanager
+    async def _transport(self, stderr: bytearray) -> AsyncIterator[Any]:
+        import httpx2
+        from mcp.client.streamable_http import streamable_http_client
+
+        async with (
+            httpx2.AsyncClient(headers=self.headers, timeout=None) as http,  # the callers keep the time
+            streamable_http_client(self.url, http_client=http) as streams,
+        ):
+            yield streams
+
+
+class Session:
+    """One run's use of one server. It connects at first use, and again after a crash."""
+
+    def __init__(self, server: MCPServer) -> None:
+        self.server = server
+        self._secrets = server._secrets()
+        self._connections: list[_Connection] = []
+        self._closed = False
+
+    async def list_tools(self) -> list[dict[str, Any]]:
+        """The name, description and parameters of each allowed tool."""
+        server = self.server
+        offered = await self._ask(self._pages)
+        if missing := {*(server.tools or ()), *server.idempotent, *server.approve} - offered.keys():
+            raise SetupError(
+                f"The MCP server {server.label!r} does not offer {listed(sorted(missing))}. "
+                f"Choose from: {clip(listed(offered), 1000)}."
+            )
+        return [
+            self._scrubbed({"name": name, "description": t.description or name, "parameters": t.input_schema})
+            for name, t in offered.items()
+            if server.tools is None or name in server.tools
+        ]
+
+    def tool(self, listed: dict[str, Any]) -> BaseTool:
+        """The tool for one entry of `list_tools`. Making it needs no connection."""
+        server, name = self.server, listed["name"]
+        return _MCPTool(
+            **listed,
+            session=self,
+            timeout=server.timeout,
+            idempotent=name in server.idempotent,
+            approve=name in server.approve,
+        )
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+        result = await self._ask(lambda client: client.call_tool(name, arguments))
+        if result.is_error:
+            raise MCPFailure(self._secrets.scrub(_as_text(result)) or "The server gave no reason.")
+        return self._secrets.scrub_reply(_as_text(result))
+
+    async def close(self) -> None:
+        """Stop the server. A cancellation is passed on only once that is done."""
+        self._closed = True
+        for connection in self._connections:
+            connection.stop()
+        cancelled = None
+        while running := [c.holder for c in self._connections if not c.holder.done()]:
+            try:
+                await asyncio.wait(running)
+            except asyncio.CancelledError as error:
+                cancelled = error
+        if cancelled:
+            raise cancelled
+
+    async def _pages(self, client: Client) -> dict[str, Any]:
+        offered: dict[str, Any] = {}
+        cursor = None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.server.timeout):
+                for _ in range(_MOST_PAGES):
+                    page = await client.list_tools(cursor=cursor)
+                    offered |= {tool.name: tool for tool in page.tools}
+                    if not (cursor := page.next_cursor):
+                        return offered
+        raise MCPFailure(f"its list of tools goes on past {self.server.timeout:g} s or {_MOST_PAGES} pages")
+
+    async def _ask(self, question: Callable[[Client], Awaitable[T]]) -> T:
+        connection = self._connection()
+        await connection.settled.wait()
+        if connection.client is None:
+            raise self._failure(f"did not start: {connection.problem}", connection.stderr)
+        try:
+            return await question(connection.client)
+        except Exception as error:
+            from mcp.shared.exceptions import ConnectionClosedError
+
+            if not isinstance(error, ConnectionClosedError):
+                raise self._failure(f"failed: {_reason(error)}") from None
+        connection.stop()
+        await asyncio.wait([connection.holder])  # for its last words
+        raise self._failure("went away before it answered", connection.stderr)
+
+    def _connection(self) -> _Connection:
+        if self._closed:
+            raise self._failure("cannot be used after its run has ended")
+        self._connections = [c for c in self._connections if not c.holder.done()]
+        if not self._connections or self._connections[-1].stopped:
+            self._connections.append(_Connection(self.server))
+        return self._connections[-1]
+
+    def _failure(self, what: str, stderr: bytearray | None = None) -> MCPFailure:
+        message = f"The MCP server {self.server.label!r} {self._secrets.scrub(what).rstrip('.')}."
+        if stderr and (tail := self._secrets.scrub(stderr.decode(errors="replace")).strip()[-_TAIL:]):
+            message += f" Its stderr ends: {tail}"
+        return MCPFailure(message)
+
+    def _scrubbed(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._scrubbed(member) for key, member in value.items()}
+        if isinstance(value, list):
+            return [self._scrubbed(member) for member in value]
+        return self._secrets.scrub_reply(value) if isinstance(value, str) else value
+
+
+class _MCPTool(SchemaTool):
+    session: Session
+
+    async def _run(self, /, **arguments: Any) -> str:
+        return await self.session.call(self.name, arguments)
+
+
+class _Connection:
+    """Holds the SDK's context in a task of its own, since the task that enters it must also leave it."""
+
+    def __init__(self, server: MCPServer) -> None:
+        try:
+            import anyio
+            from mcp import Client
+        except ImportError:
+            raise SetupError(
+                'MCP servers need the mcp extra. In a clone, run: pip install ".[mcp]"'
+            ) from None
+        # Without a handler, Python prints the SDK's tracebacks, which quote the server, on the terminal.
+        for logger in map(logging.getLogger, ("mcp", "client")):
+            if not logger.handlers:
+                logger.addHandler(logging.NullHandler())
+        self.client: Client | None = None
+        self.problem = f"no answer within {server.timeout:g} s"
+        self.stderr = bytearray()
+        self.settled = asyncio.Event()
+        self.stopped = False
+        # Unlike Task.cancel, a scope lets the SDK finish shutting down.
+        self._scope = anyio.CancelScope()
+        self._too_late = asyncio.get_running_loop().call_later(server.timeout, self.stop)
+        self.holder = asyncio.create_task(self._hold(Client(server._transport(self.stderr), cache=None)))
+
+    def stop(self) -> None:
+        self.stopped = True
+        self._scope.cancel()
+
+    async def _hold(self, client: Client) -> None:
+        try:
+            with self._scope:
+                async with client:
+                    self._too_late.cancel()
+                    self.client = client
+                    self.settled.set()
+                    await asyncio.Event().wait()
+        except Exception as error:
+            self.problem = _reason(error)
+        finally:
+            self._too_late.cancel()
+            self.settled.set()
+
+
+class _ProcessGroup:
+    """A stdio server and its children.
+
+    On POSIX the SDK leaves the children of a server that exits, and misses a crash while one of them holds
+    the pipe. It also keeps the process id to itself, so a shell notes that before it becomes the server.
+    On Windows the SDK's job object ends the children, and this class does nothing.
+    """
+
+    def __init__(self, note: Path) -> None:
+        self.dismissed = False
+        self._note = note
+        self._killed = False
+
+    def launching(self, command: list[str]) -> list[str]:
+        if sys.platform == "win32":
+            return command
+        return ["/bin/sh", "-c", 'echo $$ >"$1"; shift; exec "$@"', "sh", str(self._note), *command]
+
+    async def watch(self) -> None:
+        while not self.dismissed and not self._leader_is_gone():
+            await asyncio.sleep(_POLL)
+        if self.dismissed:
+            await asyncio.sleep(_GRACE)
+            self._signal("SIGTERM")
+            await asyncio.sleep(_GRACE)
+        self.kill()
+
+    def kill(self) -> None:
+        if not self._killed:  # once only, because the id is then free for another process
+            self._killed = self._leader() is not None
+            self._signal("SIGKILL")
+
+    def _leader(self) -> int | None:
+        with suppress(OSError, ValueError):
+            return int(self._note.read_text())
+        return None
+
+    def _leader_is_gone(self) -> bool:
+        try:
+            if leader := self._leader():
+                os.kill(leader, 0)
+        except OSError as error:
+            return isinstance(error, ProcessLookupError)
+        return False
+
+    def _signal(self, name: str) -> None:
+        if sys.platform != "win32" and (leader := self._leader()):
+            with suppress(OSError):
+                os.killpg(leader, signal.Signals[name])
+
+
+def _as_text(result: CallToolResult) -> str:
+    parts = []
+    for block in result.content:
+        text = getattr(block.resource if block.type == "resource" else block, "text", None)
+        if block.type == "resource_link":
+            text = f"{block.name}: {block.uri}"
+        parts.append(f"[{block.type} left out: it is not text]" if text is None else text)
+    # The protocol has servers repeat structured content as text, so sending both would double the tokens.
+    if result.structured_content is not None and not any(block.type == "text" for block in result.content):
+        parts.append(dumps(result.structured_content))
+    return "\n".join(parts)
+
+
+def _reason(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or type(error).__name__
+
+
+def _texts(field: str, values: Any) -> tuple[str, ...]:
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        with suppress(TypeError):
+            return tuple(map(os.fspath, values))
+    raise SetupError(f"An MCP server's {field} must be a list of texts, such as ['one', 'two'].")
+
+
+def _table(field: str, values: Any) -> dict[str, str]:
+    if not isinstance(values, Mapping | None):
+        raise SetupError(f"An MCP server's {field} must be a dict of names and texts.")
+    for name, value in (values or {}).items():
+        if not isinstance(name, str) or not isinstance(value, str):
+            raise SetupError(f"{field}[{name!r}] must be text, not {type(value).__name__}.")
+    return dict(values or {})
