@@ -1,0 +1,259 @@
+"""Reading, listing, searching and writing the files under one folder."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import sqlite3
+import stat
+import uuid
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from clearcrew._values import clip
+from clearcrew.errors import SetupError
+from clearcrew.files._text import decode_text
+from clearcrew.tools._base import BaseTool
+
+_MAX_FILE_BYTES = 10_000_000
+_MAX_LISTED = 1000
+_MAX_SEARCHED_FILES = 10_000
+_MAX_SEARCHED_CHARACTERS = 50_000_000
+_MAX_TERMS = 64
+# A paragraph that is longer than this is cut at a space, if it has one.
+_PASSAGE = re.compile(r"\S.{0,1499}(?!\S)|\S{1,1500}", re.DOTALL)
+
+
+class _Rooted(BaseTool):
+    model_config = ConfigDict(extra="forbid")
+
+    idempotent: bool = True
+    root: Path
+
+    def __init__(self, root: str | os.PathLike[str], **options: Any) -> None:
+        options["root"] = _real(Path(root).expanduser())
+        super().__init__(**options)
+
+    def _check(self) -> None:
+        if not self.root.is_dir():
+            raise SetupError(
+                f"The root of {self.name}, {self.root}, is not a folder. Create it, or name another."
+            )
+
+    def _inside(self, path: str) -> Path:
+        """Where a path really leads, once its links are followed."""
+        # The spelling is judged first, as on Windows merely resolving a network path connects to it.
+        named = self.root / path
+        if "\0" not in path and named.drive == self.root.drive:
+            place = _real(named)
+            # At a loop of links realpath gives up, and leaves the links that follow it unresolved.
+            if place.is_relative_to(self.root) and _real(place) == place:
+                return place
+        raise PermissionError(f"{clip(path)!r} is outside this tool's folder. Give a path within it.")
+
+    def _entries(self, folder: Path) -> Iterator[Path]:
+        """What a folder shows: files and folders that are not hidden and do not lead out of the root."""
+        for entry in sorted(folder.iterdir()):
+            with contextlib.suppress(OSError):
+                if entry.name.startswith(".") or not entry.name.isprintable():
+                    continue
+                place = self._inside(str(entry))
+                if place.is_file() or place.is_dir():
+                    yield entry
+
+    def _name(self, place: Path) -> str:
+        return place.relative_to(self.root).as_posix()
+
+    def _text(self, path: str) -> str:
+        place = self._inside(path)
+        if not place.exists():
+            raise FileNotFoundError(f"There is no file {clip(path)!r}.")
+        _check_is_plain(place, path)
+        _check_size(place.stat().st_size, path)
+        try:
+            return decode_text(place)
+        except SetupError as error:
+            raise ValueError(str(error).replace(str(place), path)) from None
+
+
+class ReadFile(_Rooted):
+    """Reads any text file under `root`, or only `path` if that is given."""
+
+    name: str = "read_file"
+    description: str = "Read a text file, or some of its lines, counted from 1."
+    path: str | None = None
+
+    def __init__(
+        self, root: str | os.PathLike[str], path: str | os.PathLike[str] | None = None, **options: Any
+    ) -> None:
+        if path is not None:
+            options["path"] = os.fspath(path)
+            options.setdefault(
+                "description", f"Read {Path(path).name}, or some of its lines, counted from 1."
+            )
+        super().__init__(root, **options)
+
+    def _function(self) -> Callable[..., Any]:
+        return self._run_fixed if self.path else self._run
+
+    def _run_fixed(self, first_line: int = 1, last_line: int | None = None) -> str:
+        return self._run(self.path or "", first_line, last_line)
+
+    def _run(self, path: str, first_line: int = 1, last_line: int | None = None) -> str:
+        if first_line < 1 or (last_line is not None and last_line < first_line):
+            raise ValueError("first_line must be 1 or more, and last_line no less than first_line.")
+        lines = re.findall(r"[^\n]*\n|[^\n]+", self._text(path))
+        if first_line > max(len(lines), 1):
+            raise ValueError(f"{path!r} ends at line {len(lines)}.")
+        return "".join(lines[first_line - 1 : last_line])
+
+
+class ListFiles(_Rooted):
+    """Lists one folder under `root`."""
+
+    name: str = "list_files"
+    description: str = "List the files in a folder. Names that end in / are folders."
+
+    def _run(self, folder: str = ".") -> str:
+        place = self._inside(folder)
+        if not place.is_dir():
+            raise NotADirectoryError(f"There is no folder {clip(folder)!r}. List '.' to see the top one.")
+        lines = [
+            self._name(entry) + ("/" if entry.is_dir() else f" ({entry.stat().st_size:,} bytes)")
+            for entry in islice(self._entries(place), _MAX_LISTED + 1)
+        ]
+        if len(lines) > _MAX_LISTED:
+            lines[-1] = f"(Only the first {_MAX_LISTED:,} are listed.)"
+        return "\n".join(lines)
+
+
+class WriteFile(_Rooted):
+    """Writes a UTF-8 file under `root`, whole or not at all."""
+
+    name: str = "write_file"
+    description: str = "Write a text file."
+    idempotent: bool = False
+    overwrite: bool = False
+
+    def __init__(self, root: str | os.PathLike[str], overwrite: bool = False, **options: Any) -> None:
+        super().__init__(root, overwrite=overwrite, **options)
+
+    def _check(self) -> None:
+        if self.root.exists():  # otherwise the first write creates it
+            super()._check()
+
+    def _run(self, path: str, content: str) -> str:
+        place, data = self._inside(path), content.encode()
+        _check_size(len(data), path)
+        if place == self.root:
+            raise ValueError("The path names no file. Give one such as notes.md.")
+        if os.path.lexists(place):
+            _check_is_plain(place, path)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        draft = place.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            with draft.open("xb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+            self._publish(draft, place)
+        finally:
+            draft.unlink(missing_ok=True)
+        return f"Wrote {len(data):,} bytes to {self._name(place)}."
+
+    def _publish(self, draft: Path, place: Path) -> None:
+        if not self.overwrite:
+            # Of two writers, only one can make the link. A file system without links takes the way below.
+            with contextlib.suppress(OSError):
+                os.link(draft, place)
+                return
+        if place.exists():
+            if not self.overwrite:
+                raise FileExistsError(
+                    f"{self._name(place)!r} exists and may not be replaced. Choose another name."
+                )
+            shutil.copymode(place, draft)
+        draft.replace(place)
+
+
+class SearchFiles(_Rooted):
+    """Ranks the paragraphs of the text files under `root` against a query."""
+
+    name: str = "search_files"
+    description: str = "Search the documents by keywords. Gives the best passages, each with its file's name."
+    results: int = Field(default=5, ge=1)
+
+    def _run(self, query: str) -> str:
+        self._check()
+        terms = [term for term in dict.fromkeys(re.split(r"[\s\x00-/:-@\[-`{-\x7f]+", query)) if term]
+        if not 0 < len(terms) <= _MAX_TERMS:
+            raise ValueError(f"Give between 1 and {_MAX_TERMS} words to search for.")
+        with contextlib.closing(sqlite3.connect(":memory:")) as index:
+            index.execute("CREATE VIRTUAL TABLE passages USING fts5(file, text, tokenize='porter unicode61')")
+            index.executemany("INSERT INTO passages VALUES (?, ?)", self._passages())
+            found = index.execute(
+                "SELECT file, text FROM passages WHERE passages MATCH ? "
+                "ORDER BY bm25(passages, 0.3, 1), rowid LIMIT ?",
+                (" OR ".join(f'"{term}"' for term in terms), self.results),
+            )
+            return "\n\n".join(f"[{file}]\n{text}" for file, text in found)
+
+    def _passages(self) -> Iterator[tuple[str, str]]:
+        characters = 0
+        for count, name in enumerate(self._files(), 1):
+            try:
+                text = self._text(name)
+            except (OSError, ValueError):  # not text, too large or unreadable
+                text = ""
+            characters += len(text)
+            if count > _MAX_SEARCHED_FILES or characters > _MAX_SEARCHED_CHARACTERS:
+                raise ValueError(
+                    f"The folder has more than {_MAX_SEARCHED_FILES:,} files or "
+                    f"{_MAX_SEARCHED_CHARACTERS:,} characters. Give SearchFiles a smaller root."
+                )
+            yield from ((name, passage) for passage in _passages_of(text))
+
+    def _files(self) -> Iterator[str]:
+        folders = [self.root]
+        while folders:
+            with contextlib.suppress(OSError):
+                for entry in self._entries(folders.pop()):
+                    if _real(entry) != entry:  # a link's target is found under its own name
+                        continue
+                    if entry.is_dir():
+                        folders.append(entry)
+                    else:
+                        yield self._name(entry)
+
+
+def _passages_of(text: str) -> Iterator[str]:
+    """Paragraphs, with each Markdown heading joined to the one that follows it."""
+    headings: list[str] = []
+    for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", text))):
+        if paragraph.startswith("#") and "\n" not in paragraph:
+            headings.append(paragraph)
+        else:
+            yield from _PASSAGE.findall("\n".join([*headings, paragraph]))
+            headings.clear()
+    yield from _PASSAGE.findall("\n".join(headings))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _check_is_plain(place: Path, path: str) -> None:
+    if not stat.S_ISREG(place.lstat().st_mode):
+        kind = "a folder" if place.is_dir() else "a special file"
+        raise ValueError(f"{clip(path)!r} is {kind}. Name an ordinary file.")
+
+
+def _check_size(size: int, path: str) -> None:
+    if size > _MAX_FILE_BYTES:
+        raise ValueError(f"{clip(path)!r} is larger than the limit of {_MAX_FILE_BYTES:,} bytes.")

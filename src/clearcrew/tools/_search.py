@@ -1,0 +1,200 @@
+"""Searching the web through Serper, Tavily or SearXNG."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from typing import Any, NamedTuple
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from pydantic import ConfigDict, Field, SecretStr
+from yarl import URL
+
+from clearcrew._values import clip
+from clearcrew.errors import SetupError
+from clearcrew.tools._base import BaseTool
+from clearcrew.tools._fetch import HEADERS, read_body
+
+_MAX_BYTES = 5_000_000
+
+
+class _Provider(NamedTuple):
+    variable: str
+    url: str = ""
+    hits: str = "results"
+    link: str = "url"
+    snippet: str = "content"
+
+
+_PROVIDERS = {
+    "serper": _Provider("SERPER_API_KEY", "https://google.serper.dev", "organic", "link", "snippet"),
+    "tavily": _Provider("TAVILY_API_KEY", "https://api.tavily.com"),
+    "searxng": _Provider("SEARXNG_URL"),
+}
+
+
+class _Service(NamedTuple):
+    name: str
+    url: URL
+    key: SecretStr
+
+    def request(self, query: str, count: int) -> dict[str, Any]:
+        key = self.key.get_secret_value()
+        headers = HEADERS | ({"Authorization": f"Bearer {key}"} if key else {})
+        if self.name == "serper":
+            return {
+                "method": "POST",
+                "headers": HEADERS | {"X-API-KEY": key},
+                "json": {"q": query, "num": count},
+            }
+        if self.name == "tavily":
+            return {"method": "POST", "headers": headers, "json": {"query": query, "max_results": count}}
+        return {"method": "GET", "headers": headers, "params": {"q": query, "format": "json"}}
+
+    def scrubbed(self, text: str) -> str:
+        for secret in filter(None, (self.key.get_secret_value(), self.url.password, self.url.raw_password)):
+            text = text.replace(secret, "***")
+        return text
+
+
+class WebSearch(BaseTool):
+    """Searches with `provider`, else the first of SERPER_API_KEY, TAVILY_API_KEY and SEARXNG_URL that is set."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    name: str = "web_search"
+    description: str = "Search the web. Gives each result's title, address and an excerpt."
+    idempotent: bool = True
+    timeout: float | None = Field(default=30, gt=0)
+    provider: str | None = None
+    api_key: SecretStr | None = Field(default=None, repr=False, exclude=True)
+    base_url: str | None = Field(default=None, repr=False, exclude=True)  # it may hold a password
+    results: int = Field(default=5, ge=1, le=20)
+
+    def __init__(
+        self,
+        provider: str | None = None,
+        api_key: str | SecretStr | None = None,
+        base_url: str | None = None,
+        results: int = 5,
+        **options: Any,
+    ) -> None:
+        options.update(provider=provider, api_key=api_key, base_url=base_url, results=results)
+        super().__init__(**options)
+
+    def _check(self) -> None:
+        """Raises SetupError unless there is a service to ask."""
+        self._service()
+
+    async def _run(self, query: str) -> str:
+        service = self._service()
+        if not query.strip():
+            raise ValueError("The query is empty. Give some words to search for.")
+        hits = _hits(service, await self._ask(service, query))[: self.results]
+        provider = _PROVIDERS[service.name]
+        fields = {"title": 200, provider.link: 2000, provider.snippet: 1500}
+        return "\n\n".join(
+            "\n".join(
+                clip(service.scrubbed(str(hit[name])), most) for name, most in fields.items() if hit.get(name)
+            )
+            for hit in hits
+        )
+
+    async def _ask(self, service: _Service, query: str) -> bytes:
+        request = service.request(query, self.results)
+        timeout = aiohttp.ClientTimeout(total=self.timeout)
+        try:
+            async with (
+                aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session,
+                # A redirect could carry the key to another host.
+                session.request(
+                    url=service.url, proxy=_proxy_for(service.url), allow_redirects=False, **request
+                ) as response,
+            ):
+                body = await read_body(response, _MAX_BYTES)
+        except TimeoutError:
+            raise TimeoutError(f"{service.name} did not answer in time.") from None
+        except aiohttp.ClientError as error:
+            problem = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
+            raise ConnectionError(
+                f"{service.name} is out of reach: {clip(service.scrubbed(problem))}"
+            ) from None
+        if response.status != 200:
+            said = clip(service.scrubbed(body.decode(errors="replace")))
+            advice = _advice(service.name, response.status)
+            raise ConnectionError(f"{service.name} answered HTTP {response.status}. {advice} {said}".strip())
+        return body
+
+    def _service(self) -> _Service:
+        name = self._provider_name()
+        provider = _PROVIDERS[name]
+        setting = os.environ.get(provider.variable, "").strip()
+        key = self.api_key.get_secret_value().strip() if self.api_key else ""
+        if name == "searxng":
+            return _Service(name, _endpoint(self.base_url or setting), _usable(key))
+        if not (key or setting):
+            raise SetupError(f"WebSearch has no key for {name}. Set {provider.variable}, or pass api_key=.")
+        return _Service(name, _endpoint(self.base_url or provider.url), _usable(key or setting))
+
+    def _provider_name(self) -> str:
+        if self.provider and self.provider.lower() in _PROVIDERS:
+            return self.provider.lower()
+        if self.provider or self.api_key:  # a guess could hand the key to the wrong company
+            raise SetupError('WebSearch needs provider="serper", "tavily" or "searxng".')
+        if self.base_url:
+            return "searxng"
+        for name, provider in _PROVIDERS.items():
+            if os.environ.get(provider.variable, "").strip():
+                return name
+        raise SetupError(
+            "WebSearch has no service to ask. Set SERPER_API_KEY, TAVILY_API_KEY or SEARXNG_URL."
+        )
+
+
+def _usable(key: str) -> SecretStr:
+    if not (key.isascii() and key.isprintable()):
+        raise SetupError("WebSearch's key has a line break or an unusual character in it. Copy it again.")
+    return SecretStr(key)
+
+
+def _endpoint(base: str) -> URL:
+    with contextlib.suppress(ValueError):
+        url = URL(base)
+        if url.scheme in ("http", "https") and url.host:
+            return url.with_path(url.path.rstrip("/").removesuffix("/search") + "/search")
+    raise SetupError(
+        "WebSearch needs an http:// or https:// address in base_url=, or for searxng in SEARXNG_URL."
+    )
+
+
+def _proxy_for(url: URL) -> str | None:
+    host = url.host or ""
+    if host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host):
+        return None
+    return getproxies().get(url.scheme)
+
+
+def _advice(name: str, status: int) -> str:
+    if name == "searxng" and status == 403:
+        return "Add json to search.formats in its settings.yml."
+    if status in (401, 403):
+        return "Check the key."
+    return "Check base_url." if 300 <= status < 400 or status == 404 else "Check the quota, or try later."
+
+
+def _hits(service: _Service, body: bytes) -> list[dict[str, Any]]:
+    provider = _PROVIDERS[service.name]
+    try:
+        reply = json.loads(body)
+        # Serper may leave the list out when it is empty.
+        found = reply.get(provider.hits, []) if "searchParameters" in reply else reply[provider.hits]
+        hits = [hit for hit in found if hit.get(provider.link)]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise ValueError(f"The reply is not a list of {service.name} results. Check base_url.") from None
+    if not hits and (failed := reply.get("unresponsive_engines")):
+        raise ConnectionError(
+            f"searxng found nothing, and engines failed: {clip(service.scrubbed(str(failed)))}"
+        )
+    return hits
