@@ -1,7 +1,8 @@
 """Teams of LLM agents, with a manager that really routes and a record of every call."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from clearcrew._lazy import lazily
 
 if TYPE_CHECKING:
     from clearcrew._agent.llm import LLM, BaseLLM
@@ -44,30 +45,25 @@ __all__ = [
 ]
 
 # Loaded on first use, so that a command which only reads the journal does not wait for pydantic.
-_HOMES = {
-    "_crew.agent": "Agent",
-    "_crew.crew": "Crew Process",
-    "_crew.outputs": "CrewOutput TaskOutput",
-    "_crew.check": "Check",
-    "_crew.task": "Step Task",
-    "_runtime.record": "record",
-    "files": "read_file",
-    "_runtime.budget": "Budget",
-    "_runtime.effects": "current",
-    "_agent.llm": "BaseLLM LLM",
-    "_runtime.events": "Event",
-    "_values": "Finding UsageMetrics",
-    "journal": "Journal",
-    "tools": "BaseTool tool",
-}
-
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names.split():
-            globals()[name] = getattr(import_module(f"clearcrew.{home}"), name)
-            return globals()[name]
-    raise AttributeError(f"module 'clearcrew' has no attribute {name!r}")
+__getattr__ = lazily(
+    __name__,
+    {
+        "_crew.agent": "Agent",
+        "_crew.crew": "Crew Process",
+        "_crew.outputs": "CrewOutput TaskOutput",
+        "_crew.check": "Check",
+        "_crew.task": "Step Task",
+        "_runtime.record": "record",
+        "files": "read_file",
+        "_runtime.budget": "Budget",
+        "_runtime.effects": "current",
+        "_agent.llm": "BaseLLM LLM",
+        "_runtime.events": "Event",
+        "_values": "Finding UsageMetrics",
+        "journal": "Journal",
+        "tools": "BaseTool tool",
+    },
+)
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _OPENING = re.compile(r"[{\[]")
+_FORMS = {"date": "YYYY-MM-DD", "datetime": "YYYY-MM-DDTHH:MM:SS", "time": "HH:MM:SS"}
 _MOST_OPENINGS = 50
 _MOST_REPAIRED = 200_000  # characters; json-repair is slow on long text
 
@@ -66,7 +67,12 @@ def problems(error: ValidationError, most: int = 5) -> str:
     for problem in error.errors(include_url=False)[:most]:
         where = ".".join(map(str, problem["loc"]))
         given = "" if problem["type"] == "missing" or not where else f" (got {repr(problem['input'])[:80]})"
-        lines.append(f"{where}{': ' if where else ''}{problem['msg']}{given}")
+        form = problem["type"].endswith(("_parsing", "_type")) and _FORMS.get(
+            problem["type"].partition("_")[0]
+        )
+        lines.append(
+            f"{where}{': ' if where else ''}{f'Write it as {form}' if form else problem['msg']}{given}"
+        )
     return "; ".join(lines)
 
 

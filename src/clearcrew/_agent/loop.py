@@ -53,10 +53,10 @@ class Conversation:
         `prefix` keeps the turns' keys apart where one scope holds several exchanges.
         """
         rejections: Counter[str] = Counter()
-        turn = tool_turns = 0
+        turn, turns_left = 0, self.max_iter
         while True:
             turn += 1
-            must_answer = tool_turns >= self.max_iter or rejections["invalid-output"] > 0
+            must_answer = not turns_left or rejections["invalid-output"] > 0
             try:
                 reply, call = await self._take_turn(
                     scope, f"{prefix}turn:{turn}", must_answer, bool(rejections)
@@ -66,12 +66,9 @@ class Conversation:
                 continue
             text: str | None = reply.text
             if reply.calls:
-                if tool_turns >= self.max_iter:
+                if not turns_left:
                     raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
-                tool_turns += 1
-                text = await self._use_tools(
-                    reply, scope, f"{prefix}turn:{turn}", tool_turns == self.max_iter
-                )
+                text, turns_left = await self._use_tools(reply, scope, f"{prefix}turn:{turn}", turns_left - 1)
             if self.on_turn:
                 await self.on_turn(reply, call)
             if text is None:
@@ -98,14 +95,22 @@ class Conversation:
             self.messages.append(called.reply.message)
         return called
 
-    async def _use_tools(self, reply: Reply, scope: Scope, turn: str, is_last: bool) -> str | None:
-        results, answer = await self.toolbox.answer(reply.calls, scope, turn)
+    async def _use_tools(
+        self, reply: Reply, scope: Scope, turn: str, turns_left: int
+    ) -> tuple[str | None, int]:
+        """The task's answer if a tool gave it, and how many more turns may call tools."""
+        results, outcomes = await self.toolbox.answer(reply.calls, scope, turn)
         self.messages += results
-        if is_last and answer is None:
+        if answers := [outcome.text for outcome in outcomes if outcome.is_answer]:
+            return answers[0], turns_left
+        if any(outcome.is_loop for outcome in outcomes):
+            turns_left = 0
+        elif not turns_left:
             message = f"the agent used all {self.max_iter} of its turns, and had to answer with what it had"
             scope.note("iteration-limit", message, _MORE_TURNS, degrades=True)
+        if not turns_left:
             self.tell(say(words.LAST_TURN))
-        return answer
+        return None, turns_left
 
     def _make_room(self, fault: Fault, scope: Scope, key: str) -> None:
         may = fault.code == "context-overflow" and self.may_compact

@@ -2,118 +2,122 @@
 
 from __future__ import annotations
 
-import asyncio
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import pydantic_core
-from pydantic import ValidationError
-
 from clearcrew._agent import words
-from clearcrew._json import problems, read_json
-from clearcrew._runtime.effects import described, effect
-from clearcrew._runtime.scope import Result, Scope
+from clearcrew._json import read_json
+from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
-from clearcrew._threads import call_user
-from clearcrew._values import Finding, Message, ToolCall, clip, listed
-from clearcrew.errors import JournalError, SetupError
-from clearcrew.tools._base import BaseTool
+from clearcrew._values import Finding, Message, ToolCall, ToolSpec, clip, listed
+from clearcrew.errors import SetupError
+
+
+class Use(NamedTuple):
+    """One call by the model, and its place in the run."""
+
+    call: ToolCall
+    scope: Scope
+    turn: str
+    key: str
+
+    def arguments(self) -> tuple[dict[str, Any], str | None]:
+        """Found in prose if need be, but never repaired: a guess must not reach a side effect."""
+        try:
+            arguments, remark = read_json(self.call.arguments or "{}", repair=False)
+        except ValueError as error:
+            raise self.bad_arguments(f"The arguments cannot be read: {error}") from None
+        if not isinstance(arguments, dict):
+            raise self.bad_arguments("The arguments must be a JSON object")
+        return arguments, remark
+
+    def bad_arguments(self, problem: str) -> Refused:
+        text = words.BAD_ARGUMENTS.format(name=self.call.name, problem=problem)
+        return Refused("tool-arguments", text, "Describe the tool's arguments more exactly.")
 
 
 class Outcome(NamedTuple):
     text: str
-    failure: Finding | None = None
+    failed: bool = False
     is_answer: bool = False
+    is_loop: bool = False
+
+
+@dataclass
+class Refused(Exception):
+    """A call that does not run. The model is told why."""
+
+    code: str
+    text: str
+    fix: str
+
+
+class Action(ABC):
+    """Something that a model can call: a user's tool, or a coworker."""
+
+    spec: ToolSpec
+    name: str
+
+    @abstractmethod
+    async def run(self, use: Use) -> Outcome: ...
+
+    @abstractmethod
+    def close(self, scope: Scope) -> None:
+        """An answer was written. If that was over a failure, it must not pass for a success."""
 
 
 class Toolbox:
-    def __init__(self, tools: Sequence[BaseTool] = ()) -> None:
-        self.specs = [tool._spec() for tool in tools]
-        self._tools = {spec.name: tool for spec, tool in zip(self.specs, tools, strict=True)}
-        if len(self._tools) < len(tools):
+    def __init__(self, actions: Sequence[Action] = ()) -> None:
+        self.specs = [action.spec for action in actions]
+        self._actions = {action.spec.name: action for action in actions}
+        self._refusals: dict[str, tuple[str, Finding]] = {}  # by tool, with the turn, until a later call runs
+        if len(self._actions) < len(actions):
             name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
             raise SetupError(f"Two tools of one agent are both called {name!r}. Rename one.")
-        self._uses: Counter[str] = Counter()
-        self._unmended: dict[str, Finding] = {}
 
     async def answer(
         self, calls: Sequence[ToolCall], scope: Scope, turn: str
-    ) -> tuple[list[Message], str | None]:
-        """A message for every call, and the task's answer if a tool gave it."""
-        outcomes = await together(lambda n: self._run(calls[n], scope, f"{turn}/tool:{n}"), range(len(calls)))
-        pairs = list(zip(calls, outcomes, strict=True))
-        for call, outcome in sorted(pairs, key=lambda pair: pair[1].failure is not None):
-            if outcome.failure:
-                self._unmended.setdefault(call.name if call.name in self._tools else "", outcome.failure)
-            else:  # a later success mends a tool's earlier failure, and any success mends a wrong name
-                self._unmended.pop(call.name, None)
-                self._unmended.pop("", None)
-        messages = [Message("tool", o.text, answers=call, failed=bool(o.failure)) for call, o in pairs]
-        return messages, next((outcome.text for outcome in outcomes if outcome.is_answer), None)
+    ) -> tuple[list[Message], list[Outcome]]:
+        """The calls run at once, and every one gets its reply."""
+        outcomes = await together(
+            self._run, [Use(call, scope, turn, f"{turn}/tool:{n}") for n, call in enumerate(calls)]
+        )
+        pairs = zip(calls, outcomes, strict=True)
+        return [Message("tool", out.text, answers=call, failed=out.failed) for call, out in pairs], outcomes
 
     def close(self, scope: Scope) -> None:
-        """An answer was written. If that was over a failure, it must not pass for a success."""
-        scope.run.degraded_by += self._unmended.values()
-        self._unmended.clear()
+        scope.run.degraded_by += [finding for _, finding in self._refusals.values()]
+        self._refusals.clear()
+        for action in self._actions.values():
+            action.close(scope)
 
-    async def _run(self, call: ToolCall, scope: Scope, key: str) -> Outcome:
-        tool = self._tools.get(call.name)
-        here = scope.child(key, "tool", tool.name if tool else clip(call.name, 80))
-        if tool is None:
-            text = words.NO_SUCH_TOOL.format(name=call.name, tools=listed(self._tools))
-            return _refuse(here, call, "tool-unavailable", text, "Give the agent that tool, or name its own.")
+    async def _run(self, use: Use) -> Outcome:
+        action = self._actions.get(use.call.name)
         try:
-            arguments = tool._validated(_parsed(call, here))
-        except ValueError as error:
-            problem = problems(error) if isinstance(error, ValidationError) else str(error)
-            text = words.BAD_ARGUMENTS.format(name=call.name, problem=problem)
-            return _refuse(here, call, "tool-arguments", text, "Describe the tool's arguments more exactly.")
-        self._uses[call.name] += 1
-        if tool.max_usage_count is not None and self._uses[call.name] > tool.max_usage_count:
-            text = words.USED_UP.format(name=call.name, times=tool.max_usage_count)
-            return _refuse(here, call, "tool-unavailable", text, "Raise its max_usage_count.")
-        text, failed = await effect(
-            here, call.arguments, lambda: _execute(tool, arguments), repeatable=tool.idempotent
-        )
-        if failed:
-            return Outcome(
-                text, here.note(failed["failure"], failed["message"], "Fix the tool, not the prompt.")
-            )
-        return Outcome(text, is_answer=tool.result_as_answer)
+            if action is None:
+                text = words.NO_SUCH_TOOL.format(name=use.call.name, tools=listed(self._actions))
+                raise Refused(
+                    "tool-unavailable", text, "Give the agent that tool, or name its own in the task."
+                )
+            outcome = await action.run(use)
+        except Refused as refused:
+            return self._refuse(use, action, refused)
+        for name in (use.call.name, ""):  # any tool that runs makes up for a wrong name
+            if self._refusals.get(name, (use.turn,))[0] != use.turn:
+                del self._refusals[name]
+        return outcome
 
-
-def _parsed(call: ToolCall, here: Scope) -> dict[str, Any]:
-    arguments, repair = read_json(
-        call.arguments or "{}", repair=False
-    )  # a guess must not reach a side effect
-    if not isinstance(arguments, dict):
-        raise ValueError("The arguments must be a JSON object")
-    if repair:
-        here.remark(repair)
-    return arguments
-
-
-def _refuse(here: Scope, call: ToolCall, code: str, text: str, fix: str) -> Outcome:
-    with here:
-        here.span.request = here.run.recorder.text(call.arguments)
-        here.span.status = "failed"
-        here.finish(text)
-        return Outcome(text, here.note(code, text.removeprefix("Error: "), fix))
-
-
-async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> Result:
-    try:
-        async with asyncio.timeout(tool.timeout) as clock:
-            value = await call_user(tool._function(), **arguments)
-    except JournalError:
-        raise
-    except Exception as error:
-        if clock.expired():
-            problem = f"{tool.name} gave no result within {tool.timeout:g} s"
-            return Result(
-                words.TOOL_FAILED.format(problem=problem), {"failure": "tool-timeout", "message": problem}
-            )
-        failure = {"failure": "tool-error", "message": f"{tool.name} raised {described(error)}"}
-        return Result(words.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error}"), failure)
-    return Result(value if isinstance(value, str) else pydantic_core.to_json(value, fallback=str).decode())
+    def _refuse(self, use: Use, action: Action | None, refused: Refused) -> Outcome:
+        with use.scope.child(use.key, "tool", action.name if action else clip(use.call.name, 80)) as here:
+            here.asks(use.call.arguments)
+            here.span.status = "failed"
+            here.finish(refused.text)
+            finding = here.note(refused.code, refused.text.removeprefix("Error: "), refused.fix)
+        if refused.code == "loop":
+            here.run.degraded_by.append(finding)
+        else:
+            self._refusals[use.call.name if action else ""] = use.turn, finding
+        return Outcome(refused.text, failed=True, is_loop=refused.code == "loop")

@@ -13,8 +13,20 @@ LAST_TURN = "No more tools. Give your best answer now, and say what is missing."
 NO_SUCH_TOOL = "Error: there is no tool {name!r}. Your tools: {tools}."
 BAD_ARGUMENTS = "Error: {name} did not run. {problem}. Correct the arguments."
 TOOL_FAILED = "Error: {problem}"
+IN_DOUBT = "Error: this call of {name} timed out before, and may still take effect, so it is not repeated."
+REPEATED = "Error: {call} gave the same result {times} times, so it is not run again."
+NO_RESULT = "(empty)"
 USED_UP = "Error: {name} may be used only {times} times."
 
+DELEGATE = "Hand a part of the job to a coworker, who gets your inputs too. Calls run at once. Coworkers:"
+BRIEF_FIELDS = {"task": "what to produce", "expected_output": "in what form", "leave_alone": "what not to do"}
+USE_RESULTS = "ids of earlier results that it needs"
+LEAVE_ALONE = "\nLeave alone: "
+MAY_DECLINE = "\nOnly if this is outside your role, reply DECLINE and why."
+WORKER_FAILED = "Error: {coworker} failed: {problem}. Do not make up its result."
+ASKED_BEFORE = "You asked for this before. Use the result {label}, and do not ask again."
+
+MANAGER_GOAL = "Split the job, delegate each part, and answer once it is done."
 MANAGER_ROLE = "You manage a team."
 # In sentences: given "reason: one sentence", a small model replies with just that, and runs nothing.
 MANAGER = """

@@ -5,16 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from clearcrew._agent import words
-from clearcrew._agent.llm import BaseLLM
+from clearcrew._agent.llm import BaseLLM, Messages, read_messages
+from clearcrew._agent.prompt import unfilled
 from clearcrew._crew.definition import Definition
+from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.team_tools import AgentTool
+from clearcrew._runtime.bridge import run_sync
 from clearcrew.tools._base import BaseTool, as_tool
 
 Tools = Annotated[
     list[Annotated[BaseTool, BeforeValidator(as_tool)]], BeforeValidator(lambda tools: tools or [])
 ]
+
+
+def _as_server(server: Any) -> Any:
+    from clearcrew.tools._mcp import MCPServer, MCPServerHTTP
+
+    if isinstance(server, str):
+        return MCPServerHTTP(server)
+    if not isinstance(server, MCPServer):
+        raise ValueError("give a URL, or an MCPServerStdio or MCPServerHTTP from clearcrew.tools")
+    return server
 
 
 class Agent(Definition):
@@ -33,6 +47,8 @@ class Agent(Definition):
     llm: BaseLLM | str | None = None
     tools: Tools = Field(default_factory=list)
     allow_delegation: bool = False
+    delegates_to: list[Agent | str] | None = Field(default=None, repr=False)
+    mcps: list[Annotated[Any, AfterValidator(_as_server)]] = Field(default_factory=list)
     max_iter: int = Field(default=25, ge=1)
     max_retry_limit: int | None = Field(default=None, ge=0)
     max_rpm: int | None = Field(default=None, ge=1)
@@ -40,6 +56,35 @@ class Agent(Definition):
     max_execution_time: float | None = Field(default=None, gt=0)
     step_callback: Callable[..., Any] | None = None
     verbose: bool | int = False
+
+    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
+        """This agent as a tool for another. Calling it is a delegation."""
+        role = unfilled(self.role)
+        return AgentTool(
+            agent=self, name=name or role, description=description or f"Ask the {role}: {self.goal.strip()}"
+        )
+
+    def kickoff(self, messages: Messages, response_format: type[BaseModel] | None = None) -> CrewOutput:
+        """Put a request to this agent, with no crew."""
+        return run_sync(self.akickoff(messages, response_format))
+
+    async def akickoff(
+        self, messages: Messages, response_format: type[BaseModel] | None = None
+    ) -> CrewOutput:
+        from clearcrew._crew.crew import Crew  # a crew is made of agents, so this cannot come first
+        from clearcrew._crew.task import Task
+
+        read = read_messages(messages)
+        request = "\n\n".join(m.content if len(read) == 1 else f"{m.role}: {m.content}" for m in read)
+        task = Task(
+            description="{request}",
+            expected_output="Your answer.",
+            agent=self,
+            output_pydantic=response_format,
+        )
+        return await Crew(name=unfilled(self.role), tasks=[task]).akickoff({"request": request})
+
+    kickoff_async = akickoff
 
     @property
     def _persona(self) -> str:

@@ -13,12 +13,13 @@ from clearcrew._agent.loop import Conversation
 from clearcrew._agent.prompt import say
 from clearcrew._agent.typed import ASKED_AGAIN, Rejected, read_value
 from clearcrew._crew.brief import batch_schema, instructions, item_block, material
+from clearcrew._crew.coworkers import converse, material_of
 from clearcrew._crew.inputs import as_text
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Task
-from clearcrew._crew.worker import blank_output, converse, guarded, read_output
+from clearcrew._crew.worker import blank_output, guarded, read_output
 from clearcrew._runtime.calls import estimate_tokens
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
@@ -34,6 +35,10 @@ class Batches:
         self.items = job.items_for(node)
         self.results: dict[int, Any] = {}
         self.problems: dict[int, Rejected] = {}
+        whole = {
+            output.name: output.raw for output in context if job.plan.by_name[output.name] is not node.each
+        }
+        self.seen = material_of(job.inputs, node.named + node.reads, whole)
         self.schema = batch_schema(task)
         self.preamble = [*instructions(job, node, task, self.schema), *material(job, node, context)]
         self.preamble += [say(words.NOTE.format(note=note))] if node.name in job.outputs else []
@@ -75,12 +80,13 @@ class Batches:
             here.finish("")
 
     def _conversation(self, ids: Sequence[int]) -> Conversation:
-        task, source = self.task, self.node.each
-        assert task.agent and source
-        conversation = converse(self.job, task.agent, task.tools or task.agent.tools, self.schema)
+        staff, source = self.job.staff, self.node.each
+        assert source
         items = [part for n in ids for part in item_block(n, self.items[n], source)]
+        seen = self.seen._replace(inputs=[*self.seen.inputs, *items])
+        conversation = converse(staff, staff.agent_for(self.task), self.task, seen, self.schema)
         objections = [say(f"\n\n{text}")] if (text := self._objections(ids)) else []
-        conversation.tell(*self.preamble, *items, *objections, images=self.job.images(self.node))
+        conversation.tell(*self.preamble, *items, *objections, images=seen.images)
         return conversation
 
     def _objections(self, ids: Sequence[int]) -> str:

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from clearcrew._agent.prompt import placeholders
 from clearcrew._crew.brief import batch_schema, instructions, item_block, material
+from clearcrew._crew.coworkers import toolbox
 from clearcrew._crew.hearsay import Hearsay, hearsay, warnings_for
 from clearcrew._crew.hierarchy import round_of
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.job import Job
 from clearcrew._crew.manager import Manager
 from clearcrew._crew.plan import Node, names_of, slug
+from clearcrew._crew.preflight import check_definitions
 from clearcrew._crew.sequence import sequence
 from clearcrew._crew.task import Step, Task
 from clearcrew._json import schema_of
@@ -105,7 +107,8 @@ def _label(name: str) -> str:
 
 
 def check(crew: Crew, given: Mapping[str, Any] | None) -> Check:
-    job = Job(crew, Inputs(dict.fromkeys(_wanted(crew), "") if given is None else given), dry=given is None)
+    job = Job(crew, Inputs(dict.fromkeys(crew._wanted(), "") if given is None else given), dry=given is None)
+    check_definitions(job)
     sees = sight_lines(job)
     heard = hearsay(job.plan.ordered, sees)
     sights = [_sight(job, node, sees[node], heard[node]) for node in job.plan.nodes]
@@ -126,7 +129,7 @@ def ignored_keywords(crew: Crew) -> list[str]:
     return [message for part in [crew, *crew._everyone(), *crew.tasks] for message in part.ignored_keywords]
 
 
-def _wanted(crew: Crew) -> Iterator[str]:
+def wanted(crew: Crew) -> Iterator[str]:
     """The inputs that a crew asks for."""
     tasks = {form for name in names_of(crew.tasks) for form in (name, slug(name))}
     yield from placeholders(*(agent._persona for agent in crew._everyone()))
@@ -154,7 +157,7 @@ def _wanted(crew: Crew) -> Iterator[str]:
 def _sight(job: Job, node: Node, sees: Sequence[Node], heard: Hearsay) -> Sight:
     task = node.work
     calls, tokens = _cost(job, node, task) if isinstance(task, Task) else (0, 0)
-    agent = job.role(task.agent) if isinstance(task, Task) and task.agent else None
+    agent = job.staff.role(job.staff.agent_for(task)) if isinstance(task, Task) else None
     second_hand = {name: [source.name for source in sources] for name, sources in heard.items()}
     return Sight(node.name, agent, node.inputs, second_hand, [seen.name for seen in sees], calls, tokens)
 
@@ -162,8 +165,9 @@ def _sight(job: Job, node: Node, sees: Sequence[Node], heard: Hearsay) -> Sight:
 def _cost(job: Job, node: Node, task: Task) -> tuple[int | None, int]:
     schema = batch_schema(task) if node.each else schema_of(task._type) if task._type else None
     prompt = Message.of("user", [*instructions(job, node, task, schema), *material(job, node, ())])
-    tools = [tool._spec() for tool in task.tools or (task.agent.tools if task.agent else ())]
-    each_call = estimate_tokens(Request([*([job.persona(task.agent)] if task.agent else []), prompt], tools))
+    staff, agent = job.staff, job.staff.agent_for(task)
+    tools = toolbox(staff, staff.tools(agent, task), staff.coworkers(agent, task)).specs
+    each_call = estimate_tokens(Request([staff.persona(agent), prompt], tools))
     if node.each is None:
         return 1, each_call
     source: str | Node | None = node.each
@@ -192,6 +196,7 @@ def _managing(job: Job) -> list[Sight]:
 def _unused(job: Job, sees: Mapping[Node, Sequence[Node]]) -> Iterator[str]:
     nodes = job.plan.nodes
     read = {name for node in nodes for name in node.inputs + placeholders(str(node.work.output_file or ""))}
+    read.update(placeholders(*(agent._persona for agent in job.staff.working)))
     read.update(source for node in nodes for _, source in node.condition if isinstance(source, str))
     for name in job.inputs:
         if name not in read and not job.dry:

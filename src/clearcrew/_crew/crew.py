@@ -10,19 +10,22 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, InstanceOf
 
 from clearcrew._agent.llm import BaseLLM
+from clearcrew._agent.prompt import unfilled
 from clearcrew._crew.agent import Agent
-from clearcrew._crew.check import Check, check
+from clearcrew._crew.check import Check, check, wanted
 from clearcrew._crew.definition import Definition
 from clearcrew._crew.kickoff import Kickoff
 from clearcrew._crew.outputs import CrewOutput
 from clearcrew._crew.task import Task, Work
+from clearcrew._crew.team_tools import CrewTool
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.events import Event, events_of
 from clearcrew._runtime.run import surroundings
 from clearcrew._runtime.together import together
-from clearcrew._values import UsageMetrics
+from clearcrew._values import UsageMetrics, clip
 from clearcrew.journal import Journal
+from clearcrew.tools import BaseTool
 
 Given = Mapping[str, Any] | None
 
@@ -91,10 +94,20 @@ class Crew(Definition):
         """Who will see what, and what it should cost. No call is made. Print the result, or read its fields."""
         return check(self, inputs)
 
+    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
+        """This crew as a tool for an agent of another. Its arguments are the crew's inputs."""
+        jobs = " ".join(unfilled(getattr(work, "description", "")) for work in self.tasks)
+        return CrewTool(
+            crew=self, name=name or self.name or "crew", description=description or clip(jobs, 500)
+        )
+
     @property
     def usage_metrics(self) -> UsageMetrics | None:
         """The usage of the kickoff that ended last."""
         return self.__dict__.get("_usage")
+
+    def _wanted(self) -> list[str]:
+        return list(dict.fromkeys(wanted(self)))
 
     def _everyone(self) -> list[Agent]:
         workers = [task.agent for task in self.tasks if isinstance(task, Task)]

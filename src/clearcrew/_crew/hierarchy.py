@@ -98,7 +98,11 @@ def _check_rounds(decisions: Sequence[Decision], scope: Scope) -> None:
         chain = " → ".join("+".join(decision.run) for decision in decisions)
         last = f" Its last reason: {clip(decisions[-1].reason)}" if decisions else ""
         message = f"the manager had not finished after {limit} rounds: {chain}.{last}"
-        raise Limit("budget", message, "Say in the tasks what is good enough, or raise Budget(rounds=).")
+        raise Limit(
+            "loop" if len({tuple(d.run) for d in decisions}) < len(decisions) else "budget",
+            message,
+            "Say in the tasks what is good enough, or raise Budget(rounds=).",
+        )
 
 
 def _chosen(job: Job, decision: Decision) -> list[Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from clearcrew._crew.check import ignored_keywords, sight_lines
@@ -14,9 +15,9 @@ from clearcrew._crew.hierarchy import run_hierarchy
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.preflight import check_definitions, check_means
 from clearcrew._crew.sequence import run_sequence
-from clearcrew._crew.tasks import output_path
-from clearcrew._runtime.conduct import conduct
+from clearcrew._runtime.conduct import conduct, nested
 from clearcrew._runtime.run import Order
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
@@ -43,11 +44,15 @@ class Kickoff:
     async def run(self) -> CrewOutput:
         return await conduct(self.order, self.body)
 
+    async def within(self, scope: Scope) -> CrewOutput:
+        return await nested(self.order, self.body, scope)
+
     async def body(self, scope: Scope) -> CrewOutput:
         job = self._job or _checked_job(self.crew, await self._prepared_inputs(scope))
         usage = scope.meters[-1].usage
         try:
-            answer = await (run_hierarchy if job.is_managed else run_sequence)(job, scope)
+            async with _servers(job, scope):
+                answer = await (run_hierarchy if job.is_managed else run_sequence)(job, scope)
         finally:
             # CrewAI programs read these after a kickoff. No run ever reads them.
             self.crew.__dict__["_usage"] = usage
@@ -80,21 +85,28 @@ class Kickoff:
                 callback, given, scope.child(f"before:{position}", "callback", name_of(callback))
             )
         inputs = Inputs(given)
-        scope.span.request = scope.run.recorder.text(inputs.json)
+        scope.asks(inputs.json)
         return inputs
+
+
+def _servers(job: Job, scope: Scope) -> AbstractAsyncContextManager[None]:
+    if not any(agent.mcps for agent in job.staff.working):
+        return nullcontext()
+    from clearcrew._crew.servers import serving
+
+    return serving(job.staff, scope)
 
 
 def _checked_job(crew: Crew, inputs: Inputs) -> Job:
     job = Job(crew, inputs)
-    for node in job.plan.nodes:
-        output_path(job, node)
+    check_definitions(job)
     is_long = len(inputs.json) >= LONG
     doubts = list(warnings_for(job, sight_lines(job))) if is_long else []
     if crew.strict and (doubts := ignored_keywords(crew) + doubts):
         raise SetupError(f"{doubts[0]} (strict=True makes this an error.)")
     for doubt in doubts:
         warnings.warn(doubt, ClearCrewWarning, stacklevel=5)
-    job.check_models()
+    check_means(job.staff)
     return job
 
 

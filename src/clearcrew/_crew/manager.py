@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from clearcrew._agent import words
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.prompt import input_block, placeholders, say, unfilled
-from clearcrew._agent.toolbox import Toolbox
 from clearcrew._agent.typed import Rejected, invalid, read_value
 from clearcrew._crew.brief import labelled
+from clearcrew._crew.coworkers import toolbox
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
@@ -40,12 +40,16 @@ class Manager:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.agent = job.crew.manager_agent
-        self.role = job.role(self.agent) if self.agent else "manager"
+        self.role = job.staff.role(self.agent) if self.agent else "manager"
         self.seen: dict[str, TaskOutput] = {}
         self._conversation: Conversation | None = None
 
     def persona(self) -> list[Part]:
-        return list(self.job.persona(self.agent).parts) if self.agent else [Part("role", words.MANAGER_ROLE)]
+        return (
+            list(self.job.staff.persona(self.agent).parts)
+            if self.agent
+            else [Part("role", words.MANAGER_ROLE)]
+        )
 
     def has_seen(self, name: str) -> bool:
         return self.seen.get(name) is self.job.outputs.get(name)
@@ -68,9 +72,9 @@ class Manager:
         if self.seen or self._conversation:
             parts.append(say(f"\n\n{words.DECIDE_AGAIN}"))
         if self._conversation is None:
-            toolbox = Toolbox(self.agent.tools if self.agent else ())
+            tools = toolbox(self.job.staff, self.agent.tools if self.agent else ())
             self._conversation = Conversation(
-                self.job.manager_route(), [self.system(offered)], "decision", toolbox
+                self.job.staff.route(self.agent), [self.system(offered)], "decision", tools
             )
             parts = self.request() + parts
         self._conversation.tell(*parts or [say(words.NO_INPUTS)])

@@ -26,7 +26,7 @@ async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope
     with scope.child(
         "merge", "merge", f"merge {', '.join(names)}", agent=manager.role if how == "model" else None
     ) as here:
-        here.span.request = here.run.recorder.text(dumps({"inputs": [], "context": names}))
+        here.asks(dumps({"inputs": [], "context": names}))
         if callable(how):
             asked = digest(*(answer.raw for answer in answers))
             value = await recorded(
@@ -38,7 +38,7 @@ async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope
             text = "\n\n".join(f"## {_heading(answer.name)}\n\n{answer.raw.strip()}" for answer in answers)
         else:
             system = Message.of("system", manager.persona())
-            conversation = Conversation(job.manager_route(), [system], "merge")
+            conversation = Conversation(job.staff.route(job.crew.manager_agent), [system], "merge")
             conversation.tell(*labelled(answers), say(words.MERGE))
             text = await conversation.answer(here, as_text)
         here.finish(text)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from clearcrew._agent.prompt import fill
 from clearcrew._crew.batches import Batches
 from clearcrew._crew.code import applies, notify, recorded
+from clearcrew._crew.coworkers import hold_to_time
 from clearcrew._crew.hearsay import watch
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
@@ -18,7 +19,7 @@ from clearcrew._crew.plan import Node
 from clearcrew._crew.steps import run_step
 from clearcrew._crew.task import Step, Task
 from clearcrew._crew.worker import work_on
-from clearcrew._runtime.budget import Budget, Meter
+from clearcrew._runtime.budget import Meter
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
 from clearcrew._values import digest, dumps
@@ -61,18 +62,16 @@ async def _run_task(job: Job, slot: Slot, scope: Scope, suffix: str, note: str) 
     if not await applies(job, node, scope):
         return
     context = job.finished(slot.sees)
-    agent = work.agent if isinstance(work, Task) else None
+    agent = job.staff.agent_for(work) if isinstance(work, Task) else None
     is_again = node.name in job.outputs
     key = f"task:{node.name}{suffix if is_again else ''}"
-    here = scope.child(key, "task", node.name, agent=job.role(agent) if agent else None, task=node.name)
-    here.span.request = here.run.recorder.text(
-        dumps({"inputs": node.inputs, "context": [o.name for o in context]})
-    )
+    here = scope.child(key, "task", node.name, agent=job.staff.role(agent) if agent else None, task=node.name)
+    here.asks(dumps({"inputs": node.inputs, "context": [o.name for o in context]}))
     here.span.reason = f"sent back: {note}" if is_again else None
     if work.budget:
         here.hold_to(Meter(work.budget, f"task {node.name!r}"))
-    if agent and agent.max_execution_time:
-        here.hold_to(Meter(Budget(seconds=agent.max_execution_time), f"the agent {here.span.agent!r}"))
+    if agent:
+        hold_to_time(agent, here)
     with here:
         shown = job.shown.get(node.name, {})
         job.shown[node.name] = shown | {seen.name: seen for seen in context}

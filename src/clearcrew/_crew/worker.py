@@ -11,52 +11,33 @@ from pydantic import BaseModel
 from clearcrew._agent import words
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.prompt import filled, output_block, say
-from clearcrew._agent.toolbox import Toolbox
 from clearcrew._agent.typed import Rejected, read_value, validated
-from clearcrew._crew.agent import Agent
 from clearcrew._crew.brief import instructions, labelled, material
-from clearcrew._crew.code import name_of, notify, recorded
+from clearcrew._crew.code import name_of, recorded
+from clearcrew._crew.coworkers import converse, material_of
 from clearcrew._crew.inputs import as_text
 from clearcrew._crew.job import Job
-from clearcrew._crew.outputs import TaskOutput, Turn
+from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Task
 from clearcrew._json import outline, schema_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
-from clearcrew._values import Json, Reply, digest
-from clearcrew.tools import BaseTool
-
-
-def converse(
-    job: Job, agent: Agent, tools: Sequence[BaseTool], schema: dict[str, Json] | None
-) -> Conversation:
-    conversation = Conversation(
-        job.route(agent), [job.persona(agent)], "work", Toolbox(tools), schema, agent.max_iter
-    )
-    conversation.may_compact = agent.respect_context_window
-    if callback := agent.step_callback or job.crew.step_callback:
-
-        async def on_turn(reply: Reply, call: Scope) -> None:
-            turn = Turn(call.span.agent, call.span.task, reply.text, [tool.name for tool in reply.calls])
-            await notify(call, "callback", callback, turn)
-
-        conversation.on_turn = on_turn
-    return conversation
+from clearcrew._values import digest
 
 
 async def work_on(
     job: Job, node: Node, task: Task, context: Sequence[TaskOutput], note: str, scope: Scope
 ) -> TaskOutput:
     """`context` holds the outputs that this task has not been given before."""
-    assert task.agent
     if conversation := job.conversations.get(node.name):  # sent back: it goes on, so no tool has to run again
         conversation.tell(say(words.SENT_BACK.format(note=note)), *labelled(context))
     else:
         schema = schema_of(task._type) if task._type else None
-        conversation = converse(job, task.agent, task.tools or task.agent.tools, schema)
+        seen = material_of(job.inputs, node.inputs, {output.name: output.raw for output in context})
+        conversation = converse(job.staff, job.staff.agent_for(task), task, seen, schema)
         conversation.tell(
-            *instructions(job, node, task, schema), *material(job, node, context), images=job.images(node)
+            *instructions(job, node, task, schema), *material(job, node, context), images=seen.images
         )
         if job.is_managed:
             job.conversations[node.name] = conversation
@@ -76,7 +57,7 @@ def blank_output(job: Job, node: Node, task: Task, raw: str) -> TaskOutput:
         name=node.name,
         description=filled(task.description, job.inputs),
         expected_output=filled(task.expected_output, job.inputs),
-        agent=job.role(task.agent) if task.agent else "",
+        agent=job.staff.role(job.staff.agent_for(task)),
         _work=task,
         _value=raw,
     )
@@ -139,9 +120,7 @@ async def _judged(job: Job, task: Task, rule: str, output: TaskOutput, here: Sco
         return validated(_Verdict, read_value(text, call))
 
     schema = schema_of(_Verdict)
-    judge = Conversation(
-        job.route(task.agent) if task.agent else job.manager_route(), [], "guardrail", schema=schema
-    )
+    judge = Conversation(job.staff.route(job.staff.agent_for(task)), [], "guardrail", schema=schema)
     question = words.JUDGE.format(rule=rule) + words.SHAPE.format(shape=outline(schema))
     judge.tell(say(question), *output_block(output.name, output.raw))
     with here:

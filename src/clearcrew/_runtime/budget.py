@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -52,7 +53,7 @@ class Tally:
     """What counts per kickoff and per batch."""
 
     budget: Budget
-    delegations: int = 0
+    delegations: Counter[tuple[str, str]] = field(default_factory=Counter)  # by who asked whom
 
 
 @dataclass(slots=True)

@@ -25,6 +25,7 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
             explained(outer.run),
             outer.child(outer.key_for("crew", order.name, order.inputs), "crew", order.name) as scope,
         ):
+            scope.count_afresh(order.budget)
             return await nested(order, body, scope)
     run = Run(order)
     run.loop = asyncio.get_running_loop()
@@ -39,8 +40,7 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
 
 
 async def nested(order: Order, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
-    scope.count_afresh(order.budget)
-    scope.span.request = scope.run.recorder.text(order.inputs)
+    scope.asks(order.inputs)
     scope.hold_to(Meter(order.budget, f"the crew {order.name!r}"))
     return await scope.in_time(body(scope))
 
@@ -49,7 +49,7 @@ async def nested(order: Order, body: Callable[[Scope], Awaitable[T]], scope: Sco
 def root_of(run: Run) -> Iterator[Scope]:
     """The run's top scope. However the block ends, the run's row says how."""
     root = Scope(run, None, "", "run", run.order.name)
-    root.span.request = run.recorder.text(run.order.inputs)
+    root.asks(run.order.inputs)
     try:
         with explained(run), root:
             yield root

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from clearcrew._runtime.scope import Result, Scope, enclosing, inside
 from clearcrew._values import Fault, clip, digest
 from clearcrew.errors import BudgetExceeded, JournalError, SetupError
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +75,10 @@ def _as_fault(here: Scope, error: BaseException) -> Fault | None:
 
 
 def described(error: BaseException) -> str:
-    """An exception in one line, with the place where it was raised."""
+    """An exception in one line, with the place in the user's code that raised it."""
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
-    place = f" ({last.tb_frame.f_code.co_filename}, line {last.tb_lineno})" if last else ""
+    file = last.tb_frame.f_code.co_filename if last else _PACKAGE
+    place = f" ({file}, line {last.tb_lineno})" if last and not file.startswith(_PACKAGE) else ""
     return f"{type(error).__name__}: {clip(str(error), 500)}{place}"

@@ -97,6 +97,9 @@ class Scope:
     def _save(self) -> None:
         self.run.recorder.stage(self.span)
 
+    def asks(self, request: str) -> None:
+        self.span.request = self.run.recorder.text(request)
+
     def finish(self, text: str, data: Json = None) -> None:
         self.span.output = self.run.recorder.text(text)
         self.span.data = self.run.recorder.data(data)
@@ -170,7 +173,7 @@ class Scope:
         chain = list(itertools.accumulate((message.digest for message in messages), digest))
         self.span.digest = digest(request, *chain[-1:])
         self.check_limits()
-        self.span.request = recorder.text(request)
+        self.asks(request)
         if messages:
             recorder.messages(self.span, messages, chain)
         with self:

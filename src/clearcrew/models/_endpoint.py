@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from clearcrew._secrets import Secrets, basic_token, credentials_in, without_user
 from clearcrew._threads import call_user, in_thread
 from clearcrew._values import Fault, Json, Reply, Request, Tokens, clip, dumps
 from clearcrew.errors import SetupError
@@ -16,7 +17,6 @@ from clearcrew.models import _codecs, _text_tools
 from clearcrew.models._codecs.mend import mend
 from clearcrew.models._http import Link
 from clearcrew.models._model import Model, Wire
-from clearcrew.models._secrets import Secrets, basic_token, credentials_in, without_user
 from clearcrew.models._settings import Settings
 
 if TYPE_CHECKING:

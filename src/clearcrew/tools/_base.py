@@ -28,6 +28,7 @@ class BaseTool(BaseModel):
     idempotent: bool = False
     approve: bool = False
     timeout: float | None = Field(default=None, gt=0)
+    max_result_chars: int | None = Field(default=50_000, gt=0)
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
@@ -35,6 +36,9 @@ class BaseTool(BaseModel):
     def run(self, *args: Any, **kwargs: Any) -> Any:
         """Call the tool directly, outside any run and its record."""
         return self._function()(*args, **kwargs)
+
+    def _check(self) -> None:
+        """Raise SetupError if no call could succeed. It is asked before a run."""
 
     def _function(self) -> Callable[..., Any]:
         if type(self)._run is not BaseTool._run:
@@ -98,7 +102,10 @@ def tool(first: Callable[..., Any] | str | None = None, /, **options: Any) -> An
 
     def make(function: Callable[..., Any]) -> FunctionTool:
         name = first if isinstance(first, str) else getattr(function, "__name__", "tool")
-        described: dict[str, Any] = {"name": name, "description": inspect.getdoc(function) or name.replace("_", " ")}
+        described: dict[str, Any] = {
+            "name": name,
+            "description": inspect.getdoc(function) or name.replace("_", " "),
+        }
         return FunctionTool(func=function, **described | options)
 
     return make(first) if callable(first) else make

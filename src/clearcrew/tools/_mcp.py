@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
+from clearcrew._secrets import Secrets, credentials_in
 from clearcrew._values import clip, dumps, listed
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.models._secrets import Secrets, credentials_in
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._schema_tool import SchemaTool
 

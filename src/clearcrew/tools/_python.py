@@ -28,7 +28,7 @@ _CODE_CHARS = 100_000
 _SHOWN_ON_FAILURE = 2000
 
 
-class CodeError(Exception):
+class CodeError(ValueError):
     """The code failed or met a limit. The message is for the model."""
 
 
