@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
-from clearcrew._values import listed
+from clearcrew._values import dumps, listed
 from clearcrew.errors import SetupError
+from clearcrew.journal import _resolve
 from clearcrew.journal._record import RunRecord, select
+from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store, open_store
 
@@ -17,9 +20,17 @@ _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION,
 
 
 class Journal:
-    """A journal, by its path or 'memory'. The default is CLEARCREW_JOURNAL, else .clearcrew/journal.db."""
+    """A journal, by its path or 'memory'. The default is CLEARCREW_JOURNAL, else .clearcrew/journal.db.
 
-    def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
+    `redact` takes each text before it is stored, and returns what to store.
+    """
+
+    def __init__(
+        self, location: str | os.PathLike[str] | None = None, *, redact: Redact | None = None
+    ) -> None:
+        if redact is not None and not callable(redact):
+            raise SetupError(f"redact is a function from text to text, not a {type(redact).__name__}.")
+        self.redact = redact
         self.location = open_store(location).location
 
     def __repr__(self) -> str:
@@ -38,6 +49,42 @@ class Journal:
         where = "WHERE status = coalesce(?, status) ORDER BY run DESC LIMIT ?"
         records = [RunRecord(self._store, row) for row in select(self._store, RunRow, where, stored, limit)]
         return [self._summary(record) for record in records if status in (None, record.status)]
+
+    def waiting(self, run: str) -> list[dict[str, Any]]:
+        """What a run needs a person to decide before it can go on."""
+        return _resolve.waiting(self._find(run))
+
+    def resolve(self, run: str, decision: str, value: Any = None, *, span_id: str | None = None) -> None:
+        """Answer one thing that a run waits for. Then resume it."""
+        if self.redact and value is not None:
+            text = value if isinstance(value, str) else dumps(value)
+            if Redactor(self.redact).text(text) != text:
+                raise SetupError(
+                    "The redact hook changes this value, so the run could not use it. Reword it."
+                )
+        _resolve.resolve(self._find(run), decision, value, span_id)
+
+    def save(self, run: str, path: str | os.PathLike[str]) -> None:
+        """Write one run to a file of its own, which `clearcrew.testing.replay` reads."""
+        from clearcrew.journal._saved import save
+
+        save(self._find(run), path)
+
+    def prune(
+        self,
+        *,
+        older_than: timedelta | None = None,
+        keep: int | None = None,
+        paused: bool = False,
+        dry_run: bool = False,
+    ) -> list[str]:
+        """Remove the runs that are older than `older_than` and not among the latest `keep`, and give their ids.
+
+        A running run is never removed, and a paused one only with `paused`.
+        """
+        from clearcrew.journal._prune import prune
+
+        return prune(self._store, older_than, keep, paused=paused, dry_run=dry_run)
 
     @property
     def _store(self) -> Store:

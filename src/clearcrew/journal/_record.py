@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from clearcrew._values import Finding, Json, Message, Part, Role
+from clearcrew._values import Finding, Json, Message, Part, Role, digest
 from clearcrew.journal._commit import COLUMNS
 from clearcrew.journal._fold import unfold
 from clearcrew.journal._rows import TABLES, Attempt, FindingRow, MessageRow, Row, RunRow, Span
@@ -19,6 +19,22 @@ R = TypeVar("R", bound=Row)
 def select(store: Store, kind: type[R], where: str, *parameters: Any) -> list[R]:
     rows = store.query(f"SELECT {', '.join(COLUMNS[kind])} FROM {TABLES[kind]} {where}", parameters)
     return [kind(*row) for row in rows]
+
+
+class SpansByPath:
+    """Looks a path up by the id that is made from it, since the stored path may be redacted."""
+
+    def __init__(self, run_id: str, by_id: dict[str, Span]) -> None:
+        self._run_id, self._by_id = run_id, by_id
+
+    def get(self, path: str) -> Span | None:
+        return self._by_id.get(digest(self._run_id, path))
+
+    def __getitem__(self, path: str) -> Span:
+        return self._by_id[digest(self._run_id, path)]
+
+    def __contains__(self, path: str) -> bool:
+        return self.get(path) is not None
 
 
 class RunRecord:
@@ -41,8 +57,8 @@ class RunRecord:
         return select(self.store, Span, "WHERE run = ? ORDER BY n", self.row.run)
 
     @cached_property
-    def by_path(self) -> dict[str, Span]:
-        return {span.path: span for span in self.spans}
+    def by_path(self) -> SpansByPath:
+        return SpansByPath(self.run_id, self.by_id)
 
     @cached_property
     def by_id(self) -> dict[str, Span]:
@@ -86,6 +102,22 @@ class RunRecord:
     def output(self) -> str:
         return self.text(self.spans[0].output) if self.spans else ""
 
+    @property
+    def inputs_redacted(self) -> bool:
+        return not self._redacted.isdisjoint(
+            [self.details.get("inputs"), *(s.request for s in self.spans[:1])]
+        )
+
+    def is_redacted(self, span: Span) -> bool:
+        """Whether the hook changed a span's result, which then cannot be reused."""
+        return span.output in self._redacted or span.data in self._redacted
+
+    @cached_property
+    def _redacted(self) -> set[int]:
+        return {
+            n for (n,) in self.store.query("SELECT n FROM _texts WHERE run = ? AND redacted", [self.row.run])
+        }
+
     def text(self, number: int | None) -> str:
         if number is None:
             return ""
@@ -102,7 +134,11 @@ class RunRecord:
         """What a call was sent, from position `start`, each message with its parts."""
         where = "WHERE run = ? AND conversation = ? AND position >= ? AND position < ? ORDER BY position"
         rows = select(self.store, MessageRow, where, self.row.run, call.conversation, start, call.length)
-        return [_message(row, self.text(row.content)) for row in rows]
+        return [_message(row, self._shown(row)) for row in rows]
+
+    def _shown(self, row: MessageRow) -> str:
+        call = "" if row.tool is None else f"{row.tool}({self.text(row.arguments)})"
+        return "\n".join(filter(None, [self.text(row.content), call]))
 
     def request(self, attempt: Attempt) -> str:
         """The body that an attempt sent, byte for byte."""

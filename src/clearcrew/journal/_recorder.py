@@ -12,6 +12,7 @@ from clearcrew._values import Finding, Json, Message, digest, dumps
 from clearcrew.errors import JournalError
 from clearcrew.journal._commit import Batch, commit, commit_now
 from clearcrew.journal._fold import fold, shared_prefix, strings_in
+from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import Attempt, FindingRow, MessageRow, Row, RunRow, Span, TextRow
 from clearcrew.journal._store import Store
 
@@ -31,13 +32,15 @@ def new_key() -> int:
 
 
 class Recorder:
-    def __init__(self, store: Store, row: RunRow, last_number: int = 0) -> None:
+    def __init__(self, store: Store, row: RunRow, last_number: int = 0, redact: Redact | None = None) -> None:
         self.store = store
         self.row = row
         self.number = itertools.count(last_number + 1).__next__
+        self._redactor = Redactor(redact) if redact else None
         self._staged: dict[int, Row] = {}
         self._broken: JournalError | None = None
         self._texts: dict[str, int] = {}
+        self._redacted_texts: dict[str, int] = {}
         self._conversations: dict[str, int] = {}  # by the digest of everything said so far
         self._bodies: dict[int | None, tuple[int, str]] = {}  # each conversation's latest attempt and body
 
@@ -53,26 +56,48 @@ class Recorder:
                 self._broken = error
         if self._broken:
             raise self._broken
+        self._check_hook()
 
     def commit_now(self) -> None:
         commit_now(self.store, self._batch(durable=False))
+        self._check_hook()
+
+    def _check_hook(self) -> None:
+        if self._redactor and self._redactor.failure:
+            raise self._redactor.failure
 
     def _batch(self, durable: bool) -> Batch:
         if self._broken:  # later rows would refer to the lost ones
             raise self._broken
         rows, self._staged = self._staged, {}
-        return Batch(rows.values(), durable)
+        if not self._redactor:
+            return Batch(rows.values(), durable)
+        clean = [self._redactor.row(row) for row in rows.values()]
+        for row in clean if self._redactor.failure else ():
+            if isinstance(row, RunRow) and row.status != "running":
+                row.status, row.error = "failed", str(self._redactor.failure)
+        return Batch(clean, durable)
 
     def text(self, text: str) -> int:
-        number = self._texts.get(text)
+        if not self._redactor:
+            return self._keep(text)
+        clean = self._redactor.text(text)
+        return self._keep(clean, clean != text)
+
+    def _keep(self, text: str, redacted: bool = False) -> int:
+        """Store text that has been through the hook."""
+        known = self._redacted_texts if redacted else self._texts
+        number = known.get(text)
         if number is None:
-            _make_room(self._texts)
-            number = self._texts[text] = self.number()
-            self.stage(TextRow(self.row.run, number, text))
+            _make_room(known)
+            number = known[text] = self.number()
+            self.stage(TextRow(self.row.run, number, text, redacted))
         return number
 
     def document(self, document: str, strings: Iterable[str]) -> int:
-        return self.text(fold(document, strings, self.text))
+        # Only what the clean document still holds is folded out of it, so no raw string is stored.
+        clean = self._redactor.document(document) if self._redactor else document
+        return self._keep(fold(clean, strings, self._keep), clean != document)
 
     def data(self, value: Json) -> int | None:
         if value is None:
@@ -87,19 +112,28 @@ class Recorder:
         _make_room(self._conversations)
         self._conversations[chain[-1]] = span.conversation
         for position, message in enumerate(messages[known:], known):
-            parts = dumps([(p.kind, p.source, len(p.text)) for p in message.parts]) if message.parts else None
-            content = self.text(message.shown)
-            self.stage(MessageRow(span.run, span.conversation, position, message.role, content, parts))
+            self._message(span.conversation, position, message)
+
+    def _message(self, conversation: int, position: int, message: Message) -> None:
+        message = self._redactor.message(message) if self._redactor else message
+        parts = dumps([(p.kind, p.source, len(p.text)) for p in message.parts]) if message.parts else None
+        lone = message.calls[0] if len(message.calls) == 1 else None
+        content = self._keep(message.content if lone else message.shown)
+        row = MessageRow(self.row.run, conversation, position, message.role, content, parts)
+        if lone:
+            row.tool, row.arguments = lone.name, self._keep(lone.arguments)
+        self.stage(row)
 
     def body(self, attempt: Attempt, span: Span, body: str, messages: Sequence[Message]) -> None:
         """Attach the exact request to an attempt, as its difference from the conversation's last one."""
+        body = self._redactor.text(body) if self._redactor else body
         if before := self._bodies.get(span.conversation):
             attempt.base, attempt.kept = before[0], shared_prefix(before[1], body)
             messages = messages[_last_turn(messages) :]
         _make_room(self._bodies)
         self._bodies[span.conversation] = attempt.n, body
         strings = strings_in([(m.content, m.images, m.calls, m.native) for m in messages])
-        attempt.body = self.document(body[attempt.kept :], strings)
+        attempt.body = self._keep(fold(body[attempt.kept :], strings, self._keep))
         attempt.body_digest = digest(body)
 
     def finding(self, finding: Finding) -> None:

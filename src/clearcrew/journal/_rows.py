@@ -85,6 +85,8 @@ class MessageRow:
     role: str
     content: int
     parts: str | None  # JSON: [kind, source, characters] for each stretch of the content
+    tool: str | None = None  # a lone tool call stands apart, to share the text of its arguments
+    arguments: int | None = None
 
 
 @dataclass(slots=True)
@@ -92,6 +94,7 @@ class TextRow:
     run: int
     n: int
     text: str
+    redacted: bool = False
 
 
 @dataclass(slots=True)

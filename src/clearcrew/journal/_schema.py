@@ -21,9 +21,9 @@ CREATE TABLE _attempts (
 ) WITHOUT ROWID;
 CREATE TABLE _messages (
     run INTEGER, conversation INTEGER, position INTEGER, role TEXT, content INTEGER, parts TEXT,
-    PRIMARY KEY (run, conversation, position)
+    tool TEXT, arguments INTEGER, PRIMARY KEY (run, conversation, position)
 ) WITHOUT ROWID;
-CREATE TABLE _texts (run INTEGER, n INTEGER, text TEXT, PRIMARY KEY (run, n));
+CREATE TABLE _texts (run INTEGER, n INTEGER, text TEXT, redacted INTEGER, PRIMARY KEY (run, n));
 CREATE TABLE _findings (
     run INTEGER, n INTEGER, layer TEXT, code TEXT, agent TEXT, task TEXT, span_id TEXT, message TEXT,
     fix TEXT, certain INTEGER, PRIMARY KEY (run, n)
@@ -53,7 +53,10 @@ CREATE VIEW model_calls AS
     FROM _runs r JOIN _attempts a ON a.run = r.run JOIN _spans s ON s.run = a.run AND s.n = a.span
     WHERE s.kind = 'call';
 CREATE VIEW seen AS
-    SELECT r.run_id, s.span_id, s.agent, s.task, s.call, m.position, m.role, {_text("m.content")} AS content
+    SELECT r.run_id, s.span_id, s.agent, s.task, s.call, m.position, m.role,
+        CASE WHEN m.tool IS NULL THEN {_text("m.content")}
+        ELSE coalesce(nullif({_text("m.content")}, '') || char(10), '')
+            || m.tool || '(' || {_text("m.arguments")} || ')' END AS content
     FROM _runs r JOIN _spans s ON s.run = r.run
     JOIN _messages m ON m.run = s.run AND m.conversation = s.conversation AND m.position < s.length;
 CREATE VIEW tool_calls AS

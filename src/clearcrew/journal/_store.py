@@ -55,7 +55,9 @@ class Store:
             return _patiently(db, sql, parameters).fetchall()
 
     @contextmanager
-    def transaction(self, *, durable: bool = False, wait: bool = True) -> Iterator[sqlite3.Connection]:
+    def transaction(
+        self, *, durable: bool = False, wait: bool = True, writes: bool = True
+    ) -> Iterator[sqlite3.Connection]:
         """Every commit survives kill -9. A `durable` one also survives a power cut, for an fsync."""
         if not self.lock.acquire(blocking=wait):
             raise Busy
@@ -65,7 +67,9 @@ class Store:
                 if durable:
                     db.execute("PRAGMA synchronous = FULL")
                 try:
-                    _patiently(db, "BEGIN IMMEDIATE", wait=wait)
+                    _patiently(db, "BEGIN IMMEDIATE" if writes else "BEGIN", wait=wait)
+                    if not writes:
+                        _patiently(db, "PRAGMA schema_version")  # takes the snapshot
                     yield db
                     db.execute("COMMIT")
                 finally:
@@ -80,6 +84,19 @@ class Store:
     def connection(self) -> Iterator[sqlite3.Connection]:
         with self.lock, self._explained():
             yield self._open()
+
+    def compact(self) -> None:
+        """Rewrite the file and empty its write-ahead log: deleted text lingers in both."""
+        with self.connection() as db:
+            _patiently(db, "VACUUM")
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise JournalError(
+                    f"The runs are deleted, but a program that is reading {self.location} keeps their text "
+                    "on disk. Close that program, and prune again."
+                )
+            time.sleep(0.005)
 
     def exists(self) -> bool:
         return self.location == MEMORY or os.path.exists(self.location)
@@ -103,9 +120,14 @@ class Store:
     def _open(self) -> sqlite3.Connection:
         if self._db is None:
             path = ":memory:" if self.location == MEMORY else _create(Path(self.location))
-            db = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+            is_writable = self.location == MEMORY or _is_writable(path)
+            db = _connect(path) if is_writable else _connect_to_read(path)
             try:
-                self._migrate(db)
+                version = self._format(db)  # asked first: a refused file stays untouched
+                if is_writable and not is_saved(db):
+                    self._prepare(db, version)
+                elif is_writable or version < len(MIGRATIONS):
+                    db = _copy_to_read(db, version)
             except BaseException:
                 db.close()
                 raise
@@ -113,19 +135,13 @@ class Store:
             self._inode = None if self.location == MEMORY else os.stat(path).st_ino
         return self._db
 
-    def _migrate(self, db: sqlite3.Connection) -> None:
-        is_current = self._format(db) == len(MIGRATIONS)  # asked first: a refused file stays untouched
+    def _prepare(self, db: sqlite3.Connection, version: int) -> None:
         _patiently(db, "PRAGMA journal_mode = WAL")
         _patiently(db, "PRAGMA synchronous = NORMAL")
-        if is_current:
-            return
-        _patiently(db, "BEGIN IMMEDIATE")
-        for migration in MIGRATIONS[self._format(db) :]:
-            for statement in migration.split(";"):
-                db.execute(statement)
-        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-        db.execute("COMMIT")
+        if version < len(MIGRATIONS):
+            _patiently(db, "BEGIN IMMEDIATE")
+            upgrade(db, self._format(db))  # asked again: another process may have come first
+            db.execute("COMMIT")
 
     def _format(self, db: sqlite3.Connection) -> int:
         application, version, tables = _patiently(
@@ -179,9 +195,49 @@ def _patiently(
             time.sleep(0.002)
 
 
+def upgrade(db: sqlite3.Connection, version: int) -> None:
+    db.execute("SAVEPOINT upgrade")
+    for migration in MIGRATIONS[version:]:
+        for statement in migration.split(";"):
+            db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    db.execute("RELEASE upgrade")
+
+
+def is_saved(db: sqlite3.Connection) -> bool:
+    query = "SELECT application_id FROM pragma_application_id, sqlite_master WHERE name = '_saved'"
+    return _patiently(db, query).fetchall() == [(APPLICATION_ID,)]
+
+
+def _connect(path: str, *, uri: bool = False) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False, uri=uri)
+
+
+def _is_writable(path: str) -> bool:
+    return os.access(path, os.W_OK) and os.access(os.path.dirname(os.path.realpath(path)), os.W_OK)
+
+
+def _connect_to_read(path: str) -> sqlite3.Connection:
+    # With no log there is no writer, and SQLite must be told so, or it tries to make one.
+    alone = "" if os.path.exists(f"{os.path.realpath(path)}-wal") else "&immutable=1"
+    return _connect(f"{Path(path).as_uri()}?mode=ro{alone}", uri=True)
+
+
+def _copy_to_read(db: sqlite3.Connection, version: int) -> sqlite3.Connection:
+    """Today's format, in memory, of a file that must not change."""
+    copy = _connect(":memory:")
+    db.backup(copy)
+    db.close()
+    upgrade(copy, version)
+    copy.execute("PRAGMA query_only = ON")
+    return copy
+
+
 def _create(path: Path) -> str:
     if not path.exists():
-        if not path.parent.exists():
+        is_ours = path.parent.name == os.path.dirname(DEFAULT) or not path.parent.exists()
+        if is_ours and not (path.parent / ".gitignore").exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             (path.parent / ".gitignore").write_text(f"{path.name}*\n.gitignore\n", encoding="utf-8")
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
