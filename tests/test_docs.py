@@ -1,11 +1,11 @@
 import importlib
-import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from crews import any_reply
 
 from clearcrew._cli import cli
 from clearcrew.testing import ScriptedModel
@@ -17,30 +17,6 @@ REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
 
 def code_of(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
-
-
-def example_of(schema, root):
-    """The plainest value that fits a schema."""
-    if "$ref" in schema:
-        return example_of(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
-    if options := schema.get("anyOf"):
-        return example_of(options[0], root)
-    if "enum" in schema:
-        return schema["enum"][0]
-    if schema.get("type") == "object":
-        return {name: example_of(member, root) for name, member in schema.get("properties", {}).items()}
-    if schema.get("type") == "array":
-        return [example_of(schema["items"], root)]
-    return {"integer": 1, "number": 1.0, "boolean": True}.get(schema.get("type"), "text")
-
-
-def any_reply(asked):
-    if not asked.schema:
-        return "A reply."
-    value = example_of(asked.schema, asked.schema)
-    if ids := re.findall(r'<item\S* id="(\d+)">', asked.text):
-        value = {"items": [value["items"][0] | {"id": int(n)} for n in ids]}
-    return json.dumps(value)
 
 
 def with_code():

@@ -109,6 +109,13 @@ class Reply:
         return Message("assistant", self.text, calls=self.calls, native=self.native)
 
 
+class Result(NamedTuple):
+    """What a step gives back. It is all JSON, so it is the same live and read from the journal."""
+
+    text: str
+    data: Json = None
+
+
 @dataclass(slots=True)
 class UsageMetrics:
     """What a run used, summed over every reply that reported usage."""

@@ -13,6 +13,7 @@ __all__ = [
     "ClearCrewError",
     "ClearCrewWarning",
     "JournalError",
+    "RunChanged",
     "RunFailed",
     "RunPaused",
     "SetupError",
@@ -29,6 +30,10 @@ class ClearCrewWarning(UserWarning):
 
 class SetupError(ClearCrewError, ValueError):
     """A definition, input or setting cannot work."""
+
+
+class RunChanged(SetupError):
+    """A resumed or replayed run asks for something other than what is on record."""
 
 
 class JournalError(ClearCrewError):

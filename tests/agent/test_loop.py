@@ -1,4 +1,6 @@
 import datetime
+import functools
+import sys
 
 import pytest
 from crews import agent, codes, solo, task
@@ -102,3 +104,14 @@ def test_empty_reply_is_asked_for_once_more():
 def test_what_is_not_a_tool_is_refused():
     with pytest.raises(SetupError, match="is not a tool"):
         agent("A", tools=["search"])
+
+
+def test_tool_that_exits_is_a_failed_tool():
+    assert codes(
+        solo(ScriptedModel([call_tool("leave"), "x"]), [tool("leave")(lambda: sys.exit(0))]).kickoff()
+    ) == ["tool-error"]
+
+
+def test_partial_keeps_its_fixed_arguments_from_the_model():
+    model = ScriptedModel([call_tool("add", a=1, b=2), call_tool("add", a=1), lambda asked: asked.last])
+    assert solo(model, [functools.partial(add.func, b=10)]).kickoff().raw == "11"

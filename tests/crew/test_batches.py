@@ -3,7 +3,7 @@ import re
 
 import pytest
 from crews import agent, asked_of, codes, example, items_in, results, task
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
 from clearcrew import Crew, Step, read_file
 from clearcrew.errors import RunFailed, SetupError
@@ -167,3 +167,13 @@ def test_120_real_complaints_take_the_calls_that_plain_code_would(use_model, dat
     sent = sum(len(asked.text) + len(str(asked.schema or "")) for asked in model.requests)
     carried = sum(len(text) for asked in model.requests for text in items_in(asked).values())
     assert carried / sent > 0.9
+
+
+def test_renumbered_items_are_not_taken_for_their_neighbours():
+    assert over(ScriptedModel([results(enumerate(LOUD, 1)), shout])).items == LOUD
+
+
+def test_result_beside_a_stray_key_and_a_bare_typed_result_are_read():
+    reply = {"items": [{"id": 0, "result": "fees", "note": "sure"}]}
+    [label] = over(ScriptedModel([reply]), ["x"], output_pydantic=RootModel[str]).items
+    assert label.root == "fees"

@@ -71,7 +71,7 @@ def test_three_delegations_overlap_and_show_draws_the_chain(cli):
 def test_agents_who_delegate_to_each_other_for_ever_are_stopped(depth):
     def script(asked):
         other = "B" if asked.system.startswith("You are A") else "A"
-        if depth == "flat" and "DECLINE" in asked.text and (other == "B" or asked.turn > 1):
+        if depth == "flat" and "NOT_MY_ROLE" in asked.text and (other == "B" or asked.turn > 1):
             return "Not sure."
         return delegate(other, f"Look into point {len(model.requests)}")
 
@@ -153,7 +153,7 @@ def test_answer_written_over_a_failed_worker_is_degraded():
 
 def test_declined_brief_that_another_takes_leaves_the_run_ok():
     manager = [delegate("WRITER", "Find the price."), delegate("FINDER", "Find the price."), "2,000."]
-    model = ScriptedModel({"WRITER": "DECLINE: I only write.", "FINDER": "2,000", "manager": manager})
+    model = ScriptedModel({"WRITER": "NOT_MY_ROLE: I only write.", "FINDER": "2,000", "manager": manager})
     result = team(model, "FINDER", "WRITER").kickoff(QUESTION)
     assert (result.status, codes(result)) == ("ok", ["role-mismatch"])
 

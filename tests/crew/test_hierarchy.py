@@ -213,3 +213,27 @@ def test_tasks_without_a_name_get_readable_ones():
     tasks += [Task(description=f"Write the first draft {n}", expected_output="x", agent=busy) for n in (1, 2)]
     names = [output.name for output in Crew(tasks=tasks).kickoff({"topic": "t"}).tasks_output]
     assert names == ["senior_analyst", "write_first_draft", "write_first_draft_2"]
+
+
+def test_review_can_reject_or_replace_the_answer():
+    with pytest.raises(RunFailed, match="no task fits"):
+        desk(desk_model([decide("technical"), decide(answer=[])]), review=True).kickoff({"ticket": HOT})
+    replacing = desk_model([decide("technical"), decide("billing"), decide()])
+    assert desk(replacing, review=True).kickoff({"ticket": HOT}).raw == "We will refund you."
+
+
+def test_answer_built_on_a_replaced_output_is_degraded():
+    manager = [decide("facts", "report", then="review"), decide("facts", answer=["report"], note="Check.")]
+    model = ScriptedModel({"FACTS": ["wrong", "right"], "REPORT": "a report", "": manager})
+    result = Crew(
+        tasks=[task("facts", model), task("report", model, context=["facts"])], process="hierarchical"
+    ).kickoff()
+    assert (result.status, codes(result)) == ("degraded", ["stale-context"])
+
+
+def test_corrected_output_can_bring_a_skipped_task_back():
+    manager = [decide("triage", then="review"), decide("triage", then="review"), decide("billing")]
+    model = ScriptedModel({"TRIAGE": ["no", "yes"], "BILLING": "Refunded.", "": manager})
+    tasks = [task("triage", model), task("billing", model, when=lambda triage: triage == "yes")]
+    result = Crew(tasks=tasks, process="hierarchical").kickoff()
+    assert (result.raw, result.skipped) == ("Refunded.", [])

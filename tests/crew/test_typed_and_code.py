@@ -166,3 +166,47 @@ def test_brief_example_gives_only_the_planner_the_tool_and_the_reviewer_both_out
     assert brief["crew"].kickoff(brief["inputs"]).raw == "# Returns\n\nThirty days.\n\nApproved: Fine."
     assert [bool(asked.tools) for asked in model.requests] == [True, True, False, False]
     assert all(words in model.requests[3].last for words in ("within 30 days", "Thirty days."))
+
+
+def test_guardrails_edit_in_place_reaches_later_tasks():
+    def cap(output):
+        output.pydantic.amount = 5
+        return True, output
+
+    first = task("a", ScriptedModel(['{"amount": 99}']), output_pydantic=Refund, guardrail=cap)
+    result = Crew(tasks=[first, Step(lambda a: a.amount)]).kickoff()
+    assert (result.raw, "99" in first.output.raw) == ("5", False)
+
+
+def test_defaults_do_not_pass_for_an_answer():
+    class Risk(BaseModel):
+        risky: bool = False
+
+    model = ScriptedModel(['{"Risk": {"risky": true}}', '{"risky": true}'])
+    assert solo(model, output_pydantic=Risk).kickoff().pydantic.risky
+
+
+def test_step_cannot_change_what_another_gets():
+    rows = [1, 2]
+    tasks = [
+        Step(lambda rows: rows.pop(), name="a"),
+        Step(lambda rows, *earlier: [rows, earlier], context=["a"]),
+    ]
+    assert (Crew(tasks=tasks).kickoff({"rows": rows}).items, rows) == ([[1, 2], [2]], [1, 2])
+
+
+def test_no_task_starts_after_another_has_failed():
+    failed, shipped = asyncio.Event(), []
+
+    async def charge():
+        failed.set()
+        raise ValueError("declined")
+
+    async def pack():
+        await failed.wait()
+
+    with pytest.raises(RunFailed, match="declined"):
+        Crew(
+            tasks=[Step(charge, async_execution=True), Step(pack), Step(lambda: shipped.append(1))]
+        ).kickoff()
+    assert shipped == []

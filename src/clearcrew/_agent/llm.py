@@ -14,10 +14,11 @@ from clearcrew._json import outline, schema_of
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.calls import Route
 from clearcrew._runtime.conduct import conduct, explained
-from clearcrew._runtime.run import Order
+from clearcrew._runtime.order import Order, surroundings
 from clearcrew._runtime.scope import Scope, enclosing
 from clearcrew._values import Message, Role, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.journal._record import RunRecord
 from clearcrew.models._providers import connect, default_model
 from clearcrew.models._settings import Settings
 
@@ -72,7 +73,8 @@ class LLM(BaseLLM):
     """A model and its settings: those of `docs/models.md`, and sampling settings such as `temperature`."""
 
     def __init__(self, model: str | None = None, **keywords: Any) -> None:
-        self.model = model or default_model()
+        replayed = surroundings.get().replays
+        self.model = model or (replayed and _default_of(replayed)) or default_model()
         given = {_ALIASES.get(name, name): value for name, value in keywords.items() if value is not None}
         _check_numbers(given)
         if (provider := given.pop("provider", None)) and not self.model.startswith(f"{provider}/"):
@@ -104,6 +106,8 @@ class LLM(BaseLLM):
             model.rpm, model.concurrency = self._limits[0], self._limits[1] or model.concurrency
             others = [other for fallback in self._fallbacks for other in fallback._route().models]
             route = Route([model, *others], self.max_retries)
+            if surroundings.get().replays:  # nothing will be sent, so no key is needed
+                return route
             model.check()
             self._connected = route
         return self._connected
@@ -159,6 +163,10 @@ _NUMBERS = {
     "timeout": 0.001,
     "idle_timeout": 0.001,
 }
+
+
+def _default_of(record: RunRecord) -> str | None:
+    return record.details.get("model") or next((call.name for call in record.calls), None)
 
 
 def _check_numbers(given: Mapping[str, Any]) -> None:

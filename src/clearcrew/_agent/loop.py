@@ -83,10 +83,7 @@ class Conversation:
                 return value
 
     async def _take_turn(self, scope: Scope, key: str, must_answer: bool, is_correction: bool) -> Called:
-        tools = self.toolbox.specs
-        # Where a schema would shut out tool calls, the prompt's outline of it has to do.
-        enforceable = not tools or must_answer or self.route.models[0].schema_with_tools
-        request = Request(tuple(self.messages), tools, self.schema if enforceable else None, must_answer)
+        request = Request(tuple(self.messages), self.toolbox.specs, self.schema, must_answer)
         called = await call_model(
             scope, key, self.route, request, "correction" if is_correction else self.purpose
         )

@@ -13,10 +13,11 @@ from clearcrew._agent import words
 from clearcrew._agent.toolbox import Action, Outcome, Refused, Use
 from clearcrew._json import problems
 from clearcrew._runtime.effects import described, effect
-from clearcrew._runtime.scope import Result, Scope
+from clearcrew._runtime.people import ask_person
+from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
-from clearcrew._values import Finding, clip, digest
-from clearcrew.errors import JournalError
+from clearcrew._values import Finding, Result, clip, digest, dumps
+from clearcrew.errors import JournalError, RunChanged
 from clearcrew.tools._base import BaseTool
 
 _SAME_RESULTS = 3  # polling is fine while the result changes
@@ -44,10 +45,19 @@ class ToolUse(Action):
         given, remark = use.arguments()
         arguments, same = self._validated(given, use), json.dumps(given, sort_keys=True)
         self._admit(same)
+        written, preface = use.call.arguments, ""
+        if self.tool.approve:
+            question = f"May {use.scope.span.agent} call {self.name}?"
+            verdict = await ask_person(use.scope, f"{use.key}/approval", "call", question, written)
+            if verdict.decision == "deny":
+                return Outcome(words.DENIED.format(reason=verdict.value or "").strip())
+            if verdict.decision == "edit":
+                arguments, written = self._validated(verdict.value, use), dumps(verdict.value)
+                preface = words.EDITED.format(arguments=written)
         here = use.scope.child(use.key, "tool", self.name)
         here.span.reason = remark
         text, failure = await effect(
-            here, use.call.arguments, lambda: _execute(self.tool, arguments), repeatable=self.tool.idempotent
+            here, written, lambda: _execute(self.tool, arguments), repeatable=self.tool.idempotent
         )
         last, times = self._results.get(same, ("", 0))
         self._results[same] = digest(text), times + 1 if last == digest(text) else 1
@@ -60,7 +70,7 @@ class ToolUse(Action):
         self._failures = [f for f in self._failures if f.turn == use.turn or f.arguments not in (None, same)]
         if self.tool.result_as_answer:
             return Outcome(text, is_answer=True)
-        return Outcome(self._capped(text, here) if text.strip() else words.NO_RESULT)
+        return Outcome(preface + (self._capped(text, here) if text.strip() else words.NO_RESULT))
 
     def close(self, scope: Scope) -> None:
         scope.run.degraded_by += [failure.finding for failure in self._failures]
@@ -110,9 +120,9 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> Result:
         return Result(
             value if isinstance(value, str) else pydantic_core.to_json(value, fallback=str).decode()
         )
-    except JournalError:
+    except (JournalError, RunChanged):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if clock.expired():
             problem = f"{tool.name} gave no result within {tool.timeout:g} s"
             return Result(

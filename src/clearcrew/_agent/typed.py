@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from clearcrew._agent import words
 from clearcrew._json import problems, read_json
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Json, dumps
+from clearcrew._values import Json, dumps, listed
 
 M = TypeVar("M", bound=BaseModel)
 ASKED_AGAIN = 2
@@ -44,6 +44,11 @@ def read_value(text: str, call: Scope) -> Json:
 
 def validated(model: type[M], value: Json) -> M:
     try:
-        return model.model_validate_json(dumps(value))  # as JSON, so that strict models take dates
+        typed = model.model_validate_json(dumps(value))  # as JSON, so that strict models take dates
     except ValidationError as error:
         raise invalid(problems(error)) from None
+    if value and isinstance(value, dict) and model.model_fields and not typed.model_fields_set:
+        raise invalid(
+            f"it has none of the fields {listed(model.model_fields)}"
+        )  # or defaults would pass for an answer
+    return typed

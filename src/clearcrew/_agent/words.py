@@ -15,6 +15,8 @@ BAD_ARGUMENTS = "Error: {name} did not run. {problem}. Correct the arguments."
 TOOL_FAILED = "Error: {problem}"
 IN_DOUBT = "Error: this call of {name} timed out before, and may still take effect, so it is not repeated."
 REPEATED = "Error: {call} gave the same result {times} times, so it is not run again."
+DENIED = "A person denied this call, so it did not run. {reason}"
+EDITED = "A person changed the arguments to {arguments}. Result: "
 NO_RESULT = "(empty)"
 USED_UP = "Error: {name} may be used only {times} times."
 
@@ -22,7 +24,7 @@ DELEGATE = "Hand a part of the job to a coworker, who gets your inputs too. Call
 BRIEF_FIELDS = {"task": "what to produce", "expected_output": "in what form", "leave_alone": "what not to do"}
 USE_RESULTS = "ids of earlier results that it needs"
 LEAVE_ALONE = "\nLeave alone: "
-MAY_DECLINE = "\nOnly if this is outside your role, reply DECLINE and why."
+MAY_DECLINE = "\nOnly if this is outside your role, reply NOT_MY_ROLE and why."
 WORKER_FAILED = "Error: {coworker} failed: {problem}. Do not make up its result."
 ASKED_BEFORE = "You asked for this before. Use the result {label}, and do not ask again."
 

@@ -17,7 +17,7 @@ from clearcrew._json import outline, schema_of
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.calls import Route
 from clearcrew._runtime.conduct import conduct
-from clearcrew._runtime.run import Order
+from clearcrew._runtime.order import Order
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
 from clearcrew._values import Part, clip

@@ -10,9 +10,11 @@ from typing import Any
 import click
 
 from clearcrew import __version__
-from clearcrew._cli import do, follow, look
+from clearcrew._cli import again, care, do, follow, look
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
-from clearcrew.errors import ClearCrewError, RunFailed, RunPaused, SetupError
+from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
+
+_EXIT_CODES = [(RunChanged, FAILED), (SetupError, USAGE), (RunPaused, PAUSED), (ClearCrewError, FAILED)]
 
 
 class _Commands(click.Group):
@@ -23,7 +25,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
-            tell("\nInterrupted. What was done is in the journal: clearcrew show last")
+            tell("\nInterrupted. What was done is in the journal. Go on with: clearcrew resume last")
             ctx.exit(INTERRUPTED)
         except ClearCrewError as error:
             if os.environ.get("CLEARCREW_DEBUG"):
@@ -31,14 +33,12 @@ class _Commands(click.Group):
             tell(f"{type(error).__name__}: {error}")
             if isinstance(error, RunFailed):
                 tell(f"  See the run: clearcrew show {error.run_id}")
-            ctx.exit(
-                USAGE if isinstance(error, SetupError) else PAUSED if isinstance(error, RunPaused) else FAILED
-            )
+            ctx.exit(next(code for kind, code in _EXIT_CODES if isinstance(error, kind)))
 
 
 @click.group(
     cls=_Commands,
-    commands=[*do.COMMANDS, *look.COMMANDS, *follow.COMMANDS],
+    commands=[*do.COMMANDS, *again.COMMANDS, *look.COMMANDS, *follow.COMMANDS, *care.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="clearcrew")

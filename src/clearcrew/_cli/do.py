@@ -68,13 +68,13 @@ def carry_out(
     quiet: bool,
     as_json: bool,
 ) -> None:
+    from clearcrew._runtime.order import surrounded
     from clearcrew._runtime.progress import Progress
-    from clearcrew._runtime.run import Surroundings, surroundings
 
     limits = dataclasses.asdict(target.crew.budget)
     if unknown := budget.keys() - limits.keys():
         raise SetupError(f"--budget has no {min(unknown)!r}. It takes: {', '.join(limits)}.")
-    around = Surroundings(
+    around = surrounded(
         journal=journal,
         budget=dataclasses.replace(target.crew.budget, **budget) if budget else None,
         listeners=[] if quiet else [Progress()],
@@ -82,9 +82,8 @@ def carry_out(
         details={"target": target.address, "folder": os.getcwd()},
         streams=stream,
     )
-    surroundings.set(around)
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
+        with around, contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
             result = kickoff()
     except (RunFailed, RunPaused) as stop:
         if as_json:
@@ -94,13 +93,16 @@ def carry_out(
 
 
 def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
+    from clearcrew._runtime.order import surroundings
+
     if as_json:
         print_json(_finished(result))
     else:
         click.echo(harmless(result.raw))
     if not quiet:
         usage = result.token_usage
-        spent = f"{counted(usage.successful_requests, 'call')}, {counted(usage.total_tokens, 'token')}"
+        cost = "replayed, with no call made; it took " if surroundings.get().replays else ""
+        spent = f"{cost}{counted(usage.successful_requests, 'call')}, {counted(usage.total_tokens, 'token')}"
         tell(f"\n{result.status}: {spent}. See the run: clearcrew show {result.run_id}")
     if result.status == "degraded":
         sys.exit(DEGRADED)

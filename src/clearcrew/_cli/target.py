@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from clearcrew._crew.crew import Crew
-from clearcrew._runtime.run import Surroundings, surroundings
+from clearcrew._runtime.order import surrounded
 from clearcrew._values import listed, suggest
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.files._argument import read_argument
@@ -54,9 +54,8 @@ def _loading(target: str) -> Iterator[None]:
     def stop(crew: Crew, inputs: Any) -> None:
         raise _KickedOff(crew, inputs)
 
-    token = surroundings.set(Surroundings(instead_of_kickoff=stop))
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with surrounded(instead_of_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
             yield
     except Exception as error:
         package = str(Path(__file__).parents[1])
@@ -71,8 +70,6 @@ def _loading(target: str) -> Iterator[None]:
         place = f"\n  {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
         cause = str(error) if isinstance(error, ClearCrewError) else f"loading {target} raised {error!r}"
         raise SetupError(cause + place) from error
-    finally:
-        surroundings.reset(token)
 
 
 def _entry(path: Path) -> Path:

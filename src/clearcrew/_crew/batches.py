@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pydantic_core
+from pydantic import BaseModel
 
 from clearcrew._agent import words
 from clearcrew._agent.loop import Conversation
@@ -124,21 +125,30 @@ class Batches:
 
     async def _take(self, text: str, ids: Sequence[int], call: Scope) -> None:
         try:
-            entries = _entries(read_value(text, call))
+            entries = _entries(read_value(text, call), self.task._type)
         except Rejected as rejected:
             self.problems |= dict.fromkeys(ids, rejected)
             return
         times, results = Counter(n for n, _ in entries), dict(entries)
         if invented := sorted(times.keys() - set(ids)):
             call.remark(f"dropped results for items that were not asked for: {clip(str(invented), 80)}")
+            if sorted(times) == list(range(min(times), min(times) + len(ids))):
+                self.problems |= dict.fromkeys(
+                    ids, _unmatched("the items were renumbered; use each item's own id")
+                )
+                return
         for n in ids:
             try:
                 if times[n] != 1:
                     raise _unmatched("it had no result" if not times[n] else f"it had {times[n]} results")
-                output = read_output(self.job, self.node, self.task, as_text(results[n]), call)
+                output = read_output(self.job, self.node, self.task, self._written(results[n]), call)
                 self.results[n] = (await guarded(self.job, self.node, self.task, output, call, n))._value
             except Rejected as rejected:
                 self.problems[n] = rejected
+
+    def _written(self, result: Json) -> str:
+        is_json = isinstance(result, str) and result.lstrip().startswith(("{", "["))
+        return dumps(result) if self.task._type and not is_json else as_text(result)
 
     def _note_failures(self, failed: Sequence[int], scope: Scope) -> None:
         for code in dict.fromkeys(self.problems[n].code for n in failed):
@@ -152,17 +162,14 @@ def _unmatched(problem: str) -> Rejected:
     return Rejected("invalid-output", problem, "", "Lower batch_size, or use a stronger model.", ASKED_AGAIN)
 
 
-def _entries(value: Json) -> list[tuple[int, Json]]:
+def _entries(value: Json, kind: type[BaseModel] | None) -> list[tuple[int, Json]]:
     """Each id with its result. A model that was not held to the schema may put the fields beside the id."""
     rows = value.get("items", [value]) if isinstance(value, dict) else value
     entries = []
     for row in rows if isinstance(rows, list) else ():
         if isinstance(row, dict) and (n := str(row.get("id"))).isdecimal() and len(n) < 20:
-            result = (
-                row["result"]
-                if row.keys() == {"id", "result"}
-                else {k: v for k, v in row.items() if k != "id"}
-            )
+            is_nested = "result" in row and (len(row) == 2 or not kind or "result" not in kind.model_fields)
+            result = row["result"] if is_nested else {key: field for key, field in row.items() if key != "id"}
             if result not in (None, "") and len(row) > 1:
                 entries.append((int(n), result))
     return entries

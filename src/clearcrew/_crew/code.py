@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,12 +12,12 @@ import pydantic_core
 from pydantic import BaseModel
 
 from clearcrew._crew.job import Job
-from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.outputs import TaskOutput, Turn
 from clearcrew._crew.plan import Argument, Node
 from clearcrew._runtime.effects import effect
-from clearcrew._runtime.scope import Result, Scope
+from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
-from clearcrew._values import Fault, Json, digest, dumps
+from clearcrew._values import Fault, Json, Result, digest, dumps
 
 _MODEL = "$model"
 _met: WeakValueDictionary[str, type[BaseModel]] = WeakValueDictionary()
@@ -36,43 +37,53 @@ async def recorded(here: Scope, request: str, function: Callable[[], Any], *, re
     return json.loads((await effect(here, request, act, repeatable=repeatable)).text, object_hook=_decoded)
 
 
-async def notify(scope: Scope, key: str, callback: Callable[..., Any] | None, value: Any) -> None:
+async def notify(
+    scope: Scope, key: str, callback: Callable[..., Any] | None, value: TaskOutput | Turn
+) -> None:
+    about = value.raw if isinstance(value, TaskOutput) else repr(value)
+
     async def act() -> Result:
         assert callback
         await call_user(callback, value)
         return Result("")
 
     if callback:
-        await effect(scope.child(key, "callback", name_of(callback)), "", act, repeatable=False)
+        await effect(scope.child(key, "callback", name_of(callback)), digest(about), act, repeatable=False)
 
 
 async def applies(job: Job, node: Node, scope: Scope) -> bool:
     """Whether a task's `when` holds. If it does not, the task is skipped."""
     if node.work.when is None:
         return True
-    if node.name not in job.conditions:
-        here = scope.child(f"when:{node.name}", "code", f"when of {node.name}", task=node.name)
+    asked = asked_with(node.condition, job)  # it is asked again only if what it reads has changed
+    if job.conditions.get(node.name) != asked:
+        key = scope.key_for(f"when:{node.name}") if node.name in job.conditions else f"when:{node.name}"
         holds = bound(node.work.when, node.condition, job)
 
         async def as_bool() -> bool:
             return bool(await call_user(holds))
 
-        job.conditions[node.name] = await recorded(here, asked_with(node.condition, job), as_bool)
-        if not job.conditions[node.name]:
+        job.conditions[node.name] = asked
+        if await recorded(scope.child(key, "code", f"when of {node.name}", task=node.name), asked, as_bool):
+            job.skipped.pop(node.name, None)
+        elif node.name not in job.skipped:
             job.skip(node, scope, "its `when` is false")
-    return job.conditions[node.name]
+    return node.name not in job.skipped
 
 
 def bound(function: Callable[..., Any], arguments: Sequence[Argument], job: Job) -> Callable[[], Any]:
+    has_star = any(parameter.kind is parameter.VAR_POSITIONAL for parameter, _ in arguments)
     by_position, by_name = [], {}
     for parameter, source in arguments:
         if isinstance(source, str):
-            value = job.inputs.given[source]
+            value = deepcopy(job.inputs.given[source])  # a change to it would not happen again on resume
         elif output := job.outputs.get(source.name):
-            value = output if TaskOutput.__name__ in str(parameter.annotation) else output._value
+            value = output if TaskOutput.__name__ in str(parameter.annotation) else deepcopy(output._value)
         else:
             value = None if parameter.default is parameter.empty else parameter.default
-        if parameter.kind is parameter.POSITIONAL_ONLY:
+        if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL) or (
+            has_star and parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        ):
             by_position.append(value)
         else:
             by_name[parameter.name] = value

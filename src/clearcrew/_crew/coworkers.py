@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ from clearcrew._crew.code import notify
 from clearcrew._crew.delegation import Ledger, Material
 from clearcrew._crew.outputs import Turn
 from clearcrew._crew.staff import Staff
-from clearcrew._crew.task import Task
+from clearcrew._crew.task import Step, Task
 from clearcrew._crew.team_tools import AgentTool, CrewTool
 from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._runtime.scope import Scope
@@ -27,7 +28,13 @@ from clearcrew.tools import BaseTool
 from clearcrew.tools._base import wire_name
 
 _TEXT = {"type": "string"}
-_DECLINED = re.compile(r"\W*DECLINE\b\W*(.*)", re.DOTALL)
+_TYPES: dict[str, Json] = {
+    "int": {"type": "integer"},
+    "float": {"type": "number"},
+    "bool": {"type": "boolean"},
+    "list": {"type": "array", "items": _TEXT},
+}
+_DECLINED = re.compile(r"\W*NOT_MY_ROLE\b\W*(.*)", re.DOTALL)
 
 
 def converse(
@@ -178,8 +185,14 @@ class AskCrew(Action):
     def __init__(self, tool: CrewTool, ledger: Ledger) -> None:
         self._crew, self._ledger, self.name = tool.crew, ledger, tool.name
         lists = {task.for_each for task in tool.crew.tasks if isinstance(task, Task)}
+        steps = [inspect.signature(work.function) for work in tool.crew.tasks if isinstance(work, Step)]
+        hints = {
+            p.name: re.sub(r"<class '|\W.*", "", str(p.annotation))
+            for step in steps
+            for p in step.parameters.values()
+        }
         wanted: dict[str, Any] = {
-            n: {"type": "array", "items": _TEXT} if n in lists else _TEXT for n in tool.crew._wanted()
+            n: _TYPES.get("list" if n in lists else hints.get(n, ""), _TEXT) for n in tool.crew._wanted()
         }
         self.spec = ToolSpec(
             wire_name(tool.name),

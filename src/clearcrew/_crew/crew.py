@@ -16,14 +16,17 @@ from clearcrew._crew.check import Check, check, wanted
 from clearcrew._crew.definition import Definition
 from clearcrew._crew.kickoff import Kickoff
 from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.plan import names_of
 from clearcrew._crew.task import Task, Work
 from clearcrew._crew.team_tools import CrewTool
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.events import Event, events_of
-from clearcrew._runtime.run import surroundings
+from clearcrew._runtime.opening import recorded_inputs
+from clearcrew._runtime.order import journal_of, surroundings
 from clearcrew._runtime.together import together
 from clearcrew._values import UsageMetrics, clip
+from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.tools import BaseTool
 
@@ -66,7 +69,7 @@ class Crew(Definition):
     after_kickoff_callbacks: list[Callable[..., Any]] = Field(default_factory=list)
 
     def kickoff(self, inputs: Given = None, run_id: str | None = None) -> CrewOutput:
-        """Run the crew. It works inside a running event loop too."""
+        """Run the crew. A known `run_id` resumes that run, or gives its stored result."""
         return run_sync(self._prepare(inputs, run_id).run())
 
     async def akickoff(self, inputs: Given = None, run_id: str | None = None) -> CrewOutput:
@@ -89,6 +92,30 @@ class Crew(Definition):
 
     kickoff_async = akickoff
     kickoff_for_each_async = akickoff_for_each
+
+    def replay(
+        self,
+        task_id: Work | str,
+        inputs: Given = None,
+        *,
+        run_id: str | None = None,
+        repeat_effects: bool = False,
+    ) -> CrewOutput:
+        """A new run that reuses what came before a task in `run_id`, or in this crew's latest run to reach it."""
+        journal = journal_of(self.journal)
+        task = (
+            task_id
+            if isinstance(task_id, str)
+            else dict(zip(self.tasks, names_of(self.tasks), strict=True)).get(task_id, repr(task_id))
+        )
+        latest = """SELECT r.run_id FROM runs r WHERE r.name = ? ORDER BY EXISTS (SELECT 1 FROM spans s WHERE
+            s.run_id = r.run_id AND s.kind = 'task' AND ? IN (s.name, s.span_id)) DESC, started_at DESC LIMIT 1"""
+        if not run_id and not (found := journal.sql(latest, [self.name or "crew", task])):
+            raise SetupError(f"{journal.location} has no run of this crew to replay. Name one with run_id=.")
+        parent = journal._find(run_id or found[0]["run_id"])
+        kickoff = self._prepare(recorded_inputs(parent) | dict(inputs or {}), None)
+        kickoff.order.details |= {"parent": parent.run_id, "from": task, "repeat_effects": repeat_effects}
+        return run_sync(kickoff.run())
 
     def check(self, inputs: Given = None) -> Check:
         """Who will see what, and what it should cost. No call is made. Print the result, or read its fields."""

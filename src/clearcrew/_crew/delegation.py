@@ -99,12 +99,11 @@ class Ledger:
 def _mends(brief: str, failed: Failed) -> bool:
     """Whether a brief that succeeded asked for what had failed. The price of silver is not the price of gold."""
     now, then = (
-        set(re.findall(r"\w+", text.partition(words.EXPECTED)[0].casefold()))
-        for text in (brief, failed.brief)
+        re.findall(r"\w+", text.partition(words.EXPECTED)[0].casefold()) for text in (brief, failed.brief)
     )
     if failed.finding.code == "role-mismatch":  # reworded for another coworker
-        return len(now & then) >= _SAME_JOB * len(now | then)
-    return then <= now
+        return len({*now} & {*then}) >= _SAME_JOB * len({*now, *then})
+    return f" {' '.join(then)} " in f" {' '.join(now)} "
 
 
 def _check_limits(here: Scope, times_asked: int) -> None:

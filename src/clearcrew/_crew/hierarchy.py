@@ -29,6 +29,7 @@ async def run_hierarchy(job: Job, scope: Scope) -> TaskOutput:
     if not (answers := job.finished(answer)):
         raise Fault("unrouted", f"no task fits this request: {reason}", "Add a task for such requests.")
     _note_unused(job, manager, answers, scope)
+    _note_stale(job, answers)
     return await merge(job, manager, answers, scope)
 
 
@@ -144,11 +145,10 @@ def _unawaited(slots: Sequence[Slot], job: Job) -> list[Node]:
 def _answer(job: Job, decision: Decision, latest: Sequence[Node], proposed: Sequence[Node]) -> Sequence[Node]:
     if decision.answer:
         return [node for node in job.plan.nodes if node.name in decision.answer]
-    if proposed:  # a review that names no answer keeps the one under review, less what new work has replaced
-        used = {name for node in latest if node not in proposed for name in (n.name for n in node.needs)}
-        return [n for n in job.plan.nodes if (n in proposed or n in latest) and n.name not in used]
-    # Running nothing and naming nothing, on purpose, says that no task fits: a triage label is not a reply.
-    return () if decision.answer is not None and not decision.run else latest
+    if not decision.run and decision.answer is not None:
+        return ()  # nothing run and nothing named says that nothing fits: a triage label is not a reply
+    # A review that accepts the answer, or sends a part of it back, keeps the rest of it.
+    return proposed if proposed and set(decision.run) <= {node.name for node in proposed} else latest
 
 
 async def _run_required(job: Job, scope: Scope) -> None:
@@ -167,3 +167,18 @@ def _note_unused(job: Job, manager: Manager, answers: Sequence[TaskOutput], scop
         if node.name in job.outputs and node.name not in used and not has_effect:
             message = f"{node.name!r} ran, but its output is not in the answer and nothing read it"
             job.scopes[node.name].note("unused-output", message, "Tell the manager when this task is needed.")
+
+
+def _note_stale(job: Job, answers: Sequence[TaskOutput]) -> None:
+    counted = [
+        node for node in job.plan.nodes if node.work.required or any(node.name == a.name for a in answers)
+    ]
+    for node in with_needs(counted):
+        for name, seen in job.shown.get(node.name, {}).items():
+            if job.outputs[name].raw != seen.raw and (node.follows or job.plan.by_name[name] in node.needs):
+                message = (
+                    f"{node.name!r} worked from an output of {name!r} that was later sent back and replaced"
+                )
+                job.scopes[node.name].note(
+                    "stale-context", message, "Have the manager run both again.", degrades=True
+                )

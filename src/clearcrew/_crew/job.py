@@ -27,7 +27,7 @@ class Job:
         self.plan = Plan(crew.tasks, inputs, in_order=not self.is_managed)
         self.outputs: dict[str, TaskOutput] = {}
         self.skipped: dict[str, str] = {}  # with the reason
-        self.conditions: dict[str, bool] = {}
+        self.conditions: dict[str, str] = {}  # what each `when` was last asked with
         self.conversations: dict[str, Conversation] = {}
         self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
         self.scopes: dict[str, Scope] = {}

@@ -14,13 +14,16 @@ from clearcrew._crew.hearsay import LONG, warnings_for
 from clearcrew._crew.hierarchy import run_hierarchy
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.job import Job
+from clearcrew._crew.outline import outline
 from clearcrew._crew.outputs import CrewOutput
 from clearcrew._crew.preflight import check_definitions, check_means
 from clearcrew._crew.sequence import run_sequence
 from clearcrew._runtime.conduct import conduct, nested
-from clearcrew._runtime.run import Order
+from clearcrew._runtime.opening import recorded_inputs
+from clearcrew._runtime.order import Order, journal_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
+from clearcrew._values import digest
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 if TYPE_CHECKING:
@@ -32,13 +35,23 @@ class Kickoff:
 
     def __init__(self, crew: Crew, inputs: Any, run_id: str | None = None) -> None:
         self.crew = crew
-        self.inputs = Inputs(inputs)
+        self.inputs = Inputs(_inputs_of(crew, run_id) if inputs is None and run_id else inputs)
         # Callbacks may supply inputs, so with them the checks have to wait.
         self._job = None if crew.before_kickoff_callbacks else _checked_job(crew, self.inputs)
         verbose = bool(crew.verbose) or any(agent.verbose for agent in crew._everyone())
-        name, details = crew.name or "crew", {"watch": crew.watch} if crew.watch else {}
+        name, details = crew.name or "crew", dict[str, Any]({"watch": crew.watch} if crew.watch else {})
+        if self._job and (default := self._job.staff.default_model):
+            details["model"] = default  # so that a replay needs no setting or key
         self.order = Order(
-            name, self.inputs.json, run_id, crew.journal, crew.budget, crew.strict, verbose, details
+            name,
+            self.inputs.json,
+            run_id,
+            crew.journal,
+            crew.budget,
+            crew.strict,
+            verbose,
+            details,
+            outline(crew),
         )
 
     async def run(self) -> CrewOutput:
@@ -75,6 +88,8 @@ class Kickoff:
                 callback, output, scope.child(f"after:{position}", "callback", name_of(callback))
             )
         output.status = scope.run.status
+        if scope.run.past and not scope.parent:
+            scope.run.past.check_answer(output.raw)
         scope.finish(output.raw)
         return output
 
@@ -87,6 +102,12 @@ class Kickoff:
         inputs = Inputs(given)
         scope.asks(inputs.json)
         return inputs
+
+
+def _inputs_of(crew: Crew, run_id: str) -> dict[str, Any] | None:
+    journal = journal_of(crew.journal)
+    is_known = journal._store.exists() and journal.sql("SELECT 1 FROM runs WHERE run_id = ?", [run_id])
+    return recorded_inputs(journal._find(run_id)) if is_known else None
 
 
 def _servers(job: Job, scope: Scope) -> AbstractAsyncContextManager[None]:
@@ -115,7 +136,8 @@ async def _before(callback: Callable[..., Any], inputs: dict[str, Any], here: Sc
         returned = await call_user(callback, inputs)
         return inputs if returned is None else returned
 
-    return await recorded(here, "", changed, repeatable=False)
+    changes = await recorded(here, digest(Inputs(inputs).json), changed, repeatable=False)
+    return inputs if changes is None else changes
 
 
 async def _after(callback: Callable[..., Any], output: CrewOutput, here: Scope) -> CrewOutput:
@@ -125,4 +147,6 @@ async def _after(callback: Callable[..., Any], output: CrewOutput, here: Scope) 
         raw = returned if isinstance(returned, str) else final.raw
         return {"raw": raw, "pydantic": final.pydantic, "json_dict": final.json_dict}
 
-    return dataclasses.replace(output, **await recorded(here, "", changed, repeatable=False))
+    return dataclasses.replace(
+        output, **await recorded(here, digest(output.raw), changed, repeatable=False) or {}
+    )

@@ -16,7 +16,7 @@ from clearcrew._crew.job import Job
 from clearcrew._crew.manager import Manager
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Message, digest, dumps
+from clearcrew._values import Fault, Message, digest, dumps
 
 
 async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope: Scope) -> TaskOutput:
@@ -32,6 +32,8 @@ async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope
             value = await recorded(
                 here.child("function", "code", name_of(how)), asked, lambda: how(list(answers))
             )
+            if value is None:
+                raise Fault("tool-result", f"{name_of(how)} returned None", "Return the merged reply.")
             typed = value if isinstance(value, BaseModel) else None
             text = typed.model_dump_json() if typed else inputs.as_text(value)
         elif how == "sections":

@@ -125,9 +125,11 @@ class Plan:
                 raise SetupError(f"{who} takes {name!r}, which is both an input and a task. Rename the task.")
             if name in self.inputs or name in tasks:
                 arguments.append(Argument(parameter, name if name in self.inputs else tasks[name]))
+            elif parameter.kind is parameter.VAR_POSITIONAL:
+                arguments, spare = arguments + [Argument(parameter, source) for source in spare], []
             elif parameter.kind is parameter.VAR_KEYWORD:
                 arguments += [Argument(_keyword(source), source) for source in spare]
-            elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
+            elif parameter.default is parameter.empty:
                 if not spare:
                     raise SetupError(
                         f"{who} takes {name!r}, but the inputs are {listed(self.inputs)} and the tasks are "

@@ -12,7 +12,7 @@ from clearcrew._crew.task import Task
 from clearcrew._crew.tasks import output_path
 from clearcrew._crew.team_tools import CrewTool
 from clearcrew._runtime.budget import price_of
-from clearcrew._runtime.run import surroundings
+from clearcrew._runtime.order import surroundings
 from clearcrew._values import Tokens
 from clearcrew.errors import SetupError
 
@@ -43,6 +43,10 @@ def _check_task(job: Job, node: Node) -> None:
             raise SetupError(
                 f"task {node.name!r} has no agent, and the manager has no team. Add Crew(agents=)."
             )
+    if node.each and getattr(node.work, "human_input", False):
+        raise SetupError(
+            f"task {node.name!r} has both for_each and human_input. Put human_input on a later task."
+        )
     if not job.dry:
         output_path(job, node)
     if isinstance(node.each, str) and not job.dry:
@@ -68,9 +72,11 @@ def check_means(staff: Staff, in_dollars: bool = False, checked: tuple[object, .
     managing = [(crew.manager_agent, None)] if crew.process == "hierarchical" else []
     for agent, task in [*staff.posts, *managing]:
         for model in staff.route(agent).models:
-            if in_dollars or (task and task.budget and task.budget.usd is not None):
+            is_limited = in_dollars or (task and task.budget and task.budget.usd is not None)
+            if is_limited and not surroundings.get().replays:
                 price_of(model, Tokens(1, 1))
         for tool in staff.tools(agent, task) if agent else ():
-            tool._check()
+            if not surroundings.get().replays:
+                tool._check()
             if isinstance(tool, CrewTool) and tool.crew not in (*checked, crew):
                 check_means(Staff(tool.crew, Inputs(None)), in_dollars, (*checked, crew))

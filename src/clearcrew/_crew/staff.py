@@ -94,6 +94,10 @@ class Staff:
             route = route._replace(retries=agent.max_retry_limit)
         return route
 
+    @property
+    def default_model(self) -> str | None:
+        return self._llms[None].model if None in self._llms else None
+
     def role(self, agent: Agent) -> str:
         return " ".join(filled(agent.role, self.inputs).split())
 

@@ -53,6 +53,7 @@ class Task(Work):
     tools: Tools = Field(default_factory=list)
     output_pydantic: type[BaseModel] | None = None
     output_json: type[BaseModel] | None = None
+    human_input: bool = False
     markdown: bool = False
     guardrail: Callable[..., Any] | str | None = None
     guardrails: list[Callable[..., Any] | str] | None = None

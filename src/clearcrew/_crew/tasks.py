@@ -41,16 +41,21 @@ async def run_slots(job: Job, slots: Sequence[Slot], scope: Scope, suffix: str =
         return
     ended = {slot.node: asyncio.Event() for slot in slots}
     stopped: set[Node] = set()
+    has_failed = False
 
     async def branch(slot: Slot) -> None:
+        nonlocal has_failed
         stopped.add(slot.node)
         try:
             for node in slot.waits:
                 await ended[node].wait()
-            if stopped.isdisjoint(slot.waits):
+            if stopped.isdisjoint(slot.waits) and not has_failed:
                 await _run_task(job, slot, scope, suffix, note)
                 await scope.run.recorder.commit()  # a watcher sees it end, though its siblings work on
                 stopped.remove(slot.node)
+        except Exception:
+            has_failed = True
+            raise
         finally:
             ended[slot.node].set()
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
+import sys
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any
 
 from pydantic import BaseModel
@@ -21,6 +24,7 @@ from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Task
 from clearcrew._json import outline, schema_of
+from clearcrew._runtime.people import ask_person
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
 from clearcrew._values import digest
@@ -44,11 +48,23 @@ async def work_on(
     checks = itertools.count(1)
 
     async def accept(text: str, call: Scope) -> TaskOutput:
-        return await guarded(job, node, task, read_output(job, node, task, text, call), scope, next(checks))
+        check = next(checks)
+        output = await guarded(job, node, task, read_output(job, node, task, text, call), scope, check)
+        return await _reviewed(job, node, task, output, scope, check) if task.human_input else output
 
     output = await conversation.answer(scope, accept)
     output.messages = [{"role": message.role, "content": message.shown} for message in conversation.messages]
     return output
+
+
+async def _reviewed(
+    job: Job, node: Node, task: Task, output: TaskOutput, scope: Scope, check: int
+) -> TaskOutput:
+    question = f"Is this output of {node.name!r} right?"
+    decision, value = await ask_person(scope, f"approval:{check}", "output", question, output.raw)
+    if decision == "deny":
+        raise Rejected("person", value, words.REJECTED.format(feedback=value), "", retries=sys.maxsize)
+    return read_output(job, node, task, as_text(value), scope) if decision == "edit" else output
 
 
 def blank_output(job: Job, node: Node, task: Task, raw: str) -> TaskOutput:
@@ -101,10 +117,21 @@ async def guarded(
 
 async def _checked(guardrail: Callable[..., Any], output: TaskOutput, here: Scope) -> tuple[bool, Any]:
     async def verdict() -> tuple[bool, Any]:
-        answer = await call_user(guardrail, output)
+        own = dataclasses.replace(
+            output, pydantic=deepcopy(output.pydantic), json_dict=deepcopy(output.json_dict)
+        )
+        answer = await call_user(guardrail, own)
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise TypeError(f"a guardrail returns (True, value) or (False, feedback), not {answer!r}")
-        return bool(answer[0]), answer[1].raw if isinstance(answer[1], TaskOutput) else answer[1]
+        passed, value = answer
+        if isinstance(value, TaskOutput):  # whichever of its forms was edited is the one that counts
+            forms = [
+                (value.pydantic, output.pydantic),
+                (value.json_dict, output.json_dict),
+                (value.raw, output.raw),
+            ]
+            value = next((new for new, old in forms if new is not None and new != old), None)
+        return bool(passed), value
 
     passed, value = await recorded(here, digest(output.raw), verdict)
     return passed, value

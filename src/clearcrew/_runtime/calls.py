@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from clearcrew._runtime.budget import Limit, reserve
 from clearcrew._runtime.gate import gate_of
-from clearcrew._runtime.scope import Result, Scope
-from clearcrew._values import Fault, Reply, Request, Tokens, ToolCall, clip, dumps
+from clearcrew._runtime.scope import Scope
+from clearcrew._values import Fault, Reply, Request, Result, Tokens, ToolCall, clip, dumps
 from clearcrew.journal._fold import strings_in
 from clearcrew.journal._rows import Attempt
 from clearcrew.models._model import Model, Wire
@@ -39,8 +39,10 @@ class Called(NamedTuple):
 async def call_model(scope: Scope, key: str, route: Route, request: Request, purpose: str) -> Called:
     first = route.models[0]
     here = scope.child(key, "call", first.name)
-    scope.run.calls[here.span.agent] += 1
-    here.span.call, here.span.purpose = scope.run.calls[here.span.agent], purpose
+    run, span = here.run, here.span
+    if span.call is None or (run.past and run.past.offline):
+        run.calls[span.agent] += 1
+    span.call, span.purpose = span.call or run.calls[span.agent], purpose
 
     async def perform() -> Result:
         reply = await _until_answered(here, route, request)
@@ -105,6 +107,7 @@ def _largest(request: Request) -> str:
 
 async def _attempt(here: Scope, model: Model, request: Request, rpm: int | None) -> Reply:
     run, gate = here.run, gate_of(model)
+    streams = run.streams and not request.schema
     if not model.is_ready:
         await run.recorder.commit()  # before any long wait, so that `show` can say where the run is
         await model.prepare()
@@ -121,7 +124,10 @@ async def _attempt(here: Scope, model: Model, request: Request, rpm: int | None)
             await run.recorder.commit()
             await asyncio.sleep(wait)
         here.check_limits()
-        streams = run.streams and not request.schema
+        if request.tools and not request.must_answer and not model.schema_with_tools:
+            request = dataclasses.replace(
+                request, schema=None
+            )  # it would shut out the tools; the prompt outlines it
         reply = await _send(
             here,
             model,

@@ -9,11 +9,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
 from clearcrew._runtime.budget import Limit, Meter
-from clearcrew._runtime.run import Order, Run
+from clearcrew._runtime.order import Order
+from clearcrew._runtime.people import Pause
+from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope, enclosing
 from clearcrew._terminal import harmless
 from clearcrew._values import Fault
-from clearcrew.errors import JournalError
+from clearcrew.errors import JournalError, RunPaused
 
 T = TypeVar("T")
 
@@ -31,7 +33,7 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
     run.loop = asyncio.get_running_loop()
     try:
         with root_of(run) as root:
-            root.hold_to(run.meter, run.seconds)
+            root.hold_to(run.meter)
             value = await root.in_time(body(root))
         await run.recorder.commit()
     finally:
@@ -51,7 +53,7 @@ def root_of(run: Run) -> Iterator[Scope]:
     root = Scope(run, None, "", "run", run.order.name)
     root.asks(run.order.inputs)
     try:
-        with explained(run), root:
+        with _paused_as_error(run), explained(run), root:
             yield root
             run.check_standing()
             root.span.status = run.status
@@ -67,6 +69,18 @@ def root_of(run: Run) -> Iterator[Scope]:
 
 
 @contextlib.contextmanager
+def _paused_as_error(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except Pause as pause:
+        answers = (
+            "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve, --edit or --deny"
+        )
+        message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}, then resume the run."
+        raise RunPaused(message, run.id, run.findings, run.outputs) from None
+
+
+@contextlib.contextmanager
 def explained(run: Run) -> Iterator[None]:
     """Where faults leave for user code, they become the public exceptions."""
     try:
@@ -74,5 +88,4 @@ def explained(run: Run) -> Iterator[None]:
     except Fault as fault:
         if isinstance(fault, Limit):
             run.halt = run.halt or fault
-        error = run.explain(fault)
-        raise error from error.__cause__
+        raise run.explain(fault) from fault.__cause__

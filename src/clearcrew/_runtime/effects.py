@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from clearcrew._runtime.scope import Result, Scope, enclosing, inside
-from clearcrew._values import Fault, clip, digest
-from clearcrew.errors import BudgetExceeded, JournalError, SetupError
+from clearcrew._runtime.scope import Scope, enclosing, inside
+from clearcrew._values import Fault, Finding, Result, clip, digest
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, SetupError
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
@@ -54,18 +55,24 @@ async def effect(
             raise fault from error
         finally:
             inside.reset(token)
+        if here.found_inside:  # a resumed run does not come back in here to find them again
+            found = [[*dataclasses.astuple(f), f in here.run.degraded_by] for f in here.found_inside]
+            result = Result(result.text, (result.data or {}) | {"found": found})
         code = result.data.get("failure") if isinstance(result.data, dict) else None
         here.attempted(attempt, code or "ok", result.text if code else None)
         here.span.status = "failed" if code else "ok"
         return result
 
-    return await here.step(request, perform, repeatable=repeatable)
+    text, data = await here.step(request, perform, repeatable=repeatable)
+    for *fields, degrades in () if here.found_inside else (data or {}).get("found", ()):
+        here.run.add(Finding(*fields), degrades=degrades)
+    return Result(text, data if data and "failure" in data else None)
 
 
 def _as_fault(here: Scope, error: BaseException) -> Fault | None:
     if isinstance(error, Fault):
         return error
-    if not isinstance(error, Exception) or isinstance(error, JournalError):
+    if not isinstance(error, Exception | SystemExit) or isinstance(error, JournalError | RunChanged):
         return None
     if isinstance(error, BudgetExceeded) and here.run.halt:
         return here.run.halt

@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from clearcrew._runtime.run import Signal, surroundings
+from clearcrew._runtime.order import Signal, surroundings
 
 
 @dataclass(frozen=True, slots=True)

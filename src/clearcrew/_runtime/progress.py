@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from clearcrew._runtime.run import Signal
+from clearcrew._runtime.order import Signal
 from clearcrew._terminal import duration, harmless
 from clearcrew._values import clip
 from clearcrew.journal._rows import Span
@@ -33,6 +33,8 @@ class Progress:
         elif signal.what in ("retry", "wait"):
             self._end_reply(span)
             self._say(signal.what, f"{span.agent or span.name}: {signal.detail}", span)
+        elif signal.what == "ask":
+            self._go_plain()
         elif signal.what == "finding":
             self._say("found", str(signal.detail), span)
         elif signal.what == "progress":
@@ -44,11 +46,14 @@ class Progress:
         elif signal.what == "end" and span.kind in _TRACKED:
             self._end(span)
 
+    def _go_plain(self) -> None:
+        """A live area cannot share the screen with half a line."""
+        self._on_terminal = False
+        for span_id in list(self._rows):
+            self._drop_row(span_id)
+
     def _write(self, span: Span, text: str) -> None:
-        if self._on_terminal:  # a live area cannot share the screen with half a line
-            self._on_terminal = False
-            for span_id in list(self._rows):
-                self._drop_row(span_id)
+        self._go_plain()
         self._replies.setdefault(span.span_id, [f"\n{span.agent or span.name}:\n"]).append(text)
         self._flush()
 

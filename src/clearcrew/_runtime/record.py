@@ -11,7 +11,8 @@ from typing import ParamSpec, Self, TypeVar
 
 from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._runtime.conduct import explained, root_of
-from clearcrew._runtime.run import JournalLike, Order, Run
+from clearcrew._runtime.order import JournalLike, Order
+from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope, enclosing, inside
 from clearcrew._values import Finding, UsageMetrics
 
@@ -86,7 +87,7 @@ class record:
         run = Run(self._order)
         try:
             with root_of(run) as root:
-                root.hold_to(run.meter, run.seconds)
+                root.hold_to(run.meter)
                 run.recorder.commit_now()
                 yield root
                 root.finish("")

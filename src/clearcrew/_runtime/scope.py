@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
-import asyncio
 import itertools
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from types import TracebackType
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 from clearcrew._runtime.budget import Budget, Limit, Meter, Tally
 from clearcrew._runtime.run import Run
-from clearcrew._values import LAYERS, Fault, Finding, Json, Message, digest
+from clearcrew._values import LAYERS, Fault, Finding, Json, Message, Result, digest
+from clearcrew.journal._resolve import ONCE
 from clearcrew.journal._rows import Attempt, Span
 
 T = TypeVar("T")
 
 
-class Result(NamedTuple):
-    """What a step gives back. It is all JSON, so it is the same live and read from the journal."""
-
-    text: str
-    data: Json = None
-
-
 class Scope:
     """Use it in a `with`, which puts its span on record with the way it ended."""
 
-    __slots__ = ("_keys", "_tries", "deadline", "meters", "parent", "run", "span", "tally")
+    __slots__ = (
+        "_is_final",
+        "_keys",
+        "_tries",
+        "deadline",
+        "found_inside",
+        "meters",
+        "parent",
+        "run",
+        "span",
+        "tally",
+    )
 
     def __init__(self, run: Run, parent: Scope | None, key: str, kind: str, name: str) -> None:
         self.run = run
@@ -39,6 +43,7 @@ class Scope:
         self.deadline: tuple[float, Meter] | None = parent.deadline if parent else None
         self._keys: Counter[str] | None = None
         self._tries = 0
+        self.found_inside: tuple[Finding, ...] = ()  # for a step: what was found by calls and crews inside it
         above = parent.span if parent else None
         path: str = f"{above.path}/{key}" if above and above.path else key
         where = (above.agent, above.task, above.depth) if above else (None, None, 0)
@@ -54,6 +59,11 @@ class Scope:
             *where,
             time.time(),
         )
+        self._is_final = False  # an earlier go at this run finished it, and its row stands
+        if run.past and (old := run.past.record.by_path.get(path)):
+            self.span.n, self.span.started, self.span.call = old.n, old.started, old.call
+            self._tries = len(run.past.record.attempts_of[old.n])
+            self._is_final = old.output is not None and parent is not None
 
     def child(
         self, key: str, kind: str, name: str, *, agent: str | None = None, task: str | None = None
@@ -95,28 +105,36 @@ class Scope:
         self.run.emit("end", span)
 
     def _save(self) -> None:
-        self.run.recorder.stage(self.span)
+        if not self._is_final:
+            self.run.recorder.stage(self.span)
 
     def asks(self, request: str) -> None:
-        self.span.request = self.run.recorder.text(request)
+        if not self._is_final:
+            self.span.request = self.run.recorder.text(request)
 
     def finish(self, text: str, data: Json = None) -> None:
-        self.span.output = self.run.recorder.text(text)
-        self.span.data = self.run.recorder.data(data)
+        if not self._is_final:
+            self.span.output = self.run.recorder.text(text)
+            self.span.data = self.run.recorder.data(data)
 
     def note(
         self, code: str, message: str, fix: str, *, degrades: bool = False, certain: bool = True
     ) -> Finding:
         span = self.span
         finding = Finding(LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain)
-        self.run.findings.append(finding)
-        self.run.recorder.finding(finding)
+        self.run.add(finding, degrades=degrades)
         span.layer = span.layer or finding.layer
         self._save()
         self.run.emit("finding", span, finding)
-        if degrades:
-            self.run.degraded_by.append(finding)
+        for scope in self.upwards():
+            scope.found_inside = (*scope.found_inside, finding) if scope.span.digest else ()
         return finding
+
+    def upwards(self) -> Iterator[Scope]:
+        scope = self.parent
+        while scope:
+            yield scope
+            scope = scope.parent
 
     def remark(self, remark: str) -> None:
         """Put on record something that was done quietly, such as a repair."""
@@ -128,15 +146,18 @@ class Scope:
         return Fault(code, message, fix, finding=self.note(code, message, fix))
 
     def absorb(self, fault: Fault) -> Finding:
-        """Go on in spite of a fault, which stays on record."""
+        """Go on in spite of a fault, which stays on record. A resumed run must go the same way, so it is final."""
+        if origin := fault.origin:
+            origin.span.output = self.run.recorder.text("")
+            origin._save()
         return fault.finding or self.note(fault.code, fault.message, fault.fix)
 
-    def hold_to(self, meter: Meter, spent_seconds: float = 0) -> None:
+    def hold_to(self, meter: Meter) -> None:
         """Put all that happens in this scope under a budget."""
-        if meter is not self.meters[0]:
+        if self.parent:
             self.meters = (*self.meters, meter)
-        if meter.budget.seconds is not None:
-            end = time.monotonic() + meter.budget.seconds - spent_seconds
+        if meter.budget.seconds is not None and not (self.run.past and self.run.past.offline):
+            end = meter.budget.seconds + (self.run.clock.seconds if self.parent else 0)
             if not self.deadline or end < self.deadline[0]:
                 self.deadline = end, meter
 
@@ -145,7 +166,7 @@ class Scope:
         if not self.deadline:
             return await work
         try:
-            async with asyncio.timeout(self.deadline[0] - time.monotonic()) as clock:
+            async with self.run.clock.alarm(self.deadline[0]) as clock:
                 return await work
         except TimeoutError:
             if clock.expired():
@@ -157,7 +178,7 @@ class Scope:
 
     def check_limits(self) -> None:
         self.run.check_standing()
-        if self.deadline and time.monotonic() >= self.deadline[0]:
+        if self.deadline and self.run.clock.seconds >= self.deadline[0]:
             raise self.deadline[1].reached("seconds")
 
     async def step(
@@ -168,18 +189,28 @@ class Scope:
         messages: Sequence[Message] = (),
         repeatable: bool = True,
     ) -> Result:
-        """Make this scope a step: do `perform`, and return only when its result is committed."""
-        recorder = self.run.recorder
+        """Make this scope a step: give its recorded result, or do `perform` and commit that before giving it."""
+        run, span = self.run, self.span
         chain = list(itertools.accumulate((message.digest for message in messages), digest))
-        self.span.digest = digest(request, *chain[-1:])
+        span.digest = digest(request, *chain[-1:])
+        span.purpose = span.purpose if repeatable else ONCE
+        if run.past and (result := await run.past.recall(self, request, messages)):
+            return result
         self.check_limits()
         self.asks(request)
         if messages:
-            recorder.messages(self.span, messages, chain)
+            run.recorder.messages(span, messages, chain)
+        if run.parent and (result := await run.parent.recall(self, request, messages)):
+            return result
         with self:
-            result = await perform()
+            try:
+                result = await perform()
+            except Fault as fault:
+                fault.origin = fault.origin or self
+                span.data = run.recorder.data({"fault": [fault.code, fault.message, fault.fix]})
+                raise
             self.finish(*result)
-        await recorder.commit(durable=not repeatable)
+        await run.recorder.commit(durable=not repeatable)
         return result
 
     def attempt(self) -> Attempt:

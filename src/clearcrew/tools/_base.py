@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Annotated, Any, get_type_hints, overload
+from functools import lru_cache, partial
+from typing import Annotated, Any, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
 
@@ -101,10 +101,11 @@ def tool(first: Callable[..., Any] | str | None = None, /, **options: Any) -> An
         )
 
     def make(function: Callable[..., Any]) -> FunctionTool:
-        name = first if isinstance(first, str) else getattr(function, "__name__", "tool")
+        plain = function.func if isinstance(function, partial) else function
+        name = first if isinstance(first, str) else getattr(plain, "__name__", type(plain).__name__)
         described: dict[str, Any] = {
             "name": name,
-            "description": inspect.getdoc(function) or name.replace("_", " "),
+            "description": inspect.getdoc(plain) or name.replace("_", " "),
         }
         return FunctionTool(func=function, **described | options)
 
@@ -114,7 +115,7 @@ def tool(first: Callable[..., Any] | str | None = None, /, **options: Any) -> An
 def as_tool(candidate: Any) -> BaseTool:
     if isinstance(candidate, BaseTool):
         return candidate
-    if inspect.isroutine(candidate):
+    if inspect.isroutine(candidate) or isinstance(candidate, partial):
         return tool(candidate)
     hint = f" Pass an instance: {candidate.__name__}()." if isinstance(candidate, type) else ""
     raise SetupError(f"{candidate!r} is not a tool: use a function, @tool or a BaseTool.{hint}")
@@ -131,13 +132,21 @@ def wire_name(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _arguments_of(function: Callable[..., Any], is_method: bool) -> type[BaseModel]:
-    hints = get_type_hints(function, include_extras=True)
-    parameters = list(inspect.signature(function).parameters.values())[is_method:]
+    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[is_method:]
+    if isinstance(function, partial):  # what the user has fixed is not the model's to change
+        parameters = [parameter for parameter in parameters if parameter.name not in function.keywords]
+    if any(parameter.kind is parameter.POSITIONAL_ONLY for parameter in parameters):
+        raise SetupError(
+            f"A tool gets its arguments by name. Take the `/` out of the signature of {function!r}."
+        )
     fields: dict[str, Any] = {}
     for position, parameter in enumerate(parameters):
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             # Under an alias, since pydantic keeps names such as `schema` and `copy` for itself.
-            hint: Any = Annotated[hints.get(parameter.name, Any), Field(alias=parameter.name)]
+            hint: Any = Annotated[
+                Any if parameter.annotation is parameter.empty else parameter.annotation,
+                Field(alias=parameter.name),
+            ]
             fields[f"p{position}"] = hint, ... if parameter.default is parameter.empty else parameter.default
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     return create_model(

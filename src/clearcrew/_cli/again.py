@@ -1,0 +1,133 @@
+"""Commands that take up a recorded run."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from clearcrew._cli.common import journal_option, json_option, print_json, tell
+from clearcrew._cli.do import carry_out, running_options
+from clearcrew._terminal import harmless
+from clearcrew.errors import SetupError
+from clearcrew.journal import Journal
+from clearcrew.journal._record import RunRecord
+
+if TYPE_CHECKING:
+    from clearcrew._cli.target import Target
+
+_target_option = click.option(
+    "--target", metavar="TARGET", help="Where the crew is. Default: where it was then."
+)
+_FLAGS = {
+    "approve": "--approve",
+    "edit": "--edit NEW",
+    "deny": "--deny WHY",
+    "happened": "--happened RESULT",
+    "retry": "--retry",
+}
+
+
+@click.command()
+@click.argument("run")
+@_target_option
+@running_options
+def resume(run: str, target: str | None, journal: str | None, **options: Any) -> None:
+    """Go on with a run that crashed, failed or paused. Recorded steps are not done again."""
+    opened = Journal(journal)
+    record = opened._find(run)
+    loaded = _crew_of(record, target)
+    carry_out(loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options)
+
+
+@click.command()
+@click.argument("run")
+@click.option(
+    "--from",
+    "task",
+    metavar="TASK",
+    help="Start a new run: reuse what came before TASK, and run the rest live.",
+)
+@click.option(
+    "--repeat-effects", is_flag=True, help="With --from: run tools and callbacks again without asking."
+)
+@_target_option
+@running_options
+def replay(
+    run: str, task: str | None, repeat_effects: bool, target: str | None, journal: str | None, **options: Any
+) -> None:
+    """Go over a run again with no network and no tool, and fail at the first request that differs.
+
+    RUN may also be a file from `clearcrew save`.
+    """
+    from clearcrew._runtime.opening import recorded_inputs
+    from clearcrew._runtime.order import surrounded
+    from clearcrew.journal._saved import open_saved
+
+    opened = Journal(journal)
+    record = open_saved(run) if os.path.isfile(run) and not task else opened._find(run)
+    with surrounded(replays=None if task else record):
+        loaded = _crew_of(record, target)
+
+        def again() -> Any:
+            if task:
+                return loaded.crew.replay(task, run_id=record.run_id, repeat_effects=repeat_effects)
+            return loaded.crew.kickoff(recorded_inputs(record))
+
+        carry_out(loaded, again, journal=opened.location, **options)
+
+
+def _crew_of(record: RunRecord, target: str | None) -> Target:
+    from clearcrew._cli.target import load
+
+    if target:
+        return load(target)
+    if "target" not in record.details or not record.text(record.details.get("outline")):
+        raise SetupError(
+            f"Run {record.run_id} does not say where its crew is. Name it with --target, or, for a job in plain "
+            f"code, run your program again with record(..., run_id={record.run_id!r})."
+        )
+    if os.path.isdir(folder := record.details["folder"]):
+        os.chdir(folder)  # relative paths must mean what they meant then
+    return load(record.details["target"])
+
+
+@click.command()
+@click.argument("run")
+@click.option("--approve", is_flag=True, help="Let the call run, or accept the output.")
+@click.option("--edit", metavar="NEW", help="Approve with other arguments (as JSON), or with another output.")
+@click.option("--deny", metavar="WHY", is_flag=False, flag_value="", help="Refuse. The agent is told why.")
+@click.option("--happened", metavar="RESULT", help="The call in doubt took effect, with this result.")
+@click.option("--retry", is_flag=True, help="The call in doubt did not take effect: run it again.")
+@click.option("--span", metavar="ID", help="Which question, if the run has several.")
+@journal_option
+@json_option
+def resolve(run: str, span: str | None, journal: Journal, as_json: bool, **answers: Any) -> None:
+    """Answer what a run waits for. With no answer, show what that is."""
+    run_id = journal._find(run).run_id
+    given = {name: value for name, value in answers.items() if value not in (None, False)}
+    if len(given) > 1:
+        raise click.UsageError(f"Give one answer, not {' and '.join(f'--{name}' for name in given)}.")
+    for decision, value in given.items():
+        journal.resolve(run_id, decision, None if value is True else value, span_id=span)
+    waiting = journal.waiting(run_id)
+    if as_json:
+        print_json(waiting)
+        return
+    for entry in waiting:
+        question = (
+            entry["name"] if entry["for"] == "approval" else f"{entry['name']} may or may not have happened."
+        )
+        flags = " | ".join(_FLAGS[decision] for decision in entry["decisions"])
+        which = f" --span {entry['span_id'][:8]}" * (len(waiting) > 1)
+        click.echo(harmless(f"{question}\n{entry['request']}\n  clearcrew resolve {run_id}{which} {flags}\n"))
+    if not waiting:
+        tell(
+            f"Resolved. Go on with: clearcrew resume {run_id}"
+            if given
+            else f"Run {run_id} waits for nothing."
+        )
+
+
+COMMANDS = [resume, resolve, replay]

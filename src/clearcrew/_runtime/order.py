@@ -1,0 +1,88 @@
+"""What to run, and what surrounds it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from clearcrew._runtime.budget import Budget
+from clearcrew._values import Json
+from clearcrew.errors import SetupError
+from clearcrew.journal import Journal
+from clearcrew.journal._record import RunRecord
+from clearcrew.journal._rows import Span
+
+JournalLike = Journal | str | os.PathLike[str] | None
+Happening = Literal["start", "end", "retry", "wait", "ask", "text", "finding", "progress"]
+
+
+class Signal(NamedTuple):
+    """Something that just happened on a span."""
+
+    what: Happening
+    run_id: str
+    span: Span
+    detail: Any = None
+
+
+Listener = Callable[[Signal], None]
+
+
+@dataclass(slots=True)
+class Order:
+    name: str
+    inputs: str = "{}"  # as JSON
+    run_id: str | None = None
+    journal: JournalLike = None
+    budget: Budget = field(default_factory=Budget)
+    strict: bool = False
+    verbose: bool = False
+    details: dict[str, Json] = field(default_factory=dict)
+    outline: str = ""  # the definition in words: a run resumes only while they stay the same
+
+    def __post_init__(self) -> None:
+        run_id = self.run_id
+        if run_id is not None and not (
+            isinstance(run_id, str) and 0 < len(run_id) <= 200 and run_id.isprintable()
+        ):
+            raise SetupError(f"A run_id is 1 to 200 printable characters, not {run_id!r}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """What the caller of a program, such as the command line, sets for the runs that it starts."""
+
+    journal: JournalLike = None
+    budget: Budget | None = None
+    listeners: Sequence[Listener] = ()
+    shows_progress: bool = False
+    details: dict[str, Json] = field(default_factory=dict)
+    streams: bool = False  # a listener wants replies' text as it comes
+    unattended: bool = False  # a question pauses the run, even if there is a terminal
+    replays: RunRecord | None = None
+    instead_of_kickoff: Callable[[Any, Any], None] | None = None
+
+
+surroundings: ContextVar[Surroundings] = ContextVar("clearcrew_surroundings", default=Surroundings())  # noqa: B039
+
+
+@contextmanager
+def surrounded(**changes: Any) -> Iterator[None]:
+    token = surroundings.set(replace(surroundings.get(), **changes))
+    try:
+        yield
+    finally:
+        surroundings.reset(token)
+
+
+def journal_of(own: JournalLike) -> Journal:
+    """The surroundings may move a crew's journal, but its redaction goes with it."""
+    chosen = surroundings.get().journal or own
+    if isinstance(chosen, Journal) and (chosen is own or chosen.redact):
+        return chosen
+    location = chosen.location if isinstance(chosen, Journal) else chosen
+    return Journal(location, redact=own.redact if isinstance(own, Journal) else None)
