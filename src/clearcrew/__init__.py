@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from clearcrew._crew.outputs import CrewOutput, TaskOutput
     from clearcrew._crew.task import Step, Task
     from clearcrew._runtime.budget import Budget
+    from clearcrew._runtime.checks import Span
     from clearcrew._runtime.effects import current
     from clearcrew._runtime.events import Event
     from clearcrew._runtime.record import record
@@ -34,6 +35,7 @@ __all__ = [
     "Finding",
     "Journal",
     "Process",
+    "Span",
     "Step",
     "Task",
     "TaskOutput",
@@ -58,6 +60,7 @@ __getattr__ = lazily(
         "_runtime.budget": "Budget",
         "_runtime.effects": "current",
         "_agent.llm": "BaseLLM LLM",
+        "_runtime.checks": "Span",
         "_runtime.events": "Event",
         "_values": "Finding UsageMetrics",
         "journal": "Journal",

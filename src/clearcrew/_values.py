@@ -21,6 +21,10 @@ def digest(*texts: str) -> str:
     return blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def trace_id(run_id: str) -> str:
+    return blake2b(run_id.encode(errors="replace"), digest_size=16).hexdigest()
+
+
 class Part(NamedTuple):
     """A stretch of a prompt, and where it came from: `source` names the input or task."""
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import json
-from typing import Any, NamedTuple
+from inspect import formatannotation
+from types import UnionType
+from typing import Any, NamedTuple, Union, get_args, get_origin
 
 import pydantic_core
 from pydantic import ValidationError
@@ -12,6 +14,7 @@ from pydantic import ValidationError
 from clearcrew._agent import words
 from clearcrew._agent.toolbox import Action, Outcome, Refused, Use
 from clearcrew._json import problems
+from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.effects import described, effect
 from clearcrew._runtime.people import ask_person
 from clearcrew._runtime.scope import Scope
@@ -20,6 +23,7 @@ from clearcrew._values import Finding, Result, clip, digest, dumps
 from clearcrew.errors import JournalError, RunChanged
 from clearcrew.tools._base import BaseTool
 
+_EMPTY = {"", "null", "[]", "{}"}
 _SAME_RESULTS = 3  # polling is fine while the result changes
 
 
@@ -35,6 +39,7 @@ class ToolUse(Action):
     def __init__(self, tool: BaseTool) -> None:
         self.tool, self.name, self.spec = tool, tool.name, tool._spec()
         self._uses = 0
+        self._came_back_empty: Scope | None = None  # its latest call, if so
         self._results: dict[
             str, tuple[str, int]
         ] = {}  # by arguments: the last result, and how often in a row
@@ -56,18 +61,26 @@ class ToolUse(Action):
                 preface = words.EDITED.format(arguments=written)
         here = use.scope.child(use.key, "tool", self.name)
         here.span.reason = remark
-        text, failure = await effect(
+        text, outcome = await effect(
             here, written, lambda: _execute(self.tool, arguments), repeatable=self.tool.idempotent
         )
         last, times = self._results.get(same, ("", 0))
         self._results[same] = digest(text), times + 1 if last == digest(text) else 1
-        if failure:
+        if failure := outcome.get("failure") and outcome:
             finding = here.note(failure["failure"], failure["message"], _FIXES[failure["failure"]])
             self._failures.append(_Failure(use.turn, None if failure.get("of_input") else same, finding))
             if failure["failure"] == "tool-timeout" and not self.tool.idempotent:
                 self._in_doubt.add(same)
             return Outcome(self._capped(text, here), failed=True)
         self._failures = [f for f in self._failures if f.turn == use.turn or f.arguments not in (None, same)]
+        if "undeclared" in outcome:
+            here.note(
+                "tool-result", outcome["undeclared"], "Make the tool return what it declares, or raise."
+            )
+        self._came_back_empty = (
+            here if text.strip() in _EMPTY and self.tool._returns() is not type(None) else None
+        )
+        await inspect(here, written, text)
         if self.tool.result_as_answer:
             return Outcome(text, is_answer=True)
         return Outcome(preface + (self._capped(text, here) if text.strip() else words.NO_RESULT))
@@ -75,6 +88,15 @@ class ToolUse(Action):
     def close(self, scope: Scope) -> None:
         scope.run.degraded_by += [failure.finding for failure in self._failures]
         self._failures.clear()
+        if empty := self._came_back_empty:
+            fix = "Check the tool's source, or have it raise when it finds nothing."
+            empty.note(
+                "tool-empty",
+                f"{self.name} returned nothing, and the agent went on from that",
+                fix,
+                certain=False,
+            )
+        self._came_back_empty = None
 
     def _validated(self, given: dict[str, Any], use: Use) -> dict[str, Any]:
         try:
@@ -117,8 +139,14 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> Result:
     try:
         async with asyncio.timeout(tool.timeout) as clock:
             value = await call_user(tool._function(), **arguments)
+        text = value if isinstance(value, str) else pydantic_core.to_json(value, fallback=str).decode()
+        if _is_of(value, declared := tool._returns()):
+            return Result(text)
         return Result(
-            value if isinstance(value, str) else pydantic_core.to_json(value, fallback=str).decode()
+            text,
+            {
+                "undeclared": f"{tool.name} declares {formatannotation(declared)}, but returned {type(value).__name__}"
+            },
         )
     except (JournalError, RunChanged):
         raise
@@ -134,3 +162,14 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> Result:
         )
         failure = {"failure": "tool-error", "message": message, "of_input": of_input}
         return Result(words.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error}"), failure)
+
+
+def _is_of(value: Any, declared: Any) -> bool:
+    """By its outer type only. What cannot be checked passes."""
+    origin = get_origin(declared) or declared
+    if origin in (Union, UnionType):
+        return any(_is_of(value, option) for option in get_args(declared))
+    try:
+        return isinstance(value, (int, float) if origin is float else origin)
+    except TypeError:
+        return True

@@ -60,6 +60,7 @@ class Crew(Definition):
     budget: Budget = Field(default_factory=Budget)
     max_rpm: int | None = Field(default=None, ge=1)
     watch: list[str] = Field(default_factory=list)
+    checks: list[Callable[..., Any]] = Field(default_factory=list)
     strict: bool = False
     journal: Journal | str | os.PathLike[str] | None = None
     verbose: bool | int = False

@@ -14,6 +14,7 @@ from clearcrew._agent.prompt import block
 from clearcrew._agent.toolbox import Outcome, Use
 from clearcrew._matching import plain
 from clearcrew._runtime.budget import Limit
+from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Fault, Finding, Json, Part, clip, dumps
 
@@ -75,7 +76,9 @@ class Ledger:
                     here.remark(f"asked before, so {earlier} stands")
                     here.finish(self.results[earlier])
                     return Outcome(words.ASKED_BEFORE.format(label=earlier))
-                here.finish(text := await here.in_time(work(here)))
+                text = await here.in_time(work(here))
+                await inspect(here, brief, text)
+                here.finish(text)
         except Fault as fault:
             if isinstance(fault, Limit):
                 raise

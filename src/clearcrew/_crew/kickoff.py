@@ -51,6 +51,7 @@ class Kickoff:
             crew.strict,
             verbose,
             details,
+            crew.checks,
             outline(crew),
         )
 

@@ -16,6 +16,7 @@ from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
 from clearcrew._crew.task import Step, Task
+from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Json, Message, Part, dumps, listed
 
@@ -63,6 +64,7 @@ class Manager:
         with scope.child(f"decision:{round_}", "decision", f"round {round_}", agent=self.role) as here:
             decision = await conversation.answer(here, accept)
             decision.record(here)
+            await inspect(here, self.job.inputs.json, dumps(dataclasses.asdict(decision)))
         return decision
 
     def _brought_up_to_date(self, offered: Sequence[Node]) -> Conversation:

@@ -15,6 +15,7 @@ from clearcrew._crew.code import name_of, recorded
 from clearcrew._crew.job import Job
 from clearcrew._crew.manager import Manager
 from clearcrew._crew.outputs import TaskOutput
+from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Fault, Message, digest, dumps
 
@@ -43,6 +44,7 @@ async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope
             conversation = Conversation(job.staff.route(job.crew.manager_agent), [system], "merge")
             conversation.tell(*labelled(answers), say(words.MERGE))
             text = await conversation.answer(here, as_text)
+        await inspect(here, "\n\n".join(answer.raw for answer in answers), text)
         here.finish(text)
     return TaskOutput(raw=text, pydantic=typed, name="merge")
 

@@ -20,6 +20,7 @@ from clearcrew._crew.steps import run_step
 from clearcrew._crew.task import Step, Task
 from clearcrew._crew.worker import work_on
 from clearcrew._runtime.budget import Meter
+from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
 from clearcrew._values import digest, dumps
@@ -85,6 +86,7 @@ async def _run_task(job: Job, slot: Slot, scope: Scope, suffix: str, note: str) 
         output = await here.in_time(_perform(job, node, context, news, note, here))
         job.outputs[node.name], job.scopes[node.name] = output, here
         here.run.outputs.append(output)
+        await inspect(here, output.description, output.raw)
         await _deliver(job, node, output, here)
         here.finish(output.raw)
 

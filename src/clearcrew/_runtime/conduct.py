@@ -43,6 +43,7 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
 
 async def nested(order: Order, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
     scope.asks(order.inputs)
+    scope.checks = [*scope.checks, *order.checks]
     scope.hold_to(Meter(order.budget, f"the crew {order.name!r}"))
     return await scope.in_time(body(scope))
 

@@ -66,7 +66,7 @@ async def effect(
     text, data = await here.step(request, perform, repeatable=repeatable)
     for *fields, degrades in () if here.found_inside else (data or {}).get("found", ()):
         here.run.add(Finding(*fields), degrades=degrades)
-    return Result(text, data if data and "failure" in data else None)
+    return Result(text, data or {})
 
 
 def _as_fault(here: Scope, error: BaseException) -> Fault | None:

@@ -33,7 +33,7 @@ def event_of(signal: Signal) -> Event:
     text = (
         "{}/{}".format(*detail)
         if what == "progress"
-        else str(detail or (what == "end" and span.reason) or "")
+        else str((span.reason if what == "end" else detail) or "")
     )
     return Event(what, run_id, span.span_id, span.kind, span.name, span.agent, span.task, span.status, text)
 
@@ -44,7 +44,8 @@ async def events_of(work: Callable[[], Awaitable[Any]]) -> AsyncGenerator[Event]
     queue: asyncio.Queue[Event | None] = asyncio.Queue()
 
     def hear(signal: Signal) -> None:
-        loop.call_soon_threadsafe(queue.put_nowait, event_of(signal))
+        if signal.what not in ("attempt", "ask"):
+            loop.call_soon_threadsafe(queue.put_nowait, event_of(signal))
 
     async def run() -> Any:
         surroundings.set(dataclasses.replace(around, listeners=[*around.listeners, hear], streams=True))

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from clearcrew._runtime.budget import Budget
-from clearcrew._values import Json
+from clearcrew._values import Json, Message
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
 
 JournalLike = Journal | str | os.PathLike[str] | None
-Happening = Literal["start", "end", "retry", "wait", "ask", "text", "finding", "progress"]
+Happening = Literal["start", "end", "retry", "wait", "ask", "attempt", "text", "finding", "progress"]
 
 
 class Signal(NamedTuple):
@@ -29,7 +29,17 @@ class Signal(NamedTuple):
     detail: Any = None
 
 
+class Content(NamedTuple):
+    """The detail of an "end" signal. It has been through the journal's redaction."""
+
+    request: str
+    messages: Sequence[Message]
+    output: str
+
+
 Listener = Callable[[Signal], None]
+watchers: list[Callable[[], Listener | None]] = []
+"""Each is asked for a listener as a run opens, in the context of the code that starts the run."""
 
 
 @dataclass(slots=True)
@@ -42,6 +52,7 @@ class Order:
     strict: bool = False
     verbose: bool = False
     details: dict[str, Json] = field(default_factory=dict)
+    checks: Sequence[Callable[..., Any]] = ()
     outline: str = ""  # the definition in words: a run resumes only while they stay the same
 
     def __post_init__(self) -> None:

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from clearcrew._runtime.budget import Limit, Meter
 from clearcrew._runtime.clock import Clock
+from clearcrew._runtime.logs import log_watcher
 from clearcrew._runtime.opening import open_record
-from clearcrew._runtime.order import Happening, Order, Signal, surroundings
+from clearcrew._runtime.order import Happening, Order, Signal, surroundings, watchers
 from clearcrew._values import Fault, Finding
 from clearcrew.errors import BudgetExceeded, RunFailed
 from clearcrew.journal._rows import Span
@@ -32,6 +33,8 @@ class Run:
         self.halt: Limit | None = None
         self.loop: asyncio.AbstractEventLoop | None = None
         self.is_open = True
+        if not (self.past and self.past.offline):
+            self.listeners += filter(None, (watcher() for watcher in (log_watcher, *watchers)))
         if self.past:
             self.past.restore(self.meter, self.calls)
         if order.verbose and not around.shows_progress:

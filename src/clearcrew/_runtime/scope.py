@@ -8,24 +8,28 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from clearcrew._runtime.budget import Budget, Limit, Meter, Tally
+from clearcrew._runtime.order import Content
 from clearcrew._runtime.run import Run
 from clearcrew._values import LAYERS, Fault, Finding, Json, Message, Result, digest
 from clearcrew.journal._resolve import ONCE
 from clearcrew.journal._rows import Attempt, Span
 
 T = TypeVar("T")
+_NO_CONTENT = Content("", (), "")
 
 
 class Scope:
     """Use it in a `with`, which puts its span on record with the way it ended."""
 
     __slots__ = (
+        "_content",
         "_is_final",
         "_keys",
         "_tries",
+        "checks",
         "deadline",
         "found_inside",
         "meters",
@@ -43,6 +47,8 @@ class Scope:
         self.deadline: tuple[float, Meter] | None = parent.deadline if parent else None
         self._keys: Counter[str] | None = None
         self._tries = 0
+        self._content = _NO_CONTENT
+        self.checks: Sequence[Callable[..., Any]] = parent.checks if parent else run.order.checks
         self.found_inside: tuple[Finding, ...] = ()  # for a step: what was found by calls and crews inside it
         above = parent.span if parent else None
         path: str = f"{above.path}/{key}" if above and above.path else key
@@ -102,26 +108,46 @@ class Scope:
             span.status = "ok"
         span.ms = (time.time() - span.started) * 1000
         self._save()
-        self.run.emit("end", span)
+        if self.run.listeners:
+            self.run.emit("end", span, self._redacted_content())
+
+    def _redacted_content(self) -> Content:
+        if not (redactor := self.run.recorder._redactor):
+            return self._content
+        request, messages, output = self._content
+        return Content(redactor.text(request), list(map(redactor.message, messages)), redactor.text(output))
 
     def _save(self) -> None:
         if not self._is_final:
             self.run.recorder.stage(self.span)
 
-    def asks(self, request: str) -> None:
+    def asks(self, request: str, messages: Sequence[Message] = ()) -> None:
+        if self.run.listeners:
+            self._content = Content(request, messages, "")
         if not self._is_final:
             self.span.request = self.run.recorder.text(request)
 
     def finish(self, text: str, data: Json = None) -> None:
+        if self.run.listeners:
+            self._content = self._content._replace(output=text)
         if not self._is_final:
             self.span.output = self.run.recorder.text(text)
             self.span.data = self.run.recorder.data(data)
 
     def note(
-        self, code: str, message: str, fix: str, *, degrades: bool = False, certain: bool = True
+        self,
+        code: str,
+        message: str,
+        fix: str,
+        *,
+        degrades: bool = False,
+        certain: bool = True,
+        layer: str | None = None,
     ) -> Finding:
         span = self.span
-        finding = Finding(LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain)
+        finding = Finding(
+            layer or LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain
+        )
         self.run.add(finding, degrades=degrades)
         span.layer = span.layer or finding.layer
         self._save()
@@ -197,7 +223,7 @@ class Scope:
         if run.past and (result := await run.past.recall(self, request, messages)):
             return result
         self.check_limits()
-        self.asks(request)
+        self.asks(request, messages)
         if messages:
             run.recorder.messages(span, messages, chain)
         if run.parent and (result := await run.parent.recall(self, request, messages)):
@@ -223,6 +249,7 @@ class Scope:
     def attempted(self, attempt: Attempt, status: str, error: str | None = None) -> None:
         attempt.status, attempt.error, attempt.ms = status, error, (time.time() - attempt.started) * 1000
         self.run.recorder.stage(attempt)
+        self.run.emit("attempt", self.span, attempt)
 
 
 inside: ContextVar[Scope | None] = ContextVar("clearcrew_scope", default=None)

@@ -53,6 +53,10 @@ class BaseTool(BaseModel):
             getattr(function, "__func__", function), inspect.ismethod(function)
         )
 
+    def _returns(self) -> Any:
+        function = self._function()
+        return _return_type(getattr(function, "__func__", function))
+
     def _spec(self) -> ToolSpec:
         try:
             parameters = {k: v for k, v in schema_of(self._arguments()).items() if k != "description"}
@@ -152,3 +156,12 @@ def _arguments_of(function: Callable[..., Any], is_method: bool) -> type[BaseMod
     return create_model(
         "Arguments", __config__=ConfigDict(extra="allow" if takes_any else "forbid"), **fields
     )
+
+
+@lru_cache(maxsize=1024)
+def _return_type(function: Callable[..., Any]) -> Any:
+    try:
+        declared = inspect.signature(function, eval_str=True).return_annotation
+    except NameError:
+        return Any
+    return Any if declared is inspect.Signature.empty else type(None) if declared is None else declared
