@@ -14,7 +14,8 @@ from clearcrew.testing import Answer, ScriptedModel, call_tool
 VIEWS = {
     "runs": "run_id name status started_at ms",
     "spans": "run_id span_id parent_id path kind agent task depth status layer reason started_at ms",
-    "model_calls": "run_id span_id agent task call attempt purpose model status input_tokens output_tokens cached_tokens usd ms",
+    "model_calls": "run_id span_id agent task call attempt purpose model status"
+    " input_tokens output_tokens cached_tokens usd ms",
     "seen": "run_id span_id agent task call position role content",
     "tool_calls": "run_id span_id agent task tool arguments result error ms",
     "findings": "run_id span_id layer code agent task message fix",
