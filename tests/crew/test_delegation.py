@@ -270,3 +270,22 @@ def test_research_example_gets_its_figure_from_code_that_ran(use_model, sql):
     assert "1500.0" in research["crew"].kickoff(research["inputs"]).raw
     assert "1820" in asked_of(model, "Coder")[0].last
     assert sql("SELECT trim(result, char(10)) FROM tool_calls WHERE tool = 'run_python'") == [("1500.0",)]
+
+
+def test_same_bad_call_again_and_again_is_a_loop():
+    model = ScriptedModel(
+        lambda asked: "no luck" if asked.body.get("tool_choice") == "none" else call_tool("nope")
+    )
+    result = solo(model, [tool("status")(lambda: "x")]).kickoff()
+    assert (codes(result)[-1], len(model.requests)) == ("loop", 4)
+
+
+def test_brief_that_names_an_unknown_result_gets_them_all():
+    manager = [
+        delegate("FINDER", "Find it."),
+        delegate("WRITER", "Write.", use_results=["the price"]),
+        "Done.",
+    ]
+    model = ScriptedModel({"FINDER": "It is 2,000.", "WRITER": "Text.", "manager": manager})
+    team(model, "FINDER", "WRITER").kickoff(QUESTION)
+    assert "It is 2,000." in asked_of(model, "WRITER")[0].last

@@ -15,6 +15,8 @@ from clearcrew._runtime.together import together
 from clearcrew._values import Finding, Message, ToolCall, ToolSpec, clip, listed
 from clearcrew.errors import SetupError
 
+_SAME_REFUSALS = 3
+
 
 class Use(NamedTuple):
     """One call by the model, and its place in the run."""
@@ -74,6 +76,7 @@ class Toolbox:
         self.specs = [action.spec for action in actions]
         self._actions = {action.spec.name: action for action in actions}
         self._refusals: dict[str, tuple[str, Finding]] = {}  # by tool, with the turn, until a later call runs
+        self._refused: Counter[tuple[str, str]] = Counter()
         if len(self._actions) < len(actions):
             name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
             raise SetupError(f"Two tools of one agent are both called {name!r}. Rename one.")
@@ -111,6 +114,9 @@ class Toolbox:
         return outcome
 
     def _refuse(self, use: Use, action: Action | None, refused: Refused) -> Outcome:
+        self._refused[use.call.name, use.call.arguments] += 1
+        if self._refused[use.call.name, use.call.arguments] >= _SAME_REFUSALS:
+            refused = Refused("loop", f"{refused.text} {words.REFUSED_AGAIN}", refused.fix)
         with use.scope.child(use.key, "tool", action.name if action else clip(use.call.name, 80)) as here:
             here.asks(use.call.arguments)
             here.span.status = "failed"

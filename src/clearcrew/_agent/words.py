@@ -17,6 +17,7 @@ IN_DOUBT = "Error: this call of {name} timed out before, and may still take effe
 REPEATED = "Error: {call} gave the same result {times} times, so it is not run again."
 DENIED = "A person denied this call, so it did not run. {reason}"
 EDITED = "A person changed the arguments to {arguments}. Result: "
+REFUSED_AGAIN = "This same call has been refused three times."
 NO_RESULT = "(empty)"
 USED_UP = "Error: {name} may be used only {times} times."
 

@@ -113,7 +113,7 @@ class Delegate(Action):
         remarks = [remark]
         role = self._role(given.get("coworker"), use, remarks)
         brief = _brief(given, use, remarks)
-        named = self._named_results(given.get("use_results") or [], brief, use)
+        named = self._named_results(given.get("use_results") or [], brief, remarks)
         material, agent = self._ledger.material, self._roster[role]
 
         async def work(here: Scope) -> str:
@@ -150,13 +150,12 @@ class Delegate(Action):
         remarks.append(f"took {given!r} to mean {fitting[0]!r}")
         return fitting[0]
 
-    def _named_results(self, given: Json, brief: str, use: Use) -> Mapping[str, str]:
+    def _named_results(self, given: Json, brief: str, remarks: list[str | None]) -> Mapping[str, str]:
         results = self._ledger.results
         names = [str(name) for name in given] if isinstance(given, list) else [str(given)]
-        if unknown := [name for name in names if name not in results]:
-            raise use.bad_arguments(
-                f"use_results names {listed(unknown)}, but the results so far are {listed(results)}"
-            )
+        if unknown := [name for name in names if name not in results]:  # too much is safer than too little
+            remarks.append(f"there is no result {listed(unknown)}, so it got all {len(results)} earlier ones")
+            return dict(results)
         mentioned = re.findall(r"\br\d+\b", brief)
         return {name: results[name] for name in [*names, *mentioned] if name in results}
 
