@@ -1,0 +1,95 @@
+"""Runs as OpenTelemetry traces, live or from the journal. Needs the `otel` extra."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from clearcrew._runtime.order import JournalLike, watchers
+from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.journal import Journal
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from opentelemetry.trace import TracerProvider
+
+    from clearcrew._runtime.order import Listener
+
+__all__ = ["export", "instrument", "instrument_from_environment", "uninstrument"]
+
+_installed: list[Callable[[], Listener]] = []
+
+
+def instrument(tracer_provider: TracerProvider | None = None, *, content: bool | None = None) -> None:
+    """Trace each run from now on, under the span that is current when it starts. Replaces an earlier call."""
+    with _extra():
+        from clearcrew.otel._live import watcher
+    watch = watcher(tracer_provider, _wants(content))
+    uninstrument()
+    _installed.append(watch)
+    watchers.append(watch)
+
+
+def uninstrument() -> None:
+    """Trace no new runs. Those under way are traced to their end."""
+    while _installed:
+        watchers.remove(_installed.pop())
+
+
+def instrument_from_environment() -> bool:
+    """Trace to the collector that the `OTEL_*` settings name, and say whether tracing is on.
+
+    Those settings may be meant for other programs, so one that cannot be followed only gives a warning.
+    """
+    if not _otlp_setting("ENDPOINT") or _is_on("OTEL_SDK_DISABLED"):
+        return False
+    if "otlp" not in (os.environ.get("OTEL_TRACES_EXPORTER") or "otlp").lower():
+        return False
+    try:
+        if _otlp_setting("PROTOCOL") == "grpc":
+            raise SetupError("Traces go over HTTP only. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.")
+        with _extra():
+            from clearcrew.otel._collector import background_provider
+        instrument(background_provider())
+    except (ValueError, OSError) as error:
+        warnings.warn(f"Runs are not traced. {error}", ClearCrewWarning, stacklevel=2)
+        return False
+    return True
+
+
+def export(
+    run: str, journal: JournalLike = None, *, endpoint: str | None = None, content: bool | None = None
+) -> str:
+    """Send a recorded run over OTLP/HTTP, and return its trace id. `endpoint` defaults to the `OTEL_*` one."""
+    if _is_on("OTEL_SDK_DISABLED"):
+        raise SetupError("OTEL_SDK_DISABLED is true, so nothing was sent. Unset it to export a run.")
+    with _extra():
+        from clearcrew.otel._past import send_run
+    record = (journal if isinstance(journal, Journal) else Journal(journal))._find(run)
+    return send_run(record, endpoint, _wants(content))
+
+
+def _wants(content: bool | None) -> bool:
+    if content is not None:
+        return content
+    return _is_on("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "span_only", "span_and_event")
+
+
+def _is_on(name: str, *also: str) -> bool:
+    return os.environ.get(name, "").strip().lower() in ("true", *also)
+
+
+def _otlp_setting(name: str) -> str | None:
+    return os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}")
+
+
+@contextmanager
+def _extra() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise SetupError('OpenTelemetry needs the otel extra. In a clone: pip install ".[otel]"') from error

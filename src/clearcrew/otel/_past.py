@@ -1,0 +1,96 @@
+"""Sending a recorded run, with the times and ids that the journal has for it."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import defaultdict
+
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from opentelemetry.trace import Tracer
+
+from clearcrew._runtime.order import Content
+from clearcrew._values import trace_id
+from clearcrew.errors import SetupError
+from clearcrew.journal._record import RunRecord
+from clearcrew.journal._rows import Span
+from clearcrew.otel._collector import Collector, resource
+from clearcrew.otel._conventions import Traced, end_of, tracer_of
+
+_BATCH_SPANS = 512
+_BATCH_CHARACTERS = 500_000  # collectors commonly refuse a request of more than a few megabytes
+
+
+class _RecordedIds(IdGenerator):
+    def __init__(self, run_id: str) -> None:
+        self.trace_id = trace_id(run_id)
+        self.next_span_id = ""
+
+    def generate_trace_id(self) -> int:
+        return int(self.trace_id, 16)
+
+    def generate_span_id(self) -> int:
+        return int(self.next_span_id, 16)
+
+
+class _Batches(SpanProcessor):
+    """Unlike the SDK's batch processor, it drops nothing and lets an error through."""
+
+    def __init__(self, collector: Collector) -> None:
+        self._collector = collector
+        self._spans: list[ReadableSpan] = []
+        self._characters = 0
+
+    def on_end(self, span: ReadableSpan) -> None:
+        self._spans.append(span)
+        self._characters += sum(len(str(value)) for value in (span.attributes or {}).values())
+        if len(self._spans) >= _BATCH_SPANS or self._characters >= _BATCH_CHARACTERS:
+            self.send()
+
+    def send(self) -> None:
+        spans, self._spans, self._characters = self._spans, [], 0
+        if spans:
+            self._collector.send(spans)
+
+
+def send_run(record: RunRecord, endpoint: str | None, content: bool) -> str:
+    if not record.spans:
+        raise SetupError(f"Run {record.run_id} has nothing on record to export.")
+    collector, ids = Collector(endpoint), _RecordedIds(record.run_id)
+    provider = TracerProvider(ALWAYS_ON, resource(), shutdown_on_exit=False, id_generator=ids)
+    provider.add_span_processor(batches := _Batches(collector))
+    try:
+        _retrace(record, tracer_of(provider), ids, content)
+        batches.send()
+    finally:
+        collector.hang_up()
+    return ids.trace_id
+
+
+def _retrace(record: RunRecord, tracer: Tracer, ids: _RecordedIds, content: bool) -> None:
+    findings = defaultdict(list)
+    for finding in record.findings:
+        findings[finding.span_id].append(finding)
+    last_seen = max(map(end_of, record.spans))
+    unfinished = "crashed" if record.status == "crashed" else "running"
+    top, contexts = Context(), dict[str | None, Context]()
+    for span in record.spans:  # a parent's row comes before its children's
+        ids.next_span_id = span.span_id
+        above = contexts.get(span.parent_id, top)
+        traced = Traced(tracer, above, record.run_id, span, content=content, at=span.started)
+        contexts[span.span_id] = traced.context
+        top = top or traced.context
+        ended = last_seen if span.ms is None else end_of(span)
+        for attempt in record.attempts_of[span.n]:
+            traced.attempted(attempt)
+        for finding in findings[span.span_id]:
+            traced.found(finding, ended)
+        final = dataclasses.replace(span, status=unfinished) if span.status == "running" else span
+        traced.end(final, _content(record, span) if content else None, ended)
+
+
+def _content(record: RunRecord, span: Span) -> Content:
+    messages = record.messages(span) if span.kind == "call" else ()
+    return Content(record.text(span.request), messages, record.text(span.output))

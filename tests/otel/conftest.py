@@ -1,0 +1,57 @@
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from clearcrew import otel
+
+
+class Receiver(ThreadingHTTPServer):
+    """An OTLP/HTTP collector. It answers only while `answering` is set."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.status, self.spans, self.requests, self.raw = 200, [], [], b""
+        self.asked, self.answering = threading.Event(), threading.Event()
+        self.answering.set()
+
+    def handle_error(self, *_):
+        """A client that gave up has closed its connection."""
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
+        server.raw += body
+        server.requests.append((self.path, self.headers))
+        for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+            server.spans += [span for scope in resource.scope_spans for span in scope.spans]
+        server.asked.set()
+        server.answering.wait()
+        self.send_response(server.status)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def untraced(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield
+    otel.uninstrument()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.answering.set()
+        server.shutdown()
