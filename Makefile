@@ -25,5 +25,5 @@ constraints: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[local,files,mcp,dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[local,files,mcp,otel,dev]"
 	touch $@

@@ -9,7 +9,7 @@ searches the web, and otherwise the folder beside this file. The coder needs bub
 import os
 from pathlib import Path
 
-from clearcrew import Agent, Crew, Process, Task
+from clearcrew import Agent, Crew, Journal, Process, Task, current
 from clearcrew.tools import FetchPage, RunPython, SearchFiles, WebSearch
 
 if any(map(os.getenv, ["SERPER_API_KEY", "TAVILY_API_KEY", "SEARXNG_URL"])):
@@ -31,6 +31,16 @@ coder = Agent(
 )
 writer = Agent(role="Writer", goal="Write up finished results", backstory="You add no figure of your own.")
 
+
+def worked_out_by_code(output):
+    """Models like to do sums in their heads. The journal knows whether any code ran."""
+    here = current()
+    query = "SELECT 1 FROM tool_calls WHERE run_id = ? AND tool = 'run_python' AND status = 'ok'"
+    if Journal(here.journal).sql(query, [here.run_id]):
+        return True, output
+    return False, "No code has run. Delegate the sums to the Coder, and give it the figures."
+
+
 crew = Crew(
     name="research team",
     agents=[researcher, coder, writer],
@@ -39,6 +49,7 @@ crew = Crew(
             name="answer",
             description="{question}\nHave the facts found, then the sums worked out, then the result written up.",
             expected_output="A short paragraph with the figures.",
+            guardrail=worked_out_by_code,
         )
     ],
     process=Process.hierarchical,

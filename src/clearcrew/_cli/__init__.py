@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clearcrew import __version__
-from clearcrew._cli import again, care, do, follow, look
+from clearcrew._cli import again, care, cost, do, export, follow, look, sql
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
@@ -38,7 +38,16 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*do.COMMANDS, *again.COMMANDS, *look.COMMANDS, *follow.COMMANDS, *care.COMMANDS],
+    commands=[
+        *do.COMMANDS,
+        *again.COMMANDS,
+        *look.COMMANDS,
+        *follow.COMMANDS,
+        *cost.COMMANDS,
+        *sql.COMMANDS,
+        *export.COMMANDS,
+        *care.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="clearcrew")

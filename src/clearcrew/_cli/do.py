@@ -71,6 +71,10 @@ def carry_out(
     from clearcrew._runtime.order import surrounded
     from clearcrew._runtime.progress import Progress
 
+    if any(name.startswith("OTEL_EXPORTER_OTLP") for name in os.environ):
+        from clearcrew.otel import instrument_from_environment
+
+        instrument_from_environment()
     limits = dataclasses.asdict(target.crew.budget)
     if unknown := budget.keys() - limits.keys():
         raise SetupError(f"--budget has no {min(unknown)!r}. It takes: {', '.join(limits)}.")

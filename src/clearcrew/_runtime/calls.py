@@ -152,13 +152,14 @@ async def _send(here: Scope, model: Model, request: Request, input_tokens: int) 
         reply = await model.send(body, request, wire)
     except BaseException as error:
         fault = error if isinstance(error, Fault) else Fault("interrupted", clip(repr(error)))
+        attempt.http_status = wire.status
         _settle(here, attempt, model, fault.tokens, None)
         here.attempted(attempt, fault.code, fault.message)
         raise
     finally:
-        attempt.http_status = wire.status
         said = strings_in((reply.text, reply.calls, reply.native)) if reply else ()
         attempt.reply = recorder.document(wire.body, said) if wire.body else None
+    attempt.http_status = wire.status
     attempt.repairs = "; ".join(reply.repairs) or None
     _settle(here, attempt, model, reply.tokens, Tokens(input_tokens, len(reply.message.shown) // 4))
     here.attempted(attempt, "ok")

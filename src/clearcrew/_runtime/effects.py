@@ -23,6 +23,7 @@ class Current:
     agent: str | None
     task: str | None
     idempotency_key: str
+    journal: str  # its location
 
 
 def current() -> Current:
@@ -30,10 +31,9 @@ def current() -> Current:
     scope = enclosing()
     if scope is None:
         raise SetupError("current() works only in a run: inside a tool, a Step, a callback or record().")
-    span = scope.span
-    return Current(
-        scope.run.id, span.span_id, span.agent, span.task, span.span_id + digest(span.path, scope.run.id)
-    )
+    run, span = scope.run, scope.span
+    key = span.span_id + digest(span.path, run.id)
+    return Current(run.id, span.span_id, span.agent, span.task, key, run.recorder.store.location)
 
 
 async def effect(

@@ -93,22 +93,28 @@ class Parent:
             raise SetupError(
                 f"Run {record.run_id} ran no task {task!r}, only {listed(tasks)}.{suggest(task, tasks)}"
             )
-        self._before = {
-            s.path: s for span in top if span.n < start.n for s in _with_descendants(record, span)
-        }
+        self._before = {s.n for span in top if span.n < start.n for s in _with_descendants(record, span)}
         self._effects: defaultdict[str, list[tuple[RunRecord, Span]]] = defaultdict(list)
         for ancestor in [] if repeat_effects else _lineage(record):
             for span in ancestor.spans:
                 if span.purpose == ONCE and not (
-                    ancestor is record and span.path in self._before and span.output
+                    ancestor is record and span.n in self._before and span.output
                 ):
                     self._effects[span.name].append((ancestor, span))
 
     async def recall(self, here: Scope, request: str, messages: Sequence[Message]) -> Result | None:
-        old = self._before.get(here.span.path)
-        if old and old.digest and old.output is not None and old.kind == here.span.kind:
+        old = self.record.by_path.get(here.span.path)
+        if (
+            old
+            and old.n in self._before
+            and old.digest
+            and old.output is not None
+            and old.kind == here.span.kind
+        ):
             return await self._reuse(self.record, old, here)
-        if here.span.purpose != ONCE or not (earlier := self._effects.get(here.span.name)):
+        redactor = here.run.recorder._redactor
+        name = redactor.text(here.span.name) if redactor else here.span.name  # as it was stored
+        if here.span.purpose != ONCE or not (earlier := self._effects.get(name)):
             return None
         for record, old in earlier:
             if old.output is not None and _same(record.text(old.request), request):

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 from typing import Any, Literal
 
 from clearcrew._runtime.budget import Limit, Meter
 from clearcrew._runtime.clock import Clock
 from clearcrew._runtime.logs import log_watcher
 from clearcrew._runtime.opening import open_record
-from clearcrew._runtime.order import Happening, Order, Signal, surroundings, watchers
+from clearcrew._runtime.order import Content, Happening, Order, Signal, surroundings, watchers
 from clearcrew._values import Fault, Finding
 from clearcrew.errors import BudgetExceeded, RunFailed
-from clearcrew.journal._rows import Span
+from clearcrew.journal._redact import Redactor
+from clearcrew.journal._rows import Attempt, Span
 
 
 class Run:
@@ -47,6 +49,8 @@ class Run:
         return "degraded" if self.degraded_by else "ok"
 
     def emit(self, what: Happening, span: Span, detail: Any = None) -> None:
+        if self.listeners and (redactor := self.recorder._redactor):
+            span, detail = _redacted(span, redactor), _redacted(detail, redactor)
         for listener in self.listeners:
             listener(Signal(what, self.id, span, detail))
 
@@ -83,3 +87,18 @@ class Run:
     def let_go(self) -> None:
         if not (self.past and self.past.offline):
             self.recorder.store.owner.runs.discard(self.recorder.row.run)
+
+
+def _redacted(value: Any, redactor: Redactor) -> Any:
+    """Listeners send things elsewhere, so they hear what the journal keeps. A streamed reply is the exception."""
+    if isinstance(value, Content):
+        messages = [redactor.message(message) for message in value.messages]
+        return Content(redactor.text(value.request), messages, redactor.text(value.output))
+    if isinstance(value, Finding):
+        texts = {
+            name: redactor.text(text)
+            for name in ("agent", "task", "message")
+            if (text := getattr(value, name))
+        }
+        return replace(value, **texts)  # type: ignore[arg-type]
+    return redactor.row(value) if isinstance(value, Span | Attempt) else value

@@ -108,14 +108,7 @@ class Scope:
             span.status = "ok"
         span.ms = (time.time() - span.started) * 1000
         self._save()
-        if self.run.listeners:
-            self.run.emit("end", span, self._redacted_content())
-
-    def _redacted_content(self) -> Content:
-        if not (redactor := self.run.recorder._redactor):
-            return self._content
-        request, messages, output = self._content
-        return Content(redactor.text(request), list(map(redactor.message, messages)), redactor.text(output))
+        self.run.emit("end", span, self._content)
 
     def _save(self) -> None:
         if not self._is_final:
