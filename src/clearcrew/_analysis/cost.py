@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clearcrew._analysis.tree import known_sum
+from clearcrew._values import Message
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Attempt, Span
 
@@ -112,10 +113,7 @@ class _Prompts:
         sizes, new = self._sizes[call.conversation], 0
         for message in self._record.messages(call, len(sizes) - 1):
             sizes.append(sizes[-1].copy())
-            plain = {"system": "instructions", "user": "input"}.get(message.role, "history")
-            for kind, text in [(part.kind, part.text) for part in message.parts] or [
-                (plain, message.content)
-            ]:
+            for kind, text in _stretches(message, call):
                 sizes[-1][kind] += len(text)
                 new += self._unsent(text)
         if call.request not in self._schemas:
@@ -129,6 +127,13 @@ class _Prompts:
             return 0
         self._sent.add(text)
         return len(text)
+
+
+def _stretches(message: Message, call: Span) -> list[tuple[str, str]]:
+    if message.parts:
+        return [(part.kind, part.text) for part in message.parts]
+    kinds = {"system": "instructions", "user": "input"} if call.purpose == "direct" else {}
+    return [(kinds.get(message.role, "history"), message.content)]
 
 
 @dataclass(slots=True)
