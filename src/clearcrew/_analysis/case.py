@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from clearcrew._agent import words
 from clearcrew._analysis.flow import Graph
-from clearcrew._matching import strings
 from clearcrew._values import LAYERS, Finding
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
 
 _ENTRY = re.compile(r"- (.+?): (.*?)(?: \(tools: (.*)\))?")
-_TOOLS = re.compile(r"^tools: \[(.*)\]$", re.MULTILINE)
+_TOOLS = re.compile(r"^tools: (.*)$", re.MULTILINE)
 
 
 class Coworker(NamedTuple):
@@ -28,7 +27,6 @@ class Coworker(NamedTuple):
 class Case:
     def __init__(self, record: RunRecord) -> None:
         self.record = record
-        self._rosters: dict[str, list[Coworker]] = {}
 
     @cached_property
     def graph(self) -> Graph:
@@ -68,25 +66,20 @@ class Case:
         calls = self.under(span, "call")[:1]
         return "\n".join(m.content for call in calls for m in self.record.messages(call) if m.role == "user")
 
-    def tools(self, call: Span) -> list[str]:
-        """The names of the tools that a call offered."""
-        return re.findall(r"[\w.-]+", "".join(_TOOLS.findall(self.record.text(call.request))))
+    def tools(self, span: Span) -> dict[str, str]:
+        """The tools that an agent was offered, each with its description."""
+        calls = self.under(span, "call")
+        listing = _TOOLS.search(self.record.text(calls[0].request)) if calls else None
+        try:
+            return {name: description for name, description, _ in json.loads(listing[1])} if listing else {}
+        except ValueError:  # a redact hook has rewritten it
+            return {}
 
     def roster(self, delegator: Span) -> list[Coworker]:
         """The coworkers that its `delegate` tool offered."""
-        if delegator.span_id not in self._rosters:
-            self._rosters[delegator.span_id] = list(self._offered(delegator))
-        return self._rosters[delegator.span_id]
-
-    def _offered(self, delegator: Span) -> Iterator[Coworker]:
-        attempts = [a for call in self.under(delegator, "call") for a in self.record.attempts_of[call.n]]
-        for _, text in strings(self.record.request(attempts[0]) if attempts else ""):
-            if listing := text.partition(words.DELEGATE)[2]:
-                for line in listing.splitlines()[1:]:
-                    if not (entry := _ENTRY.fullmatch(line)):
-                        break
-                    yield Coworker(entry[1], entry[2], tuple(entry[3].split(", ")) if entry[3] else ())
-                return
+        listing = self.tools(delegator).get("delegate", "").partition(words.DELEGATE)[2]
+        entries = filter(None, map(_ENTRY.fullmatch, listing.splitlines()))
+        return [Coworker(e[1], e[2], tuple(e[3].split(", ")) if e[3] else ()) for e in entries]
 
 
 def suspicion(span: Span, code: str, message: str, fix: str) -> Finding:

@@ -116,12 +116,10 @@ def _with_holder(case: Case, finding: Finding) -> Finding:
 
 
 def _holders(case: Case, tool: str) -> list[str]:
-    record = case.record
-    first_calls = {call.parent_id: call for call in reversed(record.calls)}.values()
-    holders = [c.agent for c in first_calls if c.agent and tool in case.tools(c)]
-    askers = [record.by_id[c.parent_id] for c in first_calls if c.parent_id and "delegate" in case.tools(c)]
-    holders += [c.role for asker in askers for c in case.roster(asker) if tool in c.tools]
-    return sorted(set(holders))
+    agents = [span for span in case.record.spans if span.kind in ("task", "delegation", "decision")]
+    at_work = {span.agent for span in agents if span.agent and tool in case.tools(span)}
+    on_call = {coworker.role for span in agents for coworker in case.roster(span) if tool in coworker.tools}
+    return sorted(at_work | on_call)
 
 
 def _outcome(case: Case, origin: Finding, span: Span) -> str | None:
@@ -151,7 +149,10 @@ def _link(span: Span) -> dict[str, Any]:
 
 def _evidence(case: Case, span: Span) -> str:
     record = case.record
-    asked = {"tool": record.text(span.request), "delegation": span.kind == "delegation" and case.brief(span)}
+    asked = {
+        "tool": record.text(span.request),
+        "delegation": case.brief(span) if span.kind == "delegation" else "",
+    }
     errors = [attempt.error for attempt in record.attempts_of[span.n] if attempt.error]
     lines = {
         "asked": asked.get(span.kind),

@@ -65,7 +65,7 @@ def unread_task(case: Case) -> Iterator[Finding]:
         if crew.kind not in ("run", "crew") or crew.output is None or case.under(crew, "decision"):
             continue
         # The journal does not say which outputs a `when` read, so any before it may have been.
-        asked = max((span.n for span in case.under(crew, "code")), default=-1)
+        asked = max((s.n for s in case.under(crew, "code") if s.name.startswith("when of ")), default=-1)
         for span in [task for task in case.under(crew, "task") if task.status == "ok"][:-1]:
             has_effect = any(inner.kind in ("tool", "code", "approval") for inner in case.within(span))
             is_answer = span.output == crew.output

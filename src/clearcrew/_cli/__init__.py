@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clearcrew import __version__
-from clearcrew._cli import again, care, cost, do, export, follow, look, sql
+from clearcrew._cli import again, care, cost, do, doctor, export, follow, look, sql
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
@@ -43,6 +43,7 @@ class _Commands(click.Group):
         *again.COMMANDS,
         *look.COMMANDS,
         *follow.COMMANDS,
+        *doctor.COMMANDS,
         *cost.COMMANDS,
         *sql.COMMANDS,
         *export.COMMANDS,
