@@ -65,7 +65,7 @@ def _one(report: dict[str, Any]) -> Iterator[Text]:
         yield text("\nWhat broke first" if origin["certain"] else "\nSuspected", "bold")
         yield _finding(origin)
         yield from (text(f"    {line}", "dim") for line in report["evidence"].splitlines())
-        yield text("  " + " → ".join(f"{link['kind']} {clip(link['name'], 40)}" for link in report["chain"]))
+        yield text("  " + " → ".join(map(_link, report["chain"])))
         if report["outcome"]:
             yield text(f"  {_OUTCOMES[report['outcome']]}")
         if origin["fix"]:
@@ -78,6 +78,11 @@ def _one(report: dict[str, Any]) -> Iterator[Text]:
             yield from map(_finding, others[:_MOST_FINDINGS])
             if len(others) > _MOST_FINDINGS:
                 yield text(f"  and {len(others) - _MOST_FINDINGS:,} more (--json has them all)", "dim")
+
+
+def _link(link: dict[str, Any]) -> str:
+    name = clip(link["name"], 40)
+    return name if link["kind"] == "merge" else f"{link['kind']} {name}"
 
 
 def _many(report: dict[str, Any]) -> Iterator[Text]:
