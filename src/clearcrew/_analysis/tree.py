@@ -26,7 +26,7 @@ def tree(record: RunRecord) -> dict[str, Any]:
     findings = defaultdict(list)
     for finding in record.findings:
         findings[finding.span_id].append(finding)
-    [root] = record.children[None]
+    [root] = record.snapshot().children[None]
     head = {"run_id": record.run_id, "status": record.status, "ms": record.row.ms, "error": record.row.error}
     return _branch(record, root, findings, record.status) | head | {"output": record.output}
 

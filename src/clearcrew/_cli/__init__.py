@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clearcrew import __version__
-from clearcrew._cli import again, care, cost, do, doctor, export, follow, look, sql
+from clearcrew._cli import again, care, cost, do, doctor, export, follow, look, sql, view
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
@@ -42,6 +42,7 @@ class _Commands(click.Group):
         *do.COMMANDS,
         *again.COMMANDS,
         *look.COMMANDS,
+        *view.COMMANDS,
         *follow.COMMANDS,
         *doctor.COMMANDS,
         *cost.COMMANDS,

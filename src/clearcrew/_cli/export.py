@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
-from clearcrew._cli.common import journal_option
+from clearcrew._cli.common import journal_option, tell
+from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 
 
@@ -18,12 +21,26 @@ from clearcrew.journal import Journal
     help="Send it to an OpenTelemetry collector. Default: OTEL_EXPORTER_OTLP_ENDPOINT, or localhost:4318.",
 )
 @click.option("--content/--no-content", default=None, help="With --otlp: also prompts, replies and results.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write the viewer's page as one file. It holds every prompt and reply.",
+)
 @journal_option
-def export(run: str, otlp: str | None, content: bool | None, journal: Journal) -> None:
-    """Export a run to another tool."""
-    outputs = {"--otlp [URL]": otlp}
+def export(run: str, otlp: str | None, content: bool | None, html: Path | None, journal: Journal) -> None:
+    """Export a run as a web page, or to an OpenTelemetry collector."""
+    outputs = {"--html FILE": html, "--otlp [URL]": otlp}
     if all(chosen is None for chosen in outputs.values()):
         raise click.UsageError(f"Say where the run should go: {' or '.join(outputs)}.")
+    if html:
+        from clearcrew._viewer.export import export_html
+
+        try:
+            html.write_text(export_html(journal._find(run)), encoding="utf-8", newline="\n")
+        except OSError as error:
+            raise SetupError(f"Cannot write {html}: {error.strerror}.") from None
+        tell(f"Wrote {html}. It holds the run's inputs, prompts and replies: read it before you share it.")
     if otlp is not None:
         from clearcrew import otel
 

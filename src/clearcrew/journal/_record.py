@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from clearcrew._values import Finding, Json, Message, Part, Role, digest
+from clearcrew.errors import SetupError
 from clearcrew.journal._commit import COLUMNS
 from clearcrew.journal._fold import unfold
 from clearcrew.journal._rows import TABLES, Attempt, FindingRow, MessageRow, Row, RunRow, Span
@@ -90,6 +91,13 @@ class RunRecord:
             for f in select(self.store, FindingRow, "WHERE run = ? ORDER BY n", self.row.run)
         ]
 
+    def snapshot(self) -> Self:
+        """Load a running run's rows in an order in which each refers only to rows that are loaded too."""
+        _ = self.findings, self.attempts, self.spans
+        if not self.spans:
+            raise SetupError(f"Run {self.run_id} has not recorded anything yet.")
+        return self
+
     @property
     def calls(self) -> list[Span]:
         return [span for span in self.spans if span.kind == "call"]
@@ -130,10 +138,18 @@ class RunRecord:
     def data(self, span: Span) -> Json:
         return None if span.data is None else json.loads(self.document(span.data))
 
-    def messages(self, call: Span, start: int = 0) -> list[Message]:
+    def messages(self, call: Span, start: int = 0, end: int | None = None) -> list[Message]:
         """What a call was sent, from position `start`, each message with its parts."""
         where = "WHERE run = ? AND conversation = ? AND position >= ? AND position < ? ORDER BY position"
-        rows = select(self.store, MessageRow, where, self.row.run, call.conversation, start, call.length)
+        rows = select(
+            self.store,
+            MessageRow,
+            where,
+            self.row.run,
+            call.conversation,
+            start,
+            min(end or 2**31, call.length or 0),
+        )
         return [_message(row, self._shown(row)) for row in rows]
 
     def _shown(self, row: MessageRow) -> str:
