@@ -1,0 +1,50 @@
+"""CrewAI's names that have no class of their own here."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from clearcrew import Agent as BaseAgent
+from clearcrew import CrewOutput as LiteAgentOutput
+from clearcrew.errors import ClearCrewWarning
+
+__all__ = [
+    "BaseAgent",
+    "EntityMemory",
+    "LTMSQLiteStorage",
+    "LiteAgentOutput",
+    "LongTermMemory",
+    "RAGStorage",
+    "ShortTermMemory",
+]
+
+
+class _OlderMemory:
+    def __init__(self, *settings: Any, **named: Any) -> None:
+        warnings.warn(
+            f"{type(self).__name__} and its settings are not used: a crew that is given one gets memory=True. "
+            "To choose a scope, use clearcrew.knowledge.Memory.",
+            ClearCrewWarning,
+            stacklevel=2,
+        )
+
+
+class LongTermMemory(_OlderMemory):
+    """Stands for `memory=True`."""
+
+
+class ShortTermMemory(_OlderMemory):
+    """Stands for `memory=True`."""
+
+
+class EntityMemory(_OlderMemory):
+    """Stands for `memory=True`."""
+
+
+class RAGStorage(_OlderMemory):
+    """Accepted, and not used."""
+
+
+class LTMSQLiteStorage(_OlderMemory):
+    """Accepted, and not used."""
