@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from clearcrew._crew.check import Check
     from clearcrew._crew.crew import Crew, Process
     from clearcrew._crew.outputs import CrewOutput, TaskOutput
-    from clearcrew._crew.task import Step, Task
+    from clearcrew._crew.task import ConditionalTask, Step, Task
     from clearcrew._runtime.budget import Budget
     from clearcrew._runtime.checks import Span
     from clearcrew._runtime.effects import current
@@ -29,6 +29,7 @@ __all__ = [
     "BaseTool",
     "Budget",
     "Check",
+    "ConditionalTask",
     "Crew",
     "CrewOutput",
     "Event",
@@ -54,7 +55,7 @@ __getattr__ = lazily(
         "_crew.crew": "Crew Process",
         "_crew.outputs": "CrewOutput TaskOutput",
         "_crew.check": "Check",
-        "_crew.task": "Step Task",
+        "_crew.task": "ConditionalTask Step Task",
         "_runtime.record": "record",
         "files": "read_file",
         "_runtime.budget": "Budget",

@@ -94,7 +94,9 @@ def test_manager_who_is_never_satisfied_is_stopped():
 
 
 def test_repeated_brief_is_not_paid_for_twice_and_then_ends_the_run():
-    model = ScriptedModel({"WRITER": "A draft.", "manager": delegate("WRITER", "Write.")})
+    model = ScriptedModel(
+        {"WRITER": "A draft.", "manager": delegate("WRITER", "Write.", use_results=["made up"])}
+    )
     with pytest.raises(BudgetExceeded, match="same brief") as stopped:
         team(model, "WRITER").kickoff(QUESTION)
     assert (codes(stopped.value), len(asked_of(model, "WRITER"))) == (["loop"], 1)

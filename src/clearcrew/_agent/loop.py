@@ -13,6 +13,7 @@ from clearcrew._agent.prompt import say, trimmed
 from clearcrew._agent.toolbox import Toolbox
 from clearcrew._agent.typed import Rejected
 from clearcrew._runtime.calls import Called, Route, call_model, check_stop
+from clearcrew._runtime.hooks import HOOKS, before_model, model_context, run_hooks
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Fault, Json, Message, Part, Reply, Request, clip
 
@@ -83,11 +84,19 @@ class Conversation:
                 return value
 
     async def _take_turn(self, scope: Scope, key: str, must_answer: bool, is_correction: bool) -> Called:
+        if HOOKS["before model"]:
+            self.messages = await before_model(self.messages, scope)
         request = Request(tuple(self.messages), self.toolbox.specs, self.schema, must_answer)
         called = await call_model(
             scope, key, self.route, request, "correction" if is_correction else self.purpose
         )
         check_stop(called, whole=self.schema is not None)
+        if HOOKS["after model"] and not called.reply.calls:
+            context = model_context(self.messages, scope, called.reply.text)
+            await run_hooks("after model", context, scope)
+            if context.response != called.reply.text:
+                called.scope.remark("a hook replaced the reply")
+                called = called._replace(reply=Reply(context.response or ""))
         if called.reply.calls or called.reply.text.strip():  # providers refuse an empty turn in the history
             self.messages.append(called.reply.message)
         return called

@@ -16,6 +16,7 @@ from clearcrew._agent.toolbox import Action, Outcome, Refused, Use
 from clearcrew._json import problems
 from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.effects import described, effect
+from clearcrew._runtime.hooks import HOOKS, ToolCallHookContext, run_hooks
 from clearcrew._runtime.people import ask_person
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
@@ -47,6 +48,23 @@ class ToolUse(Action):
         self._failures: list[_Failure] = []
 
     async def run(self, use: Use) -> Outcome:
+        if not HOOKS["before tool"] and not HOOKS["after tool"]:
+            return await self._run(use)
+        given, scope = use.arguments()[0], use.scope
+        context = ToolCallHookContext(
+            tool_name=self.spec.name, tool_input=given, tool=self.tool, **scope.definitions
+        )
+        if not await run_hooks("before tool", context, scope):
+            with scope.child(use.key, "tool", self.name) as here:
+                here.span.status, here.span.reason = "skipped", "a hook blocked it"
+                here.finish("")
+            return Outcome(words.BLOCKED)
+        outcome = await self._run(use._replace(call=use.call._replace(arguments=dumps(context.tool_input))))
+        context.tool_result = outcome.text
+        await run_hooks("after tool", context, scope)
+        return outcome._replace(text=context.tool_result)
+
+    async def _run(self, use: Use) -> Outcome:
         given, remark = use.arguments()
         arguments, same = self._validated(given, use), json.dumps(given, sort_keys=True)
         self._admit(same)

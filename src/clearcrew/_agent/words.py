@@ -18,6 +18,7 @@ REPEATED = "Error: {call} gave the same result {times} times, so it is not run a
 DENIED = "A person denied this call, so it did not run. {reason}"
 EDITED = "A person changed the arguments to {arguments}. Result: "
 REFUSED_AGAIN = "This same call has been refused three times."
+BLOCKED = "This call is not allowed, so it did not run."
 NO_RESULT = "(empty)"
 USED_UP = "Error: {name} may be used only {times} times."
 
@@ -52,3 +53,7 @@ ONLY_THESE = "Reply again, for these items only."
 
 SO_FAR = "You have already made these tool calls. Do not repeat any that changes something."
 CUT = " [the rest was cut]"
+
+PLAN_TASKS = "Write a short, numbered plan for each of these tasks."
+PLAN_FIRST = "\n\nDo not do this yet. Write a short, numbered plan for it."
+WITH_TOOLS = " You will have the tools {tools}."

@@ -59,7 +59,7 @@ def word_diff(old: str, new: str) -> list[tuple[str, str]]:
     """Stretches marked same, gone or come. Long ones are shortened."""
     start = max(old.rfind(" ", 0, shared_prefix(old, new)), 0)
     a, b = (re.findall(r"\s*\S+|\s+", text[start:]) for text in (old, new))
-    stretches = [("same", old[:start])]
+    stretches = [("same", "… " * (start > _AROUND) + old[max(start - _AROUND, 0) : start])]
     for change, i, j, k, m in difflib.SequenceMatcher(None, a[:_MOST_WORDS], b[:_MOST_WORDS]).get_opcodes():
         gone, come = "".join(a[i:j]), "".join(b[k:m])
         stretches += [("same", gone)] if change == "equal" else [("gone", gone), ("come", come)]

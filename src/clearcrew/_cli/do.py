@@ -60,7 +60,7 @@ def run(target: str, inputs: tuple[str, ...], run_id: str | None, **options: Any
 
 def carry_out(
     target: Target,
-    kickoff: Callable[[], CrewOutput],
+    kickoff: Callable[[], Any],
     *,
     budget: dict[str, Any],
     journal: str | None,
@@ -88,12 +88,27 @@ def carry_out(
     )
     try:
         with around, contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
-            result = kickoff()
+            result = _as_output(kickoff(), target.crew)
     except (RunFailed, RunPaused) as stop:
         if as_json:
             print_json(_stopped(stop))
         raise
     _report(result, as_json, quiet)
+
+
+def _as_output(value: Any, ran: Any) -> CrewOutput:
+    """A flow gives whatever its last method returned, and keeps its status and usage to itself."""
+    from clearcrew._crew.crew import Crew
+    from clearcrew._crew.outputs import CrewOutput
+
+    if isinstance(ran, Crew):
+        return value  # type: ignore[no-any-return]
+    return CrewOutput(
+        raw="" if value is None else str(value),
+        run_id=ran.run_id,
+        status=ran.status,
+        token_usage=ran.token_usage,
+    )
 
 
 def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
@@ -150,6 +165,8 @@ def check(target: str, inputs: tuple[str, ...], mermaid: bool, as_json: bool) ->
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ClearCrewWarning)  # the report has them
         crew, defaults, _ = load(target)
+    if not hasattr(crew, "check"):
+        raise SetupError(f"{target} is a flow. Check each of its crews, or draw it with its plot().")
     report = crew.check(defaults | given or None)
     if as_json:
         print_json(report.to_dict())

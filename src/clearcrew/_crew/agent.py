@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
@@ -19,6 +19,17 @@ from clearcrew.tools._base import BaseTool, as_tool
 Tools = Annotated[
     list[Annotated[BaseTool, BeforeValidator(as_tool)]], BeforeValidator(lambda tools: tools or [])
 ]
+
+
+def _as_llm(llm: Any) -> Any:
+    if llm is None or isinstance(llm, str | BaseLLM):
+        return llm
+    from clearcrew._agent.foreign import as_llm
+
+    return as_llm(llm)
+
+
+Llm = Annotated[Any, AfterValidator(_as_llm)]
 
 
 def _as_server(server: Any) -> Any:
@@ -37,18 +48,31 @@ class Agent(Definition):
     _unsupported: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
         "function_calling_llm": "The agent's own llm calls its tools.",
-        "memory": "Pass what the agent should know as an input.",
-        "reasoning": "Add a planning task, or use a model that reasons.",
+        "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
+        "max_reasoning_attempts": "reasoning=True plans once.",
+        "multimodal": "Any agent gets the images that its task reads.",
+        "inject_date": "Pass the date as an input, so that the run can be replayed.",
+        **dict.fromkeys(
+            ["system_template", "prompt_template", "response_template"], "Put the words in the backstory."
+        ),
+        **dict.fromkeys(["guardrail", "guardrail_max_retries"], "Put the guardrail on the task."),
+        "max_tokens": "Use LLM(max_tokens=).",
     }
 
     role: str
     goal: str
     backstory: str
-    llm: BaseLLM | str | None = None
+    llm: Llm = None
     tools: Tools = Field(default_factory=list)
     allow_delegation: bool = False
     delegates_to: list[Agent | str] | None = Field(default=None, repr=False)
     mcps: list[Annotated[Any, AfterValidator(_as_server)]] = Field(default_factory=list)
+    allow_code_execution: bool = False
+    code_execution_mode: Literal["safe", "unsafe"] = "safe"
+    reasoning: bool = False
+    memory: Any = False
+    knowledge: Any = None
+    knowledge_sources: Any = None
     max_iter: int = Field(default=25, ge=1)
     max_retry_limit: int | None = Field(default=None, ge=0)
     max_rpm: int | None = Field(default=None, ge=1)
@@ -56,6 +80,12 @@ class Agent(Definition):
     max_execution_time: float | None = Field(default=None, gt=0)
     step_callback: Callable[..., Any] | None = None
     verbose: bool | int = False
+
+    def model_post_init(self, _: Any) -> None:
+        if self.allow_code_execution and not any(tool.name == "run_python" for tool in self.tools):
+            from clearcrew.tools import RunPython
+
+            self.tools.append(RunPython(unsafe=self.code_execution_mode == "unsafe"))
 
     def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
         """This agent as a tool for another. Calling it is a delegation."""

@@ -15,6 +15,7 @@ from clearcrew._agent.prompt import say
 from clearcrew._agent.typed import ASKED_AGAIN, Rejected, read_value
 from clearcrew._crew.brief import batch_schema, instructions, item_block, material
 from clearcrew._crew.coworkers import converse, material_of
+from clearcrew._crew.forethought import forethought
 from clearcrew._crew.inputs import as_text
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
@@ -45,6 +46,10 @@ class Batches:
         self.preamble += [say(words.NOTE.format(note=note))] if node.name in job.outputs else []
 
     async def run(self, scope: Scope) -> TaskOutput:
+        agent = self.job.staff.agent_for(self.task)
+        if self.items:
+            empty = converse(self.job.staff, agent, self.task, self.seen)
+            self.preamble += await forethought(self.job.staff, agent, empty, self.preamble, scope)
         ids = [n for n, item in enumerate(self.items) if item is not None]  # None failed in an earlier task
         size, done = self.task.batch_size, 0
 

@@ -215,11 +215,9 @@ def _notes(job: Job, given: Mapping[str, Any] | None) -> Iterator[str]:
     if given is None and job.inputs:
         yield "no inputs were given, so their sizes are not counted, and any of them might be long."
     for node in job.plan.nodes:
-        may_be_skipped = node.work.when or (
-            job.is_managed and not node.work.required and len(job.plan.nodes) > 1
-        )
+        may_be_skipped = node.when or (job.is_managed and not node.work.required and len(job.plan.nodes) > 1)
         if may_be_skipped and (
             effect := "output_file" if node.work.output_file else node.work.callback and "callback"
         ):
-            fix = "" if node.work.when else " Set required=True if it must run."
+            fix = "" if node.when else " Set required=True if it must run."
             yield f"{node.name!r} has {'an' if effect[0] == 'o' else 'a'} {effect}, but may be skipped.{fix}"

@@ -53,12 +53,12 @@ async def notify(
 
 async def applies(job: Job, node: Node, scope: Scope) -> bool:
     """Whether a task's `when` holds. If it does not, the task is skipped."""
-    if node.work.when is None:
+    if node.when is None:
         return True
     asked = asked_with(node.condition, job)  # it is asked again only if what it reads has changed
     if job.conditions.get(node.name) != asked:
         key = scope.key_for(f"when:{node.name}") if node.name in job.conditions else f"when:{node.name}"
-        holds = bound(node.work.when, node.condition, job)
+        holds = bound(node.when, node.condition, job)
 
         async def as_bool() -> bool:
             return bool(await call_user(holds))

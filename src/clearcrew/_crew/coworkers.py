@@ -16,6 +16,7 @@ from clearcrew._crew import inputs
 from clearcrew._crew.agent import Agent
 from clearcrew._crew.code import notify
 from clearcrew._crew.delegation import Ledger, Material
+from clearcrew._crew.forethought import forethought
 from clearcrew._crew.outputs import Turn
 from clearcrew._crew.staff import Staff
 from clearcrew._crew.task import Step, Task
@@ -118,11 +119,12 @@ class Delegate(Action):
 
         async def work(here: Scope) -> str:
             hold_to_time(agent, here)
+            here.definitions = here.definitions | {"agent": agent}
             conversation = converse(self._staff, agent, None, material._replace(outputs=named))
             results = [part for name, text in named.items() for part in output_block(name, text)]
-            conversation.tell(
-                say(brief + words.MAY_DECLINE), *material.inputs, *results, images=material.images
-            )
+            prompt = [say(brief), *material.inputs, *results]
+            prompt += await forethought(self._staff, agent, conversation, prompt, here)
+            conversation.tell(prompt[0], say(words.MAY_DECLINE), *prompt[1:], images=material.images)
             text = await here.in_time(conversation.answer(here, as_text))
             if declined := _DECLINED.match(text):
                 fix = "Give the team a member for such work, or sharpen the coworkers' goals."

@@ -7,11 +7,10 @@ import os
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, InstanceOf
+from pydantic import Field, InstanceOf, model_validator
 
-from clearcrew._agent.llm import BaseLLM
 from clearcrew._agent.prompt import unfilled
-from clearcrew._crew.agent import Agent
+from clearcrew._crew.agent import Agent, Llm
 from clearcrew._crew.check import Check, check, wanted
 from clearcrew._crew.definition import Definition
 from clearcrew._crew.kickoff import Kickoff
@@ -32,6 +31,8 @@ from clearcrew.tools import BaseTool
 
 Given = Mapping[str, Any] | None
 
+_OLDER_MEMORY = "long_term_memory", "short_term_memory", "entity_memory", "external_memory"
+
 
 class Process(enum.StrEnum):
     sequential = "sequential"
@@ -43,22 +44,40 @@ class Crew(Definition):
 
     _unsupported: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
-        "memory": "Pass what the crew should know as an input.",
-        "planning": "Add a planning task.",
+        **dict.fromkeys(_OLDER_MEMORY, "It turns on memory=True, which is one store beside the journal."),
+        "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
+        "function_calling_llm": "Each agent's own llm calls its tools.",
+        "output_log_file": "Every run is in the journal: see `clearcrew show last`.",
+        "share_crew": "Nothing is ever sent to anyone.",
+        "stream": "Use `async for event in crew.stream(inputs)`.",
+        "chat_llm": "There is no chat command.",
+        "full_output": "The result always has every task's output.",
         "tracing": "Every run is in the journal: see `clearcrew show last`.",
     }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _older_memory(cls, given: Any) -> Any:
+        return (
+            given | {"memory": given.get("memory") or True} if any(map(given.get, _OLDER_MEMORY)) else given
+        )
 
     name: str | None = None
     agents: list[Agent] = Field(default_factory=list)
     tasks: list[InstanceOf[Work]] = Field(default_factory=list)
     process: Process = Process.sequential
-    manager_llm: BaseLLM | str | None = None
+    manager_llm: Llm = None
     manager_agent: Agent | None = None
     router: Callable[..., Any] | None = None
     merge: Literal["model", "sections"] | Callable[..., Any] = "model"
     review: bool = False
     budget: Budget = Field(default_factory=Budget)
     max_rpm: int | None = Field(default=None, ge=1)
+    planning: bool = False
+    planning_llm: Llm = None
+    memory: Any = False
+    knowledge: Any = None
+    knowledge_sources: Any = None
     watch: list[str] = Field(default_factory=list)
     checks: list[Callable[..., Any]] = Field(default_factory=list)
     strict: bool = False
@@ -121,6 +140,16 @@ class Crew(Definition):
     def check(self, inputs: Given = None) -> Check:
         """Who will see what, and what it should cost. No call is made. Print the result, or read its fields."""
         return check(self, inputs)
+
+    def reset_memories(self, command_type: str = "all") -> None:
+        from clearcrew._crew.recall import reset
+
+        reset(self)
+
+    def train(self, *_: Any, **__: Any) -> None:
+        raise SetupError(
+            "There is no training. Put what was learnt in the backstories, or use human_input=True."
+        )
 
     def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
         """This crew as a tool for an agent of another. Its arguments are the crew's inputs."""

@@ -44,6 +44,10 @@ class Definition(BaseModel):
             f"{kind} has no keyword {name!r}, so it is ignored.{suggest(str(name), type(self).model_fields)}"
         )
 
+    def _located(self, error: SetupError) -> SetupError:
+        """With the file and line, if it was defined in a project's configuration."""
+        return SetupError(f"{error}\n  {self.__dict__['_where']}") if "_where" in self.__dict__ else error
+
     # Two tasks with the same words are still two tasks.
     def __eq__(self, other: object) -> bool:
         return self is other

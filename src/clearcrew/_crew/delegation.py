@@ -61,7 +61,7 @@ class Ledger:
     ) -> Outcome:
         """`request` is the journal's account: the `brief`, and the `inputs` and `context` that go with it."""
         brief = request["brief"]
-        same = coworker, plain(dumps([brief, request["context"]]))
+        same = coworker, plain(dumps([brief, use.arguments()[0].get("use_results")]))
         self._asked[same] += 1
         self._begun += 1  # before any await, so it follows the order of the calls and not of their ends
         label, earlier = f"r{self._begun}", self._answered.get(same)

@@ -31,6 +31,7 @@ class Job:
         self.conversations: dict[str, Conversation] = {}
         self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
         self.scopes: dict[str, Scope] = {}
+        self.plans: dict[str, str] = {}
         self.staff = Staff(crew, inputs)
 
     def items_for(self, node: Node) -> list[Any]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from clearcrew._crew.check import ignored_keywords, sight_lines
 from clearcrew._crew.code import name_of, recorded
+from clearcrew._crew.forethought import plan_tasks, recalls
 from clearcrew._crew.hearsay import LONG, warnings_for
 from clearcrew._crew.hierarchy import run_hierarchy
 from clearcrew._crew.inputs import Inputs
@@ -52,6 +53,7 @@ class Kickoff:
             verbose,
             details,
             crew.checks,
+            {"crew": crew},
             outline(crew),
         )
 
@@ -63,9 +65,11 @@ class Kickoff:
 
     async def body(self, scope: Scope) -> CrewOutput:
         job = self._job or _checked_job(self.crew, await self._prepared_inputs(scope))
+        scope.definitions = self.order.definitions
         usage = scope.meters[-1].usage
         try:
             async with _servers(job, scope):
+                job.plans = await plan_tasks(job, scope) if self.crew.planning else {}
                 answer = await (run_hierarchy if job.is_managed else run_sequence)(job, scope)
         finally:
             # CrewAI programs read these after a kickoff. No run ever reads them.
@@ -92,6 +96,7 @@ class Kickoff:
         if scope.run.past and not scope.parent:
             scope.run.past.check_answer(output.raw)
         scope.finish(output.raw)
+        scope.value = output
         return output
 
     async def _prepared_inputs(self, scope: Scope) -> Inputs:
@@ -129,6 +134,10 @@ def _checked_job(crew: Crew, inputs: Inputs) -> Job:
     for doubt in doubts:
         warnings.warn(doubt, ClearCrewWarning, stacklevel=5)
     check_means(job.staff)
+    if any(recalls(job.staff, agent) for agent in job.staff.working):
+        from clearcrew._crew import recall
+
+        recall.check(job)
     return job
 
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from clearcrew._agent.prompt import placeholders
-from clearcrew._crew.task import Step, Task, Work
+from clearcrew._crew.task import ConditionalTask, Step, Task, Work
 from clearcrew._values import listed, suggest
 from clearcrew.errors import SetupError
 
@@ -29,6 +29,7 @@ class Node:
     reads: list[str] = field(default_factory=list)  # inputs that it gets besides those
     context: list[Node] | None = None  # None leaves it to the process
     needs: list[Node] = field(default_factory=list)  # what must have had its turn first
+    when: Callable[..., Any] | None = None
     condition: list[Argument] = field(default_factory=list)
     arguments: list[Argument] = field(default_factory=list)  # of a Step
     each: str | Node | None = None  # the input or task whose items it works through
@@ -54,7 +55,10 @@ class Plan:
         self.nodes = [Node(name, work) for name, work in zip(names_of(tasks), tasks, strict=True)]
         self.by_name = {node.name: node for node in self.nodes}
         for node in self.nodes:
-            self._connect(node)
+            try:
+                self._connect(node)
+            except SetupError as error:
+                raise node.work._located(error) from None
         self.ordered = self._order(in_order)
 
     def _connect(self, node: Node) -> None:
@@ -72,8 +76,20 @@ class Plan:
             )
             node.reads = [source for _, source in node.arguments if isinstance(source, str)]
             node.context = _nodes([*(node.context or ()), *(source for _, source in node.arguments)])
-        node.condition = self._arguments(work.when, f"the `when` of {who}") if work.when else []
+        node.when, node.condition = (
+            work.when,
+            self._arguments(work.when, f"the `when` of {who}") if work.when else [],
+        )
+        if isinstance(work, ConditionalTask):
+            self._connect_condition(node, work, who)
         node.needs = _nodes([*(node.context or ()), *(source for _, source in node.condition)])
+
+    def _connect_condition(self, node: Node, task: ConditionalTask, who: str) -> None:
+        if not (earlier := self.nodes[: self.nodes.index(node)]) or task.when:
+            raise SetupError(f"{who} has a condition, so it needs a task before it, and no `when`.")
+        outputs = inspect.Parameter("outputs", inspect.Parameter.VAR_POSITIONAL, annotation="TaskOutput")
+        node.condition = [Argument(outputs, source) for source in earlier]
+        node.when = lambda *outputs: any(outputs) and task.condition(next(filter(None, reversed(outputs))))
 
     def _connect_task(self, node: Node, task: Task, who: str) -> None:
         own = placeholders(task.description, task.expected_output)

@@ -20,7 +20,10 @@ from clearcrew.errors import SetupError
 def check_definitions(job: Job) -> None:
     crew, staff = job.crew, job.staff
     for node in job.plan.nodes:
-        _check_task(job, node)
+        try:
+            _check_task(job, node)
+        except SetupError as error:
+            raise node.work._located(error) from None
     for agent in [*staff.working, *filter(None, [crew.manager_agent if job.is_managed else None])]:
         job.plan.require(placeholders(agent._persona), f"the agent {agent.role.strip()!r}", placeholder=True)
     for agent, task in staff.posts:

@@ -9,11 +9,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from clearcrew._agent.prompt import placeholders
 from clearcrew._crew.agent import Agent, Tools
 from clearcrew._crew.definition import Definition
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.scope import enclosing
+from clearcrew.tools._base import as_tool
 
 
 def _as_list(value: Any) -> Any:
@@ -66,8 +68,32 @@ class Task(Work):
     def _type(self) -> type[BaseModel] | None:
         return self.output_pydantic or self.output_json
 
+    def execute_sync(
+        self, agent: Agent | None = None, context: str | None = None, tools: Any = None
+    ) -> TaskOutput:
+        """Run this task alone, with its texts as they stand."""
+        from clearcrew._crew.crew import Crew  # a crew is made of tasks, so this cannot come first
+
+        alone = self.model_copy(
+            update={"agent": agent or self.agent, "context": [], "reads": ["context"] if context else []}
+        )
+        alone.tools = [as_tool(tool) for tool in tools or self.tools]
+        texts = [self.description, self.expected_output, alone.agent._persona if alone.agent else ""]
+        inputs = {name: f"{{{name}}}" for name in placeholders(*texts)} | (
+            {"context": context} if context else {}
+        )
+        [output] = Crew(tasks=[alone]).kickoff(inputs).tasks_output
+        self.__dict__["_latest"] = output
+        return output
+
     def __repr__(self) -> str:
         return f"Task({self.name or self.description.strip()[:40]!r})"
+
+
+class ConditionalTask(Task):
+    """It runs only if `condition` holds for the output of the last task that ran before it."""
+
+    condition: Callable[[TaskOutput], Any]
 
 
 class Step(Work):

@@ -74,6 +74,7 @@ async def _run_task(job: Job, slot: Slot, scope: Scope, suffix: str, note: str) 
     here = scope.child(key, "task", node.name, agent=job.staff.role(agent) if agent else None, task=node.name)
     here.asks(dumps({"inputs": node.inputs, "context": [o.name for o in context]}))
     here.span.reason = f"sent back: {note}" if is_again else None
+    here.definitions = scope.definitions | {"task": work, "agent": agent}
     if work.budget:
         here.hold_to(Meter(work.budget, f"task {node.name!r}"))
     if agent:
@@ -87,6 +88,11 @@ async def _run_task(job: Job, slot: Slot, scope: Scope, suffix: str, note: str) 
         job.outputs[node.name], job.scopes[node.name] = output, here
         here.run.outputs.append(output)
         await inspect(here, output.description, output.raw)
+        if agent and (agent.memory or job.crew.memory):
+            from clearcrew._crew.recall import remember
+
+            await remember(job.staff, agent, output, here)
+        here.value = output
         await _deliver(job, node, output, here)
         here.finish(output.raw)
 

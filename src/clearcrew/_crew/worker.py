@@ -18,6 +18,7 @@ from clearcrew._agent.typed import Rejected, read_value, validated
 from clearcrew._crew.brief import instructions, labelled, material
 from clearcrew._crew.code import name_of, recorded
 from clearcrew._crew.coworkers import converse, material_of
+from clearcrew._crew.forethought import forethought, plan_block
 from clearcrew._crew.inputs import as_text
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
@@ -40,9 +41,10 @@ async def work_on(
         schema = schema_of(task._type) if task._type else None
         seen = material_of(job.inputs, node.inputs, {output.name: output.raw for output in context})
         conversation = converse(job.staff, job.staff.agent_for(task), task, seen, schema)
-        conversation.tell(
-            *instructions(job, node, task, schema), *material(job, node, context), images=seen.images
-        )
+        prompt = [*instructions(job, node, task, schema), *material(job, node, context)]
+        prompt += plan_block(job.plans[node.name], "planning") if node.name in job.plans else []
+        prompt += await forethought(job.staff, job.staff.agent_for(task), conversation, prompt, scope)
+        conversation.tell(*prompt, images=seen.images)
         if job.is_managed:
             job.conversations[node.name] = conversation
     checks = itertools.count(1)

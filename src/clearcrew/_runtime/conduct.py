@@ -23,11 +23,10 @@ T = TypeVar("T")
 async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
     """Do `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
     if not order.run_id and (outer := enclosing()):
-        with (
-            explained(outer.run),
-            outer.child(outer.key_for("crew", order.name, order.inputs), "crew", order.name) as scope,
-        ):
-            scope.count_afresh(order.budget)
+        scope = outer.child(outer.key_for("crew", order.name, order.inputs), "crew", order.name)
+        scope.definitions = order.definitions
+        scope.count_afresh(order.budget)
+        with explained(outer.run), scope:
             return await nested(order, body, scope)
     run = Run(order)
     run.loop = asyncio.get_running_loop()

@@ -29,11 +29,11 @@ class Event:
 
 
 def event_of(signal: Signal) -> Event:
-    what, run_id, span, detail = signal
+    what, run_id, span, detail, _ = signal
     text = (
         "{}/{}".format(*detail)
         if what == "progress"
-        else str((span.reason if what == "end" else detail) or "")
+        else str((span.reason if what in ("start", "end") else detail) or "")
     )
     return Event(what, run_id, span.span_id, span.kind, span.name, span.agent, span.task, span.status, text)
 

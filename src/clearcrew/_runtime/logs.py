@@ -25,7 +25,7 @@ def log_watcher() -> Listener | None:
 
 
 def _log(signal: Signal) -> None:
-    what, run_id, span, detail = signal
+    what, run_id, span, detail, _ = signal
     if what not in ("start", "end", "attempt", "finding"):
         return
     fields: dict[str, Json] = {"event": what, "trace_id": trace_id(run_id), "run_id": run_id}

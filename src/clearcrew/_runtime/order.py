@@ -27,10 +27,11 @@ class Signal(NamedTuple):
     run_id: str
     span: Span
     detail: Any = None
+    scope: Any = None  # at a start or an end
 
 
 class Content(NamedTuple):
-    """The detail of an "end" signal. It has been through the journal's redaction."""
+    """The detail of a "start" or an "end". It has been through the journal's redaction."""
 
     request: str
     messages: Sequence[Message]
@@ -53,6 +54,7 @@ class Order:
     verbose: bool = False
     details: dict[str, Json] = field(default_factory=dict)
     checks: Sequence[Callable[..., Any]] = ()
+    definitions: dict[str, Any] = field(default_factory=dict)
     outline: str = ""  # the definition in words: a run resumes only while they stay the same
 
     def __post_init__(self) -> None:

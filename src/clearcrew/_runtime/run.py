@@ -48,11 +48,11 @@ class Run:
     def status(self) -> Literal["ok", "degraded"]:
         return "degraded" if self.degraded_by else "ok"
 
-    def emit(self, what: Happening, span: Span, detail: Any = None) -> None:
+    def emit(self, what: Happening, span: Span, detail: Any = None, scope: Any = None) -> None:
         if self.listeners and (redactor := self.recorder._redactor):
             span, detail = _redacted(span, redactor), _redacted(detail, redactor)
         for listener in self.listeners:
-            listener(Signal(what, self.id, span, detail))
+            listener(Signal(what, self.id, span, detail, scope))
 
     def add(self, finding: Finding, *, degrades: bool) -> None:
         self.findings.append(finding)

@@ -31,12 +31,14 @@ class Scope:
         "_tries",
         "checks",
         "deadline",
+        "definitions",
         "found_inside",
         "meters",
         "parent",
         "run",
         "span",
         "tally",
+        "value",
     )
 
     def __init__(self, run: Run, parent: Scope | None, key: str, kind: str, name: str) -> None:
@@ -47,6 +49,10 @@ class Scope:
         self.deadline: tuple[float, Meter] | None = parent.deadline if parent else None
         self._keys: Counter[str] | None = None
         self._tries = 0
+        self.definitions: dict[str, Any] = (
+            parent.definitions if parent else run.order.definitions
+        )  # the crew, task and agent
+        self.value: Any = None  # the output as user code gets it
         self._content = _NO_CONTENT
         self.checks: Sequence[Callable[..., Any]] = parent.checks if parent else run.order.checks
         self.found_inside: tuple[Finding, ...] = ()  # for a step: what was found by calls and crews inside it
@@ -89,7 +95,7 @@ class Scope:
 
     def __enter__(self) -> Self:
         self._save()
-        self.run.emit("start", self.span)
+        self.run.emit("start", self.span, self._content, self)
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
@@ -108,7 +114,7 @@ class Scope:
             span.status = "ok"
         span.ms = (time.time() - span.started) * 1000
         self._save()
-        self.run.emit("end", span, self._content)
+        self.run.emit("end", span, self._content, self)
 
     def _save(self) -> None:
         if not self._is_final:

@@ -39,7 +39,7 @@ class _LiveRun:
             self._has_warned = True
 
     def _hear(self, signal: Signal) -> None:
-        what, run_id, span, detail = signal
+        what, run_id, span, detail, _ = signal
         if what == "start":
             self._start(run_id, span)
         elif what == "finding":

@@ -32,7 +32,7 @@ async function runView(at) {
   const run = head.run_id;
   const tabs = Object.entries(TABS).filter(([name]) => !(embedded && name === "compare")).map(([name, [label]]) =>
     h("a", { href: address(name === "compare" ? { against: run } : { run, tab: name }), id: `tab-${name}`, "aria-current": name === tab && "page" }, label));
-  const build = () => h("div.run", null,
+  const build = () => h("div.screen", null,
     h("div.heading", null, h("h1", null, head.name), status(head.status), h("code", null, run), h("span.faint", null, summary(head))),
     banner(head), h("nav.tabs", { "aria-label": "Views" }, tabs), inner.build());
   return { data: [head, inner.data], live: !["ok", "degraded"].includes(head.status) && tab !== "compare", build };

@@ -1,6 +1,6 @@
 // Who was handed what, and where a phrase was lost.
 
-const NODE = { width: 168, height: 54, across: 232, down: 76 };
+const NODE = { width: 152, height: 54, across: 212, down: 76 };
 
 async function flowView(at, head) {
   const run = head.run_id;
@@ -16,6 +16,7 @@ function flowPage(at, head, graph, trail) {
   return h("div.page", null,
     h("div.controls", null,
       searchBox("Follow a phrase through the run", at.phrase, (phrase) => move({ ...at, phrase })),
+      head.watch.length > 0 && h("span.faint", null, "Watched:"),
       head.watch.map((phrase) => link({ ...at, phrase }, phrase))),
     h("p.verdict", { role: "status" }, verdict(trail, lost)),
     h("div.scrolls", null, h("div.graph", { style: { width: `${size("x", NODE.width)}px`, height: `${size("y", NODE.height)}px` } },
@@ -80,12 +81,12 @@ function edgePath({ from, to, fate, leaps }) {
   return h(`g.edge.${fate}`, null,
     h("path", { d }),
     h("path.tip", { d: `M${x2 - 8},${y2 - 4} l8,4 l-8,4 z` }),
-    fate === "lost" && h("text", { x: (x1 + x2) / 2, y: (leaps ? top : (y1 + y2) / 2) - 6 }, "lost"));
+    fate === "lost" && h("text", { x: (x1 + x2) / 2, y: leaps ? top - 6 : (y1 + y2) / 2 + 18 }, "lost"));
 }
 
 function nodeBox(run, node) {
   const style = { left: `${node.x}px`, top: `${node.y}px`, width: `${NODE.width}px`, height: `${NODE.height}px` };
   const under = node.fate === "dropped" || node.fate === "kept" || node.fate === "wrote" || node.fate === "never saw" ? `${node.fate} it` : node.fate;
   return h(`a.node.${node.kind}.${(node.fate ?? "").replace(" ", "-")}`, { href: address({ run, span: node.span }), style, title: node.name },
-    h("b", null, node.name), h("span", null, under || node.agent || node.kind));
+    h("b", null, node.kind === "merge" ? "merge" : node.name), h("span", null, under || node.agent || (node.kind === "input" && "input")));
 }
