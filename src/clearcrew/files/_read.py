@@ -9,6 +9,7 @@ from typing import Any
 
 from clearcrew.files._delimited import read_delimited
 from clearcrew.files._json import read_json, read_json_lines
+from clearcrew.files._pdf import read_pages
 from clearcrew.files._source import Source, load
 from clearcrew.files._text import decode
 
@@ -30,7 +31,7 @@ def read_file(
     sheet: str | None = None,
     header_row: int | None = None,
 ) -> Any:
-    """Reads a table as a list of dicts of strings, JSON as its value, JSON Lines as a list, and other text as it is.
+    """Reads a table as a list of dicts of strings, JSON as its value, JSON Lines as a list, and the rest as text.
 
     The options settle what a file leaves open; a `SetupError` says when one is needed. `header_row` counts
     from 1, as editors do, and 0 means that there is no header.
@@ -53,6 +54,8 @@ def read(
         from clearcrew.files._workbook import read_workbook  # Its zip and XML modules are slow to import.
 
         return read_workbook(source, sheet).records(header_row)
+    if extension == ".pdf":
+        return "\n\n".join(filter(None, read_pages(source)))
     if image := _IMAGE_START.match(source.data):
         return f"data:image/{image.lastgroup};base64,{base64.b64encode(source.data).decode()}"
     text = decode(source, encoding)

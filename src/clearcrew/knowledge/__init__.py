@@ -1,0 +1,45 @@
+"""Documents that agents can draw on, and a memory of earlier runs. Both are searched on this machine."""
+
+from typing import TYPE_CHECKING
+
+from clearcrew._lazy import lazily
+
+if TYPE_CHECKING:
+    from clearcrew.knowledge._knowledge import Knowledge
+    from clearcrew.knowledge._memory import Memory, Remembered
+    from clearcrew.knowledge._passages import Passage
+    from clearcrew.knowledge._sources import (
+        CSVKnowledgeSource,
+        ExcelKnowledgeSource,
+        JSONKnowledgeSource,
+        PDFKnowledgeSource,
+        StringKnowledgeSource,
+        TextFileKnowledgeSource,
+    )
+    from clearcrew.knowledge._tool import KnowledgeSearch
+
+__all__ = [
+    "CSVKnowledgeSource",
+    "ExcelKnowledgeSource",
+    "JSONKnowledgeSource",
+    "Knowledge",
+    "KnowledgeSearch",
+    "Memory",
+    "PDFKnowledgeSource",
+    "Passage",
+    "Remembered",
+    "StringKnowledgeSource",
+    "TextFileKnowledgeSource",
+]
+
+__getattr__ = lazily(
+    __name__,
+    {
+        "_knowledge": "Knowledge",
+        "_memory": "Memory Remembered",
+        "_passages": "Passage",
+        "_sources": "CSVKnowledgeSource ExcelKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource "
+        "StringKnowledgeSource TextFileKnowledgeSource",
+        "_tool": "KnowledgeSearch",
+    },
+)

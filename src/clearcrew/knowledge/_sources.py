@@ -1,0 +1,209 @@
+"""Where knowledge comes from: text, and files of several kinds."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from clearcrew._values import digest, dumps, suggest
+from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.files._delimited import read_delimited
+from clearcrew.files._json import read_json, read_json_lines
+from clearcrew.files._pdf import read_pages
+from clearcrew.files._source import Source, load
+from clearcrew.files._table import Table
+from clearcrew.files._text import decode
+from clearcrew.knowledge._passages import SIZE, cut
+
+PathLike = str | os.PathLike[str]
+Document = tuple[str, str]  # its label and its text
+_FOLDER = "knowledge"
+_KEYWORDS = ("content", "file_paths", "chunk_size", "chunk_overlap", "metadata", "encoding")
+
+
+class KnowledgeSource:
+    def __init__(
+        self,
+        *,
+        chunk_size: int = SIZE,
+        chunk_overlap: int | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        **unknown: Any,
+    ) -> None:
+        if type(chunk_size) is not int or chunk_size < 1:
+            raise SetupError(f"chunk_size is a number of characters, 1 or more, not {chunk_size!r}.")
+        overlap = chunk_size // 10 if chunk_overlap is None else chunk_overlap
+        if type(overlap) is not int or not 0 <= overlap <= chunk_size // 2:
+            raise SetupError(
+                f"chunk_overlap is from 0 to half of chunk_size ({chunk_size}), not {overlap!r}."
+            )
+        if not isinstance(metadata, Mapping | None):
+            raise SetupError(f"metadata is a dict, not a {type(metadata).__name__}.")
+        for name in unknown:
+            message = f"{type(self).__name__} does not use {name!r}.{suggest(name, _KEYWORDS)}"
+            warnings.warn(message, ClearCrewWarning, stacklevel=3)
+        self.chunk_size, self.chunk_overlap, self.metadata = chunk_size, overlap, dict(metadata or {})
+
+    def _stamp(self) -> str:
+        """Changes when the content does, and is cheaper to get."""
+        raise NotImplementedError
+
+    def _documents(self) -> Iterator[Document]:
+        raise NotImplementedError
+
+    def _cut(self, text: str) -> list[str]:
+        return list(cut(text, self.chunk_size, self.chunk_overlap))
+
+
+class StringKnowledgeSource(KnowledgeSource):
+    """Text that you already hold. It is labelled with `metadata["source"]`, if there is one."""
+
+    def __init__(self, content: str, **options: Any) -> None:
+        if not isinstance(content, str):
+            raise SetupError(f"content is text, not a {type(content).__name__}.")
+        super().__init__(**options)
+        self.content = content
+
+    def _stamp(self) -> str:
+        return digest(self._label, self.content)
+
+    def _documents(self) -> Iterator[Document]:
+        yield self._label, self.content
+
+    @property
+    def _label(self) -> str:
+        return str(self.metadata.get("source", "text"))
+
+
+class _Files(KnowledgeSource):
+    def __init__(
+        self,
+        file_paths: PathLike | Sequence[PathLike] | None = None,
+        *,
+        file_path: PathLike | Sequence[PathLike] | None = None,
+        encoding: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        paths = [*as_list(file_paths), *as_list(file_path)]
+        if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise SetupError(f"{type(self).__name__} needs file_paths: a path, or a list of paths.")
+        self.file_paths: list[str] = [os.fspath(path) for path in paths]
+        self.encoding = encoding
+
+    def _stamp(self) -> str:
+        found = [(path, os.stat(_located(path))) for path in self.file_paths]
+        return repr(
+            [self.encoding, *((p, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p, s in found)]
+        )
+
+    def _documents(self) -> Iterator[Document]:
+        for path in self.file_paths:
+            for place, text in self._read(load(_located(path))):
+                yield ", ".join(filter(None, [Path(path).as_posix(), place])), text
+
+    def _read(self, file: Source) -> Iterator[Document]:
+        """Its text, by the place in the file."""
+        raise NotImplementedError
+
+
+class TextFileKnowledgeSource(_Files):
+    """Plain text or Markdown."""
+
+    def _read(self, file: Source) -> Iterator[Document]:
+        yield "", decode(file, self.encoding)
+
+
+class PDFKnowledgeSource(_Files):
+    """The text of PDFs, labelled by page."""
+
+    def _read(self, file: Source) -> Iterator[Document]:
+        return ((f"page {number}", text) for number, text in enumerate(read_pages(file), 1))
+
+
+class CSVKnowledgeSource(_Files):
+    """Tables. Each cell is given with its column's name."""
+
+    def __init__(self, *paths: Any, delimiter: str | None = None, **options: Any) -> None:
+        super().__init__(*paths, **options)
+        self.delimiter = delimiter
+
+    def _stamp(self) -> str:
+        return f"{self.delimiter!r} {super()._stamp()}"
+
+    def _read(self, file: Source) -> Iterator[Document]:
+        yield "", _rows(read_delimited(file, decode(file, self.encoding), self.delimiter, None).records(None))
+
+
+class ExcelKnowledgeSource(_Files):
+    """Every visible sheet of workbooks."""
+
+    def _read(self, file: Source) -> Iterator[Document]:
+        from clearcrew.files._workbook import _sheets
+
+        try:
+            sheets = _sheets(file, None)
+        except (SetupError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # A panic in the Rust reader is not an Exception.
+            raise file.error("this workbook cannot be read. Save it as XLSX, without a password.") from None
+        for name, rows in sheets.items():
+            yield f"sheet {name}", _rows(Table(file, "row", rows).records(None))
+
+
+class JSONKnowledgeSource(_Files):
+    """JSON or JSON Lines. Each value is given with the keys that lead to it."""
+
+    def _read(self, file: Source) -> Iterator[Document]:
+        reader = read_json_lines if file.name.lower().endswith((".jsonl", ".ndjson")) else read_json
+        yield "", "\n".join(_lines(reader(file, decode(file, self.encoding)), "", self.chunk_size // 2))
+
+
+_BY_EXTENSION: dict[str, type[_Files]] = {
+    ".pdf": PDFKnowledgeSource,
+    **dict.fromkeys((".csv", ".tsv"), CSVKnowledgeSource),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ExcelKnowledgeSource),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), JSONKnowledgeSource),
+}
+
+
+def as_list(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def as_source(given: Any) -> KnowledgeSource:
+    if isinstance(given, KnowledgeSource):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return _BY_EXTENSION.get(Path(given).suffix.lower(), TextFileKnowledgeSource)(given)
+    raise SetupError(
+        f"A {type(given).__name__} is not a knowledge source. "
+        "Give a file's path, or a source from clearcrew.knowledge such as StringKnowledgeSource(content=...)."
+    )
+
+
+def _located(path: str) -> str:
+    expanded = os.path.expanduser(path)
+    for place in (os.path.join(_FOLDER, expanded), expanded):
+        if os.path.exists(place):
+            return place
+    hint = suggest(path, os.listdir(_FOLDER)) if os.path.isdir(_FOLDER) else ""
+    where = "" if os.path.isabs(expanded) else f" in {os.path.abspath(_FOLDER)} or the folder above it"
+    raise SetupError(f"There is no knowledge file {path[:200]!r}{where}.{hint}")
+
+
+def _rows(records: Sequence[Mapping[str, str]]) -> str:
+    return "\n\n".join("; ".join(f"{name}: {cell}" for name, cell in row.items() if cell) for row in records)
+
+
+def _lines(value: Any, path: str, room: int) -> Iterator[str]:
+    """A value stays on one line while it fits, so that a record's fields are found together."""
+    line = value if isinstance(value, str) else dumps(value)
+    if len(line) <= room or not isinstance(value, dict | list):
+        yield f"{path}: {line}" if path else line
+        return
+    for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from _lines(member, f"{path}.{key}" if path else str(key), room)
