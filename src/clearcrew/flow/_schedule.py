@@ -1,0 +1,78 @@
+"""Which calls follow which. It depends only on the order in which calls end, so a resumed run repeats it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from clearcrew.flow._wiring import Method, label_of
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    method: Method
+    number: int
+    lineage: dict[str, int]  # the latest call of each method that led to this one, and itself
+    upstream: list[str] = field(default_factory=list)
+    cause: Call | None = None
+    held: list[Call] = field(default_factory=list)  # they wait for this router to decide
+    value: Any = None
+    is_lost: bool = False  # its value could not be recorded, and the run has been resumed
+
+    @property
+    def key(self) -> str:
+        return f"task:{self.method.name}" + (f"#{self.number}" if self.number > 1 else "")
+
+
+class Schedule:
+    def __init__(self, methods: list[Method]) -> None:
+        self._methods = methods
+        self._counts: Counter[str] = Counter()
+        self._heard: defaultdict[str, dict[str, Call]] = defaultdict(dict)
+        self._fired: dict[str, dict[str, int]] = {}
+
+    def first(self) -> list[Call]:
+        starts = [method for method in self._methods if method.starts]
+        return [self._call(method, []) for method in [m for m in starts if not m.condition] or starts]
+
+    def after(self, ended: Call) -> list[Call]:
+        """Routers go first, one at a time, and then the listeners go at once."""
+        events = [(ended.method.name, m) for m in self._methods if m is not ended.method]
+        if ended.method.routes and (label := label_of(ended.value)):
+            events += [(label, method) for method in self._methods]
+        due = ended.held + [call for event, method in events if (call := self._hear(method, event, ended))]
+        if first := next((call for call in due if call.method.routes), None):
+            first.held = [call for call in due if call is not first]
+            return [first]
+        return due
+
+    def _hear(self, method: Method, event: str, source: Call) -> Call | None:
+        if not method.condition or event not in method.hears:
+            return None
+        heard = self._heard[method.name]
+        heard.pop(event, None)
+        heard[event] = source
+        if not method.condition.holds(heard.keys()):
+            return None
+        sources = list(self._heard.pop(method.name).values())
+        fires_once = method.condition.needs == "or" and len(method.hears) > 1 and not method.routes
+        if fires_once and not self._is_new_lap(method, source):
+            return None
+        call = self._call(method, sources)
+        self._fired[method.name] = call.lineage | {method.name: call.number - 1}
+        return call
+
+    def _is_new_lap(self, method: Method, source: Call) -> bool:
+        """An or_ fires again only when a loop has come round: through it, or through what led to it."""
+        last = self._fired.get(method.name)
+        return last is None or any(source.lineage.get(name, 0) > number for name, number in last.items())
+
+    def _call(self, method: Method, sources: list[Call]) -> Call:
+        self._counts[method.name] += 1
+        number = self._counts[method.name]
+        lineage: Counter[str] = Counter({method.name: number})
+        for source in sources:
+            lineage |= Counter(source.lineage)
+        upstream = list(dict.fromkeys(source.method.name for source in sources))
+        return Call(method, number, dict(lineage), upstream, sources[-1] if sources else None)

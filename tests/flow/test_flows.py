@@ -1,0 +1,144 @@
+import asyncio
+import threading
+from pathlib import Path
+
+import pytest
+from crews import solo
+from pydantic import BaseModel
+
+from clearcrew import Budget
+from clearcrew.errors import BudgetExceeded, ClearCrewWarning, RunFailed, SetupError
+from clearcrew.flow import Flow, and_, listen, or_, persist, router, start
+from clearcrew.testing import ScriptedModel
+
+
+class Count(BaseModel):
+    n: int = 0
+    goal: int = 3
+
+
+class Loop(Flow[Count]):
+    @start("<again>")
+    def add(self):
+        self.state.n += 1
+
+    @router(add)
+    async def decide(self):
+        return "<again>" if self.state.n < self.state.goal else "done"
+
+    @listen("done")
+    def finish(self):
+        return self.state.n
+
+
+def test_a_router_loops_until_it_says_done():
+    flow = Loop()
+    assert asyncio.run(flow.kickoff_async({"goal": "2"})) == 2
+    assert flow.method_outputs == [None, "<again>", None, "done", 2]
+    assert (flow.status, bool(flow.state.id)) == ("ok", True)
+
+
+def test_an_endless_loop_is_stopped():
+    flow = Loop()
+    with pytest.raises(BudgetExceeded, match=r"loop.*add was called 100 times"):
+        flow.kickoff({"goal": 1000})
+    assert (flow.state.n, flow.status) == (100, "failed")
+
+
+def test_listeners_run_at_once_and_or_fires_once_a_lap():
+    meeting, seen = threading.Barrier(2, timeout=10), []
+
+    class Diamond(Flow):
+        @start("again")
+        def top(self):
+            return "top"
+
+        @listen(top)
+        def left(self, value):
+            meeting.wait()
+            return f"{value}!"
+
+        @listen("top")
+        def right(self):
+            meeting.wait()
+            return "top!"
+
+        @listen(or_(left, right))
+        def either(self, value):
+            seen.append(value)
+
+        @router(and_(left, right, or_(either, "top_never_comes_here")))
+        def both(self):
+            return "again" if len(seen) < 3 else "end"
+
+    assert Diamond().kickoff() == "end"
+    assert seen == ["top!"] * 3
+
+
+def test_a_flow_and_its_crews_are_one_run_under_one_budget(sql):
+    class Writing(Flow):
+        def __init__(self):
+            self.model = ScriptedModel("A line.")
+
+        @start()
+        def draft(self):
+            return solo(self.model).kickoff()
+
+        @listen(draft)
+        async def polish(self, draft):
+            return draft.raw + (await solo(self.model).kickoff_async()).raw
+
+    flow = Writing()
+    assert flow.kickoff() == "A line.A line."
+    assert sql("SELECT DISTINCT run_id FROM model_calls") == [(flow.run_id,)]
+    assert flow.token_usage.total_tokens == flow.model.billed
+    flow.budget = Budget(calls=1)
+    with pytest.raises(BudgetExceeded):
+        flow.kickoff()
+
+
+def test_a_methods_exception_is_the_cause():
+    class Broken(Flow):
+        @start()
+        def begin(self):
+            return self.state["absent"]
+
+    with pytest.raises(RunFailed, match="begin raised KeyError") as failed:
+        Broken().kickoff()
+    assert isinstance(failed.value.__cause__, KeyError)
+
+
+def test_mistakes_are_named_before_any_call():
+    class Typo(Flow):
+        @start()
+        def begin(self): ...
+
+        @listen("begn")
+        def follow(self): ...
+
+    with pytest.warns(ClearCrewWarning, match="Did you mean 'begin'"):
+        Typo().kickoff()
+    with pytest.warns(ClearCrewWarning, match="Did you mean 'goal'"):
+        Loop().kickoff({"gaol": 1})
+    with pytest.raises(SetupError, match="goal: Input should be a valid integer"):
+        Loop().kickoff({"goal": "many"})
+    with pytest.raises(SetupError, match="nowhere to begin"):
+        Flow().kickoff()
+
+
+def test_persist_starts_a_new_run_from_the_last_state_of_an_id():
+    @persist()
+    class Kept(Loop): ...
+
+    first = Kept()
+    assert first.kickoff() == 3
+    assert [Kept().kickoff({"id": first.state.id}) for _ in range(2)] == [4, 5]
+    assert Kept().kickoff({"id": first.state.id, "n": 10}) == 11
+    assert Kept().kickoff({"id": "another"}) == Loop().kickoff({"id": first.state.id}) == 3
+
+
+def test_plot_is_one_page_with_names_escaped():
+    page = Path(Loop().plot("loop")).read_text(encoding="utf-8")
+    assert page.count("<rect") == page.count('class="edge') == 3
+    assert "&lt;again&gt;" in page
+    assert "<again>" not in page
