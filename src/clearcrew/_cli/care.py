@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from datetime import timedelta
 
 import click
 
-from clearcrew._cli.common import journal_option, json_option, print_json, tell
+from clearcrew._cli.common import journal_option, json_option, print_json, read_age, tell
 from clearcrew._terminal import counted
 from clearcrew.journal import Journal
 
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
-
-def _age(_: click.Context, __: click.Parameter, written: str | None) -> timedelta | None:
-    if written is None:
-        return None
-    if not (found := re.fullmatch(r"(\d{1,8})([smhdw])", written)):
-        raise click.BadParameter("give a whole number and a unit (s, m, h, d or w), such as 30d.")
-    return timedelta(**{_UNITS[found[2]]: int(found[1])})
-
 
 @click.command()
-@click.option("--older-than", metavar="AGE", callback=_age, help="Only runs begun before this: 12h, 30d, 8w.")
+@click.option(
+    "--older-than", metavar="AGE", callback=read_age, help="Only runs begun before this: 12h, 30d, 8w."
+)
 @click.option("--keep", type=click.IntRange(0), metavar="N", help="Spare the latest N runs.")
 @click.option("--paused", is_flag=True, help="Also runs that wait for a person.")
 @click.option("--dry-run", is_flag=True, help="List the runs, and remove nothing.")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 FAILED, USAGE, DEGRADED, PAUSED, INTERRUPTED = 1, 2, 3, 4, 130
 STATUS_STYLES = {"ok": "green", "skipped": "dim", "failed": "red", "crashed": "red"}
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 journal_option = click.option(
@@ -28,6 +31,14 @@ journal_option = click.option(
     callback=lambda _, __, path: Journal(path),
     help="The journal. Default: CLEARCREW_JOURNAL, or .clearcrew/journal.db.",
 )
+
+
+def read_age(_: click.Context, __: click.Parameter, written: str | None) -> timedelta | None:
+    if written is None:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,8})([smhdw])", written)):
+        raise click.BadParameter("give a whole number and a unit (s, m, h, d or w), such as 30d.")
+    return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 
 def tell(message: str) -> None:

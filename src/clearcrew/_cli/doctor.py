@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._cli.care import _age
-from clearcrew._cli.common import journal_option, json_option, print_json, show, status_text, text
+from clearcrew._cli.common import journal_option, json_option, print_json, read_age, show, status_text, text
 from clearcrew._terminal import counted
 from clearcrew._values import clip
 from clearcrew.journal import Journal
@@ -28,7 +27,9 @@ _OUTCOMES = {
 @click.command()
 @click.argument("run", required=False)
 @click.option("--runs", type=click.IntRange(1, 10**9), metavar="N", help="Look over the latest N runs.")
-@click.option("--since", metavar="AGE", callback=_age, help="Look over the runs of the last 12h, 7d or 8w.")
+@click.option(
+    "--since", metavar="AGE", callback=read_age, help="Look over the runs of the last 12h, 7d or 8w."
+)
 @click.option("--crew", metavar="NAME", help=f"Look over this crew's runs: by default, its latest {_RUNS}.")
 @journal_option
 @json_option

@@ -104,10 +104,13 @@ class Journal:
             db.set_authorizer(
                 lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
             )
+            db.set_progress_handler(lambda: 0, 100_000)  # a moment in Python, where Ctrl-C can land
             try:
                 cursor = db.execute(query, parameters)
                 return [column[0] for column in cursor.description or ()], cursor.fetchall()
             except sqlite3.Error as error:
+                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
+                    raise KeyboardInterrupt from None
                 if getattr(error, "sqlite_errorcode", None) not in (
                     None,
                     sqlite3.SQLITE_ERROR,
@@ -120,6 +123,7 @@ class Journal:
                 ) from None
             finally:
                 db.set_authorizer(None)
+                db.set_progress_handler(None, 0)
 
     def _summary(self, record: RunRecord) -> dict[str, Any]:
         [summary] = self.sql(
