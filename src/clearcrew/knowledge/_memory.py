@@ -41,6 +41,7 @@ _COLUMNS = "text, crew, scope, task, agent, run_id, created_at"
 _PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
 _MOST_CHARACTERS = 1_000_000
 _PATIENCE_SECONDS = 120
+_BESIDE = "-memory"  # the journal's .gitignore covers files whose names begin with its own
 _lock = threading.Lock()
 
 
@@ -132,7 +133,7 @@ class Memory:
     def _file(self, journal: str) -> str:
         if self.path is not None:
             return MEMORY if self.path == MEMORY else os.path.abspath(os.path.expanduser(self.path))
-        return MEMORY if journal == MEMORY else f"{journal.removesuffix('.db')}.memory.db"
+        return MEMORY if journal == MEMORY else journal + _BESIDE
 
     def _check(self, journal: str) -> None:
         with _opened(self._file(journal)):
@@ -200,11 +201,20 @@ def _opened(file: str, *, creates: bool = False) -> Iterator[sqlite3.Connection]
             with _lock:
                 yield _prepared(_in_process(), file)
             return
-        path = _create(Path(file)) if creates else file if os.path.exists(file) else ":memory:"
+        path = _created(file) if creates else file if os.path.exists(file) else ":memory:"
         with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS)) as db:
             yield _prepared(db, file)
     except (sqlite3.Error, OSError) as error:
         raise SetupError(f"Cannot use the memory {file}: {error}. Name another with Memory(path=).") from None
+
+
+def _created(file: str) -> str:
+    if file.endswith(_BESIDE):
+        _create(Path(file.removesuffix(_BESIDE)))
+    if not os.path.exists(file):
+        os.makedirs(os.path.dirname(file), exist_ok=True)
+        os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
+    return file
 
 
 @cache
