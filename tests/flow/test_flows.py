@@ -75,6 +75,44 @@ def test_listeners_run_at_once_and_or_fires_once_a_lap():
     assert seen == ["top!"] * 3
 
 
+def test_a_labels_listeners_follow_the_branches_that_were_due_before():
+    class Ordered(Flow):
+        @start()
+        def begin(self):
+            return 1
+
+        @listen("chosen")
+        def last(self, label):
+            return label
+
+        @listen(begin)
+        def log(self):
+            return 2
+
+        @listen(log)
+        def log_more(self):
+            return 3
+
+        @router(begin)
+        def choose(self):
+            return "chosen"
+
+    flow = Ordered()
+    flow.kickoff()
+    assert flow.method_outputs == [1, "chosen", 2, 3, "chosen"]
+
+
+def test_flows_do_not_share_an_initial_state():
+    class Seeded(Flow):
+        @start()
+        def add(self):
+            self.state["seen"].append(self.state["lock"].locked())
+            return self.state["seen"]
+
+    Seeded.initial_state = {"seen": [], "lock": threading.Lock()}
+    assert Seeded().kickoff() == Seeded().kickoff() == [False]
+
+
 def test_a_flow_and_its_crews_are_one_run_under_one_budget(sql):
     class Writing(Flow):
         def __init__(self):

@@ -31,21 +31,39 @@ class Schedule:
         self._counts: Counter[str] = Counter()
         self._heard: defaultdict[str, dict[str, Call]] = defaultdict(dict)
         self._fired: dict[str, dict[str, int]] = {}
+        self._queued: list[tuple[set[Call], list[Call]]] = []  # what is awaited, and what starts then
 
     def first(self) -> list[Call]:
         starts = [method for method in self._methods if method.starts]
         return [self._call(method, []) for method in [m for m in starts if not m.condition] or starts]
 
     def after(self, ended: Call) -> list[Call]:
-        """Routers go first, one at a time, and then the listeners go at once."""
-        events = [(ended.method.name, m) for m in self._methods if m is not ended.method]
-        if ended.method.routes and (label := label_of(ended.value)):
-            events += [(label, method) for method in self._methods]
-        due = ended.held + [call for event, method in events if (call := self._hear(method, event, ended))]
-        if first := next((call for call in due if call.method.routes), None):
-            first.held = [call for call in due if call is not first]
-            return [first]
+        """Routers go first, one at a time. Then the listeners go at once, and after them a label's."""
+        others = [method for method in self._methods if method is not ended.method]
+        due = ended.held + self._hearing(others, ended.method.name, ended)
+        label = label_of(ended.value) if ended.method.routes else None
+        chosen = self._hearing(self._methods, label, ended) if label else []
+        if routers := [call for call in due + chosen if call.method.routes]:
+            routers[0].held = [call for call in due + chosen if call is not routers[0]]
+            due = routers[:1]
+        elif due and chosen:
+            self._queued.append(({ended}, chosen))
+        else:
+            due += chosen
+        return self._with_released(ended, due)
+
+    def _with_released(self, ended: Call, due: list[Call]) -> list[Call]:
+        """Queued calls wait for whole branches, so what follows a call takes its place."""
+        for awaited, queued in reversed(self._queued):
+            if ended in awaited:
+                awaited.remove(ended)
+                awaited.update(due)
+                due = due if awaited else queued
+        self._queued = [entry for entry in self._queued if entry[0]]
         return due
+
+    def _hearing(self, methods: list[Method], event: str, source: Call) -> list[Call]:
+        return [call for method in methods if (call := self._hear(method, event, source))]
 
     def _hear(self, method: Method, event: str, source: Call) -> Call | None:
         if not method.condition or event not in method.hears:
@@ -57,7 +75,8 @@ class Schedule:
             return None
         sources = list(self._heard.pop(method.name).values())
         fires_once = method.condition.needs == "or" and len(method.hears) > 1 and not method.routes
-        if fires_once and not self._is_new_lap(method, source):
+        is_label = event != source.method.name
+        if fires_once and not is_label and not self._is_new_lap(method, source):
             return None
         call = self._call(method, sources)
         self._fired[method.name] = call.lineage | {method.name: call.number - 1}

@@ -8,6 +8,7 @@ import typing
 import uuid
 from collections.abc import Mapping
 from contextvars import ContextVar
+from copy import deepcopy
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError, create_model
@@ -26,7 +27,8 @@ def new_state(kind: Any, inputs: Mapping[str, Any]) -> Any:
     if isinstance(kind, BaseModel):
         return _with_id(type(kind)).model_construct(**fields_of(kind.model_copy(deep=True)))
     if not (isinstance(kind, type) and issubclass(kind, BaseModel)):
-        return {"id": _new_id()} | (decode(encode(kind)) if isinstance(kind, dict) else {})
+        given = kind if isinstance(kind, dict) else {}
+        return {"id": _new_id()} | {n: v if is_lost(encode(v)) else deepcopy(v) for n, v in given.items()}
     required = [name for name, field in kind.model_fields.items() if field.is_required()]
     if missing := [name for name in required if name not in inputs]:
         raise SetupError(f"{kind.__name__} has no default for {listed(missing)}. Give one, or an input.")
