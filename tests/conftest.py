@@ -25,6 +25,7 @@ DATA = os.environ.get("CLEARCREW_DATA") and Path(os.environ["CLEARCREW_DATA"]).r
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and journal, and no way to reach a real provider."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CLEARCREW_EMBEDDINGS", "0")
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or name.startswith(
             ("OPENAI_", "AZURE_", "OLLAMA_")

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-import re
 import time
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from clearcrew._analysis.cost import GROUPS, KINDS, growth
 from clearcrew._analysis.cost import cost as cost_of
-from clearcrew._cli.common import dollars, journal_option, json_option, print_json, show, table, tell, text
+from clearcrew._cli.common import (
+    dollars,
+    journal_option,
+    json_option,
+    print_json,
+    read_age,
+    show,
+    table,
+    tell,
+    text,
+)
 from clearcrew._terminal import counted, duration
 from clearcrew._values import clip
 from clearcrew.errors import SetupError
@@ -25,18 +35,17 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 Report = dict[str, Any]
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _FIGURES = ["calls", "input", "output", "cost", "time"]
 _NAMES = KINDS | {"output": "output"}
 _MOST_ROWS = 15
 _ESTIMATE = "The split is an estimate: each call's reported input tokens, shared out by characters."
 
 
-def _moment(_: click.Context, __: click.Parameter, written: str | None) -> float | None:
+def _moment(context: click.Context, parameter: click.Parameter, written: str | None) -> float | None:
     if written is None:
         return None
-    if age := re.fullmatch(r"(\d{1,8})([smhdw])", written):
-        return time.time() - int(age[1]) * _SECONDS[age[2]]
+    with contextlib.suppress(click.BadParameter):
+        return time.time() - (read_age(context, parameter, written) or timedelta()).total_seconds()
     try:
         return datetime.fromisoformat(written).timestamp()
     except (ValueError, OverflowError, OSError):

@@ -95,7 +95,7 @@ def _largest(request: Request) -> str:
     sizes = Counter({"tool schemas": len(dumps(request.tools)) if request.tools else 0})
     for message in request.messages:
         for kind, text, source in message.parts:
-            sizes[{"input": f"input {source!r}", "context": f"output of {source!r}"}.get(kind, kind)] += len(
+            sizes[{"input": f"input {source!r}", "context": f"context {source!r}"}.get(kind, kind)] += len(
                 text
             )
         if not message.parts:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import Any
 
-from clearcrew._crew.crew import Crew
 from clearcrew._runtime.opening import recorded_inputs
 from clearcrew._runtime.order import journal_of, surrounded
 from clearcrew.journal._saved import open_saved
 
 
-def replay(crew: Crew | Callable[[], Any], run: str | os.PathLike[str]) -> Any:
+def replay(crew: Any, run: str | os.PathLike[str]) -> Any:
     """Go over a run again, with no network and no tool executed, and give its result.
 
-    `run` is a file from `clearcrew save`, or a run in the journal. `crew` may also be a function that uses
+    `run` is a file from `clearcrew save`, or a run in the journal. `crew` may also be a flow, or a function that uses
     `record()`. The first request that differs from the recorded one raises `RunChanged`.
     """
     is_file = isinstance(run, os.PathLike) or os.path.isfile(run)
     record = open_saved(run) if is_file else journal_of(getattr(crew, "journal", None))._find(str(run))
     with surrounded(replays=record):
-        return crew.kickoff(recorded_inputs(record)) if isinstance(crew, Crew) else crew()
+        return crew() if callable(crew) else crew.kickoff(recorded_inputs(record))
