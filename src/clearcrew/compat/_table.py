@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from clearcrew._values import suggest
-
 PACKAGES = ("crewai", "crewai_tools")
 
 
@@ -49,10 +47,12 @@ _ROWS = [
     _Row(_OLDER, "BaseAgent", ".agent .agents.agent_builder.base_agent"),
     _Row(_OLDER, "LiteAgentOutput", ".lite_agent .lite_agent_output"),
     _Row(
-        "clearcrew.tools",
-        "BaseTool tool",
+        "clearcrew.compat.tools",
+        "BaseTool",
         ".tools .tools.base_tool crewai_tools crewai_tools.tools.base_tool",
     ),
+    _Row("clearcrew", "tool", ".tools .tools.base_tool crewai_tools crewai_tools.tools.base_tool"),
+    _Row(_OLDER, "EnvVar", ".tools .tools.base_tool"),
     _Row("clearcrew.tools", "MCPServerStdio MCPServerHTTP", ".mcp .mcp.config"),
     _Row("clearcrew.project", "CrewBase", ".project .project.crew_base"),
     _Row(
@@ -92,6 +92,7 @@ _ROWS = [
         ".hooks .hooks.tool_hooks",
     ),
     _Row("clearcrew.events", "crewai_event_bus", ".events .events.event_bus .utilities.events"),
+    _Row("clearcrew.events", "BaseEvent", ".events .events.base_events .utilities.events.base_events"),
     _Row(
         "clearcrew.events",
         "BaseEventListener",
@@ -170,7 +171,7 @@ def is_crewai(module: str) -> bool:
 
 def absent(dotted: str) -> str:
     """Says that a module or a name is not supported, and what to use."""
-    module, _, name = dotted.rpartition(".")
+    name = dotted.rpartition(".")[2]
     if home := next((names[name] for names in MODULES.values() if name in names), None):
         return f"clearcrew does not support {dotted}. Use: from {home} import {name}"
     instead = next(
@@ -181,4 +182,4 @@ def absent(dotted: str) -> str:
         ),
         "docs/crewai.md lists what there is.",
     )
-    return f"clearcrew does not support {dotted}. {instead}{suggest(name, MODULES.get(module, ()))}"
+    return f"clearcrew does not support {dotted}. {instead}"

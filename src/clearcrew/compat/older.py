@@ -5,6 +5,8 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
+from pydantic import BaseModel
+
 from clearcrew import Agent as BaseAgent
 from clearcrew import CrewOutput as LiteAgentOutput
 from clearcrew.errors import ClearCrewWarning
@@ -12,12 +14,22 @@ from clearcrew.errors import ClearCrewWarning
 __all__ = [
     "BaseAgent",
     "EntityMemory",
+    "EnvVar",
     "LTMSQLiteStorage",
     "LiteAgentOutput",
     "LongTermMemory",
     "RAGStorage",
     "ShortTermMemory",
 ]
+
+
+class EnvVar(BaseModel):
+    """A tool's note of a variable that it reads."""
+
+    name: str
+    description: str = ""
+    required: bool = True
+    default: str | None = None
 
 
 class _OlderMemory:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextvars
 import inspect
 import re
-from collections.abc import Callable
+import warnings
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Annotated, Any, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
 
 from clearcrew._json import schema_of
-from clearcrew._values import Json, ToolSpec, digest
-from clearcrew.errors import SetupError
+from clearcrew._threads import call_user
+from clearcrew._values import Json, ToolSpec, digest, suggest
+from clearcrew.errors import ClearCrewWarning, SetupError
 
 
 class BaseTool(BaseModel):
@@ -29,13 +34,31 @@ class BaseTool(BaseModel):
     approve: bool = False
     timeout: float | None = Field(default=None, gt=0)
     max_result_chars: int | None = Field(default=50_000, gt=0)
+    # CrewAI asks it whether a result may be reused. None is reused here, so it is never asked.
+    cache_function: Callable[..., Any] | None = Field(default=None, repr=False, exclude=True)
+
+    def __init__(self, /, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        if "extra" not in self.model_config:  # pydantic would drop them without a word
+            fields = type(self).model_fields
+            for name in sorted(keywords.keys() - fields.keys() - {f.alias for f in fields.values()}):
+                warnings.warn(
+                    f"{type(self).__name__} has no keyword {name!r}, so it is ignored.{suggest(name, fields)}",
+                    ClearCrewWarning,
+                    stacklevel=2,
+                )
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
-        """Call the tool directly, outside any run and its record."""
-        return self._function()(*args, **kwargs)
+        """Call the tool directly, outside any run and its record. An async tool is waited for."""
+        value = self._function()(*args, **kwargs)
+        return _waited_for(value) if inspect.isawaitable(value) else value
+
+    async def arun(self, *args: Any, **kwargs: Any) -> Any:
+        """As `run`, without blocking the event loop."""
+        return await call_user(self._function(), *args, **kwargs)
 
     def _check(self) -> None:
         """Raise SetupError if no call could succeed. It is asked before a run."""
@@ -121,8 +144,26 @@ def as_tool(candidate: Any) -> BaseTool:
         return candidate
     if inspect.isroutine(candidate) or isinstance(candidate, partial):
         return tool(candidate)
+    from clearcrew.tools._foreign import adopted  # it subclasses BaseTool
+
+    if foreign := adopted(candidate):
+        return foreign
     hint = f" Pass an instance: {candidate.__name__}()." if isinstance(candidate, type) else ""
     raise SetupError(f"{candidate!r} is not a tool: use a function, @tool or a BaseTool.{hint}")
+
+
+def _waited_for(work: Awaitable[Any]) -> Any:
+    async def wait() -> Any:
+        return await work
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # a thread runs only one loop
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(contextvars.copy_context().run, asyncio.run, wait()).result()
+    return asyncio.run(wait())
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,51 @@
+"""Tool classes that take their arguments as CrewAI's do."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from clearcrew import tools
+from clearcrew._values import Json, ToolSpec
+
+
+class BaseTool(tools.BaseTool):
+    """As `clearcrew.BaseTool`, except that a model nested in `args_schema` reaches `_run` as a dict."""
+
+    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
+        if self.args_schema:
+            return self.args_schema.model_validate(arguments).model_dump()
+        return super()._validated(arguments)
+
+
+class Aimed(BaseTool):
+    """A tool whose file or page is given to its constructor, or else by the model."""
+
+    _aim: ClassVar[str]  # the name of that field, and of that argument
+
+    idempotent: bool = True
+
+    def __init__(self, target: Any = None, /, **keywords: Any) -> None:
+        super().__init__(**keywords | ({} if target is None else {self._aim: target}))
+
+    def _target(self, asked: str | None) -> str:
+        if target := asked or getattr(self, self._aim):
+            return str(target)
+        raise ValueError(f"Give {self._aim}.")
+
+    def _spec(self) -> ToolSpec:
+        spec = super()._spec()
+        if self.args_schema:
+            return spec
+        properties, required = dict(spec.parameters["properties"]), spec.parameters.get("required", [])
+        if properties.pop(self._aim, None) is None:  # a subclass has its own arguments
+            return spec
+        if not getattr(self, self._aim):
+            properties, required = {self._aim: {"type": "string"}} | properties, [*required, self._aim]
+        return ToolSpec(
+            spec.name, spec.description, spec.parameters | {"properties": properties, "required": required}
+        )
+
+    def model_post_init(self, context: Any, /) -> None:
+        # Without its query, which may hold a key.
+        if (fixed := getattr(self, self._aim)) and "description" not in self.model_fields_set:
+            self.description += f" It is set to {str(fixed).partition('?')[0].rpartition('@')[2]}."

@@ -1,0 +1,111 @@
+"""MCP servers whose life the program manages, not the run."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import threading
+from collections.abc import Coroutine, Iterable, Mapping
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from clearcrew._values import listed
+from clearcrew.errors import SetupError
+from clearcrew.tools._mcp import MCPFailure, MCPServer, MCPServerHTTP, MCPServerStdio, Session
+from clearcrew.tools._schema_tool import SchemaTool
+
+T = TypeVar("T")
+
+
+class _ServedTool(SchemaTool):
+    adapter: MCPServerAdapter
+    session: Session
+
+    async def _run(self, /, **arguments: Any) -> str:
+        return await asyncio.wrap_future(self.adapter._submit(self.session.call(self.name, arguments)))
+
+
+class _Tools(list[SchemaTool]):
+    """A list that also takes a tool's name as an index."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        if found := self.filter_by_names([key]):
+            return found[0]
+        raise KeyError(f"There is no tool {key!r}. Choose from {listed(tool.name for tool in self)}.")
+
+    def filter_by_names(self, names: Iterable[str]) -> _Tools:
+        wanted = set(names)
+        return _Tools(tool for tool in self if tool.name in wanted)
+
+
+class MCPServerAdapter:
+    """Connects at once to one server or a list of them. `with` gives its tools, and stops it afterwards."""
+
+    def __init__(self, serverparams: Any, *tool_names: str, connect_timeout: float = 60) -> None:
+        several = serverparams if isinstance(serverparams, list) else [serverparams]
+        self._servers = [_server(each, connect_timeout) for each in several]
+        self._names = tool_names
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self.start()
+
+    def start(self) -> None:
+        if self._loop:
+            return
+        # A connection belongs to one loop, and its tools may serve runs on any.
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="clearcrew-mcp", daemon=True)
+        self._thread.start()
+        self._sessions = [Session(server) for server in self._servers]
+        atexit.register(self.stop)
+        try:
+            offered = _Tools(
+                _ServedTool(**entry, adapter=self, session=session, timeout=session.server.timeout)
+                for session in self._sessions
+                for entry in self._submit(session.list_tools()).result()
+            )
+            self.tools = _Tools(offered[name] for name in self._names) or offered
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        if not (loop := self._loop):
+            return
+        for closing in [self._submit(session.close()) for session in self._sessions]:
+            closing.result()
+        self._loop = None
+        loop.call_soon_threadsafe(loop.stop)
+        self._thread.join()
+        loop.close()
+        atexit.unregister(self.stop)
+
+    def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        if not self._loop:
+            work.close()
+            raise MCPFailure("The MCPServerAdapter has been stopped. Kick off inside its `with` block.")
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def __enter__(self) -> _Tools:
+        return self.tools
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def _server(parameters: Any, timeout: float) -> MCPServer:
+    if isinstance(parameters, MCPServer):
+        return parameters
+    given = parameters if isinstance(parameters, Mapping) else getattr(parameters, "__dict__", {})
+    timeout = max(timeout, MCPServer.timeout)  # ours also limits each call
+    if command := given.get("command"):
+        # Programs often pass on all of os.environ, which may hold names that no shell accepts.
+        env = {k: v for k, v in (given.get("env") or {}).items() if k.isascii() and k.isidentifier()}
+        return MCPServerStdio(command, given.get("args") or (), env, cwd=given.get("cwd"), timeout=timeout)
+    if given.get("url") and given.get("transport") != "sse":
+        return MCPServerHTTP(given["url"], given.get("headers"), timeout=timeout)
+    raise SetupError(
+        "MCPServerAdapter takes StdioServerParameters, or {'url': ..., 'transport': 'streamable-http'}. "
+        "The SSE transport is not supported."
+    )
