@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clearcrew import __version__
-from clearcrew._cli import again, care, cost, do, doctor, export, follow, look, sql, view
+from clearcrew._cli import again, care, cost, do, doctor, export, follow, look, migrate, memory, new, sql, view
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
@@ -40,6 +40,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         *do.COMMANDS,
+        *new.COMMANDS,
         *again.COMMANDS,
         *look.COMMANDS,
         *view.COMMANDS,
@@ -49,6 +50,8 @@ class _Commands(click.Group):
         *sql.COMMANDS,
         *export.COMMANDS,
         *care.COMMANDS,
+        *migrate.COMMANDS,
+        *memory.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

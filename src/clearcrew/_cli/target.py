@@ -10,21 +10,28 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from clearcrew._crew.crew import Crew
+from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.order import surrounded
 from clearcrew._values import listed, suggest
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.files._argument import read_argument
+from clearcrew.project._class import methods
+from clearcrew.project._entry import Misplaced, load_env
+from clearcrew.project._folder import read_project
+from clearcrew.project._layout import Start, module_of, start_of
 
-_ENTRY_FILES = ("crew.py", "main.py")
+_DESCRIPTIONS = (".yaml", ".yml", ".json", ".jsonc")
+_MAIN_FUNCTIONS = ("run", "kickoff", "main")
 
 
 class Target(NamedTuple):
-    crew: Crew
+    crew: Crew  # or a Flow, which has the same kickoff
     inputs: dict[str, Any]  # the defaults that it came with
     address: str  # finds it again from any folder
 
@@ -33,20 +40,49 @@ class _KickedOff(BaseException):
     """A script reached its own kickoff while it was loading. The command runs that crew instead."""
 
 
+class _CrewAIOnDemand:
+    """Provides CrewAI's import names once the target, or anything that it imports, asks for one."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in ("crewai", "crewai_tools"):
+            return None
+        from clearcrew.compat import install
+
+        sys.meta_path.remove(cls)
+        install()
+        return importlib.util.find_spec(name)
+
+
 def load(target: str) -> Target:
     where, colon, name = target.rpartition(":")
     if not colon or not name.isidentifier():
         where, name = target, ""
     is_path = os.path.exists(where)
     address = (os.path.abspath(where) if is_path else where) + (f":{name}" if name else "")
+    if _CrewAIOnDemand not in sys.meta_path:
+        sys.meta_path.insert(0, _CrewAIOnDemand)
     try:
         with _loading(target):
-            module = _run_file(_entry(Path(where))) if is_path else _import(where)
-            crew = _crew_in(module, name, target)
+            if is_path:
+                return Target(*_from_path(Path(where), name, target), address)
+            load_env(Path.cwd())
+            return Target(*_from_module(_import(where), name, target), address)
     except _KickedOff as kickoff:
         return Target(kickoff.args[0], dict(kickoff.args[1] or {}), address)
+
+
+def _from_path(path: Path, name: str, target: str) -> tuple[Crew, dict[str, Any]]:
+    start = start_of(path) if path.is_dir() else Start(path)
+    if start.path.is_dir() or start.path.suffix.lower() in _DESCRIPTIONS:
+        return read_project(start.path)
+    load_env(start.path.parent)
+    return _from_module(_run_file(start.path), name or start.function, target)
+
+
+def _from_module(module: ModuleType, name: str, target: str) -> tuple[Crew, dict[str, Any]]:
     defaults = getattr(module, "inputs", None)
-    return Target(crew, dict(defaults) if isinstance(defaults, dict) else {}, address)
+    return _crew_in(module, name, target), dict(defaults) if isinstance(defaults, dict) else {}
 
 
 @contextlib.contextmanager
@@ -54,6 +90,7 @@ def _loading(target: str) -> Iterator[None]:
     def stop(crew: Crew, inputs: Any) -> None:
         raise _KickedOff(crew, inputs)
 
+    arguments, sys.argv = sys.argv, [target]  # the command's arguments are not the script's
     try:
         with surrounded(instead_of_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
             yield
@@ -68,19 +105,21 @@ def _loading(target: str) -> Iterator[None]:
             if not frame.filename.endswith(("contextlib.py", "importlib/__init__.py"))
         ]
         place = f"\n  {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
+        if isinstance(mistake := error.__cause__ or error.__context__, SetupError) and frames:
+            error = error if isinstance(error, SetupError) else mistake  # a main often wraps what it catches
+        if isinstance(error, Misplaced):
+            raise SetupError(str(error)) from error
         cause = str(error) if isinstance(error, ClearCrewError) else f"loading {target} raised {error!r}"
         raise SetupError(cause + place) from error
-
-
-def _entry(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    if entry := next((path / name for name in _ENTRY_FILES if (path / name).is_file()), None):
-        return entry
-    raise SetupError(f"{path} has neither {' nor '.join(_ENTRY_FILES)}. Name the file that defines the crew.")
+    finally:
+        sys.argv = arguments
 
 
 def _run_file(path: Path) -> ModuleType:
+    root, dotted = module_of(path.resolve())
+    if path.suffix == ".py" and "." in dotted and path.stem.isidentifier():
+        sys.path[:0] = [str(root), str(path.resolve().parent)]
+        return importlib.import_module(dotted)
     name = path.stem if path.stem not in sys.modules else f"{path.stem}_crew"
     spec = importlib.util.spec_from_file_location(name, path.resolve())
     if spec is None or spec.loader is None:
@@ -105,14 +144,19 @@ def _import(name: str) -> ModuleType:
 
 
 def _crew_in(module: ModuleType, name: str, target: str) -> Crew:
-    crews = {key: value for key, value in vars(module).items() if isinstance(value, Crew)}
-    if not name and not hasattr(module, "crew") and len(set(crews.values())) == 1:
-        return next(iter(crews.values()))
-    found = getattr(module, name or "crew", None)
-    if inspect.isfunction(found):
-        found = found()
-    if isinstance(found, Crew):
-        return found
+    members = {key: value for key, value in vars(module).items() if not _is_ours(value)}
+    crews = {key: value for key, value in members.items() if _can_run(value)}
+    found = None
+    if name or "crew" in members:
+        found = _made(members.get(name or "crew"))
+    elif len(set(map(id, crews.values()))) == 1:
+        found = next(iter(crews.values()))
+    elif not crews:
+        found = _started(module, members)
+    if _can_run(found):
+        return cast(Crew, found)
+    if name and inspect.isfunction(members.get(name)):
+        raise SetupError(f"{name}() in {target} neither kicked off a crew nor returned one.")
     has = (
         f"It has {listed(crews)}: name one, as in {target.removesuffix(f':{name}')}:{min(crews)}."
         if crews
@@ -120,6 +164,46 @@ def _crew_in(module: ModuleType, name: str, target: str) -> Crew:
     )
     fix = has or "Define `crew = Crew(...)`, or a function `crew` that returns one."
     raise SetupError(f"{target} has no crew called {name or 'crew'!r}. {fix}")
+
+
+def _started(module: ModuleType, members: dict[str, Any]) -> Any:
+    """For a module with no crew in plain sight: what it would kick off, or else its one crew or flow class."""
+    file = getattr(module, "__file__", None)
+    source = Path(file).read_bytes() if file else b""
+    if file and b"kickoff" in source:
+        if b"__main__" in source:
+            script = {"__name__": "__main__", "__file__": file, "__package__": module.__package__}
+            exec(compile(source, file, "exec", dont_inherit=True), script)
+        elif main := next(filter(inspect.isfunction, map(members.get, _MAIN_FUNCTIONS)), None):
+            return _made(main)
+    classes = [value for value in members.values() if inspect.isclass(value)]
+    for candidates in (filter(_is_flow, classes), (cls for cls in classes if methods(cls, "crew"))):
+        if len(found := set(candidates)) == 1:
+            return _made(found.pop())
+    return None
+
+
+def _made(found: Any) -> Any:
+    if inspect.isfunction(found) or (inspect.isclass(found) and (_is_flow(found) or methods(found, "crew"))):
+        found = found()
+    if inspect.iscoroutine(found):
+        found = run_sync(found)
+    makers = methods(type(found), "crew")
+    return getattr(found, makers[0])() if makers else found
+
+
+def _is_ours(value: Any) -> bool:
+    """Such as the `crew` decorator, or Flow itself."""
+    is_code = inspect.isfunction(value) or inspect.isclass(value)
+    return inspect.ismodule(value) or (is_code and value.__module__.startswith("clearcrew."))
+
+
+def _is_flow(cls: type) -> bool:
+    return "clearcrew.flow" in sys.modules and issubclass(cls, sys.modules["clearcrew.flow"].Flow)
+
+
+def _can_run(value: Any) -> bool:
+    return isinstance(value, Crew) or _is_flow(type(value))
 
 
 def read_inputs(arguments: Sequence[str]) -> dict[str, Any]:

@@ -35,7 +35,9 @@ def read_project(path: Path) -> tuple[Crew, dict[str, Any]]:
     path = Path(os.path.abspath(path))
     folder = path.parent if path.is_file() else path
     load_env(folder)
-    definition = path if path.is_file() and path.suffix.startswith(".json") else _json_file(folder, "crew")
+    definition = (
+        path if path.is_file() and path.suffix.lower().startswith(".json") else _json_file(folder, "crew")
+    )
     project = _from_json(definition) if definition else _from_yaml(folder)
     inputs = project.settings.pop("inputs", None) or Entry("")
     return project.crew(), dict(as_entry(inputs, "`inputs`", project.settings.where("inputs")))
@@ -116,10 +118,11 @@ class _Project(Names):
         agents, tasks = ([make() for make in self.own(kind).values()] for kind in ("agent", "task"))
         given = self.keywords(self.settings, Crew, "crew")
         agents = [agent for agent in agents if agent is not given.get("manager_agent")]
+        defaults: dict[str, Any] = {"name": self.folder.name, "agents": agents, "tasks": tasks}
         with given.blamed():
             if "tasks" in given:
                 raise SetupError("Crew: tasks: they are those of tasks.yaml, in its order. Remove this key.")
-            return Crew(**{"name": self.folder.name, "agents": agents, "tasks": tasks} | given)
+            return Crew(**defaults | given)
 
     def _make(self, kind: str, name: str) -> Any:
         key = kind, name

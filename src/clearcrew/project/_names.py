@@ -115,7 +115,8 @@ class Names:
 
     def _tool(self, written: Any) -> Any:
         """`Name`, or `Name: {option: value}`."""
-        name, options = written, {}
+        name = written
+        options: dict[str, Any] = {}
         if isinstance(written, Entry) and len(written) == 1:
             name = next(iter(written))
             options = as_entry(written[name], f"The options of {name}", written.where())

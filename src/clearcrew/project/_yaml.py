@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,9 @@ def _explained(error: Exception, name: str, text: str) -> Misplaced:
     indent = written[: len(written) - len(written.lstrip())]
     if "\t" in indent or "'\\t'" in problem:
         advice = "YAML does not allow a tab here. Use spaces."
-    elif indent.strip(" "):
-        advice = "The indentation has a no-break or other special space. Use plain spaces."
+    elif odd := re.search(r"(?m)(?:^ *|:)[^\S\n\t ]", "\n".join(text.split("\n")[: line + 1])):
+        line = text.count("\n", 0, odd.start())
+        advice = "There is a no-break or other special space here. Use a plain space."
     elif "another document" in problem:
         advice = "The file has a second YAML document. Remove the `---`."
     else:

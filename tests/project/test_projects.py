@@ -1,0 +1,221 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from crews import results
+
+from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.project import load_crew
+from clearcrew.testing import ScriptedModel, call_tool
+
+AGENTS = "cook:\n  role: Cook\n  goal: Run a café\n  backstory: >\n    You taste\n    everything.\n"
+TASKS = "menu:\n  description: Plan a {meal}.\n  expected_output: A menu.\n  agent: cook\n"
+CLASS = """
+from crewai import Agent, Crew, Task
+from crewai.project import CrewBase, agent, crew, task
+
+@CrewBase
+class Kitchen:
+    @agent
+    def cook(self):
+        return Agent(config=self.agents_config["cook"])
+
+    @task
+    def menu(self):
+        return Task(config=self.tasks_config["menu"])
+
+    @crew
+    def crew(self):
+        return Crew(agents=self.agents, tasks=self.tasks)
+"""
+MAIN = """
+from kitchen.crew import Kitchen
+
+def run():
+    try:
+        Kitchen().crew().kickoff(inputs={"meal": "lunch"})
+    except Exception as error:
+        raise Exception(f"It went wrong: {error}")
+"""
+PACKAGE = {
+    "src/kitchen/__init__.py": "",
+    "src/kitchen/crew.py": CLASS,
+    "src/kitchen/main.py": MAIN,
+    "src/kitchen/config/agents.yaml": AGENTS,
+    "src/kitchen/config/tasks.yaml": TASKS,
+}
+SCRIPTS = {"pyproject.toml": '[project.scripts]\nrun_crew = "kitchen.main:run"\n'}
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
+
+
+def yaml_crew(agents=AGENTS, tasks=TASKS):
+    write({"agents.yaml": agents, "tasks.yaml": tasks})
+    return load_crew(".")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_yaml_reads_the_same_however_an_editor_saved_it(encoding):
+    (cook,) = yaml_crew(AGENTS.replace("\n", "\r\n").encode(encoding)).agents
+    assert (cook.goal, cook.backstory) == ("Run a café", "You taste everything.\n")
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("tasks", "words", "line"),
+    [
+        (TASKS.replace("  agent", "\tagent"), "tab", 4),
+        (TASKS.replace("description: ", "description:\xa0"), "no-break", 2),
+        (TASKS + TASKS, "given twice", 5),
+        (TASKS.replace("cook", "cok"), "Did you mean 'cook'", 4),
+        (TASKS.replace("A menu.", "A menu: short"), "in quotes", 3),
+        (TASKS + "  batch_size: 0\n", "batch_size", 5),
+        (TASKS + "  context: [menu]\n", "cycle", 5),
+        (TASKS + "  tools: [FetchPag]\n", "Did you mean 'FetchPage'", 5),
+        (TASKS + "  tools: [ReadFile]\n", "root", 5),
+        (TASKS + "  output_json:\n    dish: strr\n", "Did you mean 'str'", 6),
+        (TASKS + "  name: !!python/name:os.getcwd\n", "tag", 5),
+        ("menu:\n", "empty", 1),
+        ("- menu\n", "pairs", 1),
+        ("a: &a [*a]", "nested", 1),
+        pytest.param("a: " + "[" * 5000, "nested", 1, id="deep"),
+        pytest.param(BOMB, "aliases", "", id="bomb"),
+    ],
+)
+def test_a_mistake_gives_its_file_and_line(tasks, words, line):
+    with pytest.raises(SetupError, match=rf"(?s){words}.*tasks.yaml, line {line}"):
+        yaml_crew(tasks=tasks)
+
+
+def test_a_stray_key_warns_with_its_line():
+    with pytest.warns(ClearCrewWarning, match=r"'contxt' \(tasks.yaml, line 5\).*'context'"):
+        yaml_crew(tasks=TASKS + "  contxt: []\n")
+
+
+def test_a_missing_input_at_kickoff_points_at_the_task(use_model):
+    use_model(ScriptedModel("Soup."))
+    with pytest.raises(SetupError, match=r"(?s)meal.*tasks.yaml, line 1"):
+        yaml_crew().kickoff()
+
+
+def test_yaml_alone_gives_batches_types_tools_and_defaults(use_model):
+    model = use_model(ScriptedModel(lambda _: results((n, {"dish": "soup", "sides": []}) for n in (0, 1))))
+    write({"crew.yaml": "budget: {calls: 5}\ninputs: {meal: brunch}"})
+    typed = "  for_each: guests\n  output_pydantic: {dish: soup | pie, sides: [str], price: 'float?'}\n"
+    crew = yaml_crew(AGENTS + "  tools: [ReadFile: {root: .}]\n", TASKS + typed)
+    result = crew.kickoff({"guests": ["a vegan", "a child"]})
+    assert [item.dish for item in result.items] == ["soup", "soup"]
+    assert "brunch" in model.requests[0].text
+    assert (crew.budget.calls, crew.agents[0].tools[0].name) == (5, "read_file")
+
+
+def test_an_entry_with_a_function_is_a_step(cli, use_model):
+    use_model(ScriptedModel("Soup."))
+    write({"agents.yaml": AGENTS, "steps.py": "def shout(menu):\n    return menu.upper()"})
+    write({"tasks.yaml": TASKS + "loud:\n  function: steps:shout\n"})
+    assert cli("run", ".", "meal=tea").stdout == "SOUP.\n"
+
+
+def test_env_file_does_not_override_the_environment(monkeypatch):
+    monkeypatch.setattr(os, "environ", {**os.environ, "OVEN": "hot"})
+    write({".env": "\ufeffSINK=full\r\nOVEN=cold\r\n"})
+    yaml_crew()
+    assert (os.environ["OVEN"], os.environ["SINK"]) == ("hot", "full")
+
+
+@pytest.mark.parametrize("more", [SCRIPTS, {}], ids=["scripts", "no pyproject"])
+def test_a_crewai_package_runs_with_the_inputs_of_its_main(cli, use_model, more):
+    model = use_model(ScriptedModel("Soup."))
+    write(PACKAGE | more)
+    assert cli("run", ".").stdout == "Soup.\n"
+    cli("run", ".", "meal=supper")
+    cli("replay", "last")
+    assert ["lunch" in asked.text for asked in model.requests] == [True, False]
+
+
+def test_a_class_runs_without_its_main_and_its_mistakes_have_lines(cli, use_model):
+    use_model(ScriptedModel("Soup."))
+    write(PACKAGE)
+    assert cli("run", "src/kitchen/crew.py", "meal=tea").stdout == "Soup.\n"
+    write({"src/kitchen/config/agents.yaml": AGENTS + "  max_iter: 0\n"})
+    assert cli("run", ".", code=2).stderr.endswith("src/kitchen/config/agents.yaml, line 7\n")
+
+
+def test_a_script_runs_up_to_the_kickoff_under_its_main_guard(cli, use_model):
+    use_model(ScriptedModel("Soup."))
+    guard = "if __name__ == '__main__':\n    Kitchen().crew().kickoff({'meal': 'tea'})\n"
+    write({"app.py": CLASS + guard, "config/agents.yaml": AGENTS, "config/tasks.yaml": TASKS})
+    assert cli("run", "app.py").stdout == "Soup.\n"
+
+
+def test_a_flow_project_runs(cli, use_model):
+    use_model(ScriptedModel("Soup."))
+    flow = """
+from crewai.flow import Flow, start
+from kitchen.crew import Kitchen
+
+class Day(Flow):
+    @start()
+    def plan(self):
+        return Kitchen().crew().kickoff({"meal": "tea"}).raw.upper()
+
+def kickoff():
+    Day().kickoff()
+"""
+    write(PACKAGE | {"src/kitchen/main.py": flow})
+    assert cli("run", ".").stdout == "SOUP.\n"
+
+
+def test_a_json_project_runs_with_its_own_tool(cli, use_model):
+    model = use_model(ScriptedModel([call_tool("pantry"), "Leek soup."]))
+    menu = {
+        "name": "menu",
+        "description": "Plan a {meal} // now,]",
+        "expected_output": "A menu",
+        "agent": "cook",
+    }
+    cook = {
+        "role": "Cook",
+        "goal": "Feed",
+        "backstory": "",
+        "tools": ["custom:pantry"],
+        "settings": {"max_iter": 3},
+    }
+    write(
+        {
+            "crew.jsonc": f'{{ // who\n"agents": ["cook",], /* what\n*/ "tasks": [{json.dumps(menu)}],\n'
+            '"inputs": {"meal": "lunch"},\n}',
+            "agents/cook.jsonc": json.dumps(cook),
+            "tools/pantry.py": "from crewai.tools import tool\n@tool\ndef pantry():\n  'Look.'\n  return 'leeks'",
+        }
+    )
+    assert cli("run", ".").stdout == "Leek soup.\n"
+    assert "Plan a lunch // now,]" in model.requests[0].text
+    assert "leeks" in model.requests[1].last
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('{/*\n*/ "a" 1}', "not valid JSON"), ('{"a": 1,\n"a": 2}', "twice"), ("\n" + "[" * 99, "nested")],
+)
+def test_a_mistake_in_json_gives_its_line(text, words):
+    write({"crew.jsonc": text})
+    with pytest.raises(SetupError, match=rf"(?s){words}.*crew.jsonc, line 2"):
+        load_crew(".")
+
+
+def test_a_new_project_passes_its_test_and_runs(cli, use_model):
+    cli("new", "my crew")
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd="my crew", check=True)
+    use_model(ScriptedModel("Done."))
+    assert cli("run", "my crew").stdout == "Done.\n"
+    assert "already exists" in cli("new", "my crew", code=2).stderr
