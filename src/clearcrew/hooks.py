@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
 from clearcrew._runtime.hooks import HOOKS, Hook, LLMCallHookContext, ToolCallHookContext
+from clearcrew.errors import SetupError
 
 __all__ = [
     "LLMCallHookContext",
@@ -28,6 +30,10 @@ def _registrar(moment: str) -> Callable[..., Any]:
     ) -> Any:
         if function is None:
             return lambda function: register(function, agents=agents, tools=tools)
+        if next(iter(inspect.signature(function).parameters), None) == "self":
+            raise SetupError(
+                f"The hook {function.__name__} is a method. Make it a plain function, narrowed with agents=."
+            )
         HOOKS[moment].append(Hook(function, agents, tools))
         return function
 

@@ -45,24 +45,20 @@ INTENDED = {
         "A task that the manager does not choose is skipped. CrewAI runs both, and returns the billing answer.",
         {"raw": "Clean the fan", "raws": ["Clean the fan"]},
     ),
-}
-
-# A program's name -> the cause, and the fields that should agree and do not yet.
-UNINTENDED = {
-    "agent_kickoff": ("The result of Agent.kickoff has no `agent_role`.", ["role"]),
-    "base_tool": ("A tool's name is not lower-cased for the model.", ["raw"]),
-    "conditional_task": ("A skipped ConditionalTask leaves no empty entry in `tasks_output`.", ["raws"]),
-    "crewbase_yaml": ("`TaskOutput.agent` drops the newline that ends a folded YAML role.", ["agents"]),
-    "event_listener": ("The kickoff event has no `inputs`, and `tool_args` is JSON text.", ["order"]),
-    "output_file": ("A typed result is written as the model spelt it.", ["files"]),
-    "output_json": ("`.json` is compact, and the file is not indented.", ["json", "files"]),
-    "output_pydantic": ("`raw` is the model's spelling, not the typed value's JSON.", ["raw"]),
-    "placeholders": ("A list fills a placeholder as compact JSON.", ["raws", "descriptions"]),
-    "step_callback": ("A step has no `output`, and a tool call is a step too.", ["order"]),
-    "tool_decorator": ("A tool's name is not lower-cased for the model.", ["raws"]),
-    "tool_hooks": ("After-hooks do not run for a blocked call.", ["order"]),
+    "crewbase_yaml": (
+        "A role loses the newline that ends folded YAML.",
+        {"agents": ["#tides reporter", "#tides reporter", "Editor"]},
+    ),
+    "placeholders": (
+        "A list fills a placeholder as compact JSON. CrewAI uses Python's spelling.",
+        {
+            "raws": ["#study saw ada, leeds, slate, verse", "3 of [1,2] in Zürich"],
+            "descriptions": ["Study #slate [[tags study]]", 'Keep {"a": 1} [[say 3 of [1,2] in Zürich]]'],
+        },
+    ),
+    "step_callback": ("A reply that calls a tool is a step too.", {"order": ["tool", "step ", "step up"]}),
     "unnamed_task": (
-        "TaskOutput has no `output_format`, and its name is not the description.",
-        ["format", "name"],
+        "A task without a name gets a short one. CrewAI uses its description.",
+        {"name": "clerk"},
     ),
 }

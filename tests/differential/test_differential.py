@@ -3,7 +3,7 @@ import json
 import sys
 
 import pytest
-from differential.differences import INTENDED, UNINTENDED
+from differential.differences import INTENDED
 from differential.harness import EXPECTED, PROGRAMS, running
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="each program runs in a fork")
@@ -20,21 +20,7 @@ def outcome():
 @pytest.mark.parametrize("name", sorted(PROGRAMS))
 def test_program_does_what_it_does_on_crewai(name, outcome):
     _, instead = INTENDED.get(name, ("", {}))
-    _, tested_below = UNINTENDED.get(name, ("", []))
-    ignored = dict.fromkeys(tested_below)
-    assert outcome(name) | ignored == CREWAI[name] | instead | ignored
-
-
-@pytest.mark.parametrize(
-    ("name", "field"),
-    [
-        pytest.param(name, field, marks=pytest.mark.xfail(reason=cause, raises=AssertionError, strict=True))
-        for name, (cause, fields) in UNINTENDED.items()
-        for field in fields
-    ],
-)
-def test_unintended_difference_is_gone(name, field, outcome):
-    assert outcome(name)[field] == CREWAI[name][field]
+    assert outcome(name) == CREWAI[name] | instead
 
 
 def test_every_recording_has_its_program():

@@ -22,7 +22,7 @@ def fetch(reply, tool=None, host="127.0.0.1", seen=None):
 
     async def main():
         async with RawTestServer(handle) as server:
-            return await (tool or FetchPage(allow_private=True)).run(f"http://{host}:{server.port}/")
+            return await (tool or FetchPage(allow_private=True)).arun(f"http://{host}:{server.port}/")
 
     return asyncio.run(main())
 
@@ -145,6 +145,6 @@ def test_a_fixed_page_takes_no_arguments():
         async with RawTestServer(handle) as server:
             tool = FetchPage(str(server.make_url("/news")), allow_private=True)
             assert not tool._spec().parameters.get("properties")
-            return await tool.run()
+            return await tool.arun()
 
     assert asyncio.run(main()) == "/news"

@@ -96,3 +96,9 @@ def test_only_writing_can_start_without_its_root():
         SearchFiles("missing")._check()
     WriteFile("missing")._check()
     assert WriteFile("missing").run("a", "b") == "Wrote 1 bytes to a."
+
+
+@pytest.mark.parametrize("path", [".env", "app/.env.local", ".git/config", ".clearcrew/journal.db"])
+def test_keys_and_the_journal_are_off_limits(tmp_path, path):
+    with pytest.raises(PermissionError, match="off limits"):
+        ReadFile(tmp_path).run(path=path)

@@ -17,7 +17,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits
 
 
 def run(code, **options):
-    return asyncio.run(RunPython(**options).run(code))
+    return asyncio.run(RunPython(**options).arun(code))
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_a_projects_packages_are_read_only_and_its_files_unseen(sandboxed, tmp_p
     code = f"import mine, os\nos.access(mine.__file__, os.W_OK), os.path.exists({str(tmp_path / '.env')!r})"
     parent = (
         f"import asyncio, sys; sys.path += {sys.path}; from clearcrew.tools._python import RunPython;"
-        f"print(asyncio.run(RunPython().run({code!r})))"
+        f"print(asyncio.run(RunPython().arun({code!r})))"
     )
     said = subprocess.check_output([tmp_path / venv / "bin/python", "-c", parent], text=True)
     assert said == "(False, False)\n"
@@ -128,7 +128,7 @@ def test_no_process_is_left_behind(either, ending):
 
     async def story():
         tool = RunPython(seconds=1.5 if ending == "timeout" else 30, unsafe=True)
-        running = asyncio.create_task(tool.run(code))
+        running = asyncio.create_task(tool.arun(code))
         if ending == "cancel":
             while not is_running(mark) and not running.done():
                 await asyncio.sleep(0.01)

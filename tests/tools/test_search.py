@@ -30,7 +30,7 @@ def search(provider, reply, status=200, **options):
 
     async def main():
         async with RawTestServer(handle) as server:
-            return await WebSearch(provider, base_url=str(server.make_url("/")), **options).run("a & b")
+            return await WebSearch(provider, base_url=str(server.make_url("/")), **options).arun("a & b")
 
     return asyncio.run(main()), *seen
 

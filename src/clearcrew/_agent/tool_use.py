@@ -58,8 +58,11 @@ class ToolUse(Action):
             with scope.child(use.key, "tool", self.name) as here:
                 here.span.status, here.span.reason = "skipped", "a hook blocked it"
                 here.finish("")
-            return Outcome(words.BLOCKED)
-        outcome = await self._run(use._replace(call=use.call._replace(arguments=dumps(context.tool_input))))
+            outcome = Outcome(words.BLOCKED)
+        else:
+            outcome = await self._run(
+                use._replace(call=use.call._replace(arguments=dumps(context.tool_input)))
+            )
         context.tool_result = outcome.text
         await run_hooks("after tool", context, scope)
         return outcome._replace(text=context.tool_result)

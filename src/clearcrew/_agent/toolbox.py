@@ -98,6 +98,9 @@ class Toolbox:
             action.close(scope)
 
     async def _run(self, use: Use) -> Outcome:
+        if use.call.name not in self._actions:  # a slip of case is not another tool
+            alike = [name for name in self._actions if name.lower() == use.call.name.lower()]
+            use = use._replace(call=use.call._replace(name=alike[0])) if len(alike) == 1 else use
         action = self._actions.get(use.call.name)
         try:
             if action is None:

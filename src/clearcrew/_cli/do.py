@@ -20,6 +20,7 @@ from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
 if TYPE_CHECKING:
     from clearcrew._cli.target import Target
     from clearcrew._crew.outputs import CrewOutput
+    from clearcrew._runtime.budget import Budget
 
 
 def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any]:
@@ -28,6 +29,16 @@ def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> dic
         return {name.strip(): None if value == "none" else json.loads(value) for name, value in pairs}
     except ValueError:
         raise click.BadParameter("write it like calls=20,usd=0.5") from None
+
+
+def with_limits(budget: Budget | None, limits: dict[str, Any]) -> Budget:
+    from clearcrew._runtime.budget import Budget
+
+    if unknown := limits.keys() - Budget.__dataclass_fields__.keys():
+        raise SetupError(
+            f"--budget has no {min(unknown)!r}. It takes: {', '.join(Budget.__dataclass_fields__)}."
+        )
+    return dataclasses.replace(budget or Budget(), **limits)
 
 
 def running_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -75,12 +86,9 @@ def carry_out(
         from clearcrew.otel import instrument_from_environment
 
         instrument_from_environment()
-    limits = dataclasses.asdict(target.crew.budget)
-    if unknown := budget.keys() - limits.keys():
-        raise SetupError(f"--budget has no {min(unknown)!r}. It takes: {', '.join(limits)}.")
     around = surrounded(
         journal=journal,
-        budget=dataclasses.replace(target.crew.budget, **budget) if budget else None,
+        budget=with_limits(target.crew.budget, budget) if budget else None,
         listeners=[] if quiet else [Progress()],
         shows_progress=True,
         details={"target": target.address, "folder": os.getcwd()},

@@ -11,7 +11,7 @@ from clearcrew._agent import words
 from clearcrew._agent.llm import BaseLLM, Messages, read_messages
 from clearcrew._agent.prompt import unfilled
 from clearcrew._crew.definition import Definition
-from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.outputs import AgentOutput
 from clearcrew._crew.team_tools import AgentTool
 from clearcrew._runtime.bridge import run_sync
 from clearcrew.tools._base import BaseTool, as_tool
@@ -94,13 +94,13 @@ class Agent(Definition):
             agent=self, name=name or role, description=description or f"Ask the {role}: {self.goal.strip()}"
         )
 
-    def kickoff(self, messages: Messages, response_format: type[BaseModel] | None = None) -> CrewOutput:
+    def kickoff(self, messages: Messages, response_format: type[BaseModel] | None = None) -> AgentOutput:
         """Put a request to this agent, with no crew."""
         return run_sync(self.akickoff(messages, response_format))
 
     async def akickoff(
         self, messages: Messages, response_format: type[BaseModel] | None = None
-    ) -> CrewOutput:
+    ) -> AgentOutput:
         from clearcrew._crew.crew import Crew  # a crew is made of agents, so this cannot come first
         from clearcrew._crew.task import Task
 
@@ -112,7 +112,8 @@ class Agent(Definition):
             agent=self,
             output_pydantic=response_format,
         )
-        return await Crew(name=unfilled(self.role), tasks=[task]).akickoff({"request": request})
+        output = await Crew(name=unfilled(self.role), tasks=[task]).akickoff({"request": request})
+        return AgentOutput(**vars(output), agent_role=self.role)
 
     kickoff_async = akickoff
 

@@ -197,7 +197,8 @@ def _unused(job: Job, sees: Mapping[Node, Sequence[Node]]) -> Iterator[str]:
     nodes = job.plan.nodes
     read = {name for node in nodes for name in node.inputs + placeholders(str(node.work.output_file or ""))}
     read.update(placeholders(*(agent._persona for agent in job.staff.working)))
-    read.update(getattr(holder.memory, "_input", "") for holder in [job.crew, *job.staff.working])
+    holders: list[Any] = [job.crew, *job.staff.working]
+    read.update(getattr(holder.memory, "_input", "") for holder in holders)
     read.update(source for node in nodes for _, source in node.condition if isinstance(source, str))
     for name in job.inputs:
         if name not in read and not job.dry:

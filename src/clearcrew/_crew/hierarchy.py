@@ -30,6 +30,7 @@ async def run_hierarchy(job: Job, scope: Scope) -> TaskOutput:
         raise Fault("unrouted", f"no task fits this request: {reason}", "Add a task for such requests.")
     _note_unused(job, manager, answers, scope)
     _note_stale(job, answers)
+    job.answered_by = [answer.name for answer in answers]
     return await merge(job, manager, answers, scope)
 
 

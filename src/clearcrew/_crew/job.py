@@ -32,6 +32,7 @@ class Job:
         self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
         self.scopes: dict[str, Scope] = {}
         self.plans: dict[str, str] = {}
+        self.answered_by: list[str] = []
         self.staff = Staff(crew, inputs)
 
     def items_for(self, node: Node) -> list[Any]:

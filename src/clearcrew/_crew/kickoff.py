@@ -16,9 +16,10 @@ from clearcrew._crew.hierarchy import run_hierarchy
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.job import Job
 from clearcrew._crew.outline import outline
-from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._crew.preflight import check_definitions, check_means
 from clearcrew._crew.sequence import run_sequence
+from clearcrew._crew.task import ConditionalTask
 from clearcrew._runtime.conduct import conduct, nested
 from clearcrew._runtime.opening import recorded_inputs
 from clearcrew._runtime.order import Order, journal_of
@@ -81,7 +82,12 @@ class Kickoff:
             pydantic=answer.pydantic,
             json_dict=answer.json_dict,
             items=answer.items,
-            tasks_output=job.finished(job.plan.nodes),
+            tasks_output=[
+                job.outputs.get(node.name) or TaskOutput(name=node.name)
+                for node in job.plan.nodes
+                if node.name in job.outputs or isinstance(node.work, ConditionalTask)
+            ],
+            answered_by=job.answered_by or [answer.name],
             token_usage=usage,
             run_id=scope.run.id,
             status=scope.run.status,

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import enum
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from clearcrew._values import Finding, UsageMetrics, dumps
+from clearcrew._values import Finding, UsageMetrics
+
+
+class OutputFormat(enum.StrEnum):
+    RAW = "raw"
+    JSON = "json"
+    PYDANTIC = "pydantic"
 
 
 @dataclass(kw_only=True)
@@ -24,7 +32,7 @@ class _Output:
     def json(self) -> str | None:
         if self.pydantic is not None:
             return str(self.pydantic.model_dump_json())
-        return None if self.json_dict is None else dumps(self.json_dict)
+        return None if self.json_dict is None else json.dumps(self.json_dict)
 
     def __getitem__(self, key: str) -> Any:
         if self.pydantic is not None and key in type(self.pydantic).model_fields:
@@ -46,6 +54,12 @@ class TaskOutput(_Output):
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
 
     @property
+    def output_format(self) -> OutputFormat:
+        return OutputFormat(
+            "pydantic" if self.pydantic is not None else "raw" if self.json_dict is None else "json"
+        )
+
+    @property
     def summary(self) -> str:
         return " ".join(self.description.split()[:10]) + "..."
 
@@ -58,6 +72,16 @@ class CrewOutput(_Output):
     status: Literal["ok", "degraded"] = "ok"
     findings: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    answered_by: list[str] = field(default_factory=list)  # the tasks whose outputs form the answer
+
+
+@dataclass(kw_only=True)
+class AgentOutput(CrewOutput):
+    agent_role: str = ""
+
+    @property
+    def usage_metrics(self) -> dict[str, int]:
+        return self.token_usage.model_dump()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,3 +92,7 @@ class Turn:
     task: str | None
     text: str
     tools: list[str]
+
+    @property
+    def output(self) -> str:
+        return self.text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -116,7 +117,10 @@ async def _deliver(job: Job, node: Node, output: TaskOutput, scope: Scope) -> No
 
         def write() -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(output.raw, encoding="utf-8", errors="replace")
+            text = (
+                json.dumps(output.json_dict, ensure_ascii=False, indent=2) if output.json_dict else output.raw
+            )
+            path.write_text(text, encoding="utf-8", errors="replace")
 
         await recorded(scope.child("output_file", "code", f"writing {path}"), digest(output.raw), write)
 

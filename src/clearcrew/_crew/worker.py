@@ -85,8 +85,7 @@ def read_output(job: Job, node: Node, task: Task, text: str, call: Scope) -> Tas
     output = blank_output(job, node, task, text)
     if task._type:
         typed = validated(task._type, read_value(text, call))
-        if call.span.reason:  # it was dug out or repaired, and later tasks should get clean JSON
-            output.raw = typed.model_dump_json(by_alias=True)
+        output.raw = typed.model_dump_json(by_alias=True)  # later tasks get what was validated, and only that
         if task.output_pydantic:
             output.pydantic = output._value = typed
         else:

@@ -169,7 +169,7 @@ def _waited_for(work: Awaitable[Any]) -> Any:
 @lru_cache(maxsize=1024)
 def wire_name(name: str) -> str:
     """A name that every provider accepts."""
-    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name.lower() if " " in name else name).strip("_")
     if not re.match(r"[A-Za-z]", plain):
         plain = f"tool_{plain}"
     return plain if len(plain) <= 64 and name.isascii() else f"{plain[:55]}_{digest(name)[:8]}"

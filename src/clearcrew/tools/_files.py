@@ -21,6 +21,7 @@ from clearcrew.errors import SetupError
 from clearcrew.files._text import decode_text
 from clearcrew.tools._base import BaseTool
 
+_PRIVATE = re.compile(r"\.(env(\..*)?|git|clearcrew|ssh)\Z", re.IGNORECASE)
 _MAX_FILE_BYTES = 10_000_000
 _MAX_LISTED = 1000
 _MAX_SEARCHED_FILES = 10_000
@@ -54,6 +55,8 @@ class _Rooted(BaseTool):
             place = _real(named)
             # At a loop of links realpath gives up, and leaves the links that follow it unresolved.
             if place.is_relative_to(self.root) and _real(place) == place:
+                if any(map(_PRIVATE.match, place.relative_to(self.root).parts)):
+                    raise PermissionError(f"{clip(path)!r} may hold keys or other runs, so it is off limits.")
                 return place
         raise PermissionError(f"{clip(path)!r} is outside this tool's folder. Give a path within it.")
 
