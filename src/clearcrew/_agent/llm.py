@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any, cast, overload
 
 from clearcrew._agent import words
 from clearcrew._agent.loop import Conversation
@@ -14,7 +14,7 @@ from clearcrew._json import outline, schema_of
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.calls import Route
 from clearcrew._runtime.conduct import conduct, explained
-from clearcrew._runtime.order import Order, surroundings
+from clearcrew._runtime.order import Order, surrounded, surroundings
 from clearcrew._runtime.scope import Scope, enclosing
 from clearcrew._values import Message, Role, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
@@ -73,7 +73,8 @@ class LLM(BaseLLM):
     """A model and its settings: those of `docs/models.md`, and sampling settings such as `temperature`."""
 
     def __init__(self, model: str | None = None, **keywords: Any) -> None:
-        replayed = surroundings.get().replays
+        replayed, instead = surroundings.get().replays, surroundings.get().model
+        model = model or (instead and instead.model)
         self.model = model or (replayed and _default_of(replayed)) or default_model()
         given = {_ALIASES.get(name, name): value for name, value in keywords.items() if value is not None}
         _check_numbers(given)
@@ -101,6 +102,9 @@ class LLM(BaseLLM):
         self.temperature = sampling.get("temperature")
 
     def _route(self) -> Route:
+        if (instead := surroundings.get().model) and instead is not self:
+            with surrounded(model=None):
+                return cast(Route, instead._route())
         if self._connected is None:
             model = connect(self._settings)
             model.rpm, model.concurrency = self._limits[0], self._limits[1] or model.concurrency

@@ -10,7 +10,22 @@ from typing import Any
 import click
 
 from clearcrew import __version__
-from clearcrew._cli import again, care, cost, do, doctor, export, follow, look, migrate, memory, new, sql, view
+from clearcrew._cli import (
+    again,
+    care,
+    cost,
+    do,
+    doctor,
+    eval,
+    export,
+    follow,
+    look,
+    memory,
+    migrate,
+    new,
+    sql,
+    view,
+)
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
@@ -41,6 +56,7 @@ class _Commands(click.Group):
     commands=[
         *do.COMMANDS,
         *new.COMMANDS,
+        *eval.COMMANDS,
         *again.COMMANDS,
         *look.COMMANDS,
         *view.COMMANDS,

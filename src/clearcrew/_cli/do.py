@@ -31,6 +31,14 @@ def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> dic
         raise click.BadParameter("write it like calls=20,usd=0.5") from None
 
 
+budget_option = click.option(
+    "--budget",
+    metavar="calls=N,usd=N,...",
+    callback=_read_budget,
+    help="Limits on the whole of this command.",
+)
+
+
 def with_limits(budget: Budget | None, limits: dict[str, Any]) -> Budget:
     from clearcrew._runtime.budget import Budget
 
@@ -47,9 +55,7 @@ def running_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
         click.option("--stream", is_flag=True, help="Show replies as they are written."),
         click.option("--journal", metavar="PATH", help="The journal. Default: the crew's own."),
-        click.option(
-            "--budget", metavar="calls=N,usd=N,...", callback=_read_budget, help="Limits over the crew's own."
-        ),
+        budget_option,
     ]:
         command = option(command)
     return command

@@ -9,7 +9,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -55,13 +55,9 @@ class _CrewAIOnDemand:
 
 
 def load(target: str) -> Target:
-    where, colon, name = target.rpartition(":")
-    if not colon or not name.isidentifier():
-        where, name = target, ""
+    where, name = _split(target)
     is_path = os.path.exists(where)
     address = (os.path.abspath(where) if is_path else where) + (f":{name}" if name else "")
-    if _CrewAIOnDemand not in sys.meta_path:
-        sys.meta_path.insert(0, _CrewAIOnDemand)
     try:
         with _loading(target):
             if is_path:
@@ -70,6 +66,36 @@ def load(target: str) -> Target:
             return Target(*_from_module(_import(where), name, target), address)
     except _KickedOff as kickoff:
         return Target(kickoff.args[0], dict(kickoff.args[1] or {}), address)
+
+
+def load_subject(target: str) -> Any:
+    """What `eval` runs: a crew, a flow, or a named function that takes the inputs."""
+    if (
+        _split(target)[1]
+        and inspect.isfunction(found := _member(target))
+        and inspect.signature(found).parameters
+    ):
+        return found
+    return load(target).crew
+
+
+def load_function(target: str) -> Callable[..., Any]:
+    if not _split(target)[1] or not callable(found := _member(target)):
+        raise SetupError(f"{target!r} is not a function. Name one as file.py:name or module:name.")
+    return cast(Callable[..., Any], found)
+
+
+def _member(target: str) -> Any:
+    where, name = _split(target)
+    with contextlib.suppress(_KickedOff), _loading(target):
+        if not os.path.isdir(where):
+            return getattr(_run_file(Path(where)) if os.path.exists(where) else _import(where), name, None)
+    return None
+
+
+def _split(target: str) -> tuple[str, str]:
+    where, colon, name = target.rpartition(":")
+    return (where, name) if colon and name.isidentifier() else (target, "")
 
 
 def _from_path(path: Path, name: str, target: str) -> tuple[Crew, dict[str, Any]]:
@@ -90,6 +116,8 @@ def _loading(target: str) -> Iterator[None]:
     def stop(crew: Crew, inputs: Any) -> None:
         raise _KickedOff(crew, inputs)
 
+    if _CrewAIOnDemand not in sys.meta_path:
+        sys.meta_path.insert(0, _CrewAIOnDemand)
     arguments, sys.argv = sys.argv, [target]  # the command's arguments are not the script's
     try:
         with surrounded(instead_of_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
@@ -120,6 +148,8 @@ def _run_file(path: Path) -> ModuleType:
     if path.suffix == ".py" and "." in dotted and path.stem.isidentifier():
         sys.path[:0] = [str(root), str(path.resolve().parent)]
         return importlib.import_module(dotted)
+    if getattr(sys.modules.get(path.stem), "__file__", None) == str(path.resolve()):
+        return sys.modules[path.stem]
     name = path.stem if path.stem not in sys.modules else f"{path.stem}_crew"
     spec = importlib.util.spec_from_file_location(name, path.resolve())
     if spec is None or spec.loader is None:

@@ -23,7 +23,7 @@ from clearcrew._crew.sequence import sequence
 from clearcrew._crew.task import Step, Task
 from clearcrew._json import schema_of
 from clearcrew._runtime.calls import estimate_tokens
-from clearcrew._terminal import counted, harmless
+from clearcrew._terminal import aligned, counted, harmless
 from clearcrew._values import Message, Request
 
 if TYPE_CHECKING:
@@ -86,8 +86,7 @@ class Check:
             ("task", "first-hand", "second-hand", "outputs of", "calls", "tokens in"),
             *map(_row, self.tasks),
         ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = aligned(rows)
         more = " and more for each list that a task makes" * any(sight.calls is None for sight in self.tasks)
         total = f"{counted(self.calls, 'call')}{more}, reading about {self.input_tokens:,} tokens"
         lines += ["", f"If every task runs: {total}. Tools, retries and earlier outputs add to that."]

@@ -22,7 +22,7 @@ from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.events import Event, events_of
 from clearcrew._runtime.opening import recorded_inputs
-from clearcrew._runtime.order import journal_of, surroundings
+from clearcrew._runtime.order import journal_of, surrounded, surroundings
 from clearcrew._runtime.together import together
 from clearcrew._values import UsageMetrics, clip
 from clearcrew.errors import SetupError
@@ -140,6 +140,32 @@ class Crew(Definition):
     def check(self, inputs: Given = None) -> Check:
         """Who will see what, and what it should cost. No call is made. Print the result, or read its fields."""
         return check(self, inputs)
+
+    def test(self, n_iterations: int = 1, eval_llm: Any = None, inputs: Given = None) -> dict[str, Any]:
+        """Run the crew, have a model judge each task's output by its `expected_output`, and print the report."""
+        from clearcrew._eval.cases import Case
+        from clearcrew._eval.evaluation import Evaluation, Side
+        from clearcrew._eval.judge import Judge
+        from clearcrew._eval.report import as_text
+
+        tasks = {
+            n: work
+            for n, work in zip(names_of(self.tasks), self.tasks, strict=True)
+            if isinstance(work, Task)
+        }
+        llm = eval_llm or next((agent.llm for agent in self._everyone()), None)
+        judges = [
+            Judge(unfilled(f"{task.description} {task.expected_output}"), llm, task=name)
+            for name, task in tasks.items()
+        ]
+        with surrounded(journal=journal_of(self.journal)):
+            report = run_sync(
+                Evaluation(
+                    [Side(self.name or "crew", self)], [Case(1, dict(inputs or {}), {})], judges, n_iterations
+                ).run()
+            )
+        print(as_text(report))
+        return report
 
     def reset_memories(self, command_type: str = "all") -> None:
         from clearcrew._crew.recall import reset

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from clearcrew._runtime.budget import Budget
+from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._values import Json, Message
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
@@ -76,6 +76,8 @@ class Surroundings:
     details: dict[str, Json] = field(default_factory=dict)
     streams: bool = False  # a listener wants replies' text as it comes
     unattended: bool = False  # a question pauses the run, even if there is a terminal
+    shared_meters: Sequence[Meter] = ()  # budgets over many runs
+    model: Any = None  # an LLM to use in place of every other
     replays: RunRecord | None = None
     instead_of_kickoff: Callable[[Any, Any], None] | None = None
 

@@ -53,7 +53,7 @@ class Past:
             if not change and record.text(old.request) != request:
                 change = difference(record.text(old.request), request)
             raise self.changed(f"{_where(old)} differs:\n  {change or 'in an image'}")
-        for meter in here.meters[1:]:  # the run's own meter began with everything
+        for meter in here.meters[len(here.run.meters) :]:  # the run's own meter began with everything
             charge(meter, record.attempts_of[old.n] if old.kind == "call" else ())
         if old.output is not None or (self.offline and (record.data(old) or {}).get("fault")):
             return stored(record, old, here)

@@ -26,6 +26,7 @@ class Run:
         self.id = self.recorder.row.run_id
         self.clock = Clock((self.recorder.row.ms or 0) / 1000)
         self.meter = Meter(around.budget or order.budget, "the run")
+        self.meters = (*around.shared_meters, self.meter)
         self.listeners = list(around.listeners)
         self.streams, self.unattended = around.streams, around.unattended
         self.findings: list[Finding] = []

@@ -44,7 +44,7 @@ class Scope:
     def __init__(self, run: Run, parent: Scope | None, key: str, kind: str, name: str) -> None:
         self.run = run
         self.parent = parent
-        self.meters: tuple[Meter, ...] = parent.meters if parent else (run.meter,)
+        self.meters: tuple[Meter, ...] = parent.meters if parent else run.meters
         self.tally: Tally = parent.tally if parent else Tally(run.meter.budget)
         self.deadline: tuple[float, Meter] | None = parent.deadline if parent else None
         self._keys: Counter[str] | None = None

@@ -1,0 +1,1 @@
+"""Scoring a crew, or plain code, on labelled cases."""
