@@ -153,7 +153,9 @@ class LLM(BaseLLM):
 
         if scope := enclosing():
             with explained(scope.run):
-                return await scope.in_time(ask(scope))
+                value = await scope.in_time(ask(scope))
+            await scope.run.recorder.commit()  # before the caller can act on it
+            return value
         return await conduct(Order("llm call"), ask_alone)
 
 

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import dataclasses
 import random
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from clearcrew._runtime.budget import Limit, reserve
-from clearcrew._runtime.gate import gate_of
+from clearcrew._runtime.gate import Gate, gate_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Fault, Reply, Request, Result, Tokens, ToolCall, clip, dumps
-from clearcrew.journal._fold import strings_in
+from clearcrew.journal._fold import strings_of
 from clearcrew.journal._rows import Attempt
 from clearcrew.models._model import Model, Wire
 
@@ -107,36 +105,50 @@ def _largest(request: Request) -> str:
 
 async def _attempt(here: Scope, model: Model, request: Request, rpm: int | None) -> Reply:
     run, gate = here.run, gate_of(model)
-    streams = run.streams and not request.schema
     if not model.is_ready:
         await run.recorder.commit()  # before any long wait, so that `show` can say where the run is
         await model.prepare()
     input_tokens = estimate_tokens(request)
     hold = await reserve(here.meters, model, input_tokens)
-    with contextlib.ExitStack() as held:
-        held.callback(hold.release)
+    try:
         if not gate.try_enter(model.concurrency):
             await run.recorder.commit()
             await gate.enter(model.concurrency)
-        held.callback(gate.leave)
-        if (rpm := min(filter(None, [rpm, model.rpm]), default=None)) and (wait := gate.book(rpm)) > 0:
-            run.emit("wait", here.span, f"waiting {wait:.0f} s to keep to max_rpm={rpm}")
-            await run.recorder.commit()
-            await asyncio.sleep(wait)
-        here.check_limits()
-        if request.tools and not request.must_answer and not model.schema_with_tools:
-            request = dataclasses.replace(
-                request, schema=None
-            )  # it would shut out the tools; the prompt outlines it
-        reply = await _send(
-            here,
-            model,
-            dataclasses.replace(request, max_tokens=hold.max_tokens, stream=streams),
-            input_tokens,
-        )
+        try:
+            if rpm or model.rpm:
+                await _keep_to_rate(here, gate, min(filter(None, [rpm, model.rpm])))
+            here.check_limits()
+            reply = await _send(
+                here, model, _as_sent(request, model, hold.max_tokens, run.streams), input_tokens
+            )
+        finally:
+            gate.leave()
+    finally:
+        hold.release()
     if reply.stop == "truncated" and hold.squeezed_by:  # left unfinished, so that a higher budget asks again
         raise hold.squeezed_by.spent(f": the last reply was cut off at {hold.max_tokens} tokens")
     return reply
+
+
+async def _keep_to_rate(here: Scope, gate: Gate, rpm: int) -> None:
+    if (wait := gate.book(rpm)) > 0:
+        here.run.emit("wait", here.span, f"waiting {wait:.0f} s to keep to max_rpm={rpm}")
+        await here.run.recorder.commit()
+        await asyncio.sleep(wait)
+
+
+def _as_sent(request: Request, model: Model, max_tokens: int | None, streams: bool) -> Request:
+    # Where a schema would shut out tool calls, the prompt's outline of it has to do.
+    enforceable = not request.tools or request.must_answer or model.schema_with_tools
+    schema = request.schema if enforceable else None
+    return Request(
+        request.messages,
+        request.tools,
+        schema,
+        request.must_answer,
+        max_tokens,
+        streams and not request.schema,
+    )
 
 
 async def _send(here: Scope, model: Model, request: Request, input_tokens: int) -> Reply:
@@ -157,11 +169,17 @@ async def _send(here: Scope, model: Model, request: Request, input_tokens: int) 
         here.attempted(attempt, fault.code, fault.message)
         raise
     finally:
-        said = strings_in((reply.text, reply.calls, reply.native)) if reply else ()
+        said = strings_of(reply.message) if reply else ()
         attempt.reply = recorder.document(wire.body, said) if wire.body else None
     attempt.http_status = wire.status
     attempt.repairs = "; ".join(reply.repairs) or None
-    _settle(here, attempt, model, reply.tokens, Tokens(input_tokens, len(reply.message.shown) // 4))
+    _settle(
+        here,
+        attempt,
+        model,
+        reply.tokens,
+        reply.tokens or Tokens(input_tokens, len(reply.message.shown) // 4),
+    )
     here.attempted(attempt, "ok")
     return reply
 

@@ -214,7 +214,7 @@ class Scope:
         messages: Sequence[Message] = (),
         repeatable: bool = True,
     ) -> Result:
-        """Make this scope a step: give its recorded result, or do `perform` and commit that before giving it."""
+        """Make this scope a step: give its recorded result, or do `perform` and commit that."""
         run, span = self.run, self.span
         chain = list(itertools.accumulate((message.digest for message in messages), digest))
         span.digest = digest(request, *chain[-1:])
@@ -235,7 +235,10 @@ class Scope:
                 span.data = run.recorder.data({"fault": [fault.code, fault.message, fault.fix]})
                 raise
             self.finish(*result)
-        await run.recorder.commit(durable=not repeatable)
+        if span.kind == "call":  # only our own code follows, and it commits before its next effect
+            run.recorder.commit_soon()
+        else:
+            await run.recorder.commit(durable=not repeatable)
         return result
 
     def attempt(self) -> Attempt:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from clearcrew._values import Json, dumps
+from clearcrew._values import Json, Message, dumps
 
 _WORTH_FOLDING = 48
 _MARK = re.compile("\x01(\\d*)\x02")  # JSON text never holds a raw control character
@@ -30,6 +30,12 @@ def strings_in(value: Json) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for member in value.values() if isinstance(value, dict) else value:
             yield from strings_in(member)
+
+
+def strings_of(message: Message) -> Iterable[str]:
+    if message.images or message.calls or message.native:
+        return strings_in((message.content, message.images, message.calls, message.native))
+    return (message.content,)
 
 
 def shared_prefix(a: str, b: str) -> int:

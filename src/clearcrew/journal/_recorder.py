@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import itertools
 import os
 import threading
@@ -11,13 +13,14 @@ from collections.abc import Iterable, Sequence
 from clearcrew._values import Finding, Json, Message, digest, dumps
 from clearcrew.errors import JournalError
 from clearcrew.journal._commit import Batch, commit, commit_now
-from clearcrew.journal._fold import fold, shared_prefix, strings_in
+from clearcrew.journal._fold import fold, shared_prefix, strings_in, strings_of
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import Attempt, FindingRow, MessageRow, Row, RunRow, Span, TextRow
 from clearcrew.journal._store import Store
 
 _REMEMBERED = 2048  # texts and conversations; past this, a long job repeats some text to keep its memory flat
 _EPOCH_MS = 1_760_000_000_000
+_committing: set[asyncio.Task[None]] = set()
 _last_key = 0
 _key_lock = threading.Lock()
 
@@ -38,6 +41,7 @@ class Recorder:
         self.number = itertools.count(last_number + 1).__next__
         self._redactor = Redactor(redact) if redact else None
         self._staged: dict[int, Row] = {}
+        self._is_due = False
         self._broken: JournalError | None = None
         self._texts: dict[str, int] = {}
         self._redacted_texts: dict[str, int] = {}
@@ -57,6 +61,22 @@ class Recorder:
         if self._broken:
             raise self._broken
         self._check_hook()
+
+    def commit_soon(self) -> None:
+        """Commit with whatever the run commits next or, if it goes on to wait for something, by itself."""
+        if not self._is_due:
+            self._is_due = True
+            asyncio.get_running_loop().call_soon(self._commit_what_is_left)
+
+    def _commit_what_is_left(self) -> None:
+        self._is_due = False
+        if self._staged:
+            _committing.add(task := asyncio.create_task(self._commit_quietly()))
+            task.add_done_callback(_committing.discard)
+
+    async def _commit_quietly(self) -> None:
+        with contextlib.suppress(JournalError):  # the run's next commit raises it
+            await self.commit()
 
     def commit_now(self) -> None:
         commit_now(self.store, self._batch(durable=False))
@@ -132,7 +152,7 @@ class Recorder:
             messages = messages[_last_turn(messages) :]
         _make_room(self._bodies)
         self._bodies[span.conversation] = attempt.n, body
-        strings = strings_in([(m.content, m.images, m.calls, m.native) for m in messages])
+        strings = [string for message in messages for string in strings_of(message)]
         attempt.body = self._keep(fold(body[attempt.kept :], strings, self._keep))
         attempt.body_digest = digest(body)
 
