@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint bench constraints
 
 demo: .venv/ready
 	$(BIN)/clearcrew run examples/support_desk $(if $(TICKET),ticket="$$TICKET") || test $$? -eq 3
@@ -16,6 +16,10 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/ready
+	$(BIN)/pip install --quiet uv
+	$(BIN)/python benchmarks/peers/run.py $(ARGS)
 
 # Pins today's newest versions of everything that `make test` installs.
 constraints: .venv/ready

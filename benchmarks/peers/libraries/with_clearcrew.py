@@ -1,0 +1,27 @@
+from texts import DESK, MANAGER, MODEL
+
+from clearcrew import LLM, Agent, Crew, Process, Task
+
+llm = LLM(MODEL)
+
+
+def task(role, suffix):
+    agent = Agent(**role.profile, llm=llm)
+    return Task(name=role.name, description=role.task + suffix, expected_output=role.expected, agent=agent)
+
+
+def runner(crew):
+    async def run(text):
+        return (await crew.akickoff({"text": text})).raw
+
+    return run
+
+
+def chain(roles):
+    return runner(Crew(tasks=[task(role, "" if n else " {text}") for n, role in enumerate(roles)]))
+
+
+def desk():
+    tasks = [task(role, " {text}") for role in DESK]
+    manager = Agent(**MANAGER.profile, llm=llm)
+    return runner(Crew(tasks=tasks, process=Process.hierarchical, manager_agent=manager))
