@@ -162,3 +162,22 @@ def test_crew_test_judges_each_task(capsys):
     [side] = solo(ScriptedModel("text")).test(2, judge)["sides"]
     assert right(side, "job (judged by judge)") == (1, 2)
     assert "50.0%" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "scorer", ["lambda case, result: 'sorry' not in str(result)", "lambda case, result: None"]
+)
+def test_failed_run_never_passes_the_threshold(cli, use_model, scorer):
+    use_model(ScriptedModel(Answer("no", status=401)))
+    Path("desk.py").write_text(f"{CODE}\nscorer = {scorer}")
+    Path("plain.csv").write_text("ticket\nhello")
+    cli("eval", "desk.py:crew", "plain.csv", "--scorer", "desk.py:scorer", "--min", 1, code=1)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"), [(["--csv", "cases.csv"], "overwrite"), (["--resume", "typo"], "no ")]
+)
+def test_cases_are_not_overwritten_and_a_mistyped_resume_starts_nothing(cli, use_model, more, message):
+    model, before = use_model(desk_model()), Path("cases.csv").read_bytes()
+    assert message in cli("eval", "desk.py:crew", "cases.csv", *more, code=2).stderr
+    assert (Path("cases.csv").read_bytes(), model.requests) == (before, [])

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from crews import agent, asked_of, solo, task
 
@@ -118,3 +120,12 @@ def test_usage_is_this_runs_own_although_agents_share_a_model():
 def test_placeholder_with_no_inputs_is_an_error():
     with pytest.raises(ValueError, match="no inputs"):
         solo(ScriptedModel([]), description="On {topic}").kickoff()
+
+
+def test_result_dumps_as_json():
+    dumped = json.loads(solo(ScriptedModel("text")).kickoff().model_dump_json())
+    assert (
+        dumped["raw"],
+        dumped["tasks_output"][0]["name"],
+        dumped["token_usage"]["successful_requests"],
+    ) == ("text", "job", 1)

@@ -281,3 +281,37 @@ def test_rerun_repeats_no_side_effect_unasked():
     assert (crew(6).kickoff(run_id=paused.value.run_id).raw, refunds) == ("sent 6", [5, 6])
     crew(6).replay("job", repeat_effects=True)
     assert refunds == [5, 6, 6]
+
+
+def test_crew_inside_code_with_changed_inputs_does_not_repeat_its_effect():
+    refunds = []
+    model = ScriptedModel(lambda asked: call_tool("refund", amount=5) if asked.turn == 1 else DOWN)
+    for now, error in [("monday", RunFailed), ("tuesday", RunChanged)]:
+        with pytest.raises(error), record("job", run_id="r"):
+            solo(model, [refunding(refunds)], description="On {day}").kickoff({"day": now})
+    assert refunds == [5]
+
+
+def test_rerun_runs_the_effects_that_never_happened():
+    heard, model = [], ScriptedModel({"A": "same", "B": [DOWN, "same"]})
+    crew = Crew(tasks=[task(name, model, callback=lambda output: heard.append(output.name)) for name in "ab"])
+    with pytest.raises(RunFailed):
+        crew.kickoff()
+    assert (crew.replay(task_id=crew.tasks[0].id).status, heard) == ("ok", ["a", "b"])
+
+
+def test_rerun_asks_before_trying_a_failed_tool_again():
+    def pay():
+        raise OSError("down")
+
+    crew = solo(ScriptedModel(lambda asked: call_tool("pay") if asked.turn == 1 else "done"), [pay])
+    crew.kickoff()
+    with pytest.raises(RunPaused, match="Run it again"):
+        crew.replay("job")
+
+
+def test_failure_of_a_crew_inside_a_step_keeps_its_layer():
+    inner = solo(ScriptedModel(DOWN))
+    with pytest.raises(RunFailed, match="provider/auth") as failed:
+        Crew(tasks=[Step(lambda: inner.kickoff().raw)]).kickoff()
+    assert codes(failed.value) == ["auth"]

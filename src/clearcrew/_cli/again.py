@@ -71,6 +71,10 @@ def replay(
         loaded = _crew_of(record, target)
 
         def again() -> Any:
+            if task and not hasattr(loaded.crew, "replay"):
+                raise SetupError(
+                    "--from takes a crew's run, not a flow's. Resume the flow, or run it afresh."
+                )
             if task:
                 return loaded.crew.replay(task, run_id=record.run_id, repeat_effects=repeat_effects)
             return loaded.crew.kickoff(recorded_inputs(record))

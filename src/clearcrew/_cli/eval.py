@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TextIO
@@ -15,6 +16,7 @@ from clearcrew._cli.do import budget_option, with_limits
 from clearcrew._cli.sheets import safe_cell
 from clearcrew._values import listed
 from clearcrew.errors import SetupError
+from clearcrew.journal import Journal
 
 if TYPE_CHECKING:
     from clearcrew._eval.evaluation import Evaluation
@@ -51,7 +53,7 @@ def _pairs(_: click.Context, parameter: click.Parameter, given: tuple[str, ...])
     help="Exit with 1 below this.",
 )
 @click.option(
-    "--csv", "sheet", type=click.File("a", encoding="utf-8-sig", lazy=False), help="Write a row for each run."
+    "--csv", "sheet", type=click.File("a", encoding="utf-8", lazy=False), help="Write a row for each run."
 )
 @click.option("--journal", metavar="PATH", help="Default: the crew's own.")
 @budget_option
@@ -68,9 +70,16 @@ def evaluate(
     """Score a crew on labelled cases, from a CSV, XLSX or JSON Lines file."""
     from clearcrew._eval.report import as_text
     from clearcrew._runtime.bridge import run_sync
-    from clearcrew._runtime.order import surrounded
+    from clearcrew._runtime.order import journal_of, surrounded
 
     evaluation = _evaluation(target, cases, **options)
+    if sheet and os.path.isfile(source := cases.partition("?")[0]) and os.path.samefile(sheet.name, source):
+        raise SetupError("--csv names the file of cases, which it would overwrite. Name another.")
+    subject = evaluation.sides[0].subject
+    kept_in = Journal(journal) if journal else journal_of(getattr(subject, "journal", None))
+    begun = "SELECT 1 FROM runs WHERE run_id > ?1 || '-' AND run_id < ?1 || '.' LIMIT 1"
+    if options["resume"] and not kept_in.sql(begun, [evaluation.name]):
+        raise SetupError(f"{kept_in.location} has no evaluation {evaluation.name!r} to resume.")
     least = _shares(floors, evaluation)
     tell(f"If this is cut short, go on with: --resume {evaluation.name}")
     total = len(evaluation.cases) * evaluation.repeats * len(evaluation.sides)
@@ -152,7 +161,7 @@ def _below(metrics: dict[str, Any], least: dict[str, float]) -> Iterator[str]:
         name, _, kind = (
             wanted.rpartition(".") if wanted.endswith((".precision", ".recall")) else (wanted, "", "accuracy")
         )
-        for each in [name] if name else metrics:
+        for each in [name] if name else metrics or ["nothing was scored"]:
             if (value := (metrics.get(each, {}).get(kind) or {"value": 0})["value"]) < floor:
                 yield f"{each}: {kind} is {value:.1%}, below {floor:.1%}."
 

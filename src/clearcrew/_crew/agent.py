@@ -115,6 +115,9 @@ class Agent(Definition):
         output = await Crew(name=unfilled(self.role), tasks=[task]).akickoff({"request": request})
         return AgentOutput(**vars(output), agent_role=self.role)
 
+    def execute_task(self, task: Any, context: str | None = None, tools: Any = None) -> str:
+        return str(task.execute_sync(self, context, tools).raw)
+
     kickoff_async = akickoff
 
     @property

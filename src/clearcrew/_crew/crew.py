@@ -115,7 +115,7 @@ class Crew(Definition):
 
     def replay(
         self,
-        task_id: Work | str,
+        task_id: Any,
         inputs: Given = None,
         *,
         run_id: str | None = None,
@@ -123,10 +123,9 @@ class Crew(Definition):
     ) -> CrewOutput:
         """A new run that reuses what came before a task in `run_id`, or in this crew's latest run to reach it."""
         journal = journal_of(self.journal)
-        task = (
-            task_id
-            if isinstance(task_id, str)
-            else dict(zip(self.tasks, names_of(self.tasks), strict=True)).get(task_id, repr(task_id))
+        named = zip(names_of(self.tasks), self.tasks, strict=True)
+        task = next(
+            (name for name, work in named if task_id is work or str(task_id) == str(work.id)), str(task_id)
         )
         latest = """SELECT r.run_id FROM runs r WHERE r.name = ? ORDER BY EXISTS (SELECT 1 FROM spans s WHERE
             s.run_id = r.run_id AND s.kind = 'task' AND ? IN (s.name, s.span_id)) DESC, started_at DESC LIMIT 1"""
@@ -188,6 +187,9 @@ class Crew(Definition):
     def usage_metrics(self) -> UsageMetrics | None:
         """The usage of the kickoff that ended last."""
         return self.__dict__.get("_usage")
+
+    def calculate_usage_metrics(self) -> UsageMetrics:
+        return self.usage_metrics or UsageMetrics()
 
     def _wanted(self) -> list[str]:
         return list(dict.fromkeys(wanted(self)))

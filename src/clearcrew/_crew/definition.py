@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import uuid
 import warnings
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -43,6 +44,12 @@ class Definition(BaseModel):
         return (
             f"{kind} has no keyword {name!r}, so it is ignored.{suggest(str(name), type(self).model_fields)}"
         )
+
+    @property
+    def id(self) -> uuid.UUID:
+        if "_id" not in self.__dict__:
+            self.__dict__["_id"] = uuid.uuid4()
+        return cast(uuid.UUID, self.__dict__["_id"])
 
     def _located(self, error: SetupError) -> SetupError:
         """With the file and line, if it was defined in a project's configuration."""

@@ -7,6 +7,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import pydantic_core
+
 from clearcrew._values import Finding, UsageMetrics
 
 
@@ -33,6 +35,13 @@ class _Output:
         if self.pydantic is not None:
             return str(self.pydantic.model_dump_json())
         return None if self.json_dict is None else json.dumps(self.json_dict)
+
+    def model_dump(self) -> dict[str, Any]:
+        """All of its public fields, as plain values."""
+        return {name: _dumped(value) for name, value in vars(self).items() if not name.startswith("_")}
+
+    def model_dump_json(self, indent: int | None = None) -> str:
+        return json.dumps(self.model_dump(), indent=indent, ensure_ascii=False)
 
     def __getitem__(self, key: str) -> Any:
         if self.pydantic is not None and key in type(self.pydantic).model_fields:
@@ -96,3 +105,9 @@ class Turn:
     @property
     def output(self) -> str:
         return self.text
+
+
+def _dumped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_dumped(member) for member in value]
+    return value.model_dump() if isinstance(value, _Output) else pydantic_core.to_jsonable_python(value)

@@ -37,4 +37,4 @@ def _case(number: int, row: dict[str, Any]) -> Case:
             inputs[name] = value
         elif value != "":
             expect[name.partition("_")[2]] = value
-    return Case(number, inputs, expect)
+    return Case(number, inputs, {name: value for name, value in expect.items() if value is not None})

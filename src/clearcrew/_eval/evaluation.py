@@ -15,7 +15,7 @@ from clearcrew._agent.llm import LLM
 from clearcrew._eval.cases import Case
 from clearcrew._eval.figures import Trial, paired, summary
 from clearcrew._eval.judge import Judge
-from clearcrew._eval.scoring import Mark, from_scorer, marks_for
+from clearcrew._eval.scoring import NOTHING, Mark, from_scorer, marks_for
 from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._runtime.effects import described
 from clearcrew._runtime.order import journal_of, surrounded
@@ -145,6 +145,10 @@ class Evaluation:
                         ) from error
                     verdict = False  # it need not expect the None of a failed run
             marks[name] = from_scorer(name, verdict)
+            if result is None:
+                marks[name] = [
+                    Mark(mark.expected, NOTHING) for mark in marks[name] or from_scorer(name, False)
+                ]
         return marks
 
 

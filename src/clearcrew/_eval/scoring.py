@@ -37,7 +37,9 @@ def marks_for(case: Case, result: Any) -> dict[str, list[Mark]]:
 def _marks(name: str, expected: Any, result: Any) -> list[Mark]:
     if name in ("contains", "absent"):
         text = plain(str(getattr(result, "raw", result)))
-        states = [("present" if plain(phrase) in text else "absent", phrase) for phrase in _members(expected)]
+        states = [
+            ("present" if plain(str(phrase)) in text else "absent", phrase) for phrase in _members(expected)
+        ]
         wanted = "present" if name == "contains" else "absent"
         return [
             Mark(f"{phrase}: {wanted}", NOTHING if result is None else f"{phrase}: {state}")

@@ -73,9 +73,7 @@ def _paused_as_error(run: Run) -> Iterator[None]:
     try:
         yield
     except Pause as pause:
-        answers = (
-            "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve, --edit or --deny"
-        )
+        answers = "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve or --deny"
         message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}, then resume the run."
         raise RunPaused(message, run.id, run.findings, run.outputs) from None
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from clearcrew._runtime.scope import Scope, enclosing, inside
 from clearcrew._values import Fault, Finding, Result, clip, digest
-from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, SetupError
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
@@ -76,8 +76,13 @@ def _as_fault(here: Scope, error: BaseException) -> Fault | None:
         return None
     if isinstance(error, BudgetExceeded) and here.run.halt:
         return here.run.halt
+    if isinstance(error, RunFailed) and error.run_id == here.run.id and error.findings:  # of a crew inside it
+        cause = error.findings[-1]
+        return Fault(cause.code, cause.message, cause.fix, finding=cause)
     return Fault(
-        "tool-error", f"{here.span.name} raised {described(error)}", "Fix the function, then resume."
+        "tool-error",
+        f"{here.span.name} raised {described(error)}",
+        "Fix the function, then resume. If it is not idempotent, you will be asked whether to run it again.",
     )
 
 

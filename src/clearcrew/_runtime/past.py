@@ -27,6 +27,7 @@ class Past:
     def __init__(self, record: RunRecord, *, offline: bool) -> None:
         self.record = record
         self.offline = offline
+        self.visited: set[int] = set()
 
     def restore(self, meter: Meter, calls: Counter[str | None]) -> None:
         for call in self.record.calls:
@@ -47,6 +48,8 @@ class Past:
         if old is None:
             if self.offline:
                 raise self.changed(f"{_where(here.span)} was not part of it.{self._instead(here, messages)}")
+            if here.span.purpose == ONCE or here.span.kind == "approval":
+                self._check_not_a_changed_crew(here)
             return None
         if old.digest != here.span.digest:
             change = first_difference(record.messages(old), messages) if messages else None
@@ -63,6 +66,16 @@ class Past:
             what = f"{old.name}({clip(request)})" if old.kind == "tool" else old.name
             raise Pause(f"{what} started and did not finish, so it may or may not have happened", "doubt")
         return None
+
+    def _check_not_a_changed_crew(self, here: Scope) -> None:
+        """A crew that code kicks off is keyed by its inputs, so one with changed inputs looks like a new one."""
+        for crew in (scope.span for scope in here.upwards() if scope.span.kind == "crew"):
+            for old in () if crew.n in self.visited else self.record.children[crew.parent_id]:
+                if (old.kind, old.name) == ("crew", crew.name) and old.n not in self.visited:
+                    inputs = clip(self.record.text(old.request))
+                    raise self.changed(
+                        f"the crew {crew.name!r} is kicked off with other inputs than {inputs}"
+                    )
 
     def _instead(self, here: Scope, messages: Sequence[Message]) -> str:
         """Plain code's calls are keyed by their text, so a changed one looks like a new one."""
@@ -94,6 +107,7 @@ class Parent:
                 f"Run {record.run_id} ran no task {task!r}, only {listed(tasks)}.{suggest(task, tasks)}"
             )
         self._before = {s.n for span in top if span.n < start.n for s in _with_descendants(record, span)}
+        self._taken: set[str] = set()
         self._effects: defaultdict[str, list[tuple[RunRecord, Span]]] = defaultdict(list)
         for ancestor in [] if repeat_effects else _lineage(record):
             for span in ancestor.spans:
@@ -116,10 +130,19 @@ class Parent:
         name = redactor.text(here.span.name) if redactor else here.span.name  # as it was stored
         if here.span.purpose != ONCE or not (earlier := self._effects.get(name)):
             return None
-        for record, old in earlier:
-            if old.output is not None and _same(record.text(old.request), request):
+        own = [(record, old) for record, old in earlier if old.task == here.span.task]
+        alike = [
+            (r, old)
+            for r, old in earlier
+            if old.span_id not in self._taken and _same(r.text(old.request), request)
+        ]
+        for record, old in alike:
+            if old.task == here.span.task and old.status == "ok":
+                self._taken.add(old.span_id)
                 return await self._reuse(record, old, here)
-        question = f"{here.span.name} had its effect in run {earlier[0][0].run_id}. Run it again?"
+        if not own and not (alike and here.span.kind == "tool"):
+            return None
+        question = f"{here.span.name} may have had its effect in run {earlier[0][0].run_id}. Run it again?"
         assert here.parent
         key = f"{here.span.path.removeprefix(f'{here.parent.span.path}/')}/repeat"
         if (await ask_person(here.parent, key, "repeat", question, request)).decision == "approve":
@@ -127,6 +150,11 @@ class Parent:
         with here:
             here.span.status, here.span.reason = "skipped", "a person chose not to repeat it"
             here.finish(text := "Not run: it was already done once." if here.span.kind == "tool" else "null")
+        if here.span.kind == "code":
+            message = f"{here.span.name} was not repeated, so it has no value"
+            here.note(
+                "tool-unavailable", message, "Approve the repeat, or rerun from a later task.", degrades=True
+            )
         return Result(text)
 
     async def _reuse(self, record: RunRecord, old: Span, here: Scope) -> Result:

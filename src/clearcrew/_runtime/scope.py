@@ -73,9 +73,11 @@ class Scope:
         )
         self._is_final = False  # an earlier go at this run finished it, and its row stands
         if run.past and (old := run.past.record.by_path.get(path)):
-            self.span.n, self.span.started, self.span.call = old.n, old.started, old.call
+            run.past.visited.add(old.n)
+            self.span.n, self.span.call = old.n, old.call
             self._tries = len(run.past.record.attempts_of[old.n])
             self._is_final = old.output is not None and parent is not None
+            self.span.started = self.span.started if self._is_final else old.started
 
     def child(
         self, key: str, kind: str, name: str, *, agent: str | None = None, task: str | None = None

@@ -51,7 +51,10 @@ def differences(tree: ast.Module) -> Iterator[tuple[int, str]]:
             case ast.Call(func=ast.Attribute(attr="train" | "test" as method), keywords=keywords) if any(
                 keyword.arg == "n_iterations" for keyword in keywords
             ):
-                yield node.lineno, f"Crew.{method}() is absent. To test a crew, use clearcrew.testing."
+                yield (
+                    node.lineno,
+                    f"Crew.{method}() is absent. Improve the backstories, and measure with eval.",
+                )
             case ast.Attribute(attr="cache_function") | ast.Name(id="cache_function") if imported:
                 yield node.lineno, _CACHE
 

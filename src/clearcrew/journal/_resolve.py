@@ -35,7 +35,7 @@ def _open_questions(record: RunRecord) -> list[dict[str, Any]]:
             "agent": span.agent,
             "task": span.task,
             "request": record.text(span.request),
-            "decisions": list(DECISIONS[kind]),
+            "decisions": [d for d in DECISIONS[kind] if (d, span.purpose) != ("edit", "repeat")],
         }
         for span in record.spans
         if (span.kind == "approval" and span.output is None) or in_doubt(record, span)
