@@ -158,3 +158,16 @@ def test_thousand_runs_with_30_percent_of_requests_failing(sql, no_pauses):
     assert sql("SELECT count(*), sum(input_tokens + output_tokens) FROM model_calls") == [
         (len(model.requests), model.billed)
     ]
+
+
+def test_runs_cancelled_while_they_queue_give_their_places_back():
+    model = ScriptedModel("x", max_concurrency=1)
+
+    async def main():
+        runs = [asyncio.create_task(solo(model).akickoff()) for _ in range(10)]
+        await runs[0]
+        for run in runs[1:-1]:
+            run.cancel()
+        return (await asyncio.wait_for(runs[-1], 30)).raw
+
+    assert asyncio.run(main()) == solo(model).kickoff().raw == "x"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -53,11 +52,11 @@ class Conversation:
 
         `prefix` keeps the turns' keys apart where one scope holds several exchanges.
         """
-        rejections: Counter[str] = Counter()
+        rejections: dict[str, int] = {}
         turn, turns_left = 0, self.max_iter
         while True:
             turn += 1
-            must_answer = not turns_left or rejections["invalid-output"] > 0
+            must_answer = not turns_left or "invalid-output" in rejections
             try:
                 reply, call = await self._take_turn(
                     scope, f"{prefix}turn:{turn}", must_answer, bool(rejections)
@@ -77,7 +76,7 @@ class Conversation:
             try:
                 value = await accept(text if reply.calls else _not_empty(text), call)
             except Rejected as rejected:
-                rejections[rejected.code] += 1
+                rejections[rejected.code] = rejections.get(rejected.code, 0) + 1
                 self._ask_again(rejected, rejections[rejected.code], call)
             else:
                 self.toolbox.close(scope)

@@ -76,7 +76,7 @@ class Toolbox:
         self.specs = [action.spec for action in actions]
         self._actions = {action.spec.name: action for action in actions}
         self._refusals: dict[str, tuple[str, Finding]] = {}  # by tool, with the turn, until a later call runs
-        self._refused: Counter[tuple[str, str]] = Counter()
+        self._refused: dict[tuple[str, str], int] = {}
         if len(self._actions) < len(actions):
             name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
             raise SetupError(f"Two tools of one agent are both called {name!r}. Rename one.")
@@ -117,8 +117,9 @@ class Toolbox:
         return outcome
 
     def _refuse(self, use: Use, action: Action | None, refused: Refused) -> Outcome:
-        self._refused[use.call.name, use.call.arguments] += 1
-        if self._refused[use.call.name, use.call.arguments] >= _SAME_REFUSALS:
+        same = use.call.name, use.call.arguments
+        self._refused[same] = self._refused.get(same, 0) + 1
+        if self._refused[same] >= _SAME_REFUSALS:
             refused = Refused("loop", f"{refused.text} {words.REFUSED_AGAIN}", refused.fix)
         with use.scope.child(use.key, "tool", action.name if action else clip(use.call.name, 80)) as here:
             here.asks(use.call.arguments)

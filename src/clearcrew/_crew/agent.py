@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
@@ -123,9 +124,12 @@ class Agent(Definition):
     @property
     def _persona(self) -> str:
         """A template for the system message."""
-        return words.ROLE.format(
-            role=self.role.strip(), goal=self.goal.strip(), backstory=self.backstory.strip()
-        )
+        return _persona_of(self.role, self.goal, self.backstory)
 
     def __repr__(self) -> str:
         return f"Agent(role={self.role.strip()!r})"
+
+
+@lru_cache(maxsize=1024)
+def _persona_of(role: str, goal: str, backstory: str) -> str:
+    return words.ROLE.format(role=role.strip(), goal=goal.strip(), backstory=backstory.strip())

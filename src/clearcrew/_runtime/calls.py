@@ -112,8 +112,8 @@ async def _attempt(here: Scope, model: Model, request: Request, rpm: int | None)
     hold = await reserve(here.meters, model, input_tokens)
     try:
         if not gate.try_enter(model.concurrency):
-            await run.recorder.commit()
-            await gate.enter(model.concurrency)
+            run.recorder.commit_soon()
+            await gate.enter(model.concurrency, run.recorder.row.run)
         try:
             if rpm or model.rpm:
                 await _keep_to_rate(here, gate, min(filter(None, [rpm, model.rpm])))

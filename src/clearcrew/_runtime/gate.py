@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import bisect
+import heapq
+import itertools
 import os
 import threading
 import time
-from collections import deque
-from concurrent.futures import Future
 
 from clearcrew.models._model import Model
 
@@ -21,7 +21,8 @@ class Gate:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._inside = 0
-        self._queue: deque[tuple[int, Future[None]]] = deque()
+        self._queue: list[tuple[int, int, int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
         self._starts: list[float] = []
 
     def try_enter(self, at_once: int) -> bool:
@@ -30,28 +31,42 @@ class Gate:
                 self._inside += 1
             return is_free
 
-    async def enter(self, at_once: int) -> None:
-        turn: Future[None] = Future()
+    async def enter(self, at_once: int, rank: int) -> None:
+        """The lowest `rank` goes first. By a run's age, that finishes runs instead of keeping all half done."""
+        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         with self._lock:
-            self._queue.append((at_once, turn))
-            self._admit()
+            heapq.heappush(self._queue, (rank, next(self._arrivals), at_once, turn))
+        self._admit()
         try:
-            await asyncio.wrap_future(turn)
+            await turn
         except asyncio.CancelledError:
-            if not turn.cancel():  # it was let in just then
+            if not turn.cancelled():  # it was let in just then
                 self.leave()
             raise
 
     def leave(self) -> None:
         with self._lock:
             self._inside -= 1
-            self._admit()
+        self._admit()
 
     def _admit(self) -> None:
-        while self._queue and self._inside < self._queue[0][0]:
-            if (turn := self._queue.popleft()[1]).set_running_or_notify_cancel():
+        while self._queue:
+            with self._lock:
+                if not self._queue or self._inside >= self._queue[0][2]:
+                    return
+                if (turn := heapq.heappop(self._queue)[3]).cancelled():
+                    continue
                 self._inside += 1
-                turn.set_result(None)
+            if turn.get_loop() is asyncio.get_running_loop():
+                self._let_in(turn)
+            else:
+                turn.get_loop().call_soon_threadsafe(self._let_in, turn)
+
+    def _let_in(self, turn: asyncio.Future[None]) -> None:
+        if turn.cancelled():
+            self.leave()
+        else:
+            turn.set_result(None)
 
     def book(self, rpm: int) -> float:
         """Take the next start that keeps any minute within `rpm`. Returns the seconds until then."""

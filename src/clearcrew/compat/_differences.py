@@ -48,7 +48,7 @@ def differences(tree: ast.Module) -> Iterator[tuple[int, str]]:
         match node:
             case ast.Call(func=ast.Name(id=called)) if called in imported:
                 yield from _in_call(node, *imported[called])
-            case ast.Call(func=ast.Attribute(attr="train" | "test" as method), keywords=keywords) if any(
+            case ast.Call(func=ast.Attribute(attr="train" as method), keywords=keywords) if any(
                 keyword.arg == "n_iterations" for keyword in keywords
             ):
                 yield (

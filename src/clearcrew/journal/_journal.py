@@ -14,7 +14,7 @@ from clearcrew.journal import _resolve
 from clearcrew.journal._record import RunRecord, select
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import RunRow
-from clearcrew.journal._store import Store, open_store
+from clearcrew.journal._store import Store, locate, open_store
 
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 
@@ -31,7 +31,7 @@ class Journal:
         if redact is not None and not callable(redact):
             raise SetupError(f"redact is a function from text to text, not a {type(redact).__name__}.")
         self.redact = redact
-        self.location = open_store(location).location
+        self.location = locate(location)
 
     def __repr__(self) -> str:
         return f"Journal({self.location!r})"

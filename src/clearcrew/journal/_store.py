@@ -138,6 +138,7 @@ class Store:
     def _prepare(self, db: sqlite3.Connection, version: int) -> None:
         _patiently(db, "PRAGMA journal_mode = WAL")
         _patiently(db, "PRAGMA synchronous = NORMAL")
+        _patiently(db, "PRAGMA wal_autocheckpoint = 4000")  # each checkpoint is an fsync on the event loop
         if version < len(MIGRATIONS):
             _patiently(db, "BEGIN IMMEDIATE")
             upgrade(db, self._format(db))  # asked again: another process may have come first
@@ -249,13 +250,17 @@ _recent: dict[str, Store] = {}
 _recent_lock = threading.Lock()
 
 
-def open_store(location: str | os.PathLike[str] | None = None) -> Store:
-    """The process's one store for a location. Nothing touches the disk until it is used."""
+def locate(location: str | os.PathLike[str] | None) -> str:
     name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT)
     if "://" in name:
         raise JournalError(f"A journal is a SQLite file or 'memory', not a {name.split(':')[0]} URL.")
     if name != MEMORY:
         name = os.path.abspath(os.path.expanduser(name))
+    return name
+
+
+def open_store(name: str) -> Store:
+    """The process's one store for a place that `locate` gave. Nothing touches the disk until it is used."""
     with _recent_lock:
         store = _recent.pop(name, None)
         if store is None or store._was_replaced():
