@@ -61,6 +61,14 @@ def _repaired(text: str, repair: bool, error: json.JSONDecodeError) -> tuple[Jso
     raise ValueError(f"it is not valid JSON ({error.msg})")
 
 
+def parsed_if_json(value: Json) -> Json:
+    """What a text holds if it is JSON, and otherwise the value as it is."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
 def problems(error: ValidationError, most: int = 5) -> str:
     """A validation error in words that a person or a model can act on."""
     lines = []

@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import inspect
-import json
 import warnings
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from clearcrew._json import parsed_if_json
 from clearcrew._runtime.order import Signal, watchers
 from clearcrew.errors import ClearCrewWarning
 
@@ -111,13 +111,6 @@ class BaseEventListener:
         raise NotImplementedError
 
 
-def _parsed(request: str) -> Any:
-    try:
-        return json.loads(request)
-    except ValueError:
-        return request
-
-
 def _hear(signal: Signal) -> None:
     what, run_id, span, detail, scope = signal
     if what == "text":
@@ -133,13 +126,15 @@ def _hear(signal: Signal) -> None:
         "agent_role": span.agent,
         "error": span.reason if span.status == "failed" else None,
     }
-    fields |= {"tool_name": span.name, "tool_args": _parsed(detail.request)} if span.kind == "tool" else {}
+    fields |= (
+        {"tool_name": span.name, "tool_args": parsed_if_json(detail.request)} if span.kind == "tool" else {}
+    )
     fields |= (
         {"model": span.name, "messages": [{"role": m.role, "content": m.content} for m in detail.messages]}
         if span.kind == "call"
         else {}
     )
-    fields |= {"inputs": _parsed(detail.request)} if span.kind in ("run", "crew") else {}
+    fields |= {"inputs": parsed_if_json(detail.request)} if span.kind in ("run", "crew") else {}
     moment = 0 if what == "start" else 1 if span.status in ("ok", "degraded") else 2
     for family in _BY_KIND.get(span.kind, [])[:: -1 if moment else 1]:
         if (family is _CREW and known["crew"] is None) or (family is _AGENT and not span.agent):

@@ -153,7 +153,7 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
         task = f", task {call.task}" if call.task else ""
         click.secho(harmless(f"━━ {call.agent or 'code'}, call {call.call}{task}, {call.name}"), bold=True)
         start = 0 if raw else printed.get(call.conversation, 0)
-        printed[call.conversation] = (call.length or 0) + bool(call.output and _reply(record, call).strip())
+        printed[call.conversation] = (call.length or 0) + bool(call.output and record.reply(call).strip())
         if start:
             click.secho(f"({counted(start, 'message')} as above, then:)", dim=True)
         for heading, content in _bodies(record, call) if raw else _messages(record, call, start):
@@ -166,7 +166,7 @@ def _messages(record: RunRecord, call: Span, start: int) -> list[tuple[str, str]
     sent: list[tuple[str, str]] = [(m.role, m.content) for m in record.messages(call, start)]
     return [
         *sent,
-        ("reply", _reply(record, call)) if call.output else ("no reply", call.reason or call.status),
+        ("reply", record.reply(call)) if call.output else ("no reply", call.reason or call.status),
     ]
 
 
@@ -181,16 +181,11 @@ def _bodies(record: RunRecord, call: Span) -> list[tuple[str, str]]:
     ]
 
 
-def _reply(record: RunRecord, call: Span) -> str:
-    calls = [f"{name}({arguments})" for _, name, arguments in (record.data(call) or {}).get("calls", ())]
-    return "\n".join(filter(None, [record.text(call.output), *calls]))
-
-
 def _call(record: RunRecord, call: Span) -> dict[str, Any]:
     return {
         **{name: getattr(call, name) for name in ("span_id", "agent", "task", "call", "purpose", "status")},
         "messages": [{"role": message.role, "content": message.content} for message in record.messages(call)],
-        "reply": _reply(record, call) if call.output else None,
+        "reply": record.reply(call) if call.output else None,
         "attempts": [
             {
                 "model": a.model,

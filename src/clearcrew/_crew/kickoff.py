@@ -48,14 +48,14 @@ class Kickoff:
             name,
             self.inputs.json,
             run_id,
-            crew.journal,
-            crew.budget,
-            crew.strict,
-            verbose,
-            details,
-            crew.checks,
-            {"crew": crew},
-            outline(crew),
+            journal=crew.journal,
+            budget=crew.budget,
+            strict=crew.strict,
+            verbose=verbose,
+            details=details,
+            checks=crew.checks,
+            definitions={"crew": crew},
+            outline=outline(crew),
         )
 
     async def run(self) -> CrewOutput:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import json
 import os
 from collections.abc import Sequence
@@ -37,7 +38,7 @@ class Slot(NamedTuple):
 
 
 async def run_slots(job: Job, slots: Sequence[Slot], scope: Scope, suffix: str = "", note: str = "") -> None:
-    if all(slot.node in later.waits for slot, later in zip(slots, slots[1:], strict=False)):  # noqa: RUF007
+    if all(slot.node in later.waits for slot, later in itertools.pairwise(slots)):
         for slot in slots:
             await _run_task(job, slot, scope, suffix, note)
         return

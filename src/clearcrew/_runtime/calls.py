@@ -173,13 +173,7 @@ async def _send(here: Scope, model: Model, request: Request, input_tokens: int) 
         attempt.reply = recorder.document(wire.body, said) if wire.body else None
     attempt.http_status = wire.status
     attempt.repairs = "; ".join(reply.repairs) or None
-    _settle(
-        here,
-        attempt,
-        model,
-        reply.tokens,
-        reply.tokens or Tokens(input_tokens, len(reply.message.shown) // 4),
-    )
+    _settle(here, attempt, model, reply.tokens, Tokens(input_tokens, len(reply.message.shown) // 4))
     here.attempted(attempt, "ok")
     return reply
 

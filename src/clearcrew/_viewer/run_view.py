@@ -188,12 +188,9 @@ class RunView:
 
     def _texts(self, span: Span) -> dict[str, str]:
         record = self.record
-        request, output = record.text(span.request), record.text(span.output)
         if span.kind == "call":
-            calls = [
-                f"{name}({arguments})" for _, name, arguments in (record.data(span) or {}).get("calls", ())
-            ]
-            return {"Reply": "\n".join(filter(None, [output, *calls]))}
+            return {"Reply": record.reply(span)}
+        request, output = record.text(span.request), record.text(span.output)
         if span.kind in ("run", "crew"):
             given = json.loads(request or "{}")
             inputs = {

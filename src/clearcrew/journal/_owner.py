@@ -18,7 +18,7 @@ class Owner:
         self._folder = folder
         if folder is not None:
             folder.mkdir(mode=0o700, exist_ok=True)
-            self._lock = _lock(folder / self.token, "rwc")
+            self._lock = _lock(folder / self.token)
             weakref.finalize(self, _release, self._lock, folder / self.token, os.getpid())
 
     def is_running(self, run: int, token: str | None) -> bool:
@@ -46,8 +46,8 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
 
 
-def _lock(path: Path, mode: str) -> sqlite3.Connection:
-    db = _connect(path, mode)
+def _lock(path: Path) -> sqlite3.Connection:
+    db = _connect(path, "rwc")
     db.execute("PRAGMA journal_mode = OFF")
     db.execute("BEGIN EXCLUSIVE")
     return db

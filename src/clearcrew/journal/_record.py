@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any, Self, TypeVar, cast
 
-from clearcrew._values import Finding, Json, Message, Part, Role, digest
+from clearcrew._values import Finding, Json, Message, Part, Role, ToolCall, digest
 from clearcrew.errors import SetupError
 from clearcrew.journal._commit import COLUMNS
 from clearcrew.journal._fold import unfold
@@ -137,6 +137,11 @@ class RunRecord:
 
     def data(self, span: Span) -> Json:
         return None if span.data is None else json.loads(self.document(span.data))
+
+    def reply(self, call: Span) -> str:
+        """A model's reply, with its tool calls, as it would stand among the messages."""
+        calls = [ToolCall(*made) for made in (self.data(call) or {}).get("calls", ())]
+        return Message("assistant", self.text(call.output), calls=calls).shown
 
     def messages(self, call: Span, start: int = 0, end: int | None = None) -> list[Message]:
         """What a call was sent, from position `start`, each message with its parts."""

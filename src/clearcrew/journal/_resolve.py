@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
-from clearcrew._values import Json, dumps, listed
+from clearcrew._json import parsed_if_json
+from clearcrew._values import dumps, listed
 from clearcrew.errors import SetupError
 from clearcrew.journal._claim import FINISHED, held, last_number
 from clearcrew.journal._record import RunRecord
@@ -76,12 +76,12 @@ def _answer(span: Span, decision: str, value: Any) -> str:
         return approval(span, decision, value)
     if span.kind == "tool":
         return value if isinstance(value, str) else "done" if value is None else dumps(value)
-    return dumps(_parsed(value))
+    return dumps(parsed_if_json(value))
 
 
 def approval(span: Span, decision: str, value: Any) -> str:
     """The result of an approval step. Its purpose says what is being approved."""
-    if decision == "edit" and span.purpose == "call" and not isinstance(value := _parsed(value), dict):
+    if decision == "edit" and span.purpose == "call" and not isinstance(value := parsed_if_json(value), dict):
         raise SetupError('Edited arguments are a JSON object, such as {"amount": 10}.')
     if decision == "edit" and span.purpose == "repeat":
         raise SetupError("A repeat can be approved or denied, but not edited.")
@@ -90,10 +90,3 @@ def approval(span: Span, decision: str, value: Any) -> str:
             "Give the new text to edit an output, or the reason to deny it: the agent acts on that."
         )
     return dumps({"decision": decision, "value": value})
-
-
-def _parsed(value: Any) -> Json:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
