@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from crews import BOTH, HOT, TWICE, desk_model, solo
 
+from clearcrew import BaseLLM
 from clearcrew._eval.figures import rate
+from clearcrew.errors import SetupError
 from clearcrew.testing import Answer, ScriptedModel, decide
 
 CODE = """
@@ -181,3 +183,22 @@ def test_cases_are_not_overwritten_and_a_mistyped_resume_starts_nothing(cli, use
     model, before = use_model(desk_model()), Path("cases.csv").read_bytes()
     assert message in cli("eval", "desk.py:crew", "cases.csv", *more, code=2).stderr
     assert (Path("cases.csv").read_bytes(), model.requests) == (before, [])
+
+
+def test_judges_prompt_is_redacted_as_the_crews_are(evaluate, use_model, sql):
+    use_model(ScriptedModel(lambda asked: {"reason": "x", "passed": True} if asked.schema else "Done."))
+    hook = "from clearcrew import Journal\nlazy.journal = Journal(redact=lambda text: text.replace('laptop', '#'))"
+    Path("desk.py").write_text(CODE + hook)
+    evaluate("desk.py:lazy", "--judge", "It is polite")
+    assert sql("SELECT sum(content LIKE '%My # overheats%'), sum(content LIKE '%laptop%') FROM seen") == [
+        (4, 0)
+    ]
+
+
+def test_crew_test_asks_for_a_judge_before_running_a_crew_on_a_custom_model():
+    class Mine(BaseLLM):
+        def call(self, messages):
+            pytest.fail("it ran")
+
+    with pytest.raises(SetupError, match="eval_llm"):
+        solo(Mine()).test()

@@ -315,3 +315,14 @@ def test_failure_of_a_crew_inside_a_step_keeps_its_layer():
     with pytest.raises(RunFailed, match="provider/auth") as failed:
         Crew(tasks=[Step(lambda: inner.kickoff().raw)]).kickoff()
     assert codes(failed.value) == ["auth"]
+
+
+def test_redacting_crew_refuses_to_join_a_run_that_does_not_redact(sql):
+    model = ScriptedModel("x")
+    crew = solo(model, description="On {card}")
+    crew.journal = Journal(redact=lambda text: text.replace("4111", "####"))
+    with pytest.raises(SetupError, match="redacts its journal"), record("outer"):
+        crew.kickoff({"card": "4111"})
+    assert (model.requests, sql("SELECT count(*) FROM _texts WHERE text LIKE '%4111%'")) == ([], [(0,)])
+    with record("outer", journal=crew.journal):
+        assert crew.kickoff({"card": "4111"}).raw == "x"

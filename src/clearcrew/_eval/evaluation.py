@@ -116,7 +116,7 @@ class Evaluation:
         trial.answer = "" if result is None else str(getattr(result, "raw", result))
         _read_usage(trial, side.subject)
         try:
-            trial.marks = marks_for(case, result) | await self._scored(case, result, run_id)
+            trial.marks = marks_for(case, result) | await self._scored(case, result, run_id, side)
         except BudgetExceeded as error:
             self._ends_it(error)
             return None
@@ -128,12 +128,13 @@ class Evaluation:
             self.stopped = str(error).splitlines()[0].partition(": ")[2]
         return is_ours
 
-    async def _scored(self, case: Case, result: Any, run_id: str) -> dict[str, list[Mark]]:
+    async def _scored(self, case: Case, result: Any, run_id: str, side: Side) -> dict[str, list[Mark]]:
+        journal = getattr(side.subject, "journal", None)  # a judge reads the inputs, so it is redacted alike
         marks = {}
         for n, scorer in enumerate(self.scorers):
             name = getattr(scorer, "__name__", f"scorer {n + 1}")
             if isinstance(scorer, Judge):
-                async with record("judge", run_id=f"{run_id}-judge-{digest(name)[:4]}"):
+                async with record("judge", journal=journal, run_id=f"{run_id}-judge-{digest(name)[:4]}"):
                     verdict = await scorer(case, result)
             else:
                 try:

@@ -10,6 +10,7 @@ from clearcrew._agent import words
 from clearcrew._agent.llm import LLM
 from clearcrew._agent.prompt import input_block, output_block
 from clearcrew._eval.cases import Case
+from clearcrew.errors import SetupError
 
 
 class _Verdict(BaseModel, defer_build=True):
@@ -21,6 +22,8 @@ class Judge:
     """Asks a model whether the answer, or one task's output, meets a rule. The report names the model."""
 
     def __init__(self, rule: str, llm: LLM | str | None = None, *, task: str | None = None) -> None:
+        if not isinstance(llm, LLM | str | None):
+            raise SetupError(f"A judge is an LLM or a model's name, not {llm!r}. Pass one as eval_llm=.")
         self._rule, self._task = rule, task
         self._llm = llm if isinstance(llm, LLM) else LLM(llm)
         self.__name__ = f"{task or rule} (judged by {self._llm.model})"

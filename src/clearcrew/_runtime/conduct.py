@@ -15,7 +15,7 @@ from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope, enclosing
 from clearcrew._terminal import harmless
 from clearcrew._values import Fault
-from clearcrew.errors import JournalError, RunPaused
+from clearcrew.errors import JournalError, RunPaused, SetupError
 
 T = TypeVar("T")
 
@@ -41,6 +41,11 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
 
 
 async def nested(order: Order, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
+    if getattr(order.journal, "redact", None) and not scope.run.recorder._redactor:
+        raise SetupError(
+            f"The crew {order.name!r} redacts its journal, but here it is part of a run that does not. "
+            "Give the outer crew, flow or record() a Journal with the hook too."
+        )
     scope.asks(order.inputs)
     scope.checks = [*scope.checks, *order.checks]
     scope.hold_to(Meter(order.budget, f"the crew {order.name!r}"))
