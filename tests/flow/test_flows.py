@@ -71,8 +71,44 @@ def test_listeners_run_at_once_and_or_fires_once_a_lap():
         def both(self):
             return "again" if len(seen) < 3 else "end"
 
-    assert Diamond().kickoff() == "end"
+    flow = Diamond()
+    assert flow.kickoff() == "end"
     assert seen == ["top!"] * 3
+    assert flow.method_outputs.count("top") == 3
+
+
+@pytest.mark.parametrize("inner_laps", [1, 2])
+def test_or_fires_once_a_lap_when_the_loop_passes_through_one_branch(inner_laps):
+    class Lopsided(Flow):
+        @start("again")
+        async def top(self):
+            self.state["laps"] = self.state.get("laps", 0) + 1
+            self.state["inner"] = 0
+            self.heard = asyncio.Event()
+
+        @listen(top)
+        def quick(self):
+            pass
+
+        @listen(or_(top, "inner"))
+        async def slow(self):
+            await self.heard.wait()
+            self.state["inner"] += 1
+
+        @listen(or_(quick, slow))
+        async def either(self):
+            self.state["fired"] = self.state.get("fired", 0) + 1
+            self.heard.set()
+
+        @router(slow)
+        def onwards(self):
+            if self.state["inner"] < inner_laps:
+                return "inner"
+            return "again" if self.state["laps"] < 3 else "end"
+
+    flow = Lopsided()
+    flow.kickoff()
+    assert (flow.state["laps"], flow.state["fired"]) == (3, 3)
 
 
 def test_a_labels_listeners_follow_the_branches_that_were_due_before():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from clearcrew.flow._wiring import Method, label_of
@@ -13,7 +14,7 @@ from clearcrew.flow._wiring import Method, label_of
 class Call:
     method: Method
     number: int
-    lineage: dict[str, int]  # the latest call of each method that led to this one, and itself
+    lineage: dict[str, int]  # the calls that led to this one, and itself, with finished laps left out
     upstream: list[str] = field(default_factory=list)
     cause: Call | None = None
     held: list[Call] = field(default_factory=list)  # they wait for this router to decide
@@ -90,8 +91,10 @@ class Schedule:
     def _call(self, method: Method, sources: list[Call]) -> Call:
         self._counts[method.name] += 1
         number = self._counts[method.name]
-        lineage: Counter[str] = Counter({method.name: number})
+        before: Counter[str] = Counter()
         for source in sources:
-            lineage |= Counter(source.lineage)
+            before |= Counter(source.lineage)
+        # Left in, the last lap's calls would make each branch of this one look like a lap of its own.
+        lineage = dict(takewhile(lambda entry: entry[0] != method.name, before.items()))
         upstream = list(dict.fromkeys(source.method.name for source in sources))
-        return Call(method, number, dict(lineage), upstream, sources[-1] if sources else None)
+        return Call(method, number, lineage | {method.name: number}, upstream, sources[-1] if sources else None)
