@@ -1,0 +1,1 @@
+"""Running crews on several machines."""
