@@ -280,18 +280,23 @@ class Temporal(_Server):
     _key = "temporal"
 
     def __init__(self, folder: Path, port: int = 0, host: str = _LOOPBACK, ui: bool = False) -> None:
+        # On any other address the dev server looks ready, but starting a workflow times out.
+        if host not in (_LOOPBACK, _EVERYWHERE):
+            raise SetupError(
+                f"Temporal's dev server does not work on {host} alone. "
+                f"Use {_LOOPBACK}, or {_EVERYWHERE} to let in anyone who can reach this machine."
+            )
         super().__init__(folder, port, [host])
-        self._host = _LOOPBACK if host == _EVERYWHERE else host
         self._ui = ui
         self._ui_port = 0
 
     @property
     def address(self) -> str:
-        return f"{self._host}:{self.port}"
+        return f"{_LOOPBACK}:{self.port}"
 
     @property
     def ui_url(self) -> str | None:
-        return f"http://{self._host}:{self._ui_port}" if self._ui_port else None
+        return f"http://{_LOOPBACK}:{self._ui_port}" if self._ui_port else None
 
     @staticmethod
     def missing() -> str | None:
@@ -334,7 +339,7 @@ class Temporal(_Server):
         # The port opens before the namespace is served, so ask something of the namespace.
         ask = [_temporal_program(), "workflow", "count", f"--address={self.address}", "--namespace=default"]
         try:
-            socket.create_connection((self._host, self.port), timeout=1).close()
+            socket.create_connection((_LOOPBACK, self.port), timeout=1).close()
             return not subprocess.run(ask, capture_output=True, timeout=10, **self._options()).returncode
         except (OSError, subprocess.TimeoutExpired):
             return False
