@@ -88,9 +88,8 @@ def in_child(url, folder, kill_at):
 
     def dying_write(*arguments):
         maybe_die()
-        error = write(*arguments)
+        write(*arguments)
         maybe_die()
-        return error
 
     _commit._write = dying_write
     try:

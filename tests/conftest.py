@@ -1,12 +1,15 @@
+import contextlib
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from clearcrew import Journal
+from clearcrew._cluster.local import Postgres
 
 settings.register_profile(
     "quick",
@@ -21,17 +24,98 @@ ROOT = Path(__file__).parents[1]
 DATA = os.environ.get("CLEARCREW_DATA") and Path(os.environ["CLEARCREW_DATA"]).resolve()
 
 
+# With --no-skips, only a want of the public data sets or of a peer library excuses a test.
+EXCUSES = "CLEARCREW_DATA", "'crewai", "'langchain_openai'"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep each test's journal in PostgreSQL.")
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that lacks a program or an extra.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.postgres:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sqlite")])
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+
+
+def held_to_account(report, config):
+    if report.skipped and config.option.no_skips and not any(e in report.longrepr[2] for e in EXCUSES):
+        report.outcome, report.longrepr = "failed", f"{report.longrepr[2]} (and --no-skips is set)"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return held_to_account((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return held_to_account((yield), collector.config)
+
+
+@contextlib.contextmanager
+def running(kind, **options):
+    if reason := kind.missing():
+        pytest.skip(reason)
+    pytest.importorskip("psycopg")
+    pytest.importorskip("temporalio")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o711)  # under root, PostgreSQL runs as another user
+        with kind(Path(folder), **options) as server:
+            yield server
+
+
+@pytest.fixture(scope="session")
+def start_server():
+    """A context manager that runs a `Postgres` or a `Temporal`, or skips the test."""
+    return running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running(Postgres) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_journal(isolated, postgres, monkeypatch):
+    """Makes an empty schema the default journal, and gives its URL."""
+    import psycopg
+
+    schema = f"test_{os.urandom(4).hex()}"
+    with psycopg.connect(postgres.url, autocommit=True) as db:
+        db.execute(f"CREATE SCHEMA {schema}")
+    monkeypatch.setenv("CLEARCREW_JOURNAL", url := f"{postgres.url}?options=-csearch_path%3D{schema}")
+    yield url
+    Journal(url)._store.close()
+
+
 @pytest.fixture(autouse=True)
+def chosen_journal(isolated, request):
+    if request.config.option.postgres:
+        request.getfixturevalue("postgres_journal")
+
+
+@pytest.fixture
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and journal, and no way to reach a real provider."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CLEARCREW_EMBEDDINGS", "0")
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or name.startswith(
-            ("OPENAI_", "AZURE_", "OLLAMA_")
+            ("OPENAI_", "AZURE_", "OLLAMA_", "TEMPORAL_")
         ):
             monkeypatch.delenv(name)
-    for name in ("MODEL", "MODEL_NAME", "CLEARCREW_JOURNAL", "CLEARCREW_DEBUG"):
+    for name in (
+        "MODEL",
+        "MODEL_NAME",
+        "CLEARCREW_JOURNAL",
+        "CLEARCREW_DEBUG",
+        "CLEARCREW_TEMPORAL",
+        "CLEARCREW_TOKEN",
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(
         "PYTHONPATH", os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))

@@ -6,6 +6,7 @@ from clearcrew._lazy import lazily
 
 if TYPE_CHECKING:
     from clearcrew._agent.llm import LLM, BaseLLM
+    from clearcrew._cluster.client import Cluster
     from clearcrew._crew.agent import Agent
     from clearcrew._crew.check import Check
     from clearcrew._crew.crew import Crew, Process
@@ -29,6 +30,7 @@ __all__ = [
     "BaseTool",
     "Budget",
     "Check",
+    "Cluster",
     "ConditionalTask",
     "Crew",
     "CrewOutput",
@@ -51,6 +53,7 @@ __all__ = [
 __getattr__ = lazily(
     __name__,
     {
+        "_cluster.client": "Cluster",
         "_crew.agent": "Agent",
         "_crew.crew": "Crew Process",
         "_crew.outputs": "CrewOutput TaskOutput",

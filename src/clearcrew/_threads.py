@@ -45,6 +45,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
 
 
+def in_background(job: Callable[[], None]) -> None:
+    _pool.submit(job)
+
+
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
     loop = asyncio.get_running_loop()
     future: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()

@@ -7,7 +7,7 @@ import pytest
 from crews import agent, codes, items_in, results, solo, task
 
 from clearcrew import LLM, Budget, Crew, current
-from clearcrew._runtime import gate
+from clearcrew._runtime import rates
 from clearcrew.errors import BudgetExceeded, ClearCrewWarning, RunFailed, SetupError
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
@@ -94,7 +94,7 @@ def test_concurrency_limit_is_shared_by_all_runs():
 
 
 def test_max_rpm_is_shared_by_all_runs(monkeypatch):
-    monkeypatch.setattr(gate, "WINDOW", 3600)
+    monkeypatch.setattr(rates, "WINDOW", 3600)
     model = ScriptedModel("x")
     for _ in range(2):
         Crew(tasks=[task("a", model)], max_rpm=2).kickoff()

@@ -81,7 +81,7 @@ class LLM(BaseLLM):
         if (provider := given.pop("provider", None)) and not self.model.startswith(f"{provider}/"):
             self.model = f"{provider}/{self.model}"
         self.max_retries = given.pop("max_retries", 3)
-        self._limits = given.pop("max_rpm", None), given.pop("max_concurrency", None)
+        self._limits = [given.pop(name, None) for name in ("max_rpm", "max_tpm", "max_concurrency")]
         self._format = given.pop("response_format", None)
         if isinstance(self._format, Mapping):
             given["extra_body"] = {"response_format": self._format, **given.get("extra_body", {})}
@@ -107,7 +107,8 @@ class LLM(BaseLLM):
                 return cast(Route, instead._route())
         if self._connected is None:
             model = connect(self._settings)
-            model.rpm, model.concurrency = self._limits[0], self._limits[1] or model.concurrency
+            model.rpm, model.tpm, at_once = self._limits
+            model.concurrency = at_once or model.concurrency
             others = [other for fallback in self._fallbacks for other in fallback._route().models]
             route = Route([model, *others], self.max_retries)
             if surroundings.get().replays:  # nothing will be sent, so no key is needed
@@ -163,6 +164,7 @@ _SETTINGS = Settings.__dataclass_fields__.keys() - {"model", "sampling"}
 _NUMBERS = {
     "max_retries": 0,
     "max_rpm": 1,
+    "max_tpm": 1,
     "max_concurrency": 1,
     "max_tokens": 1,
     "context_window": 1,

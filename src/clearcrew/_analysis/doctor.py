@@ -16,6 +16,8 @@ _STATEMENTS = {
     "ok": "The run finished.",
     "degraded": "The run gave an answer, but something broke on the way.",
     "failed": "The run failed.",
+    "queued": "The run waits for a worker{at}.",
+    "cancelled": "The run was cancelled{at}.",
     "running": "The run is still going.",
     "paused": "The run waits for a person{at}. Answer with `clearcrew resolve {id}`, then resume it.",
     "interrupted": "The run was interrupted{at}. Go on with `clearcrew resume {id}`.",

@@ -127,11 +127,9 @@ def resolve(run: str, span: str | None, journal: Journal, as_json: bool, **answe
         which = f" --span {entry['span_id'][:8]}" * (len(waiting) > 1)
         click.echo(harmless(f"{question}\n{entry['request']}\n  clearcrew resolve {run_id}{which} {flags}\n"))
     if not waiting:
-        tell(
-            f"Resolved. Go on with: clearcrew resume {run_id}"
-            if given
-            else f"Run {run_id} waits for nothing."
-        )
+        goes_on = journal._find(run_id).row.status in ("queued", "running", "ok", "degraded")
+        then = f"It goes on: clearcrew wait {run_id}" if goes_on else f"Go on with: clearcrew resume {run_id}"
+        tell(f"Resolved. {then}" if given else f"Run {run_id} waits for nothing.")
 
 
 COMMANDS = [resume, resolve, replay]

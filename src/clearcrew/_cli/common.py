@@ -27,9 +27,16 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 journal_option = click.option(
     "--journal",
-    metavar="PATH",
+    metavar="PATH|URL",
     callback=lambda _, __, path: Journal(path),
     help="The journal. Default: CLEARCREW_JOURNAL, or .clearcrew/journal.db.",
+)
+own_journal_option = click.option(
+    "--journal", metavar="PATH|URL", help="The journal. Default: the crew's own."
+)
+queue_option = click.option("--queue", metavar="NAME", help="The queue. Default: the crew's name.")
+temporal_option = click.option(
+    "--temporal", metavar="HOST:PORT", help="Default: CLEARCREW_TEMPORAL, or localhost:7233."
 )
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._cli.common import DEGRADED, USAGE, json_option, print_json, tell
+from clearcrew._cli.common import DEGRADED, USAGE, json_option, own_journal_option, print_json, tell
 from clearcrew._terminal import counted, harmless
 from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
 
@@ -54,7 +54,7 @@ def running_options(command: Callable[..., None]) -> Callable[..., None]:
         json_option,
         click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
         click.option("--stream", is_flag=True, help="Show replies as they are written."),
-        click.option("--journal", metavar="PATH", help="The journal. Default: the crew's own."),
+        own_journal_option,
         budget_option,
     ]:
         command = option(command)
@@ -85,13 +85,11 @@ def carry_out(
     quiet: bool,
     as_json: bool,
 ) -> None:
+    from clearcrew._crew.outputs import as_output
     from clearcrew._runtime.order import surrounded
     from clearcrew._runtime.progress import Progress
 
-    if any(name.startswith("OTEL_EXPORTER_OTLP") for name in os.environ):
-        from clearcrew.otel import instrument_from_environment
-
-        instrument_from_environment()
+    export_traces()
     around = surrounded(
         journal=journal,
         budget=with_limits(target.crew.budget, budget) if budget else None,
@@ -102,7 +100,7 @@ def carry_out(
     )
     try:
         with around, contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
-            result = _as_output(kickoff(), target.crew)
+            result = as_output(kickoff(), target.crew)
     except (RunFailed, RunPaused) as stop:
         if as_json:
             print_json(_stopped(stop))
@@ -110,26 +108,12 @@ def carry_out(
     _report(result, as_json, quiet)
 
 
-def _as_output(value: Any, ran: Any) -> CrewOutput:
-    """A flow gives whatever its last method returned, and keeps its status and usage to itself."""
-    from clearcrew._crew.crew import Crew
-    from clearcrew._crew.outputs import CrewOutput
-
-    if isinstance(ran, Crew):
-        return value  # type: ignore[no-any-return]
-    return CrewOutput(
-        raw="" if value is None else str(value),
-        run_id=ran.run_id,
-        status=ran.status,
-        token_usage=ran.token_usage,
-    )
-
-
 def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
+    from clearcrew._crew.outputs import report_of
     from clearcrew._runtime.order import surroundings
 
     if as_json:
-        print_json(_finished(result))
+        print_json(report_of(result))
     else:
         click.echo(harmless(result.raw))
     if not quiet:
@@ -141,19 +125,11 @@ def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
         sys.exit(DEGRADED)
 
 
-def _finished(result: CrewOutput) -> dict[str, Any]:
-    from pydantic_core import to_jsonable_python
+def export_traces() -> None:
+    if any(name.startswith("OTEL_EXPORTER_OTLP") for name in os.environ):
+        from clearcrew.otel import instrument_from_environment
 
-    return {
-        "run_id": result.run_id,
-        "status": result.status,
-        "raw": result.raw,
-        "value": to_jsonable_python(result.items if result.items is not None else result.to_dict() or None),
-        "tasks": {output.name: output.raw for output in result.tasks_output},
-        "skipped": result.skipped,
-        "findings": [dataclasses.asdict(finding) for finding in result.findings],
-        "token_usage": result.token_usage.model_dump(),
-    }
+        instrument_from_environment()
 
 
 def _stopped(stop: RunFailed | RunPaused) -> dict[str, Any]:

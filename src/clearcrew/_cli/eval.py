@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from clearcrew._cli.common import FAILED, json_option, print_json, tell
+from clearcrew._cli.common import (
+    FAILED,
+    json_option,
+    own_journal_option,
+    print_json,
+    queue_option,
+    tell,
+    temporal_option,
+)
 from clearcrew._cli.do import budget_option, with_limits
 from clearcrew._cli.sheets import safe_cell
 from clearcrew._values import listed
@@ -55,7 +63,10 @@ def _pairs(_: click.Context, parameter: click.Parameter, given: tuple[str, ...])
 @click.option(
     "--csv", "sheet", type=click.File("a", encoding="utf-8", lazy=False), help="Write a row for each run."
 )
-@click.option("--journal", metavar="PATH", help="Default: the crew's own.")
+@click.option("--workers", is_flag=True, help="Have the cluster's workers do the runs.")
+@temporal_option
+@queue_option
+@own_journal_option
 @budget_option
 @json_option
 def evaluate(
@@ -64,6 +75,9 @@ def evaluate(
     floors: dict[str, str],
     sheet: TextIO | None,
     journal: str | None,
+    workers: bool,
+    temporal: str | None,
+    queue: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -73,6 +87,8 @@ def evaluate(
     from clearcrew._runtime.order import journal_of, surrounded
 
     evaluation = _evaluation(target, cases, **options)
+    if workers or temporal or queue:
+        _fan_out(evaluation, journal, temporal, queue)
     if sheet and os.path.isfile(source := cases.partition("?")[0]) and os.path.samefile(sheet.name, source):
         raise SetupError("--csv names the file of cases, which it would overwrite. Name another.")
     subject = evaluation.sides[0].subject
@@ -138,6 +154,23 @@ def _evaluation(
     )
     evaluation.name = resume or evaluation.name
     return evaluation
+
+
+def _fan_out(evaluation: Evaluation, journal: str | None, temporal: str | None, queue: str | None) -> None:
+    from clearcrew._cluster.client import Cluster
+
+    budget, sides = evaluation.budget, evaluation.sides
+    if (budget.calls, budget.tokens, budget.usd) != (None, None, None):
+        raise SetupError(
+            "Workers cannot share a --budget, except of seconds. Limit each run with Crew(budget=)."
+        )
+    clusters = [Cluster(side.subject, journal=journal, temporal=temporal, queue=queue) for side in sides]
+    if sides[0].subject is not sides[-1].subject and clusters[0].queue == clusters[-1].queue:
+        raise SetupError(
+            f"Both crews have the queue {clusters[0].queue!r}, so the same workers would do both. "
+            "Give each its own Crew(name=), and its own workers."
+        )
+    evaluation.sides = [side._replace(workers=cluster) for side, cluster in zip(sides, clusters, strict=True)]
 
 
 def _shares(floors: dict[str, str], evaluation: Evaluation) -> dict[str, float]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rich.text import Text
     from rich.tree import Tree
 
-_STATUSES = ["ok", "degraded", "failed", "paused", "running", "interrupted", "crashed"]
+_STATUSES = ["ok", "degraded", "failed", "paused", "queued", "running", "cancelled", "interrupted", "crashed"]
 _MOST_SIBLINGS = 40
 
 

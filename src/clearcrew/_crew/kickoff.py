@@ -118,8 +118,7 @@ class Kickoff:
 
 def _inputs_of(crew: Crew, run_id: str) -> dict[str, Any] | None:
     journal = journal_of(crew.journal)
-    is_known = journal._store.exists() and journal.sql("SELECT 1 FROM runs WHERE run_id = ?", [run_id])
-    return recorded_inputs(journal._find(run_id)) if is_known else None
+    return recorded_inputs(journal._find(run_id)) if journal._has(run_id) else None
 
 
 def _servers(job: Job, scope: Scope) -> AbstractAsyncContextManager[None]:

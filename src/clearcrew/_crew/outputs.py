@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import pydantic_core
@@ -105,6 +105,32 @@ class Turn:
     @property
     def output(self) -> str:
         return self.text
+
+
+def as_output(value: Any, ran: Any) -> CrewOutput:
+    """A flow gives whatever its last method returned, and keeps its status and usage to itself."""
+    if hasattr(ran, "tasks"):
+        return value  # type: ignore[no-any-return]
+    raw = "" if value is None else str(value)
+    return CrewOutput(raw=raw, run_id=ran.run_id, status=ran.status, token_usage=ran.token_usage)
+
+
+def report_of(result: CrewOutput) -> dict[str, Any]:
+    value = result.items if result.items is not None else result.to_dict() or None
+    return {
+        "run_id": result.run_id,
+        "status": result.status,
+        "raw": result.raw,
+        "value": as_json(value),
+        "tasks": {output.name: output.raw for output in result.tasks_output},
+        "skipped": result.skipped,
+        "findings": [asdict(finding) for finding in result.findings],
+        "token_usage": result.token_usage.model_dump(),
+    }
+
+
+def as_json(value: Any) -> Any:
+    return pydantic_core.to_jsonable_python(value, inf_nan_mode="null", fallback=str)
 
 
 def _dumped(value: Any) -> Any:

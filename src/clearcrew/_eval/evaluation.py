@@ -32,6 +32,7 @@ class Side(NamedTuple):
     name: str
     subject: Any
     model: LLM | None = None
+    workers: Any = None  # a Cluster that does its runs
 
 
 @dataclass
@@ -93,7 +94,10 @@ class Evaluation:
             for case in self.cases if hasattr(side.subject, "tasks") else ():
                 try:
                     with surrounded(model=side.model):
-                        side.subject._prepare(case.inputs, None)
+                        if side.workers:
+                            side.workers._checked(case.inputs)
+                        else:
+                            side.subject._prepare(case.inputs, None)
                 except SetupError as error:
                     raise SetupError(f"case {case.number}: {error}") from None
 
@@ -104,7 +108,7 @@ class Evaluation:
         trial, result = Trial(case.number, repeat, run_id, "failed"), None
         try:
             with surrounded(model=side.model):
-                result = await _outcome(side.subject, case.inputs, run_id)
+                result = await _outcome(side.workers or side.subject, case.inputs, run_id)
         except Exception as error:
             if self._ends_it(error):
                 return None
@@ -155,7 +159,7 @@ class Evaluation:
 
 async def _outcome(subject: Any, inputs: dict[str, Any], run_id: str) -> Any:
     if hasattr(subject, "akickoff"):
-        own = subject if hasattr(subject, "tasks") else type(subject)()  # a flow keeps its state in itself
+        own = subject._afresh() if hasattr(subject, "_afresh") else subject
         return await own.akickoff(inputs, run_id)
     parameters = inspect.signature(subject).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clearcrew._runtime.budget import Limit, reserve
-from clearcrew._runtime.gate import Gate, gate_of
+from clearcrew._runtime.gate import gate_of
+from clearcrew._runtime.rates import book
 from clearcrew._runtime.scope import Scope
 from clearcrew._values import Fault, Reply, Request, Result, Tokens, ToolCall, clip, dumps
 from clearcrew.journal._fold import strings_of
@@ -114,27 +115,24 @@ async def _attempt(here: Scope, model: Model, request: Request, rpm: int | None)
         if not gate.try_enter(model.concurrency):
             run.recorder.commit_soon()
             await gate.enter(model.concurrency, run.recorder.row.run)
+        booking = reply = None
         try:
-            if rpm or model.rpm:
-                await _keep_to_rate(here, gate, min(filter(None, [rpm, model.rpm])))
+            if rpm or model.rpm or model.tpm:
+                booking = await book(here, model, rpm, input_tokens, hold.max_tokens)
             here.check_limits()
             reply = await _send(
                 here, model, _as_sent(request, model, hold.max_tokens, run.streams), input_tokens
             )
         finally:
             gate.leave()
+            if booking:
+                used = reply.tokens if reply else Tokens(input_tokens, 0)
+                booking.settle(used.input + used.output if used else booking.tokens)
     finally:
         hold.release()
     if reply.stop == "truncated" and hold.squeezed_by:  # left unfinished, so that a higher budget asks again
         raise hold.squeezed_by.spent(f": the last reply was cut off at {hold.max_tokens} tokens")
     return reply
-
-
-async def _keep_to_rate(here: Scope, gate: Gate, rpm: int) -> None:
-    if (wait := gate.book(rpm)) > 0:
-        here.run.emit("wait", here.span, f"waiting {wait:.0f} s to keep to max_rpm={rpm}")
-        await here.run.recorder.commit()
-        await asyncio.sleep(wait)
 
 
 def _as_sent(request: Request, model: Model, max_tokens: int | None, streams: bool) -> Request:

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
 from clearcrew._runtime.budget import Limit, Meter
-from clearcrew._runtime.order import Order
+from clearcrew._runtime.order import Order, surroundings
 from clearcrew._runtime.people import Pause
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope, enclosing
@@ -34,6 +34,8 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
         with root_of(run) as root:
             root.hold_to(run.meter)
             value = await root.in_time(body(root))
+            if run.turn and (keep := surroundings.get().keep):
+                root.span.data = run.recorder.data(keep(value))
         await run.recorder.commit()
     finally:
         run.let_go()
@@ -79,7 +81,8 @@ def _paused_as_error(run: Run) -> Iterator[None]:
         yield
     except Pause as pause:
         answers = "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve or --deny"
-        message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}, then resume the run."
+        then = "" if run.turn else ", then resume the run"
+        message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
         raise RunPaused(message, run.id, run.findings, run.outputs) from None
 
 

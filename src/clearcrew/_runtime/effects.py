@@ -43,7 +43,7 @@ async def effect(
 
     async def perform() -> Result:
         attempt = here.attempt()
-        await here.run.recorder.commit(durable=not repeatable)
+        await here.run.recorder.commit_to_act(attempt, durable=not repeatable)
         token = inside.set(here)
         try:
             result = await act()

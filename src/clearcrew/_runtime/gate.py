@@ -1,18 +1,14 @@
-"""Rate and concurrency limits, shared by every run and event loop in the process."""
+"""The limit on calls at once, shared by every run and event loop in the process."""
 
 from __future__ import annotations
 
 import asyncio
-import bisect
 import heapq
 import itertools
 import os
 import threading
-import time
 
 from clearcrew.models._model import Model
-
-WINDOW = 60.0
 
 
 class Gate:
@@ -23,7 +19,6 @@ class Gate:
         self._inside = 0
         self._queue: list[tuple[int, int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
-        self._starts: list[float] = []
 
     def try_enter(self, at_once: int) -> bool:
         with self._lock:
@@ -67,15 +62,6 @@ class Gate:
             self.leave()
         else:
             turn.set_result(None)
-
-    def book(self, rpm: int) -> float:
-        """Take the next start that keeps any minute within `rpm`. Returns the seconds until then."""
-        with self._lock:
-            now = time.monotonic()
-            del self._starts[: bisect.bisect(self._starts, now - WINDOW)]
-            start = self._starts[-rpm] + WINDOW if len(self._starts) >= rpm else now
-            bisect.insort(self._starts, start)
-            return start - now
 
 
 _gates: dict[tuple[str | None, str], Gate] = {}

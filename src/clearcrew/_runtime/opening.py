@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import os
 import sys
@@ -16,6 +17,7 @@ from clearcrew.journal._claim import FINISHED, claim, clear_for_resume, give_bac
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._recorder import Recorder, new_key
 from clearcrew.journal._rows import Row, RunRow
+from clearcrew.journal._tickets import Turn
 
 if TYPE_CHECKING:
     from clearcrew._runtime.past import Parent, Past
@@ -35,21 +37,31 @@ class _Unrecorded(Recorder):
         pass
 
 
-def open_record(order: Order, around: Surroundings) -> Opened:
+def open_record(order: Order, around: Surroundings, turn: Turn | None) -> Opened:
     if around.replays:
         return _offline(order, around.replays, strictly=False)
     journal = journal_of(order.journal)
-    store, details = journal._store, _origin() | order.details | around.details
+    store = journal._store
+    if turn and turn.is_rehearsal:
+        return _offline(order, RunRecord(store, turn.row), strictly=True)
+    details = _origin() | order.details | around.details
     parent = _parent(journal, details)
     row = RunRow(new_key(), order.run_id or os.urandom(8).hex(), order.name, "running", time.time())
-    row.owner = store.owner.token
-    if order.run_id and (found := claim(store, row)) is not row:
-        if found.status in FINISHED:
-            return _offline(order, RunRecord(store, found), strictly=True)
-        if last_number(store, found.run):
-            return _resumed(order, RunRecord(store, found), journal)
-        row.run = found.run  # it died before its first commit
-    store.owner.runs.add(row.run)
+    mine = row.owner = turn.claim if turn else store.owner.new_claim()
+    try:
+        # Between machines even a new run is claimed, as only an owner may write.
+        found = turn.row if turn else claim(store, row) if order.run_id or store.is_shared else row
+        if found is not row:
+            record = RunRecord(store, found)
+            if found.status in FINISHED:
+                store.owner.let_go(mine)
+                return _offline(order, record, strictly=True)
+            if record.has_begun:
+                return _resumed(order, record, journal, mine)
+            row.run, details = found.run, record.details | details
+    except BaseException:
+        store.owner.let_go(None if turn else mine)
+        raise
     recorder = Recorder(store, row, redact=journal.redact)
     definition = {"inputs": recorder.text(order.inputs), "outline": recorder.text(order.outline)}
     row.details = dumps(details | definition | {"digest": digest(order.inputs, order.outline)})
@@ -66,23 +78,23 @@ def _offline(order: Order, record: RunRecord, *, strictly: bool) -> Opened:
     return Opened(_Unrecorded(record.store, RunRow(0, record.run_id, order.name, "running", 0)), past)
 
 
-def _resumed(order: Order, record: RunRecord, journal: Journal) -> Opened:
+def _resumed(order: Order, record: RunRecord, journal: Journal, mine: str) -> Opened:
     from clearcrew._runtime.past import Past
 
-    store, row, past = record.store, record.row, Past(record, offline=False)
+    store, past = record.store, Past(record, offline=False)
+    row = dataclasses.replace(record.row, status="running", owner=mine, error=None)
     try:
         _check_unchanged(order, past)
         parent = _parent(journal, record.details)
         recorder = Recorder(store, row, last_number(store, row.run), journal.redact)
-        clear_for_resume(store, row.run)
+        clear_for_resume(store, row)
     except BaseException:
-        give_back(store, row)
+        give_back(store, record.row, mine)
         raise
-    if row.status == "running":  # it crashed: count its time up to the last that is known of it
+    if record.row.status == "running":  # it crashed: count its time up to the last that is known of it
         began = record.details.get("resumed", row.started)
         last = max([began, *(a.started + (a.ms or 0) / 1000 for a in record.attempts.values())])
         row.ms = (row.ms or 0) + (last - began) * 1000
-    row.status, row.owner, row.error = "running", store.owner.token, None
     row.details = dumps(record.details | {"resumed": time.time()})
     recorder.stage(row)
     return Opened(recorder, past, parent)

@@ -15,6 +15,7 @@ from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
+from clearcrew.journal._tickets import Turn
 
 JournalLike = Journal | str | os.PathLike[str] | None
 Happening = Literal["start", "end", "retry", "wait", "ask", "attempt", "text", "finding", "progress"]
@@ -58,11 +59,19 @@ class Order:
     outline: str = ""  # the definition in words: a run resumes only while they stay the same
 
     def __post_init__(self) -> None:
-        run_id = self.run_id
-        if run_id is not None and not (
-            isinstance(run_id, str) and 0 < len(run_id) <= 200 and run_id.isprintable()
-        ):
-            raise SetupError(f"A run_id is 1 to 200 printable characters, not {run_id!r}.")
+        if self.run_id is not None:
+            check_run_id(self.run_id)
+
+
+def check_run_id(run_id: object) -> None:
+    if not (isinstance(run_id, str) and 0 < len(run_id) <= 200 and run_id.isprintable()):
+        raise SetupError(f"A run_id is 1 to 200 printable characters, not {run_id!r}.")
+
+
+class Leaving(BaseException):
+    """This process does no more of a submitted run. Like a pause, it lets sibling calls finish."""
+
+    status = "interrupted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +88,8 @@ class Surroundings:
     shared_meters: Sequence[Meter] = ()  # budgets over many runs
     model: Any = None  # an LLM to use in place of every other
     replays: RunRecord | None = None
+    turn: Turn | None = None  # at a submitted run, which is claimed already
+    keep: Callable[[Any], Json] | None = None  # what to store of that run's result
     instead_of_kickoff: Callable[[Any, Any], None] | None = None
 
 

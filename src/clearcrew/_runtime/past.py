@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from clearcrew._runtime.budget import Limit, Meter
 from clearcrew._runtime.difference import difference, first_difference
+from clearcrew._runtime.order import Leaving
 from clearcrew._runtime.people import Pause, ask_person
 from clearcrew._values import Fault, Message, Result, Tokens, clip, listed, suggest
 from clearcrew.errors import RunChanged, SetupError
@@ -45,7 +46,10 @@ class Past:
 
     async def recall(self, here: Scope, request: str, messages: Sequence[Message]) -> Result | None:
         record, old = self.record, self.record.by_path.get(here.span.path)
+        is_rehearsal = here.run.turn and here.run.turn.is_rehearsal
         if old is None:
+            if is_rehearsal:
+                raise Leaving
             if self.offline:
                 raise self.changed(f"{_where(here.span)} was not part of it.{self._instead(here, messages)}")
             if here.span.purpose == ONCE or here.span.kind == "approval":
@@ -56,6 +60,8 @@ class Past:
             if not change and record.text(old.request) != request:
                 change = difference(record.text(old.request), request)
             raise self.changed(f"{_where(old)} differs:\n  {change or 'in an image'}")
+        if is_rehearsal and old.output is None:
+            raise Leaving
         for meter in here.meters[len(here.run.meters) :]:  # the run's own meter began with everything
             charge(meter, record.attempts_of[old.n] if old.kind == "call" else ())
         if old.output is not None or (self.offline and (record.data(old) or {}).get("fault")):

@@ -11,9 +11,9 @@ from clearcrew._runtime.budget import Limit, Meter
 from clearcrew._runtime.clock import Clock
 from clearcrew._runtime.logs import log_watcher
 from clearcrew._runtime.opening import open_record
-from clearcrew._runtime.order import Content, Happening, Order, Signal, surroundings, watchers
+from clearcrew._runtime.order import Content, Happening, Leaving, Order, Signal, surroundings, watchers
 from clearcrew._values import Fault, Finding
-from clearcrew.errors import BudgetExceeded, RunFailed
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed
 from clearcrew.journal._redact import Redactor
 from clearcrew.journal._rows import Attempt, Span
 
@@ -22,7 +22,10 @@ class Run:
     def __init__(self, order: Order) -> None:
         around = surroundings.get()
         self.order = order
-        self.recorder, self.past, self.parent = open_record(order, around)
+        if around.turn and around.turn.is_over:  # a thread of a stopped run, which must not go on by itself
+            raise Leaving
+        self.turn = around.turn if around.turn and around.turn.ticket.run_id == order.run_id else None
+        self.recorder, self.past, self.parent = open_record(order, around, self.turn)
         self.id = self.recorder.row.run_id
         self.clock = Clock((self.recorder.row.ms or 0) / 1000)
         self.meter = Meter(around.budget or order.budget, "the run")
@@ -80,14 +83,16 @@ class Run:
 
     def end(self, status: str, error: BaseException | None) -> None:
         row = self.recorder.row
+        if self.turn and isinstance(error, RunChanged | JournalError):
+            status = "interrupted"  # the trouble is this process's, and another may do better
         row.status, row.ms = status, self.clock.seconds * 1000
         row.error = (str(error) or type(error).__name__) if error else None
         self.recorder.stage(row)
         self.is_open = False
 
     def let_go(self) -> None:
-        if not (self.past and self.past.offline):
-            self.recorder.store.owner.runs.discard(self.recorder.row.run)
+        if self.recorder.row.owner and not self.turn:
+            self.recorder.store.owner.let_go(self.recorder.row.owner)
 
 
 def _redacted(value: Any, redactor: Redactor) -> Any:

@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from clearcrew._runtime.budget import Budget, Limit, Meter, Tally
-from clearcrew._runtime.order import Content
+from clearcrew._runtime.order import Content, Leaving
 from clearcrew._runtime.run import Run
 from clearcrew._values import LAYERS, Fault, Finding, Json, Message, Result, digest
 from clearcrew.journal._resolve import ONCE
@@ -205,6 +205,10 @@ class Scope:
 
     def check_limits(self) -> None:
         self.run.check_standing()
+        # Leaving from inside a tool would put that tool in doubt.
+        turn = self.run.turn
+        if turn and (turn.is_over or (turn.is_leaving and not any(s.span.digest for s in self.upwards()))):
+            raise Leaving
         if self.deadline and self.run.clock.seconds >= self.deadline[0]:
             raise self.deadline[1].reached("seconds")
 

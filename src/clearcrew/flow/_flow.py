@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import warnings
 from collections.abc import Mapping
@@ -39,9 +40,11 @@ class Flow(Generic[State]):
     method_outputs: list[Any]
     __state: Any = None
     __kickoff: Kickoff | None = None
+    __arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
-    def __new__(cls, *_: Any, **__: Any) -> Self:
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
         flow = super().__new__(cls)
+        flow.__arguments = args, keywords
         flow.token_usage, flow.method_outputs = UsageMetrics(), []
         return flow
 
@@ -88,6 +91,18 @@ class Flow(Generic[State]):
             webbrowser.open(path.as_uri())
         return str(path)
 
+    def _afresh(self) -> Self:
+        """Another flow, made as this one was. Each run needs its own, as a flow keeps its state in itself."""
+        args, keywords = self.__arguments
+        flow = type(self)(
+            *map(_unshared, args), **{name: _unshared(value) for name, value in keywords.items()}
+        )
+        flow.budget, flow.journal = self.budget, self.journal
+        return flow
+
+    def _check(self, inputs: Mapping[str, Any]) -> None:
+        self._afresh().__prepare(inputs, None)
+
     def __made(self, inputs: Mapping[str, Any]) -> Any:
         if self.__state is None:
             self.__state = new_state(self.initial_state or declared_state(type(self)), inputs)
@@ -132,6 +147,11 @@ class Flow(Generic[State]):
             self.status = scopes[0].span.status if scopes else self.status
 
 
+def _unshared(value: Any) -> Any:
+    """Data is copied. Other things, such as a model or a database's client, are there to be shared."""
+    return value if is_lost(encode(value)) else copy.deepcopy(value)
+
+
 def _recordable(inputs: Any) -> Any:
     if not isinstance(inputs, Mapping):
         return inputs
@@ -140,7 +160,7 @@ def _recordable(inputs: Any) -> Any:
 
 def _inputs_of(own: JournalLike, run_id: str) -> dict[str, Any] | None:
     journal = journal_of(own)
-    if not (journal._store.exists() and journal.sql("SELECT 1 FROM runs WHERE run_id = ?", [run_id])):
+    if not journal._has(run_id):
         return None
     inputs = recorded_inputs(journal._find(run_id))
     if name := next((name for name, value in inputs.items() if value == _UNRECORDED), None):

@@ -24,14 +24,13 @@ def mark_saved(step: Scope, state_id: Json) -> None:
 
 def last_saved(store: Store, state_id: Json) -> Snapshot:
     key = _key(state_id)
-    where = "WHERE instr(details, ?) ORDER BY json_extract(details, ?) DESC LIMIT 1"
-    for row in select(store, RunRow, where, key, f"$.{key}[0]"):
-        record = RunRecord(store, row)
-        step = record.by_id[record.details[key][1]]
-        if record.is_redacted(step):
-            raise SetupError(f"The saved state {state_id!r} was redacted, so no run can start from it.")
-        return {name: value for name, value in record.data(step)["saved"].items() if not is_lost(value)}
-    return {}
+    records = (RunRecord(store, row) for row in select(store, RunRow, "WHERE details LIKE ?", f'%"{key}":%'))
+    if not (record := max(records, key=lambda record: record.details[key][0], default=None)):
+        return {}
+    step = record.by_id[record.details[key][1]]
+    if record.is_redacted(step):
+        raise SetupError(f"The saved state {state_id!r} was redacted, so no run can start from it.")
+    return {name: value for name, value in record.data(step)["saved"].items() if not is_lost(value)}
 
 
 def _key(state_id: Json) -> str:

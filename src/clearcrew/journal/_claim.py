@@ -7,70 +7,91 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from clearcrew.errors import SetupError
-from clearcrew.journal._commit import Batch, commit_now
+from clearcrew.journal._commit import Batch, Writer, commit_now
 from clearcrew.journal._record import select
-from clearcrew.journal._rows import RunRow
+from clearcrew.journal._rows import COLUMNS, RunRow
 from clearcrew.journal._store import Store
 
 FINISHED = "ok", "degraded"
+UNDER_WAY = "queued", "running", "interrupted"  # for a run with a ticket: somebody will take it further
+_INSERT = (
+    f"INSERT INTO _runs VALUES ({', '.join('?' * len(COLUMNS[RunRow]))}) ON CONFLICT DO NOTHING RETURNING 1"
+)
 
 
-def claim(store: Store, new: RunRow) -> RunRow:
-    """Become the owner of the run with `new`'s id, and get its row as it stood: `new` if there was none.
+def locked(store: Store, run_id: str) -> RunRow | None:
+    """In a transaction: a run's row, which nobody else can change until its end."""
+    return next(iter(select(store, RunRow, f"WHERE run_id = ?{store.for_update}", run_id)), None)
 
-    A finished run is left as it is, and has no need of an owner.
-    """
-    owner = store.owner
-    with store.transaction() as db:
-        [row] = select(store, RunRow, "WHERE run_id = ?", new.run_id) or [new]
-        if row is new:
-            values = dataclasses.astuple(new)
-            db.execute(f"INSERT INTO _runs VALUES ({', '.join('?' * len(values))})", values)
-        elif row.status in FINISHED:
-            return row
-        elif row.status == "running" and store.is_running(row.run, row.owner):
-            raise SetupError(
-                f"Run {row.run_id} is running now, here or in another process. Wait for it, or stop it."
-            )
-        else:
-            db.execute("UPDATE _runs SET status = 'running', owner = ? WHERE run = ?", [owner.token, row.run])
-        owner.runs.add(row.run)
+
+def found_or_made(store: Store, new: RunRow) -> RunRow:
+    """In a transaction: the locked row of the run with `new`'s id, or `new`, inserted, if there was none."""
+    while not (row := locked(store, new.run_id)):
+        if store.query(_INSERT, dataclasses.astuple(new)):
+            return new
+        new.run += 1  # another machine has just made the run, or drawn the same key
     return row
 
 
-def give_back(store: Store, row: RunRow) -> None:
+def claim(store: Store, new: RunRow) -> RunRow:
+    """Make `new.owner` the owner of the run with `new`'s id, and get its row as it stood: `new` if none did.
+
+    A finished run is left as it is, and has no need of an owner.
+    """
+    with store.transaction():
+        row = found_or_made(store, new)
+        if row is not new and row.status not in FINISHED:
+            check_free(store, row)
+            store.query("DELETE FROM _tickets WHERE run = ?", [row.run])  # of a turn that has just ended
+            store.query("UPDATE _runs SET status = 'running', owner = ? WHERE run = ?", [new.owner, row.run])
+    return row
+
+
+def check_free(store: Store, row: RunRow) -> None:
+    if row.status in UNDER_WAY and store.query("SELECT 1 FROM _tickets WHERE run = ?", [row.run]):
+        raise SetupError(
+            f"Run {row.run_id} was submitted, and its server or workers take it further. "
+            "Wait for it with `clearcrew wait`, or stop it with `clearcrew cancel`."
+        )
+    if row.status == "running" and store.is_held(row.owner):
+        raise SetupError(
+            f"Run {row.run_id} is running now, here or in another process. Wait for it, or stop it."
+        )
+
+
+def give_back(store: Store, row: RunRow, claimed_as: str | None) -> None:
     """Leave a claimed run as it was found."""
-    try:
-        if row.status not in FINISHED:
-            commit_now(store, Batch([row]))
-    finally:
-        store.owner.runs.discard(row.run)
+    if row.status not in FINISHED:
+        commit_now(store, Batch(Writer(row.run, claimed_as), [row], durable=True))
 
 
 @contextmanager
 def held(store: Store, row: RunRow) -> Iterator[RunRow]:
-    row = claim(store, dataclasses.replace(row))
+    """A run's row as it stands, for a moment in which nobody else can change the run."""
+    mine = store.owner.new_claim()
     try:
-        yield row
+        row = claim(store, dataclasses.replace(row, owner=mine))
+        try:
+            yield dataclasses.replace(row, owner=mine)
+        finally:
+            give_back(store, row, mine)
     finally:
-        give_back(store, row)
+        store.owner.let_go(mine)
 
 
 def last_number(store: Store, run: int) -> int:
-    columns = [
-        ("_spans", "n"),
-        ("_attempts", "n"),
-        ("_texts", "n"),
-        ("_findings", "n"),
-        ("_messages", "conversation"),
-    ]
-    return max(
-        store.query(f"SELECT max({c}) FROM {table} WHERE run = ?", [run])[0][0] or 0 for table, c in columns
-    )
+    columns = dict.fromkeys(["_spans", "_attempts", "_texts", "_findings"], "n") | {
+        "_messages": "conversation"
+    }
+    highest = ", ".join(f"(SELECT max({c}) FROM {table} WHERE run = ?1)" for table, c in columns.items())
+    return max(number or 0 for number in store.query(f"SELECT {highest}", [run])[0])
 
 
-def clear_for_resume(store: Store, run: int) -> None:
+def clear_for_resume(store: Store, row: RunRow) -> None:
     """Findings are made again as the run goes over its steps, and those of a failure that has passed are not."""
-    with store.transaction() as db:
-        db.execute("DELETE FROM _findings WHERE run = ?", [run])
-        db.execute("UPDATE _attempts SET status = 'interrupted' WHERE run = ? AND status = 'running'", [run])
+    with store.transaction():
+        if (now := locked(store, row.run_id)) and now.owner == row.owner:
+            store.query("DELETE FROM _findings WHERE run = ?", [row.run])
+            store.query(
+                "UPDATE _attempts SET status = 'interrupted' WHERE run = ? AND status = 'running'", [row.run]
+            )

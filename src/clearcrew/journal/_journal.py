@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -16,11 +15,17 @@ from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store, locate, open_store
 
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_OF_THE_RUN = "run_id", "name", "status", "started_at", "ms", "error"
+_SUMMED_UP = *_OF_THE_RUN, "calls", "input_tokens", "output_tokens", "usd", "findings"
+_SUMMARY = f"""SELECT {", ".join(_SUMMED_UP)} FROM runs,
+    (SELECT count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+        sum(usd) AS usd FROM model_calls WHERE run_id = ?1) c,
+    (SELECT count(*) AS findings FROM findings WHERE run_id = ?1) f
+    WHERE run_id = ?1"""
 
 
 class Journal:
-    """A journal, by its path or 'memory'. The default is CLEARCREW_JOURNAL, else .clearcrew/journal.db.
+    """A journal, by its path, a PostgreSQL URL or 'memory'. The default is CLEARCREW_JOURNAL, or a local file.
 
     `redact` takes each text before it is stored, and returns what to store.
     """
@@ -55,7 +60,7 @@ class Journal:
         return _resolve.waiting(self._find(run))
 
     def resolve(self, run: str, decision: str, value: Any = None, *, span_id: str | None = None) -> None:
-        """Answer one thing that a run waits for. Then resume it."""
+        """Answer one thing that a run waits for. Then resume it, unless it was submitted."""
         if self.redact and value is not None:
             text = value if isinstance(value, str) else dumps(value)
             if Redactor(self.redact).text(text) != text:
@@ -80,7 +85,7 @@ class Journal:
     ) -> list[str]:
         """Remove the runs that are older than `older_than` and not among the latest `keep`, and give their ids.
 
-        A running run is never removed, and a paused one only with `paused`.
+        A running or queued run is never removed, and a paused one only with `paused`.
         """
         from clearcrew.journal._prune import prune
 
@@ -100,40 +105,16 @@ class Journal:
         return store
 
     def _table(self, query: str, parameters: Any = ()) -> tuple[list[str], list[Any]]:
-        with self._existing().connection() as db:
-            db.set_authorizer(
-                lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
-            )
-            db.set_progress_handler(lambda: 0, 100_000)  # a moment in Python, where Ctrl-C can land
-            try:
-                cursor = db.execute(query, parameters)
-                return [column[0] for column in cursor.description or ()], cursor.fetchall()
-            except sqlite3.Error as error:
-                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
-                    raise KeyboardInterrupt from None
-                if getattr(error, "sqlite_errorcode", None) not in (
-                    None,
-                    sqlite3.SQLITE_ERROR,
-                    sqlite3.SQLITE_AUTH,
-                ):
-                    raise
-                raise SetupError(
-                    f"The query failed: {error}. Give one SELECT over the views runs, spans, model_calls, "
-                    "seen, tool_calls and findings."
-                ) from None
-            finally:
-                db.set_authorizer(None)
-                db.set_progress_handler(None, 0)
+        return self._existing().table(query, parameters)
+
+    def _has(self, run_id: str) -> bool:
+        return self._store.exists() and bool(
+            self._store.query("SELECT 1 FROM _runs WHERE run_id = ?", [run_id])
+        )
 
     def _summary(self, record: RunRecord) -> dict[str, Any]:
-        [summary] = self.sql(
-            """SELECT r.*, count(c.attempt) AS calls, sum(c.input_tokens) AS input_tokens,
-                sum(c.output_tokens) AS output_tokens, sum(c.usd) AS usd,
-                (SELECT count(*) FROM findings WHERE run_id = :id) AS findings
-            FROM runs r LEFT JOIN (SELECT * FROM model_calls WHERE run_id = :id) c WHERE r.run_id = :id""",
-            {"id": record.run_id},
-        )
-        return summary | {"status": record.status}
+        rows = record.store.query(_SUMMARY, [record.run_id])
+        return dict(zip(_SUMMED_UP, rows[0], strict=True)) | {"status": record.status}
 
     def _find(self, run: str) -> RunRecord:
         """A run by its id, a unique prefix, or 'last'."""

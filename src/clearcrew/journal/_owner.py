@@ -1,8 +1,9 @@
-"""Proof that the process which owns a run is alive: a lock that the system drops when the process dies."""
+"""A process as the owner of runs, and the proof on one machine that it is alive."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import sqlite3
 import weakref
@@ -10,26 +11,28 @@ from pathlib import Path
 
 
 class Owner:
-    """SQLite does the locking, since it knows how on every system."""
+    """A run's row names a claim, not just the process, which may be given the same run a second time."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self) -> None:
         self.token = os.urandom(8).hex()
-        self.runs: set[int] = set()
-        self._folder = folder
-        if folder is not None:
-            folder.mkdir(mode=0o700, exist_ok=True)
-            self._lock = _lock(folder / self.token)
-            weakref.finalize(self, _release, self._lock, folder / self.token, os.getpid())
+        self.claims: set[str] = set()
+        self._numbers = itertools.count()
 
-    def is_running(self, run: int, token: str | None) -> bool:
-        if token == self.token:
-            return run in self.runs
-        return self._folder is not None and is_alive(self._folder, token)
+    def new_claim(self) -> str:
+        self.claims.add(claim := f"{self.token}.{next(self._numbers)}")
+        return claim
+
+    def let_go(self, claim: str | None) -> None:
+        self.claims.discard(claim or "")
 
 
-def is_alive(folder: Path, token: str | None) -> bool:
-    if not token or not token.isalnum():
-        return False
+def prove_alive(owner: Owner, folder: Path) -> None:
+    """Take a lock that the system drops when the process dies. SQLite knows how on every system."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    weakref.finalize(owner, _release, _lock(folder / owner.token), folder / owner.token, os.getpid())
+
+
+def is_alive(folder: Path, token: str) -> bool:
     try:
         # Only read: two processes that ask at once must not take each other for the owner.
         with contextlib.closing(_connect(folder / token, "ro")) as db:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sqlite3
 import time
 from datetime import timedelta
 
@@ -12,6 +11,8 @@ from clearcrew.journal._claim import FINISHED
 from clearcrew.journal._record import select
 from clearcrew.journal._rows import TABLES, RunRow
 from clearcrew.journal._store import Store
+
+_AT_ONCE = 500
 
 
 def prune(
@@ -25,22 +26,21 @@ def prune(
         raise SetupError(f"keep is a number of runs, zero or more, not {keep!r}.")
     if not store.exists():
         return []
-    # Chosen and deleted under one lock, so that nobody resumes a run in between.
-    with store.transaction(writes=not dry_run) as db:
-        chosen = _choose(store, older_than, keep or 0, paused)
-        if not dry_run:
-            _delete(db, chosen)
+    chosen = _choose(store, older_than, keep or 0, paused)
     if not dry_run:
+        groups = (chosen[start : start + _AT_ONCE] for start in range(0, len(chosen), _AT_ONCE))
+        chosen = [row for group in groups for row in _delete(store, group)]
         store.compact()
     return [row.run_id for row in chosen]
 
 
 def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool) -> list[RunRow]:
     rows = select(store, RunRow, "ORDER BY run DESC")
+    submitted = {run for (run,) in store.query("SELECT run FROM _tickets")}
     before = float("inf") if older_than is None else time.time() - older_than.total_seconds()
     chosen, needed = [], set()
     for position, row in enumerate(rows):
-        is_live = row.status == "running" and store.is_running(row.run, row.owner)
+        is_live = row.run in submitted or (row.status == "running" and store.is_held(row.owner))
         is_spared = is_live or row.run_id in needed or (row.status == "paused" and not paused)
         if position >= keep and row.started < before and not is_spared:
             chosen.append(row)
@@ -49,6 +49,17 @@ def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool)
     return chosen
 
 
-def _delete(db: sqlite3.Connection, rows: list[RunRow]) -> None:
-    for table in TABLES.values():
-        db.executemany(f"DELETE FROM {table} WHERE run = ?", [[row.run] for row in rows])
+def _delete(store: Store, rows: list[RunRow]) -> list[RunRow]:
+    """Those that nobody has taken up since they were chosen."""
+    with store.transaction():
+        now = {
+            row.run: row for row in select(store, RunRow, f"{_among(rows)} ORDER BY run{store.for_update}")
+        }
+        if rows := [row for row in rows if now.get(row.run) == row]:
+            for table in TABLES.values():
+                store.query(f"DELETE FROM {table} {_among(rows)}")
+    return rows
+
+
+def _among(rows: list[RunRow]) -> str:
+    return f"WHERE run IN ({', '.join(f'{row.run:d}' for row in rows)})"

@@ -9,9 +9,8 @@ from typing import Any, Self, TypeVar, cast
 
 from clearcrew._values import Finding, Json, Message, Part, Role, ToolCall, digest
 from clearcrew.errors import SetupError
-from clearcrew.journal._commit import COLUMNS
 from clearcrew.journal._fold import unfold
-from clearcrew.journal._rows import TABLES, Attempt, FindingRow, MessageRow, Row, RunRow, Span
+from clearcrew.journal._rows import COLUMNS, TABLES, Attempt, FindingRow, MessageRow, Row, RunRow, Span
 from clearcrew.journal._store import Store
 
 R = TypeVar("R", bound=Row)
@@ -48,10 +47,19 @@ class RunRecord:
     @property
     def status(self) -> str:
         """As stored, except that a run whose process has died is 'crashed'."""
-        if self.row.status == "running" and not self.store.is_running(self.row.run, self.row.owner):
-            [(status,)] = self.store.query("SELECT status FROM _runs WHERE run = ?", [self.row.run])
-            return "crashed" if status == "running" else str(status)
+        if self.row.status == "running" and not self.store.is_held(self.row.owner):
+            for status, owner in self.store.query(
+                "SELECT status, owner FROM _runs WHERE run = ?", [self.row.run]
+            ):
+                if (status, owner) != ("running", self.row.owner):  # it has moved on since it was read
+                    return str(status)
+            return "crashed"
         return self.row.status
+
+    @property
+    def has_begun(self) -> bool:
+        """It has not if it is only queued, or died before its first commit."""
+        return "digest" in self.details
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -95,7 +103,9 @@ class RunRecord:
         """Load a running run's rows in an order in which each refers only to rows that are loaded too."""
         _ = self.findings, self.attempts, self.spans
         if not self.spans:
-            raise SetupError(f"Run {self.run_id} has not recorded anything yet.")
+            raise SetupError(
+                f"Run {self.run_id} has recorded nothing. It is {self.status}. {self.row.error or ''}".strip()
+            )
         return self
 
     @property

@@ -12,23 +12,28 @@ from collections.abc import Iterable, Sequence
 
 from clearcrew._values import Finding, Json, Message, digest, dumps
 from clearcrew.errors import JournalError
-from clearcrew.journal._commit import Batch, commit, commit_now
+from clearcrew.journal._commit import Batch, Writer, commit, commit_now
 from clearcrew.journal._fold import fold, shared_prefix, strings_in, strings_of
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import Attempt, FindingRow, MessageRow, Row, RunRow, Span, TextRow
 from clearcrew.journal._store import Store
 
 _REMEMBERED = 2048  # texts and conversations; past this, a long job repeats some text to keep its memory flat
+_FRESH_SECONDS = 1
 _EPOCH_MS = 1_760_000_000_000
 _committing: set[asyncio.Task[None]] = set()
 _last_key = 0
 _key_lock = threading.Lock()
 
 
+def key_at(moment: float) -> int:
+    return (int(moment * 1000) - _EPOCH_MS) << 22
+
+
 def new_key() -> int:
     """A run's key. It rises with time, so that rows are appended, and is random within a millisecond."""
     global _last_key
-    key = (time.time_ns() // 1_000_000 - _EPOCH_MS) << 22 | int.from_bytes(os.urandom(3)) >> 2
+    key = key_at(time.time()) | int.from_bytes(os.urandom(3)) >> 2
     with _key_lock:
         _last_key = key if key > _last_key else _last_key + 1 + (key & 0xFF)
         return _last_key
@@ -38,11 +43,11 @@ class Recorder:
     def __init__(self, store: Store, row: RunRow, last_number: int = 0, redact: Redact | None = None) -> None:
         self.store = store
         self.row = row
+        self.writer = Writer(row.run, row.owner)
         self.number = itertools.count(last_number + 1).__next__
         self._redactor = Redactor(redact) if redact else None
         self._staged: dict[int, Row] = {}
         self._is_due = False
-        self._broken: JournalError | None = None
         self._texts: dict[str, int] = {}
         self._redacted_texts: dict[str, int] = {}
         self._conversations: dict[str, int] = {}  # by the digest of everything said so far
@@ -54,13 +59,19 @@ class Recorder:
 
     async def commit(self, *, durable: bool = False) -> None:
         if self._staged:
-            try:
-                await commit(self.store, self._batch(durable))
-            except JournalError as error:
-                self._broken = error
-        if self._broken:
-            raise self._broken
+            await commit(self.store, self._batch(durable))
+        if self.writer.error:
+            raise self.writer.error
         self._check_hook()
+
+    async def commit_to_act(self, row: Row, *, durable: bool) -> None:
+        """Commit the start of an effect. If that took long, the process may have been frozen and replaced."""
+        for _ in range(3):
+            began = time.monotonic()
+            await self.commit(durable=durable)
+            if not self.store.is_shared or time.monotonic() - began < _FRESH_SECONDS:
+                return
+            self.stage(row)
 
     def commit_soon(self) -> None:
         """Commit with whatever the run commits next or, if it goes on to wait for something, by itself."""
@@ -87,16 +98,16 @@ class Recorder:
             raise self._redactor.failure
 
     def _batch(self, durable: bool) -> Batch:
-        if self._broken:  # later rows would refer to the lost ones
-            raise self._broken
+        if self.writer.error:
+            raise self.writer.error
         rows, self._staged = self._staged, {}
         if not self._redactor:
-            return Batch(rows.values(), durable)
+            return Batch(self.writer, rows.values(), durable)
         clean = [self._redactor.row(row) for row in rows.values()]
         for row in clean if self._redactor.failure else ():
             if isinstance(row, RunRow) and row.status != "running":
                 row.status, row.error = "failed", str(self._redactor.failure)
-        return Batch(clean, durable)
+        return Batch(self.writer, clean, durable)
 
     def text(self, text: str) -> int:
         if not self._redactor:

@@ -57,7 +57,7 @@ class Redactor:
                 setattr(row, name, self.text(value))
         if isinstance(row, RunRow):
             details = json.loads(row.details)
-            for name in details.keys() - {"digest", "parent"}:
+            for name in details.keys() - {"digest", "parent", "queue", "submitted"}:
                 if isinstance(details[name], str | list):
                     details[name] = json.loads(_LITERAL.sub(self._literal, dumps(details[name])))
             row.details = dumps(details)

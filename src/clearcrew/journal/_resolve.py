@@ -8,9 +8,10 @@ from clearcrew._json import parsed_if_json
 from clearcrew._values import dumps, listed
 from clearcrew.errors import SetupError
 from clearcrew.journal._claim import FINISHED, held, last_number
-from clearcrew.journal._record import RunRecord
+from clearcrew.journal._record import RunRecord, select
 from clearcrew.journal._recorder import Recorder
-from clearcrew.journal._rows import Span
+from clearcrew.journal._rows import RunRow, Span
+from clearcrew.journal._tickets import submit_again
 
 ONCE = "once"  # the purpose of a step that must not be repeated unasked
 DECISIONS = {"approval": ("approve", "edit", "deny"), "doubt": ("happened", "retry")}
@@ -23,7 +24,7 @@ def in_doubt(record: RunRecord, span: Span) -> bool:
 
 
 def waiting(record: RunRecord) -> list[dict[str, Any]]:
-    return [] if record.status in ("running", *FINISHED) else _open_questions(record)
+    return [] if record.status in ("queued", "running", *FINISHED) else _open_questions(record)
 
 
 def _open_questions(record: RunRecord) -> list[dict[str, Any]]:
@@ -43,6 +44,16 @@ def _open_questions(record: RunRecord) -> list[dict[str, Any]]:
 
 
 def resolve(record: RunRecord, decision: str, value: Any, span_id: str | None) -> None:
+    """A submitted run joins its queue again once it waits for nothing more."""
+    try:
+        _record_answer(record, decision, value, span_id)
+    finally:  # also if it had the answer already, from a process that died just here
+        for row in select(record.store, RunRow, "WHERE run = ? AND status = 'paused'", record.row.run):
+            if "queue" in record.details and not _open_questions(RunRecord(record.store, row)):
+                submit_again(record.store, row.run_id)
+
+
+def _record_answer(record: RunRecord, decision: str, value: Any, span_id: str | None) -> None:
     with held(record.store, record.row) as row:
         record = RunRecord(record.store, row)  # as it stands, now that nobody else can change it
         span = record.by_id[_the_one(record, decision, span_id)]

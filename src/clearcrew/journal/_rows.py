@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 
 @dataclass(slots=True)
@@ -121,3 +121,5 @@ TABLES: dict[type, str] = {
     TextRow: "_texts",
     FindingRow: "_findings",
 }
+COLUMNS = {kind: [field.name for field in fields(kind)] for kind in TABLES}
+KEYS = dict.fromkeys(TABLES, 2) | {RunRow: 1, MessageRow: 3}  # how many of the first columns name a row

@@ -11,7 +11,7 @@ from pathlib import Path
 from clearcrew.errors import SetupError
 from clearcrew.journal._record import RunRecord, select
 from clearcrew.journal._rows import TABLES, RunRow
-from clearcrew.journal._store import Store, is_saved, upgrade
+from clearcrew.journal._sqlite import Sqlite, is_saved, upgrade
 
 
 def save(record: RunRecord, path: str | os.PathLike[str]) -> None:
@@ -31,9 +31,9 @@ def save(record: RunRecord, path: str | os.PathLike[str]) -> None:
 
 
 def _copy(record: RunRecord, path: Path) -> None:
-    with record.store.transaction(writes=False) as source:  # one moment of a run that may be going on
+    with record.store.transaction(writes=False):  # one moment of a run that may be going on
         tables = {
-            table: source.execute(f"SELECT * FROM {table} WHERE run = ?", [record.row.run]).fetchall()
+            table: record.store.query(f"SELECT * FROM {table} WHERE run = ?", [record.row.run])
             for table in TABLES.values()
         }
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
@@ -50,7 +50,7 @@ def _copy(record: RunRecord, path: Path) -> None:
 def open_saved(path: str | os.PathLike[str]) -> RunRecord:
     source = Path(path).expanduser().absolute()
     if _is_saved_run(source):
-        store = Store(str(source))
+        store = Sqlite(str(source))
         for row in select(store, RunRow, ""):
             return RunRecord(store, row)
     problem = "is not a saved run, or is damaged" if source.exists() else "does not exist"

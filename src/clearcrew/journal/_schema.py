@@ -2,7 +2,7 @@
 
 APPLICATION_ID = 0x636C6372  # "clcr"
 
-_TABLES = """
+FIRST_TABLES = """
 CREATE TABLE _runs (
     run INTEGER PRIMARY KEY, run_id TEXT NOT NULL UNIQUE, name TEXT, status TEXT, started REAL, ms REAL,
     owner TEXT, error TEXT, details TEXT
@@ -27,48 +27,54 @@ CREATE TABLE _texts (run INTEGER, n INTEGER, text TEXT, redacted INTEGER, PRIMAR
 CREATE TABLE _findings (
     run INTEGER, n INTEGER, layer TEXT, code TEXT, agent TEXT, task TEXT, span_id TEXT, message TEXT,
     fix TEXT, certain INTEGER, PRIMARY KEY (run, n)
-) WITHOUT ROWID
+) WITHOUT ROWID;
+CREATE TABLE _tickets (
+    run INTEGER PRIMARY KEY, run_id TEXT, queue TEXT, number TEXT, issued REAL, due REAL, taken REAL,
+    turns INTEGER, cancelled INTEGER
+);
+CREATE INDEX _tickets_by_queue ON _tickets (queue, due)
 """
-
-
-def _when(column: str) -> str:
-    return f"strftime('%Y-%m-%dT%H:%M:%fZ', {column}, 'unixepoch') AS started_at"
 
 
 def _text(column: str) -> str:
     return f"(SELECT t.text FROM _texts t WHERE t.run = s.run AND t.n = {column})"
 
 
-_VIEWS = f"""
+def first_views(*, when: str, newline: str) -> str:
+    return f"""
 CREATE VIEW runs AS
-    SELECT run_id, name, status, {_when("started")}, ms, error FROM _runs;
+    SELECT run_id, name, status, {when.format("started")} AS started_at, ms, error FROM _runs;
 CREATE VIEW spans AS
     SELECT r.run_id, s.span_id, s.parent_id, s.path, s.kind, s.name, s.agent, s.task, s.depth, s.status,
-        s.layer, s.reason, {_when("s.started")}, s.ms, {_text("s.output")} AS output
+        s.layer, s.reason, {when.format("s.started")} AS started_at, s.ms, {_text("s.output")} AS output
     FROM _runs r JOIN _spans s ON s.run = r.run;
 CREATE VIEW model_calls AS
     SELECT r.run_id, s.span_id, s.agent, s.task, s.call, a.attempt, s.purpose, a.model, a.status,
         a.input_tokens, a.output_tokens, a.cached_tokens, a.reasoning_tokens, a.usd, a.ms,
-        {_when("a.started")}, a.http_status, a.error, a.repairs
+        {when.format("a.started")} AS started_at, a.http_status, a.error, a.repairs
     FROM _runs r JOIN _attempts a ON a.run = r.run JOIN _spans s ON s.run = a.run AND s.n = a.span
     WHERE s.kind = 'call';
 CREATE VIEW seen AS
     SELECT r.run_id, s.span_id, s.agent, s.task, s.call, m.position, m.role,
         CASE WHEN m.tool IS NULL THEN {_text("m.content")}
-        ELSE coalesce(nullif({_text("m.content")}, '') || char(10), '')
+        ELSE coalesce(nullif({_text("m.content")}, '') || {newline}, '')
             || m.tool || '(' || {_text("m.arguments")} || ')' END AS content
     FROM _runs r JOIN _spans s ON s.run = r.run
     JOIN _messages m ON m.run = s.run AND m.conversation = s.conversation AND m.position < s.length;
 CREATE VIEW tool_calls AS
     SELECT r.run_id, s.span_id, s.agent, s.task, s.name AS tool, {_text("s.request")} AS arguments,
         CASE WHEN a.status = 'ok' THEN {_text("s.output")} END AS result, a.error, a.ms,
-        a.attempt, a.status, {_when("a.started")}
+        a.attempt, a.status, {when.format("a.started")} AS started_at
     FROM _runs r JOIN _attempts a ON a.run = r.run JOIN _spans s ON s.run = a.run AND s.n = a.span
     WHERE s.kind = 'tool';
 CREATE VIEW findings AS
-    SELECT r.run_id, f.span_id, f.layer, f.code, f.agent, f.task, f.message, f.fix, f.certain
+    SELECT r.run_id, f.span_id, f.layer, f.code, f.agent, f.task, f.message, f.fix,
+        CAST(f.certain AS INTEGER) AS certain
     FROM _runs r JOIN _findings f ON f.run = r.run
 """
 
-MIGRATIONS = [f"{_TABLES};{_VIEWS}"]
+
+_WHEN = "strftime('%Y-%m-%dT%H:%M:%fZ', {}, 'unixepoch')"
+
+MIGRATIONS = [f"{FIRST_TABLES};{first_views(when=_WHEN, newline='char(10)')}"]
 """Entry N takes a journal from format N to format N + 1. Released entries never change."""

@@ -20,7 +20,8 @@ from clearcrew._runtime.order import JournalLike, journal_of
 from clearcrew._values import suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal._redact import Redactor
-from clearcrew.journal._store import MEMORY, _create
+from clearcrew.journal._sqlite import create
+from clearcrew.journal._store import MEMORY
 from clearcrew.knowledge import _index
 from clearcrew.knowledge._passages import cut, storable
 
@@ -210,7 +211,7 @@ def _opened(file: str, *, creates: bool = False) -> Iterator[sqlite3.Connection]
 
 def _created(file: str) -> str:
     if file.endswith(_BESIDE):
-        _create(Path(file.removesuffix(_BESIDE)))
+        create(Path(file.removesuffix(_BESIDE)))
     if not os.path.exists(file):
         os.makedirs(os.path.dirname(file), exist_ok=True)
         os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))

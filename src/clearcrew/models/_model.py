@@ -26,6 +26,7 @@ class Model(ABC):
     context_window: int | None = None
     concurrency: int = 512  # calls at once, over all runs in the process, unless the user says otherwise
     rpm: int | None = None
+    tpm: int | None = None
     is_ready: bool = True  # whether `prepare` can be left out
     schema_with_tools: bool = True  # whether one request may have both tools and an answer schema
 

@@ -1,6 +1,6 @@
 // The list of runs, which is also where a second run is picked for a comparison.
 
-const STATUSES = ["ok", "degraded", "failed", "paused", "running", "interrupted", "crashed"];
+const STATUSES = ["ok", "degraded", "failed", "paused", "queued", "running", "cancelled", "interrupted", "crashed"];
 
 async function runsView(at) {
   const found = await ask("runs", { search: at.search ?? "", status: at.status ?? "", before: at.before ?? "" });

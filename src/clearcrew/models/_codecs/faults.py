@@ -37,7 +37,7 @@ _SIZES = (
 _FIXES = {
     "auth": "Check the API key, and that it may use this model.",
     "quota": "Add credit or raise the spending limit with the provider, then resume the run.",
-    "rate-limit": "Wait, or make fewer calls at once with max_rpm.",
+    "rate-limit": "Wait, or keep to the limit with LLM(max_rpm=, max_tpm=).",
     "unavailable": "Try again later, or give the agent a fallback model.",
     "context-overflow": "Send less, or use a model with a larger context.",
     "refused": "The provider's filter blocked the prompt. Reword it, or change the filter's settings.",

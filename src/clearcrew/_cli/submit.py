@@ -1,0 +1,127 @@
+"""Commands that give runs to workers, and look after them."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from clearcrew._cli.common import (
+    DEGRADED,
+    FAILED,
+    INTERRUPTED,
+    journal_option,
+    json_option,
+    own_journal_option,
+    print_json,
+    queue_option,
+    tell,
+    temporal_option,
+)
+from clearcrew._terminal import harmless
+from clearcrew.journal import Journal
+
+if TYPE_CHECKING:
+    from clearcrew.journal._record import RunRecord
+
+STILL_GOING = 5
+
+
+@click.command()
+@click.argument("target")
+@click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
+@click.option(
+    "--run-id", help="An id of your choice. A known one that has failed or was cancelled is resumed."
+)
+@click.option("--wait", "waits", is_flag=True, help="Wait for the run, and print its answer.")
+@own_journal_option
+@temporal_option
+@queue_option
+@json_option
+def submit(
+    target: str,
+    inputs: tuple[str, ...],
+    run_id: str | None,
+    waits: bool,
+    journal: str | None,
+    temporal: str | None,
+    queue: str | None,
+    as_json: bool,
+) -> None:
+    """Queue a run for the workers, and print its id."""
+    from clearcrew._cli.target import load, read_inputs
+    from clearcrew._cluster.client import Cluster
+
+    given, loaded = read_inputs(inputs), load(target)
+    cluster = Cluster(loaded.crew, journal=journal, temporal=temporal, queue=queue)
+    cluster._desk.defaults = loaded.inputs
+    run_id = cluster.submit(given or None, run_id)
+    if waits:
+        tell(f"Run {run_id} is in the queue {cluster.queue!r}.")
+        _report(cluster.journal._find(run_id), None, as_json)
+    elif as_json:
+        print_json(cluster.get(run_id))
+    else:
+        click.echo(run_id)
+        tell(f"It is in the queue {cluster.queue!r}. Get the answer with: clearcrew wait {run_id}")
+
+
+@click.command()
+@click.argument("run")
+@click.option(
+    "--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Then exit with 5. The run goes on."
+)
+@journal_option
+@json_option
+def wait(run: str, timeout: float | None, journal: Journal, as_json: bool) -> None:
+    """Wait until a run ends or pauses, and print its answer."""
+    _report(journal._find(run), timeout, as_json)
+
+
+def _report(record: RunRecord, timeout: float | None, as_json: bool) -> None:
+    from clearcrew._dispatch.outcome import settled, state_of, stop_of
+    from clearcrew._runtime.bridge import run_sync
+
+    try:
+        record = run_sync(settled(record, timeout))
+    except KeyboardInterrupt:
+        tell(f"\nThe run goes on. Stop it with: clearcrew cancel {record.run_id}")
+        sys.exit(INTERRUPTED)
+    state = state_of(record)
+    if as_json:
+        print_json(state)
+    if state["status"] in ("queued", "running"):
+        tell(f"Run {record.run_id} is still {state['status']}. {state['error'] or ''}".strip())
+        sys.exit(STILL_GOING)
+    if state["raw"] is None:
+        raise stop_of(record)
+    if not as_json:
+        click.echo(harmless(state["raw"]))
+    if state["status"] == "degraded":
+        tell(f"warning: the run is degraded. See why: clearcrew doctor {record.run_id}")
+        sys.exit(DEGRADED)
+
+
+@click.command()
+@click.argument("run")
+@journal_option
+@json_option
+def cancel(run: str, journal: Journal, as_json: bool) -> None:
+    """Stop a submitted or paused run. What it has done stays on record, and it can be resumed."""
+    from clearcrew._dispatch import outcome
+    from clearcrew._runtime.bridge import run_sync
+
+    state = outcome.state_of(run_sync(outcome.cancel(journal._find(run))))
+    if as_json:
+        print_json(state)
+    if state["status"] in ("queued", "running"):
+        tell(f"The worker that has run {state['run_id']} is silent. The next one to get it will cancel it.")
+    elif state["status"] != "cancelled":
+        tell(f"Run {state['run_id']} had ended already: it is {state['status']}.")
+        sys.exit(FAILED)
+    else:
+        tell(f"Cancelled run {state['run_id']}.")
+
+
+COMMANDS = [submit, wait, cancel]

@@ -1,0 +1,1 @@
+"""Submitted runs: recording them, carrying them out, and reading how they stand."""

@@ -1,0 +1,80 @@
+"""Carrying out a queue's runs in this process, with no Temporal."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+
+from clearcrew._dispatch.desk import Submitted
+from clearcrew._dispatch.hands import Hands
+from clearcrew._dispatch.runner import TICK, Runner, logger
+from clearcrew._threads import in_thread
+from clearcrew._values import digest
+from clearcrew.errors import JournalError
+from clearcrew.journal import _tickets
+from clearcrew.journal._claim import UNDER_WAY
+from clearcrew.journal._tickets import Ticket
+
+_RECHECK = 2  # seconds until a run that another live process has is looked at again
+
+
+class Here(Hands):
+    def __init__(self, runner: Runner, at_once: int) -> None:
+        super().__init__(runner.desk)
+        self.runner, self._at_once = runner, at_once
+        self._carried: dict[str, asyncio.Task[None]] = {}  # by ticket number
+        self._news = asyncio.Event()
+        self._watching = asyncio.create_task(runner.watch())
+
+    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submitted:
+        """Inputs that the journal redacts reach the run through memory."""
+        unredacted, key = self.runner.unredacted, (run_id, digest(inputs))
+        if key in unredacted or self.desk.as_stored(inputs) == inputs:
+            return await super().submit(inputs, run_id, room)
+        unredacted[key], submitted = json.loads(inputs), None
+        try:
+            submitted = await super().submit(inputs, run_id, room)
+            return submitted
+        finally:
+            if not submitted or submitted.record.row.status not in UNDER_WAY:
+                unredacted.pop(key, None)
+
+    async def hand_over(self, ticket: Ticket) -> bool:
+        self._news.set()
+        return True
+
+    async def sweep(self) -> None:
+        """Start the oldest runs as room comes free: also those that a dead process left."""
+        desk = self.desk
+        while True:
+            self._news.clear()
+            if len(self._carried) < self._at_once:
+                try:
+                    self._start(await in_thread(_tickets.due, desk.store, desk.queue, self._at_once))
+                except JournalError as error:
+                    logger.warning("%s", error)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(TICK):
+                    await self._news.wait()
+
+    async def drain(self, seconds: float) -> None:
+        await self.runner.drain(seconds)
+        await asyncio.gather(*self._carried.values())
+        self._watching.cancel()
+
+    def _start(self, due: list[Ticket]) -> None:
+        for ticket in due:
+            if ticket.number not in self._carried and len(self._carried) < self._at_once:
+                self._carried[ticket.number] = asyncio.create_task(self._carry(ticket))
+
+    async def _carry(self, ticket: Ticket) -> None:
+        try:
+            if await self.runner.carry_out(ticket.run_id, ticket.number):
+                await in_thread(_tickets.put_off, self.desk.store, [ticket], _RECHECK)
+        except JournalError as error:
+            logger.warning("%s", error)
+            await asyncio.sleep(_RECHECK)
+        finally:
+            del self._carried[ticket.number]
+            self._news.set()

@@ -1,0 +1,130 @@
+"""How a run stands and what it gave, from the journal alone."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import time
+from typing import Any
+
+from clearcrew._crew.outputs import CrewOutput, TaskOutput, as_json, as_output, report_of
+from clearcrew._threads import in_thread
+from clearcrew._values import Json
+from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
+from clearcrew.flow._codec import decode, encode, is_lost
+from clearcrew.journal import _resolve, _tickets
+from clearcrew.journal._claim import FINISHED, UNDER_WAY
+from clearcrew.journal._record import RunRecord, select
+from clearcrew.journal._rows import RunRow
+from clearcrew.journal._tickets import tickets_of
+
+_LIMITS = "budget", "loop", "depth-limit"
+_STOPPING_SECONDS = 10
+
+
+def to_keep(value: Any, ran: Any) -> Json:
+    """A result twice over: as plain JSON, and with its types for a program that has the same classes."""
+    report = report_of(as_output(value, ran))
+    kept = {name: report[name] for name in ("raw", "value", "tasks", "skipped", "token_usage")}
+    if not isinstance(value, CrewOutput):
+        return {
+            "report": kept | {"value": None if isinstance(value, str) else as_json(value)},
+            "typed": encode(value),
+        }
+    outputs = [dataclasses.replace(output, messages=[]) for output in value.tasks_output]
+    typed = encode(dataclasses.replace(value, tasks_output=outputs))
+    return {"report": kept, "typed": typed, "values": encode([output._value for output in outputs])}
+
+
+def status_of(record: RunRecord) -> str:
+    """To whoever submitted a run, one that is between two workers is queued again."""
+    is_between = record.status in ("interrupted", "crashed") and tickets_of(record.store, [record.row.run])
+    return "queued" if is_between else record.row.status
+
+
+def state_of(record: RunRecord) -> dict[str, Any]:
+    status = status_of(record)
+    state: dict[str, Any] = {"run_id": record.run_id, "status": status, "raw": None, "value": None}
+    state |= {"tasks": {output.name: output.raw for output in _outputs(record)}, "skipped": []}
+    if status in FINISHED:
+        state |= _kept(record).get("report") or {"raw": record.output}
+    return (
+        {"token_usage": None}
+        | state
+        | {
+            "error": record.row.error,
+            "waiting": _resolve.waiting(record) if status == "paused" else [],
+            "findings": [dataclasses.asdict(finding) for finding in record.findings],
+        }
+    )
+
+
+def result_of(record: RunRecord) -> Any:
+    """What `kickoff` would have returned or raised."""
+    if record.row.status not in FINISHED:
+        raise stop_of(record)
+    kept = _kept(record)
+    if not kept or is_lost(kept["typed"]):
+        status: Any = record.row.status
+        return CrewOutput(raw=record.output, run_id=record.run_id, status=status, findings=record.findings)
+    result = decode(kept["typed"])
+    if "values" in kept and not is_lost(kept["values"]):
+        for output, value in zip(result.tasks_output, decode(kept["values"]), strict=True):
+            output._value = value
+    return result
+
+
+def stop_of(record: RunRecord) -> RunFailed | RunPaused:
+    status, findings = record.status, record.findings
+    is_limit = status == "failed" and any(f.certain and f.code in _LIMITS for f in findings[-1:])
+    kind = RunPaused if status == "paused" else BudgetExceeded if is_limit else RunFailed
+    message = record.row.error if status in ("paused", "failed") else None
+    return kind(
+        message or f"Run {record.run_id} has no answer: it is {status}.",
+        record.run_id,
+        findings,
+        _outputs(record),
+    )
+
+
+def _kept(record: RunRecord) -> dict[str, Json]:
+    return (record.data(record.spans[0]) if record.spans else None) or {}
+
+
+def _outputs(record: RunRecord) -> list[TaskOutput]:
+    top = record.children[record.spans[0].span_id] if record.spans else []
+    done = (span for span in top if span.kind == "task" and span.status == "ok")
+    return [TaskOutput(name=span.name, raw=record.text(span.output), agent=span.agent or "") for span in done]
+
+
+def reread(record: RunRecord) -> RunRecord:
+    for row in select(record.store, RunRow, "WHERE run = ?", record.row.run):
+        return RunRecord(record.store, row)
+    raise SetupError(f"Run {record.run_id} has been pruned.")
+
+
+def is_in_hand(record: RunRecord) -> bool:
+    """Whether the run will go further with nobody's help."""
+    if record.row.status not in UNDER_WAY:
+        return False
+    if tickets_of(record.store, [record.row.run]) or record.status == "running":
+        return True
+    return reread(record).row != record.row  # it changed while we looked, so look again
+
+
+async def settled(record: RunRecord, seconds: float | None = None) -> RunRecord:
+    """The run once it has ended or paused, or as it stands after `seconds`."""
+    began = time.monotonic()
+    while await in_thread(is_in_hand, record):
+        waited = time.monotonic() - began
+        if seconds is not None and waited >= seconds:
+            break
+        await asyncio.sleep(min(0.02 + waited / 10, 0.5))
+        record = await in_thread(reread, record)
+    return record
+
+
+async def cancel(record: RunRecord) -> RunRecord:
+    """The run once it has stopped. If its worker does not answer, it is cancelled when another takes it over."""
+    await in_thread(_tickets.cancel, record.store, record.run_id)
+    return await settled(await in_thread(reread, record), _STOPPING_SECONDS)

@@ -1,0 +1,262 @@
+"""A journal in PostgreSQL, which many machines share."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from clearcrew.errors import JournalError
+from clearcrew.journal._owner import Owner
+from clearcrew.journal._postgres_schema import MIGRATIONS
+from clearcrew.journal._postgres_text import bound, loaded, stored_json
+from clearcrew.journal._rows import COLUMNS, KEYS, TABLES
+from clearcrew.journal._schema import APPLICATION_ID
+from clearcrew.journal._store import PATIENCE_SECONDS, Busy, Store, bad_query, check_format
+from clearcrew.journal._url import whole
+
+if TYPE_CHECKING:
+    from clearcrew.journal._commit import Batch, Writer
+
+T = TypeVar("T")
+Connection = psycopg.Connection[Any]
+
+_MOST_CONNECTIONS = 4
+_TO_NOTICE_A_CUT = {
+    "connect_timeout": 10,
+    "tcp_user_timeout": 30_000,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+}
+_SESSION = """
+SET default_transaction_isolation = 'read committed'; SET jit = off;
+SET idle_in_transaction_session_timeout = '15s';  -- a frozen process must not keep its locks
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4
+"""
+
+
+def _upsert(position: int, kind: type) -> str:
+    table, key = TABLES[kind], COLUMNS[kind][: KEYS[kind]]
+    changes = ", ".join(f"{name} = excluded.{name}" for name in COLUMNS[kind][KEYS[kind] :])
+    return f"""written{table} AS (
+        INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, ${position})
+        WHERE run NOT IN (SELECT run FROM lost) ON CONFLICT ({", ".join(key)}) DO UPDATE SET {changes})"""
+
+
+# It locks each run's row, and writes only for those that still have the same owner. As one statement, it
+# takes one round trip, and a process that freezes cannot be left holding the locks.
+_WRITE = f"""
+WITH lost AS (
+    SELECT w.run FROM json_to_recordset($1) AS w (run bigint, claim text)
+    LEFT JOIN LATERAL (SELECT owner FROM _runs WHERE run = w.run FOR UPDATE) r ON true
+    WHERE r.owner IS DISTINCT FROM w.claim),
+{", ".join(_upsert(position, kind) for position, kind in enumerate(TABLES, 2))}
+SELECT run FROM lost
+"""
+
+
+class Postgres(Store):
+    """It waits out a restart of the server, except within a transaction."""
+
+    is_shared = True
+    for_update = " FOR UPDATE"
+
+    def __init__(self, location: str) -> None:
+        super().__init__(location)
+        self._has_connected = self._is_ready = False
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._idle: list[Connection] = []
+        self._vacancies = threading.Semaphore(_MOST_CONNECTIONS)
+        self._thread = threading.local()
+        self.owner = Owner()
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        if db := getattr(self._thread, "transaction", None):
+            return _rows(db.execute(*bound(sql, parameters)))
+        with self._begun(lambda db: db.execute(*bound(sql, parameters))) as (_, cursor):
+            return _rows(cursor)
+
+    @contextmanager
+    def transaction(self, *, durable: bool = False, writes: bool = True) -> Iterator[None]:
+        """Every commit is durable. Were one lost in a restart, its writer would go on and leave a hole."""
+        begin = "BEGIN" if writes else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self._begun(lambda db: db.execute(begin)) as (db, _):
+            self._thread.transaction = db
+            try:
+                yield
+            finally:
+                self._thread.transaction = None
+            db.execute("COMMIT")
+
+    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[Writer]:
+        if not wait:
+            raise Busy
+        writers = {batch.writer.run: batch.writer for batch in batches}
+        if any(writers[batch.writer.run].claim != batch.writer.claim for batch in batches):
+            # This process has taken a run over from itself.
+            return [writer for batch in batches for writer in self.write([batch], wait=True)]
+        tables: dict[type, dict[Any, dict[str, Any]]] = {kind: {} for kind in TABLES}
+        for batch in batches:
+            for kind, values in batch.rows:
+                tables[kind][values[: KEYS[kind]]] = dict(zip(COLUMNS[kind], values, strict=True))
+        claims = [{"run": w.run, "claim": w.claim} for w in writers.values()]
+        claims.sort(key=itemgetter("run"))  # everyone locks in one order
+        documents = [stored_json(rows) for rows in (claims, *(list(t.values()) for t in tables.values()))]
+        with self._begun(lambda db: db.execute(_WRITE, documents, prepare=True)) as (_, cursor):
+            return [writers[run] for (run,) in cursor]
+
+    def table(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
+        if not query.strip("; \t\r\n"):
+            return [], []
+        # Only a query can stand behind a cursor, and only one.
+        with self._begun(lambda db: db.execute("BEGIN READ ONLY")) as (db, _):
+            try:
+                with psycopg.RawServerCursor(db, "rows") as cursor:
+                    cursor.execute(*bound(query, parameters))
+                    return [column.name for column in cursor.description or ()], _rows(cursor)
+            except KeyError as error:
+                raise bad_query(f"there is no parameter {error}") from None
+            except psycopg.Error as error:
+                if db.closed:
+                    raise
+                raise bad_query(_cause(error)) from None
+
+    def compact(self) -> None:
+        self.query(f"VACUUM {', '.join(TABLES.values())}")
+
+    def exists(self) -> bool:
+        if self._is_ready:
+            return True
+        with self._begun(_format, prepares=False) as (_, version):
+            return version > 0
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    __del__ = close
+
+    def _new_owner(self) -> Owner:
+        return Owner()
+
+    def _is_alive(self, token: str) -> bool:
+        """A process keeps its connections open, and they bear its token."""
+        return bool(self.query("SELECT 1 FROM pg_stat_activity WHERE application_name = ?", [_named(token)]))
+
+    def _in_child(self) -> None:
+        super()._in_child()
+        _inherited.extend(self._idle)  # closing one would end the parent's session
+        self._start_afresh()
+
+    @contextmanager
+    def _begun(
+        self, first: Callable[[Connection], T], *, prepares: bool = True
+    ) -> Iterator[tuple[Connection, T]]:
+        """A connection on which `first` has been done. It may be done twice, if its answer is lost."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            has_begun = False
+            try:
+                with self._connection() as db:
+                    if prepares and not self._is_ready:
+                        self._prepare(db)
+                    result, has_begun = first(db), True
+                    yield db, result
+                    return
+            except psycopg.Error as error:
+                if has_begun or not (self._has_connected and _may_pass(error)) or time.monotonic() > deadline:
+                    fix = _FIXES.get(error.sqlstate or "", _REACH if _may_pass(error) else _OWN_PLACE)
+                    raise JournalError(
+                        f"Cannot use the journal {self.location}: {_cause(error)}. {fix}"
+                    ) from None
+            time.sleep(0.1)
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        with self._vacancies:
+            try:
+                db = self._idle.pop()
+            except IndexError:
+                db = self._connect()
+            try:
+                yield db
+            finally:
+                with suppress(psycopg.Error):
+                    db.rollback()
+                if db.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+                    self._idle.append(db)
+                else:
+                    db.close()
+
+    def _connect(self) -> Connection:
+        try:
+            given = conninfo_to_dict(whole(self.location))
+        except (psycopg.Error, UnicodeError):  # its message would quote the password
+            raise JournalError(
+                f"PostgreSQL's client cannot read the URL {self.location}. {_SPELLING}"
+            ) from None
+        ours = {"application_name": _named(self.owner.token), "client_encoding": "UTF8"}
+        settings: dict[str, Any] = _TO_NOTICE_A_CUT | given | ours
+        db = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **settings)
+        self._has_connected = True
+        db.execute(_SESSION)
+        return db
+
+    def _prepare(self, db: Connection) -> None:
+        if db.info.parameter_status("server_encoding") != "UTF8":
+            raise JournalError(
+                f"{self.location} cannot hold all text. Name a database whose encoding is UTF8."
+            )
+        if (version := _format(db)) < len(MIGRATIONS):
+            db.execute(f"BEGIN; SELECT pg_advisory_xact_lock({APPLICATION_ID})")
+            for migration in MIGRATIONS[
+                (version := _format(db)) :
+            ]:  # asked again: another may have come first
+                db.execute(f"{migration}; UPDATE _clearcrew SET format = format + 1")
+            db.execute("COMMIT")
+        check_format(self.location, version, len(MIGRATIONS))
+        self._is_ready = True
+
+
+_inherited: list[Connection] = []
+_REACH = "Check that PostgreSQL is running, and the URL's host, user, password and database."
+_SPELLING = "Check the names of its options, and write any % or space in it as %25 or %20."
+_OWN_PLACE = (
+    "Give the journal a database or schema of its own, in which its user may create and write tables."
+)
+_FIXES = {"53100": "Free some space on the server, then resume the run: what was recorded is safe."}
+
+
+def _format(db: Connection) -> int:
+    mark = "SELECT 1 FROM pg_tables WHERE tablename = '_clearcrew' AND schemaname = current_schema()"
+    if not db.execute(mark).fetchall():
+        return 0
+    return int(db.execute("SELECT format FROM _clearcrew").fetchall()[0][0])
+
+
+def _rows(cursor: psycopg.Cursor[Any]) -> list[Any]:
+    return [tuple(map(loaded, row)) for row in cursor.fetchall()] if cursor.description else []
+
+
+def _may_pass(error: psycopg.Error) -> bool:
+    """A lost connection, a server that is stopping or starting, or a deadlock."""
+    return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(
+        ("08", "40", "57P")
+    )
+
+
+def _cause(error: psycopg.Error) -> str:
+    return (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
+
+
+def _named(token: str) -> str:
+    return f"clearcrew {token}"

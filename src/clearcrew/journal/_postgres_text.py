@@ -1,0 +1,67 @@
+"""Values and parameters, as PostgreSQL takes them."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from clearcrew._values import dumps
+
+# PostgreSQL's text cannot hold NUL. Its symbol stands for it, and a noncharacter escapes a real symbol.
+_NUL, _ESCAPE = "\u2400", "\uffff"
+_STORED = re.compile(f"{_ESCAPE}(.)|{_NUL}")
+_NUL_IN_JSON = re.compile(r"(\\\\)|\\u0000")
+_TOKEN = re.compile(
+    r"""\bE'(?:[^'\\]|\\.)*+'|'[^']*+'|"[^"]*+"|--[^\n]*+|/\*.*?\*/|(\$\w*+\$).*?\1|::|\?(\d*+)|:([^\W\d]\w*+)""",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+def stored(value: Any) -> Any:
+    return _escaped(value).replace("\0", _NUL) if isinstance(value, str) else value
+
+
+def stored_json(value: Any) -> str:
+    text = _escaped(dumps(value))
+    return _NUL_IN_JSON.sub(lambda found: found[1] or _NUL, text) if "\\u0000" in text else text
+
+
+def _escaped(text: str) -> str:
+    if text.isascii():
+        return text
+    whole = text.encode(errors="replace").decode()  # a cut-off reply can end with half an emoji
+    return whole.replace(_ESCAPE, _ESCAPE * 2).replace(_NUL, _ESCAPE + _NUL)
+
+
+def loaded(value: Any) -> Any:
+    if isinstance(value, str) and not value.isascii():
+        return _STORED.sub(lambda found: found[1] or "\0", value)
+    if isinstance(value, Decimal):  # what sum() and avg() give
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    return value
+
+
+def bound(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> tuple[str, list[Any]]:
+    """A query with SQLite's `?`, `?1` or `:name`, as one with `$1`, and its values in order."""
+    if not parameters:  # so that JSON's `?` operator can be used
+        return query, []
+    query, names = _numbered(query, isinstance(parameters, Mapping))
+    values = [parameters[name] for name in names] if isinstance(parameters, Mapping) else parameters
+    return query, [stored(value) for value in values]
+
+
+@lru_cache(maxsize=256)
+def _numbered(query: str, by_name: bool) -> tuple[str, list[str]]:
+    names: dict[str, int] = {}
+    positions = itertools.count(1)
+
+    def numbered(token: re.Match[str]) -> str:
+        if by_name and token[3]:
+            return f"${names.setdefault(token[3], len(names) + 1)}"
+        return token[0] if by_name or token[2] is None else f"${token[2] or next(positions)}"
+
+    return _TOKEN.sub(numbered, query), list(names)

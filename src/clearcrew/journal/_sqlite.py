@@ -1,0 +1,278 @@
+"""A journal in one SQLite file."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clearcrew.errors import JournalError
+from clearcrew.journal._owner import Owner, is_alive, prove_alive
+from clearcrew.journal._rows import COLUMNS, TABLES
+from clearcrew.journal._schema import APPLICATION_ID, MIGRATIONS
+from clearcrew.journal._store import DEFAULT, MEMORY, PATIENCE_SECONDS, Busy, Store, bad_query, check_format
+
+if TYPE_CHECKING:
+    from clearcrew.journal._commit import Batch, Writer
+
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_UPSERT = {
+    kind: f"INSERT OR REPLACE INTO {TABLES[kind]} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+    for kind, names in COLUMNS.items()
+}
+
+
+class Sqlite(Store):
+    def __init__(self, location: str) -> None:
+        super().__init__(location)
+        self._db: sqlite3.Connection | None = None
+        self._inode: int | None = None
+        self._owners = None if location == MEMORY else Path(f"{location}-owners")
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self.lock, self._explained():
+            return _patiently(self._open(), sql, [_encodable(value) for value in parameters]).fetchall()
+
+    @contextmanager
+    def transaction(
+        self, *, durable: bool = False, wait: bool = True, writes: bool = True
+    ) -> Iterator[sqlite3.Connection]:
+        if not self.lock.acquire(blocking=wait):
+            raise Busy
+        try:
+            with self._explained():
+                db = self._open()
+                if durable:
+                    db.execute("PRAGMA synchronous = FULL")
+                try:
+                    _patiently(db, "BEGIN IMMEDIATE" if writes else "BEGIN", wait=wait)
+                    if not writes:
+                        _patiently(db, "PRAGMA schema_version")  # takes the snapshot
+                    yield db
+                    db.execute("COMMIT")
+                finally:
+                    if db.in_transaction:
+                        db.execute("ROLLBACK")
+                    if durable:
+                        db.execute("PRAGMA synchronous = NORMAL")
+        finally:
+            self.lock.release()
+
+    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[Writer]:
+        """Nobody is shut out: here a run gets a new owner only once the old one has died or let go."""
+        durable = any(batch.durable for batch in batches)
+        if durable and not wait:
+            raise Busy
+        tables: dict[type, list[Any]] = {}
+        for batch in batches:
+            for kind, values in batch.rows:
+                tables.setdefault(kind, []).append(values)
+        with self.transaction(durable=durable, wait=wait) as db:
+            for kind, rows in tables.items():
+                try:
+                    db.executemany(_UPSERT[kind], rows)
+                except UnicodeEncodeError:  # half an emoji, as a cut-off reply can end with
+                    db.executemany(_UPSERT[kind], [[_encodable(value) for value in row] for row in rows])
+        return ()
+
+    def table(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
+        with self._connection() as db:
+            db.set_authorizer(
+                lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+            )
+            db.set_progress_handler(lambda: 0, 100_000)  # a moment in Python, where Ctrl-C can land
+            try:
+                cursor = db.execute(query, parameters)
+                return [column[0] for column in cursor.description or ()], cursor.fetchall()
+            except sqlite3.Error as error:
+                code = getattr(error, "sqlite_errorcode", None)
+                if code == sqlite3.SQLITE_INTERRUPT:
+                    raise KeyboardInterrupt from None
+                if code not in (None, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_AUTH):
+                    raise
+                raise bad_query(error) from None
+            finally:
+                db.set_authorizer(None)
+                db.set_progress_handler(None, 0)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with self.lock, self._explained():
+            yield self._open()
+
+    def compact(self) -> None:
+        """Rewrite the file and empty its write-ahead log: deleted text lingers in both."""
+        with self._connection() as db:
+            _patiently(db, "VACUUM")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise JournalError(
+                    f"The runs are deleted, but a program that is reading {self.location} keeps their text "
+                    "on disk. Close that program, and prune again."
+                )
+            time.sleep(0.005)
+
+    def exists(self) -> bool:
+        return self.location == MEMORY or os.path.exists(self.location)
+
+    def close(self) -> None:
+        with self.lock:
+            if self._db is not None and self.location != MEMORY:
+                self._db.close()
+                self._db = None
+
+    def __del__(self) -> None:
+        if self._db is not None:
+            self._db.close()
+
+    def _new_owner(self) -> Owner:
+        with self._connection():
+            owner = Owner()
+            if self._owners:
+                prove_alive(owner, self._owners)
+            return owner
+
+    def _is_alive(self, token: str) -> bool:
+        return self._owners is not None and is_alive(self._owners, token)
+
+    def _before_fork(self) -> None:
+        super()._before_fork()
+        self.close()  # a child that inherits an open database believes that it holds the parent's locks
+
+    def _was_replaced(self) -> bool:
+        try:
+            return self._inode is not None and os.stat(self.location).st_ino != self._inode
+        except OSError:
+            return True
+
+    def _open(self) -> sqlite3.Connection:
+        if self._db is None:
+            path = ":memory:" if self.location == MEMORY else create(Path(self.location))
+            is_writable = self.location == MEMORY or _is_writable(path)
+            db = _connect(path) if is_writable else _connect_to_read(path)
+            try:
+                version = self._format(db)  # asked first: a refused file stays untouched
+                if is_writable and not is_saved(db):
+                    self._prepare(db, version)
+                elif is_writable or version < len(MIGRATIONS):
+                    db = _copy_to_read(db, version)
+            except BaseException:
+                db.close()
+                raise
+            self._db = db
+            self._inode = None if self.location == MEMORY else os.stat(path).st_ino
+        return self._db
+
+    def _prepare(self, db: sqlite3.Connection, version: int) -> None:
+        _patiently(db, "PRAGMA journal_mode = WAL")
+        _patiently(db, "PRAGMA synchronous = NORMAL")
+        _patiently(db, "PRAGMA wal_autocheckpoint = 4000")  # each checkpoint is an fsync on the event loop
+        if version < len(MIGRATIONS):
+            _patiently(db, "BEGIN IMMEDIATE")
+            upgrade(db, self._format(db))  # asked again: another process may have come first
+            db.execute("COMMIT")
+
+    def _format(self, db: sqlite3.Connection) -> int:
+        application, version, tables = _patiently(
+            db,
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version",
+        ).fetchone()
+        if tables and application != APPLICATION_ID:
+            raise JournalError(f"{self.location} is a database, but not a clearcrew journal. {_ELSEWHERE}")
+        check_format(self.location, version, len(MIGRATIONS))
+        return int(version)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            fix = _FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _ELSEWHERE)
+            cause = getattr(error, "strerror", None) or error
+            raise JournalError(f"Cannot use the journal {self.location}: {cause}. {fix}") from error
+
+
+_ELSEWHERE = "Name a file that you can write with CLEARCREW_JOURNAL or journal=, or 'memory' to keep none."
+_DAMAGED = "The file is damaged. Move it aside to start a new one; sqlite3's .recover may save its runs."
+_NO_SPACE = "If the disk is full, free some space, then resume the run: what was recorded is safe."
+_FIXES = {
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_FULL: _NO_SPACE,
+    sqlite3.SQLITE_IOERR: _NO_SPACE,
+    sqlite3.SQLITE_BUSY: f"Another program has held it for {PATIENCE_SECONDS} s. Close that program.",
+}
+
+
+def _patiently(
+    db: sqlite3.Connection, sql: str, parameters: Sequence[Any] = (), *, wait: bool = True
+) -> sqlite3.Cursor:
+    # SQLite's own busy timeout is per connection, and an event loop must be able to ask without waiting.
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return db.execute(sql, parameters)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            if not wait:
+                raise Busy from None
+            time.sleep(0.002)
+
+
+def _encodable(value: Any) -> Any:
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+def upgrade(db: sqlite3.Connection, version: int) -> None:
+    db.execute("SAVEPOINT upgrade")
+    for migration in MIGRATIONS[version:]:
+        for statement in migration.split(";"):
+            db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    db.execute("RELEASE upgrade")
+
+
+def is_saved(db: sqlite3.Connection) -> bool:
+    query = "SELECT application_id FROM pragma_application_id, sqlite_master WHERE name = '_saved'"
+    return _patiently(db, query).fetchall() == [(APPLICATION_ID,)]
+
+
+def _connect(path: str, *, uri: bool = False) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False, uri=uri)
+
+
+def _is_writable(path: str) -> bool:
+    return os.access(path, os.W_OK) and os.access(os.path.dirname(os.path.realpath(path)), os.W_OK)
+
+
+def _connect_to_read(path: str) -> sqlite3.Connection:
+    # With no log there is no writer, and SQLite must be told so, or it tries to make one.
+    alone = "" if os.path.exists(f"{os.path.realpath(path)}-wal") else "&immutable=1"
+    return _connect(f"{Path(path).as_uri()}?mode=ro{alone}", uri=True)
+
+
+def _copy_to_read(db: sqlite3.Connection, version: int) -> sqlite3.Connection:
+    """Today's format, in memory, of a file that must not change."""
+    copy = _connect(":memory:")
+    db.backup(copy)
+    db.close()
+    upgrade(copy, version)
+    copy.execute("PRAGMA query_only = ON")
+    return copy
+
+
+def create(path: Path) -> str:
+    if not path.exists():
+        is_ours = path.parent.name == os.path.dirname(DEFAULT) or not path.parent.exists()
+        if is_ours and not (path.parent / ".gitignore").exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (path.parent / ".gitignore").write_text(f"{path.name}*\n.gitignore\n", encoding="utf-8")
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    return str(path)
