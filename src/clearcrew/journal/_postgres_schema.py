@@ -36,6 +36,26 @@ BEGIN
 END $$
 """
 
+# _stems takes plain words with spaces between. It is not to_tsvector, whose parser goes by the locale and
+# which drops words such as "Will" and "IT". Statistics are off where their samples would outlive a reset.
+_MEMORIES = """
+CREATE TABLE _memories (
+    id INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY, crew_key TEXT, scope_key TEXT, key TEXT,
+    text TEXT, crew TEXT, scope TEXT, task TEXT, agent TEXT, run_id TEXT, created_at TEXT,
+    UNIQUE (scope_key, crew_key, key)
+);
+CREATE TABLE _passages (
+    owner INTEGER NOT NULL REFERENCES _memories ON DELETE CASCADE, text TEXT, words tsvector, vector bytea
+);
+CREATE INDEX _passages_by_owner ON _passages (owner);
+ALTER TABLE _memories ALTER text SET STATISTICS 0, ALTER scope SET STATISTICS 0;
+ALTER TABLE _passages ALTER text SET STATISTICS 0, ALTER words SET STATISTICS 0;
+CREATE FUNCTION _stems(words text) RETURNS tsvector LANGUAGE sql STABLE AS $$
+    SELECT string_agg(coalesce((ts_lexize('english_stem', word))[1], word) || ':' || n, ' ')::tsvector
+    FROM unnest(string_to_array(words, ' ')) WITH ORDINALITY AS w (word, n)
+$$
+"""
+
 
 def _translated(tables: str) -> str:
     for pattern, replacement in _TYPES.items():
@@ -46,8 +66,9 @@ def _translated(tables: str) -> str:
 _FIRST = [
     "CREATE TABLE _clearcrew AS SELECT 0 AS format",
     _translated(FIRST_TABLES),
-    first_views(when=_WHEN, newline="chr(10)"),
+    first_views(when=_WHEN, newline="chr(10)", order=" ORDER BY {}"),
     _BOOKINGS,
+    _translated(_MEMORIES),
 ]
 
 MIGRATIONS = [";".join(_FIRST)]

@@ -82,7 +82,11 @@ class RunRecord:
 
     @cached_property
     def attempts(self) -> dict[int, Attempt]:
-        return {a.n: a for a in select(self.store, Attempt, "WHERE run = ? ORDER BY n", self.row.run)}
+        attempts = select(self.store, Attempt, "WHERE run = ? ORDER BY n", self.row.run)
+        urls = {number: self.text(number) or None for number in {attempt.endpoint for attempt in attempts}}
+        for attempt in attempts:
+            attempt.url = urls[attempt.endpoint]
+        return {attempt.n: attempt for attempt in attempts}
 
     @cached_property
     def attempts_of(self) -> defaultdict[int, list[Attempt]]:

@@ -166,6 +166,7 @@ class Recorder:
         strings = [string for message in messages for string in strings_of(message)]
         attempt.body = self._keep(fold(body[attempt.kept :], strings, self._keep))
         attempt.body_digest = digest(body)
+        attempt.endpoint = self.text(attempt.url) if attempt.url else None
 
     def finding(self, finding: Finding) -> None:
         f = finding

@@ -60,7 +60,7 @@ class Attempt:
     ms: float | None = None
     error: str | None = None
     model: str | None = None
-    url: str | None = None
+    endpoint: int | None = None
     http_status: int | None = None
     base: int | None = None
     kept: int = 0
@@ -73,6 +73,7 @@ class Attempt:
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
     usd: float | None = None
+    url: str | None = None  # the text that `endpoint` refers to, and not a column
 
 
 @dataclass(slots=True)
@@ -121,5 +122,5 @@ TABLES: dict[type, str] = {
     TextRow: "_texts",
     FindingRow: "_findings",
 }
-COLUMNS = {kind: [field.name for field in fields(kind)] for kind in TABLES}
+COLUMNS = {kind: [field.name for field in fields(kind) if field.name != "url"] for kind in TABLES}
 KEYS = dict.fromkeys(TABLES, 2) | {RunRow: 1, MessageRow: 3}  # how many of the first columns name a row

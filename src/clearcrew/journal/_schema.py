@@ -15,7 +15,7 @@ CREATE TABLE _spans (
 ) WITHOUT ROWID;
 CREATE TABLE _attempts (
     run INTEGER, n INTEGER, span INTEGER, attempt INTEGER, started REAL, status TEXT, ms REAL, error TEXT,
-    model TEXT, url TEXT, http_status INTEGER, base INTEGER, kept INTEGER, body INTEGER, body_digest TEXT,
+    model TEXT, endpoint INTEGER, http_status INTEGER, base INTEGER, kept INTEGER, body INTEGER, body_digest TEXT,
     reply INTEGER, repairs TEXT, input_tokens INTEGER, output_tokens INTEGER, cached_tokens INTEGER,
     reasoning_tokens INTEGER, usd REAL, PRIMARY KEY (run, n)
 ) WITHOUT ROWID;
@@ -31,8 +31,7 @@ CREATE TABLE _findings (
 CREATE TABLE _tickets (
     run INTEGER PRIMARY KEY, run_id TEXT, queue TEXT, number TEXT, issued REAL, due REAL, taken REAL,
     turns INTEGER, cancelled INTEGER
-);
-CREATE INDEX _tickets_by_queue ON _tickets (queue, due)
+)
 """
 
 
@@ -40,37 +39,39 @@ def _text(column: str) -> str:
     return f"(SELECT t.text FROM _texts t WHERE t.run = s.run AND t.n = {column})"
 
 
-def first_views(*, when: str, newline: str) -> str:
+def first_views(*, when: str, newline: str, order: str = "") -> str:
+    """`order` has a slot for the columns by which SQLite gives a view's rows unasked."""
     return f"""
 CREATE VIEW runs AS
-    SELECT run_id, name, status, {when.format("started")} AS started_at, ms, error FROM _runs;
+    SELECT run_id, name, status, {when.format("started")} AS started_at, ms, error FROM _runs{order.format("run")};
 CREATE VIEW spans AS
     SELECT r.run_id, s.span_id, s.parent_id, s.path, s.kind, s.name, s.agent, s.task, s.depth, s.status,
         s.layer, s.reason, {when.format("s.started")} AS started_at, s.ms, {_text("s.output")} AS output
-    FROM _runs r JOIN _spans s ON s.run = r.run;
+    FROM _runs r JOIN _spans s ON s.run = r.run{order.format("r.run, s.n")};
 CREATE VIEW model_calls AS
     SELECT r.run_id, s.span_id, s.agent, s.task, s.call, a.attempt, s.purpose, a.model, a.status,
         a.input_tokens, a.output_tokens, a.cached_tokens, a.reasoning_tokens, a.usd, a.ms,
         {when.format("a.started")} AS started_at, a.http_status, a.error, a.repairs
     FROM _runs r JOIN _attempts a ON a.run = r.run JOIN _spans s ON s.run = a.run AND s.n = a.span
-    WHERE s.kind = 'call';
+    WHERE s.kind = 'call'{order.format("r.run, a.n")};
 CREATE VIEW seen AS
     SELECT r.run_id, s.span_id, s.agent, s.task, s.call, m.position, m.role,
         CASE WHEN m.tool IS NULL THEN {_text("m.content")}
         ELSE coalesce(nullif({_text("m.content")}, '') || {newline}, '')
             || m.tool || '(' || {_text("m.arguments")} || ')' END AS content
     FROM _runs r JOIN _spans s ON s.run = r.run
-    JOIN _messages m ON m.run = s.run AND m.conversation = s.conversation AND m.position < s.length;
+    JOIN _messages m ON m.run = s.run AND m.conversation = s.conversation AND m.position < s.length
+    {order.format("r.run, s.n, m.position")};
 CREATE VIEW tool_calls AS
     SELECT r.run_id, s.span_id, s.agent, s.task, s.name AS tool, {_text("s.request")} AS arguments,
         CASE WHEN a.status = 'ok' THEN {_text("s.output")} END AS result, a.error, a.ms,
         a.attempt, a.status, {when.format("a.started")} AS started_at
     FROM _runs r JOIN _attempts a ON a.run = r.run JOIN _spans s ON s.run = a.run AND s.n = a.span
-    WHERE s.kind = 'tool';
+    WHERE s.kind = 'tool'{order.format("r.run, a.n")};
 CREATE VIEW findings AS
     SELECT r.run_id, f.span_id, f.layer, f.code, f.agent, f.task, f.message, f.fix,
         CAST(f.certain AS INTEGER) AS certain
-    FROM _runs r JOIN _findings f ON f.run = r.run
+    FROM _runs r JOIN _findings f ON f.run = r.run{order.format("r.run, f.n")}
 """
 
 
