@@ -10,6 +10,7 @@ import random
 import signal
 import sys
 import tempfile
+import time
 import traceback
 from collections import Counter
 from pathlib import Path
@@ -19,6 +20,7 @@ from crews import agent, items_in, results, task
 from clearcrew import LLM, Crew, Journal, Step, current, tool
 from clearcrew.errors import RunPaused
 from clearcrew.journal import _commit
+from clearcrew.journal._rows import TABLES
 from clearcrew.testing import ScriptedModel, call_tool
 
 INPUTS = {"rows": [f"row {n}" for n in range(6)]}
@@ -40,6 +42,11 @@ def make_model(seed):
         return f"{role}({asked.last})"
 
     return ScriptedModel(script)
+
+
+def journal_in(folder):
+    """The journal that the environment names, such as one in PostgreSQL, or else a file of its own."""
+    return Journal(os.environ.get("CLEARCREW_JOURNAL") or folder / "journal.db")
 
 
 def make_crew(url, folder):
@@ -71,7 +78,7 @@ def make_crew(url, folder):
         Step(lambda each: each[::-1], name="flip"),
         task("last", llm, callback=lambda output: happen("notified")),
     ]
-    return Crew(tasks=tasks, journal=folder / "journal.db")
+    return Crew(tasks=tasks, journal=journal_in(folder))
 
 
 def in_child(url, folder, kill_at):
@@ -125,11 +132,13 @@ def trial(model, kill_points, tally):
     """One run, killed at each of `kill_points` in turn. Returns its answer."""
     with tempfile.TemporaryDirectory() as name:
         folder, points = Path(name), iter(kill_points)
-        journal, ended, recorded = Journal(folder / "journal.db"), None, set()
+        journal, ended, recorded = journal_in(folder), None, set()
         while ended != "done":
             before = len(model.requests)
             ended = in_child(model.base_url, folder, next(points, None))
             tally[ended] += 1
+            while journal.runs(1, "running"):  # PostgreSQL takes a moment to see a dead client
+                time.sleep(0.001)
             assert not recorded & {asked.raw for asked in model.requests[before:]}, (
                 "a recorded call was paid for again"
             )
@@ -139,6 +148,8 @@ def trial(model, kill_points, tally):
         assert sorted(lines(folder / "effects")) == EFFECTS
         assert len(set(lines(folder / "keys"))) == 4, "an idempotency key changed"
         assert journal.runs()[0]["status"] == "ok"
+        for table in TABLES.values() if journal._store.is_shared else ():
+            journal._store.query(f"DELETE FROM {table}")
         return (folder / "result").read_text()
 
 

@@ -190,9 +190,8 @@ def test_judges_prompt_is_redacted_as_the_crews_are(evaluate, use_model, sql):
     hook = "from clearcrew import Journal\nlazy.journal = Journal(redact=lambda text: text.replace('laptop', '#'))"
     Path("desk.py").write_text(CODE + hook)
     evaluate("desk.py:lazy", "--judge", "It is polite")
-    assert sql("SELECT sum(content LIKE '%My # overheats%'), sum(content LIKE '%laptop%') FROM seen") == [
-        (4, 0)
-    ]
+    assert sql("SELECT count(*) FROM seen WHERE content LIKE '%My # overheats%'") == [(4,)]
+    assert sql("SELECT count(*) FROM seen WHERE content LIKE '%laptop%'") == [(0,)]
 
 
 def test_crew_test_asks_for_a_judge_before_running_a_crew_on_a_custom_model():

@@ -30,7 +30,8 @@ def test_each_query_in_the_docs_finds_rows(run, query):
 
 
 def test_json_is_exact_while_tables_and_csv_are_safe(run, cli):
-    query = "SELECT output, -2 AS n, NULL AS \"@none\", x'ff' AS b FROM spans WHERE kind = 'task'"
+    blob = "decode('ff', 'hex')" if Journal()._store.is_shared else "x'ff'"
+    query = f"SELECT output, -2 AS n, NULL AS \"@none\", {blob} AS b FROM spans WHERE kind = 'task'"
     exact = [{"output": REPLY, "n": -2, "@none": None, "b": "ff"}]
     assert json.loads(cli("sql", "-", "--json", input=query).stdout) == exact
     assert "=1+1 [bold]\\x1b[2J, é  -2   NULL  ff" in cli("sql", query).stdout
@@ -60,9 +61,11 @@ def test_only_what_could_be_a_formula_is_marked(value, cell):
     [
         ("DELETE FROM _runs", "one SELECT"),
         ("SELECT 1; SELECT 2", "one SELECT"),
-        ("SELECT nothing_here FROM runs", "no such column"),
+        ("SELECT nothing_here FROM runs", "nothing_here"),
         ("SELECT 1 AS a, 2 AS a", "Rename one"),
-        ("-- a comment", "empty"),
+        ("COMMIT; DELETE FROM _runs", "one SELECT"),
+        ("WITH gone AS (DELETE FROM _runs RETURNING 1) SELECT * FROM gone", "one SELECT"),
+        (" ", "empty"),
         pytest.param(" " * 1_000_001, "longer than", id="long"),
     ],
 )

@@ -33,7 +33,7 @@ def test_second_hand_input_warns_before_the_first_call_and_seen_proves_the_loss(
     assert model.requests == []
     with pytest.warns(ClearCrewWarning):
         naive(model).kickoff(COMPLAINTS)
-    assert sql("SELECT DISTINCT task FROM seen WHERE content LIKE '%regulator%'") == [("group",)]
+    assert sql("SELECT DISTINCT task FROM seen WHERE lower(content) LIKE '%regulator%'") == [("group",)]
 
 
 @pytest.mark.filterwarnings("error")

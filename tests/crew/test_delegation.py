@@ -271,7 +271,7 @@ def test_research_example_gets_its_figure_from_code_that_ran(use_model, sql):
     model, research = use_model(ScriptedModel(script)), example("research_team")
     assert "1500.0" in research["crew"].kickoff(research["inputs"]).raw
     assert "1820" in asked_of(model, "Coder")[0].last
-    assert sql("SELECT trim(result, char(10)) FROM tool_calls WHERE tool = 'run_python'") == [("1500.0",)]
+    assert sql("SELECT trim(result, ?) FROM tool_calls WHERE tool = 'run_python'", "\n") == [("1500.0",)]
 
 
 def test_same_bad_call_again_and_again_is_a_loop():

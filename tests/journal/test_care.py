@@ -22,6 +22,7 @@ def run(text):
     return solo(ScriptedModel(text)).kickoff().run_id
 
 
+@pytest.mark.sqlite
 def test_pruned_text_leaves_the_file_and_its_log_while_another_process_has_it_open(cli):
     old, new = run("forget-me " * 50_000), run("keep-me")
     size = len(on_disk())
@@ -35,8 +36,9 @@ def test_pruned_text_leaves_the_file_and_its_log_while_another_process_has_it_op
 
 def test_age_and_count_must_both_allow_it():
     first, second, _ = (run(text) for text in "abc")
-    with Journal()._store.transaction() as db:
-        db.execute("UPDATE _runs SET started = started - 31 * 86400 WHERE run_id IN (?, ?)", [first, second])
+    Journal()._store.query(
+        "UPDATE _runs SET started = started - 31 * 86400 WHERE run_id IN (?, ?)", [first, second]
+    )
     assert Journal().prune(older_than=timedelta(days=32)) == []
     assert Journal().prune(older_than=timedelta(days=30), keep=2) == [first]
     assert Journal().prune(older_than=timedelta(days=30)) == [second]
@@ -78,6 +80,7 @@ def test_a_saved_run_is_one_file_that_reading_never_changes(cli):
 
 
 @pytest.mark.parametrize("name", ["notes.txt", ".clearcrew/journal.db"])
+@pytest.mark.sqlite
 def test_only_a_saved_run_is_overwritten_or_opened_as_one(name):
     run("x")
     Journal()._store.close()

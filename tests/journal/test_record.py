@@ -22,6 +22,7 @@ VIEWS = {
 }
 
 
+@pytest.mark.sqlite
 def test_views_work_in_a_stock_sqlite():
     model = desk_model()
     desk(model).kickoff({"ticket": BOTH})
@@ -53,7 +54,7 @@ def test_every_attempt_is_a_row(sql, no_pauses):
     assert rows == [(1, 1, "unavailable", 1), (1, 2, "ok", 0)]
 
 
-AWKWARD = st.text(st.sampled_from('ab 1"\\\n\x00\x01\x02é😀{}'), min_size=1, max_size=120)
+AWKWARD = st.text(st.sampled_from('ab 1"\\\n\x00\x01\x02é😀{}\u2400\uffffu0'), min_size=1, max_size=120)
 
 
 @settings(max_examples=40)
@@ -74,6 +75,7 @@ def test_half_an_emoji_does_not_lose_the_run(sql):
     assert sql("SELECT status FROM runs") == [("ok",)]
 
 
+@pytest.mark.sqlite
 def test_journal_is_private_ignored_by_git_and_holds_no_key(tmp_path, no_pauses):
     model = ScriptedModel(
         [Answer("bad key sk-very-secret-123", status=500), "fine"], api_key="sk-very-secret-123"

@@ -9,6 +9,7 @@ from crews import agent, solo, task
 from clearcrew import Crew, Journal
 from clearcrew.errors import JournalError, RunFailed, SetupError
 from clearcrew.journal._redact import Redactor
+from clearcrew.journal._rows import TABLES
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 SECRET = 'zq7x"é\\\nkw9v'  # JSON spells it differently at each level of nesting
@@ -26,6 +27,10 @@ def redacted(crew, hook=hide):
 
 def assert_no_trace():
     stored = b"".join(path.read_bytes() for path in Path(".clearcrew").glob("*.db*") if path.is_file())
+    if Journal()._store.is_shared:
+        stored = repr(
+            [Journal()._store.query(f"SELECT * FROM {table}") for table in TABLES.values()]
+        ).encode()
     assert stored
     assert not re.findall(rb".{0,80}(?:zq7x|kw9v).{0,20}", stored)
 

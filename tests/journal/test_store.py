@@ -71,7 +71,7 @@ def test_eight_processes_create_and_write_one_journal_while_another_reads(sql):
     for view, rows in [("runs", 80), ("spans", 400), ("model_calls", 160), ("tool_calls", 80)]:
         assert sql(f"SELECT status, count(*) FROM {view} GROUP BY 1") == [("ok", rows)]
     assert sql("SELECT count(content) FROM seen") == [(80 * 6,)]
-    assert Journal()._store.query("PRAGMA integrity_check") == [("ok",)]
+    assert Journal()._store.is_shared or Journal()._store.query("PRAGMA integrity_check") == [("ok",)]
 
 
 def test_pruning_beside_writers_takes_whole_runs_only():
@@ -89,6 +89,7 @@ while gone < 20:
         assert Journal()._store.query(f"SELECT * FROM {table}") == []
 
 
+@pytest.mark.sqlite
 def test_a_newer_format_is_refused_untouched(cli):
     closed_journal()
     with closing(sqlite3.connect(PATH)) as db:
@@ -157,6 +158,7 @@ def test_format_1_opens_whole(cli):
 
 
 @pytest.mark.parametrize("spare_pages", [0, 6, 12, 18])
+@pytest.mark.sqlite
 def test_on_a_full_disk_nothing_starts_that_is_not_on_record(spare_pages, sql):
     closed_journal()
     store, done = Journal()._store, []
@@ -174,6 +176,7 @@ def test_on_a_full_disk_nothing_starts_that_is_not_on_record(spare_pages, sql):
 
 
 @pytest.mark.parametrize("start", [0, 4096])
+@pytest.mark.sqlite
 def test_a_damaged_file_is_named_and_no_call_is_made(start, cli):
     closed_journal()
     whole = PATH.read_bytes()
@@ -185,6 +188,7 @@ def test_a_damaged_file_is_named_and_no_call_is_made(start, cli):
     assert model.requests == []
 
 
+@pytest.mark.sqlite
 def test_git_ignores_a_default_journal_whose_folder_was_there():
     PATH.parent.mkdir()
     closed_journal()
@@ -192,6 +196,7 @@ def test_git_ignores_a_default_journal_whose_folder_was_there():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+@pytest.mark.sqlite
 def test_a_journal_in_a_read_only_folder_can_be_read():
     closed_journal()
     with tempfile.TemporaryDirectory() as folder:

@@ -2,7 +2,6 @@ import asyncio
 import contextlib
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -155,11 +154,11 @@ def test_markup_stays_text(page, link, cli, exported):
 
 def test_large_journal_run_and_prompt_are_not_loaded_whole(page, link):
     solo(ScriptedModel("x")).kickoff()
-    with contextlib.closing(sqlite3.connect(Journal().location)) as db, db:
-        db.executemany(
-            "INSERT INTO _runs (run, run_id, name, status, started, details) VALUES (?, ?, 'old', 'ok', 0, '{}')",
-            [(n, f"old-{n}") for n in range(1, 10_000)],
-        )
+    Journal()._store.query(
+        """INSERT INTO _runs (run, run_id, name, status, started, details)
+        WITH RECURSIVE old (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM old WHERE n < 9999)
+        SELECT n, 'old-' || n, 'old', 'ok', 0, '{}' FROM old"""
+    )
 
     async def echo(asked):
         await asyncio.sleep(0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -51,7 +52,7 @@ def doctor(
         raise click.UsageError("Give either one RUN, or --runs, --since and --crew for many.")
     else:
         report, lines = (
-            patterns(recent(journal, runs or (_RUNS if since is None else -1), since, crew)),
+            patterns(recent(journal, runs or (_RUNS if since is None else sys.maxsize), since, crew)),
             _many,
         )
     if as_json:

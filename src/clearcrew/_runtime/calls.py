@@ -12,7 +12,7 @@ from clearcrew._runtime.budget import Limit, reserve
 from clearcrew._runtime.gate import gate_of
 from clearcrew._runtime.rates import book
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Fault, Reply, Request, Result, Tokens, ToolCall, clip, dumps
+from clearcrew._values import Fault, Reply, Request, Result, Stop, Tokens, ToolCall, clip, dumps
 from clearcrew.journal._fold import strings_of
 from clearcrew.journal._rows import Attempt
 from clearcrew.models._model import Model, Wire
@@ -45,7 +45,8 @@ async def call_model(scope: Scope, key: str, route: Route, request: Request, pur
 
     async def perform() -> Result:
         reply = await _until_answered(here, route, request)
-        rest = {"stop": reply.stop != "end" and reply.stop, "calls": reply.calls, "native": reply.native}
+        stop = reply.stop != _usual_stop(reply.calls) and reply.stop
+        rest = {"stop": stop, "calls": reply.calls, "native": reply.native}
         return Result(reply.text, {name: value for name, value in rest.items() if value} or None)
 
     asked = f"model: {first.name}\nsettings: {first.settings}"
@@ -54,7 +55,13 @@ async def call_model(scope: Scope, key: str, route: Route, request: Request, pur
     text, rest = await here.step(asked, perform, messages=request.messages)
     rest = rest or {}
     calls = [ToolCall(*call) for call in rest.get("calls", ())]
-    return Called(Reply(text, calls, rest.get("stop", "end"), native=rest.get("native", ())), here)
+    return Called(
+        Reply(text, calls, rest.get("stop", _usual_stop(calls)), native=rest.get("native", ())), here
+    )
+
+
+def _usual_stop(calls: Sequence[ToolCall]) -> Stop:
+    return "tools" if calls else "end"
 
 
 async def _until_answered(here: Scope, route: Route, request: Request) -> Reply:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -50,6 +51,7 @@ class Journal:
         """The latest runs, newest first, each with its calls, tokens and dollars."""
         if not self._store.exists():
             return []
+        limit = sys.maxsize if limit < 0 else limit
         stored = "running" if status == "crashed" else status
         where = "WHERE status = coalesce(?, status) ORDER BY run DESC LIMIT ?"
         records = [RunRecord(self._store, row) for row in select(self._store, RunRow, where, stored, limit)]

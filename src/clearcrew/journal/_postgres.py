@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from operator import itemgetter
@@ -74,6 +76,7 @@ class Postgres(Store):
 
     def _start_afresh(self) -> None:
         self._idle: list[Connection] = []
+        weakref.finalize(self, _close, self._idle, os.getpid())
         self._vacancies = threading.Semaphore(_MOST_CONNECTIONS)
         self._thread = threading.local()
         self.owner = Owner()
@@ -139,11 +142,7 @@ class Postgres(Store):
             return version > 0
 
     def close(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
-
-    __del__ = close
+        _close(self._idle, os.getpid())
 
     def _new_owner(self) -> Owner:
         return Owner()
@@ -154,7 +153,6 @@ class Postgres(Store):
 
     def _in_child(self) -> None:
         super()._in_child()
-        _inherited.extend(self._idle)  # closing one would end the parent's session
         self._start_afresh()
 
     @contextmanager
@@ -227,13 +225,18 @@ class Postgres(Store):
         self._is_ready = True
 
 
-_inherited: list[Connection] = []
 _REACH = "Check that PostgreSQL is running, and the URL's host, user, password and database."
 _SPELLING = "Check the names of its options, and write any % or space in it as %25 or %20."
 _OWN_PLACE = (
     "Give the journal a database or schema of its own, in which its user may create and write tables."
 )
 _FIXES = {"53100": "Free some space on the server, then resume the run: what was recorded is safe."}
+
+
+def _close(idle: list[Connection], opened_by: int) -> None:
+    with suppress(IndexError):
+        while os.getpid() == opened_by:  # a child would end its parent's sessions
+            idle.pop().close()
 
 
 def _format(db: Connection) -> int:
