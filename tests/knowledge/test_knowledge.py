@@ -17,6 +17,7 @@ from clearcrew.knowledge import (
     JSONKnowledgeSource,
     Knowledge,
     KnowledgeSearch,
+    Memory,
     PDFKnowledgeSource,
     StringKnowledgeSource,
     TextFileKnowledgeSource,
@@ -148,10 +149,11 @@ def test_a_replay_needs_neither_the_files_nor_the_memory():
     Path("policy.md").write_text(FACTS[0])
     crew = Crew(tasks=[task("job", ScriptedModel(["Done."]))], knowledge_sources=["policy.md"], memory=True)
     Journal().save(crew.kickoff().run_id, "run.db")
-    for file in ("policy.md", ".clearcrew/journal.db-memory"):
-        Path(file).unlink()
+    Path("policy.md").unlink()
+    Path(".clearcrew/journal.db-memory").unlink(missing_ok=True)
+    Memory().reset()
     assert replay(crew, "run.db").raw == "Done."
-    assert not Path(".clearcrew/journal.db-memory").exists()
+    assert Memory().list() == [] and not Path(".clearcrew/journal.db-memory").exists()
 
 
 def test_an_agent_searches_with_the_tool():
@@ -163,8 +165,6 @@ def test_an_agent_searches_with_the_tool():
 @pytest.mark.real_model
 def test_embeddings_find_what_shares_no_word(monkeypatch):
     pytest.importorskip("fastembed")
-    from clearcrew.knowledge import Memory
-
     query = "puppy allowed?"
     assert facts().search(query) == []
     monkeypatch.delenv("CLEARCREW_EMBEDDINGS")

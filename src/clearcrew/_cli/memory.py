@@ -19,7 +19,7 @@ crew_option = click.option("--crew", metavar="NAME", help="Only this crew.")
 path_option = click.option(
     "--path",
     type=click.Path(exists=True, dir_okay=False),
-    help="The memory's file. Default: beside the journal.",
+    help="The memory's file. Default: beside the journal, or in its PostgreSQL database.",
 )
 
 
@@ -44,7 +44,7 @@ def list_(scope: str | None, crew: str | None, path: str | None, journal: Journa
         rows = [(m.created_at, m.crew, m.scope, m.task, clip(" ".join(m.text.split()))) for m in found]
         show(table(["when", "crew", "scope", "task", "text"], rows))
     else:
-        tell(f"No memories found in {store._file(journal.location)}.")
+        tell(f"No memories found in {store._store(journal.location).location}.")
 
 
 @memory.command()
@@ -54,16 +54,17 @@ def list_(scope: str | None, crew: str | None, path: str | None, journal: Journa
 @journal_option
 @json_option
 def reset(scope: str | None, crew: str | None, path: str | None, journal: Journal, as_json: bool) -> None:
-    """Remove memories for good: all of them, unless --scope or --crew is given."""
+    """Remove memories: all of them, unless --scope or --crew is given."""
     store = _memory(path, journal)
     removed = store.reset(scope=scope, crew=crew)
     if as_json:
         print_json({"removed": removed})
         return
-    tell(
-        f"Removed {removed:,} {'memory' if removed == 1 else 'memories'} from {store._file(journal.location)}."
-    )
-    if removed and os.path.exists(journal.location):
+    place = store._store(journal.location).location
+    tell(f"Removed {removed:,} {'memory' if removed == 1 else 'memories'} from {place}.")
+    if removed and "://" in place:
+        tell("PostgreSQL's files, log and backups may hold the text for some time yet.")
+    if removed and ("://" in journal.location or os.path.exists(journal.location)):
         tell("The journal still holds the runs that they came from. Remove those with: clearcrew prune")
 
 

@@ -1,4 +1,4 @@
-"""Documents that agents can draw on, and a memory of earlier runs. Both are searched on this machine."""
+"""Documents that agents can draw on, and a memory of earlier runs. Neither calls a provider."""
 
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,8 @@ from clearcrew._lazy import lazily
 
 if TYPE_CHECKING:
     from clearcrew.knowledge._knowledge import Knowledge
-    from clearcrew.knowledge._memory import Memory, Remembered
+    from clearcrew.knowledge._memory import Memory
+    from clearcrew.knowledge._memory_store import Remembered
     from clearcrew.knowledge._passages import Passage
     from clearcrew.knowledge._sources import (
         CSVKnowledgeSource,
@@ -36,7 +37,8 @@ __getattr__ = lazily(
     __name__,
     {
         "_knowledge": "Knowledge",
-        "_memory": "Memory Remembered",
+        "_memory": "Memory",
+        "_memory_store": "Remembered",
         "_passages": "Passage",
         "_sources": "CSVKnowledgeSource ExcelKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource "
         "StringKnowledgeSource TextFileKnowledgeSource",
