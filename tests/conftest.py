@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from services import Service, ShopModel
 
 from clearcrew import Journal
 from clearcrew._cluster.local import Postgres
@@ -167,3 +168,26 @@ def use_model(monkeypatch):
 @pytest.fixture
 def no_pauses(monkeypatch):
     monkeypatch.setattr("clearcrew._runtime.calls._FIRST_PAUSE", 0.001)
+
+
+@pytest.fixture
+def shop_model(use_model):
+    with ShopModel() as model:
+        yield use_model(model)
+
+
+@pytest.fixture
+def service(isolated):
+    """Starts servers and workers, and at the end kills them and checks that none had a traceback."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Service(*arguments, **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill()
+    for each in started:
+        print(each.log[-3000:])
+        assert "Traceback" not in each.log, each.log

@@ -77,6 +77,10 @@ class _Server(ABC):
                 process.wait()
             self._process = None
 
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
     def died(self) -> str | None:
         """What became of a server that ended without `stop`."""
         if not self._process or (code := self._process.poll()) is None:

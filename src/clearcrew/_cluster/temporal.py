@@ -6,6 +6,7 @@ import asyncio
 import os
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cache
 from typing import Self
 
 from clearcrew._dispatch.desk import Desk, Submitted
@@ -24,6 +25,13 @@ try:
     from temporalio.client import Client
     from temporalio.common import WorkflowIDConflictPolicy
     from temporalio.envconfig import ClientConfig
+    from temporalio.runtime import (
+        LogForwardingConfig,
+        LoggingConfig,
+        Runtime,
+        TelemetryConfig,
+        TelemetryFilter,
+    )
     from temporalio.service import RPCError
 except ImportError:
     raise SetupError('Workers need the cluster extra: pip install ".[cluster]" in a clone.') from None
@@ -58,7 +66,7 @@ class Temporal(Hands):
         config["target_host"] = where
         try:
             async with asyncio.timeout(20):
-                client = await Client.connect(**config)
+                client = await Client.connect(**config, runtime=_runtime())
                 await _check_namespace(client)
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
             cause = clip(Secrets([config.get("api_key")]).scrub(str(error)), 300) or "no answer"
@@ -122,6 +130,13 @@ def check_shared(desk: Desk) -> None:
             f"Workers share a journal in PostgreSQL, and {desk.journal.location} is not one. Set CLEARCREW_JOURNAL "
             "to a postgresql:// URL. `clearcrew cluster` starts a local one."
         )
+
+
+@cache
+def _runtime() -> Runtime:
+    """Temporal's own would print to stdout, where results go. Its warnings are of what it then retries."""
+    logs = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logger))
+    return Runtime(telemetry=TelemetryConfig(logging=logs))
 
 
 async def _check_namespace(client: Client) -> None:

@@ -3,18 +3,31 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Callable
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from clearcrew._server.api import Api
 from clearcrew.errors import SetupError
 
 
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A request that is not HTTP has had its 400. Its traceback would quote it, token and all."""
+    return not (
+        record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError)
+    )
+
+
+_logger = logging.getLogger("clearcrew.service.http")
+_logger.addFilter(_is_our_fault)
+
+
 async def listen(
     api: Api, host: str, port: int, stop: asyncio.Event, drain: float, ready: Callable[[str], None]
 ) -> None:
-    runner = web.AppRunner(api.application(), access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(api.application(), access_log=None, logger=_logger, shutdown_timeout=1)
     await runner.setup()
     try:
         try:

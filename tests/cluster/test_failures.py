@@ -1,0 +1,205 @@
+import os
+import random
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from services import PATIENCE, lines, until
+
+from clearcrew import Cluster, Journal
+from clearcrew._cluster.local import Postgres, Temporal
+from clearcrew._runtime.bridge import run_sync
+from clearcrew._runtime.together import together
+from clearcrew.errors import RunPaused
+from clearcrew.journal._rows import TABLES
+
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(600)]
+QUICK = "--takeover", 3
+
+
+def submit_all(cluster, tickets):
+    run_sync(together(lambda ticket: cluster.asubmit({"ticket": ticket}, ticket), tickets, at_once=8))
+
+
+def statuses():
+    rows = Journal().sql("SELECT status, count(*) AS n FROM runs GROUP BY status")
+    return Counter({row["status"]: row["n"] for row in rows})
+
+
+def see_all_through(tickets, model):
+    """Decides each doubt as a person would, by looking whether it happened. Gives how many there were."""
+    doubts, deadline = 0, time.monotonic() + 400
+    while statuses()["ok"] < len(tickets):
+        assert time.monotonic() < deadline and not statuses()["failed"], (
+            statuses(),
+            Journal().runs(3, "failed"),
+        )
+        time.sleep(0.5)
+        for run in Journal().runs(len(tickets), "paused"):
+            [question], ticket = Journal().waiting(run["run_id"]), run["run_id"]
+            assert question["for"] == "doubt"
+            Journal().resolve(ticket, "happened" if ticket in lines("refunds") else "retry", "refunded")
+            doubts += 1
+    assert sorted(lines("refunds")) == sorted(tickets), "each side effect happens once"
+    attempts = Journal().sql("SELECT run_id, status FROM model_calls")
+    answered = Counter(row["run_id"] for row in attempts if row["status"] == "ok")
+    in_flight = Counter(row["run_id"] for row in attempts if row["status"] != "ok")
+    assert answered == dict.fromkeys(tickets, 3), "each call has one recorded reply"
+    received = Counter(ticket for ticket, _ in model.calls)
+    assert not received - answered - in_flight, "a call is repeated only if it was cut off in flight"
+    until(lambda: not Journal()._store.query("SELECT 1 FROM _tickets"))
+    return doubts, sum((received - answered).values())
+
+
+def test_1000_runs_survive_workers_killed_at_random(cluster, worker, shop_model):
+    shop_model.seconds, chance, at_once = 0.2, random.Random(1), 20
+    tickets = [f"t{n}" for n in range(1000)]
+
+    def start():
+        return worker(*QUICK, "--at-once", at_once, env={"SHOP_TOOL_SECONDS": "0.2"})
+
+    workers, kills = [start() for _ in range(3)], 0
+    submitting = threading.Thread(target=submit_all, args=(cluster, tickets))
+    submitting.start()
+    for progress in sorted(chance.sample(range(20, 800), 10)):
+        until(lambda: len(lines("entered")) >= progress)  # noqa: B023
+        victim = chance.choice(
+            [
+                each
+                for each in workers
+                if any(line.endswith(f" {each.process.pid}") for line in lines("entered"))
+            ]
+            or workers
+        )
+        victim.kill()
+        workers[workers.index(victim)], kills = start(), kills + 1
+    submitting.join()
+    doubts, repeats = see_all_through(tickets, shop_model)
+    print(f"{kills} kills, {repeats} calls repeated, {doubts} tools in doubt")
+    assert doubts > 0 and repeats > 0
+
+
+def everything():
+    return [Journal()._store.query(f"SELECT * FROM {table} ORDER BY 1, 2, 3") for table in TABLES.values()]
+
+
+def test_a_worker_that_is_frozen_replaced_and_woken_can_neither_write_nor_start_a_tool(
+    cluster, worker, shop_model
+):
+    shop_model.held |= {("calling", "act"), ("calling", "acted")}
+    Path("hold paying").touch()
+    frozen = worker(*QUICK)
+    submit_all(cluster, ["calling", "paying"])
+    until(lambda: shop_model.calls_for("calling") and lines("entered"))
+    frozen.signal(signal.SIGSTOP)
+    shop_model.held.remove(("calling", "act"))  # its reply, which asks for a refund, waits in the socket
+    successor = worker()
+    with pytest.raises(RunPaused, match="may or may not"):
+        cluster.result("paying", PATIENCE)
+    until(lambda: "acted" in shop_model.calls_for("calling"))
+    until(lambda: len(Journal()._store.query("SELECT 1 FROM _tickets")) == 1)
+    before, calls = everything(), list(shop_model.calls)
+    Path("hold paying").unlink()
+    frozen.signal(signal.SIGCONT)
+    until(lambda: "paying" in lines("refunds"))
+    frozen.drain()
+    assert frozen.process.wait(PATIENCE) == 0
+    assert everything() == before and shop_model.calls == calls
+    assert sorted(lines("entered")) == [f"calling {successor.process.pid}", f"paying {frozen.process.pid}"]
+    shop_model.held.clear()
+    assert cluster.result("calling", PATIENCE).status == "ok"
+
+
+@pytest.fixture
+def other_host():
+    """A network namespace, joined to this one by a cable that can be pulled."""
+    name, net = f"cc{os.getpid()}", f"198.18.{os.getpid() % 256}"  # a range that is reserved for tests
+
+    def ip(command):
+        subprocess.run(["ip", *command.split()], check=True, capture_output=True)
+
+    if not shutil.which("ip") or subprocess.run(["ip", "netns", "add", name], capture_output=True).returncode:
+        pytest.skip("a network namespace needs root and iproute2")
+    try:
+        ip(f"link add {name} type veth peer name cable netns {name}")
+        ip(f"addr add {net}.1/30 dev {name}")
+        ip(f"-n {name} addr add {net}.2/30 dev cable")
+        ip(f"-n {name} link set cable up")
+        ip(f"link set {name} up")
+        yield ["ip", "netns", "exec", name], f"{net}.1", lambda state: ip(f"link set {name} {state}")
+    finally:
+        subprocess.run(["ip", "link", "delete", name], capture_output=True)
+        ip(f"netns delete {name}")
+
+
+def test_a_worker_cut_off_from_the_network_is_replaced(
+    other_host, relay, cluster, worker, shop_model, monkeypatch
+):
+    inside, host, set_cable = other_host
+
+    def relayed(name, prefix=""):
+        port = urlsplit(prefix + os.environ[name]).port
+        return os.environ[name].replace(f"127.0.0.1:{port}", f"{host}:{relay(host, port)}")
+
+    env = {name: relayed(name) for name in ("CLEARCREW_JOURNAL", "OPENAI_BASE_URL")}
+    env |= {"CLEARCREW_TEMPORAL": relayed("CLEARCREW_TEMPORAL", "//"), "no_proxy": "*", "NO_PROXY": "*"}
+    shop_model.held.add(("a", "act"))
+    remote = worker(*QUICK, inside=inside, env=env).ready()
+    run_id = cluster.submit({"ticket": "a"})
+    until(lambda: shop_model.calls)
+    set_cable("down")
+    shop_model.held.clear()
+    successor = worker()
+    assert cluster.result(run_id, PATIENCE).status == "ok"
+    assert remote.process.poll() is None
+    before = everything()
+    set_cable("up")
+    remote.drain()
+    assert remote.process.wait(PATIENCE) == 0
+    assert everything() == before and lines("entered") == [f"a {successor.process.pid}"]
+
+
+@pytest.mark.parametrize("kind", [Postgres, Temporal])
+def test_a_server_that_crashes_under_load_loses_no_run(
+    kind, start_server, shop, queue, worker, shop_model, monkeypatch
+):
+    shop_model.seconds, tickets = 0.1, [f"t{n}" for n in range(150)]
+    with start_server(kind) as server:
+        monkeypatch.setenv(
+            *(
+                ("CLEARCREW_JOURNAL", server.url)
+                if kind is Postgres
+                else ("CLEARCREW_TEMPORAL", server.address)
+            )
+        )
+        cluster = Cluster(shop.crew, queue=queue)
+        workers = [worker(*QUICK, "--at-once", 10).ready() for _ in range(2)]
+        submit_all(cluster, tickets[:-10])
+        until(lambda: len(lines("refunds")) >= 20)
+        server.stop(abruptly=True)
+        late = threading.Thread(target=submit_all, args=(cluster, tickets[-10:]))
+        late.start()
+        time.sleep(4)  # an outage that outlasts the takeover time
+        server.start()
+        late.join()
+        see_all_through(tickets, shop_model)
+        assert [each.process.poll() for each in workers] == [None, None]
+
+
+@pytest.mark.parametrize("limit", ["max_rpm", "max_tpm"])
+def test_a_rate_limit_holds_across_workers_as_the_model_server_counts(limit, cluster, worker, shop_model):
+    minute, most = 2, {"max_rpm": 12, "max_tpm": 2200}[limit]
+    env = {"SHOP_MINUTE": str(minute), limit: str(most), "max_tokens": "150"}
+    for each in [worker("--at-once", 2, env=env) for _ in range(3)]:
+        each.ready()
+    cluster.kickoff_for_each({"ticket": f"{n} " + "word " * 90} for n in range(18))
+    assert len({line.split()[-1] for line in lines("entered")}) > 1
+    arrivals = [(at, 1 if limit == "max_rpm" else tokens) for at, tokens in shop_model.arrivals]
+    busiest = max(sum(n for at, n in arrivals if start <= at < start + minute) for start, _ in arrivals)
+    assert most / 4 < busiest <= most < sum(n for _, n in arrivals) / 3

@@ -1,0 +1,231 @@
+import asyncio
+import json
+import ssl
+from pathlib import Path
+
+import pytest
+from services import PATIENCE, lines, until
+
+from clearcrew import Cluster, Journal
+from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
+
+pytestmark = pytest.mark.cluster
+
+
+def with_temporal(temporal, ask):
+    from temporalio.client import Client
+
+    async def main():
+        return await ask(await Client.connect(temporal.address))
+
+    return asyncio.run(main())
+
+
+def workflow_id(run_id):
+    [(number,)] = Journal()._store.query("SELECT number FROM _tickets WHERE run_id = ?", [run_id])
+    return f"{run_id}/{number}"
+
+
+def test_a_worker_gives_what_kickoff_would_and_temporal_sees_only_the_id(cluster, worker, shop, temporal):
+    run_id = cluster.submit({"ticket": "a secret"})
+    workflow = workflow_id(run_id)
+    with pytest.raises(TimeoutError, match="still queued"):
+        cluster.result(run_id, timeout=0)
+    worker()
+    result, local = cluster.result(run_id, PATIENCE), shop.crew.kickoff({"ticket": "a secret"})
+    assert type(result.pydantic).__name__ == "Reply"
+    for output in (*result.tasks_output, *local.tasks_output):
+        output.messages = []
+    assert result.model_dump() == local.model_dump() | {"run_id": run_id}
+
+    async def payloads(client):
+        await (handle := client.get_workflow_handle(workflow)).result()
+        return b"".join([event.SerializeToString() async for event in handle.fetch_history_events()])
+
+    history = with_temporal(temporal, payloads)
+    assert run_id.encode() in history and b"secret" not in history and b"refund" not in history
+
+
+def test_for_each_checks_all_first_and_keeps_to_the_workers_limit(cluster, worker, shop_model):
+    with pytest.raises(SetupError, match="ticket"):
+        cluster.kickoff_for_each([{"ticket": "a"}, {}])
+    assert Journal().runs() == []
+    shop_model.seconds = 0.05
+    worker("--at-once", 3)
+    results = cluster.kickoff_for_each([{"ticket": str(n)} for n in range(20)])
+    assert [result["text"] for result in results] == [f"Done: {n}" for n in range(20)]
+    under_way = most = 0
+    for _, call in shop_model.calls:
+        under_way += {"act": 1, "acted": 0, "reply": -1}[call]
+        most = max(most, under_way)
+    assert 1 < most <= 3
+
+
+def test_a_known_id_is_the_same_run_and_resumes_after_a_failure(cluster, worker, shop_model):
+    worker()
+    shop_model.broken.add(("a", "reply"))
+    with pytest.raises(RunFailed, match="bad-request") as failure:
+        cluster.kickoff({"ticket": "a"}, "mine")
+    assert [output.raw for output in failure.value.outputs] == ["refunded"]
+    with pytest.raises(RunChanged, match="other inputs"):
+        cluster.submit({"ticket": "b"}, "mine")
+    shop_model.broken.clear()
+    assert (
+        cluster.kickoff(run_id="mine")["text"]
+        == cluster.kickoff({"ticket": "a"}, "mine")["text"]
+        == "Done: a"
+    )
+    assert lines("refunds") == ["a"] and len(shop_model.calls) == 4
+
+
+def test_a_paused_run_holds_no_worker_and_goes_on_when_resolved(cluster, worker):
+    worker("--at-once", 1)
+    with pytest.raises(RunPaused) as pause:
+        cluster.kickoff({"ticket": "close"})
+    assert cluster.kickoff({"ticket": "b"}).status == "ok"
+    Journal().resolve(pause.value.run_id, "approve")
+    assert cluster.result(pause.value.run_id, PATIENCE).status == "ok"
+    assert lines("closed") == ["close"]
+
+
+def test_commands_submit_wait_and_cancel(cli, worker, queue, shop_model):
+    submit = "submit", "shop:crew", "--queue", queue
+    shop_model.held.add(("a", "act"))
+    run_id = cli(*submit, "ticket=a").stdout.strip()
+    assert "still queued" in cli("wait", run_id, "--timeout", 0, code=5).stderr
+    assert "waits for a worker" in cli("doctor", run_id).stdout
+    assert "queued" in cli("show", run_id, code=2).stderr
+    worker()
+    until(lambda: shop_model.calls)
+    assert json.loads(cli("cancel", run_id, "--json").stdout)["status"] == "cancelled"
+    shop_model.held.clear()
+    assert lines("refunds") == []
+    assert cli(*submit, "--run-id", run_id, "--wait").stdout == '{"text":"Done: a"}\n'
+    assert "ended already" in cli("cancel", run_id, code=1).stderr
+    cli(*submit, "ticket=close", "--wait", code=4)
+    assert "clearcrew wait" in cli("resolve", "last", "--approve").stderr
+    assert "Done: close" in cli("wait", "last").stdout
+
+
+def test_cancelling_in_temporal_cancels_the_run(cluster, worker, shop_model, temporal):
+    shop_model.held.add(("a", "act"))
+    run_id = cluster.submit({"ticket": "a"})
+    worker()
+    until(lambda: shop_model.calls)
+    with_temporal(temporal, lambda client: client.get_workflow_handle(workflow_id(run_id)).cancel())
+    with pytest.raises(RunFailed, match="cancelled"):
+        cluster.result(run_id, PATIENCE)
+
+
+def test_a_run_that_temporal_never_got_is_handed_over_by_a_worker(cluster, worker):
+    cluster._desk.submit('{"ticket":"a"}', "orphan")
+    worker()
+    assert cluster.result("orphan", PATIENCE).status == "ok"
+
+
+def test_a_drained_worker_finishes_its_tool_and_another_does_the_rest(cluster, worker, shop_model):
+    Path("hold a").touch()
+    first, run_id = worker(), cluster.submit({"ticket": "a"})
+    until(lambda: lines("entered"))
+    first.drain()
+    Path("hold a").unlink()
+    assert first.process.wait(PATIENCE) == 0 and shop_model.calls_for("a") == ["act"]
+    worker()
+    assert cluster.result(run_id, PATIENCE).status == "ok"
+    assert shop_model.calls_for("a") == ["act", "acted", "reply"] and lines("refunds") == ["a"]
+
+
+@pytest.mark.parametrize("change", [{"SHOP_WORDS": "Write to"}, {"seed": "9"}], ids=["prompt", "setting"])
+def test_a_worker_with_changed_code_leaves_a_run_under_way_alone(cluster, worker, shop_model, change, sql):
+    shop_model.held.add(("a", "acted"))
+    old, run_id = worker("--takeover", 2), cluster.submit({"ticket": "a"})
+    until(lambda: "acted" in shop_model.calls_for("a"))
+    old.kill()
+    shop_model.held.clear()
+    record = "SELECT * FROM spans WHERE run_id = ?"
+    before = sql(record, run_id)
+    worker(env=change)
+    until(lambda: "other code" in (cluster.get(run_id)["error"] or ""))
+    assert cluster.kickoff({"ticket": "new"}).status == "ok"
+    assert sql(record, run_id) == before and shop_model.calls_for("a") == ["act", "acted"]
+    worker()
+    assert cluster.result(run_id, PATIENCE).status == "ok"
+    assert lines("refunds") == ["a", "new"]
+
+
+def test_a_flow_gives_its_typed_value(shop, queue, worker):
+    worker(target="shop:flow")
+    value = Cluster(shop.flow, queue=queue).kickoff({"ticket": "a"})
+    assert (value["reply"].text, value["seen"]) == ("Done: a", ["a"])
+
+
+def test_eval_fans_out_with_the_models_that_it_compares(cli, worker, queue, sql):
+    Path("cases.csv").write_text("ticket,expect_text\na,Done: a\nb,Done: b\nc,other\n")
+    evaluate = "eval", "shop:crew", "cases.csv", "--workers", "--queue", queue
+    assert "share a --budget" in cli(*evaluate, "--budget", "calls=5", code=2).stderr
+    assert "same workers" in cli(*evaluate, "--vs", "shop:discreet", code=2).stderr
+    pid = worker().process.pid
+    report = json.loads(cli(*evaluate, "--vs", "model=other", "--json").stdout)
+    assert [round(side["metrics"]["text"]["accuracy"]["value"], 2) for side in report["sides"]] == [
+        0.67,
+        0.67,
+    ]
+    assert sorted(lines("entered")) == [f"{ticket} {pid}" for ticket in "aabbcc"]
+    assert sql("SELECT model, count(*) FROM model_calls GROUP BY 1 ORDER BY 1") == [
+        ("other", 9),
+        ("scripted", 9),
+    ]
+
+
+def test_a_server_with_temporal_hands_its_runs_to_workers_and_needs_no_key(service, worker, queue):
+    keyless = {"MODEL": "anthropic/claude-sonnet-4-5"}
+    server = service("serve", "shop:crew", "--port", 0, "--queue", queue, env=keyless).ready()
+    assert server.ask("GET", "/health") == {"status": "ok"}
+    run, pid = server.start("a"), worker().process.pid
+    with server.open("GET", f"/runs/{run['run_id']}/events") as response:
+        assert b'"status": "ok", "raw"' in response.read()
+    paused = server.settled(server.start("close"))
+    answer = {"decision": "approve"}
+    assert server.ask("POST", f"/runs/{paused['run_id']}/resolve?wait=60", answer)["status"] == "ok"
+    assert lines("entered") == [f"a {pid}"]
+
+
+def header_values(stream, name):
+    """From what a client sent over one HTTP/2 connection."""
+    import hpack
+
+    decoder, at = hpack.Decoder(), 24
+    while at + 9 <= len(stream):
+        size, kind = int.from_bytes(stream[at : at + 3]), stream[at + 3]
+        if kind == 1:
+            yield dict(decoder.decode(bytes(stream[at + 9 : at + 9 + size]))).get(name)
+        at += 9 + size
+
+
+def test_temporal_is_reached_over_tls_with_an_api_key(cluster, worker, temporal, relay, cli):
+    import trustme
+
+    authority, context, sent = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), []
+    authority.issue_cert("localhost").configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    context.set_alpn_protocols(["h2"])
+    address = f"localhost:{relay('127.0.0.1', temporal.port, ssl=context, sent=sent)}"
+    env = {"CLEARCREW_TEMPORAL": address, "TEMPORAL_API_KEY": "the-temporal-key"}
+    distrustful = worker(env=env)
+    assert distrustful.process.wait(PATIENCE) == 2 and "Cannot use Temporal" in distrustful.log
+    trusting = worker(env=env | {"TEMPORAL_TLS_SERVER_CA_CERT_PATH": "ca.pem"}).ready()
+    assert cluster.kickoff({"ticket": "a"}).status == "ok"
+    trusting.kill()
+    assert {value for stream in sent for value in header_values(stream, "authorization")} == {
+        "Bearer the-temporal-key"
+    }
+    assert "the-temporal-key" not in trusting.log + distrustful.log
+
+
+def test_what_cannot_work_is_refused_before_a_run_is_recorded(shop, queue, cli, monkeypatch):
+    assert "postgresql://" in cli("worker", "shop:crew", "--journal", "file.db", code=2).stderr
+    with pytest.raises(SetupError, match="redact hook"):
+        Cluster(shop.discreet, queue=queue).submit({"ticket": "card 4242"})
+    monkeypatch.setenv("TEMPORAL_NAMESPACE", "missing")
+    assert "missing" in cli("submit", "shop:crew", "ticket=a", code=2).stderr
+    assert Journal().runs() == []

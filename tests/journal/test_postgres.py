@@ -1,0 +1,161 @@
+import json
+import time
+from pathlib import Path
+
+import pytest
+from crews import BOTH, desk, desk_model, solo
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clearcrew import Journal, current
+from clearcrew.errors import JournalError
+from clearcrew.journal import _tickets
+from clearcrew.journal._rows import RunRow
+from clearcrew.testing import ScriptedModel, call_tool
+
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("postgres_journal")]
+VIEWS = "runs", "spans", "model_calls", "seen", "tool_calls", "findings"
+
+
+def query(sql, *parameters):
+    return Journal()._store.query(sql, parameters)
+
+
+def test_the_views_give_what_sqlites_give_and_work_in_any_client(postgres_journal):
+    import psycopg
+
+    def fails():
+        raise ValueError("no")
+
+    desk(desk_model()).kickoff({"ticket": BOTH}, "desk")
+    solo(ScriptedModel([call_tool("fails"), "é"]), [fails]).kickoff(run_id="tool")
+    for run_id in ("desk", "tool"):
+        Journal().save(run_id, "run.db")
+        Path("run.db").rename(copy := f"{run_id}.db")
+        with psycopg.connect(postgres_journal) as db:
+            for view in VIEWS:
+                cursor = db.execute(f"SELECT * FROM {view} WHERE run_id = %s", [run_id])
+                ours = [dict(zip([c.name for c in cursor.description], row, strict=True)) for row in cursor]
+                theirs = Journal(copy).sql(f"SELECT * FROM {view}")
+                for row in (*ours, *theirs):  # one rounds its milliseconds, and the other cuts them
+                    row["started_at"] = len(row.get("started_at", ""))
+                assert json.dumps(ours) == json.dumps(theirs)
+    assert all(Journal().sql(f"SELECT 1 FROM {view}") for view in VIEWS)
+    assert Journal().runs()[0]["started_at"][:13] in {
+        time.strftime("%Y-%m-%dT%H", time.gmtime(time.time() - ago)) for ago in (0, 600)
+    }
+
+
+@settings(max_examples=60)
+@given(st.text(st.sampled_from("a'\"\\u0?:$%\0\u2400\uffff😀")))
+def test_any_text_is_a_parameter_and_comes_back_as_it_went(text):
+    query("SELECT 1")
+    assert Journal().sql("SELECT ?::text AS t, '?:x' AS q /* ? */", [text]) == [{"t": text, "q": "?:x"}]
+    assert Journal().sql("SELECT :x::text || :x AS t", {"x": text}) == [{"t": text * 2}]
+
+
+def test_the_password_is_never_shown_or_stored(postgres_journal, postgres, cli):
+    password = postgres.url.split(":")[2].partition("@")[0]
+
+    def where():
+        return current().journal
+
+    solo(ScriptedModel([call_tool("where"), "x"]), [where]).kickoff()
+    assert Journal().sql("SELECT result FROM tool_calls") == [{"result": Journal().location}]
+    assert password not in repr(Journal()) + cli("prune", "--keep", 1).stderr
+    place = postgres.url.partition("@")[2]
+    for url, said in [
+        (f"postgresql://clearcrew:hunter22@{place}", "authentication failed"),
+        (f"postgresql://clearcrew@{place}?password=hunter22", "authentication failed"),
+        (f"postgresql://clearcrew:x@hunter22@{place}", "%40"),
+        (f"postgresql://clearcrew:hunter22/x@{place}", "%2F"),
+        (f"postgresql://clearcrew:hunter22?x@{place}", "%3F"),
+        (f"postgresql://clearcrew:1/hunter22@{place}", "%2F"),
+        (f"postgresql://clearcrew:hunter22%zz@{place}", "%25"),
+        (f"mysql://clearcrew:hunter22@{place}", "not a mysql URL"),
+    ]:
+        refusal = cli("runs", "--journal", url, code=1).stderr
+        assert said in refusal and "hunter22" not in refusal
+
+
+def test_looking_creates_nothing_and_other_tables_are_left_alone(postgres_journal, cli):
+    import psycopg
+
+    assert "No runs" in cli("runs").stderr
+    with psycopg.connect(postgres_journal, autocommit=True) as db:
+        db.execute("CREATE TABLE runs (mine text)")
+        with pytest.raises(JournalError, match="schema of its own"):
+            solo(ScriptedModel("x")).kickoff()
+        tables = db.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()").fetchall()
+    assert tables == [("runs",)]
+
+
+def test_a_newer_format_is_refused_and_an_older_one_migrated(postgres_journal, cli, monkeypatch):
+    from clearcrew.journal import _postgres
+
+    solo(ScriptedModel("x")).kickoff()
+    monkeypatch.setattr(_postgres, "MIGRATIONS", [*_postgres.MIGRATIONS, "CREATE TABLE _next (n int)"])
+    assert Journal(f"{postgres_journal}&keepalives=1").sql("SELECT count(*) AS n FROM _next, runs") == [
+        {"n": 0}
+    ]
+    assert "Upgrade clearcrew" in cli("prune", "--keep", 0, code=1).stderr
+    assert query("SELECT status FROM runs") == [("ok",)]
+
+
+def test_a_replaced_owner_starts_no_tool(sql):
+    done = []
+
+    def pay():
+        done.append(True)
+
+    def script(asked):
+        query("UPDATE _runs SET owner = 'another.1'")
+        return call_tool("pay")
+
+    with pytest.raises(JournalError, match="taken this run over"):
+        solo(ScriptedModel(script), [pay]).kickoff()
+    assert done == [] and sql("SELECT status FROM model_calls") == sql("SELECT status FROM runs") == [
+        ("running",)
+    ]
+
+
+def test_an_owner_that_froze_just_after_recording_a_tools_start_does_not_start_it(monkeypatch):
+    store, done = Journal()._store, []
+    write = store.write
+
+    def write_and_freeze(batches, wait):
+        lost = write(batches, wait=wait)
+        if query("SELECT 1 FROM tool_calls"):
+            query("UPDATE _runs SET owner = 'another.1'")
+            time.sleep(1.05)
+        return lost
+
+    def pay():
+        done.append(True)
+
+    monkeypatch.setattr(store, "write", write_and_freeze)
+    with pytest.raises(JournalError, match="taken this run over"):
+        solo(ScriptedModel([call_tool("pay")]), [pay]).kickoff()
+    assert done == []
+
+
+def ticket():
+    row = RunRow(1, "run", "crew", "queued", 0, details='{"queue":"q","inputs":1}')
+    return _tickets.submit(Journal()._store, row, "{}", False, delay=0, room=None)[1]
+
+
+def test_a_worker_that_wakes_with_an_old_assignment_cannot_take_the_run_back():
+    store, number = Journal()._store, ticket().number
+    assert _tickets.take(store, "run", number, "later.1", given_at=20)
+    with pytest.raises(_tickets.Taken):
+        _tickets.take(store, "run", number, "earlier.1", given_at=10)
+    assert _tickets.take(store, "run", "an old number", "other.1", given_at=30) is None
+    assert query("SELECT owner FROM _runs") == [("later.1",)]
+
+
+def test_a_run_that_kills_every_worker_comes_to_an_end(sql):
+    store, number = Journal()._store, ticket().number
+    turns = [_tickets.take(store, "run", number, f"worker.{n}", given_at=n) for n in range(1, 52)]
+    assert all(turns[:-1]) and turns[-1] is None
+    [(status, error)] = sql("SELECT status, error FROM runs")
+    assert status == "failed" and "50 times" in error
