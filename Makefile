@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test test-cluster lint bench constraints
 
 demo: .venv/ready
 	$(BIN)/clearcrew run examples/support_desk $(if $(TICKET),ticket="$$TICKET") || test $$? -eq 3
@@ -10,6 +10,11 @@ demo: .venv/ready
 
 test: .venv/ready
 	$(BIN)/pytest -n 2 $(ARGS)
+
+# Workers on real servers, and then the rest of the suite with its journals in PostgreSQL.
+test-cluster: .venv/ready
+	$(BIN)/pytest -n 2 --no-skips -m cluster $(ARGS)
+	$(BIN)/pytest -n 2 --postgres -m "not cluster and not real_model" $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -21,7 +21,7 @@ def code_of(page):
 
 def with_code():
     for page in PAGES:
-        if code := code_of(page):
+        if (code := code_of(page)) and page.name != "workers.md":  # that one runs with the cluster's tests
             yield pytest.param(page, id=page.name, marks=[pytest.mark.real_model] * ("ExampleRouter" in code))
 
 

@@ -1,6 +1,9 @@
 import asyncio
 import json
+import re
 import ssl
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -188,6 +191,15 @@ def test_a_server_with_temporal_hands_its_runs_to_workers_and_needs_no_key(servi
     answer = {"decision": "approve"}
     assert server.ask("POST", f"/runs/{paused['run_id']}/resolve?wait=60", answer)["status"] == "ok"
     assert lines("entered") == [f"a {pid}"]
+
+
+def test_the_code_in_the_docs_runs(service, queue, shop_model):
+    page = (Path(__file__).parents[2] / "docs/workers.md").read_text(encoding="utf-8")
+    Path("desk.py").write_text(f"from shop import crew\ncrew.name = {queue!r}")
+    Path("page.py").write_text("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)))
+    service("worker", "desk.py")
+    done = subprocess.run([sys.executable, "page.py"], capture_output=True, text=True, check=False)
+    assert done.returncode == 0 and "Done" in done.stdout, done.stderr
 
 
 def header_values(stream, name):

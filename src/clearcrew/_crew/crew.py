@@ -44,7 +44,7 @@ class Crew(Definition):
 
     _unsupported: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
-        **dict.fromkeys(_OLDER_MEMORY, "It turns on memory=True, which is one store beside the journal."),
+        **dict.fromkeys(_OLDER_MEMORY, "It turns on memory=True, which is one store, kept with the journal."),
         "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
         "function_calling_llm": "Each agent's own llm calls its tools.",
         "output_log_file": "Every run is in the journal: see `clearcrew show last`.",
