@@ -109,6 +109,21 @@ def test_max_rpm_is_shared_by_all_runs(monkeypatch):
     assert len(model.requests) == 2
 
 
+def test_max_tpm_counts_what_was_billed_and_lets_a_large_call_go_alone(monkeypatch):
+    monkeypatch.setattr(rates, "WINDOW", 3600)
+    model = ScriptedModel("x", max_tpm=1000, max_tokens=600)
+
+    async def outcome(llm, words):
+        events = Crew(tasks=[task("a", llm, "word " * words)]).stream()
+        first = await anext(event async for event in events if event.type in ("wait", "result"))
+        await events.aclose()
+        return first.text
+
+    assert [asyncio.run(outcome(model, 1)) for _ in range(3)] == ["x"] * 3
+    assert "max_tpm=1000" in asyncio.run(outcome(model, 400))
+    assert asyncio.run(outcome(ScriptedModel("x", model="other", max_tpm=1000), 5000)) == "x"
+
+
 def test_fallback_answers_when_the_first_model_cannot(sql):
     first = ScriptedModel(Answer("no", status=401), fallbacks=[ScriptedModel("second", model="spare")])
     assert solo(first).kickoff().raw == "second"
