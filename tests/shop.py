@@ -41,7 +41,9 @@ def refund(ticket: str):
 
 
 @tool(approve=True)
-def close_account(ticket: str):
+async def close_account(ticket: str):
+    note("closing", ticket)
+    time.sleep(float(os.environ.get("SHOP_BLOCKS", 0)))
     note("closed", ticket)
     return "closed"
 

@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from services import PATIENCE, lines, until
 
@@ -20,7 +21,7 @@ from clearcrew.errors import RunPaused
 from clearcrew.journal._rows import TABLES
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(600)]
-QUICK = "--takeover", 3
+QUICK = "--takeover", 5
 
 
 def submit_all(cluster, tickets):
@@ -44,6 +45,12 @@ def see_all_through(tickets, model):
         for run in Journal().runs(len(tickets), "paused"):
             [question], ticket = Journal().waiting(run["run_id"]), run["run_id"]
             assert question["for"] == "doubt"
+            if any(
+                psutil.pid_exists(int(pid))
+                for whose, pid in map(str.split, lines("entered"))
+                if whose == ticket
+            ):
+                until(lambda: ticket in lines("refunds"))  # noqa: B023  # its worker lives, and will finish it
             Journal().resolve(ticket, "happened" if ticket in lines("refunds") else "retry", "refunded")
             doubts += 1
     assert sorted(lines("refunds")) == sorted(tickets), "each side effect happens once"
@@ -98,6 +105,7 @@ def test_a_worker_that_is_frozen_replaced_and_woken_can_neither_write_nor_start_
     submit_all(cluster, ["calling", "paying"])
     until(lambda: shop_model.calls_for("calling") and lines("entered"))
     frozen.signal(signal.SIGSTOP)
+    os.waitpid(frozen.process.pid, os.WUNTRACED)
     shop_model.held.remove(("calling", "act"))  # its reply, which asks for a refund, waits in the socket
     successor = worker()
     with pytest.raises(RunPaused, match="may or may not"):
@@ -185,7 +193,7 @@ def test_a_server_that_crashes_under_load_loses_no_run(
         server.stop(abruptly=True)
         late = threading.Thread(target=submit_all, args=(cluster, tickets[-10:]))
         late.start()
-        time.sleep(4)  # an outage that outlasts the takeover time
+        time.sleep(6)  # an outage that outlasts the takeover time
         server.start()
         late.join()
         see_all_through(tickets, shop_model)

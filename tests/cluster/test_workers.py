@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from crews import solo
 from services import PATIENCE, lines, until
 
 from clearcrew import Cluster, Journal
@@ -94,16 +95,19 @@ def test_a_paused_run_holds_no_worker_and_goes_on_when_resolved(cluster, worker)
 def test_commands_submit_wait_and_cancel(cli, worker, queue, shop_model):
     submit = "submit", "shop:crew", "--queue", queue
     shop_model.held.add(("a", "act"))
-    run_id = cli(*submit, "ticket=a").stdout.strip()
+    submitted = cli(*submit, "ticket=a")
+    run_id = submitted.stdout.strip()
+    assert "No worker is on the queue" in submitted.stderr
     assert "still queued" in cli("wait", run_id, "--timeout", 0, code=5).stderr
-    assert "waits for a worker" in cli("doctor", run_id).stdout
+    assert "waits for a server or worker" in cli("doctor", run_id).stdout
     assert "queued" in cli("show", run_id, code=2).stderr
     worker()
     until(lambda: shop_model.calls)
     assert json.loads(cli("cancel", run_id, "--json").stdout)["status"] == "cancelled"
     shop_model.held.clear()
     assert lines("refunds") == []
-    assert cli(*submit, "--run-id", run_id, "--wait").stdout == '{"text":"Done: a"}\n'
+    resumed = cli(*submit, "--run-id", run_id, "--wait")
+    assert resumed.stdout == '{"text":"Done: a"}\n' and "warning" not in resumed.stderr
     assert "ended already" in cli("cancel", run_id, code=1).stderr
     cli(*submit, "ticket=close", "--wait", code=4)
     assert "clearcrew wait" in cli("resolve", "last", "--approve").stderr
@@ -147,13 +151,42 @@ def test_a_worker_with_changed_code_leaves_a_run_under_way_alone(cluster, worker
     shop_model.held.clear()
     record = "SELECT * FROM spans WHERE run_id = ?"
     before = sql(record, run_id)
-    worker(env=change)
-    until(lambda: "other code" in (cluster.get(run_id)["error"] or ""))
+    changed = worker(env=change)
+    until(lambda: "code that began it" in (cluster.get(run_id)["error"] or ""))
     assert cluster.kickoff({"ticket": "new"}).status == "ok"
     assert sql(record, run_id) == before and shop_model.calls_for("a") == ["act", "acted"]
+    changed.drain()
     worker()
     assert cluster.result(run_id, PATIENCE).status == "ok"
     assert lines("refunds") == ["a", "new"]
+
+
+def test_an_async_tool_that_blocks_does_not_look_like_a_dead_worker(cluster, worker):
+    worker("--takeover", 4, env={"SHOP_BLOCKS": "6"})
+    with pytest.raises(RunPaused) as pause:
+        cluster.kickoff({"ticket": "close"})
+    Journal().resolve(pause.value.run_id, "approve")
+    until(lambda: lines("closing"))
+    worker()
+    assert cluster.result(pause.value.run_id, PATIENCE).status == "ok"
+
+
+@pytest.mark.parametrize("mistake", ["crew", "journal"])
+def test_a_worker_with_the_wrong_crew_or_journal_says_so_and_leaves_the_run(
+    mistake, cluster, worker, postgres
+):
+    run_id = cluster.submit({"ticket": "a"})
+    wrong = worker(target="shop:discreet") if mistake == "crew" else worker("--journal", postgres.url)
+    until(lambda: {"crew": "is a run of 'shop'", "journal": "same journal"}[mistake] in wrong.log)
+    wrong.drain()
+    assert lines("entered") == []
+    worker()
+    assert cluster.result(run_id, PATIENCE).status == "ok"
+
+
+def test_crews_with_no_names_have_queues_of_their_own(queue):
+    queues = [Cluster(solo(None, description=words)).queue for words in ("Sum up.", "Translate.", "Sum up.")]
+    assert queues[0] == queues[2] != queues[1]
 
 
 def test_a_flow_gives_its_typed_value(shop, queue, worker):

@@ -7,9 +7,9 @@ import pytest
 from crews import solo
 
 from clearcrew import Journal
-from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
+from clearcrew.errors import ClearCrewWarning, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, listen, start
-from clearcrew.testing import ScriptedModel, replay
+from clearcrew.testing import ScriptedModel, call_tool, replay
 
 KILLED = """
 import datetime, os, sys, threading
@@ -141,3 +141,27 @@ def test_what_cannot_be_recorded_works_live_and_is_refused_only_when_needed():
         Locking().kickoff({"by": 0}, run_id="half")
     with pytest.raises(SetupError, match="needs the value of make"):
         Locking().kickoff(run_id="half")
+
+
+def test_renaming_a_methods_crew_does_not_repeat_its_side_effect():
+    paid = []
+
+    def pay():
+        paid.append(True)
+        return "paid"
+
+    crew = solo(
+        ScriptedModel(lambda asked: call_tool("pay") if asked.turn == 1 else "x"), [pay], human_input=True
+    )
+
+    class Paying(Flow):
+        @start()
+        def only(self):
+            return crew.kickoff().raw
+
+    with pytest.raises(RunPaused):
+        Paying().kickoff(run_id="run")
+    crew.name = "renamed"
+    with pytest.raises(RunChanged, match="ran pay, and now 'renamed' would"):
+        Paying().kickoff(run_id="run")
+    assert paid == [True]

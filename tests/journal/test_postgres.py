@@ -72,6 +72,8 @@ def test_the_password_is_never_shown_or_stored(postgres_journal, postgres, cli):
         (f"postgresql://clearcrew:hunter22?x@{place}", "%3F"),
         (f"postgresql://clearcrew:1/hunter22@{place}", "%2F"),
         (f"postgresql://clearcrew:hunter22%zz@{place}", "%25"),
+        (f"postgresql:/clearcrew:hunter22@{place}", "Write it as"),
+        ("user=clearcrew password=hunter22", "Write it as"),
         (f"mysql://clearcrew:hunter22@{place}", "not a mysql URL"),
     ]:
         refusal = cli("runs", "--journal", url, code=1).stderr

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from crews import EXAMPLES, agent, any_reply, asked_of, codes, solo, task
+from services import until
 
 from clearcrew import Budget, Crew, Journal, Step, record, tool
 from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused, SetupError
@@ -112,6 +113,9 @@ def test_run_has_one_owner_and_a_dead_one_is_noticed_at_once(cli, use_model):
         assert "running now" in cli("resume", "last", code=2).stderr
         owner.kill()
         owner.wait()
+        until(
+            lambda: not Journal()._store.is_shared or not Journal().runs(1, "running")
+        )  # a moment, on a server
         assert Journal().runs()[0]["status"] == "crashed"
         assert cli("resume", "last").stdout == "done\n"
 

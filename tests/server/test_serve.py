@@ -107,9 +107,76 @@ def test_running_queued_and_paused_runs_can_be_cancelled_and_resumed(serve, shop
     assert "cancelled" in cli("show", running["run_id"]).stdout
     assert "cancelled" in cli("wait", queued["run_id"], code=1).stderr
     shop_model.held.clear()
-    assert server.ask("POST", f"/runs/{running['run_id']}/resume?wait=60")["status"] == "ok"
-    assert server.ask("POST", f"/runs/{running['run_id']}/cancel")["status"] == "ok"
+    cli("resume", running["run_id"])
+    assert server.ask("POST", f"/runs/{running['run_id']}/cancel")["value"] == {"text": "Done: a"}
     assert lines("refunds") == ["a"] and shop_model.calls_for("b") == []
+
+
+def test_a_cancelled_flows_crew_neither_goes_on_nor_writes_over_the_resumed_run(serve, shop_model, sql):
+    server = serve(target="shop:flow")
+    shop_model.held.add(("a", "act"))
+    run = server.start("a")
+    until(lambda: shop_model.calls)
+    server.ask("POST", f"/runs/{run['run_id']}/cancel")
+    assert server.settled(run)["status"] == "cancelled"
+    before = sql("SELECT * FROM spans"), sql("SELECT * FROM model_calls")
+    shop_model.held.clear()
+    assert server.settled(server.start("b"))["status"] == "ok"
+    mine = f"WHERE run_id = '{run['run_id']}'"
+    assert (sql(f"SELECT * FROM spans {mine}"), sql(f"SELECT * FROM model_calls {mine}")) == before
+    assert server.ask("POST", f"/runs/{run['run_id']}/resume?wait=60")["status"] == "ok"
+    assert lines("refunds") == ["b", "a"]
+
+
+def test_a_tool_under_way_when_its_run_is_cancelled_is_recorded(serve, shop_model):
+    server = serve(env={"SHOP_TOOL_SECONDS": "0.6"})
+    shop_model.held.add(("a", "acted"))
+    run = server.start("a")
+    until(lambda: lines("entered"))
+    assert server.ask("POST", f"/runs/{run['run_id']}/cancel")["status"] == "cancelled"
+    shop_model.held.clear()
+    assert server.ask("POST", f"/runs/{run['run_id']}/resume?wait=60")["status"] == "ok"
+    assert lines("refunds") == ["a"]
+
+
+ODD = """
+import asyncio
+from crews import *
+from clearcrew import Step
+
+async def give_up(ticket):
+    raise asyncio.CancelledError
+
+twice = Crew(tasks=[task(name, description="On {ticket}", human_input=True) for name in "ab"])
+broken = Crew(tasks=[Step(give_up)])
+"""
+
+
+def test_an_answer_sent_twice_does_not_approve_the_next_question(serve, cli):
+    Path("odd.py").write_text(ODD)
+    server = serve(target="odd.py:twice")
+    first = server.settled(server.start("a"))
+    path, approve = f"/runs/{first['run_id']}", {"decision": "approve"}
+    second = server.ask("POST", f"{path}/resolve?wait=60", approve)
+    for again in (approve, approve | {"span_id": first["waiting"][0]["span_id"]}):
+        server.ask("POST", f"{path}/resolve", again, status=409)
+    assert server.ask("GET", path)["waiting"] == second["waiting"] != []
+    server.ask("POST", f"{path}/cancel")
+    assert "cancelled" in cli("resolve", "last", "--approve", code=2).stderr
+
+
+def test_a_crew_with_no_name_keeps_its_keys_when_its_roles_change(serve):
+    Path("odd.py").write_text(ODD)
+    server = serve(target="odd.py:twice")
+    server.settled(server.start("a", Idempotency_Key="k"))
+    Path("odd.py").write_text(ODD.replace('"ab"', '"abc"'))
+    serve(target="odd.py:twice").start("a", status=200, Idempotency_Key="k")
+
+
+def test_a_crew_that_cancels_itself_fails(serve):
+    Path("odd.py").write_text(ODD)
+    server = serve(target="odd.py:broken")
+    assert "CancelledError" in server.settled(server.start("a"))["error"]
 
 
 def test_a_failed_run_says_why_and_is_tried_again_only_when_asked(serve, shop_model):
@@ -167,7 +234,7 @@ def test_a_restart_with_changed_code_fails_the_run_and_keeps_its_record(serve, s
     assert server.process.wait(60) == 0
     shop_model.held.clear()
     changed = serve(env={"SHOP_WORDS": "Write to"})
-    assert "other code" in changed.settled(run)["error"]
+    assert "code that began it" in changed.settled(run)["error"]
     changed.kill()
     assert serve().ask("POST", f"/runs/{run['run_id']}/resume?wait=60")["status"] == "ok"
     assert lines("refunds") == ["a"]

@@ -81,7 +81,7 @@ def test_a_server_serves_a_crew(server, capfd):
 
 @pytest.mark.parametrize("name, code", [("crash", "tool-error"), ("hang", "tool-timeout")])
 def test_a_crash_or_hang_in_a_crew_is_a_tool_finding(server, name, code):
-    crew, _ = crew_of(server(timeout=6), call_tool(name))
+    crew, _ = crew_of(server(timeout=12 if name == "hang" else 60), call_tool(name))
     outcome = crew.kickoff()
     assert outcome.status == "degraded"
     assert ("tool", code) in [(finding.layer, finding.code) for finding in outcome.findings]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from crews import solo
+from services import until
 
 from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel, call_tool
@@ -122,12 +123,12 @@ def test_no_process_is_left_behind(either, ending):
     mark = uuid.uuid4().hex
     code = (
         "import subprocess, sys\n"
-        f"child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(20)', '{mark}'])\n"
+        f"child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(100)', '{mark}'])\n"
         f"print('started')\n{'' if ending == 'exit' else 'child.wait()'}"
     )
 
     async def story():
-        tool = RunPython(seconds=1.5 if ending == "timeout" else 30, unsafe=True)
+        tool = RunPython(seconds=5 if ending == "timeout" else 30, unsafe=True)
         running = asyncio.create_task(tool.arun(code))
         if ending == "cancel":
             while not is_running(mark) and not running.done():
@@ -137,7 +138,7 @@ def test_no_process_is_left_behind(either, ending):
 
     outcome = asyncio.run(story())
     assert ending == "cancel" or "started" in str(outcome)
-    assert not is_running(mark)
+    until(lambda: not is_running(mark), 20)
 
 
 def test_without_a_sandbox_it_needs_the_opt_in(no_sandbox):

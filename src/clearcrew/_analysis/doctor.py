@@ -16,7 +16,7 @@ _STATEMENTS = {
     "ok": "The run finished.",
     "degraded": "The run gave an answer, but something broke on the way.",
     "failed": "The run failed.",
-    "queued": "The run waits for a worker{at}.",
+    "queued": "The run waits for a server or worker{at}.",
     "cancelled": "The run was cancelled{at}.",
     "running": "The run is still going.",
     "paused": "The run waits for a person{at}. Answer with `clearcrew resolve {id}`, then resume it.",
@@ -170,8 +170,10 @@ def _statement(case: Case, status: str, *, explained: bool) -> str:
     record = case.record
     stopped = [span for span in record.spans[1:] if span.status in ("running", "paused", "interrupted")]
     at = "".join(
-        f" at the {s.kind} {s.name!r}" + (f" of task {s.task!r}" if s.task else "") for s in stopped[-1:]
+        f" at the {s.kind} {s.name!r}" + (f" of task {s.task!r}" if s.task not in (None, s.name) else "")
+        for s in stopped[-1:]
     )
     if status == "failed" and not explained:
         return f"The run failed: {clip(record.row.error or 'no reason is on record', 400)}"
-    return _STATEMENTS.get(status, "").format(at=at, id=record.run_id)
+    why = f" {clip(record.row.error, 400)}" if status == "queued" and record.row.error else ""
+    return _STATEMENTS.get(status, "").format(at=at, id=record.run_id) + why

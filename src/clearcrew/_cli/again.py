@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,6 +13,7 @@ from clearcrew._cli.do import carry_out, running_options
 from clearcrew._terminal import harmless
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
+from clearcrew.journal._claim import check_free
 from clearcrew.journal._record import RunRecord
 
 if TYPE_CHECKING:
@@ -35,10 +37,18 @@ _FLAGS = {
 @running_options
 def resume(run: str, target: str | None, journal: str | None, **options: Any) -> None:
     """Go on with a run that crashed, failed or paused. Recorded steps are not done again."""
+    from clearcrew._dispatch.outcome import to_keep
+    from clearcrew._runtime.order import surrounded
+
     opened = Journal(journal)
     record = opened._find(run)
+    if "queue" in record.details:
+        check_free(record.store, record.row)
     loaded = _crew_of(record, target)
-    carry_out(loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options)
+    with surrounded(keep=partial(to_keep, ran=loaded.crew)):
+        carry_out(
+            loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options
+        )
 
 
 @click.command()
@@ -87,6 +97,10 @@ def _crew_of(record: RunRecord, target: str | None) -> Target:
 
     if target:
         return load(target)
+    if not record.has_begun:
+        raise SetupError(
+            f"Run {record.run_id} has not begun: it is {record.status}. Name its crew with --target."
+        )
     if "target" not in record.details or not record.text(record.details.get("outline")):
         raise SetupError(
             f"Run {record.run_id} does not say where its crew is. Name it with --target, or, for a job in plain "

@@ -25,7 +25,9 @@ _PORT = click.IntRange(0, 65535)
     help="Where the data and logs are kept. Default: .clearcrew/cluster.",
 )
 @click.option("--postgres-port", type=_PORT, default=0, help="Default: the last one used, or any free port.")
-@click.option("--temporal-port", type=_PORT, default=7233, help="Default: 7233.")
+@click.option(
+    "--temporal-port", type=_PORT, default=0, help="Default: the last one used, or 7233 if it is free."
+)
 def cluster(folder: Path, postgres_port: int, temporal_port: int) -> None:
     """Start PostgreSQL and Temporal here, to try out workers."""
     from clearcrew._cluster.local import Postgres, Temporal, write_private
@@ -33,6 +35,7 @@ def cluster(folder: Path, postgres_port: int, temporal_port: int) -> None:
     if reasons := dict.fromkeys(filter(None, [Postgres.missing(), Temporal.missing()])):
         raise SetupError("\n  ".join(reasons))
     postgres, temporal = Postgres(folder, postgres_port), Temporal(folder, temporal_port, ui=True)
+    temporal.usual_port = 7233
     with contextlib.suppress(KeyboardInterrupt), _interrupted_once(), postgres, temporal:
         env = postgres.folder / "env"
         write_private(

@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING
 import click
 
 from clearcrew._cli.common import own_journal_option, queue_option, tell, temporal_option
-from clearcrew._terminal import harmless
+from clearcrew._terminal import counted, harmless
 from clearcrew.errors import SetupError
 
 if TYPE_CHECKING:
     from clearcrew._dispatch.hands import Hands
     from clearcrew._dispatch.runner import Runner
+
+_NAME_IT = "Give it a Crew(name=), or pass --queue."
 
 
 def _service_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -102,9 +104,11 @@ def serve(
     async def main() -> None:
         if temporal:
             from clearcrew._cluster.temporal import Temporal
+
+            hands: Hands = await Temporal.reach(desk, temporal, expects_workers=True)
         else:
             desk.check_means()
-        hands: Hands = await Temporal.reach(desk, temporal) if temporal else Here(runner, at_once)
+            hands = Here(runner, at_once)
         await listen(
             Api(desk, hands, token, max_body, max_pending), host, port, asked_to_stop(drain), drain, ready
         )
@@ -159,7 +163,15 @@ def _runner(target: str, journal: str | None, queue: str | None, *, has_peers: b
 
     crew, defaults, address = load(target)
     origin = {"target": address, "folder": os.getcwd()}
-    return Runner(Desk(crew, journal, queue, defaults), origin, has_peers=has_peers)
+    desk = Desk(crew, journal, queue, defaults)
+    if not queue and getattr(crew, "name", True) is None:
+        if desk.store.is_shared:
+            tell(
+                f"warning: the crew has no name, so its queue {desk.queue!r} changes with its texts. {_NAME_IT}"
+            )
+        else:  # no other program has to arrive at the same name
+            desk.queue = os.path.basename(address)
+    return Runner(desk, origin, has_peers=has_peers)
 
 
 class _Harmless(logging.Formatter):
@@ -173,7 +185,11 @@ def _as_service(runner: Runner) -> Iterator[None]:
     from clearcrew._dispatch.runner import logger
 
     export_traces()
-    runner.desk.store.query("SELECT 1")  # a journal that cannot be used should show now
+    for queue, count in runner.desk.left_elsewhere():  # this also shows now if the journal cannot be used
+        tell(
+            f"warning: the queue {queue!r} has {counted(count, 'run')} of a crew of this name, "
+            "which only a process with that --queue takes."
+        )
     if not logger.hasHandlers():  # else the crew's module has set logging up its own way
         logger.addHandler(handler := logging.StreamHandler())
         handler.setFormatter(_Harmless("%(asctime)s %(message)s"))

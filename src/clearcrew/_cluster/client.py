@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from clearcrew._dispatch.outcome import cancel, is_in_hand, result_of, settled, 
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.order import JournalLike
 from clearcrew._runtime.together import together
+from clearcrew._terminal import harmless
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.flow import Flow
@@ -76,6 +78,11 @@ class Cluster:
         if timeout is not None and await in_thread(is_in_hand, record):
             status = await in_thread(status_of, record)
             raise TimeoutError(f"Run {run_id} is still {status} after {timeout:g} s.")
+        if record.row.status == "degraded":
+            print(
+                harmless(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}"),
+                file=sys.stderr,
+            )
         return await in_thread(result_of, record)
 
     async def acancel(self, run_id: str) -> str:
@@ -103,7 +110,9 @@ class Cluster:
     async def _reached(self) -> Temporal:
         from clearcrew._cluster.temporal import Temporal
 
-        self._temporal = self._temporal or await Temporal.reach(self._desk, self._address)
+        self._temporal = self._temporal or await Temporal.reach(
+            self._desk, self._address, expects_workers=True
+        )
         return self._temporal
 
     def _record(self, run_id: str) -> RunRecord:

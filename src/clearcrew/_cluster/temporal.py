@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
+import warnings
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
@@ -16,12 +18,13 @@ from clearcrew._runtime.together import together
 from clearcrew._secrets import Secrets
 from clearcrew._threads import in_thread
 from clearcrew._values import clip
-from clearcrew.errors import JournalError, SetupError
+from clearcrew.errors import ClearCrewWarning, JournalError, SetupError
 from clearcrew.journal import _tickets
 from clearcrew.journal._tickets import Ticket
 
 try:
-    from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+    from temporalio.api.taskqueue.v1 import TaskQueue
+    from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
     from temporalio.client import Client
     from temporalio.common import WorkflowIDConflictPolicy
     from temporalio.envconfig import ClientConfig
@@ -37,6 +40,7 @@ except ImportError:
     raise SetupError('Workers need the cluster extra: pip install ".[cluster]" in a clone.') from None
 
 WORKFLOW = "clearcrew.run"
+_INNERMOST = re.compile(r'(?:message|error): "?([^"{}]*[^"{} ])')  # in the dump of a Rust error
 _RECHECK = 300
 _TIMEOUT = timedelta(seconds=5)
 
@@ -49,7 +53,7 @@ class Temporal(Hands):
         self.client = client
 
     @classmethod
-    async def reach(cls, desk: Desk, address: str | None) -> Self:
+    async def reach(cls, desk: Desk, address: str | None, *, expects_workers: bool = False) -> Self:
         """The namespace, API key and TLS come from Temporal's own variables and profiles."""
         check_shared(desk)
         try:
@@ -68,12 +72,17 @@ class Temporal(Hands):
             async with asyncio.timeout(20):
                 client = await Client.connect(**config, runtime=_runtime())
                 await _check_namespace(client)
+                is_deserted = expects_workers and not await _has_workers(client, desk.queue)
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
-            cause = clip(Secrets([config.get("api_key")]).scrub(str(error)), 300) or "no answer"
+            said = Secrets([config.get("api_key")]).scrub(str(error))
+            cause = clip([said, *_INNERMOST.findall(said)][-1], 300) or "no answer"
             raise SetupError(
                 f"Cannot use Temporal at {where}: {cause}\n  Start one with `clearcrew cluster`, or check --temporal "
                 "and the TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS variables."
             ) from None
+        if is_deserted:
+            message = f"No worker is on the queue {desk.queue!r}, so its runs wait until you start `clearcrew worker`."
+            warnings.warn(message, ClearCrewWarning, stacklevel=2)
         return cls(client, desk)
 
     async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submitted:
@@ -137,6 +146,14 @@ def _runtime() -> Runtime:
     """Temporal's own would print to stdout, where results go. Its warnings are of what it then retries."""
     logs = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logger))
     return Runtime(telemetry=TelemetryConfig(logging=logs))
+
+
+async def _has_workers(client: Client, queue: str) -> bool:
+    request = DescribeTaskQueueRequest(namespace=client.namespace, task_queue=TaskQueue(name=queue))
+    try:
+        return bool((await client.workflow_service.describe_task_queue(request, timeout=_TIMEOUT)).pollers)
+    except RPCError:  # it is only for a warning
+        return True
 
 
 async def _check_namespace(client: Client) -> None:

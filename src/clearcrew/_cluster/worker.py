@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -14,11 +15,13 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from clearcrew._cluster.temporal import WORKFLOW, Temporal
 from clearcrew._dispatch.runner import Runner, logger
+from clearcrew._runtime.bridge import aside
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
 from clearcrew.journal import _tickets
 
 _ACTIVITY = "clearcrew.turn"
+_HUNG_SECONDS = 180  # longer than a commit waits for the journal
 _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=10))
 
 
@@ -46,49 +49,55 @@ async def work(
         temporal.client,
         task_queue=runner.desk.queue,
         workflows=[_Run],
-        activities=[_turn(runner, beat=takeover / 8)],
+        activities=[_turn(runner)],
         workflow_runner=UnsandboxedWorkflowRunner(),
         max_concurrent_activities=at_once,
         max_cached_workflows=0,  # a cached workflow would wait for its worker, even for a dead one
         disable_eager_activity_execution=True,
-        max_heartbeat_throttle_interval=_Run.takeover / 4,
+        max_heartbeat_throttle_interval=timedelta(seconds=0.25),
+        debug_mode=True,  # or a busy machine would be taken for a deadlocked workflow
         graceful_shutdown_timeout=timedelta(seconds=drain + 5),
     )
-    chores = [asyncio.create_task(chore) for chore in (runner.watch(), temporal.sweep())]
+    chores = [aside(runner.watch()), asyncio.ensure_future(temporal.sweep())]
     try:
         async with worker:
             await stop.wait()
-            chores.append(asyncio.create_task(runner.drain(drain)))
+            chores.append(aside(runner.drain(drain)))
     finally:
         for chore in chores:
             chore.cancel()
 
 
-def _turn(runner: Runner, beat: float) -> Callable[[str], Any]:
+def _turn(runner: Runner) -> Callable[[str], Any]:
     @activity.defn(name=_ACTIVITY)
     async def turn(run_id: str) -> None:
-        info = activity.info()
-        number, given_at = str(info.workflow_id).rpartition("/")[2], info.started_time.timestamp()
-        carrying = asyncio.create_task(runner.carry_out(run_id, number, given_at))
         try:
-            await _beating(carrying, beat, cancel=lambda: _tickets.cancel(runner.desk.store, run_id))
-            if not carrying.cancelled() and not carrying.result():
+            if not await _carry_out(runner, run_id):
                 return
         except JournalError as error:
             logger.warning("%s", error)
+            if isinstance(error, _tickets.Unknown) and activity.info().attempt >= _tickets.MOST_TURNS:
+                return
         # The reason stays in the journal, as it may quote a prompt.
         raise ApplicationError("The run needs another turn.", category=ApplicationErrorCategory.BENIGN)
 
     return turn
 
 
-async def _beating(carrying: asyncio.Task[bool], beat: float, cancel: Callable[[], None]) -> None:
+async def _carry_out(runner: Runner, run_id: str) -> bool:
+    """Runs have a loop of their own. A tool that blocks it for a while must not look like a dead worker."""
+    info = activity.info()
+    number, given_at = str(info.workflow_id).rpartition("/")[2], info.started_time.timestamp()
+    beat = (info.heartbeat_timeout or _Run.takeover).total_seconds() / 5
+    carrying = aside(runner.carry_out(run_id, number, given_at))
     while not carrying.done():
-        activity.heartbeat()
+        if time.monotonic() - runner.last_seen < _HUNG_SECONDS:
+            activity.heartbeat()
         try:
             await asyncio.wait([carrying], timeout=beat)
         except asyncio.CancelledError:
             if (why := activity.cancellation_details()) and why.cancel_requested:
-                await in_thread(cancel)
+                await in_thread(_tickets.cancel, runner.desk.store, run_id)
             else:  # Temporal thinks that we are gone. If nobody has the run yet, what is under way still counts.
-                carrying.cancel()
+                runner.leave(number, given_at)
+    return carrying.result()

@@ -130,7 +130,10 @@ def report_of(result: CrewOutput) -> dict[str, Any]:
 
 
 def as_json(value: Any) -> Any:
-    return pydantic_core.to_jsonable_python(value, inf_nan_mode="null", fallback=str)
+    try:
+        return pydantic_core.to_jsonable_python(value, inf_nan_mode="null", bytes_mode="base64", fallback=str)
+    except (ValueError, TypeError):  # such as a value that holds itself
+        return None
 
 
 def _dumped(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from clearcrew._crew.crew import Crew
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.job import Job
-from clearcrew._crew.plan import names_of
+from clearcrew._crew.outline import outline
 from clearcrew._crew.preflight import check_definitions, check_means
 from clearcrew._crew.staff import Staff
 from clearcrew._runtime.order import JournalLike, check_run_id, journal_of, surrounded, surroundings
@@ -53,6 +53,7 @@ class Desk:
 
     def check_means(self) -> None:
         """For whoever carries runs out: a missing key should stop it at its start, not fail each run."""
+        self.store.query("UPDATE _tickets SET due = 0 WHERE run = 0")  # fails for a user who may only read
         if isinstance(self.crew, Crew):
             check_means(Staff(self.crew, Inputs(None)))
 
@@ -110,13 +111,20 @@ class Desk:
         )
         return next((record for record in records if record.details.get("queue") == self.queue), None)
 
+    def left_elsewhere(self) -> list[tuple[str, int]]:
+        """Other queues with runs that may be this crew's, and how many wait in each."""
+        return self.store.query(
+            "SELECT queue, count(*) FROM _tickets t JOIN _runs r ON r.run = t.run "
+            "WHERE name = ? AND queue != ? AND status = 'queued' GROUP BY queue",
+            [self.name, self.queue],
+        )
+
     def fresh(self) -> Crew | Flow[Any]:
         return self.crew._afresh() if isinstance(self.crew, Flow) else self.crew
 
 
 def _own_queue(crew: Crew | Flow[Any]) -> str:
-    """Two crews without names must not get each other's runs, so their roles tell them apart."""
+    """Two crews without names must not get each other's runs, so their words tell them apart."""
     if isinstance(crew, Flow):
         return type(crew).__name__
-    marks = [agent.role for agent in crew._everyone()] or names_of(crew.tasks)
-    return crew.name or f"crew-{digest(*sorted(marks))[:6]}"
+    return crew.name or f"crew-{digest(outline(crew))[:6]}"

@@ -9,6 +9,7 @@ import json
 from clearcrew._dispatch.desk import Submitted
 from clearcrew._dispatch.hands import Hands
 from clearcrew._dispatch.runner import TICK, Runner, logger
+from clearcrew._runtime.bridge import aside
 from clearcrew._threads import in_thread
 from clearcrew._values import digest
 from clearcrew.errors import JournalError
@@ -25,20 +26,19 @@ class Here(Hands):
         self.runner, self._at_once = runner, at_once
         self._carried: dict[str, asyncio.Task[None]] = {}  # by ticket number
         self._news = asyncio.Event()
-        self._watching = asyncio.create_task(runner.watch())
+        self._chores = [aside(runner.watch()), asyncio.ensure_future(self._forget())]
 
     async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submitted:
         """Inputs that the journal redacts reach the run through memory."""
         unredacted, key = self.runner.unredacted, (run_id, digest(inputs))
         if key in unredacted or self.desk.as_stored(inputs) == inputs:
             return await super().submit(inputs, run_id, room)
-        unredacted[key], submitted = json.loads(inputs), None
+        unredacted[key] = json.loads(inputs)
         try:
-            submitted = await super().submit(inputs, run_id, room)
-            return submitted
-        finally:
-            if not submitted or submitted.record.row.status not in UNDER_WAY:
-                unredacted.pop(key, None)
+            return await super().submit(inputs, run_id, room)
+        except Exception:
+            unredacted.pop(key, None)
+            raise
 
     async def hand_over(self, ticket: Ticket) -> bool:
         self._news.set()
@@ -59,9 +59,19 @@ class Here(Hands):
                     await self._news.wait()
 
     async def drain(self, seconds: float) -> None:
-        await self.runner.drain(seconds)
+        await aside(self.runner.drain(seconds))
         await asyncio.gather(*self._carried.values())
-        self._watching.cancel()
+        for chore in self._chores:
+            chore.cancel()
+
+    async def _forget(self) -> None:
+        while True:
+            await asyncio.sleep(_RECHECK)
+            for key in list(self.runner.unredacted):
+                with contextlib.suppress(JournalError):
+                    record = await in_thread(self.desk.find, key[0])
+                    if record and record.row.status not in (*UNDER_WAY, "paused"):
+                        self.runner.unredacted.pop(key, None)
 
     def _start(self, due: list[Ticket]) -> None:
         for ticket in due:
@@ -70,7 +80,7 @@ class Here(Hands):
 
     async def _carry(self, ticket: Ticket) -> None:
         try:
-            if await self.runner.carry_out(ticket.run_id, ticket.number):
+            if await aside(self.runner.carry_out(ticket.run_id, ticket.number)):
                 await in_thread(_tickets.put_off, self.desk.store, [ticket], _RECHECK)
         except JournalError as error:
             logger.warning("%s", error)

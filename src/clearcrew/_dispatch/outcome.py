@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import time
-from typing import Any
+from typing import Any, cast
 
 from clearcrew._crew.outputs import CrewOutput, TaskOutput, as_json, as_output, report_of
+from clearcrew._runtime.budget import Budget, Meter
+from clearcrew._runtime.past import charge
 from clearcrew._threads import in_thread
 from clearcrew._values import Json
 from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
@@ -47,12 +49,12 @@ def state_of(record: RunRecord) -> dict[str, Any]:
     state: dict[str, Any] = {"run_id": record.run_id, "status": status, "raw": None, "value": None}
     state |= {"tasks": {output.name: output.raw for output in _outputs(record)}, "skipped": []}
     if status in FINISHED:
-        state |= _kept(record).get("report") or {"raw": record.output}
+        state |= _kept(record).get("report") or report_of(_from_spans(record))
     return (
         {"token_usage": None}
         | state
         | {
-            "error": record.row.error,
+            "error": None if status == "paused" else record.row.error,
             "waiting": _resolve.waiting(record) if status == "paused" else [],
             "findings": [dataclasses.asdict(finding) for finding in record.findings],
         }
@@ -65,8 +67,7 @@ def result_of(record: RunRecord) -> Any:
         raise stop_of(record)
     kept = _kept(record)
     if not kept or is_lost(kept["typed"]):
-        status: Any = record.row.status
-        return CrewOutput(raw=record.output, run_id=record.run_id, status=status, findings=record.findings)
+        return _from_spans(record)
     result = decode(kept["typed"])
     if "values" in kept and not is_lost(kept["values"]):
         for output, value in zip(result.tasks_output, decode(kept["values"]), strict=True):
@@ -91,6 +92,21 @@ def _kept(record: RunRecord) -> dict[str, Json]:
     return (record.data(record.spans[0]) if record.spans else None) or {}
 
 
+def _from_spans(record: RunRecord) -> CrewOutput:
+    """Without its types, for a run that no server or worker finished."""
+    meter, status = Meter(Budget(), "the run"), cast(Any, record.row.status)
+    charge(meter, [attempt for call in record.calls for attempt in record.attempts_of[call.n]])
+    return CrewOutput(
+        raw=record.output,
+        tasks_output=_outputs(record),
+        token_usage=meter.usage,
+        run_id=record.run_id,
+        status=status,
+        findings=record.findings,
+        skipped=[span.name for span in record.spans if span.kind == "task" and span.status == "skipped"],
+    )
+
+
 def _outputs(record: RunRecord) -> list[TaskOutput]:
     top = record.children[record.spans[0].span_id] if record.spans else []
     done = (span for span in top if span.kind == "task" and span.status == "ok")
@@ -105,9 +121,13 @@ def reread(record: RunRecord) -> RunRecord:
 
 def is_in_hand(record: RunRecord) -> bool:
     """Whether the run will go further with nobody's help."""
-    if record.row.status not in UNDER_WAY:
+    if record.row.status not in (*UNDER_WAY, "paused"):
         return False
-    if tickets_of(record.store, [record.row.run]) or record.status == "running":
+    tickets = tickets_of(record.store, [record.row.run])
+    if (
+        any(ticket.cancelled or record.row.status != "paused" for ticket in tickets)
+        or record.status == "running"
+    ):
         return True
     return reread(record).row != record.row  # it changed while we looked, so look again
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import dataclasses
-import json
 import logging
+import time
 from collections.abc import Mapping
 from functools import cache, partial
 from typing import Any
@@ -25,7 +25,8 @@ from clearcrew.journal._tickets import Turn
 
 logger = logging.getLogger("clearcrew.service")
 TICK = 0.25
-_STOPS = {RunPaused: "waits for a person", Leaving: "was handed back"}
+_GRACE_SECONDS = 5
+_REMEMBERED = 10_000
 _named_model = cache(LLM)
 
 
@@ -35,10 +36,13 @@ class Runner:
         self.desk, self._details, self._has_peers = desk, dict(details), has_peers
         self.unredacted: dict[tuple[str, str], dict[str, Any]] = {}  # inputs, by run id and their digest
         self._turns: dict[Turn, asyncio.Task[tuple[str | None, bool]]] = {}
+        self._stopping: dict[Turn, asyncio.Task[None]] = {}
+        self._misfits: dict[str, str] = {}  # why this process's crew cannot do a run, by ticket number
         self._is_draining = False
+        self.last_seen = time.monotonic()  # when its event loop last came round
 
     async def carry_out(self, run_id: str, number: str, given_at: float = 0) -> bool:
-        """Take a turn at a run, and say whether it needs another. Cancelling this lets steps under way finish."""
+        """Take a turn at a run, and say whether it needs another."""
         store = self.desk.store
         claim = store.owner.new_claim()
         try:
@@ -52,47 +56,71 @@ class Runner:
             store.owner.let_go(claim)
         if problem:  # its first line: a difference in the later ones may quote a prompt
             logger.warning(
-                "Run %s %s: %s", run_id, "failed" if fails else "was let go", problem.partition("\n")[0]
+                "Run %s %s: %s",
+                run_id,
+                "failed" if fails else "was let go",
+                problem.partition("\n")[0].rstrip(":"),
             )
         return goes_on
 
     async def _see_through(self, turn: Turn) -> tuple[str | None, bool]:
         turn.is_leaving = self._is_draining
         self._turns[turn] = task = asyncio.create_task(self._outcome(turn))
-        while not task.done():
-            try:
-                await asyncio.wait([task])
-            except asyncio.CancelledError:
-                turn.is_leaving = True
+        await asyncio.wait([task])
         del self._turns[turn]
-        return (None, False) if task.cancelled() else task.result()
+        if stopping := self._stopping.pop(turn, None):
+            stopping.cancel()
+            logger.info("Run %s was stopped.", turn.ticket.run_id)
+        if not task.cancelled():
+            return task.result()
+        turn.is_over = True
+        return (None, False) if stopping else ("The crew's own code raised asyncio.CancelledError.", True)
+
+    def leave(self, number: str, given_at: float) -> None:
+        """Let one turn's steps under way finish, and start no more. Any thread may ask."""
+        for turn in list(self._turns):
+            turn.is_leaving |= (turn.ticket.number, turn.ticket.taken) == (number, given_at)
 
     async def _outcome(self, turn: Turn) -> tuple[str | None, bool]:
         """What kept the run from an end of its own, and whether that is the run's fault and not this process's."""
-        may_go_on = False
+        if known := self._misfits.get(
+            turn.ticket.number
+        ):  # finding out again could run a flow's method again
+            return known, False
         try:
             await self._play(turn)
             logger.info("Run %s has its answer.", turn.ticket.run_id)
-        except (RunFailed, RunPaused, Leaving) as error:
-            logger.info("Run %s %s.", turn.ticket.run_id, _STOPS.get(type(error), "failed"))
-            may_go_on = type(error) in _STOPS
+        except RunFailed as error:
+            cause = "".join(f": {finding.layer}/{finding.code}" for finding in error.findings[-1:])
+            logger.warning("Run %s failed%s. See: clearcrew doctor %s", error.run_id, cause, error.run_id)
+        except RunPaused as error:
+            logger.info("Run %s waits for a person.", error.run_id)
+        except Leaving:
+            logger.info("Run %s is left for now.", turn.ticket.run_id)
         except Exception as error:
             turn.is_over = True
             problem = str(error) if isinstance(error, ClearCrewError) else described(error)
-            may_pass = isinstance(error, JournalError) or (isinstance(error, RunChanged) and self._has_peers)
             if isinstance(error, RunChanged):
-                problem = f"This process has other code than the one that began the run. {problem}"
-            with contextlib.suppress(JournalError):
-                return self.desk.as_stored(problem), not may_pass
-            return type(error).__name__, not may_pass
-        finally:
-            if not may_go_on:
-                self.unredacted.pop(_key(turn), None)
+                problem = f"The run needs a server or worker with the code that began it. {problem}"
+            try:
+                problem = self.desk.as_stored(problem)
+            except JournalError:
+                problem = type(error).__name__
+            if is_misfit := isinstance(error, RunChanged) and self._has_peers:
+                self._misfits[turn.ticket.number] = problem
+                if len(self._misfits) > _REMEMBERED:
+                    del self._misfits[next(iter(self._misfits))]
+            return problem, not (is_misfit or isinstance(error, JournalError))
         return None, False
 
     async def _play(self, turn: Turn) -> None:
         record = RunRecord(self.desk.store, turn.row)
-        inputs = self.unredacted.get(_key(turn)) or await in_thread(recorded_inputs, record)
+        if record.row.name != self.desk.as_stored(self.desk.name):
+            raise RunChanged(
+                f"It is a run of {record.row.name!r}, and {self.desk.name!r} took it from the queue."
+            )
+        kept = self.unredacted.get((record.run_id, record.details["submitted"]))
+        inputs = kept or await in_thread(recorded_inputs, record)
         model = _named_model(record.details["with_model"]) if "with_model" in record.details else None
         with surrounded(journal=self.desk.journal, model=model, unattended=True, shows_progress=True):
             if record.has_begun:
@@ -110,13 +138,17 @@ class Runner:
         """Stop the runs that were cancelled or taken over. It never returns."""
         while True:
             await asyncio.sleep(TICK)
+            self.last_seen = time.monotonic()
             if turns := list(self._turns):
                 with contextlib.suppress(JournalError):
                     found = await in_thread(
                         _tickets.tickets_of, self.desk.store, [t.ticket.run for t in turns]
                     )
                     standing = {(t.number, t.turns) for t in found if not t.cancelled}
-                    self._stop([t for t in turns if (t.ticket.number, t.ticket.turns) not in standing])
+                    self._stop(
+                        [t for t in turns if (t.ticket.number, t.ticket.turns) not in standing],
+                        _GRACE_SECONDS,
+                    )
 
     async def drain(self, seconds: float) -> None:
         """Let the steps under way finish and start no more. After `seconds`, cut those short too."""
@@ -125,14 +157,18 @@ class Runner:
             turn.is_leaving = True
         if self._turns:
             await asyncio.wait(self._turns.values(), timeout=seconds)
-        self._stop(list(self._turns))
+        self._stop(list(self._turns), 0)
 
-    def _stop(self, turns: list[Turn]) -> None:
+    def _stop(self, turns: list[Turn], grace: float) -> None:
         for turn in turns:
-            if turn in self._turns and not turn.is_over:
+            if turn in self._turns and turn not in self._stopping:
                 turn.is_over = True
-                self._turns[turn].cancel()
+                self._stopping[turn] = asyncio.create_task(_cut_short(turn, self._turns[turn], grace))
 
 
-def _key(turn: Turn) -> tuple[str, str]:
-    return turn.row.run_id, json.loads(turn.row.details)["submitted"]
+async def _cut_short(turn: Turn, task: asyncio.Task[Any], grace: float) -> None:
+    """A thread cannot be stopped, so a tool gets a moment to finish and be recorded, not left in doubt."""
+    deadline = time.monotonic() + grace
+    while turn.effects and time.monotonic() < deadline:
+        await asyncio.sleep(0.02)
+    task.cancel()

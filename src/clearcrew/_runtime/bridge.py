@@ -53,6 +53,11 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     return value
 
 
+def aside(work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    """Do `work` on the background loop, so that this one stays free whatever it does."""
+    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _free_loop(())))
+
+
 async def _outcome(work: Coroutine[Any, Any, T]) -> tuple[T | None, BaseException | None]:
     try:
         return await work, None

@@ -133,7 +133,7 @@ async def _attempt(here: Scope, model: Model, request: Request, rpm: int | None)
         finally:
             gate.leave()
             if booking:
-                used = reply.tokens if reply else Tokens(input_tokens, 0)
+                used = reply.tokens if reply else None  # one that was cut off may have been written whole
                 booking.settle(used.input + used.output if used else booking.tokens)
     finally:
         hold.release()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import json
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
@@ -29,16 +30,17 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
         with explained(outer.run), scope:
             return await nested(order, body, scope)
     run = Run(order)
-    run.loop = asyncio.get_running_loop()
+    run.loop, is_finished = asyncio.get_running_loop(), False
     try:
         with root_of(run) as root:
             root.hold_to(run.meter)
             value = await root.in_time(body(root))
-            if run.turn and (keep := surroundings.get().keep):
+            if (keep := surroundings.get().keep) and "queue" in json.loads(run.recorder.row.details):
                 root.span.data = run.recorder.data(keep(value))
         await run.recorder.commit()
+        is_finished = True
     finally:
-        run.let_go()
+        run.let_go(is_finished=is_finished)
     return value
 
 

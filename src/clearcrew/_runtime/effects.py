@@ -44,7 +44,9 @@ async def effect(
     async def perform() -> Result:
         attempt = here.attempt()
         await here.run.recorder.commit_to_act(attempt, durable=not repeatable)
-        token = inside.set(here)
+        token, turn = inside.set(here), here.run.turn
+        if turn:
+            turn.effects += 1
         try:
             result = await act()
         except BaseException as error:
@@ -55,6 +57,8 @@ async def effect(
             raise fault from error
         finally:
             inside.reset(token)
+            if turn:
+                turn.effects -= 1
         if here.found_inside:  # a resumed run does not come back in here to find them again
             found = [[*dataclasses.astuple(f), f in here.run.degraded_by] for f in here.found_inside]
             result = Result(result.text, (result.data or {}) | {"found": found})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clearcrew._runtime.order import Order, Surroundings, journal_of
 from clearcrew._values import Json, digest, dumps
-from clearcrew.errors import SetupError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._claim import FINISHED, claim, clear_for_resume, give_back, last_number
 from clearcrew.journal._record import RunRecord
@@ -48,6 +49,7 @@ def open_record(order: Order, around: Surroundings, turn: Turn | None) -> Opened
     parent = _parent(journal, details)
     row = RunRow(new_key(), order.run_id or os.urandom(8).hex(), order.name, "running", time.time())
     mine = row.owner = turn.claim if turn else store.owner.new_claim()
+    found = row
     try:
         # Between machines even a new run is claimed, as only an owner may write.
         found = turn.row if turn else claim(store, row) if order.run_id or store.is_shared else row
@@ -60,7 +62,11 @@ def open_record(order: Order, around: Surroundings, turn: Turn | None) -> Opened
                 return _resumed(order, record, journal, mine)
             row.run, details = found.run, record.details | details
     except BaseException:
-        store.owner.let_go(None if turn else mine)
+        if not turn:  # a turn is handed in by whoever took it
+            with contextlib.suppress(JournalError):
+                if found is not row:
+                    give_back(store, found, mine)
+            store.owner.let_go(mine)
         raise
     recorder = Recorder(store, row, redact=journal.redact)
     definition = {"inputs": recorder.text(order.inputs), "outline": recorder.text(order.outline)}
@@ -83,14 +89,10 @@ def _resumed(order: Order, record: RunRecord, journal: Journal, mine: str) -> Op
 
     store, past = record.store, Past(record, offline=False)
     row = dataclasses.replace(record.row, status="running", owner=mine, error=None)
-    try:
-        _check_unchanged(order, past)
-        parent = _parent(journal, record.details)
-        recorder = Recorder(store, row, last_number(store, row.run), journal.redact)
-        clear_for_resume(store, row)
-    except BaseException:
-        give_back(store, record.row, mine)
-        raise
+    _check_unchanged(order, past)
+    parent = _parent(journal, record.details)
+    recorder = Recorder(store, row, last_number(store, row.run), journal.redact)
+    clear_for_resume(store, row)
     if record.row.status == "running":  # it crashed: count its time up to the last that is known of it
         began = record.details.get("resumed", row.started)
         last = max([began, *(a.started + (a.ms or 0) / 1000 for a in record.attempts.values())])

@@ -89,7 +89,7 @@ class Surroundings:
     model: Any = None  # an LLM to use in place of every other
     replays: RunRecord | None = None
     turn: Turn | None = None  # at a submitted run, which is claimed already
-    keep: Callable[[Any], Json] | None = None  # what to store of that run's result
+    keep: Callable[[Any], Json] | None = None  # what to store of a submitted run's result
     instead_of_kickoff: Callable[[Any, Any], None] | None = None
 
 

@@ -74,13 +74,19 @@ class Past:
         return None
 
     def _check_not_a_changed_crew(self, here: Scope) -> None:
-        """A crew that code kicks off is keyed by its inputs, so one with changed inputs looks like a new one."""
+        """A crew that code kicks off is keyed by its name and inputs, so a changed one looks like a new one."""
         for crew in (scope.span for scope in here.upwards() if scope.span.kind == "crew"):
-            for old in () if crew.n in self.visited else self.record.children[crew.parent_id]:
-                if (old.kind, old.name) == ("crew", crew.name) and old.n not in self.visited:
+            siblings = () if crew.n in self.visited else self.record.children[crew.parent_id]
+            for old in (span for span in siblings if span.kind == "crew" and span.n not in self.visited):
+                if old.name == crew.name:
                     inputs = clip(self.record.text(old.request))
                     raise self.changed(
                         f"the crew {crew.name!r} is kicked off with other inputs than {inputs}"
+                    )
+                effects = (span for span in _with_descendants(self.record, old) if span.purpose == ONCE)
+                if any(span.name == here.span.name for span in effects):
+                    raise self.changed(
+                        f"the crew {old.name!r} ran {here.span.name}, and now {crew.name!r} would"
                     )
 
     def _instead(self, here: Scope, messages: Sequence[Message]) -> str:

@@ -84,7 +84,7 @@ class record:
 
     @contextlib.contextmanager
     def _own_run(self) -> Iterator[Scope]:
-        run = Run(self._order)
+        run, is_finished = Run(self._order), False
         try:
             with root_of(run) as root:
                 root.hold_to(run.meter)
@@ -92,8 +92,9 @@ class record:
                 yield root
                 root.finish("")
             run.recorder.commit_now()
+            is_finished = True
         finally:
-            run.let_go()
+            run.let_go(is_finished=is_finished)
 
     @contextlib.contextmanager
     def _part_of(self, outer: Scope) -> Iterator[Scope]:

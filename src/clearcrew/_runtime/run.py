@@ -24,6 +24,7 @@ class Run:
         self.order = order
         if around.turn and around.turn.is_over:  # a thread of a stopped run, which must not go on by itself
             raise Leaving
+        self.outer_turn = around.turn  # a tool may start a run of its own, which must stop with the tool's
         self.turn = around.turn if around.turn and around.turn.ticket.run_id == order.run_id else None
         self.recorder, self.past, self.parent = open_record(order, around, self.turn)
         self.id = self.recorder.row.run_id
@@ -90,7 +91,10 @@ class Run:
         self.recorder.stage(row)
         self.is_open = False
 
-    def let_go(self) -> None:
+    def let_go(self, *, is_finished: bool) -> None:
+        if not is_finished:  # a thread that outlives it must not write over what a resumed run has recorded
+            writer = self.recorder.writer
+            writer.error = writer.error or JournalError(f"Run {self.id} has stopped, and records no more.")
         if self.recorder.row.owner and not self.turn:
             self.recorder.store.owner.let_go(self.recorder.row.owner)
 

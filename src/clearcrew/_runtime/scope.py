@@ -205,10 +205,11 @@ class Scope:
 
     def check_limits(self) -> None:
         self.run.check_standing()
-        # Leaving from inside a tool would put that tool in doubt.
-        turn = self.run.turn
-        if turn and (turn.is_over or (turn.is_leaving and not any(s.span.digest for s in self.upwards()))):
-            raise Leaving
+        if turn := self.run.outer_turn:
+            # Leaving from inside a tool would put that tool in doubt.
+            is_free = self.run.turn and not any(scope.span.digest for scope in self.upwards())
+            if turn.is_over or (turn.is_leaving and is_free):
+                raise Leaving
         if self.deadline and self.run.clock.seconds >= self.deadline[0]:
             raise self.deadline[1].reached("seconds")
 

@@ -25,6 +25,7 @@ from clearcrew._server.shapes import Answer, Start
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, SetupError
 from clearcrew.journal._record import RunRecord
+from clearcrew.journal._resolve import has_had_an_answer
 
 _HEALTH_SECONDS = 3
 _KEEP_ALIVE_SECONDS = 15
@@ -91,7 +92,14 @@ class Api:
     async def resolve(self, request: web.Request) -> web.Response:
         wait, record = wait_of(request), await self._record(request)
         answer = await body_of(request, Answer, self.most_bytes)
-        is_waiting = bool(await in_thread(self.desk.journal.waiting, record.run_id))
+        if not answer.span_id and await in_thread(
+            has_had_an_answer, record
+        ):  # this may be that one, sent again
+            raise Refused(
+                409, "The run has had an answer already. Say which question this is for, with span_id."
+            )
+        waiting = await in_thread(self.desk.journal.waiting, record.run_id)
+        is_waiting = any(question["span_id"].startswith(answer.span_id or "") for question in waiting)
         try:
             await in_thread(
                 self.desk.journal.resolve,

@@ -23,7 +23,9 @@ class Answer(BaseModel):
 
     decision: Decision
     value: Any = Field(default=None, description="The edit, the reason to deny, or the result that happened.")
-    span_id: str | None = Field(default=None, description="Which question, if the run has several.")
+    span_id: str | None = Field(
+        default=None, description="Which question. Only a run's first and only one can do without."
+    )
 
 
 class Question(BaseModel):

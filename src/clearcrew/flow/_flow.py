@@ -101,7 +101,10 @@ class Flow(Generic[State]):
         return flow
 
     def _check(self, inputs: Mapping[str, Any]) -> None:
-        self._afresh().__prepare(inputs, None)
+        """Whoever submits a run would not see a warning, so what would draw one is refused."""
+        check_wiring(type(self).__name__, methods_of(type(self)))
+        for doubt in checked(self._afresh().__made(inputs), inputs)[1]:
+            raise SetupError(doubt)
 
     def __made(self, inputs: Mapping[str, Any]) -> Any:
         if self.__state is None:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from clearcrew.errors import SetupError
 from clearcrew.journal._commit import Batch, Writer, commit_now
@@ -50,8 +48,8 @@ def claim(store: Store, new: RunRow) -> RunRow:
 def check_free(store: Store, row: RunRow) -> None:
     if row.status in UNDER_WAY and store.query("SELECT 1 FROM _tickets WHERE run = ?", [row.run]):
         raise SetupError(
-            f"Run {row.run_id} was submitted, and its server or workers take it further. "
-            "Wait for it with `clearcrew wait`, or stop it with `clearcrew cancel`."
+            f"Run {row.run_id} was submitted, and is for its server or workers to take further. Start them if they "
+            "are down, or take the run back with `clearcrew cancel`."
         )
     if row.status == "running" and store.is_held(row.owner):
         raise SetupError(
@@ -65,18 +63,13 @@ def give_back(store: Store, row: RunRow, claimed_as: str | None) -> None:
         commit_now(store, Batch(Writer(row.run, claimed_as), [row], durable=True))
 
 
-@contextmanager
-def held(store: Store, row: RunRow) -> Iterator[RunRow]:
-    """A run's row as it stands, for a moment in which nobody else can change the run."""
-    mine = store.owner.new_claim()
-    try:
-        row = claim(store, dataclasses.replace(row, owner=mine))
-        try:
-            yield dataclasses.replace(row, owner=mine)
-        finally:
-            give_back(store, row, mine)
-    finally:
-        store.owner.let_go(mine)
+def disowned(store: Store, run_id: str) -> RunRow:
+    """In a transaction: the locked row of a run that is at rest, with its last owner shut out for good."""
+    if not (row := locked(store, run_id)):
+        raise SetupError(f"Run {run_id} has been pruned.")
+    check_free(store, row)
+    store.query("UPDATE _runs SET owner = NULL WHERE run = ?", [row.run])
+    return dataclasses.replace(row, owner=None)
 
 
 def last_number(store: Store, run: int) -> int:

@@ -38,7 +38,7 @@ _TO_NOTICE_A_CUT = {
 }
 _SESSION = """
 SET default_transaction_isolation = 'read committed'; SET jit = off;
-SET idle_in_transaction_session_timeout = '15s';  -- a frozen process must not keep its locks
+SET idle_in_transaction_session_timeout = '5s';  -- a frozen process must not keep its locks
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4
 """
 
@@ -82,9 +82,12 @@ class Postgres(Store):
         self.owner = Owner()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self._execute(*bound(sql, parameters))
+
+    def _execute(self, sql: str, values: list[Any], prepare: bool | None = None) -> list[Any]:
         if db := getattr(self._thread, "transaction", None):
-            return _rows(db.execute(*bound(sql, parameters)))
-        with self._begun(lambda db: db.execute(*bound(sql, parameters))) as (_, cursor):
+            return _rows(db.execute(sql, values, prepare=prepare))
+        with self._begun(lambda db: db.execute(sql, values, prepare=prepare)) as (_, cursor):
             return _rows(cursor)
 
     @contextmanager
@@ -113,8 +116,7 @@ class Postgres(Store):
         claims = [{"run": w.run, "claim": w.claim} for w in writers.values()]
         claims.sort(key=itemgetter("run"))  # everyone locks in one order
         documents = [stored_json(rows) for rows in (claims, *(list(t.values()) for t in tables.values()))]
-        with self._begun(lambda db: db.execute(_WRITE, documents, prepare=True)) as (_, cursor):
-            return [writers[run] for (run,) in cursor]
+        return [writers[run] for (run,) in self._execute(_WRITE, documents, prepare=True)]
 
     def table(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
         if not query.strip("; \t\r\n"):

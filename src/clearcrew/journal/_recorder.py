@@ -59,7 +59,7 @@ class Recorder:
 
     async def commit(self, *, durable: bool = False) -> None:
         if self._staged:
-            await commit(self.store, self._batch(durable))
+            await commit(self.store, self.batch(durable))
         if self.writer.error:
             raise self.writer.error
         self._check_hook()
@@ -90,14 +90,14 @@ class Recorder:
             await self.commit()
 
     def commit_now(self) -> None:
-        commit_now(self.store, self._batch(durable=False))
+        commit_now(self.store, self.batch())
         self._check_hook()
 
     def _check_hook(self) -> None:
         if self._redactor and self._redactor.failure:
             raise self._redactor.failure
 
-    def _batch(self, durable: bool) -> Batch:
+    def batch(self, durable: bool = False) -> Batch:
         if self.writer.error:
             raise self.writer.error
         rows, self._staged = self._staged, {}

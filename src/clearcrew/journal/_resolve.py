@@ -7,13 +7,14 @@ from typing import Any
 from clearcrew._json import parsed_if_json
 from clearcrew._values import dumps, listed
 from clearcrew.errors import SetupError
-from clearcrew.journal._claim import FINISHED, held, last_number
-from clearcrew.journal._record import RunRecord, select
+from clearcrew.journal._claim import FINISHED, disowned, last_number
+from clearcrew.journal._record import RunRecord
 from clearcrew.journal._recorder import Recorder
-from clearcrew.journal._rows import RunRow, Span
-from clearcrew.journal._tickets import submit_again
+from clearcrew.journal._rows import Span
+from clearcrew.journal._tickets import go_on
 
 ONCE = "once"  # the purpose of a step that must not be repeated unasked
+_DECIDED = "a person's decision: "
 DECISIONS = {"approval": ("approve", "edit", "deny"), "doubt": ("happened", "retry")}
 
 
@@ -24,7 +25,17 @@ def in_doubt(record: RunRecord, span: Span) -> bool:
 
 
 def waiting(record: RunRecord) -> list[dict[str, Any]]:
-    return [] if record.status in ("queued", "running", *FINISHED) else _open_questions(record)
+    return [] if record.status in ("queued", "running", "cancelled", *FINISHED) else _open_questions(record)
+
+
+def has_had_an_answer(record: RunRecord) -> bool:
+    """An approval that has its result, or a step in doubt that was decided or is on a later try."""
+    return any(
+        (span.kind == "approval" and span.output is not None)
+        or (span.reason or "").startswith(_DECIDED)
+        or (span.purpose == ONCE and len(record.attempts_of[span.n]) > 1)
+        for span in record.spans
+    )
 
 
 def _open_questions(record: RunRecord) -> list[dict[str, Any]]:
@@ -44,37 +55,39 @@ def _open_questions(record: RunRecord) -> list[dict[str, Any]]:
 
 
 def resolve(record: RunRecord, decision: str, value: Any, span_id: str | None) -> None:
-    """A submitted run joins its queue again once it waits for nothing more."""
-    try:
-        _record_answer(record, decision, value, span_id)
-    finally:  # also if it had the answer already, from a process that died just here
-        for row in select(record.store, RunRow, "WHERE run = ? AND status = 'paused'", record.row.run):
-            if "queue" in record.details and not _open_questions(RunRecord(record.store, row)):
-                submit_again(record.store, row.run_id)
-
-
-def _record_answer(record: RunRecord, decision: str, value: Any, span_id: str | None) -> None:
-    with held(record.store, record.row) as row:
-        record = RunRecord(record.store, row)  # as it stands, now that nobody else can change it
+    """A submitted run joins its queue again, in the same transaction, once it waits for nothing more."""
+    store = record.store
+    with store.transaction(durable=True):
+        record = RunRecord(store, row := disowned(store, record.run_id))
         span = record.by_id[_the_one(record, decision, span_id)]
-        recorder = Recorder(record.store, row, last_number(record.store, row.run))
+        is_last = len(_open_questions(record)) == 1
+        recorder = Recorder(store, row, last_number(store, row.run))
         if decision == "retry":
             span.data = recorder.data({"retry": True})
         else:
             span.output, span.data = recorder.text(_answer(span, decision, value)), None
             span.status = "ok"
-        span.reason = f"a person's decision: {decision}"
+        span.reason = f"{_DECIDED}{decision}"
         recorder.stage(span)
-        recorder.commit_now()
+        store.write([recorder.batch()], wait=True)
+        if is_last and row.status == "paused" and "queue" in record.details:
+            go_on(store, row)
 
 
 def _the_one(record: RunRecord, decision: str, span_id: str | None) -> str:
+    if record.row.status == "cancelled":
+        raise SetupError(f"Run {record.run_id} was cancelled. Resume it first, and it will ask again.")
     if record.row.status in FINISHED or not (every := _open_questions(record)):
         raise SetupError(f"Run {record.run_id} waits for nothing. `clearcrew show` says how it stands.")
     named = [entry for entry in every if entry["span_id"].startswith(span_id or "")]
     if len(named) != 1:
         choices = ", ".join(f"{entry['span_id']} ({entry['name']})" for entry in every)
-        raise SetupError(f"Say which one, with --span or span_id=. The run waits for: {choices}.")
+        problem = (
+            "Say which one, with --span or span_id"
+            if named
+            else "That question is unknown, or has its answer"
+        )
+        raise SetupError(f"{problem}. The run waits for: {choices}.")
     if decision not in named[0]["decisions"]:
         raise SetupError(
             f"{named[0]['name']} takes one of {listed(named[0]['decisions'])}, not {decision!r}."

@@ -71,7 +71,8 @@ class Sqlite(Store):
         for batch in batches:
             for kind, values in batch.rows:
                 tables.setdefault(kind, []).append(values)
-        with self.transaction(durable=durable, wait=wait) as db:
+        is_joining = self._db is not None and self._db.in_transaction  # the caller holds the lock
+        with self._connection() if is_joining else self.transaction(durable=durable, wait=wait) as db:
             for kind, rows in tables.items():
                 try:
                     db.executemany(_UPSERT[kind], rows)

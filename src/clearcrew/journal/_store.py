@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import threading
 import weakref
 from abc import ABC, abstractmethod
@@ -23,6 +24,7 @@ MEMORY = "memory"
 DEFAULT = os.path.join(".clearcrew", "journal.db")
 PATIENCE_SECONDS = 120
 _KEPT_OPEN = 8
+_MEANT_AS_URL = re.compile(r"^postgres(ql)?:|(^|\s)(host|dbname|password)\s*=")
 
 
 class Busy(Exception):
@@ -119,7 +121,7 @@ _recent_lock = threading.Lock()
 def locate(location: str | os.PathLike[str] | None) -> str:
     """A place's full name, which is safe to show: a URL's password is kept apart."""
     name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT)
-    if "://" in name:
+    if "://" in name or _MEANT_AS_URL.search(name):
         from clearcrew.journal._url import shown
 
         return shown(name)

@@ -14,12 +14,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from clearcrew.errors import SetupError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._claim import FINISHED, UNDER_WAY, check_free, found_or_made, locked
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store
 
 MOST_TURNS = 50  # so that a run which kills its worker, or which none can do, comes to an end
+_CANCELLABLE = *UNDER_WAY, "paused"
 
 
 class Ticket(NamedTuple):
@@ -44,6 +45,7 @@ class Turn:
     is_rehearsal: bool = False  # only to see whether this process's crew fits the record
     is_leaving: bool = False  # what is under way may finish, and nothing more may start
     is_over: bool = False  # not even code that is under way may start anything
+    effects: int = 0  # tools and other users' code under way
 
 
 class Full(Exception):
@@ -52,6 +54,10 @@ class Full(Exception):
 
 class Taken(Exception):
     """Somebody with a better right has the run."""
+
+
+class Unknown(JournalError):
+    """The run was pruned, or is in another journal."""
 
 
 def tickets(store: Store, where: str, *parameters: object) -> list[Ticket]:
@@ -95,6 +101,13 @@ def submit_again(store: Store, run_id: str, *, delay: float = 0, room: int | Non
         return _issue(store, row, delay, room)
 
 
+def go_on(store: Store, row: RunRow) -> None:
+    """In a transaction: queue a paused run, unless it was cancelled just as it paused."""
+    if not any(ticket.cancelled for ticket in tickets_of(store, [row.run])):
+        _end_turn(store, row, "queued")
+        _issue(store, row, 0, None)
+
+
 def _issue(store: Store, row: RunRow, delay: float, room: int | None) -> Ticket:
     now, queue = time.time(), json.loads(row.details)["queue"]
     _tear_up(store, row)
@@ -115,11 +128,12 @@ def take(store: Store, run_id: str, number: str, claim: str, given_at: float = 0
     is alive, and never one that was given it later.
     """
     with store.transaction():
-        row = locked(store, run_id)
-        if not row or not (found := tickets(store, "run = ? AND number = ?", row.run, number)):
+        if not (row := locked(store, run_id)):
+            raise Unknown(f"Run {run_id} is not in {store.location}. All on one queue need the same journal.")
+        if not (found := tickets(store, "run = ? AND number = ?", row.run, number)):
             return None
         [ticket] = found
-        if row.status in UNDER_WAY and ticket.cancelled:
+        if ticket.cancelled and row.status in _CANCELLABLE:
             _end_turn(store, row, "cancelled")
         elif row.status in UNDER_WAY:
             if given_at and ticket.taken:
@@ -152,7 +166,7 @@ def hand_in(store: Store, turn: Turn, problem: str | None, *, fails: bool) -> bo
             return False
         if found[0].turns != turn.ticket.turns:  # the run has been taken over
             return True
-        if found[0].cancelled and row.status in (*UNDER_WAY, "paused"):
+        if found[0].cancelled and row.status in _CANCELLABLE:
             _end_turn(store, row, "cancelled")
         elif row.status in UNDER_WAY:
             _end_turn(store, row, "failed" if fails else "queued", problem)

@@ -15,8 +15,8 @@ _whole: dict[str, str] = {}
 
 def shown(url: str) -> str:
     """The URL without its passwords. In this process, `whole` finds them again."""
-    scheme = url.partition("://")[0]
-    if scheme not in ("postgres", "postgresql"):
+    scheme, is_url, _ = url.partition("://")
+    if is_url and scheme not in ("postgres", "postgresql"):
         kind = f"a {scheme} URL" if re.fullmatch(r"[\w+.-]{1,30}", scheme) else "this URL"
         raise JournalError(f"A journal is a SQLite file, a postgresql:// URL or 'memory', not {kind}.")
     if not (parts := _URL.fullmatch(url)) or re.search(r":(?!\d*(?:[,/]|$))", _hosts(parts[3])):

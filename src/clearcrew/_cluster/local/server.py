@@ -26,6 +26,7 @@ class Server(ABC):
     """One process, with its data, log, lock and port under its own name, so that two can share a folder."""
 
     name: str
+    usual_port = 0
     _key: str
 
     def __init__(self, folder: Path, port: int) -> None:
@@ -123,7 +124,9 @@ class Server(ABC):
         last = self._data.with_suffix(".port")
         with contextlib.suppress(FileNotFoundError, ValueError):
             self.port = self.port or int(last.read_text())
-        self.port = self.port or free_port()
+        self.port = self.port or (
+            self.usual_port if self.usual_port and is_free(self.usual_port) else free_port()
+        )
         if not is_free(self.port):
             raise SetupError(
                 f"Port {self.port} is taken, so {self.name} cannot start. Stop what listens there, "
