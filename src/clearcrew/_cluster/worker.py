@@ -58,11 +58,13 @@ async def work(
         debug_mode=True,  # or a busy machine would be taken for a deadlocked workflow
         graceful_shutdown_timeout=timedelta(seconds=drain + 5),
     )
-    chores = [aside(runner.watch()), asyncio.ensure_future(temporal.sweep())]
+    chores: list[asyncio.Future[Any]] = [aside(runner.watch())]
+    chores += [asyncio.create_task(temporal.sweep()), asyncio.create_task(stop.wait())]
     try:
         async with worker:
-            await stop.wait()
+            ended, _ = await asyncio.wait(chores, return_when=asyncio.FIRST_COMPLETED)
             chores.append(aside(runner.drain(drain)))
+        ended.pop().result()  # if it was not the signal, a worker that can no longer do its job must say so
     finally:
         for chore in chores:
             chore.cancel()

@@ -54,13 +54,11 @@ class Runner:
             return True
         finally:
             store.owner.let_go(claim)
-        if problem:  # its first line: a difference in the later ones may quote a prompt
-            logger.warning(
-                "Run %s %s: %s",
-                run_id,
-                "failed" if fails else "was let go",
-                problem.partition("\n")[0].rstrip(":"),
-            )
+        if problem:
+            gist = problem.partition("\n")[0].rstrip(
+                ":"
+            )  # a difference in the later lines may quote a prompt
+            logger.warning("Run %s %s: %s", run_id, "failed" if fails else "was let go", gist)
         return goes_on
 
     async def _see_through(self, turn: Turn) -> tuple[str | None, bool]:
@@ -79,13 +77,13 @@ class Runner:
     def leave(self, number: str, given_at: float) -> None:
         """Let one turn's steps under way finish, and start no more. Any thread may ask."""
         for turn in list(self._turns):
-            turn.is_leaving |= (turn.ticket.number, turn.ticket.taken) == (number, given_at)
+            if (turn.ticket.number, turn.ticket.taken) == (number, given_at):
+                turn.is_leaving = True
 
     async def _outcome(self, turn: Turn) -> tuple[str | None, bool]:
         """What kept the run from an end of its own, and whether that is the run's fault and not this process's."""
-        if known := self._misfits.get(
-            turn.ticket.number
-        ):  # finding out again could run a flow's method again
+        # Finding out a second time could run a flow's method again.
+        if known := self._misfits.get(turn.ticket.number):
             return known, False
         try:
             await self._play(turn)
@@ -99,19 +97,22 @@ class Runner:
             logger.info("Run %s is left for now.", turn.ticket.run_id)
         except Exception as error:
             turn.is_over = True
-            problem = str(error) if isinstance(error, ClearCrewError) else described(error)
-            if isinstance(error, RunChanged):
-                problem = f"The run needs a server or worker with the code that began it. {problem}"
-            try:
-                problem = self.desk.as_stored(problem)
-            except JournalError:
-                problem = type(error).__name__
-            if is_misfit := isinstance(error, RunChanged) and self._has_peers:
-                self._misfits[turn.ticket.number] = problem
-                if len(self._misfits) > _REMEMBERED:
-                    del self._misfits[next(iter(self._misfits))]
-            return problem, not (is_misfit or isinstance(error, JournalError))
+            return self._verdict(turn, error)
         return None, False
+
+    def _verdict(self, turn: Turn, error: Exception) -> tuple[str, bool]:
+        problem = str(error) if isinstance(error, ClearCrewError) else described(error)
+        if isinstance(error, RunChanged):
+            problem = f"The run needs a server or worker with the code that began it. {problem}"
+        try:
+            problem = self.desk.as_stored(problem)
+        except JournalError:
+            problem = type(error).__name__
+        if is_misfit := isinstance(error, RunChanged) and self._has_peers:
+            self._misfits[turn.ticket.number] = problem
+            if len(self._misfits) > _REMEMBERED:
+                del self._misfits[next(iter(self._misfits))]
+        return problem, not (is_misfit or isinstance(error, JournalError))
 
     async def _play(self, turn: Turn) -> None:
         record = RunRecord(self.desk.store, turn.row)
@@ -141,14 +142,12 @@ class Runner:
             self.last_seen = time.monotonic()
             if turns := list(self._turns):
                 with contextlib.suppress(JournalError):
-                    found = await in_thread(
-                        _tickets.tickets_of, self.desk.store, [t.ticket.run for t in turns]
-                    )
-                    standing = {(t.number, t.turns) for t in found if not t.cancelled}
-                    self._stop(
-                        [t for t in turns if (t.ticket.number, t.ticket.turns) not in standing],
-                        _GRACE_SECONDS,
-                    )
+                    self._stop(await in_thread(self._withdrawn, turns), _GRACE_SECONDS)
+
+    def _withdrawn(self, turns: list[Turn]) -> list[Turn]:
+        found = _tickets.tickets_of(self.desk.store, [turn.ticket.run for turn in turns])
+        standing = {(ticket.number, ticket.turns) for ticket in found if not ticket.cancelled}
+        return [turn for turn in turns if (turn.ticket.number, turn.ticket.turns) not in standing]
 
     async def drain(self, seconds: float) -> None:
         """Let the steps under way finish and start no more. After `seconds`, cut those short too."""

@@ -96,5 +96,6 @@ class Schedule:
             before |= Counter(source.lineage)
         # Left in, the last lap's calls would make each branch of this one look like a lap of its own.
         lineage = dict(takewhile(lambda entry: entry[0] != method.name, before.items()))
+        lineage[method.name] = number
         upstream = list(dict.fromkeys(source.method.name for source in sources))
-        return Call(method, number, lineage | {method.name: number}, upstream, sources[-1] if sources else None)
+        return Call(method, number, lineage, upstream, sources[-1] if sources else None)
