@@ -121,7 +121,6 @@ def test_ctrl_c_stops_and_keeps_the_record(use_model, sql):
             command,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         assert arrived.wait(60)
         child.send_signal(signal.SIGINT)

@@ -272,7 +272,8 @@ def generate():
     threading.Event().wait()
 threading.Thread(target=generate, daemon=True).start()
 try:
-    threading.Event().wait()
+    while True:
+        threading.Event().wait(0.1)
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
