@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NO_JOURNAL := files tools models/codecs models/test_local.py
 
 .PHONY: demo test test-cluster lint bench constraints
 
@@ -11,10 +12,10 @@ demo: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -n 2 $(ARGS)
 
-# Workers on real servers, and then the rest of the suite with its journals in PostgreSQL.
+# Workers on real servers, and then the tests that keep a journal, with it in PostgreSQL.
 test-cluster: .venv/ready
 	$(BIN)/pytest -n 2 --no-skips -m cluster $(ARGS)
-	$(BIN)/pytest -n 2 --postgres -m "not cluster and not real_model" $(ARGS)
+	$(BIN)/pytest -n 2 --postgres -m "not cluster and not real_model" $(NO_JOURNAL:%=--ignore=tests/%) $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -91,9 +91,9 @@ def takeover(cluster: Cluster, model: ScriptedModel, silence: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--latency", type=float, default=1.0, help="Seconds a call. A run has three.")
+    parser.add_argument("--latency", type=float, default=2.0, help="Seconds a call. A run has three.")
     parser.add_argument("--at-once", type=int, default=20, help="Runs at a time on each worker.")
-    parser.add_argument("--waves", type=int, default=10, help="Runs for each place on a worker.")
+    parser.add_argument("--waves", type=int, default=8, help="Runs for each place on a worker.")
     parser.add_argument("--trials", type=int, default=5, help="Of each takeover.")
     options = parser.parse_args()
 

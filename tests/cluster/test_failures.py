@@ -115,7 +115,7 @@ def test_a_worker_that_is_frozen_replaced_and_woken_can_neither_write_nor_start_
     before, calls = everything(), list(shop_model.calls)
     Path("hold paying").unlink()
     frozen.signal(signal.SIGCONT)
-    until(lambda: "paying" in lines("refunds"))
+    until(lambda: "paying" in lines("refunds") and "Run calling" in frozen.log and "Run paying" in frozen.log)
     frozen.drain()
     assert frozen.process.wait(PATIENCE) == 0
     assert everything() == before and shop_model.calls == calls
@@ -168,6 +168,7 @@ def test_a_worker_cut_off_from_the_network_is_replaced(
     assert remote.process.poll() is None
     before = everything()
     set_cable("up")
+    until(lambda: f"Run {run_id}" in remote.log)
     remote.drain()
     assert remote.process.wait(PATIENCE) == 0
     assert everything() == before and lines("entered") == [f"a {successor.process.pid}"]
@@ -202,11 +203,11 @@ def test_a_server_that_crashes_under_load_loses_no_run(
 
 @pytest.mark.parametrize("limit", ["max_rpm", "max_tpm"])
 def test_a_rate_limit_holds_across_workers_as_the_model_server_counts(limit, cluster, worker, shop_model):
-    minute, most = 2, {"max_rpm": 12, "max_tpm": 2200}[limit]
-    env = {"SHOP_MINUTE": str(minute), limit: str(most), "max_tokens": "150"}
+    minute, most = 2, {"max_rpm": 12, "max_tpm": 1000}[limit]
+    env = {"SHOP_MINUTE": str(minute), limit: str(most), "max_tokens": "80"}
     for each in [worker("--at-once", 2, env=env) for _ in range(3)]:
         each.ready()
-    cluster.kickoff_for_each({"ticket": f"{n} " + "word " * 90} for n in range(18))
+    cluster.kickoff_for_each({"ticket": f"{n} " + "word " * 40} for n in range(14))
     assert len({line.split()[-1] for line in lines("entered")}) > 1
     arrivals = [(at, 1 if limit == "max_rpm" else tokens) for at, tokens in shop_model.arrivals]
     busiest = max(sum(n for at, n in arrivals if start <= at < start + minute) for start, _ in arrivals)

@@ -84,9 +84,8 @@ def serve(
     from clearcrew._server.door import is_loopback
     from clearcrew._server.listen import listen
 
-    runner = _runner(
-        target, journal, queue, has_peers=False
-    )  # first, as a project's .env may set what follows
+    # First, as a project's .env may set what follows.
+    runner = _runner(target, journal, queue, temporal, has_peers=False)
     token = (token or os.environ.get("CLEARCREW_TOKEN", "")).strip() or None
     temporal, desk, stdout = temporal or os.environ.get("CLEARCREW_TEMPORAL"), runner.desk, sys.stdout
     if not token and not is_loopback(host):
@@ -141,7 +140,7 @@ def worker(
     from clearcrew._cluster.temporal import Temporal, check_shared
     from clearcrew._dispatch.signals import asked_to_stop
 
-    runner = _runner(target, journal, queue, has_peers=True)
+    runner = _runner(target, journal, queue, temporal, has_peers=True)
     check_shared(desk := runner.desk)
     desk.check_means()
 
@@ -156,7 +155,9 @@ def worker(
         asyncio.run(main())
 
 
-def _runner(target: str, journal: str | None, queue: str | None, *, has_peers: bool) -> Runner:
+def _runner(
+    target: str, journal: str | None, queue: str | None, temporal: str | None, *, has_peers: bool
+) -> Runner:
     from clearcrew._cli.target import load
     from clearcrew._dispatch.desk import Desk
     from clearcrew._dispatch.runner import Runner
@@ -165,7 +166,7 @@ def _runner(target: str, journal: str | None, queue: str | None, *, has_peers: b
     origin = {"target": address, "folder": os.getcwd()}
     desk = Desk(crew, journal, queue, defaults)
     if not queue and getattr(crew, "name", True) is None:
-        if desk.store.is_shared:
+        if has_peers or temporal or os.environ.get("CLEARCREW_TEMPORAL"):
             tell(
                 f"warning: the crew has no name, so its queue {desk.queue!r} changes with its texts. {_NAME_IT}"
             )

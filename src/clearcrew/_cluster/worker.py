@@ -11,7 +11,7 @@ from typing import Any
 from temporalio import activity, workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from clearcrew._cluster.temporal import WORKFLOW, Temporal
 from clearcrew._dispatch.runner import Runner, logger
@@ -53,6 +53,9 @@ async def work(
         workflow_runner=UnsandboxedWorkflowRunner(),
         max_concurrent_activities=at_once,
         max_cached_workflows=0,  # a cached workflow would wait for its worker, even for a dead one
+        # Each open poll of a frozen worker swallows a task, which is then late by a whole takeover.
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+        workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         disable_eager_activity_execution=True,
         max_heartbeat_throttle_interval=timedelta(seconds=0.25),
         debug_mode=True,  # or a busy machine would be taken for a deadlocked workflow
