@@ -151,9 +151,13 @@ def _runtime() -> Runtime:
 async def _has_workers(client: Client, queue: str) -> bool:
     request = DescribeTaskQueueRequest(namespace=client.namespace, task_queue=TaskQueue(name=queue))
     try:
-        return bool((await client.workflow_service.describe_task_queue(request, timeout=_TIMEOUT)).pollers)
+        for pause in (0, 1):  # one that has just started may not have asked for work yet
+            await asyncio.sleep(pause)
+            if (await client.workflow_service.describe_task_queue(request, timeout=_TIMEOUT)).pollers:
+                return True
     except RPCError:  # it is only for a warning
         return True
+    return False
 
 
 async def _check_namespace(client: Client) -> None:
