@@ -65,8 +65,8 @@ def running(kind, **options):
         pytest.skip(reason)
     pytest.importorskip("psycopg")
     pytest.importorskip("temporalio")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o711)  # under root, PostgreSQL runs as another user
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o711)  # under root, PostgreSQL runs as another user, who must reach it
         with kind(Path(folder), **options) as server:
             yield server
 

@@ -22,7 +22,7 @@ def folder():
     if reason := Postgres.missing() or Temporal.missing():
         pytest.skip(reason)
     # Not tmp_path, which is closed to the user that root's PostgreSQL runs as.
-    with tempfile.TemporaryDirectory() as parent:
+    with tempfile.TemporaryDirectory(dir="/tmp") as parent:
         os.chmod(parent, 0o711)
         yield Path(parent, "my cluster")
 
