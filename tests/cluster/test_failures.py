@@ -76,14 +76,8 @@ def test_1000_runs_survive_workers_killed_at_random(cluster, worker, shop_model)
     submitting.start()
     for progress in sorted(chance.sample(range(20, 800), 10)):
         until(lambda: len(lines("entered")) >= progress)  # noqa: B023
-        victim = chance.choice(
-            [
-                each
-                for each in workers
-                if any(line.endswith(f" {each.process.pid}") for line in lines("entered"))
-            ]
-            or workers
-        )
+        busy = {int(line.split()[1]) for line in lines("entered")[-2:]}
+        victim = chance.choice([each for each in workers if each.process.pid in busy] or workers)
         victim.kill()
         workers[workers.index(victim)], kills = start(), kills + 1
     submitting.join()

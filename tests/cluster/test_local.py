@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from clearcrew._cluster.local import Postgres, Temporal
+from clearcrew._cluster.local.server import free_port
 from clearcrew.errors import SetupError
 
 psycopg = pytest.importorskip("psycopg")
@@ -48,7 +49,8 @@ def listening(port):
 @contextlib.contextmanager
 def cluster(folder):
     """The command once it is ready, what it said, and the two values in its env file."""
-    command = [sys.executable, "-m", "clearcrew", "cluster", "--folder", folder, "--temporal-port", "0"]
+    command = [sys.executable, "-m", "clearcrew", "cluster", "--folder", folder]
+    command += [] if folder.exists() else ["--temporal-port", str(free_port())]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             said = ""
