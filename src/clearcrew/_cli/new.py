@@ -80,7 +80,7 @@ def new(name: Path) -> None:
     except OSError as error:
         raise SetupError(f"{name} cannot be made: {error.strerror}. Choose another name.") from None
     click.echo(f"Made {name}. Name a model in its .env, then:\n\n  cd {shlex.quote(str(name))}")
-    click.echo('  pytest\n  clearcrew check .\n  clearcrew run . topic="deep sea"')
+    click.echo('  pip install pytest && pytest\n  clearcrew check .\n  clearcrew run . topic="deep sea"')
 
 
 COMMANDS = [new]

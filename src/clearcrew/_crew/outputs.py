@@ -109,7 +109,7 @@ class Turn:
 
 def as_output(value: Any, ran: Any) -> CrewOutput:
     """A flow gives whatever its last method returned, and keeps its status and usage to itself."""
-    if hasattr(ran, "tasks"):
+    if not hasattr(ran, "_afresh"):
         return value  # type: ignore[no-any-return]
     raw = "" if value is None else str(value)
     return CrewOutput(raw=raw, run_id=ran.run_id, status=ran.status, token_usage=ran.token_usage)

@@ -91,7 +91,7 @@ class Evaluation:
 
     def _check(self) -> None:
         for side in self.sides:
-            for case in self.cases if hasattr(side.subject, "tasks") else ():
+            for case in self.cases if hasattr(side.subject, "_prepare") else ():
                 try:
                     with surrounded(model=side.model):
                         if side.workers:
