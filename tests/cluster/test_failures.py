@@ -108,6 +108,7 @@ def test_a_worker_that_is_frozen_replaced_and_woken_can_neither_write_nor_start_
     until(lambda: len(Journal()._store.query("SELECT 1 FROM _tickets")) == 1)
     before, calls = everything(), list(shop_model.calls)
     Path("hold paying").unlink()
+    assert frozen.process.poll() is None
     frozen.signal(signal.SIGCONT)
     until(lambda: "paying" in lines("refunds") and "Run calling" in frozen.log and "Run paying" in frozen.log)
     frozen.drain()
