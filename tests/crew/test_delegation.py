@@ -102,6 +102,24 @@ def test_repeated_brief_is_not_paid_for_twice_and_then_ends_the_run():
     assert (codes(stopped.value), len(asked_of(model, "WRITER"))) == (["loop"], 1)
 
 
+def test_repeated_brief_does_not_escape_by_naming_its_own_last_result():
+    twice_each = [delegate("WRITER", "Write.", use_results=[f"r{n}"]) for n in (1, 1, 2, 2, 4, 4)]
+    manager = [delegate("WRITER", "Begin."), *twice_each, "Done."]
+    model = ScriptedModel({"WRITER": "A draft.", "manager": manager})
+    with pytest.raises(BudgetExceeded, match="same brief") as stopped:
+        team(model, "WRITER").kickoff(QUESTION)
+    assert (codes(stopped.value), len(asked_of(model, "WRITER"))) == (["loop"], 3)
+
+
+def test_one_brief_on_a_new_result_each_time_is_no_loop():
+    chapters = [delegate("WRITER", "Write the next chapter.", use_results=[f"r{n}"]) for n in range(1, 15)]
+    model = ScriptedModel(
+        {"WRITER": "Text.", "manager": [delegate("WRITER", "Begin."), *chapters, "A book."]}
+    )
+    assert team(model, "WRITER").kickoff(QUESTION).status == "ok"
+    assert len(asked_of(model, "WRITER")) == 15
+
+
 def test_depth_limit_shows_the_chain():
     model = ScriptedModel(
         lambda asked: call_tool(asked.tools[0], task="Pass it on.") if asked.tools else "end"

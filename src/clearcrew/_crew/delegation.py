@@ -19,7 +19,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._values import Fault, Finding, Json, Part, clip, dumps
 
 _SAME_JOB = 0.5  # the share of words that two briefs have in common
-_SAME_BRIEFS = 2
+_REPEATS = 1
 
 
 class Material(NamedTuple):
@@ -44,6 +44,7 @@ class Ledger:
     material: Material
     results: dict[str, str] = field(default_factory=dict)
     _asked: Counter[tuple[str, str]] = field(default_factory=Counter)
+    _needless: Counter[tuple[str, str]] = field(default_factory=Counter)
     _answered: dict[tuple[str, str], str] = field(default_factory=dict)
     _failures: list[Failed] = field(default_factory=list)
     _begun: int = 0
@@ -65,13 +66,16 @@ class Ledger:
         self._asked[same] += 1
         self._begun += 1  # before any await, so it follows the order of the calls and not of their ends
         label, earlier = f"r{self._begun}", self._answered.get(same)
+        # Asking for what is already answered counts against the brief, whichever results it names each time.
+        self._needless[coworker, plain(brief)] += bool(earlier)
+        repeats = max(self._asked[same] - 1, self._needless[coworker, plain(brief)])
         here = use.scope.child(use.key, "delegation", coworker, agent=coworker)
         here.span.depth += 1
         here.span.reason = "; ".join([clip(brief), *filter(None, remarks)])
         here.asks(dumps(request))
         try:
             with here:
-                _check_limits(here, self._asked[same])
+                _check_limits(here, repeats)
                 if earlier:
                     here.remark(f"asked before, so {earlier} stands")
                     here.finish(self.results[earlier])
@@ -109,12 +113,12 @@ def _mends(brief: str, failed: Failed) -> bool:
     return f" {' '.join(then)} " in f" {' '.join(now)} "
 
 
-def _check_limits(here: Scope, times_asked: int) -> None:
+def _check_limits(here: Scope, repeats: int) -> None:
     chain, budget = chain_to(here), here.tally.budget
     drawn = " → ".join(chain)
     steps = list(itertools.pairwise(chain))
-    if times_asked > _SAME_BRIEFS:
-        message = f"the same brief was given {times_asked} times: {drawn}: {here.span.reason}"
+    if repeats > _REPEATS:
+        message = f"the same brief was repeated {repeats} times: {drawn}: {here.span.reason}"
         raise Limit("loop", message, "Say in the task what a good enough result is.")
     if steps[-1] in steps[:-1]:
         raise Limit(
