@@ -121,7 +121,7 @@ class Batches:
                 return []
             if not (ids := [n for n in ids if n not in self.results and tries <= self.problems[n].retries]):
                 return []
-            here.remark(f"asked again for {clip(', '.join(map(str, ids)), 80)}")
+            here.remark(f"asked again for the items with ids {clip(', '.join(map(str, ids)), 80)}")
             if conversation.used_tools:  # starting afresh would run them again
                 conversation.tell(say(f"{words.ONLY_THESE}\n{self._objections(ids)}"))
             else:
