@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NO_JOURNAL := files tools models/codecs models/test_local.py
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
+# The tests that depend on which database holds the journal.
+JOURNAL_TESTS := analysis cli flow journal knowledge/test_memory.py otel runtime server
 
-.PHONY: demo test test-cluster lint bench constraints
+.PHONY: demo test test-cluster test-slow lint bench constraints
 
 demo: .venv/ready
 	$(BIN)/clearcrew run examples/support_desk $(if $(TICKET),ticket="$$TICKET") || test $$? -eq 3
@@ -10,12 +12,16 @@ demo: .venv/ready
 	$(BIN)/clearcrew show last
 
 test: .venv/ready
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(PYTEST) -m "not cluster and not slow" $(ARGS)
 
-# Workers on real servers, and then the tests that keep a journal, with it in PostgreSQL.
+# Workers on real servers, and then the journal tests again, with the journal in PostgreSQL.
 test-cluster: .venv/ready
-	$(BIN)/pytest -n 2 --no-skips -m cluster $(ARGS)
-	$(BIN)/pytest -n 2 --postgres -m "not cluster and not real_model" $(NO_JOURNAL:%=--ignore=tests/%) $(ARGS)
+	$(PYTEST) --no-skips -m "cluster and not slow" $(ARGS)
+	$(PYTEST) --postgres -m "not cluster and not slow" $(JOURNAL_TESTS:%=tests/%) $(ARGS)
+
+# Real models, llama-server, and the cluster's soak and outages at full size.
+test-slow: .venv/ready
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -23,13 +23,18 @@ settings.register_profile(
 settings.load_profile("quick")
 # A shell starts a background job deaf to Ctrl-C, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Many container images switch bytecode off. Each of the hundreds of processes that tests start would then
+# compile all that it imports, which takes several times longer than the command that it runs.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 ROOT = Path(__file__).parents[1]
 DATA = os.environ.get("CLEARCREW_DATA") and Path(os.environ["CLEARCREW_DATA"]).resolve()
 
-
-# With --no-skips, only a want of the public data sets or of a peer library excuses a test.
-EXCUSES = "CLEARCREW_DATA", "'crewai", "'langchain_openai'"
+# With --no-skips, a test may skip only for want of a peer library, or because no data folder was named.
+EXCUSES = ["'crewai", "'langchain_openai'"]
+if not DATA:
+    EXCUSES.append("CLEARCREW_DATA")
 
 
 def pytest_addoption(parser):
@@ -37,13 +42,17 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that lacks a program or an extra.")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects by marker
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("real_model") and not item.get_closest_marker("smoke"):
+            item.add_marker(pytest.mark.slow)
     if config.option.postgres:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sqlite")])
         items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
 
 
-def held_to_account(report, config):
+def fail_unexcused_skip(report, config):
     if report.skipped and config.option.no_skips and not any(e in report.longrepr[2] for e in EXCUSES):
         report.outcome, report.longrepr = "failed", f"{report.longrepr[2]} (and --no-skips is set)"
     return report
@@ -51,12 +60,12 @@ def held_to_account(report, config):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    return held_to_account((yield), item.config)
+    return fail_unexcused_skip((yield), item.config)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
-    return held_to_account((yield), collector.config)
+    return fail_unexcused_skip((yield), collector.config)
 
 
 @contextlib.contextmanager

@@ -64,22 +64,23 @@ def see_all_through(tickets, model):
     return doubts, sum((received - answered).values())
 
 
-def test_1000_runs_survive_workers_killed_at_random(cluster, worker, shop_model):
+@pytest.mark.parametrize(("runs", "kills"), [(150, 3), pytest.param(1000, 10, marks=pytest.mark.slow)])
+def test_runs_survive_workers_killed_at_random(runs, kills, cluster, worker, shop_model):
     shop_model.seconds, chance, at_once = 0.2, random.Random(1), 20
-    tickets = [f"t{n}" for n in range(1000)]
+    tickets = [f"t{n}" for n in range(runs)]
 
     def start():
         return worker(*QUICK, "--at-once", at_once, env={"SHOP_TOOL_SECONDS": "0.2"})
 
-    workers, kills = [start() for _ in range(3)], 0
+    workers = [start() for _ in range(3)]
     submitting = threading.Thread(target=submit_all, args=(cluster, tickets))
     submitting.start()
-    for progress in sorted(chance.sample(range(20, 800), 10)):
+    for progress in sorted(chance.sample(range(20, runs * 4 // 5), kills)):
         until(lambda: len(lines("entered")) >= progress)  # noqa: B023
         busy = {int(line.split()[1]) for line in lines("entered")[-2:]}
         victim = chance.choice([each for each in workers if each.process.pid in busy] or workers)
         victim.kill()
-        workers[workers.index(victim)], kills = start(), kills + 1
+        workers[workers.index(victim)] = start()
     submitting.join()
     doubts, repeats = see_all_through(tickets, shop_model)
     print(f"{kills} kills, {repeats} calls repeated, {doubts} tools in doubt")
@@ -169,11 +170,12 @@ def test_a_worker_cut_off_from_the_network_is_replaced(
     assert everything() == before and lines("entered") == [f"a {successor.process.pid}"]
 
 
+@pytest.mark.parametrize("runs", [60, pytest.param(150, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", [Postgres, Temporal])
 def test_a_server_that_crashes_under_load_loses_no_run(
-    kind, start_server, shop, queue, worker, shop_model, monkeypatch
+    kind, runs, start_server, shop, queue, worker, shop_model, monkeypatch
 ):
-    shop_model.seconds, tickets = 0.1, [f"t{n}" for n in range(150)]
+    shop_model.seconds, tickets = 0.1, [f"t{n}" for n in range(runs)]
     with start_server(kind) as server:
         monkeypatch.setenv(
             *(
@@ -183,8 +185,10 @@ def test_a_server_that_crashes_under_load_loses_no_run(
             )
         )
         cluster = Cluster(shop.crew, queue=queue)
-        workers = [worker(*QUICK, "--at-once", 10).ready() for _ in range(2)]
-        submit_all(cluster, tickets[:-10])
+        submit_all(cluster, tickets[:-10])  # before any worker starts, so that the crash finds a backlog
+        workers = [worker(*QUICK, "--at-once", 10) for _ in range(2)]
+        for each in workers:
+            each.ready()
         until(lambda: len(lines("refunds")) >= 20)
         server.stop(abruptly=True)
         late = threading.Thread(target=submit_all, args=(cluster, tickets[-10:]))

@@ -331,6 +331,7 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
 
 
 @pytest.mark.real_model
+@pytest.mark.smoke
 def test_a_converted_real_model_knows_a_fact():
     endpoint = _local.serve("HuggingFaceTB/SmolLM2-135M-Instruct", 512)
     reply = chat(endpoint, "What is the capital of France?", max_tokens=16)

@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from clearcrew.tools import FetchPage
 from clearcrew.tools._addresses import is_public, literal
-from clearcrew.tools._fetch import FetchPage
 from clearcrew.tools._readable import readable
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from clearcrew.errors import SetupError
-from clearcrew.tools._files import ListFiles, ReadFile, SearchFiles, WriteFile
+from clearcrew.tools import ListFiles, ReadFile, SearchFiles, WriteFile
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
 

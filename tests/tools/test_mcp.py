@@ -13,8 +13,9 @@ from crews import agent, solo, task
 from clearcrew import Crew
 from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel, call_tool
+from clearcrew.tools import MCPServerHTTP, MCPServerStdio
 from clearcrew.tools._base import wire_name
-from clearcrew.tools._mcp import MCPFailure, MCPServerHTTP, MCPServerStdio, Session
+from clearcrew.tools._mcp import MCPFailure, Session
 from clearcrew.tools._schema_tool import SchemaTool
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")

@@ -11,8 +11,8 @@ from services import until
 
 from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel, call_tool
-from clearcrew.tools import _sandbox
-from clearcrew.tools._python import CodeError, RunPython
+from clearcrew.tools import RunPython, _sandbox
+from clearcrew.tools._python import CodeError
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /proc")
 
@@ -91,7 +91,7 @@ def test_a_projects_packages_are_read_only_and_its_files_unseen(sandboxed, tmp_p
     (tmp_path / ".env").write_text("KEY=made-up")
     code = f"import mine, os\nos.access(mine.__file__, os.W_OK), os.path.exists({str(tmp_path / '.env')!r})"
     parent = (
-        f"import asyncio, sys; sys.path += {sys.path}; from clearcrew.tools._python import RunPython;"
+        f"import asyncio, sys; sys.path += {sys.path}; from clearcrew.tools import RunPython;"
         f"print(asyncio.run(RunPython().arun({code!r})))"
     )
     said = subprocess.check_output([tmp_path / venv / "bin/python", "-c", parent], text=True)

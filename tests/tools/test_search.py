@@ -5,7 +5,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from clearcrew.errors import SetupError
-from clearcrew.tools._search import WebSearch
+from clearcrew.tools import WebSearch
 
 KEY = "key-0123456789"
 HIT = {"title": "Fruit", "url": "https://a.example", "content": "Apples."}
