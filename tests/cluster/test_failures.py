@@ -72,18 +72,25 @@ def test_runs_survive_workers_killed_at_random(runs, kills, cluster, worker, sho
     def start():
         return worker(*QUICK, "--at-once", at_once, env={"SHOP_TOOL_SECONDS": "0.2"})
 
+    def replace(victim):
+        victim.kill()
+        workers[workers.index(victim)] = start()
+
     workers = [start() for _ in range(3)]
+    shop_model.held.add(("t0", "acted"))
     submitting = threading.Thread(target=submit_all, args=(cluster, tickets))
     submitting.start()
+    # A few random kills may miss every model call, so one more is aimed at a call that is held open.
+    until(lambda: "acted" in shop_model.calls_for("t0"))
+    replace(next(each for each in workers if f"t0 {each.process.pid}" in lines("entered")))
+    shop_model.held.clear()
     for progress in sorted(chance.sample(range(20, runs * 4 // 5), kills)):
         until(lambda: len(lines("entered")) >= progress)  # noqa: B023
         busy = {int(line.split()[1]) for line in lines("entered")[-2:]}
-        victim = chance.choice([each for each in workers if each.process.pid in busy] or workers)
-        victim.kill()
-        workers[workers.index(victim)] = start()
+        replace(chance.choice([each for each in workers if each.process.pid in busy] or workers))
     submitting.join()
     doubts, repeats = see_all_through(tickets, shop_model)
-    print(f"{kills} kills, {repeats} calls repeated, {doubts} tools in doubt")
+    print(f"{kills} random kills, {repeats} calls repeated, {doubts} tools in doubt")
     assert doubts > 0 and repeats > 0
 
 
