@@ -21,6 +21,7 @@ from pydantic import BaseModel
 
 from clearcrew import Agent, Budget, ConditionalTask, Crew, Journal, Step, Task, record, tool
 from clearcrew.flow import Flow, and_, listen, persist, router, start
+from clearcrew.hooks import after_llm_call, before_llm_call, before_tool_call, clear_all_global_hooks
 from clearcrew.knowledge import Memory, StringKnowledgeSource
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide
 
@@ -489,6 +490,20 @@ def text_tools():
     return solo(text_mode_clerk())
 
 
+@program("finished", "degraded")
+def text_tools_refused():
+    unknown = {"tool": "track", "arguments": {"order": 17}}
+    llm = model("Clerk", unknown, unknown, unknown, "I cannot track it.", native_tools=False)
+    return solo(agent("Clerk", llm=llm, tools=[look_up]))
+
+
+@program("finished", inputs=COMPLAINTS)
+def batch_sent_back():
+    tasks = [labelling(agent("Sorter", labels_for)), task("sales", "Sell a vase.", agent("Seller", "Buy."))]
+    manager = manager_model(decide("labels", then="review"), decide("labels", note="Look twice."))
+    return Crew(tasks=tasks, process="hierarchical", manager_llm=manager)
+
+
 @program("finished")
 def empty_reply():
     return solo(agent("Clerk", lambda asked: "Sorry." if len(asked.messages) > 2 else ""))
@@ -660,6 +675,37 @@ def approval_after_edit():
 @program("unfinished", "paused", answers=(APPROVE,))
 def approval_after_tool_errors():
     return solo(fumbling_clerk(REFUND))
+
+
+@program("unfinished", "paused", answers=(APPROVE,))
+def approval_after_timeout():
+    @tool(timeout=0.05)
+    async def phone() -> str:
+        """Ring the depot."""
+        log("effect: phone")
+        await asyncio.Event().wait()
+
+    replies = call_tool("phone"), call_tool("phone"), REFUND, quoting("Gave up.", "paid back 40")
+    return solo(agent("Clerk", *replies, tools=[phone, refund]))
+
+
+@program("unfinished", "paused", answers=(APPROVE,), inputs=None)
+def approval_with_hooks():
+    def add_rule(context):
+        if len(context.messages) == 2:
+            context.messages.append({"role": "user", "content": "Half at most."})
+
+    def body():
+        before_llm_call(add_rule)
+        after_llm_call(lambda context: f"{context.response} Yours, the shop.")
+        before_tool_call(lambda context: context.tool_name != "send_mail")
+        try:
+            summary = task("summary", "Summarise: {ticket}", agent("Analyst", "A parcel broke."))
+            return Crew(tasks=[summary, task("reply", "Reply.", refunding_clerk())]).kickoff(TICKET).raw
+        finally:
+            clear_all_global_hooks()
+
+    return job(body)
 
 
 @program("unfinished", "paused", answers=(APPROVE,))
