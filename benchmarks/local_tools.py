@@ -13,7 +13,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from clearcrew._values import Message, Reply, Request, ToolSpec
+from clearcrew._types import Message, Reply, Request, ToolSpec
 from clearcrew.models import _local, _text_tools
 
 TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
@@ -104,7 +104,7 @@ def leaderboard(model, folder, count, skip):
         right = chosen and matches(json.loads(reply.calls[0].arguments), arguments)
         right_tool, right_call = right_tool + chosen, right_call + right
         if not right:
-            print(f"  missed {case['id']}: {reply.message.shown[:150]!r}")
+            print(f"  missed {case['id']}: {reply.message.transcript[:150]!r}")
     each = (time.perf_counter() - started) / len(rows)
     print(f"right tool {right_tool}/{len(rows)}, and arguments {right_call}/{len(rows)}, {each:.1f} s each")
 
@@ -118,11 +118,11 @@ def conversations(model):
             messages += [reply.message, Message("tool", result, answers=reply.calls[0])]
             reply = ask(model, messages, DESK)
             answered += not reply.calls and fact in reply.text.lower()
-        print(f"  {question} -> {reply.message.shown[:150]!r}")
+        print(f"  {question} -> {reply.message.transcript[:150]!r}")
     for question in NEEDS_NONE:
         reply = ask(model, [SYSTEM, Message("user", question)], DESK)
         abstained += not reply.calls
-        print(f"  {question} -> {reply.message.shown[:150]!r}")
+        print(f"  {question} -> {reply.message.transcript[:150]!r}")
     print(f"calls once, then answers with the result {answered}/{len(NEEDS_A_TOOL)}")
     print(f"calls nothing when no tool is needed {abstained}/{len(NEEDS_NONE)}")
 

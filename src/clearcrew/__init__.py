@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from clearcrew._lazy import lazily
+from clearcrew._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from clearcrew._agent.llm import LLM, BaseLLM
@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from clearcrew._crew.crew import Crew, Process
     from clearcrew._crew.outputs import CrewOutput, TaskOutput
     from clearcrew._crew.task import ConditionalTask, Step, Task
+    from clearcrew._findings import Finding
     from clearcrew._runtime.budget import Budget
     from clearcrew._runtime.checks import Span
     from clearcrew._runtime.effects import current
     from clearcrew._runtime.events import Event
     from clearcrew._runtime.record import record
-    from clearcrew._values import Finding, UsageMetrics
+    from clearcrew._types import UsageMetrics
     from clearcrew.files import read_file
     from clearcrew.journal import Journal
     from clearcrew.tools import BaseTool, tool
@@ -50,7 +51,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that a command which only reads the journal does not wait for pydantic.
-__getattr__ = lazily(
+__getattr__ = lazy_exports(
     __name__,
     {
         "_cluster.client": "Cluster",
@@ -66,7 +67,8 @@ __getattr__ = lazily(
         "_agent.llm": "BaseLLM LLM",
         "_runtime.checks": "Span",
         "_runtime.events": "Event",
-        "_values": "Finding UsageMetrics",
+        "_findings": "Finding",
+        "_types": "UsageMetrics",
         "journal": "Journal",
         "tools": "BaseTool tool",
     },

@@ -5,18 +5,21 @@ from __future__ import annotations
 import json
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
-
-from clearcrew._values import Json, dumps
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import BaseModel, ValidationError
 
+Json = Any
+
+dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+"""The one JSON form used on the wire and in the journal, so that a request can be rebuilt byte for byte."""
+
 _FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _OPENING = re.compile(r"[{\[]")
 _FORMS = {"date": "YYYY-MM-DD", "datetime": "YYYY-MM-DDTHH:MM:SS", "time": "HH:MM:SS"}
-_MOST_OPENINGS = 50
-_MOST_REPAIRED = 200_000  # characters; json-repair is slow on long text
+_MAX_OPENINGS = 50
+_MAX_REPAIRED = 200_000  # characters; json-repair is slow on long text
 
 
 def read_json(text: str, *, repair: bool) -> tuple[Json, str | None]:
@@ -28,16 +31,16 @@ def read_json(text: str, *, repair: bool) -> tuple[Json, str | None]:
         try:
             return json.loads(text, strict=False), None
         except ValueError:
-            return _dig_out(text.rpartition("</think>")[2], repair)
+            return _extract(text.rpartition("</think>")[2], repair)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 
 
-def _dig_out(text: str, repair: bool) -> tuple[Json, str]:
+def _extract(text: str, repair: bool) -> tuple[Json, str]:
     text = fenced[1] if (fenced := _FENCED.search(text)) else text
     found: list[tuple[int, Json]] = []
     position = 0
-    for _ in range(_MOST_OPENINGS):
+    for _ in range(_MAX_OPENINGS):
         if not (opening := _OPENING.search(text, position)):
             break
         try:
@@ -45,15 +48,15 @@ def _dig_out(text: str, repair: bool) -> tuple[Json, str]:
             found.append((position - opening.start(), value))
         except json.JSONDecodeError as error:
             if re.match(r"""\[?\s*\{\s*["'\w]+\s*:|\{\s*["']""", text[opening.start() :]):
-                return _repaired(text[opening.start() :], repair, error)  # not its intact inner parts
+                return _repair(text[opening.start() :], repair, error)  # not its intact inner parts
             position = opening.end()
     if not found:
         raise ValueError("there is no JSON in it")
     return max(found, key=lambda sized: sized[0])[1], "took JSON out of surrounding text"
 
 
-def _repaired(text: str, repair: bool, error: json.JSONDecodeError) -> tuple[Json, str]:
-    if repair and len(text) <= _MOST_REPAIRED:
+def _repair(text: str, repair: bool, error: json.JSONDecodeError) -> tuple[Json, str]:
+    if repair and len(text) <= _MAX_REPAIRED:
         import json_repair
 
         if isinstance(value := json_repair.loads(text), dict | list):
@@ -61,53 +64,60 @@ def _repaired(text: str, repair: bool, error: json.JSONDecodeError) -> tuple[Jso
     raise ValueError(f"it is not valid JSON ({error.msg})")
 
 
-def parsed_if_json(value: Json) -> Json:
-    """What a text holds if it is JSON, and otherwise the value as it is."""
+def to_text(value: Json) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dumps(value)
+
+
+def parse_if_json(value: Json) -> Json:
+    """The parsed value of JSON text. Anything else is returned as it is."""
     try:
         return json.loads(value) if isinstance(value, str) else value
     except ValueError:
         return value
 
 
-def problems(error: ValidationError, most: int = 5) -> str:
+def format_problems(error: ValidationError, most: int = 5) -> str:
     """A validation error in words that a person or a model can act on."""
     lines = []
     for problem in error.errors(include_url=False)[:most]:
         where = ".".join(map(str, problem["loc"]))
-        given = "" if problem["type"] == "missing" or not where else f" (got {repr(problem['input'])[:80]})"
-        form = problem["type"].endswith(("_parsing", "_type")) and _FORMS.get(
-            problem["type"].partition("_")[0]
-        )
-        lines.append(
-            f"{where}{': ' if where else ''}{f'Write it as {form}' if form else problem['msg']}{given}"
-        )
+        line = problem["msg"]
+        form = _FORMS.get(problem["type"].partition("_")[0])
+        if form and problem["type"].endswith(("_parsing", "_type")):
+            line = f"Write it as {form}"
+        if where:
+            line = f"{where}: {line}"
+        if where and problem["type"] != "missing":
+            line += f" (got {repr(problem['input'])[:80]})"
+        lines.append(line)
     return "; ".join(lines)
 
 
 @lru_cache(maxsize=512)
 def schema_of(model: type[BaseModel]) -> dict[str, Json]:
     """A model's JSON Schema, less the titles, which only repeat the names. Callers must not change it."""
-    schema: dict[str, Json] = _untitled(model.model_json_schema())
+    schema: dict[str, Json] = _strip_titles(model.model_json_schema())
     return schema
 
 
-def _untitled(node: Json) -> Json:
+def _strip_titles(node: Json) -> Json:
     if isinstance(node, list):
-        return [_untitled(member) for member in node]
+        return [_strip_titles(member) for member in node]
     if not isinstance(node, dict):
         return node
-    return {
-        key: {name: _untitled(member) for name, member in value.items()}
-        if key in ("properties", "$defs")
-        else value
-        if key in ("default", "enum", "const", "examples")
-        else _untitled(value)
-        for key, value in node.items()
-        if key != "title"
-    }
+    schema = {}
+    for key, value in node.items():
+        if key in ("properties", "$defs"):  # their keys are the user's names, and one may be "title"
+            schema[key] = {name: _strip_titles(member) for name, member in value.items()}
+        elif key in ("default", "enum", "const", "examples"):  # values, not schemas
+            schema[key] = value
+        elif key != "title":
+            schema[key] = _strip_titles(value)
+    return schema
 
 
-def outline(schema: dict[str, Json]) -> str:
+def outline_schema(schema: dict[str, Json]) -> str:
     """A schema in few words. Constrained decoding enforces a schema, but never shows it to the model."""
     return _outline(schema, schema.get("$defs", {}), ())
 

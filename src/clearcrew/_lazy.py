@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 
-def lazily(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
     """A `__getattr__` for a package. `homes` gives each submodule's names, set apart by spaces."""
 
     def load(name: str) -> Any:

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from clearcrew._values import Json
+from clearcrew._json import Json
 
 _RUN = 3  # words in a row that count as a trace: any two long texts share many pairs
 _UNSPACED = "\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese
@@ -22,20 +22,22 @@ _SENTENCE_END = re.compile(
 )
 
 
-def plain(text: str) -> str:
+def normalize_text(text: str) -> str:
     """The form in which texts are compared: without case, wrapping, JSON escapes or styles of quote."""
     if "\\" in text:
-        text = _ESCAPE.sub(_unescaped, text.lower())
+        text = _ESCAPE.sub(_unescape, text.lower())
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins surrogate pairs
     text = _QUOTE.sub("'", unicodedata.normalize("NFKC", text).casefold())
     return _WRAP.sub("", " ".join(text.split()))
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16)) if escape[1] else " " if escape[2] else ""
+def _unescape(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return " " if escape[2] else ""
 
 
-def strings(value: Json) -> Iterator[tuple[str, str]]:
+def find_strings(value: Json) -> Iterator[tuple[str, str]]:
     """Each string within a value, after its position, such as `[3].body`. JSON in a string is opened."""
     waiting = [("", value)]
     while waiting:
@@ -52,24 +54,24 @@ def strings(value: Json) -> Iterator[tuple[str, str]]:
             waiting += reversed([(f"{position}.{key}", item) for key, item in value.items()])
 
 
-def sentences(value: Json) -> Iterator[tuple[str, str]]:
+def find_sentences(value: Json) -> Iterator[tuple[str, str]]:
     """Each sentence within a value, after its string's position. Bare ids and dates are not sentences."""
-    for position, string in strings(value):
+    for position, string in find_strings(value):
         for sentence in _SENTENCE_END.split(string):
             if any(map(str.isalpha, sentence)):
                 yield position, " ".join(sentence.split())
 
 
-class Traces:
+class PhraseIndex:
     """A text, indexed once, so that looking for another in it takes time in proportion to that other."""
 
     def __init__(self, text: str) -> None:
-        self.plain = plain(text)
+        self.plain = normalize_text(text)
         self._runs: dict[int, set[int]] = {}
 
     def of(self, text: str) -> list[bool]:
         """For each run of words in `text`, whether it is here too."""
-        words = _WORD.findall(plain(text))
+        words = _WORD.findall(normalize_text(text))
         length = min(_RUN, len(words))
         if length not in self._runs:
             self._runs[length] = set(_runs(_WORD.findall(self.plain), length))
@@ -82,6 +84,6 @@ def _runs(words: list[str], length: int) -> Iterator[int]:
 
 def survival(source: Json, output: str) -> float | None:
     """The share of a text's or a value's wording that is in `output`. None if it has no words."""
-    traces = Traces(output)
-    found = [trace for _, sentence in sentences(source) for trace in traces.of(sentence)]
+    traces = PhraseIndex(output)
+    found = [trace for _, sentence in find_sentences(source) for trace in traces.of(sentence)]
     return sum(found) / len(found) if found else None

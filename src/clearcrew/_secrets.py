@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from urllib.parse import quote, unquote, urlsplit
 
-from clearcrew._values import dumps
+from clearcrew._json import dumps
 
 _HIDDEN = "[hidden]"
 _SHORT = 8  # anything shorter turns up inside innocent words and numbers

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clearcrew._values import Finding
+    from clearcrew._findings import Finding
 
 __all__ = [
     "BudgetExceeded",

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from clearcrew._json import parsed_if_json
-from clearcrew._runtime.order import Signal, watchers
+from clearcrew._json import parse_if_json
+from clearcrew._runtime.config import Signal, watchers
 from clearcrew.errors import ClearCrewWarning
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -127,14 +127,14 @@ def _hear(signal: Signal) -> None:
         "error": span.reason if span.status == "failed" else None,
     }
     fields |= (
-        {"tool_name": span.name, "tool_args": parsed_if_json(detail.request)} if span.kind == "tool" else {}
+        {"tool_name": span.name, "tool_args": parse_if_json(detail.request)} if span.kind == "tool" else {}
     )
     fields |= (
         {"model": span.name, "messages": [{"role": m.role, "content": m.content} for m in detail.messages]}
         if span.kind == "call"
         else {}
     )
-    fields |= {"inputs": parsed_if_json(detail.request)} if span.kind in ("run", "crew") else {}
+    fields |= {"inputs": parse_if_json(detail.request)} if span.kind in ("run", "crew") else {}
     moment = 0 if what == "start" else 1 if span.status in ("ok", "degraded") else 2
     for family in _BY_KIND.get(span.kind, [])[:: -1 if moment else 1]:
         if (family is _CREW and known["crew"] is None) or (family is _AGENT and not span.agent):

@@ -13,7 +13,7 @@ from clearcrew import Crew, Journal, Step, record
 from clearcrew._analysis.flow import flow
 from clearcrew._analysis.follow import follow
 from clearcrew._analysis.lost import lost
-from clearcrew._matching import plain, survival
+from clearcrew._matching import normalize_text, survival
 from clearcrew.testing import ScriptedModel, call_tool, decide
 from clearcrew.tools import tool
 
@@ -176,12 +176,12 @@ def test_ask_marks_a_models_picks_and_leaves_last_alone(cli, use_model):
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]) | st.sampled_from('\\"\nnu')))
 def test_escaping_never_changes_what_a_text_matches(text):
     once = json.dumps(text)[1:-1]
-    assert plain(text) == plain(once) == plain(json.dumps(once)[1:-1])
+    assert normalize_text(text) == normalize_text(once) == normalize_text(json.dumps(once)[1:-1])
 
 
 @pytest.mark.parametrize(("text", "wrapped"), [("well-known", "well-\nknown"), ("我的律师", "我的\n律师")])
 def test_a_line_may_break_where_there_was_no_space(text, wrapped):
-    assert plain(text) == plain(wrapped)
+    assert normalize_text(text) == normalize_text(wrapped)
 
 
 def test_sentences_planted_in_real_complaints_are_traced(data):

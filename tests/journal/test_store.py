@@ -12,7 +12,7 @@ import pytest
 from crews import solo
 
 from clearcrew import Journal
-from clearcrew._values import digest
+from clearcrew._text import digest
 from clearcrew.errors import JournalError
 from clearcrew.journal._saved import open_saved
 from clearcrew.journal._schema import MIGRATIONS

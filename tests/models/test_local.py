@@ -194,7 +194,7 @@ def test_one_request_has_the_whole_context_and_overflow_is_an_error(weights):
 
 
 def test_even_random_weights_make_a_valid_call_under_constraint(weights):
-    from clearcrew._values import Message, Reply, Request, ToolSpec
+    from clearcrew._types import Message, Reply, Request, ToolSpec
     from clearcrew.models._text_tools import read, rewrite
 
     def choice(*values):
@@ -207,7 +207,7 @@ def test_even_random_weights_make_a_valid_call_under_constraint(weights):
     for seed in range(16):
         body = chat(endpoint, response_format=format_, max_tokens=400, temperature=100, min_p=0, seed=seed)
         reply = read(Reply(body["choices"][0]["message"]["content"]), request, constrained=True)
-        seen.add(reply.message.shown)
+        seen.add(reply.message.transcript)
     assert seen <= {'pick({"x":1})', 'pick({"x":2})', '{"x":"a"}', '{"x":"b"}'}
     assert {shown[0] for shown in seen} == {"p", "{"}
 

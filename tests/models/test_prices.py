@@ -8,7 +8,7 @@ from genai_prices import Usage, calc_price
 from genai_prices.data import providers
 
 from clearcrew import LLM
-from clearcrew._values import Tokens
+from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models import _prices
 from clearcrew.models._providers import PROVIDERS, connect

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from jsonschema import Draft202012Validator
 
-from clearcrew._values import Message, Part, Reply, Request, ToolCall, ToolSpec
+from clearcrew._types import Message, Part, Reply, Request, ToolCall, ToolSpec
 from clearcrew.models._text_tools import read, rewrite
 
 both = pytest.mark.parametrize("constrained", [True, False])

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clearcrew._agent import words
-from clearcrew._values import Message, clip
+from clearcrew._text import clip
+from clearcrew._types import Message
 
 _SHORTEST = 200  # characters left of any result
 

@@ -8,10 +8,13 @@ from typing import Any
 
 import pydantic_core
 
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps
+from clearcrew._text import clip
 from clearcrew._threads import call_user
-from clearcrew._values import Fault, Json, Message, Reply, Request, clip, dumps
+from clearcrew._types import Message, Reply, Request
 from clearcrew.models import _text_tools
-from clearcrew.models._model import Model, Wire
+from clearcrew.models._model import Model, RawResponse
 
 
 class Custom(Model):
@@ -27,7 +30,7 @@ class Custom(Model):
             [_plain(message) for message in _text_tools.rewrite(request, constrained=False).messages]
         )
 
-    async def send(self, body: str, request: Request, wire: Wire) -> Reply:
+    async def send(self, body: str, request: Request, wire: RawResponse) -> Reply:
         from clearcrew.models._codecs.mend import mend
 
         try:

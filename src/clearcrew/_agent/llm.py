@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, cast, overload
+from typing import Any, TypeVar, cast, overload
 
-from clearcrew._agent import words
-from clearcrew._agent.loop import Conversation
-from clearcrew._agent.typed import M, read_value, validated
-from clearcrew._json import outline, schema_of
+from pydantic import BaseModel
+
+from clearcrew._agent.direct_call import call_directly
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.calls import Route
-from clearcrew._runtime.conduct import conduct, explained
-from clearcrew._runtime.order import Order, surrounded, surroundings
-from clearcrew._runtime.scope import Scope, enclosing
-from clearcrew._values import Message, Role, suggest
+from clearcrew._runtime.config import check_resources, override_run, recorded_default_model, run_overrides
+from clearcrew._text import suggest
+from clearcrew._types import Message, Role
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.journal._record import RunRecord
+from clearcrew.models._model import ModelChain
 from clearcrew.models._providers import connect, default_model
 from clearcrew.models._settings import Settings
 
+M = TypeVar("M", bound=BaseModel)
 Messages = str | Sequence[Mapping[str, Any]]
 
 
@@ -58,12 +55,12 @@ class BaseLLM:
         """Take a list of {'role', 'content'} dicts, and return the reply's text."""
         raise NotImplementedError
 
-    def _route(self) -> Route:
+    def _chain(self) -> ModelChain:
         from clearcrew._agent.custom import Custom
 
         if type(self).call is BaseLLM.call:
             raise SetupError(f"{type(self).__name__} needs a method call(self, messages) that returns text.")
-        return Route([Custom(self.model, self.call, getattr(self, "api_key", None))], self.max_retries)
+        return ModelChain([Custom(self.model, self.call, getattr(self, "api_key", None))], self.max_retries)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
@@ -73,9 +70,9 @@ class LLM(BaseLLM):
     """A model and its settings: those of `docs/models.md`, and sampling settings such as `temperature`."""
 
     def __init__(self, model: str | None = None, **keywords: Any) -> None:
-        replayed, instead = surroundings.get().replays, surroundings.get().model
+        instead = run_overrides.get().model
         model = model or (instead and instead.model)
-        self.model = model or (replayed and _default_of(replayed)) or default_model()
+        self.model = model or recorded_default_model() or default_model()
         given = {_ALIASES.get(name, name): value for name, value in keywords.items() if value is not None}
         _check_numbers(given)
         if (provider := given.pop("provider", None)) and not self.model.startswith(f"{provider}/"):
@@ -98,22 +95,21 @@ class LLM(BaseLLM):
                 f"LLM has no keyword {name!r}, so it is ignored.{hint}", ClearCrewWarning, stacklevel=2
             )
         self._settings = Settings(model=self.model, sampling=sampling, **given)
-        self._connected: Route | None = None
+        self._connected: ModelChain | None = None
         self.temperature = sampling.get("temperature")
 
-    def _route(self) -> Route:
-        if (instead := surroundings.get().model) and instead is not self:
-            with surrounded(model=None):
-                return cast(Route, instead._route())
+    def _chain(self) -> ModelChain:
+        if (instead := run_overrides.get().model) and instead is not self:
+            with override_run(model=None):
+                return cast(ModelChain, instead._chain())
         if self._connected is None:
             model = connect(self._settings)
             model.rpm, model.tpm, at_once = self._limits
             model.concurrency = at_once or model.concurrency
-            others = [other for fallback in self._fallbacks for other in fallback._route().models]
-            route = Route([model, *others], self.max_retries)
-            if surroundings.get().replays:  # nothing will be sent, so no key is needed
+            others = [other for fallback in self._fallbacks for other in fallback._chain().models]
+            route = ModelChain([model, *others], self.max_retries)
+            if not check_resources(model.check):
                 return route
-            model.check()
             self._connected = route
         return self._connected
 
@@ -130,34 +126,9 @@ class LLM(BaseLLM):
     @overload
     async def acall(self, messages: Messages, *, response_model: type[M]) -> M: ...
     async def acall(self, messages: Messages, *, response_model: Any = None) -> Any:
-        kind = response_model or (self._format if isinstance(self._format, type) else None)
-        schema = schema_of(kind) if kind else None
-        conversation = Conversation(self._route(), read_messages(messages), "direct", schema=schema)
-        if schema:
-            last = conversation.messages[-1]
-            conversation.messages[-1] = replace(
-                last, content=last.content + words.SHAPE.format(shape=outline(schema))
-            )
-
-        async def accept(text: str, call: Scope) -> Any:
-            value = validated(kind, read_value(text, call)) if kind else None
-            return value if response_model else text if value is None else value.model_dump_json()
-
-        async def ask(scope: Scope) -> Any:
-            key = scope.key_for("call", *(message.digest for message in conversation.messages))
-            return await conversation.answer(scope, accept, f"{key}/")
-
-        async def ask_alone(root: Scope) -> Any:
-            value = await ask(root)
-            root.finish(conversation.messages[-1].content)
-            return value
-
-        if scope := enclosing():
-            with explained(scope.run):
-                value = await scope.in_time(ask(scope))
-            await scope.run.recorder.commit()  # before the caller can act on it
-            return value
-        return await conduct(Order("llm call"), ask_alone)
+        output_type = response_model or (self._format if isinstance(self._format, type) else None)
+        value = await call_directly(self._chain(), read_messages(messages), output_type)
+        return value.model_dump_json() if output_type and not response_model else value
 
 
 _SETTINGS = Settings.__dataclass_fields__.keys() - {"model", "sampling"}
@@ -171,10 +142,6 @@ _NUMBERS = {
     "timeout": 0.001,
     "idle_timeout": 0.001,
 }
-
-
-def _default_of(record: RunRecord) -> str | None:
-    return record.details.get("model") or next((call.name for call in record.calls), None)
 
 
 def _check_numbers(given: Mapping[str, Any]) -> None:

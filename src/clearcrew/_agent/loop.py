@@ -11,10 +11,14 @@ from clearcrew._agent.compaction import compact
 from clearcrew._agent.prompt import say, trimmed
 from clearcrew._agent.toolbox import Toolbox
 from clearcrew._agent.typed import Rejected
-from clearcrew._runtime.calls import Called, Route, call_model, check_stop
+from clearcrew._findings import Fault
+from clearcrew._json import Json
+from clearcrew._runtime.calls import Called, call_model, check_stop
 from clearcrew._runtime.hooks import HOOKS, before_model, model_context, run_hooks
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Fault, Json, Message, Part, Reply, Request, clip
+from clearcrew._text import clip
+from clearcrew._types import Message, Part, Reply, Request
+from clearcrew.models._model import ModelChain
 
 T = TypeVar("T")
 Accept = Callable[[str, Scope], Awaitable[T]]
@@ -29,7 +33,7 @@ async def as_text(text: str, _: Scope) -> str:
 class Conversation:
     """It only grows: a correction is a further message, so no tool runs twice and caches keep hitting."""
 
-    route: Route
+    route: ModelChain
     messages: list[Message]
     purpose: str = "work"
     toolbox: Toolbox = field(default_factory=Toolbox)

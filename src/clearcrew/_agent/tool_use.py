@@ -13,14 +13,16 @@ from pydantic import ValidationError
 
 from clearcrew._agent import words
 from clearcrew._agent.toolbox import Action, Outcome, Refused, Use
-from clearcrew._json import problems
+from clearcrew._findings import Finding
+from clearcrew._json import dumps, format_problems
 from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.effects import described, effect
 from clearcrew._runtime.hooks import HOOKS, ToolCallHookContext, run_hooks
 from clearcrew._runtime.people import ask_person
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import clip, digest
 from clearcrew._threads import call_user
-from clearcrew._values import Finding, Result, clip, digest, dumps
+from clearcrew._types import StepResult
 from clearcrew.errors import JournalError, RunChanged
 from clearcrew.tools._base import BaseTool
 
@@ -124,7 +126,7 @@ class ToolUse(Action):
             return self.tool._validated(given)
         except ValueError as error:
             raise use.bad_arguments(
-                problems(error) if isinstance(error, ValidationError) else str(error)
+                format_problems(error) if isinstance(error, ValidationError) else str(error)
             ) from None
 
     def _admit(self, same: str) -> None:
@@ -156,14 +158,14 @@ _FIXES = {
 }
 
 
-async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> Result:
+async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> StepResult:
     try:
         async with asyncio.timeout(tool.timeout) as clock:
             value = await call_user(tool._function(), **arguments)
         text = value if isinstance(value, str) else pydantic_core.to_json(value, fallback=str).decode()
         if _is_of(value, declared := tool._returns()):
-            return Result(text)
-        return Result(
+            return StepResult(text)
+        return StepResult(
             text,
             {
                 "undeclared": f"{tool.name} declares {formatannotation(declared)}, but returned {type(value).__name__}"
@@ -174,7 +176,7 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> Result:
     except (Exception, SystemExit) as error:
         if clock.expired():
             problem = f"{tool.name} gave no result within {tool.timeout:g} s"
-            return Result(
+            return StepResult(
                 words.TOOL_FAILED.format(problem=problem), {"failure": "tool-timeout", "message": problem}
             )
         message, of_input = (
@@ -182,7 +184,7 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> Result:
             isinstance(error, ValueError | LookupError | FileNotFoundError),
         )
         failure = {"failure": "tool-error", "message": message, "of_input": of_input}
-        return Result(words.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error}"), failure)
+        return StepResult(words.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error}"), failure)
 
 
 def _is_of(value: Any, declared: Any) -> bool:

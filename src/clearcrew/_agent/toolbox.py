@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from clearcrew._agent import words
+from clearcrew._findings import Finding
 from clearcrew._json import read_json
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
-from clearcrew._values import Finding, Message, ToolCall, ToolSpec, clip, listed
+from clearcrew._text import clip, format_list
+from clearcrew._types import Message, ToolCall, ToolSpec
 from clearcrew.errors import SetupError
 
 _SAME_REFUSALS = 3
@@ -104,7 +106,7 @@ class Toolbox:
         action = self._actions.get(use.call.name)
         try:
             if action is None:
-                text = words.NO_SUCH_TOOL.format(name=use.call.name, tools=listed(self._actions))
+                text = words.NO_SUCH_TOOL.format(name=use.call.name, tools=format_list(self._actions))
                 raise Refused(
                     "tool-unavailable", text, "Give the agent that tool, or name its own in the task."
                 )

@@ -8,9 +8,9 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from clearcrew._agent import words
-from clearcrew._json import problems, read_json
+from clearcrew._json import Json, dumps, format_problems, read_json
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Json, dumps, listed
+from clearcrew._text import format_list
 
 M = TypeVar("M", bound=BaseModel)
 ASKED_AGAIN = 2
@@ -46,9 +46,9 @@ def validated(model: type[M], value: Json) -> M:
     try:
         typed = model.model_validate_json(dumps(value))  # as JSON, so that strict models take dates
     except ValidationError as error:
-        raise invalid(problems(error)) from None
+        raise invalid(format_problems(error)) from None
     if value and isinstance(value, dict) and model.model_fields and not typed.model_fields_set:
         raise invalid(
-            f"it has none of the fields {listed(model.model_fields)}"
+            f"it has none of the fields {format_list(model.model_fields)}"
         )  # or defaults would pass for an answer
     return typed

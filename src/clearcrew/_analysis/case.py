@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from clearcrew._agent import words
 from clearcrew._analysis.flow import Graph
-from clearcrew._values import LAYERS, Finding
+from clearcrew._findings import LAYERS, Finding
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
 

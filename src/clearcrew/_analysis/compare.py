@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from clearcrew._analysis.cost import cost, growth
-from clearcrew.journal._fold import shared_prefix
+from clearcrew._text import shared_prefix
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
 

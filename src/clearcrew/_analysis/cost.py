@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clearcrew._analysis.tree import known_sum
-from clearcrew._values import Message
+from clearcrew._types import Message
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Attempt, Span
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from clearcrew._analysis.case import Case
 from clearcrew._analysis.rules import RULES
-from clearcrew._values import Finding, clip, listed
+from clearcrew._findings import Finding
+from clearcrew._text import clip, format_list
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
 
@@ -111,7 +112,7 @@ def _with_holder(case: Case, finding: Finding) -> Finding:
     if not holders or span.agent in holders:
         return finding
     fix = (
-        f"{span.name} is a tool of {listed(holders)}, not of {span.agent!r}. "
+        f"{span.name} is a tool of {format_list(holders)}, not of {span.agent!r}. "
         "Send this work there, or give this agent the tool too."
     )
     return dataclasses.replace(finding, fix=fix)

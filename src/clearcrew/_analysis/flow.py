@@ -7,7 +7,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from clearcrew._values import Json, Message
+from clearcrew._json import Json
+from clearcrew._types import Message
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from clearcrew._analysis.flow import Graph, HandOff
-from clearcrew._matching import plain, strings
-from clearcrew._values import Json, Message, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._matching import find_strings, normalize_text
+from clearcrew._types import Message
 from clearcrew.errors import SetupError
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
@@ -15,7 +16,7 @@ from clearcrew.journal._rows import Span
 
 def follow(record: RunRecord, text: str) -> dict[str, Any]:
     """Where a text entered, who saw it, who kept it, and where it vanished."""
-    if not (wanted := plain(text)):
+    if not (wanted := normalize_text(text)):
         raise SetupError("The text to follow is blank. Give a word or a sentence, or use --lost.")
     trail = _Trail(Graph(record), wanted)
     in_answer = trail.holds(record.output) if record.output else None
@@ -51,7 +52,7 @@ class _Trail:
     def holds(self, value: Json) -> bool:
         text = value if isinstance(value, str) else dumps(value)
         if text not in self._holds:
-            self._holds[text] = self.wanted in plain(text)
+            self._holds[text] = self.wanted in normalize_text(text)
         return self._holds[text]
 
     def _how_seen(self, call: Span) -> list[tuple[str, str]]:
@@ -91,7 +92,11 @@ class _Trail:
         for source in self.graph.inputs:
             if self.holds(source.value):
                 known.add(("input", source.name))
-                within = [at for at, string in strings(source.value) if at and self.wanted in plain(string)]
+                within = [
+                    at
+                    for at, string in find_strings(source.value)
+                    if at and self.wanted in normalize_text(string)
+                ]
                 yield {"kind": "input", "name": source.name, "span_id": None, "positions": within}
         unprompted = {work.span.n for work in self.kept - self.received if not work.calls}
         for span in self.record.spans:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from clearcrew._analysis.flow import Graph, HandOff, Source
-from clearcrew._matching import Traces, plain, sentences
+from clearcrew._matching import PhraseIndex, find_sentences, normalize_text
 from clearcrew.journal._record import RunRecord
 
 CAVEAT = "This matches words, not meaning: a sentence that was reworded is listed as lost."
@@ -24,8 +24,8 @@ def lost(record: RunRecord) -> dict[str, Any]:
 
 
 def _hand_off(work: HandOff, watch: list[str]) -> dict[str, Any]:
-    traces = Traces(work.output or "")
-    terms = {term: wanted for term in watch if (wanted := plain(term))}
+    traces = PhraseIndex(work.output or "")
+    terms = {term: wanted for term in watch if (wanted := normalize_text(term))}
     return work.label | {
         "redone": work.redone,
         "receivers": [receiver.label for receiver in work.receivers],
@@ -33,16 +33,16 @@ def _hand_off(work: HandOff, watch: list[str]) -> dict[str, Any]:
     }
 
 
-def _source(source: Source, traces: Traces, terms: dict[str, str]) -> dict[str, Any]:
+def _source(source: Source, traces: PhraseIndex, terms: dict[str, str]) -> dict[str, Any]:
     missing: list[dict[str, Any]] = []
     count = runs = survivors = 0
-    for position, sentence in sentences(source.value):
+    for position, sentence in find_sentences(source.value):
         if not (found := traces.of(sentence)):
             continue
         count, runs, survivors = count + 1, runs + len(found), survivors + sum(found)
         # Every run has to be there: a long output holds most of a common sentence's phrases by chance.
         if not all(found):
-            wording = plain(sentence) if terms else ""
+            wording = normalize_text(sentence) if terms else ""
             watched = [term for term, wanted in terms.items() if wanted in wording]
             in_part = sum(found) * 2 >= len(found)
             missing.append({"position": position, "text": sentence, "watched": watched, "in_part": in_part})

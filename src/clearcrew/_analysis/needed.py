@@ -13,15 +13,16 @@ from clearcrew._agent.loop import Conversation
 from clearcrew._agent.prompt import block, say
 from clearcrew._agent.typed import invalid, read_value, validated
 from clearcrew._analysis.flow import Graph, HandOff
-from clearcrew._json import outline, schema_of
+from clearcrew._json import outline_schema, schema_of
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.calls import Route
 from clearcrew._runtime.conduct import conduct
-from clearcrew._runtime.order import Order
+from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
-from clearcrew._values import Part, clip
+from clearcrew._text import clip
+from clearcrew._types import Part
 from clearcrew.journal._record import RunRecord
+from clearcrew.models._model import ModelChain
 
 # In bytes of UTF-8, which track tokens across scripts better than characters do. Together they suit 8k.
 _WORK_SIZE, _CHUNK_SIZE = 3000, 9000
@@ -85,15 +86,15 @@ def _chunks(sentences: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
 
 def mark_needed(asked: Sequence[Question], llm: LLM) -> None:
     """Set `needed` on each sentence asked about. The run stays in memory, so `last` keeps its meaning."""
-    route = llm._route()
+    route = llm._chain()
 
     async def body(scope: Scope) -> None:
         await together(lambda n: _ask(asked[n], route, scope, n), range(len(asked)), at_once=_AT_ONCE)
 
-    run_sync(conduct(Order("follow --ask", journal="memory"), body))
+    run_sync(conduct(RunConfig("follow --ask", journal="memory"), body))
 
 
-async def _ask(question: Question, route: Route, scope: Scope, position: int) -> None:
+async def _ask(question: Question, route: ModelChain, scope: Scope, position: int) -> None:
     numbered = dict(enumerate(question.sentences, 1))
 
     async def accept(text: str, call: Scope) -> set[int]:
@@ -108,7 +109,7 @@ async def _ask(question: Question, route: Route, scope: Scope, position: int) ->
     conversation.tell(
         *block("work", Part("input", question.work, "work")),
         *block("sentences", Part("input", lines, "sentences")),
-        say(_QUESTION + words.SHAPE.format(shape=outline(schema))),
+        say(_QUESTION + words.SHAPE.format(shape=outline_schema(schema))),
     )
     with scope.child(f"batch:{position}", "batch", f"batch {position + 1}") as here:
         picked = await conversation.answer(here, accept)

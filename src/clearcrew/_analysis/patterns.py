@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 
 from clearcrew._analysis.case import Case, suspicion
 from clearcrew._analysis.doctor import doctor
-from clearcrew._matching import plain
-from clearcrew._values import Finding, clip, digest, dumps
+from clearcrew._findings import Finding
+from clearcrew._json import dumps
+from clearcrew._matching import normalize_text
+from clearcrew._text import clip, digest
 from clearcrew.journal import Journal
 from clearcrew.journal._record import RunRecord, select
 from clearcrew.journal._rows import RunRow
@@ -100,9 +102,10 @@ def _turns(case: Case) -> Iterator[tuple[str, Turn]]:
         acts = case.under(work.span, "tool", "delegation")  # "Sent." is always the same, and is not the work
         if work.span.kind == "task" and work.calls and work.output is not None and not acts:
             given = {
-                s.name: plain(s.value if isinstance(s.value, str) else dumps(s.value)) for s in work.sources
+                s.name: normalize_text(s.value if isinstance(s.value, str) else dumps(s.value))
+                for s in work.sources
             }
-            output = plain(work.output)
+            output = normalize_text(work.output)
             copied = frozenset(name for name, text in given.items() if text == output)
             message = f"{work.name!r} gave the same output whatever it was given: {clip(work.output, 80)!r}"
             finding = suspicion(work.span, "could-be-code", message, "Make it a Step, or remove it.")

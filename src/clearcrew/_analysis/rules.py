@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from clearcrew._agent import words
 from clearcrew._analysis.case import Case, Coworker, suspicion
 from clearcrew._analysis.wording import share, topics
-from clearcrew._values import Finding, clip, listed
+from clearcrew._findings import Finding
+from clearcrew._text import clip, format_list
 from clearcrew.journal._rows import Span
 
 _ENOUGH = 5  # topics that a text needs before their absence elsewhere means anything
@@ -178,7 +179,7 @@ def costs_more_than_workers(case: Case) -> Iterator[Finding]:
         ):
             message = (
                 f"{span.agent!r} cost more than its workers: {tokens:,} tokens to manage, "
-                f"and {their_tokens:,} for {listed(dict.fromkeys(worker.name for worker in workers))}"
+                f"and {their_tokens:,} for {format_list(dict.fromkeys(worker.name for worker in workers))}"
             )
             fix = (
                 "Use a router or a sequential crew, or give the manager a shorter prompt or a cheaper model."

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from clearcrew._values import Finding, listed, suggest
+from clearcrew._findings import Finding
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Attempt, Span
@@ -71,9 +72,9 @@ def calls_of(record: RunRecord, who: str, number: int | None = None) -> list[Spa
     )
     if len(fitting) != 1:
         if fitting:
-            raise SetupError(f"{who!r} could be {listed(fitting)}. Give more of the name.")
+            raise SetupError(f"{who!r} could be {format_list(fitting)}. Give more of the name.")
         raise SetupError(
-            f"{who!r} made no call in this run. Those who did: {listed(agents)}.{suggest(who, agents)}"
+            f"{who!r} made no call in this run. Those who did: {format_list(agents)}.{suggest(who, agents)}"
         )
     theirs = [
         call

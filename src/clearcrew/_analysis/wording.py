@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from clearcrew._matching import _WORD, plain
+from clearcrew._matching import _WORD, normalize_text
 
 _GRAMMAR = """a about above after again all also am an and any are as at be been before being but by can could did do
 does each for from had has have he her here him his how i if in into is it its just may me more most must my no not
@@ -22,7 +22,7 @@ _EMPTY = frozenset(f"{_GRAMMAR} {_FILLER}".split())
 
 def topics(text: str) -> set[str]:
     """The stems of the words that say something."""
-    words = set(_WORD.findall(plain(text).replace("_", " "))) - _EMPTY
+    words = set(_WORD.findall(normalize_text(text).replace("_", " "))) - _EMPTY
     return {_ENDING.sub("", word)[:_STEM] if word.isalpha() else word for word in words}
 
 

@@ -10,7 +10,7 @@ import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
 from clearcrew._cli.do import carry_out, running_options
-from clearcrew._terminal import harmless
+from clearcrew._text import escape_controls
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._claim import check_free
@@ -38,14 +38,14 @@ _FLAGS = {
 def resume(run: str, target: str | None, journal: str | None, **options: Any) -> None:
     """Go on with a run that crashed, failed or paused. Recorded steps are not done again."""
     from clearcrew._dispatch.outcome import to_keep
-    from clearcrew._runtime.order import surrounded
+    from clearcrew._runtime.config import override_run
 
     opened = Journal(journal)
     record = opened._find(run)
     if "queue" in record.details:
         check_free(record.store, record.row)
     loaded = _crew_of(record, target)
-    with surrounded(keep=partial(to_keep, ran=loaded.crew)):
+    with override_run(keep=partial(to_keep, ran=loaded.crew)):
         carry_out(
             loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options
         )
@@ -71,13 +71,13 @@ def replay(
 
     RUN may also be a file from `clearcrew save`.
     """
+    from clearcrew._runtime.config import override_run
     from clearcrew._runtime.opening import recorded_inputs
-    from clearcrew._runtime.order import surrounded
     from clearcrew.journal._saved import open_saved
 
     opened = Journal(journal)
     record = open_saved(run) if os.path.isfile(run) and not task else opened._find(run)
-    with surrounded(replays=None if task else record):
+    with override_run(replays=None if task else record):
         loaded = _crew_of(record, target)
 
         def again() -> Any:
@@ -139,7 +139,9 @@ def resolve(run: str, span: str | None, journal: Journal, as_json: bool, **answe
         )
         flags = " | ".join(_FLAGS[decision] for decision in entry["decisions"])
         which = f" --span {entry['span_id'][:8]}" * (len(waiting) > 1)
-        click.echo(harmless(f"{question}\n{entry['request']}\n  clearcrew resolve {run_id}{which} {flags}\n"))
+        click.echo(
+            escape_controls(f"{question}\n{entry['request']}\n  clearcrew resolve {run_id}{which} {flags}\n")
+        )
     if not waiting:
         goes_on = journal._find(run_id).row.status in ("queued", "running", "ok", "degraded")
         then = f"It goes on: clearcrew wait {run_id}" if goes_on else f"Go on with: clearcrew resume {run_id}"

@@ -7,7 +7,7 @@ from datetime import timedelta
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, read_age, tell
-from clearcrew._terminal import counted
+from clearcrew._text import format_count
 from clearcrew.journal import Journal
 
 
@@ -36,7 +36,9 @@ def prune(
         return
     for run_id in runs if dry_run else ():
         tell(run_id)
-    tell(f"{'Would remove' if dry_run else 'Removed'} {counted(len(runs), 'run')} from {journal.location}.")
+    tell(
+        f"{'Would remove' if dry_run else 'Removed'} {format_count(len(runs), 'run')} from {journal.location}."
+    )
 
 
 @click.command()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._terminal import harmless
+from clearcrew._text import escape_controls
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def read_age(_: click.Context, __: click.Parameter, written: str | None) -> time
 
 
 def tell(message: str) -> None:
-    click.echo(harmless(message), err=True)
+    click.echo(escape_controls(message), err=True)
 
 
 def print_json(value: Any) -> None:
@@ -60,7 +60,7 @@ def text(content: object, style: str = "") -> Text:
     """Users' and models' words, never read as markup or as terminal codes."""
     from rich.text import Text
 
-    return Text(harmless("" if content is None else str(content)), style)
+    return Text(escape_controls("" if content is None else str(content)), style)
 
 
 def status_text(status: str) -> Text:

@@ -24,8 +24,7 @@ from clearcrew._cli.common import (
     tell,
     text,
 )
-from clearcrew._terminal import counted, duration
-from clearcrew._values import clip
+from clearcrew._text import clip, format_count, format_duration
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._record import RunRecord, select
@@ -108,7 +107,7 @@ def _breakdown(report: Report) -> Iterator[RenderableType]:
     if total["input_tokens"]:
         split = [(KINDS[kind], tokens) for kind, tokens in total["input_split"].items()]
         shares = [("repeated", total["repeated_tokens"]), ("cached", total["cached_tokens"])] + [
-            (f"{name} ({counted(report[name]['calls'], 'call')})", report[name]["input_tokens"])
+            (f"{name} ({format_count(report[name]['calls'], 'call')})", report[name]["input_tokens"])
             for name in ("retries", "corrections")
         ]
         for title, parts in [("input", split), ("of the input", shares)]:
@@ -153,20 +152,20 @@ def _section(columns: list[str], rows: list[list[str]], numbers: list[str]) -> I
 def _unknowns(report: Report) -> Iterator[RenderableType]:
     usage, price = report["total"]["unknown_usage"], report["total"]["unknown_price"]
     if usage:
-        yield text(f"{_subject(report)}: {counted(usage, 'call')} reported no usage.", "yellow")
+        yield text(f"{_subject(report)}: {format_count(usage, 'call')} reported no usage.", "yellow")
     if price > usage:
-        unpriced = counted(price - usage, "call")
+        unpriced = format_count(price - usage, "call")
         yield text(f"{_subject(report)}: {unpriced} had no price. Give one with LLM(price=).", "yellow")
 
 
 def _subject(report: Report) -> str:
     runs: list[str] = report["runs"]
-    return runs[0] if len(runs) == 1 else counted(len(runs), "run")
+    return runs[0] if len(runs) == 1 else format_count(len(runs), "run")
 
 
 def _headline(report: Report) -> str:
     _, read, written, usd, spent = _figures(report["total"])
-    calls = counted(report["total"]["calls"], "call")
+    calls = format_count(report["total"]["calls"], "call")
     return f"{_subject(report)}  {calls} · {read} in, {written} out · cost {usd} · {spent or '0 ms'} in calls"
 
 
@@ -177,7 +176,7 @@ def _figures(row: Report) -> list[str]:
         for n in (row["input_tokens"], row["output_tokens"])
     ]
     usd = "unknown" if row["usd"] is None else dollars(row["usd"]) + "+" * bool(row["unknown_price"])
-    return [_count(row["calls"]), *tokens, usd, duration(row["ms"])]
+    return [_count(row["calls"]), *tokens, usd, format_duration(row["ms"])]
 
 
 def _name(name: str | None) -> str:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clearcrew._cli.common import DEGRADED, USAGE, json_option, own_journal_option, print_json, tell
-from clearcrew._terminal import counted, harmless
+from clearcrew._text import escape_controls, format_count
 from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
 
 if TYPE_CHECKING:
@@ -86,11 +86,11 @@ def carry_out(
     as_json: bool,
 ) -> None:
     from clearcrew._crew.outputs import as_output
-    from clearcrew._runtime.order import surrounded
+    from clearcrew._runtime.config import override_run
     from clearcrew._runtime.progress import Progress
 
     export_traces()
-    around = surrounded(
+    around = override_run(
         journal=journal,
         budget=with_limits(target.crew.budget, budget) if budget else None,
         listeners=[] if quiet else [Progress()],
@@ -110,16 +110,16 @@ def carry_out(
 
 def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
     from clearcrew._crew.outputs import report_of
-    from clearcrew._runtime.order import surroundings
+    from clearcrew._runtime.config import run_overrides
 
     if as_json:
         print_json(report_of(result))
     else:
-        click.echo(harmless(result.raw))
+        click.echo(escape_controls(result.raw))
     if not quiet:
         usage = result.token_usage
-        cost = "replayed, with no call made; it took " if surroundings.get().replays else ""
-        spent = f"{cost}{counted(usage.successful_requests, 'call')}, {counted(usage.total_tokens, 'token')}"
+        cost = "replayed, with no call made; it took " if run_overrides.get().replays else ""
+        spent = f"{cost}{format_count(usage.successful_requests, 'call')}, {format_count(usage.total_tokens, 'token')}"
         tell(f"\n{result.status}: {spent}. See the run: clearcrew show {result.run_id}")
     if result.status == "degraded":
         sys.exit(DEGRADED)

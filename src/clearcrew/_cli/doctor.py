@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, read_age, show, status_text, text
-from clearcrew._terminal import counted
-from clearcrew._values import clip
+from clearcrew._text import clip, format_count
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:
@@ -92,7 +91,7 @@ def _many(report: dict[str, Any]) -> Iterator[Text]:
         yield text("No run fits. `clearcrew runs` lists them.")
         return
     found = report["recurring"] + report["could_be_code"]
-    yield text(f"Looked over {counted(report['runs'], 'run')}.{'' if found else ' Nothing recurs.'}")
+    yield text(f"Looked over {format_count(report['runs'], 'run')}.{'' if found else ' Nothing recurs.'}")
     for crew in dict.fromkeys(finding["crew"] for finding in found):
         yield text(f"\n{crew}", "bold")
         for finding in (finding for finding in found if finding["crew"] == crew):

@@ -22,7 +22,7 @@ from clearcrew._cli.common import (
 )
 from clearcrew._cli.do import budget_option, with_limits
 from clearcrew._cli.sheets import safe_cell
-from clearcrew._values import listed
+from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 
@@ -84,7 +84,7 @@ def evaluate(
     """Score a crew on labelled cases, from a CSV, XLSX or JSON Lines file."""
     from clearcrew._eval.report import as_text
     from clearcrew._runtime.bridge import run_sync
-    from clearcrew._runtime.order import journal_of, surrounded
+    from clearcrew._runtime.config import journal_of, override_run
 
     evaluation = _evaluation(target, cases, **options)
     if workers or temporal or queue:
@@ -100,7 +100,7 @@ def evaluate(
     tell(f"If this is cut short, go on with: --resume {evaluation.name}")
     total = len(evaluation.cases) * evaluation.repeats * len(evaluation.sides)
     with (
-        surrounded(journal=journal),
+        override_run(journal=journal),
         _progress(total) as evaluation.on_trial,
         contextlib.redirect_stdout(sys.stderr),
     ):
@@ -183,7 +183,7 @@ def _shares(floors: dict[str, str], evaluation: Evaluation) -> dict[str, float]:
             and name not in metrics
             and not (name.rpartition(".")[0] in metrics and name.endswith((".precision", ".recall")))
         ):
-            raise SetupError(f"--min names {name!r}, but the metrics are {listed(sorted(metrics))}.")
+            raise SetupError(f"--min names {name!r}, but the metrics are {format_list(sorted(metrics))}.")
         if not share.replace(".", "", 1).isdecimal() or float(share) > 1:
             raise SetupError(f"--min takes a share from 0 to 1, such as 0.9, not {share!r}.")
     return {name: float(share) for name, share in floors.items()}

@@ -10,8 +10,7 @@ import click
 from clearcrew._analysis.follow import follow as trail_of
 from clearcrew._analysis.lost import lost
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
-from clearcrew._terminal import counted, harmless
-from clearcrew._values import clip
+from clearcrew._text import clip, escape_controls, format_count
 from clearcrew.errors import RunFailed, SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._record import RunRecord
@@ -78,7 +77,7 @@ def follow(
         print_json(report)
         return
     for line, colour in (_losses if list_lost else _trail)(report, everything):
-        click.secho(harmless(line), fg=colour)
+        click.secho(escape_controls(line), fg=colour)
 
 
 def _ask(record: RunRecord, report: dict[str, Any], model: str | None, everything: bool) -> str:
@@ -89,11 +88,11 @@ def _ask(record: RunRecord, report: dict[str, Any], model: str | None, everythin
     if len(asked) > _MOST_QUESTIONS and not everything:
         raise SetupError(f"--ask would make {len(asked):,} calls to {llm.model}. Add --all to go ahead.")
     if asked:
-        tell(f"Asking {llm.model}: {counted(len(asked), 'call')}.")
+        tell(f"Asking {llm.model}: {format_count(len(asked), 'call')}.")
         try:
             mark_needed(asked, llm)
         except RunFailed as error:  # its run was in memory, so there is none to point to
-            raise click.ClickException(harmless(f"--ask failed: {error}")) from None
+            raise click.ClickException(escape_controls(f"--ask failed: {error}")) from None
     return llm.model
 
 
@@ -107,7 +106,7 @@ def _trail(trail: dict[str, Any], everything: bool) -> Iterator[Line]:
     if trail["unread"]:
         yield "\nIt was given, but no task read it. Name it in a task's reads, or as a {placeholder}.", "red"
         return
-    yield f"\nSeen by {counted(len(trail['calls']), 'call')}", "cyan"
+    yield f"\nSeen by {format_count(len(trail['calls']), 'call')}", "cyan"
     yield from _cut([(_sighting(call), None) for call in trail["calls"]], everything)
     yield "\nHand-offs", "cyan"
     works = trail["hand_offs"]
@@ -154,7 +153,7 @@ def _losses(report: dict[str, Any], everything: bool) -> Iterator[Line]:
             listed = [_sentence(sentence, everything) for sentence in sorted(source["lost"], key=_urgency)]
             yield from _cut(listed, everything, "    ")
     if len(works) > _MOST_LINES and not everything:
-        yield f"\nand {counted(len(works) - _MOST_LINES, 'more hand-off')} (--all shows them)", None
+        yield f"\nand {format_count(len(works) - _MOST_LINES, 'more hand-off')} (--all shows them)", None
 
 
 def _all_lost(work: dict[str, Any]) -> list[dict[str, Any]]:
@@ -169,7 +168,7 @@ def _survival(source: dict[str, Any]) -> str:
     name = {"input": "input ", "output": "output of ", "tool": "tool "}.get(source["kind"], "")
     if source["survived"] is None:
         return f"{name}{source['name']}: no sentences"
-    losses = f"{len(source['lost']):,} of {counted(source['sentences'], 'sentence')} lost"
+    losses = f"{len(source['lost']):,} of {format_count(source['sentences'], 'sentence')} lost"
     return f"{name}{source['name']}: {int(source['survived'] * 100)}% of its wording survived, {losses}"
 
 

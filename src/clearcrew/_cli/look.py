@@ -10,8 +10,7 @@ import click
 from clearcrew._analysis.tree import calls_of, known_sum, tree
 from clearcrew._cli import common
 from clearcrew._cli.common import dollars, journal_option, json_option, number, print_json, status_text, text
-from clearcrew._terminal import counted, duration, harmless
-from clearcrew._values import clip
+from clearcrew._text import clip, escape_controls, format_count, format_duration
 from clearcrew.journal import Journal
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span
@@ -48,7 +47,13 @@ def runs(limit: int, status: str | None, journal: Journal, as_json: bool) -> Non
 def _row(run: dict[str, Any]) -> list[Any]:
     started = datetime.fromisoformat(run["started_at"]).astimezone().strftime("%b %d %H:%M")
     tokens = known_sum([run["input_tokens"], run["output_tokens"]])
-    figures = duration(run["ms"]), run["calls"], number(tokens), dollars(run["usd"]), run["findings"] or ""
+    figures = (
+        format_duration(run["ms"]),
+        run["calls"],
+        number(tokens),
+        dollars(run["usd"]),
+        run["findings"] or "",
+    )
     return [run["run_id"], clip(run["name"], 30), status_text(run["status"]), started, *figures]
 
 
@@ -122,13 +127,15 @@ def _title(node: dict[str, Any]) -> str:
 
 
 def _figures(node: dict[str, Any]) -> str:
-    calls = counted(node["calls"], "call") if node["calls"] and node["kind"] != "call" else ""
+    calls = format_count(node["calls"], "call") if node["calls"] and node["kind"] != "call" else ""
     tokens = (
         "" if node["input_tokens"] is None else f"{node['input_tokens']:,} in, {node['output_tokens']:,} out"
     )
     if len(node["children"]) == 1 == node["children"][0]["calls"] and node["kind"] != "run":
-        return duration(node["ms"])  # the line below has the rest
-    return " · ".join(filter(None, [calls, tokens, dollars(node["usd"] or None), duration(node["ms"])]))
+        return format_duration(node["ms"])  # the line below has the rest
+    return " · ".join(
+        filter(None, [calls, tokens, dollars(node["usd"] or None), format_duration(node["ms"])])
+    )
 
 
 @click.command()
@@ -151,14 +158,16 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
     printed: dict[int | None, int] = {}
     for call in calls:
         task = f", task {call.task}" if call.task else ""
-        click.secho(harmless(f"━━ {call.agent or 'code'}, call {call.call}{task}, {call.name}"), bold=True)
+        click.secho(
+            escape_controls(f"━━ {call.agent or 'code'}, call {call.call}{task}, {call.name}"), bold=True
+        )
         start = 0 if raw else printed.get(call.conversation, 0)
         printed[call.conversation] = (call.length or 0) + bool(call.output and record.reply(call).strip())
         if start:
-            click.secho(f"({counted(start, 'message')} as above, then:)", dim=True)
+            click.secho(f"({format_count(start, 'message')} as above, then:)", dim=True)
         for heading, content in _bodies(record, call) if raw else _messages(record, call, start):
             click.secho(f"── {heading}", fg="cyan")
-            click.echo(harmless(content))
+            click.echo(escape_controls(content))
         click.echo()
 
 

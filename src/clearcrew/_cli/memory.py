@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, show, table, tell
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:

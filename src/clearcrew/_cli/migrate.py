@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from clearcrew._cli.common import json_option, print_json, tell
-from clearcrew._terminal import counted, harmless
+from clearcrew._text import escape_controls, format_count
 from clearcrew.errors import ClearCrewError
 
 
@@ -34,17 +34,17 @@ def migrate(path: Path, applies: bool, as_json: bool) -> None:
         print_json({"applied": applies, "changes": files, "notes": notes})
         return
     for change in edited:
-        click.echo(harmless(change.diff) + "\n")
+        click.echo(escape_controls(change.diff) + "\n")
     for note in notes:
-        click.echo(harmless("{file}:{line}: {kind}: {message}".format(**note)))
+        click.echo(escape_controls("{file}:{line}: {kind}: {message}".format(**note)))
     if not edited:
         tell("There is no import to change.")
     elif applies:
         tell(
-            f"Changed {counted(len(edited), 'file')}. In your dependencies, put clearcrew in crewai's place."
+            f"Changed {format_count(len(edited), 'file')}. In your dependencies, put clearcrew in crewai's place."
         )
     else:
-        tell(f"Would change {counted(len(edited), 'file')}. To do it, add --apply.")
+        tell(f"Would change {format_count(len(edited), 'file')}. To do it, add --apply.")
 
 
 COMMANDS = [migrate]

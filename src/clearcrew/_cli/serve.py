@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clearcrew._cli.common import own_journal_option, queue_option, tell, temporal_option
-from clearcrew._terminal import counted, harmless
+from clearcrew._text import escape_controls, format_count
 from clearcrew.errors import SetupError
 
 if TYPE_CHECKING:
@@ -177,7 +177,7 @@ def _runner(
 
 class _Harmless(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return harmless(super().format(record))
+        return escape_controls(super().format(record))
 
 
 @contextlib.contextmanager
@@ -188,7 +188,7 @@ def _as_service(runner: Runner) -> Iterator[None]:
     export_traces()
     for queue, count in runner.desk.left_elsewhere():  # this also shows now if the journal cannot be used
         tell(
-            f"warning: the queue {queue!r} has {counted(count, 'run')} of a crew of this name, "
+            f"warning: the queue {queue!r} has {format_count(count, 'run')} of a crew of this name, "
             "which only a process with that --queue takes."
         )
     if not logger.hasHandlers():  # else the crew's module has set logging up its own way

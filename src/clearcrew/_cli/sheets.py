@@ -2,7 +2,7 @@
 
 import re
 
-from clearcrew._terminal import harmless
+from clearcrew._text import escape_controls
 
 # Where the list separator is a semicolon or a tab, a spreadsheet starts a new cell or row inside ours.
 _FORMULA = re.compile(r"""(\A[\s"]*|[;\t\n][ "]*)(?=[=+@\uff1d\uff0b\uff0d\uff20-])""")
@@ -14,4 +14,4 @@ def safe_cell(value: object) -> str:
         return ""
     if isinstance(value, int | float):
         return str(value)
-    return _FORMULA.sub(r"\1'", harmless(str(value)))
+    return _FORMULA.sub(r"\1'", escape_controls(str(value)))

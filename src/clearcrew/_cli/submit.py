@@ -19,7 +19,7 @@ from clearcrew._cli.common import (
     tell,
     temporal_option,
 )
-from clearcrew._terminal import harmless
+from clearcrew._text import escape_controls
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def _report(record: RunRecord, timeout: float | None, as_json: bool) -> None:
     if state["raw"] is None:
         raise stop_of(record)
     if not as_json:
-        click.echo(harmless(state["raw"]))
+        click.echo(escape_controls(state["raw"]))
     if state["status"] == "degraded":
         tell(f"warning: the run is degraded. See why: clearcrew doctor {record.run_id}")
         sys.exit(DEGRADED)

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple, cast
 
 from clearcrew._crew.crew import Crew
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.order import surrounded
-from clearcrew._values import listed, suggest
+from clearcrew._runtime.config import override_run
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.files._argument import read_argument
 from clearcrew.project._class import methods
@@ -120,7 +120,7 @@ def _loading(target: str) -> Iterator[None]:
         sys.meta_path.insert(0, _CrewAIOnDemand)
     arguments, sys.argv = sys.argv, [target]  # the command's arguments are not the script's
     try:
-        with surrounded(instead_of_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
+        with override_run(instead_of_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
             yield
     except Exception as error:
         package = str(Path(__file__).parents[1])
@@ -188,7 +188,7 @@ def _crew_in(module: ModuleType, name: str, target: str) -> Crew:
     if name and inspect.isfunction(members.get(name)):
         raise SetupError(f"{name}() in {target} neither kicked off a crew nor returned one.")
     has = (
-        f"It has {listed(crews)}: name one, as in {target.removesuffix(f':{name}')}:{min(crews)}."
+        f"It has {format_list(crews)}: name one, as in {target.removesuffix(f':{name}')}:{min(crews)}."
         if crews
         else ""
     )

@@ -11,9 +11,9 @@ from clearcrew._crew.crew import Crew
 from clearcrew._dispatch.desk import Desk
 from clearcrew._dispatch.outcome import cancel, is_in_hand, result_of, settled, state_of, status_of
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.order import JournalLike
+from clearcrew._runtime.config import JournalLike
 from clearcrew._runtime.together import together
-from clearcrew._terminal import harmless
+from clearcrew._text import escape_controls
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.flow import Flow
@@ -80,7 +80,7 @@ class Cluster:
             raise TimeoutError(f"Run {run_id} is still {status} after {timeout:g} s.")
         if record.row.status == "degraded":
             print(
-                harmless(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}"),
+                escape_controls(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}"),
                 file=sys.stderr,
             )
         return await in_thread(result_of, record)

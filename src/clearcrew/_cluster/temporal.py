@@ -16,8 +16,8 @@ from clearcrew._dispatch.hands import Hands
 from clearcrew._dispatch.runner import TICK, logger
 from clearcrew._runtime.together import together
 from clearcrew._secrets import Secrets
+from clearcrew._text import clip
 from clearcrew._threads import in_thread
-from clearcrew._values import clip
 from clearcrew.errors import ClearCrewWarning, JournalError, SetupError
 from clearcrew.journal import _tickets
 from clearcrew.journal._tickets import Ticket

@@ -16,16 +16,18 @@ from clearcrew._agent.typed import ASKED_AGAIN, Rejected, read_value
 from clearcrew._crew.brief import batch_schema, instructions, item_block, material
 from clearcrew._crew.coworkers import converse, material_of
 from clearcrew._crew.forethought import forethought
-from clearcrew._crew.inputs import as_text
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Task
 from clearcrew._crew.worker import blank_output, guarded, read_output
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.calls import estimate_tokens
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
-from clearcrew._values import Fault, Json, Request, clip, dumps
+from clearcrew._text import clip
+from clearcrew._types import Request
 
 _SMALLER_MAY_HELP = {"context-overflow", "truncated", "refused", "empty-output"}
 _ROOM_FOR_INPUT = 0.75  # of the model's context
@@ -153,7 +155,7 @@ class Batches:
 
     def _written(self, result: Json) -> str:
         is_json = isinstance(result, str) and result.lstrip().startswith(("{", "["))
-        return dumps(result) if self.task._type and not is_json else as_text(result)
+        return dumps(result) if self.task._type and not is_json else to_text(result)
 
     def _note_failures(self, failed: Sequence[int], scope: Scope) -> None:
         for code in dict.fromkeys(self.problems[n].code for n in failed):

@@ -9,13 +9,12 @@ import pydantic_core
 
 from clearcrew._agent import words
 from clearcrew._agent.prompt import block, fill, input_block, output_block, say
-from clearcrew._crew.inputs import as_text
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Task
-from clearcrew._json import outline, schema_of
-from clearcrew._values import Json, Part
+from clearcrew._json import Json, outline_schema, schema_of, to_text
+from clearcrew._types import Part
 
 
 def instructions(job: Job, node: Node, task: Task, schema: dict[str, Json] | None) -> list[Part]:
@@ -25,7 +24,7 @@ def instructions(job: Job, node: Node, task: Task, schema: dict[str, Json] | Non
         parts = [say(words.THE_ITEMS) if part.source == node.each else part for part in parts]
         parts.append(say(words.EACH_ITEM))
     if schema:
-        parts.append(say(words.SHAPE.format(shape=outline(schema))))
+        parts.append(say(words.SHAPE.format(shape=outline_schema(schema))))
     elif task.markdown:
         parts.append(say(words.MARKDOWN))
     return parts
@@ -40,7 +39,7 @@ def item_block(position: int, item: Any, source: str | Node) -> list[Part]:
     """A record's fields go on lines of their own, where JSON would escape their quotes and line breaks."""
     item = pydantic_core.to_jsonable_python(item)
     text = (
-        "\n".join(f"{k}: {as_text(v)}" for k, v in item.items()) if isinstance(item, dict) else as_text(item)
+        "\n".join(f"{k}: {to_text(v)}" for k, v in item.items()) if isinstance(item, dict) else to_text(item)
     )
     part = Part("input", text, source) if isinstance(source, str) else Part("context", text, source.name)
     return block("item", part, f' id="{position}"')

@@ -23,8 +23,8 @@ from clearcrew._crew.sequence import sequence
 from clearcrew._crew.task import Step, Task
 from clearcrew._json import schema_of
 from clearcrew._runtime.calls import estimate_tokens
-from clearcrew._terminal import aligned, counted, harmless
-from clearcrew._values import Message, Request
+from clearcrew._text import escape_controls, format_columns, format_count
+from clearcrew._types import Message, Request
 
 if TYPE_CHECKING:
     from clearcrew._crew.crew import Crew
@@ -86,13 +86,13 @@ class Check:
             ("task", "first-hand", "second-hand", "outputs of", "calls", "tokens in"),
             *map(_row, self.tasks),
         ]
-        lines = aligned(rows)
+        lines = format_columns(rows)
         more = " and more for each list that a task makes" * any(sight.calls is None for sight in self.tasks)
-        total = f"{counted(self.calls, 'call')}{more}, reading about {self.input_tokens:,} tokens"
+        total = f"{format_count(self.calls, 'call')}{more}, reading about {self.input_tokens:,} tokens"
         lines += ["", f"If every task runs: {total}. Tools, retries and earlier outputs add to that."]
         for kind, messages in [("error", self.errors), ("warning", self.warnings), ("note", self.notes)]:
             lines += [f"{kind}: {message}" for message in messages]
-        return harmless("\n".join(lines))
+        return escape_controls("\n".join(lines))
 
 
 def _row(sight: Sight) -> tuple[str, ...]:

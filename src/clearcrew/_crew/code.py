@@ -14,10 +14,13 @@ from pydantic import BaseModel
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput, Turn
 from clearcrew._crew.plan import Argument, Node
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps
 from clearcrew._runtime.effects import effect
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
 from clearcrew._threads import call_user
-from clearcrew._values import Fault, Json, Result, digest, dumps
+from clearcrew._types import StepResult
 
 _MODEL = "$model"
 _met: WeakValueDictionary[str, type[BaseModel]] = WeakValueDictionary()
@@ -26,10 +29,10 @@ _met: WeakValueDictionary[str, type[BaseModel]] = WeakValueDictionary()
 async def recorded(here: Scope, request: str, function: Callable[[], Any], *, repeatable: bool = True) -> Any:
     """A function's value, after the same trip through JSON that it makes when the run is resumed."""
 
-    async def act() -> Result:
+    async def act() -> StepResult:
         value = await call_user(function)
         try:
-            return Result(dumps(_encoded(value)))
+            return StepResult(dumps(_encoded(value)))
         except (pydantic_core.PydanticSerializationError, ValueError, RecursionError) as error:
             message = f"{here.span.name} returned a value that cannot be recorded: {error}"
             raise Fault("tool-result", message, "Return JSON-able values or pydantic models.") from None
@@ -42,10 +45,10 @@ async def notify(
 ) -> None:
     about = value.raw if isinstance(value, TaskOutput) else repr(value)
 
-    async def act() -> Result:
+    async def act() -> StepResult:
         assert callback
         await call_user(callback, value)
-        return Result("")
+        return StepResult("")
 
     if callback:
         await effect(scope.child(key, "callback", name_of(callback)), digest(about), act, repeatable=False)

@@ -21,9 +21,12 @@ from clearcrew._crew.outputs import Turn
 from clearcrew._crew.staff import Staff
 from clearcrew._crew.task import Step, Task
 from clearcrew._crew.team_tools import AgentTool, CrewTool
+from clearcrew._findings import Fault
+from clearcrew._json import Json, to_text
 from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Fault, Json, Reply, ToolSpec, clip, listed
+from clearcrew._text import clip, format_list
+from clearcrew._types import Reply, ToolSpec
 from clearcrew.errors import SetupError
 from clearcrew.tools import BaseTool
 from clearcrew.tools._base import wire_name
@@ -142,13 +145,13 @@ class Delegate(Action):
     def _role(self, given: Json, use: Use, remarks: list[str | None]) -> str:
         if isinstance(given, str) and given in self._roster:
             return given
-        said = set(re.findall(r"\w+", inputs.as_text(given).casefold())) - {"the", "a", "our"}
+        said = set(re.findall(r"\w+", to_text(given).casefold())) - {"the", "a", "our"}
         words_of = {role: set(re.findall(r"\w+", role.casefold())) for role in self._roster}
         fitting = [role for role, own in words_of.items() if said and (said <= own or own <= said)]
         if given is None and len(self._roster) == 1:
             return next(iter(self._roster))
         if len(fitting) != 1:
-            raise use.bad_arguments(f"coworker must be one of {listed(self._roster)}, not {given!r}")
+            raise use.bad_arguments(f"coworker must be one of {format_list(self._roster)}, not {given!r}")
         remarks.append(f"took {given!r} to mean {fitting[0]!r}")
         return fitting[0]
 
@@ -156,7 +159,9 @@ class Delegate(Action):
         results = self._ledger.results
         names = [str(name) for name in given] if isinstance(given, list) else [str(given)]
         if unknown := [name for name in names if name not in results]:  # too much is safer than too little
-            remarks.append(f"there is no result {listed(unknown)}, so it got all {len(results)} earlier ones")
+            remarks.append(
+                f"there is no result {format_list(unknown)}, so it got all {len(results)} earlier ones"
+            )
             return dict(results)
         mentioned = re.findall(r"\br\d+\b", brief)
         return {name: results[name] for name in [*names, *mentioned] if name in results}
@@ -167,8 +172,8 @@ def _brief(given: dict[str, Json], use: Use, remarks: list[str | None]) -> str:
         value = given.get(name)
         if isinstance(value, dict):  # some models fill in the field's schema instead of its value
             remarks.append(f"unwrapped {name}, which was an object")
-            return "\n".join(inputs.as_text(member) for key, member in value.items() if key != "type").strip()
-        return inputs.as_text(value).strip() if value else ""
+            return "\n".join(to_text(member) for key, member in value.items() if key != "type").strip()
+        return to_text(value).strip() if value else ""
 
     if not (task := text("task") or text("question")):
         raise use.bad_arguments("task must say what to produce")

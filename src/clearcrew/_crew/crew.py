@@ -20,11 +20,12 @@ from clearcrew._crew.task import Task, Work
 from clearcrew._crew.team_tools import CrewTool
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
+from clearcrew._runtime.config import journal_of, override_run, run_overrides
 from clearcrew._runtime.events import Event, events_of
 from clearcrew._runtime.opening import recorded_inputs
-from clearcrew._runtime.order import journal_of, surrounded, surroundings
 from clearcrew._runtime.together import together
-from clearcrew._values import UsageMetrics, clip
+from clearcrew._text import clip
+from clearcrew._types import UsageMetrics
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.tools import BaseTool
@@ -157,7 +158,7 @@ class Crew(Definition):
             Judge(unfilled(f"{task.description} {task.expected_output}"), llm, task=name)
             for name, task in tasks.items()
         ]
-        with surrounded(journal=journal_of(self.journal)):
+        with override_run(journal=journal_of(self.journal)):
             report = run_sync(
                 Evaluation(
                     [Side(self.name or "crew", self)], [Case(1, dict(inputs or {}), {})], judges, n_iterations
@@ -199,7 +200,7 @@ class Crew(Definition):
         return list(dict.fromkeys(filter(None, [*self.agents, *workers, self.manager_agent])))
 
     def _prepare(self, inputs: Given, run_id: str | None) -> Kickoff:
-        if intercept := surroundings.get().instead_of_kickoff:
+        if intercept := run_overrides.get().instead_of_kickoff:
             intercept(self, inputs)
         return Kickoff(self, inputs, run_id)
 

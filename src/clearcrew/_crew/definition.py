@@ -9,8 +9,8 @@ from typing import Any, ClassVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from clearcrew._json import problems
-from clearcrew._values import suggest
+from clearcrew._json import format_problems
+from clearcrew._text import suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 
@@ -35,7 +35,7 @@ class Definition(BaseModel):
         try:
             super().__init__(**given)
         except ValidationError as error:
-            raise SetupError(f"{kind}: {problems(error).replace('Value error, ', '')}") from None
+            raise SetupError(f"{kind}: {format_problems(error).replace('Value error, ', '')}") from None
 
     def _ignored(self, name: str, value: Any) -> str | None:
         kind = type(self).__name__

@@ -12,11 +12,14 @@ from typing import NamedTuple
 from clearcrew._agent import words
 from clearcrew._agent.prompt import block
 from clearcrew._agent.toolbox import Outcome, Use
-from clearcrew._matching import plain
+from clearcrew._findings import Fault, Finding
+from clearcrew._json import Json, dumps
+from clearcrew._matching import normalize_text
 from clearcrew._runtime.budget import Limit
 from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Fault, Finding, Json, Part, clip, dumps
+from clearcrew._text import clip
+from clearcrew._types import Part
 
 _SAME_JOB = 0.5  # the share of words that two briefs have in common
 _REPEATS = 1
@@ -62,13 +65,13 @@ class Ledger:
     ) -> Outcome:
         """`request` is the journal's account: the `brief`, and the `inputs` and `context` that go with it."""
         brief = request["brief"]
-        same = coworker, plain(dumps([brief, use.arguments()[0].get("use_results")]))
+        same = coworker, normalize_text(dumps([brief, use.arguments()[0].get("use_results")]))
         self._asked[same] += 1
         self._begun += 1  # before any await, so it follows the order of the calls and not of their ends
         label, earlier = f"r{self._begun}", self._answered.get(same)
         # Asking for what is already answered counts against the brief, whichever results it names each time.
-        self._needless[coworker, plain(brief)] += bool(earlier)
-        repeats = max(self._asked[same] - 1, self._needless[coworker, plain(brief)])
+        self._needless[coworker, normalize_text(brief)] += bool(earlier)
+        repeats = max(self._asked[same] - 1, self._needless[coworker, normalize_text(brief)])
         here = use.scope.child(use.key, "delegation", coworker, agent=coworker)
         here.span.depth += 1
         here.span.reason = "; ".join([clip(brief), *filter(None, remarks)])

@@ -12,9 +12,10 @@ from clearcrew._crew.agent import Agent
 from clearcrew._crew.job import Job
 from clearcrew._crew.staff import Staff
 from clearcrew._crew.task import Task
-from clearcrew._json import outline
+from clearcrew._json import Json, outline_schema
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Json, Part, listed
+from clearcrew._text import format_list
+from clearcrew._types import Part
 
 
 def recalls(staff: Staff, agent: Agent) -> bool:
@@ -37,7 +38,7 @@ async def forethought(
         )
         parts += await recall(staff, agent, query, scope)
     if agent.reasoning:
-        tools = words.WITH_TOOLS.format(tools=listed(s.name for s in conversation.toolbox.specs)) * bool(
+        tools = words.WITH_TOOLS.format(tools=format_list(s.name for s in conversation.toolbox.specs)) * bool(
             conversation.toolbox.specs
         )
         thinking = Conversation(conversation.route, [staff.persona(agent)], "reasoning")
@@ -61,7 +62,7 @@ async def plan_tasks(job: Job, scope: Scope) -> dict[str, str]:
 
     async def accept(text: str, call: Scope) -> dict[str, Json]:
         if not isinstance(plans := read_value(text, call), dict) or tasks.keys() - plans.keys():
-            raise invalid(f"it needs a plan for each of {listed(tasks)}")
+            raise invalid(f"it needs a plan for each of {format_list(tasks)}")
         return plans
 
     planner = (
@@ -71,7 +72,7 @@ async def plan_tasks(job: Job, scope: Scope) -> dict[str, str]:
     )
     conversation = Conversation(job.staff.route(planner), [], "planning", schema=schema)
     entries = "".join(f"\n- {name}: {filled(task.description, job.inputs)}" for name, task in tasks.items())
-    conversation.tell(say(words.PLAN_TASKS + entries + words.SHAPE.format(shape=outline(schema))))
+    conversation.tell(say(words.PLAN_TASKS + entries + words.SHAPE.format(shape=outline_schema(schema))))
     with scope.child("planning", "planning", "planning", agent="planner") as here:
         plans = await conversation.answer(here, accept) if tasks else {}
         here.finish("\n".join(f"{name}: {plans[name]}" for name in tasks))

@@ -8,9 +8,9 @@ from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Step, Task
-from clearcrew._matching import plain
+from clearcrew._matching import normalize_text
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import listed
+from clearcrew._text import format_list
 
 LONG = 500  # characters
 
@@ -45,7 +45,7 @@ def warnings_for(job: Job, sees: Mapping[Node, Sequence[Node]], *, any_length: b
             if retellers and (any_length or len(job.inputs[name]) >= LONG):
                 size = "" if any_length else f" ({len(job.inputs[name]):,} characters)"
                 yield (
-                    f"task {node.name!r} gets {name!r}{size} only through the output of {listed(retellers)}, "
+                    f"task {node.name!r} gets {name!r}{size} only through the output of {format_list(retellers)}, "
                     f"so it cannot know what was left out. Add reads=[{name!r}], or reads=[] if that is meant."
                 )
 
@@ -58,12 +58,14 @@ def watch(job: Job, node: Node, context: Sequence[TaskOutput], scope: Scope) -> 
     sees = {job.plan.by_name[name]: [job.plan.by_name[n] for n in shown] for name, shown in job.shown.items()}
     heard = hearsay(list(sees), sees)[node]
     given = [*(job.inputs[name] for name in node.inputs), *(output.raw for output in context)]
-    prompt = plain("\n".join([node.work.description, node.work.expected_output, *given]))
+    prompt = normalize_text("\n".join([node.work.description, node.work.expected_output, *given]))
     for name, sources in heard.items():
-        original = plain(job.inputs[name])
-        if lost := [term for term in job.crew.watch if plain(term) in original and plain(term) not in prompt]:
-            through = listed(source.name for source in sources)
-            message = (
-                f"{listed(lost)} is in the input {name!r}, but not in what this task got through {through}"
-            )
+        original = normalize_text(job.inputs[name])
+        if lost := [
+            term
+            for term in job.crew.watch
+            if normalize_text(term) in original and normalize_text(term) not in prompt
+        ]:
+            through = format_list(source.name for source in sources)
+            message = f"{format_list(lost)} is in the input {name!r}, but not in what this task got through {through}"
             scope.note("lost-input", message, f"Add reads=[{name!r}] to the task.", degrades=True)

@@ -13,10 +13,11 @@ from clearcrew._crew.merge import merge
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
 from clearcrew._crew.tasks import Slot, run_slots
+from clearcrew._findings import Fault
 from clearcrew._runtime.budget import Limit
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import clip
 from clearcrew._threads import call_user, in_thread
-from clearcrew._values import Fault, clip
 
 
 async def run_hierarchy(job: Job, scope: Scope) -> TaskOutput:

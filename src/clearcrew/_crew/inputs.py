@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic_core
 
-from clearcrew._values import dumps
+from clearcrew._json import dumps, to_text
 from clearcrew.errors import SetupError
 
 MOST_CHARACTERS = 200_000_000
@@ -33,7 +33,7 @@ class Inputs(Mapping[str, str]):
 
     def __getitem__(self, name: str) -> str:
         if name not in self._texts:
-            self._texts[name] = as_text(self.plain[name])
+            self._texts[name] = to_text(self.plain[name])
         return self._texts[name]
 
     def __contains__(self, name: object) -> bool:
@@ -44,10 +44,6 @@ class Inputs(Mapping[str, str]):
 
     def __len__(self) -> int:
         return len(self.given)
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else dumps(value)
 
 
 def _plain(name: str, value: Any) -> Any:

@@ -11,7 +11,7 @@ from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, Plan
 from clearcrew._crew.staff import Staff
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import listed, suggest
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Job:
             if not isinstance(name, str) or name not in self.plan.by_name:
                 tasks = self.plan.by_name
                 raise SetupError(
-                    f"{who} {name!r}, but the tasks are {listed(tasks)}.{suggest(str(name), tasks)}"
+                    f"{who} {name!r}, but the tasks are {format_list(tasks)}.{suggest(str(name), tasks)}"
                 )
         return [node for node in self.plan.ordered if node.name in names]
 

@@ -21,11 +21,11 @@ from clearcrew._crew.preflight import check_definitions, check_means
 from clearcrew._crew.sequence import run_sequence
 from clearcrew._crew.task import ConditionalTask
 from clearcrew._runtime.conduct import conduct, nested
+from clearcrew._runtime.config import RunConfig, journal_of
 from clearcrew._runtime.opening import recorded_inputs
-from clearcrew._runtime.order import Order, journal_of
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
 from clearcrew._threads import call_user
-from clearcrew._values import digest
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Kickoff:
         name, details = crew.name or "crew", dict[str, Any]({"watch": crew.watch} if crew.watch else {})
         if self._job and (default := self._job.staff.default_model):
             details["model"] = default  # so that a replay needs no setting or key
-        self.order = Order(
+        self.order = RunConfig(
             name,
             self.inputs.json,
             run_id,

@@ -16,9 +16,11 @@ from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
 from clearcrew._crew.task import Step, Task
+from clearcrew._json import Json, dumps
 from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Json, Message, Part, dumps, listed
+from clearcrew._text import format_list
+from clearcrew._types import Message, Part
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +129,7 @@ def _checked(value: Json, offered: Sequence[Node], job: Job) -> Decision:
     if value["then"] == "finish":
         coming = with_needs(node for node in offered if node.name in run or node.work.required)
         if absent := [n for n in answer or () if n not in job.outputs and job.plan.by_name[n] not in coming]:
-            raise _unusable(f'the answer names {listed(absent)}, which has not run and is not in "run"')
+            raise _unusable(f'the answer names {format_list(absent)}, which has not run and is not in "run"')
     return Decision(str(value.get("reason") or ""), run, value["then"], answer, str(value.get("note") or ""))
 
 
@@ -136,7 +138,7 @@ def _names(value: Json, offered: Sequence[Node]) -> list[str]:
     given = value if isinstance(value, list) else [value]
     if unknown := [name for name in given if name not in names]:
         raise _unusable(
-            f"the decision names the unknown task {listed(unknown)}; the tasks are {listed(names)}"
+            f"the decision names the unknown task {format_list(unknown)}; the tasks are {format_list(names)}"
         )
     return [name for name in names if name in given]
 

@@ -9,15 +9,17 @@ from pydantic import BaseModel
 from clearcrew._agent import words
 from clearcrew._agent.loop import Conversation, as_text
 from clearcrew._agent.prompt import say
-from clearcrew._crew import inputs
 from clearcrew._crew.brief import labelled
 from clearcrew._crew.code import name_of, recorded
 from clearcrew._crew.job import Job
 from clearcrew._crew.manager import Manager
 from clearcrew._crew.outputs import TaskOutput
+from clearcrew._findings import Fault
+from clearcrew._json import dumps, to_text
 from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Fault, Message, digest, dumps
+from clearcrew._text import digest
+from clearcrew._types import Message
 
 
 async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope: Scope) -> TaskOutput:
@@ -36,7 +38,7 @@ async def merge(job: Job, manager: Manager, answers: Sequence[TaskOutput], scope
             if value is None:
                 raise Fault("tool-result", f"{name_of(how)} returned None", "Return the merged reply.")
             typed = value if isinstance(value, BaseModel) else None
-            text = typed.model_dump_json() if typed else inputs.as_text(value)
+            text = typed.model_dump_json() if typed else to_text(value)
         elif how == "sections":
             text = "\n\n".join(f"## {_heading(answer.name)}\n\n{answer.raw.strip()}" for answer in answers)
         else:

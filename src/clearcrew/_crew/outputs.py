@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 import pydantic_core
 
-from clearcrew._values import Finding, UsageMetrics
+from clearcrew._findings import Finding
+from clearcrew._types import UsageMetrics
 
 
 class OutputFormat(enum.StrEnum):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from clearcrew._agent.prompt import placeholders
 from clearcrew._crew.task import ConditionalTask, Step, Task, Work
-from clearcrew._values import listed, suggest
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 
 _FILLER = {"a", "an", "and", "for", "in", "of", "on", "the", "this", "to", "with"}
@@ -112,7 +112,7 @@ class Plan:
         for name in names:
             if name not in self.inputs:
                 wants = f"has the placeholder {{{name}}}" if placeholder else f"reads {name!r}"
-                has = f"the inputs are {listed(self.inputs)}" if self.inputs else "there are no inputs"
+                has = f"the inputs are {format_list(self.inputs)}" if self.inputs else "there are no inputs"
                 fix = (
                     suggest(name, self.inputs)
                     or f" Pass inputs={{{name!r}: ...}}, or {name}=... on the command line."
@@ -148,8 +148,8 @@ class Plan:
             elif parameter.default is parameter.empty:
                 if not spare:
                     raise SetupError(
-                        f"{who} takes {name!r}, but the inputs are {listed(self.inputs)} and the tasks are "
-                        f"{listed(self.by_name)}.{suggest(name, [*self.inputs, *tasks])}"
+                        f"{who} takes {name!r}, but the inputs are {format_list(self.inputs)} and the tasks are "
+                        f"{format_list(self.by_name)}.{suggest(name, [*self.inputs, *tasks])}"
                     )
                 arguments.append(Argument(parameter, spare.pop(0)))
         return arguments

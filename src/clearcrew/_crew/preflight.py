@@ -12,8 +12,8 @@ from clearcrew._crew.task import Task
 from clearcrew._crew.tasks import output_path
 from clearcrew._crew.team_tools import CrewTool
 from clearcrew._runtime.budget import price_of
-from clearcrew._runtime.order import surroundings
-from clearcrew._values import Tokens
+from clearcrew._runtime.config import run_overrides
+from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
 
 
@@ -71,15 +71,15 @@ def _may_have_items(node: Node) -> bool:
 def check_means(staff: Staff, in_dollars: bool = False, checked: tuple[object, ...] = ()) -> None:
     """A missing key, price or sandbox must show before the first call, not at the task that needs it."""
     crew = staff.crew
-    in_dollars = in_dollars or (surroundings.get().budget or crew.budget).usd is not None
+    in_dollars = in_dollars or (run_overrides.get().budget or crew.budget).usd is not None
     managing = [(crew.manager_agent, None)] if crew.process == "hierarchical" else []
     for agent, task in [*staff.posts, *managing]:
         for model in staff.route(agent).models:
             is_limited = in_dollars or (task and task.budget and task.budget.usd is not None)
-            if is_limited and not surroundings.get().replays:
+            if is_limited and not run_overrides.get().replays:
                 price_of(model, Tokens(1, 1))
         for tool in staff.tools(agent, task) if agent else ():
-            if not surroundings.get().replays:
+            if not run_overrides.get().replays:
                 tool._check()
             if isinstance(tool, CrewTool) and tool.crew not in (*checked, crew):
                 check_means(Staff(tool.crew, Inputs(None)), in_dollars, (*checked, crew))

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from clearcrew._agent.prompt import block, say
 from clearcrew._crew.agent import Agent
 from clearcrew._crew.outputs import TaskOutput
+from clearcrew._findings import Fault
+from clearcrew._json import dumps
+from clearcrew._runtime.config import journal_of, run_overrides
 from clearcrew._runtime.effects import effect
-from clearcrew._runtime.order import journal_of, surroundings
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import in_thread
-from clearcrew._values import Fault, Part, Result, dumps
+from clearcrew._types import Part, StepResult
 from clearcrew.errors import SetupError
 from clearcrew.knowledge import Knowledge, Memory, Remembered
 
@@ -41,7 +43,7 @@ class _Mind(NamedTuple):
 
 
 def check(job: Job) -> None:
-    reads_stores = surroundings.get().replays is None
+    reads_stores = run_overrides.get().replays is None
     for agent in job.staff.working:
         for knowledge in _knowledge_of(job.crew, agent):
             if reads_stores:
@@ -95,9 +97,9 @@ async def _retrieved(scope: Scope, kind: str, query: str, search: Callable[[], F
 
 
 async def _step(here: Scope, request: str, work: Callable[[], str]) -> str:
-    async def act() -> Result:
+    async def act() -> StepResult:
         try:
-            return Result(await in_thread(work))
+            return StepResult(await in_thread(work))
         except SetupError as error:
             raise Fault("tool-error", str(error), "Put that right, then resume.") from None
 

@@ -6,8 +6,8 @@ from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, Plan
 from clearcrew._crew.tasks import Slot, run_slots
+from clearcrew._findings import Fault
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Fault
 
 
 async def run_sequence(job: Job, scope: Scope) -> TaskOutput:

@@ -13,9 +13,10 @@ from clearcrew._crew.agent import Agent
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.task import Task
 from clearcrew._crew.team_tools import AgentTool
-from clearcrew._runtime.calls import Route
-from clearcrew._values import Message, listed, suggest
+from clearcrew._text import format_list, suggest
+from clearcrew._types import Message
 from clearcrew.errors import SetupError
+from clearcrew.models._model import ModelChain
 from clearcrew.tools import BaseTool
 
 if TYPE_CHECKING:
@@ -76,18 +77,18 @@ class Staff:
         roles = {member.role.strip(): member for member in self.members}
         if other not in roles:
             raise SetupError(
-                f"{agent!r} delegates to {other!r}, but the roles are {listed(roles)}.{suggest(other, roles)}"
+                f"{agent!r} delegates to {other!r}, but the roles are {format_list(roles)}.{suggest(other, roles)}"
             )
         return roles[other]
 
-    def route(self, agent: Agent | None) -> Route:
+    def route(self, agent: Agent | None) -> ModelChain:
         """None is the automatic manager. It uses a worker's model before one that the user did not choose."""
         llm = agent.llm if agent else None
         if llm is None and (agent is None or (agent not in self.members and agent is self.manager)):
             llm = self.crew.manager_llm or next((member.llm for member in self.members), None)
         if not isinstance(llm, BaseLLM):
             llm = self._llms.get(llm) or self._llms.setdefault(llm, LLM(llm))
-        route = llm._route()
+        route = llm._chain()
         if rpm := min(filter(None, [agent.max_rpm if agent else None, self.crew.max_rpm]), default=None):
             route = route._replace(rpm=rpm)
         if agent and agent.max_retry_limit is not None:

@@ -21,11 +21,12 @@ from clearcrew._crew.plan import Node
 from clearcrew._crew.steps import run_step
 from clearcrew._crew.task import Step, Task
 from clearcrew._crew.worker import work_on
+from clearcrew._json import dumps
 from clearcrew._runtime.budget import Meter
 from clearcrew._runtime.checks import inspect
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.together import together
-from clearcrew._values import digest, dumps
+from clearcrew._text import digest
 from clearcrew.errors import SetupError
 
 

@@ -19,16 +19,15 @@ from clearcrew._crew.brief import instructions, labelled, material
 from clearcrew._crew.code import name_of, recorded
 from clearcrew._crew.coworkers import converse, material_of
 from clearcrew._crew.forethought import forethought, plan_block
-from clearcrew._crew.inputs import as_text
 from clearcrew._crew.job import Job
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.task import Task
-from clearcrew._json import outline, schema_of
+from clearcrew._json import outline_schema, schema_of, to_text
 from clearcrew._runtime.people import ask_person
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
 from clearcrew._threads import call_user
-from clearcrew._values import digest
 
 
 async def work_on(
@@ -55,7 +54,9 @@ async def work_on(
         return await _reviewed(job, node, task, output, scope, check) if task.human_input else output
 
     output = await conversation.answer(scope, accept)
-    output.messages = [{"role": message.role, "content": message.shown} for message in conversation.messages]
+    output.messages = [
+        {"role": message.role, "content": message.transcript} for message in conversation.messages
+    ]
     return output
 
 
@@ -66,7 +67,7 @@ async def _reviewed(
     decision, value = await ask_person(scope, f"approval:{check}", "output", question, output.raw)
     if decision == "deny":
         raise Rejected("person", value, words.REJECTED.format(feedback=value), "", retries=sys.maxsize)
-    return read_output(job, node, task, as_text(value), scope) if decision == "edit" else output
+    return read_output(job, node, task, to_text(value), scope) if decision == "edit" else output
 
 
 def blank_output(job: Job, node: Node, task: Task, raw: str) -> TaskOutput:
@@ -111,7 +112,7 @@ async def guarded(
                 "guardrail", f"{name} rejected it: {value}", feedback, fix, task.guardrail_max_retries
             )
         if value is not None and value != output.raw:
-            text = value.model_dump_json(by_alias=True) if isinstance(value, BaseModel) else as_text(value)
+            text = value.model_dump_json(by_alias=True) if isinstance(value, BaseModel) else to_text(value)
             output = read_output(job, node, task, text, here)
     return output
 
@@ -149,7 +150,7 @@ async def _judged(job: Job, task: Task, rule: str, output: TaskOutput, here: Sco
 
     schema = schema_of(_Verdict)
     judge = Conversation(job.staff.route(job.staff.agent_for(task)), [], "guardrail", schema=schema)
-    question = words.JUDGE.format(rule=rule) + words.SHAPE.format(shape=outline(schema))
+    question = words.JUDGE.format(rule=rule) + words.SHAPE.format(shape=outline_schema(schema))
     judge.tell(say(question), *output_block(output.name, output.raw))
     with here:
         verdict = await judge.answer(here, accept)

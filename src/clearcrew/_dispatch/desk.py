@@ -13,8 +13,9 @@ from clearcrew._crew.job import Job
 from clearcrew._crew.outline import outline
 from clearcrew._crew.preflight import check_definitions, check_means
 from clearcrew._crew.staff import Staff
-from clearcrew._runtime.order import JournalLike, check_run_id, journal_of, surrounded, surroundings
-from clearcrew._values import digest, dumps, listed
+from clearcrew._json import dumps
+from clearcrew._runtime.config import JournalLike, check_run_id, journal_of, override_run, run_overrides
+from clearcrew._text import digest, format_list
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.flow import Flow
 from clearcrew.journal import _tickets
@@ -47,7 +48,7 @@ class Desk:
         self.crew, self.defaults = crew, dict(defaults or {})
         self.name = (crew.name or "crew") if isinstance(crew, Crew) else type(crew).__name__
         self.queue = queue or _own_queue(crew)
-        with surrounded(journal=journal or surroundings.get().journal):
+        with override_run(journal=journal or run_overrides.get().journal):
             self.journal = journal_of(crew.journal)
         self.store = self.journal._store
 
@@ -65,7 +66,7 @@ class Desk:
         elif not self.crew.before_kickoff_callbacks:  # they may supply inputs
             wanted = self.crew._wanted()
             if given and self.defaults.keys() & wanted and not given.keys() & {*wanted, *self.defaults}:
-                raise SetupError(f"The crew reads {listed(wanted)}, and not {listed(given)}.")
+                raise SetupError(f"The crew reads {format_list(wanted)}, and not {format_list(given)}.")
             check_definitions(Job(self.crew, inputs))
         return inputs.json
 
@@ -88,7 +89,7 @@ class Desk:
     def submit(self, inputs: str, run_id: str, *, delay: float = 0, room: int | None = None) -> Submitted:
         """Record a run of `checked` inputs. A second call with the same id and inputs finds the first's."""
         check_run_id(run_id)
-        stored, instead = self.as_stored(inputs), surroundings.get().model
+        stored, instead = self.as_stored(inputs), run_overrides.get().model
         details: dict[str, Any] = {"queue": self.queue, "submitted": digest(inputs), "inputs": 1}
         details |= {"with_model": instead.model} if instead else {}
         new = RunRow(

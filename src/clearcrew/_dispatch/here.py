@@ -10,8 +10,8 @@ from clearcrew._dispatch.desk import Submitted
 from clearcrew._dispatch.hands import Hands
 from clearcrew._dispatch.runner import TICK, Runner, logger
 from clearcrew._runtime.bridge import aside
+from clearcrew._text import digest
 from clearcrew._threads import in_thread
-from clearcrew._values import digest
 from clearcrew.errors import JournalError
 from clearcrew.journal import _tickets
 from clearcrew.journal._claim import UNDER_WAY

@@ -8,10 +8,10 @@ import time
 from typing import Any, cast
 
 from clearcrew._crew.outputs import CrewOutput, TaskOutput, as_json, as_output, report_of
+from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._runtime.past import charge
 from clearcrew._threads import in_thread
-from clearcrew._values import Json
 from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
 from clearcrew.flow._codec import decode, encode, is_lost
 from clearcrew.journal import _resolve, _tickets

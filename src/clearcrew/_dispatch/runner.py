@@ -14,9 +14,9 @@ from typing import Any
 from clearcrew._agent.llm import LLM
 from clearcrew._dispatch.desk import Desk
 from clearcrew._dispatch.outcome import to_keep
+from clearcrew._runtime.config import Leaving, override_run
 from clearcrew._runtime.effects import described
 from clearcrew._runtime.opening import recorded_inputs
-from clearcrew._runtime.order import Leaving, surrounded
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, RunChanged, RunFailed, RunPaused
 from clearcrew.journal import _tickets
@@ -123,7 +123,7 @@ class Runner:
         kept = self.unredacted.get((record.run_id, record.details["submitted"]))
         inputs = kept or await in_thread(recorded_inputs, record)
         model = _named_model(record.details["with_model"]) if "with_model" in record.details else None
-        with surrounded(journal=self.desk.journal, model=model, unattended=True, shows_progress=True):
+        with override_run(journal=self.desk.journal, model=model, unattended=True, shows_progress=True):
             if record.has_begun:
                 # Run live, one branch could record new work before another found that the crew had changed.
                 with contextlib.suppress(Leaving, RunFailed, RunPaused):
@@ -132,7 +132,7 @@ class Runner:
 
     async def _kickoff(self, inputs: dict[str, Any], turn: Turn) -> None:
         crew = self.desk.fresh()
-        with surrounded(turn=turn, keep=partial(to_keep, ran=crew), details=self._details):
+        with override_run(turn=turn, keep=partial(to_keep, ran=crew), details=self._details):
             await crew.akickoff(inputs, turn.ticket.run_id)
 
     async def watch(self) -> None:

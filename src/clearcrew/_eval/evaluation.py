@@ -17,12 +17,12 @@ from clearcrew._eval.figures import Trial, paired, summary
 from clearcrew._eval.judge import Judge
 from clearcrew._eval.scoring import NOTHING, Mark, from_scorer, marks_for
 from clearcrew._runtime.budget import Budget, Meter
+from clearcrew._runtime.config import journal_of, override_run
 from clearcrew._runtime.effects import described
-from clearcrew._runtime.order import journal_of, surrounded
 from clearcrew._runtime.record import record
 from clearcrew._runtime.together import together
+from clearcrew._text import clip, digest
 from clearcrew._threads import call_user
-from clearcrew._values import clip, digest
 from clearcrew.errors import BudgetExceeded, ClearCrewError, RunFailed, RunPaused, SetupError
 
 
@@ -69,7 +69,7 @@ class Evaluation:
         async def trial(job: tuple[int, Case, int]) -> Trial | None:
             if self.budget.seconds is not None and time.monotonic() - began >= self.budget.seconds:
                 self.stopped = self._meter.reached("seconds").message
-            with surrounded(shared_meters=(self._meter,), unattended=True, shows_progress=True):
+            with override_run(shared_meters=(self._meter,), unattended=True, shows_progress=True):
                 done = None if self.stopped else await self._trial(*job)
             self.on_trial()
             return done
@@ -93,7 +93,7 @@ class Evaluation:
         for side in self.sides:
             for case in self.cases if hasattr(side.subject, "_prepare") else ():
                 try:
-                    with surrounded(model=side.model):
+                    with override_run(model=side.model):
                         if side.workers:
                             side.workers._checked(case.inputs)
                         else:
@@ -107,7 +107,7 @@ class Evaluation:
         run_id = f"{self.name}-{'ab'[position]}{case.number}.{repeat}-{digest(inputs)[:4]}"
         trial, result = Trial(case.number, repeat, run_id, "failed"), None
         try:
-            with surrounded(model=side.model):
+            with override_run(model=side.model):
                 result = await _outcome(side.workers or side.subject, case.inputs, run_id)
         except Exception as error:
             if self._ends_it(error):

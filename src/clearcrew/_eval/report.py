@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from clearcrew._terminal import aligned, counted, duration, harmless
-from clearcrew._values import clip
+from clearcrew._text import clip, escape_controls, format_columns, format_count, format_duration
 
 _MOST_MISSES = 10
 
 
 def as_text(report: dict[str, Any]) -> str:
     sides = report["sides"]
-    lines = aligned([("", *(side["name"] for side in sides)), *_rates(sides), *_costs(sides)])
+    lines = format_columns([("", *(side["name"] for side in sides)), *_rates(sides), *_costs(sides)])
     lines += ["", "In brackets: 95% confidence intervals."]
     if versus := report["versus"]:
         wins = [
@@ -27,7 +26,7 @@ def as_text(report: dict[str, Any]) -> str:
         lines += [*_confusions(side), *_misses(side)]
     if report["stopped"]:
         lines += ["", f"Not every case was run: {report['stopped']}."]
-    return harmless("\n".join(lines))
+    return escape_controls("\n".join(lines))
 
 
 def _rates(sides: Sequence[dict[str, Any]]) -> Iterator[tuple[str, ...]]:
@@ -57,7 +56,7 @@ def _costs(sides: Sequence[dict[str, Any]]) -> Iterator[tuple[str, ...]]:
         )
     yield (
         "median, 95th percentile",
-        *(f"{duration(side['median_ms'])}, {duration(side['p95_ms'])}" for side in sides),
+        *(f"{format_duration(side['median_ms'])}, {format_duration(side['p95_ms'])}" for side in sides),
     )
 
 
@@ -69,14 +68,14 @@ def _confusions(side: dict[str, Any]) -> Iterator[str]:
             yield from [
                 "",
                 f"{side['name']}, {name}",
-                *aligned([("expected \\ got", *(clip(g, 30) for g in got)), *rows]),
+                *format_columns([("expected \\ got", *(clip(g, 30) for g in got)), *rows]),
             ]
 
 
 def _misses(side: dict[str, Any]) -> Iterator[str]:
     if misses := side["misses"]:
         more = f", the first {_MOST_MISSES}" * (len(misses) > _MOST_MISSES)
-        yield from ["", f"{side['name']} missed in {counted(len(misses), 'run')}{more}"]
+        yield from ["", f"{side['name']} missed in {format_count(len(misses), 'run')}{more}"]
     for miss in misses[:_MOST_MISSES]:
         wrong = [f"{w['metric']}: expected {w['expected']}, got {w['got']}" for w in miss["wrong"][:3]]
         yield f"  case {miss['case']}: {clip('; '.join(wrong) or miss['status'], 160)}"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from clearcrew._eval.cases import Case
-from clearcrew._matching import plain
+from clearcrew._matching import normalize_text
 from clearcrew.errors import SetupError
 
 NOTHING = "(nothing)"
@@ -36,9 +36,10 @@ def marks_for(case: Case, result: Any) -> dict[str, list[Mark]]:
 
 def _marks(name: str, expected: Any, result: Any) -> list[Mark]:
     if name in ("contains", "absent"):
-        text = plain(str(getattr(result, "raw", result)))
+        text = normalize_text(str(getattr(result, "raw", result)))
         states = [
-            ("present" if plain(str(phrase)) in text else "absent", phrase) for phrase in _members(expected)
+            ("present" if normalize_text(str(phrase)) in text else "absent", phrase)
+            for phrase in _members(expected)
         ]
         wanted = "present" if name == "contains" else "absent"
         return [

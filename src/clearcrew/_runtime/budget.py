@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clearcrew._values import Fault, Tokens, UsageMetrics
+from clearcrew._findings import Fault
+from clearcrew._types import Tokens, UsageMetrics
 from clearcrew.errors import SetupError
 from clearcrew.models._model import Model
 

@@ -8,26 +8,21 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from clearcrew._findings import Fault
+from clearcrew._json import dumps
 from clearcrew._runtime.budget import Limit, reserve
 from clearcrew._runtime.gate import gate_of
 from clearcrew._runtime.rates import book
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Fault, Reply, Request, Result, Stop, Tokens, ToolCall, clip, dumps
+from clearcrew._text import clip
+from clearcrew._types import Reply, Request, StepResult, StopReason, Tokens, ToolCall
 from clearcrew.journal._fold import strings_of
 from clearcrew.journal._rows import Attempt
-from clearcrew.models._model import Model, Wire
+from clearcrew.models._model import Model, ModelChain, RawResponse
 
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30.0
 _LONGEST_HINT = 120.0
-
-
-class Route(NamedTuple):
-    """The models to try, in order, and how often to try each again."""
-
-    models: Sequence[Model]
-    retries: int
-    rpm: int | None = None
 
 
 class Called(NamedTuple):
@@ -35,7 +30,7 @@ class Called(NamedTuple):
     scope: Scope
 
 
-async def call_model(scope: Scope, key: str, route: Route, request: Request, purpose: str) -> Called:
+async def call_model(scope: Scope, key: str, route: ModelChain, request: Request, purpose: str) -> Called:
     first = route.models[0]
     here = scope.child(key, "call", first.name)
     run, span = here.run, here.span
@@ -43,11 +38,11 @@ async def call_model(scope: Scope, key: str, route: Route, request: Request, pur
         run.calls[span.agent] += 1
     span.call, span.purpose = span.call or run.calls[span.agent], purpose
 
-    async def perform() -> Result:
+    async def perform() -> StepResult:
         reply = await _until_answered(here, route, request)
         stop = reply.stop != _usual_stop(reply.calls) and reply.stop
         rest = {"stop": stop, "calls": reply.calls, "native": reply.native}
-        return Result(reply.text, {name: value for name, value in rest.items() if value} or None)
+        return StepResult(reply.text, {name: value for name, value in rest.items() if value} or None)
 
     asked = f"model: {first.name}\nsettings: {first.settings}"
     if request.tools or request.schema:
@@ -60,11 +55,11 @@ async def call_model(scope: Scope, key: str, route: Route, request: Request, pur
     )
 
 
-def _usual_stop(calls: Sequence[ToolCall]) -> Stop:
+def _usual_stop(calls: Sequence[ToolCall]) -> StopReason:
     return "tools" if calls else "end"
 
 
-async def _until_answered(here: Scope, route: Route, request: Request) -> Reply:
+async def _until_answered(here: Scope, route: ModelChain, request: Request) -> Reply:
     position = failures = 0
     while True:
         model = route.models[position]
@@ -107,7 +102,7 @@ def _largest(request: Request) -> str:
         if not message.parts:
             sizes[
                 f"results of {message.answers.name}" if message.answers else f"{message.role} messages"
-            ] += len(message.shown)
+            ] += len(message.transcript)
     return ", ".join(f"{name} {size:,}" for name, size in (+sizes).most_common(3))
 
 
@@ -157,7 +152,7 @@ def _as_sent(request: Request, model: Model, max_tokens: int | None, streams: bo
 
 
 async def _send(here: Scope, model: Model, request: Request, input_tokens: int) -> Reply:
-    recorder, wire, body = here.run.recorder, Wire(), model.encode(request)
+    recorder, wire, body = here.run.recorder, RawResponse(), model.encode(request)
     if here.run.listeners:
         wire.on_text = lambda text: here.run.emit("text", here.span, text) if text else None
     attempt = here.attempt()
@@ -178,7 +173,7 @@ async def _send(here: Scope, model: Model, request: Request, input_tokens: int) 
         attempt.reply = recorder.document(wire.body, said) if wire.body else None
     attempt.http_status = wire.status
     attempt.repairs = "; ".join(reply.repairs) or None
-    _settle(here, attempt, model, reply.tokens, Tokens(input_tokens, len(reply.message.shown) // 4))
+    _settle(here, attempt, model, reply.tokens, Tokens(input_tokens, len(reply.message.transcript) // 4))
     here.attempted(attempt, "ok")
     return reply
 
@@ -198,7 +193,7 @@ def estimate_tokens(request: Request) -> int:
     """Four bytes a token, which also suits scripts whose characters are a token each."""
     size = len(dumps(request.tools)) if request.tools else 0
     for message in request.messages:
-        text = message.shown
+        text = message.transcript
         size += (
             16
             + 4000 * len(message.images)

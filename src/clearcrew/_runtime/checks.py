@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from clearcrew._runtime.effects import effect
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
 from clearcrew._threads import call_user
-from clearcrew._values import Result, digest
+from clearcrew._types import StepResult
 
 _LAYERS = {"tool": "tool", "task": "agent", "delegation": "agent"}
 
@@ -31,12 +32,12 @@ async def inspect(here: Scope, request: str, output: str) -> None:
         span, name = here.span, getattr(check, "__name__", "check")
         seen = Span(span.kind, span.name, span.agent, span.task, span.depth, request, output)
 
-        async def act() -> Result:
+        async def act() -> StepResult:
             try:
                 verdict = await call_user(check, seen)  # noqa: B023
             except AssertionError as error:
                 verdict = str(error) or False
-            return Result("" if verdict in (None, True) else str(verdict or "it failed"))
+            return StepResult("" if verdict in (None, True) else str(verdict or "it failed"))
 
         asked = here.child(f"check:{position}", "code", name)
         if objection := (await effect(asked, digest(output), act, repeatable=True)).text:

@@ -9,19 +9,19 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
+from clearcrew._findings import Fault
 from clearcrew._runtime.budget import Limit, Meter
-from clearcrew._runtime.order import Order, surroundings
+from clearcrew._runtime.config import RunConfig, run_overrides
 from clearcrew._runtime.people import Pause
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope, enclosing
-from clearcrew._terminal import harmless
-from clearcrew._values import Fault
+from clearcrew._text import escape_controls
 from clearcrew.errors import JournalError, RunPaused, SetupError
 
 T = TypeVar("T")
 
 
-async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
+async def conduct(order: RunConfig, body: Callable[[Scope], Awaitable[T]]) -> T:
     """Do `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
     if not order.run_id and (outer := enclosing()):
         scope = outer.child(outer.key_for("crew", order.name, order.inputs), "crew", order.name)
@@ -35,7 +35,7 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
         with root_of(run) as root:
             root.hold_to(run.meter)
             value = await root.in_time(body(root))
-            if (keep := surroundings.get().keep) and "queue" in json.loads(run.recorder.row.details):
+            if (keep := run_overrides.get().keep) and "queue" in json.loads(run.recorder.row.details):
                 root.span.data = run.recorder.data(keep(value))
         await run.recorder.commit()
         is_finished = True
@@ -44,7 +44,7 @@ async def conduct(order: Order, body: Callable[[Scope], Awaitable[T]]) -> T:
     return value
 
 
-async def nested(order: Order, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
+async def nested(order: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
     if getattr(order.journal, "redact", None) and not scope.run.recorder._redactor:
         raise SetupError(
             f"The crew {order.name!r} redacts its journal, but here it is part of a run that does not. "
@@ -74,7 +74,7 @@ def root_of(run: Run) -> Iterator[Scope]:
     run.end(run.status, None)
     if run.degraded_by:
         causes = "".join(f"\n  {finding}" for finding in run.degraded_by[:5])
-        print(harmless(f"warning: run {run.id} is degraded:{causes}"), file=sys.stderr)
+        print(escape_controls(f"warning: run {run.id} is degraded:{causes}"), file=sys.stderr)
 
 
 @contextlib.contextmanager

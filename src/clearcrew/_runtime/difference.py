@@ -7,8 +7,8 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from clearcrew._values import Message, clip
-from clearcrew.journal._fold import shared_prefix
+from clearcrew._text import clip, shared_prefix
+from clearcrew._types import Message
 
 _AROUND = 60  # characters
 _COMPARED = 300  # words from the first change
@@ -35,6 +35,6 @@ def first_difference(recorded: Sequence[Message], now: Sequence[Message]) -> str
     for position, (old, new) in enumerate(
         itertools.zip_longest(recorded, now, fillvalue=Message("user", ""))
     ):
-        if old.content != new.shown:
-            return f"message {position + 1} ({new.role}): {difference(old.content, new.shown)}"
+        if old.content != new.transcript:
+            return f"message {position + 1} ({new.role}): {difference(old.content, new.transcript)}"
     return None

@@ -7,8 +7,10 @@ import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from clearcrew._findings import Fault, Finding
 from clearcrew._runtime.scope import Scope, enclosing, inside
-from clearcrew._values import Fault, Finding, Result, clip, digest
+from clearcrew._text import clip, digest
+from clearcrew._types import StepResult
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
@@ -37,11 +39,11 @@ def current() -> Current:
 
 
 async def effect(
-    here: Scope, request: str, act: Callable[[], Awaitable[Result]], *, repeatable: bool
-) -> Result:
+    here: Scope, request: str, act: Callable[[], Awaitable[StepResult]], *, repeatable: bool
+) -> StepResult:
     """Do `act` as a step. Unless it is `repeatable`, its start is on disk before it begins."""
 
-    async def perform() -> Result:
+    async def perform() -> StepResult:
         attempt = here.attempt()
         await here.run.recorder.commit_to_act(attempt, durable=not repeatable)
         token, turn = inside.set(here), here.run.turn
@@ -61,7 +63,7 @@ async def effect(
                 turn.effects -= 1
         if here.found_inside:  # a resumed run does not come back in here to find them again
             found = [[*dataclasses.astuple(f), f in here.run.degraded_by] for f in here.found_inside]
-            result = Result(result.text, (result.data or {}) | {"found": found})
+            result = StepResult(result.text, (result.data or {}) | {"found": found})
         code = result.data.get("failure") if isinstance(result.data, dict) else None
         here.attempted(attempt, code or "ok", result.text if code else None)
         here.span.status = "failed" if code else "ok"
@@ -70,7 +72,7 @@ async def effect(
     text, data = await here.step(request, perform, repeatable=repeatable)
     for *fields, degrades in () if here.found_inside else (data or {}).get("found", ()):
         here.run.add(Finding(*fields), degrades=degrades)
-    return Result(text, data or {})
+    return StepResult(text, data or {})
 
 
 def _as_fault(here: Scope, error: BaseException) -> Fault | None:

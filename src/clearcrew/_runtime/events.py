@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from clearcrew._runtime.order import Signal, surroundings
+from clearcrew._runtime.config import Signal, run_overrides
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ def event_of(signal: Signal) -> Event:
 
 async def events_of(work: Callable[[], Awaitable[Any]]) -> AsyncGenerator[Event]:
     """Do `work`, and give its events. Closing the iterator cancels it."""
-    loop, around = asyncio.get_running_loop(), surroundings.get()
+    loop, around = asyncio.get_running_loop(), run_overrides.get()
     queue: asyncio.Queue[Event | None] = asyncio.Queue()
 
     def hear(signal: Signal) -> None:
@@ -48,7 +48,7 @@ async def events_of(work: Callable[[], Awaitable[Any]]) -> AsyncGenerator[Event]
             loop.call_soon_threadsafe(queue.put_nowait, event_of(signal))
 
     async def run() -> Any:
-        surroundings.set(dataclasses.replace(around, listeners=[*around.listeners, hear], streams=True))
+        run_overrides.set(dataclasses.replace(around, listeners=[*around.listeners, hear], streams=True))
         try:
             return await work()
         finally:

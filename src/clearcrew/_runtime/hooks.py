@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from clearcrew._findings import Fault
 from clearcrew._runtime.effects import described
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import call_user
-from clearcrew._values import Fault, Message
+from clearcrew._types import Message
 
 
 class Hook(NamedTuple):

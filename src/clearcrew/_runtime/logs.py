@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 
-from clearcrew._runtime.order import Listener, Signal
-from clearcrew._values import Json, dumps, trace_id
+from clearcrew._json import Json, dumps
+from clearcrew._runtime.config import Listener, Signal
+from clearcrew._text import trace_id
 
 logger = logging.getLogger("clearcrew")
 _SPAN_FIELDS = "span_id", "parent_id", "layer", "kind", "agent", "task", "depth", "status", "ms"

@@ -10,8 +10,9 @@ import sys
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from clearcrew._runtime.order import Order, Surroundings, journal_of
-from clearcrew._values import Json, digest, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._runtime.config import RunConfig, RunOverrides, journal_of
+from clearcrew._text import digest
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._claim import FINISHED, claim, clear_for_resume, give_back, last_number
@@ -38,7 +39,7 @@ class _Unrecorded(Recorder):
         pass
 
 
-def open_record(order: Order, around: Surroundings, turn: Turn | None) -> Opened:
+def open_record(order: RunConfig, around: RunOverrides, turn: Turn | None) -> Opened:
     if around.replays:
         return _offline(order, around.replays, strictly=False)
     journal = journal_of(order.journal)
@@ -75,7 +76,7 @@ def open_record(order: Order, around: Surroundings, turn: Turn | None) -> Opened
     return Opened(recorder, parent=parent)
 
 
-def _offline(order: Order, record: RunRecord, *, strictly: bool) -> Opened:
+def _offline(order: RunConfig, record: RunRecord, *, strictly: bool) -> Opened:
     from clearcrew._runtime.past import Past
 
     past = Past(record, offline=True)
@@ -84,7 +85,7 @@ def _offline(order: Order, record: RunRecord, *, strictly: bool) -> Opened:
     return Opened(_Unrecorded(record.store, RunRow(0, record.run_id, order.name, "running", 0)), past)
 
 
-def _resumed(order: Order, record: RunRecord, journal: Journal, mine: str) -> Opened:
+def _resumed(order: RunConfig, record: RunRecord, journal: Journal, mine: str) -> Opened:
     from clearcrew._runtime.past import Past
 
     store, past = record.store, Past(record, offline=False)
@@ -102,7 +103,7 @@ def _resumed(order: Order, record: RunRecord, journal: Journal, mine: str) -> Op
     return Opened(recorder, past, parent)
 
 
-def _check_unchanged(order: Order, past: Past) -> None:
+def _check_unchanged(order: RunConfig, past: Past) -> None:
     from clearcrew._runtime.difference import difference
 
     record = past.record

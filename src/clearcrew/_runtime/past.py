@@ -7,11 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from clearcrew._findings import Fault
 from clearcrew._runtime.budget import Limit, Meter
+from clearcrew._runtime.config import Leaving
 from clearcrew._runtime.difference import difference, first_difference
-from clearcrew._runtime.order import Leaving
 from clearcrew._runtime.people import Pause, ask_person
-from clearcrew._values import Fault, Message, Result, Tokens, clip, listed, suggest
+from clearcrew._text import clip, format_list, suggest
+from clearcrew._types import Message, StepResult, Tokens
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal._claim import FINISHED
 from clearcrew.journal._record import RunRecord, select
@@ -44,7 +46,7 @@ class Past:
         ):
             raise self.changed(f"the answer differs:\n  {difference(self.record.output, answer)}")
 
-    async def recall(self, here: Scope, request: str, messages: Sequence[Message]) -> Result | None:
+    async def recall(self, here: Scope, request: str, messages: Sequence[Message]) -> StepResult | None:
         record, old = self.record, self.record.by_path.get(here.span.path)
         is_rehearsal = here.run.turn and here.run.turn.is_rehearsal
         if old is None:
@@ -116,7 +118,7 @@ class Parent:
         start = tasks.get(task) or next((span for span in tasks.values() if span.span_id == task), None)
         if start is None:
             raise SetupError(
-                f"Run {record.run_id} ran no task {task!r}, only {listed(tasks)}.{suggest(task, tasks)}"
+                f"Run {record.run_id} ran no task {task!r}, only {format_list(tasks)}.{suggest(task, tasks)}"
             )
         self._before = {s.n for span in top if span.n < start.n for s in _with_descendants(record, span)}
         self._taken: set[str] = set()
@@ -128,7 +130,7 @@ class Parent:
                 ):
                     self._effects[span.name].append((ancestor, span))
 
-    async def recall(self, here: Scope, request: str, messages: Sequence[Message]) -> Result | None:
+    async def recall(self, here: Scope, request: str, messages: Sequence[Message]) -> StepResult | None:
         old = self.record.by_path.get(here.span.path)
         if (
             old
@@ -167,9 +169,9 @@ class Parent:
             here.note(
                 "tool-unavailable", message, "Approve the repeat, or rerun from a later task.", degrades=True
             )
-        return Result(text)
+        return StepResult(text)
 
-    async def _reuse(self, record: RunRecord, old: Span, here: Scope) -> Result:
+    async def _reuse(self, record: RunRecord, old: Span, here: Scope) -> StepResult:
         """It is copied, so that the new run stands on its own, and with no attempt, as it cost nothing."""
         here.span.reason = f"reused from run {record.run_id}"
         with here:
@@ -178,7 +180,7 @@ class Parent:
         return stored(record, old, here)
 
 
-def stored(record: RunRecord, old: Span, here: Scope) -> Result:
+def stored(record: RunRecord, old: Span, here: Scope) -> StepResult:
     if record.is_redacted(old):
         raise SetupError(f"Run {record.run_id} cannot be reused: the result of {_where(old)} was redacted.")
     data = record.data(old)
@@ -187,7 +189,7 @@ def stored(record: RunRecord, old: Span, here: Scope) -> Result:
         raise (Limit if code == "budget" else Fault)(
             code, message, fix, finding=here.note(code, message, fix)
         )
-    return Result(record.text(old.output), data)
+    return StepResult(record.text(old.output), data)
 
 
 def charge(meter: Meter, attempts: Sequence[Attempt]) -> None:

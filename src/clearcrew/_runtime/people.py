@@ -7,9 +7,9 @@ import sys
 import threading
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from clearcrew._terminal import harmless
+from clearcrew._text import escape_controls
 from clearcrew._threads import in_thread
-from clearcrew._values import Result
+from clearcrew._types import StepResult
 from clearcrew.errors import SetupError
 from clearcrew.journal._resolve import approval
 from clearcrew.journal._rows import Span
@@ -41,7 +41,7 @@ async def ask_person(scope: Scope, key: str, purpose: str, question: str, subjec
     here = scope.child(key, "approval", question)
     here.span.purpose = purpose
 
-    async def perform() -> Result:
+    async def perform() -> StepResult:
         if here.run.unattended or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             raise Pause(question)
         here.run.emit("ask", here.span, question)
@@ -50,14 +50,14 @@ async def ask_person(scope: Scope, key: str, purpose: str, question: str, subjec
             answer = await in_thread(_prompt, here.span, subject)
         if answer is None:
             raise Pause(question)
-        return Result(answer)
+        return StepResult(answer)
 
     return Verdict(**json.loads((await here.step(subject, perform)).text))
 
 
 def _prompt(span: Span, subject: str) -> str | None:
     with _terminal:
-        print(harmless(f"\n{subject}\n{span.name}"), file=sys.stderr)
+        print(escape_controls(f"\n{subject}\n{span.name}"), file=sys.stderr)
         while (typed := _read("[y]es, [n]o, [e]dit, or Ctrl-D to decide later: ")) is not None:
             if decision := _CHOICES.get(typed.lower()):
                 new = "The arguments, as JSON: " if span.purpose == "call" else "The new text: "

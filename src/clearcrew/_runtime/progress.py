@@ -5,9 +5,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from clearcrew._runtime.order import Signal
-from clearcrew._terminal import duration, harmless
-from clearcrew._values import clip
+from clearcrew._runtime.config import Signal
+from clearcrew._text import clip, escape_controls, format_duration
 from clearcrew.journal._rows import Span
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ class Progress:
 
     def _flush(self) -> None:
         for span_id, pieces in list(self._replies.items()):
-            print(harmless("".join(pieces)), end="", file=sys.stderr, flush=True)
+            print(escape_controls("".join(pieces)), end="", file=sys.stderr, flush=True)
             pieces.clear()
             if span_id not in self._ended:
                 return
@@ -80,7 +79,7 @@ class Progress:
 
     def _begin(self, span: Span) -> None:
         if self._on_terminal:
-            self._rows[span.span_id] = _board().add_task(harmless(_label(span)), total=None, items="")
+            self._rows[span.span_id] = _board().add_task(escape_controls(_label(span)), total=None, items="")
             _board().start()
         elif span.kind != "decision":
             self._say("start", _label(span), span)
@@ -98,10 +97,10 @@ class Progress:
         elif span.kind == "decision" and span.status == "ok":
             self._say("route", f"{span.agent or 'router'}: {span.name}. {clip(span.reason or '')}", span)
         else:
-            self._say(span.status, f"{_label(span)}, {duration(span.ms)}", span)
+            self._say(span.status, f"{_label(span)}, {format_duration(span.ms)}", span)
 
     def _say(self, word: str, text: str, span: Span) -> None:
-        line = harmless("  " * span.depth + clip(text, 400))
+        line = escape_controls("  " * span.depth + clip(text, 400))
         if self._on_terminal:
             from rich.text import Text
 

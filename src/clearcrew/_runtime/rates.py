@@ -13,8 +13,8 @@ from functools import cache
 
 from clearcrew._runtime.gate import Gate
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
 from clearcrew._threads import in_background, in_thread
-from clearcrew._values import digest
 from clearcrew.errors import JournalError
 from clearcrew.journal._store import Store
 from clearcrew.models._model import Model

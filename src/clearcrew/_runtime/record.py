@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import ParamSpec, Self, TypeVar
 
+from clearcrew._findings import Finding
 from clearcrew._runtime.budget import Budget, Meter
 from clearcrew._runtime.conduct import explained, root_of
-from clearcrew._runtime.order import JournalLike, Order
+from clearcrew._runtime.config import JournalLike, RunConfig
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope, enclosing, inside
-from clearcrew._values import Finding, UsageMetrics
+from clearcrew._types import UsageMetrics
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class record:
         strict: bool = False,
         verbose: bool = False,
     ) -> None:
-        self._order = Order(name, "{}", run_id, journal, budget or Budget(), strict, verbose)
+        self._order = RunConfig(name, "{}", run_id, journal, budget or Budget(), strict, verbose)
 
     @property
     def run_id(self) -> str:

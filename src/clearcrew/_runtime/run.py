@@ -7,20 +7,20 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, Literal
 
+from clearcrew._findings import Fault, Finding
 from clearcrew._runtime.budget import Limit, Meter
 from clearcrew._runtime.clock import Clock
+from clearcrew._runtime.config import Content, Happening, Leaving, RunConfig, Signal, run_overrides, watchers
 from clearcrew._runtime.logs import log_watcher
 from clearcrew._runtime.opening import open_record
-from clearcrew._runtime.order import Content, Happening, Leaving, Order, Signal, surroundings, watchers
-from clearcrew._values import Fault, Finding
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed
 from clearcrew.journal._redact import Redactor
 from clearcrew.journal._rows import Attempt, Span
 
 
 class Run:
-    def __init__(self, order: Order) -> None:
-        around = surroundings.get()
+    def __init__(self, order: RunConfig) -> None:
+        around = run_overrides.get()
         self.order = order
         if around.turn and around.turn.is_over:  # a thread of a stopped run, which must not go on by itself
             raise Leaving
@@ -40,6 +40,7 @@ class Run:
         self.halt: Limit | None = None
         self.loop: asyncio.AbstractEventLoop | None = None
         self.is_open = True
+        self.failed_steps: dict[Fault, Any] = {}
         if not (self.past and self.past.offline):
             self.listeners += filter(None, (watcher() for watcher in (log_watcher, *watchers)))
         if self.past:

@@ -10,10 +10,13 @@ from contextvars import ContextVar
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
+from clearcrew._findings import LAYERS, Fault, Finding
+from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, Limit, Meter, Tally
-from clearcrew._runtime.order import Content, Leaving
+from clearcrew._runtime.config import Content, Leaving
 from clearcrew._runtime.run import Run
-from clearcrew._values import LAYERS, Fault, Finding, Json, Message, Result, digest
+from clearcrew._text import digest
+from clearcrew._types import Message, StepResult
 from clearcrew.journal._resolve import ONCE
 from clearcrew.journal._rows import Attempt, Span
 
@@ -174,7 +177,7 @@ class Scope:
 
     def absorb(self, fault: Fault) -> Finding:
         """Go on in spite of a fault, which stays on record. A resumed run must go the same way, so it is final."""
-        if origin := fault.origin:
+        if origin := self.run.failed_steps.pop(fault, None):
             origin.span.output = self.run.recorder.text("")
             origin._save()
         return fault.finding or self.note(fault.code, fault.message, fault.fix)
@@ -216,11 +219,11 @@ class Scope:
     async def step(
         self,
         request: str,
-        perform: Callable[[], Awaitable[Result]],
+        perform: Callable[[], Awaitable[StepResult]],
         *,
         messages: Sequence[Message] = (),
         repeatable: bool = True,
-    ) -> Result:
+    ) -> StepResult:
         """Make this scope a step: give its recorded result, or do `perform` and commit that."""
         run, span = self.run, self.span
         chain = list(itertools.accumulate((message.digest for message in messages), digest))
@@ -238,7 +241,7 @@ class Scope:
             try:
                 result = await perform()
             except Fault as fault:
-                fault.origin = fault.origin or self
+                run.failed_steps.setdefault(fault, self)
                 span.data = run.recorder.data({"fault": [fault.code, fault.message, fault.fix]})
                 raise
             self.finish(*result)

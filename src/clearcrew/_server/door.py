@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from clearcrew._dispatch.runner import logger
 from clearcrew._server.openapi import LONGEST_WAIT
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import JournalError, RunChanged, SetupError
 from clearcrew.journal._tickets import Full
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clearcrew._dispatch.outcome import is_in_hand, reread, state_of
-from clearcrew._values import Finding
+from clearcrew._findings import Finding
 from clearcrew.journal._record import RunRecord, select
 from clearcrew.journal._rows import Span
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 
 from clearcrew._dispatch.desk import Desk
-from clearcrew._values import dumps
+from clearcrew._json import dumps
 from clearcrew.journal._recorder import key_at
 
 _RECENT_SECONDS = 900

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from clearcrew._values import Finding, UsageMetrics
+from clearcrew._findings import Finding
+from clearcrew._types import UsageMetrics
 
 Decision = Literal["approve", "edit", "deny", "happened", "retry"]
 Status = Literal["queued", "running", "paused", "ok", "degraded", "failed", "cancelled", "interrupted"]

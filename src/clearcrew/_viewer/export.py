@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from clearcrew._analysis.flow import Graph
-from clearcrew._matching import plain
-from clearcrew._values import Json, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._matching import normalize_text
 from clearcrew._viewer.html import page
 from clearcrew._viewer.run_view import MESSAGES, ROWS, RunView
 from clearcrew.journal._record import RunRecord
@@ -66,5 +66,5 @@ def _wording(record: RunRecord) -> dict[str, Any]:
             str(c.conversation): [number(m.content) for m in graph.conversation(c)] for c in record.calls
         },
         "answer": number(record.output),
-        "texts": list(map(plain, texts)),
+        "texts": list(map(normalize_text, texts)),
     }

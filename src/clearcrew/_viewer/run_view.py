@@ -12,7 +12,8 @@ from clearcrew._analysis.doctor import doctor
 from clearcrew._analysis.flow import flow
 from clearcrew._analysis.follow import follow
 from clearcrew._analysis.tree import tree
-from clearcrew._values import Message, Part, clip
+from clearcrew._text import clip
+from clearcrew._types import Message, Part
 from clearcrew.errors import SetupError
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from clearcrew._crew.definition import Definition
-from clearcrew._values import suggest
+from clearcrew._text import suggest
 from clearcrew.compat._table import MODULES
 
 _FILES = "reaches only the path that it is given and the working folder. base_dir= names another folder."

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 from urllib.parse import unquote
 
-from clearcrew._values import listed, suggest
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.files._read import read
 from clearcrew.files._source import drain, load
@@ -32,7 +32,7 @@ def _options(path: str, query: str) -> dict[str, Any]:
         name = name.replace("-", "_")
         if name not in _OPTIONS:
             raise SetupError(
-                f"{path}: {name!r} is not an option. The options are {listed(_OPTIONS)}.{suggest(name, _OPTIONS)}"
+                f"{path}: {name!r} is not an option. The options are {format_list(_OPTIONS)}.{suggest(name, _OPTIONS)}"
             )
         if name in options or not value:
             raise SetupError(f"{path}: give {name} one value, as in {path}?{name}=VALUE.")

@@ -7,7 +7,8 @@ import math
 import re
 from collections import Counter
 
-from clearcrew._values import Json, clip
+from clearcrew._json import Json
+from clearcrew._text import clip
 from clearcrew.files._source import Source
 
 MAX_DEPTH = 100

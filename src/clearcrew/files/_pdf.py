@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._source import MAX_BYTES, Source
 from clearcrew.files._text import unix_lines

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import BinaryIO, NamedTuple
 
-from clearcrew._values import suggest
+from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 
 MAX_BYTES = 64 * 2**20

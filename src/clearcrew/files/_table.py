@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.files._source import Source
 

@@ -7,7 +7,7 @@ import os
 import re
 import warnings
 
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import ClearCrewWarning
 from clearcrew.files._source import Source, load
 

@@ -7,7 +7,7 @@ import io
 import zipfile
 from decimal import Decimal
 
-from clearcrew._values import clip, listed, suggest
+from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.files._source import Source
 from clearcrew.files._table import MAX_CELLS, TOO_MANY_CELLS, Row, Table
@@ -29,7 +29,7 @@ def read_workbook(source: Source, sheet: str | None) -> Table:
         ) from None
     if len(sheets) > 1:
         raise source.error(
-            f"the sheets {listed(sheets)} each have data. "
+            f"the sheets {format_list(sheets)} each have data. "
             f"Choose one, as in {source.option('sheet', next(iter(sheets)))}."
         )
     return Table(source, "row", next(iter(sheets.values()), []))
@@ -79,7 +79,9 @@ def _named(source: Source, wanted: str, names: list[str]) -> str:
     for name in names:
         if name.strip().casefold() == str(wanted).strip().casefold():
             return name
-    raise source.error(f"there is no sheet {wanted!r}, only {listed(names)}.{suggest(str(wanted), names)}")
+    raise source.error(
+        f"there is no sheet {wanted!r}, only {format_list(names)}.{suggest(str(wanted), names)}"
+    )
 
 
 def _text(value: object) -> str:

@@ -15,7 +15,7 @@ import pydantic_core
 from pydantic import BaseModel, TypeAdapter
 
 from clearcrew._crew.outputs import TaskOutput
-from clearcrew._values import Json
+from clearcrew._json import Json
 from clearcrew.errors import SetupError
 
 TAG = "$type"

@@ -13,10 +13,10 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.conduct import conduct
+from clearcrew._runtime.config import JournalLike, RunConfig, journal_of, run_overrides
 from clearcrew._runtime.opening import recorded_inputs
-from clearcrew._runtime.order import JournalLike, Order, journal_of, surroundings
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import UsageMetrics
+from clearcrew._types import UsageMetrics
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.flow._codec import encode, is_lost
 from clearcrew.flow._kickoff import Kickoff
@@ -117,8 +117,8 @@ class Flow(Generic[State]):
             warnings.warn(doubt, ClearCrewWarning, stacklevel=4)
         return values
 
-    def __prepare(self, inputs: Any, run_id: str | None) -> tuple[Order, dict[str, Any]]:
-        if intercept := surroundings.get().instead_of_kickoff:
+    def __prepare(self, inputs: Any, run_id: str | None) -> tuple[RunConfig, dict[str, Any]]:
+        if intercept := run_overrides.get().instead_of_kickoff:
             intercept(self, inputs)
         name, methods = type(self).__name__, methods_of(type(self))
         check_wiring(name, methods)
@@ -126,10 +126,10 @@ class Flow(Generic[State]):
             inputs = _inputs_of(self.journal, run_id)
         text = Inputs(_recordable(inputs)).json
         outline = "\n".join(map(str, methods))
-        order = Order(name, text, run_id, self.journal, self.budget or Budget(), outline=outline)
+        order = RunConfig(name, text, run_id, self.journal, self.budget or Budget(), outline=outline)
         return order, self.__fitted(inputs or {})
 
-    async def __conduct(self, order: Order, inputs: dict[str, Any]) -> Any:
+    async def __conduct(self, order: RunConfig, inputs: dict[str, Any]) -> Any:
         if self.__kickoff:
             raise SetupError(
                 f"This {order.name} is running now. Make one for each kickoff that runs at once."

@@ -8,11 +8,13 @@ import json
 import warnings
 from typing import TYPE_CHECKING, Any
 
+from clearcrew._json import Json, dumps
 from clearcrew._runtime.budget import Limit
 from clearcrew._runtime.effects import effect
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import format_list
 from clearcrew._threads import call_user
-from clearcrew._values import Json, Result, dumps, listed
+from clearcrew._types import StepResult
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.flow._codec import decode, encode, is_lost
 from clearcrew.flow._saved import last_saved, mark_saved
@@ -49,11 +51,11 @@ class Kickoff:
         """The first state is a step, since its id, its defaults and what was saved may differ next time."""
         state = self.ledger.state
 
-        async def act() -> Result:
+        async def act() -> StepResult:
             if "id" in self.inputs and any(method.persists for method in self.methods):
                 put(state, decode(last_saved(self.scope.run.recorder.store, encode(self.inputs["id"]))))
             put(state, self.inputs)
-            return Result("", {"set": {name: v for name, v in snapshot(state).items() if not is_lost(v)}})
+            return StepResult("", {"set": {name: v for name, v in snapshot(state).items() if not is_lost(v)}})
 
         step = self.scope.child("state", "code", "the first state")
         _, entry = await step.step("", act)
@@ -81,7 +83,7 @@ class Kickoff:
     async def _go_on(self, due: list[Call]) -> None:
         """After a failure nothing more starts, but calls under way finish, so that they are on record."""
         if self.ledger.lost:
-            raise self._cannot_resume(f"the state's {listed(sorted(self.ledger.lost))}")
+            raise self._cannot_resume(f"the state's {format_list(sorted(self.ledger.lost))}")
         running: dict[Call, asyncio.Task[BaseException | None]] = {}
         errors: list[BaseException] = []
         self.scope.run.listeners.append(self.ledger.let_go)
@@ -128,7 +130,7 @@ class Kickoff:
             arguments = [] if self._recorded_turn(call) else self._arguments(call)
             has_run = False
 
-            async def act() -> Result:
+            async def act() -> StepResult:
                 nonlocal has_run
                 calling.set(self._path(call))
                 call.value = await call_user(getattr(self.flow, name), *arguments)
@@ -147,7 +149,7 @@ class Kickoff:
             return [self._value_of(call.cause)]
         return [None] if first and first.default is first.empty and call.method.condition else []
 
-    def _ended(self, call: Call, step: Scope) -> Result:
+    def _ended(self, call: Call, step: Scope) -> StepResult:
         """Nothing is awaited from here to the commit, so turns, changes and the journal agree in order."""
         self._turns += 1
         self._ending.put_nowait(call)
@@ -160,7 +162,7 @@ class Kickoff:
         if call.method.persists:
             entry["saved"] = self.ledger.recorded
             mark_saved(step, encode(fields(self.ledger.state).get("id")))
-        return Result(dumps(value), entry)
+        return StepResult(dumps(value), entry)
 
     def _restore(self, call: Call, value: Json, entry: dict[str, Json]) -> None:
         self._turns += 1

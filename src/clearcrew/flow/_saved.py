@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import time
 
+from clearcrew._json import Json, dumps
 from clearcrew._runtime.scope import Scope
-from clearcrew._values import Json, digest, dumps
+from clearcrew._text import digest
 from clearcrew.errors import SetupError
 from clearcrew.flow._codec import is_lost
 from clearcrew.flow._state import Snapshot

@@ -13,7 +13,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
-from clearcrew._values import Json, listed, suggest
+from clearcrew._json import Json
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.flow._codec import TAG, decode, encode, fields_of, is_lost
 
@@ -31,7 +32,7 @@ def new_state(kind: Any, inputs: Mapping[str, Any]) -> Any:
         return {"id": _new_id()} | {n: v if is_lost(encode(v)) else deepcopy(v) for n, v in given.items()}
     required = [name for name, field in kind.model_fields.items() if field.is_required()]
     if missing := [name for name in required if name not in inputs]:
-        raise SetupError(f"{kind.__name__} has no default for {listed(missing)}. Give one, or an input.")
+        raise SetupError(f"{kind.__name__} has no default for {format_list(missing)}. Give one, or an input.")
     return _validated(_with_id(kind), {name: inputs[name] for name in required})
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from clearcrew._values import suggest
+from clearcrew._text import suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from clearcrew._values import Json, Message, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._types import Message
 
 _WORTH_FOLDING = 48
 _MARK = re.compile("\x01(\\d*)\x02")  # JSON text never holds a raw control character
@@ -36,15 +37,3 @@ def strings_of(message: Message) -> Iterable[str]:
     if message.images or message.calls or message.native:
         return strings_in((message.content, message.images, message.calls, message.native))
     return (message.content,)
-
-
-def shared_prefix(a: str, b: str) -> int:
-    """How many characters two strings begin with alike. Halving keeps the comparing in C."""
-    low, high = 0, min(len(a), len(b))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if a.startswith(b[low:middle], low):
-            low = middle
-        else:
-            high = middle - 1
-    return low

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from clearcrew._values import dumps, listed
+from clearcrew._json import dumps
+from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.journal import _resolve
 from clearcrew.journal._record import RunRecord, select
@@ -129,5 +130,7 @@ class Journal:
         if not rows:
             raise SetupError(f"There is no run {run!r} in {self.location}. `clearcrew runs` lists them.")
         if len(rows) > 1:
-            raise SetupError(f"{run!r} could be {listed(row.run_id for row in rows)}. Give more of the id.")
+            raise SetupError(
+                f"{run!r} could be {format_list(row.run_id for row in rows)}. Give more of the id."
+            )
         return RunRecord(store, rows[0])

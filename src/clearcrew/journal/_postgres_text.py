@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from clearcrew._values import dumps
+from clearcrew._json import dumps
 
 # PostgreSQL's text cannot hold NUL. Its symbol stands for it, and a noncharacter escapes a real symbol.
 _NUL, _ESCAPE = "\u2400", "\uffff"

@@ -7,7 +7,10 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any, Self, TypeVar, cast
 
-from clearcrew._values import Finding, Json, Message, Part, Role, ToolCall, digest
+from clearcrew._findings import Finding
+from clearcrew._json import Json
+from clearcrew._text import digest
+from clearcrew._types import Message, Part, Role, ToolCall
 from clearcrew.errors import SetupError
 from clearcrew.journal._fold import unfold
 from clearcrew.journal._rows import COLUMNS, TABLES, Attempt, FindingRow, MessageRow, Row, RunRow, Span
@@ -155,7 +158,7 @@ class RunRecord:
     def reply(self, call: Span) -> str:
         """A model's reply, with its tool calls, as it would stand among the messages."""
         calls = [ToolCall(*made) for made in (self.data(call) or {}).get("calls", ())]
-        return Message("assistant", self.text(call.output), calls=calls).shown
+        return Message("assistant", self.text(call.output), calls=calls).transcript
 
     def messages(self, call: Span, start: int = 0, end: int | None = None) -> list[Message]:
         """What a call was sent, from position `start`, each message with its parts."""

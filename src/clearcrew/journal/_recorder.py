@@ -10,10 +10,13 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 
-from clearcrew._values import Finding, Json, Message, digest, dumps
+from clearcrew._findings import Finding
+from clearcrew._json import Json, dumps
+from clearcrew._text import digest, shared_prefix
+from clearcrew._types import Message
 from clearcrew.errors import JournalError
 from clearcrew.journal._commit import Batch, Writer, commit, commit_now
-from clearcrew.journal._fold import fold, shared_prefix, strings_in, strings_of
+from clearcrew.journal._fold import fold, strings_in, strings_of
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import Attempt, FindingRow, MessageRow, Row, RunRow, Span, TextRow
 from clearcrew.journal._store import Store
@@ -149,7 +152,7 @@ class Recorder:
         message = self._redactor.message(message) if self._redactor else message
         parts = dumps([(p.kind, p.source, len(p.text)) for p in message.parts]) if message.parts else None
         lone = message.calls[0] if len(message.calls) == 1 else None
-        content = self._keep(message.content if lone else message.shown)
+        content = self._keep(message.content if lone else message.transcript)
         row = MessageRow(self.row.run, conversation, position, message.role, content, parts)
         if lone:
             row.tool, row.arguments = lone.name, self._keep(lone.arguments)

@@ -7,7 +7,8 @@ import json
 import re
 from collections.abc import Callable
 
-from clearcrew._values import Message, Part, dumps
+from clearcrew._json import dumps
+from clearcrew._types import Message, Part
 from clearcrew.errors import JournalError
 from clearcrew.journal._rows import Attempt, FindingRow, Row, RunRow, Span
 

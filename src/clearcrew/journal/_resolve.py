@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from clearcrew._json import parsed_if_json
-from clearcrew._values import dumps, listed
+from clearcrew._json import dumps, parse_if_json
+from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.journal._claim import FINISHED, disowned, last_number
 from clearcrew.journal._record import RunRecord
@@ -90,7 +90,7 @@ def _the_one(record: RunRecord, decision: str, span_id: str | None) -> str:
         raise SetupError(f"{problem}. The run waits for: {choices}.")
     if decision not in named[0]["decisions"]:
         raise SetupError(
-            f"{named[0]['name']} takes one of {listed(named[0]['decisions'])}, not {decision!r}."
+            f"{named[0]['name']} takes one of {format_list(named[0]['decisions'])}, not {decision!r}."
         )
     return str(named[0]["span_id"])
 
@@ -100,12 +100,12 @@ def _answer(span: Span, decision: str, value: Any) -> str:
         return approval(span, decision, value)
     if span.kind == "tool":
         return value if isinstance(value, str) else "done" if value is None else dumps(value)
-    return dumps(parsed_if_json(value))
+    return dumps(parse_if_json(value))
 
 
 def approval(span: Span, decision: str, value: Any) -> str:
     """The result of an approval step. Its purpose says what is being approved."""
-    if decision == "edit" and span.purpose == "call" and not isinstance(value := parsed_if_json(value), dict):
+    if decision == "edit" and span.purpose == "call" and not isinstance(value := parse_if_json(value), dict):
         raise SetupError('Edited arguments are a JSON object, such as {"amount": 10}.')
     if decision == "edit" and span.purpose == "repeat":
         raise SetupError("A repeat can be approved or denied, but not edited.")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from clearcrew._lazy import lazily
+from clearcrew._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from clearcrew.knowledge._knowledge import Knowledge
@@ -33,7 +33,7 @@ __all__ = [
     "TextFileKnowledgeSource",
 ]
 
-__getattr__ = lazily(
+__getattr__ = lazy_exports(
     __name__,
     {
         "_knowledge": "Knowledge",

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-from clearcrew._values import digest
+from clearcrew._text import digest
 from clearcrew.errors import SetupError
 from clearcrew.knowledge import _index
 from clearcrew.knowledge._passages import Passage

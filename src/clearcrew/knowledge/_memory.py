@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
-from clearcrew._runtime.order import JournalLike, journal_of
-from clearcrew._values import suggest
+from clearcrew._runtime.config import JournalLike, journal_of
+from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal._redact import Redactor
 from clearcrew.journal._store import MEMORY, open_store

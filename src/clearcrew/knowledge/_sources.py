@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from clearcrew._values import digest, dumps, suggest
+from clearcrew._json import dumps
+from clearcrew._text import digest, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.files._delimited import read_delimited
 from clearcrew.files._json import read_json, read_json_lines

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.models._local._weights import cache_folder
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from clearcrew._threads import in_thread
-from clearcrew._values import Request
+from clearcrew._types import Request
 from clearcrew.errors import SetupError
 from clearcrew.models import _local
 from clearcrew.models._endpoint import Endpoint

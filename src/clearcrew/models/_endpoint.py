@@ -9,14 +9,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps
 from clearcrew._secrets import Secrets, basic_token, credentials_in, without_user
+from clearcrew._text import clip
 from clearcrew._threads import call_user, in_thread
-from clearcrew._values import Fault, Json, Reply, Request, Tokens, clip, dumps
+from clearcrew._types import Reply, Request, Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models import _codecs, _text_tools
 from clearcrew.models._codecs.mend import mend
 from clearcrew.models._http import Link
-from clearcrew.models._model import Model, Wire
+from clearcrew.models._model import Model, RawResponse
 from clearcrew.models._settings import Settings
 
 if TYPE_CHECKING:
@@ -102,7 +105,7 @@ class Endpoint(Model):
         required = self._api == "anthropic" and (request.max_tokens or 0) > _LONGEST_UNSTREAMED
         return request.stream or self._given.stream or required
 
-    async def send(self, body: str, request: Request, wire: Wire) -> Reply:
+    async def send(self, body: str, request: Request, wire: RawResponse) -> Reply:
         self.check()
         headers, secrets = self._headers, self._secrets
         # A tool call written as text is not for the reader, and is not known for one until it ends.
@@ -129,7 +132,7 @@ class Endpoint(Model):
         wire.body = secrets.scrub_reply(wire.body)
         return self._finished(reply, request, wire, stream)
 
-    def _finished(self, reply: Reply, request: Request, wire: Wire, stream: _Stream | None) -> Reply:
+    def _finished(self, reply: Reply, request: Request, wire: RawResponse, stream: _Stream | None) -> Reply:
         if self._text_tools and request.tools:
             reply = mend(reply, replace(request, tools=()))  # a call in a think block was only considered
             reply = _text_tools.read(reply, request, constrained=self._constrained)

@@ -14,9 +14,9 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from clearcrew._values import Fault
+from clearcrew._findings import Fault
 from clearcrew.errors import SetupError
-from clearcrew.models._model import Wire
+from clearcrew.models._model import RawResponse
 from clearcrew.models._settings import Settings
 
 DEFAULT_TIMEOUT = 600.0
@@ -67,7 +67,11 @@ class Link:
             self._options["ssl"] = _trusting(os.fspath(settings.ca_bundle))
 
     async def post(
-        self, headers: Mapping[str, str], body: str, wire: Wire, on_chunk: Callable[[bytes], None] | None
+        self,
+        headers: Mapping[str, str],
+        body: str,
+        wire: RawResponse,
+        on_chunk: Callable[[bytes], None] | None,
     ) -> Mapping[str, str]:
         """Fills `wire` and returns the reply's headers. `on_chunk` hears the reply if it is a stream."""
         client, now = await session(), asyncio.get_running_loop().time

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from clearcrew._values import Reply, Request, Tokens
+from clearcrew._types import Reply, Request, Tokens
 
 
 @dataclass(slots=True)
-class Wire:
+class RawResponse:
     """What came back, filled in as it arrives, so that a failed attempt is on record too."""
 
     status: int | None = None
@@ -45,5 +46,13 @@ class Model(ABC):
         """The exact body to send. Credentials are added later, by `send`."""
 
     @abstractmethod
-    async def send(self, body: str, request: Request, wire: Wire) -> Reply:
+    async def send(self, body: str, request: Request, wire: RawResponse) -> Reply:
         """Make one attempt. Every failure is a `Fault`."""
+
+
+class ModelChain(NamedTuple):
+    """The models to try, in order, and how often to retry each."""
+
+    models: Sequence[Model]
+    retries: int
+    rpm: int | None = None

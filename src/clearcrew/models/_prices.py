@@ -18,7 +18,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from clearcrew._values import Json, Tokens, digest, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._text import digest
+from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
 
 _DAY = 86400

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from urllib.parse import urlsplit
 
-from clearcrew._values import clip, suggest
+from clearcrew._text import clip, suggest
 from clearcrew.errors import SetupError
 from clearcrew.models import _local
 from clearcrew.models._model import Model

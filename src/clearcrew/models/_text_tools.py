@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clearcrew._values import Json, Message, Part, Reply, Request, ToolCall, ToolSpec, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._types import Message, Part, Reply, Request, ToolCall, ToolSpec
 from clearcrew.models._codecs.mend import without_thinking
 from clearcrew.models._codecs.written import introduces_example
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from clearcrew._runtime.order import JournalLike, watchers
+from clearcrew._runtime.config import JournalLike, watchers
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.journal import Journal
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from opentelemetry.trace import TracerProvider
 
-    from clearcrew._runtime.order import Listener
+    from clearcrew._runtime.config import Listener
 
 __all__ = ["export", "instrument", "instrument_from_environment", "uninstrument"]
 

@@ -9,8 +9,10 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from clearcrew import __version__
-from clearcrew._runtime.order import Content
-from clearcrew._values import Finding, Json, Message, dumps
+from clearcrew._findings import Finding
+from clearcrew._json import Json, dumps
+from clearcrew._runtime.config import Content
+from clearcrew._types import Message
 from clearcrew.journal._rows import Attempt, Span
 
 _LONGEST_TEXT = 16_000
@@ -168,7 +170,7 @@ class _Document(str):
 
 
 def _messages(messages: Sequence[Message]) -> _Document | None:
-    shaped = [{"role": m.role, "parts": [{"type": "text", "content": _text(m.shown)}]} for m in messages]
+    shaped = [{"role": m.role, "parts": [{"type": "text", "content": _text(m.transcript)}]} for m in messages]
     return _Document(dumps(shaped)) if shaped else None
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from opentelemetry import context, trace
 
-from clearcrew._runtime.order import Listener, Signal
-from clearcrew._values import Finding
+from clearcrew._findings import Finding
+from clearcrew._runtime.config import Listener, Signal
 from clearcrew.journal._rows import Span
 from clearcrew.otel._conventions import Traced, tracer_of
 

@@ -11,8 +11,8 @@ from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import Tracer
 
-from clearcrew._runtime.order import Content
-from clearcrew._values import trace_id
+from clearcrew._runtime.config import Content
+from clearcrew._text import trace_id
 from clearcrew.errors import SetupError
 from clearcrew.journal._record import RunRecord
 from clearcrew.journal._rows import Span

@@ -20,7 +20,7 @@ from clearcrew._crew.crew import Crew
 from clearcrew._crew.definition import Definition
 from clearcrew._crew.task import Task, Work
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._values import listed, suggest
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.project._entry import Entry, as_entry, load_env
 from clearcrew.project._names import Names
@@ -252,7 +252,7 @@ class _Config(UserDict[str, Any]):
         if name not in self.data:
             if not self.path.exists():
                 raise SetupError(f"There is no {self.path}. Name the file in `{self.kind}s_config`.")
-            fix = suggest(str(name), self.data) or f" It has {listed(self.data)}."
+            fix = suggest(str(name), self.data) or f" It has {format_list(self.data)}."
             raise SetupError(f"{self.written.file} has no {self.kind} called {name!r}.{fix}")
         if name in self.written and self.data[name] is self.written[name]:
             entry = as_entry(self.data[name], repr(name), self.written.where(name))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._source import load
 from clearcrew.files._text import decode

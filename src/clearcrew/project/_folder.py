@@ -12,7 +12,7 @@ from clearcrew._crew.agent import Agent
 from clearcrew._crew.crew import Crew
 from clearcrew._crew.definition import Definition
 from clearcrew._crew.task import Step, Task
-from clearcrew._values import suggest
+from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 from clearcrew.project._entry import Entry, Misplaced, as_entry, load_env
 from clearcrew.project._jsonc import read_jsonc

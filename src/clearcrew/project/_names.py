@@ -15,7 +15,7 @@ from clearcrew import tools
 from clearcrew._agent.llm import LLM
 from clearcrew._crew.definition import Definition
 from clearcrew._runtime.budget import Budget
-from clearcrew._values import listed, suggest
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.project._entry import Entry, as_entry
 from clearcrew.project._types import output_type
@@ -91,7 +91,7 @@ class Names:
         if key == "budget":
             limits = [field.name for field in dataclasses.fields(Budget)]
             if unknown := [limit for limit in options if limit not in limits]:
-                raise SetupError(f"A budget has no {unknown[0]!r}. It takes {listed(limits)}.")
+                raise SetupError(f"A budget has no {unknown[0]!r}. It takes {format_list(limits)}.")
             return _made(Budget, options)
         if key == "mcps":
             return _made(tools.MCPServerHTTP if "url" in options else tools.MCPServerStdio, options)
@@ -110,7 +110,7 @@ class Names:
             return own[name]()
         if importable and ("." in name or ":" in name):
             return self._imported(name)
-        fix = " Name one in Python as module:name." if importable else f" There are {listed(own)}."
+        fix = " Name one in Python as module:name." if importable else f" There are {format_list(own)}."
         raise SetupError(f"There is no {kind} called {name!r}.{suggest(name, own) or fix}")
 
     def _tool(self, written: Any) -> Any:
@@ -139,7 +139,7 @@ class Names:
                 return self._imported(f"crewai_tools:{name}")
             raise SetupError(f"For {name} and CrewAI's other tools, call clearcrew.compat.install() first.")
         known = [*self.own("tool"), *_BUILT_IN]
-        fix = suggest(name, known) or f" Use module:name, or one of {listed(known)}."
+        fix = suggest(name, known) or f" Use module:name, or one of {format_list(known)}."
         raise SetupError(f"There is no tool called {name!r}.{fix}")
 
     def _imported(self, address: str) -> Any:

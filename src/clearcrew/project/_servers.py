@@ -9,7 +9,7 @@ from typing import Any
 from clearcrew._crew.agent import Agent
 from clearcrew._crew.task import Task
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._values import listed
+from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.tools import BaseTool
 
@@ -32,7 +32,7 @@ def tools_of(parameters: Any, names: Sequence[str]) -> list[BaseTool]:
     elif names:
         offers = [[name for name in run_sync(_offered(server)) if name in names] for server in servers]
         if missing := set(names).difference(*offers):
-            raise SetupError(f"No server in mcp_server_params offers {listed(sorted(missing))}.")
+            raise SetupError(f"No server in mcp_server_params offers {format_list(sorted(missing))}.")
         servers = [replace(s, tools=offer) for s, offer in zip(servers, offers, strict=True) if offer]
     return [_ToolsOf(server=server) for server in servers]
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, create_model
 
-from clearcrew._values import listed, suggest
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.project._entry import Entry
 
@@ -41,6 +41,6 @@ def _kind(name: str, written: Any) -> Any:
     if isinstance(written, str) and written in _PLAIN:
         return _PLAIN[written]
     raise SetupError(
-        f"{written!r} is not a type.{suggest(str(written), _PLAIN)} The types are {listed(_PLAIN)}, "
+        f"{written!r} is not a type.{suggest(str(written), _PLAIN)} The types are {format_list(_PLAIN)}, "
         "a choice such as `low | high`, a list such as `[str]`, and nested fields."
     )

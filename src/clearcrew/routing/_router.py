@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from clearcrew._values import clip, listed, suggest
+from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.routing._text import has_words
 
@@ -45,13 +45,13 @@ class ExampleRouter:
         self._scorer: Scorer | None = None
 
     def __repr__(self) -> str:
-        return f"<ExampleRouter on {self.on!r} to {listed(self.examples)}>"
+        return f"<ExampleRouter on {self.on!r} to {format_list(self.examples)}>"
 
     def __call__(self, inputs: Mapping[str, object]) -> list[str] | None:
         """The tasks to run, or None to leave the choice to the manager's model."""
         if self.on not in inputs:
             raise SetupError(
-                f"the router reads {self.on!r}, but the inputs are {listed(inputs)}."
+                f"the router reads {self.on!r}, but the inputs are {format_list(inputs)}."
                 f"{suggest(self.on, inputs)}"
             )
         match = self.match(str(inputs[self.on]))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from clearcrew._runtime.config import journal_of, override_run
 from clearcrew._runtime.opening import recorded_inputs
-from clearcrew._runtime.order import journal_of, surrounded
 from clearcrew.journal._saved import open_saved
 
 
@@ -18,5 +18,5 @@ def replay(crew: Any, run: str | os.PathLike[str]) -> Any:
     """
     is_file = isinstance(run, os.PathLike) or os.path.isfile(run)
     record = open_saved(run) if is_file else journal_of(getattr(crew, "journal", None))._find(str(run))
-    with surrounded(replays=record):
+    with override_run(replays=record):
         return crew() if callable(crew) else crew.kickoff(recorded_inputs(record))

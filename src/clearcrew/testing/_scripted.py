@@ -11,8 +11,8 @@ from functools import cache
 from typing import Any, Self
 
 from clearcrew._agent.llm import LLM
+from clearcrew._text import clip
 from clearcrew._threads import call_user
-from clearcrew._values import clip
 from clearcrew.testing._server import Answer, Asked, Server, as_answer
 
 Script = str | Sequence[Any] | Mapping[str, Any] | Callable[[Asked], Any]

@@ -11,7 +11,7 @@ from typing import Any
 import pydantic_core
 from aiohttp import web
 
-from clearcrew._values import Json, dumps
+from clearcrew._json import Json, dumps
 
 
 @dataclass(frozen=True)

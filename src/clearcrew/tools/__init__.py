@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from clearcrew._lazy import lazily
+from clearcrew._lazy import lazy_exports
 from clearcrew.tools._base import BaseTool, tool
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ __all__ = [
     "tool",
 ]
 
-__getattr__ = lazily(
+__getattr__ = lazy_exports(
     __name__,
     {
         "_fetch": "FetchPage",

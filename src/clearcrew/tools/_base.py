@@ -14,9 +14,10 @@ from typing import Annotated, Any, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
 
-from clearcrew._json import schema_of
+from clearcrew._json import Json, schema_of
+from clearcrew._text import digest, suggest
 from clearcrew._threads import call_user
-from clearcrew._values import Json, ToolSpec, digest, suggest
+from clearcrew._types import ToolSpec
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 

@@ -17,8 +17,8 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from pydantic import ConfigDict, Field
 from yarl import URL
 
+from clearcrew._text import clip
 from clearcrew._threads import in_thread
-from clearcrew._values import clip
 from clearcrew.tools._addresses import Address, is_public, literal
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._readable import readable

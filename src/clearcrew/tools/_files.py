@@ -16,7 +16,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._text import decode_text
 from clearcrew.tools._base import BaseTool

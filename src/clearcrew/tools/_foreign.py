@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from clearcrew._json import schema_of
-from clearcrew._values import Json
+from clearcrew._json import Json, schema_of
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._schema_tool import SchemaTool
 

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
+from clearcrew._json import dumps
 from clearcrew._secrets import Secrets, credentials_in
-from clearcrew._values import clip, dumps, listed
+from clearcrew._text import clip, format_list
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._schema_tool import SchemaTool
@@ -87,7 +88,7 @@ class MCPServerStdio(MCPServer):
         self._keep(args=_texts("args", self.args), env=_table("env", self.env))
         self._keep(label=self.label or Path(self.command).name.partition(" ")[0])
         if odd := [name for name in self.env or () if not (name.isascii() and name.isidentifier())]:
-            raise SetupError(f"A name in env may hold only letters, digits and _. Rename {listed(odd)}.")
+            raise SetupError(f"A name in env may hold only letters, digits and _. Rename {format_list(odd)}.")
 
     def _secrets(self) -> Secrets:
         return Secrets((self.env or {}).values())
@@ -162,8 +163,8 @@ class Session:
         offered = await self._ask(self._pages)
         if missing := {*(server.tools or ()), *server.idempotent, *server.approve} - offered.keys():
             raise SetupError(
-                f"The MCP server {server.label!r} does not offer {listed(sorted(missing))}. "
-                f"Choose from: {clip(listed(offered), 1000)}."
+                f"The MCP server {server.label!r} does not offer {format_list(sorted(missing))}. "
+                f"Choose from: {clip(format_list(offered), 1000)}."
             )
         return [
             self._scrubbed({"name": name, "description": t.description or name, "parameters": t.input_schema})

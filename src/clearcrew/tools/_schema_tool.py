@@ -5,7 +5,9 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
-from clearcrew._values import Json, ToolSpec, clip
+from clearcrew._json import Json
+from clearcrew._text import clip
+from clearcrew._types import ToolSpec
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool, wire_name
 

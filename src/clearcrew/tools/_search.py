@@ -12,7 +12,7 @@ import aiohttp
 from pydantic import ConfigDict, Field, SecretStr
 from yarl import URL
 
-from clearcrew._values import clip
+from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._fetch import HEADERS, read_body

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clearcrew._values import dumps
+from clearcrew._json import dumps
 from clearcrew.models._codecs import classify
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clearcrew._values import Message, Reply, Request, ToolCall, ToolSpec
+from clearcrew._types import Message, Reply, Request, ToolCall, ToolSpec
 from clearcrew.models import _text_tools
 from clearcrew.models._codecs.mend import mend
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from clearcrew._values import Fault
+from clearcrew._findings import Fault
 from clearcrew.models._codecs import Target, classify, codec
 
 APIS = {

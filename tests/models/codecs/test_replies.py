@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clearcrew._values import Fault, Message, Request, Tokens, dumps
+from clearcrew._findings import Fault
+from clearcrew._json import dumps
+from clearcrew._types import Message, Request, Tokens
 from clearcrew.models._codecs import APIS, Events, Target, codec
 
 every_api = pytest.mark.parametrize("api", APIS)

@@ -14,8 +14,9 @@ import typing_extensions
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
 
-from clearcrew._json import schema_of
-from clearcrew._values import Fault, Message, Request, ToolCall, ToolSpec, dumps
+from clearcrew._findings import Fault
+from clearcrew._json import dumps, schema_of
+from clearcrew._types import Message, Request, ToolCall, ToolSpec
 from clearcrew.models._codecs import APIS, Target, codec, schemas
 from clearcrew.models._codecs.mend import mend
 from clearcrew.tools._base import wire_name

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from clearcrew._lazy import lazily
+from clearcrew._lazy import lazy_exports
 from clearcrew.compat.tools._base import BaseTool
 from clearcrew.tools import tool
 
@@ -44,7 +44,7 @@ __all__ = [
     "tool",
 ]
 
-__getattr__ = lazily(
+__getattr__ = lazy_exports(
     __name__,
     {
         "_local": "CodeInterpreterTool DirectoryReadTool FileReadTool FileWriterTool",

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from clearcrew import tools
-from clearcrew._values import Json, ToolSpec
+from clearcrew._json import Json
+from clearcrew._types import ToolSpec
 
 
 class BaseTool(tools.BaseTool):

@@ -9,7 +9,7 @@ from collections.abc import Coroutine, Iterable, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from clearcrew._values import listed
+from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.tools._mcp import MCPFailure, MCPServer, MCPServerHTTP, MCPServerStdio, Session
 from clearcrew.tools._schema_tool import SchemaTool
@@ -33,7 +33,7 @@ class _Tools(list[SchemaTool]):
             return super().__getitem__(key)
         if found := self.filter_by_names([key]):
             return found[0]
-        raise KeyError(f"There is no tool {key!r}. Choose from {listed(tool.name for tool in self)}.")
+        raise KeyError(f"There is no tool {key!r}. Choose from {format_list(tool.name for tool in self)}.")
 
     def filter_by_names(self, names: Iterable[str]) -> _Tools:
         wanted = set(names)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from importlib import import_module
 
-from clearcrew._values import listed
+from clearcrew._text import format_list
 from clearcrew.models._codecs.base import Assembler, Codec, Target
 from clearcrew.models._codecs.events import Events
 from clearcrew.models._codecs.faults import classify
@@ -18,6 +18,6 @@ APIS = ("chat", "responses", "anthropic", "ollama")
 @cache
 def codec(api: str) -> Codec:
     if api not in APIS:
-        raise ValueError(f"there is no API called {api!r}, only {listed(APIS)}")
+        raise ValueError(f"there is no API called {api!r}, only {format_list(APIS)}")
     found: Codec = import_module(f"{__name__}.{api}").CODEC
     return found

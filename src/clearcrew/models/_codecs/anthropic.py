@@ -7,7 +7,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from clearcrew._values import Fault, Json, Message, Reply, Request, Stop, Tokens, digest
+from clearcrew._findings import Fault
+from clearcrew._json import Json
+from clearcrew._text import digest
+from clearcrew._types import Message, Reply, Request, StopReason, Tokens
 from clearcrew.models._codecs import schemas
 from clearcrew.models._codecs.base import (
     Assembler,
@@ -24,7 +27,7 @@ from clearcrew.models._codecs.base import (
 DEFAULT_MAX_TOKENS = 8192  # the API demands a cap
 _LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
 _CACHED = {"type": "ephemeral"}
-_STOPS: dict[str | None, Stop] = {
+_STOPS: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "end_turn", "stop_sequence", "tool_use"), "end"),
     **dict.fromkeys(("max_tokens", "model_context_window_exceeded"), "truncated"),
     "refusal": "refused",

@@ -8,7 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from clearcrew._values import Fault, Json, Message, Reply, Request, Tokens, ToolCall, digest, dumps
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps
+from clearcrew._text import digest
+from clearcrew._types import Message, Reply, Request, Tokens, ToolCall
 from clearcrew.models._codecs.faults import classify, excerpt
 
 # What reading JSON of the wrong shape raises.

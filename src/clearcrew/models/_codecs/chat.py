@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from clearcrew._values import Fault, Json, Message, Reply, Request, Stop, Tokens, ToolSpec, dumps
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps
+from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolSpec
 from clearcrew.models._codecs import schemas
 from clearcrew.models._codecs.base import Assembler, Codec, Target, count, result_text, string, tool_call
 from clearcrew.models._codecs.events import DONE
 from clearcrew.models._codecs.faults import classify
 
-_STOPS: dict[str | None, Stop] = {
+_STOPS: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "", "stop", "eos", "end_turn", "tool_calls", "function_call"), "end"),
     **dict.fromkeys(("length", "model_length", "max_tokens"), "truncated"),
     "content_filter": "filtered",

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 
-from clearcrew._values import Fault, Json, clip
+from clearcrew._findings import Fault
+from clearcrew._json import Json
+from clearcrew._text import clip
 
 DONE = "[DONE]"
 """The event that ends a Chat Completions stream. It is the only one that is not JSON on the wire."""

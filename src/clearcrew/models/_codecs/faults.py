@@ -9,7 +9,9 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from clearcrew._values import Fault, Json, clip, dumps
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps
+from clearcrew._text import clip
 
 _MOST_READ = 4000  # characters of an error
 _MOST_PARSED = 1_000_000

@@ -6,7 +6,8 @@ import json
 import re
 from dataclasses import replace
 
-from clearcrew._values import Json, Reply, Request, ToolCall, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._types import Reply, Request, ToolCall
 from clearcrew.models._codecs.base import call_id
 
 _THINKING = re.compile(r"\s*(?:<(think|thinking)>|\[THINK\])")

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from clearcrew._values import Fault, Json, Message, Reply, Request, Stop, Tokens, clip
+from clearcrew._findings import Fault
+from clearcrew._json import Json
+from clearcrew._text import clip
+from clearcrew._types import Message, Reply, Request, StopReason, Tokens
 from clearcrew.models._codecs.base import (
     Assembler,
     Codec,
@@ -17,7 +20,7 @@ from clearcrew.models._codecs.base import (
 )
 from clearcrew.models._codecs.chat import function_tool
 
-_STOPS: dict[str | None, Stop] = {None: "end", "stop": "end", "length": "truncated"}
+_STOPS: dict[str | None, StopReason] = {None: "end", "stop": "end", "length": "truncated"}
 _NOT_OPTIONS = ("think", "keep_alive", "logprobs", "top_logprobs")
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from clearcrew._values import Json, Message, Reply, Request, Stop, Tokens
+from clearcrew._json import Json
+from clearcrew._types import Message, Reply, Request, StopReason, Tokens
 from clearcrew.models._codecs import schemas
 from clearcrew.models._codecs.base import Assembler, Codec, Target, count, result_text, string, tool_call
 from clearcrew.models._codecs.faults import classify
 
-_INCOMPLETE: dict[str | None, Stop] = {
+_INCOMPLETE: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "max_output_tokens", "max_messages", "reasoning_deadline_exceeded"), "truncated"),
     "content_filter": "filtered",
 }
@@ -77,7 +78,7 @@ class Responses(Codec):
             for position, item in enumerate(items)
             if item["type"] == "function_call"
         ]
-        stop: Stop = "end" if status in (None, "completed", "complete") else "unknown"
+        stop: StopReason = "end" if status in (None, "completed", "complete") else "unknown"
         if status == "incomplete":
             stop = _INCOMPLETE.get((body.get("incomplete_details") or {}).get("reason"), "unknown")
         reply = Reply("".join([part["text"] for part in parts if part["type"] == "output_text"]), calls, stop)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from clearcrew._values import Json, dumps
+from clearcrew._json import Json, dumps
 
 Schema = dict[str, Json]
 

@@ -10,7 +10,8 @@ import json
 import re
 from typing import NamedTuple
 
-from clearcrew._values import Json, Request, dumps
+from clearcrew._json import Json, dumps
+from clearcrew._types import Request
 
 Call = tuple[str, str]  # a name, and arguments as JSON text
 Tools = dict[str, dict[str, Json]]

@@ -13,7 +13,7 @@ import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from clearcrew._values import Json
+from clearcrew._json import Json
 from clearcrew.errors import SetupError
 from clearcrew.models._local._progress import progress
 

@@ -17,7 +17,7 @@ import huggingface_hub as hub
 from huggingface_hub import constants, errors
 from tqdm import tqdm  # type: ignore[import-untyped]
 
-from clearcrew._values import clip, listed
+from clearcrew._text import clip, format_list
 from clearcrew.errors import SetupError
 from clearcrew.models._local._progress import progress, size
 
@@ -54,7 +54,7 @@ class Repo:
         if self.weights and not choice.endswith(".gguf"):
             return None
         if whole:
-            raise SetupError(f"{self.name} has no {choice}. Its files are {listed(whole)}.")
+            raise SetupError(f"{self.name} has no {choice}. Its files are {format_list(whole)}.")
         raise SetupError(
             f"{self.name} has no {choice or 'single-file GGUF and no model*.safetensors'}."
             " Name another repository, or download the model yourself and name its (first) .gguf file."

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from clearcrew._values import clip, listed
+from clearcrew._text import clip, format_list
 from clearcrew.errors import SetupError
 from clearcrew.models._local._progress import say
 
@@ -94,7 +94,9 @@ def _from_hub(repo: str, choice: str) -> Path:
 
 def _conversion(quant: str, label: str) -> str:
     if quant and quant not in CONVERSIONS:
-        raise SetupError(f"{label} cannot be converted to {quant}. The choices are {listed(CONVERSIONS)}.")
+        raise SetupError(
+            f"{label} cannot be converted to {quant}. The choices are {format_list(CONVERSIONS)}."
+        )
     return quant or CONVERSIONS[0]
 
 

@@ -9,8 +9,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, Meter
-from clearcrew._values import Json, Message
+from clearcrew._types import Message
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.journal._record import RunRecord
@@ -45,7 +46,7 @@ watchers: list[Callable[[], Listener | None]] = []
 
 
 @dataclass(slots=True)
-class Order:
+class RunConfig:
     name: str
     inputs: str = "{}"  # as JSON
     run_id: str | None = None
@@ -75,7 +76,7 @@ class Leaving(BaseException):
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class RunOverrides:
     """What the caller of a program, such as the command line, sets for the runs that it starts."""
 
     journal: JournalLike = None
@@ -93,21 +94,36 @@ class Surroundings:
     instead_of_kickoff: Callable[[Any, Any], None] | None = None
 
 
-surroundings: ContextVar[Surroundings] = ContextVar("clearcrew_surroundings", default=Surroundings())  # noqa: B039
+run_overrides: ContextVar[RunOverrides] = ContextVar("clearcrew_surroundings", default=RunOverrides())  # noqa: B039
 
 
 @contextmanager
-def surrounded(**changes: Any) -> Iterator[None]:
-    token = surroundings.set(replace(surroundings.get(), **changes))
+def override_run(**changes: Any) -> Iterator[None]:
+    token = run_overrides.set(replace(run_overrides.get(), **changes))
     try:
         yield
     finally:
-        surroundings.reset(token)
+        run_overrides.reset(token)
+
+
+def check_resources(check: Callable[[], object]) -> bool:
+    """Run a check of keys, prices, tools or stores, and say whether it ran. A replay uses none of them."""
+    if run_overrides.get().replays:
+        return False
+    check()
+    return True
+
+
+def recorded_default_model() -> str | None:
+    """The model that `LLM()` meant in the run that is being replayed, so that a replay needs no setting."""
+    if record := run_overrides.get().replays:
+        return record.details.get("model") or next((call.name for call in record.calls), None)
+    return None
 
 
 def journal_of(own: JournalLike) -> Journal:
     """The surroundings may move a crew's journal, but its redaction goes with it."""
-    chosen = surroundings.get().journal or own
+    chosen = run_overrides.get().journal or own
     if isinstance(chosen, Journal) and (chosen is own or chosen.redact):
         return chosen
     location = chosen.location if isinstance(chosen, Journal) else chosen
