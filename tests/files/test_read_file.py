@@ -1,16 +1,17 @@
 import csv
 import datetime
+import gzip
 import io
 import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.files import read_file
-from clearcrew.files._argument import read_argument
+from clearcrew.files._read import read_argument
 
 CLEAN = 'id,full name\n007,José\n012,"Lee,\nAnn"\n'
 RECORDS = [{"id": "007", "full_name": "José"}, {"id": "012", "full_name": "Lee,\nAnn"}]
@@ -85,15 +86,14 @@ def test_unusual_tables_keep_all_their_data(content, options, records):
         ("a.csv", "a,,c\n1,2,3\n", "column 2 has data but no name"),
         ("a.csv", "Full name\nLee, Ann\nChan, Bo\n", "title or the header.*delimiter='none'"),
         ("a.csv", "a,b;c\n1,2;3\n", "both comma and semicolon"),
-        ("a.txt", "ok\nПривет".encode("cp1251"), "line 2: .*'Привет' in cp1251"),
-        ("a.txt", "日本語です".encode("cp932"), "'日本語です' in cp932"),
-        ("a.txt", "Dvořák".encode("cp1250"), "name its encoding"),
-        ("a.txt", "café\n".encode() + b"caf\xe9", "line 2: .*other parts"),
-        ("a.txt", "one\ntw\0o", "line 2: .*NUL"),
+        ("a.txt", "café\n".encode() + b"caf\xe9", "line 2: .*not valid utf-8"),
+        ("a.txt", "one\ntw\0o", "NUL"),
+        pytest.param("a.txt", "one\n" * 100 + "tw\0o", "line 101: .*NUL", id="late NUL"),
+        ("a.txt", gzip.compress(b"text", mtime=0), "not a text file"),
         ("a.txt", bytes(range(256)), "not a text file"),
         ("a.txt", b"%PDF-1.4", "not a text file"),
         ("a.xls", "<html><table>", "HTML"),
-        ("a.xlsx", b"PK\x03\x04cut", "neither text nor a workbook"),
+        ("a.xlsx", b"PK\x03\x04cut", "cannot be read as text or as a workbook"),
         ("a.jsonl", '{"a": 1}\n{"a": }\n', "line 2: .*not valid JSON"),
         ("a.json", '{"a": 1, "a": 2}', "'a' twice"),
         ("a.json", "[NaN]", "finite"),
@@ -118,6 +118,42 @@ def test_a_doubtful_file_is_refused_with_the_place_and_cause(name, content, mess
 def test_a_likely_reading_comes_with_a_warning(content, message):
     with pytest.warns(ClearCrewWarning, match=message):
         assert len(read_file(saved(content))) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("ok\nПривет", "cp1251"), ("日本語です", "cp932"), ("Dvořák", "cp1250"), ("naïve résumé", "cp1252")],
+)
+def test_a_guessed_encoding_is_named_in_a_warning(text, encoding):
+    with pytest.warns(ClearCrewWarning, match=f"read as {encoding}"):
+        assert read_file(saved(text.encode(encoding), "a.txt")) == text
+
+
+@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
+@pytest.mark.parametrize(
+    "text", ["item,price\nTea,£5\n", "Hélène", "½ cup", "it’s", "Ærø,Malmö", "Peña", "café", "José"]
+)
+def test_short_western_text_keeps_its_letters(text):
+    assert read_file(saved(text.encode("cp1252"), "a.txt")) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_at_the_end_of_a_long_file_is_read(encoding):
+    text = "Smith\n" * 100_000 + "José"
+    assert read_file(saved(text.encode(encoding), "a.txt")) == text
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff\x1a")))
+@example("~{<:Ky2;S{#,NpJ)l6HK!#~}")
+@example("\x1b$B$3$s\x1b(B")
+@example('<meta charset="iso-8859-1">café')
+def test_valid_utf8_is_never_read_as_anything_else(text):
+    assert read_file(saved(f" {text}", "a.txt")) == f" {text}"
+
+
+def test_a_byte_order_mark_overrides_the_encoding_option():
+    for encoding in ("utf-8-sig", "utf-16", "utf-32"):
+        assert read_file(saved("é".encode(encoding), "a.txt"), encoding="cp1251") == "é"
 
 
 def test_folders_missing_files_and_huge_files_are_refused():

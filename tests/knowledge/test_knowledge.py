@@ -99,8 +99,8 @@ def test_a_scan_or_a_damaged_file_is_refused():
 def test_the_knowledge_folder_comes_first_and_a_file_is_read_once_until_it_changes(monkeypatch):
     from clearcrew.knowledge import _sources
 
-    reads, load = [], _sources.load
-    monkeypatch.setattr(_sources, "load", lambda path: reads.append(path) or load(path))
+    reads, load = [], _sources.load_file
+    monkeypatch.setattr(_sources, "load_file", lambda path: reads.append(path) or load(path))
     Path("knowledge").mkdir()
     Path("a.md").write_text("price: outer")
     for text in ("price: 1", "price: 22"):

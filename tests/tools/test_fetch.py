@@ -70,6 +70,10 @@ def test_broken_markup_is_survived(broken):
         (page("<p>Привет".encode("cp1251"), "text/html; charset=windows-1251"), "Привет"),
         (page('<meta charset="shift_jis">日本'.encode("shift_jis")), "日本"),
         (page("café".encode(), "text/plain; charset=nonsense"), "café"),
+        (page("café".encode(), "text/plain; charset=base64"), "café"),
+        (page("café".encode(), "text/plain; charset=iso-8859-1"), "café"),
+        (page("“Tea” £5".encode("cp1252"), "text/plain; charset=iso-8859-1"), "“Tea” £5"),
+        (page("é, ü ".encode() + b"\xff", "text/plain"), "é, ü \ufffd"),
         (page(gzip.compress(b"<p>Hi"), Content_Encoding="gzip"), "Hi"),
     ],
 )
@@ -84,6 +88,7 @@ def test_replies_become_text(reply, text):
         (page(gzip.compress(b"x" * 100_000), Content_Encoding="gzip"), "limit of 1,000"),
         (page(gzip.compress(b"hello")[:-9], Content_Encoding="gzip"), "cannot be unpacked"),
         (page(b"%PDF", "application/pdf"), "not text"),
+        (page(bytes(range(256)), "text/plain"), "not text"),
         (page(b"", status=404), "HTTP 404"),
         (page(b"", status=302, Location="/again"), "more than 5"),
         (page(b"", status=302, Location="file:///nothing"), "not a web address"),

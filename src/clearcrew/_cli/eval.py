@@ -137,7 +137,7 @@ def _evaluation(
     from clearcrew._eval.evaluation import Evaluation, Side
     from clearcrew._eval.judge import Judge
     from clearcrew._runtime.budget import Budget
-    from clearcrew.files._argument import read_argument
+    from clearcrew.files._read import read_argument
 
     read = read_cases(read_argument(cases), rename)
     sides = [Side(model or target, subject := load_subject(target), LLM(model) if model else None)]

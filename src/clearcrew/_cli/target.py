@@ -20,7 +20,7 @@ from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import override_run
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.files._argument import read_argument
+from clearcrew.files._read import read_argument
 from clearcrew.project._class import methods
 from clearcrew.project._entry import Misplaced, load_env
 from clearcrew.project._folder import read_project

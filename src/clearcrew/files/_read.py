@@ -1,26 +1,47 @@
-"""Choosing the reader for a file."""
+"""Choosing the reader for a file, and the readers of JSON and PDF."""
 
 from __future__ import annotations
 
 import base64
+import io
+import json
+import math
 import os
 import re
+import sys
+from collections import Counter
 from typing import Any
+from urllib.parse import unquote
 
-from clearcrew.files._delimited import read_delimited
-from clearcrew.files._json import read_json, read_json_lines
-from clearcrew.files._pdf import read_pages
-from clearcrew.files._source import Source, load
-from clearcrew.files._text import decode
+from clearcrew._json import Json
+from clearcrew._text import clip, format_list, suggest
+from clearcrew.errors import SetupError
+from clearcrew.files._file import (
+    MAX_BYTES,
+    InputFile,
+    decode_text,
+    load_file,
+    normalize_newlines,
+    read_stream,
+)
+from clearcrew.files._tables import read_delimited
 
-_TABLES = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_JSON = {".json": read_json, ".jsonl": read_json_lines, ".ndjson": read_json_lines}
+_TABLE_EXTENSIONS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+JSON_LINES_EXTENSIONS = (".jsonl", ".ndjson")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _IMAGE_START = re.compile(
     rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S
 )
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _MARKUP_START = re.compile(r"\s*<(!doctype|\?xml|html|table|meta|head)\b", re.I)
+
+_OPTIONS = ("encoding", "delimiter", "sheet", "header_row")
+
+_MAX_JSON_DEPTH = 100
+_TOO_DEEP = f"the JSON is nested deeper than the limit of {_MAX_JSON_DEPTH} levels. Flatten it."
+_CONTENT = re.compile(r"[^\s\ufeff]")
+
+_MAX_PDF_PAGES = 5000
 
 
 def read_file(
@@ -31,16 +52,28 @@ def read_file(
     sheet: str | None = None,
     header_row: int | None = None,
 ) -> Any:
-    """Reads a table as a list of dicts of strings, JSON as its value, JSON Lines as a list, and the rest as text.
+    """Read a file as an input for a crew.
 
-    The options settle what a file leaves open; a `SetupError` says when one is needed. `header_row` counts
-    from 1, as editors do, and 0 means that there is no header.
+    The options settle what a file leaves open. A `SetupError` says when one is needed.
+
+    Args:
+        path: The file. Its extension and its first bytes decide how it is read.
+        encoding: The text's encoding, such as "cp1251". By default it is detected.
+        delimiter: One character, or "comma", "semicolon", "tab", "pipe" or "none". By default it is detected.
+        sheet: The name of a workbook's sheet. Needed if several visible sheets have data.
+        header_row: The header's line, counted from 1, or 0 if there is no header. By default it is detected.
+
+    Returns:
+        A list of dicts of strings for a table, the value for JSON, a list for JSON Lines, a `data:` URL
+        for an image, and the text of a PDF or any other file.
     """
-    return read(load(path), encoding=encoding, delimiter=delimiter, sheet=sheet, header_row=header_row)
+    return parse_file(
+        load_file(path), encoding=encoding, delimiter=delimiter, sheet=sheet, header_row=header_row
+    )
 
 
-def read(
-    source: Source,
+def parse_file(
+    file: InputFile,
     *,
     encoding: str | None = None,
     delimiter: str | None = None,
@@ -48,26 +81,152 @@ def read(
     header_row: int | None = None,
 ) -> Any:
     if header_row is not None and (not isinstance(header_row, int) or header_row < 0):
-        raise source.error(f"header_row is {header_row!r}. Give a line number from 1, or 0 for no header.")
-    extension = os.path.splitext(source.name)[1].lower()
-    if source.data.startswith(_WORKBOOK_STARTS) and extension not in (".doc", ".docx", ".pptx", ".zip"):
+        raise file.error(f"header_row is {header_row!r}. Give a line number from 1, or 0 for no header.")
+    extension = os.path.splitext(file.name)[1].lower()
+    if file.data.startswith(_WORKBOOK_STARTS) and extension not in (".doc", ".docx", ".pptx", ".zip"):
         from clearcrew.files._workbook import read_workbook  # Its zip and XML modules are slow to import.
 
-        return read_workbook(source, sheet).records(header_row)
+        return read_workbook(file, sheet).records(header_row)
     if extension == ".pdf":
-        return "\n\n".join(filter(None, read_pages(source)))
-    if image := _IMAGE_START.match(source.data):
-        return f"data:image/{image.lastgroup};base64,{base64.b64encode(source.data).decode()}"
-    text = decode(source, encoding)
+        return "\n\n".join(filter(None, read_pdf_pages(file)))
+    if image := _IMAGE_START.match(file.data):
+        return f"data:image/{image.lastgroup};base64,{base64.b64encode(file.data).decode()}"
+    text = decode_text(file, encoding)
     if sheet is not None:
-        raise source.error("this is text, which has no sheets. Leave out the sheet option.")
+        raise file.error("this is text, which has no sheets. Leave out the sheet option.")
     if delimiter is None and header_row is None:
-        if extension in _JSON:
-            return _JSON[extension](source, text)
-        if extension not in _TABLES:
+        if extension == ".json":
+            return read_json(file, text)
+        if extension in JSON_LINES_EXTENSIONS:
+            return read_json_lines(file, text)
+        if extension not in _TABLE_EXTENSIONS:
             return text
         if _JSON_START.match(text):
-            return read_json_lines(source, text)
+            return read_json_lines(file, text)
         if _MARKUP_START.match(text):
-            raise source.error("this is HTML or XML, despite its name. Open it and save it as CSV or XLSX.")
-    return read_delimited(source, text, delimiter, header_row).records(header_row)
+            raise file.error("this is HTML or XML, despite its name. Open it and save it as CSV or XLSX.")
+    return read_delimited(file, text, delimiter, header_row).records(header_row)
+
+
+def read_argument(text: str) -> Any:
+    """Read the file that a command line names after the @ of `key=@path?option=value`."""
+    path, mark, query = text.rpartition("?")
+    if not mark or os.path.exists(os.path.expanduser(text)):
+        path, query = text, ""
+    if not path:
+        raise SetupError("A file's name must follow the @, as in rows=@orders.csv. @- is standard input.")
+    options = _parse_options(path, query)
+    file = read_stream("-", sys.stdin.buffer) if path == "-" else load_file(path)
+    return parse_file(file, **options)
+
+
+def _parse_options(path: str, query: str) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for pair in filter(None, query.split("&")):
+        name, _, value = pair.partition("=")
+        name = name.replace("-", "_")
+        if name not in _OPTIONS:
+            raise SetupError(
+                f"{path}: {name!r} is not an option. The options are {format_list(_OPTIONS)}.{suggest(name, _OPTIONS)}"
+            )
+        if name in options or not value:
+            raise SetupError(f"{path}: give {name} one value, as in {path}?{name}=VALUE.")
+        is_number = name == "header_row" and value.isdecimal() and len(value) < 10
+        options[name] = int(value) if is_number else unquote(value)
+    return options
+
+
+def read_json(file: InputFile, text: str) -> Json:
+    """The JSON value, or a list of values if the text turns out to be JSON Lines."""
+    values = _parse_json_values(file, text)
+    if not values:
+        raise file.error("the file is empty, and so holds no JSON value.")
+    return values[0] if len(values) == 1 else values
+
+
+def read_json_lines(file: InputFile, text: str) -> list[Json]:
+    """The value of each line, or the records if the text turns out to be one JSON array of them."""
+    values = _parse_json_values(file, text)
+    match values:
+        case [[dict(), *_] as records]:
+            return list(records)
+    return values
+
+
+def _parse_json_values(file: InputFile, text: str) -> list[Json]:
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_unique_members, parse_constant=_finite_number, parse_float=_finite_number
+    )
+    values: list[Json] = []
+    end = 0
+    while found := _CONTENT.search(text, end):
+        start = found.start()
+        try:
+            if values and "\n" not in text[end:start]:
+                raise json.JSONDecodeError("More text follows a complete value", text, start)
+            value, end = decoder.raw_decode(text, start)
+            _check_depth(value)
+        except json.JSONDecodeError as error:
+            near = clip(text[max(error.pos - 20, 0) : error.pos + 20])
+            problem = f"this is not valid JSON at column {error.colno}, near {near!r}: {error.msg}."
+            raise file.error(
+                f"{problem} Correct it, or rename the file if it is not JSON.", error.lineno
+            ) from None
+        except (ValueError, RecursionError) as error:
+            problem = _TOO_DEEP if isinstance(error, RecursionError) else str(error)
+            raise file.error(problem, text.count("\n", 0, start) + 1, "the value from line") from None
+        values.append(value)
+    return values
+
+
+def _unique_members(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"an object has the key {clip(key, 60)!r} twice. Remove or rename one.")
+    return members
+
+
+def _finite_number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{clip(text, 40)} is not a finite number. Write null, or put it in quotes.")
+    return number
+
+
+def _check_depth(value: Json) -> None:
+    level = [value]
+    for _ in range(_MAX_JSON_DEPTH + 1):
+        nested = [item for item in level if isinstance(item, dict | list)]
+        if not nested:
+            return
+        level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
+    raise ValueError(_TOO_DEEP)
+
+
+def read_pdf_pages(file: InputFile) -> list[str]:
+    if b"%PDF-" not in file.data[:1024]:
+        raise file.error("this is not a PDF. Give it the extension of what it is.")
+    try:
+        from pypdf import PdfReader
+    except ImportError:
+        raise file.error(
+            'reading a PDF needs the files extra. Run pip install ".[files]" in a clone of clearcrew.'
+        ) from None
+    too_long = file.error(f"this passes {_MAX_PDF_PAGES:,} pages or {MAX_BYTES >> 20} MB of text. Split it.")
+    pages, characters = [], 0
+    try:
+        reader = PdfReader(io.BytesIO(file.data))
+        for page in reader.pages:
+            pages.append(normalize_newlines(page.extract_text()).replace("\0", "").strip())
+            characters += len(pages[-1])
+            if len(reader.pages) > _MAX_PDF_PAGES or characters > MAX_BYTES:
+                raise too_long
+    except SetupError:
+        raise
+    except Exception as error:  # A damaged file raises nearly anything.
+        raise file.error(
+            f"this PDF cannot be read ({clip(str(error), 80)}). Save it again, without a password."
+        ) from None
+    if not characters:
+        raise file.error("this PDF has no text, so it may be a scan. Put it through OCR first.")
+    return pages

@@ -11,12 +11,9 @@ from typing import Any
 from clearcrew._json import dumps
 from clearcrew._text import digest, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.files._delimited import read_delimited
-from clearcrew.files._json import read_json, read_json_lines
-from clearcrew.files._pdf import read_pages
-from clearcrew.files._source import Source, load
-from clearcrew.files._table import Table
-from clearcrew.files._text import decode
+from clearcrew.files._file import InputFile, decode_text, load_file
+from clearcrew.files._read import JSON_LINES_EXTENSIONS, read_json, read_json_lines, read_pdf_pages
+from clearcrew.files._tables import read_delimited
 from clearcrew.knowledge._passages import SIZE, cut
 
 PathLike = str | os.PathLike[str]
@@ -103,10 +100,10 @@ class _Files(KnowledgeSource):
 
     def _documents(self) -> Iterator[Document]:
         for path in self.file_paths:
-            for place, text in self._read(load(_located(path))):
+            for place, text in self._read(load_file(_located(path))):
                 yield ", ".join(filter(None, [Path(path).as_posix(), place])), text
 
-    def _read(self, file: Source) -> Iterator[Document]:
+    def _read(self, file: InputFile) -> Iterator[Document]:
         """Its text, by the place in the file."""
         raise NotImplementedError
 
@@ -114,15 +111,15 @@ class _Files(KnowledgeSource):
 class TextFileKnowledgeSource(_Files):
     """Plain text or Markdown."""
 
-    def _read(self, file: Source) -> Iterator[Document]:
-        yield "", decode(file, self.encoding)
+    def _read(self, file: InputFile) -> Iterator[Document]:
+        yield "", decode_text(file, self.encoding)
 
 
 class PDFKnowledgeSource(_Files):
     """The text of PDFs, labelled by page."""
 
-    def _read(self, file: Source) -> Iterator[Document]:
-        return ((f"page {number}", text) for number, text in enumerate(read_pages(file), 1))
+    def _read(self, file: InputFile) -> Iterator[Document]:
+        return ((f"page {number}", text) for number, text in enumerate(read_pdf_pages(file), 1))
 
 
 class CSVKnowledgeSource(_Files):
@@ -135,32 +132,29 @@ class CSVKnowledgeSource(_Files):
     def _stamp(self) -> str:
         return f"{self.delimiter!r} {super()._stamp()}"
 
-    def _read(self, file: Source) -> Iterator[Document]:
-        yield "", _rows(read_delimited(file, decode(file, self.encoding), self.delimiter, None).records(None))
+    def _read(self, file: InputFile) -> Iterator[Document]:
+        yield (
+            "",
+            _rows(read_delimited(file, decode_text(file, self.encoding), self.delimiter, None).records(None)),
+        )
 
 
 class ExcelKnowledgeSource(_Files):
     """Every visible sheet of workbooks."""
 
-    def _read(self, file: Source) -> Iterator[Document]:
-        from clearcrew.files._workbook import _sheets
+    def _read(self, file: InputFile) -> Iterator[Document]:
+        from clearcrew.files._workbook import read_sheets  # Its zip and XML modules are slow to import.
 
-        try:
-            sheets = _sheets(file, None)
-        except (SetupError, KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException:  # A panic in the Rust reader is not an Exception.
-            raise file.error("this workbook cannot be read. Save it as XLSX, without a password.") from None
-        for name, rows in sheets.items():
-            yield f"sheet {name}", _rows(Table(file, "row", rows).records(None))
+        for name, table in read_sheets(file).items():
+            yield f"sheet {name}", _rows(table.records(None))
 
 
 class JSONKnowledgeSource(_Files):
     """JSON or JSON Lines. Each value is given with the keys that lead to it."""
 
-    def _read(self, file: Source) -> Iterator[Document]:
-        reader = read_json_lines if file.name.lower().endswith((".jsonl", ".ndjson")) else read_json
-        yield "", "\n".join(_lines(reader(file, decode(file, self.encoding)), "", self.chunk_size // 2))
+    def _read(self, file: InputFile) -> Iterator[Document]:
+        reader = read_json_lines if file.name.lower().endswith(JSON_LINES_EXTENSIONS) else read_json
+        yield "", "\n".join(_lines(reader(file, decode_text(file, self.encoding)), "", self.chunk_size // 2))
 
 
 _BY_EXTENSION: dict[str, type[_Files]] = {

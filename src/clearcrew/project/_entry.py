@@ -10,8 +10,7 @@ from typing import Any
 
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
-from clearcrew.files._source import load
-from clearcrew.files._text import decode
+from clearcrew.files._file import decode_text, load_file
 
 MAX_BYTES = 2**19
 MAX_DEPTH = 40
@@ -78,10 +77,10 @@ def read_text(path: Path) -> tuple[str, str]:
     """A file's name as errors show it, and its text."""
     here = Path.cwd()
     name = (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
-    source = load(name)
+    source = load_file(name)
     if len(source.data) > MAX_BYTES:
         raise SetupError(f"{name} is larger than the limit of {MAX_BYTES >> 10} KB. Pass data as an input.")
-    return name, decode(source)
+    return name, decode_text(source)
 
 
 def load_env(folder: Path) -> None:

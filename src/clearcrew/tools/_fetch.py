@@ -19,6 +19,8 @@ from yarl import URL
 
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
+from clearcrew.errors import SetupError
+from clearcrew.files._file import InputFile, decode_text
 from clearcrew.tools._addresses import Address, is_public, literal
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._readable import readable
@@ -28,10 +30,8 @@ _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HTML = ("text/html", "application/xhtml+xml")
 _TEXT = re.compile(r"text/|.*[/+-](json|ndjson|xml|yaml|javascript)$|$")
-_DECLARED = re.compile(rb"""(?:<meta[^<>]*charset|<\?xml[^<>]*encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-# Browsers read the first two as Windows-1252. The others are Python's own codecs, and no charsets.
-_NOT_AS_NAMED = {"ascii", "iso8859-1", "idna", "punycode", "unicode-escape", "raw-unicode-escape"}
+# Servers claim the first two by default, whatever they send. The others are Python's codecs, not charsets.
+_IGNORED_CHARSETS = {"ascii", "iso8859-1", "idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 
 
 class FetchPage(BaseTool):
@@ -105,9 +105,14 @@ class FetchPage(BaseTool):
         kind = response.content_type if "Content-Type" in response.headers else ""
         if not _TEXT.match(kind):
             raise ValueError(f"{_shown(url)} is {clip(kind, 60)}, not text. Look for an HTML version.")
-        text = _decoded(await read_body(response, self.max_bytes), response.charset)
+        body = InputFile(_shown(url), await read_body(response, self.max_bytes))
+        not_text = f"{_shown(url)} is not text. Look for an HTML version."
+        try:
+            text = await in_thread(decode_text, body, _usable_charset(response.charset), lenient=True)
+        except SetupError:
+            raise ValueError(not_text) from None
         if not kind and "\0" in text:
-            raise ValueError(f"{_shown(url)} is not text. Look for an HTML version.")
+            raise ValueError(not_text)
         if kind in _HTML or (not kind and text.lstrip().startswith("<")):
             return await in_thread(readable, text, str(url.with_user(None)))
         return text
@@ -180,14 +185,10 @@ async def _addresses_of(host: str) -> list[Address]:
     return [ip_address(entry[4][0]) for entry in found]
 
 
-def _decoded(body: bytes, charset: str | None) -> str:
-    marked = next((name for mark, name in _MARKS.items() if body.startswith(mark)), None)
-    declared = _DECLARED.search(body[:2048])
-    for name in filter(None, (marked, charset, declared and declared[1].decode())):
-        with contextlib.suppress(LookupError, ValueError):
-            if codecs.lookup(name).name not in _NOT_AS_NAMED:
-                return body.decode(name, "replace")
-    try:
-        return body.decode()
-    except UnicodeDecodeError:
-        return body.decode("cp1252", "replace")
+def _usable_charset(charset: str | None) -> str | None:
+    """The charset of a Content-Type header, or None if the encoding is better detected."""
+    with contextlib.suppress(LookupError, ValueError):
+        if charset and codecs.lookup(charset).name not in _IGNORED_CHARSETS:
+            b" ".decode(charset, "replace")  # raises for a codec that gives no text, such as base64
+            return charset
+    return None

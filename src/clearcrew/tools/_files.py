@@ -18,7 +18,7 @@ from pydantic import ConfigDict, Field
 
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
-from clearcrew.files._text import decode_text
+from clearcrew.files._file import decode_text, load_file
 from clearcrew.tools._base import BaseTool
 
 _PRIVATE = re.compile(r"\.(env(\..*)?|git|clearcrew|ssh)\Z", re.IGNORECASE)
@@ -80,7 +80,7 @@ class _Rooted(BaseTool):
         _check_is_plain(place, path)
         _check_size(place.stat().st_size, path)
         try:
-            return decode_text(place)
+            return decode_text(load_file(place))
         except SetupError as error:
             raise ValueError(str(error).replace(str(place), path)) from None
 
