@@ -8,8 +8,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from clearcrew.tools import FetchPage
-from clearcrew.tools._addresses import is_public, literal
-from clearcrew.tools._readable import readable
+from clearcrew.tools._fetch import is_public, parse_ip_literal
+from clearcrew.tools._html import html_to_text
 
 
 def fetch(reply, tool=None, host="127.0.0.1", seen=None):
@@ -38,21 +38,21 @@ def test_the_address_rule():
         "fe80::1 fc00::1 fec0::1 ff0e::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 64:ff9b:1::1 2002:a00:1::"
     )
     public = ["8.8.8.8", "2606:4700::1", "::ffff:8.8.8.8", "64:ff9b::808:808"]
-    assert [host for host in private.split() + public if is_public(literal(host))] == public
-    assert literal("3m.example") is None
+    assert [host for host in private.split() + public if is_public(parse_ip_literal(host))] == public
+    assert parse_ip_literal("3m.example") is None
 
 
 @pytest.mark.parametrize("host", ["2130706433", "0x7f.1", "0177.0.0.1", "127.1", "127.0.0.1.", "0X7F000001"])
 def test_odd_numeric_hosts_are_refused(host):
     with pytest.raises(ValueError, match="not a usual address"):
-        literal(host)
+        parse_ip_literal(host)
 
 
 def test_a_page_keeps_its_structure_and_loses_its_machinery():
     html = """<title>Shop</title><style>p{}</style><nav><nav>a</nav>Home</nav><h2>Fruit &amp; veg</h2>
     <p>See <a href="/more"> the <b>list</b></a>.<script>x()</script><ol><li>One<ul><li>Sub</ul><li>Two</ol>
     <table><tr><th>A<th>B<th>C<tr><td><p>1</p><td><td>3</table><![odd]><pre>a\n  b</pre>R&D"""
-    assert readable(html, "https://shop.example/a") == (
+    assert html_to_text(html, "https://shop.example/a") == (
         "Title: Shop\n\n## Fruit & veg\n\nSee [the list](https://shop.example/more).\n\n"
         "1. One\n  - Sub\n2. Two\n\n| A | B | C\n| 1 |  | 3\n\na\n  b\n\nR&D"
     )
@@ -60,7 +60,7 @@ def test_a_page_keeps_its_structure_and_loses_its_machinery():
 
 @pytest.mark.parametrize("broken", ["<a ", "<!--", "<ul><li>", "<![", "</"])
 def test_broken_markup_is_survived(broken):
-    assert readable("Text" + broken * 30_000) == "Text"
+    assert html_to_text("Text" + broken * 30_000) == "Text"
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from clearcrew import Crew
 from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel, call_tool
 from clearcrew.tools import MCPServerHTTP, MCPServerStdio
+from clearcrew.tools._adapters import SchemaTool
 from clearcrew.tools._base import wire_name
 from clearcrew.tools._mcp import MCPFailure, Session
-from clearcrew.tools._schema_tool import SchemaTool
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")
 KEY = "sk-test-0123456789"

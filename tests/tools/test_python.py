@@ -11,7 +11,7 @@ from services import until
 
 from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel, call_tool
-from clearcrew.tools import RunPython, _sandbox
+from clearcrew.tools import RunPython, _python
 from clearcrew.tools._python import CodeError
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /proc")
@@ -23,16 +23,16 @@ def run(code, **options):
 
 @pytest.fixture
 def sandboxed():
-    if reason := _sandbox.why_no_sandbox():
+    if reason := _python.why_no_sandbox():
         pytest.skip(reason)
 
 
 @pytest.fixture
 def no_sandbox(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    _sandbox.why_no_sandbox.cache_clear()
+    _python.why_no_sandbox.cache_clear()
     yield
-    _sandbox.why_no_sandbox.cache_clear()
+    _python.why_no_sandbox.cache_clear()
 
 
 @pytest.fixture(params=["sandboxed", "no_sandbox"])
@@ -103,7 +103,7 @@ def test_a_project_inside_a_system_folder_is_covered(sandboxed, tmp_path, monkey
     project.mkdir()
     (project / ".env").touch()
     monkeypatch.chdir(project)
-    monkeypatch.setattr(_sandbox, "_SYSTEM", [*_sandbox._SYSTEM, str(tmp_path)])
+    monkeypatch.setattr(_python, "_SYSTEM_PATHS", [*_python._SYSTEM_PATHS, str(tmp_path)])
     assert run(f"import os\nos.listdir({str(project)!r})") == "[]"
 
 

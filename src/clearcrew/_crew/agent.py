@@ -15,7 +15,8 @@ from clearcrew._crew.definition import Definition
 from clearcrew._crew.outputs import AgentOutput
 from clearcrew._crew.team_tools import AgentTool
 from clearcrew._runtime.bridge import run_sync
-from clearcrew.tools._base import BaseTool, as_tool
+from clearcrew.tools._adapters import as_tool
+from clearcrew.tools._base import BaseTool
 
 Tools = Annotated[
     list[Annotated[BaseTool, BeforeValidator(as_tool)]], BeforeValidator(lambda tools: tools or [])

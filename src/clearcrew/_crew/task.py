@@ -15,7 +15,7 @@ from clearcrew._crew.definition import Definition
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.scope import enclosing
-from clearcrew.tools._base import as_tool
+from clearcrew.tools._adapters import as_tool
 
 
 def _as_list(value: Any) -> Any:

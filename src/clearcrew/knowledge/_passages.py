@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 SIZE = 1500  # characters: about what the embedding model reads
@@ -10,7 +10,13 @@ _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
 class Passage(NamedTuple):
-    """A stretch of a source. `source` names its file."""
+    """A piece of a knowledge source that a search found.
+
+    Attributes:
+        text: The passage.
+        source: Its file, with the page or sheet if there is one.
+        metadata: The `metadata` of its knowledge source.
+    """
 
     text: str
     source: str
@@ -18,19 +24,31 @@ class Passage(NamedTuple):
 
 
 def cut(text: str, size: int = SIZE, overlap: int = 0) -> Iterator[str]:
-    """Each piece ends at the strongest break in its second half, and repeats up to `overlap` of the last."""
+    """Split text into pieces of at most `size` characters.
+
+    Each piece ends at the strongest break in its second half, and repeats up to `overlap` of the one before.
+    """
     text, start = storable(text).strip(), 0
     while len(text) - start > size:
         earliest, end = start + max(size // 2, overlap + 1), start + size
-        end = next((at + len(b) for b in _BREAKS if (at := text.rfind(b, earliest, end)) >= 0), end)
+        end = _after_break(text.rfind, earliest, end) or end
         if piece := text[start:end].strip():
             yield piece
         start = end - overlap
-        start = next((at + len(b) for b in _BREAKS if (at := text.find(b, start, end)) >= 0), start)
+        start = _after_break(text.find, start, end) or start
     if piece := text[start:].strip():
         yield piece
 
 
+def _after_break(find: Callable[[str, int, int], int], start: int, end: int) -> int | None:
+    """The position after the strongest break that `find` locates between `start` and `end`."""
+    for separator in _BREAKS:
+        position = find(separator, start, end)
+        if position >= 0:
+            return position + len(separator)
+    return None
+
+
 def storable(text: str) -> str:
-    """SQLite refuses lone surrogates."""
+    """The text without lone surrogates, which SQLite refuses."""
     return text.encode(errors="replace").decode()

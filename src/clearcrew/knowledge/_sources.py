@@ -23,6 +23,8 @@ _KEYWORDS = ("content", "file_paths", "chunk_size", "chunk_overlap", "metadata",
 
 
 class KnowledgeSource:
+    """The base of all sources: labelled documents, and how they are cut into passages."""
+
     def __init__(
         self,
         *,
@@ -46,7 +48,7 @@ class KnowledgeSource:
         self.chunk_size, self.chunk_overlap, self.metadata = chunk_size, overlap, dict(metadata or {})
 
     def _stamp(self) -> str:
-        """Changes when the content does, and is cheaper to get."""
+        """A fingerprint that changes when the content does, and is cheaper to get than the content."""
         raise NotImplementedError
 
     def _documents(self) -> Iterator[Document]:
@@ -57,7 +59,14 @@ class KnowledgeSource:
 
 
 class StringKnowledgeSource(KnowledgeSource):
-    """Text that you already hold. It is labelled with `metadata["source"]`, if there is one."""
+    """Text that you already hold. It is labelled with `metadata["source"]`, if there is one.
+
+    Args:
+        content: The text.
+        chunk_size: The most characters in a passage. By default, 1,500.
+        chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
+        metadata: Values that each passage carries.
+    """
 
     def __init__(self, content: str, **options: Any) -> None:
         if not isinstance(content, str):
@@ -76,7 +85,7 @@ class StringKnowledgeSource(KnowledgeSource):
         return str(self.metadata.get("source", "text"))
 
 
-class _Files(KnowledgeSource):
+class _FileKnowledgeSource(KnowledgeSource):
     def __init__(
         self,
         file_paths: PathLike | Sequence[PathLike] | None = None,
@@ -93,37 +102,64 @@ class _Files(KnowledgeSource):
         self.encoding = encoding
 
     def _stamp(self) -> str:
-        found = [(path, os.stat(_located(path))) for path in self.file_paths]
+        found = [(path, os.stat(_find_file(path))) for path in self.file_paths]
         return repr(
             [self.encoding, *((p, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p, s in found)]
         )
 
     def _documents(self) -> Iterator[Document]:
         for path in self.file_paths:
-            for place, text in self._read(load_file(_located(path))):
+            for place, text in self._read(load_file(_find_file(path))):
                 yield ", ".join(filter(None, [Path(path).as_posix(), place])), text
 
     def _read(self, file: InputFile) -> Iterator[Document]:
-        """Its text, by the place in the file."""
+        """The file's documents, each labelled with its page or sheet, if it has one."""
         raise NotImplementedError
 
 
-class TextFileKnowledgeSource(_Files):
-    """Plain text or Markdown."""
+class TextFileKnowledgeSource(_FileKnowledgeSource):
+    """Files of plain text or Markdown.
+
+    Args:
+        file_paths: A path or a list of paths, looked for in `knowledge/` and then in the working folder.
+        file_path: CrewAI's older name for `file_paths`.
+        encoding: The encoding of the files. By default it is detected.
+        chunk_size: The most characters in a passage. By default, 1,500.
+        chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
+        metadata: Values that each passage carries.
+    """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
         yield "", decode_text(file, self.encoding)
 
 
-class PDFKnowledgeSource(_Files):
-    """The text of PDFs, labelled by page."""
+class PDFKnowledgeSource(_FileKnowledgeSource):
+    """The text of PDFs, labelled by page.
+
+    Args:
+        file_paths: A path or a list of paths, looked for in `knowledge/` and then in the working folder.
+        file_path: CrewAI's older name for `file_paths`.
+        chunk_size: The most characters in a passage. By default, 1,500.
+        chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
+        metadata: Values that each passage carries.
+    """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
         return ((f"page {number}", text) for number, text in enumerate(read_pdf_pages(file), 1))
 
 
-class CSVKnowledgeSource(_Files):
-    """Tables. Each cell is given with its column's name."""
+class CSVKnowledgeSource(_FileKnowledgeSource):
+    """Delimited tables. Each cell is given with its column's name.
+
+    Args:
+        file_paths: A path or a list of paths, looked for in `knowledge/` and then in the working folder.
+        file_path: CrewAI's older name for `file_paths`.
+        encoding: The encoding of the files. By default it is detected.
+        delimiter: What separates the cells, as for `read_file`. By default it is detected.
+        chunk_size: The most characters in a passage. By default, 1,500.
+        chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
+        metadata: Values that each passage carries.
+    """
 
     def __init__(self, *paths: Any, delimiter: str | None = None, **options: Any) -> None:
         super().__init__(*paths, **options)
@@ -135,29 +171,51 @@ class CSVKnowledgeSource(_Files):
     def _read(self, file: InputFile) -> Iterator[Document]:
         yield (
             "",
-            _rows(read_delimited(file, decode_text(file, self.encoding), self.delimiter, None).records(None)),
+            _format_records(
+                read_delimited(file, decode_text(file, self.encoding), self.delimiter, None).records(None)
+            ),
         )
 
 
-class ExcelKnowledgeSource(_Files):
-    """Every visible sheet of workbooks."""
+class ExcelKnowledgeSource(_FileKnowledgeSource):
+    """Every visible sheet of workbooks.
+
+    Args:
+        file_paths: A path or a list of paths, looked for in `knowledge/` and then in the working folder.
+        file_path: CrewAI's older name for `file_paths`.
+        chunk_size: The most characters in a passage. By default, 1,500.
+        chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
+        metadata: Values that each passage carries.
+    """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
         from clearcrew.files._workbook import read_sheets  # Its zip and XML modules are slow to import.
 
         for name, table in read_sheets(file).items():
-            yield f"sheet {name}", _rows(table.records(None))
+            yield f"sheet {name}", _format_records(table.records(None))
 
 
-class JSONKnowledgeSource(_Files):
-    """JSON or JSON Lines. Each value is given with the keys that lead to it."""
+class JSONKnowledgeSource(_FileKnowledgeSource):
+    """JSON or JSON Lines. Each value is given with the keys that lead to it.
+
+    Args:
+        file_paths: A path or a list of paths, looked for in `knowledge/` and then in the working folder.
+        file_path: CrewAI's older name for `file_paths`.
+        encoding: The encoding of the files. By default it is detected.
+        chunk_size: The most characters in a passage. By default, 1,500.
+        chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
+        metadata: Values that each passage carries.
+    """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
         reader = read_json_lines if file.name.lower().endswith(JSON_LINES_EXTENSIONS) else read_json
-        yield "", "\n".join(_lines(reader(file, decode_text(file, self.encoding)), "", self.chunk_size // 2))
+        yield (
+            "",
+            "\n".join(_json_lines(reader(file, decode_text(file, self.encoding)), "", self.chunk_size // 2)),
+        )
 
 
-_BY_EXTENSION: dict[str, type[_Files]] = {
+_BY_EXTENSION: dict[str, type[_FileKnowledgeSource]] = {
     ".pdf": PDFKnowledgeSource,
     **dict.fromkeys((".csv", ".tsv"), CSVKnowledgeSource),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ExcelKnowledgeSource),
@@ -166,7 +224,9 @@ _BY_EXTENSION: dict[str, type[_Files]] = {
 
 
 def as_list(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def as_source(given: Any) -> KnowledgeSource:
@@ -180,7 +240,7 @@ def as_source(given: Any) -> KnowledgeSource:
     )
 
 
-def _located(path: str) -> str:
+def _find_file(path: str) -> str:
     expanded = os.path.expanduser(path)
     for place in (os.path.join(_FOLDER, expanded), expanded):
         if os.path.exists(place):
@@ -190,15 +250,15 @@ def _located(path: str) -> str:
     raise SetupError(f"There is no knowledge file {path[:200]!r}{where}.{hint}")
 
 
-def _rows(records: Sequence[Mapping[str, str]]) -> str:
+def _format_records(records: Sequence[Mapping[str, str]]) -> str:
     return "\n\n".join("; ".join(f"{name}: {cell}" for name, cell in row.items() if cell) for row in records)
 
 
-def _lines(value: Any, path: str, room: int) -> Iterator[str]:
+def _json_lines(value: Any, path: str, max_chars: int) -> Iterator[str]:
     """A value stays on one line while it fits, so that a record's fields are found together."""
     line = value if isinstance(value, str) else dumps(value)
-    if len(line) <= room or not isinstance(value, dict | list):
+    if len(line) <= max_chars or not isinstance(value, dict | list):
         yield f"{path}: {line}" if path else line
         return
     for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from _lines(member, f"{path}.{key}" if path else str(key), room)
+        yield from _json_lines(member, f"{path}.{key}" if path else str(key), max_chars)

@@ -4,27 +4,36 @@ from __future__ import annotations
 
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from clearcrew.knowledge._knowledge import Knowledge
-from clearcrew.tools import BaseTool
+from clearcrew.tools._base import BaseTool, document_tool
 
 
+@document_tool
 class KnowledgeSearch(BaseTool):
-    """Searches `sources`: knowledge sources, paths of files, or a `Knowledge`."""
+    """A tool that searches knowledge when the agent chooses to.
+
+    Args:
+        sources: Knowledge sources or paths of files, or a `Knowledge`, which keeps its own settings.
+        results: The most passages of one search.
+        embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
     name: str = "search_knowledge"
     description: str = "Search the reference documents. Gives the best passages, each with its source."
     idempotent: bool = True
-    knowledge: Knowledge
+    knowledge: Knowledge = Field(description="What is searched. It is made from `sources`.")
 
     def __init__(
         self, sources: Any, results: int = 5, embeddings: bool | None = None, **options: Any
     ) -> None:
-        is_whole = isinstance(sources, Knowledge)
-        options["knowledge"] = sources if is_whole else Knowledge(sources, results, embeddings)
+        if isinstance(sources, Knowledge):
+            options["knowledge"] = sources
+        else:
+            options["knowledge"] = Knowledge(sources, results, embeddings)
         super().__init__(**options)
 
     def _check(self) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,10 @@ class _ToolsOf(BaseTool):
 
 
 def tools_of(parameters: Any, names: Sequence[str]) -> list[BaseTool]:
-    servers = [_server(each) for each in (parameters if isinstance(parameters, list) else [parameters])]
+    from clearcrew.tools._mcp import server_from_parameters
+
+    several = parameters if isinstance(parameters, list) else [parameters]
+    servers = [server_from_parameters(each) for each in several]
     if names and len(servers) == 1:
         servers = [replace(servers[0], tools=names)]
     elif names:
@@ -42,23 +45,6 @@ def hand_over(made: Agent | Task) -> None:
     if agent and (servers := [tool.server for tool in made.tools if isinstance(tool, _ToolsOf)]):
         agent.mcps = [*agent.mcps, *servers]
         made.tools = [tool for tool in made.tools if not isinstance(tool, _ToolsOf)]
-
-
-def _server(parameters: Any) -> Any:
-    from clearcrew.tools._mcp import MCPServer, MCPServerHTTP, MCPServerStdio
-
-    if isinstance(parameters, MCPServer):
-        return parameters
-    given = parameters if isinstance(parameters, Mapping) else getattr(parameters, "__dict__", {})
-    if given.get("transport") == "sse":
-        raise SetupError("MCP's SSE transport is not supported. Use the server's streamable HTTP address.")
-    if "url" in given:
-        return MCPServerHTTP(given["url"], given.get("headers"))
-    if "command" in given:
-        return MCPServerStdio(
-            given["command"], given.get("args") or (), given.get("env"), cwd=given.get("cwd")
-        )
-    raise SetupError("Each of mcp_server_params needs a `url` or a `command`.")
 
 
 async def _offered(server: Any) -> list[str]:

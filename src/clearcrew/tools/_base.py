@@ -10,33 +10,54 @@ import warnings
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
-from typing import Annotated, Any, overload
+from typing import Annotated, Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
 
+from clearcrew._help import document_fields
 from clearcrew._json import Json, schema_of
 from clearcrew._text import digest, suggest
 from clearcrew._threads import call_user
 from clearcrew._types import ToolSpec
 from clearcrew.errors import ClearCrewWarning, SetupError
 
+P = ParamSpec("P")
+R = TypeVar("R")
+ToolT = TypeVar("ToolT", bound="BaseTool")
 
+
+@document_fields
 class BaseTool(BaseModel):
-    """Subclass it and write `_run`, sync or async. Arguments follow `args_schema`, else `_run`'s signature."""
+    """A tool that an agent can call. Subclass it and write `_run`, sync or async.
+
+    The model's arguments are validated against `args_schema`, or else against the signature of `_run`.
+    """
 
     model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 
-    name: str
-    description: str
-    args_schema: type[BaseModel] | None = None
-    result_as_answer: bool = False
-    max_usage_count: int | None = None
-    idempotent: bool = False
-    approve: bool = False
-    timeout: float | None = Field(default=None, gt=0)
-    max_result_chars: int | None = Field(default=50_000, gt=0)
-    # CrewAI asks it whether a result may be reused. None is reused here, so it is never asked.
-    cache_function: Callable[..., Any] | None = Field(default=None, repr=False, exclude=True)
+    name: str = Field(description="The name that the model calls the tool by.")
+    description: str = Field(description="What the model is told about the tool.")
+    args_schema: type[BaseModel] | None = Field(
+        default=None, description="A pydantic model of the arguments. By default they follow the signature."
+    )
+    result_as_answer: bool = Field(
+        default=False, description="Whether the tool's result is the task's output."
+    )
+    max_usage_count: int | None = Field(default=None, description="The most calls in one task.")
+    idempotent: bool = Field(
+        default=False, description="Whether a call is safe to run again after a crash or a timeout."
+    )
+    approve: bool = Field(default=False, description="Whether a person must approve each call.")
+    timeout: float | None = Field(default=None, gt=0, description="The most seconds for one call.")
+    max_result_chars: int | None = Field(
+        default=50_000, gt=0, description="The most characters of a result that the model sees."
+    )
+    cache_function: Callable[..., Any] | None = Field(
+        default=None,
+        repr=False,
+        exclude=True,
+        description="Accepted for CrewAI programs and never called, since results are not cached.",
+    )
 
     def __init__(self, /, **keywords: Any) -> None:
         super().__init__(**keywords)
@@ -55,16 +76,17 @@ class BaseTool(BaseModel):
     def run(self, *args: Any, **kwargs: Any) -> Any:
         """Call the tool directly, outside any run and its record. An async tool is waited for."""
         value = self._function()(*args, **kwargs)
-        return _waited_for(value) if inspect.isawaitable(value) else value
+        return _wait_for(value) if inspect.isawaitable(value) else value
 
     async def arun(self, *args: Any, **kwargs: Any) -> Any:
         """As `run`, without blocking the event loop."""
         return await call_user(self._function(), *args, **kwargs)
 
     def _check(self) -> None:
-        """Raise SetupError if no call could succeed. It is asked before a run."""
+        """Raise SetupError if no call could succeed. The crew calls this before a run starts."""
 
     def _function(self) -> Callable[..., Any]:
+        """The function that a call of the tool runs."""
         if type(self)._run is not BaseTool._run:
             return self._run
         if arun := getattr(self, "_arun", None):
@@ -72,16 +94,19 @@ class BaseTool(BaseModel):
         raise SetupError(f"The tool {self.name!r} does nothing. Give {type(self).__name__} a _run method.")
 
     def _arguments(self) -> type[BaseModel]:
+        """The pydantic model that the arguments are validated against."""
         function = self._function()
-        return self.args_schema or _arguments_of(
+        return self.args_schema or _model_from_signature(
             getattr(function, "__func__", function), inspect.ismethod(function)
         )
 
     def _returns(self) -> Any:
+        """The declared type of the result, or Any."""
         function = self._function()
         return _return_type(getattr(function, "__func__", function))
 
     def _spec(self) -> ToolSpec:
+        """The name, description and parameters that a model is sent."""
         try:
             parameters = {k: v for k, v in schema_of(self._arguments()).items() if k != "description"}
         except (PydanticUserError, NameError) as error:
@@ -104,58 +129,89 @@ class BaseTool(BaseModel):
         } | (fields.model_extra or {})
 
 
-class FunctionTool(BaseTool):
-    func: Callable[..., Any]
+def document_tool(cls: type[ToolT]) -> type[ToolT]:
+    """`document_fields` for a subclass of BaseTool. A field that only gets a new default keeps its description."""
+    for name, field in cls.model_fields.items():
+        for base in cls.__mro__[1:]:
+            if field.description is None and issubclass(base, BaseTool) and name in base.model_fields:
+                field.description = base.model_fields[name].description
+    return document_fields(cls)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.func(*args, **kwargs)
+
+# What `@tool` makes. It has no docstring, which `tool(another_tool)` would send to the model as a description.
+class FunctionTool(BaseTool, Generic[P, R]):
+    func: Callable[..., Any] = Field(description="The decorated function.")
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        result: R = self.func(*args, **kwargs)
+        return result
 
     def _function(self) -> Callable[..., Any]:
         return self.func
 
 
+class ToolOptions(TypedDict, total=False):
+    """The fields of BaseTool, as keywords for a type checker."""
+
+    name: str
+    description: str
+    args_schema: type[BaseModel] | None
+    result_as_answer: bool
+    max_usage_count: int | None
+    idempotent: bool
+    approve: bool
+    timeout: float | None
+    max_result_chars: int | None
+    cache_function: Callable[..., Any] | None
+
+
 @overload
-def tool(function: Callable[..., Any], /, **options: Any) -> FunctionTool: ...
+def tool(function: Callable[P, R], /, **options: Unpack[ToolOptions]) -> FunctionTool[P, R]: ...
 @overload
-def tool(name: str | None = None, /, **options: Any) -> Callable[[Callable[..., Any]], FunctionTool]: ...
-def tool(first: Callable[..., Any] | str | None = None, /, **options: Any) -> Any:
+def tool(
+    tool_name: str | None = None, /, **options: Unpack[ToolOptions]
+) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
+def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options: Any) -> Any:
     """Make a tool of a function: `@tool`, `@tool("Name")` or `@tool(idempotent=True)`.
 
-    The docstring describes it to the model. The options are `BaseTool`'s fields.
+    Args:
+        function_or_name: The function, sync or async, or the tool's name.
+        name: The name that the model calls the tool by. By default, the function's name.
+        description: What the model is told about the tool. By default, the function's docstring.
+        args_schema: A pydantic model of the arguments. By default they follow the signature.
+        result_as_answer: Whether the tool's result is the task's output.
+        max_usage_count: The most calls in one task.
+        idempotent: Whether a call is safe to run again after a crash or a timeout.
+        approve: Whether a person must approve each call.
+        timeout: The most seconds for one call.
+        max_result_chars: The most characters of a result that the model sees. By default, 50,000.
+        cache_function: Accepted for CrewAI programs and never called, since results are not cached.
     """
     if unknown := options.keys() - BaseTool.model_fields.keys():
         raise SetupError(
             f"@tool has no option {min(unknown)!r}. It takes: {', '.join(BaseTool.model_fields)}."
         )
 
-    def make(function: Callable[..., Any]) -> FunctionTool:
-        plain = function.func if isinstance(function, partial) else function
-        name = first if isinstance(first, str) else getattr(plain, "__name__", type(plain).__name__)
-        described: dict[str, Any] = {
+    def decorate(function: Callable[..., Any]) -> FunctionTool[..., Any]:
+        unwrapped = function.func if isinstance(function, partial) else function
+        if isinstance(function_or_name, str):
+            name = function_or_name
+        else:
+            name = getattr(unwrapped, "__name__", type(unwrapped).__name__)
+        defaults: dict[str, Any] = {
             "name": name,
-            "description": inspect.getdoc(plain) or name.replace("_", " "),
+            "description": inspect.getdoc(unwrapped) or name.replace("_", " "),
         }
-        return FunctionTool(func=function, **described | options)
+        return FunctionTool(func=function, **defaults | options)
 
-    return make(first) if callable(first) else make
-
-
-def as_tool(candidate: Any) -> BaseTool:
-    if isinstance(candidate, BaseTool):
-        return candidate
-    if inspect.isroutine(candidate) or isinstance(candidate, partial):
-        return tool(candidate)
-    from clearcrew.tools._foreign import adopted  # it subclasses BaseTool
-
-    if foreign := adopted(candidate):
-        return foreign
-    hint = f" Pass an instance: {candidate.__name__}()." if isinstance(candidate, type) else ""
-    raise SetupError(f"{candidate!r} is not a tool: use a function, @tool or a BaseTool.{hint}")
+    return decorate(function_or_name) if callable(function_or_name) else decorate
 
 
-def _waited_for(work: Awaitable[Any]) -> Any:
+def _wait_for(awaitable: Awaitable[Any]) -> Any:
+    """Wait for an async tool from sync code, even if this thread is running an event loop."""
+
     async def wait() -> Any:
-        return await work
+        return await awaitable
 
     try:
         asyncio.get_running_loop()
@@ -169,7 +225,7 @@ def _waited_for(work: Awaitable[Any]) -> Any:
 
 @lru_cache(maxsize=1024)
 def wire_name(name: str) -> str:
-    """A name that every provider accepts."""
+    """A tool's name in a form that every provider accepts."""
     plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name.lower() if " " in name else name).strip("_")
     if not re.match(r"[A-Za-z]", plain):
         plain = f"tool_{plain}"
@@ -177,7 +233,7 @@ def wire_name(name: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _arguments_of(function: Callable[..., Any], is_method: bool) -> type[BaseModel]:
+def _model_from_signature(function: Callable[..., Any], is_method: bool) -> type[BaseModel]:
     parameters = list(inspect.signature(function, eval_str=True).parameters.values())[is_method:]
     if isinstance(function, partial):  # what the user has fixed is not the model's to change
         parameters = [parameter for parameter in parameters if parameter.name not in function.keywords]
@@ -206,4 +262,6 @@ def _return_type(function: Callable[..., Any]) -> Any:
         declared = inspect.signature(function, eval_str=True).return_annotation
     except NameError:
         return Any
-    return Any if declared is inspect.Signature.empty else type(None) if declared is None else declared
+    if declared is inspect.Signature.empty:
+        return Any
+    return type(None) if declared is None else declared

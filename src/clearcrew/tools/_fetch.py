@@ -9,7 +9,7 @@ import re
 import socket
 import zlib
 from collections.abc import AsyncIterator, Callable
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 
 import aiohttp
@@ -21,19 +21,30 @@ from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.files._file import InputFile, decode_text
-from clearcrew.tools._addresses import Address, is_public, literal
-from clearcrew.tools._base import BaseTool
-from clearcrew.tools._readable import readable
+from clearcrew.tools._base import BaseTool, document_tool
+from clearcrew.tools._html import html_to_text
 
 HEADERS = {"User-Agent": "clearcrew", "Accept-Encoding": "gzip"}
 _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
-_HTML = ("text/html", "application/xhtml+xml")
-_TEXT = re.compile(r"text/|.*[/+-](json|ndjson|xml|yaml|javascript)$|$")
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_TEXT_TYPE = re.compile(r"text/|.*[/+-](json|ndjson|xml|yaml|javascript)$|$")
 # Servers claim the first two by default, whatever they send. The others are Python's codecs, not charsets.
 _IGNORED_CHARSETS = {"ascii", "iso8859-1", "idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 
+IPAddress = IPv4Address | IPv6Address
 
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# Python's own tables differ between releases, so these are named here. The last is Azure's host service.
+_RESERVED_NETWORKS = [
+    ip_network(block)
+    for block in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20", "168.63.129.16/32")
+]
+_NUMBER = re.compile(r"0x[0-9a-f]+|[0-9]+")
+
+
+@document_tool
 class FetchPage(BaseTool):
     """Reads a web page as text: any public one, or only `url` if that is given."""
 
@@ -43,14 +54,16 @@ class FetchPage(BaseTool):
     description: str = "Read a web page as text."
     idempotent: bool = True
     timeout: float | None = Field(default=30, gt=0)
-    url: str | None = None
-    allow_private: bool = False
-    max_bytes: int = Field(default=5_000_000, gt=0)
+    url: str | None = Field(default=None, description="The only page to read. By default the model chooses.")
+    allow_private: bool = Field(
+        default=False, description="Whether to read private, loopback and link-local addresses too."
+    )
+    max_bytes: int = Field(default=5_000_000, gt=0, description="The largest page, once decompressed.")
 
     def __init__(self, url: str | None = None, **options: Any) -> None:
         if url is not None:
             options["url"] = url
-            options.setdefault("description", f"Read {_shown(_checked(url))} as text.")
+            options.setdefault("description", f"Read {_redact_url(_parse_url(url))} as text.")
         super().__init__(**options)
 
     def _function(self) -> Callable[..., Any]:
@@ -60,27 +73,27 @@ class FetchPage(BaseTool):
         return await self._run(self.url or "")
 
     async def _run(self, url: str) -> str:
-        target = _checked(url)
+        target = _parse_url(url)
         try:
             async with asyncio.timeout(self.timeout):
-                return await self._follow(target)
+                return await self._follow_redirects(target)
         except TimeoutError:
-            raise TimeoutError(f"{_shown(target)} did not answer in time.") from None
+            raise TimeoutError(f"{_redact_url(target)} did not answer in time.") from None
         except (aiohttp.ClientError, socket.gaierror) as error:
             problem = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
-            raise ConnectionError(f"{_shown(target)} cannot be fetched: {clip(problem)}") from None
+            raise ConnectionError(f"{_redact_url(target)} cannot be fetched: {clip(problem)}") from None
 
-    async def _follow(self, url: URL) -> str:
+    async def _follow_redirects(self, url: URL) -> str:
         for _ in range(_MAX_REDIRECTS + 1):
             async with self._get(url) as response:
                 if response.status not in _REDIRECTS or "Location" not in response.headers:
-                    return await self._text(response, url)
-                url = _checked(response.headers["Location"], url)
+                    return await self._read_text(response, url)
+                url = _parse_url(response.headers["Location"], url)
         raise ValueError(f"The page redirects more than {_MAX_REDIRECTS} times.")
 
     @contextlib.asynccontextmanager
     async def _get(self, url: URL) -> AsyncIterator[aiohttp.ClientResponse]:
-        addresses = await _addresses_of(url.raw_host or "")
+        addresses = await _resolve_host(url.raw_host or "")
         if not all(map(self._allows, addresses)):
             raise PermissionError(
                 f"{url.host} is not a public address, and only FetchPage(allow_private=True) reads those."
@@ -88,7 +101,7 @@ class FetchPage(BaseTool):
         # No proxy is used: it would look the name up again, and might get another answer.
         async with (
             aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(resolver=_Pinned(addresses)),
+                connector=aiohttp.TCPConnector(resolver=_PinnedResolver(addresses)),
                 timeout=aiohttp.ClientTimeout(),
                 auto_decompress=False,
             ) as session,
@@ -96,32 +109,32 @@ class FetchPage(BaseTool):
         ):
             yield response
 
-    def _allows(self, address: Address) -> bool:
+    def _allows(self, address: IPAddress) -> bool:
         return self.allow_private or is_public(address)
 
-    async def _text(self, response: aiohttp.ClientResponse, url: URL) -> str:
+    async def _read_text(self, response: aiohttp.ClientResponse, url: URL) -> str:
         if response.status >= 300:
-            raise ConnectionError(f"{_shown(url)} answered HTTP {response.status}.")
+            raise ConnectionError(f"{_redact_url(url)} answered HTTP {response.status}.")
         kind = response.content_type if "Content-Type" in response.headers else ""
-        if not _TEXT.match(kind):
-            raise ValueError(f"{_shown(url)} is {clip(kind, 60)}, not text. Look for an HTML version.")
-        body = InputFile(_shown(url), await read_body(response, self.max_bytes))
-        not_text = f"{_shown(url)} is not text. Look for an HTML version."
+        if not _TEXT_TYPE.match(kind):
+            raise ValueError(f"{_redact_url(url)} is {clip(kind, 60)}, not text. Look for an HTML version.")
+        body = InputFile(_redact_url(url), await read_body(response, self.max_bytes))
+        not_text = f"{_redact_url(url)} is not text. Look for an HTML version."
         try:
             text = await in_thread(decode_text, body, _usable_charset(response.charset), lenient=True)
         except SetupError:
             raise ValueError(not_text) from None
         if not kind and "\0" in text:
             raise ValueError(not_text)
-        if kind in _HTML or (not kind and text.lstrip().startswith("<")):
-            return await in_thread(readable, text, str(url.with_user(None)))
+        if kind in _HTML_TYPES or (not kind and text.lstrip().startswith("<")):
+            return await in_thread(html_to_text, text, str(url.with_user(None)))
         return text
 
 
-class _Pinned(AbstractResolver):
+class _PinnedResolver(AbstractResolver):
     """Answers with the addresses that were checked, so that a second look-up cannot swap them."""
 
-    def __init__(self, addresses: list[Address]) -> None:
+    def __init__(self, addresses: list[IPAddress]) -> None:
         self._addresses = addresses
 
     async def resolve(
@@ -144,28 +157,31 @@ class _Pinned(AbstractResolver):
 
 
 async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:
-    """At most `limit` bytes, as sent and as unpacked. The session must have `auto_decompress` off."""
+    """The body, if it has at most `limit` bytes both as sent and decompressed.
+
+    The session must have `auto_decompress` off.
+    """
     body = bytearray()
     while len(body) <= limit and (chunk := await response.content.readany()):
         body += chunk
-    packing = response.headers.get("Content-Encoding", "").lower()
-    is_packed = packing not in ("", "identity") and len(body) <= limit
-    data = _unpacked(bytes(body), packing, limit + 1) if is_packed else bytes(body)
+    compression = response.headers.get("Content-Encoding", "").lower()
+    is_compressed = compression not in ("", "identity") and len(body) <= limit
+    data = _decompress(bytes(body), compression, limit + 1) if is_compressed else bytes(body)
     if len(data) > limit:
         raise ValueError(f"The reply is larger than the limit of {limit:,} bytes.")
     return data
 
 
-def _unpacked(body: bytes, packing: str, most: int) -> bytes:
-    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # with a gzip or a zlib header
+def _decompress(body: bytes, compression: str, most: int) -> bytes:
+    decompressor = zlib.decompressobj(zlib.MAX_WBITS | 32)  # with a gzip or a zlib header
     with contextlib.suppress(zlib.error):
-        data = unpacker.decompress(body, most)
-        if unpacker.eof or len(data) == most:
+        data = decompressor.decompress(body, most)
+        if decompressor.eof or len(data) == most:
             return data
-    raise ValueError(f"The reply is compressed as {clip(packing, 20)!r} and cannot be unpacked.")
+    raise ValueError(f"The reply is compressed as {clip(compression, 20)!r} and cannot be unpacked.")
 
 
-def _checked(text: str, base: URL | None = None) -> URL:
+def _parse_url(text: str, base: URL | None = None) -> URL:
     with contextlib.suppress(ValueError):
         url = base.join(URL(text)) if base else URL(text.strip())
         if url.scheme in ("http", "https") and url.host and url.port:
@@ -173,13 +189,13 @@ def _checked(text: str, base: URL | None = None) -> URL:
     raise ValueError(f"{clip(text)!r} is not a web address. Give one that starts with https:// or http://.")
 
 
-def _shown(url: URL) -> str:
-    """Without the parts that may hold a key."""
+def _redact_url(url: URL) -> str:
+    """The URL without its user and query, which may hold a key."""
     return clip(str(url.with_user(None).with_query(None)))
 
 
-async def _addresses_of(host: str) -> list[Address]:
-    if (address := literal(host)) is not None:
+async def _resolve_host(host: str) -> list[IPAddress]:
+    if (address := parse_ip_literal(host)) is not None:
         return [address]
     found = await in_thread(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
     return [ip_address(entry[4][0]) for entry in found]
@@ -192,3 +208,32 @@ def _usable_charset(charset: str | None) -> str | None:
             b" ".decode(charset, "replace")  # raises for a codec that gives no text, such as base64
             return charset
     return None
+
+
+def is_public(address: IPAddress) -> bool:
+    """Whether an address belongs to the public internet."""
+    if isinstance(address, IPv6Address):
+        if address.ipv4_mapped is not None or address in _NAT64:
+            return is_public(IPv4Address(address.packed[-4:]))
+        if address not in _GLOBAL_UNICAST:
+            return False
+    return (
+        address.is_global
+        and not address.is_multicast
+        and not any(address in block for block in _RESERVED_NETWORKS)
+    )
+
+
+def parse_ip_literal(host: str) -> IPAddress | None:
+    """The address that a host spells out, or None for a name.
+
+    Forms such as `0x7f.1` and `2130706433` raise ValueError, since systems disagree on what they mean.
+    """
+    try:
+        return ip_address(host)
+    except ValueError:
+        if ":" in host or _NUMBER.fullmatch(host.lower().rstrip(".").rpartition(".")[2]):
+            raise ValueError(
+                f"{host!r} is not a usual address. Give a name, or four plain numbers."
+            ) from None
+        return None

@@ -19,7 +19,7 @@ from pydantic import ConfigDict, Field
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._file import decode_text, load_file
-from clearcrew.tools._base import BaseTool
+from clearcrew.tools._base import BaseTool, document_tool
 
 _PRIVATE = re.compile(r"\.(env(\..*)?|git|clearcrew|ssh)\Z", re.IGNORECASE)
 _MAX_FILE_BYTES = 10_000_000
@@ -31,14 +31,16 @@ _MAX_TERMS = 64
 _PASSAGE = re.compile(r"\S.{0,1499}(?!\S)|\S{1,1500}", re.DOTALL)
 
 
-class _Rooted(BaseTool):
+class _FileTool(BaseTool):
+    """A tool that reaches only the files under `root`."""
+
     model_config = ConfigDict(extra="forbid")
 
     idempotent: bool = True
-    root: Path
+    root: Path = Field(description="The folder that the tool is confined to.")
 
     def __init__(self, root: str | os.PathLike[str], **options: Any) -> None:
-        options["root"] = _real(Path(root).expanduser())
+        options["root"] = _real_path(Path(root).expanduser())
         super().__init__(**options)
 
     def _check(self) -> None:
@@ -47,50 +49,51 @@ class _Rooted(BaseTool):
                 f"The root of {self.name}, {self.root}, is not a folder. Create it, or name another."
             )
 
-    def _inside(self, path: str) -> Path:
-        """Where a path really leads, once its links are followed."""
+    def _resolve_path(self, path: str) -> Path:
+        """Where a path leads once its links are followed. Raises PermissionError if that is off limits."""
         # The spelling is judged first, as on Windows merely resolving a network path connects to it.
         named = self.root / path
         if "\0" not in path and named.drive == self.root.drive:
-            place = _real(named)
+            resolved = _real_path(named)
             # At a loop of links realpath gives up, and leaves the links that follow it unresolved.
-            if place.is_relative_to(self.root) and _real(place) == place:
-                if any(map(_PRIVATE.match, place.relative_to(self.root).parts)):
+            if resolved.is_relative_to(self.root) and _real_path(resolved) == resolved:
+                if any(map(_PRIVATE.match, resolved.relative_to(self.root).parts)):
                     raise PermissionError(f"{clip(path)!r} may hold keys or other runs, so it is off limits.")
-                return place
+                return resolved
         raise PermissionError(f"{clip(path)!r} is outside this tool's folder. Give a path within it.")
 
-    def _entries(self, folder: Path) -> Iterator[Path]:
-        """What a folder shows: files and folders that are not hidden and do not lead out of the root."""
+    def _visible_entries(self, folder: Path) -> Iterator[Path]:
+        """A folder's files and folders that are not hidden and do not lead out of the root."""
         for entry in sorted(folder.iterdir()):
             with contextlib.suppress(OSError):
                 if entry.name.startswith(".") or not entry.name.isprintable():
                     continue
-                place = self._inside(str(entry))
-                if place.is_file() or place.is_dir():
+                resolved = self._resolve_path(str(entry))
+                if resolved.is_file() or resolved.is_dir():
                     yield entry
 
-    def _name(self, place: Path) -> str:
-        return place.relative_to(self.root).as_posix()
+    def _relative_name(self, resolved: Path) -> str:
+        return resolved.relative_to(self.root).as_posix()
 
-    def _text(self, path: str) -> str:
-        place = self._inside(path)
-        if not place.exists():
+    def _read_text(self, path: str) -> str:
+        resolved = self._resolve_path(path)
+        if not resolved.exists():
             raise FileNotFoundError(f"There is no file {clip(path)!r}.")
-        _check_is_plain(place, path)
-        _check_size(place.stat().st_size, path)
+        _check_is_regular_file(resolved, path)
+        _check_size(resolved.stat().st_size, path)
         try:
-            return decode_text(load_file(place))
+            return decode_text(load_file(resolved))
         except SetupError as error:
-            raise ValueError(str(error).replace(str(place), path)) from None
+            raise ValueError(str(error).replace(str(resolved), path)) from None
 
 
-class ReadFile(_Rooted):
+@document_tool
+class ReadFile(_FileTool):
     """Reads any text file under `root`, or only `path` if that is given."""
 
     name: str = "read_file"
     description: str = "Read a text file, or some of its lines, counted from 1."
-    path: str | None = None
+    path: str | None = Field(default=None, description="The only file to read. By default the model chooses.")
 
     def __init__(
         self, root: str | os.PathLike[str], path: str | os.PathLike[str] | None = None, **options: Any
@@ -111,38 +114,44 @@ class ReadFile(_Rooted):
     def _run(self, path: str, first_line: int = 1, last_line: int | None = None) -> str:
         if first_line < 1 or (last_line is not None and last_line < first_line):
             raise ValueError("first_line must be 1 or more, and last_line no less than first_line.")
-        lines = re.findall(r"[^\n]*\n|[^\n]+", self._text(path))
+        lines = re.findall(r"[^\n]*\n|[^\n]+", self._read_text(path))
         if first_line > max(len(lines), 1):
             raise ValueError(f"{path!r} ends at line {len(lines)}.")
         return "".join(lines[first_line - 1 : last_line])
 
 
-class ListFiles(_Rooted):
+@document_tool
+class ListFiles(_FileTool):
     """Lists one folder under `root`."""
 
     name: str = "list_files"
     description: str = "List the files in a folder. Names that end in / are folders."
 
+    # Without its own __init__, a type checker derives one from the fields, and that takes only keywords.
+    def __init__(self, root: str | os.PathLike[str], **options: Any) -> None:
+        super().__init__(root, **options)
+
     def _run(self, folder: str = ".") -> str:
-        place = self._inside(folder)
-        if not place.is_dir():
+        resolved = self._resolve_path(folder)
+        if not resolved.is_dir():
             raise NotADirectoryError(f"There is no folder {clip(folder)!r}. List '.' to see the top one.")
         lines = [
-            self._name(entry) + ("/" if entry.is_dir() else f" ({entry.stat().st_size:,} bytes)")
-            for entry in islice(self._entries(place), _MAX_LISTED + 1)
+            self._relative_name(entry) + ("/" if entry.is_dir() else f" ({entry.stat().st_size:,} bytes)")
+            for entry in islice(self._visible_entries(resolved), _MAX_LISTED + 1)
         ]
         if len(lines) > _MAX_LISTED:
             lines[-1] = f"(Only the first {_MAX_LISTED:,} are listed.)"
         return "\n".join(lines)
 
 
-class WriteFile(_Rooted):
+@document_tool
+class WriteFile(_FileTool):
     """Writes a UTF-8 file under `root`, whole or not at all."""
 
     name: str = "write_file"
     description: str = "Write a text file."
     idempotent: bool = False
-    overwrite: bool = False
+    overwrite: bool = Field(default=False, description="Whether an existing file may be replaced.")
 
     def __init__(self, root: str | os.PathLike[str], overwrite: bool = False, **options: Any) -> None:
         super().__init__(root, overwrite=overwrite, **options)
@@ -152,45 +161,49 @@ class WriteFile(_Rooted):
             super()._check()
 
     def _run(self, path: str, content: str) -> str:
-        place, data = self._inside(path), content.encode()
+        resolved, data = self._resolve_path(path), content.encode()
         _check_size(len(data), path)
-        if place == self.root:
+        if resolved == self.root:
             raise ValueError("The path names no file. Give one such as notes.md.")
-        if os.path.lexists(place):
-            _check_is_plain(place, path)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        draft = place.with_name(f".{uuid.uuid4().hex}.tmp")
+        if os.path.lexists(resolved):
+            _check_is_regular_file(resolved, path)
+        resolved.parent.mkdir(parents=True, exist_ok=True)
+        draft = resolved.with_name(f".{uuid.uuid4().hex}.tmp")
         try:
             with draft.open("xb") as stream:
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
-            self._publish(draft, place)
+            self._move_into_place(draft, resolved)
         finally:
             draft.unlink(missing_ok=True)
-        return f"Wrote {len(data):,} bytes to {self._name(place)}."
+        return f"Wrote {len(data):,} bytes to {self._relative_name(resolved)}."
 
-    def _publish(self, draft: Path, place: Path) -> None:
+    def _move_into_place(self, draft: Path, resolved: Path) -> None:
         if not self.overwrite:
             # Of two writers, only one can make the link. A file system without links takes the way below.
             with contextlib.suppress(OSError):
-                os.link(draft, place)
+                os.link(draft, resolved)
                 return
-        if place.exists():
+        if resolved.exists():
             if not self.overwrite:
                 raise FileExistsError(
-                    f"{self._name(place)!r} exists and may not be replaced. Choose another name."
+                    f"{self._relative_name(resolved)!r} exists and may not be replaced. Choose another name."
                 )
-            shutil.copymode(place, draft)
-        draft.replace(place)
+            shutil.copymode(resolved, draft)
+        draft.replace(resolved)
 
 
-class SearchFiles(_Rooted):
+@document_tool
+class SearchFiles(_FileTool):
     """Ranks the paragraphs of the text files under `root` against a query."""
 
     name: str = "search_files"
     description: str = "Search the documents by keywords. Gives the best passages, each with its file's name."
-    results: int = Field(default=5, ge=1)
+    results: int = Field(default=5, ge=1, description="The most passages of one search.")
+
+    def __init__(self, root: str | os.PathLike[str], *, results: int = 5, **options: Any) -> None:
+        super().__init__(root, results=results, **options)
 
     def _run(self, query: str) -> str:
         self._check()
@@ -209,9 +222,9 @@ class SearchFiles(_Rooted):
 
     def _passages(self) -> Iterator[tuple[str, str]]:
         characters = 0
-        for count, name in enumerate(self._files(), 1):
+        for count, name in enumerate(self._walk_files(), 1):
             try:
-                text = self._text(name)
+                text = self._read_text(name)
             except (OSError, ValueError):  # not text, too large or unreadable
                 text = ""
             characters += len(text)
@@ -220,22 +233,22 @@ class SearchFiles(_Rooted):
                     f"The folder has more than {_MAX_SEARCHED_FILES:,} files or "
                     f"{_MAX_SEARCHED_CHARACTERS:,} characters. Give SearchFiles a smaller root."
                 )
-            yield from ((name, passage) for passage in _passages_of(text))
+            yield from ((name, passage) for passage in _split_passages(text))
 
-    def _files(self) -> Iterator[str]:
+    def _walk_files(self) -> Iterator[str]:
         folders = [self.root]
         while folders:
             with contextlib.suppress(OSError):
-                for entry in self._entries(folders.pop()):
-                    if _real(entry) != entry:  # a link's target is found under its own name
+                for entry in self._visible_entries(folders.pop()):
+                    if _real_path(entry) != entry:  # a link's target is found under its own name
                         continue
                     if entry.is_dir():
                         folders.append(entry)
                     else:
-                        yield self._name(entry)
+                        yield self._relative_name(entry)
 
 
-def _passages_of(text: str) -> Iterator[str]:
+def _split_passages(text: str) -> Iterator[str]:
     """Paragraphs, with each Markdown heading joined to the one that follows it."""
     headings: list[str] = []
     for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", text))):
@@ -247,13 +260,13 @@ def _passages_of(text: str) -> Iterator[str]:
     yield from _PASSAGE.findall("\n".join(headings))
 
 
-def _real(path: Path) -> Path:
+def _real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _check_is_plain(place: Path, path: str) -> None:
-    if not stat.S_ISREG(place.lstat().st_mode):
-        kind = "a folder" if place.is_dir() else "a special file"
+def _check_is_regular_file(resolved: Path, path: str) -> None:
+    if not stat.S_ISREG(resolved.lstat().st_mode):
+        kind = "a folder" if resolved.is_dir() else "a special file"
         raise ValueError(f"{clip(path)!r} is {kind}. Name an ordinary file.")
 
 

@@ -19,8 +19,8 @@ from clearcrew._json import dumps
 from clearcrew._secrets import Secrets, credentials_in
 from clearcrew._text import clip, format_list
 from clearcrew.errors import ClearCrewError, SetupError
+from clearcrew.tools._adapters import SchemaTool
 from clearcrew.tools._base import BaseTool
-from clearcrew.tools._schema_tool import SchemaTool
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -28,11 +28,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_MOST_PAGES = 100
-_GRACE = 0.5  # seconds for a server to leave by itself, and again after SIGTERM
-_POLL = 0.05
-_TAIL = 1000  # characters of stderr in an error
-_READ_BACK = 64 * _TAIL  # far more, so that a secret is hidden before the cut can split it
+_MAX_PAGES = 100
+_GRACE_SECONDS = 0.5  # seconds for a server to leave by itself, and again after SIGTERM
+_POLL_SECONDS = 0.05
+_STDERR_TAIL = 1000  # characters of stderr in an error
+_READ_BACK = 64 * _STDERR_TAIL  # far more, so that a secret is hidden before the cut can split it
 
 
 class MCPFailure(ClearCrewError):
@@ -41,7 +41,7 @@ class MCPFailure(ClearCrewError):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class MCPServer:
-    """What both transports share. `tools`, `idempotent` and `approve` hold names of the server's tools."""
+    """The settings that MCPServerStdio and MCPServerHTTP share."""
 
     tools: Sequence[str] | None = None
     timeout: float = 60.0
@@ -52,14 +52,17 @@ class MCPServer:
     def __post_init__(self) -> None:
         if not isinstance(self.timeout, int | float) or not self.timeout > 0:
             raise SetupError(f"An MCP server's timeout is a number of seconds above 0, not {self.timeout!r}.")
-        self._keep(idempotent=_texts("idempotent", self.idempotent), approve=_texts("approve", self.approve))
+        self._set_fields(
+            idempotent=_as_strings("idempotent", self.idempotent),
+            approve=_as_strings("approve", self.approve),
+        )
         if self.tools is not None:
-            self._keep(tools=_texts("tools", self.tools))
+            self._set_fields(tools=_as_strings("tools", self.tools))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.label}>"
 
-    def _keep(self, **fields: object) -> None:
+    def _set_fields(self, **fields: object) -> None:
         for name, value in fields.items():
             object.__setattr__(self, name, value)
 
@@ -73,7 +76,19 @@ class MCPServer:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MCPServerStdio(MCPServer):
-    """A server that runs as a child process. It gets `env` and a few basics such as PATH, and no keys."""
+    """An MCP server that runs as a child process.
+
+    Args:
+        command: The program, such as "npx".
+        args: The program's arguments.
+        env: The program's environment variables. It also gets a few basics such as PATH, and no others.
+        cwd: The program's working folder.
+        tools: The names of the tools that the agent gets. By default, all of the server's.
+        timeout: The most seconds for start-up, and for each call.
+        idempotent: The names of the tools that are safe to run again after a crash or a timeout.
+        approve: The names of the tools whose every call a person must approve.
+        label: The server's name in messages. By default, the program's name.
+    """
 
     command: str | os.PathLike[str]
     args: Sequence[str | os.PathLike[str]] = ()
@@ -85,10 +100,12 @@ class MCPServerStdio(MCPServer):
         super().__post_init__()
         if not self.command or not isinstance(self.command, str | os.PathLike):
             raise SetupError("An MCP server's command is one program, such as 'npx'. Put the rest in args.")
-        self._keep(args=_texts("args", self.args), env=_table("env", self.env))
-        self._keep(label=self.label or Path(self.command).name.partition(" ")[0])
-        if odd := [name for name in self.env or () if not (name.isascii() and name.isidentifier())]:
-            raise SetupError(f"A name in env may hold only letters, digits and _. Rename {format_list(odd)}.")
+        self._set_fields(args=_as_strings("args", self.args), env=_as_string_dict("env", self.env))
+        self._set_fields(label=self.label or Path(self.command).name.partition(" ")[0])
+        if invalid := [name for name in self.env or () if not _is_variable_name(name)]:
+            raise SetupError(
+                f"A name in env may hold only letters, digits and _. Rename {format_list(invalid)}."
+            )
 
     def _secrets(self) -> Secrets:
         return Secrets((self.env or {}).values())
@@ -99,7 +116,7 @@ class MCPServerStdio(MCPServer):
 
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
             group = _ProcessGroup(Path(folder, "pid"))
-            command, *args = group.launching([os.fspath(part) for part in (self.command, *self.args)])
+            command, *args = group.wrap_command([os.fspath(part) for part in (self.command, *self.args)])
             cwd = Path(self.cwd) if self.cwd else None
             parameters = StdioServerParameters(command=command, args=args, env=dict(self.env or {}), cwd=cwd)
             watch = asyncio.create_task(group.watch())
@@ -108,7 +125,7 @@ class MCPServerStdio(MCPServer):
                     try:
                         yield streams
                     finally:
-                        group.dismissed = True
+                        group.is_stopping = True
             finally:
                 watch.cancel()
                 group.kill()
@@ -119,7 +136,17 @@ class MCPServerStdio(MCPServer):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MCPServerHTTP(MCPServer):
-    """A server that speaks MCP's streamable HTTP."""
+    """An MCP server that speaks streamable HTTP.
+
+    Args:
+        url: The server's address.
+        headers: Headers to send with every request, such as Authorization.
+        tools: The names of the tools that the agent gets. By default, all of the server's.
+        timeout: The most seconds for start-up, and for each call.
+        idempotent: The names of the tools that are safe to run again after a crash or a timeout.
+        approve: The names of the tools whose every call a person must approve.
+        label: The server's name in messages. By default, the host.
+    """
 
     url: str
     headers: Mapping[str, str] | None = None
@@ -131,7 +158,9 @@ class MCPServerHTTP(MCPServer):
             raise SetupError("An MCP server's url must start with http:// or https:// and name a host.")
         # Only the host, since hosted servers put keys in the path and the query too.
         host = parts.netloc.rpartition("@")[2]
-        self._keep(url=str(self.url), headers=_table("headers", self.headers), label=self.label or host)
+        self._set_fields(
+            url=str(self.url), headers=_as_string_dict("headers", self.headers), label=self.label or host
+        )
 
     def _secrets(self) -> Secrets:
         return Secrets([*(self.headers or {}).values(), *credentials_in(self.url), self.url])
@@ -142,10 +171,32 @@ class MCPServerHTTP(MCPServer):
         from mcp.client.streamable_http import streamable_http_client
 
         async with (
-            httpx2.AsyncClient(headers=self.headers, timeout=None) as http,  # the callers keep the time
+            httpx2.AsyncClient(
+                headers=self.headers, timeout=None
+            ) as http,  # Session's callers set the timeouts
             streamable_http_client(self.url, http_client=http) as streams,
         ):
             yield streams
+
+
+def server_from_parameters(parameters: object, timeout: float = MCPServer.timeout) -> MCPServer:
+    """The server that a CrewAI program describes with a dict, or with the SDK's StdioServerParameters."""
+    if isinstance(parameters, MCPServer):
+        return parameters
+    given = parameters if isinstance(parameters, Mapping) else getattr(parameters, "__dict__", {})
+    if given.get("transport") == "sse":
+        raise SetupError("MCP's SSE transport is not supported. Use the server's streamable HTTP address.")
+    url, command = given.get("url"), given.get("command")
+    if url and command:
+        raise SetupError("An MCP server's parameters have both a `url` and a `command`. Remove one.")
+    if url:
+        return MCPServerHTTP(url, given.get("headers"), timeout=timeout)
+    if not command:
+        raise SetupError("An MCP server's parameters need a `url` or a `command`.")
+    # Programs often pass on all of os.environ, which may hold names that no shell accepts.
+    env = _as_string_dict("env", given.get("env"))
+    env = {name: value for name, value in env.items() if _is_variable_name(name)}
+    return MCPServerStdio(command, given.get("args") or (), env, cwd=given.get("cwd"), timeout=timeout)
 
 
 class Session:
@@ -154,20 +205,20 @@ class Session:
     def __init__(self, server: MCPServer) -> None:
         self.server = server
         self._secrets = server._secrets()
-        self._connections: list[_Connection] = []
+        self._connections: list[_MCPConnection] = []
         self._closed = False
 
     async def list_tools(self) -> list[dict[str, Any]]:
         """The name, description and parameters of each allowed tool."""
         server = self.server
-        offered = await self._ask(self._pages)
+        offered = await self._request(self._list_all_pages)
         if missing := {*(server.tools or ()), *server.idempotent, *server.approve} - offered.keys():
             raise SetupError(
                 f"The MCP server {server.label!r} does not offer {format_list(sorted(missing))}. "
                 f"Choose from: {clip(format_list(offered), 1000)}."
             )
         return [
-            self._scrubbed({"name": name, "description": t.description or name, "parameters": t.input_schema})
+            self._scrub({"name": name, "description": t.description or name, "parameters": t.input_schema})
             for name, t in offered.items()
             if server.tools is None or name in server.tools
         ]
@@ -184,10 +235,10 @@ class Session:
         )
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
-        result = await self._ask(lambda client: client.call_tool(name, arguments))
+        result = await self._request(lambda client: client.call_tool(name, arguments))
         if result.is_error:
-            raise MCPFailure(self._secrets.scrub(_as_text(result)) or "The server gave no reason.")
-        return self._secrets.scrub_reply(_as_text(result))
+            raise MCPFailure(self._secrets.scrub(_result_text(result)) or "The server gave no reason.")
+        return self._secrets.scrub_reply(_result_text(result))
 
     async def close(self) -> None:
         """Stop the server. A cancellation is passed on only once that is done."""
@@ -195,7 +246,7 @@ class Session:
         for connection in self._connections:
             connection.stop()
         cancelled = None
-        while running := [c.holder for c in self._connections if not c.holder.done()]:
+        while running := [c.task for c in self._connections if not c.task.done()]:
             try:
                 await asyncio.wait(running)
             except asyncio.CancelledError as error:
@@ -203,53 +254,53 @@ class Session:
         if cancelled:
             raise cancelled
 
-    async def _pages(self, client: Client) -> dict[str, Any]:
+    async def _list_all_pages(self, client: Client) -> dict[str, Any]:
         offered: dict[str, Any] = {}
         cursor = None
         with suppress(TimeoutError):
             async with asyncio.timeout(self.server.timeout):
-                for _ in range(_MOST_PAGES):
+                for _ in range(_MAX_PAGES):
                     page = await client.list_tools(cursor=cursor)
                     offered |= {tool.name: tool for tool in page.tools}
                     if not (cursor := page.next_cursor):
                         return offered
-        raise MCPFailure(f"its list of tools goes on past {self.server.timeout:g} s or {_MOST_PAGES} pages")
+        raise MCPFailure(f"its list of tools goes on past {self.server.timeout:g} s or {_MAX_PAGES} pages")
 
-    async def _ask(self, question: Callable[[Client], Awaitable[T]]) -> T:
+    async def _request(self, send: Callable[[Client], Awaitable[T]]) -> T:
         connection = self._connection()
-        await connection.settled.wait()
+        await connection.startup_ended.wait()
         if connection.client is None:
             raise self._failure(f"did not start: {connection.problem}", connection.stderr)
         try:
-            return await question(connection.client)
+            return await send(connection.client)
         except Exception as error:
             from mcp.shared.exceptions import ConnectionClosedError
 
             if not isinstance(error, ConnectionClosedError):
-                raise self._failure(f"failed: {_reason(error)}") from None
+                raise self._failure(f"failed: {_error_message(error)}") from None
         connection.stop()
-        await asyncio.wait([connection.holder])  # for its last words
+        await asyncio.wait([connection.task])  # which collects its stderr
         raise self._failure("went away before it answered", connection.stderr)
 
-    def _connection(self) -> _Connection:
+    def _connection(self) -> _MCPConnection:
         if self._closed:
             raise self._failure("cannot be used after its run has ended")
-        self._connections = [c for c in self._connections if not c.holder.done()]
+        self._connections = [c for c in self._connections if not c.task.done()]
         if not self._connections or self._connections[-1].stopped:
-            self._connections.append(_Connection(self.server))
+            self._connections.append(_MCPConnection(self.server))
         return self._connections[-1]
 
     def _failure(self, what: str, stderr: bytearray | None = None) -> MCPFailure:
         message = f"The MCP server {self.server.label!r} {self._secrets.scrub(what).rstrip('.')}."
-        if stderr and (tail := self._secrets.scrub(stderr.decode(errors="replace")).strip()[-_TAIL:]):
+        if stderr and (tail := self._secrets.scrub(stderr.decode(errors="replace")).strip()[-_STDERR_TAIL:]):
             message += f" Its stderr ends: {tail}"
         return MCPFailure(message)
 
-    def _scrubbed(self, value: Any) -> Any:
+    def _scrub(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._scrubbed(member) for key, member in value.items()}
+            return {key: self._scrub(member) for key, member in value.items()}
         if isinstance(value, list):
-            return [self._scrubbed(member) for member in value]
+            return [self._scrub(member) for member in value]
         return self._secrets.scrub_reply(value) if isinstance(value, str) else value
 
 
@@ -260,7 +311,7 @@ class _MCPTool(SchemaTool):
         return await self.session.call(self.name, arguments)
 
 
-class _Connection:
+class _MCPConnection:
     """Holds the SDK's context in a task of its own, since the task that enters it must also leave it."""
 
     def __init__(self, server: MCPServer) -> None:
@@ -278,57 +329,59 @@ class _Connection:
         self.client: Client | None = None
         self.problem = f"no answer within {server.timeout:g} s"
         self.stderr = bytearray()
-        self.settled = asyncio.Event()
+        self.startup_ended = asyncio.Event()
         self.stopped = False
         # Unlike Task.cancel, a scope lets the SDK finish shutting down.
         self._scope = anyio.CancelScope()
-        self._too_late = asyncio.get_running_loop().call_later(server.timeout, self.stop)
-        self.holder = asyncio.create_task(self._hold(Client(server._transport(self.stderr), cache=None)))
+        self._startup_timer = asyncio.get_running_loop().call_later(server.timeout, self.stop)
+        self.task = asyncio.create_task(
+            self._stay_connected(Client(server._transport(self.stderr), cache=None))
+        )
 
     def stop(self) -> None:
         self.stopped = True
         self._scope.cancel()
 
-    async def _hold(self, client: Client) -> None:
+    async def _stay_connected(self, client: Client) -> None:
         try:
             with self._scope:
                 async with client:
-                    self._too_late.cancel()
+                    self._startup_timer.cancel()
                     self.client = client
-                    self.settled.set()
+                    self.startup_ended.set()
                     await asyncio.Event().wait()
         except Exception as error:
-            self.problem = _reason(error)
+            self.problem = _error_message(error)
         finally:
-            self._too_late.cancel()
-            self.settled.set()
+            self._startup_timer.cancel()
+            self.startup_ended.set()
 
 
 class _ProcessGroup:
     """A stdio server and its children.
 
     On POSIX the SDK leaves the children of a server that exits, and misses a crash while one of them holds
-    the pipe. It also keeps the process id to itself, so a shell notes that before it becomes the server.
+    the pipe. It also keeps the process id to itself, so a shell writes the id to a file and then becomes the server.
     On Windows the SDK's job object ends the children, and this class does nothing.
     """
 
-    def __init__(self, note: Path) -> None:
-        self.dismissed = False
-        self._note = note
+    def __init__(self, pid_file: Path) -> None:
+        self.is_stopping = False
+        self._pid_file = pid_file
         self._killed = False
 
-    def launching(self, command: list[str]) -> list[str]:
+    def wrap_command(self, command: list[str]) -> list[str]:
         if sys.platform == "win32":
             return command
-        return ["/bin/sh", "-c", 'echo $$ >"$1"; shift; exec "$@"', "sh", str(self._note), *command]
+        return ["/bin/sh", "-c", 'echo $$ >"$1"; shift; exec "$@"', "sh", str(self._pid_file), *command]
 
     async def watch(self) -> None:
-        while not self.dismissed and not self._leader_is_gone():
-            await asyncio.sleep(_POLL)
-        if self.dismissed:
-            await asyncio.sleep(_GRACE)
+        while not self.is_stopping and not self._leader_is_gone():
+            await asyncio.sleep(_POLL_SECONDS)
+        if self.is_stopping:
+            await asyncio.sleep(_GRACE_SECONDS)
             self._signal("SIGTERM")
-            await asyncio.sleep(_GRACE)
+            await asyncio.sleep(_GRACE_SECONDS)
         self.kill()
 
     def kill(self) -> None:
@@ -338,7 +391,7 @@ class _ProcessGroup:
 
     def _leader(self) -> int | None:
         with suppress(OSError, ValueError):
-            return int(self._note.read_text())
+            return int(self._pid_file.read_text())
         return None
 
     def _leader_is_gone(self) -> bool:
@@ -355,7 +408,7 @@ class _ProcessGroup:
                 os.killpg(leader, signal.Signals[name])
 
 
-def _as_text(result: CallToolResult) -> str:
+def _result_text(result: CallToolResult) -> str:
     parts = []
     for block in result.content:
         text = getattr(block.resource if block.type == "resource" else block, "text", None)
@@ -368,20 +421,24 @@ def _as_text(result: CallToolResult) -> str:
     return "\n".join(parts)
 
 
-def _reason(error: BaseException) -> str:
+def _error_message(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return str(error) or type(error).__name__
 
 
-def _texts(field: str, values: Any) -> tuple[str, ...]:
+def _is_variable_name(name: str) -> bool:
+    return name.isascii() and name.isidentifier()
+
+
+def _as_strings(field: str, values: Any) -> tuple[str, ...]:
     if isinstance(values, Iterable) and not isinstance(values, str):
         with suppress(TypeError):
             return tuple(map(os.fspath, values))
     raise SetupError(f"An MCP server's {field} must be a list of texts, such as ['one', 'two'].")
 
 
-def _table(field: str, values: Any) -> dict[str, str]:
+def _as_string_dict(field: str, values: Any) -> dict[str, str]:
     if not isinstance(values, Mapping | None):
         raise SetupError(f"An MCP server's {field} must be a dict of names and texts.")
     for name, value in (values or {}).items():

@@ -11,7 +11,7 @@ import types
 FILE = "<code>"
 
 
-def limit(seconds: int, memory_mb: int, file_mb: int) -> None:
+def set_limits(seconds: int, memory_mb: int, file_mb: int) -> None:
     if sys.platform != "win32":
         import resource
 
@@ -37,13 +37,13 @@ def run(code: str) -> None:
             print(value)
 
 
-def explain(error: Exception, memory_mb: int, file_mb: int) -> str:
+def format_error(error: Exception, memory_mb: int, file_mb: int) -> str:
     if isinstance(error, MemoryError):
         return f"The code needed more than {memory_mb} MB of memory. Work on less at a time."
     if isinstance(error, OSError) and error.errno in (errno.EFBIG, errno.ENOSPC):
         return f"The code wrote more than {file_mb} MB to files. Write less."
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == FILE]
-    where = f"Line {own[-1].lineno}: {(own[-1].line or '')[:200]}\n" if own else ""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == FILE]
+    where = f"Line {frames[-1].lineno}: {(frames[-1].line or '')[:200]}\n" if frames else ""
     return where + "".join(traceback.format_exception_only(error))[:1000]
 
 
@@ -51,11 +51,11 @@ def main() -> None:
     seconds, memory_mb, file_mb = map(int, sys.argv[1:])
     del sys.argv[1:]
     code = sys.stdin.read()
-    limit(seconds, memory_mb, file_mb)
+    set_limits(seconds, memory_mb, file_mb)
     try:
         run(code)
     except Exception as error:
-        sys.exit(explain(error, memory_mb, file_mb))
+        sys.exit(format_error(error, memory_mb, file_mb))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+from ipaddress import ip_address
 from typing import Any, NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
@@ -14,13 +15,15 @@ from yarl import URL
 
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
-from clearcrew.tools._base import BaseTool
+from clearcrew.tools._base import BaseTool, document_tool
 from clearcrew.tools._fetch import HEADERS, read_body
 
 _MAX_BYTES = 5_000_000
 
 
-class _Provider(NamedTuple):
+class _SearchProvider(NamedTuple):
+    """A provider's environment variable and address, and the keys of the hits in its replies."""
+
     variable: str
     url: str = ""
     hits: str = "results"
@@ -29,13 +32,15 @@ class _Provider(NamedTuple):
 
 
 _PROVIDERS = {
-    "serper": _Provider("SERPER_API_KEY", "https://google.serper.dev", "organic", "link", "snippet"),
-    "tavily": _Provider("TAVILY_API_KEY", "https://api.tavily.com"),
-    "searxng": _Provider("SEARXNG_URL"),
+    "serper": _SearchProvider("SERPER_API_KEY", "https://google.serper.dev", "organic", "link", "snippet"),
+    "tavily": _SearchProvider("TAVILY_API_KEY", "https://api.tavily.com"),
+    "searxng": _SearchProvider("SEARXNG_URL"),
 }
 
 
-class _Service(NamedTuple):
+class _SearchService(NamedTuple):
+    """A provider with the address and key that one WebSearch uses."""
+
     name: str
     url: URL
     key: SecretStr
@@ -53,14 +58,15 @@ class _Service(NamedTuple):
             return {"method": "POST", "headers": headers, "json": {"query": query, "max_results": count}}
         return {"method": "GET", "headers": headers, "params": {"q": query, "format": "json"}}
 
-    def scrubbed(self, text: str) -> str:
+    def scrub(self, text: str) -> str:
         for secret in filter(None, (self.key.get_secret_value(), self.url.password, self.url.raw_password)):
             text = text.replace(secret, "***")
         return text
 
 
+@document_tool
 class WebSearch(BaseTool):
-    """Searches with `provider`, else the first of SERPER_API_KEY, TAVILY_API_KEY and SEARXNG_URL that is set."""
+    """Searches the web through Serper, Tavily or SearXNG."""
 
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
@@ -68,10 +74,18 @@ class WebSearch(BaseTool):
     description: str = "Search the web. Gives each result's title, address and an excerpt."
     idempotent: bool = True
     timeout: float | None = Field(default=30, gt=0)
-    provider: str | None = None
-    api_key: SecretStr | None = Field(default=None, repr=False, exclude=True)
-    base_url: str | None = Field(default=None, repr=False, exclude=True)  # it may hold a password
-    results: int = Field(default=5, ge=1, le=20)
+    provider: str | None = Field(
+        default=None,
+        description='"serper", "tavily" or "searxng". By default, the first for which '
+        "SERPER_API_KEY, TAVILY_API_KEY or SEARXNG_URL is set.",
+    )
+    api_key: SecretStr | None = Field(
+        default=None, repr=False, exclude=True, description="The provider's key. It needs `provider`."
+    )
+    base_url: str | None = Field(  # hidden, as it may hold a password
+        default=None, repr=False, exclude=True, description="The service's address. Alone, it means SearXNG."
+    )
+    results: int = Field(default=5, ge=1, le=20, description="The most results of one search.")
 
     def __init__(
         self,
@@ -92,17 +106,17 @@ class WebSearch(BaseTool):
         service = self._service()
         if not query.strip():
             raise ValueError("The query is empty. Give some words to search for.")
-        hits = _hits(service, await self._ask(service, query))[: self.results]
+        hits = _parse_hits(service, await self._send_query(service, query))[: self.results]
         provider = _PROVIDERS[service.name]
         fields = {"title": 200, provider.link: 2000, provider.snippet: 1500}
         return "\n\n".join(
             "\n".join(
-                clip(service.scrubbed(str(hit[name])), most) for name, most in fields.items() if hit.get(name)
+                clip(service.scrub(str(hit[name])), most) for name, most in fields.items() if hit.get(name)
             )
             for hit in hits
         )
 
-    async def _ask(self, service: _Service, query: str) -> bytes:
+    async def _send_query(self, service: _SearchService, query: str) -> bytes:
         request = service.request(query, self.results)
         timeout = aiohttp.ClientTimeout(total=self.timeout)
         try:
@@ -119,24 +133,26 @@ class WebSearch(BaseTool):
         except aiohttp.ClientError as error:
             problem = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
             raise ConnectionError(
-                f"{service.name} is out of reach: {clip(service.scrubbed(problem))}"
+                f"{service.name} cannot be reached: {clip(service.scrub(problem))}"
             ) from None
         if response.status != 200:
-            said = clip(service.scrubbed(body.decode(errors="replace")))
+            excerpt = clip(service.scrub(body.decode(errors="replace")))
             advice = _advice(service.name, response.status)
-            raise ConnectionError(f"{service.name} answered HTTP {response.status}. {advice} {said}".strip())
+            raise ConnectionError(
+                f"{service.name} answered HTTP {response.status}. {advice} {excerpt}".strip()
+            )
         return body
 
-    def _service(self) -> _Service:
+    def _service(self) -> _SearchService:
         name = self._provider_name()
         provider = _PROVIDERS[name]
         setting = os.environ.get(provider.variable, "").strip()
         key = self.api_key.get_secret_value().strip() if self.api_key else ""
         if name == "searxng":
-            return _Service(name, _endpoint(self.base_url or setting), _usable(key))
+            return _SearchService(name, _search_url(self.base_url or setting), _check_key(key))
         if not (key or setting):
             raise SetupError(f"WebSearch has no key for {name}. Set {provider.variable}, or pass api_key=.")
-        return _Service(name, _endpoint(self.base_url or provider.url), _usable(key or setting))
+        return _SearchService(name, _search_url(self.base_url or provider.url), _check_key(key or setting))
 
     def _provider_name(self) -> str:
         if self.provider and self.provider.lower() in _PROVIDERS:
@@ -153,13 +169,13 @@ class WebSearch(BaseTool):
         )
 
 
-def _usable(key: str) -> SecretStr:
+def _check_key(key: str) -> SecretStr:
     if not (key.isascii() and key.isprintable()):
         raise SetupError("WebSearch's key has a line break or an unusual character in it. Copy it again.")
     return SecretStr(key)
 
 
-def _endpoint(base: str) -> URL:
+def _search_url(base: str) -> URL:
     with contextlib.suppress(ValueError):
         url = URL(base)
         if url.scheme in ("http", "https") and url.host:
@@ -171,9 +187,16 @@ def _endpoint(base: str) -> URL:
 
 def _proxy_for(url: URL) -> str | None:
     host = url.host or ""
-    if host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host):
+    if _is_loopback(host) or proxy_bypass(host):
         return None
     return getproxies().get(url.scheme)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _advice(name: str, status: int) -> str:
@@ -184,7 +207,7 @@ def _advice(name: str, status: int) -> str:
     return "Check base_url." if 300 <= status < 400 or status == 404 else "Check the quota, or try later."
 
 
-def _hits(service: _Service, body: bytes) -> list[dict[str, Any]]:
+def _parse_hits(service: _SearchService, body: bytes) -> list[dict[str, Any]]:
     provider = _PROVIDERS[service.name]
     try:
         reply = json.loads(body)
@@ -195,6 +218,6 @@ def _hits(service: _Service, body: bytes) -> list[dict[str, Any]]:
         raise ValueError(f"The reply is not a list of {service.name} results. Check base_url.") from None
     if not hits and (failed := reply.get("unresponsive_engines")):
         raise ConnectionError(
-            f"searxng found nothing, and engines failed: {clip(service.scrubbed(str(failed)))}"
+            f"searxng found nothing, and engines failed: {clip(service.scrub(str(failed)))}"
         )
     return hits

@@ -23,7 +23,7 @@ class OnDisk(Aimed):
         target, fixed = self._target(asked), getattr(self, self._aim)
         if fixed and target == str(fixed):
             return Path(self.base_dir, Path(fixed).expanduser()).resolve()
-        return ListFiles(root=Path(self.base_dir))._inside(target)
+        return ListFiles(root=Path(self.base_dir))._resolve_path(target)
 
 
 class FileReadTool(OnDisk):
@@ -61,7 +61,7 @@ class DirectoryReadTool(OnDisk):
 
 def files_in(folder: Path, most: int) -> list[Path]:
     """Without hidden files and links."""
-    return [folder / name for name in islice(SearchFiles(root=folder)._files(), most)]
+    return [folder / name for name in islice(SearchFiles(root=folder)._walk_files(), most)]
 
 
 class FileWriterTool(BaseTool):

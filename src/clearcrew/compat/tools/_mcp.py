@@ -5,14 +5,13 @@ from __future__ import annotations
 import asyncio
 import atexit
 import threading
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from clearcrew._text import format_list
-from clearcrew.errors import SetupError
-from clearcrew.tools._mcp import MCPFailure, MCPServer, MCPServerHTTP, MCPServerStdio, Session
-from clearcrew.tools._schema_tool import SchemaTool
+from clearcrew.tools._adapters import SchemaTool
+from clearcrew.tools._mcp import MCPFailure, MCPServer, Session, server_from_parameters
 
 T = TypeVar("T")
 
@@ -45,7 +44,8 @@ class MCPServerAdapter:
 
     def __init__(self, serverparams: Any, *tool_names: str, connect_timeout: float = 60) -> None:
         several = serverparams if isinstance(serverparams, list) else [serverparams]
-        self._servers = [_server(each, connect_timeout) for each in several]
+        timeout = max(connect_timeout, MCPServer.timeout)  # it also limits each call
+        self._servers = [server_from_parameters(each, timeout) for each in several]
         self._names = tool_names
         self._loop: asyncio.AbstractEventLoop | None = None
         self.start()
@@ -92,20 +92,3 @@ class MCPServerAdapter:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-
-
-def _server(parameters: Any, timeout: float) -> MCPServer:
-    if isinstance(parameters, MCPServer):
-        return parameters
-    given = parameters if isinstance(parameters, Mapping) else getattr(parameters, "__dict__", {})
-    timeout = max(timeout, MCPServer.timeout)  # ours also limits each call
-    if command := given.get("command"):
-        # Programs often pass on all of os.environ, which may hold names that no shell accepts.
-        env = {k: v for k, v in (given.get("env") or {}).items() if k.isascii() and k.isidentifier()}
-        return MCPServerStdio(command, given.get("args") or (), env, cwd=given.get("cwd"), timeout=timeout)
-    if given.get("url") and given.get("transport") != "sse":
-        return MCPServerHTTP(given["url"], given.get("headers"), timeout=timeout)
-    raise SetupError(
-        "MCPServerAdapter takes StdioServerParameters, or {'url': ..., 'transport': 'streamable-http'}. "
-        "The SSE transport is not supported."
-    )

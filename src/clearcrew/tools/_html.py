@@ -6,7 +6,7 @@ import re
 from html.parser import HTMLParser
 from urllib.parse import urljoin
 
-_UNREAD = {"script", "style", "nav", "noscript", "template", "svg", "iframe", "select"}
+_SKIPPED_TAGS = {"script", "style", "nav", "noscript", "template", "svg", "iframe", "select"}
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _PARAGRAPHS = {"p", "pre", "table", "blockquote", "dl", "hr", "article", "section", "title", *_HEADINGS}
 _LINES = {"br", "div", "li", "tr", "dt", "dd", "caption", "figcaption", "header", "footer", "main", "summary"}
@@ -16,16 +16,16 @@ _MAX_INDENT = 8
 _MAX_LINK = 2000
 
 
-def readable(html: str, url: str = "") -> str:
+def html_to_text(html: str, url: str = "") -> str:
     """A page's title and text, with headings, lists, tables and links marked much as in Markdown."""
-    reader = _Reader(url, link_budget=100_000 + len(html))
+    extractor = _TextExtractor(url, link_budget=100_000 + len(html))
     html = re.sub(r"&#[0-9]{20,};?", "\ufffd", html)  # int() refuses very long numbers
     # Never closed: older Pythons then take quadratic time over unfinished tags. The newline flushes the text.
-    reader.feed(html + "\n")
-    return "".join(reader.pieces).strip()
+    extractor.feed(html + "\n")
+    return "".join(extractor.pieces).strip()
 
 
-class _Reader(HTMLParser):
+class _TextExtractor(HTMLParser):
     def __init__(self, url: str, link_budget: int) -> None:
         super().__init__()
         self.pieces: list[str] = []
@@ -36,26 +36,28 @@ class _Reader(HTMLParser):
         self._cells = 0  # in the open table row
         self._preformatted = False
         self._link, self._link_is_open = "", False
-        # What is owed before the next text, so that empty elements leave no trace.
+        # Written only before the next text, so that empty elements leave no trace.
         self._newlines, self._mark, self._space = 0, "", False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = dict(attrs)
         if self._skip_depth:
-            self._skip_depth += tag == self._skipped
-        elif tag in _UNREAD or (tag not in _UNCLOSED and attributes.get("role") == "navigation"):
+            if tag == self._skipped:
+                self._skip_depth += 1
+        elif tag in _SKIPPED_TAGS or (tag not in _UNCLOSED and attributes.get("role") == "navigation"):
             self._skipped, self._skip_depth = tag, 1
         elif tag == "a":
             self._end_link()
-            self._link = self._absolute(attributes.get("href"))
+            self._link = self._absolute_url(attributes.get("href"))
         elif tag == "base":
-            self._url = self._absolute(attributes.get("href")) or self._url
+            self._url = self._absolute_url(attributes.get("href")) or self._url
         else:
             self._start(tag)
 
     def handle_endtag(self, tag: str) -> None:
         if self._skip_depth:
-            self._skip_depth -= tag == self._skipped
+            if tag == self._skipped:
+                self._skip_depth -= 1
         elif tag == "a":
             self._end_link()
         else:
@@ -84,7 +86,7 @@ class _Reader(HTMLParser):
         if tag in ("ul", "ol"):
             self._lists.append(0 if tag == "ol" else None)
         elif tag == "li":
-            self._mark = self._bullet()
+            self._mark = self._next_bullet()
         elif tag in ("td", "th"):
             self._mark = self._mark[-300:] + " | " if self._cells else "| "  # empty cells keep their place
             self._cells += 1
@@ -108,13 +110,17 @@ class _Reader(HTMLParser):
 
     def _break(self, tag: str) -> None:
         is_list = tag in ("ul", "ol")
-        newlines = 2 if tag in _PARAGRAPHS or (is_list and not self._lists) else int(is_list or tag in _LINES)
+        newlines = 0
+        if tag in _PARAGRAPHS or (is_list and not self._lists):
+            newlines = 2
+        elif is_list or tag in _LINES:
+            newlines = 1
         if self._cells:  # a row stays on one line
             self._space |= bool(newlines)
         else:
             self._newlines = max(self._newlines, newlines)
 
-    def _bullet(self) -> str:
+    def _next_bullet(self) -> str:
         indent = "  " * min(len(self._lists) - 1, _MAX_INDENT)
         if not self._lists or self._lists[-1] is None:
             return f"{indent}- "
@@ -122,7 +128,9 @@ class _Reader(HTMLParser):
         return f"{indent}{self._lists[-1]}. "
 
     def _write(self, text: str) -> None:
-        gap = "\n" * self._newlines + self._mark or " " * self._space
+        gap = "\n" * self._newlines + self._mark
+        if not gap and self._space:
+            gap = " "
         if self._link and not self._link_is_open:
             gap, self._link_is_open = gap + "[", True
         self.pieces.append(gap + text)
@@ -133,7 +141,7 @@ class _Reader(HTMLParser):
             self.pieces.append(f"]({self._link})")
         self._link, self._link_is_open = "", False
 
-    def _absolute(self, href: str | None) -> str:
+    def _absolute_url(self, href: str | None) -> str:
         if not href or href.startswith("#") or self._link_budget < 0:
             return ""
         self._link_budget -= len(self._url)

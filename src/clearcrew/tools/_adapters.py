@@ -1,0 +1,138 @@
+"""Tools that are defined elsewhere: by a JSON Schema, by LangChain or by CrewAI."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from clearcrew._json import Json, schema_of
+from clearcrew._text import clip
+from clearcrew._types import ToolSpec
+from clearcrew.errors import SetupError
+from clearcrew.tools._base import BaseTool, tool, wire_name
+
+_MAX_PROBLEMS = 5
+
+
+class SchemaTool(BaseTool):
+    """A tool whose arguments are described by a JSON Schema, not by Python types.
+
+    Subclass it and write `_run(self, /, **arguments)`. The arguments arrive as the model wrote them.
+    """
+
+    parameters: dict[str, Any]
+
+    def _spec(self) -> ToolSpec:
+        # Providers refuse an object without `properties`, which is how many schemas say "no arguments".
+        parameters = {"type": "object", "properties": {}} | self.parameters
+        parameters.pop("$schema", None)
+        return ToolSpec(wire_name(self.name), self.description, parameters)
+
+    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
+        try:
+            from jsonschema import Draft202012Validator, validators
+            from referencing import Registry
+        except ImportError:
+            raise SetupError(
+                f'The tool {self.name!r} needs the mcp extra. In a clone, run: pip install ".[mcp]"'
+            ) from None
+        try:
+            dialect = validators.validator_for(self.parameters, default=Draft202012Validator)
+            # An empty registry, because the default one downloads whatever a $ref names.
+            validator = dialect(self.parameters, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
+            errors = list(islice(validator.iter_errors(arguments), _MAX_PROBLEMS))
+        except Exception as error:  # a faulty schema can raise nearly anything
+            raise ValueError(
+                f"The tool's own schema cannot be checked ({clip(str(error))}), so use another tool"
+            ) from None
+        if errors:
+            raise ValueError("; ".join(map(_format_problem, errors)))
+        return arguments
+
+
+def _format_problem(error: Any) -> str:
+    where = ".".join(map(str, error.absolute_path))
+    given = repr(error.instance)
+    # The value comes first in the message, so a long one would push out what is wrong with it.
+    message = clip(error.message.replace(given, clip(given, 80)), 400)
+    if error.validator == "format" and error.validator_value == "date":
+        message += ", written YYYY-MM-DD"
+    return f"{where}: {message}" if where else message
+
+
+class _LangChainTool(SchemaTool):
+    original: Any = Field(repr=False)  # it may hold a key
+
+    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
+        if self.args_schema:
+            self.args_schema.model_validate(arguments)
+        return arguments  # as written, since the tool parses them itself
+
+    async def _run(self, /, **arguments: Any) -> Any:
+        return await self.original.ainvoke(arguments)
+
+
+class _CrewAITool(BaseTool):
+    original: Any = Field(repr=False)
+
+    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
+        return self._arguments().model_validate(arguments).model_dump()
+
+    def _run(self, /, **arguments: Any) -> Any:
+        return self.original._run(**arguments)
+
+
+def as_tool(candidate: Any) -> BaseTool:
+    """The BaseTool for an entry of `tools=`: a tool, a function, or a tool of LangChain or CrewAI."""
+    if isinstance(candidate, BaseTool):
+        return candidate
+    if inspect.isroutine(candidate) or isinstance(candidate, partial):
+        return tool(candidate)
+    if adapter := _adapt_foreign_tool(candidate):
+        return adapter
+    hint = f" Pass an instance: {candidate.__name__}()." if isinstance(candidate, type) else ""
+    raise SetupError(f"{candidate!r} is not a tool: use a function, @tool or a BaseTool.{hint}")
+
+
+def _adapt_foreign_tool(candidate: Any) -> BaseTool | None:
+    """Recognises LangChain's and CrewAI's tools by their attributes, so that neither library is imported."""
+    name, description = getattr(candidate, "name", None), getattr(candidate, "description", None)
+    if isinstance(candidate, type) or not (isinstance(name, str) and isinstance(description, str)):
+        return None
+    if hasattr(candidate, "ainvoke") and hasattr(candidate, "args"):
+        # Unlike args_schema, this one leaves out the arguments that LangChain injects.
+        schema = getattr(candidate, "tool_call_schema", None) if candidate.args_schema else None
+        model = _as_model_class(schema)
+        if model:
+            schema = schema_of(model)
+        if not schema or not isinstance(schema, Mapping):
+            schema = {"properties": candidate.args}
+        return _LangChainTool(
+            original=candidate,
+            name=name,
+            description=description,
+            args_schema=model,
+            parameters=dict(schema),
+            result_as_answer=getattr(candidate, "return_direct", False),
+        )
+    if hasattr(candidate, "_run") and (model := _as_model_class(getattr(candidate, "args_schema", None))):
+        if description.startswith("Tool Name:"):  # older versions put the name and the schema first
+            description = description.partition("Tool Description: ")[2] or description
+        return _CrewAITool(
+            original=candidate,
+            name=name,
+            description=description,
+            args_schema=model,
+            result_as_answer=getattr(candidate, "result_as_answer", False),
+            max_usage_count=getattr(candidate, "max_usage_count", None),
+        )
+    return None
+
+
+def _as_model_class(schema: Any) -> type[BaseModel] | None:
+    return schema if isinstance(schema, type) and issubclass(schema, BaseModel) else None
