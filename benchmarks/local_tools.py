@@ -50,7 +50,7 @@ NEEDS_NONE = [
 
 def ask(model, messages, tools):
     request = Request(messages, tools)
-    sent = _text_tools.rewrite(request, constrained=True)
+    sent = _text_tools.describe_tools(request, constrained=True)
     body = {
         "messages": [{"role": message.role, "content": message.content} for message in sent.messages],
         "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": sent.schema}},
@@ -63,7 +63,9 @@ def ask(model, messages, tools):
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(post) as response:
         choice = json.load(response)["choices"][0]
     stop = "truncated" if choice["finish_reason"] == "length" else "end"
-    return _text_tools.read(Reply(choice["message"]["content"], stop=stop), request, constrained=True)
+    return _text_tools.read_tool_call(
+        Reply(choice["message"]["content"], stop=stop), request, constrained=True
+    )
 
 
 def standard(node):

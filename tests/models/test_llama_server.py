@@ -57,11 +57,11 @@ TEMPLATE = r"""
 def base_url(tmp_path_factory):
     if not SERVER:
         pytest.skip("llama-server is neither on PATH nor named by CLEARCREW_LLAMA_SERVER")
-    if not _local.installed():
+    if not _local.is_installed():
         pytest.skip("converting the model needs the local extra")
     template = tmp_path_factory.mktemp("llama") / "template.jinja"
     template.write_text(TEMPLATE.strip())
-    model = _weights.find("HuggingFaceTB/SmolLM2-135M-Instruct")
+    model = _weights.fetch_weights("HuggingFaceTB/SmolLM2-135M-Instruct")
     options = f"--host 127.0.0.1 --port 0 -t 1 -c 2048 -np 1 --jinja --temp 0 --api-key {KEY}".split()
     command = [SERVER, "-m", model, "--chat-template-file", template, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:

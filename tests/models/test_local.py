@@ -19,7 +19,7 @@ import pytest
 from clearcrew.errors import SetupError
 from clearcrew.models import _local
 
-pytestmark = pytest.mark.skipif(not _local.installed(), reason="needs the local extra")
+pytestmark = pytest.mark.skipif(not _local.is_installed(), reason="needs the local extra")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 TEMPLATE = "{% for m in messages %}<s>{{ m.role }}\n{{ m.content }}</s>\n{% endfor %}<s>assistant\n"
@@ -152,7 +152,7 @@ def stored(cache):
 
 
 def test_importing_loads_nothing_heavy():
-    code = "import sys, clearcrew.models._local as m; m.installed(); print(*sys.modules)"
+    code = "import sys, clearcrew.models._local as m; m.is_installed(); print(*sys.modules)"
     assert not {"numpy", "xllamacpp", "huggingface_hub"} & set(finish(child("", code))[1].split())
 
 
@@ -195,18 +195,21 @@ def test_one_request_has_the_whole_context_and_overflow_is_an_error(weights):
 
 def test_even_random_weights_make_a_valid_call_under_constraint(weights):
     from clearcrew._types import Message, Reply, Request, ToolSpec
-    from clearcrew.models._text_tools import read, rewrite
+    from clearcrew.models._text_tools import describe_tools, read_tool_call
 
     def choice(*values):
         schema = {"type": "object", "properties": {"x": {"$ref": "#/$defs/X"}}, "required": ["x"]}
         return {**schema, "$defs": {"X": {"enum": list(values)}}}
 
     request = Request([Message("user", "Go")], [ToolSpec("pick", "", choice(1, 2))], schema=choice("a", "b"))
-    format_ = {"type": "json_schema", "json_schema": {"schema": rewrite(request, constrained=True).schema}}
+    format_ = {
+        "type": "json_schema",
+        "json_schema": {"schema": describe_tools(request, constrained=True).schema},
+    }
     endpoint, seen = _local.serve(str(weights)), set()
     for seed in range(16):
         body = chat(endpoint, response_format=format_, max_tokens=400, temperature=100, min_p=0, seed=seed)
-        reply = read(Reply(body["choices"][0]["message"]["content"]), request, constrained=True)
+        reply = read_tool_call(Reply(body["choices"][0]["message"]["content"]), request, constrained=True)
         seen.add(reply.message.transcript)
     assert seen <= {'pick({"x":1})', 'pick({"x":2})', '{"x":"a"}', '{"x":"b"}'}
     assert {shown[0] for shown in seen} == {"p", "{"}

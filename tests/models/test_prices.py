@@ -11,8 +11,10 @@ from clearcrew import LLM
 from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models import _prices
-from clearcrew.models._providers import PROVIDERS, connect
-from clearcrew.models._settings import Settings
+from clearcrew.models._local._weights import cache_folder
+from clearcrew.models._providers import PROVIDERS
+from clearcrew.models._resolve import connect
+from clearcrew.models._settings import ModelSettings
 
 USED = Tokens(1000, 100, cached=400, cache_written=200)
 
@@ -23,7 +25,7 @@ def own_cache(monkeypatch, tmp_path):
 
 
 def price(model, tokens=USED, **settings):
-    return connect(Settings(model=model, **settings)).price(tokens)
+    return connect(ModelSettings(model=model, **settings)).price(tokens)
 
 
 @pytest.mark.parametrize("name", ["openai", "anthropic", "gemini", "deepseek", "groq", "mistral", "together"])
@@ -38,15 +40,15 @@ def test_every_listed_model_costs_what_genai_prices_says(name, monkeypatch):
                     input_tokens=size, output_tokens=100, cache_read_tokens=400, cache_write_tokens=200
                 )
                 theirs = calc_price(usage, model.id, provider_id=listed.id, genai_request_timestamp=moment)
-                ours = _prices.Prices.listed(listed.id, model.id).of(USED._replace(input=size))
+                ours = _prices.Prices.from_price_list(listed.id, model.id).cost(USED._replace(input=size))
                 assert ours == pytest.approx(float(theirs.total_price)), model.id
                 compared += 1
     assert compared > 20
 
 
-@pytest.mark.parametrize("name", [name for name, provider in PROVIDERS.items() if provider.default])
+@pytest.mark.parametrize("name", [name for name, provider in PROVIDERS.items() if provider.default_model])
 def test_default_models_have_a_price(name):
-    assert price(f"{name}/{PROVIDERS[name].default}") > 0
+    assert price(f"{name}/{PROVIDERS[name].default_model}") > 0
 
 
 def test_users_price_comes_first_and_reaches_the_journal(serve, sql):
@@ -92,3 +94,21 @@ print("genai_prices" in sys.modules, *{{row["usd"] for row in Journal().sql("sel
     (file,) = (tmp_path / "cache/prices").iterdir()
     file.write_text("[[1,")
     assert run("gpt-4o") == ["True", "0.0035"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have other cache folders")
+def test_cache_folder_follows_the_system(monkeypatch, tmp_path):
+    pytest.importorskip("platformdirs")
+    monkeypatch.delenv("CLEARCREW_CACHE")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert cache_folder() == tmp_path / ".cache/clearcrew"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
+    assert cache_folder() == tmp_path / "xdg/clearcrew"
+
+
+def test_prices_are_known_without_platformdirs(monkeypatch):
+    monkeypatch.delenv("CLEARCREW_CACHE")
+    monkeypatch.setitem(sys.modules, "platformdirs", None)
+    _prices.Prices.from_price_list.cache_clear()
+    assert price("gpt-4o") > 0

@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from clearcrew import LLM
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.models._providers import PROVIDERS, connect
-from clearcrew.models._settings import Settings
+from clearcrew.models._providers import PROVIDERS
+from clearcrew.models._resolve import connect
+from clearcrew.models._settings import ModelSettings
 
 BEARER = {"Authorization": f"Bearer {KEY}"}
 
@@ -173,12 +174,12 @@ def test_key_never_goes_to_another_providers_host(model, serve, monkeypatch):
     ],
 )
 def test_what_is_missing_is_named_by_the_check_and_not_before(model, settings, words):
-    connected = connect(Settings(model=model, **settings))
+    connected = connect(ModelSettings(model=model, **settings))
     with pytest.raises(SetupError, match=words):
         connected.check()
 
 
-@pytest.mark.parametrize("name", [name for name, provider in PROVIDERS.items() if provider.default])
+@pytest.mark.parametrize("name", [name for name, provider in PROVIDERS.items() if provider.default_model])
 def test_a_key_alone_chooses_a_model(name, monkeypatch):
     monkeypatch.setenv(f"{name.upper()}_API_KEY", KEY)
     assert LLM().model.startswith(f"{name}/")
@@ -225,7 +226,10 @@ def test_proxy_of_the_environment_is_used_but_not_for_loopback(serve, monkeypatc
 def test_no_proxy_exempts_a_host(monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:1")
     monkeypatch.setenv("NO_PROXY", "other.invalid,.inside.invalid")
-    links = [connect(Settings(model="m", base_url=f"http://a.{n}.invalid"))._link for n in ("inside", "out")]
+    links = [
+        connect(ModelSettings(model="m", base_url=f"http://a.{n}.invalid"))._transport
+        for n in ("inside", "out")
+    ]
     assert [link.proxy for link in links] == [None, "http://127.0.0.1:1"]
 
 

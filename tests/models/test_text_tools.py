@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from clearcrew._types import Message, Part, Reply, Request, ToolCall, ToolSpec
-from clearcrew.models._text_tools import read, rewrite
+from clearcrew.models._text_tools import describe_tools, read_tool_call
 
 both = pytest.mark.parametrize("constrained", [True, False])
 
@@ -23,19 +23,19 @@ CALL = '{"tool": "weather", "arguments": {"city": "Oslo"}}'
 
 
 def allowed(request):
-    return Draft202012Validator(rewrite(request, constrained=True).schema).is_valid
+    return Draft202012Validator(describe_tools(request, constrained=True).schema).is_valid
 
 
 @both
 def test_a_request_without_tools_passes_through(constrained):
     request, reply = replace(ASKED, tools=()), Reply(CALL)
-    assert rewrite(request, constrained=constrained) is request
-    assert read(reply, request, constrained=constrained) is reply
+    assert describe_tools(request, constrained=constrained) is request
+    assert read_tool_call(reply, request, constrained=constrained) is reply
 
 
 @both
 def test_tools_move_into_the_system_message(constrained):
-    sent = rewrite(ASKED, constrained=constrained)
+    sent = describe_tools(ASKED, constrained=constrained)
     system = sent.messages[0]
     assert not sent.tools and (sent.schema is not None) == constrained
     assert "- weather: Today's weather.\n  city (string)" in system.content
@@ -45,16 +45,18 @@ def test_tools_move_into_the_system_message(constrained):
 
 @both
 def test_each_turn_only_appends_to_the_prompt(constrained):
-    reply = read(Reply(CALL), ASKED, constrained=constrained)
+    reply = read_tool_call(Reply(CALL), ASKED, constrained=constrained)
     later = replace(
         ASKED, messages=[*ASKED.messages, reply.message, Message("tool", "Snow", answers=reply.calls[0])]
     )
-    turns = [rewrite(r, constrained=constrained) for r in (ASKED, later, replace(later, must_answer=True))]
+    turns = [
+        describe_tools(r, constrained=constrained) for r in (ASKED, later, replace(later, must_answer=True))
+    ]
     first, second, last = ("\0".join(message.content for message in turn.messages) for turn in turns)
     assert last.startswith(second) and second.startswith(first) and "weather returned: Snow" in second
     assert [message.role for message in turns[2].messages] == ["system", "user", "assistant", "user"]
     assert not any(message.calls for message in turns[2].messages)
-    assert read(Reply(CALL), later, constrained=constrained).calls[0].id == "call_1"
+    assert read_tool_call(Reply(CALL), later, constrained=constrained).calls[0].id == "call_1"
 
 
 def test_only_valid_calls_and_answers_are_allowed():
@@ -79,7 +81,7 @@ def test_must_answer_allows_no_call():
     request = replace(ASKED, must_answer=True)
     assert allowed(request)({"answer": "Snow"})
     assert not allowed(request)({"tool": "order", "arguments": {"id": 7}})
-    assert not read(Reply(CALL), request, constrained=False).calls
+    assert not read_tool_call(Reply(CALL), request, constrained=False).calls
 
 
 @pytest.mark.parametrize(
@@ -92,14 +94,16 @@ def test_must_answer_allows_no_call():
     ],
 )
 def test_a_call_is_read_back(text, constrained):
-    reply = read(Reply(text, native=("chat", {})), ASKED, constrained=constrained)
+    reply = read_tool_call(Reply(text, native=("chat", {})), ASKED, constrained=constrained)
     assert reply == Reply("", (ToolCall("call_0", "weather", '{"city":"Oslo"}'),), "tools")
 
 
 def test_an_answer_is_unwrapped():
-    assert read(Reply('{"answer": "Snow\\n"}'), ASKED, constrained=True) == Reply("Snow\n")
+    assert read_tool_call(Reply('{"answer": "Snow\\n"}'), ASKED, constrained=True) == Reply("Snow\n")
     typed = replace(ASKED, schema={"type": "object"})
-    assert read(Reply('{"answer": {"tool": "order"}}'), typed, constrained=True) == Reply('{"tool":"order"}')
+    assert read_tool_call(Reply('{"answer": {"tool": "order"}}'), typed, constrained=True) == Reply(
+        '{"tool":"order"}'
+    )
 
 
 @both
@@ -113,4 +117,4 @@ def test_an_answer_is_unwrapped():
     ],
 )
 def test_anything_else_is_left_alone(reply, constrained):
-    assert read(reply, ASKED, constrained=constrained) is reply
+    assert read_tool_call(reply, ASKED, constrained=constrained) is reply

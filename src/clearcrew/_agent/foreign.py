@@ -1,4 +1,7 @@
-"""Chat models of LangChain and CrewAI, known by their shape so that neither is imported."""
+"""Turning what users pass as `llm=` into a `BaseLLM`.
+
+Chat models of LangChain and CrewAI are known by their shape, so that neither library is imported.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ from typing import Any
 
 from clearcrew._agent.llm import LLM, BaseLLM
 from clearcrew.errors import SetupError
+from clearcrew.models._model import Model
 
 # By exact class, since a subclass may do anything in its own methods.
 _PROVIDERS = {
@@ -43,12 +47,12 @@ _OWN_TRANSPORT = "http_client http_async_client default_query client_kwargs clie
 _OWN_ACCOUNT = "azure_ad_token credentials vertexai use_vertexai openai_organization organization project"
 
 
-class _Wrapped(BaseLLM):
-    """The object makes the calls. Tools reach it through the prompt."""
+class _ForeignLLM(BaseLLM):
+    """Another library's model object, which makes the calls itself. Tools reach it through the prompt."""
 
     def __init__(self, original: Any, ask: Callable[[Any], Any]) -> None:
-        name = _first(original, "model_name model model_id")
-        key = _first(original, _ATTRIBUTES["api_key"])  # to keep it out of errors
+        name = _first_attribute(original, "model_name model model_id")
+        key = _first_attribute(original, _ATTRIBUTES["api_key"])  # to keep it out of errors
         super().__init__(name if isinstance(name, str) else type(original).__name__, api_key=key)
         self._ask = ask
 
@@ -60,41 +64,48 @@ class _Wrapped(BaseLLM):
         return content
 
 
-def as_llm(candidate: Any) -> BaseLLM:
+def as_llm(candidate: object) -> BaseLLM:
+    """Whatever a user may pass as `llm=`, as a `BaseLLM`."""
     if isinstance(candidate, BaseLLM):
         return candidate
-    if isinstance(candidate, str):
+    if isinstance(candidate, str | Model):
         return LLM(candidate)
     if isinstance(candidate, type):
         raise SetupError(f"llm= takes an instance, not the class. Pass {candidate.__name__}(...).")
     provider = _PROVIDERS.get(type(candidate).__name__)
-    model = _first(candidate, "deployment_name model_name model")
-    if provider and model and not _first(candidate, f"{_OWN_TRANSPORT} {_OWN_ACCOUNT}"):
-        return _read(candidate, provider, model)
-    if callable(ask := _first(candidate, "invoke call")):
-        return _Wrapped(candidate, ask)
+    model = _first_attribute(candidate, "deployment_name model_name model")
+    if provider and model and not _first_attribute(candidate, f"{_OWN_TRANSPORT} {_OWN_ACCOUNT}"):
+        return _copy_settings(candidate, provider, model)
+    ask = _first_attribute(candidate, "invoke call")
+    if callable(ask):
+        return _ForeignLLM(candidate, ask)
     raise SetupError(
         f"{type(candidate).__name__} is not a model. Give a name such as 'openai/gpt-4.1-mini', an LLM, "
-        "a BaseLLM subclass or a LangChain chat model."
+        "a Model, a BaseLLM or a LangChain chat model."
     )
 
 
-def _read(original: Any, provider: str, model: str) -> LLM:
-    settings = {name: _first(original, places) for name, places in _ATTRIBUTES.items()}
-    settings |= {name: _first(original, name) for name in _SAME_NAMES}
-    settings["extra_body"] = {k: v for name in _BODIES for k, v in (_first(original, name) or {}).items()}
+def _copy_settings(original: Any, provider: str, model: str) -> LLM:
+    settings = {name: _first_attribute(original, places) for name, places in _ATTRIBUTES.items()}
+    settings |= {name: _first_attribute(original, name) for name in _SAME_NAMES}
+    settings["extra_body"] = {
+        k: v for name in _BODIES for k, v in (_first_attribute(original, name) or {}).items()
+    }
     for name in ("timeout", "max_tokens"):  # there, a pair of timeouts is allowed, and -1 means no limit
         if not isinstance(settings[name], int | float) or settings[name] <= 0:
             settings[name] = None
     if provider in ("openai", "azure"):
-        responses = _first(original, "use_responses_api") or _first(original, "api") == "responses"
+        responses = (
+            _first_attribute(original, "use_responses_api")
+            or _first_attribute(original, "api") == "responses"
+        )
         settings["api"] = "responses" if responses else "chat"
     if provider == "gemini":
         model = model.removeprefix("models/")
     return LLM(f"{provider}/{model}", **settings)
 
 
-def _first(original: Any, names: str) -> Any:
+def _first_attribute(original: Any, names: str) -> Any:
     """The first of these attributes that is set."""
     for name in names.split():
         value = getattr(original, name, None)

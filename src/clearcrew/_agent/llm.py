@@ -1,9 +1,10 @@
-"""A model, as users name and call it."""
+"""`LLM` and `BaseLLM`: a model as users name, configure and call it."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, TypeVar, cast, overload
 
 from pydantic import BaseModel
@@ -11,17 +12,17 @@ from pydantic import BaseModel
 from clearcrew._agent.direct_call import call_directly
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import check_resources, override_run, recorded_default_model, run_overrides
-from clearcrew._text import suggest
+from clearcrew._text import format_list, suggest
 from clearcrew._types import Message, Role
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.models._model import ModelChain
-from clearcrew.models._providers import connect, default_model
-from clearcrew.models._settings import Settings
+from clearcrew.models._model import Model, ModelChain
+from clearcrew.models._resolve import connect, default_model
+from clearcrew.models._settings import ApiKey, ModelSettings, WireApi
 
 M = TypeVar("M", bound=BaseModel)
 Messages = str | Sequence[Mapping[str, Any]]
 
-
+# In this order they are part of `Model.settings`, which journals hold and a resumed run compares.
 _SAMPLING = (
     *("temperature", "top_p", "top_k", "min_p", "stop", "seed", "logit_bias", "logprobs", "top_logprobs"),
     *("presence_penalty", "frequency_penalty", "repeat_penalty", "reasoning_effort", "thinking", "verbosity"),
@@ -39,79 +40,232 @@ _ALIASES = {
     "num_retries": "max_retries",
     "num_ctx": "context_window",
 }
+_MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {"model", "sampling"}
+_MINIMUMS = {
+    "max_retries": 0,
+    "max_rpm": 1,
+    "max_tpm": 1,
+    "max_concurrency": 1,
+    "max_tokens": 1,
+    "context_window": 1,
+    "timeout": 0.001,
+    "idle_timeout": 0.001,
+}
 
 
 class BaseLLM:
-    """For a model that `LLM` cannot reach. Subclass it and write `call`, sync or async."""
+    """A model that takes messages and gives text. Subclass it and write `call`, sync or async.
+
+    Tools and types reach it through the prompt. For native tool calls, usage, prices or streaming, subclass
+    `clearcrew.models.Model`.
+
+    Args:
+        model: The model's name, for the journal.
+        temperature: Kept as an attribute, for `call` to use.
+        max_retries: How often a failed call is tried again. 3 by default.
+        api_key: Kept as an attribute, for `call` to use, and removed from error messages.
+        **attributes: Each is kept as an attribute.
+    """
 
     model: str = "custom"
     max_retries: int = 3
+    api_key: Any = None
 
-    def __init__(self, model: str = "custom", temperature: float | None = None, **settings: Any) -> None:
-        self.model, self.temperature = model, temperature
-        vars(self).update(settings)
+    def __init__(
+        self,
+        model: str = "custom",
+        temperature: float | None = None,
+        *,
+        max_retries: int | None = None,
+        api_key: str | None = None,
+        **attributes: Any,
+    ) -> None:
+        self.model = model
+        self.temperature = temperature
+        # A subclass may have set these two already.
+        if max_retries is not None:
+            self.max_retries = max_retries
+        if api_key is not None:
+            self.api_key = api_key
+        vars(self).update(attributes)
 
     def call(self, messages: Any, /) -> Any:
         """Take a list of {'role', 'content'} dicts, and return the reply's text."""
         raise NotImplementedError
 
     def _chain(self) -> ModelChain:
-        from clearcrew._agent.custom import Custom
+        """The models that the runtime calls for this LLM."""
+        from clearcrew.models._custom import TextModel
 
         if type(self).call is BaseLLM.call:
             raise SetupError(f"{type(self).__name__} needs a method call(self, messages) that returns text.")
-        return ModelChain([Custom(self.model, self.call, getattr(self, "api_key", None))], self.max_retries)
+        return ModelChain([TextModel(self.model, self.call, self.api_key)], self.max_retries)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
 
 
 class LLM(BaseLLM):
-    """A model and its settings: those of `docs/models.md`, and sampling settings such as `temperature`."""
+    """A model and its settings. A sampling setting, from `temperature` on, is sent only if you give it.
 
-    def __init__(self, model: str | None = None, **keywords: Any) -> None:
-        instead = run_overrides.get().model
-        model = model or (instead and instead.model)
-        self.model = model or recorded_default_model() or default_model()
-        given = {_ALIASES.get(name, name): value for name, value in keywords.items() if value is not None}
+    Args:
+        model: A name such as "anthropic/claude-haiku-4-5", or None for the default model. It may also be a
+            `clearcrew.models.Model`, which takes only `fallbacks`, `max_retries` and `response_format`.
+        provider: The provider's prefix, if `model` lacks it.
+        base_url: The server's address, in place of the provider's or the environment's.
+        api_key: The key, in place of the environment's. A function, sync or async, is called for a bearer
+            token on each attempt.
+        api: The wire API: "chat", "responses", "anthropic" or "ollama". By default, the provider's.
+        api_version: Azure's or Anthropic's API version.
+        max_tokens: The cap on a reply.
+        context_window: The model's context, in tokens. Ollama and the embedded model are loaded with this size.
+        timeout: Seconds for one attempt. 600 by default.
+        idle_timeout: Seconds that a stream may be silent. 300 by default.
+        max_retries: How often a failed call is tried again, on each model. 3 by default.
+        fallbacks: The models to try next, in order, when this one has failed.
+        max_rpm: The most requests in any minute.
+        max_tpm: The most tokens, read and written, in any minute.
+        max_concurrency: The most calls at once, over all runs in the process.
+        stream: True streams every call. Otherwise a call streams when something listens.
+        cache: Turns Anthropic's prompt caching on or off.
+        native_tools: False describes tools in the prompt, for a model or server without tool calling.
+        native_schema: False sends no JSON Schema. True sends one where the default is plain JSON mode.
+        response_format: A pydantic model that the JSON from `call` must fit, or a dict to send as it is.
+        price: Dollars per million tokens: input, output and, if given, cached input.
+        priced_as: The listed model whose prices apply, as for a deployment with a name of its own.
+        proxy: An HTTP proxy's URL, or "" for none. By default, the environment's.
+        ca_bundle: A PEM file of authorities to trust, besides the system's.
+        extra_headers: Headers to add to each request. They override the library's.
+        extra_body: Fields to merge into each request's JSON. They override the library's.
+        temperature: How random the choice of each token is.
+        top_p: Choose among the likeliest tokens that together have this probability.
+        top_k: Choose among this many of the likeliest tokens.
+        min_p: Leave out tokens with less than this share of the likeliest token's probability.
+        stop: The text, or texts, at which a reply ends.
+        seed: The seed for sampling.
+        logit_bias: A bias for each token id.
+        logprobs: Whether the provider adds log probabilities to its raw reply.
+        top_logprobs: How many alternatives to each token it adds.
+        presence_penalty: A penalty on tokens that have appeared.
+        frequency_penalty: A penalty that grows with how often a token has appeared.
+        repeat_penalty: The penalty on repetition of llama.cpp and Ollama.
+        reasoning_effort: How long a reasoning model thinks, such as "low" or "high".
+        thinking: Whether the model thinks first, a budget of tokens for it, or the provider's own object.
+        verbosity: How long OpenAI's replies are: "low", "medium" or "high".
+        service_tier: The provider's tier of service, such as "flex".
+        parallel_tool_calls: Whether one reply may call several tools.
+        user: An id for the end user, which the provider sees.
+        **aliases: Other libraries' names for these: `api_base`, `endpoint` and `azure_endpoint` (base_url),
+            `azure_ad_token_provider` (api_key), `max_completion_tokens` and `max_output_tokens` (max_tokens),
+            `default_headers` (extra_headers), `additional_params` (extra_body), `num_retries` (max_retries)
+            and `num_ctx` (context_window). Any other keyword is ignored, with a warning.
+    """
+
+    def __init__(
+        self,
+        model: str | Model | None = None,
+        *,
+        provider: str | None = None,
+        base_url: str | None = None,
+        api_key: ApiKey | None = None,
+        api: WireApi | None = None,
+        api_version: str | None = None,
+        max_tokens: int | None = None,
+        context_window: int | None = None,
+        timeout: float | None = None,
+        idle_timeout: float | None = None,
+        max_retries: int | None = None,
+        fallbacks: str | BaseLLM | Model | Sequence[str | BaseLLM | Model] | None = None,
+        max_rpm: int | None = None,
+        max_tpm: int | None = None,
+        max_concurrency: int | None = None,
+        stream: bool | None = None,
+        cache: bool | None = None,
+        native_tools: bool | None = None,
+        native_schema: bool | None = None,
+        response_format: type[BaseModel] | Mapping[str, Any] | None = None,
+        price: Sequence[float] | None = None,
+        priced_as: str | None = None,
+        proxy: str | None = None,
+        ca_bundle: str | PathLike[str] | None = None,
+        extra_headers: Mapping[str, str] | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        top_k: int | None = None,
+        min_p: float | None = None,
+        stop: str | Sequence[str] | None = None,
+        seed: int | None = None,
+        logit_bias: Mapping[int, float] | Mapping[str, float] | None = None,
+        logprobs: bool | int | None = None,
+        top_logprobs: int | None = None,
+        presence_penalty: float | None = None,
+        frequency_penalty: float | None = None,
+        repeat_penalty: float | None = None,
+        reasoning_effort: str | None = None,
+        thinking: bool | int | Mapping[str, Any] | None = None,
+        verbosity: str | None = None,
+        service_tier: str | None = None,
+        parallel_tool_calls: bool | None = None,
+        user: str | None = None,
+        **aliases: Any,
+    ) -> None:
+        # Read before any other local exists, so that the keywords need not be listed a third time.
+        keywords = dict(locals())
+        for name in ("self", "model", "aliases"):
+            del keywords[name]
+        given = _collect_keywords(keywords, aliases)
         _check_numbers(given)
-        if (provider := given.pop("provider", None)) and not self.model.startswith(f"{provider}/"):
-            self.model = f"{provider}/{self.model}"
+
+        self.temperature = temperature
         self.max_retries = given.pop("max_retries", 3)
-        self._limits = [given.pop(name, None) for name in ("max_rpm", "max_tpm", "max_concurrency")]
+        self._fallbacks = _read_fallbacks(given.pop("fallbacks", ()))
         self._format = given.pop("response_format", None)
         if isinstance(self._format, Mapping):
             given["extra_body"] = {"response_format": self._format, **given.get("extra_body", {})}
-        fallbacks = given.pop("fallbacks", ())
-        fallbacks = fallbacks if isinstance(fallbacks, list | tuple) else [fallbacks]
-        self._fallbacks = [each if isinstance(each, BaseLLM) else LLM(each) for each in fallbacks]
-        sampling = {name: given.pop(name) for name in _SAMPLING if name in given}
-        for name in [name for name in given if name not in _SETTINGS]:
-            del given[name]
-            hint = (
-                suggest(name, [*_SETTINGS, *_SAMPLING, *_NUMBERS]) or " To send it anyway, use extra_body=."
-            )
-            warnings.warn(
-                f"LLM has no keyword {name!r}, so it is ignored.{hint}", ClearCrewWarning, stacklevel=2
-            )
-        self._settings = Settings(model=self.model, sampling=sampling, **given)
         self._connected: ModelChain | None = None
-        self.temperature = sampling.get("temperature")
+        self._source: Model | ModelSettings
+        if isinstance(model, Model):
+            _check_own_model(model, given)
+            self.model = model.name
+            self._source = model
+            return
+
+        override = run_overrides.get().model
+        if not model and override:
+            model = override.model
+        self.model = model or recorded_default_model() or default_model()
+        if provider and not self.model.startswith(f"{provider}/"):
+            self.model = f"{provider}/{self.model}"
+        self._max_rpm, self._max_tpm, self._max_concurrency = max_rpm, max_tpm, max_concurrency
+        self._source = ModelSettings(
+            model=self.model,
+            sampling={name: given[name] for name in _SAMPLING if name in given},
+            **{name: given[name] for name in _MODEL_SETTINGS if name in given},
+        )
 
     def _chain(self) -> ModelChain:
-        if (instead := run_overrides.get().model) and instead is not self:
+        override = run_overrides.get().model
+        if override and override is not self:
             with override_run(model=None):
-                return cast(ModelChain, instead._chain())
-        if self._connected is None:
-            model = connect(self._settings)
-            model.rpm, model.tpm, at_once = self._limits
-            model.concurrency = at_once or model.concurrency
-            others = [other for fallback in self._fallbacks for other in fallback._chain().models]
-            route = ModelChain([model, *others], self.max_retries)
-            if not check_resources(model.check):
-                return route
-            self._connected = route
-        return self._connected
+                return cast(ModelChain, override._chain())
+        if self._connected:
+            return self._connected
+        first = self._connect()
+        others = [other for fallback in self._fallbacks for other in fallback._chain().models]
+        chain = ModelChain([first, *others], self.max_retries)
+        if check_resources(first.check):  # a replay skips the check, so its chain must not serve a live run
+            self._connected = chain
+        return chain
+
+    def _connect(self) -> Model:
+        if isinstance(self._source, Model):
+            return self._source
+        model = connect(self._source)
+        model.rpm = self._max_rpm
+        model.tpm = self._max_tpm
+        model.concurrency = self._max_concurrency or model.concurrency
+        return model
 
     @overload
     def call(self, messages: Messages) -> str: ...
@@ -126,35 +280,59 @@ class LLM(BaseLLM):
     @overload
     async def acall(self, messages: Messages, *, response_model: type[M]) -> M: ...
     async def acall(self, messages: Messages, *, response_model: Any = None) -> Any:
+        """The same as `call`, for async code."""
         output_type = response_model or (self._format if isinstance(self._format, type) else None)
         value = await call_directly(self._chain(), read_messages(messages), output_type)
         return value.model_dump_json() if output_type and not response_model else value
 
 
-_SETTINGS = Settings.__dataclass_fields__.keys() - {"model", "sampling"}
-_NUMBERS = {
-    "max_retries": 0,
-    "max_rpm": 1,
-    "max_tpm": 1,
-    "max_concurrency": 1,
-    "max_tokens": 1,
-    "context_window": 1,
-    "timeout": 0.001,
-    "idle_timeout": 0.001,
-}
+def _collect_keywords(keywords: Mapping[str, Any], aliases: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that were given, under their own names. Warns of each one that is unknown."""
+    given = {}
+    for name, value in aliases.items():
+        if value is None:
+            continue
+        if name in _ALIASES:
+            given[_ALIASES[name]] = value
+        else:
+            hint = suggest(name, keywords) or " To send it anyway, use extra_body=."
+            warnings.warn(
+                f"LLM has no keyword {name!r}, so it is ignored.{hint}", ClearCrewWarning, stacklevel=3
+            )
+    return given | {name: value for name, value in keywords.items() if value is not None}
+
+
+def _read_fallbacks(fallbacks: Any) -> list[BaseLLM]:
+    if not isinstance(fallbacks, list | tuple):
+        fallbacks = [fallbacks]
+    return [each if isinstance(each, BaseLLM) else LLM(each) for each in fallbacks]
+
+
+def _check_own_model(model: Model, keywords: Mapping[str, Any]) -> None:
+    kind, name = type(model).__name__, getattr(model, "name", None)
+    if not name or not isinstance(name, str):
+        raise SetupError(
+            f'{kind} has no name. Give the class or the instance one, such as name = "acme/small".'
+        )
+    if keywords:
+        raise SetupError(
+            f"LLM cannot apply {format_list(keywords)} to {kind}, which makes its own requests. "
+            "Set the model's own attributes, which help(clearcrew.models.Model) lists."
+        )
 
 
 def _check_numbers(given: Mapping[str, Any]) -> None:
-    for name, least in _NUMBERS.items():
+    for name, least in _MINIMUMS.items():
         if name in given and not (type(given[name]) in (int, type(least)) and given[name] >= least):
             raise SetupError(f"LLM({name}=) takes a number from {least} up, not {given[name]!r}.")
 
 
 def read_messages(messages: Messages) -> list[Message]:
+    """A prompt, or messages in the form of Chat Completions, as `Message`s."""
     if isinstance(messages, str):
         return [Message("user", messages)]
     try:
-        read = [_message(message["role"], message["content"]) for message in messages]
+        read = [_read_message(message["role"], message["content"]) for message in messages]
     except (KeyError, TypeError):
         read = []
     if not read or any(message.role not in ("system", "user", "assistant") for message in read):
@@ -165,7 +343,7 @@ def read_messages(messages: Messages) -> list[Message]:
     return read
 
 
-def _message(role: Role, content: Any) -> Message:
+def _read_message(role: Role, content: Any) -> Message:
     if isinstance(content, str):
         return Message(role, content)
     text = "\n".join(part["text"] for part in content if part["type"] != "image_url")

@@ -7,7 +7,6 @@ import os
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from functools import cache
-from ipaddress import ip_address
 from typing import Any
 
 import aiohttp
@@ -17,7 +16,8 @@ from yarl import URL
 from clearcrew._findings import Fault
 from clearcrew.errors import SetupError
 from clearcrew.models._model import RawResponse
-from clearcrew.models._settings import Settings
+from clearcrew.models._providers import is_loopback
+from clearcrew.models._settings import ModelSettings
 
 DEFAULT_TIMEOUT = 600.0
 DEFAULT_IDLE_TIMEOUT = 300.0
@@ -28,86 +28,87 @@ _sessions: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, AsyncIte
 _inherited: list[object] = []
 
 
-async def session() -> aiohttp.ClientSession:
+async def _get_session() -> aiohttp.ClientSession:
     loop = asyncio.get_running_loop()
     if loop not in _sessions:
-        made = aiohttp.ClientSession(
+        created = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
-        _sessions[loop] = made, _until_loop_ends(loop, made)
+        _sessions[loop] = created, _close_when_loop_ends(loop, created)
         await anext(_sessions[loop][1])
     return _sessions[loop][0]
 
 
-async def _until_loop_ends(
-    loop: asyncio.AbstractEventLoop, made: aiohttp.ClientSession
+async def _close_when_loop_ends(
+    loop: asyncio.AbstractEventLoop, created: aiohttp.ClientSession
 ) -> AsyncIterator[None]:
     # A loop closes its async generators as it shuts down, and offers no other hook for that moment.
     try:
         yield
     finally:
         _sessions.pop(loop, None)
-        await made.close()
+        await created.close()
 
 
-class Link:
-    """The way to one URL. All that can be settled ahead is, since every call passes here."""
+class HttpTransport:
+    """Posts to one URL. The proxy and TLS settings are worked out once, since every call passes here."""
 
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, settings: ModelSettings) -> None:
         self._url = URL(url)
+        self.url = str(self._url)  # as it is sent, which is what a signature must cover
         self._timeout = settings.timeout or DEFAULT_TIMEOUT
-        self._idle = settings.idle_timeout or DEFAULT_IDLE_TIMEOUT
+        self._idle_timeout = settings.idle_timeout or DEFAULT_IDLE_TIMEOUT
         self.proxy = _proxy_for(self._url, settings.proxy)
         self._options: dict[str, Any] = {"allow_redirects": False}  # a redirect would carry the key along
         if self.proxy:
             self._options["proxy"] = URL(self.proxy)
         if settings.ca_bundle:
-            self._options["ssl"] = _trusting(os.fspath(settings.ca_bundle))
+            self._options["ssl"] = _ssl_context(os.fspath(settings.ca_bundle))
 
     async def post(
         self,
         headers: Mapping[str, str],
-        body: str,
-        wire: RawResponse,
+        body: bytes,
+        raw: RawResponse,
         on_chunk: Callable[[bytes], None] | None,
     ) -> Mapping[str, str]:
-        """Fills `wire` and returns the reply's headers. `on_chunk` hears the reply if it is a stream."""
-        client, now = await session(), asyncio.get_running_loop().time
+        """Send `body`, fill `raw`, and return the response's headers. A stream's bytes go to `on_chunk`."""
+        client, now = await _get_session(), asyncio.get_running_loop().time
         end = now() + self._timeout
-        # Only a stream shows signs of life: otherwise silence is how a model at work sounds.
-        idle = self._idle if on_chunk else self._timeout
+        # Only a stream shows signs of life: an unstreamed reply is silent until it is whole.
+        idle = self._idle_timeout if on_chunk else self._timeout
         received = bytearray()
         try:
             async with (
                 asyncio.timeout_at(min(end, now() + idle)) as timer,
-                client.post(
-                    self._url, data=body.encode(errors="replace"), headers=headers, **self._options
-                ) as response,
+                client.post(self._url, data=body, headers=headers, **self._options) as response,
             ):
-                wire.status = response.status
+                raw.status = response.status
                 listener = on_chunk if on_chunk and _is_stream(response) else None
                 while chunk := await response.content.readany():
                     received += chunk
                     if len(received) > MAX_REPLY_BYTES:
                         del received[_KEPT_OF_ENDLESS:]
-                        raise _endless()
+                        raise _oversize_fault()
                     if on_chunk:
                         timer.reschedule(min(end, now() + idle))
                     if listener:
                         listener(chunk)
                 return response.headers
         except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
-            raise (self._late(timer.when() == end) if timer.expired() else _broken(error)) from None
+            if timer.expired():
+                raise self._timeout_fault(in_total=timer.when() == end) from None
+            raise _connection_fault(error) from None
         finally:
-            wire.body = received.decode(errors="replace")
+            raw.body = received.decode(errors="replace")
 
-    def _late(self, in_total: bool) -> Fault:
+    def _timeout_fault(self, in_total: bool) -> Fault:
         if in_total:
             message, setting = f"no reply within {self._timeout:g} s", "timeout"
         else:
-            message, setting = f"the stream was silent for {self._idle:g} s", "idle_timeout"
+            message, setting = f"the stream was silent for {self._idle_timeout:g} s", "idle_timeout"
         return Fault("unavailable", message, f"Raise LLM({setting}=) if the model is just slow.", retry=True)
 
 
@@ -116,14 +117,14 @@ def _is_stream(response: aiohttp.ClientResponse) -> bool:
     return response.status == 200 and ("event-stream" in kind or "ndjson" in kind)
 
 
-def _endless() -> Fault:
+def _oversize_fault() -> Fault:
     message = f"the reply passed {MAX_REPLY_BYTES >> 20} MiB without ending"
     return Fault(
         "unavailable", message, "Set LLM(max_tokens=), and check that the base URL leads to the API."
     )
 
 
-def _broken(error: Exception) -> Fault:
+def _connection_fault(error: Exception) -> Fault:
     if isinstance(error, aiohttp.ClientSSLError):
         fix = "Check the base URL. For a private certificate authority, give LLM(ca_bundle=)."
         return Fault("unavailable", f"TLS failed: {error}", fix)
@@ -140,7 +141,7 @@ def _broken(error: Exception) -> Fault:
 
 
 def _proxy_for(url: URL, chosen: str | None) -> str | None:
-    if chosen is None and not _is_loopback(url.host or ""):
+    if chosen is None and not is_loopback(url.host or ""):
         from urllib.request import getproxies, proxy_bypass
 
         proxies = getproxies()
@@ -155,15 +156,8 @@ def _proxy_for(url: URL, chosen: str | None) -> str | None:
     return proxy
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-
-
 @cache  # connections are pooled by context, and one is slow to make
-def _trusting(bundle: str) -> ssl.SSLContext:
+def _ssl_context(bundle: str) -> ssl.SSLContext:
     context = ssl.create_default_context()
     try:
         context.load_verify_locations(bundle)

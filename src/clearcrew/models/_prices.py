@@ -22,8 +22,11 @@ from clearcrew._json import Json, dumps
 from clearcrew._text import digest
 from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
+from clearcrew.models._local._weights import cache_folder
 
 _DAY = 86400
+# A folder that cannot be used, a user with no home folder, and an install without platformdirs.
+_NO_CACHE = (OSError, RuntimeError, ImportError)
 
 
 class Rates(NamedTuple):
@@ -38,7 +41,7 @@ class Rates(NamedTuple):
     opens: float = 0  # seconds after midnight, UTC
     lasts: float = _DAY
 
-    def apply(self, tokens: Tokens, now: float) -> bool:
+    def applies_to(self, tokens: Tokens, now: float) -> bool:
         return tokens.input > self.above and now >= self.since and (now - self.opens) % _DAY < self.lasts
 
     def cost(self, tokens: Tokens) -> float:
@@ -48,15 +51,15 @@ class Rates(NamedTuple):
 
 
 class Prices:
-    """A model's rates. The last that apply count."""
+    """A model's rates. Of those that apply to a request, the last one counts."""
 
     def __init__(self, rates: Sequence[Rates] | None, provider: str = "", model: str = "") -> None:
         self._rates, self._provider, self._model = rates, provider, model
 
     @staticmethod
     @cache
-    def listed(provider: str, model: str) -> Prices:
-        return Prices(_recall(provider, model), provider, model)
+    def from_price_list(provider: str, model: str) -> Prices:
+        return Prices(_read_cache(provider, model), provider, model)
 
     @property
     def is_loaded(self) -> bool:
@@ -65,13 +68,13 @@ class Prices:
     def load(self) -> Sequence[Rates]:
         if self._rates is None:
             self._rates = _look_up(self._provider, self._model)
-            _remember(self._provider, self._model, self._rates)
+            _write_cache(self._provider, self._model, self._rates)
         return self._rates
 
-    def of(self, tokens: Tokens) -> float | None:
+    def cost(self, tokens: Tokens) -> float | None:
         now = time.time()
         for rates in reversed(self.load()):
-            if rates.apply(tokens, now):
+            if rates.applies_to(tokens, now):
                 return rates.cost(tokens)
         return None
 
@@ -79,7 +82,7 @@ class Prices:
 FREE = Prices([Rates(0, 0, 0, 0)])
 
 
-def given_prices(price: Sequence[float]) -> Prices:
+def parse_prices(price: Sequence[float]) -> Prices:
     if not (
         isinstance(price, list | tuple)
         and len(price) in (2, 3)
@@ -102,7 +105,7 @@ def _look_up(provider: str, model: str) -> list[Rates]:
         return []
     if not isinstance(prices, list):
         return _tiers(prices)
-    return [rates._replace(**_when(p.constraint)) for p in prices for rates in _tiers(p.prices)]
+    return [rates._replace(**_period(p.constraint)) for p in prices for rates in _tiers(p.prices)]
 
 
 def _tiers(prices: Json) -> list[Rates]:
@@ -120,10 +123,12 @@ def _tiers(prices: Json) -> list[Rates]:
 
 def _rate(column: Json, start: int) -> float:
     reached = [tier.price for tier in getattr(column, "tiers", ()) if tier.start <= start]
-    return float(reached[-1] if reached else getattr(column, "base", column) or 0)
+    if reached:
+        return float(reached[-1])
+    return float(getattr(column, "base", column) or 0)
 
 
-def _when(constraint: Json) -> dict[str, float]:
+def _period(constraint: Json) -> dict[str, float]:
     if constraint is None:
         return {}
     if day := getattr(constraint, "start_date", None):
@@ -135,9 +140,7 @@ def _when(constraint: Json) -> dict[str, float]:
     return {"opens": opens, "lasts": (closes - opens) % _DAY}
 
 
-def _file(provider: str, model: str) -> Path:
-    from clearcrew.models._local._weights import cache_folder
-
+def _cache_file(provider: str, model: str) -> Path:
     # The size and date of its data tell one version of the package from another, without importing it.
     spec = find_spec("genai_prices")
     data = Path((spec and spec.origin) or "").with_name("data.py").stat()
@@ -145,16 +148,16 @@ def _file(provider: str, model: str) -> Path:
     return cache_folder() / "prices" / f"{name}.json"
 
 
-def _recall(provider: str, model: str) -> list[Rates] | None:
+def _read_cache(provider: str, model: str) -> list[Rates] | None:
     try:
-        return [Rates._make(map(float, row)) for row in json.loads(_file(provider, model).read_bytes())]
-    except (OSError, ValueError, TypeError, RuntimeError):  # RuntimeError: a user with no home folder
+        return [Rates._make(map(float, row)) for row in json.loads(_cache_file(provider, model).read_bytes())]
+    except (*_NO_CACHE, ValueError, TypeError):
         return None
 
 
-def _remember(provider: str, model: str, rates: Sequence[Rates]) -> None:
-    with contextlib.suppress(OSError, RuntimeError):  # without the file, the next start is only slower
-        file = _file(provider, model)
+def _write_cache(provider: str, model: str, rates: Sequence[Rates]) -> None:
+    with contextlib.suppress(*_NO_CACHE):  # without the file, the next start is only slower
+        file = _cache_file(provider, model)
         file.parent.mkdir(parents=True, exist_ok=True)
         partial = file.with_suffix(f".{os.getpid()}")
         partial.write_text(dumps(rates), encoding="utf-8")

@@ -1,308 +1,357 @@
-"""From a model's name to the endpoint that serves it."""
+"""The providers: where each one is, which API it speaks, and how a request is authenticated.
+
+To add a provider, add one entry to `_BUILT_IN` below, and a row to the table in docs/models.md. No other
+code names a provider. If the fields of `Provider` cannot describe it, the entry is a subclass that overrides
+`build_url` or `authenticate`. A new wire API is a module in `_codecs`. Users call `register_provider`.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-import sys
-from dataclasses import dataclass, field, replace
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from ipaddress import ip_address
+from typing import ClassVar
 from urllib.parse import urlsplit
 
-from clearcrew._text import clip, suggest
+from clearcrew._text import format_list
 from clearcrew.errors import SetupError
-from clearcrew.models import _local
 from clearcrew.models._model import Model
-from clearcrew.models._prices import FREE, Prices, given_prices
-from clearcrew.models._settings import Settings
+from clearcrew.models._settings import APIS, ModelSettings, Quirks, WireApi
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Endpoint:
+    """Where one model is served, once the user's settings and the environment have been read.
+
+    Attributes:
+        model: The model's name at its provider, without the provider's prefix.
+        api: The wire API that is spoken there.
+        base_url: The URL that the API's path is added to.
+        key: The API key, if there is one.
+        key_header: The header that carries the key.
+    """
+
+    model: str
+    api: WireApi
+    base_url: str = field(default="", repr=False)
+    key: str | None = field(default=None, repr=False)
+    key_header: str = "Authorization"
+
+
+@dataclass(slots=True)
+class HttpRequest:
+    """A POST that is about to be sent, for `Provider.authenticate` to sign.
+
+    Attributes:
+        url: The whole URL.
+        headers: The headers so far, including the user's `extra_headers`.
+        body: The exact bytes of the body.
+    """
+
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Provider:
-    endpoint: str = ""  # empty where each user has their own
-    keys: str = ""  # environment variables, in order of precedence
-    bases: str = ""  # variables that name another endpoint
-    api: str = "chat"
-    default: str = ""
+    """A service that serves models over HTTP. After `register_provider`, `LLM("name/model")` reaches it.
+
+    Subclass it to override `build_url` or `authenticate`.
+
+    Attributes:
+        name: The prefix of its models' names.
+        api: The wire API that it speaks: "chat" (OpenAI's Chat Completions), "responses", "anthropic" or "ollama".
+        base_url: Its address. Empty if each user has their own.
+        key_variables: The environment variables that may hold its key. The first that is set counts.
+        base_url_variables: The environment variables that may name another address.
+        requires_key: Whether a call to its own host is refused at setup for want of a key.
+        aliases: Other prefixes that mean this provider.
+        model_pattern: A regular expression for the start of model names that need no prefix.
+        default_model: The model for an agent that names none, when the first of `key_variables` is set.
+        host_suffixes: The endings of its hosts' names, if it has more than the one in `base_url`.
+        default_path: The path to add to a base URL that has none.
+        concurrency: The most calls at once to one of its models, unless the user says otherwise.
+        schema_with_tools: Whether one request may have both tools and the schema of an answer. Where a schema
+            constrains every token, no tool could be called.
+        price_list: Its id in the genai-prices package, if it is listed there.
+        quirks: How it departs from its API.
+    """
+
+    name: str
+    _: KW_ONLY
+    api: WireApi = "chat"
+    base_url: str = field(default="", repr=False)
+    key_variables: Sequence[str] = ()
+    base_url_variables: Sequence[str] = ()
+    requires_key: bool = True
+    aliases: Sequence[str] = ()
+    model_pattern: str = ""
+    default_model: str = ""
+    host_suffixes: Sequence[str] = ()
+    default_path: str = ""
     concurrency: int = Model.concurrency
-    quirks: str = ""
-    schema_with_tools: bool = False  # where a schema constrains every token, no tool could be called
-    price_list: str = ""  # the provider's name in genai-prices
+    schema_with_tools: bool = False
+    price_list: str = ""
+    quirks: Quirks = field(default_factory=Quirks)
+
+    _is_embedded: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for name in ("key_variables", "base_url_variables", "aliases", "host_suffixes"):
+            if isinstance(getattr(self, name), str):
+                raise SetupError(f"Provider({name}=) takes a list of names, not one text. Put it in a list.")
+        for prefix in (self.name, *self.aliases):
+            if not re.fullmatch(r"[\w.-]+", prefix):
+                raise SetupError(f"{prefix!r} cannot name a provider. Use letters, digits, '-', '_' and '.'.")
+        if self.api not in APIS:
+            raise SetupError(f"Provider(api=) is one of {format_list(APIS)}, not {self.api!r}.")
+
+    def build_url(self, endpoint: Endpoint, path: str, stream: bool) -> str:
+        """The URL to post to. `path` is the API's own, such as "/chat/completions".
+
+        It is asked once for streamed requests and once for the rest, and not for each request.
+        """
+        parts = urlsplit(endpoint.base_url)
+        return parts._replace(path=parts.path + path, fragment="").geturl()
+
+    async def authenticate(self, endpoint: Endpoint, request: HttpRequest) -> Mapping[str, str]:
+        """The headers that authenticate one attempt. Their values are kept out of errors and the journal."""
+        if not endpoint.key:
+            return {}
+        if endpoint.key_header == "Authorization":
+            return {"Authorization": f"Bearer {endpoint.key}"}
+        return {endpoint.key_header: endpoint.key}
+
+    # The steps of `_resolve.py` that the built-in providers below vary.
+
+    def _find_base_url(self, settings: ModelSettings) -> str:
+        return settings.base_url or read_variable(self.base_url_variables) or self.base_url
+
+    def _owns_host(self, host: str) -> bool:
+        return host == urlsplit(self.base_url).hostname or host.endswith(tuple(self.host_suffixes))
+
+    def _for_host(self, owner: Provider | None, settings: ModelSettings, model: str) -> Provider:
+        """This provider as it is used at a host that belongs to `owner`, or to no known provider."""
+        if owner is not self and self.base_url and self.price_list:
+            return replace(self, price_list="")  # a gateway has prices of its own
+        return self
+
+    def _route(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
+        return endpoint
+
+    def _is_free(self, endpoint: Endpoint) -> bool:
+        return False
 
 
-PROVIDERS = {
-    "openai": Provider(
-        "https://api.openai.com/v1",
-        "OPENAI_API_KEY",
-        "OPENAI_BASE_URL OPENAI_API_BASE",
+class _OpenAI(Provider):
+    """Its prefix also stands for any compatible server, so the host says more than the prefix does."""
+
+    def _for_host(self, owner: Provider | None, settings: ModelSettings, model: str) -> Provider:
+        if owner:
+            return owner
+        key_variables = self.key_variables
+        if settings.base_url and not re.match(self.model_pattern, model):
+            key_variables = ()  # not a gateway to OpenAI, but somebody else's server
+        return Provider(self.name, key_variables=key_variables, base_url_variables=self.base_url_variables)
+
+
+class _Azure(Provider):
+    def _route(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
+        """An API version means the classic route, by deployment. The v1 route refuses a version."""
+        if endpoint.api == "anthropic":
+            return endpoint
+        parts = urlsplit(endpoint.base_url)
+        root, _, route = parts.path.partition("/openai")
+        query = dict(pair.partition("=")[::2] for pair in parts.query.split("&") if pair)
+        version_in_url = query.pop("api-version", None)
+        version = (
+            settings.api_version
+            or version_in_url
+            or read_variable(["AZURE_API_VERSION", "AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION"])
+        )
+        if route == "/v1" or not version or version in ("v1", "preview"):
+            route = "/v1"
+        else:
+            query["api-version"] = version
+            endpoint = replace(endpoint, api=settings.api or "chat")
+            if endpoint.api != "chat":
+                route = ""
+            elif not route:
+                route = f"/deployments/{endpoint.model}"
+        parts = parts._replace(path=f"{root}/openai{route}", query="&".join(map("=".join, query.items())))
+        endpoint = replace(endpoint, base_url=parts.geturl())
+        if endpoint.key:
+            return replace(endpoint, key_header="api-key")
+        return replace(endpoint, key=read_variable(["AZURE_OPENAI_AD_TOKEN", "AZURE_AD_TOKEN"]))
+
+
+class _Ollama(Provider):
+    def _find_base_url(self, settings: ModelSettings) -> str:
+        """OLLAMA_HOST is often the bare address that the server listens on."""
+        address = super()._find_base_url(settings)
+        if "://" in address:
+            return address
+        if not re.search(r":\d+/?$", address):
+            address += ":11434"
+        return "http://" + address.replace("0.0.0.0", "127.0.0.1")
+
+    def _is_free(self, endpoint: Endpoint) -> bool:
+        return urlsplit(endpoint.base_url).hostname != "ollama.com" and not endpoint.model.endswith("cloud")
+
+
+class _Embedded(Provider):
+    _is_embedded = True
+
+
+_BUILT_IN = (
+    _OpenAI(
+        "openai",
         api="responses",
-        default="gpt-4.1-mini",
-        quirks="max_completion_tokens",
+        base_url="https://api.openai.com/v1",
+        key_variables=["OPENAI_API_KEY"],
+        base_url_variables=["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+        model_pattern=r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d+(-|$))",
+        default_model="gpt-4.1-mini",
         schema_with_tools=True,
         price_list="openai",
+        quirks=Quirks(max_tokens_field="max_completion_tokens"),
     ),
-    "anthropic": Provider(
-        "https://api.anthropic.com/v1",
-        "ANTHROPIC_API_KEY",
-        "ANTHROPIC_BASE_URL ANTHROPIC_API_BASE",
+    Provider(
+        "anthropic",
         api="anthropic",
-        default="claude-haiku-4-5",
+        base_url="https://api.anthropic.com/v1",
+        key_variables=["ANTHROPIC_API_KEY"],
+        base_url_variables=["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"],
+        model_pattern="claude-",
+        default_model="claude-haiku-4-5",
         schema_with_tools=True,
         price_list="anthropic",
     ),
-    "gemini": Provider(
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-        "GEMINI_API_KEY GOOGLE_API_KEY",
-        default="gemini-3.5-flash",
-        quirks="gemini",
+    Provider(
+        "gemini",
+        base_url="https://generativelanguage.googleapis.com/v1beta/openai",
+        key_variables=["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        model_pattern="gemini-",
+        default_model="gemini-3.5-flash",
         price_list="google",
+        quirks=Quirks(simple_schemas=True, thought_signatures=True),
     ),
-    "groq": Provider(
-        "https://api.groq.com/openai/v1",
-        "GROQ_API_KEY",
-        default="openai/gpt-oss-120b",
-        quirks="max_completion_tokens json_object",  # few of its models take a schema
+    Provider(
+        "groq",
+        base_url="https://api.groq.com/openai/v1",
+        key_variables=["GROQ_API_KEY"],
+        default_model="openai/gpt-oss-120b",
         price_list="groq",
+        # Few of its models take a schema.
+        quirks=Quirks(max_tokens_field="max_completion_tokens", response_format="json_object"),
     ),
-    "openrouter": Provider(
-        "https://openrouter.ai/api/v1",
-        "OPENROUTER_API_KEY",
-        default="openai/gpt-4.1-mini",
+    Provider(
+        "openrouter",
+        base_url="https://openrouter.ai/api/v1",
+        key_variables=["OPENROUTER_API_KEY"],
+        default_model="openai/gpt-4.1-mini",
         price_list="openrouter",
     ),
-    "deepseek": Provider(
-        "https://api.deepseek.com",
-        "DEEPSEEK_API_KEY",
-        default="deepseek-flash",
-        quirks="json_object",
+    Provider(
+        "deepseek",
+        base_url="https://api.deepseek.com",
+        key_variables=["DEEPSEEK_API_KEY"],
+        default_model="deepseek-flash",
         price_list="deepseek",
+        quirks=Quirks(response_format="json_object"),
     ),
-    "mistral": Provider(
-        "https://api.mistral.ai/v1",
-        "MISTRAL_API_KEY",
-        default="mistral-small-latest",
-        quirks="no_stream_options",
+    Provider(
+        "mistral",
+        base_url="https://api.mistral.ai/v1",
+        key_variables=["MISTRAL_API_KEY"],
+        default_model="mistral-small-latest",
         price_list="mistral",
+        quirks=Quirks(stream_options=False),
     ),
-    "together": Provider(
-        "https://api.together.xyz/v1",
-        "TOGETHER_API_KEY TOGETHERAI_API_KEY",
-        default="openai/gpt-oss-120b",
+    Provider(
+        "together",
+        aliases=["together_ai"],
+        base_url="https://api.together.xyz/v1",
+        key_variables=["TOGETHER_API_KEY", "TOGETHERAI_API_KEY"],
+        default_model="openai/gpt-oss-120b",
         price_list="together",
     ),
-    "azure": Provider(
-        keys="AZURE_OPENAI_API_KEY AZURE_API_KEY",
-        bases="AZURE_OPENAI_ENDPOINT AZURE_API_BASE AZURE_ENDPOINT",
+    _Azure(
+        "azure",
+        aliases=["azure_openai"],
         api="responses",
-        quirks="max_completion_tokens",
+        key_variables=["AZURE_OPENAI_API_KEY", "AZURE_API_KEY"],
+        base_url_variables=["AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE", "AZURE_ENDPOINT"],
+        host_suffixes=[".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"],
         schema_with_tools=True,
         price_list="azure",
+        quirks=Quirks(max_tokens_field="max_completion_tokens"),
     ),
-    # It serves one request at a time, and the rest would spend their timeout in its queue.
-    "ollama": Provider(
-        "http://localhost:11434",
-        "OLLAMA_API_KEY",
-        "OLLAMA_API_BASE OLLAMA_BASE_URL OLLAMA_HOST",
+    _Ollama(
+        "ollama",
+        aliases=["ollama_chat"],
         api="ollama",
-        concurrency=2,
+        base_url="http://localhost:11434",
+        key_variables=["OLLAMA_API_KEY"],
+        base_url_variables=["OLLAMA_API_BASE", "OLLAMA_BASE_URL", "OLLAMA_HOST"],
+        requires_key=False,
+        default_path="/v1",
+        concurrency=2,  # it serves one request at a time, and the rest would spend their timeout in its queue
     ),
-    "vllm": Provider(keys="VLLM_API_KEY HOSTED_VLLM_API_KEY", bases="VLLM_BASE_URL HOSTED_VLLM_API_BASE"),
-    "llamacpp": Provider(keys="LLAMA_API_KEY", bases="LLAMACPP_BASE_URL", concurrency=4),
-    "local": Provider(concurrency=1, schema_with_tools=True),
-}
-_ALIASES = {
-    "ollama_chat": "ollama",
-    "hosted_vllm": "vllm",
-    "together_ai": "together",
-    "azure_openai": "azure",
-}
-_FAMILIES = re.compile(
-    r"(?P<openai>(ft:)?(gpt-(?!oss)|chatgpt-|o\d+(-|$)))|(?P<anthropic>claude-)|(?P<gemini>gemini-)"
+    Provider(
+        "vllm",
+        aliases=["hosted_vllm"],
+        key_variables=["VLLM_API_KEY", "HOSTED_VLLM_API_KEY"],
+        base_url_variables=["VLLM_BASE_URL", "HOSTED_VLLM_API_BASE"],
+        default_path="/v1",
+    ),
+    Provider(
+        "llamacpp",
+        key_variables=["LLAMA_API_KEY"],
+        base_url_variables=["LLAMACPP_BASE_URL"],
+        default_path="/v1",
+        concurrency=4,
+    ),
+    _Embedded("local", concurrency=1, schema_with_tools=True),
 )
-_HOSTS = {urlsplit(p.endpoint).hostname: name for name, p in PROVIDERS.items() if p.default}
-_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
-_ANTHROPIC_VERSION = "2023-06-01"  # later ones drop sampling settings, and gateways may not know them
+
+PROVIDERS: dict[str, Provider] = {provider.name: provider for provider in _BUILT_IN}
+DEFAULT_PROVIDER = PROVIDERS["openai"]
+"""The provider of a model whose name has no prefix and fits no `model_pattern`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
-    """Where a model is, and how to be let in."""
+def register_provider(provider: Provider) -> None:
+    """Make `LLM("name/model")` reach this provider, anywhere in this process.
 
-    provider: Provider
-    model: str
-    base_url: str = field(default="", repr=False)  # the codec's path is added to it
-    key: str | None = field(default=None, repr=False)
-    key_header: str = "Authorization"
-    headers: dict[str, str] = field(default_factory=dict)
-    prices: Prices | None = None
-    problem: str = ""  # why no call can succeed; replaying a run makes none, so it is not raised yet
+    It replaces a provider that was registered under the same name. Built-in providers cannot be replaced.
+    """
+    for prefix in (provider.name, *provider.aliases):
+        holder = find_provider(prefix)
+        if holder and (holder in _BUILT_IN or holder.name != provider.name):
+            raise SetupError(f"{prefix!r} already names the provider {holder.name!r}. Choose another name.")
+    PROVIDERS[provider.name] = provider
 
 
-def connect(settings: Settings) -> Model:
-    from clearcrew.models._codecs import APIS
-    from clearcrew.models._endpoint import Endpoint  # loads aiohttp, which reading a journal never needs
+def find_provider(prefix: str) -> Provider | None:
+    for provider in PROVIDERS.values():
+        if prefix == provider.name or prefix in provider.aliases:
+            return provider
+    return None
 
-    if settings.api and settings.api not in APIS:
-        raise SetupError(f"LLM(api=) is one of {', '.join(APIS)}, not {settings.api!r}.")
-    name, model = _split(settings.model)
-    if name == "local":
-        from clearcrew.models._embedded import Embedded
 
-        return Embedded(settings, Address(PROVIDERS[name], model or _local.DEFAULT_MODEL, prices=FREE))
+def read_variable(names: Sequence[str]) -> str | None:
+    """The value of the first of these environment variables that is not blank."""
+    for name in names:
+        if value := os.environ.get(name, "").strip():
+            return value
+    return None
+
+
+def is_loopback(host: str) -> bool:
     try:
-        return Endpoint(settings, _locate(settings, name, model))
-    except SetupError:
-        raise
-    except ValueError:  # its text may quote the URL, credentials and all
-        raise SetupError(f"The base URL or proxy of {settings.model!r} is not a valid URL.") from None
-
-
-def _split(full_name: str) -> tuple[str | None, str]:
-    """The provider that the prefix names, if any, and the model's name there."""
-    prefix, slash, rest = full_name.partition("/")
-    name = _ALIASES.get(prefix, prefix)
-    return (name, rest) if name in PROVIDERS and (slash or name == "local") else (None, full_name)
-
-
-def _family(model: str) -> str | None:
-    return found.lastgroup if (found := _FAMILIES.match(model)) else None
-
-
-def _locate(settings: Settings, prefix: str | None, model: str) -> Address:
-    name = prefix or _provider_of_bare(model)
-    provider = PROVIDERS[name]
-    base = settings.base_url or _variable(provider.bases) or provider.endpoint
-    if name == "ollama":
-        base = _with_scheme(base)
-    parts = urlsplit(base)
-    host = parts.hostname or ""
-    owner = "azure" if host.endswith(_AZURE_HOSTS) else _HOSTS.get(host)
-    if name == "openai":  # the prefix of any compatible server, so the host says more
-        name = owner or name
-        provider = PROVIDERS[name] if owner else Provider(keys=provider.keys, bases=provider.bases)
-
-    keys = PROVIDERS[owner].keys if owner else provider.keys
-    if name == "openai" and not owner and settings.base_url and _family(model) != "openai":
-        keys = ""  # not a gateway to OpenAI, but somebody else's server
-    key = settings.api_key if isinstance(settings.api_key, str) else None
-    key = key or (None if parts.username else _variable(keys))
-    provider = replace(provider, api=settings.api or provider.api)
-    listed_at = provider.price_list if name in (owner, "azure") else ""
-    prices = _prices(settings, listed_at, model)
-    if name == "ollama" and host != "ollama.com" and not model.endswith("cloud"):
-        prices = prices or FREE
-    address = _routed(Address(provider, model, base, key, prices=prices), name, settings)
-
-    if not prefix and not _family(model) and base == PROVIDERS["openai"].endpoint and "/" in model:
-        return replace(address, problem=_unknown_prefix(model))
-    return replace(address, problem=_problem(settings, address, keys if owner else ""))
-
-
-def _provider_of_bare(model: str) -> str:
-    name = _family(model) or "openai"
-    only_a_gateway = _variable(PROVIDERS["openai"].bases) and not _variable(PROVIDERS[name].keys)
-    return "openai" if only_a_gateway else name
-
-
-def _with_scheme(host: str) -> str:
-    """OLLAMA_HOST is often the bare address that the server listens on."""
-    if "://" in host:
-        return host
-    return (
-        "http://" + host.replace("0.0.0.0", "127.0.0.1") + ("" if re.search(r":\d+/?$", host) else ":11434")
-    )
-
-
-def _routed(address: Address, name: str, settings: Settings) -> Address:
-    """With the path and headers that its API needs. Base URLs are commonly written with and without /v1."""
-    if not address.base_url:
-        return address
-    api, parts = address.provider.api, urlsplit(address.base_url)
-    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
-    if api == "anthropic":
-        path = path.removesuffix("/messages").removesuffix("/v1") + "/v1"
-        version = {"anthropic-version": settings.api_version or _ANTHROPIC_VERSION}
-        address = replace(address, key_header="x-api-key", headers=version)
-    elif name == "azure":
-        return _at_azure(replace(address, base_url=parts._replace(path=path).geturl()), settings)
-    elif api == "ollama":
-        path = path.removesuffix("/v1")
-    elif not path and name in ("ollama", "vllm", "llamacpp"):
-        path = "/v1"
-    return replace(address, base_url=parts._replace(path=path).geturl())
-
-
-def _at_azure(address: Address, settings: Settings) -> Address:
-    """An API version means the classic route, by deployment. The v1 route refuses one."""
-    parts = urlsplit(address.base_url)
-    root, _, route = parts.path.partition("/openai")
-    query = dict(pair.partition("=")[::2] for pair in parts.query.split("&") if pair)
-    in_url = query.pop("api-version", None)
-    version = settings.api_version or in_url
-    version = version or _variable("AZURE_API_VERSION AZURE_OPENAI_API_VERSION OPENAI_API_VERSION")
-    if route == "/v1" or version in (None, "v1", "preview"):
-        route = "/v1"
-    else:
-        query["api-version"] = version or ""
-        address = replace(address, provider=replace(address.provider, api=settings.api or "chat"))
-        route = (route or f"/deployments/{address.model}") if address.provider.api == "chat" else ""
-    parts = parts._replace(path=f"{root}/openai{route}", query="&".join(map("=".join, query.items())))
-    address = replace(address, base_url=parts.geturl())
-    if address.key:
-        return replace(address, key_header="api-key")
-    return replace(address, key=_variable("AZURE_OPENAI_AD_TOKEN AZURE_AD_TOKEN"))
-
-
-def _prices(settings: Settings, price_list: str, model: str) -> Prices | None:
-    if settings.price is not None:
-        return given_prices(settings.price)
-    if settings.priced_as:
-        name, model = _split(settings.priced_as)
-        return Prices.listed(PROVIDERS[name].price_list if name else price_list, model)
-    return Prices.listed(price_list, model) if price_list else None
-
-
-def _problem(settings: Settings, address: Address, needed_keys: str) -> str:
-    if not address.model:
-        return f"{settings.model!r} names no model. Write it as provider/model."
-    if not address.base_url:
-        return f"{settings.model!r} needs LLM(base_url=) or {address.provider.bases.split()[0]}."
-    if needed_keys and not (address.key or settings.api_key or settings.extra_headers):
-        elsewhere = ", or a base URL (OPENAI_BASE_URL)" if "OPENAI_BASE_URL" in address.provider.bases else ""
-        return f"{settings.model!r} needs {needed_keys.split()[0]} or LLM(api_key=){elsewhere}."
-    return ""
-
-
-def _unknown_prefix(model: str) -> str:
-    prefix = clip(model.partition("/")[0])
-    return (
-        f"{prefix!r} is not a known provider.{suggest(prefix.lower(), PROVIDERS)} "
-        f"Use one of {', '.join(PROVIDERS)}, or give LLM(base_url=) for a compatible server."
-    )
-
-
-def default_model() -> str:
-    """The model for an agent that names none."""
-    if named := _variable("MODEL MODEL_NAME OPENAI_MODEL_NAME"):
-        return named
-    for name, provider in PROVIDERS.items():
-        # Only the first variable counts: GOOGLE_API_KEY is as likely to be for maps or search.
-        if provider.default and _variable(provider.keys.split()[0]):
-            return f"{name}/{provider.default}"
-    if _local.installed():
-        return _embedded_by_default()
-    raise SetupError(
-        "No model is configured. Pass llm= to the agent, or set MODEL, or set a provider's key such as "
-        'OPENAI_API_KEY, or install the embedded model with: pip install ".[local]"'
-    )
-
-
-@cache
-def _embedded_by_default() -> str:
-    name = f"local/{_local.DEFAULT_MODEL}"
-    print(f"No model is configured, so the embedded one will answer: {name}", file=sys.stderr)
-    return name
-
-
-def _variable(names: str) -> str | None:
-    return next(filter(None, (os.environ.get(name, "").strip() for name in names.split())), None)
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")

@@ -1,20 +1,51 @@
-"""How a user describes a model."""
+"""Plain descriptions of a model: the settings that a user gives, and the quirks of its provider."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from os import PathLike
+from typing import Literal, get_args
+
+from clearcrew._json import Json
+
+WireApi = Literal["chat", "responses", "anthropic", "ollama"]
+"""The wire APIs. Each is the name of a module in `_codecs`."""
+APIS: tuple[WireApi, ...] = get_args(WireApi)
+
+ApiKey = str | Callable[[], str | Awaitable[str]]
+"""A key, or a function that gives a bearer token for each attempt."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Settings:
+class Quirks:
+    """How a provider departs from the API that it speaks.
+
+    Attributes:
+        max_tokens_field: The name that its Chat Completions route gives the cap on a reply.
+        response_format: How a typed answer is asked for: by its schema, by plain JSON mode, or not at all.
+        strict_schemas: Whether an answer's schema may be marked as strict.
+        simple_schemas: Whether `const`, titles and exclusive bounds must be taken out of schemas.
+        stream_options: Whether a streamed request may ask for usage with `stream_options`.
+        thought_signatures: Whether past tool calls must carry Gemini's thought signature, or its waiver.
+    """
+
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
+    strict_schemas: bool = True
+    simple_schemas: bool = False
+    stream_options: bool = True
+    thought_signatures: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelSettings:
+    """The keywords of `LLM` that bear on one model. The docstring of `LLM` describes each."""
+
     model: str
     base_url: str | None = field(default=None, repr=False)
-    api_key: str | Callable[[], Any] | None = field(
-        default=None, repr=False
-    )  # a callable gives a bearer token
-    api: str | None = None  # chat, responses, anthropic or ollama
+    api_key: ApiKey | None = field(default=None, repr=False)
+    api: WireApi | None = None
     api_version: str | None = None
     timeout: float | None = None
     idle_timeout: float | None = None
@@ -24,12 +55,10 @@ class Settings:
     cache: bool | None = None
     native_tools: bool | None = None
     native_schema: bool | None = None
-    price: Sequence[float] | None = (
-        None  # dollars per million tokens: input, output, and perhaps cached input
-    )
-    priced_as: str | None = None  # the real model behind a deployment's name
+    price: Sequence[float] | None = None
+    priced_as: str | None = None
     proxy: str | None = field(default=None, repr=False)
-    ca_bundle: str | None = None
+    ca_bundle: str | PathLike[str] | None = None
     extra_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    extra_body: Mapping[str, Any] = field(default_factory=dict)
-    sampling: dict[str, Any] = field(default_factory=dict)  # only what the user asked for
+    extra_body: Mapping[str, Json] = field(default_factory=dict)
+    sampling: dict[str, Json] = field(default_factory=dict)  # only the settings that the user gave

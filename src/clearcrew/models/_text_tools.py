@@ -9,56 +9,52 @@ from dataclasses import replace
 
 from clearcrew._json import Json, dumps
 from clearcrew._types import Message, Part, Reply, Request, ToolCall, ToolSpec
-from clearcrew.models._codecs.mend import without_thinking
-from clearcrew.models._codecs.written import introduces_example
-
-# A small model reads tens of tokens a second, so every word here is paid for on every task.
-HOW_TO_CALL = 'Only if the request needs one of these tools, reply {"tool": name, "arguments": {...}}.'
-ANSWER_IN_JSON = 'For anything else, reply {"answer": "your full answer"}.'
-ANSWER_IN_TEXT = "For anything else, just answer."
-AFTER_RESULT = "\n\nNow answer my request with this result, if it is all you need."
-ANSWER_NOW = "Answer now, without tools."
+from clearcrew.models import _prompts
+from clearcrew.models._repair import introduces_example, without_thinking
 
 _CALL_START = re.compile(r'(?:^|<tool_call>|```(?:json)?)[\s\[]{0,40}(?=\{\s*"(?:tool|name)"\s*:)', re.M)
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
-def rewrite(request: Request, *, constrained: bool) -> Request:
+def describe_tools(request: Request, *, constrained: bool) -> Request:
     """The same request with its tools in the text. `constrained` says that the server enforces schemas."""
     if not request.tools:
         return request
-    messages = _as_text(request.messages)
+    messages = _without_tool_messages(request.messages)
     if not messages or messages[0].role != "system":
         messages.insert(0, Message("system", ""))
-    messages[0] = _extended(messages[0], _instructions(request, constrained))
+    messages[0] = _with_text(messages[0], _instructions(request, constrained))
     if request.must_answer:
-        _add_user_text(messages, ANSWER_NOW)
+        _add_user_text(messages, _prompts.ANSWER_NOW)
 
     schema = request.schema if request.must_answer else None
     if constrained:
-        schema = _call_or_answer(request)
+        schema = _call_or_answer_schema(request)
     return replace(request, messages=messages, tools=(), schema=schema, must_answer=False)
 
 
-def read(reply: Reply, request: Request, *, constrained: bool) -> Reply:
-    """The reply as a model with native tools would have given it. `request` is the one before `rewrite`."""
+def read_tool_call(reply: Reply, request: Request, *, constrained: bool) -> Reply:
+    """The reply as a model with native tools would have given it. `request` still has its tools."""
     # A cut-off reply can hold what looks like a whole call, so look at the stop reason first.
     if not request.tools or reply.stop not in ("end", "unknown"):
         return reply
+    value = None
     if constrained:
-        found = [_json_at(reply.text.lstrip(), 0)]
-        if isinstance(found[0], dict) and "answer" in found[0]:
-            answer = found[0]["answer"]
-            plain = isinstance(answer, str) and request.schema is None
-            return replace(reply, text=answer if plain else dumps(answer), native=())
+        value = _json_at(reply.text.lstrip(), 0)
+        if isinstance(value, dict) and "answer" in value:
+            answer = value["answer"]
+            is_text = isinstance(answer, str) and request.schema is None
+            return replace(reply, text=answer if is_text else dumps(answer), native=())
     else:
         reply = without_thinking(reply)  # a call that the model only considered must not run
         start = _CALL_START.search(reply.text)
-        is_meant = start and not introduces_example(reply.text[: start.start()].strip())
-        found = [_json_at(reply.text, start.end())] if start and is_meant else []
+        if start and not introduces_example(reply.text[: start.start()].strip()):
+            value = _json_at(reply.text, start.end())
 
-    call = _as_call(found[0], request) if found and not request.must_answer else None
-    return replace(reply, text="", calls=(call,), stop="tools", native=()) if call else reply
+    call = _as_call(value, request)
+    if call is None or request.must_answer:
+        return reply
+    return replace(reply, text="", calls=(call,), stop="tools", native=())
 
 
 def _json_at(text: str, start: int) -> Json:
@@ -84,43 +80,49 @@ def _as_call(value: Json, request: Request) -> ToolCall | None:
 
 
 def _instructions(request: Request, constrained: bool) -> str:
-    lines = ["Tools:", *map(_describe, request.tools), HOW_TO_CALL]
-    lines.append(ANSWER_IN_JSON if constrained else ANSWER_IN_TEXT)
+    lines = [_prompts.TOOLS_HEADING, *map(_describe_tool, request.tools), _prompts.HOW_TO_CALL]
+    lines.append(_prompts.ANSWER_IN_JSON if constrained else _prompts.ANSWER_IN_TEXT)
     if request.schema and not constrained:
-        lines.append(f"The answer is JSON with this schema: {dumps(request.schema)}")
+        lines.append(_prompts.ANSWER_SCHEMA.format(schema=dumps(request.schema)))
     return "\n".join(lines)
 
 
-def _describe(tool: ToolSpec) -> str:
+def _describe_tool(tool: ToolSpec) -> str:
     lines = [f"- {tool.name}: {tool.description}"]
     required = tool.parameters.get("required", ())
     for name, schema in tool.parameters.get("properties", {}).items():
-        kind = _type(schema, tool.parameters) + ("" if name in required else ", optional")
+        kind = _describe_type(schema, tool.parameters)
+        if name not in required:
+            kind += _prompts.OPTIONAL_ARGUMENT
         about = schema.get("description") if isinstance(schema, dict) else None
         lines.append(f"  {name} ({kind})" + (f": {about}" if about else ""))
     return "\n".join(lines)
 
 
-def _type(schema: Json, root: dict[str, Json], depth: int = 6) -> str:
+def _describe_type(schema: Json, root: dict[str, Json], depth: int = 6) -> str:
     """A schema in a few words. `depth` ends recursive ones."""
     if not isinstance(schema, dict) or not depth:
         return "any"
     if "$ref" in schema:
         definitions = root.get("$defs") or root.get("definitions") or {}
-        return _type(definitions.get(schema["$ref"].rpartition("/")[2]), root, depth - 1)
+        return _describe_type(definitions.get(schema["$ref"].rpartition("/")[2]), root, depth - 1)
     if "enum" in schema or "const" in schema:
         return " or ".join(map(dumps, schema.get("enum") or [schema.get("const")]))
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return " or ".join(_type(option, root, depth - 1) for option in options)
+        return " or ".join(_describe_type(option, root, depth - 1) for option in options)
     if fields := schema.get("properties"):
-        return "{" + ", ".join(f"{key}: {_type(of, root, depth - 1)}" for key, of in fields.items()) + "}"
+        return (
+            "{"
+            + ", ".join(f"{key}: {_describe_type(of, root, depth - 1)}" for key, of in fields.items())
+            + "}"
+        )
     if "items" in schema:
-        return f"list of {_type(schema['items'], root, depth - 1)}"
+        return f"list of {_describe_type(schema['items'], root, depth - 1)}"
     kind = schema.get("type", "any")
     return kind if isinstance(kind, str) else " or ".join(kind)
 
 
-def _as_text(messages: Sequence[Message]) -> list[Message]:
+def _without_tool_messages(messages: Sequence[Message]) -> list[Message]:
     plain: list[Message] = []
     for message, following in zip(messages, [*messages[1:], None], strict=False):
         if message.calls:
@@ -129,10 +131,11 @@ def _as_text(messages: Sequence[Message]) -> list[Message]:
             ]
             plain.append(Message("assistant", "\n".join(filter(None, [message.content, *calls]))))
         elif message.role == "tool":
-            name = message.answers.name if message.answers else "The tool"
-            text = f"{name} {'failed' if message.failed else 'returned'}: {message.content}"
+            name = message.answers.name if message.answers else _prompts.UNNAMED_TOOL
+            wording = _prompts.TOOL_FAILED if message.failed else _prompts.TOOL_RETURNED
+            text = wording.format(tool=name, result=message.content)
             last = following is None or following.role != "tool"
-            _add_user_text(plain, text + AFTER_RESULT if last else text, message.images)
+            _add_user_text(plain, text + _prompts.AFTER_RESULT if last else text, message.images)
         else:
             plain.append(message)
     return plain
@@ -141,46 +144,49 @@ def _as_text(messages: Sequence[Message]) -> list[Message]:
 def _add_user_text(messages: list[Message], text: str, images: Sequence[str] = ()) -> None:
     # Many chat templates refuse two user turns in a row.
     if messages and messages[-1].role == "user":
-        messages[-1] = replace(_extended(messages[-1], text), images=(*messages[-1].images, *images))
+        messages[-1] = replace(_with_text(messages[-1], text), images=(*messages[-1].images, *images))
     else:
         messages.append(Message("user", text, images=images))
 
 
-def _extended(message: Message, text: str) -> Message:
+def _with_text(message: Message, text: str) -> Message:
     added = f"\n\n{text}" if message.content else text
     parts = (*message.parts, Part("instructions", added)) if message.parts else ()
     return replace(message, content=message.content + added, parts=parts)
 
 
-def _call_or_answer(request: Request) -> dict[str, Json]:
+def _call_or_answer_schema(request: Request) -> dict[str, Json]:
     definitions: dict[str, Json] = {}
     options = [
-        _object(tool={"const": tool.name}, arguments=_nested(_closed(tool), f"tool{index}", definitions))
+        _object_schema(
+            tool={"const": tool.name},
+            arguments=_embed_schema(_closed_parameters(tool), f"tool{index}", definitions),
+        )
         for index, tool in enumerate(() if request.must_answer else request.tools)
     ]
     answer = request.schema or {"type": "string", "minLength": 1}
-    options.append(_object(answer=_nested(answer, "answer", definitions)))
+    options.append(_object_schema(answer=_embed_schema(answer, "answer", definitions)))
     schema = {"anyOf": options} if len(options) > 1 else options[0]
     return {**schema, "$defs": definitions} if definitions else schema
 
 
-def _closed(tool: ToolSpec) -> dict[str, Json]:
+def _closed_parameters(tool: ToolSpec) -> dict[str, Json]:
     return {"type": "object", "properties": {}, "additionalProperties": False, **tool.parameters}
 
 
-def _object(**fields: Json) -> dict[str, Json]:
+def _object_schema(**fields: Json) -> dict[str, Json]:
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
-def _nested(schema: dict[str, Json], prefix: str, definitions: dict[str, Json]) -> Json:
+def _embed_schema(schema: dict[str, Json], prefix: str, definitions: dict[str, Json]) -> Json:
     """Make `schema` fit inside another. References start at the root, so their targets move to there."""
 
-    def moved(node: Json) -> Json:
+    def move_references(node: Json) -> Json:
         if isinstance(node, list):
-            return [moved(item) for item in node]
+            return [move_references(item) for item in node]
         if not isinstance(node, dict):
             return node
-        copy = {key: moved(value) for key, value in node.items()}
+        copy = {key: move_references(value) for key, value in node.items()}
         if isinstance(reference := node.get("$ref"), str) and reference.startswith("#"):
             named = re.fullmatch(r"#/(?:\$defs|definitions)/(.+)", reference)
             copy["$ref"] = f"#/$defs/{prefix}" + (f"-{named[1]}" if named else reference[1:])
@@ -188,7 +194,7 @@ def _nested(schema: dict[str, Json], prefix: str, definitions: dict[str, Json]) 
                 definitions[prefix] = None  # it points into the schema itself, which is not ready yet
         return copy
 
-    body = moved(schema)
+    body = move_references(schema)
     for key in ("$defs", "definitions"):
         definitions.update({f"{prefix}-{name}": value for name, value in body.pop(key, {}).items()})
     if prefix in definitions:

@@ -13,7 +13,8 @@ from typing import Any, Self
 from clearcrew._agent.llm import LLM
 from clearcrew._text import clip
 from clearcrew._threads import call_user
-from clearcrew.testing._server import Answer, Asked, Server, as_answer
+from clearcrew.models._settings import ApiKey
+from clearcrew.testing._server import Answer, Asked, ScriptedServer, as_answer
 
 Script = str | Sequence[Any] | Mapping[str, Any] | Callable[[Asked], Any]
 
@@ -28,18 +29,32 @@ class ScriptedModel(LLM):
     - a dict of scripts, chosen by the first key that is in the agent's role line; "" matches any.
 
     A reply is a text, an `Answer`, or a value to send as JSON. Four characters are billed as a token.
+
+    Args:
+        script: The replies, in one of the forms above.
+        model: The name that the model has in requests and in the journal.
+        api_key: The key that is sent to the server, which takes any.
+        **settings: Any other keyword of `LLM`, apart from `base_url`.
+
+    Attributes:
+        base_url: The server's address, by which another process can use it.
+        close: Stops the server. Leaving a `with` block does too.
     """
 
-    def __init__(self, script: Script, *, model: str = "scripted", **settings: Any) -> None:
-        self._player = _Player(script)
-        self._server = Server(self._player.answer)
-        self.base_url = asyncio.run_coroutine_threadsafe(self._server.start(), _loop(os.getpid())).result()
-        self.close = weakref.finalize(self, _stop, self._server, os.getpid())
-        settings.setdefault("api_key", "scripted")
-        super().__init__(model, base_url=self.base_url, **settings)
+    def __init__(
+        self, script: Script, *, model: str = "scripted", api_key: ApiKey | None = "scripted", **settings: Any
+    ) -> None:
+        self._player = _ScriptPlayer(script)
+        self._server = ScriptedServer(self._player.answer)
+        self.base_url = asyncio.run_coroutine_threadsafe(
+            self._server.start(), _server_loop(os.getpid())
+        ).result()
+        self.close = weakref.finalize(self, _stop_server, self._server, os.getpid())
+        super().__init__(model, base_url=self.base_url, api_key=api_key, **settings)
 
     @property
     def requests(self) -> list[Asked]:
+        """The requests that have arrived, oldest first."""
         return self._player.requests
 
     @property
@@ -55,7 +70,7 @@ class ScriptedModel(LLM):
             stopping.result()
 
 
-class _Player:
+class _ScriptPlayer:
     def __init__(self, script: Script) -> None:
         self.requests: list[Asked] = []
         self._script = script
@@ -71,7 +86,8 @@ class _Player:
     async def _play(self, script: Any, asked: Asked) -> Any:
         if isinstance(script, Mapping):
             role_line = asked.system.partition("\n")[0]
-            if (key := next((key for key in script if key in role_line), None)) is None:
+            key = next((key for key in script if key in role_line), None)
+            if key is None:
                 raise LookupError(f"none of its keys is in {role_line!r}")
             return await self._play(script[key], asked)
         if isinstance(script, list | tuple):
@@ -83,11 +99,13 @@ class _Player:
 
 
 @cache
-def _loop(pid: int) -> asyncio.AbstractEventLoop:
+def _server_loop(pid: int) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="clearcrew-scripted", daemon=True).start()
     return loop
 
 
-def _stop(server: Server, pid: int) -> Any:
-    return asyncio.run_coroutine_threadsafe(server.stop(), _loop(pid)) if pid == os.getpid() else None
+def _stop_server(server: ScriptedServer, pid: int) -> Any:
+    if pid != os.getpid():  # a forked child must leave its parent's server alone
+        return None
+    return asyncio.run_coroutine_threadsafe(server.stop(), _server_loop(pid))

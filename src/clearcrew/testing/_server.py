@@ -16,13 +16,19 @@ from clearcrew._json import Json, dumps
 
 @dataclass(frozen=True)
 class Asked:
-    """One request, as the server received it."""
+    """One request, as the server received it.
+
+    Attributes:
+        body: The request's JSON, in the form of Chat Completions.
+        raw: The same, as the text that was sent.
+    """
 
     body: dict[str, Json]
     raw: str = field(repr=False)
 
     @property
     def messages(self) -> list[dict[str, Json]]:
+        """The messages, as dicts with a role and content."""
         return list(self.body["messages"])
 
     @property
@@ -32,10 +38,12 @@ class Asked:
 
     @property
     def system(self) -> str:
+        """The text of the system messages."""
         return "\n".join(message["content"] for message in self.messages if message["role"] == "system")
 
     @property
     def last(self) -> str:
+        """The last message's content."""
         return str(self.messages[-1].get("content") or "")
 
     @property
@@ -45,10 +53,12 @@ class Asked:
 
     @property
     def tools(self) -> list[str]:
+        """The names of the tools on offer."""
         return [tool["function"]["name"] for tool in self.body.get("tools", ())]
 
     @property
     def schema(self) -> dict[str, Json] | None:
+        """The JSON Schema of the answer, if it is typed."""
         schema: dict[str, Json] | None = (
             self.body.get("response_format", {}).get("json_schema", {}).get("schema")
         )
@@ -56,12 +66,21 @@ class Asked:
 
     @property
     def is_decision(self) -> bool:
+        """Whether a manager is being asked what to run."""
         return {"run", "then"} <= set((self.schema or {}).get("properties", ()))
 
 
 @dataclass(frozen=True)
 class Answer:
-    """A scripted reply that is more than text. With a `status` other than 200, `text` is the error."""
+    """A scripted reply that is more than text.
+
+    Attributes:
+        text: The reply's text. With a `status` other than 200, the error's message.
+        calls: The tools to call: each a name, and its arguments as a dict or as JSON text.
+        finish_reason: Why the reply ended, such as "length". By default "stop" or "tool_calls".
+        status: The HTTP status.
+        headers: The response's headers, such as Retry-After.
+    """
 
     text: str = ""
     calls: Sequence[tuple[str, Mapping[str, Any] | str]] = ()
@@ -71,6 +90,7 @@ class Answer:
 
 
 def call_tool(name: str, /, **arguments: Any) -> Answer:
+    """A reply that calls one tool."""
     return Answer(calls=[(name, arguments)])
 
 
@@ -86,7 +106,9 @@ def as_answer(scripted: Any) -> Answer:
     return Answer(scripted if isinstance(scripted, str) else pydantic_core.to_json(scripted).decode())
 
 
-class Server:
+class ScriptedServer:
+    """Serves the replies that `answer` gives, and counts the tokens that they report."""
+
     def __init__(self, answer: Callable[[Asked], Awaitable[Answer]]) -> None:
         self._answer = answer
         self.billed = 0
@@ -130,11 +152,11 @@ def _completion(asked: Asked, answer: Answer) -> dict[str, Json]:
             }
             for n, (name, given) in enumerate(answer.calls)
         ]
-    finish = (
-        "length"
-        if text != answer.text
-        else answer.finish_reason or ("tool_calls" if answer.calls else "stop")
-    )
+    finish = "tool_calls" if answer.calls else "stop"
+    if text != answer.text:
+        finish = "length"
+    elif answer.finish_reason:
+        finish = answer.finish_reason
     read, written = len(asked.text) // 4 + 1, max(len(text) // 4, 1)
     return {
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from clearcrew.models._codecs import Events, Target, codec
+from clearcrew.models._codecs import CodecOptions, get_codec
 
 
 @pytest.fixture
@@ -10,7 +10,7 @@ def play():
     """Feeds a stream in pieces cut at `cuts`, and gives the reply and the text shown on the way."""
 
     def run(api, raw, cuts=()):
-        events, assembler = Events(ndjson=api == "ollama"), codec(api).assembler(Target("m"))
+        events, assembler = get_codec(api).stream_parser(), get_codec(api).assembler(CodecOptions("m"))
         edges = [0, *sorted(cuts), len(raw)]
         shown = [
             assembler.feed(e) for n, at in enumerate(edges[:-1]) for e in events.feed(raw[at : edges[n + 1]])

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clearcrew._json import dumps
-from clearcrew.models._codecs import classify
+from clearcrew.models._codecs import classify_error
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ from clearcrew.models._codecs import classify
 )
 def test_the_body_decides_before_the_status(status, error, code):
     for body in ({"error": error}, dumps({"error": error}), [{"error": error}]):
-        fault = classify(status, body, {})
+        fault = classify_error(status, body, {})
         assert (fault.code, fault.retry) == (code, code in ("rate-limit", "unavailable"))
 
 
@@ -52,12 +52,12 @@ def test_an_overflow_gives_the_sizes():
         "n_prompt_tokens": 9000,
         "n_ctx": 4096,
     }
-    assert "9,000 tokens, and the limit is 4,096" in classify(400, {"error": error}, {}).message
+    assert "9,000 tokens, and the limit is 4,096" in classify_error(400, {"error": error}, {}).message
 
 
 def test_a_proxy_page_becomes_one_line():
     page = "<!DOCTYPE html>\n<title>Bad Gateway</title>" + "<p>context length exceeded</p>\n" * 9999
-    fault = classify(502, page, {})
+    fault = classify_error(502, page, {})
     assert (fault.code, fault.message) == ("unavailable", "HTTP 502: an HTML page (Bad Gateway)")
 
 
@@ -72,23 +72,25 @@ def test_a_proxy_page_becomes_one_line():
     ],
 )
 def test_wait_hints_are_read_in_order(headers, wait):
-    assert classify(429, "", headers).wait == wait
+    assert classify_error(429, "", headers).wait == wait
 
 
 def test_a_wait_may_be_a_date_or_in_the_body():
-    assert 500 < classify(503, "", {"Retry-After": formatdate(time.time() + 600, usegmt=True)}).wait <= 600
-    assert classify(429, {"error": {"details": [{"retryDelay": "7s"}]}}, {}).wait == 7
+    assert (
+        500 < classify_error(503, "", {"Retry-After": formatdate(time.time() + 600, usegmt=True)}).wait <= 600
+    )
+    assert classify_error(429, {"error": {"details": [{"retryDelay": "7s"}]}}, {}).wait == 7
 
 
 def test_the_server_may_overrule_a_status_but_not_an_empty_purse():
-    assert not classify(500, "", {"x-should-retry": "false"}).retry
-    assert classify(400, "", {"x-should-retry": "true"}).retry
-    assert not classify(429, "insufficient_quota", {"x-should-retry": "true"}).retry
+    assert not classify_error(500, "", {"x-should-retry": "false"}).retry
+    assert classify_error(400, "", {"x-should-retry": "true"}).retry
+    assert not classify_error(429, "insufficient_quota", {"x-should-retry": "true"}).retry
 
 
 @given(st.integers(200, 599), st.text(), st.text())
 def test_any_error_gives_one_short_line_and_a_fix(status, body, hint):
-    fault = classify(status, body * 50, {"retry-after": hint})
+    fault = classify_error(status, body * 50, {"retry-after": hint})
     assert fault.fix
     assert len(fault.message) < 500
     assert "\n" not in fault.message

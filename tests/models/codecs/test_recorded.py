@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from clearcrew._findings import Fault
-from clearcrew.models._codecs import Target, classify, codec
+from clearcrew.models._codecs import CodecOptions, classify_error, get_codec
 
 APIS = {
     "/chat/completions": "chat",
@@ -119,7 +119,7 @@ def test_every_reply_reads_as_the_official_sdk_reads_it(recorded, play):
             assert play(api, raw, range(len(raw))) == (reply, shown), number
             assert play(api, raw, random.Random(number).sample(range(len(raw)), 40)) == (reply, shown), number
         else:
-            reply = codec(api).decode(json.loads(raw), Target("m"))
+            reply = get_codec(api).decode(json.loads(raw), CodecOptions("m"))
         assert (reply.text, reply.stop, reply.tokens[:3]) == (text, stop, tokens), number
         for ours, (id_, name, arguments) in zip(reply.calls, calls, strict=True):
             assert (ours.name, json.loads(ours.arguments)) == (name, arguments), number
@@ -132,7 +132,7 @@ def test_every_error_gets_its_class(recorded, play):
     found = {}
     for number, api, _, row in recorded:
         if row["status"] != 200:
-            fault = classify(row["status"], row["body"], {})
+            fault = classify_error(row["status"], row["body"], {})
         elif number in ERRORS:
             with pytest.raises(Fault) as raised:
                 play(api, row["body"].encode(), range(0, len(row["body"]), 7))

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from clearcrew._findings import Fault
 from clearcrew._json import dumps
 from clearcrew._types import Message, Request, Tokens
-from clearcrew.models._codecs import APIS, Events, Target, codec
+from clearcrew.models._codecs import APIS, CodecOptions, StreamParser, get_codec
 
 every_api = pytest.mark.parametrize("api", APIS)
-TARGET = Target("m")
+TARGET = CodecOptions("m")
 ARGUMENTS = '{"city":"Zürich"}'
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
@@ -107,7 +107,7 @@ def wire(api, events, end="\n"):
 @given(st.lists(st.text(), max_size=4), st.sampled_from(["\n", "\r\n", "\r"]), st.lists(st.integers(0, 1500)))
 def test_a_stream_cut_anywhere_reads_as_the_whole_body(play, api, pieces, end, cuts):
     body, events = sample(api, pieces)
-    reply = codec(api).decode(body, TARGET)
+    reply = get_codec(api).decode(body, TARGET)
     assert play(api, wire(api, events, end), cuts) == (reply, "".join(pieces))
     assert (reply.text, reply.stop) == ("".join(pieces), "tools")
     assert reply.tokens == Tokens(10, 5, 0 if api == "ollama" else 4)
@@ -128,17 +128,17 @@ def test_a_stream_that_stops_early_is_never_an_answer(play, api, data):
 @every_api
 def test_a_truncated_reply_is_named_so_even_if_it_has_calls(play, api):
     body, events = sample(api, cut=True)
-    for reply in (codec(api).decode(body, TARGET), play(api, wire(api, events))[0]):
+    for reply in (get_codec(api).decode(body, TARGET), play(api, wire(api, events))[0]):
         assert (reply.text, reply.stop, len(reply.calls)) == ("Héllo", "truncated", 2)
 
 
 @every_api
 def test_thinking_goes_back_only_to_the_model_that_wrote_it(api):
-    reply = codec(api).decode(sample(api)[0], TARGET)
+    reply = get_codec(api).decode(sample(api)[0], TARGET)
     said = Message("assistant", reply.text, calls=reply.calls, native=json.loads(dumps(reply.native)))
     for other in APIS:
         for model in ("m", "fallback"):
-            sent = dumps(codec(other).encode(Request([said]), Target(model)))
+            sent = dumps(get_codec(other).encode(Request([said]), CodecOptions(model)))
             assert ("SIGNED" in sent) == ((other, model) == (api, "m"))
             assert "Zürich" in sent
 
@@ -159,10 +159,10 @@ def test_any_damage_gives_a_usable_reply_or_a_fault(play, api, streamed, data, j
     parent, key = spots[data.draw(st.integers(0, len(spots) - 1))]
     parent[key] = junk
     with suppress(Fault):
-        reply = play(api, wire(api, whole[0]))[0] if streamed else codec(api).decode(whole[0], TARGET)
+        reply = play(api, wire(api, whole[0]))[0] if streamed else get_codec(api).decode(whole[0], TARGET)
         assert all(isinstance(text, str) for text in (reply.text, *sum(reply.calls, ())))
         assert all(isinstance(number, int) for number in reply.tokens or ())
-        dumps(codec(api).encode(Request([reply.message]), TARGET))
+        dumps(get_codec(api).encode(Request([reply.message]), TARGET))
 
 
 @given(
@@ -171,7 +171,7 @@ def test_any_damage_gives_a_usable_reply_or_a_fault(play, api, streamed, data, j
 )
 def test_any_bytes_parse_the_same_however_they_are_cut(pieces, ndjson):
     def parsed(chunks):
-        events = Events(ndjson)
+        events = StreamParser(ndjson)
         with suppress(Fault):
             return [event for chunk in chunks for event in events.feed(chunk)] + events.close()
 
@@ -179,7 +179,7 @@ def test_any_bytes_parse_the_same_however_they_are_cut(pieces, ndjson):
 
 
 def test_an_endless_line_is_refused():
-    events = Events(ndjson=False)
+    events = StreamParser(ndjson=False)
     with pytest.raises(Fault, match="larger than"):
         for _ in range(65):
             events.feed(b"x" * 2**20)
@@ -213,7 +213,7 @@ def test_an_error_inside_a_stream_is_named_and_billed(play, api, event, code, bi
 
 def test_empty_choices_are_a_billed_fault():
     with pytest.raises(Fault, match="no choices") as raised:
-        codec("chat").decode({"choices": [], "usage": {"prompt_tokens": 7}}, TARGET)
+        get_codec("chat").decode({"choices": [], "usage": {"prompt_tokens": 7}}, TARGET)
     assert (raised.value.retry, raised.value.tokens) == (True, Tokens(7, 0))
 
 
@@ -239,7 +239,7 @@ def test_empty_choices_are_a_billed_fault():
     ],
 )
 def test_a_reply_that_did_not_end_well_says_how(api, body, stop):
-    reply = codec(api).decode(body, TARGET)
+    reply = get_codec(api).decode(body, TARGET)
     assert (reply.stop, reply.tokens) == (stop, None)
 
 
@@ -248,7 +248,7 @@ def test_gemini_calls_without_indexes_stay_apart_and_keep_their_signature(play):
     calls = [{"id": "", "function": {"name": "f", "arguments": ARGUMENTS}} | extra for extra in (signed, {})]
     events = [{"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "stop"}]} for call in calls]
     reply, _ = play("chat", wire("chat", events))
-    first, second = codec("chat").encode(Request([reply.message]), TARGET)["messages"][0]["tool_calls"]
+    first, second = get_codec("chat").encode(Request([reply.message]), TARGET)["messages"][0]["tool_calls"]
     assert (first["extra_content"], second.get("extra_content")) == (signed["extra_content"], None)
     assert [first["id"], second["id"]] == [call.id for call in reply.calls]
     assert first["id"] != second["id"]

@@ -17,8 +17,9 @@ from pydantic import BaseModel, Field
 from clearcrew._findings import Fault
 from clearcrew._json import dumps, schema_of
 from clearcrew._types import Message, Request, ToolCall, ToolSpec
-from clearcrew.models._codecs import APIS, Target, codec, schemas
-from clearcrew.models._codecs.mend import mend
+from clearcrew.models import Quirks
+from clearcrew.models._codecs import APIS, CodecOptions, get_codec, schemas
+from clearcrew.models._repair import repair_reply
 from clearcrew.tools._base import wire_name
 
 every_api = pytest.mark.parametrize("api", APIS)
@@ -126,22 +127,22 @@ def turns(body):
 def test_requests_fit_the_sdk_types(api, schema, last):
     request = Request(HISTORY, TOOLS, schema and schema_of(schema), last, 99 if last else None, stream=last)
     sampling = {"reasoning_effort": "low"} | ({} if api == "responses" else {"stop": "END"})
-    assert is_valid(api, codec(api).encode(request, Target("m", sampling, context_window=8192)))
+    assert is_valid(api, get_codec(api).encode(request, CodecOptions("m", sampling, context_window=8192)))
 
 
 @every_api
 def test_the_check_notices_a_wrong_key_at_any_depth(api):
     for place in (lambda b: b, lambda b: turns(b)[-1], lambda b: b["tools"][0]):
-        body = codec(api).encode(Request(HISTORY, TOOLS), Target("m"))
+        body = get_codec(api).encode(Request(HISTORY, TOOLS), CodecOptions("m"))
         place(body)["surprise"] = 1
         assert not is_valid(api, body)
 
 
 @every_api
 def test_a_later_turn_changes_only_the_tail_of_the_body(api):
-    first = codec(api).encode(Request(HISTORY[:2], TOOLS, max_tokens=50), Target("m"))
-    later = codec(api).encode(
-        Request(HISTORY, TOOLS, schema_of(Bill), max_tokens=9, stream=True), Target("m")
+    first = get_codec(api).encode(Request(HISTORY[:2], TOOLS, max_tokens=50), CodecOptions("m"))
+    later = get_codec(api).encode(
+        Request(HISTORY, TOOLS, schema_of(Bill), max_tokens=9, stream=True), CodecOptions("m")
     )
     last = dumps(turns(first)[-1])
     assert dumps(later).startswith(dumps(first).partition(last)[0] + last)
@@ -149,7 +150,7 @@ def test_a_later_turn_changes_only_the_tail_of_the_body(api):
 
 @every_api
 def test_nothing_is_sent_that_was_not_asked_for(api):
-    body = codec(api).encode(Request([Message("user", "Hi")]), Target("m"))
+    body = get_codec(api).encode(Request([Message("user", "Hi")]), CodecOptions("m"))
     assert {key: value for key, value in body.items() if key not in ("model", "messages", "input")} == {
         "chat": {},
         "responses": {"store": False},
@@ -159,7 +160,7 @@ def test_nothing_is_sent_that_was_not_asked_for(api):
 
 
 def test_anthropic_gets_all_results_in_the_next_message():
-    _, asked, answered = codec("anthropic").encode(Request(HISTORY, TOOLS), Target("m"))["messages"]
+    _, asked, answered = get_codec("anthropic").encode(Request(HISTORY, TOOLS), CodecOptions("m"))["messages"]
     ids = [block["id"] for block in asked["content"][1:]]
     assert all(re.fullmatch(r"[\w-]+", id_) for id_ in ids)
     results = [(block.get("tool_use_id"), block.get("is_error")) for block in answered["content"]]
@@ -179,46 +180,48 @@ def test_anthropic_gets_all_results_in_the_next_message():
 )
 def test_anthropic_caches_what_will_be_sent_again(system, tools, cache, marks):
     request = Request([Message("system", system), Message("user", "Hi")], tools)
-    body = codec("anthropic").encode(request, Target("m", cache=cache))
+    body = get_codec("anthropic").encode(request, CodecOptions("m", cache=cache))
     assert dumps(body).count("cache_control") == marks
     assert is_valid("anthropic", body)
 
 
 def test_the_default_cap_leaves_room_for_a_thinking_budget():
-    body = codec("anthropic").encode(Request(HISTORY[:2]), Target("m", {"thinking": 20_000}))
+    body = get_codec("anthropic").encode(Request(HISTORY[:2]), CodecOptions("m", {"thinking": 20_000}))
     assert body["max_tokens"] > body["thinking"]["budget_tokens"] == 20_000
 
 
 def test_ollama_gets_its_context_size_and_refuses_linked_images():
-    target = Target("m", {"temperature": 0, "thinking": False}, context_window=9000)
-    body = codec("ollama").encode(Request(HISTORY, max_tokens=5), target)
+    target = CodecOptions("m", {"temperature": 0, "thinking": False}, context_window=9000)
+    body = get_codec("ollama").encode(Request(HISTORY, max_tokens=5), target)
     assert (body["options"], body["think"]) == ({"temperature": 0, "num_ctx": 9000, "num_predict": 5}, False)
     with pytest.raises(Fault, match="does not fetch images"):
-        codec("ollama").encode(Request([Message("user", "", images=["http://127.0.0.1/a.png"])]), target)
+        get_codec("ollama").encode(Request([Message("user", "", images=["http://127.0.0.1/a.png"])]), target)
 
 
 def test_chat_follows_each_quirk():
-    def body(quirk):
+    def body(**quirks):
         request = Request(HISTORY, TOOLS, schema_of(Bill), max_tokens=5, stream=True)
-        return codec("chat").encode(request, Target("m", quirks=frozenset([quirk])))
+        return get_codec("chat").encode(request, CodecOptions("m", quirks=Quirks(**quirks)))
 
-    assert body("max_completion_tokens").keys() - body("").keys() == {"max_completion_tokens"}
-    assert body("").keys() - body("no_schema").keys() == {"response_format"}
-    assert body("").keys() - body("no_stream_options").keys() == {"stream_options"}
-    assert "strict" not in body("no_strict")["response_format"]["json_schema"]
-    assert body("json_object")["response_format"] == {"type": "json_object"}
-    assert "JSON" in body("json_object")["messages"][-1]["content"]
-    assert "skip_thought_signature_validator" in dumps(body("gemini")["messages"][2]["tool_calls"][0])
-    assert not re.search("const|exclusiveMinimum", dumps(body("gemini")))
+    assert body(max_tokens_field="max_completion_tokens").keys() - body().keys() == {"max_completion_tokens"}
+    assert body().keys() - body(response_format="none").keys() == {"response_format"}
+    assert body().keys() - body(stream_options=False).keys() == {"stream_options"}
+    assert "strict" not in body(strict_schemas=False)["response_format"]["json_schema"]
+    assert body(response_format="json_object")["response_format"] == {"type": "json_object"}
+    assert "JSON" in body(response_format="json_object")["messages"][-1]["content"]
+    assert "skip_thought_signature_validator" in dumps(
+        body(thought_signatures=True)["messages"][2]["tool_calls"][0]
+    )
+    assert not re.search("const|exclusiveMinimum", dumps(body(simple_schemas=True)))
 
 
 def test_schemas_are_enforced_only_where_they_can_be():
-    bill = schemas.strict(schema_of(Bill))
+    bill = schemas.for_openai_strict(schema_of(Bill))
     assert (bill["required"], bill["additionalProperties"]) == (["lines", "note"], False)
     amount = schemas.for_anthropic(schema_of(Bill))["$defs"]["Line"]["properties"]["amount"]
     assert amount.keys() == {"type", "description"}
     assert "exclusiveMinimum" in amount["description"]
-    assert schemas.strict(schema_of(Open)) is schemas.for_anthropic(schema_of(Open)) is None
+    assert schemas.for_openai_strict(schema_of(Open)) is schemas.for_anthropic(schema_of(Open)) is None
     assert schemas.for_anthropic(schema_of(Tree)) is None
 
 
@@ -252,14 +255,14 @@ def test_real_tool_sets_are_valid_and_their_calls_come_back(api, rows):
         arguments = {key: values[0] for key, values in options.items() if values[0] != ""}
         said = Message("assistant", "", calls=[ToolCall("c1", wire_name(wanted), dumps(arguments))])
         request = Request([Message("user", row["question"][0][0]["content"]), said], tools)
-        body = codec(api).encode(request, Target("m"))
+        body = get_codec(api).encode(request, CodecOptions("m"))
 
         assert is_valid(api, body), row["id"]
         for tool in (tool.get("function", tool) for tool in body["tools"]):
             assert re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", tool["name"])
             check_schema(dumps(tool.get("parameters") or tool["input_schema"]))
-        reply = codec(api).decode(as_reply(api, turns(body)[-1]), Target("m"))
-        (call,) = mend(reply, replace(request, messages=request.messages[:1])).calls
+        reply = get_codec(api).decode(as_reply(api, turns(body)[-1]), CodecOptions("m"))
+        (call,) = repair_reply(reply, replace(request, messages=request.messages[:1])).calls
         assert (named[call.name]["name"], json.loads(call.arguments)) == (wanted, arguments)
 
 
@@ -277,7 +280,7 @@ def test_recorded_thinking_goes_back_untouched(rows):
     thoughtful = [body for body in bodies if any("thinking" in b["type"] for b in body.get("content", ()))]
     assert len(thoughtful) == 2
     for body in thoughtful:
-        said = codec("anthropic").decode(body, Target("m")).message
-        sent = codec("anthropic").encode(Request([HISTORY[1], said]), Target("m"))
+        said = get_codec("anthropic").decode(body, CodecOptions("m")).message
+        sent = get_codec("anthropic").encode(Request([HISTORY[1], said]), CodecOptions("m"))
         assert sent["messages"][1]["content"] == body["content"]
         assert is_valid("anthropic", sent)

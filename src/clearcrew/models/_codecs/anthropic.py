@@ -10,21 +10,23 @@ from collections.abc import Sequence
 from clearcrew._findings import Fault
 from clearcrew._json import Json
 from clearcrew._text import digest
-from clearcrew._types import Message, Reply, Request, StopReason, Tokens
+from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolCall
 from clearcrew.models._codecs import schemas
 from clearcrew.models._codecs.base import (
-    Assembler,
     Codec,
-    Target,
+    CodecOptions,
+    StreamAssembler,
     arguments_object,
     as_list,
-    count,
     inline_image,
-    string,
+    optional_text,
+    token_count,
     tool_call,
 )
 
 DEFAULT_MAX_TOKENS = 8192  # the API demands a cap
+_DEFAULT_VERSION = "2023-06-01"  # later ones drop sampling settings, and gateways may not know them
+_LONGEST_UNSTREAMED = 21_000  # output tokens; Anthropic asks that longer replies be streamed
 _LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
 _CACHED = {"type": "ephemeral"}
 _STOPS: dict[str | None, StopReason] = {
@@ -35,13 +37,23 @@ _STOPS: dict[str | None, StopReason] = {
 _PLAIN_ID = re.compile(r"[A-Za-z0-9_-]+").fullmatch
 
 
-class Anthropic(Codec):
+class AnthropicCodec(Codec):
     API = "anthropic"
     PATH = "/messages"
+    KEY_HEADER = "x-api-key"
 
-    def encode(self, request: Request, target: Target) -> dict[str, Json]:
-        settings, output = _settings(target.sampling)
-        body: dict[str, Json] = {"model": target.model, **settings}
+    def base_path(self, path: str) -> str:
+        return path.removesuffix("/messages").removesuffix("/v1") + "/v1"
+
+    def headers(self, api_version: str | None) -> dict[str, str]:
+        return {"anthropic-version": api_version or _DEFAULT_VERSION}
+
+    def requires_stream(self, request: Request) -> bool:
+        return (request.max_tokens or 0) > _LONGEST_UNSTREAMED
+
+    def encode(self, request: Request, options: CodecOptions) -> dict[str, Json]:
+        settings, output = _settings(options.sampling)
+        body: dict[str, Json] = {"model": options.model, **settings}
         if request.tools:
             body["tools"] = [
                 {"name": name, "description": description, "input_schema": schemas.parameters(parameters)}
@@ -50,15 +62,16 @@ class Anthropic(Codec):
         if system := "\n\n".join([m.content for m in request.messages if m.role == "system" and m.content]):
             body["system"] = system
             # Writing to the cache costs extra, and pays only for text that is sent again. A long role is.
-            if target.cache is not False and len(system) >= _LONG_PREFIX:
+            if options.cache is not False and len(system) >= _LONG_PREFIX:
                 body["system"] = [{"type": "text", "text": system, "cache_control": _CACHED}]
-        body["messages"] = self._messages(request.messages, target)
+        body["messages"] = self._messages(request.messages, options)
 
-        if target.cache or (target.cache is None and (request.tools or len(body["messages"]) > 1)):
+        if options.cache or (options.cache is None and (request.tools or len(body["messages"]) > 1)):
             body.setdefault("cache_control", _CACHED)
-        enforced = request.schema and not target.quirks & {"no_schema", "json_object"}
-        if request.schema and enforced and (schema := schemas.for_anthropic(request.schema)):
-            output["format"] = {"type": "json_schema", "schema": schema}
+        if request.schema and options.quirks.response_format == "json_schema":
+            schema = schemas.for_anthropic(request.schema)
+            if schema:
+                output["format"] = {"type": "json_schema", "schema": schema}
         if output:
             body["output_config"] = output
         if request.tools and request.must_answer:
@@ -70,7 +83,7 @@ class Anthropic(Codec):
             body["stream"] = True
         return body
 
-    def _messages(self, messages: Sequence[Message], target: Target) -> list[Json]:
+    def _messages(self, messages: Sequence[Message], options: CodecOptions) -> list[Json]:
         items: list[Json] = []
         previous = ""
         for message in messages:
@@ -78,7 +91,7 @@ class Anthropic(Codec):
                 continue
             if message.role == "assistant":
                 items.append(
-                    {"role": "assistant", "content": self._kept(message, target) or _blocks(message)}
+                    {"role": "assistant", "content": self._native_turn(message, options) or _blocks(message)}
                 )
             elif previous == "tool":  # all results of a turn belong in the very next message
                 items[-1]["content"] += _blocks(message)
@@ -87,7 +100,7 @@ class Anthropic(Codec):
             previous = message.role
         return items
 
-    def _read(self, body: dict[str, Json], target: Target) -> Reply:
+    def _read_reply(self, body: dict[str, Json], options: CodecOptions) -> Reply:
         reason = body.get("stop_reason")
         if reason == "schema_enforcement_failed":
             fix = "Try again, or simplify the schema."
@@ -103,29 +116,36 @@ class Anthropic(Codec):
         text = "".join([block["text"] for block in blocks if block["type"] == "text"])
         reply = Reply(text, calls, _STOPS.get(reason, "unknown"))
         if reply.stop == "refused" and not text:
-            reply.text = string((body.get("stop_details") or {}).get("explanation"))
+            reply.text = optional_text((body.get("stop_details") or {}).get("explanation"))
         if any(block["type"] not in ("text", "tool_use") for block in blocks):
-            ids = iter(calls)
-            turn = [
-                block | {"id": (call := next(ids)).id, "input": arguments_object(call)}
-                if block["type"] == "tool_use"
-                else block
-                for block in blocks
-                if block["type"] != "text"
-                or block["text"].strip()  # it refuses the blank text that it writes
-            ]
-            reply.native = self._keep(turn, target)
+            reply.native = self._as_native(_blocks_to_send_back(blocks, calls), options)
         return reply
 
-    def _tokens(self, body: Json) -> Tokens:
+    def _read_tokens(self, body: Json) -> Tokens:
         usage = body["usage"]
-        cached, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
-        thinking = count(usage, "output_tokens_details", "thinking_tokens")
+        cached, written = (
+            token_count(usage, "cache_read_input_tokens"),
+            token_count(usage, "cache_creation_input_tokens"),
+        )
+        thinking = token_count(usage, "output_tokens_details", "thinking_tokens")
         sent = max(int(usage["input_tokens"]), 0) + cached + written
-        return Tokens(sent, count(usage, "output_tokens"), cached, written, thinking)
+        return Tokens(sent, token_count(usage, "output_tokens"), cached, written, thinking)
 
-    def assembler(self, target: Target) -> Assembler:
-        return _Stream(self, target)
+    def assembler(self, options: CodecOptions) -> StreamAssembler:
+        return _AnthropicAssembler(self, options)
+
+
+def _blocks_to_send_back(blocks: list[Json], calls: Sequence[ToolCall]) -> list[Json]:
+    remaining_calls = iter(calls)
+    kept = []
+    for block in blocks:
+        if block["type"] == "tool_use":
+            call = next(remaining_calls)
+            kept.append(block | {"id": call.id, "input": arguments_object(call)})
+        # The API refuses the blank text that it writes.
+        elif block["type"] != "text" or block["text"].strip():
+            kept.append(block)
+    return kept
 
 
 def _settings(sampling: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
@@ -169,22 +189,22 @@ def _image(url: str) -> Json:
     return {"type": "image", "source": {"type": "url", "url": url}}
 
 
-class _Stream(Assembler):
-    def __init__(self, codec: Codec, target: Target) -> None:
-        super().__init__(codec, target)
+class _AnthropicAssembler(StreamAssembler):
+    def __init__(self, codec: Codec, options: CodecOptions) -> None:
+        super().__init__(codec, options)
         self._blocks: dict[int, dict[str, Json]] = {}
         self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
 
-    def _take(self, event: Json) -> str | None:
+    def _add_event(self, event: Json) -> str | None:
         kind = None if event == "[DONE]" else event["type"]  # gateways add that ending
         if kind == "content_block_delta":
             delta = event["delta"]
             for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
                 self._pieces[event["index"], key].append(delta[key])
-            return string(delta.get("text"))
+            return optional_text(delta.get("text"))
         if kind == "content_block_start":
             block = self._blocks[event["index"]] = dict(event["content_block"])
-            return string(block.get("text"))
+            return optional_text(block.get("text"))
         if kind == "message_start":
             self._body |= event["message"]
         elif kind == "message_delta":
@@ -210,4 +230,4 @@ class _Stream(Assembler):
         self._body["content"] = list(blocks.values())
 
 
-CODEC = Anthropic()
+CODEC = AnthropicCodec()

@@ -1,4 +1,4 @@
-"""What all codecs share."""
+"""The base classes of a codec, and helpers for reading providers' JSON."""
 
 from __future__ import annotations
 
@@ -12,102 +12,131 @@ from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._text import digest
 from clearcrew._types import Message, Reply, Request, Tokens, ToolCall
-from clearcrew.models._codecs.faults import classify, excerpt
+from clearcrew.models import _prompts
+from clearcrew.models._codecs.faults import classify_error, excerpt
+from clearcrew.models._codecs.framing import StreamParser
+from clearcrew.models._settings import Quirks
 
 # What reading JSON of the wrong shape raises.
-_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
+SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
 
 
 @dataclass(frozen=True)
-class Target:
-    """The model that a request is for. `sampling` has the user's settings, under Chat Completions' names.
+class CodecOptions:
+    """What a codec needs to know about the model that a request is for.
 
-    Quirks: `max_completion_tokens` (Chat's name for the cap), `json_object` (JSON mode, for want of
-    schemas), `no_schema`, `no_stream_options`, `no_strict`, `gemini`.
+    Attributes:
+        model: The model's name at its provider.
+        sampling: The user's sampling settings, under Chat Completions' names.
+        quirks: How the provider departs from the API that it speaks.
+        context_window: The context to load the model with, for a server that takes one.
+        cache: Whether to ask for prompt caching. None leaves the choice to the codec.
     """
 
     model: str
     sampling: dict[str, Json] = field(default_factory=dict)
-    quirks: frozenset[str] = frozenset()
+    quirks: Quirks = field(default_factory=Quirks)
     context_window: int | None = None
     cache: bool | None = None
 
 
 class Codec(ABC):
+    """One wire API: its path and headers, the JSON of its requests and replies, and its stream's framing."""
+
     API: str
-    PATH: str
+    PATH: str  # follows the base URL
+    KEY_HEADER = "Authorization"
+
+    def base_path(self, path: str) -> str:
+        """The path of a base URL as this API needs it. Users write base URLs with and without /v1."""
+        return path
+
+    def headers(self, api_version: str | None) -> dict[str, str]:
+        """The headers that every request needs, apart from credentials."""
+        return {}
+
+    def requires_stream(self, request: Request) -> bool:
+        return False
+
+    def stream_parser(self) -> StreamParser:
+        """A new parser, which cuts one streamed reply's bytes into events."""
+        return StreamParser()
 
     @abstractmethod
-    def encode(self, request: Request, target: Target) -> dict[str, Json]:
-        """What is fixed comes before the messages and what varies after: the journal stores only new tails."""
+    def encode(self, request: Request, options: CodecOptions) -> dict[str, Json]:
+        """The request's body.
+
+        Fixed fields come before the messages and varying ones after, since the journal stores only new tails.
+        """
 
     @abstractmethod
-    def assembler(self, target: Target) -> Assembler: ...
+    def assembler(self, options: CodecOptions) -> StreamAssembler:
+        """A new assembler, which builds one reply from a stream's events."""
 
-    def decode(self, body: Json, target: Target) -> Reply:
-        """Every failure is a `Fault`, which says what was billed if the body does."""
-        tokens = self.billed(body)
+    def decode(self, body: Json, options: CodecOptions) -> Reply:
+        """The reply in a response's body. Every failure is a `Fault`, which says what was billed if the body does."""
+        tokens = self.billed_tokens(body)
         try:
             if not isinstance(body, dict):
-                raise _unreadable(body)
+                raise _unreadable_fault(body)
             if body.get("error"):
-                raise classify(200, body, {})
-            reply = self._read(body, target)
+                raise classify_error(200, body, {})
+            reply = self._read_reply(body, options)
         except Fault as fault:
             fault.tokens = tokens
             raise
-        except _MISSHAPEN:
-            raise _unreadable(body, tokens) from None
+        except SHAPE_ERRORS:
+            raise _unreadable_fault(body, tokens) from None
         reply.tokens = tokens
         if reply.calls and reply.stop == "end":  # calls under any other stop are on record, but may not run
             reply.stop = "tools"
         return reply
 
-    def billed(self, body: Json) -> Tokens | None:
+    def billed_tokens(self, body: Json) -> Tokens | None:
         try:
-            return self._tokens(body)
-        except _MISSHAPEN:
+            return self._read_tokens(body)
+        except SHAPE_ERRORS:
             return None
 
     @abstractmethod
-    def _read(self, body: dict[str, Json], target: Target) -> Reply: ...
+    def _read_reply(self, body: dict[str, Json], options: CodecOptions) -> Reply: ...
 
     @abstractmethod
-    def _tokens(self, body: Json) -> Tokens: ...
+    def _read_tokens(self, body: Json) -> Tokens: ...
 
-    def _keep(self, turn: Json, target: Target) -> Sequence[Json]:
-        return self.API, {"model": target.model, "turn": turn}
+    def _as_native(self, turn: Json, options: CodecOptions) -> Sequence[Json]:
+        return self.API, {"model": options.model, "turn": turn}
 
-    def _kept(self, message: Message, target: Target) -> Json:
+    def _native_turn(self, message: Message, options: CodecOptions) -> Json:
         """A turn in this API's form, if this model wrote it. A fallback would refuse another's signatures."""
-        if message.native and message.native[0] == self.API and message.native[1]["model"] == target.model:
+        if message.native and message.native[0] == self.API and message.native[1]["model"] == options.model:
             return message.native[1]["turn"]
         return None
 
 
-class Assembler(ABC):
+class StreamAssembler(ABC):
     """Builds from a stream the body that would have come without streaming, and decodes that."""
 
-    def __init__(self, codec: Codec, target: Target) -> None:
+    def __init__(self, codec: Codec, options: CodecOptions) -> None:
         self._codec = codec
-        self._target = target
+        self._options = options
         self._body: dict[str, Json] = {}
         self._ended = False
 
     @property
     def tokens(self) -> Tokens | None:
         """The usage reported so far."""
-        return self._codec.billed(self._body)
+        return self._codec.billed_tokens(self._body)
 
     def feed(self, event: Json) -> str:
         """Take one event, and return the visible text that it adds."""
         try:
-            shown = string(self._take(event))
-        except _MISSHAPEN:
+            shown = optional_text(self._add_event(event))
+        except SHAPE_ERRORS:
             if not (isinstance(event, dict) and event.get("error")):
-                raise _unreadable(event, self.tokens) from None
+                raise _unreadable_fault(event, self.tokens) from None
         if isinstance(event, dict) and (event.get("error") or event.get("type") == "error"):
-            fault = classify(200, event, {})
+            fault = classify_error(200, event, {})
             fault.tokens = self.tokens
             raise fault
         return shown
@@ -118,30 +147,30 @@ class Assembler(ABC):
             raise Fault("unavailable", "the stream ended before the reply did", fix, True, tokens=self.tokens)
         try:
             self._complete()
-        except _MISSHAPEN:
-            raise _unreadable(self._body, self.tokens) from None
-        return self._codec.decode(self._body, self._target)
+        except SHAPE_ERRORS:
+            raise _unreadable_fault(self._body, self.tokens) from None
+        return self._codec.decode(self._body, self._options)
 
     @abstractmethod
-    def _take(self, event: Json) -> str | None: ...
+    def _add_event(self, event: Json) -> str | None: ...
 
     @abstractmethod
     def _complete(self) -> None:
         """Put the gathered pieces into the body."""
 
 
-def _unreadable(value: Json, tokens: Tokens | None = None) -> Fault:
+def _unreadable_fault(value: Json, tokens: Tokens | None = None) -> Fault:
     fix = "Check that the base URL leads to the API, and that the server speaks this one."
     return Fault("unavailable", f"unreadable reply: {excerpt(value)}", fix, retry=True, tokens=tokens)
 
 
-def string(value: Json) -> str:
+def optional_text(value: Json) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     raise TypeError
 
 
-def count(usage: Json, *path: str) -> int:
+def token_count(usage: Json, *path: str) -> int:
     """An optional count of tokens."""
     for key in path:
         usage = (usage or {}).get(key)
@@ -150,10 +179,10 @@ def count(usage: Json, *path: str) -> int:
 
 def tool_call(id_: Json, name: Json, arguments: Json, where: object) -> ToolCall:
     """`where` tells this call from others, for servers that give no ids."""
-    if not string(name):
+    if not optional_text(name):
         raise ValueError
     written = (arguments if isinstance(arguments, str) else dumps(arguments)) if arguments else "{}"
-    return ToolCall(string(id_) or call_id(where, name, written), name, written)
+    return ToolCall(optional_text(id_) or call_id(where, name, written), name, written)
 
 
 def call_id(*marks: object) -> str:
@@ -171,7 +200,7 @@ def arguments_object(call: ToolCall) -> dict[str, Json]:
 def result_text(message: Message) -> str:
     """A tool's result, for APIs that have no flag for failure."""
     if message.failed and not message.content.lower().startswith("error"):
-        return f"Error: {message.content}"
+        return _prompts.TOOL_ERROR.format(error=message.content)
     return message.content
 
 

@@ -8,60 +8,67 @@ from collections.abc import Sequence
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolSpec
+from clearcrew.models import _prompts
 from clearcrew.models._codecs import schemas
-from clearcrew.models._codecs.base import Assembler, Codec, Target, count, result_text, string, tool_call
-from clearcrew.models._codecs.events import DONE
-from clearcrew.models._codecs.faults import classify
+from clearcrew.models._codecs.base import (
+    Codec,
+    CodecOptions,
+    StreamAssembler,
+    optional_text,
+    result_text,
+    token_count,
+    tool_call,
+)
+from clearcrew.models._codecs.faults import classify_error
+from clearcrew.models._codecs.framing import DONE
+from clearcrew.models._settings import Quirks
 
 _STOPS: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "", "stop", "eos", "end_turn", "tool_calls", "function_call"), "end"),
     **dict.fromkeys(("length", "model_length", "max_tokens"), "truncated"),
     "content_filter": "filtered",
 }
-_BROKEN = ("error", "insufficient_system_resource")
-_SIGNED = ("reasoning_details", "extra_content")
-_REASONING = ("reasoning_content", "reasoning")  # wanted back only on turns that call tools
-_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-_IN_JSON = Message("user", "Answer in JSON.")
+_FAILED_STOPS = ("error", "insufficient_system_resource")
+_SIGNED_FIELDS = ("reasoning_details", "extra_content")
+_REASONING_FIELDS = ("reasoning_content", "reasoning")  # wanted back only on turns that call tools
+_SKIP_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-class Chat(Codec):
+class ChatCodec(Codec):
     API = "chat"
     PATH = "/chat/completions"
 
-    def encode(self, request: Request, target: Target) -> dict[str, Json]:
-        quirks = target.quirks
-        body: dict[str, Json] = {"model": target.model, **target.sampling}
+    def encode(self, request: Request, options: CodecOptions) -> dict[str, Json]:
+        quirks = options.quirks
+        body: dict[str, Json] = {"model": options.model, **options.sampling}
         if isinstance(body.get("thinking"), bool):
             body["thinking"] = {"type": "enabled" if body["thinking"] else "disabled"}
         if request.tools:
             body["tools"] = [function_tool(tool, quirks) for tool in request.tools]
-        body["messages"] = self._messages(request.messages, target)
-        if request.schema and "no_schema" not in quirks:
-            if "json_object" in quirks:
-                body["response_format"] = {"type": "json_object"}
-                if not any("json" in message.content.lower() for message in request.messages):
-                    body["messages"].append(self._message(_IN_JSON, target))  # JSON mode demands the word
-            else:
-                described = schemas.answer_format(request.schema, quirks)
-                body["response_format"] = {"type": "json_schema", "json_schema": described}
+        body["messages"] = self._messages(request.messages, options)
+        if request.schema and quirks.response_format == "json_object":
+            body["response_format"] = {"type": "json_object"}
+            # JSON mode is refused unless the prompt has the word.
+            if not any("json" in message.content.lower() for message in request.messages):
+                body["messages"].append({"role": "user", "content": _prompts.JSON_MODE})
+        elif request.schema and quirks.response_format == "json_schema":
+            described = schemas.answer_format(request.schema, quirks)
+            body["response_format"] = {"type": "json_schema", "json_schema": described}
         if request.tools and request.must_answer:
             body["tool_choice"] = "none"
         if request.max_tokens:
-            body["max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"] = (
-                request.max_tokens
-            )
+            body[quirks.max_tokens_field] = request.max_tokens
         if request.stream:
             body["stream"] = True
-            if "no_stream_options" not in quirks:
+            if quirks.stream_options:
                 body["stream_options"] = {"include_usage": True}
         return body
 
-    def _messages(self, messages: Sequence[Message], target: Target) -> list[Json]:
+    def _messages(self, messages: Sequence[Message], options: CodecOptions) -> list[Json]:
         items = []
         waiting: list[str] = []  # a tool message cannot hold images, so they follow the turn's last result
         for position, message in enumerate(messages, 1):
-            items.append(self._message(message, target))
+            items.append(self._message(message, options))
             if message.role == "tool":
                 waiting += message.images
                 if waiting and (position == len(messages) or messages[position].role != "tool"):
@@ -69,30 +76,30 @@ class Chat(Codec):
                     waiting = []
         return items
 
-    def _message(self, message: Message, target: Target) -> Json:
+    def _message(self, message: Message, options: CodecOptions) -> Json:
         if message.answers:
             return {"role": "tool", "content": result_text(message), "tool_call_id": message.answers.id}
-        if message.native and (turn := self._kept(message, target)):
+        if message.native and (turn := self._native_turn(message, options)):
             return turn
         if message.images:
             return {"role": message.role, "content": _with_images(message.content, message.images)}
-        item = _plain(message)
-        if message.calls and "gemini" in target.quirks:
-            item["tool_calls"][0]["extra_content"] = _UNSIGNED
+        item = _text_message(message)
+        if message.calls and options.quirks.thought_signatures:
+            item["tool_calls"][0]["extra_content"] = _SKIP_SIGNATURE
         return item
 
-    def _read(self, body: dict[str, Json], target: Target) -> Reply:
+    def _read_reply(self, body: dict[str, Json], options: CodecOptions) -> Reply:
         if not body.get("choices"):
             fix = "Check that the base URL leads to the API, and that the prompt fits the model's context."
             raise Fault("unavailable", "the reply has no choices", fix, retry=True)
         choice = body["choices"][0]
         reason = choice.get("finish_reason")
-        if choice.get("error") or reason in _BROKEN:
-            raise classify(200, choice.get("error") or f"the model stopped with {reason!r}", {})
+        if choice.get("error") or reason in _FAILED_STOPS:
+            raise classify_error(200, choice.get("error") or f"the model stopped with {reason!r}", {})
         stop = _STOPS.get(reason and reason.partition(":")[0], "unknown")  # Gemini adds a cause after a colon
         message = (choice.get("message") or {}) if stop == "filtered" else choice["message"]
         if message.get("refusal"):
-            return Reply(string(message["refusal"]), stop="refused")
+            return Reply(optional_text(message["refusal"]), stop="refused")
         written = message.get("tool_calls") or ()
         calls = [
             tool_call(
@@ -106,39 +113,45 @@ class Chat(Codec):
         reply = Reply(_text(message.get("content")), calls, stop)
 
         extras = {
-            key: message[key] for key in (_SIGNED + _REASONING if calls else _SIGNED) if message.get(key)
+            key: message[key]
+            for key in (_SIGNED_FIELDS + _REASONING_FIELDS if calls else _SIGNED_FIELDS)
+            if message.get(key)
         }
         if extras or any(call.get("extra_content") for call in written):
-            turn = _plain(reply.message) | extras
+            turn = _text_message(reply.message) | extras
             for ours, theirs in zip(turn.get("tool_calls", ()), written, strict=True):
                 if theirs.get("extra_content"):
                     ours["extra_content"] = theirs["extra_content"]
-            reply.native = self._keep(turn, target)
+            reply.native = self._as_native(turn, options)
         return reply
 
-    def _tokens(self, body: Json) -> Tokens:
+    def _read_tokens(self, body: Json) -> Tokens:
         usage = body["usage"]
-        sent, written = max(int(usage["prompt_tokens"]), 0), count(usage, "completion_tokens")
-        unlisted = max(count(usage, "total_tokens") - sent - written, 0)  # reasoning, from Gemini and xAI
+        sent, written = max(int(usage["prompt_tokens"]), 0), token_count(usage, "completion_tokens")
+        # Gemini and xAI count reasoning only in the total.
+        unlisted = max(token_count(usage, "total_tokens") - sent - written, 0)
         return Tokens(
             sent,
             written + unlisted,
-            count(usage, "prompt_tokens_details", "cached_tokens") or count(usage, "prompt_cache_hit_tokens"),
-            count(usage, "prompt_tokens_details", "cache_write_tokens"),
-            count(usage, "completion_tokens_details", "reasoning_tokens") or unlisted,
+            token_count(usage, "prompt_tokens_details", "cached_tokens")
+            or token_count(usage, "prompt_cache_hit_tokens"),
+            token_count(usage, "prompt_tokens_details", "cache_write_tokens"),
+            token_count(usage, "completion_tokens_details", "reasoning_tokens") or unlisted,
         )
 
-    def assembler(self, target: Target) -> Assembler:
-        return _Stream(self, target)
+    def assembler(self, options: CodecOptions) -> StreamAssembler:
+        return _ChatAssembler(self, options)
 
 
-def function_tool(tool: ToolSpec, quirks: frozenset[str]) -> dict[str, Json]:
-    schema = (schemas.for_gemini(tool.parameters) if "gemini" in quirks else None) or tool.parameters
+def function_tool(tool: ToolSpec, quirks: Quirks) -> dict[str, Json]:
+    schema = tool.parameters
+    if quirks.simple_schemas:
+        schema = schemas.simplify(schema) or schema
     function = {"name": tool.name, "description": tool.description, "parameters": schemas.parameters(schema)}
     return {"type": "function", "function": function}
 
 
-def _plain(message: Message) -> dict[str, Json]:
+def _text_message(message: Message) -> dict[str, Json]:
     item: dict[str, Json] = {"role": message.role, "content": message.content}
     if message.calls:
         item["tool_calls"] = [
@@ -156,12 +169,12 @@ def _with_images(text: str, images: Sequence[str]) -> list[Json]:
 def _text(content: Json) -> str:
     if isinstance(content, list):  # Mistral's reasoning models
         return "".join([part["text"] for part in content if part["type"] == "text"])
-    return string(content)
+    return optional_text(content)
 
 
-class _Stream(Assembler):
-    def __init__(self, codec: Codec, target: Target) -> None:
-        super().__init__(codec, target)
+class _ChatAssembler(StreamAssembler):
+    def __init__(self, codec: Codec, options: CodecOptions) -> None:
+        super().__init__(codec, options)
         self._choice: dict[str, Json] = {}
         self._message: dict[str, Json] = {}
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
@@ -169,7 +182,7 @@ class _Stream(Assembler):
         self._open: dict[Json, dict[str, Json]] = {}  # by index
         self._details: list[list[Json]] = []
 
-    def _take(self, event: Json) -> str:
+    def _add_event(self, event: Json) -> str:
         if event == DONE:
             self._ended = True  # some servers never give a finish reason
             return ""
@@ -185,10 +198,10 @@ class _Stream(Assembler):
             if choice.get(key):
                 self._choice[key] = choice[key]
                 self._ended = True
-        return self._take_delta(choice.get("delta") or {})
+        return self._add_delta(choice.get("delta") or {})
 
-    def _take_delta(self, delta: Json) -> str:
-        for key in ("refusal", *_REASONING):
+    def _add_delta(self, delta: Json) -> str:
+        for key in ("refusal", *_REASONING_FIELDS):
             if delta.get(key):
                 self._texts[key].append(delta[key])
         if delta.get("extra_content"):
@@ -201,16 +214,16 @@ class _Stream(Assembler):
             else:
                 self._details.append([piece])
         for piece in delta.get("tool_calls") or ():
-            self._take_call(piece)
+            self._add_call(piece)
         if text := _text(delta.get("content")):
             self._texts["content"].append(text)
         return text
 
-    def _take_call(self, piece: Json) -> None:
+    def _add_call(self, piece: Json) -> None:
         function = piece.get("function") or {}
         call = self._open.get(piece.get("index"))
         # Some servers give every call the same index, or none.
-        if call is None or (function.get("name") and call["name"] and _is_another(piece, call)):
+        if call is None or (function.get("name") and call["name"] and _starts_another_call(piece, call)):
             call = self._open[piece.get("index")] = {"id": None, "name": None, "pieces": []}
             self._calls.append(call)
         call["id"] = call["id"] or piece.get("id")
@@ -223,7 +236,7 @@ class _Stream(Assembler):
     def _complete(self) -> None:
         self._choice["message"] = self._message | {
             **{key: "".join(pieces) for key, pieces in self._texts.items()},
-            "reasoning_details": [_joined(pieces) for pieces in self._details],
+            "reasoning_details": [_join_details(pieces) for pieces in self._details],
             "tool_calls": [
                 call | {"function": {"name": call["name"], "arguments": "".join(call["pieces"])}}
                 for call in self._calls
@@ -231,15 +244,17 @@ class _Stream(Assembler):
         }
 
 
-def _is_another(piece: Json, call: dict[str, Json]) -> bool:
-    return bool(piece["id"] != call["id"] if piece.get("id") else piece.get("index") is None)
+def _starts_another_call(piece: Json, call: dict[str, Json]) -> bool:
+    if piece.get("id"):
+        return bool(piece["id"] != call["id"])
+    return piece.get("index") is None
 
 
-def _joined(pieces: list[Json]) -> Json:
+def _join_details(pieces: list[Json]) -> Json:
     whole = {key: value for piece in pieces for key, value in piece.items() if value is not None}
     for key in whole.keys() & {"text", "summary"}:
         whole[key] = "".join([piece.get(key) or "" for piece in pieces])
     return whole
 
 
-CODEC = Chat()
+CODEC = ChatCodec()

@@ -47,14 +47,14 @@ _FIXES = {
 }
 
 
-def classify(status: int, body: Json | str, headers: Mapping[str, str]) -> Fault:
+def classify_error(status: int, body: Json | str, headers: Mapping[str, str]) -> Fault:
     """The fault that an error stands for. A status of 200 is an error inside a reply or a stream."""
     headers = {name.lower(): value for name, value in headers.items()}
     error = _error_in(body)
     said = _message(error)
     inner = error.get("code") if isinstance(error, dict) else None
     meant = inner if status == 200 and isinstance(inner, int) and inner >= 400 else status
-    code = _code(meant, _evidence(error, said))
+    code = _fault_code(meant, _evidence(error, said))
 
     retry = code in ("rate-limit", "unavailable")
     if code == "rate-limit" and "request too large" in said.lower():
@@ -62,27 +62,24 @@ def classify(status: int, body: Json | str, headers: Mapping[str, str]) -> Fault
     elif (retry or code == "bad-request") and headers.get("x-should-retry") in ("true", "false"):
         retry = headers["x-should-retry"] == "true"
 
-    message = (
-        f"{'error in the reply' if status == 200 else f'HTTP {status}'}: {clip(said, 400) or 'no message'}"
-    )
+    where = "error in the reply" if status == 200 else f"HTTP {status}"
+    message = f"{where}: {clip(said, 400) or 'no message'}"
     if code == "context-overflow":
-        message += _sizes(error, said)
+        message += _overflow_sizes(error, said)
     fix = _FIXES[code]
     if code == "bad-request" and (status in (404, 405) or status // 100 == 3):
         fix = "Check the model's name and the base URL."
-    return Fault(code, message, fix, retry, _wait(headers, error) if retry else None)
+    return Fault(code, message, fix, retry, _retry_after(headers, error) if retry else None)
 
 
-def _code(status: int, evidence: str) -> str:
+def _fault_code(status: int, evidence: str) -> str:
     for code, sign in _SIGNS.items():
         if re.search(sign, evidence):
             return code
     if status == 200:
-        return (
-            "bad-request"
-            if re.search("invalid_(request|prompt|argument)|not_found", evidence)
-            else "unavailable"
-        )
+        if re.search("invalid_(request|prompt|argument)|not_found", evidence):
+            return "bad-request"
+        return "unavailable"
     if status >= 500 or status in (408, 409):
         return "unavailable"
     by_status = {
@@ -139,7 +136,7 @@ def excerpt(value: Json, limit: int = 200) -> str:
     return clip(text, limit)
 
 
-def _sizes(error: Json, said: str) -> str:
+def _overflow_sizes(error: Json, said: str) -> str:
     if isinstance(error, dict) and all(
         isinstance(error.get(key), int) for key in ("n_prompt_tokens", "n_ctx")
     ):
@@ -151,7 +148,7 @@ def _sizes(error: Json, said: str) -> str:
     return f" ({sent:,} tokens, and the limit is {most:,})" if sent > most else ""
 
 
-def _wait(headers: Mapping[str, str], error: Json) -> float | None:
+def _retry_after(headers: Mapping[str, str], error: Json) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) / per_second):

@@ -7,44 +7,55 @@ from clearcrew._json import Json
 from clearcrew._text import clip
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens
 from clearcrew.models._codecs.base import (
-    Assembler,
     Codec,
-    Target,
+    CodecOptions,
+    StreamAssembler,
     arguments_object,
     as_list,
-    count,
     inline_image,
+    optional_text,
     result_text,
-    string,
+    token_count,
     tool_call,
 )
 from clearcrew.models._codecs.chat import function_tool
+from clearcrew.models._codecs.framing import StreamParser
 
 _STOPS: dict[str | None, StopReason] = {None: "end", "stop": "end", "length": "truncated"}
 _NOT_OPTIONS = ("think", "keep_alive", "logprobs", "top_logprobs")
 
 
-class Ollama(Codec):
+class OllamaCodec(Codec):
     API = "ollama"
     PATH = "/api/chat"
 
-    def encode(self, request: Request, target: Target) -> dict[str, Json]:
-        options = _options(target)
-        body: dict[str, Json] = {"model": target.model, "truncate": False, "shift": False}
-        body |= {key: options.pop(key) for key in _NOT_OPTIONS if key in options}
+    def base_path(self, path: str) -> str:
+        return path.removesuffix("/v1")
+
+    def stream_parser(self) -> StreamParser:
+        return StreamParser(ndjson=True)
+
+    def encode(self, request: Request, options: CodecOptions) -> dict[str, Json]:
+        ollama_options = _ollama_options(options)
+        body: dict[str, Json] = {"model": options.model, "truncate": False, "shift": False}
+        body |= {key: ollama_options.pop(key) for key in _NOT_OPTIONS if key in ollama_options}
         if request.tools and not request.must_answer:  # there is no other way to forbid calls
-            body["tools"] = [function_tool(tool, target.quirks) for tool in request.tools]
-        body["messages"] = [self._kept(message, target) or _message(message) for message in request.messages]
-        if request.schema and "no_schema" not in target.quirks:
-            body["format"] = "json" if "json_object" in target.quirks else request.schema
+            body["tools"] = [function_tool(tool, options.quirks) for tool in request.tools]
+        body["messages"] = [
+            self._native_turn(message, options) or _message(message) for message in request.messages
+        ]
+        if request.schema and options.quirks.response_format == "json_object":
+            body["format"] = "json"
+        elif request.schema and options.quirks.response_format == "json_schema":
+            body["format"] = request.schema
         if request.max_tokens:
-            options["num_predict"] = request.max_tokens
-        if options:
-            body["options"] = options
+            ollama_options["num_predict"] = request.max_tokens
+        if ollama_options:
+            body["options"] = ollama_options
         body["stream"] = request.stream  # it streams unless told not to
         return body
 
-    def _read(self, body: dict[str, Json], target: Target) -> Reply:
+    def _read_reply(self, body: dict[str, Json], options: CodecOptions) -> Reply:
         message = body["message"]
         if body.get("done") is False:
             raise Fault("unavailable", "the model stopped before its reply ended", "Try again.", retry=True)
@@ -57,34 +68,38 @@ class Ollama(Codec):
             )
             for n, call in enumerate(message.get("tool_calls") or ())
         ]
-        reply = Reply(string(message.get("content")), calls, _STOPS.get(body.get("done_reason"), "unknown"))
+        reply = Reply(
+            optional_text(message.get("content")), calls, _STOPS.get(body.get("done_reason"), "unknown")
+        )
         if calls and message.get("thinking"):
-            reply.native = self._keep(_message(reply.message) | {"thinking": message["thinking"]}, target)
+            reply.native = self._as_native(
+                _message(reply.message) | {"thinking": message["thinking"]}, options
+            )
         return reply
 
-    def _tokens(self, body: Json) -> Tokens:
+    def _read_tokens(self, body: Json) -> Tokens:
         if not body.keys() & {"prompt_eval_count", "eval_count"}:  # a count of zero is left out
             raise KeyError
-        return Tokens(count(body, "prompt_eval_count"), count(body, "eval_count"))
+        return Tokens(token_count(body, "prompt_eval_count"), token_count(body, "eval_count"))
 
-    def assembler(self, target: Target) -> Assembler:
-        return _Stream(self, target)
+    def assembler(self, options: CodecOptions) -> StreamAssembler:
+        return _OllamaAssembler(self, options)
 
 
-def _options(target: Target) -> dict[str, Json]:
-    options = dict(target.sampling)
-    options |= options.pop("options", {})
-    if target.context_window:
-        options.setdefault("num_ctx", target.context_window)
-    if "stop" in options:
-        options["stop"] = as_list(options["stop"])
-    if (thinking := options.pop("thinking", None)) is not None:
-        options["think"] = (
+def _ollama_options(options: CodecOptions) -> dict[str, Json]:
+    ollama_options = dict(options.sampling)
+    ollama_options |= ollama_options.pop("options", {})
+    if options.context_window:
+        ollama_options.setdefault("num_ctx", options.context_window)
+    if "stop" in ollama_options:
+        ollama_options["stop"] = as_list(ollama_options["stop"])
+    if (thinking := ollama_options.pop("thinking", None)) is not None:
+        ollama_options["think"] = (
             thinking.get("type") != "disabled" if isinstance(thinking, dict) else bool(thinking)
         )
-    if effort := options.pop("reasoning_effort", None):
-        options["think"] = {"none": False, "minimal": "low", "xhigh": "high"}.get(effort, effort)
-    return options
+    if effort := ollama_options.pop("reasoning_effort", None):
+        ollama_options["think"] = {"none": False, "minimal": "low", "xhigh": "high"}.get(effort, effort)
+    return ollama_options
 
 
 def _message(message: Message) -> dict[str, Json]:
@@ -111,17 +126,17 @@ def _image(url: str) -> str:
     )
 
 
-class _Stream(Assembler):
-    def __init__(self, codec: Codec, target: Target) -> None:
-        super().__init__(codec, target)
+class _OllamaAssembler(StreamAssembler):
+    def __init__(self, codec: Codec, options: CodecOptions) -> None:
+        super().__init__(codec, options)
         self._text: list[str] = []
         self._thinking: list[str] = []
         self._calls: list[Json] = []
 
-    def _take(self, event: Json) -> str:
+    def _add_event(self, event: Json) -> str:
         message = event.get("message") or {}
-        self._text.append(string(message.get("content")))
-        self._thinking.append(string(message.get("thinking")))
+        self._text.append(optional_text(message.get("content")))
+        self._thinking.append(optional_text(message.get("thinking")))
         self._calls += message.get("tool_calls") or ()
         if event.get("done"):
             self._body = dict(event)
@@ -133,4 +148,4 @@ class _Stream(Assembler):
         self._body["message"] = {"content": text, "thinking": thinking, "tool_calls": self._calls}
 
 
-CODEC = Ollama()
+CODEC = OllamaCodec()

@@ -5,8 +5,16 @@ from __future__ import annotations
 from clearcrew._json import Json
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens
 from clearcrew.models._codecs import schemas
-from clearcrew.models._codecs.base import Assembler, Codec, Target, count, result_text, string, tool_call
-from clearcrew.models._codecs.faults import classify
+from clearcrew.models._codecs.base import (
+    Codec,
+    CodecOptions,
+    StreamAssembler,
+    optional_text,
+    result_text,
+    token_count,
+    tool_call,
+)
+from clearcrew.models._codecs.faults import classify_error
 
 _INCOMPLETE: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "max_output_tokens", "max_messages", "reasoning_deadline_exceeded"), "truncated"),
@@ -15,12 +23,12 @@ _INCOMPLETE: dict[str | None, StopReason] = {
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
-class Responses(Codec):
+class ResponsesCodec(Codec):
     API = "responses"
     PATH = "/responses"
 
-    def encode(self, request: Request, target: Target) -> dict[str, Json]:
-        body: dict[str, Json] = {"model": target.model, "store": False, **target.sampling}
+    def encode(self, request: Request, options: CodecOptions) -> dict[str, Json]:
+        body: dict[str, Json] = {"model": options.model, "store": False, **options.sampling}
         text = dict(body.pop("text", ()))
         if "verbosity" in body:
             text["verbosity"] = body.pop("verbosity")
@@ -40,16 +48,14 @@ class Responses(Codec):
                 for tool in request.tools
             ]
         body["input"] = [
-            item for message in request.messages for item in self._kept(message, target) or _items(message)
+            item
+            for message in request.messages
+            for item in self._native_turn(message, options) or _items(message)
         ]
-        if request.schema and "no_schema" not in target.quirks:
-            if "json_object" in target.quirks:
-                text["format"] = {"type": "json_object"}
-            else:
-                text["format"] = {
-                    "type": "json_schema",
-                    **schemas.answer_format(request.schema, target.quirks),
-                }
+        if request.schema and options.quirks.response_format == "json_object":
+            text["format"] = {"type": "json_object"}
+        elif request.schema and options.quirks.response_format == "json_schema":
+            text["format"] = {"type": "json_schema", **schemas.answer_format(request.schema, options.quirks)}
         if text:
             body["text"] = text
         if request.tools and request.must_answer:
@@ -60,10 +66,10 @@ class Responses(Codec):
             body["stream"] = True
         return body
 
-    def _read(self, body: dict[str, Json], target: Target) -> Reply:
+    def _read_reply(self, body: dict[str, Json], options: CodecOptions) -> Reply:
         status, items = body.get("status"), body["output"]
         if status in ("failed", "cancelled"):
-            raise classify(200, f"the response's status is {status!r}", {})
+            raise classify_error(200, f"the response's status is {status!r}", {})
         if not isinstance(items, list):
             raise TypeError
         messages = [item for item in items if item["type"] == "message"]
@@ -82,22 +88,22 @@ class Responses(Codec):
         if status == "incomplete":
             stop = _INCOMPLETE.get((body.get("incomplete_details") or {}).get("reason"), "unknown")
         reply = Reply("".join([part["text"] for part in parts if part["type"] == "output_text"]), calls, stop)
-        if (messages or calls) and (turn := _worth_keeping(items)):
-            reply.native = self._keep(turn, target)
+        if (messages or calls) and (turn := _items_to_send_back(items)):
+            reply.native = self._as_native(turn, options)
         return reply
 
-    def _tokens(self, body: Json) -> Tokens:
+    def _read_tokens(self, body: Json) -> Tokens:
         usage = body["usage"]
         return Tokens(
             max(int(usage["input_tokens"]), 0),
-            count(usage, "output_tokens"),
-            count(usage, "input_tokens_details", "cached_tokens"),
-            count(usage, "input_tokens_details", "cache_write_tokens"),
-            count(usage, "output_tokens_details", "reasoning_tokens"),
+            token_count(usage, "output_tokens"),
+            token_count(usage, "input_tokens_details", "cached_tokens"),
+            token_count(usage, "input_tokens_details", "cache_write_tokens"),
+            token_count(usage, "output_tokens_details", "reasoning_tokens"),
         )
 
-    def assembler(self, target: Target) -> Assembler:
-        return _Stream(self, target)
+    def assembler(self, options: CodecOptions) -> StreamAssembler:
+        return _ResponsesAssembler(self, options)
 
 
 def _items(message: Message) -> list[Json]:
@@ -120,7 +126,7 @@ def _content(text: str, message: Message) -> Json:
     return [{"type": "input_text", "text": text}, *images]
 
 
-def _worth_keeping(items: list[Json]) -> list[Json]:
+def _items_to_send_back(items: list[Json]) -> list[Json]:
     reasoning = [item for item in items if item["type"] == "reasoning"]
     if reasoning and all(item.get("encrypted_content") or item.get("content") for item in reasoning):
         return items
@@ -137,15 +143,15 @@ def _worth_keeping(items: list[Json]) -> list[Json]:
     return turn
 
 
-class _Stream(Assembler):
-    def __init__(self, codec: Codec, target: Target) -> None:
-        super().__init__(codec, target)
+class _ResponsesAssembler(StreamAssembler):
+    def __init__(self, codec: Codec, options: CodecOptions) -> None:
+        super().__init__(codec, options)
         self._items: list[Json] = []
 
-    def _take(self, event: Json) -> str | None:
+    def _add_event(self, event: Json) -> str | None:
         kind = None if event == "[DONE]" else event["type"]  # gateways add that ending
         if kind == "response.output_text.delta":
-            return string(event["delta"])
+            return optional_text(event["delta"])
         if kind == "response.output_item.done":
             self._items.append(event["item"])
         elif kind in _LAST_EVENTS:
@@ -157,4 +163,4 @@ class _Stream(Assembler):
         self._body["output"] = self._body.get("output") or self._items
 
 
-CODEC = Responses()
+CODEC = ResponsesCodec()

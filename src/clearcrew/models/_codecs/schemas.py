@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 from clearcrew._json import Json, dumps
+from clearcrew.models._settings import Quirks
 
 Schema = dict[str, Json]
 
@@ -21,10 +22,10 @@ _MOST_REMEMBERED = 1024
 
 
 class _Inexpressible(Exception):
-    pass
+    """The schema uses something that the provider's subset of JSON Schema cannot say."""
 
 
-def _remembered(convert: Callable[[Schema], Schema]) -> Callable[[Schema], Schema | None]:
+def _cache_by_identity(convert: Callable[[Schema], Schema]) -> Callable[[Schema], Schema | None]:
     """Every turn sends the same schema objects, so each is converted once. None if it cannot be."""
     known: dict[int, tuple[Schema, Schema | None]] = {}  # holding a schema keeps its id from being reused
 
@@ -42,7 +43,7 @@ def _remembered(convert: Callable[[Schema], Schema]) -> Callable[[Schema], Schem
     return recall
 
 
-def _children(node: Schema, convert: Callable[[Json], Json]) -> Schema:
+def _convert_children(node: Schema, convert: Callable[[Json], Json]) -> Schema:
     copy = dict(node)
     for key in node.keys() & {"properties", "$defs"}:
         copy[key] = {name: convert(member) for name, member in node[key].items()}
@@ -54,7 +55,7 @@ def _children(node: Schema, convert: Callable[[Json], Json]) -> Schema:
     return copy
 
 
-def _closed(node: Json, allowed: frozenset[str]) -> Schema:
+def _close_node(node: Json, allowed: frozenset[str]) -> Schema:
     """One node that admits no further properties. An open dict or an untyped value cannot be closed."""
     if not isinstance(node, dict) or node.get("additionalProperties"):
         raise _Inexpressible
@@ -71,14 +72,14 @@ def _closed(node: Json, allowed: frozenset[str]) -> Schema:
     return closed | {"additionalProperties": False} if "properties" in closed else closed
 
 
-@_remembered
-def strict(schema: Schema) -> Schema:
+@_cache_by_identity
+def for_openai_strict(schema: Schema) -> Schema:
     """For OpenAI's strict mode: every object closed, and every property required."""
     properties = 0
 
     def convert(given: Json, level: int) -> Schema:
         nonlocal properties
-        node = _closed(given, _SHAPE | _WORDS | _HINTS)
+        node = _close_node(given, _SHAPE | _WORDS | _HINTS)
         if node.get("format", "date") not in _FORMATS or re.search(r"\(\?<?[=!]", node.get("pattern", "")):
             raise _Inexpressible
         if "properties" in node:
@@ -87,14 +88,14 @@ def strict(schema: Schema) -> Schema:
             level += 1
         if level > _MOST_LEVELS or properties > _MOST_PROPERTIES:
             raise _Inexpressible
-        return _children(node, lambda child: convert(child, level))
+        return _convert_children(node, lambda child: convert(child, level))
 
     if schema.get("type") != "object":
         raise _Inexpressible
     return convert(schema, 0)
 
 
-@_remembered
+@_cache_by_identity
 def for_anthropic(schema: Schema) -> Schema:
     """Closed objects and no recursion. Constraints that it cannot enforce move into descriptions."""
     optional = unions = 0
@@ -109,12 +110,12 @@ def for_anthropic(schema: Schema) -> Schema:
             node["format"] = hints.pop("format")
         if hints:
             node["description"] = f"{node.get('description', '')} {dumps(hints)}".lstrip()
-        node = _closed(node, _SHAPE | _WORDS | {"format"})
+        node = _close_node(node, _SHAPE | _WORDS | {"format"})
         optional += len(node.get("properties", {}).keys() - set(node.get("required", ())))
         unions += "anyOf" in node or isinstance(node.get("type"), list)
         if optional > _MOST_OPTIONAL or unions > _MOST_UNIONS:
             raise _Inexpressible
-        return _children(node, convert)
+        return _convert_children(node, convert)
 
     if schema.get("type") != "object" or _is_recursive(schema):
         raise _Inexpressible
@@ -133,9 +134,9 @@ def _is_recursive(schema: Schema) -> bool:
     return False
 
 
-@_remembered
-def for_gemini(schema: Schema) -> Schema:
-    """No `const`, titles or exclusive bounds."""
+@_cache_by_identity
+def simplify(schema: Schema) -> Schema:
+    """The schema without `const`, titles or exclusive bounds, which Gemini refuses."""
 
     def convert(given: Json) -> Json:
         if not isinstance(given, dict):
@@ -144,7 +145,7 @@ def for_gemini(schema: Schema) -> Schema:
         node = {key: value for key, value in given.items() if key not in dropped}
         if "const" in given:
             node["enum"] = [given["const"]]
-        return _children(node, convert)
+        return _convert_children(node, convert)
 
     converted: Schema = convert(schema)
     return converted
@@ -157,11 +158,11 @@ def parameters(schema: Schema) -> Schema:
     return {"type": "object", "properties": {}, **schema}
 
 
-def answer_format(schema: Schema, quirks: frozenset[str]) -> dict[str, Json]:
+def answer_format(schema: Schema, quirks: Quirks) -> dict[str, Json]:
     """The schema of an answer, as both of OpenAI's APIs describe it."""
-    if "gemini" in quirks:
-        schema = for_gemini(schema) or schema
-    if "no_strict" in quirks:
+    if quirks.simple_schemas:
+        schema = simplify(schema) or schema
+    if not quirks.strict_schemas:
         return {"name": "answer", "schema": schema}
-    closed = strict(schema)
+    closed = for_openai_strict(schema)
     return {"name": "answer", "strict": closed is not None, "schema": closed or schema}

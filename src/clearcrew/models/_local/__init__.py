@@ -9,16 +9,16 @@ from pathlib import Path
 
 from clearcrew.errors import SetupError
 
-__all__ = ["DEFAULT_MODEL", "installed", "serve"]
+__all__ = ["DEFAULT_MODEL", "is_installed", "serve"]
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "safetensors", "ml_dtypes", "filelock")
+_PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "safetensors", "ml_dtypes", "filelock", "platformdirs")
 
 _starting = threading.Lock()
 _endpoints: dict[tuple[str | Path, int | None], tuple[str, str]] = {}
 
 
-def installed() -> bool:
+def is_installed() -> bool:
     return all(find_spec(package) for package in _PACKAGES)
 
 
@@ -26,7 +26,7 @@ def serve(name: str, context: int | None = None) -> tuple[str, str]:
     """The base URL and key of the model `local/<name>`. The first call fetches and loads it, and blocks."""
     if endpoint := _endpoints.get((name, context)):
         return endpoint
-    if not installed():
+    if not is_installed():
         raise SetupError(
             f"local/{name} needs the 'local' extra. In a clone of clearcrew, run: pip install \".[local]\""
         )
@@ -36,14 +36,14 @@ def serve(name: str, context: int | None = None) -> tuple[str, str]:
 
     with _starting:
         # Two names of one file share one copy in memory.
-        file = _weights.find(name)
+        file = _weights.fetch_weights(name)
         if (file, context) not in _endpoints:
             _endpoints[file, context] = _server.start(file, context)
         _endpoints[name, context] = _endpoints[file, context]
         return _endpoints[name, context]
 
 
-def _forget() -> None:
+def _forget_after_fork() -> None:
     """A forked child has none of the parent's threads: neither its servers, nor the holder of the lock."""
     global _starting
     _starting = threading.Lock()
@@ -51,4 +51,4 @@ def _forget() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget)
+    os.register_at_fork(after_in_child=_forget_after_fork)

@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from clearcrew._json import Json
 from clearcrew.errors import SetupError
-from clearcrew.models._local._progress import progress
+from clearcrew.models._local._progress import show_progress
 
 Storage = gguf.GGMLQuantizationType
 USE_GGUF = "Use a GGUF build of this model: local/<owner>/<repo>-GGUF or local/<path>.gguf."
@@ -39,7 +39,7 @@ class Tensor(NamedTuple):
 
 def check(folder: Path, label: str) -> None:
     """Refuse a model that cannot be converted. This needs only the small files, not the weights."""
-    config = _json(folder / "config.json")
+    config = _read_json(folder / "config.json")
     if config.get("model_type") != "llama":
         raise SetupError(
             f"{label} has the architecture {config.get('model_type')!r}, and only 'llama' can be converted."
@@ -47,13 +47,13 @@ def check(folder: Path, label: str) -> None:
         )
     if _rope(config).get("rope_type", _rope(config).get("type", "default")) != "default":
         raise SetupError(f"{label} uses RoPE scaling, which cannot be converted. {USE_GGUF}")
-    if _pre_tokenizer(_json(folder / "tokenizer.json")) is None:
+    if _pre_tokenizer(_read_json(folder / "tokenizer.json")) is None:
         raise SetupError(f"{label} has a tokenizer that cannot be converted. {USE_GGUF}")
 
 
 def convert(folder: Path, target: Path, quant: str, label: str) -> None:
     check(folder, label)
-    config = _json(folder / "config.json")
+    config = _read_json(folder / "config.json")
     writer = gguf.GGUFWriter(target, "llama")
     try:
         tensors = list(_tensors(folder, config, gguf.GGMLQuantizationType[quant]))
@@ -68,7 +68,7 @@ def convert(folder: Path, target: Path, quant: str, label: str) -> None:
         writer.close()
 
 
-def _json(path: Path) -> dict[str, Json]:
+def _read_json(path: Path) -> dict[str, Json]:
     try:
         value = json.loads(path.read_bytes())
     except FileNotFoundError:
@@ -102,10 +102,10 @@ def _tensors(folder: Path, config: dict[str, Json], quant: Storage) -> Iterator[
                 if name is None:
                     raise SetupError(f"{file} has the unknown tensor {source!r}. {USE_GGUF}")
                 shape = tuple(weights.get_slice(source).get_shape())
-                yield Tensor(file, source, name, shape, _stored_as(name, shape, quant))
+                yield Tensor(file, source, name, shape, _storage_type(name, shape, quant))
 
 
-def _stored_as(name: str, shape: tuple[int, ...], quant: Storage) -> Storage:
+def _storage_type(name: str, shape: tuple[int, ...], quant: Storage) -> Storage:
     if len(shape) == 1:
         return Storage.F32
     if shape[-1] % gguf.GGML_QUANT_SIZES[quant][0]:
@@ -133,7 +133,7 @@ def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Json]) -> None:
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Json]) -> None:
-    tokenizer, settings = _json(folder / "tokenizer.json"), _json(folder / "tokenizer_config.json")
+    tokenizer, settings = _read_json(folder / "tokenizer.json"), _read_json(folder / "tokenizer_config.json")
     kinds = gguf.TokenType
     known = {id_: (text, kinds.NORMAL) for text, id_ in tokenizer["model"]["vocab"].items()}
     for added in tokenizer.get("added_tokens", ()):
@@ -162,7 +162,7 @@ def _write(writer: gguf.GGUFWriter, tensors: list[Tensor], config: dict[str, Jso
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    with progress(label, sum(tensor.size for tensor in tensors)) as advance:
+    with show_progress(label, sum(tensor.size for tensor in tensors)) as advance:
         for tensor in tensors:
             writer.write_tensor_data(gguf.quantize(_load(tensor, config), tensor.type))
             advance(tensor.size)

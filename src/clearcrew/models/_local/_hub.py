@@ -19,13 +19,13 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 
 from clearcrew._text import clip, format_list
 from clearcrew.errors import SetupError
-from clearcrew.models._local._progress import progress, size
+from clearcrew.models._local._progress import format_size, show_progress
 
 PREFERRED = ("Q4_K_M", "Q8_0", "Q5_K_M", "Q6_K", "Q4_0")
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
-class Repo:
+class HubRepo:
     """One revision of a repository, whose files go to `folder`."""
 
     def __init__(self, name: str, folder: Path) -> None:
@@ -33,7 +33,7 @@ class Repo:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         constants.HF_HUB_DISABLE_TELEMETRY = True
         self.name, self.folder = name, folder
-        with self._explained():
+        with self._translate_errors():
             info = hub.model_info(name, timeout=30)
         self.revision = info.sha
         self.files = [file.rfilename for file in info.siblings or ()]
@@ -72,19 +72,19 @@ class Repo:
         return self.folder
 
     def download(self, file: str) -> Path:
-        with self._explained():
+        with self._translate_errors():
             if copy := self._from_hub_cache(file):
                 return copy
             url = hub.hf_hub_url(self.name, file, revision=self.revision)
             total = hub.get_hf_file_metadata(url).size or 0
             if total > (free := shutil.disk_usage(self.folder).free):
                 raise SetupError(
-                    f"{self.name} needs {size(total)} for {file}, and the disk of {self.folder.parent} has"
-                    f" {size(free)}. Free some space, or set CLEARCREW_CACHE to a folder on another disk."
+                    f"{self.name} needs {format_size(total)} for {file}, and the disk of {self.folder.parent} has"
+                    f" {format_size(free)}. Free some space, or set CLEARCREW_CACHE to a folder on another disk."
                 )
-            with progress(f"downloading {self.name}/{file}", total) as advance:
+            with show_progress(f"downloading {self.name}/{file}", total) as advance:
 
-                class Relay(tqdm):  # type: ignore[misc]
+                class _ProgressRelay(tqdm):  # type: ignore[misc]
                     def __init__(self, *args: Any, **options: Any) -> None:
                         super().__init__(total=total, file=io.StringIO(), disable=True)
 
@@ -92,7 +92,7 @@ class Repo:
                         advance(int(n or 0))
 
                 path = hub.hf_hub_download(
-                    self.name, file, revision=self.revision, local_dir=self.folder, tqdm_class=Relay
+                    self.name, file, revision=self.revision, local_dir=self.folder, tqdm_class=_ProgressRelay
                 )
         return Path(path)
 
@@ -108,7 +108,7 @@ class Repo:
         return self.folder / file
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except SetupError:

@@ -10,16 +10,16 @@ Advance = Callable[[int], None]
 WORTH_SHOWING = 20_000_000  # bytes; less is done before anyone could read about it
 
 
-def say(line: str) -> None:
+def print_status(line: str) -> None:
     print(f"clearcrew: {line}", file=sys.stderr, flush=True)
 
 
-def size(count: int) -> str:
+def format_size(count: int) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Advance]:
+def show_progress(label: str, total: int) -> Iterator[Advance]:
     """Yield a function to call with each count of bytes done, out of `total`."""
     if total < WORTH_SHOWING:
         yield lambda count: None
@@ -29,17 +29,17 @@ def progress(label: str, total: int) -> Iterator[Advance]:
         with tqdm(desc=label, total=total, unit="B", unit_scale=True, dynamic_ncols=True) as bar:
             yield bar.update
     else:
-        yield _lines(label, total)
+        yield _line_reporter(label, total)
 
 
-def _lines(label: str, total: int) -> Advance:
+def _line_reporter(label: str, total: int) -> Advance:
     done = 0
-    say(f"{label} ({size(total)})")
+    print_status(f"{label} ({format_size(total)})")
 
     def advance(count: int) -> None:
         nonlocal done
         before, done = done, min(done + count, total)
         if (quarter := done * 4 // total) > before * 4 // total:
-            say(f"{label}: {quarter * 25}%")
+            print_status(f"{label}: {quarter * 25}%")
 
     return advance

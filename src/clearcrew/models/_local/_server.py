@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import json
 import os
 import secrets
 import sys
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 
 import xllamacpp  # type: ignore[import-untyped]
 
 from clearcrew.errors import SetupError
-from clearcrew.models._local import _exit
 
 DEFAULT_CONTEXT = 8192  # llama.cpp lowers it for a model that was trained on less
 PROMPT_CACHE_MIB = 1024  # agents take turns, and each finds its last prompt here
+_EXIT_WAIT = 3.0  # seconds
 
 
 def start(file: Path, context: int | None) -> tuple[str, str]:
+    """Load a GGUF file, and return the base URL and key of its server."""
     _check_header(file)
     if sys.platform == "darwin":  # Metal's residency sets assert, at exit, that every model was freed
         os.environ.setdefault("GGML_METAL_NO_RESIDENCY", "1")
@@ -35,7 +40,7 @@ def start(file: Path, context: int | None) -> tuple[str, str]:
     # Never free the server. Its destructor can wait for ever: just after the start, while a reply is being
     # generated, and in a forked child. It holds nothing that the system does not take back at exit.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(server))
-    atexit.register(_exit.prepare, server.listening_address, key)
+    atexit.register(_prepare_exit, server.listening_address, key)
     return f"{server.listening_address}/v1", key
 
 
@@ -68,3 +73,31 @@ def _settings(file: Path, context: int, key: str) -> Any:
 
 def _has_gpu() -> bool:
     return any("GPU" in device["type"].name for device in xllamacpp.get_device_info())
+
+
+def _prepare_exit(address: str, key: str) -> None:
+    """Let the process end cleanly while llama.cpp's threads are still running. Run by `atexit`.
+
+    C's `exit` destroys llama.cpp's globals after Python has finished. That crashes a thread that is still
+    generating, and hangs a forked child, which waits for a logging thread that only its parent has.
+    """
+    if sys.platform != "win32":  # Windows ends the threads before it destroys anything
+        libc = ctypes.CDLL(None)
+        if hasattr(libc, "on_exit"):
+            # The last handler runs first. This one is given the exit status, and ends the process there.
+            libc.fflush(None)
+            libc.on_exit(libc._exit, None)
+        else:
+            _wait_until_idle(address, key)
+
+
+def _wait_until_idle(address: str, key: str) -> None:
+    """A request whose client has gone is dropped within about a second."""
+    deadline = time.monotonic() + _EXIT_WAIT
+    connection = HTTPConnection(address.removeprefix("http://"), timeout=_EXIT_WAIT)
+    with closing(connection), suppress(OSError, HTTPException, ValueError):
+        while time.monotonic() < deadline:
+            connection.request("GET", "/slots", headers={"Authorization": f"Bearer {key}"})
+            if not any(slot["is_processing"] for slot in json.load(connection.getresponse())):
+                return
+            time.sleep(0.05)

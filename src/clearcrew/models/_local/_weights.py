@@ -7,22 +7,22 @@ import hashlib
 import os
 import re
 import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from clearcrew._text import clip, format_list
 from clearcrew.errors import SetupError
-from clearcrew.models._local._progress import say
+from clearcrew.models._local._progress import print_status
 
 CONVERSIONS = ("Q8_0", "Q4_0", "F16")  # the first is the default
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:[:/]((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)|:(\w+))?", re.ASCII)
 
 
-def find(name: str) -> Path:
+def fetch_weights(name: str) -> Path:
+    """The GGUF file of the model `local/<name>`, downloaded and converted if the cache lacks it."""
     try:
-        return _find(name)
+        return _fetch(name)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise SetupError(
@@ -36,15 +36,15 @@ def find(name: str) -> Path:
 
 
 def cache_folder() -> Path:
+    """Where models, embeddings and prices are kept between runs."""
     if chosen := os.environ.get("CLEARCREW_CACHE"):
         return Path(chosen).expanduser()
-    variable, fallback = {"win32": ("LOCALAPPDATA", "AppData/Local"), "darwin": ("", "Library/Caches")}.get(
-        sys.platform, ("XDG_CACHE_HOME", ".cache")
-    )
-    return Path(os.environ.get(variable) or Path.home() / fallback) / "clearcrew"
+    from platformdirs import user_cache_path
+
+    return user_cache_path("clearcrew", appauthor=False, opinion=False)
 
 
-def _find(name: str) -> Path:
+def _fetch(name: str) -> Path:
     path = Path(os.path.expanduser(name))
     if path.is_file():
         return path.resolve()
@@ -73,14 +73,14 @@ def _from_folder(folder: Path, quant: str) -> Path:
     def build(scratch: Path) -> Path:
         return _convert(folder, scratch, quant, folder.name)
 
-    return _once(f"{folder.name}-{digest}--{quant}", build)
+    return _build_once(f"{folder.name}-{digest}--{quant}", build)
 
 
 def _from_hub(repo: str, choice: str) -> Path:
     def build(scratch: Path) -> Path:
-        from clearcrew.models._local._hub import Repo
+        from clearcrew.models._local._hub import HubRepo
 
-        hub = Repo(repo, scratch)
+        hub = HubRepo(repo, scratch)
         if file := hub.choose_gguf(choice):
             return hub.download(file)
         from clearcrew.models._local._convert import check
@@ -89,7 +89,7 @@ def _from_hub(repo: str, choice: str) -> Path:
         check(hub.download_settings(), repo)
         return _convert(hub.download_weights(), scratch, quant, repo)
 
-    return _once(f"{repo}/{choice.removesuffix('.gguf') or 'default'}".replace("/", "--"), build)
+    return _build_once(f"{repo}/{choice.removesuffix('.gguf') or 'default'}".replace("/", "--"), build)
 
 
 def _conversion(quant: str, label: str) -> str:
@@ -108,7 +108,7 @@ def _convert(folder: Path, scratch: Path, quant: str, label: str) -> Path:
     return target
 
 
-def _once(key: str, build: Callable[[Path], Path]) -> Path:
+def _build_once(key: str, build: Callable[[Path], Path]) -> Path:
     """The cached file for `key`. It is built in a scratch folder, and gets its name only when it is whole."""
     target = cache_folder() / "models" / f"{key}.gguf"
     if target.exists():
@@ -120,7 +120,7 @@ def _once(key: str, build: Callable[[Path], Path]) -> Path:
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        say(f"waiting for another process that is preparing {target.name}")
+        print_status(f"waiting for another process that is preparing {target.name}")
         lock.acquire()
     scratch = target.with_suffix(".partial")
     try:

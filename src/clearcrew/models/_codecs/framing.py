@@ -14,7 +14,9 @@ DONE = "[DONE]"
 _MOST_BYTES = 64 * 2**20  # of one event
 
 
-class Events:
+class StreamParser:
+    """Cuts one streamed reply into its events, each parsed as JSON."""
+
     def __init__(self, ndjson: bool = False) -> None:
         self._ndjson = ndjson
         self._line = bytearray()  # the start of a line whose end has not come
@@ -37,7 +39,7 @@ class Events:
         self._line += rest
         events: list[Json] = []
         for line in lines:
-            self._take(line, events)
+            self._add_line(line, events)
         if len(self._line) + len(self._data) > _MOST_BYTES:
             message = f"one event of the stream is larger than {_MOST_BYTES >> 20} MiB"
             raise Fault("unavailable", message, "Check that the base URL leads to the API.")
@@ -50,7 +52,7 @@ class Events:
         except Fault:
             return []
 
-    def _take(self, line: bytes, events: list[Json]) -> None:
+    def _add_line(self, line: bytes, events: list[Json]) -> None:
         line = line.removeprefix(b"\xef\xbb\xbf")
         if self._ndjson:
             if line.strip():
@@ -60,7 +62,7 @@ class Events:
             self._data.clear()
             self._is_error = False
             if data:
-                events.append(_error(data) if is_error else _parse(data))
+                events.append(_error_event(data) if is_error else _parse(data))
         else:
             name, _, value = line.partition(b":")
             if name in (b"data", b"error"):  # llama.cpp has sent failures in a field of their own
@@ -80,7 +82,7 @@ def _parse(data: bytes) -> Json:
         raise Fault("unavailable", f"unreadable event in the stream: {clip(text)}", fix, retry=True) from None
 
 
-def _error(data: bytes) -> Json:
+def _error_event(data: bytes) -> Json:
     try:
         event = _parse(data)
     except Fault:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from clearcrew._types import Message, Reply, Request, ToolCall, ToolSpec
 from clearcrew.models import _text_tools
-from clearcrew.models._codecs.mend import mend
+from clearcrew.models._repair import repair_reply
 
 TOOLS = [
     ToolSpec("find", "", {"properties": {"q": {"type": "string"}}}),
@@ -38,7 +38,7 @@ WRITTEN = [
 
 @pytest.mark.parametrize("text", WRITTEN)
 def test_a_call_written_as_text_becomes_a_call(text):
-    reply = mend(Reply(text, native=("chat", {})), ASKED)
+    reply = repair_reply(Reply(text, native=("chat", {})), ASKED)
     assert [(call.name, json.loads(call.arguments)) for call in reply.calls] == [("find", {"q": "42"})]
     assert (reply.stop, reply.native) == ("tools", ())
     assert "42" not in reply.text and "None" not in reply.text
@@ -47,9 +47,9 @@ def test_a_call_written_as_text_becomes_a_call(text):
 
 @pytest.mark.parametrize("text", WRITTEN)
 def test_nothing_is_called_that_may_not_be(text):
-    assert not mend(Reply(text, stop="truncated"), ASKED).calls
-    assert not mend(Reply(text), replace(ASKED, must_answer=True)).calls
-    assert not mend(Reply(text), replace(ASKED, tools=TOOLS[1:])).calls
+    assert not repair_reply(Reply(text, stop="truncated"), ASKED).calls
+    assert not repair_reply(Reply(text), replace(ASKED, must_answer=True)).calls
+    assert not repair_reply(Reply(text), replace(ASKED, tools=TOOLS[1:])).calls
 
 
 @pytest.mark.parametrize(
@@ -73,16 +73,18 @@ def test_nothing_is_called_that_may_not_be(text):
 )
 def test_an_answer_that_only_shows_a_call_or_a_tag_is_left_alone(text):
     reply = Reply(text)
-    assert mend(reply, ASKED) is reply
+    assert repair_reply(reply, ASKED) is reply
 
 
 def test_a_typed_answer_is_not_taken_for_a_call():
-    assert not mend(Reply(CALL), replace(ASKED, schema={"properties": {"name": {}, "arguments": {}}})).calls
+    assert not repair_reply(
+        Reply(CALL), replace(ASKED, schema={"properties": {"name": {}, "arguments": {}}})
+    ).calls
 
 
 def test_parallel_calls_get_their_own_ids_and_typed_arguments():
     text = f"<tool_call>{CALL}</tool_call><function=run><parameter=times>3</parameter></function>"
-    first, second = mend(Reply(text), ASKED).calls
+    first, second = repair_reply(Reply(text), ASKED).calls
     assert first.id != second.id
     assert second.arguments == '{"times":3}'
 
@@ -97,7 +99,7 @@ def test_parallel_calls_get_their_own_ids_and_typed_arguments():
     ],
 )
 def test_thinking_is_no_part_of_the_answer(text, left):
-    assert mend(Reply(text), ASKED) == Reply(left, repairs=("removed a think block",))
+    assert repair_reply(Reply(text), ASKED) == Reply(left, repairs=("removed a think block",))
 
 
 @pytest.mark.parametrize(
@@ -113,18 +115,18 @@ def test_thinking_is_no_part_of_the_answer(text, left):
     ],
 )
 def test_arguments_are_unwrapped_but_never_guessed(name, written, meant):
-    reply = mend(Reply(calls=[ToolCall("c", name, written)], stop="tools"), ASKED)
+    reply = repair_reply(Reply(calls=[ToolCall("c", name, written)], stop="tools"), ASKED)
     assert reply.calls == [ToolCall("c", name, meant or written)]
     assert bool(reply.repairs) == bool(meant)
 
 
 @given(st.sampled_from(WRITTEN), st.integers(0, 90), st.integers(0, 9), st.text('{}[]"<>`:\n x', max_size=4))
 def test_damaged_text_gives_only_whole_calls_to_offered_tools(text, at, dropped, added):
-    for call in mend(Reply(text[:at] + added + text[at + dropped :]), ASKED).calls:
+    for call in repair_reply(Reply(text[:at] + added + text[at + dropped :]), ASKED).calls:
         assert call.name == "find"
         assert isinstance(json.loads(call.arguments), dict | str)
 
 
 @pytest.mark.parametrize("text", [f"<think>\n{CALL}\n</think>No need.", f"For example:\n{CALL}"])
 def test_a_model_without_native_tools_may_consider_or_show_a_call(text):
-    assert not _text_tools.read(Reply(text), ASKED, constrained=False).calls
+    assert not _text_tools.read_tool_call(Reply(text), ASKED, constrained=False).calls

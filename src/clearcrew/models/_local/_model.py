@@ -8,18 +8,19 @@ from clearcrew._threads import in_thread
 from clearcrew._types import Request
 from clearcrew.errors import SetupError
 from clearcrew.models import _local
-from clearcrew.models._endpoint import Endpoint
-from clearcrew.models._providers import Address
-from clearcrew.models._settings import Settings
+from clearcrew.models._http_model import HttpModel
+from clearcrew.models._prices import FREE
+from clearcrew.models._providers import Endpoint, Provider
+from clearcrew.models._settings import ModelSettings
 
 _DEFAULT_CONTEXT = 8192
 _LONGEST_REASON = 160  # characters
 
 
-class Embedded(Endpoint):
-    _constrained = True
+class EmbeddedModel(HttpModel):
+    _is_constrained = True
 
-    def __init__(self, settings: Settings, address: Address) -> None:
+    def __init__(self, settings: ModelSettings, provider: Provider, endpoint: Endpoint) -> None:
         settings = dataclasses.replace(
             settings,
             api_key=None,
@@ -30,23 +31,24 @@ class Embedded(Endpoint):
             timeout=settings.timeout or 3600,
             idle_timeout=settings.idle_timeout or 3600,  # a CPU reads a long prompt for minutes, in silence
         )
-        super().__init__(settings, address)
+        super().__init__(settings, provider, endpoint, FREE)
         self.context_window = settings.context_window or _DEFAULT_CONTEXT
         self.is_ready = False
 
     def check(self) -> None:
-        if not _local.installed():
+        if not _local.is_installed():
             raise SetupError(f'{self.name!r} needs the local extra. In a clone: pip install ".[local]"')
 
     async def prepare(self) -> None:
         # It is never marked as ready: a forked child needs a server of its own.
-        self._connect(*await in_thread(_local.serve, self._address.model, self.context_window))
+        base_url, key = await in_thread(_local.serve, self._endpoint.model, self.context_window)
+        self._connect(dataclasses.replace(self._endpoint, base_url=base_url, key=key))
 
     def encode(self, request: Request) -> str:
-        return super().encode(_bounded(request))
+        return super().encode(_limit_decision(request))
 
 
-def _bounded(request: Request) -> Request:
+def _limit_decision(request: Request) -> Request:
     """Limit a manager's decision, or a small model can go on with its reason or its lists for ever.
 
     Only here, because a schema with such limits cannot be sent to providers as a strict one.

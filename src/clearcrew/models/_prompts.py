@@ -1,0 +1,22 @@
+"""The words that this package adds to prompts. None of them is part of a run's identity.
+
+A small model reads tens of tokens a second, so every word here is paid for on every task.
+"""
+
+# For a model without native tool calling, whose tools are described in the prompt.
+TOOLS_HEADING = "Tools:"
+OPTIONAL_ARGUMENT = ", optional"
+HOW_TO_CALL = 'Only if the request needs one of these tools, reply {"tool": name, "arguments": {...}}.'
+ANSWER_IN_JSON = 'For anything else, reply {"answer": "your full answer"}.'
+ANSWER_IN_TEXT = "For anything else, just answer."
+ANSWER_SCHEMA = "The answer is JSON with this schema: {schema}"
+UNNAMED_TOOL = "The tool"
+TOOL_RETURNED = "{tool} returned: {result}"
+TOOL_FAILED = "{tool} failed: {result}"
+AFTER_RESULT = "\n\nNow answer my request with this result, if it is all you need."
+ANSWER_NOW = "Answer now, without tools."
+
+# For an API that has no flag for a failed tool call.
+TOOL_ERROR = "Error: {error}"
+# For a provider whose JSON mode demands the word "JSON" in the prompt.
+JSON_MODE = "Answer in JSON."

@@ -1,0 +1,254 @@
+"""A user's subclass of `clearcrew.models.Model`."""
+
+import asyncio
+import inspect
+import re
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from clearcrew import LLM, Agent, BaseLLM, Budget, Crew, Journal, Task, models
+from clearcrew.errors import BudgetExceeded, ClearCrewWarning, RunChanged, RunFailed, SetupError
+from clearcrew.models import Fault, Model, Reply, Tokens, ToolCall
+from clearcrew.testing import Answer, Asked, ScriptedModel, replay
+from clearcrew.tools import tool
+
+KEY = "sk-own-0123456789"
+
+
+class Listed(Model):
+    """Gives its replies in order, and raises those that are exceptions."""
+
+    name = "listed"
+
+    def __init__(self, *replies):
+        self.replies, self.requests = list(replies), []
+
+    def complete(self, request):
+        self.requests.append(request)
+        reply = self.replies.pop(0)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+class Priced(Listed):
+    def price(self, tokens):
+        return (tokens.input + tokens.output) / 1000
+
+
+def crew(model, tools=(), tasks=1, **options):
+    agent = Agent(role="Clerk", goal="Help", backstory="", llm=model, tools=list(tools))
+    listed = [
+        Task(name=f"t{n}", description="Help.", expected_output="Text", agent=agent) for n in range(tasks)
+    ]
+    return Crew(tasks=listed, **options)
+
+
+def test_native_tool_calls_usage_and_price_are_on_record(sql):
+    @tool
+    def stock(item: str) -> str:
+        """Counts an item."""
+        return f"7 of {item}"
+
+    asks = Reply(calls=[ToolCall("c1", "stock", '{"item": "tea"}')], tokens=Tokens(10, 5))
+    model = Priced(asks, Reply("Seven.", tokens=Tokens(20, 5)))
+    result = crew(model, [stock]).kickoff()
+
+    first, second = model.requests
+    assert [spec.name for spec in first.tools] == ["stock"]
+    assert [message.role for message in first.messages] == ["system", "user"]
+    assert (second.messages[-1].content, second.messages[-1].answers.id) == ("7 of tea", "c1")
+    assert (result.raw, result.token_usage.total_tokens) == ("Seven.", 40)
+    assert sql("select model, input_tokens, usd from model_calls") == [
+        ("listed", 10, 0.015),
+        ("listed", 20, 0.025),
+    ]
+
+
+def test_async_model_gets_the_schema_of_a_typed_answer():
+    class Count(BaseModel):
+        n: int
+
+    class Counter(Model):
+        name = "counter"
+
+        async def complete(self, request):
+            return Reply(f'{{"n": {len(request.schema["properties"])}}}')
+
+    assert LLM(Counter()).call("How many?", response_model=Count) == Count(n=1)
+
+
+def test_text_is_streamed_in_pieces_or_else_whole():
+    class Streams(Listed):
+        async def stream(self, request, on_text):
+            on_text("One ")
+            on_text("two.")
+            return Reply("One two.")
+
+    async def pieces(model):
+        return [event.text async for event in crew(model).stream() if event.type == "text"]
+
+    assert asyncio.run(pieces(Streams())) == ["One ", "two."]
+    assert asyncio.run(pieces(Listed(Reply("One two.")))) == ["One two."]
+
+
+@pytest.mark.parametrize("kept_in", ["attribute", "environment"])
+@pytest.mark.parametrize(
+    ("error", "code"), [(ValueError(f"bad {KEY}"), "unavailable"), (Fault("auth", f"bad {KEY}"), "auth")]
+)
+def test_an_exception_is_a_provider_finding_without_the_key(error, code, kept_in, sql, monkeypatch):
+    model = Listed(error)
+    if kept_in == "attribute":
+        model.api_key = KEY
+    else:
+        monkeypatch.setenv("ACME_TOKEN", KEY)
+    with pytest.raises(RunFailed, match=r"bad \[hidden\]") as raised:
+        crew(model).kickoff()
+    assert sql("select layer, code from findings") == [("provider", code)]
+    assert KEY not in "".join(traceback.format_exception(raised.value))
+    Journal().save(sql("select run_id from runs")[0][0], "saved.run")
+    assert not any(KEY.encode() in file.read_bytes() for file in Path().rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        ("Hello.", "returned str, not a Reply"),
+        (Reply(None), "Reply.text"),
+        (Reply(calls=[ToolCall("c", "f", {"a": 1})]), "Reply.calls"),
+        (Reply("Hi", tokens=(1, 2)), "Reply.tokens"),
+        (Fault("made-up", "no such code"), "no such code"),
+    ],
+)
+def test_a_misshapen_reply_is_named(reply, words, sql):
+    with pytest.raises(RunFailed, match=words):
+        crew(Listed(reply)).kickoff()
+    assert sql("select layer from findings") == [("provider",)]
+
+
+def test_passing_failures_are_retried_and_then_a_fallback_answers(sql, no_pauses):
+    failing = Listed(ConnectionError("reset"), Fault("rate-limit", "slow down", retry=True))
+    assert LLM(failing, max_retries=1, fallbacks=[Listed(Reply("Hi"))]).call("Hi") == "Hi"
+    assert sql("select status from model_calls") == [("unavailable",), ("rate-limit",), ("ok",)]
+
+
+def test_it_can_be_the_fallback_of_a_named_model():
+    with ScriptedModel(Answer("no", status=401), fallbacks=Listed(Reply("Hi"))) as down:
+        assert crew(down).kickoff().raw == "Hi"
+
+
+def test_a_budget_caps_its_reply_and_stops_the_run():
+    model = Priced(Reply("One.", tokens=Tokens(500, 500)), Reply("Two."))
+    with pytest.raises(BudgetExceeded):
+        crew(model, tasks=2, budget=Budget(usd=1)).kickoff()
+    (request,) = model.requests
+    assert 0 < request.max_tokens < 1000
+    with pytest.raises(SetupError, match="no known price"):
+        crew(Listed(), budget=Budget(usd=1)).kickoff()
+
+
+def test_a_run_resumes_and_replays_without_asking_again():
+    with pytest.raises(RunFailed):
+        crew(Listed(Reply("One."), ValueError("down")), tasks=2).kickoff(run_id="r")
+    resumed = crew(Listed(Reply("Two.")), tasks=2).kickoff(run_id="r")
+    assert [output.raw for output in resumed.tasks_output] == ["One.", "Two."]
+
+    silent = Listed()
+    assert (replay(crew(silent, tasks=2), "r").raw, silent.requests) == ("Two.", [])
+    silent.settings = "temperature=1"
+    with pytest.raises(RunChanged):
+        replay(crew(silent, tasks=2), "r")
+
+
+def test_setup_mistakes_are_named():
+    class Nameless(Model):
+        def complete(self, request):
+            return Reply()
+
+    with pytest.raises(SetupError, match="Nameless has no name"):
+        LLM(Nameless())
+    with pytest.raises(SetupError, match="cannot apply 'temperature' to Listed"):
+        LLM(Listed(), temperature=0)
+
+
+def test_aliases_apply_and_an_unknown_keyword_warns_at_the_callers_line(serve):
+    server = serve()
+    with pytest.warns(ClearCrewWarning, match="Did you mean 'temperature'") as warned:
+        LLM("m", api_base=server.url, max_output_tokens=5, temprature=1).call("Hi")
+    assert warned[0].filename == __file__
+    assert server.requests[0].body.keys() == {"model", "messages", "max_tokens"}
+
+
+@pytest.mark.parametrize(
+    "kind", [LLM, BaseLLM, ScriptedModel, Asked, Answer, models.Provider, models.Endpoint, models.Quirks]
+)
+def test_help_describes_every_keyword(kind):
+    described = re.findall(r"^ {4}\**(\w+): ", inspect.getdoc(kind), re.M)
+    assert set(inspect.signature(kind).parameters) <= set(described)
+
+
+def test_importing_the_package_loads_no_http_client():
+    code = "import sys; from clearcrew.models import *; print('aiohttp' in sys.modules, Model.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "Model"]
+
+
+TYPED_PROGRAM = """
+from collections.abc import Callable, Mapping
+
+from clearcrew import LLM, Agent
+from clearcrew.models import (
+    Endpoint, Fault, HttpRequest, Model, Provider, Quirks, Reply, Request, Tokens, ToolCall, register_provider,
+)
+
+
+class Blocking(Model):
+    name = "blocking"
+
+    def complete(self, request: Request) -> Reply:
+        return Reply(calls=[ToolCall("1", tool.name, "{}") for tool in request.tools], tokens=Tokens(1, 1))
+
+    def price(self, tokens: Tokens) -> float:
+        return tokens.output / 1e6
+
+
+class Streaming(Model):
+    name = "streaming"
+
+    async def complete(self, request: Request) -> Reply:
+        raise Fault("rate-limit", "slow down", retry=True)
+
+    async def stream(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        on_text(request.messages[-1].content)
+        return Reply(request.messages[-1].content)
+
+
+class Signed(Provider):
+    def build_url(self, endpoint: Endpoint, path: str, stream: bool) -> str:
+        return endpoint.base_url + path
+
+    async def authenticate(self, endpoint: Endpoint, request: HttpRequest) -> Mapping[str, str]:
+        return {"X-Signature": request.body.hex()}
+
+
+register_provider(Signed("acme", key_variables=["ACME_KEY"], quirks=Quirks(stream_options=False)))
+Agent(role="A", goal="B", backstory="C", llm=Blocking())
+text: str = LLM("acme/x", temperature=0, fallbacks=[Streaming(), "ollama/m"]).call("Hi")
+
+# Strict mode reports an ignore that is not needed, so each of these mistakes must be caught.
+LLM("acme/x", temperature="hot")  # type: ignore[arg-type]
+Provider("acme", api="soap")  # type: ignore[arg-type]
+Model()  # type: ignore[abstract]
+"""
+
+
+def test_a_program_that_uses_the_seams_passes_strict_mypy():
+    pytest.importorskip("mypy")
+    Path("program.py").write_text(TYPED_PROGRAM)
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "program.py"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
