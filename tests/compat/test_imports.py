@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from clearcrew.compat._table import MODULES
+from clearcrew.compat._imports import MODULES
 
 
 def python(code, before=""):

@@ -11,7 +11,8 @@ from crews import solo
 from pydantic import BaseModel, PrivateAttr
 
 from clearcrew.compat import tools
-from clearcrew.errors import ClearCrewWarning
+from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.project import CrewBase
 from clearcrew.testing import ScriptedModel, call_tool
 
 
@@ -134,3 +135,22 @@ def test_an_mcp_adapter_serves_until_its_block_ends():
         assert [tool.name for tool in served] == ["add"]
         assert json.loads(used(served["add"], a=1, b=2)) == {"sum": 3}
     assert "has been stopped" in used(served[0], a=1, b=2)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "problem"),
+    [
+        ({"url": "http://127.0.0.1/mcp", "command": "server"}, "both a `url` and a `command`"),
+        ({"url": "http://127.0.0.1/mcp", "transport": "sse"}, "SSE"),
+        ({"args": []}, "need a `url` or a `command`"),
+    ],
+)
+def test_an_adapter_and_a_crew_class_refuse_the_same_server_parameters(parameters, problem):
+    @CrewBase
+    class Served:
+        mcp_server_params = parameters
+
+    with pytest.raises(SetupError, match=problem):
+        tools.MCPServerAdapter(parameters)
+    with pytest.raises(SetupError, match=problem):
+        Served().get_mcp_tools()

@@ -103,7 +103,11 @@ def test_an_agent_gets_the_tools_of_the_class_s_mcp_server():
     class Served:
         def __init__(self):
             server = Path(__file__).parents[1] / "tools/mcp_server.py"
-            self.mcp_server_params = {"command": sys.executable, "args": [server, "stdio"]}
+            self.mcp_server_params = {
+                "command": sys.executable,
+                "args": [server, "stdio"],
+                "env": {"ProgramFiles(x86)": "C:"},
+            }
 
         @project.agent
         def helper(self):

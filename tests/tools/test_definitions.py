@@ -8,6 +8,7 @@ import pytest
 from crews import solo
 
 from clearcrew import BaseTool, knowledge, read_file, tool, tools
+from clearcrew.compat import tools as crewai_tools
 from clearcrew.testing import ScriptedModel
 
 PUBLIC = [
@@ -16,6 +17,7 @@ PUBLIC = [
     knowledge.Passage,
     *(getattr(knowledge, name) for name in knowledge.__all__ if name.endswith("Source")),
     *(getattr(tools, name) for name in tools.__all__),
+    *(getattr(crewai_tools, name) for name in crewai_tools.__all__),
 ]
 
 TYPED_PROGRAM = """

@@ -17,9 +17,9 @@ from clearcrew.errors import ClearCrewError
 @json_option
 def migrate(path: Path, applies: bool, as_json: bool) -> None:
     """Show a CrewAI project's imports as clearcrew's, and what will differ."""
-    from clearcrew.compat._migration import changes
+    from clearcrew.compat._migration import plan_migration
 
-    found = changes(path)
+    found = plan_migration(path)
     edited = [change for change in found if change.new != change.old]
     for change in edited if applies else ():
         try:

@@ -21,10 +21,9 @@ from clearcrew._runtime.config import override_run
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.files._read import read_argument
-from clearcrew.project._class import methods
-from clearcrew.project._entry import Misplaced, load_env
-from clearcrew.project._folder import read_project
-from clearcrew.project._layout import Start, module_of, start_of
+from clearcrew.project._config import ConfigError, load_env
+from clearcrew.project._crew_base import decorated_methods
+from clearcrew.project._folder import EntryPoint, find_entry_point, module_of, read_project
 
 _DESCRIPTIONS = (".yaml", ".yml", ".json", ".jsonc")
 _MAIN_FUNCTIONS = ("run", "kickoff", "main")
@@ -99,7 +98,7 @@ def _split(target: str) -> tuple[str, str]:
 
 
 def _from_path(path: Path, name: str, target: str) -> tuple[Crew, dict[str, Any]]:
-    start = start_of(path) if path.is_dir() else Start(path)
+    start = find_entry_point(path) if path.is_dir() else EntryPoint(path)
     if start.path.is_dir() or start.path.suffix.lower() in _DESCRIPTIONS:
         return read_project(start.path)
     load_env(start.path.parent)
@@ -135,7 +134,7 @@ def _loading(target: str) -> Iterator[None]:
         place = f"\n  {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
         if isinstance(mistake := error.__cause__ or error.__context__, SetupError) and frames:
             error = error if isinstance(error, SetupError) else mistake  # a main often wraps what it catches
-        if isinstance(error, Misplaced):
+        if isinstance(error, ConfigError):
             raise SetupError(str(error)) from error
         cause = str(error) if isinstance(error, ClearCrewError) else f"loading {target} raised {error!r}"
         raise SetupError(cause + place) from error
@@ -207,18 +206,20 @@ def _started(module: ModuleType, members: dict[str, Any]) -> Any:
         elif main := next(filter(inspect.isfunction, map(members.get, _MAIN_FUNCTIONS)), None):
             return _made(main)
     classes = [value for value in members.values() if inspect.isclass(value)]
-    for candidates in (filter(_is_flow, classes), (cls for cls in classes if methods(cls, "crew"))):
+    for candidates in (filter(_is_flow, classes), (cls for cls in classes if decorated_methods(cls, "crew"))):
         if len(found := set(candidates)) == 1:
             return _made(found.pop())
     return None
 
 
 def _made(found: Any) -> Any:
-    if inspect.isfunction(found) or (inspect.isclass(found) and (_is_flow(found) or methods(found, "crew"))):
+    if inspect.isfunction(found) or (
+        inspect.isclass(found) and (_is_flow(found) or decorated_methods(found, "crew"))
+    ):
         found = found()
     if inspect.iscoroutine(found):
         found = run_sync(found)
-    makers = methods(type(found), "crew")
+    makers = decorated_methods(type(found), "crew")
     return getattr(found, makers[0])() if makers else found
 
 

@@ -112,7 +112,8 @@ def _detect_encoding(file: InputFile, lenient: bool) -> str:
     ]
     if not plausible:
         raise file.error(
-            "this is not a text file, or it is damaged by NUL bytes. Save it as UTF-8 text, CSV, JSON or XLSX."
+            "this is not a text file, or it is damaged by NUL bytes. Save it as UTF-8 text, CSV, JSON or XLSX, "
+            f"or name its encoding, as in {file.format_option('encoding', 'utf-16-le')}."
         )
     # On a short file the scores are close, and chardet's first choice turns £5 into Ł5.
     encoding = "cp1252" if "cp1252" in plausible else plausible[0]

@@ -1,6 +1,6 @@
 """Crews that are written in files: a class beside its YAML, a folder of YAML, or a `crew.jsonc`."""
 
-from clearcrew.project._class import (
+from clearcrew.project._crew_base import (
     CrewBase,
     after_kickoff,
     agent,

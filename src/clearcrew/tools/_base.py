@@ -138,8 +138,9 @@ def document_tool(cls: type[ToolT]) -> type[ToolT]:
     return document_fields(cls)
 
 
-# What `@tool` makes. It has no docstring, which `tool(another_tool)` would send to the model as a description.
 class FunctionTool(BaseTool, Generic[P, R]):
+    """The tool that `@tool` makes. It can still be called as the function."""
+
     func: Callable[..., Any] = Field(description="The decorated function.")
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:

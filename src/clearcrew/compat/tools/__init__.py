@@ -7,23 +7,22 @@ from clearcrew.compat.tools._base import BaseTool
 from clearcrew.tools import tool
 
 if TYPE_CHECKING:
-    from clearcrew.compat.tools._local import (
+    from clearcrew.compat.tools._builtin import (
         CodeInterpreterTool,
+        CSVSearchTool,
         DirectoryReadTool,
+        DirectorySearchTool,
         FileReadTool,
         FileWriterTool,
-    )
-    from clearcrew.compat.tools._mcp import MCPServerAdapter
-    from clearcrew.compat.tools._search import (
-        CSVSearchTool,
-        DirectorySearchTool,
         JSONSearchTool,
         MDXSearchTool,
         PDFSearchTool,
+        ScrapeWebsiteTool,
+        SerperDevTool,
         TXTSearchTool,
         WebsiteSearchTool,
     )
-    from clearcrew.compat.tools._web import ScrapeWebsiteTool, SerperDevTool
+    from clearcrew.compat.tools._mcp import MCPServerAdapter
 
 __all__ = [
     "BaseTool",
@@ -47,10 +46,9 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "_local": "CodeInterpreterTool DirectoryReadTool FileReadTool FileWriterTool",
+        "_builtin": "CSVSearchTool CodeInterpreterTool DirectoryReadTool DirectorySearchTool FileReadTool "
+        "FileWriterTool JSONSearchTool MDXSearchTool PDFSearchTool ScrapeWebsiteTool SerperDevTool "
+        "TXTSearchTool WebsiteSearchTool",
         "_mcp": "MCPServerAdapter",
-        "_search": "CSVSearchTool DirectorySearchTool JSONSearchTool MDXSearchTool PDFSearchTool TXTSearchTool "
-        "WebsiteSearchTool",
-        "_web": "ScrapeWebsiteTool SerperDevTool",
     },
 )

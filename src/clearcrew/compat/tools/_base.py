@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 from clearcrew import tools
 from clearcrew._json import Json
 from clearcrew._types import ToolSpec
+from clearcrew.tools._base import document_tool
 
 
+@document_tool
 class BaseTool(tools.BaseTool):
     """As `clearcrew.BaseTool`, except that a model nested in `args_schema` reaches `_run` as a dict."""
 
@@ -18,35 +20,38 @@ class BaseTool(tools.BaseTool):
         return super()._validated(arguments)
 
 
-class Aimed(BaseTool):
+class TargetedTool(BaseTool):
     """A tool whose file or page is given to its constructor, or else by the model."""
 
-    _aim: ClassVar[str]  # the name of that field, and of that argument
+    _target_field: ClassVar[str]  # the name of that field, and of that argument
 
     idempotent: bool = True
 
     def __init__(self, target: Any = None, /, **keywords: Any) -> None:
-        super().__init__(**keywords | ({} if target is None else {self._aim: target}))
+        super().__init__(**keywords | ({} if target is None else {self._target_field: target}))
 
-    def _target(self, asked: str | None) -> str:
-        if target := asked or getattr(self, self._aim):
+    def _target(self, requested: str | None) -> str:
+        if target := requested or getattr(self, self._target_field):
             return str(target)
-        raise ValueError(f"Give {self._aim}.")
+        raise ValueError(f"Give {self._target_field}.")
 
     def _spec(self) -> ToolSpec:
         spec = super()._spec()
         if self.args_schema:
             return spec
         properties, required = dict(spec.parameters["properties"]), spec.parameters.get("required", [])
-        if properties.pop(self._aim, None) is None:  # a subclass has its own arguments
+        if properties.pop(self._target_field, None) is None:  # a subclass has its own arguments
             return spec
-        if not getattr(self, self._aim):
-            properties, required = {self._aim: {"type": "string"}} | properties, [*required, self._aim]
+        if not getattr(self, self._target_field):
+            properties, required = (
+                {self._target_field: {"type": "string"}} | properties,
+                [*required, self._target_field],
+            )
         return ToolSpec(
             spec.name, spec.description, spec.parameters | {"properties": properties, "required": required}
         )
 
     def model_post_init(self, context: Any, /) -> None:
         # Without its query, which may hold a key.
-        if (fixed := getattr(self, self._aim)) and "description" not in self.model_fields_set:
+        if (fixed := getattr(self, self._target_field)) and "description" not in self.model_fields_set:
             self.description += f" It is set to {str(fixed).partition('?')[0].rpartition('@')[2]}."

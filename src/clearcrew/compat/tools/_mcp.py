@@ -16,7 +16,7 @@ from clearcrew.tools._mcp import MCPFailure, MCPServer, Session, server_from_par
 T = TypeVar("T")
 
 
-class _ServedTool(SchemaTool):
+class _AdapterTool(SchemaTool):
     adapter: MCPServerAdapter
     session: Session
 
@@ -24,7 +24,7 @@ class _ServedTool(SchemaTool):
         return await asyncio.wrap_future(self.adapter._submit(self.session.call(self.name, arguments)))
 
 
-class _Tools(list[SchemaTool]):
+class _ToolList(list[SchemaTool]):
     """A list that also takes a tool's name as an index."""
 
     def __getitem__(self, key: Any) -> Any:
@@ -34,13 +34,19 @@ class _Tools(list[SchemaTool]):
             return found[0]
         raise KeyError(f"There is no tool {key!r}. Choose from {format_list(tool.name for tool in self)}.")
 
-    def filter_by_names(self, names: Iterable[str]) -> _Tools:
+    def filter_by_names(self, names: Iterable[str]) -> _ToolList:
         wanted = set(names)
-        return _Tools(tool for tool in self if tool.name in wanted)
+        return _ToolList(tool for tool in self if tool.name in wanted)
 
 
 class MCPServerAdapter:
-    """Connects at once to one server or a list of them. `with` gives its tools, and stops it afterwards."""
+    """Connects at once to MCP servers. `with` gives their tools, and stops the servers afterwards.
+
+    Args:
+        serverparams: StdioServerParameters, a dict with a `url` or a `command`, or a list of these.
+        tool_names: The tools to offer. By default, all of them.
+        connect_timeout: The most seconds for start-up and for each call. Less than 60 counts as 60.
+    """
 
     def __init__(self, serverparams: Any, *tool_names: str, connect_timeout: float = 60) -> None:
         several = serverparams if isinstance(serverparams, list) else [serverparams]
@@ -60,12 +66,12 @@ class MCPServerAdapter:
         self._sessions = [Session(server) for server in self._servers]
         atexit.register(self.stop)
         try:
-            offered = _Tools(
-                _ServedTool(**entry, adapter=self, session=session, timeout=session.server.timeout)
+            offered = _ToolList(
+                _AdapterTool(**entry, adapter=self, session=session, timeout=session.server.timeout)
                 for session in self._sessions
                 for entry in self._submit(session.list_tools()).result()
             )
-            self.tools = _Tools(offered[name] for name in self._names) or offered
+            self.tools = _ToolList(offered[name] for name in self._names) or offered
         except BaseException:
             self.stop()
             raise
@@ -87,7 +93,7 @@ class MCPServerAdapter:
             raise MCPFailure("The MCPServerAdapter has been stopped. Kick off inside its `with` block.")
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    def __enter__(self) -> _Tools:
+    def __enter__(self) -> _ToolList:
         return self.tools
 
     def __exit__(self, *_: object) -> None:

@@ -1,4 +1,4 @@
-"""`@CrewBase` and its decorators: a crew as a class, with its words in YAML beside it."""
+"""`@CrewBase` and its decorators: a crew as a class, with YAML files beside it."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import inspect
 import os
 import warnings
 from collections import UserDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -22,28 +22,27 @@ from clearcrew._crew.task import Task, Work
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.project._entry import Entry, as_entry, load_env
-from clearcrew.project._names import Names
-from clearcrew.project._servers import hand_over, tools_of
-from clearcrew.project._yaml import read_yaml
+from clearcrew.project._config import ConfigMapping, as_mapping, load_env, read_yaml
+from clearcrew.project._resolver import NameResolver
+from clearcrew.tools import BaseTool
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 _MARK = "_clearcrew_kind"
-_RETURNS: dict[str, type[Definition]] = {"agent": Agent, "task": Work, "crew": Crew}
+_RETURN_TYPES: dict[str, type[Definition]] = {"agent": Agent, "task": Work, "crew": Crew}
 
 
 @dataclass
-class _Making:
+class _MethodCall:
     """A call of a decorated method that has not yet returned."""
 
     instance: Any
     name: str
-    entries: dict[str, Entry] = field(default_factory=dict)  # the latest that it read, of each kind
+    entries: dict[str, ConfigMapping] = field(default_factory=dict)  # the last YAML entry read, by kind
 
 
-_making: ContextVar[tuple[_Making, ...]] = ContextVar("making", default=())
+_active_calls: ContextVar[tuple[_MethodCall, ...]] = ContextVar("active_calls", default=())
 
 
 def CrewBase(cls: Class) -> Class:
@@ -55,10 +54,14 @@ def CrewBase(cls: Class) -> Class:
     @functools.wraps(original)
     def __init__(self: Any, *args: Any, **keywords: Any) -> None:
         original(self, *args, **keywords)
-        for kind, of in (("agent", Agent), ("task", Task)):
+        for kind, definition in (("agent", Agent), ("task", Task)):
             source = getattr(self, f"{kind}s_config", f"config/{kind}s.yaml")
             if isinstance(source, str | os.PathLike):
-                setattr(self, f"{kind}s_config", _Config(folder / source, kind, of, _Methods(folder, self)))
+                setattr(
+                    self,
+                    f"{kind}s_config",
+                    _YamlConfig(folder / source, kind, definition, _MethodResolver(folder, self)),
+                )
 
     cast(Any, cls).__init__ = __init__
     cast(Any, cls).is_crew_class = True
@@ -70,36 +73,34 @@ def CrewBase(cls: Class) -> Class:
 
 def agent(method: Method) -> Method:
     """Makes an agent, once for each instance. YAML calls it by the method's name."""
-    return _once(method, "agent")
+    return _memoize(method, "agent")
 
 
 def task(method: Method) -> Method:
     """Makes a Task or a Step, named after the method. Tasks run in the order of their methods."""
-    return _once(method, "task")
+    return _memoize(method, "task")
 
 
 def crew(method: Method) -> Method:
     """Makes the crew. `self.agents` and `self.tasks` are ready when it is called."""
-    return _once(method, "crew")
+    return _memoize(method, "crew")
 
 
 def tool(method: Method) -> Method:
     """Makes a tool that YAML can name in `tools`."""
-    return _once(method, "tool")
+    return _memoize(method, "tool")
 
 
 def llm(method: Method) -> Method:
     """Makes a model that YAML can name in `llm`."""
-    return _once(method, "llm")
+    return _memoize(method, "llm")
 
 
 def callback(method: Method) -> Method:
     """A function that YAML can name: the method itself or, if it takes nothing, what it returns."""
-    return (
-        _marked(method, "callback")
-        if len(inspect.signature(method).parameters) > 1
-        else _once(method, "callback")
-    )
+    if len(inspect.signature(method).parameters) > 1:
+        return _mark(method, "callback")
+    return _memoize(method, "callback")
 
 
 def cache_handler(method: Method) -> Method:
@@ -108,17 +109,17 @@ def cache_handler(method: Method) -> Method:
         "@cache_handler has no effect here. A tool runs each time that it is called; cache inside the tool."
     )
     warnings.warn(message, ClearCrewWarning, stacklevel=2)
-    return _once(method, "cache_handler")
+    return _memoize(method, "cache_handler")
 
 
 def before_kickoff(method: Method) -> Method:
     """Gets the inputs, and may return others."""
-    return _marked(method, "before_kickoff")
+    return _mark(method, "before_kickoff")
 
 
 def after_kickoff(method: Method) -> Method:
     """Gets the result, and may return another."""
-    return _marked(method, "after_kickoff")
+    return _mark(method, "after_kickoff")
 
 
 def output_pydantic(cls: Class) -> Class:
@@ -129,7 +130,7 @@ def output_pydantic(cls: Class) -> Class:
 output_json = output_pydantic
 
 
-def methods(cls: type, kind: str) -> list[str]:
+def decorated_methods(cls: type, kind: str) -> list[str]:
     """The names of a class's methods of one kind, in the order of their definition."""
     return [name for name, member in _members(cls).items() if getattr(member, _MARK, None) == kind]
 
@@ -138,79 +139,84 @@ def _members(cls: type) -> dict[str, Any]:
     return {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
 
 
-def _marked(method: Method, kind: str) -> Method:
+def _mark(method: Method, kind: str) -> Method:
     setattr(method, _MARK, kind)
     return method
 
 
-def _once(method: Method, kind: str) -> Method:
+def _memoize(method: Method, kind: str) -> Method:
+    """Marks a method, and runs it once for each instance and set of arguments."""
+
     @functools.wraps(method)
-    def once(self: Any, *args: Any, **keywords: Any) -> Any:
+    def memoized(self: Any, *args: Any, **keywords: Any) -> Any:
         calls = vars(self).setdefault("_made", {}).setdefault(method, [])
         for arguments, made in calls:
             if arguments == (args, keywords):
                 return made
-        made = _make(self, method, kind, lambda: method(self, *args, **keywords))
+        made = _call_method(self, method, kind, lambda: method(self, *args, **keywords))
         calls.append(((args, keywords), made))
         return made
 
-    return cast(Method, _marked(once, kind))
+    return cast(Method, _mark(memoized, kind))
 
 
-def _make(instance: Any, method: Callable[..., Any], kind: str, call: Callable[[], Any]) -> Any:
-    name, outer = method.__name__, _making.get()
-    chain = [making.name for making in outer if making.instance is instance]
+def _call_method(instance: Any, method: Callable[..., Any], kind: str, call: Callable[[], Any]) -> Any:
+    name, outer = method.__name__, _active_calls.get()
+    chain = [call_record.name for call_record in outer if call_record.instance is instance]
     if chain.count(name) > len(type(instance).__mro__):  # an override may call the method that it replaces
         cycle = " needs ".join(map(repr, [*dict.fromkeys(chain[chain.index(name) :]), name]))
-        raise SetupError(f"These form a cycle: {cycle}. Take one out of another.")
-    making = _Making(instance, name)
-    token = _making.set((*outer, making))
+        raise SetupError(f"These form a cycle: {cycle}. Remove one of these references.")
+    call_record = _MethodCall(instance, name)
+    token = _active_calls.set((*outer, call_record))
     try:
         if kind == "crew":
-            _gather(instance)
+            _collect_agents_and_tasks(instance)
         made = call()
         made = run_sync(made) if inspect.iscoroutine(made) else made
     except SetupError as error:
-        raise (making.entries[kind].placed(error) if kind in making.entries else error) from error.__cause__
+        if kind in call_record.entries:
+            raise call_record.entries[kind].locate_error(error) from error.__cause__
+        raise
     finally:
-        _making.reset(token)
-    if kind in _RETURNS:
-        _finish(made, making, kind)
+        _active_calls.reset(token)
+    if kind in _RETURN_TYPES:
+        _complete_definition(made, call_record, kind)
     return made
 
 
-def _gather(instance: Any) -> None:
+def _collect_agents_and_tasks(instance: Any) -> None:
     def made(kind: str) -> list[Any]:
-        return [getattr(instance, name)() for name in methods(type(instance), kind)]
+        return [getattr(instance, name)() for name in decorated_methods(type(instance), kind)]
 
     tasks = made("task")
     workers = [task.agent for task in tasks if isinstance(task, Task) and task.agent]
     instance.agents, instance.tasks = list(dict.fromkeys([*workers, *made("agent")])), tasks
 
 
-def _finish(made: Any, making: _Making, kind: str) -> None:
-    instance = making.instance
-    if not isinstance(made, _RETURNS[kind]):
-        raise SetupError(f"@{kind} {making.name}() must return the {kind}, not {type(made).__name__}.")
-    if entry := making.entries.get(kind):
+def _complete_definition(made: Any, call_record: _MethodCall, kind: str) -> None:
+    """Checks what a method returned, and gives it its default name, its YAML line, its servers and hooks."""
+    instance = call_record.instance
+    if not isinstance(made, _RETURN_TYPES[kind]):
+        raise SetupError(f"@{kind} {call_record.name}() must return the {kind}, not {type(made).__name__}.")
+    if entry := call_record.entries.get(kind):
         made.__dict__["_where"] = entry.where()
     if isinstance(made, Agent | Task):
-        hand_over(made)
+        move_servers_to_agent(made)
     if isinstance(made, Work):
-        made.name = made.name or making.name
+        made.name = made.name or call_record.name
     if isinstance(made, Crew):
         made.name = made.name or type(instance).__name__
         for moment in ("before_kickoff", "after_kickoff"):
             present = getattr(made, f"{moment}_callbacks")
-            hooks = [getattr(instance, name) for name in methods(type(instance), moment)]
+            hooks = [getattr(instance, name) for name in decorated_methods(type(instance), moment)]
             present += [hook for hook in hooks if hook not in present]
 
 
 def _folder_of(cls: type) -> Path:
     # A method knows its file even when its module is not in sys.modules.
-    own = [inspect.unwrap(member) for member in vars(cls).values() if inspect.isfunction(member)]
+    functions = [inspect.unwrap(member) for member in vars(cls).values() if inspect.isfunction(member)]
     try:
-        file = Path(own[0].__code__.co_filename if own else inspect.getfile(cls))
+        file = Path(functions[0].__code__.co_filename if functions else inspect.getfile(cls))
     except (TypeError, OSError):
         return Path.cwd()
     return file.absolute().parent if file.is_file() else Path.cwd()
@@ -219,17 +225,19 @@ def _folder_of(cls: type) -> Path:
 def _get_mcp_tools(self: Any, *names: str) -> list[Any]:
     """The tools of the servers in `mcp_server_params`: all of them, or those named."""
     parameters = getattr(self, "mcp_server_params", None)
-    return tools_of(parameters, names) if parameters else []
+    return mcp_placeholders(parameters, names) if parameters else []
 
 
-class _Methods(Names):
+class _MethodResolver(NameResolver):
+    """Resolves names to the decorated methods and nested models of a crew class."""
+
     def __init__(self, folder: Path, instance: Any) -> None:
         super().__init__(folder)
         self.instance = instance
 
-    def own(self, kind: str) -> dict[str, Callable[[], Any]]:
+    def factories(self, kind: str) -> dict[str, Callable[[], Any]]:
         cls = type(self.instance)
-        names = methods(cls, kind)
+        names = decorated_methods(cls, kind)
         if kind == "output type":
             names = [n for n, m in _members(cls).items() if inspect.isclass(m) and issubclass(m, BaseModel)]
         return {name: functools.partial(self._member, name, kind) for name in names}
@@ -240,12 +248,12 @@ class _Methods(Names):
         return member if is_itself else member()
 
 
-class _Config(UserDict[str, Any]):
+class _YamlConfig(UserDict[str, Any]):
     """A YAML file's entries. The names in each are resolved when it is first read."""
 
-    def __init__(self, path: Path, kind: str, of: type[Definition], names: Names) -> None:
-        self.path, self.kind, self.of, self.names = path, kind, of, names
-        self.written = read_yaml(path) if path.exists() else Entry(str(path))
+    def __init__(self, path: Path, kind: str, definition: type[Definition], names: NameResolver) -> None:
+        self.path, self.kind, self.definition, self.names = path, kind, definition, names
+        self.written = read_yaml(path) if path.exists() else ConfigMapping(str(path))
         self.data = dict(self.written)
 
     def __getitem__(self, name: str) -> Any:
@@ -255,11 +263,57 @@ class _Config(UserDict[str, Any]):
             fix = suggest(str(name), self.data) or f" It has {format_list(self.data)}."
             raise SetupError(f"{self.written.file} has no {self.kind} called {name!r}.{fix}")
         if name in self.written and self.data[name] is self.written[name]:
-            entry = as_entry(self.data[name], repr(name), self.written.where(name))
-            self.data[name] = self.names.keywords(entry, self.of, name)
-        if _making.get() and isinstance(self.data[name], Entry):
-            _making.get()[-1].entries[self.kind] = self.data[name]
+            entry = as_mapping(self.data[name], repr(name), self.written.where(name))
+            self.data[name] = self.names.keywords(entry, self.definition, name)
+        if _active_calls.get() and isinstance(self.data[name], ConfigMapping):
+            _active_calls.get()[-1].entries[self.kind] = self.data[name]
         return self.data[name]
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self.data else default
+
+
+class _MCPPlaceholder(BaseTool):
+    """Stands for a server in `tools=`, until `move_servers_to_agent` moves it to the agent's `mcps`."""
+
+    name: str = "mcp_server"
+    description: str = "The tools of an MCP server."
+    server: Any
+
+    def _run(self) -> str:
+        raise SetupError("get_mcp_tools() is for what an @agent or @task method returns. Use Agent(mcps=).")
+
+
+def mcp_placeholders(parameters: Any, names: Sequence[str]) -> list[BaseTool]:
+    """A placeholder for each server of `mcp_server_params`, limited to the tools in `names` if there are any."""
+    from clearcrew.tools._mcp import server_from_parameters
+
+    several = parameters if isinstance(parameters, list) else [parameters]
+    servers = [server_from_parameters(each) for each in several]
+    if names and len(servers) == 1:
+        servers = [replace(servers[0], tools=names)]
+    elif names:
+        offers = [
+            [name for name in run_sync(_list_tool_names(server)) if name in names] for server in servers
+        ]
+        if missing := set(names).difference(*offers):
+            raise SetupError(f"No server in mcp_server_params offers {format_list(sorted(missing))}.")
+        servers = [replace(s, tools=offer) for s, offer in zip(servers, offers, strict=True) if offer]
+    return [_MCPPlaceholder(server=server) for server in servers]
+
+
+def move_servers_to_agent(made: Agent | Task) -> None:
+    agent = made if isinstance(made, Agent) else made.agent
+    if agent and (servers := [tool.server for tool in made.tools if isinstance(tool, _MCPPlaceholder)]):
+        agent.mcps = [*agent.mcps, *servers]
+        made.tools = [tool for tool in made.tools if not isinstance(tool, _MCPPlaceholder)]
+
+
+async def _list_tool_names(server: Any) -> list[str]:
+    from clearcrew.tools._mcp import Session
+
+    session = Session(server)
+    try:
+        return [tool["name"] for tool in await session.list_tools()]
+    finally:
+        await session.close()

@@ -1,0 +1,224 @@
+"""From the names in a project's files to the objects that they stand for."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+import importlib
+import importlib.util
+import inspect
+import keyword
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, create_model
+
+from clearcrew import tools
+from clearcrew._agent.llm import LLM
+from clearcrew._crew.definition import Definition
+from clearcrew._runtime.budget import Budget
+from clearcrew._text import format_list, suggest
+from clearcrew.errors import SetupError
+from clearcrew.project._config import ConfigMapping, as_mapping
+
+_BUILT_IN_TOOLS = [name for name in tools.__all__ if name not in ("BaseTool", "tool") and "MCP" not in name]
+_FUNCTION_KEYS = ("callback", "step_callback", "task_callback", "when", "condition", "function", "router")
+_LIST_KEYS = ("tools", "context", "agents", "delegates_to", "guardrails", "checks", "mcps")
+_FUNCTION_LIST_KEYS = ("before_kickoff_callbacks", "after_kickoff_callbacks", "checks")
+
+_SCALAR_TYPES = {"str": str, "int": int, "float": float, "bool": bool, "date": datetime.date}
+
+
+class _UnknownKey(str):
+    """A key that is not a keyword. Its repr adds the file and line, and so the warning that quotes it has them."""
+
+    where = ""
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} ({self.where})"
+
+
+class NameResolver:
+    """Turns the names in a project's files into objects.
+
+    It knows the built-in tools and Python imports. A subclass adds the project's own agents, tasks and so on.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def factories(self, kind: str) -> dict[str, Callable[[], Any]]:
+        """By name, a function that makes each of the project's objects of one kind, such as "agent"."""
+        raise NotImplementedError
+
+    def keywords(self, entry: ConfigMapping, definition: type[Definition], name: str) -> ConfigMapping:
+        """The entry called `name`, as keywords for `definition`, with the names in it resolved."""
+        keywords = ConfigMapping(entry.file, entry.line)
+        keywords.lines = dict(entry.lines)
+        for key, value in entry.items():
+            if key not in definition.model_fields and key not in definition._renamed:
+                key = _UnknownKey(key)
+                key.where = entry.where(key)
+            with entry.locate_errors(key):
+                if value is None:
+                    keywords[key] = None
+                elif key in _LIST_KEYS or key in _FUNCTION_LIST_KEYS:
+                    members = value if isinstance(value, list) else [value]
+                    keywords[key] = [self._resolve(key, member, name) for member in members]
+                else:
+                    keywords[key] = self._resolve(key, value, name)
+        return keywords
+
+    def _resolve(self, key: str, value: Any, name: str) -> Any:
+        if isinstance(value, ConfigMapping) and list(value) == ["python"]:
+            value = self._import_object(str(value["python"]))
+            return _construct(value, {}) if key == "tools" and inspect.isclass(value) else value
+        if key == "tools":
+            return self._resolve_tool(value)
+        if isinstance(value, ConfigMapping):
+            return self._build_from_options(key, value, name)
+        if not isinstance(value, str):
+            return [self._resolve("", member, name) for member in value] if isinstance(value, list) else value
+        if key in ("agent", "agents", "manager_agent"):
+            return self._find("agent", value)
+        if key == "context":
+            return self._find("task", value)
+        if key in ("output_pydantic", "output_json"):
+            return self._find("output type", value, importable=True)
+        if key in _FUNCTION_KEYS or key in _FUNCTION_LIST_KEYS:
+            return self._find("callback", value, importable=True)
+        if key == "delegates_to" and value in self.factories("agent"):
+            return self._find("agent", value)
+        if key.endswith("llm") and value in self.factories("llm"):
+            return self._find("llm", value)
+        if key.startswith("guardrail") and value in self.factories("callback"):
+            return self._find("callback", value)
+        return value
+
+    def _build_from_options(self, key: str, options: ConfigMapping, name: str) -> Any:
+        if key in ("output_pydantic", "output_json"):
+            return build_output_type(name, options)
+        if key == "budget":
+            limits = [field.name for field in dataclasses.fields(Budget)]
+            if unknown := [limit for limit in options if limit not in limits]:
+                raise SetupError(f"A budget has no {unknown[0]!r}. It takes {format_list(limits)}.")
+            return _construct(Budget, options)
+        if key == "mcps":
+            return _construct(tools.MCPServerHTTP if "url" in options else tools.MCPServerStdio, options)
+        if key.endswith("llm"):
+            given = dict(options)
+            model, provider = given.pop("deployment_name", given.get("model")), given.pop("provider", None)
+            if not model:
+                raise SetupError(f"{key} needs a `model`.")
+            prefix = f"{provider}/" if provider else ""
+            return _construct(LLM, given | {"model": prefix + str(model).removeprefix(prefix)})
+        return options
+
+    def _find(self, kind: str, name: str, *, importable: bool = False) -> Any:
+        factories = self.factories(kind)
+        if name in factories:
+            return factories[name]()
+        if importable and ("." in name or ":" in name):
+            return self._import_object(name)
+        fix = " Name one in Python as module:name." if importable else f" There are {format_list(factories)}."
+        raise SetupError(f"There is no {kind} called {name!r}.{suggest(name, factories) or fix}")
+
+    def _resolve_tool(self, written: Any) -> Any:
+        """`Name`, or `Name: {option: value}`."""
+        name = written
+        options: dict[str, Any] = {}
+        if isinstance(written, ConfigMapping) and len(written) == 1:
+            name = next(iter(written))
+            options = as_mapping(written[name], f"The options of {name}", written.where())
+        if not isinstance(name, str):
+            raise SetupError("Write a tool as its name, or as `Name: {option: value}`.")
+        if name in self.factories("tool"):
+            return self._find("tool", name)
+        found = self._find_tool(name)
+        return _construct(found, options) if inspect.isclass(found) else found
+
+    def _find_tool(self, name: str) -> Any:
+        if name in _BUILT_IN_TOOLS:
+            return getattr(tools, name)
+        if name.startswith("custom:"):
+            return _load_custom_tool(self.folder / "tools", name.removeprefix("custom:"))
+        if "." in name or ":" in name:
+            return self._import_object(name)
+        if name.endswith("Tool"):
+            if "crewai_tools" in sys.modules or importlib.util.find_spec("crewai_tools"):
+                return self._import_object(f"crewai_tools:{name}")
+            raise SetupError(f"For {name} and CrewAI's other tools, call clearcrew.compat.install() first.")
+        known = [*self.factories("tool"), *_BUILT_IN_TOOLS]
+        fix = suggest(name, known) or f" Use module:name, or one of {format_list(known)}."
+        raise SetupError(f"There is no tool called {name!r}.{fix}")
+
+    def _import_object(self, address: str) -> Any:
+        module, _, name = address.rpartition(":" if ":" in address else ".")
+        if not all(part.isidentifier() for part in [*module.split("."), name]):
+            raise SetupError(f"{address!r} names nothing in Python. Write it as module:name.")
+        roots = [self.folder, self.folder / "src"]
+        sys.path[:0] = [str(root) for root in roots if root.is_dir() and str(root) not in sys.path]
+        try:
+            return getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError) as error:
+            raise SetupError(f"{address} cannot be imported: {error}") from error
+
+
+def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
+    try:
+        return kind(**options)
+    except SetupError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise SetupError(f"{kind.__name__} does not take these options: {error}") from None
+
+
+def _load_custom_tool(folder: Path, name: str) -> Any:
+    """The tool, or the class of tools, that `tools/<name>.py` defines."""
+    path = folder / f"{name}.py"
+    spec = name.isidentifier() and importlib.util.spec_from_file_location(f"custom_tools.{name}", path)
+    if not spec or not spec.loader or not path.is_file():
+        names = [file.stem for file in folder.glob("*.py")]
+        raise SetupError(f"The tool custom:{name} needs the file tools/{name}.py.{suggest(name, names)}")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    members: Iterable[Any] = vars(module).values()
+    for member in members:
+        is_own_class = inspect.isclass(member) and member.__module__ == spec.name
+        if isinstance(member, tools.BaseTool) or (is_own_class and issubclass(member, tools.BaseTool)):
+            return member
+    raise SetupError(f"tools/{name}.py defines no tool. Give it a subclass of BaseTool, or a @tool function.")
+
+
+def build_output_type(name: str, fields: ConfigMapping) -> type[BaseModel]:
+    """A pydantic model of the fields that a file lists under `output_pydantic` or `output_json`."""
+    members: dict[str, Any] = {}
+    for field, written in fields.items():
+        with fields.locate_errors(field):
+            if not field.isidentifier() or keyword.iskeyword(field) or field.startswith("_"):
+                raise SetupError(f"{field!r} cannot name a field. Use letters, digits and _, as in due_date.")
+            if hasattr(BaseModel, field):
+                raise SetupError(f"pydantic keeps the name {field!r} for itself. Rename the field.")
+            optional = isinstance(written, str) and written.endswith("?")
+            kind = _field_type(field, written[:-1] if optional else written)
+            members[field] = (kind | None, None) if optional else (kind, ...)
+    return create_model(name.title().replace("_", ""), **members)
+
+
+def _field_type(name: str, written: Any) -> Any:
+    list_type: Any = list
+    literal_type: Any = Literal
+    if isinstance(written, ConfigMapping):
+        return build_output_type(name, written)
+    if isinstance(written, list) and len(written) == 1:
+        return list_type[_field_type(name, written[0])]
+    if isinstance(written, str) and "|" in written:
+        return literal_type[tuple(word.strip() for word in written.split("|"))]
+    if isinstance(written, str) and written in _SCALAR_TYPES:
+        return _SCALAR_TYPES[written]
+    raise SetupError(
+        f"{written!r} is not a type.{suggest(str(written), _SCALAR_TYPES)} The types are {format_list(_SCALAR_TYPES)}, "
+        "a choice such as `low | high`, a list such as `[str]`, and nested fields."
+    )
