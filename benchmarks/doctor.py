@@ -20,6 +20,7 @@ from typing import NamedTuple
 from clearcrew import Agent, Budget, Crew, Journal, Task
 from clearcrew._analysis.doctor import doctor
 from clearcrew.errors import RunFailed
+from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide
 from clearcrew.tools import tool
 
@@ -207,7 +208,7 @@ def run(crew, w):
         run_id = crew.kickoff({"request": w.request}).run_id
     except RunFailed as failed:
         run_id = failed.run_id
-    return Journal()._find(run_id)
+    return JournalReader(Journal()).find(run_id)
 
 
 def alarms(record):
@@ -219,7 +220,10 @@ def real_runs(given):
     """The runs named, or else all that ended ok."""
     path, _, ids = given.partition("#")
     journal = Journal(path)
-    return map(journal._find, ids.split(",") if ids else [r["run_id"] for r in journal.runs(10**6, "ok")])
+    return map(
+        JournalReader(journal).find,
+        ids.split(",") if ids else [r["run_id"] for r in journal.runs(10**6, "ok")],
+    )
 
 
 def main():

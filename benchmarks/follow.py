@@ -16,6 +16,7 @@ from pathlib import Path
 from clearcrew import Agent, Crew, Journal, Task
 from clearcrew._analysis.follow import follow
 from clearcrew._analysis.lost import lost
+from clearcrew.journal import JournalReader
 from clearcrew.testing import ScriptedModel
 
 # Model-written. Some are far from the complaints' vocabulary, and some are made of it.
@@ -71,7 +72,7 @@ def run(replies, rows):
                 Task(name=name, description="Go on.", expected_output="Text.", agent=agent, **handed)
             )
         output = Crew(tasks=tasks, journal="memory").kickoff({"complaints": rows})
-    return Journal("memory")._find(output.run_id)
+    return JournalReader(Journal("memory")).find(output.run_id)
 
 
 def trial(complaints, rng):

@@ -6,6 +6,7 @@ import random
 import tempfile
 
 from clearcrew import Agent, Budget, Crew, Journal, Task
+from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel
 
 PLACES = ["tool results", "tool arguments", "assistant text"]
@@ -33,9 +34,9 @@ def converse(place: str, path: str) -> tuple[float, bool]:
         agent = Agent(role="Clerk", goal="Take notes", backstory="", llm=model, tools=[note], max_iter=250)
         task = Task(description="Take notes.", expected_output="A word.", agent=agent)
         run_id = Crew(tasks=[task], journal=path, budget=Budget(calls=250)).kickoff().run_id
-    record = Journal(path)._find(run_id)
+    record = JournalReader(Journal(path)).find(run_id)
     rebuilt = [record.request(attempt) for attempt in record.attempts.values() if attempt.body]
-    record.store.close()
+    Journal(path)._store.close()
     is_exact = len(rebuilt) == TURNS + 1 and rebuilt == [asked.raw for asked in model.requests]
     return os.path.getsize(path) / (TURNS * SIZE), is_exact
 

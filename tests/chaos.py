@@ -19,8 +19,9 @@ from crews import agent, items_in, results, task
 
 from clearcrew import LLM, Crew, Journal, Step, current, tool
 from clearcrew.errors import RunPaused
-from clearcrew.journal import _commit
+from clearcrew.journal import JournalReader
 from clearcrew.journal._rows import TABLES
+from clearcrew.journal._store import Store
 from clearcrew.testing import ScriptedModel, call_tool
 
 INPUTS = {"rows": [f"row {n}" for n in range(6)]}
@@ -87,7 +88,7 @@ def in_child(url, folder, kill_at):
         return {-signal.SIGKILL: "killed", 0: "done", 4: "paused"}[
             os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         ]
-    points, write = itertools.count(), _commit._write
+    points, write = itertools.count(), Store._write_group
 
     def maybe_die():
         if next(points) == kill_at:
@@ -98,7 +99,7 @@ def in_child(url, folder, kill_at):
         write(*arguments)
         maybe_die()
 
-    _commit._write = dying_write
+    Store._write_group = dying_write
     try:
         (folder / "result").write_text(make_crew(url, folder).kickoff(INPUTS, run_id="chaos").raw)
         os._exit(0)
@@ -124,7 +125,7 @@ def settle_doubts(journal, folder):
 def recorded_requests(journal):
     if not journal.runs():
         return set()
-    record = journal._find("chaos")
+    record = JournalReader(journal).find("chaos")
     return {record.request(record.attempts_of[call.n][-1]) for call in record.calls if call.output}
 
 

@@ -179,7 +179,7 @@ def use_model(monkeypatch):
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("clearcrew._runtime.calls._FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("clearcrew._runtime.model_call._FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture

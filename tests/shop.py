@@ -8,7 +8,7 @@ from crews import agent, task
 from pydantic import BaseModel
 
 from clearcrew import LLM, Crew, Journal, tool
-from clearcrew._runtime import rates
+from clearcrew._runtime import rate_limit as rates
 from clearcrew.flow import Flow, listen, start
 
 rates.WINDOW = float(os.environ.get("SHOP_MINUTE", rates.WINDOW))

@@ -7,17 +7,16 @@ from clearcrew._lazy import lazy_exports
 if TYPE_CHECKING:
     from clearcrew._agent.llm import LLM, BaseLLM
     from clearcrew._cluster.client import Cluster
-    from clearcrew._crew.agent import Agent
+    from clearcrew._crew.api import Agent, ConditionalTask, Crew, Step, Task
     from clearcrew._crew.check import Check
-    from clearcrew._crew.crew import Crew, Process
+    from clearcrew._crew.definitions import Process
     from clearcrew._crew.outputs import CrewOutput, TaskOutput
-    from clearcrew._crew.task import ConditionalTask, Step, Task
     from clearcrew._findings import Finding
     from clearcrew._runtime.budget import Budget
-    from clearcrew._runtime.checks import Span
-    from clearcrew._runtime.effects import current
-    from clearcrew._runtime.events import Event
-    from clearcrew._runtime.record import record
+    from clearcrew._runtime.hooks import Span
+    from clearcrew._runtime.runner import record
+    from clearcrew._runtime.scope import current
+    from clearcrew._runtime.stream import Event
     from clearcrew._types import UsageMetrics
     from clearcrew.files import read_file
     from clearcrew.journal import Journal
@@ -55,18 +54,17 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "_cluster.client": "Cluster",
-        "_crew.agent": "Agent",
-        "_crew.crew": "Crew Process",
+        "_crew.api": "Agent ConditionalTask Crew Step Task",
+        "_crew.definitions": "Process",
         "_crew.outputs": "CrewOutput TaskOutput",
         "_crew.check": "Check",
-        "_crew.task": "ConditionalTask Step Task",
-        "_runtime.record": "record",
         "files": "read_file",
         "_runtime.budget": "Budget",
-        "_runtime.effects": "current",
+        "_runtime.hooks": "Span",
+        "_runtime.runner": "record",
+        "_runtime.scope": "current",
+        "_runtime.stream": "Event",
         "_agent.llm": "BaseLLM LLM",
-        "_runtime.checks": "Span",
-        "_runtime.events": "Event",
         "_findings": "Finding",
         "_types": "UsageMetrics",
         "journal": "Journal",

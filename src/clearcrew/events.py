@@ -8,17 +8,31 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from clearcrew._json import parse_if_json
-from clearcrew._runtime.config import Signal, watchers
+from clearcrew._runtime.events import RunEvent, listener_factories
 from clearcrew.errors import ClearCrewWarning
 
-Handler = TypeVar("Handler", bound=Callable[..., Any])
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
 
 class BaseEvent:
-    """Each has `run_id`, `timestamp`, `crew`, `task`, `agent` and their names, and what its kind adds."""
+    """An event of a run.
+
+    Attributes:
+        run_id: The run's id.
+        timestamp: When it happened, in UTC.
+        crew: The crew, if any. `crew_name` is its name.
+        task: The task, if any. `task_name` is its name.
+        agent: The agent, if any. `agent_role` is its role.
+        output: What the work gave. `response` is its text.
+        error: Why the work failed, if it did.
+        inputs: On a crew's events, its inputs.
+        tool_name: On a tool's events, its name. `tool_args` is its arguments.
+        model: On a model call's events, the model's name. `messages` is what it was sent.
+        chunk: On a stream's event, the new text.
+    """
 
     def __init__(self, **fields: Any) -> None:
         self.timestamp = datetime.now(UTC)
@@ -45,12 +59,21 @@ class LLMStreamChunkEvent(BaseEvent): ...
 # fmt: on
 
 
-_CREW = CrewKickoffStartedEvent, CrewKickoffCompletedEvent, CrewKickoffFailedEvent
-_TASK = TaskStartedEvent, TaskCompletedEvent, TaskFailedEvent
-_AGENT = AgentExecutionStartedEvent, AgentExecutionCompletedEvent, AgentExecutionErrorEvent
-_TOOL = ToolUsageStartedEvent, ToolUsageFinishedEvent, ToolUsageErrorEvent
-_CALL = LLMCallStartedEvent, LLMCallCompletedEvent, LLMCallFailedEvent
-_BY_KIND: dict[str, list[tuple[type[BaseEvent], ...]]] = {
+class _Family(NamedTuple):
+    """The three events of one kind of work, and the field that is their source."""
+
+    source: str
+    started: type[BaseEvent]
+    completed: type[BaseEvent]
+    failed: type[BaseEvent]
+
+
+_CREW = _Family("crew", CrewKickoffStartedEvent, CrewKickoffCompletedEvent, CrewKickoffFailedEvent)
+_TASK = _Family("task", TaskStartedEvent, TaskCompletedEvent, TaskFailedEvent)
+_AGENT = _Family("agent", AgentExecutionStartedEvent, AgentExecutionCompletedEvent, AgentExecutionErrorEvent)
+_TOOL = _Family("agent", ToolUsageStartedEvent, ToolUsageFinishedEvent, ToolUsageErrorEvent)
+_CALL = _Family("agent", LLMCallStartedEvent, LLMCallCompletedEvent, LLMCallFailedEvent)
+_BY_KIND = {
     "run": [_CREW],
     "crew": [_CREW],
     "task": [_TASK, _AGENT],
@@ -60,15 +83,15 @@ _BY_KIND: dict[str, list[tuple[type[BaseEvent], ...]]] = {
 }
 
 
-class _Bus:
+class _EventBus:
     def __init__(self) -> None:
         self._handlers: list[tuple[type, Callable[..., Any]]] = []
         self._pending: set[asyncio.Future[Any]] = set()
 
-    def on(self, kind: type) -> Callable[[Handler], Handler]:
+    def on(self, kind: type) -> Callable[[_Handler], _Handler]:
         """A decorator for a function of `(source, event)`. It runs on the run's loop, so it must be quick."""
 
-        def register(handler: Handler) -> Handler:
+        def register(handler: _Handler) -> _Handler:
             self._handlers.append((kind, handler))
             return handler
 
@@ -98,7 +121,7 @@ class _Bus:
             self._handlers = outer
 
 
-crewai_event_bus = _Bus()
+crewai_event_bus = _EventBus()
 
 
 class BaseEventListener:
@@ -111,38 +134,52 @@ class BaseEventListener:
         raise NotImplementedError
 
 
-def _hear(signal: Signal) -> None:
-    what, run_id, span, detail, scope = signal
-    if what == "text":
-        crewai_event_bus.emit(
-            None, LLMStreamChunkEvent(run_id=run_id, chunk=detail, agent_role=span.agent, task_name=span.task)
+def _translate(event: RunEvent) -> None:
+    """Emit CrewAI's events for one of ours."""
+    span = event.span
+    if event.type == "text":
+        chunk = LLMStreamChunkEvent(
+            run_id=event.run_id, chunk=event.text, agent_role=span.agent, task_name=span.task
         )
-    if scope is None or span.status == "skipped":
+        crewai_event_bus.emit(None, chunk)
+    if event.type not in ("start", "end") or span.status == "skipped":
         return
-    known = {"crew": None, "task": None, "agent": None} | scope.definitions
-    fields = known | {"run_id": run_id, "crew_name": getattr(known["crew"], "name", None) or "crew"}
+    fields, families = _fields_of(event), _BY_KIND.get(span.kind, [])
+    for family in families if event.type == "start" else reversed(families):
+        if (family is _CREW and fields["crew"] is None) or (family is _AGENT and not span.agent):
+            continue
+        if event.type == "start":
+            kind = family.started
+        elif span.status in ("ok", "degraded"):
+            kind = family.completed
+        else:
+            kind = family.failed
+        text = event.content.output
+        output = text if family is _AGENT or event.value is None else event.value
+        crewai_event_bus.emit(fields[family.source], kind(**fields, output=output, response=text))
+
+
+def _fields_of(event: RunEvent) -> dict[str, Any]:
+    span, content = event.span, event.content
+    fields: dict[str, Any] = {"crew": None, "task": None, "agent": None, **event.definitions}
     fields |= {
+        "run_id": event.run_id,
+        "crew_name": getattr(fields["crew"], "name", None) or "crew",
         "task_name": span.task,
         "agent_role": span.agent,
         "error": span.reason if span.status == "failed" else None,
     }
-    fields |= (
-        {"tool_name": span.name, "tool_args": parse_if_json(detail.request)} if span.kind == "tool" else {}
-    )
-    fields |= (
-        {"model": span.name, "messages": [{"role": m.role, "content": m.content} for m in detail.messages]}
-        if span.kind == "call"
-        else {}
-    )
-    fields |= {"inputs": parse_if_json(detail.request)} if span.kind in ("run", "crew") else {}
-    moment = 0 if what == "start" else 1 if span.status in ("ok", "degraded") else 2
-    for family in _BY_KIND.get(span.kind, [])[:: -1 if moment else 1]:
-        if (family is _CREW and known["crew"] is None) or (family is _AGENT and not span.agent):
-            continue
-        output = detail.output if family is _AGENT or scope.value is None else scope.value
-        source = known["crew" if family is _CREW else "task" if family is _TASK else "agent"]
-        crewai_event_bus.emit(source, family[moment](**fields, output=output, response=detail.output))
+    if span.kind == "tool":
+        fields |= {"tool_name": span.name, "tool_args": parse_if_json(content.request)}
+    elif span.kind == "call":
+        fields |= {
+            "model": span.name,
+            "messages": [{"role": m.role, "content": m.content} for m in content.messages],
+        }
+    elif span.kind in ("run", "crew"):
+        fields["inputs"] = parse_if_json(content.request)
+    return fields
 
 
-watchers.append(lambda: _hear if crewai_event_bus._handlers else None)
+listener_factories.append(lambda: _translate if crewai_event_bus._handlers else None)
 __all__ = ["BaseEventListener", "crewai_event_bus", *(name for name in dir() if name.endswith("Event"))]

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
-from clearcrew._runtime.hooks import HOOKS, Hook, LLMCallHookContext, ToolCallHookContext
+from clearcrew._runtime.hooks import HOOKS, Hook, HookPoint, LLMCallHookContext, ToolCallHookContext
 from clearcrew.errors import SetupError
 
 __all__ = [
@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 
-def _registrar(moment: str) -> Callable[..., Any]:
+def _registrar(point: HookPoint) -> Callable[..., Any]:
     def register(
         function: Any = None, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
     ) -> Any:
@@ -34,7 +34,7 @@ def _registrar(moment: str) -> Callable[..., Any]:
             raise SetupError(
                 f"The hook {function.__name__} is a method. Make it a plain function, narrowed with agents=."
             )
-        HOOKS[moment].append(Hook(function, agents, tools))
+        HOOKS[point].append(Hook(function, agents, tools))
         return function
 
     return register

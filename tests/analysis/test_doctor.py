@@ -8,6 +8,7 @@ from clearcrew import Agent, Crew, Journal
 from clearcrew._analysis.doctor import doctor
 from clearcrew._analysis.patterns import patterns, recent
 from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide
 from clearcrew.tools import tool
 
@@ -24,7 +25,7 @@ def price(metal: str) -> str:
 
 
 def last():
-    return doctor(Journal()._find("last"))
+    return doctor(JournalReader(Journal()).find("last"))
 
 
 def over_all():

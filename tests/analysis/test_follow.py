@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 from crews import BOTH, HOT, agent, desk, desk_model, solo, task
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pydantic import BaseModel
 
 from clearcrew import Crew, Journal, Step, record
@@ -14,6 +13,7 @@ from clearcrew._analysis.flow import flow
 from clearcrew._analysis.follow import follow
 from clearcrew._analysis.lost import lost
 from clearcrew._matching import normalize_text, survival
+from clearcrew.journal import JournalReader
 from clearcrew.testing import ScriptedModel, call_tool, decide
 from clearcrew.tools import tool
 
@@ -23,7 +23,7 @@ ROWS = [{"id": "007", "body": QUEUE}, {"id": "008", "body": f"{FEE} {THREAT}"}]
 
 
 def last():
-    return Journal()._find("last")
+    return JournalReader(Journal()).find("last")
 
 
 def weekly(reads=(), rows=ROWS, risk="No risk.", **more):

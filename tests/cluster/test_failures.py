@@ -16,7 +16,7 @@ from services import PATIENCE, lines, until
 from clearcrew import Cluster, Journal
 from clearcrew._cluster.local import Postgres, Temporal
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.together import together
+from clearcrew._runtime.concurrency import gather_limited
 from clearcrew.errors import RunPaused
 from clearcrew.journal._rows import TABLES
 
@@ -25,7 +25,7 @@ QUICK = "--takeover", 5
 
 
 def submit_all(cluster, tickets):
-    run_sync(together(lambda ticket: cluster.asubmit({"ticket": ticket}, ticket), tickets, at_once=8))
+    run_sync(gather_limited(lambda ticket: cluster.asubmit({"ticket": ticket}, ticket), tickets, at_once=8))
 
 
 def statuses():
@@ -60,7 +60,7 @@ def see_all_through(tickets, model):
     assert answered == dict.fromkeys(tickets, 3), "each call has one recorded reply"
     received = Counter(ticket for ticket, _ in model.calls)
     assert not received - answered - in_flight, "a call is repeated only if it was cut off in flight"
-    until(lambda: not Journal()._store.query("SELECT 1 FROM _tickets"))
+    until(lambda: not Journal()._store.query("SELECT 1 FROM _queue"))
     return doubts, sum((received - answered).values())
 
 
@@ -113,7 +113,7 @@ def test_a_worker_that_is_frozen_replaced_and_woken_can_neither_write_nor_start_
     with pytest.raises(RunPaused, match="may or may not"):
         cluster.result("paying", PATIENCE)
     until(lambda: "acted" in shop_model.calls_for("calling"))
-    until(lambda: len(Journal()._store.query("SELECT 1 FROM _tickets")) == 1)
+    until(lambda: len(Journal()._store.query("SELECT 1 FROM _queue")) == 1)
     before, calls = everything(), list(shop_model.calls)
     Path("hold paying").unlink()
     assert frozen.process.poll() is None

@@ -26,7 +26,7 @@ def with_temporal(temporal, ask):
 
 
 def workflow_id(run_id):
-    [(number,)] = Journal()._store.query("SELECT number FROM _tickets WHERE run_id = ?", [run_id])
+    [(number,)] = Journal()._store.query("SELECT entry_id FROM _queue WHERE run_id = ?", [run_id])
     return f"{run_id}/{number}"
 
 

@@ -10,7 +10,7 @@ from crews import solo
 
 from clearcrew import LLM, Journal, record
 from clearcrew.errors import RunPaused, SetupError
-from clearcrew.journal._saved import open_saved
+from clearcrew.journal import JournalReader, open_saved_run
 from clearcrew.testing import ScriptedModel, replay
 
 
@@ -31,7 +31,7 @@ def test_pruned_text_leaves_the_file_and_its_log_while_another_process_has_it_op
     assert "Removed 1 run" in cli("prune", "--keep", 1).stderr
     assert b"forget-me" not in on_disk() and old.encode() not in on_disk()
     assert len(on_disk()) < size / 4
-    assert Journal()._find(new).output == "keep-me"
+    assert JournalReader(Journal()).find(new).output == "keep-me"
 
 
 def test_age_and_count_must_both_allow_it():
@@ -89,5 +89,5 @@ def test_only_a_saved_run_is_overwritten_or_opened_as_one(name):
     with pytest.raises(SetupError, match="not a saved run"):
         Journal().save("last", name)
     with pytest.raises(SetupError, match="not a saved run"):
-        open_saved(name)
+        open_saved_run(name)
     assert Path(name).read_bytes() == before

@@ -4,13 +4,11 @@ from pathlib import Path
 
 import pytest
 from crews import BOTH, desk, desk_model, solo
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from clearcrew import Journal, current
 from clearcrew.errors import JournalError
-from clearcrew.journal import _tickets
-from clearcrew.journal._rows import RunRow
+from clearcrew.journal import LeaseHeld, RunAttributes, RunQueue
 from clearcrew.testing import ScriptedModel, call_tool
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("postgres_journal")]
@@ -93,10 +91,12 @@ def test_looking_creates_nothing_and_other_tables_are_left_alone(postgres_journa
 
 
 def test_a_newer_format_is_refused_and_an_older_one_migrated(postgres_journal, cli, monkeypatch):
-    from clearcrew.journal import _postgres
+    from clearcrew.journal import _migrations, _postgres
 
     solo(ScriptedModel("x")).kickoff()
-    monkeypatch.setattr(_postgres, "MIGRATIONS", [*_postgres.MIGRATIONS, "CREATE TABLE _next (n int)"])
+    later = [*_migrations.MIGRATIONS, lambda db: db.execute("CREATE TABLE _next (n int)")]
+    for module in (_migrations, _postgres):
+        monkeypatch.setattr(module, "MIGRATIONS", later)
     assert Journal(f"{postgres_journal}&keepalives=1").sql("SELECT count(*) AS n FROM _next, runs") == [
         {"n": 0}
     ]
@@ -141,23 +141,23 @@ def test_an_owner_that_froze_just_after_recording_a_tools_start_does_not_start_i
     assert done == []
 
 
-def ticket():
-    row = RunRow(1, "run", "crew", "queued", 0, details='{"queue":"q","inputs":1}')
-    return _tickets.submit(Journal()._store, row, "{}", False, delay=0, room=None)[1]
+def queued_run():
+    queue = RunQueue(Journal(), "q")
+    return queue, queue.submit("run", "crew", "{}", RunAttributes()).entry.entry_id
 
 
 def test_a_worker_that_wakes_with_an_old_assignment_cannot_take_the_run_back():
-    store, number = Journal()._store, ticket().number
-    assert _tickets.take(store, "run", number, "later.1", given_at=20)
-    with pytest.raises(_tickets.Taken):
-        _tickets.take(store, "run", number, "earlier.1", given_at=10)
-    assert _tickets.take(store, "run", "an old number", "other.1", given_at=30) is None
-    assert query("SELECT owner FROM _runs") == [("later.1",)]
+    queue, entry_id = queued_run()
+    later = queue.acquire("run", entry_id, dispatched=20)
+    with pytest.raises(LeaseHeld):
+        queue.acquire("run", entry_id, dispatched=10)
+    assert queue.acquire("run", "an old entry", dispatched=30) is None
+    assert query("SELECT owner FROM _runs") == [(later.token,)]
 
 
 def test_a_run_that_kills_every_worker_comes_to_an_end(sql):
-    store, number = Journal()._store, ticket().number
-    turns = [_tickets.take(store, "run", number, f"worker.{n}", given_at=n) for n in range(1, 52)]
-    assert all(turns[:-1]) and turns[-1] is None
+    queue, entry_id = queued_run()
+    leases = [queue.acquire("run", entry_id, dispatched=n) for n in range(1, 52)]
+    assert all(leases[:-1]) and leases[-1] is None
     [(status, error)] = sql("SELECT status, error FROM runs")
     assert status == "failed" and "50 times" in error

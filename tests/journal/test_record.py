@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 from crews import BOTH, HOT, desk, desk_model, solo
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from clearcrew import Journal
 from clearcrew.errors import JournalError, SetupError
+from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 VIEWS = {
@@ -65,7 +65,7 @@ def test_each_request_is_rebuilt_byte_for_byte(texts):
 
     with ScriptedModel([*(call_tool("echo", text=t, turn=n) for n, t in enumerate(texts)), "end"]) as model:
         run_id = solo(model, [echo], description="Use {x}").kickoff({"x": texts[0] * 3}).run_id
-    record = Journal()._find(run_id)
+    record = JournalReader(Journal()).find(run_id)
     rebuilt = [record.request(attempt) for attempt in record.attempts.values() if attempt.body]
     assert rebuilt == [asked.raw for asked in model.requests]
 

@@ -8,6 +8,7 @@ from crews import agent, solo, task
 
 from clearcrew import Crew, Journal
 from clearcrew.errors import JournalError, RunFailed, SetupError
+from clearcrew.journal import JournalReader
 from clearcrew.journal._redact import Redactor
 from clearcrew.journal._rows import TABLES
 from clearcrew.testing import Answer, ScriptedModel, call_tool
@@ -53,9 +54,11 @@ def test_no_trace_is_left_and_the_run_still_reads(cli, no_pauses):
     assert crew.kickoff({"x": PADDED}).raw == PADDED
     assert PADDED in model.requests[0].text
     assert_no_trace()
-    record = Journal()._find("last")
+    record = JournalReader(Journal()).find("last")
     assert record.inputs == {"x": hide(PADDED)}
-    assert record.inputs_redacted and all(map(record.is_redacted, record.calls))
+    with pytest.raises(SetupError, match="were redacted"):
+        record.given_inputs()
+    assert all(map(record.is_redacted, record.calls))
     prompt = record.messages(record.calls[0])[-1]
     assert "".join(part.text for part in prompt.parts) == prompt.content
     assert [part.text for part in prompt.parts if part.kind == "input"] == [hide(PADDED)]
@@ -85,7 +88,7 @@ def test_a_secret_cut_across_stream_events_is_not_kept():
 
     asyncio.run(watch())
     assert model.requests[0].body["stream"]
-    assert Journal()._find("last").output == "the word *"
+    assert JournalReader(Journal()).find("last").output == "the word *"
     assert_no_trace()
 
 
@@ -119,7 +122,7 @@ def test_a_hook_that_raises_fails_the_run_and_stores_nothing_raw(in_reply, sql):
 def test_a_secret_that_runs_across_parts_leaves_them_aligned():
     crew = solo(ScriptedModel("ok"), description="Use zq7x{x} and {y}")
     redacted(crew, lambda text: text.replace("zq7xabc", "*")).kickoff({"x": "abc", "y": "this"})
-    record = Journal()._find("last")
+    record = JournalReader(Journal()).find("last")
     prompt = record.messages(record.calls[0])[-1]
     assert "Use * and this" in prompt.content
     assert "".join(part.text for part in prompt.parts) == prompt.content

@@ -14,13 +14,13 @@ from crews import solo
 from clearcrew import Journal
 from clearcrew._text import digest
 from clearcrew.errors import JournalError
-from clearcrew.journal._saved import open_saved
-from clearcrew.journal._schema import MIGRATIONS
+from clearcrew.journal import JournalReader, open_saved_run
+from clearcrew.journal._migrations import MIGRATIONS
 from clearcrew.testing import ScriptedModel, call_tool
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1.db"
 PATH = Path(".clearcrew/journal.db")
-NEXT = "CREATE TABLE _next (n); INSERT INTO _next VALUES (1)"
+NEXT = "CREATE TABLE _next AS SELECT 1 AS n"
 START = "print(flush=True); input()"
 
 
@@ -104,8 +104,8 @@ def test_a_newer_format_is_refused_untouched(cli):
 def test_two_processes_migrate_once():
     shutil.copy(FIXTURE, "old.db")
     script = f"""
-from clearcrew.journal import Journal, _schema
-_schema.MIGRATIONS.append({NEXT!r})
+from clearcrew.journal import Journal, _migrations
+_migrations.MIGRATIONS.append(lambda db: db.execute({NEXT!r}))
 {START}
 print(Journal("old.db").sql("SELECT count(*) AS n FROM _next"), len(Journal("old.db").runs()))
 """
@@ -121,7 +121,7 @@ def migrations():
 
 def test_a_migration_that_fails_leaves_the_old_format_whole(migrations):
     shutil.copy(FIXTURE, "old.db")
-    migrations.append(f"DELETE FROM _runs; {NEXT}; SELECT missing")
+    migrations.append(lambda db: [db.execute(sql) for sql in ("DELETE FROM _runs", NEXT, "SELECT missing")])
     with pytest.raises(JournalError):
         Journal("old.db").runs()
     migrations.pop()
@@ -132,22 +132,22 @@ def test_an_older_saved_run_is_migrated_in_memory(migrations):
     closed_journal()
     Journal().save("last", "run.db")
     before = Path("run.db").read_bytes()
-    migrations.append(NEXT)
-    assert open_saved("run.db").store.query("SELECT n FROM _next") == [(1,)]
+    migrations.append(lambda db: db.execute(NEXT))
+    assert open_saved_run("run.db")._store.query("SELECT n FROM _next") == [(1,)]
     assert Path("run.db").read_bytes() == before
 
 
 def test_format_1_opens_whole(cli):
     shutil.copy(FIXTURE, "old.db")
     journal = Journal("old.db")
-    records = [journal._find(run["run_id"]) for run in journal.runs()]
+    records = [JournalReader(journal).find(run["run_id"]) for run in journal.runs()]
     spans = [span for record in records for span in record.spans]
     assert {"decision", "task", "call", "tool", "batch", "delegation"} <= {span.kind for span in spans}
     assert "skipped" in {span.status for span in spans}
     assert journal.sql("SELECT 1 FROM model_calls WHERE attempt = 2")
     assert "tool-arguments" in [finding.code for record in records for finding in record.findings]
     for record in records:
-        assert record.output and "folder" not in record.details
+        assert record.output and not record.row.attributes.folder
         assert record.run_id in cli("show", record.run_id, "--journal", "old.db").stdout
         for call in record.calls:
             for attempt in record.attempts_of[call.n]:
@@ -209,7 +209,7 @@ journal = Journal({folder!r} + "/journal.db")
 if os.getuid() == 0:  # root may write anywhere
     os.setuid(65534)
 {START}
-print(journal._find("last").output)
+print(journal.sql("SELECT output FROM spans WHERE kind = 'run'")[0]["output"])
 """
         assert together(script) == ["x"]
         assert os.listdir(folder) == ["journal.db"]

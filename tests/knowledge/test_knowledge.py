@@ -4,8 +4,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 from crews import agent, asked_of, solo, task
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 from crews import agent, task
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 from clearcrew import Crew, Journal, Step
 from clearcrew.errors import RunFailed, SetupError
@@ -128,9 +127,9 @@ def test_writers_at_once_lose_nothing(path):
 def test_one_key_is_kept_once_and_a_run_can_be_left_out():
     memory, journal = Memory(), Journal().location
     for key, text, run in [("k", "otter one", "r1"), ("k", "otter two", "r1"), ("l", "otter three", "r2")]:
-        memory._keep(journal, key, Remembered(text, "desk", run_id=run), None)
+        memory._store(journal, key, Remembered(text, "desk", run_id=run), None)
     assert texts(memory.search("otter")) == texts(memory.list()) == ["otter three", "otter one"]
-    assert memory._recall(journal, "otter", "", "desk", ["r0", "r2"]) == memory.list()[1:]
+    assert memory._search(journal, "otter", "", "desk", ["r0", "r2"]) == memory.list()[1:]
     assert memory.search("otter", crew="other") == []
 
 
@@ -164,7 +163,7 @@ def test_a_rare_word_counts_for_more_than_common_ones():
 @example("\0 \ud800 " + "x" * 5000)
 def test_any_query_is_only_text(query):
     memory = Memory()
-    memory._keep(Journal().location, "k", Remembered("Otters float."), None)
+    memory._store(Journal().location, "k", Remembered("Otters float."), None)
     assert set(texts(memory.search(query))) <= {"Otters float."}
     assert texts(memory.search(f"otter {query}")) == ["Otters float."]
 

@@ -98,17 +98,9 @@ print("genai_prices" in sys.modules, *{{row["usd"] for row in Journal().sql("sel
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have other cache folders")
 def test_cache_folder_follows_the_system(monkeypatch, tmp_path):
-    pytest.importorskip("platformdirs")
     monkeypatch.delenv("CLEARCREW_CACHE")
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
     assert cache_folder() == tmp_path / ".cache/clearcrew"
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
     assert cache_folder() == tmp_path / "xdg/clearcrew"
-
-
-def test_prices_are_known_without_platformdirs(monkeypatch):
-    monkeypatch.delenv("CLEARCREW_CACHE")
-    monkeypatch.setitem(sys.modules, "platformdirs", None)
-    _prices.Prices.from_price_list.cache_clear()
-    assert price("gpt-4o") > 0

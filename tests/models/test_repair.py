@@ -4,8 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from clearcrew._types import Message, Reply, Request, ToolCall, ToolSpec
 from clearcrew.models import _text_tools

@@ -7,7 +7,7 @@ import pytest
 from crews import agent, codes, items_in, results, solo, task
 
 from clearcrew import LLM, Budget, Crew, current
-from clearcrew._runtime import rates
+from clearcrew._runtime import rate_limit as rates
 from clearcrew.errors import BudgetExceeded, ClearCrewWarning, RunFailed, SetupError
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 

@@ -25,6 +25,11 @@ from clearcrew.hooks import after_llm_call, before_llm_call, before_tool_call, c
 from clearcrew.knowledge import Memory, StringKnowledgeSource
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide
 
+if os.environ.get("TEST_REWORDED_PROMPTS"):
+    from upgrade.rewording import reword_prompts
+
+    reword_prompts()
+
 TICKET = {"ticket": "Order 17 came broken, and I was charged twice."}
 CARD_TICKET = {"ticket": "Order 17 was charged to the card 4000123412341234."}
 APPROVE = ("approve", None)

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from upgrade import programs, reading
+from upgrade import programs, reading, rewording
 from upgrade.programs import PROGRAMS
 from upgrade.reading import FIXTURES
 
@@ -18,6 +18,7 @@ from clearcrew.errors import RunChanged
 EXPECTED = json.loads(gzip.decompress((FIXTURES / "expected.json.gz").read_bytes()))
 FINISHED = "ok", "degraded"
 PROSE = {"message", "fix", "statement", "evidence", "caveat"}
+REVISED = {"purpose"}  # of steps other than model calls, whose purposes the views test compares
 
 
 def case(journal, *more):
@@ -37,10 +38,12 @@ def runs(is_wanted):
 JOURNALS = [case(journal) for journal in EXPECTED]
 
 
-@pytest.fixture(params=["released"])
-def wording(request):
+@pytest.fixture(params=["released", "reworded"])
+def wording(request, monkeypatch):
     """The wording of the library's own prompts."""
-    return request.param
+    if request.param == "reworded":
+        rewording.reword_prompts(monkeypatch.setattr)
+        monkeypatch.setenv(rewording.VARIABLE, "1")
 
 
 @pytest.fixture
@@ -78,7 +81,9 @@ def test_every_row_of_every_view_is_kept(expected):
 @pytest.mark.parametrize("journal", JOURNALS)
 def test_commands_report_what_they_did_in_the_release(expected):
     for run_id, reports in expected["analysis"].items():
-        assert narrowed(reading.analyse(run_id), reports, PROSE) == narrowed(reports, reports, PROSE), run_id
+        assert narrowed(reading.analyse(run_id), reports, PROSE | REVISED) == narrowed(
+            reports, reports, PROSE | REVISED
+        ), run_id
 
 
 @pytest.mark.parametrize(("journal", "name"), runs(lambda program: program.status in FINISHED))

@@ -155,7 +155,7 @@ def test_markup_stays_text(page, link, cli, exported):
 def test_large_journal_run_and_prompt_are_not_loaded_whole(page, link):
     solo(ScriptedModel("x")).kickoff()
     Journal()._store.query(
-        """INSERT INTO _runs (run, run_id, name, status, started, details)
+        """INSERT INTO _runs (run, run_id, name, status, started, attributes)
         WITH RECURSIVE old (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM old WHERE n < 9999)
         SELECT n, 'old-' || n, 'old', 'ok', 0, '{}' FROM old"""
     )

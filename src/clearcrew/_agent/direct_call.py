@@ -7,14 +7,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from clearcrew._agent import words
 from clearcrew._agent.loop import Conversation
-from clearcrew._agent.typed import read_value, validated
-from clearcrew._json import outline_schema, schema_of
-from clearcrew._runtime.conduct import conduct, explained
+from clearcrew._agent.parts import json_only
+from clearcrew._agent.structured_output import parse_typed_reply
+from clearcrew._json import schema_of
 from clearcrew._runtime.config import RunConfig
-from clearcrew._runtime.scope import Scope, enclosing
-from clearcrew._types import Message
+from clearcrew._runtime.model_call import typed_call_suffix
+from clearcrew._runtime.runner import execute_run, raise_public_errors
+from clearcrew._runtime.scope import Scope, current_scope
+from clearcrew._types import Message, Part
 from clearcrew.models._model import ModelChain
 
 
@@ -22,19 +23,20 @@ async def call_directly(
     chain: ModelChain, messages: list[Message], output_type: type[BaseModel] | None
 ) -> Any:
     """The reply's text, or an `output_type`. The call is on record, in the run around it or in its own."""
+    *earlier, last = messages
     schema = schema_of(output_type) if output_type else None
-    conversation = Conversation(chain, messages, "direct", schema=schema)
+    conversation = Conversation(chain, [*earlier, last], "direct", schema=schema, user_schema=schema)
     if schema:
-        last = conversation.messages[-1]
-        conversation.messages[-1] = replace(
-            last, content=last.content + words.SHAPE.format(shape=outline_schema(schema))
-        )
+        parts = [Part("input", last.content, "prompt"), json_only(schema)]
+        conversation.messages[-1] = replace(last, content=last.content + parts[1].text, parts=parts)
 
     async def accept(text: str, call: Scope) -> Any:
-        return validated(output_type, read_value(text, call)) if output_type else text
+        return parse_typed_reply(output_type, text, call) if output_type else text
 
     async def ask(scope: Scope) -> Any:
-        key = scope.key_for("call", *(message.digest for message in conversation.messages))
+        # Plain code has no structure to key a call by, so the key is the user's own messages and schema.
+        keyed = replace(last, content=last.content + typed_call_suffix(scope, schema)) if schema else last
+        key = scope.key_for("call", *(message.digest for message in [*earlier, keyed]))
         return await conversation.answer(scope, accept, f"{key}/")
 
     async def ask_alone(root: Scope) -> Any:
@@ -42,9 +44,10 @@ async def call_directly(
         root.finish(conversation.messages[-1].content)
         return value
 
-    if scope := enclosing():
-        with explained(scope.run):
-            value = await scope.in_time(ask(scope))
-        await scope.run.recorder.commit()  # before the caller can act on it
-        return value
-    return await conduct(RunConfig("llm call"), ask_alone)
+    scope = current_scope()
+    if scope is None:
+        return await execute_run(RunConfig("llm call"), ask_alone)
+    with raise_public_errors(scope.run):
+        value = await scope.with_deadline(ask(scope))
+    await scope.flush()  # before the caller can act on the reply
+    return value

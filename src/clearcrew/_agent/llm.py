@@ -11,7 +11,12 @@ from pydantic import BaseModel
 
 from clearcrew._agent.direct_call import call_directly
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.config import check_resources, override_run, recorded_default_model, run_overrides
+from clearcrew._runtime.config import (
+    check_resources,
+    current_overrides,
+    override_runs,
+    recorded_default_model,
+)
 from clearcrew._text import format_list, suggest
 from clearcrew._types import Message, Role
 from clearcrew.errors import ClearCrewWarning, SetupError
@@ -231,7 +236,7 @@ class LLM(BaseLLM):
             self._source = model
             return
 
-        override = run_overrides.get().model
+        override = current_overrides().model
         if not model and override:
             model = override.model
         self.model = model or recorded_default_model() or default_model()
@@ -245,9 +250,9 @@ class LLM(BaseLLM):
         )
 
     def _chain(self) -> ModelChain:
-        override = run_overrides.get().model
+        override = current_overrides().model
         if override and override is not self:
-            with override_run(model=None):
+            with override_runs(model=None):
                 return cast(ModelChain, override._chain())
         if self._connected:
             return self._connected

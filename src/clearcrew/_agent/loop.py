@@ -1,150 +1,246 @@
-"""The agent loop. Workers, managers, judges and coworkers all run on it."""
+"""The agent loop. Agents, managers, judges and coworkers all run on it."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
 
-from clearcrew._agent import words
-from clearcrew._agent.compaction import compact
-from clearcrew._agent.prompt import say, trimmed
-from clearcrew._agent.toolbox import Toolbox
-from clearcrew._agent.typed import Rejected
+import clearcrew._prompts as prompts
+from clearcrew._agent.parts import json_only, library
+from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply
+from clearcrew._agent.tool_calls import Toolbox
 from clearcrew._findings import Fault
-from clearcrew._json import Json
-from clearcrew._runtime.calls import Called, call_model, check_stop
-from clearcrew._runtime.hooks import HOOKS, before_model, model_context, run_hooks
+from clearcrew._json import Json, dumps, schema_of
+from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
+from clearcrew._runtime.model_call import CallResult, call_model, check_stop_reason, recorded_wording
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import clip
+from clearcrew._text import clip, digest
 from clearcrew._types import Message, Part, Reply, Request
+from clearcrew.journal import CallPurpose, Identity, identify_messages
 from clearcrew.models._model import ModelChain
 
 T = TypeVar("T")
 Accept = Callable[[str, Scope], Awaitable[T]]
-"""Turns an answer's text into its value, or raises `Rejected`. The scope is the call's."""
+"""Turns an answer's text into its value, or raises `AnswerRejected`. The scope is the model call's."""
+
+_MORE_TURNS = "Raise the agent's max_iter, or split the task."
+_SHORTEST_RESULT = 200  # characters that compaction leaves of any tool result
 
 
-async def as_text(text: str, _: Scope) -> str:
+async def accept_text(text: str, _: Scope) -> str:
     return text
 
 
 @dataclass(slots=True)
 class Conversation:
-    """It only grows: a correction is a further message, so no tool runs twice and caches keep hitting."""
+    """A conversation only grows: a correction is a further message, so no tool runs twice and caches keep hitting."""
 
-    route: ModelChain
+    chain: ModelChain
     messages: list[Message]
-    purpose: str = "work"
+    purpose: CallPurpose = "work"
     toolbox: Toolbox = field(default_factory=Toolbox)
-    schema: dict[str, Json] | None = None
+    schema: dict[str, Json] | None = None  # of the answer
+    user_schema: dict[str, Json] | None = None  # the part of `schema` that the user wrote
     max_iter: int = 25
     on_turn: Callable[[Reply, Scope], Awaitable[None]] | None = None
     may_compact: bool = True
-    _compacted: Sequence[Message] = ()
+    _compaction: _Compaction | None = None
+    _last_call: tuple[Scope, Sequence[Message]] | None = None
+    _old_wording: dict[str, Message] = field(default_factory=dict)  # by the digest of today's message
 
     @property
-    def used_tools(self) -> bool:
-        return bool(self._compacted) or any(message.calls for message in self.messages)
+    def has_used_tools(self) -> bool:
+        return self._compaction is not None or any(message.calls for message in self.messages)
 
-    def tell(self, *parts: Part, images: Sequence[str] = ()) -> None:
-        self.messages.append(message := Message.of("user", trimmed(list(parts))))
+    def add_user_message(self, *parts: Part, images: Sequence[str] = ()) -> None:
+        if parts and parts[0].kind == "library":  # nothing comes before the first block, so it needs no gap
+            parts = (parts[0]._replace(text=parts[0].text.lstrip("\n")), *parts[1:])
+        message = Message.of("user", parts)
         message.images = images
+        self.messages.append(message)
 
     async def answer(self, scope: Scope, accept: Accept[T], prefix: str = "") -> T:
         """Take turns until the model gives an answer that `accept` takes.
 
         `prefix` keeps the turns' keys apart where one scope holds several exchanges.
         """
-        rejections: dict[str, int] = {}
+        rejections: Counter[str] = Counter()
         turn, turns_left = 0, self.max_iter
         while True:
             turn += 1
+            key = f"{prefix}turn:{turn}"
             must_answer = not turns_left or "invalid-output" in rejections
             try:
-                reply, call = await self._take_turn(
-                    scope, f"{prefix}turn:{turn}", must_answer, bool(rejections)
-                )
+                reply, call = await self._take_turn(scope, key, must_answer, is_correction=bool(rejections))
             except Fault as fault:
-                self._make_room(fault, scope, f"{prefix}compaction:{turn}")
+                self._compact_or_raise(fault, scope, f"{prefix}compaction:{turn}")
                 continue
             text: str | None = reply.text
             if reply.calls:
                 if not turns_left:
                     raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
-                text, turns_left = await self._use_tools(reply, scope, f"{prefix}turn:{turn}", turns_left - 1)
+                text, turns_left = await self._run_tools(reply, scope, key, turns_left - 1)
             if self.on_turn:
                 await self.on_turn(reply, call)
             if text is None:
                 continue
             try:
-                value = await accept(text if reply.calls else _not_empty(text), call)
-            except Rejected as rejected:
-                rejections[rejected.code] = rejections.get(rejected.code, 0) + 1
+                value = await accept(text if reply.calls else _require_text(text), call)
+            except AnswerRejected as rejected:
+                rejections[rejected.code] += 1
                 self._ask_again(rejected, rejections[rejected.code], call)
             else:
                 self.toolbox.close(scope)
                 return value
 
-    async def _take_turn(self, scope: Scope, key: str, must_answer: bool, is_correction: bool) -> Called:
+    async def _take_turn(
+        self, scope: Scope, key: str, must_answer: bool, *, is_correction: bool
+    ) -> CallResult:
         if HOOKS["before model"]:
-            self.messages = await before_model(self.messages, scope)
-        request = Request(tuple(self.messages), self.toolbox.specs, self.schema, must_answer)
-        called = await call_model(
-            scope, key, self.route, request, "correction" if is_correction else self.purpose
+            self.messages = await run_before_model_hooks(self.messages, scope)
+        messages = tuple(self.messages)
+        result = await call_model(
+            scope,
+            key,
+            self.chain,
+            Request(self._as_first_sent(messages, scope, key), self.toolbox.specs, self.schema, must_answer),
+            purpose="correction" if is_correction else self.purpose,
+            identity=self._identity(),
+            coworkers=self.toolbox.coworkers,
         )
-        check_stop(called, whole=self.schema is not None)
-        if HOOKS["after model"] and not called.reply.calls:
-            context = model_context(self.messages, scope, called.reply.text)
-            await run_hooks("after model", context, scope)
-            if context.response != called.reply.text:
-                called.scope.remark("a hook replaced the reply")
-                called = called._replace(reply=Reply(context.response or ""))
-        if called.reply.calls or called.reply.text.strip():  # providers refuse an empty turn in the history
-            self.messages.append(called.reply.message)
-        return called
+        self._last_call = result.scope, messages
+        check_stop_reason(result, is_typed=self.schema is not None)
+        if HOOKS["after model"] and not result.reply.calls:
+            text = await run_after_model_hooks(self.messages, result.reply.text, scope)
+            if text != result.reply.text:
+                result.scope.annotate("a hook replaced the reply")
+                result = result._replace(reply=Reply(text))
+        if result.reply.calls or result.reply.text.strip():  # providers refuse an empty turn in the history
+            self.messages.append(result.reply.message)
+        return result
 
-    async def _use_tools(
+    def _identity(self) -> Identity:
+        identity = identify_messages(self.messages) | self.toolbox.identity
+        if self.user_schema:
+            identity["schema"] = digest(dumps(self.user_schema))
+        return identity
+
+    def _as_first_sent(self, messages: Sequence[Message], scope: Scope, key: str) -> Sequence[Message]:
+        """A conversation that an earlier release began keeps its wording, as providers refuse edited history."""
+        if self._last_call and not scope.recorded_result(key):
+            call, sent = self._last_call
+            for today, then in zip(sent, recorded_wording(call), strict=False):
+                if today.role == then.role != "assistant":
+                    self._old_wording[today.digest] = replace(today, content=then.content, parts=then.parts)
+        if not self._old_wording:
+            return messages
+        return tuple(self._old_wording.get(message.digest, message) for message in messages)
+
+    async def _run_tools(
         self, reply: Reply, scope: Scope, turn: str, turns_left: int
     ) -> tuple[str | None, int]:
-        """The task's answer if a tool gave it, and how many more turns may call tools."""
-        results, outcomes = await self.toolbox.answer(reply.calls, scope, turn)
-        self.messages += results
+        """Return the task's answer if a tool gave it, and how many more turns may call tools."""
+        outcomes = await self.toolbox.run_calls(reply.calls, scope, turn)
+        for call, outcome in zip(reply.calls, outcomes, strict=True):
+            self.messages.append(
+                Message("tool", outcome.text, outcome.parts, answers=call, failed=outcome.failed)
+            )
         if answers := [outcome.text for outcome in outcomes if outcome.is_answer]:
             return answers[0], turns_left
         if any(outcome.is_loop for outcome in outcomes):
             turns_left = 0
         elif not turns_left:
             message = f"the agent used all {self.max_iter} of its turns, and had to answer with what it had"
-            scope.note("iteration-limit", message, _MORE_TURNS, degrades=True)
+            scope.add_finding("iteration-limit", message, _MORE_TURNS, degrades=True)
         if not turns_left:
-            self.tell(say(words.LAST_TURN))
+            self.add_user_message(library(prompts.LAST_TURN))
         return None, turns_left
 
-    def _make_room(self, fault: Fault, scope: Scope, key: str) -> None:
-        may = fault.code == "context-overflow" and self.may_compact
-        if not may or not (compacted := compact(self.messages, self._compacted)):
+    def _compact_or_raise(self, fault: Fault, scope: Scope, key: str) -> None:
+        if fault.code != "context-overflow" or not self.may_compact:
+            raise fault
+        compaction = _compact(self.messages, self._compaction)
+        if compaction is None:
             raise fault
         finding = scope.absorb(fault)
-        if compacted.cut_unseen:
-            scope.run.degraded_by.append(finding)
-        self.messages, self._compacted = compacted.messages, compacted.results
-        with scope.child(key, "compaction", f"cut {compacted.cut:,} characters of tool results") as here:
-            here.finish("")
+        if compaction.cut_unseen:
+            scope.run.degrade(finding)
+        self.messages, self._compaction = list(compaction.messages), compaction
+        with scope.child(key, "compaction", f"cut {compaction.cut:,} characters of tool results") as span:
+            span.finish("")
 
-    def _ask_again(self, rejected: Rejected, times: int, call: Scope) -> None:
+    def _ask_again(self, rejected: AnswerRejected, times: int, call: Scope) -> None:
         if times > rejected.retries:
             tries = f", after {times} tries" if times > 1 else ""
             raise call.fault(rejected.code, f"{clip(rejected.problem, 500)}{tries}", rejected.fix) from None
-        call.remark(f"asked again: {clip(rejected.problem)}")
-        self.tell(say(rejected.feedback))
+        call.annotate(f"asked again: {clip(rejected.problem)}")
+        self.add_user_message(library(rejected.feedback))
 
 
-_MORE_TURNS = "Raise the agent's max_iter, or split the task."
+async def ask_structured(
+    scope: Scope,
+    chain: ModelChain,
+    purpose: CallPurpose,
+    question: Sequence[Part],
+    answer_type: type[M],
+    check: Callable[[M], None] | None = None,
+) -> M:
+    """Put one of the library's own questions to a model. `check` may raise `AnswerRejected`."""
+
+    async def accept(text: str, call: Scope) -> M:
+        answer = parse_typed_reply(answer_type, text, call)
+        if check:
+            check(answer)
+        return answer
+
+    schema = schema_of(answer_type)
+    conversation = Conversation(chain, [], purpose, schema=schema)
+    conversation.add_user_message(*question, json_only(schema))
+    return await conversation.answer(scope, accept)
 
 
-def _not_empty(text: str) -> str:
+def _require_text(text: str) -> str:
     if not text.strip():
         fix = "Check that the prompt fits the model's context, or use another model."
-        raise Rejected("empty-output", "the reply was empty", words.EMPTY, fix, retries=1)
+        raise AnswerRejected("empty-output", "the reply was empty", prompts.EMPTY, fix, retries=1)
     return text
+
+
+class _Compaction(NamedTuple):
+    messages: Sequence[Message]  # the new conversation, whose last message lists the tool results
+    results: Sequence[Message]  # as they now stand, should there be a next time
+    cut: int  # characters
+    cut_unseen: bool  # whether a result was cut before the model had read it
+
+
+def _compact(messages: Sequence[Message], earlier: _Compaction | None) -> _Compaction | None:
+    """A new conversation: all that the agent was told, and then its tool results at half their size.
+
+    The oldest results are cut first. It needs no model, and so cannot invent. None if nothing can be cut.
+    """
+    results = [
+        *(earlier.results if earlier else ()),
+        *(message for message in messages if message.role == "tool"),
+    ]
+    to_cut = sum(len(result.content) for result in results) // 2
+    shortened, cut = [], 0
+    for result in results:
+        keep = max(len(result.content) - (to_cut - cut), _SHORTEST_RESULT)
+        if keep + len(prompts.CUT) < len(result.content):
+            cut += len(result.content) - keep
+            result = Message("tool", result.content[:keep] + prompts.CUT, answers=result.answers)
+        shortened.append(result)
+    if not cut:
+        return None
+    told = [m for m in messages if m.role in ("system", "user") and not m.content.startswith(prompts.SO_FAR)]
+    log = "".join(
+        f"\n\n{r.answers.name}({clip(r.answers.arguments)}):\n{r.content}" for r in shortened if r.answers
+    )
+    last_reply = max((n for n, message in enumerate(messages) if message.role == "assistant"), default=-1)
+    unseen = [message for message in messages[last_reply + 1 :] if message.role == "tool"]
+    cut_unseen = any(not any(message is kept for kept in shortened) for message in unseen)
+    return _Compaction(
+        [*told, Message.of("user", [library(prompts.SO_FAR + log)])], shortened, cut, cut_unseen
+    )

@@ -8,18 +8,17 @@ from typing import Any
 
 from clearcrew._analysis.cost import cost, growth
 from clearcrew._text import shared_prefix
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
+from clearcrew.journal import RunReader, SpanRow
 
 _MOST_PROMPTS = 40
 _MOST_WORDS = 3000
 _AROUND = 160  # characters kept on each side of a change
 
 
-def compare(before: RunRecord, after: RunRecord) -> dict[str, Any]:
+def compare(before: RunReader, after: RunReader) -> dict[str, Any]:
     """Calls are paired by their place in the run. Of each conversation, only its first change is shown."""
     old, new = ({call.path: call for call in record.calls} for record in (before, after))
-    changed: dict[object, tuple[Span | None, Span | None]] = {}
+    changed: dict[object, tuple[SpanRow | None, SpanRow | None]] = {}
     same = 0
     for path in old | new:
         a, b = old.get(path), new.get(path)
@@ -36,7 +35,7 @@ def compare(before: RunRecord, after: RunRecord) -> dict[str, Any]:
     }
 
 
-def _pair(before: RunRecord, a: Span | None, after: RunRecord, b: Span | None) -> dict[str, Any]:
+def _pair(before: RunReader, a: SpanRow | None, after: RunReader, b: SpanRow | None) -> dict[str, Any]:
     either = a or b
     assert either
     where = {"agent": either.agent, "task": either.task, "call": either.call}
@@ -47,11 +46,11 @@ def _pair(before: RunRecord, a: Span | None, after: RunRecord, b: Span | None) -
     }
 
 
-def _prompt(record: RunRecord, call: Span | None) -> str:
+def _prompt(record: RunReader, call: SpanRow | None) -> str:
     if call is None:
         return ""
     return "\n\n".join(
-        [*(f"{m.role}: {m.content}" for m in record.messages(call)), record.text(call.request)]
+        [*(f"{m.role}: {m.transcript}" for m in record.messages(call)), record.text(call.request)]
     )
 
 

@@ -9,8 +9,7 @@ from typing import Any
 
 from clearcrew._analysis.tree import known_sum
 from clearcrew._types import Message
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Attempt, Span
+from clearcrew.journal import AttemptRow, RunReader, SpanRow
 
 KINDS = {
     "role": "role text",
@@ -24,7 +23,7 @@ GROUPS = "agent", "task", "model", "purpose"
 _SUMMED = "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "usd", "ms"
 
 
-def cost(records: Iterable[RunRecord]) -> dict[str, Any]:
+def cost(records: Iterable[RunReader]) -> dict[str, Any]:
     """A `total`, a list of rows for each of `by_agent`, `by_task`, `by_model` and `by_purpose`, and the
     part of the total that went on `retries` and `corrections`. `_Tally.row` gives a row's fields."""
     runs, total, retries, corrections = [], _Tally(), _Tally(), _Tally()
@@ -101,14 +100,14 @@ def _estimate(tokens: int, sizes: Counter[str], new: int) -> tuple[dict[str, int
 class _Prompts:
     """Measures a run's prompts in the order sent. A message is read once, however many calls carry it."""
 
-    def __init__(self, record: RunRecord) -> None:
+    def __init__(self, record: RunReader) -> None:
         self._record = record
         self._sent: set[str] = set()
-        self._schemas: dict[int | None, int] = {}
+        self._schemas: set[str] = set()
         # For each conversation, the sizes of its first 0, 1, 2... messages.
         self._sizes: defaultdict[int | None, list[Counter[str]]] = defaultdict(lambda: [Counter()])
 
-    def send(self, call: Span) -> tuple[Counter[str], int]:
+    def send(self, call: SpanRow) -> tuple[Counter[str], int]:
         """A call's characters by kind, and how many of them the run had not sent yet."""
         sizes, new = self._sizes[call.conversation], 0
         for message in self._record.messages(call, len(sizes) - 1):
@@ -116,11 +115,13 @@ class _Prompts:
             for kind, text in _stretches(message, call):
                 sizes[-1][kind] += len(text)
                 new += self._unsent(text)
-        if call.request not in self._schemas:
-            schemas = self._record.text(call.request).partition("\ntools: ")[2]
-            self._schemas[call.request] = len(schemas)
-            new += self._unsent(schemas)
-        return sizes[min(call.length or 0, len(sizes) - 1)] + Counter(tools=self._schemas[call.request]), new
+        attributes = self._record.attributes_of(call)
+        if attributes.schema_digest not in self._schemas:
+            self._schemas.add(attributes.schema_digest)
+            new += attributes.schema_size
+        return sizes[min(call.message_count or 0, len(sizes) - 1)] + Counter(
+            tools=attributes.schema_size
+        ), new
 
     def _unsent(self, text: str) -> int:
         if text in self._sent:
@@ -129,11 +130,13 @@ class _Prompts:
         return len(text)
 
 
-def _stretches(message: Message, call: Span) -> list[tuple[str, str]]:
-    if message.parts:
-        return [(part.kind, part.text) for part in message.parts]
+def _stretches(message: Message, call: SpanRow) -> list[tuple[str, str]]:
+    if message.parts and message.role != "tool":
+        return [
+            ("instructions" if part.kind == "library" else part.kind, part.text) for part in message.parts
+        ]
     kinds = {"system": "instructions", "user": "input"} if call.purpose == "direct" else {}
-    return [(kinds.get(message.role, "history"), message.content)]
+    return [(kinds.get(message.role, "history"), message.transcript)]
 
 
 @dataclass(slots=True)
@@ -145,7 +148,7 @@ class _Tally:
     split: Counter[str] = field(default_factory=Counter)
     sums: dict[str, Any] = field(default_factory=dict)
 
-    def add(self, attempt: Attempt, split: Mapping[str, int], repeated: int) -> None:
+    def add(self, attempt: AttemptRow, split: Mapping[str, int], repeated: int) -> None:
         self.calls += 1
         self.unknown_usage += attempt.input_tokens is None
         self.unknown_price += attempt.usd is None

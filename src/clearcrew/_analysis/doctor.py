@@ -9,8 +9,7 @@ from clearcrew._analysis.case import Case
 from clearcrew._analysis.rules import RULES
 from clearcrew._findings import Finding
 from clearcrew._text import clip, format_list
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
+from clearcrew.journal import RunReader, SpanRow
 
 _NEVER_DEGRADE = "unused-output", "tool-result"
 _STATEMENTS = {
@@ -26,7 +25,7 @@ _STATEMENTS = {
 }
 
 
-def doctor(record: RunRecord) -> dict[str, Any]:
+def doctor(record: RunReader) -> dict[str, Any]:
     """`facts` and `suspicions` still stand. What a later try put right is in `recovered`."""
     case, status = Case(record), record.status
     recorded = list(dict.fromkeys(record.findings))
@@ -80,7 +79,7 @@ def _was_put_right(case: Case, finding: Finding, status: str) -> bool:
     return span.kind == "tool" and any(_mends(case, s, span, finding.code) for s in later[next_turn:])
 
 
-def _was_asked_again(case: Case, span: Span) -> bool:
+def _was_asked_again(case: Case, span: SpanRow) -> bool:
     """A failed delegation was made good if its delegator finished and was not found to have absorbed it."""
     if span.kind != "delegation" or span.status != "failed" or not span.parent_id:
         return False
@@ -90,7 +89,7 @@ def _was_asked_again(case: Case, span: Span) -> bool:
     )
 
 
-def _mends(case: Case, later: Span, failed: Span, code: str) -> bool:
+def _mends(case: Case, later: SpanRow, failed: SpanRow, code: str) -> bool:
     if later.kind not in ("tool", "delegation") or later.status != "ok":
         return False
     record = case.record
@@ -125,7 +124,7 @@ def _holders(case: Case, tool: str) -> list[str]:
     return sorted(at_work | on_call)
 
 
-def _outcome(case: Case, origin: Finding, span: Span) -> str | None:
+def _outcome(case: Case, origin: Finding, span: SpanRow) -> str | None:
     if not origin.certain or origin.code == "unused-output":
         return None
     if any(above.status in ("ok", "degraded") for above in list(case.upwards(span))[1:]):
@@ -133,10 +132,10 @@ def _outcome(case: Case, origin: Finding, span: Span) -> str | None:
     return "passed up" if case.record.row.status == "failed" else None
 
 
-def _chain(case: Case, origin: Span) -> list[Span]:
+def _chain(case: Case, origin: SpanRow) -> list[SpanRow]:
     """Up to each task that holds the origin, and on through the tasks that read its output."""
     works = {work.span.span_id: work for work in case.graph.hand_offs}
-    chain: list[Span] = []
+    chain: list[SpanRow] = []
     for span in case.upwards(origin):
         chain.append(span)
         work = works.get(span.span_id)
@@ -146,15 +145,15 @@ def _chain(case: Case, origin: Span) -> list[Span]:
     return chain
 
 
-def _link(span: Span) -> dict[str, Any]:
+def _link(span: SpanRow) -> dict[str, Any]:
     return {name: getattr(span, name) for name in ("span_id", "kind", "name", "agent", "task", "status")}
 
 
-def _evidence(case: Case, span: Span) -> str:
+def _evidence(case: Case, span: SpanRow) -> str:
     record = case.record
     asked = {
         "tool": record.text(span.request),
-        "delegation": case.brief(span) if span.kind == "delegation" else "",
+        "delegation": record.text(span.request),
     }
     errors = [attempt.error for attempt in record.attempts_of[span.n] if attempt.error]
     lines = {

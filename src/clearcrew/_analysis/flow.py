@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from clearcrew._json import Json
 from clearcrew._types import Message
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
+from clearcrew.journal import RunReader, SpanRow
 
 _HANDED_WORK = "task", "merge", "delegation", "crew"
 
@@ -28,11 +27,11 @@ class Source(NamedTuple):
 class HandOff:
     """One turn at a piece of work: sources go in, and an output comes out."""
 
-    span: Span
+    span: SpanRow
     name: str
     output: str | None
     sources: list[Source] = field(default_factory=list)
-    calls: list[Span] = field(default_factory=list)
+    calls: list[SpanRow] = field(default_factory=list)
     receivers: list[HandOff] = field(default_factory=list)
     redone: bool = False  # it was sent back, and a later turn replaced its output
 
@@ -43,11 +42,13 @@ class HandOff:
 
 
 class Graph:
-    def __init__(self, record: RunRecord) -> None:
+    def __init__(self, record: RunReader) -> None:
         self.record = record
         self.inputs = [Source(f"input:{name}", "input", name, value) for name, value in record.inputs.items()]
         self.hand_offs: list[HandOff] = []
-        self._longest = {c.conversation: c for c in sorted(record.calls, key=lambda call: call.length or 0)}
+        self._longest = {
+            c.conversation: c for c in sorted(record.calls, key=lambda call: call.message_count or 0)
+        }
         self._conversations: dict[int | None, list[Message]] = {}
         self._inputs = {source.name: source for source in self.inputs}
         # Names are a crew's own, so these two are kept by the id of the nested crew, or None for the run's.
@@ -55,8 +56,8 @@ class Graph:
         self._given: defaultdict[str | None, dict[str, Source]] = defaultdict(dict)
         self._connect()
 
-    def conversation(self, call: Span) -> list[Message]:
-        """The whole conversation, read once, of which a call was sent the first `call.length` messages."""
+    def conversation(self, call: SpanRow) -> list[Message]:
+        """The whole conversation, read once, of which a call was sent the first `call.message_count` messages."""
         if call.conversation not in self._conversations:
             self._conversations[call.conversation] = self.record.messages(self._longest[call.conversation])
         return self._conversations[call.conversation]
@@ -77,41 +78,44 @@ class Graph:
                 owner.sources.append(Source(span.span_id, "tool", span.name, self.record.text(span.output)))
             within[span.span_id] = owner, span.span_id if span.kind == "crew" else crew
 
-    def _add(self, span: Span, name: str) -> HandOff:
+    def _add(self, span: SpanRow, name: str) -> HandOff:
         finished = span.output is not None and span.status != "skipped"
         self.hand_offs.append(HandOff(span, name, self.record.text(span.output) if finished else None))
         return self.hand_offs[-1]
 
     def _hand_over(self, work: HandOff, crew: str | None) -> None:
         span, latest = work.span, self._latest[crew]
-        request = json.loads(self.record.text(span.request) or "{}")
-        if span.kind == "crew" and not {"inputs", "context"} <= request.keys():  # kicked off from code
+        attributes = self.record.attributes_of(span)
+        if span.kind == "crew":
+            request = json.loads(self.record.text(span.request) or "{}")
             given = {name: Source(f"{span.span_id}:{name}", "input", name, v) for name, v in request.items()}
             self._given[span.span_id] = given
             work.sources += given.values()
             return
-        for name in request.get("inputs", ()):
+        for name in attributes.inputs:
             if source := self._given[crew].get(name) or self._inputs.get(name):
                 work.sources.append(source)
-        for name in request.get("context", ()):
+        for name in attributes.context:
             if giver := latest.get(name) or self._latest[None].get(name):
                 work.sources.append(Source(giver.span.span_id, "output", name, giver.output))
                 giver.receivers.append(work)
-        if brief := request.get("brief"):
-            work.sources.append(Source(f"brief:{span.span_id}", "brief", "brief", brief))
+        if attributes.brief:
+            work.sources.append(
+                Source(f"brief:{span.span_id}", "brief", "brief", self.record.text(span.request))
+            )
         if work.output is not None:
             if span.kind == "task" and work.name in latest:
                 latest[work.name].redone = True
             latest[work.name] = work
 
-    def _prompt(self, call: Span) -> str:
+    def _prompt(self, call: SpanRow) -> str:
         """What the user said since the model last spoke."""
-        messages, end = self.conversation(call), call.length or 0
+        messages, end = self.conversation(call), call.message_count or 0
         start = next((n for n in range(end, 0, -1) if messages[n - 1].role != "user"), 0)
         return "\n\n".join(message.content for message in messages[start:end])
 
 
-def flow(record: RunRecord) -> dict[str, Any]:
+def flow(record: RunReader) -> dict[str, Any]:
     """Nodes (what entered, and each turn at a task), and an edge for everything that was handed over."""
     graph = Graph(record)
     handed = [(source, work) for work in graph.hand_offs for source in work.sources]

@@ -10,11 +10,10 @@ from clearcrew._json import Json, dumps
 from clearcrew._matching import find_strings, normalize_text
 from clearcrew._types import Message
 from clearcrew.errors import SetupError
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
+from clearcrew.journal import RunReader, SpanRow
 
 
-def follow(record: RunRecord, text: str) -> dict[str, Any]:
+def follow(record: RunReader, text: str) -> dict[str, Any]:
     """Where a text entered, who saw it, who kept it, and where it vanished."""
     if not (wanted := normalize_text(text)):
         raise SetupError("The text to follow is blank. Give a word or a sentence, or use --lost.")
@@ -55,24 +54,33 @@ class _Trail:
             self._holds[text] = self.wanted in normalize_text(text)
         return self._holds[text]
 
-    def _how_seen(self, call: Span) -> list[tuple[str, str]]:
+    def _how_seen(self, call: SpanRow) -> list[tuple[str, str]]:
         """The kind and source of each part that holds the text, in the first message that does."""
         if call.conversation not in self._firsts:
             messages = enumerate(self.graph.conversation(call))
-            found = ((n, self._carriers(message)) for n, message in messages if self.holds(message.content))
+            found = (
+                (n, self._carriers(message)) for n, message in messages if self.holds(message.transcript)
+            )
             self._firsts[call.conversation] = next(found, None)
         first = self._firsts[call.conversation]
-        return first[1] if first and first[0] < (call.length or 0) else []
+        return first[1] if first and first[0] < (call.message_count or 0) else []
 
     def _carriers(self, message: Message) -> list[tuple[str, str]]:
-        parts = [(str(part.kind), part.source) for part in message.parts if self.holds(part.text)]
+        parts: list[tuple[str, str]] = []
+        for kind, text, source in message.parts:
+            if not self.holds(text):
+                continue
+            if kind in ("input", "context"):
+                parts.append((kind, source))
+            else:
+                parts.append(("role" if kind == "role" else "instructions", ""))
         return list(dict.fromkeys(parts)) or [(message.role, "")]
 
-    def _replied(self, call: Span) -> bool:
+    def _replied(self, call: SpanRow) -> bool:
         tool_calls = (self.record.data(call) or {}).get("calls", "")
         return self.holds(self.record.text(call.output)) or self.holds(tool_calls)
 
-    def sighting(self, call: Span) -> dict[str, Any]:
+    def sighting(self, call: SpanRow) -> dict[str, Any]:
         return {
             **{name: getattr(call, name) for name in ("span_id", "agent", "task", "call", "purpose")},
             "through": [{"kind": kind, "name": name} for kind, name in self.seen[call.n]],
@@ -108,7 +116,7 @@ class _Trail:
         if not known and self.holds(self.record.output):
             yield {"kind": "code", "name": self.record.row.name, "span_id": None, "positions": []}
 
-    def _entry_at(self, span: Span, is_first: bool) -> str | None:
+    def _entry_at(self, span: SpanRow, is_first: bool) -> str | None:
         if span.kind == "tool":
             is_news = self.holds(self.record.text(span.output)) and not self.holds(
                 self.record.text(span.request)

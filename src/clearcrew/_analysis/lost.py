@@ -6,14 +6,14 @@ from typing import Any
 
 from clearcrew._analysis.flow import Graph, HandOff, Source
 from clearcrew._matching import PhraseIndex, find_sentences, normalize_text
-from clearcrew.journal._record import RunRecord
+from clearcrew.journal import RunReader
 
 CAVEAT = "This matches words, not meaning: a sentence that was reworded is listed as lost."
 
 
-def lost(record: RunRecord) -> dict[str, Any]:
+def lost(record: RunReader) -> dict[str, Any]:
     """For each finished hand-off, how much of each source survived, and the sentences that did not."""
-    watch = list(record.details.get("watch") or ())
+    watch = list(record.row.attributes.watch)
     finished = [work for work in Graph(record).hand_offs if work.output is not None]
     return {
         "run_id": record.run_id,

@@ -7,30 +7,25 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from clearcrew._agent import words
+import clearcrew._prompts as prompts
 from clearcrew._agent.llm import LLM
-from clearcrew._agent.loop import Conversation
-from clearcrew._agent.prompt import block, say
-from clearcrew._agent.typed import invalid, read_value, validated
+from clearcrew._agent.loop import ask_structured
+from clearcrew._agent.parts import block, library
+from clearcrew._agent.structured_output import invalid_output
 from clearcrew._analysis.flow import Graph, HandOff
-from clearcrew._json import outline_schema, schema_of
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.conduct import conduct
+from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import RunConfig
+from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.together import together
 from clearcrew._text import clip
 from clearcrew._types import Part
-from clearcrew.journal._record import RunRecord
+from clearcrew.journal import RunReader
 from clearcrew.models._model import ModelChain
 
 # In bytes of UTF-8, which track tokens across scripts better than characters do. Together they suit 8k.
 _WORK_SIZE, _CHUNK_SIZE = 3000, 9000
 _MOST_SENTENCES, _LONGEST_SENTENCE, _AT_ONCE = 40, 1000, 4
-_QUESTION = (
-    "\n\nThe work above had to do without these numbered sentences. Which of them would have changed its "
-    "result? Give their numbers, or an empty list if none would."
-)
 
 
 class Question(NamedTuple):
@@ -42,7 +37,7 @@ class _Picked(BaseModel, defer_build=True):
     needed: list[int]
 
 
-def questions(record: RunRecord, report: dict[str, Any]) -> list[Question]:
+def questions(record: RunReader, report: dict[str, Any]) -> list[Question]:
     """What there is to ask about a report from `lost`: one call's worth each."""
     graph = Graph(record)
     by_id = {work.span.span_id: work for work in graph.hand_offs}
@@ -60,7 +55,7 @@ def questions(record: RunRecord, report: dict[str, Any]) -> list[Question]:
 
 
 def _described(graph: Graph, work: HandOff, size: int) -> str:
-    messages = graph.conversation(work.calls[0])[: work.calls[0].length] if work.calls else []
+    messages = graph.conversation(work.calls[0])[: work.calls[0].message_count] if work.calls else []
     own = [
         part.text
         for message in sorted(messages, key=lambda message: message.role == "system")  # the task comes first
@@ -89,29 +84,25 @@ def mark_needed(asked: Sequence[Question], llm: LLM) -> None:
     route = llm._chain()
 
     async def body(scope: Scope) -> None:
-        await together(lambda n: _ask(asked[n], route, scope, n), range(len(asked)), at_once=_AT_ONCE)
+        await gather_limited(lambda n: _ask(asked[n], route, scope, n), range(len(asked)), at_once=_AT_ONCE)
 
-    run_sync(conduct(RunConfig("follow --ask", journal="memory"), body))
+    run_sync(execute_run(RunConfig("follow --ask", journal="memory"), body))
 
 
 async def _ask(question: Question, route: ModelChain, scope: Scope, position: int) -> None:
     numbered = dict(enumerate(question.sentences, 1))
 
-    async def accept(text: str, call: Scope) -> set[int]:
-        picked = set(validated(_Picked, read_value(text, call)).needed)
-        if strangers := picked - numbered.keys():
-            raise invalid(f"there is no sentence {min(strangers)}: they run from 1 to {len(numbered)}")
-        return picked
+    def check(answer: _Picked) -> None:
+        if strangers := set(answer.needed) - numbered.keys():
+            raise invalid_output(f"there is no sentence {min(strangers)}: they run from 1 to {len(numbered)}")
 
-    schema = schema_of(_Picked)
     lines = "\n".join(f"{n}. {clip(s['text'], _LONGEST_SENTENCE)}" for n, s in numbered.items())
-    conversation = Conversation(route, [], schema=schema)
-    conversation.tell(
+    parts = [
         *block("work", Part("input", question.work, "work")),
         *block("sentences", Part("input", lines, "sentences")),
-        say(_QUESTION + words.SHAPE.format(shape=outline_schema(schema))),
-    )
+        library(prompts.WHICH_NEEDED),
+    ]
     with scope.child(f"batch:{position}", "batch", f"batch {position + 1}") as here:
-        picked = await conversation.answer(here, accept)
+        picked = (await ask_structured(here, route, "work", parts, _Picked, check)).needed
     for n, sentence in numbered.items():
         sentence["needed"] = n in picked

@@ -16,9 +16,7 @@ from clearcrew._findings import Finding
 from clearcrew._json import dumps
 from clearcrew._matching import normalize_text
 from clearcrew._text import clip, digest
-from clearcrew.journal import Journal
-from clearcrew.journal._record import RunRecord, select
-from clearcrew.journal._rows import RunRow
+from clearcrew.journal import Journal, JournalReader, RunReader
 
 _VARIED = 5  # different inputs that a task must have had before its habits mean anything
 _LABEL = re.compile(r"\s*</?[\w-]+( \w+=\"[^\"]*\")?>\s*")
@@ -41,14 +39,13 @@ class Turn(NamedTuple):
     as_constant: Finding
 
 
-def recent(journal: Journal, runs: int, since: timedelta | None, crew: str | None) -> Iterator[RunRecord]:
+def recent(journal: Journal, runs: int, since: timedelta | None, crew: str | None) -> Iterator[RunReader]:
     """Newest first, and one at a time, so that only one run's rows are held."""
-    store, earliest = journal._existing(), 0 if since is None else time.time() - since.total_seconds()
-    where = "WHERE started >= ? AND name = coalesce(?, name) ORDER BY run DESC LIMIT ?"
-    return (RunRecord(store, row) for row in select(store, RunRow, where, earliest, crew, runs))
+    earliest = 0 if since is None else time.time() - since.total_seconds()
+    return JournalReader(journal).runs(name=crew, since=earliest, limit=runs)
 
 
-def patterns(records: Iterable[RunRecord]) -> dict[str, Any]:
+def patterns(records: Iterable[RunReader]) -> dict[str, Any]:
     runs: Counter[str] = Counter()
     sightings: defaultdict[tuple[str, str | None, str], list[Sighting]] = defaultdict(list)
     turns: defaultdict[tuple[str, str], list[Turn]] = defaultdict(list)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from clearcrew._agent import words
-from clearcrew._analysis.case import Case, Coworker, suspicion
+from clearcrew._analysis.case import Case, suspicion
 from clearcrew._analysis.wording import share, topics
 from clearcrew._findings import Finding
 from clearcrew._text import clip, format_list
-from clearcrew.journal._rows import Span
+from clearcrew.journal import Coworker, SpanRow
 
 _ENOUGH = 5  # topics that a text needs before their absence elsewhere means anything
 _TRACE = 0.15  # below this share of its topics, a text has left no trace
@@ -23,7 +21,8 @@ _OLD = 4 * 3600  # seconds
 
 def vague_brief(case: Case) -> Iterator[Finding]:
     for span in itertools.chain.from_iterable(map(case.briefed, case.delegators)):
-        job, _, form = case.brief(span).partition(words.EXPECTED)
+        job, *rest = case.brief(span)
+        form = " ".join(rest)
         if not topics(job) and len(topics(form)) < 3:
             message = f"the brief for {span.name!r} does not say what to do: {clip(job, 100)!r}"
             yield suspicion(span, "vague-brief", message, "Tell the delegator what each brief must name.")
@@ -35,7 +34,7 @@ def brief_fits_another(case: Case) -> Iterator[Finding]:
         for span in case.briefed(delegator):
             if span.name not in known:
                 continue
-            asked = topics(case.brief(span).partition(words.EXPECTED)[0])
+            asked = topics(case.brief(span).task)
             fit = {role: len(asked & field) for role, field in known.items()}
             best = max(fit, key=fit.__getitem__)
             if fit[best] >= 2 and not asked & known[span.name] - known[best] and fit[best] > fit[span.name]:
@@ -66,7 +65,7 @@ def unread_task(case: Case) -> Iterator[Finding]:
         if crew.kind not in ("run", "crew") or crew.output is None or case.under(crew, "decision"):
             continue
         # The journal does not say which outputs a `when` read, so any before it may have been.
-        asked = max((s.n for s in case.under(crew, "code") if s.name.startswith("when of ")), default=-1)
+        asked = max((s.n for s in case.under(crew, "code") if s.purpose == "condition"), default=-1)
         for span in [task for task in case.under(crew, "task") if task.status == "ok"][:-1]:
             has_effect = any(inner.kind in ("tool", "code", "approval") for inner in case.within(span))
             is_answer = span.output == crew.output
@@ -83,12 +82,12 @@ def ignored_result(case: Case) -> Iterator[Finding]:
         asked = topics(case.prompt(delegator))
         requests = [case.record.text(span.request) for span in dealings]
         delegations = [n for n, span in enumerate(dealings) if span.kind == "delegation"]
-        handed_on = {name for n in delegations for name in json.loads(requests[n] or "{}").get("context", ())}
-        for label, n in enumerate(delegations, 1):
+        handed_on = {name for n in delegations for name in case.record.attributes_of(dealings[n]).context}
+        for n in delegations:
             span = dealings[n]
-            news = topics(case.output(span)) - topics(case.brief(span)) - asked
+            news = topics(case.output(span)) - topics(" ".join(case.brief(span))) - asked
             asked_again = any(later.name == span.name for later in dealings[n + 1 :])
-            if len(news) < _ENOUGH or f"r{label}" in handed_on or asked_again:
+            if len(news) < _ENOUGH or case.record.attributes_of(span).label in handed_on or asked_again:
                 continue
             has_effect = any(inner.kind == "tool" for inner in case.within(span))
             if not has_effect and share(news, answer | topics(" ".join(requests[n + 1 :]))) < _TRACE:
@@ -128,7 +127,7 @@ def aged_context(case: Case) -> Iterator[Finding]:
                 break
 
 
-def _ended(span: Span) -> float:
+def _ended(span: SpanRow) -> float:
     return span.started + (span.ms or 0) / 1000
 
 
@@ -142,7 +141,7 @@ def changed_context(case: Case) -> Iterator[Finding]:
                 new = latest[old.name, case.record.text(old.request)]
                 if not old.n < span.n < new.n:
                     continue
-                if topics(case.brief(span)) & topics(case.output(old)) - topics(case.output(new)):
+                if topics(" ".join(case.brief(span))) & topics(case.output(old)) - topics(case.output(new)):
                     message = (
                         f"{span.name!r} was briefed from {clip(case.output(old), 80)!r}, "
                         f"but {old.name} later gave {clip(case.output(new), 80)!r}"
@@ -159,7 +158,7 @@ def only_rephrases(case: Case) -> Iterator[Finding]:
         [worker] = dealings
         if len(case.roster(delegator)) != 1 and len(answer) < _LONG_ANSWER:  # choosing who is a job too
             continue
-        job, result = topics(case.brief(worker).partition(words.EXPECTED)[0]), topics(case.output(worker))
+        job, result = topics(case.brief(worker).task), topics(case.output(worker))
         if (
             min(share(job, topics(case.prompt(delegator))), share(answer, result), share(result, answer))
             >= _ALIKE
@@ -187,7 +186,7 @@ def costs_more_than_workers(case: Case) -> Iterator[Finding]:
             yield suspicion(span, "over-delegation", message, fix)
 
 
-def _managers(case: Case) -> Iterator[tuple[Span, Sequence[Span], Sequence[Span]]]:
+def _managers(case: Case) -> Iterator[tuple[SpanRow, Sequence[SpanRow], Sequence[SpanRow]]]:
     """Each one that did nothing but manage, and did more than route once: its span, calls and workers."""
     for span in case.delegators:
         if len(workers := case.under(span, "delegation")) > 1 and not case.under(span, "tool"):
@@ -199,7 +198,7 @@ def _managers(case: Case) -> Iterator[tuple[Span, Sequence[Span], Sequence[Span]
             yield decisions[0], calls, case.under(crew, "task")
 
 
-def _cost(case: Case, spans: Iterable[Span]) -> tuple[int, float]:
+def _cost(case: Case, spans: Iterable[SpanRow]) -> tuple[int, float]:
     attempts = [attempt for span in spans for attempt in case.record.attempts_of[span.n]]
     tokens = sum((a.input_tokens or 0) + (a.output_tokens or 0) for a in attempts)
     return tokens, sum(a.usd or 0 for a in attempts)

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 from clearcrew._findings import Finding
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Attempt, Span
+from clearcrew.journal import AttemptRow, RunReader, SpanRow
 
 N = TypeVar("N", int, float)
 _USAGE = "input_tokens", "output_tokens", "usd"
@@ -23,7 +22,7 @@ def known_sum(values: Iterable[N | None]) -> N | None:
     return sum(known) if known else None
 
 
-def tree(record: RunRecord) -> dict[str, Any]:
+def tree(record: RunReader) -> dict[str, Any]:
     findings = defaultdict(list)
     for finding in record.findings:
         findings[finding.span_id].append(finding)
@@ -33,7 +32,7 @@ def tree(record: RunRecord) -> dict[str, Any]:
 
 
 def _branch(
-    record: RunRecord, span: Span, findings: dict[str, list[Finding]], run_status: str
+    record: RunReader, span: SpanRow, findings: dict[str, list[Finding]], run_status: str
 ) -> dict[str, Any]:
     children = [_branch(record, child, findings, run_status) for child in record.children[span.span_id]]
     attempts = [_attempt(attempt) for attempt in record.attempts_of[span.n]]
@@ -51,14 +50,14 @@ def _branch(
     }
 
 
-def _attempt(attempt: Attempt) -> dict[str, Any]:
+def _attempt(attempt: AttemptRow) -> dict[str, Any]:
     return {
         name: getattr(attempt, name)
         for name in ("attempt", "model", "status", "error", "repairs", "ms", *_USAGE)
     }
 
 
-def calls_of(record: RunRecord, who: str, number: int | None = None) -> list[Span]:
+def calls_of(record: RunReader, who: str, number: int | None = None) -> list[SpanRow]:
     """The calls of an agent or a task, by its name or a part that fits only one."""
     calls = record.calls
     agents = list(dict.fromkeys(call.agent or "code" for call in calls))

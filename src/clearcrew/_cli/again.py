@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,7 @@ from clearcrew._cli.common import journal_option, json_option, print_json, tell
 from clearcrew._cli.do import carry_out, running_options
 from clearcrew._text import escape_controls
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal
-from clearcrew.journal._claim import check_free
-from clearcrew.journal._record import RunRecord
+from clearcrew.journal import Journal, JournalReader, RunReader, check_resumable
 
 if TYPE_CHECKING:
     from clearcrew._cli.target import Target
@@ -38,14 +37,14 @@ _FLAGS = {
 def resume(run: str, target: str | None, journal: str | None, **options: Any) -> None:
     """Go on with a run that crashed, failed or paused. Recorded steps are not done again."""
     from clearcrew._dispatch.outcome import to_keep
-    from clearcrew._runtime.config import override_run
+    from clearcrew._runtime.config import override_runs
 
     opened = Journal(journal)
-    record = opened._find(run)
-    if "queue" in record.details:
-        check_free(record.store, record.row)
+    record = JournalReader(opened).find(run)
+    if record.row.queue:
+        check_resumable(record)
     loaded = _crew_of(record, target)
-    with override_run(keep=partial(to_keep, ran=loaded.crew)):
+    with override_runs(encode_result=partial(to_keep, ran=loaded.crew)):
         carry_out(
             loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options
         )
@@ -71,13 +70,12 @@ def replay(
 
     RUN may also be a file from `clearcrew save`.
     """
-    from clearcrew._runtime.config import override_run
-    from clearcrew._runtime.opening import recorded_inputs
-    from clearcrew.journal._saved import open_saved
+    from clearcrew._runtime.config import replay_of
+    from clearcrew.journal import open_saved_run
 
     opened = Journal(journal)
-    record = open_saved(run) if os.path.isfile(run) and not task else opened._find(run)
-    with override_run(replays=None if task else record):
+    record = open_saved_run(run) if os.path.isfile(run) and not task else JournalReader(opened).find(run)
+    with contextlib.nullcontext() if task else replay_of(record):
         loaded = _crew_of(record, target)
 
         def again() -> Any:
@@ -87,12 +85,18 @@ def replay(
                 )
             if task:
                 return loaded.crew.replay(task, run_id=record.run_id, repeat_effects=repeat_effects)
-            return loaded.crew.kickoff(recorded_inputs(record))
+            return loaded.crew.kickoff(record.given_inputs())
 
-        carry_out(loaded, again, journal=opened.location, **options)
+        carry_out(
+            loaded,
+            again,
+            journal=opened.location,
+            spent="" if task else "replayed, with no call made; it took ",
+            **options,
+        )
 
 
-def _crew_of(record: RunRecord, target: str | None) -> Target:
+def _crew_of(record: RunReader, target: str | None) -> Target:
     from clearcrew._cli.target import load
 
     if target:
@@ -101,14 +105,15 @@ def _crew_of(record: RunRecord, target: str | None) -> Target:
         raise SetupError(
             f"Run {record.run_id} has not begun: it is {record.status}. Name its crew with --target."
         )
-    if "target" not in record.details or not record.text(record.details.get("outline")):
+    attributes = record.row.attributes
+    if not attributes.target or not record.text(attributes.fingerprint):
         raise SetupError(
             f"Run {record.run_id} does not say where its crew is. Name it with --target, or, for a job in plain "
             f"code, run your program again with record(..., run_id={record.run_id!r})."
         )
-    if os.path.isdir(folder := record.details["folder"]):
-        os.chdir(folder)  # relative paths must mean what they meant then
-    return load(record.details["target"])
+    if attributes.folder and os.path.isdir(attributes.folder):
+        os.chdir(attributes.folder)  # relative paths must mean what they meant then
+    return load(attributes.target)
 
 
 @click.command()
@@ -123,7 +128,7 @@ def _crew_of(record: RunRecord, target: str | None) -> Target:
 @json_option
 def resolve(run: str, span: str | None, journal: Journal, as_json: bool, **answers: Any) -> None:
     """Answer what a run waits for. With no answer, show what that is."""
-    run_id = journal._find(run).run_id
+    run_id = JournalReader(journal).find(run).run_id
     given = {name: value for name, value in answers.items() if value not in (None, False)}
     if len(given) > 1:
         raise click.UsageError(f"Give one answer, not {' and '.join(f'--{name}' for name in given)}.")
@@ -143,7 +148,7 @@ def resolve(run: str, span: str | None, journal: Journal, as_json: bool, **answe
             escape_controls(f"{question}\n{entry['request']}\n  clearcrew resolve {run_id}{which} {flags}\n")
         )
     if not waiting:
-        goes_on = journal._find(run_id).row.status in ("queued", "running", "ok", "degraded")
+        goes_on = JournalReader(journal).find(run_id).row.status in ("queued", "running", "ok", "degraded")
         then = f"It goes on: clearcrew wait {run_id}" if goes_on else f"Go on with: clearcrew resume {run_id}"
         tell(f"Resolved. {then}" if given else f"Run {run_id} waits for nothing.")
 

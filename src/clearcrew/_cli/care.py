@@ -8,7 +8,7 @@ import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, read_age, tell
 from clearcrew._text import format_count
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, JournalReader
 
 
 @click.command()
@@ -29,7 +29,7 @@ def prune(
     as_json: bool,
 ) -> None:
     """Remove old runs and their text for good."""
-    journal._existing()
+    JournalReader(journal).check_exists()
     runs = journal.prune(older_than=older_than, keep=keep, paused=paused, dry_run=dry_run)
     if as_json:
         print_json({"runs": runs, "dry_run": dry_run})

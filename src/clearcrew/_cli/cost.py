@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._analysis.cost import GROUPS, KINDS, growth
-from clearcrew._analysis.cost import cost as cost_of
+from clearcrew._analysis.cost import GROUPS, KINDS, cost as cost_of, growth
 from clearcrew._cli.common import (
     dollars,
     journal_option,
@@ -26,9 +25,7 @@ from clearcrew._cli.common import (
 )
 from clearcrew._text import clip, format_count, format_duration
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal
-from clearcrew.journal._record import RunRecord, select
-from clearcrew.journal._rows import RunRow
+from clearcrew.journal import Journal, JournalReader, RunReader
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -73,8 +70,10 @@ def cost(
     is_period = (since, until, crew) != (None, None, None)
     if is_period and (run, other) != (None, None):
         raise SetupError("Give either a run, or a period with --since, --until and --crew.")
-    report = cost_of(_period(journal, since, until, crew) if is_period else [journal._find(run or "last")])
-    before = None if other is None else cost_of([journal._find(other)])
+    report = cost_of(
+        _period(journal, since, until, crew) if is_period else [JournalReader(journal).find(run or "last")]
+    )
+    before = None if other is None else cost_of([JournalReader(journal).find(other)])
     if before:
         report |= {"vs": before, "growth": growth(before, report)}
     if as_json:
@@ -87,13 +86,11 @@ def cost(
 
 def _period(
     journal: Journal, since: float | None, until: float | None, crew: str | None
-) -> Iterator[RunRecord]:
+) -> Iterator[RunReader]:
     start, end = -math.inf if since is None else since, math.inf if until is None else until
     if start > end:
         raise SetupError("--since is later than --until. For the week before last: --since 14d --until 7d")
-    store = journal._existing()
-    where = "WHERE started >= ? AND started < ? AND name = coalesce(?, name) ORDER BY run"
-    return (RunRecord(store, row) for row in select(store, RunRow, where, start, end, crew))
+    return JournalReader(journal).runs(name=crew, since=start, until=end, oldest_first=True)
 
 
 def _breakdown(report: Report) -> Iterator[RenderableType]:

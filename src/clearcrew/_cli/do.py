@@ -84,18 +84,19 @@ def carry_out(
     stream: bool,
     quiet: bool,
     as_json: bool,
+    spent: str = "",
 ) -> None:
     from clearcrew._crew.outputs import as_output
-    from clearcrew._runtime.config import override_run
+    from clearcrew._runtime.config import override_runs
     from clearcrew._runtime.progress import Progress
 
     export_traces()
-    around = override_run(
+    around = override_runs(
         journal=journal,
         budget=with_limits(target.crew.budget, budget) if budget else None,
         listeners=[] if quiet else [Progress()],
         shows_progress=True,
-        details={"target": target.address, "folder": os.getcwd()},
+        target=target.address,
         streams=stream,
     )
     try:
@@ -105,12 +106,11 @@ def carry_out(
         if as_json:
             print_json(_stopped(stop))
         raise
-    _report(result, as_json, quiet)
+    _report(result, as_json, quiet, spent)
 
 
-def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
+def _report(result: CrewOutput, as_json: bool, quiet: bool, cost: str) -> None:
     from clearcrew._crew.outputs import report_of
-    from clearcrew._runtime.config import run_overrides
 
     if as_json:
         print_json(report_of(result))
@@ -118,7 +118,6 @@ def _report(result: CrewOutput, as_json: bool, quiet: bool) -> None:
         click.echo(escape_controls(result.raw))
     if not quiet:
         usage = result.token_usage
-        cost = "replayed, with no call made; it took " if run_overrides.get().replays else ""
         spent = f"{cost}{format_count(usage.successful_requests, 'call')}, {format_count(usage.total_tokens, 'token')}"
         tell(f"\n{result.status}: {spent}. See the run: clearcrew show {result.run_id}")
     if result.status == "degraded":

@@ -11,7 +11,7 @@ import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, read_age, show, status_text, text
 from clearcrew._text import clip, format_count
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, JournalReader
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -46,7 +46,7 @@ def doctor(
     from clearcrew._analysis.patterns import patterns, recent
 
     if runs is None and since is None and crew is None:
-        report, lines = examine(journal._find(run or "last")), _one
+        report, lines = examine(JournalReader(journal).find(run or "last")), _one
     elif run:
         raise click.UsageError("Give either one RUN, or --runs, --since and --crew for many.")
     else:

@@ -84,7 +84,7 @@ def evaluate(
     """Score a crew on labelled cases, from a CSV, XLSX or JSON Lines file."""
     from clearcrew._eval.report import as_text
     from clearcrew._runtime.bridge import run_sync
-    from clearcrew._runtime.config import journal_of, override_run
+    from clearcrew._runtime.config import override_runs, resolve_journal
 
     evaluation = _evaluation(target, cases, **options)
     if workers or temporal or queue:
@@ -92,7 +92,7 @@ def evaluate(
     if sheet and os.path.isfile(source := cases.partition("?")[0]) and os.path.samefile(sheet.name, source):
         raise SetupError("--csv names the file of cases, which it would overwrite. Name another.")
     subject = evaluation.sides[0].subject
-    kept_in = Journal(journal) if journal else journal_of(getattr(subject, "journal", None))
+    kept_in = Journal(journal) if journal else resolve_journal(getattr(subject, "journal", None))
     begun = "SELECT 1 FROM runs WHERE run_id > ?1 || '-' AND run_id < ?1 || '.' LIMIT 1"
     if options["resume"] and not kept_in.sql(begun, [evaluation.name]):
         raise SetupError(f"{kept_in.location} has no evaluation {evaluation.name!r} to resume.")
@@ -100,7 +100,7 @@ def evaluate(
     tell(f"If this is cut short, go on with: --resume {evaluation.name}")
     total = len(evaluation.cases) * evaluation.repeats * len(evaluation.sides)
     with (
-        override_run(journal=journal),
+        override_runs(journal=journal),
         _progress(total) as evaluation.on_trial,
         contextlib.redirect_stdout(sys.stderr),
     ):

@@ -8,7 +8,7 @@ import click
 
 from clearcrew._cli.common import journal_option, tell
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, JournalReader
 
 
 @click.command()
@@ -37,7 +37,7 @@ def export(run: str, otlp: str | None, content: bool | None, html: Path | None, 
         from clearcrew._viewer.export import export_html
 
         try:
-            html.write_text(export_html(journal._find(run)), encoding="utf-8", newline="\n")
+            html.write_text(export_html(JournalReader(journal).find(run)), encoding="utf-8", newline="\n")
         except OSError as error:
             raise SetupError(f"Cannot write {html}: {error.strerror}.") from None
         tell(f"Wrote {html}. It holds the run's inputs, prompts and replies: read it before you share it.")

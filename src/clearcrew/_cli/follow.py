@@ -12,8 +12,7 @@ from clearcrew._analysis.lost import lost
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
 from clearcrew._text import clip, escape_controls, format_count
 from clearcrew.errors import RunFailed, SetupError
-from clearcrew.journal import Journal
-from clearcrew.journal._record import RunRecord
+from clearcrew.journal import Journal, JournalReader, RunReader
 
 Line = tuple[str, str | None]  # text and colour
 _MOST_LINES, _MOST_QUESTIONS = 15, 50
@@ -69,7 +68,7 @@ def follow(
         raise click.UsageError('Give a text or --lost, one of the two: clearcrew follow last "some words"')
     if (ask and not list_lost) or (model and not ask):
         raise click.UsageError("--model goes with --ask, and --ask with --lost.")
-    record = journal._find(run)
+    record = JournalReader(journal).find(run)
     report = lost(record) if text is None else trail_of(record, text)
     if ask:
         report["opinion_of"] = _ask(record, report, model, everything)
@@ -80,7 +79,7 @@ def follow(
         click.secho(escape_controls(line), fg=colour)
 
 
-def _ask(record: RunRecord, report: dict[str, Any], model: str | None, everything: bool) -> str:
+def _ask(record: RunReader, report: dict[str, Any], model: str | None, everything: bool) -> str:
     from clearcrew._agent.llm import LLM
     from clearcrew._analysis.needed import mark_needed, questions
 

@@ -11,9 +11,7 @@ from clearcrew._analysis.tree import calls_of, known_sum, tree
 from clearcrew._cli import common
 from clearcrew._cli.common import dollars, journal_option, json_option, number, print_json, status_text, text
 from clearcrew._text import clip, escape_controls, format_count, format_duration
-from clearcrew.journal import Journal
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
+from clearcrew.journal import Journal, JournalReader, RunReader, SpanRow
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -66,7 +64,7 @@ def show(run: str, everything: bool, journal: Journal, as_json: bool) -> None:
     """Show a run as a tree: decisions, skipped tasks, calls, tokens and time."""
     from rich.tree import Tree
 
-    root = tree(journal._find(run))
+    root = tree(JournalReader(journal).find(run))
     if as_json:
         print_json(root)
         return
@@ -150,7 +148,7 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
 
     AGENT is a role or a task's name, or a part of one.
     """
-    record = journal._find(run)
+    record = JournalReader(journal).find(run)
     calls = calls_of(record, agent, number)
     if as_json:
         print_json([_call(record, call) for call in calls])
@@ -162,7 +160,9 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
             escape_controls(f"━━ {call.agent or 'code'}, call {call.call}{task}, {call.name}"), bold=True
         )
         start = 0 if raw else printed.get(call.conversation, 0)
-        printed[call.conversation] = (call.length or 0) + bool(call.output and record.reply(call).strip())
+        printed[call.conversation] = (call.message_count or 0) + bool(
+            call.output and record.reply(call).strip()
+        )
         if start:
             click.secho(f"({format_count(start, 'message')} as above, then:)", dim=True)
         for heading, content in _bodies(record, call) if raw else _messages(record, call, start):
@@ -171,15 +171,15 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
         click.echo()
 
 
-def _messages(record: RunRecord, call: Span, start: int) -> list[tuple[str, str]]:
-    sent: list[tuple[str, str]] = [(m.role, m.content) for m in record.messages(call, start)]
+def _messages(record: RunReader, call: SpanRow, start: int) -> list[tuple[str, str]]:
+    sent: list[tuple[str, str]] = [(m.role, m.transcript) for m in record.messages(call, start)]
     return [
         *sent,
         ("reply", record.reply(call)) if call.output else ("no reply", call.reason or call.status),
     ]
 
 
-def _bodies(record: RunRecord, call: Span) -> list[tuple[str, str]]:
+def _bodies(record: RunReader, call: SpanRow) -> list[tuple[str, str]]:
     return [
         body
         for a in record.attempts_of[call.n]
@@ -190,10 +190,12 @@ def _bodies(record: RunRecord, call: Span) -> list[tuple[str, str]]:
     ]
 
 
-def _call(record: RunRecord, call: Span) -> dict[str, Any]:
+def _call(record: RunReader, call: SpanRow) -> dict[str, Any]:
     return {
         **{name: getattr(call, name) for name in ("span_id", "agent", "task", "call", "purpose", "status")},
-        "messages": [{"role": message.role, "content": message.content} for message in record.messages(call)],
+        "messages": [
+            {"role": message.role, "content": message.transcript} for message in record.messages(call)
+        ],
         "reply": record.reply(call) if call.output else None,
         "attempts": [
             {

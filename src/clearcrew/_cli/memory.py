@@ -44,7 +44,7 @@ def list_(scope: str | None, crew: str | None, path: str | None, journal: Journa
         rows = [(m.created_at, m.crew, m.scope, m.task, clip(" ".join(m.text.split()))) for m in found]
         show(table(["when", "crew", "scope", "task", "text"], rows))
     else:
-        tell(f"No memories found in {store._store(journal.location).location}.")
+        tell(f"No memories found in {store._open(journal.location).location}.")
 
 
 @memory.command()
@@ -60,7 +60,7 @@ def reset(scope: str | None, crew: str | None, path: str | None, journal: Journa
     if as_json:
         print_json({"removed": removed})
         return
-    place = store._store(journal.location).location
+    place = store._open(journal.location).location
     tell(f"Removed {removed:,} {'memory' if removed == 1 else 'memories'} from {place}.")
     if removed and "://" in place:
         tell("PostgreSQL's files, log and backups may hold the text for some time yet.")

@@ -97,7 +97,7 @@ def serve(
 
     def ready(url: str) -> None:
         click.echo(url, stdout)
-        where = f"go to the workers of the queue {desk.queue!r}" if temporal else "are carried out here"
+        where = f"go to the workers of the queue {desk.queue.name!r}" if temporal else "are carried out here"
         tell(f"Serving {desk.name}. Runs {where}, and are kept in {desk.journal.location}. Ctrl-C stops it.")
 
     async def main() -> None:
@@ -148,7 +148,7 @@ def worker(
         from clearcrew._cluster.worker import work
 
         reached, stop = await Temporal.reach(desk, temporal), asked_to_stop(drain)
-        tell(f"Working on the queue {desk.queue!r}, {at_once} runs at a time. Ctrl-C stops it.")
+        tell(f"Working on the queue {desk.queue.name!r}, {at_once} runs at a time. Ctrl-C stops it.")
         await work(reached, runner, stop, at_once=at_once, takeover=takeover, drain=drain)
 
     with _as_service(runner):
@@ -163,16 +163,15 @@ def _runner(
     from clearcrew._dispatch.runner import Runner
 
     crew, defaults, address = load(target)
-    origin = {"target": address, "folder": os.getcwd()}
     desk = Desk(crew, journal, queue, defaults)
     if not queue and getattr(crew, "name", True) is None:
         if has_peers or temporal or os.environ.get("CLEARCREW_TEMPORAL"):
             tell(
-                f"warning: the crew has no name, so its queue {desk.queue!r} changes with its texts. {_NAME_IT}"
+                f"warning: the crew has no name, so its queue {desk.queue.name!r} changes with its texts. {_NAME_IT}"
             )
         else:  # no other program has to arrive at the same name
-            desk.queue = os.path.basename(address)
-    return Runner(desk, origin, has_peers=has_peers)
+            desk.queue.name = os.path.basename(address)
+    return Runner(desk, address, has_peers=has_peers)
 
 
 class _Harmless(logging.Formatter):

@@ -13,7 +13,7 @@ import click
 from clearcrew._cli.common import journal_option, json_option, print_json, show, table
 from clearcrew._cli.sheets import safe_cell
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, JournalReader
 
 _LONGEST_QUERY = 1_000_000
 
@@ -30,7 +30,7 @@ def sql(query: str, form: str | None, journal: Journal, as_json: bool) -> None:
     """
     if as_json and form not in (None, "json"):
         raise SetupError(f"Give either --json or --format {form}.")
-    columns, found = journal._table(_read(query))
+    columns, found = JournalReader(journal).query(_read(query))
     if not columns:
         raise SetupError('The query is empty. Try: clearcrew sql "SELECT * FROM runs"')
     rows = [[_plain(value) for value in row] for row in found]

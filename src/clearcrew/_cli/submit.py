@@ -20,10 +20,10 @@ from clearcrew._cli.common import (
     temporal_option,
 )
 from clearcrew._text import escape_controls
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, JournalReader
 
 if TYPE_CHECKING:
-    from clearcrew.journal._record import RunRecord
+    from clearcrew.journal import RunReader
 
 STILL_GOING = 5
 
@@ -59,7 +59,7 @@ def submit(
     run_id = cluster.submit(given or None, run_id)
     if waits:
         tell(f"Run {run_id} is in the queue {cluster.queue!r}.")
-        _report(cluster.journal._find(run_id), None, as_json)
+        _report(JournalReader(cluster.journal).find(run_id), None, as_json)
     elif as_json:
         print_json(cluster.get(run_id))
     else:
@@ -76,10 +76,10 @@ def submit(
 @json_option
 def wait(run: str, timeout: float | None, journal: Journal, as_json: bool) -> None:
     """Wait until a run ends or pauses, and print its answer."""
-    _report(journal._find(run), timeout, as_json)
+    _report(JournalReader(journal).find(run), timeout, as_json)
 
 
-def _report(record: RunRecord, timeout: float | None, as_json: bool) -> None:
+def _report(record: RunReader, timeout: float | None, as_json: bool) -> None:
     from clearcrew._dispatch.outcome import settled, state_of, stop_of
     from clearcrew._runtime.bridge import run_sync
 
@@ -112,7 +112,7 @@ def cancel(run: str, journal: Journal, as_json: bool) -> None:
     from clearcrew._dispatch import outcome
     from clearcrew._runtime.bridge import run_sync
 
-    state = outcome.state_of(run_sync(outcome.cancel(journal._find(run))))
+    state = outcome.state_of(run_sync(outcome.cancel(JournalReader(journal).find(run))))
     if as_json:
         print_json(state)
     if state["status"] in ("queued", "running"):

@@ -15,9 +15,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, cast
 
-from clearcrew._crew.crew import Crew
+from clearcrew._crew.api import Crew
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.config import override_run
+from clearcrew._runtime.config import override_runs
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.files._read import read_argument
@@ -119,7 +119,7 @@ def _loading(target: str) -> Iterator[None]:
         sys.meta_path.insert(0, _CrewAIOnDemand)
     arguments, sys.argv = sys.argv, [target]  # the command's arguments are not the script's
     try:
-        with override_run(instead_of_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
+        with override_runs(on_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
             yield
     except Exception as error:
         package = str(Path(__file__).parents[1])

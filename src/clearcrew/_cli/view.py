@@ -11,7 +11,7 @@ from urllib.parse import quote
 import click
 
 from clearcrew._cli.common import journal_option, tell
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, JournalReader
 
 
 @click.command()
@@ -23,7 +23,7 @@ def view(run: str | None, port: int, no_browser: bool, journal: Journal) -> None
     """Open a page on the journal, or on one run."""
     from clearcrew._viewer.server import Viewer
 
-    place = f"#run={quote(journal._find(run).run_id, safe='')}" if run else ""
+    place = f"#run={quote(JournalReader(journal).find(run).run_id, safe='')}" if run else ""
 
     def ready(link: str) -> None:
         click.echo(link + place)

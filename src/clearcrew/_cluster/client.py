@@ -7,17 +7,17 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clearcrew._crew.crew import Crew
+from clearcrew._crew.api import Crew
 from clearcrew._dispatch.desk import Desk
 from clearcrew._dispatch.outcome import cancel, is_in_hand, result_of, settled, state_of, status_of
 from clearcrew._runtime.bridge import run_sync
+from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike
-from clearcrew._runtime.together import together
 from clearcrew._text import escape_controls
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.flow import Flow
-from clearcrew.journal._record import RunRecord
+from clearcrew.journal import RunReader
 
 if TYPE_CHECKING:
     from clearcrew._cluster.temporal import Temporal
@@ -41,7 +41,7 @@ class Cluster:
 
         self._desk, self._address = Desk(crew, journal, queue), temporal
         self._temporal: Temporal | None = None
-        self.journal, self.queue = self._desk.journal, self._desk.queue
+        self.journal, self.queue = self._desk.journal, self._desk.queue.name
         check_shared(self._desk)
 
     def submit(self, inputs: Given = None, run_id: str | None = None) -> str:
@@ -94,7 +94,7 @@ class Cluster:
     async def akickoff_for_each(self, inputs: Iterable[Given]) -> list[Any]:
         every = [self._checked(each) for each in inputs]
         await self._reached()
-        run_ids = await together(self._submit, every, at_once=_SUBMITTED_AT_ONCE)
+        run_ids = await gather_limited(self._submit, every, at_once=_SUBMITTED_AT_ONCE)
         return [await self.aresult(run_id) for run_id in run_ids]
 
     def _checked(self, given: Given) -> str:
@@ -103,7 +103,7 @@ class Cluster:
 
     async def _submit(self, inputs: str, run_id: str | None = None) -> str:
         temporal, run_id = await self._reached(), os.urandom(8).hex() if run_id is None else run_id
-        if not (await temporal.submit(inputs, run_id)).ticket:
+        if not (await temporal.submit(inputs, run_id)).entry:
             await temporal.submit_again(run_id)
         return run_id
 
@@ -115,7 +115,7 @@ class Cluster:
         )
         return self._temporal
 
-    def _record(self, run_id: str) -> RunRecord:
+    def _record(self, run_id: str) -> RunReader:
         if not (record := self._desk.find(run_id)):
             raise SetupError(f"No run {run_id!r} was submitted to {self.queue!r} in {self.journal.location}.")
         return record

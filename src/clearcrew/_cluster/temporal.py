@@ -11,16 +11,15 @@ from datetime import timedelta
 from functools import cache
 from typing import Self
 
-from clearcrew._dispatch.desk import Desk, Submitted
+from clearcrew._dispatch.desk import Desk
 from clearcrew._dispatch.hands import Hands
 from clearcrew._dispatch.runner import TICK, logger
-from clearcrew._runtime.together import together
+from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._secrets import Secrets
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewWarning, JournalError, SetupError
-from clearcrew.journal import _tickets
-from clearcrew.journal._tickets import Ticket
+from clearcrew.journal import QueueEntry, Submission
 
 try:
     from temporalio.api.taskqueue.v1 import TaskQueue
@@ -72,7 +71,7 @@ class Temporal(Hands):
             async with asyncio.timeout(20):
                 client = await Client.connect(**config, runtime=_runtime())
                 await _check_namespace(client)
-                is_deserted = expects_workers and not await _has_workers(client, desk.queue)
+                is_deserted = expects_workers and not await _has_workers(client, desk.queue.name)
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
             said = Secrets([config.get("api_key")]).scrub(str(error))
             cause = clip([said, *_INNERMOST.findall(said)][-1], 300) or "no answer"
@@ -81,21 +80,23 @@ class Temporal(Hands):
                 "and the TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS variables."
             ) from None
         if is_deserted:
-            message = f"No worker is on the queue {desk.queue!r}, so its runs wait until you start `clearcrew worker`."
+            message = (
+                f"No worker is on the queue {desk.queue.name!r}, so its runs wait for `clearcrew worker`."
+            )
             warnings.warn(message, ClearCrewWarning, stacklevel=2)
         return cls(client, desk)
 
-    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submitted:
+    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submission:
         self.desk.check_unredacted(inputs)
         return await super().submit(inputs, run_id, room)
 
-    async def hand_over(self, ticket: Ticket) -> bool:
+    async def hand_over(self, ticket: QueueEntry) -> bool:
         """If Temporal does not take it now, the ticket stays due and `sweep` offers it again."""
         try:
             await self.client.start_workflow(
                 WORKFLOW,
                 ticket.run_id,
-                id=f"{ticket.run_id}/{ticket.number}",
+                id=f"{ticket.run_id}/{ticket.entry_id}",
                 task_queue=ticket.queue,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
                 task_timeout=_TIMEOUT,
@@ -112,14 +113,13 @@ class Temporal(Hands):
 
     async def sweep(self) -> None:
         """Hand over the runs that were resolved, or that Temporal never got or has lost."""
-        store = self.desk.store
         while True:
-            due: Sequence[Ticket] = ()
+            due: Sequence[QueueEntry] = ()
             try:
-                due = await in_thread(_tickets.due, store, self.desk.queue, 32)
-                taken = await together(self.hand_over, due)
+                due = await in_thread(self.desk.queue.due, 32)
+                taken = await gather_limited(self.hand_over, due)
                 await in_thread(
-                    _tickets.put_off, store, [t for t, ok in zip(due, taken, strict=True) if ok], _RECHECK
+                    self.desk.queue.defer, [t for t, ok in zip(due, taken, strict=True) if ok], _RECHECK
                 )
             except JournalError as error:
                 logger.warning("%s", error)
@@ -134,7 +134,7 @@ class Temporal(Hands):
 
 
 def check_shared(desk: Desk) -> None:
-    if not desk.store.is_shared:
+    if not desk.queue.is_shared:
         raise SetupError(
             f"Workers share a journal in PostgreSQL, and {desk.journal.location} is not one. Set CLEARCREW_JOURNAL "
             "to a postgresql:// URL. `clearcrew cluster` starts a local one."

@@ -15,10 +15,10 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRu
 
 from clearcrew._cluster.temporal import WORKFLOW, Temporal
 from clearcrew._dispatch.runner import Runner, logger
-from clearcrew._runtime.bridge import aside
+from clearcrew._runtime.bridge import run_in_background
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
-from clearcrew.journal import _tickets
+from clearcrew.journal import MAX_LEASES, UnknownRun
 
 _ACTIVITY = "clearcrew.turn"
 _HUNG_SECONDS = 180  # longer than a commit waits for the journal
@@ -47,7 +47,7 @@ async def work(
     _Run.takeover = timedelta(seconds=takeover)
     worker = Worker(
         temporal.client,
-        task_queue=runner.desk.queue,
+        task_queue=runner.desk.queue.name,
         workflows=[_Run],
         activities=[_turn(runner)],
         workflow_runner=UnsandboxedWorkflowRunner(),
@@ -61,12 +61,12 @@ async def work(
         debug_mode=True,  # or a busy machine would be taken for a deadlocked workflow
         graceful_shutdown_timeout=timedelta(seconds=drain + 5),
     )
-    chores: list[asyncio.Future[Any]] = [aside(runner.watch())]
+    chores: list[asyncio.Future[Any]] = [run_in_background(runner.watch())]
     chores += [asyncio.create_task(temporal.sweep()), asyncio.create_task(stop.wait())]
     try:
         async with worker:
             ended, _ = await asyncio.wait(chores, return_when=asyncio.FIRST_COMPLETED)
-            chores.append(aside(runner.drain(drain)))
+            chores.append(run_in_background(runner.drain(drain)))
         ended.pop().result()  # if it was not the signal, a worker that can no longer do its job must say so
     finally:
         for chore in chores:
@@ -81,7 +81,7 @@ def _turn(runner: Runner) -> Callable[[str], Any]:
                 return
         except JournalError as error:
             logger.warning("%s", error)
-            if isinstance(error, _tickets.Unknown) and activity.info().attempt >= _tickets.MOST_TURNS:
+            if isinstance(error, UnknownRun) and activity.info().attempt >= MAX_LEASES:
                 return
         # The reason stays in the journal, as it may quote a prompt.
         raise ApplicationError("The run needs another turn.", category=ApplicationErrorCategory.BENIGN)
@@ -94,7 +94,7 @@ async def _carry_out(runner: Runner, run_id: str) -> bool:
     info = activity.info()
     number, given_at = str(info.workflow_id).rpartition("/")[2], info.started_time.timestamp()
     beat = (info.heartbeat_timeout or _Run.takeover).total_seconds() / 5
-    carrying = aside(runner.carry_out(run_id, number, given_at))
+    carrying = run_in_background(runner.carry_out(run_id, number, given_at))
     while not carrying.done():
         if time.monotonic() - runner.last_seen < _HUNG_SECONDS:
             activity.heartbeat()
@@ -102,7 +102,7 @@ async def _carry_out(runner: Runner, run_id: str) -> bool:
             await asyncio.wait([carrying], timeout=beat)
         except asyncio.CancelledError:
             if (why := activity.cancellation_details()) and why.cancel_requested:
-                await in_thread(_tickets.cancel, runner.desk.store, run_id)
+                await in_thread(runner.desk.queue.cancel, run_id)
             else:  # Temporal thinks that we are gone. If nobody has the run yet, what is under way still counts.
                 runner.leave(number, given_at)
     return carrying.result()

@@ -9,23 +9,22 @@ from typing import Any
 import pydantic_core
 from pydantic import BaseModel
 
-from clearcrew._agent import words
+import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation
-from clearcrew._agent.prompt import say
-from clearcrew._agent.typed import ASKED_AGAIN, Rejected, read_value
-from clearcrew._crew.brief import batch_schema, instructions, item_block, material
-from clearcrew._crew.coworkers import converse, material_of
-from clearcrew._crew.forethought import forethought
-from clearcrew._crew.job import Job
+from clearcrew._agent.parts import library
+from clearcrew._agent.structured_output import AnswerRejected, parse_reply
+from clearcrew._crew.coworkers import delegation_context
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
-from clearcrew._crew.task import Task
-from clearcrew._crew.worker import blank_output, guarded, read_output
+from clearcrew._crew.planning import augment_prompt
+from clearcrew._crew.run_task import apply_guardrails, read_output, task_conversation, text_output
+from clearcrew._crew.state import CrewState
+from clearcrew._crew.task_prompt import item_block, task_parts, whole_outputs
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, to_text
-from clearcrew._runtime.calls import estimate_tokens
+from clearcrew._runtime.concurrency import gather_limited
+from clearcrew._runtime.model_call import estimate_tokens
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.together import together
 from clearcrew._text import clip
 from clearcrew._types import Request
 
@@ -33,155 +32,172 @@ _SMALLER_MAY_HELP = {"context-overflow", "truncated", "refused", "empty-output"}
 _ROOM_FOR_INPUT = 0.75  # of the model's context
 
 
-class Batches:
-    def __init__(self, job: Job, node: Node, task: Task, context: Sequence[TaskOutput], note: str) -> None:
-        self.job, self.node, self.task = job, node, task
-        self.items = job.items_for(node)
-        self.results: dict[int, Any] = {}
-        self.problems: dict[int, Rejected] = {}
-        whole = {
-            output.name: output.raw for output in context if job.plan.by_name[output.name] is not node.each
-        }
-        self.seen = material_of(job.inputs, node.named + node.reads, whole)
-        self.schema = batch_schema(task)
-        self.preamble = [*instructions(job, node, task, self.schema), *material(job, node, context)]
-        self.preamble += [say(words.NOTE.format(note=note))] if node.name in job.outputs else []
+class BatchedTask:
+    """One run of a task with `for_each`. An item's id is its position in the list."""
+
+    def __init__(self, state: CrewState, node: Node, context: Sequence[TaskOutput], note: str) -> None:
+        self._state, self._node, self._task = state, node, node.agent_task
+        self._items = state.items_for(node)
+        self._results: dict[int, Any] = {}
+        self._problems: dict[int, AnswerRejected] = {}  # each item's latest
+        self._given = delegation_context(
+            state.inputs, node.named + node.reads, whole_outputs(state, node, context)
+        )
+        self._preamble = task_parts(state, node, context)
+        if node.name in state.outputs:  # it was sent back
+            self._preamble.append(library(prompts.NOTE.format(note=note)))
 
     async def run(self, scope: Scope) -> TaskOutput:
-        agent = self.job.staff.agent_for(self.task)
-        if self.items:
-            empty = converse(self.job.staff, agent, self.task, self.seen)
-            self.preamble += await forethought(self.job.staff, agent, empty, self.preamble, scope)
-        ids = [n for n, item in enumerate(self.items) if item is not None]  # None failed in an earlier task
-        size, done = self.task.batch_size, 0
+        team = self._state.team
+        if self._items:
+            empty = task_conversation(self._state, self._node, self._given)
+            self._preamble += await augment_prompt(
+                team, team.agent_for(self._task), empty, self._preamble, scope
+            )
+        ids = [n for n, item in enumerate(self._items) if item is not None]  # None failed in an earlier task
+        size, done = self._task.batch_size, 0
 
-        async def batch(start: int) -> None:
+        async def run_from(start: int) -> None:
             nonlocal done
-            await self._batch(ids[start : start + size], scope, str(start // size))
+            await self._run_batch(ids[start : start + size], scope, str(start // size))
             done += len(ids[start : start + size])
-            scope.run.emit("progress", scope.span, (done, len(ids)))
+            scope.run.emit("progress", scope.span, progress=(done, len(ids)))
 
-        await together(batch, range(0, len(ids), size), at_once=self.task.at_once)
-        self._note_failures([n for n in ids if n not in self.results], scope)
-        values = [self.results.get(n) for n in range(len(self.items))]
-        output = blank_output(self.job, self.node, self.task, dumps(pydantic_core.to_jsonable_python(values)))
+        await gather_limited(run_from, range(0, len(ids), size), at_once=self._task.at_once)
+        self._report_missing([n for n in ids if n not in self._results], scope)
+        values = [self._results.get(n) for n in range(len(self._items))]
+        output = text_output(self._state, self._node, dumps(pydantic_core.to_jsonable_python(values)))
         output.items = output._value = values
         return output
 
-    async def _batch(self, ids: list[int], scope: Scope, number: str) -> None:
-        name = (
-            f"batch {number}: items {ids[0]} to {ids[-1]}"
-            if len(ids) > 1
-            else f"batch {number}: item {ids[0]}"
-        )
-        with scope.child(f"batch:{number}", "batch", name) as here:
-            here.count_afresh()
-            conversation = self._conversation(ids)
-            too_much = (
-                ids if len(ids) > 1 and not _fits(conversation) else await self._ask(conversation, ids, here)
-            )
-            if too_much:
-                here.remark("too much for the model, so it was split")
-                middle = len(too_much) // 2
-                await self._batch(too_much[:middle], here, f"{number}.0")
-                await self._batch(too_much[middle:], here, f"{number}.1")
-            here.finish("")
+    async def _run_batch(self, ids: list[int], parent: Scope, number: str) -> None:
+        which = f"items {ids[0]} to {ids[-1]}" if len(ids) > 1 else f"item {ids[0]}"
+        with parent.child(f"batch:{number}", "batch", f"batch {number}: {which}") as scope:
+            scope.reset_counter()
+            conversation = self._build_conversation(ids)
+            if len(ids) > 1 and _is_too_long(conversation, scope, number):
+                to_split = ids
+            else:
+                to_split = await self._ask(conversation, ids, scope)
+            if to_split:
+                scope.annotate("too much for the model, so it was split")
+                middle = len(to_split) // 2
+                await self._run_batch(to_split[:middle], scope, f"{number}.0")
+                await self._run_batch(to_split[middle:], scope, f"{number}.1")
+            scope.finish("")
 
-    def _conversation(self, ids: Sequence[int]) -> Conversation:
-        staff, source = self.job.staff, self.node.each
-        assert source
-        items = [part for n in ids for part in item_block(n, self.items[n], source)]
-        seen = self.seen._replace(inputs=[*self.seen.inputs, *items])
-        conversation = converse(staff, staff.agent_for(self.task), self.task, seen, self.schema)
-        objections = [say(f"\n\n{text}")] if (text := self._objections(ids)) else []
-        conversation.tell(*self.preamble, *items, *objections, images=seen.images)
+    def _build_conversation(self, ids: Sequence[int]) -> Conversation:
+        assert self._node.each
+        items = [part for n in ids for part in item_block(n, self._items[n], self._node.each)]
+        given = self._given._replace(inputs=[*self._given.inputs, *items])
+        parts = [*self._preamble, *items]
+        if objections := self._objections(ids):
+            parts.append(library(f"\n\n{objections}"))
+        conversation = task_conversation(self._state, self._node, given)
+        conversation.add_user_message(*parts, images=given.images)
         return conversation
 
     def _objections(self, ids: Sequence[int]) -> str:
         return "\n".join(
-            words.ITEM_AGAIN.format(id=n, problem=self.problems[n].problem) for n in ids if n in self.problems
+            prompts.ITEM_AGAIN.format(id=n, problem=self._problems[n].problem)
+            for n in ids
+            if n in self._problems
         )
 
-    async def _ask(self, conversation: Conversation, ids: list[int], here: Scope) -> list[int]:
-        """Ask until every item has a result or has had its tries. Returns those to try in smaller batches."""
+    async def _ask(self, conversation: Conversation, ids: list[int], scope: Scope) -> list[int]:
+        """Ask until every item has a result or has had its tries. Return those to try in smaller batches."""
 
         async def accept(text: str, call: Scope) -> None:
-            await self._take(text, ids, call)
+            await self._read_results(text, ids, call)
 
         tries = 0
         while True:
             tries += 1
             try:
-                await conversation.answer(here, accept, f"try:{tries}/" if tries > 1 else "")
+                await conversation.answer(scope, accept, f"try:{tries}/" if tries > 1 else "")
             except Fault as fault:
                 if fault.code not in _SMALLER_MAY_HELP:
                     raise
-                here.absorb(fault)
-                if len(ids) > 1 and not conversation.used_tools:
+                scope.absorb(fault)
+                if len(ids) > 1 and not conversation.has_used_tools:
                     return ids
-                self.problems |= dict.fromkeys(ids, Rejected(fault.code, fault.message, "", fault.fix))
+                self._problems |= dict.fromkeys(ids, AnswerRejected(fault.code, fault.message, "", fault.fix))
                 return []
-            if not (ids := [n for n in ids if n not in self.results and tries <= self.problems[n].retries]):
+            ids = [n for n in ids if n not in self._results and tries <= self._problems[n].retries]
+            if not ids:
                 return []
-            here.remark(f"asked again for the items with ids {clip(', '.join(map(str, ids)), 80)}")
-            if conversation.used_tools:  # starting afresh would run them again
-                conversation.tell(say(f"{words.ONLY_THESE}\n{self._objections(ids)}"))
+            scope.annotate(f"asked again for the items with ids {clip(', '.join(map(str, ids)), 80)}")
+            if conversation.has_used_tools:  # starting afresh would run the tools again
+                conversation.add_user_message(library(f"{prompts.ONLY_THESE}\n{self._objections(ids)}"))
             else:
-                conversation = self._conversation(ids)
+                conversation = self._build_conversation(ids)
             conversation.purpose = "correction"
 
-    async def _take(self, text: str, ids: Sequence[int], call: Scope) -> None:
+    async def _read_results(self, text: str, ids: Sequence[int], call: Scope) -> None:
         try:
-            entries = _entries(read_value(text, call), self.task._type)
-        except Rejected as rejected:
-            self.problems |= dict.fromkeys(ids, rejected)
+            entries = _read_entries(parse_reply(text, call), self._task._output_type)
+        except AnswerRejected as rejected:
+            self._problems |= dict.fromkeys(ids, rejected)
             return
         times, results = Counter(n for n, _ in entries), dict(entries)
         if invented := sorted(times.keys() - set(ids)):
-            call.remark(f"dropped results for items that were not asked for: {clip(str(invented), 80)}")
+            call.annotate(f"dropped results for items that were not asked for: {clip(str(invented), 80)}")
             if sorted(times) == list(range(min(times), min(times) + len(ids))):
-                self.problems |= dict.fromkeys(
-                    ids, _unmatched("the items were renumbered; use each item's own id")
+                self._problems |= dict.fromkeys(
+                    ids, _mismatch("the items were renumbered; use each item's own id")
                 )
                 return
         for n in ids:
             try:
                 if times[n] != 1:
-                    raise _unmatched("it had no result" if not times[n] else f"it had {times[n]} results")
-                output = read_output(self.job, self.node, self.task, self._written(results[n]), call)
-                self.results[n] = (await guarded(self.job, self.node, self.task, output, call, n))._value
-            except Rejected as rejected:
-                self.problems[n] = rejected
+                    raise _mismatch(f"it had {times[n]} results" if times[n] else "it had no result")
+                output = read_output(self._state, self._node, self._as_reply(results[n]), call)
+                self._results[n] = (await apply_guardrails(self._state, self._node, output, call, n))._value
+            except AnswerRejected as rejected:
+                self._problems[n] = rejected
 
-    def _written(self, result: Json) -> str:
-        is_json = isinstance(result, str) and result.lstrip().startswith(("{", "["))
-        return dumps(result) if self.task._type and not is_json else to_text(result)
+    def _as_reply(self, result: Json) -> str:
+        """One item's result, as if it were a whole reply."""
+        is_json_text = isinstance(result, str) and result.lstrip().startswith(("{", "["))
+        return dumps(result) if self._task._output_type and not is_json_text else to_text(result)
 
-    def _note_failures(self, failed: Sequence[int], scope: Scope) -> None:
-        for code in dict.fromkeys(self.problems[n].code for n in failed):
-            ids = [n for n in failed if self.problems[n].code == code]
-            first = self.problems[ids[0]]
-            which = f"{len(ids)} of {len(self.items)} items have no result ({clip(', '.join(map(str, ids)), 120)})"
-            scope.note(code, f"{which}. Item {ids[0]}: {first.problem}", first.fix, degrades=True)
-
-
-def _unmatched(problem: str) -> Rejected:
-    return Rejected("invalid-output", problem, "", "Lower batch_size, or use a stronger model.", ASKED_AGAIN)
+    def _report_missing(self, missing: Sequence[int], scope: Scope) -> None:
+        for code in dict.fromkeys(self._problems[n].code for n in missing):
+            ids = [n for n in missing if self._problems[n].code == code]
+            first = self._problems[ids[0]]
+            which = f"{len(ids)} of {len(self._items)} items have no result ({clip(', '.join(map(str, ids)), 120)})"
+            scope.add_finding(code, f"{which}. Item {ids[0]}: {first.problem}", first.fix, degrades=True)
 
 
-def _entries(value: Json, kind: type[BaseModel] | None) -> list[tuple[int, Json]]:
+def _mismatch(problem: str) -> AnswerRejected:
+    return AnswerRejected("invalid-output", problem, "", "Lower batch_size, or use a stronger model.")
+
+
+def _read_entries(value: Json, output_type: type[BaseModel] | None) -> list[tuple[int, Json]]:
     """Each id with its result. A model that was not held to the schema may put the fields beside the id."""
     rows = value.get("items", [value]) if isinstance(value, dict) else value
+    if not isinstance(rows, list):
+        return []
+    has_result_field = output_type is not None and "result" in output_type.model_fields
     entries = []
-    for row in rows if isinstance(rows, list) else ():
-        if isinstance(row, dict) and (n := str(row.get("id"))).isdecimal() and len(n) < 20:
-            is_nested = "result" in row and (len(row) == 2 or not kind or "result" not in kind.model_fields)
-            result = row["result"] if is_nested else {key: field for key, field in row.items() if key != "id"}
-            if result not in (None, "") and len(row) > 1:
-                entries.append((int(n), result))
+    for row in rows:
+        written_id = str(row.get("id")) if isinstance(row, dict) else ""
+        if not written_id.isdecimal() or len(written_id) >= 20 or len(row) == 1:
+            continue
+        if "result" in row and (len(row) == 2 or not has_result_field):
+            result = row["result"]
+        else:
+            result = {key: field for key, field in row.items() if key != "id"}
+        if result not in (None, ""):
+            entries.append((int(written_id), result))
     return entries
 
 
-def _fits(conversation: Conversation) -> bool:
-    window = conversation.route.models[0].context_window
-    return not window or estimate_tokens(Request(conversation.messages)) <= window * _ROOM_FOR_INPUT
+def _is_too_long(conversation: Conversation, scope: Scope, number: str) -> bool:
+    """The length depends on the library's wording, so what a run has already done stands."""
+    if scope.has_recorded("turn:1"):
+        return False
+    if scope.has_recorded(f"batch:{number}.0"):
+        return True
+    window = conversation.chain.models[0].context_window
+    return bool(window and estimate_tokens(Request(conversation.messages)) > window * _ROOM_FOR_INPUT)

@@ -11,12 +11,12 @@ import pydantic_core
 from clearcrew._json import dumps, to_text
 from clearcrew.errors import SetupError
 
-MOST_CHARACTERS = 200_000_000
+_MAX_CHARACTERS = 200_000_000
 _IMAGE = re.compile(r"data:image/[a-z]+;base64,[A-Za-z0-9+/=]+\Z")
 
 
 class Inputs(Mapping[str, str]):
-    """Maps each name to the text that a prompt gets. `given` has the user's own values."""
+    """Maps each name to the text that a prompt gets. `given` has the user's values, and `plain` their JSON."""
 
     def __init__(self, given: Any) -> None:
         if given is not None and not (isinstance(given, Mapping) and all(isinstance(k, str) for k in given)):
@@ -24,12 +24,12 @@ class Inputs(Mapping[str, str]):
                 f"Inputs are a dict by name, such as {{'topic': 'tides'}}, not a {type(given).__name__}."
             )
         self.given: dict[str, Any] = dict(given or {})
-        self.plain = {name: _plain(name, value) for name, value in sorted(self.given.items())}
+        self.plain = {name: _to_json_value(name, value) for name, value in sorted(self.given.items())}
         self.json = dumps(self.plain)
         self.images = {name: v for name, v in self.plain.items() if isinstance(v, str) and _IMAGE.match(v)}
         self._texts = {name: f"[image: {name}]" for name in self.images}
-        if len(self.json) > MOST_CHARACTERS:
-            raise SetupError(f"The inputs pass {MOST_CHARACTERS:,} characters. Split them over several runs.")
+        if len(self.json) > _MAX_CHARACTERS:
+            raise SetupError(f"The inputs pass {_MAX_CHARACTERS:,} characters. Split them over several runs.")
 
     def __getitem__(self, name: str) -> str:
         if name not in self._texts:
@@ -46,7 +46,7 @@ class Inputs(Mapping[str, str]):
         return len(self.given)
 
 
-def _plain(name: str, value: Any) -> Any:
+def _to_json_value(name: str, value: Any) -> Any:
     try:
         return value if type(value) is str else pydantic_core.to_jsonable_python(value)
     except (pydantic_core.PydanticSerializationError, ValueError) as error:

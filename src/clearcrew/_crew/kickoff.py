@@ -1,167 +1,179 @@
-"""One kickoff, from its inputs to its output."""
+"""One kickoff of a crew, from its inputs to its output."""
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
+from typing import Any
 
-from clearcrew._crew.check import ignored_keywords, sight_lines
-from clearcrew._crew.code import name_of, recorded
-from clearcrew._crew.forethought import plan_tasks, recalls
-from clearcrew._crew.hearsay import LONG, warnings_for
-from clearcrew._crew.hierarchy import run_hierarchy
+from clearcrew._crew.dataflow import LONG_INPUT, indirect_input_warnings, visible_outputs
+from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
+from clearcrew._crew.functions import call_recorded, function_name
+from clearcrew._crew.hierarchy import run_hierarchical
 from clearcrew._crew.inputs import Inputs
-from clearcrew._crew.job import Job
-from clearcrew._crew.outline import outline
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
-from clearcrew._crew.preflight import check_definitions, check_means
-from clearcrew._crew.sequence import run_sequence
-from clearcrew._crew.task import ConditionalTask
-from clearcrew._runtime.conduct import conduct, nested
-from clearcrew._runtime.config import RunConfig, journal_of
-from clearcrew._runtime.opening import recorded_inputs
+from clearcrew._crew.plan import fingerprint
+from clearcrew._crew.planning import plan_tasks
+from clearcrew._crew.preflight import check_definitions, check_models_and_tools, ignored_keywords
+from clearcrew._crew.retrieval import check_stores
+from clearcrew._crew.scheduler import run_sequential
+from clearcrew._crew.state import CrewState
+from clearcrew._crew.team import Team
+from clearcrew._runtime.config import RunConfig, recorded_inputs
+from clearcrew._runtime.runner import execute_nested, execute_run, finish_with_answer
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
 from clearcrew._threads import call_user
 from clearcrew.errors import ClearCrewWarning, SetupError
 
-if TYPE_CHECKING:
-    from clearcrew._crew.crew import Crew
 
-
-class Kickoff:
+class CrewKickoff:
     """Making one checks everything that can be checked before a call."""
 
-    def __init__(self, crew: Crew, inputs: Any, run_id: str | None = None) -> None:
-        self.crew = crew
-        self.inputs = Inputs(_inputs_of(crew, run_id) if inputs is None and run_id else inputs)
+    def __init__(self, crew: CrewDefinition, inputs: Any, run_id: str | None = None) -> None:
+        if inputs is None and run_id:
+            inputs = recorded_inputs(crew.journal, run_id)
+        self._crew = crew
+        self.inputs = Inputs(inputs)
         # Callbacks may supply inputs, so with them the checks have to wait.
-        self._job = None if crew.before_kickoff_callbacks else _checked_job(crew, self.inputs)
-        verbose = bool(crew.verbose) or any(agent.verbose for agent in crew._everyone())
-        name, details = crew.name or "crew", dict[str, Any]({"watch": crew.watch} if crew.watch else {})
-        if self._job and (default := self._job.staff.default_model):
-            details["model"] = default  # so that a replay needs no setting or key
-        self.order = RunConfig(
-            name,
+        self._state = None if crew.before_kickoff_callbacks else _prepare_state(crew, self.inputs)
+        self.config = RunConfig(
+            crew.name or "crew",
             self.inputs.json,
             run_id,
             journal=crew.journal,
             budget=crew.budget,
             strict=crew.strict,
-            verbose=verbose,
-            details=details,
+            verbose=bool(crew.verbose) or any(agent.verbose for agent in crew._all_agents),
             checks=crew.checks,
             definitions={"crew": crew},
-            outline=outline(crew),
+            fingerprint=fingerprint(crew),
+            watch=crew.watch,
+            default_model=self._state.team.default_model if self._state else None,
         )
 
     async def run(self) -> CrewOutput:
-        return await conduct(self.order, self.body)
+        return await execute_run(self.config, self._run_crew)
 
-    async def within(self, scope: Scope) -> CrewOutput:
-        return await nested(self.order, self.body, scope)
+    async def run_within(self, scope: Scope) -> CrewOutput:
+        return await execute_nested(self.config, self._run_crew, scope)
 
-    async def body(self, scope: Scope) -> CrewOutput:
-        job = self._job or _checked_job(self.crew, await self._prepared_inputs(scope))
-        scope.definitions = self.order.definitions
-        usage = scope.meters[-1].usage
-        try:
-            async with _servers(job, scope):
-                job.plans = await plan_tasks(job, scope) if self.crew.planning else {}
-                answer = await (run_hierarchy if job.is_managed else run_sequence)(job, scope)
-        finally:
-            # CrewAI programs read these after a kickoff. No run ever reads them.
-            self.crew.__dict__["_usage"] = usage
-            for node in job.plan.nodes:
-                node.work.__dict__["_latest"] = job.outputs.get(node.name)
-        output = CrewOutput(
-            raw=answer.raw,
-            pydantic=answer.pydantic,
-            json_dict=answer.json_dict,
-            items=answer.items,
-            tasks_output=[
-                job.outputs.get(node.name) or TaskOutput(name=node.name)
-                for node in job.plan.nodes
-                if node.name in job.outputs or isinstance(node.work, ConditionalTask)
-            ],
-            answered_by=job.answered_by or [answer.name],
-            token_usage=usage,
-            run_id=scope.run.id,
-            status=scope.run.status,
-            findings=scope.run.findings,
-            skipped=[node.name for node in job.plan.nodes if node.name in job.skipped],
-        )
-        for position, callback in enumerate(self.crew.after_kickoff_callbacks):
-            output = await _after(
-                callback, output, scope.child(f"after:{position}", "callback", name_of(callback))
-            )
+    async def _run_crew(self, scope: Scope) -> CrewOutput:
+        state = self._state or _prepare_state(self._crew, await self._run_before_callbacks(scope))
+        scope.definitions = self.config.definitions
+        output = _crew_output(state, await _run_process(state, scope), scope)
+        for position, callback in enumerate(self._crew.after_kickoff_callbacks):
+            step = scope.child(f"after:{position}", "callback", function_name(callback))
+            output = await _run_after_callback(callback, output, step)
         output.status = scope.run.status
-        if scope.run.past and not scope.parent:
-            scope.run.past.check_answer(output.raw)
-        scope.finish(output.raw)
+        finish_with_answer(scope, output.raw)
         scope.value = output
         return output
 
-    async def _prepared_inputs(self, scope: Scope) -> Inputs:
+    async def _run_before_callbacks(self, scope: Scope) -> Inputs:
         given = self.inputs.given
-        for position, callback in enumerate(self.crew.before_kickoff_callbacks):
-            given = await _before(
-                callback, given, scope.child(f"before:{position}", "callback", name_of(callback))
-            )
+        for position, callback in enumerate(self._crew.before_kickoff_callbacks):
+            step = scope.child(f"before:{position}", "callback", function_name(callback))
+            given = await _run_before_callback(callback, given, step)
         inputs = Inputs(given)
-        scope.asks(inputs.json)
+        scope.set_request(inputs.json)
         return inputs
 
 
-def _inputs_of(crew: Crew, run_id: str) -> dict[str, Any] | None:
-    journal = journal_of(crew.journal)
-    return recorded_inputs(journal._find(run_id)) if journal._has(run_id) else None
-
-
-def _servers(job: Job, scope: Scope) -> AbstractAsyncContextManager[None]:
-    if not any(agent.mcps for agent in job.staff.working):
-        return nullcontext()
-    from clearcrew._crew.servers import serving
-
-    return serving(job.staff, scope)
-
-
-def _checked_job(crew: Crew, inputs: Inputs) -> Job:
-    job = Job(crew, inputs)
-    check_definitions(job)
-    is_long = len(inputs.json) >= LONG
-    doubts = list(warnings_for(job, sight_lines(job))) if is_long else []
-    if crew.strict and (doubts := ignored_keywords(crew) + doubts):
-        raise SetupError(f"{doubts[0]} (strict=True makes this an error.)")
+def _prepare_state(crew: CrewDefinition, inputs: Inputs) -> CrewState:
+    state = CrewState(crew, inputs)
+    check_definitions(state)
+    doubts = []
+    if len(inputs.json) >= LONG_INPUT:
+        doubts = list(indirect_input_warnings(state, visible_outputs(state)))
+    if crew.strict and (errors := ignored_keywords(crew) + doubts):
+        raise SetupError(f"{errors[0]} (strict=True makes this an error.)")
     for doubt in doubts:
         warnings.warn(doubt, ClearCrewWarning, stacklevel=5)
-    check_means(job.staff)
-    if any(recalls(job.staff, agent) for agent in job.staff.working):
-        from clearcrew._crew import recall
-
-        recall.check(job)
-    return job
+    check_models_and_tools(state.team)
+    check_stores(state.team)
+    return state
 
 
-async def _before(callback: Callable[..., Any], inputs: dict[str, Any], here: Scope) -> Any:
-    async def changed() -> Any:
+async def _run_process(state: CrewState, scope: Scope) -> TaskOutput:
+    has_servers = any(agent.mcps for agent in state.team.reachable_agents)
+    try:
+        async with _connect_servers(state.team, scope) if has_servers else nullcontext():
+            if state.crew.planning:
+                state.plans = await plan_tasks(state, scope)
+            if state.is_managed:
+                return await run_hierarchical(state, scope)
+            return await run_sequential(state, scope)
+    finally:
+        # CrewAI programs read these after a kickoff. No run ever reads them.
+        state.crew.__dict__["_usage"] = scope.trackers[-1].usage
+        for node in state.plan.nodes:
+            node.task.__dict__["_latest"] = state.outputs.get(node.name)
+
+
+def _crew_output(state: CrewState, answer: TaskOutput, scope: Scope) -> CrewOutput:
+    tasks_output = []
+    for node in state.plan.nodes:
+        if node.name in state.outputs:
+            tasks_output.append(state.outputs[node.name])
+        elif (
+            isinstance(node.task, TaskDefinition) and node.task._condition
+        ):  # as in CrewAI, it keeps its place
+            tasks_output.append(TaskOutput(name=node.name))
+    return CrewOutput(
+        raw=answer.raw,
+        pydantic=answer.pydantic,
+        json_dict=answer.json_dict,
+        items=answer.items,
+        tasks_output=tasks_output,
+        answered_by=state.answered_by or [answer.name],
+        token_usage=scope.trackers[-1].usage,
+        run_id=scope.run.id,
+        status=scope.run.status,
+        findings=scope.run.findings,
+        skipped=[node.name for node in state.plan.nodes if node.name in state.skipped],
+    )
+
+
+@asynccontextmanager
+async def _connect_servers(team: Team, scope: Scope) -> AsyncIterator[None]:
+    """Listing a server's tools is a step: one that is down shows before any call, and a replay never connects."""
+    from clearcrew.tools._mcp import Session
+
+    servers = {id(server): server for agent in team.reachable_agents for server in agent.mcps}
+    sessions = {key: Session(server) for key, server in servers.items()}
+    try:
+        tools = {}
+        for n, (key, session) in enumerate(sessions.items()):
+            step = scope.child(f"mcp:{n}", "code", f"MCP server {servers[key].label}")
+            tools[key] = [
+                session.tool(listed) for listed in await call_recorded(step, "", session.list_tools)
+            ]
+        for agent in team.reachable_agents:
+            team.mcp_tools[agent] = [tool for server in agent.mcps for tool in tools[id(server)]]
+        yield
+    finally:
+        await asyncio.gather(*(session.close() for session in sessions.values()))
+
+
+async def _run_before_callback(callback: Callable[..., Any], inputs: dict[str, Any], step: Scope) -> Any:
+    async def call() -> Any:
         returned = await call_user(callback, inputs)
         return inputs if returned is None else returned
 
-    changes = await recorded(here, digest(Inputs(inputs).json), changed, repeatable=False)
-    return inputs if changes is None else changes
+    changed = await call_recorded(step, digest(Inputs(inputs).json), call, repeatable=False)
+    return inputs if changed is None else changed
 
 
-async def _after(callback: Callable[..., Any], output: CrewOutput, here: Scope) -> CrewOutput:
-    async def changed() -> dict[str, Any]:
+async def _run_after_callback(callback: Callable[..., Any], output: CrewOutput, step: Scope) -> CrewOutput:
+    async def call() -> dict[str, Any]:
         returned = await call_user(callback, output)
         final = returned if isinstance(returned, CrewOutput) else output
         raw = returned if isinstance(returned, str) else final.raw
         return {"raw": raw, "pydantic": final.pydantic, "json_dict": final.json_dict}
 
-    return dataclasses.replace(
-        output, **await recorded(here, digest(output.raw), changed, repeatable=False) or {}
-    )
+    changes = await call_recorded(step, digest(output.raw), call, repeatable=False)
+    return dataclasses.replace(output, **changes or {})

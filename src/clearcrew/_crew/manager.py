@@ -1,4 +1,4 @@
-"""The manager: what it is told, and the decisions that code will accept from it."""
+"""The manager: what it is told, the decisions that code accepts from it, and how it merges answers."""
 
 from __future__ import annotations
 
@@ -6,110 +6,169 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clearcrew._agent import words
-from clearcrew._agent.loop import Conversation
-from clearcrew._agent.prompt import input_block, placeholders, say, unfilled
-from clearcrew._agent.typed import Rejected, invalid, read_value
-from clearcrew._crew.brief import labelled
-from clearcrew._crew.coworkers import toolbox
-from clearcrew._crew.job import Job
+from pydantic import BaseModel
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.loop import Conversation, accept_text
+from clearcrew._agent.parts import input_block, library, tag_placeholders
+from clearcrew._agent.structured_output import AnswerRejected, invalid_output, parse_reply
+from clearcrew._crew.coworkers import build_toolbox
+from clearcrew._crew.definitions import TaskDefinition
+from clearcrew._crew.functions import call_recorded, function_name
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
-from clearcrew._crew.task import Step, Task
-from clearcrew._json import Json, dumps
-from clearcrew._runtime.checks import inspect
+from clearcrew._crew.state import CrewState
+from clearcrew._crew.task_prompt import output_blocks
+from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps, to_text
+from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import format_list
+from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part
+from clearcrew.journal import SpanAttributes
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
     reason: str
     run: Sequence[str]
-    then: str = "finish"
-    answer: Sequence[str] | None = None
+    then: str = "finish"  # or "review"
+    answer: Sequence[str] | None = None  # the tasks whose outputs form the reply
     note: str = ""
 
-    def record(self, span: Scope) -> None:
-        run = f"run {', '.join(self.run)}" if self.run else "run nothing"
-        answer = f" with {', '.join(self.answer)}" if self.answer and self.then == "finish" else ""
-        span.span.name = f"{run}, then {self.then}" + (answer if self.answer != self.run else "")
-        span.span.reason = self.reason
-        span.finish(dumps(dataclasses.asdict(self)))
+    def to_json(self) -> str:
+        return dumps(dataclasses.asdict(self))
+
+    def record(self, scope: Scope) -> None:
+        name = f"run {', '.join(self.run) or 'nothing'}, then {self.then}"
+        if self.answer and self.answer != self.run and self.then == "finish":
+            name += f" with {', '.join(self.answer)}"
+        scope.span.name, scope.span.reason = name, self.reason
+        scope.finish(self.to_json())
 
 
 class Manager:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.agent = job.crew.manager_agent
-        self.role = job.staff.role(self.agent) if self.agent else "manager"
-        self.seen: dict[str, TaskOutput] = {}
+    def __init__(self, state: CrewState) -> None:
+        self._state = state
+        self._agent = state.crew.manager_agent
         self._conversation: Conversation | None = None
-
-    def persona(self) -> list[Part]:
-        return (
-            list(self.job.staff.persona(self.agent).parts)
-            if self.agent
-            else [Part("role", words.MANAGER_ROLE)]
-        )
+        self.role = state.team.role(self._agent) if self._agent else "manager"
+        self.seen: dict[str, TaskOutput] = {}  # the outputs that it has been shown
 
     def has_seen(self, name: str) -> bool:
-        return self.seen.get(name) is self.job.outputs.get(name)
+        return self.seen.get(name) is self._state.outputs.get(name)
 
-    async def decide(self, offered: Sequence[Node], scope: Scope, round_: int) -> Decision:
+    async def decide(self, offered: Sequence[Node], parent: Scope, round_: int) -> Decision:
         async def accept(text: str, call: Scope) -> Decision:
-            return _checked(read_value(text, call), offered, self.job)
+            return _read_decision(parse_reply(text, call), offered, self._state)
 
-        conversation = self._brought_up_to_date(offered)
-        conversation.schema = decision_schema([node.name for node in offered], may_send_back=bool(self.seen))
-        with scope.child(f"decision:{round_}", "decision", f"round {round_}", agent=self.role) as here:
-            decision = await conversation.answer(here, accept)
-            decision.record(here)
-            await inspect(here, self.job.inputs.json, dumps(dataclasses.asdict(decision)))
+        conversation = self._update_conversation(offered)
+        conversation.schema = _decision_schema([node.name for node in offered], may_send_back=bool(self.seen))
+        with parent.child(f"decision:{round_}", "decision", f"round {round_}", agent=self.role) as scope:
+            decision = await conversation.answer(scope, accept)
+            decision.record(scope)
+            await run_checks(scope, self._state.inputs.json, decision.to_json())
         return decision
 
-    def _brought_up_to_date(self, offered: Sequence[Node]) -> Conversation:
-        news = [out for out in self.job.finished(self.job.plan.nodes) if not self.has_seen(out.name)]
-        self.seen |= {output.name: output for output in news}
-        parts = labelled(news)
+    def _update_conversation(self, offered: Sequence[Node]) -> Conversation:
+        """Tell the manager the request, the first time, and every output that it has not seen."""
+        state = self._state
+        new = [output for output in state.outputs_of(state.plan.nodes) if not self.has_seen(output.name)]
+        self.seen |= {output.name: output for output in new}
+        parts = output_blocks(new)
         if self.seen or self._conversation:
-            parts.append(say(f"\n\n{words.DECIDE_AGAIN}"))
+            parts.append(library(f"\n\n{prompts.DECIDE_AGAIN}"))
         if self._conversation is None:
-            tools = toolbox(self.job.staff, self.agent.tools if self.agent else ())
-            self._conversation = Conversation(
-                self.job.staff.route(self.agent), [self.system(offered)], "decision", tools
-            )
-            parts = self.request() + parts
-        self._conversation.tell(*parts or [say(words.NO_INPUTS)])
+            toolbox = build_toolbox(state.team, self._agent.tools if self._agent else ())
+            system = self.system_message(offered)
+            self._conversation = Conversation(state.team.chain(self._agent), [system], "decision", toolbox)
+            parts = self.request_parts() + parts
+        self._conversation.add_user_message(*parts or [library(prompts.NO_INPUTS)])
         return self._conversation
 
-    def system(self, offered: Sequence[Node]) -> Message:
-        return Message.of("system", [*self.persona(), say(words.MANAGER + "".join(map(_entry, offered)))])
+    def system_message(self, offered: Sequence[Node]) -> Message:
+        tasks = [part for node in offered for part in _task_entry(node)]
+        return Message.of("system", [*self._persona(), library(prompts.MANAGER), *tasks])
 
-    def request(self) -> list[Part]:
-        known = placeholders(self.agent._persona) if self.agent else []
-        inputs, lists = self.job.inputs, {node.each for node in self.job.plan.nodes}
-        texts = {
-            n: f"[{len(inputs.plain[n])} items]" if n in lists else inputs[n]
-            for n in inputs
-            if n not in known
-        }
-        return [part for name, text in texts.items() for part in input_block(name, text)]
+    def request_parts(self) -> list[Part]:
+        """Each input that the manager's own texts do not hold. Of a list, it gets only the length."""
+        inputs, lists = self._state.inputs, {node.each for node in self._state.plan.nodes}
+        known = self._agent._placeholders if self._agent else []
+        parts = []
+        for name in inputs:
+            if name not in known:
+                parts += input_block(
+                    name, f"[{len(inputs.plain[name])} items]" if name in lists else inputs[name]
+                )
+        return parts
+
+    def _persona(self) -> Sequence[Part]:
+        if self._agent:
+            return self._state.team.system_message(self._agent).parts
+        return [library(prompts.MANAGER_ROLE)]
+
+    async def merge(self, answers: Sequence[TaskOutput], parent: Scope) -> TaskOutput:
+        """Make one reply of the chosen answers."""
+        if len(answers) == 1:
+            return answers[0]
+        how, names = self._state.crew.merge, [answer.name for answer in answers]
+        agent = self.role if how == "model" else None
+        merged = TaskOutput(name="merge")
+        with parent.child("merge", "merge", f"merge {', '.join(names)}", agent=agent) as scope:
+            scope.set_attributes(SpanAttributes(context=names))
+            if callable(how):
+                step = scope.child("function", "code", function_name(how))
+                value = await call_recorded(
+                    step, digest(*(a.raw for a in answers)), lambda: how(list(answers))
+                )
+                if value is None:
+                    raise Fault(
+                        "tool-result", f"{function_name(how)} returned None", "Return the merged reply."
+                    )
+                if isinstance(value, BaseModel):
+                    merged.pydantic, merged.raw = value, value.model_dump_json()
+                else:
+                    merged.raw = to_text(value)
+            elif how == "sections":
+                merged.raw = "\n\n".join(f"## {_heading(a.name)}\n\n{a.raw.strip()}" for a in answers)
+            else:
+                merged.raw = await self._merge_by_model(answers, scope)
+            await run_checks(scope, "\n\n".join(answer.raw for answer in answers), merged.raw)
+            scope.finish(merged.raw)
+        return merged
+
+    async def _merge_by_model(self, answers: Sequence[TaskOutput], scope: Scope) -> str:
+        system = Message.of("system", self._persona())
+        conversation = Conversation(self._state.team.chain(self._agent), [system], "merge")
+        conversation.add_user_message(*output_blocks(answers), library(prompts.MERGE))
+        return await conversation.answer(scope, accept_text)
 
 
-def _entry(node: Node) -> str:
-    task = node.work
-    assert isinstance(task, Task | Step)
-    role = unfilled(task.agent.role) if isinstance(task, Task) and task.agent else ""
-    notes = [role if task.name or not node.name.startswith(role[:4].lower()) else ""]
-    notes += [f"after {need.name}" for need in node.needs]
-    notes += ["works from the chosen tasks above it" * node.follows, "always runs" * task.required]
-    remarks = "; ".join(filter(None, notes))
-    return f"\n- {node.name}{f' ({remarks})' if remarks else ''}: {unfilled(task.description)}"
+def _heading(name: str) -> str:
+    return name[0].upper() + name[1:].replace("_", " ")
 
 
-def decision_schema(names: list[str], *, may_send_back: bool) -> dict[str, Json]:
+def _task_entry(node: Node) -> list[Part]:
+    """One line of the manager's list of tasks."""
+    task, notes = node.task, []
+    if isinstance(task, TaskDefinition) and task.agent:
+        role = tag_placeholders(task.agent.role)
+        if role and (
+            task.name or not node.name.startswith(role[:4].lower())
+        ):  # else the name says it already
+            notes.append(role)
+    notes += [prompts.TASK_NEEDS.format(task=need.name) for need in node.needs]
+    if node.follows:
+        notes.append(prompts.TASK_FOLLOWS)
+    if task.required:
+        notes.append(prompts.TASK_REQUIRED)
+    remarks = f" ({'; '.join(notes)})" if notes else ""
+    options = dumps([node.name, [need.name for need in node.needs], node.follows, task.required])
+    description = Part("instructions", tag_placeholders(task.description), node.name)
+    return [library(f"\n- {node.name}{remarks}: ", option=options), description]
+
+
+def _decision_schema(names: list[str], *, may_send_back: bool) -> dict[str, Json]:
     tasks = {"type": "array", "items": {"type": "string", "enum": names}}
     then = {"type": "string", "enum": ["finish", "review"]}
     properties = {"reason": {"type": "string"}, "run": tasks, "then": then, "answer": tasks}
@@ -119,31 +178,33 @@ def decision_schema(names: list[str], *, may_send_back: bool) -> dict[str, Json]
     return schema
 
 
-def _checked(value: Json, offered: Sequence[Node], job: Job) -> Decision:
+def _read_decision(value: Json, offered: Sequence[Node], state: CrewState) -> Decision:
     if not isinstance(value, dict) or "run" not in value or value.get("then") not in ("finish", "review"):
-        raise _unusable('a decision needs "reason", "run", "answer", and "then" as "finish" or "review"')
-    run = _names(value["run"], offered)
-    answer = None if value.get("answer") is None else _names(value["answer"], offered)
+        raise _bad_decision('a decision needs "reason", "run", "answer", and "then" as "finish" or "review"')
+    run = _read_names(value["run"], offered)
+    answer = None if value.get("answer") is None else _read_names(value["answer"], offered)
     if value["then"] == "review" and not run:
-        raise _unusable('"review" needs a task to run; to end, say "finish"')
+        raise _bad_decision('"review" needs a task to run; to end, say "finish"')
     if value["then"] == "finish":
-        coming = with_needs(node for node in offered if node.name in run or node.work.required)
-        if absent := [n for n in answer or () if n not in job.outputs and job.plan.by_name[n] not in coming]:
-            raise _unusable(f'the answer names {format_list(absent)}, which has not run and is not in "run"')
+        coming = with_needs(node for node in offered if node.name in run or node.task.required)
+        if absent := [
+            n for n in answer or () if n not in state.outputs and state.plan.by_name[n] not in coming
+        ]:
+            raise _bad_decision(
+                f'the answer names {format_list(absent)}, which has not run and is not in "run"'
+            )
     return Decision(str(value.get("reason") or ""), run, value["then"], answer, str(value.get("note") or ""))
 
 
-def _names(value: Json, offered: Sequence[Node]) -> list[str]:
+def _read_names(value: Json, offered: Sequence[Node]) -> list[str]:
     names = [node.name for node in offered]
     given = value if isinstance(value, list) else [value]
     if unknown := [name for name in given if name not in names]:
-        raise _unusable(
+        raise _bad_decision(
             f"the decision names the unknown task {format_list(unknown)}; the tasks are {format_list(names)}"
         )
     return [name for name in names if name in given]
 
 
-def _unusable(problem: str) -> Rejected:
-    return dataclasses.replace(
-        invalid(problem), fix="Give the manager a stronger model, or the crew a router."
-    )
+def _bad_decision(problem: str) -> AnswerRejected:
+    return invalid_output(problem, "Give the manager a stronger model, or the crew a router.")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import enum
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import pydantic_core
 
 from clearcrew._findings import Finding
 from clearcrew._types import UsageMetrics
+
+T = TypeVar("T")
 
 
 class OutputFormat(enum.StrEnum):
@@ -27,21 +29,24 @@ class _Output:
     items: list[Any] | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """The typed answer as a dict, or {} if the answer is plain text."""
         if self.json_dict is not None:
             return dict(self.json_dict)
         return dict(self.pydantic.model_dump()) if self.pydantic is not None else {}
 
     @property
     def json(self) -> str | None:
+        """The typed answer as JSON text, or None if the answer is plain text."""
         if self.pydantic is not None:
             return str(self.pydantic.model_dump_json())
         return None if self.json_dict is None else json.dumps(self.json_dict)
 
     def model_dump(self) -> dict[str, Any]:
         """All of its public fields, as plain values."""
-        return {name: _dumped(value) for name, value in vars(self).items() if not name.startswith("_")}
+        return {name: _dump(value) for name, value in vars(self).items() if not name.startswith("_")}
 
     def model_dump_json(self, indent: int | None = None) -> str:
+        """As `model_dump`, in JSON."""
         return json.dumps(self.model_dump(), indent=indent, ensure_ascii=False)
 
     def __getitem__(self, key: str) -> Any:
@@ -55,38 +60,78 @@ class _Output:
 
 @dataclass(kw_only=True)
 class TaskOutput(_Output):
+    """What one task gave.
+
+    Attributes:
+        raw: The output's text.
+        pydantic: The typed output, if the task has `output_pydantic`.
+        json_dict: The output as a dict, if the task has `output_json`.
+        items: A result for each item, if the task has `for_each`. An item with no result is None.
+        name: The task's name.
+        description: The task's description, with the inputs put in.
+        expected_output: The task's expected output, with the inputs put in.
+        agent: The role of the agent that did the task.
+        messages: The agent's conversation, as dicts of "role" and "content".
+    """
+
     name: str = ""
     description: str = ""
     expected_output: str = ""
     agent: str = ""
     messages: list[dict[str, str]] = field(default_factory=list, repr=False)
-    _work: Any = field(default=None, repr=False, compare=False)
+    _task: Any = field(default=None, repr=False, compare=False)
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
 
     @property
     def output_format(self) -> OutputFormat:
-        return OutputFormat(
-            "pydantic" if self.pydantic is not None else "raw" if self.json_dict is None else "json"
-        )
+        """Which of `raw`, `json_dict` and `pydantic` holds the output in its fullest form."""
+        if self.pydantic is not None:
+            return OutputFormat.PYDANTIC
+        return OutputFormat.RAW if self.json_dict is None else OutputFormat.JSON
 
     @property
     def summary(self) -> str:
+        """The first words of the description."""
         return " ".join(self.description.split()[:10]) + "..."
 
 
 @dataclass(kw_only=True)
 class CrewOutput(_Output):
+    """What a kickoff gave.
+
+    Attributes:
+        raw: The answer's text.
+        pydantic: The typed answer, if its task has `output_pydantic`.
+        json_dict: The answer as a dict, if its task has `output_json`.
+        items: A result for each item, if the answer's task has `for_each`.
+        tasks_output: The output of each task that ran.
+        token_usage: What the run used.
+        run_id: The run's id in the journal.
+        status: "ok", or "degraded" if something went wrong on the way to the answer.
+        findings: What went wrong, including what was put right.
+        skipped: The names of the tasks that did not run.
+        answered_by: The names of the tasks whose outputs form the answer.
+    """
+
     tasks_output: list[TaskOutput] = field(default_factory=list, repr=False)
     token_usage: UsageMetrics = field(default_factory=UsageMetrics)
     run_id: str = ""
     status: Literal["ok", "degraded"] = "ok"
     findings: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    answered_by: list[str] = field(default_factory=list)  # the tasks whose outputs form the answer
+    answered_by: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
-class AgentOutput(CrewOutput):
+class AgentOutput(CrewOutput, Generic[T]):
+    """What `Agent.kickoff` gave: a `CrewOutput`, with one more field.
+
+    Attributes:
+        pydantic: The answer as the `response_format`, or None without one.
+        agent_role: The agent's role.
+    """
+
+    pydantic: T
     agent_role: str = ""
 
     @property
@@ -95,8 +140,15 @@ class AgentOutput(CrewOutput):
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
-    """What a `step_callback` is given after each reply of an agent."""
+class AgentTurn:
+    """What a `step_callback` is given after each reply of an agent.
+
+    Attributes:
+        agent: The agent's role.
+        task: The name of the task that is running.
+        text: The reply's text, which is also `output`.
+        tools: The names of the tools that the reply called.
+    """
 
     agent: str | None
     task: str | None
@@ -137,7 +189,7 @@ def as_json(value: Any) -> Any:
         return None
 
 
-def _dumped(value: Any) -> Any:
+def _dump(value: Any) -> Any:
     if isinstance(value, list):
-        return [_dumped(member) for member in value]
+        return [_dump(member) for member in value]
     return value.model_dump() if isinstance(value, _Output) else pydantic_core.to_jsonable_python(value)

@@ -11,32 +11,42 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from clearcrew._agent.prompt import placeholders
-from clearcrew._crew.task import ConditionalTask, Step, Task, Work
+from clearcrew._agent.parts import placeholders
+from clearcrew._crew.definitions import BaseTask, CrewDefinition, StepDefinition, TaskDefinition
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
+from clearcrew.routing import Router
 
 _FILLER = {"a", "an", "and", "for", "in", "of", "on", "the", "this", "to", "with"}
 
 
 @dataclass(eq=False, slots=True)
 class Node:
+    """A task's place in the plan."""
+
     name: str
-    work: Work
+    task: BaseTask
     named: list[str] = field(
         default_factory=list
-    )  # inputs that its text, or its agent's, has as placeholders
+    )  # inputs that its texts, or its agent's, have as placeholders
     reads: list[str] = field(default_factory=list)  # inputs that it gets besides those
     context: list[Node] | None = None  # None leaves it to the process
-    needs: list[Node] = field(default_factory=list)  # what must have had its turn first
+    needs: list[Node] = field(default_factory=list)  # the tasks that must run or be skipped first
     when: Callable[..., Any] | None = None
-    condition: list[Argument] = field(default_factory=list)
+    condition: list[Argument] = field(default_factory=list)  # the arguments of `when`
     arguments: list[Argument] = field(default_factory=list)  # of a Step
     each: str | Node | None = None  # the input or task whose items it works through
     follows: bool = False  # it has nothing to work from but earlier outputs
 
     @property
+    def agent_task(self) -> TaskDefinition:
+        """The task, where it is known not to be a Step."""
+        assert isinstance(self.task, TaskDefinition)
+        return self.task
+
+    @property
     def inputs(self) -> list[str]:
+        """The inputs that it sees first-hand."""
         return self.named + self.reads + ([self.each] if isinstance(self.each, str) else [])
 
 
@@ -48,52 +58,52 @@ class Argument(NamedTuple):
 
 
 class Plan:
-    def __init__(self, tasks: Sequence[Work], inputs: Collection[str], *, in_order: bool) -> None:
+    def __init__(self, tasks: Sequence[BaseTask], inputs: Collection[str], *, in_order: bool) -> None:
         if not tasks:
             raise SetupError("The crew has no tasks. Give it some with Crew(tasks=[...]).")
         self.inputs = inputs
-        self.nodes = [Node(name, work) for name, work in zip(names_of(tasks), tasks, strict=True)]
+        self.nodes = [Node(name, task) for name, task in zip(task_names(tasks), tasks, strict=True)]
         self.by_name = {node.name: node for node in self.nodes}
         for node in self.nodes:
             try:
                 self._connect(node)
             except SetupError as error:
-                raise node.work._located(error) from None
+                raise node.task._with_location(error) from None
         self.ordered = self._order(in_order)
 
     def _connect(self, node: Node) -> None:
-        work, who = node.work, f"task {node.name!r}"
-        if work.context is not None:
-            node.context = list(dict.fromkeys(self._node(other, who) for other in work.context))
-        self.require(work.reads or (), who)
-        self.require(placeholders(str(work.output_file or "")), who, placeholder=True)
-        node.reads = list(dict.fromkeys(work.reads or ()))
-        if isinstance(work, Task):
-            self._connect_task(node, work, who)
-        elif isinstance(work, Step):
-            node.arguments = self._arguments(
-                work.function, f"step {node.name!r}", [*node.reads, *(node.context or ())]
+        task, who = node.task, f"task {node.name!r}"
+        if task.context is not None:
+            node.context = list(dict.fromkeys(self._find_node(other, who) for other in task.context))
+        self.require(task.reads or (), who)
+        self.require(placeholders(str(task.output_file or "")), who, placeholder=True)
+        node.reads = list(dict.fromkeys(task.reads or ()))
+        if isinstance(task, TaskDefinition):
+            self._connect_task(node, task, who)
+        elif isinstance(task, StepDefinition):
+            node.arguments = self._match_arguments(
+                task.function, f"step {node.name!r}", [*node.reads, *(node.context or ())]
             )
             node.reads = [source for _, source in node.arguments if isinstance(source, str)]
-            node.context = _nodes([*(node.context or ()), *(source for _, source in node.arguments)])
-        node.when, node.condition = (
-            work.when,
-            self._arguments(work.when, f"the `when` of {who}") if work.when else [],
-        )
-        if isinstance(work, ConditionalTask):
-            self._connect_condition(node, work, who)
-        node.needs = _nodes([*(node.context or ()), *(source for _, source in node.condition)])
+            node.context = _only_nodes([*(node.context or ()), *(source for _, source in node.arguments)])
+        if task.when:
+            node.when, node.condition = task.when, self._match_arguments(task.when, f"the `when` of {who}")
+        if isinstance(task, TaskDefinition) and task._condition:
+            self._connect_condition(node, task._condition, who)
+        node.needs = _only_nodes([*(node.context or ()), *(source for _, source in node.condition)])
 
-    def _connect_condition(self, node: Node, task: ConditionalTask, who: str) -> None:
-        if not (earlier := self.nodes[: self.nodes.index(node)]) or task.when:
+    def _connect_condition(self, node: Node, condition: Callable[..., Any], who: str) -> None:
+        """A ConditionalTask's condition becomes a `when` that is given the last output before it."""
+        earlier = self.nodes[: self.nodes.index(node)]
+        if not earlier or node.when:
             raise SetupError(f"{who} has a condition, so it needs a task before it, and no `when`.")
         outputs = inspect.Parameter("outputs", inspect.Parameter.VAR_POSITIONAL, annotation="TaskOutput")
         node.condition = [Argument(outputs, source) for source in earlier]
-        node.when = lambda *outputs: any(outputs) and task.condition(next(filter(None, reversed(outputs))))
+        node.when = lambda *outputs: any(outputs) and condition(next(filter(None, reversed(outputs))))
 
-    def _connect_task(self, node: Node, task: Task, who: str) -> None:
+    def _connect_task(self, node: Node, task: TaskDefinition, who: str) -> None:
         own = placeholders(task.description, task.expected_output)
-        named = list(dict.fromkeys(own + (placeholders(task.agent._persona) if task.agent else [])))
+        named = list(dict.fromkeys(own + (task.agent._placeholders if task.agent else [])))
         self.require(named, who, placeholder=True)
         if task.for_each is not None:
             if isinstance(task.for_each, str) and (
@@ -102,8 +112,8 @@ class Plan:
                 self.require([task.for_each], who)
                 node.each = task.for_each
             else:
-                node.each = self._node(task.for_each, who)
-            node.context = _nodes([*(node.context or ()), node.each])
+                node.each = self._find_node(task.for_each, who)
+            node.context = _only_nodes([*(node.context or ()), node.each])
         node.named = [name for name in named if name != node.each]
         node.reads = [name for name in node.reads if name not in named and name != node.each]
         node.follows = not own and not task.reads and node.context is None
@@ -120,15 +130,15 @@ class Plan:
                 escape = f" To keep the braces as text, write {{{{{name}}}}}." if placeholder else ""
                 raise SetupError(f"{who} {wants}, but {has}.{fix}{escape}")
 
-    def _node(self, work: Work | str, who: str) -> Node:
-        if node := next((node for node in self.nodes if work is node.work or work == node.name), None):
+    def _find_node(self, task: BaseTask | str, who: str) -> Node:
+        if node := next((node for node in self.nodes if task is node.task or task == node.name), None):
             return node
-        hint = suggest(work, self.by_name) if isinstance(work, str) else ""
+        hint = suggest(task, self.by_name) if isinstance(task, str) else ""
         raise SetupError(
-            f"{who} depends on {work!r}, which is not in the crew.{hint or ' Add it to tasks=.'}"
+            f"{who} depends on {task!r}, which is not in the crew.{hint or ' Add it to tasks=.'}"
         )
 
-    def _arguments(
+    def _match_arguments(
         self, function: Callable[..., Any], who: str, declared: Sequence[str | Node] = ()
     ) -> list[Argument]:
         """Parameters are filled by name. Those that name nothing take what is left of `declared`, in order."""
@@ -173,7 +183,7 @@ class Plan:
         return with_needs(self.nodes)
 
 
-def _nodes(sources: Iterable[str | Node]) -> list[Node]:
+def _only_nodes(sources: Iterable[str | Node]) -> list[Node]:
     return list(dict.fromkeys(source for source in sources if isinstance(source, Node)))
 
 
@@ -184,7 +194,7 @@ def _keyword(source: str | Node) -> inspect.Parameter:
 
 
 def with_needs(chosen: Iterable[Node], settled: Collection[str] = ()) -> list[Node]:
-    """The chosen tasks, each after those of its needs that have not had their turn."""
+    """The chosen tasks, each after those of its needs that are not `settled` yet."""
     ordered: dict[Node, None] = {}
     pending = list(chosen)[::-1]
     while pending:
@@ -195,19 +205,19 @@ def with_needs(chosen: Iterable[Node], settled: Collection[str] = ()) -> list[No
     return list(ordered)
 
 
-def names_of(tasks: Sequence[Work]) -> list[str]:
+def task_names(tasks: Sequence[BaseTask]) -> list[str]:
     """A task without a name is called after its agent, or after its first words if the agent has several."""
-    taken = Counter(work.name for work in tasks if work.name)
+    taken = Counter(task.name for task in tasks if task.name)
     if len(set(tasks)) < len(tasks):
         raise SetupError(f"{Counter(tasks).most_common(1)[0][0]!r} is in the crew twice. Make a second Task.")
     if twice := [name for name, times in taken.items() if times > 1]:
         raise SetupError(f"Two tasks are called {twice[0]!r}. Give each its own name=.")
-    load = Counter(work.agent for work in tasks if isinstance(work, Task))
+    load = Counter(task.agent for task in tasks if isinstance(task, TaskDefinition))
     names = []
-    for work in tasks:
-        name = work.name
+    for task in tasks:
+        name = task.name
         if not name:
-            stem = name = _default_name(work, load)
+            stem = name = _default_name(task, load)
             while name in taken:
                 taken[stem] += 1
                 name = f"{stem}_{taken[stem]}"
@@ -216,18 +226,68 @@ def names_of(tasks: Sequence[Work]) -> list[str]:
     return names
 
 
-def _default_name(work: Work, load: Counter[Any]) -> str:
-    if isinstance(work, Task):
-        return _short(work.agent.role if work.agent and load[work.agent] == 1 else work.description)
-    name: str = getattr(getattr(work, "function", None), "__name__", "")
+def _default_name(task: BaseTask, load: Counter[Any]) -> str:
+    if isinstance(task, TaskDefinition):
+        return _short_name(task.agent.role if task.agent and load[task.agent] == 1 else task.description)
+    name: str = getattr(task.function, "__name__", "") if isinstance(task, StepDefinition) else ""
     return name if name.isidentifier() else "step"
 
 
 @lru_cache(maxsize=1024)
-def _short(text: str) -> str:
+def _short_name(text: str) -> str:
     words = slug(re.sub(r"\{[\w-]+\}", " ", text[:400])).split("_")
     return "_".join([word for word in words if word not in _FILLER][:3])[:48] or "task"
 
 
 def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
+
+
+def wanted_inputs(crew: CrewDefinition) -> list[str]:
+    """The inputs that a crew asks for."""
+    tasks = {form for name in task_names(crew.tasks) for form in (name, slug(name))}
+    wanted = [name for agent in crew._all_agents for name in agent._placeholders]
+    if isinstance(crew.router, Router):
+        wanted.append(crew.router.on)
+    for task in crew.tasks:
+        wanted += [*(task.reads or ()), *placeholders(str(task.output_file or ""))]
+        functions = [task.when] if task.when else []
+        if isinstance(task, TaskDefinition):
+            wanted += placeholders(task.description, task.expected_output)
+            if isinstance(task.for_each, str) and task.for_each not in tasks:
+                wanted.append(task.for_each)
+        elif isinstance(task, StepDefinition) and not (task.reads or task.context):
+            functions.append(task.function)
+        wanted += [
+            name for function in functions for name in _required_parameters(function) if name not in tasks
+        ]
+    return list(dict.fromkeys(wanted))
+
+
+def _required_parameters(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [
+        p.name for p in parameters if p.default is p.empty and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    ]
+
+
+def fingerprint(crew: CrewDefinition) -> str:
+    """A crew's definition in words, by which a resumed run tells whether it is still the same crew.
+
+    Runs and queue names are stored with a digest of this text, so its layout must never change, whatever the
+    prompts say. Budgets and the bodies of functions are left out: changing those is a reason to resume.
+    """
+    lines = [f"process: {crew.process}"]
+    for name, task in zip(task_names(crew.tasks), crew.tasks, strict=True):
+        lines.append(f"task {name}")
+        if isinstance(task, TaskDefinition):
+            lines += [
+                task.description,
+                task.expected_output,
+                f"by {task.agent.role if task.agent else 'the manager'}",
+            ]
+    for agent in crew._all_agents:
+        lines.append(f"You are {agent.role.strip()}. {agent.backstory.strip()}")
+        lines.append(f"Your goal: {agent.goal.strip()}")
+        lines.append(f"tools: {', '.join(tool.name for tool in agent.tools)}")
+    return "\n".join(lines)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from clearcrew._dispatch.desk import Desk, Submitted
+from clearcrew._dispatch.desk import Desk
 from clearcrew._threads import in_thread
-from clearcrew.journal import _tickets
-from clearcrew.journal._tickets import Ticket
+from clearcrew.journal import QueueEntry, Submission
 
 
 class Hands(ABC):
@@ -16,19 +15,18 @@ class Hands(ABC):
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
 
-    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submitted:
+    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submission:
         submitted = await in_thread(self.desk.submit, inputs, run_id, delay=self.head_start, room=room)
-        if submitted.ticket:
-            await self.hand_over(submitted.ticket)
+        if submitted.entry:
+            await self.hand_over(submitted.entry)
         return submitted
 
     async def submit_again(self, run_id: str, room: int | None = None) -> None:
-        store = self.desk.store
-        if ticket := await in_thread(_tickets.submit_again, store, run_id, delay=self.head_start, room=room):
+        if ticket := await in_thread(self.desk.queue.resubmit, run_id, delay=self.head_start, room=room):
             await self.hand_over(ticket)
 
     @abstractmethod
-    async def hand_over(self, ticket: Ticket) -> bool: ...
+    async def hand_over(self, ticket: QueueEntry) -> bool: ...
 
     @abstractmethod
     async def sweep(self) -> None:

@@ -6,16 +6,13 @@ import asyncio
 import contextlib
 import json
 
-from clearcrew._dispatch.desk import Submitted
 from clearcrew._dispatch.hands import Hands
 from clearcrew._dispatch.runner import TICK, Runner, logger
-from clearcrew._runtime.bridge import aside
+from clearcrew._runtime.bridge import run_in_background
 from clearcrew._text import digest
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
-from clearcrew.journal import _tickets
-from clearcrew.journal._claim import UNDER_WAY
-from clearcrew.journal._tickets import Ticket
+from clearcrew.journal import ACTIVE, QueueEntry, Submission
 
 _RECHECK = 2  # seconds until a run that another live process has is looked at again
 
@@ -26,9 +23,9 @@ class Here(Hands):
         self.runner, self._at_once = runner, at_once
         self._carried: dict[str, asyncio.Task[None]] = {}  # by ticket number
         self._news = asyncio.Event()
-        self._chores = [aside(runner.watch()), asyncio.ensure_future(self._forget())]
+        self._chores = [run_in_background(runner.watch()), asyncio.ensure_future(self._forget())]
 
-    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submitted:
+    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submission:
         """Inputs that the journal redacts reach the run through memory."""
         unredacted, key = self.runner.unredacted, (run_id, digest(inputs))
         if key in unredacted or self.desk.as_stored(inputs) == inputs:
@@ -40,7 +37,7 @@ class Here(Hands):
             unredacted.pop(key, None)
             raise
 
-    async def hand_over(self, ticket: Ticket) -> bool:
+    async def hand_over(self, ticket: QueueEntry) -> bool:
         self._news.set()
         return True
 
@@ -51,7 +48,7 @@ class Here(Hands):
             self._news.clear()
             if len(self._carried) < self._at_once:
                 try:
-                    self._start(await in_thread(_tickets.due, desk.store, desk.queue, self._at_once))
+                    self._start(await in_thread(desk.queue.due, self._at_once))
                 except JournalError as error:
                     logger.warning("%s", error)
             with contextlib.suppress(TimeoutError):
@@ -59,7 +56,7 @@ class Here(Hands):
                     await self._news.wait()
 
     async def drain(self, seconds: float) -> None:
-        await aside(self.runner.drain(seconds))
+        await run_in_background(self.runner.drain(seconds))
         await asyncio.gather(*self._carried.values())
         for chore in self._chores:
             chore.cancel()
@@ -70,21 +67,21 @@ class Here(Hands):
             for key in list(self.runner.unredacted):
                 with contextlib.suppress(JournalError):
                     record = await in_thread(self.desk.find, key[0])
-                    if record and record.row.status not in (*UNDER_WAY, "paused"):
+                    if record and record.row.status not in (*ACTIVE, "paused"):
                         self.runner.unredacted.pop(key, None)
 
-    def _start(self, due: list[Ticket]) -> None:
+    def _start(self, due: list[QueueEntry]) -> None:
         for ticket in due:
-            if ticket.number not in self._carried and len(self._carried) < self._at_once:
-                self._carried[ticket.number] = asyncio.create_task(self._carry(ticket))
+            if ticket.entry_id not in self._carried and len(self._carried) < self._at_once:
+                self._carried[ticket.entry_id] = asyncio.create_task(self._carry(ticket))
 
-    async def _carry(self, ticket: Ticket) -> None:
+    async def _carry(self, ticket: QueueEntry) -> None:
         try:
-            if await aside(self.runner.carry_out(ticket.run_id, ticket.number)):
-                await in_thread(_tickets.put_off, self.desk.store, [ticket], _RECHECK)
+            if await run_in_background(self.runner.carry_out(ticket.run_id, ticket.entry_id)):
+                await in_thread(self.desk.queue.defer, [ticket], _RECHECK)
         except JournalError as error:
             logger.warning("%s", error)
             await asyncio.sleep(_RECHECK)
         finally:
-            del self._carried[ticket.number]
+            del self._carried[ticket.entry_id]
             self._news.set()

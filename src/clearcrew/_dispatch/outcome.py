@@ -9,16 +9,11 @@ from typing import Any, cast
 
 from clearcrew._crew.outputs import CrewOutput, TaskOutput, as_json, as_output, report_of
 from clearcrew._json import Json
-from clearcrew._runtime.budget import Budget, Meter
-from clearcrew._runtime.past import charge
+from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._threads import in_thread
-from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
+from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused
 from clearcrew.flow._codec import decode, encode, is_lost
-from clearcrew.journal import _resolve, _tickets
-from clearcrew.journal._claim import FINISHED, UNDER_WAY
-from clearcrew.journal._record import RunRecord, select
-from clearcrew.journal._rows import RunRow
-from clearcrew.journal._tickets import tickets_of
+from clearcrew.journal import ACTIVE, FINISHED, RunReader, cancel_run, pending_questions, queue_entry
 
 _LIMITS = "budget", "loop", "depth-limit"
 _STOPPING_SECONDS = 10
@@ -38,13 +33,13 @@ def to_keep(value: Any, ran: Any) -> Json:
     return {"report": kept, "typed": typed, "values": encode([output._value for output in outputs])}
 
 
-def status_of(record: RunRecord) -> str:
+def status_of(record: RunReader) -> str:
     """To whoever submitted a run, one that is between two workers is queued again."""
-    is_between = record.status in ("interrupted", "crashed") and tickets_of(record.store, [record.row.run])
+    is_between = record.status in ("interrupted", "crashed") and queue_entry(record)
     return "queued" if is_between else record.row.status
 
 
-def state_of(record: RunRecord) -> dict[str, Any]:
+def state_of(record: RunReader) -> dict[str, Any]:
     status = status_of(record)
     state: dict[str, Any] = {"run_id": record.run_id, "status": status, "raw": None, "value": None}
     state |= {"tasks": {output.name: output.raw for output in _outputs(record)}, "skipped": []}
@@ -55,13 +50,15 @@ def state_of(record: RunRecord) -> dict[str, Any]:
         | state
         | {
             "error": None if status == "paused" else record.row.error,
-            "waiting": _resolve.waiting(record) if status == "paused" else [],
+            "waiting": [question.to_dict() for question in pending_questions(record)]
+            if status == "paused"
+            else [],
             "findings": [dataclasses.asdict(finding) for finding in record.findings],
         }
     )
 
 
-def result_of(record: RunRecord) -> Any:
+def result_of(record: RunReader) -> Any:
     """What `kickoff` would have returned or raised."""
     if record.row.status not in FINISHED:
         raise stop_of(record)
@@ -75,7 +72,7 @@ def result_of(record: RunRecord) -> Any:
     return result
 
 
-def stop_of(record: RunRecord) -> RunFailed | RunPaused:
+def stop_of(record: RunReader) -> RunFailed | RunPaused:
     status, findings = record.status, record.findings
     is_limit = status == "failed" and any(f.certain and f.code in _LIMITS for f in findings[-1:])
     kind = RunPaused if status == "paused" else BudgetExceeded if is_limit else RunFailed
@@ -88,14 +85,14 @@ def stop_of(record: RunRecord) -> RunFailed | RunPaused:
     )
 
 
-def _kept(record: RunRecord) -> dict[str, Json]:
+def _kept(record: RunReader) -> dict[str, Json]:
     return (record.data(record.spans[0]) if record.spans else None) or {}
 
 
-def _from_spans(record: RunRecord) -> CrewOutput:
+def _from_spans(record: RunReader) -> CrewOutput:
     """Without its types, for a run that no server or worker finished."""
-    meter, status = Meter(Budget(), "the run"), cast(Any, record.row.status)
-    charge(meter, [attempt for call in record.calls for attempt in record.attempts_of[call.n]])
+    meter, status = UsageTracker(Budget(), "the run"), cast(Any, record.row.status)
+    meter.charge([attempt for call in record.calls for attempt in record.attempts_of[call.n]])
     return CrewOutput(
         raw=record.output,
         tasks_output=_outputs(record),
@@ -107,32 +104,27 @@ def _from_spans(record: RunRecord) -> CrewOutput:
     )
 
 
-def _outputs(record: RunRecord) -> list[TaskOutput]:
+def _outputs(record: RunReader) -> list[TaskOutput]:
     top = record.children[record.spans[0].span_id] if record.spans else []
     done = (span for span in top if span.kind == "task" and span.status == "ok")
     return [TaskOutput(name=span.name, raw=record.text(span.output), agent=span.agent or "") for span in done]
 
 
-def reread(record: RunRecord) -> RunRecord:
-    for row in select(record.store, RunRow, "WHERE run = ?", record.row.run):
-        return RunRecord(record.store, row)
-    raise SetupError(f"Run {record.run_id} has been pruned.")
+def reread(record: RunReader) -> RunReader:
+    return record.reload()
 
 
-def is_in_hand(record: RunRecord) -> bool:
+def is_in_hand(record: RunReader) -> bool:
     """Whether the run will go further with nobody's help."""
-    if record.row.status not in (*UNDER_WAY, "paused"):
+    if record.row.status not in (*ACTIVE, "paused"):
         return False
-    tickets = tickets_of(record.store, [record.row.run])
-    if (
-        any(ticket.cancelled or record.row.status != "paused" for ticket in tickets)
-        or record.status == "running"
-    ):
+    entry = queue_entry(record)
+    if (entry and (entry.cancelled or record.row.status != "paused")) or record.status == "running":
         return True
     return reread(record).row != record.row  # it changed while we looked, so look again
 
 
-async def settled(record: RunRecord, seconds: float | None = None) -> RunRecord:
+async def settled(record: RunReader, seconds: float | None = None) -> RunReader:
     """The run once it has ended or paused, or as it stands after `seconds`."""
     began = time.monotonic()
     while await in_thread(is_in_hand, record):
@@ -144,7 +136,7 @@ async def settled(record: RunRecord, seconds: float | None = None) -> RunRecord:
     return record
 
 
-async def cancel(record: RunRecord) -> RunRecord:
+async def cancel(record: RunReader) -> RunReader:
     """The run once it has stopped. If its worker does not answer, it is cancelled when another takes it over."""
-    await in_thread(_tickets.cancel, record.store, record.run_id)
+    await in_thread(cancel_run, record)
     return await settled(await in_thread(reread, record), _STOPPING_SECONDS)

@@ -7,21 +7,17 @@ import contextlib
 import dataclasses
 import logging
 import time
-from collections.abc import Mapping
 from functools import cache, partial
 from typing import Any
 
 from clearcrew._agent.llm import LLM
 from clearcrew._dispatch.desk import Desk
 from clearcrew._dispatch.outcome import to_keep
-from clearcrew._runtime.config import Leaving, override_run
-from clearcrew._runtime.effects import described
-from clearcrew._runtime.opening import recorded_inputs
+from clearcrew._runtime.config import RunControl, WorkerShutdown, override_runs
+from clearcrew._runtime.step import format_exception
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, RunChanged, RunFailed, RunPaused
-from clearcrew.journal import _tickets
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._tickets import Turn
+from clearcrew.journal import LeaseHeld
 
 logger = logging.getLogger("clearcrew.service")
 TICK = 0.25
@@ -31,29 +27,30 @@ _named_model = cache(LLM)
 
 
 class Runner:
-    def __init__(self, desk: Desk, details: Mapping[str, Any], *, has_peers: bool) -> None:
+    def __init__(self, desk: Desk, target: str, *, has_peers: bool) -> None:
         """With `has_peers`, a run that this process's crew does not fit is left for another."""
-        self.desk, self._details, self._has_peers = desk, dict(details), has_peers
+        self.desk, self._target, self._has_peers = desk, target, has_peers
         self.unredacted: dict[tuple[str, str], dict[str, Any]] = {}  # inputs, by run id and their digest
-        self._turns: dict[Turn, asyncio.Task[tuple[str | None, bool]]] = {}
-        self._stopping: dict[Turn, asyncio.Task[None]] = {}
+        self._turns: dict[RunControl, asyncio.Task[tuple[str | None, bool]]] = {}
+        self._stopping: dict[RunControl, asyncio.Task[None]] = {}
         self._misfits: dict[str, str] = {}  # why this process's crew cannot do a run, by ticket number
         self._is_draining = False
         self.last_seen = time.monotonic()  # when its event loop last came round
 
     async def carry_out(self, run_id: str, number: str, given_at: float = 0) -> bool:
         """Take a turn at a run, and say whether it needs another."""
-        store = self.desk.store
-        claim = store.owner.new_claim()
+        queue = self.desk.queue
         try:
-            if not (turn := await in_thread(_tickets.take, store, run_id, number, claim, given_at)):
-                return False
-            problem, fails = await self._see_through(turn)
-            goes_on = await in_thread(_tickets.hand_in, store, turn, problem, fails=fails)
-        except _tickets.Taken:
+            lease = await in_thread(queue.acquire, run_id, number, given_at)
+        except LeaseHeld:
             return True
+        if not lease:
+            return False
+        try:
+            problem, fails = await self._see_through(RunControl(lease))
+            goes_on = await in_thread(queue.release, lease, problem, fails=fails)
         finally:
-            store.owner.let_go(claim)
+            queue.drop(lease)
         if problem:
             gist = problem.partition("\n")[0].rstrip(
                 ":"
@@ -61,47 +58,47 @@ class Runner:
             logger.warning("Run %s %s: %s", run_id, "failed" if fails else "was let go", gist)
         return goes_on
 
-    async def _see_through(self, turn: Turn) -> tuple[str | None, bool]:
-        turn.is_leaving = self._is_draining
+    async def _see_through(self, turn: RunControl) -> tuple[str | None, bool]:
+        turn.draining = self._is_draining
         self._turns[turn] = task = asyncio.create_task(self._outcome(turn))
         await asyncio.wait([task])
         del self._turns[turn]
         if stopping := self._stopping.pop(turn, None):
             stopping.cancel()
-            logger.info("Run %s was stopped.", turn.ticket.run_id)
+            logger.info("Run %s was stopped.", turn.lease.entry.run_id)
         if not task.cancelled():
             return task.result()
-        turn.is_over = True
+        turn.revoked = True
         return (None, False) if stopping else ("The crew's own code raised asyncio.CancelledError.", True)
 
     def leave(self, number: str, given_at: float) -> None:
         """Let one turn's steps under way finish, and start no more. Any thread may ask."""
         for turn in list(self._turns):
-            if (turn.ticket.number, turn.ticket.taken) == (number, given_at):
-                turn.is_leaving = True
+            if (turn.lease.entry.entry_id, turn.lease.entry.dispatched) == (number, given_at):
+                turn.draining = True
 
-    async def _outcome(self, turn: Turn) -> tuple[str | None, bool]:
+    async def _outcome(self, turn: RunControl) -> tuple[str | None, bool]:
         """What kept the run from an end of its own, and whether that is the run's fault and not this process's."""
         # Finding out a second time could run a flow's method again.
-        if known := self._misfits.get(turn.ticket.number):
+        if known := self._misfits.get(turn.lease.entry.entry_id):
             return known, False
         try:
             await self._play(turn)
-            logger.info("Run %s has its answer.", turn.ticket.run_id)
+            logger.info("Run %s has its answer.", turn.lease.entry.run_id)
         except RunFailed as error:
             cause = "".join(f": {finding.layer}/{finding.code}" for finding in error.findings[-1:])
             logger.warning("Run %s failed%s. See: clearcrew doctor %s", error.run_id, cause, error.run_id)
         except RunPaused as error:
             logger.info("Run %s waits for a person.", error.run_id)
-        except Leaving:
-            logger.info("Run %s is left for now.", turn.ticket.run_id)
+        except WorkerShutdown:
+            logger.info("Run %s is left for now.", turn.lease.entry.run_id)
         except Exception as error:
-            turn.is_over = True
+            turn.revoked = True
             return self._verdict(turn, error)
         return None, False
 
-    def _verdict(self, turn: Turn, error: Exception) -> tuple[str, bool]:
-        problem = str(error) if isinstance(error, ClearCrewError) else described(error)
+    def _verdict(self, turn: RunControl, error: Exception) -> tuple[str, bool]:
+        problem = str(error) if isinstance(error, ClearCrewError) else format_exception(error)
         if isinstance(error, RunChanged):
             problem = f"The run needs a server or worker with the code that began it. {problem}"
         try:
@@ -109,31 +106,32 @@ class Runner:
         except JournalError:
             problem = type(error).__name__
         if is_misfit := isinstance(error, RunChanged) and self._has_peers:
-            self._misfits[turn.ticket.number] = problem
+            self._misfits[turn.lease.entry.entry_id] = problem
             if len(self._misfits) > _REMEMBERED:
                 del self._misfits[next(iter(self._misfits))]
         return problem, not (is_misfit or isinstance(error, JournalError))
 
-    async def _play(self, turn: Turn) -> None:
-        record = RunRecord(self.desk.store, turn.row)
+    async def _play(self, turn: RunControl) -> None:
+        record = turn.lease.record
+        attributes = record.row.attributes
         if record.row.name != self.desk.as_stored(self.desk.name):
             raise RunChanged(
                 f"It is a run of {record.row.name!r}, and {self.desk.name!r} took it from the queue."
             )
-        kept = self.unredacted.get((record.run_id, record.details["submitted"]))
-        inputs = kept or await in_thread(recorded_inputs, record)
-        model = _named_model(record.details["with_model"]) if "with_model" in record.details else None
-        with override_run(journal=self.desk.journal, model=model, unattended=True, shows_progress=True):
+        kept = self.unredacted.get((record.run_id, attributes.submitted or ""))
+        inputs = kept or await in_thread(record.given_inputs)
+        model = _named_model(attributes.model_override) if attributes.model_override else None
+        with override_runs(journal=self.desk.journal, model=model, unattended=True, shows_progress=True):
             if record.has_begun:
                 # Run live, one branch could record new work before another found that the crew had changed.
-                with contextlib.suppress(Leaving, RunFailed, RunPaused):
-                    await self._kickoff(inputs, dataclasses.replace(turn, is_rehearsal=True))
+                with contextlib.suppress(WorkerShutdown, RunFailed, RunPaused):
+                    await self._kickoff(inputs, dataclasses.replace(turn, verify_only=True))
             await self._kickoff(inputs, turn)
 
-    async def _kickoff(self, inputs: dict[str, Any], turn: Turn) -> None:
+    async def _kickoff(self, inputs: dict[str, Any], turn: RunControl) -> None:
         crew = self.desk.fresh()
-        with override_run(turn=turn, keep=partial(to_keep, ran=crew), details=self._details):
-            await crew.akickoff(inputs, turn.ticket.run_id)
+        with override_runs(control=turn, encode_result=partial(to_keep, ran=crew), target=self._target):
+            await crew.akickoff(inputs, turn.lease.entry.run_id)
 
     async def watch(self) -> None:
         """Stop the runs that were cancelled or taken over. It never returns."""
@@ -144,30 +142,29 @@ class Runner:
                 with contextlib.suppress(JournalError):
                     self._stop(await in_thread(self._withdrawn, turns), _GRACE_SECONDS)
 
-    def _withdrawn(self, turns: list[Turn]) -> list[Turn]:
-        found = _tickets.tickets_of(self.desk.store, [turn.ticket.run for turn in turns])
-        standing = {(ticket.number, ticket.turns) for ticket in found if not ticket.cancelled}
-        return [turn for turn in turns if (turn.ticket.number, turn.ticket.turns) not in standing]
+    def _withdrawn(self, turns: list[RunControl]) -> list[RunControl]:
+        revoked = self.desk.queue.revoked([turn.lease for turn in turns])
+        return [turn for turn in turns if turn.lease in revoked]
 
     async def drain(self, seconds: float) -> None:
         """Let the steps under way finish and start no more. After `seconds`, cut those short too."""
         self._is_draining = True
         for turn in self._turns:
-            turn.is_leaving = True
+            turn.draining = True
         if self._turns:
             await asyncio.wait(self._turns.values(), timeout=seconds)
         self._stop(list(self._turns), 0)
 
-    def _stop(self, turns: list[Turn], grace: float) -> None:
+    def _stop(self, turns: list[RunControl], grace: float) -> None:
         for turn in turns:
             if turn in self._turns and turn not in self._stopping:
-                turn.is_over = True
+                turn.revoked = True
                 self._stopping[turn] = asyncio.create_task(_cut_short(turn, self._turns[turn], grace))
 
 
-async def _cut_short(turn: Turn, task: asyncio.Task[Any], grace: float) -> None:
+async def _cut_short(turn: RunControl, task: asyncio.Task[Any], grace: float) -> None:
     """A thread cannot be stopped, so a tool gets a moment to finish and be recorded, not left in doubt."""
     deadline = time.monotonic() + grace
-    while turn.effects and time.monotonic() < deadline:
+    while turn.active_effects and time.monotonic() < deadline:
         await asyncio.sleep(0.02)
     task.cancel()

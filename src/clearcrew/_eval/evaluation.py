@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import os
 import time
@@ -16,14 +17,15 @@ from clearcrew._eval.cases import Case
 from clearcrew._eval.figures import Trial, paired, summary
 from clearcrew._eval.judge import Judge
 from clearcrew._eval.scoring import NOTHING, Mark, from_scorer, marks_for
-from clearcrew._runtime.budget import Budget, Meter
-from clearcrew._runtime.config import journal_of, override_run
-from clearcrew._runtime.effects import described
-from clearcrew._runtime.record import record
-from clearcrew._runtime.together import together
+from clearcrew._runtime.budget import Budget, UsageTracker
+from clearcrew._runtime.concurrency import gather_limited
+from clearcrew._runtime.config import override_runs, resolve_journal
+from clearcrew._runtime.runner import record
+from clearcrew._runtime.step import format_exception
 from clearcrew._text import clip, digest
 from clearcrew._threads import call_user
 from clearcrew.errors import BudgetExceeded, ClearCrewError, RunFailed, RunPaused, SetupError
+from clearcrew.journal import JournalReader
 
 
 class Side(NamedTuple):
@@ -53,7 +55,7 @@ class Evaluation:
             )
         self.trials: list[list[Trial]] = [[] for _ in self.sides]
         self.stopped: str | None = None
-        self._meter = Meter(self.budget, "the evaluation")
+        self._meter = UsageTracker(self.budget, "the evaluation")
 
     async def run(self) -> dict[str, Any]:
         """The sides take turns, so that a budget that runs out leaves them with the same cases."""
@@ -68,13 +70,15 @@ class Evaluation:
 
         async def trial(job: tuple[int, Case, int]) -> Trial | None:
             if self.budget.seconds is not None and time.monotonic() - began >= self.budget.seconds:
-                self.stopped = self._meter.reached("seconds").message
-            with override_run(shared_meters=(self._meter,), unattended=True, shows_progress=True):
+                self.stopped = self._meter.exceeded("seconds").message
+            with override_runs(shared_trackers=(self._meter,), unattended=True, shows_progress=True):
                 done = None if self.stopped else await self._trial(*job)
             self.on_trial()
             return done
 
-        for (side, _, _), done in zip(jobs, await together(trial, jobs, at_once=self.at_once), strict=True):
+        for (side, _, _), done in zip(
+            jobs, await gather_limited(trial, jobs, at_once=self.at_once), strict=True
+        ):
             self.trials[side] += [done] if done else []
         sides = [
             summary(side.name, trials, self.repeats)
@@ -93,7 +97,7 @@ class Evaluation:
         for side in self.sides:
             for case in self.cases if hasattr(side.subject, "_prepare") else ():
                 try:
-                    with override_run(model=side.model):
+                    with override_runs(model=side.model):
                         if side.workers:
                             side.workers._checked(case.inputs)
                         else:
@@ -107,7 +111,7 @@ class Evaluation:
         run_id = f"{self.name}-{'ab'[position]}{case.number}.{repeat}-{digest(inputs)[:4]}"
         trial, result = Trial(case.number, repeat, run_id, "failed"), None
         try:
-            with override_run(model=side.model):
+            with override_runs(model=side.model):
                 result = await _outcome(side.workers or side.subject, case.inputs, run_id)
         except Exception as error:
             if self._ends_it(error):
@@ -115,7 +119,10 @@ class Evaluation:
             if isinstance(error, ClearCrewError) and not isinstance(error, RunFailed | RunPaused):
                 raise
             trial.finding = clip(
-                str(error).partition("\n")[0] if isinstance(error, ClearCrewError) else described(error), 300
+                str(error).partition("\n")[0]
+                if isinstance(error, ClearCrewError)
+                else format_exception(error),
+                300,
             )
         trial.answer = "" if result is None else str(getattr(result, "raw", result))
         _read_usage(trial, side.subject)
@@ -127,7 +134,7 @@ class Evaluation:
         return trial
 
     def _ends_it(self, error: Exception) -> bool:
-        is_ours = isinstance(error, BudgetExceeded) and f"{self._meter.of} reached" in str(error)
+        is_ours = isinstance(error, BudgetExceeded) and f"{self._meter.subject} reached" in str(error)
         if is_ours:
             self.stopped = str(error).splitlines()[0].partition(": ")[2]
         return is_ours
@@ -146,7 +153,7 @@ class Evaluation:
                 except Exception as error:
                     if result is not None:
                         raise SetupError(
-                            f"case {case.number}: the scorer {name!r} raised {described(error)}"
+                            f"case {case.number}: the scorer {name!r} raised {format_exception(error)}"
                         ) from error
                     verdict = False  # it need not expect the None of a failed run
             marks[name] = from_scorer(name, verdict)
@@ -169,9 +176,9 @@ async def _outcome(subject: Any, inputs: dict[str, Any], run_id: str) -> Any:
 
 def _read_usage(trial: Trial, subject: Any) -> None:
     """From the journal, so that a failed run counts, and a resumed evaluation has the first one's times."""
-    journal = journal_of(getattr(subject, "journal", None))
-    run = journal._find(trial.run_id)
-    figures = journal._summary(run)
+    journal = resolve_journal(getattr(subject, "journal", None))
+    run = JournalReader(journal).find(trial.run_id)
+    figures = dataclasses.asdict(run.summary())
     trial.status, trial.calls, trial.usd, trial.ms = (
         figures[name] for name in ("status", "calls", "usd", "ms")
     )

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from clearcrew._agent import words
+import clearcrew._prompts as prompts
 from clearcrew._agent.llm import LLM
-from clearcrew._agent.prompt import input_block, output_block
+from clearcrew._agent.parts import input_block, output_block
 from clearcrew._eval.cases import Case
 from clearcrew.errors import SetupError
 
@@ -37,5 +37,5 @@ class Judge:
             return False
         parts = [part for name, value in case.inputs.items() for part in input_block(name, str(value))]
         parts += output_block(self._task or "crew", str(getattr(result, "raw", result)))
-        prompt = words.JUDGE.format(rule=self._rule) + "".join(part.text for part in parts)
+        prompt = prompts.JUDGE.format(rule=self._rule) + "".join(part.text for part in parts)
         return (await self._llm.acall(prompt, response_model=_Verdict)).passed

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from clearcrew._runtime.scope import enclosing
+from clearcrew._runtime.scope import current_scope
 from clearcrew.errors import ClearCrewError
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     tasks: list[asyncio.Task[tuple[Any, BaseException | None]]] = []
 
     def start() -> None:
-        tasks.append(loop.create_task(_outcome(work), context=context))
+        tasks.append(loop.create_task(_capture(work), context=context))
         tasks[0].add_done_callback(lambda _: finished.release())
 
     try:
@@ -53,12 +53,12 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     return value
 
 
-def aside(work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
-    """Do `work` on the background loop, so that this one stays free whatever it does."""
+def run_in_background(work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    """Do `work` on the background loop, so that the caller's loop stays free whatever the work does."""
     return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _free_loop(())))
 
 
-async def _outcome(work: Coroutine[Any, Any, T]) -> tuple[T | None, BaseException | None]:
+async def _capture(work: Coroutine[Any, Any, T]) -> tuple[T | None, BaseException | None]:
     try:
         return await work, None
     except BaseException as error:  # SystemExit from a tool must end the caller, not the shared loop
@@ -67,7 +67,7 @@ async def _outcome(work: Coroutine[Any, Any, T]) -> tuple[T | None, BaseExceptio
 
 def _free_loop(blocked: tuple[object, ...]) -> asyncio.AbstractEventLoop:
     """The enclosing run's loop or else a background one, but never one that is waiting for this call."""
-    if (scope := enclosing()) and scope.run.loop and scope.run.loop not in blocked:
+    if (scope := current_scope()) and scope.run.loop and scope.run.loop not in blocked:
         return scope.run.loop
     with _starting:
         loop = next((loop for loop in _loops if loop not in blocked), None)

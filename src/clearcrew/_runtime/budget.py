@@ -1,18 +1,21 @@
-"""Limits, and the meters that hold a run to them."""
+"""Budgets, the trackers that hold a run to them, and the run's clock."""
 
 from __future__ import annotations
 
 import asyncio
 import concurrent.futures
 import math
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clearcrew._findings import Fault
 from clearcrew._types import Tokens, UsageMetrics
 from clearcrew.errors import SetupError
+from clearcrew.journal import AttemptRow
 from clearcrew.models._model import Model
 
 _USUAL_CAP = 8192  # output tokens: nearly every model accepts it, and many refuse a cap above their own
@@ -22,8 +25,17 @@ _USUAL_CAP = 8192  # output tokens: nearly every model accepts it, and many refu
 class Budget:
     """Limits on a run or a task. None is no limit.
 
-    Calls, tokens, dollars and seconds count over the whole of it. Depth, delegations and the manager's
-    rounds count per kickoff, and per batch.
+    Calls, tokens, dollars and seconds count over the whole run or task. Depth, delegations and rounds count
+    per kickoff, and per batch.
+
+    Attributes:
+        calls: Attempts to call a model, including retries.
+        tokens: Input and output tokens together.
+        usd: Dollars. Every model then needs a known price.
+        seconds: Running time, without the time spent waiting for a person.
+        depth: How long a chain of delegations may be.
+        delegations: Delegations in all.
+        rounds: Decisions by the manager.
     """
 
     calls: int | None = None
@@ -45,31 +57,31 @@ class Budget:
         return self.tokens is not None or self.usd is not None
 
 
-class Limit(Fault):
-    """A limit was reached. Unlike other faults it cannot be absorbed: it ends the run."""
+class LimitExceeded(Fault):
+    """A limit was reached. Unlike other faults, this one cannot be absorbed: it ends the run."""
 
 
 @dataclass(slots=True)
-class Tally:
-    """What counts per kickoff and per batch."""
+class DelegationCounter:
+    """The delegations of one kickoff or batch, and the budget that limits them."""
 
     budget: Budget
     delegations: Counter[tuple[str, str]] = field(default_factory=Counter)  # by who asked whom
 
 
 @dataclass(slots=True)
-class Meter:
+class UsageTracker:
     """What was spent under one budget, and what calls in flight may yet spend."""
 
     budget: Budget
-    of: str
+    subject: str  # what the budget limits, for messages
     usage: UsageMetrics = field(default_factory=UsageMetrics)
     calls: int = 0
     tokens: int = 0
     usd: float = 0.0
     in_flight: int = 0
-    held_tokens: int = 0
-    held_usd: float = 0.0
+    reserved_tokens: int = 0
+    reserved_usd: float = 0.0
     waiting: list[concurrent.futures.Future[None]] = field(default_factory=list)
 
     def spend(self, tokens: Tokens | None, usd: float | None, *, ok: bool, reported: bool = True) -> None:
@@ -80,33 +92,48 @@ class Meter:
             if reported:
                 self.usage._add(tokens)
 
+    def charge(self, attempts: Sequence[AttemptRow]) -> None:
+        """Count attempts that are on record."""
+        for a in attempts:
+            self.calls += 1
+            tokens = Tokens(
+                a.input_tokens or 0,
+                a.output_tokens or 0,
+                a.cached_tokens or 0,
+                reasoning=a.reasoning_tokens or 0,
+            )
+            self.spend(tokens, a.usd, ok=a.status == "ok")
+
     def room(self, model: Model, input_tokens: int) -> float:
         """How many output tokens one more call could have."""
         room = math.inf
         if self.budget.tokens is not None:
-            room = self.budget.tokens - self.tokens - self.held_tokens - input_tokens
+            room = self.budget.tokens - self.tokens - self.reserved_tokens - input_tokens
         if self.budget.usd is not None:
-            to_read = price_of(model, Tokens(input_tokens, 0))
-            each = (price_of(model, Tokens(input_tokens, 1000)) - to_read) / 1000
-            left = self.budget.usd - self.usd - self.held_usd - to_read
-            room = min(room, left / each if each else math.inf if left >= 0 else 0)
+            to_read = required_price(model, Tokens(input_tokens, 0))
+            each = (required_price(model, Tokens(input_tokens, 1000)) - to_read) / 1000
+            left = self.budget.usd - self.usd - self.reserved_usd - to_read
+            if each:
+                room = min(room, left / each)
+            elif left < 0:
+                room = min(room, 0)
         return room
 
-    def spent(self, detail: str) -> Limit:
-        """For whichever of tokens and dollars is nearer its end."""
+    def exhausted(self, detail: str) -> LimitExceeded:
+        """The error for whichever of tokens and dollars is nearer its limit."""
         tokens, usd = self.budget.tokens, self.budget.usd
         if usd is None or (tokens is not None and self.tokens * usd >= self.usd * tokens):
-            return self.reached("tokens", f", with {self.tokens:,} spent{detail}")
-        return self.reached("usd", f", with ${self.usd:.4f} spent{detail}")
+            return self.exceeded("tokens", f", with {self.tokens:,} spent{detail}")
+        return self.exceeded("usd", f", with ${self.usd:.4f} spent{detail}")
 
-    def reached(self, limit: str, detail: str = "") -> Limit:
-        message = f"{self.of} reached its budget of {limit}={getattr(self.budget, limit):,}{detail}"
-        return Limit(
+    def exceeded(self, limit: str, detail: str = "") -> LimitExceeded:
+        message = f"{self.subject} reached its budget of {limit}={getattr(self.budget, limit):,}{detail}"
+        return LimitExceeded(
             "budget", message, f"Raise Budget({limit}=) and resume, or see `clearcrew show` for why."
         )
 
 
-def price_of(model: Model, tokens: Tokens) -> float:
+def required_price(model: Model, tokens: Tokens) -> float:
     usd = model.price(tokens)
     if usd is None:
         raise SetupError(
@@ -116,48 +143,52 @@ def price_of(model: Model, tokens: Tokens) -> float:
     return usd
 
 
-class Hold(NamedTuple):
+class BudgetReservation(NamedTuple):
     """One attempt's claim on the budgets above it."""
 
-    meters: Sequence[Meter]
+    trackers: Sequence[UsageTracker]
     max_tokens: int | None
     tokens: int = 0
     usd: float = 0.0
-    squeezed_by: Meter | None = None  # the budget that left less room than the call wanted
+    limited_by: UsageTracker | None = None  # the budget that left less room than the call wanted
 
     def release(self) -> None:
-        for meter in self.meters:
-            meter.in_flight -= 1
-            meter.held_tokens -= self.tokens
-            meter.held_usd -= self.usd
-            while meter.waiting:
-                if (waiter := meter.waiting.pop(0)).set_running_or_notify_cancel():
+        for tracker in self.trackers:
+            tracker.in_flight -= 1
+            tracker.reserved_tokens -= self.tokens
+            tracker.reserved_usd -= self.usd
+            while tracker.waiting:
+                if (waiter := tracker.waiting.pop(0)).set_running_or_notify_cancel():
                     waiter.set_result(None)
 
 
-async def reserve(meters: Sequence[Meter], model: Model, input_tokens: int) -> Hold:
+async def reserve_budget(
+    trackers: Sequence[UsageTracker], model: Model, input_tokens: int
+) -> BudgetReservation:
     """Claim a call and the most that it can cost, before it is made: parallel calls would overshoot."""
-    hold = Hold(meters, model.max_tokens)
-    if capping := [meter for meter in meters if meter.budget._caps_output]:
-        cap, squeezed_by = await _output_cap(capping, model, input_tokens)
-        hold = Hold(
-            meters, cap, input_tokens + cap, model.price(Tokens(input_tokens, cap)) or 0.0, squeezed_by
+    reservation = BudgetReservation(trackers, model.max_tokens)
+    if capping := [tracker for tracker in trackers if tracker.budget._caps_output]:
+        cap, limited_by = await _output_cap(capping, model, input_tokens)
+        reservation = BudgetReservation(
+            trackers, cap, input_tokens + cap, model.price(Tokens(input_tokens, cap)) or 0.0, limited_by
         )
-    for meter in meters:
-        if meter.budget.calls is not None and meter.calls >= meter.budget.calls:
-            raise meter.reached("calls")
-    for meter in meters:
-        meter.calls += 1
-        meter.in_flight += 1
-        meter.held_tokens += hold.tokens
-        meter.held_usd += hold.usd
-    return hold
+    for tracker in trackers:
+        if tracker.budget.calls is not None and tracker.calls >= tracker.budget.calls:
+            raise tracker.exceeded("calls")
+    for tracker in trackers:
+        tracker.calls += 1
+        tracker.in_flight += 1
+        tracker.reserved_tokens += reservation.tokens
+        tracker.reserved_usd += reservation.usd
+    return reservation
 
 
-async def _output_cap(meters: Sequence[Meter], model: Model, input_tokens: int) -> tuple[int, Meter | None]:
+async def _output_cap(
+    trackers: Sequence[UsageTracker], model: Model, input_tokens: int
+) -> tuple[int, UsageTracker | None]:
     wanted = model.max_tokens or _USUAL_CAP
     while True:
-        room, tightest = min(((m.room(model, input_tokens), m) for m in meters), key=lambda pair: pair[0])
+        room, tightest = min(((m.room(model, input_tokens), m) for m in trackers), key=lambda pair: pair[0])
         if room >= wanted:
             return wanted, None
         if not tightest.in_flight:
@@ -168,4 +199,43 @@ async def _output_cap(meters: Sequence[Meter], model: Model, input_tokens: int) 
         await asyncio.wrap_future(waiter)
     if room >= 1:
         return int(room), tightest
-    raise tightest.spent(f": the next call would read about {input_tokens:,} tokens")
+    raise tightest.exhausted(f": the next call would read about {input_tokens:,} tokens")
+
+
+class Clock:
+    """A run's own time, which stands still while the run waits for a person."""
+
+    def __init__(self, seconds: float = 0.0) -> None:
+        self._banked = seconds
+        self._since = time.monotonic()
+        self._stops = 0
+        self._alarms: dict[asyncio.Timeout, float] = {}
+
+    @property
+    def seconds(self) -> float:
+        return self._banked + (0 if self._stops else time.monotonic() - self._since)
+
+    @asynccontextmanager
+    async def alarm(self, at: float) -> AsyncIterator[asyncio.Timeout]:
+        async with asyncio.timeout(None if self._stops else at - self.seconds) as timeout:
+            self._alarms[timeout] = at
+            try:
+                yield timeout
+            finally:
+                del self._alarms[timeout]
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        self._shift(+1)
+        try:
+            yield
+        finally:
+            self._shift(-1)
+
+    def _shift(self, stops: int) -> None:
+        self._banked, self._since = self.seconds, time.monotonic()
+        self._stops += stops
+        now = asyncio.get_running_loop().time()
+        for timeout, at in self._alarms.items():
+            if not timeout.expired():
+                timeout.reschedule(None if self._stops else now + at - self._banked)

@@ -1,4 +1,4 @@
-"""What to run, and what surrounds it."""
+"""What a run is started with: its own settings, and what the program around it overrides."""
 
 from __future__ import annotations
 
@@ -7,46 +7,29 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from clearcrew._json import Json
-from clearcrew._runtime.budget import Budget, Meter
-from clearcrew._types import Message
+from clearcrew._runtime.budget import Budget, UsageTracker
+from clearcrew._runtime.events import Listener
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
-from clearcrew.journal._tickets import Turn
+from clearcrew.journal import Journal, JournalReader, Lease, RunReader
 
 JournalLike = Journal | str | os.PathLike[str] | None
-Happening = Literal["start", "end", "retry", "wait", "ask", "attempt", "text", "finding", "progress"]
 
 
-class Signal(NamedTuple):
-    """Something that just happened on a span."""
+class RerunFrom(NamedTuple):
+    """An earlier run, and the first of its tasks that a new run does not reuse."""
 
-    what: Happening
     run_id: str
-    span: Span
-    detail: Any = None
-    scope: Any = None  # at a start or an end
-
-
-class Content(NamedTuple):
-    """The detail of a "start" or an "end". It has been through the journal's redaction."""
-
-    request: str
-    messages: Sequence[Message]
-    output: str
-
-
-Listener = Callable[[Signal], None]
-watchers: list[Callable[[], Listener | None]] = []
-"""Each is asked for a listener as a run opens, in the context of the code that starts the run."""
+    task: str
+    repeat_effects: bool
 
 
 @dataclass(slots=True)
 class RunConfig:
+    """What a crew, a flow or `record()` asks for."""
+
     name: str
     inputs: str = "{}"  # as JSON
     run_id: str | None = None
@@ -54,14 +37,82 @@ class RunConfig:
     budget: Budget = field(default_factory=Budget)
     strict: bool = False
     verbose: bool = False
-    details: dict[str, Json] = field(default_factory=dict)
     checks: Sequence[Callable[..., Any]] = ()
-    definitions: dict[str, Any] = field(default_factory=dict)
-    outline: str = ""  # the definition in words: a run resumes only while they stay the same
+    definitions: dict[str, Any] = field(default_factory=dict)  # the crew, for hooks and listeners
+    fingerprint: str = ""  # the definition in words: a run resumes only while they stay the same
+    watch: Sequence[str] = ()
+    default_model: str | None = None
+    rerun: RerunFrom | None = None
 
     def __post_init__(self) -> None:
         if self.run_id is not None:
             check_run_id(self.run_id)
+
+
+class WorkerShutdown(BaseException):
+    """This process does no more of a submitted run. Like a pause, it lets sibling calls finish."""
+
+
+@dataclass(eq=False, slots=True)
+class RunControl:
+    """How a server or worker steers a submitted run that it has leased."""
+
+    lease: Lease
+    verify_only: bool = False  # only check that this process's crew fits the record
+    draining: bool = False  # steps under way may finish, and no more may start
+    revoked: bool = False  # not even code that is under way may start anything
+    active_effects: int = 0  # tools and other users' code under way
+
+
+@dataclass(frozen=True, slots=True)
+class RunOverrides:
+    """What the command line, a server or an evaluation sets for the runs that a user's code starts."""
+
+    journal: JournalLike = None
+    budget: Budget | None = None
+    shared_trackers: Sequence[UsageTracker] = ()  # budgets over many runs
+    model: Any = None  # an LLM to use in place of every other
+    listeners: Sequence[Listener] = ()
+    shows_progress: bool = False  # so `verbose` adds no second display
+    streams: bool = False  # a listener wants replies' text as it comes
+    unattended: bool = False  # a question pauses the run, even if there is a terminal
+    target: str | None = None  # where `clearcrew resume` will find the crew
+    replay: RunReader | None = None
+    control: RunControl | None = None
+    encode_result: Callable[[Any], Json] | None = None  # what to store of a submitted run's result
+    on_kickoff: Callable[[Any, Any], None] | None = (
+        None  # is given each crew and its inputs first, and may raise
+    )
+
+    def control_of(self, run_id: str | None) -> RunControl | None:
+        """The control of this very run. A run that one of its tools starts has none."""
+        if self.control and self.control.lease.entry.run_id == run_id:
+            return self.control
+        return None
+
+
+_overrides: ContextVar[RunOverrides] = ContextVar("clearcrew_overrides", default=RunOverrides())  # noqa: B039
+
+
+def current_overrides() -> RunOverrides:
+    return _overrides.get()
+
+
+@contextmanager
+def override_runs(**changes: Any) -> Iterator[None]:
+    """Change fields of `RunOverrides` for the runs that start inside the block."""
+    token = _overrides.set(replace(_overrides.get(), **changes))
+    try:
+        yield
+    finally:
+        _overrides.reset(token)
+
+
+@contextmanager
+def replay_of(record: RunReader) -> Iterator[None]:
+    """Make a run that starts inside the block a replay of `record`."""
+    with override_runs(replay=record):
+        yield
 
 
 def check_run_id(run_id: object) -> None:
@@ -69,46 +120,9 @@ def check_run_id(run_id: object) -> None:
         raise SetupError(f"A run_id is 1 to 200 printable characters, not {run_id!r}.")
 
 
-class Leaving(BaseException):
-    """This process does no more of a submitted run. Like a pause, it lets sibling calls finish."""
-
-    status = "interrupted"
-
-
-@dataclass(frozen=True, slots=True)
-class RunOverrides:
-    """What the caller of a program, such as the command line, sets for the runs that it starts."""
-
-    journal: JournalLike = None
-    budget: Budget | None = None
-    listeners: Sequence[Listener] = ()
-    shows_progress: bool = False
-    details: dict[str, Json] = field(default_factory=dict)
-    streams: bool = False  # a listener wants replies' text as it comes
-    unattended: bool = False  # a question pauses the run, even if there is a terminal
-    shared_meters: Sequence[Meter] = ()  # budgets over many runs
-    model: Any = None  # an LLM to use in place of every other
-    replays: RunRecord | None = None
-    turn: Turn | None = None  # at a submitted run, which is claimed already
-    keep: Callable[[Any], Json] | None = None  # what to store of a submitted run's result
-    instead_of_kickoff: Callable[[Any, Any], None] | None = None
-
-
-run_overrides: ContextVar[RunOverrides] = ContextVar("clearcrew_surroundings", default=RunOverrides())  # noqa: B039
-
-
-@contextmanager
-def override_run(**changes: Any) -> Iterator[None]:
-    token = run_overrides.set(replace(run_overrides.get(), **changes))
-    try:
-        yield
-    finally:
-        run_overrides.reset(token)
-
-
 def check_resources(check: Callable[[], object]) -> bool:
     """Run a check of keys, prices, tools or stores, and say whether it ran. A replay uses none of them."""
-    if run_overrides.get().replays:
+    if current_overrides().replay:
         return False
     check()
     return True
@@ -116,15 +130,21 @@ def check_resources(check: Callable[[], object]) -> bool:
 
 def recorded_default_model() -> str | None:
     """The model that `LLM()` meant in the run that is being replayed, so that a replay needs no setting."""
-    if record := run_overrides.get().replays:
-        return record.details.get("model") or next((call.name for call in record.calls), None)
+    if record := current_overrides().replay:
+        return record.row.attributes.default_model or next((call.name for call in record.calls), None)
     return None
 
 
-def journal_of(own: JournalLike) -> Journal:
-    """The surroundings may move a crew's journal, but its redaction goes with it."""
-    chosen = run_overrides.get().journal or own
+def resolve_journal(own: JournalLike) -> Journal:
+    """The journal that a run will use. An override may move a crew's journal, but its redaction goes with it."""
+    chosen = current_overrides().journal or own
     if isinstance(chosen, Journal) and (chosen is own or chosen.redact):
         return chosen
     location = chosen.location if isinstance(chosen, Journal) else chosen
     return Journal(location, redact=own.redact if isinstance(own, Journal) else None)
+
+
+def recorded_inputs(own: JournalLike, run_id: str) -> dict[str, Json] | None:
+    """The inputs of the run with this id, for a kickoff that leaves them out. None if the id is new."""
+    record = JournalReader(resolve_journal(own)).get(run_id)
+    return record.given_inputs() if record else None

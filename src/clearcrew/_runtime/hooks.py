@@ -1,85 +1,123 @@
-"""Running hooks. They stand outside the steps, so the journal shows what was really sent, and really came back."""
+"""Users' code around calls and spans: hooks, which may change a call, and checks, which judge an output.
+
+Hooks stand outside the steps, so the journal shows what was really sent and what really came back.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from clearcrew._findings import Fault
-from clearcrew._runtime.effects import described
+from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import format_exception, run_effect
+from clearcrew._text import digest
 from clearcrew._threads import call_user
-from clearcrew._types import Message
+from clearcrew._types import Message, Part, StepResult
+
+HookPoint = Literal["before model", "after model", "before tool", "after tool"]
+
+_LAYER_OF_KIND = {"tool": "tool", "task": "agent", "delegation": "agent"}
 
 
 class Hook(NamedTuple):
     function: Callable[..., Any]
-    agents: Collection[str]
-    tools: Collection[str]
+    agents: Collection[str]  # empty means every agent
+    tools: Collection[str]  # empty means every tool
 
 
-HOOKS: dict[str, list[Hook]] = {"before model": [], "after model": [], "before tool": [], "after tool": []}
+HOOKS: dict[HookPoint, list[Hook]] = {
+    "before model": [],
+    "after model": [],
+    "before tool": [],
+    "after tool": [],
+}
 
 
 @dataclass(kw_only=True)
-class _Context:
+class LLMCallHookContext:
+    """What a hook around a model call is given.
+
+    Attributes:
+        messages: The conversation, as dicts of "role" and "content". A before-hook may edit it in place.
+        iterations: How many replies the model has given in this conversation.
+        response: The reply's text, in an after-hook.
+        agent: The agent that makes the call, if any.
+        task: The task that is running, if any.
+        crew: The crew that is running, if any.
+    """
+
+    messages: list[dict[str, Any]]
+    iterations: int
+    response: str | None = None
     agent: Any = None
     task: Any = None
     crew: Any = None
 
 
 @dataclass(kw_only=True)
-class LLMCallHookContext(_Context):
-    messages: list[dict[str, Any]]
-    iterations: int
-    response: str | None = None
+class ToolCallHookContext:
+    """What a hook around a tool call is given.
 
+    Attributes:
+        tool_name: The name by which the model called the tool.
+        tool_input: The arguments. A before-hook may edit them in place.
+        tool: The tool.
+        tool_result: What the model will be told, in an after-hook.
+        agent: The agent that makes the call, if any.
+        task: The task that is running, if any.
+        crew: The crew that is running, if any.
+    """
 
-@dataclass(kw_only=True)
-class ToolCallHookContext(_Context):
     tool_name: str
     tool_input: dict[str, Any]
     tool: Any
     tool_result: str | None = None
+    agent: Any = None
+    task: Any = None
+    crew: Any = None
 
 
-async def run_hooks(moment: str, context: LLMCallHookContext | ToolCallHookContext, scope: Scope) -> bool:
-    """False if one blocks the call. Text that a later hook returns replaces the reply or the result."""
-    is_tool = isinstance(context, ToolCallHookContext)
-    for function, agents, tools in HOOKS[moment]:
-        if (agents and scope.span.agent not in agents) or (tools and not _is_about(context, tools)):
+async def run_hooks(
+    point: HookPoint, context: LLMCallHookContext | ToolCallHookContext, scope: Scope
+) -> bool:
+    """Return False if a hook blocks the call. Text that an after-hook returns replaces the reply or result."""
+    for hook in HOOKS[point]:
+        if not _applies(hook, context, scope):
             continue
         try:
-            verdict = await call_user(function, context)
+            returned = await call_user(hook.function, context)
         except Exception as error:
             raise Fault(
-                "tool-error", f"a hook {moment} raised {described(error)}", "Fix the hook."
+                "tool-error", f"a hook {point} raised {format_exception(error)}", "Fix the hook."
             ) from error
-        if moment.startswith("before") and verdict is False:
+        if point.startswith("before") and returned is False:
             return False
-        if moment.startswith("after") and isinstance(verdict, str):
-            setattr(context, "tool_result" if is_tool else "response", verdict)
+        if point.startswith("after") and isinstance(returned, str):
+            if isinstance(context, ToolCallHookContext):
+                context.tool_result = returned
+            else:
+                context.response = returned
     return True
 
 
-def _is_about(context: _Context, tools: Collection[str]) -> bool:
+def _applies(hook: Hook, context: LLMCallHookContext | ToolCallHookContext, scope: Scope) -> bool:
+    if hook.agents and scope.span.agent not in hook.agents:
+        return False
+    if not hook.tools:
+        return True
     return isinstance(context, ToolCallHookContext) and (
-        context.tool_name in tools or context.tool.name in tools
+        context.tool_name in hook.tools or context.tool.name in hook.tools
     )
 
 
-def model_context(
-    messages: Sequence[Message], scope: Scope, response: str | None = None
-) -> LLMCallHookContext:
-    plain = [{"role": message.role, "content": message.content} for message in messages]
-    turns = sum(message.role == "assistant" for message in messages)
-    return LLMCallHookContext(messages=plain, iterations=turns, response=response, **scope.definitions)
-
-
-async def before_model(messages: list[Message], scope: Scope) -> list[Message]:
-    context = model_context(messages, scope)
+async def run_before_model_hooks(messages: list[Message], scope: Scope) -> list[Message]:
+    """The conversation as the hooks leave it."""
+    context = _model_context(messages, scope)
+    # Each dict is kept with its message, so that no new dict can take its id.
     originals = {
         id(plain): (plain, message) for plain, message in zip(context.messages, messages, strict=True)
     }
@@ -87,9 +125,90 @@ async def before_model(messages: list[Message], scope: Scope) -> list[Message]:
         raise Fault("guardrail", "a hook blocked the model call", "See the before_llm_call hooks.")
     edited = []
     for plain in context.messages:
-        _, message = originals.get(id(plain), (plain, Message(plain["role"], plain["content"])))
-        is_same = message.content == plain["content"]
-        edited.append(
-            message if is_same else dataclasses.replace(message, content=plain["content"], parts=())
-        )
+        if id(plain) in originals:
+            edited.append(edit_message(originals[id(plain)][1], plain["content"]))
+        else:
+            edited.append(Message(plain["role"], plain["content"]))
     return edited
+
+
+async def run_after_model_hooks(messages: Sequence[Message], reply: str, scope: Scope) -> str:
+    """The reply's text as the hooks leave it."""
+    context = _model_context(messages, scope, reply)
+    await run_hooks("after model", context, scope)
+    return context.response or ""
+
+
+def _model_context(
+    messages: Sequence[Message], scope: Scope, response: str | None = None
+) -> LLMCallHookContext:
+    plain = [{"role": message.role, "content": message.content} for message in messages]
+    replies = sum(message.role == "assistant" for message in messages)
+    return LLMCallHookContext(messages=plain, iterations=replies, response=response, **scope.definitions)
+
+
+def edit_message(message: Message, content: str) -> Message:
+    """A message with a hook's new content, in which the library's words are still told from the user's."""
+    if content == message.content:
+        return message
+    parts, cursor = [], 0
+    for part in message.parts:
+        start = content.find(part.text, cursor)
+        if start >= 0:
+            parts += [Part("instructions", content[cursor:start], "hook"), part]
+            cursor = start + len(part.text)
+        elif part.kind == "library":  # the hook reworded it, so the two can no longer be told apart
+            return dataclasses.replace(message, content=content, parts=[Part("library", content)])
+    if parts:
+        parts.append(Part("instructions", content[cursor:], "hook"))
+    return dataclasses.replace(message, content=content, parts=[part for part in parts if part.text])
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """What a check is given.
+
+    Attributes:
+        kind: "task", "delegation", "tool", "decision" or "merge".
+        name: The name of the task, coworker or tool.
+        agent: The role of the agent that did the work, if any.
+        task: The name of the task that was running, if any.
+        depth: How many delegations deep the span is.
+        request: A task's description, a delegation's brief, or a tool's arguments.
+        output: What the span produced.
+    """
+
+    kind: str
+    name: str
+    agent: str | None
+    task: str | None
+    depth: int
+    request: str
+    output: str
+
+
+async def run_checks(scope: Scope, request: str, output: str) -> None:
+    """A check that objects gives a finding, and degrades the run."""
+    span = scope.span
+    for position, check in enumerate(scope.checks):
+        name = getattr(check, "__name__", "check")
+        subject = Span(span.kind, span.name, span.agent, span.task, span.depth, request, output)
+        if objection := await _run_check(scope.child(f"check:{position}", "code", name), check, subject):
+            fix = "Look at what this span was given, with `clearcrew saw`."
+            layer = _LAYER_OF_KIND.get(span.kind, "orchestration")
+            scope.add_finding("check", f"{name}: {objection}", fix, degrades=True, layer=layer)
+
+
+async def _run_check(step: Scope, check: Callable[..., Any], subject: Span) -> str:
+    """A check's objection, or "". It is a step, since it may ask a model."""
+
+    async def act() -> StepResult:
+        try:
+            returned = await call_user(check, subject)
+        except AssertionError as error:
+            returned = str(error) or False
+        if returned in (None, True):
+            return StepResult("")
+        return StepResult(str(returned or "it failed"))
+
+    return (await run_effect(step, StepRequest(digest(subject.output)), act, repeatable=True)).text

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from clearcrew._runtime.config import Signal
+from clearcrew._runtime.events import RunEvent
 from clearcrew._text import clip, escape_controls, format_duration
-from clearcrew.journal._rows import Span
+from clearcrew.journal import SpanRow
 
 if TYPE_CHECKING:
     import rich.progress
@@ -17,46 +17,48 @@ _STYLES = {"ok": "green", "skipped": "dim", "failed": "red", "route": "cyan"}
 
 
 class Progress:
+    """A listener that shows one run."""
+
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
         self._rows: dict[str, rich.progress.TaskID] = {}
         self._replies: dict[str, list[str]] = {}  # the first has the screen, and the others wait their turn
         self._ended: set[str] = set()
 
-    def __call__(self, signal: Signal) -> None:
-        span = signal.span
-        if signal.what == "text":
-            self._write(span, signal.detail)
-        elif signal.what == "end" and span.kind == "call":
+    def __call__(self, event: RunEvent) -> None:
+        span = event.span
+        if event.type == "text":
+            self._write(span, event.text)
+        elif event.type == "end" and span.kind == "call":
             self._end_reply(span)
-        elif signal.what in ("retry", "wait"):
+        elif event.type in ("retry", "wait"):
             self._end_reply(span)
-            self._say(signal.what, f"{span.agent or span.name}: {signal.detail}", span)
-        elif signal.what == "ask":
-            self._go_plain()
-        elif signal.what == "finding":
-            self._say("found", str(signal.detail), span)
-        elif signal.what == "progress":
-            self._advance(span, *signal.detail)
-        elif signal.what == "start" and span.kind == "run":
-            self._say("run", f"{span.name}, id {signal.run_id}", span)
-        elif signal.what == "start" and span.kind in _TRACKED and span.status != "skipped":
+            self._print_line(event.type, f"{span.agent or span.name}: {event.text}", span)
+        elif event.type == "ask":
+            self._stop_live_area()
+        elif event.type == "finding":
+            self._print_line("found", str(event.finding), span)
+        elif event.type == "progress":
+            self._advance(span, *event.progress)
+        elif event.type == "start" and span.kind == "run":
+            self._print_line("run", f"{span.name}, id {event.run_id}", span)
+        elif event.type == "start" and span.kind in _TRACKED and span.status != "skipped":
             self._begin(span)
-        elif signal.what == "end" and span.kind in _TRACKED:
+        elif event.type == "end" and span.kind in _TRACKED:
             self._end(span)
 
-    def _go_plain(self) -> None:
+    def _stop_live_area(self) -> None:
         """A live area cannot share the screen with half a line."""
         self._on_terminal = False
         for span_id in list(self._rows):
             self._drop_row(span_id)
 
-    def _write(self, span: Span, text: str) -> None:
-        self._go_plain()
+    def _write(self, span: SpanRow, text: str) -> None:
+        self._stop_live_area()
         self._replies.setdefault(span.span_id, [f"\n{span.agent or span.name}:\n"]).append(text)
         self._flush()
 
-    def _end_reply(self, span: Span) -> None:
+    def _end_reply(self, span: SpanRow) -> None:
         if span.span_id in self._replies:
             self._replies[span.span_id].append("\n\n")
             self._ended.add(span.span_id)
@@ -73,38 +75,42 @@ class Progress:
 
     def _drop_row(self, span_id: str) -> None:
         if (row := self._rows.pop(span_id, None)) is not None:
-            _board().remove_task(row)
-            if not _board().tasks:
-                _board().stop()
+            _live_area().remove_task(row)
+            if not _live_area().tasks:
+                _live_area().stop()
 
-    def _begin(self, span: Span) -> None:
+    def _begin(self, span: SpanRow) -> None:
         if self._on_terminal:
-            self._rows[span.span_id] = _board().add_task(escape_controls(_label(span)), total=None, items="")
-            _board().start()
+            self._rows[span.span_id] = _live_area().add_task(
+                escape_controls(_label(span)), total=None, items=""
+            )
+            _live_area().start()
         elif span.kind != "decision":
-            self._say("start", _label(span), span)
+            self._print_line("start", _label(span), span)
 
-    def _advance(self, span: Span, done: int, total: int) -> None:
+    def _advance(self, span: SpanRow, done: int, total: int) -> None:
         if (row := self._rows.get(span.span_id)) is not None:
-            _board().update(row, completed=done, total=total, items=f"{done}/{total}")
+            _live_area().update(row, completed=done, total=total, items=f"{done}/{total}")
         else:
-            self._say("items", f"{span.name}: {done} of {total}", span)
+            self._print_line("items", f"{span.name}: {done} of {total}", span)
 
-    def _end(self, span: Span) -> None:
+    def _end(self, span: SpanRow) -> None:
         self._drop_row(span.span_id)
         if span.status == "skipped":
-            self._say("skipped", f"{span.name}: {span.reason}", span)
+            self._print_line("skipped", f"{span.name}: {span.reason}", span)
         elif span.kind == "decision" and span.status == "ok":
-            self._say("route", f"{span.agent or 'router'}: {span.name}. {clip(span.reason or '')}", span)
+            self._print_line(
+                "route", f"{span.agent or 'router'}: {span.name}. {clip(span.reason or '')}", span
+            )
         else:
-            self._say(span.status, f"{_label(span)}, {format_duration(span.ms)}", span)
+            self._print_line(span.status, f"{_label(span)}, {format_duration(span.ms)}", span)
 
-    def _say(self, word: str, text: str, span: Span) -> None:
+    def _print_line(self, word: str, text: str, span: SpanRow) -> None:
         line = escape_controls("  " * span.depth + clip(text, 400))
         if self._on_terminal:
             from rich.text import Text
 
-            _board().console.print(Text.assemble((f"{word:>8} ", _STYLES.get(word, "yellow")), line))
+            _live_area().console.print(Text.assemble((f"{word:>8} ", _STYLES.get(word, "yellow")), line))
         elif self._replies:  # it waits for the reply that is being written
             self._replies[key := f"line {span.span_id} {len(self._replies)}"] = [f"{word:>8} {line}\n"]
             self._ended.add(key)
@@ -112,24 +118,26 @@ class Progress:
             print(f"{word:>8} {line}", file=sys.stderr, flush=True)
 
 
-def _label(span: Span) -> str:
+def _label(span: SpanRow) -> str:
     if span.kind == "decision":
         return f"{span.agent or 'router'} is deciding"
     name = span.name if span.kind in ("task", "merge") else f"{span.kind} {span.name}"
     return f"{name} ({span.agent})" if span.agent and span.kind != "delegation" else name
 
 
-_boards: list[rich.progress.Progress] = []
+_live_areas: list[rich.progress.Progress] = []
 
 
-def _board() -> rich.progress.Progress:
+def _live_area() -> rich.progress.Progress:
     """One live area for the whole process: concurrent runs would draw over each other's."""
-    if not _boards:
+    if not _live_areas:
         from rich import progress as p
         from rich.console import Console
 
         columns = p.SpinnerColumn(), p.TextColumn("{task.description}", markup=False), p.BarColumn(20)
         counts = p.TextColumn("{task.fields[items]}"), p.TimeElapsedColumn()
         console = Console(stderr=True)
-        _boards.append(p.Progress(*columns, *counts, console=console, transient=True, redirect_stdout=False))
-    return _boards[0]
+        _live_areas.append(
+            p.Progress(*columns, *counts, console=console, transient=True, redirect_stdout=False)
+        )
+    return _live_areas[0]

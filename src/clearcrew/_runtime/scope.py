@@ -1,89 +1,91 @@
-"""A place in a run's tree, and the step function through which every effect passes."""
+"""A scope is a span while it runs: its place in the tree, and the limits that hold inside it."""
 
 from __future__ import annotations
 
-import itertools
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
+from dataclasses import dataclass
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from clearcrew._findings import LAYERS, Fault, Finding
 from clearcrew._json import Json
-from clearcrew._runtime.budget import Budget, Limit, Meter, Tally
-from clearcrew._runtime.config import Content, Leaving
+from clearcrew._runtime.approvals import Pause
+from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, UsageTracker
+from clearcrew._runtime.config import WorkerShutdown
+from clearcrew._runtime.events import SpanContent
 from clearcrew._runtime.run import Run
 from clearcrew._text import digest
 from clearcrew._types import Message, StepResult
-from clearcrew.journal._resolve import ONCE
-from clearcrew.journal._rows import Attempt, Span
+from clearcrew.errors import SetupError
+from clearcrew.journal import SpanAttributes, SpanKind, SpanRow
 
 T = TypeVar("T")
-_NO_CONTENT = Content("", (), "")
+_NO_CONTENT = SpanContent()
+
+
+class _Deadline(NamedTuple):
+    at: float  # on the run's clock
+    tracker: UsageTracker
 
 
 class Scope:
-    """Use it in a `with`, which puts its span on record with the way it ended."""
+    """Use a scope in a `with`, which records its span and how the block ended."""
 
     __slots__ = (
         "_content",
+        "_deadline",
         "_is_final",
         "_keys",
-        "_tries",
         "checks",
-        "deadline",
+        "counter",
         "definitions",
-        "found_inside",
-        "meters",
+        "inner_findings",
         "parent",
         "run",
         "span",
-        "tally",
+        "trackers",
         "value",
     )
 
-    def __init__(self, run: Run, parent: Scope | None, key: str, kind: str, name: str) -> None:
-        self.run = run
-        self.parent = parent
-        self.meters: tuple[Meter, ...] = parent.meters if parent else run.meters
-        self.tally: Tally = parent.tally if parent else Tally(run.meter.budget)
-        self.deadline: tuple[float, Meter] | None = parent.deadline if parent else None
+    def __init__(self, run: Run, parent: Scope | None, key: str, kind: SpanKind, name: str) -> None:
+        self.run, self.parent = run, parent
+        self.trackers: tuple[UsageTracker, ...]  # the budgets above it, outermost first
+        self.counter: DelegationCounter
+        self.checks: Sequence[Callable[..., Any]]
+        self.definitions: dict[str, Any]  # the crew, task and agent, for hooks and listeners
+        self._deadline: _Deadline | None
+        if parent:
+            self.trackers, self.counter, self._deadline = parent.trackers, parent.counter, parent._deadline
+            self.checks, self.definitions = parent.checks, parent.definitions
+            above, path = parent.span, parent.path_of(key)
+            parent_id, agent, task, depth = above.span_id, above.agent, above.task, above.depth
+        else:
+            self.trackers, self._deadline = (*run.overrides.shared_trackers, run.tracker), None
+            self.counter = DelegationCounter(run.tracker.budget)
+            self.checks, self.definitions = run.config.checks, run.config.definitions
+            path, parent_id, agent, task, depth = key, None, None, None, 0
+        self.value: Any = None  # the output, as the user's code gets it
+        self.inner_findings: tuple[Finding, ...] = ()  # of a step: those of the calls and crews inside it
         self._keys: Counter[str] | None = None
-        self._tries = 0
-        self.definitions: dict[str, Any] = (
-            parent.definitions if parent else run.order.definitions
-        )  # the crew, task and agent
-        self.value: Any = None  # the output as user code gets it
         self._content = _NO_CONTENT
-        self.checks: Sequence[Callable[..., Any]] = parent.checks if parent else run.order.checks
-        self.found_inside: tuple[Finding, ...] = ()  # for a step: what was found by calls and crews inside it
-        above = parent.span if parent else None
-        path: str = f"{above.path}/{key}" if above and above.path else key
-        where = (above.agent, above.task, above.depth) if above else (None, None, 0)
-        recorder, parent_id = run.recorder, above.span_id if above else None
-        self.span: Span = Span(
-            recorder.row.run,
-            recorder.number(),
-            digest(run.id, path),
-            parent_id,
-            path,
-            kind,
-            name,
-            *where,
-            time.time(),
+        self._is_final = False  # the run finished this span before it was resumed, so its row stands
+        number, span_id = run.writer.next_number(), digest(run.id, path)
+        self.span: SpanRow = SpanRow(
+            run.writer.row.run, number, span_id, parent_id, path, kind, name, agent, task, depth, time.time()
         )
-        self._is_final = False  # an earlier go at this run finished it, and its row stands
-        if run.past and (old := run.past.record.by_path.get(path)):
-            run.past.visited.add(old.n)
+        if old := run.mode.visit(path):
             self.span.n, self.span.call = old.n, old.call
-            self._tries = len(run.past.record.attempts_of[old.n])
             self._is_final = old.output is not None and parent is not None
-            self.span.started = self.span.started if self._is_final else old.started
+            if not self._is_final:
+                self.span.started = old.started
+
+    # The tree
 
     def child(
-        self, key: str, kind: str, name: str, *, agent: str | None = None, task: str | None = None
+        self, key: str, kind: SpanKind, name: str, *, agent: str | None = None, task: str | None = None
     ) -> Scope:
         """`key` must follow from the run's structure alone: never from timing or a provider's call id."""
         child = Scope(self.run, self, key, kind, name)
@@ -91,54 +93,108 @@ class Scope:
         child.span.task = task or child.span.task
         return child
 
+    def path_of(self, key: str) -> str:
+        return f"{self.span.path}/{key}" if self.span.path else key
+
     def key_for(self, kind: str, *request: str) -> str:
-        """A key for what user code asks for. It follows from the request, so threads may ask in any order."""
+        """A key for what the user's code asks for. It follows from the request, so threads may ask in any order."""
         self._keys = self._keys or Counter()
         key = f"{kind}:{digest(*request)}"
         self._keys[key] += 1
         return f"{key}.{self._keys[key]}"
 
+    def ancestors(self) -> Iterator[Scope]:
+        scope = self.parent
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def has_recorded(self, key: str) -> bool:
+        """Whether the run had begun the child with this key before it was resumed."""
+        record = self.run.mode.record
+        return bool(record and record.span_at(self.path_of(key)))
+
+    def recorded_result(self, key: str) -> StepResult | None:
+        """The result of the child with this key, if the run had finished that child before it was resumed."""
+        record = self.run.mode.record
+        old = record.span_at(self.path_of(key)) if record else None
+        if not record or not old or old.output is None:
+            return None
+        return StepResult(record.text(old.output), record.data(old))
+
+    # The span's row
+
     def __enter__(self) -> Self:
-        self._save()
-        self.run.emit("start", self.span, self._content, self)
+        self._stage()
+        self.run.emit("start", self.span, content=self._content, definitions=self.definitions)
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         span = self.span
         if isinstance(error, Fault):
-            error.finding = error.finding or self.note(error.code, error.message, error.fix)
+            error.finding = error.finding or self.add_finding(error.code, error.message, error.fix)
             span.layer = error.finding.layer
-            if isinstance(error, Limit):
-                self.run.halt = self.run.halt or error
-        if error is not None:
-            span.status = (
-                "failed" if isinstance(error, Exception) else getattr(error, "status", "interrupted")
-            )
-            span.reason = span.reason or str(error) or None
+        if isinstance(error, LimitExceeded):
+            self.run.limit_exceeded = self.run.limit_exceeded or error
+        if isinstance(error, Exception):
+            span.status = "failed"
+        elif isinstance(error, Pause):
+            span.status = "paused"
+        elif error is not None:
+            span.status = "interrupted"
         elif span.status == "running":
             span.status = "ok"
+        if error is not None:
+            span.reason = span.reason or str(error) or None
         span.ms = (time.time() - span.started) * 1000
-        self._save()
-        self.run.emit("end", span, self._content, self)
+        self._stage()
+        self.run.emit("end", span, content=self._content, definitions=self.definitions, value=self.value)
 
-    def _save(self) -> None:
+    def _stage(self) -> None:
         if not self._is_final:
-            self.run.recorder.stage(self.span)
+            self.run.writer.stage(self.span)
 
-    def asks(self, request: str, messages: Sequence[Message] = ()) -> None:
+    def set_request(self, request: str, messages: Sequence[Message] = ()) -> None:
         if self.run.listeners:
-            self._content = Content(request, messages, "")
+            self._content = SpanContent(request, messages)
         if not self._is_final:
-            self.span.request = self.run.recorder.text(request)
+            self.span.request = self.run.writer.add_text(request)
+
+    def set_attributes(self, attributes: SpanAttributes) -> None:
+        if not self._is_final:
+            self.span.attributes = self.run.writer.add_attributes(attributes)
 
     def finish(self, text: str, data: Json = None) -> None:
+        """Give the span its output, which makes it final."""
         if self.run.listeners:
-            self._content = self._content._replace(output=text)
+            self._content = SpanContent(self._content.request, self._content.messages, text)
         if not self._is_final:
-            self.span.output = self.run.recorder.text(text)
-            self.span.data = self.run.recorder.data(data)
+            self.span.output = self.run.writer.add_text(text)
+            self.span.data = self.run.writer.add_data(data)
 
-    def note(
+    def skip(self, reason: str, output: str = "") -> None:
+        """Record the span as skipped, in place of entering it."""
+        self.span.status, self.span.reason = "skipped", reason
+        with self:
+            self.finish(output)
+
+    def fail(self, output: str) -> None:
+        """Finish the span with a failure that the run goes on from."""
+        self.span.status = "failed"
+        self.finish(output)
+
+    def annotate(self, remark: str) -> None:
+        """Put on record something that was done quietly, such as a repair."""
+        self.span.reason = f"{self.span.reason}; {remark}" if self.span.reason else remark
+        self._stage()
+
+    async def flush(self) -> None:
+        """Commit what the run has recorded so far, so that a reader of the journal sees it."""
+        await self.run.writer.commit()
+
+    # Findings
+
+    def add_finding(
         self,
         code: str,
         message: str,
@@ -152,122 +208,102 @@ class Scope:
         finding = Finding(
             layer or LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain
         )
-        self.run.add(finding, degrades=degrades)
+        self.run.add_finding(finding, degrades=degrades)
         span.layer = span.layer or finding.layer
-        self._save()
-        self.run.emit("finding", span, finding)
-        for scope in self.upwards():
-            scope.found_inside = (*scope.found_inside, finding) if scope.span.digest else ()
+        self._stage()
+        self.run.emit("finding", span, finding=finding)
+        for scope in self.ancestors():
+            if scope.span.digest:
+                scope.inner_findings += (finding,)
         return finding
 
-    def upwards(self) -> Iterator[Scope]:
-        scope = self.parent
-        while scope:
-            yield scope
-            scope = scope.parent
-
-    def remark(self, remark: str) -> None:
-        """Put on record something that was done quietly, such as a repair."""
-        self.span.reason = f"{self.span.reason}; {remark}" if self.span.reason else remark
-        self._save()
-
     def fault(self, code: str, message: str, fix: str) -> Fault:
-        """A fault to raise, pinned to this span although it may have ended."""
-        return Fault(code, message, fix, finding=self.note(code, message, fix))
+        """A fault to raise, pinned to this span although the span may have ended."""
+        return Fault(code, message, fix, finding=self.add_finding(code, message, fix))
 
     def absorb(self, fault: Fault) -> Finding:
-        """Go on in spite of a fault, which stays on record. A resumed run must go the same way, so it is final."""
-        if origin := self.run.failed_steps.pop(fault, None):
-            origin.span.output = self.run.recorder.text("")
-            origin._save()
-        return fault.finding or self.note(fault.code, fault.message, fault.fix)
+        """Go on in spite of a fault. The step that failed becomes final, since a resumed run must go the same way."""
+        if step := self.run.failed_steps.pop(fault, None):
+            step.output = self.run.writer.add_text("")
+            self.run.writer.stage(step)
+        return fault.finding or self.add_finding(fault.code, fault.message, fault.fix)
 
-    def hold_to(self, meter: Meter) -> None:
+    # Limits
+
+    def apply_budget(self, tracker: UsageTracker) -> None:
         """Put all that happens in this scope under a budget."""
         if self.parent:
-            self.meters = (*self.meters, meter)
-        if meter.budget.seconds is not None and not (self.run.past and self.run.past.offline):
-            end = meter.budget.seconds + (self.run.clock.seconds if self.parent else 0)
-            if not self.deadline or end < self.deadline[0]:
-                self.deadline = end, meter
+            self.trackers = (*self.trackers, tracker)
+        if tracker.budget.seconds is None or self.run.mode.is_offline:
+            return
+        end = tracker.budget.seconds + (self.run.clock.seconds if self.parent else 0)
+        if not self._deadline or end < self._deadline.at:
+            self._deadline = _Deadline(end, tracker)
 
-    async def in_time(self, work: Awaitable[T]) -> T:
+    def reset_counter(self, budget: Budget | None = None) -> None:
+        """Count delegations and rounds afresh, as each kickoff and each batch does."""
+        self.counter = DelegationCounter(budget or self.counter.budget)
+
+    async def with_deadline(self, work: Awaitable[T]) -> T:
         """Stop `work` when the nearest budget of seconds is spent."""
-        if not self.deadline:
+        if not self._deadline:
             return await work
         try:
-            async with self.run.clock.alarm(self.deadline[0]) as clock:
+            async with self.run.clock.alarm(self._deadline.at) as alarm:
                 return await work
         except TimeoutError:
-            if clock.expired():
-                raise self.deadline[1].reached("seconds") from None
+            if alarm.expired():
+                raise self._deadline.tracker.exceeded("seconds") from None
             raise
 
-    def count_afresh(self, budget: Budget | None = None) -> None:
-        self.tally = Tally(budget or self.tally.budget)
-
     def check_limits(self) -> None:
-        self.run.check_standing()
-        if turn := self.run.outer_turn:
+        """Raise if the run may start nothing more."""
+        self.run.raise_if_stopped()
+        if control := self.run.overrides.control:  # a run that a tool starts must stop with the tool's run
+            if control.revoked:
+                raise WorkerShutdown
             # Leaving from inside a tool would put that tool in doubt.
-            is_free = self.run.turn and not any(scope.span.digest for scope in self.upwards())
-            if turn.is_over or (turn.is_leaving and is_free):
-                raise Leaving
-        if self.deadline and self.run.clock.seconds >= self.deadline[0]:
-            raise self.deadline[1].reached("seconds")
-
-    async def step(
-        self,
-        request: str,
-        perform: Callable[[], Awaitable[StepResult]],
-        *,
-        messages: Sequence[Message] = (),
-        repeatable: bool = True,
-    ) -> StepResult:
-        """Make this scope a step: give its recorded result, or do `perform` and commit that."""
-        run, span = self.run, self.span
-        chain = list(itertools.accumulate((message.digest for message in messages), digest))
-        span.digest = digest(request, *chain[-1:])
-        span.purpose = span.purpose if repeatable else ONCE
-        if run.past and (result := await run.past.recall(self, request, messages)):
-            return result
-        self.check_limits()
-        self.asks(request, messages)
-        if messages:
-            run.recorder.messages(span, messages, chain)
-        if run.parent and (result := await run.parent.recall(self, request, messages)):
-            return result
-        with self:
-            try:
-                result = await perform()
-            except Fault as fault:
-                run.failed_steps.setdefault(fault, self)
-                span.data = run.recorder.data({"fault": [fault.code, fault.message, fault.fix]})
-                raise
-            self.finish(*result)
-        if span.kind == "call":  # only our own code follows, and it commits before its next effect
-            run.recorder.commit_soon()
-        else:
-            await run.recorder.commit(durable=not repeatable)
-        return result
-
-    def attempt(self) -> Attempt:
-        """Begin one try at this step. Commit before acting on it."""
-        self._tries += 1
-        attempt = Attempt(self.span.run, self.run.recorder.number(), self.span.n, self._tries, time.time())
-        self.run.recorder.stage(attempt)
-        return attempt
-
-    def attempted(self, attempt: Attempt, status: str, error: str | None = None) -> None:
-        attempt.status, attempt.error, attempt.ms = status, error, (time.time() - attempt.started) * 1000
-        self.run.recorder.stage(attempt)
-        self.run.emit("attempt", self.span, attempt)
+            if control.draining and self.run.control and not any(s.span.digest for s in self.ancestors()):
+                raise WorkerShutdown
+        if self._deadline and self.run.clock.seconds >= self._deadline.at:
+            raise self._deadline.tracker.exceeded("seconds")
 
 
-inside: ContextVar[Scope | None] = ContextVar("clearcrew_scope", default=None)
-"""The step or `record()` block that user code is running in."""
+user_scope: ContextVar[Scope | None] = ContextVar("clearcrew_scope", default=None)
+"""The step or `record()` block that the user's code is running in."""
 
 
-def enclosing() -> Scope | None:
-    scope = inside.get()
+def current_scope() -> Scope | None:
+    scope = user_scope.get()
     return scope if scope and scope.run.is_open else None
+
+
+@dataclass(frozen=True, slots=True)
+class Current:
+    """Where in a run the calling code is.
+
+    Attributes:
+        run_id: The run's id.
+        span_id: The id of the tool call, Step, callback or `record()` block.
+        agent: The role of the agent that is working, if any.
+        task: The name of the task that is running, if any.
+        idempotency_key: A key for this step that stays the same when the run is resumed.
+        journal: The location of the run's journal.
+    """
+
+    run_id: str
+    span_id: str
+    agent: str | None
+    task: str | None
+    idempotency_key: str
+    journal: str
+
+
+def current() -> Current:
+    """In a tool, a Step or a `record()` block: the run, and a key that stays the same across resumes."""
+    scope = current_scope()
+    if scope is None:
+        raise SetupError("current() works only in a run: inside a tool, a Step, a callback or record().")
+    run, span = scope.run, scope.span
+    key = span.span_id + digest(span.path, run.id)
+    return Current(run.id, span.span_id, span.agent, span.task, key, run.writer.location)

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from clearcrew._crew.crew import Crew
+from clearcrew._crew.api import Crew
+from clearcrew._crew.plan import wanted_inputs
 from clearcrew._dispatch.desk import Desk
 from clearcrew._dispatch.hands import Hands
 from clearcrew._dispatch.outcome import cancel, reread, settled, state_of
@@ -24,8 +25,7 @@ from clearcrew._server.openapi import LONGEST_KEY, ROUTES, document
 from clearcrew._server.shapes import Answer, Start
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, SetupError
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._resolve import has_had_an_answer
+from clearcrew.journal import RunReader, has_been_answered
 
 _HEALTH_SECONDS = 3
 _KEEP_ALIVE_SECONDS = 15
@@ -93,7 +93,7 @@ class Api:
         wait, record = wait_of(request), await self._record(request)
         answer = await body_of(request, Answer, self.most_bytes)
         if not answer.span_id and await in_thread(
-            has_had_an_answer, record
+            has_been_answered, record
         ):  # this may be that one, sent again
             raise Refused(
                 409, "The run has had an answer already. Say which question this is for, with span_id."
@@ -133,7 +133,7 @@ class Api:
         return web.Response(text=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
     async def openapi(self, request: web.Request) -> web.Response:
-        inputs = self.desk.crew._wanted() if isinstance(self.desk.crew, Crew) else []
+        inputs = wanted_inputs(self.desk.crew) if isinstance(self.desk.crew, Crew) else []
         return web.json_response(document(self.desk.name, inputs, has_token=bool(self.token)))
 
     def _run_id_for(self, key: str | None) -> str:
@@ -141,20 +141,20 @@ class Api:
             return os.urandom(16).hex()
         if not 0 < len(key) <= LONGEST_KEY:
             raise Refused(400, f"An Idempotency-Key has 1 to {LONGEST_KEY} characters.")
-        return hashlib.sha256(json.dumps([self.desk.queue, key]).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps([self.desk.queue.name, key]).encode()).hexdigest()[:32]
 
-    async def _record(self, request: web.Request) -> RunRecord:
+    async def _record(self, request: web.Request) -> RunReader:
         if not (record := await in_thread(self.desk.find, request.match_info["run_id"])):
             raise Refused(404, "There is no such run.")
         return record
 
-    async def _standing(self, record: RunRecord, wait: float = 0, status: int = 200) -> web.Response:
+    async def _standing(self, record: RunReader, wait: float = 0, status: int = 200) -> web.Response:
         record = await settled(record, wait) if wait else record
         return web.json_response(await in_thread(state_of, record), status=status)
 
     async def _is_up(self) -> bool:
         try:
-            await in_thread(self.desk.store.query, "SELECT 1 FROM _tickets LIMIT 1")
+            await in_thread(self.desk.queue.ping)
         except JournalError:
             return False
         return await self.hands.is_up()

@@ -18,7 +18,7 @@ from clearcrew._dispatch.runner import logger
 from clearcrew._server.openapi import LONGEST_WAIT
 from clearcrew._text import clip
 from clearcrew.errors import JournalError, RunChanged, SetupError
-from clearcrew.journal._tickets import Full
+from clearcrew.journal import QueueFull
 
 M = TypeVar("M", bound=BaseModel)
 _BODY_SECONDS = 60
@@ -41,7 +41,7 @@ class Door:
             if route != "health":
                 self._check(request)
             response = await handler(request)
-        except (Refused, Full, JournalError, SetupError, web.HTTPClientError) as error:
+        except (Refused, QueueFull, JournalError, SetupError, web.HTTPClientError) as error:
             response = _refusal(error).response
         self.answered[route, response.status] += 1
         return response
@@ -64,7 +64,7 @@ class Door:
 def _refusal(error: Exception) -> Refused:
     if isinstance(error, Refused):
         return error
-    if isinstance(error, Full):
+    if isinstance(error, QueueFull):
         return Refused(429, "The queue is full. Try again later.", {"Retry-After": "5"})
     if isinstance(error, JournalError):
         logger.warning("%s", error)

@@ -7,14 +7,13 @@ from typing import Any
 
 from clearcrew._dispatch.outcome import is_in_hand, reread, state_of
 from clearcrew._findings import Finding
-from clearcrew.journal._record import RunRecord, select
-from clearcrew.journal._rows import Span
+from clearcrew.journal import RunReader, SpanRow
 
 Event = dict[str, Any]
 
 
 class Follower:
-    def __init__(self, record: RunRecord) -> None:
+    def __init__(self, record: RunReader) -> None:
         self._record = record
         self._told: dict[int, str] = {}  # each span's status
         self._found: set[Finding] = set()
@@ -25,9 +24,7 @@ class Follower:
         """All that has happened since the last call. Last of all comes `result`, with the run."""
         record = reread(self._record)
         self.has_ended = not is_in_hand(record)  # asked first, so that what follows is complete
-        spans = select(
-            record.store, Span, "WHERE run = ? AND n >= ? ORDER BY n", record.row.run, self._settled_below
-        )
+        spans = record.spans_from(self._settled_below)
         spans = [span for span in spans if span.parent_id]
         timed = sorted(
             (pair for span in spans for pair in self._changes(record, span)), key=lambda pair: pair[0]
@@ -45,7 +42,7 @@ class Follower:
             events.append({"type": "result", **state_of(record)})
         return [{"run_id": record.run_id} | event for event in events]
 
-    def _changes(self, record: RunRecord, span: Span) -> Iterator[tuple[float, Event]]:
+    def _changes(self, record: RunReader, span: SpanRow) -> Iterator[tuple[float, Event]]:
         before, self._told[span.n] = self._told.get(span.n), span.status
         if before == span.status:
             return
@@ -60,5 +57,5 @@ class Follower:
             )
 
 
-def _place(where: Span | Finding) -> Event:
+def _place(where: SpanRow | Finding) -> Event:
     return {"span_id": where.span_id, "agent": where.agent, "task": where.task}

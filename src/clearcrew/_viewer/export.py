@@ -9,7 +9,7 @@ from clearcrew._json import Json, dumps
 from clearcrew._matching import normalize_text
 from clearcrew._viewer.html import page
 from clearcrew._viewer.run_view import MESSAGES, ROWS, RunView
-from clearcrew.journal._record import RunRecord
+from clearcrew.journal import RunReader
 
 _MOST_RAW = 20_000_000  # characters: each request repeats its conversation, so they add up fast
 _LEFT_OUT: dict[str, Any] = {
@@ -19,7 +19,7 @@ _LEFT_OUT: dict[str, Any] = {
 }
 
 
-def export_html(record: RunRecord) -> str:
+def export_html(record: RunReader) -> str:
     view = RunView(record.snapshot(), chunk=None)
     answers: dict[str, Any] = {"head": view.head(), "flow": view.flow(), "cost": view.cost()}
     for number in range(-(-len(record.spans) // ROWS)):
@@ -28,7 +28,7 @@ def export_html(record: RunRecord) -> str:
         answers[f"span/{span.span_id}"] = view.span(span.span_id)
     room = _MOST_RAW
     for call in record.calls:
-        for number in range(-(-(call.length or 0) // MESSAGES)):
+        for number in range(-(-(call.message_count or 0) // MESSAGES)):
             if (key := f"messages/{call.conversation}/{number}") not in answers:
                 answers[key] = view.messages(str(call.conversation), str(number))
         for attempt in record.attempts_of[call.n]:
@@ -38,7 +38,7 @@ def export_html(record: RunRecord) -> str:
     return page({"run": record.run_id, "answers": answers, "wording": _wording(record)})
 
 
-def _wording(record: RunRecord) -> dict[str, Any]:
+def _wording(record: RunReader) -> dict[str, Any]:
     """What `follow` compares, already in its plain form, so that the file can follow a phrase by itself."""
     graph, texts = Graph(record), dict[str, int]()
 
@@ -55,7 +55,8 @@ def _wording(record: RunRecord) -> dict[str, Any]:
         for work in graph.hand_offs
     ]
     calls = [
-        {name: getattr(call, name) for name in ("span_id", "agent", "task", "call", "conversation", "length")}
+        {name: getattr(call, name) for name in ("span_id", "agent", "task", "call", "conversation")}
+        | {"length": call.message_count}
         for call in record.calls
     ]
     return {
@@ -63,7 +64,7 @@ def _wording(record: RunRecord) -> dict[str, Any]:
         "works": works,
         "calls": calls,
         "conversations": {
-            str(c.conversation): [number(m.content) for m in graph.conversation(c)] for c in record.calls
+            str(c.conversation): [number(m.transcript) for m in graph.conversation(c)] for c in record.calls
         },
         "answer": number(record.output),
         "texts": list(map(normalize_text, texts)),

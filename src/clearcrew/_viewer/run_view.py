@@ -15,8 +15,7 @@ from clearcrew._analysis.tree import tree
 from clearcrew._text import clip
 from clearcrew._types import Message, Part
 from clearcrew.errors import SetupError
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
+from clearcrew.journal import RunReader, SpanRow
 
 ROWS = 200  # spans in a page of the tree
 MESSAGES = 20  # in a page of a conversation
@@ -27,7 +26,7 @@ _MOST_LISTED = 100
 class RunView:
     """Each public method is an address of the API. A text is cut to `chunk`, with the address of the rest."""
 
-    def __init__(self, record: RunRecord, chunk: int | None = CHUNK) -> None:
+    def __init__(self, record: RunReader, chunk: int | None = CHUNK) -> None:
         self.record = record
         self._chunk = chunk
 
@@ -44,7 +43,7 @@ class RunView:
             "spans": len(self._rows),
             "extent": max(span["start"] + (span["ms"] or 0) for span in self._rows),
             "first": origin["span_id"] if origin else root["span_id"],
-            "watch": self.record.details.get("watch", []),
+            "watch": self.record.row.attributes.watch,
             **{name: diagnosis[name] for name in ("statement", "origin", "outcome")},
         }
 
@@ -72,7 +71,7 @@ class RunView:
             ],
             "skipped": self._skipped_by(span),
             "conversation": span.conversation,
-            "length": span.length,
+            "length": span.message_count,
             "page_size": MESSAGES,
         }
 
@@ -164,22 +163,23 @@ class RunView:
         return {row["span_id"]: position for position, row in enumerate(self._rows)}
 
     @cached_property
-    def _longest(self) -> dict[int | None, Span]:
+    def _longest(self) -> dict[int | None, SpanRow]:
         return {
-            call.conversation: call for call in sorted(self.record.calls, key=lambda call: call.length or 0)
+            call.conversation: call
+            for call in sorted(self.record.calls, key=lambda call: call.message_count or 0)
         }
 
-    def _span(self, id: str) -> Span:
+    def _span(self, id: str) -> SpanRow:
         if id not in self.record.by_id:
             raise SetupError(f"Run {self.record.run_id} has no span {id!r}.")
         return self.record.by_id[id]
 
-    def _holder(self, span: Span, ids: set[str]) -> str | None:
+    def _holder(self, span: SpanRow, ids: set[str]) -> str | None:
         while span.parent_id and span.parent_id not in ids:
             span = self.record.by_id[span.parent_id]
         return span.parent_id
 
-    def _skipped_by(self, span: Span) -> list[dict[str, str]]:
+    def _skipped_by(self, span: SpanRow) -> list[dict[str, str]]:
         siblings = self.record.children[span.parent_id] if span.kind == "decision" else []
         return [
             {"span_id": s.span_id, "name": s.name}
@@ -187,7 +187,7 @@ class RunView:
             if s.status == "skipped" and s.kind == "task"
         ]
 
-    def _texts(self, span: Span) -> dict[str, str]:
+    def _texts(self, span: SpanRow) -> dict[str, str]:
         record = self.record
         if span.kind == "call":
             return {"Reply": record.reply(span)}
@@ -200,7 +200,7 @@ class RunView:
             }
             return {"Error": record.row.error or "" if span.kind == "run" else "", "Answer": output} | inputs
         if span.kind == "delegation":
-            return {"Brief": json.loads(request or "{}").get("brief", ""), "Result": output}
+            return {"Brief": request, "Result": output}
         if span.kind in ("tool", "approval"):
             return {"Arguments" if span.kind == "tool" else "Subject": request, "Result": output}
         return {"Decision" if span.kind == "decision" else "Output": output}
@@ -235,7 +235,9 @@ def _brief(row: dict[str, Any]) -> dict[str, Any]:
 def _parts(message: Message) -> list[Part]:
     """Neighbours of one origin are joined. A message without parts is marked by its role."""
     parts: list[Any] = []
-    for part in message.parts or [Part(message.role, message.content)]:  # type: ignore[arg-type]
+    for part in message.parts or [Part(message.role, message.transcript)]:  # type: ignore[arg-type]
+        if part.kind in ("library", "instructions", "role"):
+            part = Part("role" if part.kind == "role" else "instructions", part.text)
         if parts and (parts[-1].kind, parts[-1].source) == (part.kind, part.source):
             parts[-1] = part._replace(text=parts[-1].text + part.text)
         else:

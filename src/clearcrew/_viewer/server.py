@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import hmac
 import secrets
 from collections.abc import Callable, Mapping
@@ -16,16 +17,10 @@ from clearcrew._threads import in_thread
 from clearcrew._viewer.html import page, policy
 from clearcrew._viewer.run_view import RunView
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.journal import Journal
-from clearcrew.journal._record import RunRecord, select
-from clearcrew.journal._rows import RunRow
+from clearcrew.journal import Journal, JournalReader
 
 _LISTED = 50
 _OF_A_RUN = "head", "rows", "span", "messages", "raw", "text", "flow", "follow", "cost"
-_MATCHES = """(lower(run_id || ' ' || name) LIKE ? ESCAPE '!' OR EXISTS (
-    SELECT 1 FROM _spans s JOIN _texts t ON t.run = s.run AND t.n IN (s.request, s.output)
-    WHERE s.run = _runs.run AND s.n = (SELECT min(n) FROM _spans WHERE run = _runs.run)
-    AND lower(t.text) LIKE ? ESCAPE '!'))"""
 
 
 class Api:
@@ -43,29 +38,25 @@ class Api:
         return getattr(self._view(query["run"]), name)(**{k: v for k, v in query.items() if k != "run"})
 
     def _view(self, run: str) -> RunView:
-        record = self.journal._find(run)
+        record = JournalReader(self.journal).find(run)
         return (self._finished if record.status in ("ok", "degraded") else self._fresh)(record.run_id)
 
     def _fresh(self, run_id: str) -> RunView:
-        return RunView(self.journal._find(run_id).snapshot())
+        return RunView(JournalReader(self.journal).find(run_id).snapshot())
 
     def _runs(self, search: str = "", status: str = "", before: str = "") -> dict[str, Any]:
-        store, rows = self.journal._store, []
-        if store.exists():
-            like = "%" + "".join(f"!{c}" if c in "!%_" else c for c in search.lower()) + "%"
-            tests: list[tuple[str, list[Any]]] = [
-                ("run < ?", [int(before or 2**63 - 1)]),
-                (_MATCHES, [like, like] * bool(search)),
-            ]
-            tests.append(("status = ?", ["running" if status == "crashed" else status] * bool(status)))
-            where = " AND ".join(test for test, values in tests if values)
-            values = [value for _, values in tests for value in values]
-            rows = select(store, RunRow, f"WHERE {where} ORDER BY run DESC LIMIT {_LISTED + 1}", *values)
-        runs = [self.journal._summary(RunRecord(store, row)) for row in rows[:_LISTED]]
+        reader, records = JournalReader(self.journal), []
+        if reader.exists():
+            records = list(
+                reader.runs(
+                    status=status, text=search, before_key=int(before or 2**63 - 1), limit=_LISTED + 1
+                )
+            )
+        runs = [dataclasses.asdict(record.summary()) for record in records[:_LISTED]]
         return {
             "journal": self.journal.location,
             "runs": [run for run in runs if status in ("", run["status"])],
-            "older": str(rows[_LISTED - 1].run) if len(rows) > _LISTED else None,
+            "older": str(records[_LISTED - 1].row.run) if len(records) > _LISTED else None,
         }
 
 

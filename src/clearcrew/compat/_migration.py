@@ -18,7 +18,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from clearcrew._crew.definition import Definition
+from clearcrew._crew.definitions import Definition
 from clearcrew._text import suggest
 from clearcrew.compat._imports import MODULES, is_crewai, unsupported_message
 

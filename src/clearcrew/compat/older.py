@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from clearcrew import Agent as BaseAgent
-from clearcrew import CrewOutput as LiteAgentOutput
+from clearcrew import Agent as BaseAgent, CrewOutput as LiteAgentOutput
 from clearcrew.errors import ClearCrewWarning
 
 __all__ = [

@@ -12,9 +12,13 @@ from typing import Any, Generic, Self, TypeVar, cast
 from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
-from clearcrew._runtime.conduct import conduct
-from clearcrew._runtime.config import JournalLike, RunConfig, journal_of, run_overrides
-from clearcrew._runtime.opening import recorded_inputs
+from clearcrew._runtime.config import (
+    JournalLike,
+    RunConfig,
+    current_overrides,
+    recorded_inputs,
+)
+from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import ClearCrewWarning, SetupError
@@ -118,7 +122,7 @@ class Flow(Generic[State]):
         return values
 
     def __prepare(self, inputs: Any, run_id: str | None) -> tuple[RunConfig, dict[str, Any]]:
-        if intercept := run_overrides.get().instead_of_kickoff:
+        if intercept := current_overrides().on_kickoff:
             intercept(self, inputs)
         name, methods = type(self).__name__, methods_of(type(self))
         check_wiring(name, methods)
@@ -126,7 +130,7 @@ class Flow(Generic[State]):
             inputs = _inputs_of(self.journal, run_id)
         text = Inputs(_recordable(inputs)).json
         outline = "\n".join(map(str, methods))
-        order = RunConfig(name, text, run_id, self.journal, self.budget or Budget(), outline=outline)
+        order = RunConfig(name, text, run_id, self.journal, self.budget or Budget(), fingerprint=outline)
         return order, self.__fitted(inputs or {})
 
     async def __conduct(self, order: RunConfig, inputs: dict[str, Any]) -> Any:
@@ -139,12 +143,12 @@ class Flow(Generic[State]):
         async def body(scope: Scope) -> Any:
             scopes.append(scope)
             self.run_id, self.status, self.method_outputs = scope.run.id, "running", []
-            self.token_usage = scope.meters[-1].usage
+            self.token_usage = scope.trackers[-1].usage
             self.__kickoff = Kickoff(self, methods_of(type(self)), inputs, scope)
             return await self.__kickoff.run()
 
         try:
-            return await conduct(order, body)
+            return await execute_run(order, body)
         finally:
             self.__kickoff = None
             self.status = scopes[0].span.status if scopes else self.status
@@ -162,10 +166,9 @@ def _recordable(inputs: Any) -> Any:
 
 
 def _inputs_of(own: JournalLike, run_id: str) -> dict[str, Any] | None:
-    journal = journal_of(own)
-    if not journal._has(run_id):
+    inputs = recorded_inputs(own, run_id)
+    if inputs is None:
         return None
-    inputs = recorded_inputs(journal._find(run_id))
     if name := next((name for name, value in inputs.items() if value == _UNRECORDED), None):
         raise SetupError(f"The input {name!r} of run {run_id} could not be recorded. Pass the inputs again.")
     return inputs

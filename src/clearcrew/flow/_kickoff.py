@@ -9,9 +9,11 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 from clearcrew._json import Json, dumps
-from clearcrew._runtime.budget import Limit
-from clearcrew._runtime.effects import effect
+from clearcrew._runtime.budget import LimitExceeded
+from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.concurrency import first_error
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import run_effect, run_step
 from clearcrew._text import format_list
 from clearcrew._threads import call_user
 from clearcrew._types import StepResult
@@ -21,6 +23,7 @@ from clearcrew.flow._saved import last_saved, mark_saved
 from clearcrew.flow._schedule import Call, Schedule
 from clearcrew.flow._state import Ledger, calling, fields, put, snapshot
 from clearcrew.flow._wiring import Method
+from clearcrew.journal import SpanAttributes
 
 if TYPE_CHECKING:
     from clearcrew.flow._flow import Flow
@@ -53,12 +56,12 @@ class Kickoff:
 
         async def act() -> StepResult:
             if "id" in self.inputs and any(method.persists for method in self.methods):
-                put(state, decode(last_saved(self.scope.run.recorder.store, encode(self.inputs["id"]))))
+                put(state, decode(last_saved(self.scope, encode(self.inputs["id"]))))
             put(state, self.inputs)
             return StepResult("", {"set": {name: v for name, v in snapshot(state).items() if not is_lost(v)}})
 
         step = self.scope.child("state", "code", "the first state")
-        _, entry = await step.step("", act)
+        _, entry = await run_step(step, StepRequest(""), act)
         put(state, self.inputs)
         self.ledger = Ledger(state)
         self.ledger.restore(entry)
@@ -73,12 +76,11 @@ class Kickoff:
         return due
 
     def _recorded_turn(self, call: Call) -> float | None:
-        past = self.scope.run.past
-        step = past.record.by_path.get(f"{self._path(call)}/method") if past else None
-        if not (past and step and step.output is not None):
+        recorded = self.scope.recorded_result(f"{call.key}/method")
+        if recorded is None:
             return None
         # One that a person said had happened has no turn, and takes the first that no other call has.
-        return float((past.record.data(step) or {}).get("turn", self._turns + 1.5))
+        return float((recorded.data or {}).get("turn", self._turns + 1.5))
 
     async def _go_on(self, due: list[Call]) -> None:
         """After a failure nothing more starts, but calls under way finish, so that they are on record."""
@@ -102,7 +104,7 @@ class Kickoff:
                 task.cancel()
             await asyncio.gather(*running.values(), return_exceptions=True)
         if errors:
-            raise min(errors, key=lambda e: (not isinstance(e, Limit), not isinstance(e, Exception)))
+            raise first_error(errors)
 
     async def _outcome(self, call: Call) -> BaseException | None:
         try:
@@ -122,9 +124,9 @@ class Kickoff:
         name = call.method.name
         if call.number > MOST_CALLS:
             message = f"{name} was called {MOST_CALLS} times, and the flow has not ended"
-            raise Limit("loop", message, "Give the loop a way out: count its rounds in the state.")
+            raise LimitExceeded("loop", message, "Give the loop a way out: count its rounds in the state.")
         here = self.scope.child(call.key, "task", name, task=name)
-        here.asks(dumps({"inputs": [], "context": call.upstream}))
+        here.set_attributes(SpanAttributes(context=call.upstream))
         with here:
             step = here.child("method", "code", name)
             arguments = [] if self._recorded_turn(call) else self._arguments(call)
@@ -137,7 +139,9 @@ class Kickoff:
                 has_run = True
                 return self._ended(call, step)
 
-            text, entry = await effect(step, dumps(call.upstream), act, repeatable=call.method.idempotent)
+            text, entry = await run_effect(
+                step, StepRequest(dumps(call.upstream)), act, repeatable=call.method.idempotent
+            )
             if not has_run:
                 self._restore(call, json.loads(text), entry)
             here.finish(_shown(call.value))
@@ -181,7 +185,7 @@ class Kickoff:
         )
 
     def _path(self, call: Call) -> str:
-        return f"{self.scope.span.path}/{call.key}" if self.scope.span.path else call.key
+        return self.scope.path_of(call.key)
 
 
 def _shown(value: Any) -> str:

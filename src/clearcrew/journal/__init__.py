@@ -1,5 +1,73 @@
-"""The record of every run."""
+"""The record of every run. Only `Journal` is public.
 
+The other names here are the interface that the rest of the library uses. All SQL stays behind it:
+
+- `JournalReader` finds runs, and `RunReader` reads one.
+- `Claim` gives a process the right to write a run, through a `RunWriter`.
+- `RunQueue` holds the runs that were submitted to a server or to workers.
+"""
+
+from clearcrew.journal._claims import Claim as Claim, check_resumable as check_resumable
+from clearcrew.journal._identity import (
+    LAYOUT as LAYOUT,
+    Identity as Identity,
+    changed_fields as changed_fields,
+    digest_chain as digest_chain,
+    field_name as field_name,
+    identify_messages as identify_messages,
+    user_parts as user_parts,
+)
 from clearcrew.journal._journal import Journal
+from clearcrew.journal._maintenance import open_saved_run as open_saved_run
+from clearcrew.journal._queue import (
+    MAX_LEASES as MAX_LEASES,
+    Lease as Lease,
+    LeaseHeld as LeaseHeld,
+    QueueEntry as QueueEntry,
+    QueueFull as QueueFull,
+    RunQueue as RunQueue,
+    Submission as Submission,
+    UnknownRun as UnknownRun,
+    cancel_run as cancel_run,
+    queue_entry as queue_entry,
+)
+from clearcrew.journal._reader import (
+    JournalReader as JournalReader,
+    RunReader as RunReader,
+    RunSummary as RunSummary,
+)
+from clearcrew.journal._redact import Redact as Redact, Redactor as Redactor
+from clearcrew.journal._resolve import (
+    PendingQuestion as PendingQuestion,
+    encode_approval as encode_approval,
+    has_been_answered as has_been_answered,
+    pending_questions as pending_questions,
+)
+from clearcrew.journal._rows import (
+    ACTIVE as ACTIVE,
+    FINISHED as FINISHED,
+    ApprovalPurpose as ApprovalPurpose,
+    AttemptRow as AttemptRow,
+    Brief as Brief,
+    CallPurpose as CallPurpose,
+    Coworker as Coworker,
+    FindingRow as FindingRow,
+    RunAttributes as RunAttributes,
+    RunStatus as RunStatus,
+    SpanAttributes as SpanAttributes,
+    SpanKind as SpanKind,
+    SpanRow as SpanRow,
+    SpanStatus as SpanStatus,
+)
+from clearcrew.journal._shared import (
+    MEMORY_COLUMNS as MEMORY_COLUMNS,
+    MemoryFilter as MemoryFilter,
+    SharedMemories as SharedMemories,
+    SharedRateLimit as SharedRateLimit,
+    is_shared as is_shared,
+)
+from clearcrew.journal._sqlite import create_journal_file as create_journal_file
+from clearcrew.journal._store import MEMORY as MEMORY
+from clearcrew.journal._writer import NullWriter as NullWriter, RunWriter as RunWriter
 
 __all__ = ["Journal"]

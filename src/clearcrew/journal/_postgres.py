@@ -6,29 +6,31 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from clearcrew.errors import JournalError
-from clearcrew.journal._owner import Owner
-from clearcrew.journal._postgres_schema import MIGRATIONS
-from clearcrew.journal._postgres_text import bound, loaded, stored_json
+from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
+from clearcrew.journal._postgres_text import bind_parameters, decode_value, encode_json
 from clearcrew.journal._rows import COLUMNS, KEYS, TABLES
-from clearcrew.journal._schema import APPLICATION_ID
-from clearcrew.journal._store import PATIENCE_SECONDS, Busy, Store, bad_query, check_format
-from clearcrew.journal._url import whole
-
-if TYPE_CHECKING:
-    from clearcrew.journal._commit import Batch, Writer
+from clearcrew.journal._store import WAIT_SECONDS, Batch, Busy, CommitLog, Owner, Store, query_error
+from clearcrew.journal._url import url_with_password
 
 T = TypeVar("T")
 Connection = psycopg.Connection[Any]
 
+_TYPES = {
+    "integer": "bigint",
+    "real": "double precision",
+    "text": 'text COLLATE "C"',  # sorts as SQLite does, and lets an index find a prefix
+    "boolean": "boolean",
+    "clustered": "",
+}
 _MOST_CONNECTIONS = 4
 _TO_NOTICE_A_CUT = {
     "connect_timeout": 10,
@@ -63,7 +65,7 @@ SELECT run FROM lost
 """
 
 
-class Postgres(Store):
+class PostgresStore(Store):
     """It waits out a restart of the server, except within a transaction."""
 
     is_shared = True
@@ -82,7 +84,7 @@ class Postgres(Store):
         self.owner = Owner()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._execute(*bound(sql, parameters))
+        return self._execute(*bind_parameters(sql, parameters))
 
     def _execute(self, sql: str, values: list[Any], prepare: bool | None = None) -> list[Any]:
         if db := getattr(self._thread, "transaction", None):
@@ -102,37 +104,37 @@ class Postgres(Store):
                 self._thread.transaction = None
             db.execute("COMMIT")
 
-    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[Writer]:
+    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[CommitLog]:
         if not wait:
             raise Busy
-        writers = {batch.writer.run: batch.writer for batch in batches}
-        if any(writers[batch.writer.run].claim != batch.writer.claim for batch in batches):
+        logs = {batch.log.run: batch.log for batch in batches}
+        if any(logs[batch.log.run].claim != batch.log.claim for batch in batches):
             # This process has taken a run over from itself.
-            return [writer for batch in batches for writer in self.write([batch], wait=True)]
+            return [log for batch in batches for log in self.write([batch], wait=True)]
         tables: dict[type, dict[Any, dict[str, Any]]] = {kind: {} for kind in TABLES}
         for batch in batches:
             for kind, values in batch.rows:
                 tables[kind][values[: KEYS[kind]]] = dict(zip(COLUMNS[kind], values, strict=True))
-        claims = [{"run": w.run, "claim": w.claim} for w in writers.values()]
+        claims = [{"run": w.run, "claim": w.claim} for w in logs.values()]
         claims.sort(key=itemgetter("run"))  # everyone locks in one order
-        documents = [stored_json(rows) for rows in (claims, *(list(t.values()) for t in tables.values()))]
-        return [writers[run] for (run,) in self._execute(_WRITE, documents, prepare=True)]
+        documents = [encode_json(rows) for rows in (claims, *(list(t.values()) for t in tables.values()))]
+        return [logs[run] for (run,) in self._execute(_WRITE, documents, prepare=True)]
 
-    def table(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
+    def query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
         if not query.strip("; \t\r\n"):
             return [], []
         # Only a query can stand behind a cursor, and only one.
         with self._begun(lambda db: db.execute("BEGIN READ ONLY")) as (db, _):
             try:
                 with psycopg.RawServerCursor(db, "rows") as cursor:
-                    cursor.execute(*bound(query, parameters))
+                    cursor.execute(*bind_parameters(query, parameters))
                     return [column.name for column in cursor.description or ()], _rows(cursor)
             except KeyError as error:
-                raise bad_query(f"there is no parameter {error}") from None
+                raise query_error(f"there is no parameter {error}") from None
             except psycopg.Error as error:
                 if db.closed:
                     raise
-                raise bad_query(_cause(error)) from None
+                raise query_error(_cause(error)) from None
 
     def compact(self) -> None:
         self.query(f"VACUUM {', '.join(TABLES.values())}")
@@ -153,8 +155,8 @@ class Postgres(Store):
         """A process keeps its connections open, and they bear its token."""
         return bool(self.query("SELECT 1 FROM pg_stat_activity WHERE application_name = ?", [_named(token)]))
 
-    def _in_child(self) -> None:
-        super()._in_child()
+    def after_fork_in_child(self) -> None:
+        super().after_fork_in_child()
         self._start_afresh()
 
     @contextmanager
@@ -162,7 +164,7 @@ class Postgres(Store):
         self, first: Callable[[Connection], T], *, prepares: bool = True
     ) -> Iterator[tuple[Connection, T]]:
         """A connection on which `first` has been done. It may be done twice, if its answer is lost."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + WAIT_SECONDS
         while True:
             has_begun = False
             try:
@@ -199,7 +201,7 @@ class Postgres(Store):
 
     def _connect(self) -> Connection:
         try:
-            given = conninfo_to_dict(whole(self.location))
+            given = conninfo_to_dict(url_with_password(self.location))
         except (psycopg.Error, UnicodeError):  # its message would quote the password
             raise JournalError(
                 f"PostgreSQL's client cannot read the URL {self.location}. {_SPELLING}"
@@ -216,15 +218,36 @@ class Postgres(Store):
             raise JournalError(
                 f"{self.location} cannot hold all text. Name a database whose encoding is UTF8."
             )
-        if (version := _format(db)) < len(MIGRATIONS):
-            db.execute(f"BEGIN; SELECT pg_advisory_xact_lock({APPLICATION_ID})")
-            for migration in MIGRATIONS[
-                (version := _format(db)) :
-            ]:  # asked again: another may have come first
-                db.execute(f"{migration}; UPDATE _clearcrew SET format = format + 1")
+        version = _format(db)
+        if version < len(MIGRATIONS):
+            # A migration works in Python between statements, which can take longer than a session may idle.
+            db.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'")
+            db.execute(f"SELECT pg_advisory_xact_lock({APPLICATION_ID})")
+            version = _format(db)  # asked again: another process may have come first
+            for migrate in MIGRATIONS[version:]:
+                migrate(_PostgresDatabase(db))
+                db.execute("UPDATE _clearcrew SET format = format + 1")
             db.execute("COMMIT")
-        check_format(self.location, version, len(MIGRATIONS))
+        check_format(self.location, version)
         self._is_ready = True
+
+
+class _PostgresDatabase:
+    """A connection, as a migration sees it."""
+
+    dialect: Literal["sqlite", "postgres"] = "postgres"
+    types: Mapping[str, str] = _TYPES
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return _rows(self._db.execute(*bind_parameters(sql, parameters)))
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            statement, _ = bind_parameters(sql, rows[0])
+            self._db.cursor().executemany(statement, [bind_parameters(sql, row)[1] for row in rows])
 
 
 _REACH = "Check that PostgreSQL is running, and the URL's host, user, password and database."
@@ -249,7 +272,7 @@ def _format(db: Connection) -> int:
 
 
 def _rows(cursor: psycopg.Cursor[Any]) -> list[Any]:
-    return [tuple(map(loaded, row)) for row in cursor.fetchall()] if cursor.description else []
+    return [tuple(map(decode_value, row)) for row in cursor.fetchall()] if cursor.description else []
 
 
 def _may_pass(error: psycopg.Error) -> bool:

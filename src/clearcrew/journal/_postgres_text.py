@@ -21,11 +21,13 @@ _TOKEN = re.compile(
 )
 
 
-def stored(value: Any) -> Any:
+def encode_value(value: Any) -> Any:
+    if isinstance(value, list):
+        return [encode_value(member) for member in value]
     return _escaped(value).replace("\0", _NUL) if isinstance(value, str) else value
 
 
-def stored_json(value: Any) -> str:
+def encode_json(value: Any) -> str:
     text = _escaped(dumps(value))
     return _NUL_IN_JSON.sub(lambda found: found[1] or _NUL, text) if "\\u0000" in text else text
 
@@ -37,7 +39,7 @@ def _escaped(text: str) -> str:
     return whole.replace(_ESCAPE, _ESCAPE * 2).replace(_NUL, _ESCAPE + _NUL)
 
 
-def loaded(value: Any) -> Any:
+def decode_value(value: Any) -> Any:
     if isinstance(value, str) and not value.isascii():
         return _STORED.sub(lambda found: found[1] or "\0", value)
     if isinstance(value, Decimal):  # what sum() and avg() give
@@ -45,13 +47,13 @@ def loaded(value: Any) -> Any:
     return value
 
 
-def bound(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> tuple[str, list[Any]]:
+def bind_parameters(query: str, parameters: Sequence[Any] | Mapping[str, Any]) -> tuple[str, list[Any]]:
     """A query with SQLite's `?`, `?1` or `:name`, as one with `$1`, and its values in order."""
     if not parameters:  # so that JSON's `?` operator can be used
         return query, []
     query, names = _numbered(query, isinstance(parameters, Mapping))
     values = [parameters[name] for name in names] if isinstance(parameters, Mapping) else parameters
-    return query, [stored(value) for value in values]
+    return query, [encode_value(value) for value in values]
 
 
 @lru_cache(maxsize=256)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
-from clearcrew._json import dumps
+from clearcrew._json import Json, dumps
 from clearcrew._types import Message, Part
 from clearcrew.errors import JournalError
-from clearcrew.journal._rows import Attempt, FindingRow, Row, RunRow, Span
+from clearcrew.journal._rows import AttemptRow, FindingRow, R, RunRow, SpanRow
 
 Redact = Callable[[str], str]
 
@@ -20,24 +20,26 @@ _STREAM = re.compile(r"^(?:data:|event:|\{)", re.MULTILINE)
 _LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"?|-?\d[\d.eE+-]*+', re.DOTALL)
 _FREE_TEXT: dict[type, tuple[str, ...]] = {
     RunRow: ("name", "error"),
-    Span: ("path", "name", "agent", "task", "reason"),
-    Attempt: ("error", "url", "repairs"),
+    SpanRow: ("path", "name", "agent", "task", "reason"),
+    AttemptRow: ("error", "url", "repairs"),
     FindingRow: ("agent", "task", "message", "fix"),
 }
 
 
 class Redactor:
+    """Each method returns what to store in place of its argument."""
+
     def __init__(self, hook: Redact) -> None:
-        self._hook = hook
+        self.hook = hook
         self.failure: JournalError | None = None
 
     def text(self, text: str) -> str:
         """JSON stays JSON, and the hook sees each string in it unescaped."""
         if not _is_json(text):
-            text = self._ask(text)
+            text = self._call_hook(text)
             return _LITERAL.sub(self._escaped, text) if "\\" in text else text
         text = _LITERAL.sub(self._literal, text)
-        whole = self._ask(text)  # for a hook that knows a value by its key
+        whole = self._call_hook(text)  # for a hook that knows a value by its key
         return whole if whole == text or (whole[:1] == text[:1] and _is_json(whole)) else text
 
     def document(self, document: str) -> str:
@@ -48,21 +50,26 @@ class Redactor:
         content = self.text(message.content)
         calls = [c._replace(name=self.text(c.name), arguments=self.text(c.arguments)) for c in message.calls]
         parts = [Part(p.kind, self.text(p.text), self.text(p.source)) for p in message.parts]
-        return Message(message.role, content, _aligned(parts, content), calls=calls)
+        return Message(message.role, content, _align_parts(parts, content), calls=calls)
 
-    def row(self, row: Row) -> Row:
+    def row(self, row: R) -> R:
         """A copy: the running crew keeps the real words."""
         row = dataclasses.replace(row)
         for name in _FREE_TEXT.get(type(row), ()):
             if value := getattr(row, name):
                 setattr(row, name, self.text(value))
         if isinstance(row, RunRow):
-            details = json.loads(row.details)
-            for name in details.keys() - {"digest", "parent", "queue", "submitted"}:
-                if isinstance(details[name], str | list):
-                    details[name] = json.loads(_LITERAL.sub(self._literal, dumps(details[name])))
-            row.details = dumps(details)
+            names = "target", "folder", "default_model", "model_override", "watch", "rerun_from"
+            free_text = {name: getattr(row.attributes, name) for name in names}
+            row.attributes = dataclasses.replace(row.attributes, **self.fields(free_text))
         return row
+
+    def fields(self, values: dict[str, Json], keep: Collection[str] = ()) -> dict[str, Json]:
+        """Redact the strings in each field's value, but not the fields' names, which readers depend on."""
+        return {
+            name: value if name in keep else json.loads(_LITERAL.sub(self._literal, dumps(value)))
+            for name, value in values.items()
+        }
 
     def _escaped(self, found: re.Match[str]) -> str:
         return self._literal(found) if "\\" in found[0] else found[0]
@@ -73,13 +80,13 @@ class Redactor:
             real = json.loads(written) if written[0] == '"' else written
         except ValueError:  # quotation marks in prose
             return written
-        clean = self.text(real) if written[0] == '"' else self._ask(real)
+        clean = self.text(real) if written[0] == '"' else self._call_hook(real)
         return written if clean == real else dumps(clean)
 
-    def _ask(self, text: str) -> str:
+    def _call_hook(self, text: str) -> str:
         """A failure is kept for the next commit to raise, where no `except` of a tool's can swallow it."""
         try:
-            clean: object = self._hook(text) if text else text
+            clean: object = self.hook(text) if text else text
         except Exception as error:
             what = f"raised {type(error).__name__}"  # its message may quote the secret
         else:
@@ -103,7 +110,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _aligned(parts: list[Part], content: str) -> list[Part]:
+def _align_parts(parts: list[Part], content: str) -> list[Part]:
     """Parts that add up to `content`. Those that a secret ran across become one."""
     head: list[Part] = []
     tail: list[Part] = []

@@ -1,112 +1,88 @@
-"""What a run waits for, and a person's answer to it."""
+"""The questions that a run waits on, and recording a person's answer to one."""
 
 from __future__ import annotations
 
-from typing import Any
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from clearcrew._json import dumps, parse_if_json
+from clearcrew._json import dumps, parse_if_json, to_text
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
-from clearcrew.journal._claim import FINISHED, disowned, last_number
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._recorder import Recorder
-from clearcrew.journal._rows import Span
-from clearcrew.journal._tickets import go_on
+from clearcrew.journal._claims import check_unowned, last_number, lock_run
+from clearcrew.journal._queue import requeue_paused
+from clearcrew.journal._reader import RunReader
+from clearcrew.journal._rows import FINISHED, SpanRow
+from clearcrew.journal._writer import RunWriter
 
-ONCE = "once"  # the purpose of a step that must not be repeated unasked
 _DECIDED = "a person's decision: "
-DECISIONS = {"approval": ("approve", "edit", "deny"), "doubt": ("happened", "retry")}
 
 
-def in_doubt(record: RunRecord, span: Span) -> bool:
-    """It started, it did not finish, and nobody has said that it may run again."""
-    started = span.purpose == ONCE and span.output is None and bool(record.attempts_of[span.n])
-    return started and not (record.data(span) or {}).get("retry")
+@dataclass(frozen=True, slots=True)
+class PendingQuestion:
+    """An approval that has no answer yet, or a side effect that is in doubt."""
+
+    span_id: str
+    waits_for: Literal["approval", "doubt"]
+    name: str
+    agent: str | None
+    task: str | None
+    request: str
+    decisions: list[str]  # the answers that it takes
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"for" if name == "waits_for" else name: v for name, v in dataclasses.asdict(self).items()}
 
 
-def waiting(record: RunRecord) -> list[dict[str, Any]]:
-    return [] if record.status in ("queued", "running", "cancelled", *FINISHED) else _open_questions(record)
+def pending_questions(record: RunReader) -> list[PendingQuestion]:
+    """What a person must decide before the run can go on."""
+    if record.status in ("queued", "running", "cancelled", *FINISHED):
+        return []
+    return _unanswered(record)
 
 
-def has_had_an_answer(record: RunRecord) -> bool:
-    """An approval that has its result, or a step in doubt that was decided or is on a later try."""
+def has_been_answered(record: RunReader) -> bool:
+    """Whether a person has answered any of the run's questions."""
     return any(
         (span.kind == "approval" and span.output is not None)
         or (span.reason or "").startswith(_DECIDED)
-        or (span.purpose == ONCE and len(record.attempts_of[span.n]) > 1)
+        or (span.once and len(record.attempts_of[span.n]) > 1)
         for span in record.spans
     )
 
 
-def _open_questions(record: RunRecord) -> list[dict[str, Any]]:
-    return [
-        {
-            "span_id": span.span_id,
-            "for": (kind := "approval" if span.kind == "approval" else "doubt"),
-            "name": span.name,
-            "agent": span.agent,
-            "task": span.task,
-            "request": record.text(span.request),
-            "decisions": [d for d in DECISIONS[kind] if (d, span.purpose) != ("edit", "repeat")],
-        }
-        for span in record.spans
-        if (span.kind == "approval" and span.output is None) or in_doubt(record, span)
-    ]
-
-
-def resolve(record: RunRecord, decision: str, value: Any, span_id: str | None) -> None:
-    """A submitted run joins its queue again, in the same transaction, once it waits for nothing more."""
-    store = record.store
+def resolve_question(record: RunReader, decision: str, value: Any, span_id: str | None) -> None:
+    """Record an answer. A submitted run that waits for nothing more rejoins its queue in the same transaction."""
+    store = record._store
     with store.transaction(durable=True):
-        record = RunRecord(store, row := disowned(store, record.run_id))
-        span = record.by_id[_the_one(record, decision, span_id)]
-        is_last = len(_open_questions(record)) == 1
-        recorder = Recorder(store, row, last_number(store, row.run))
+        row = lock_run(store, record.run_id)
+        if not row:
+            raise SetupError(f"Run {record.run_id} has been pruned.")
+        check_unowned(store, row)
+        store.query("UPDATE _runs SET owner = NULL WHERE run = ?", [row.run])  # shuts the last owner out
+        row.owner = None
+        record = RunReader(store, row)
+        questions = _unanswered(record)
+        span = record.by_id[_choose_question(record, questions, decision, span_id).span_id]
+        writer = RunWriter(store, row, last_number(store, row.run))
         if decision == "retry":
-            span.data = recorder.data({"retry": True})
+            span.data = writer.add_data({"retry": True})
         else:
-            span.output, span.data = recorder.text(_answer(span, decision, value)), None
-            span.status = "ok"
+            span.output = writer.add_text(_step_result(span, decision, value))
+            span.data, span.status = None, "ok"
         span.reason = f"{_DECIDED}{decision}"
-        recorder.stage(span)
-        store.write([recorder.batch()], wait=True)
-        if is_last and row.status == "paused" and "queue" in record.details:
-            go_on(store, row)
+        writer.stage(span)
+        store.write([writer.take_batch()], wait=True)
+        if len(questions) == 1 and row.status == "paused" and row.queue:
+            requeue_paused(store, row)
 
 
-def _the_one(record: RunRecord, decision: str, span_id: str | None) -> str:
-    if record.row.status == "cancelled":
-        raise SetupError(f"Run {record.run_id} was cancelled. Resume it first, and it will ask again.")
-    if record.row.status in FINISHED or not (every := _open_questions(record)):
-        raise SetupError(f"Run {record.run_id} waits for nothing. `clearcrew show` says how it stands.")
-    named = [entry for entry in every if entry["span_id"].startswith(span_id or "")]
-    if len(named) != 1:
-        choices = ", ".join(f"{entry['span_id']} ({entry['name']})" for entry in every)
-        problem = (
-            "Say which one, with --span or span_id"
-            if named
-            else "That question is unknown, or has its answer"
-        )
-        raise SetupError(f"{problem}. The run waits for: {choices}.")
-    if decision not in named[0]["decisions"]:
-        raise SetupError(
-            f"{named[0]['name']} takes one of {format_list(named[0]['decisions'])}, not {decision!r}."
-        )
-    return str(named[0]["span_id"])
-
-
-def _answer(span: Span, decision: str, value: Any) -> str:
-    if decision != "happened":
-        return approval(span, decision, value)
-    if span.kind == "tool":
-        return value if isinstance(value, str) else "done" if value is None else dumps(value)
-    return dumps(parse_if_json(value))
-
-
-def approval(span: Span, decision: str, value: Any) -> str:
-    """The result of an approval step. Its purpose says what is being approved."""
-    if decision == "edit" and span.purpose == "call" and not isinstance(value := parse_if_json(value), dict):
-        raise SetupError('Edited arguments are a JSON object, such as {"amount": 10}.')
+def encode_approval(span: SpanRow, decision: str, value: Any) -> str:
+    """The result of an approval step. The span's purpose says what is being approved."""
+    if decision == "edit" and span.purpose == "call":
+        value = parse_if_json(value)
+        if not isinstance(value, dict):
+            raise SetupError('Edited arguments are a JSON object, such as {"amount": 10}.')
     if decision == "edit" and span.purpose == "repeat":
         raise SetupError("A repeat can be approved or denied, but not edited.")
     if not value and span.purpose == "output" and decision != "approve":
@@ -114,3 +90,48 @@ def approval(span: Span, decision: str, value: Any) -> str:
             "Give the new text to edit an output, or the reason to deny it: the agent acts on that."
         )
     return dumps({"decision": decision, "value": value})
+
+
+def _unanswered(record: RunReader) -> list[PendingQuestion]:
+    questions = []
+    for span in record.spans:
+        waits_for: Literal["approval", "doubt"]
+        if span.kind == "approval" and span.output is None:
+            waits_for = "approval"
+            decisions = ["approve", "deny"] if span.purpose == "repeat" else ["approve", "edit", "deny"]
+        elif record.is_in_doubt(span):
+            waits_for, decisions = "doubt", ["happened", "retry"]
+        else:
+            continue
+        request = record.text(span.request)
+        questions.append(
+            PendingQuestion(span.span_id, waits_for, span.name, span.agent, span.task, request, decisions)
+        )
+    return questions
+
+
+def _choose_question(
+    record: RunReader, questions: list[PendingQuestion], decision: str, span_id: str | None
+) -> PendingQuestion:
+    if record.row.status == "cancelled":
+        raise SetupError(f"Run {record.run_id} was cancelled. Resume it first, and it will ask again.")
+    if record.row.status in FINISHED or not questions:
+        raise SetupError(f"Run {record.run_id} waits for nothing. `clearcrew show` says how it stands.")
+    matching = [question for question in questions if question.span_id.startswith(span_id or "")]
+    if len(matching) != 1:
+        choices = ", ".join(f"{question.span_id} ({question.name})" for question in questions)
+        if matching:
+            raise SetupError(f"Say which one, with --span or span_id. The run waits for: {choices}.")
+        raise SetupError(f"That question is unknown, or has its answer. The run waits for: {choices}.")
+    [question] = matching
+    if decision not in question.decisions:
+        raise SetupError(f"{question.name} takes one of {format_list(question.decisions)}, not {decision!r}.")
+    return question
+
+
+def _step_result(span: SpanRow, decision: str, value: Any) -> str:
+    if decision != "happened":
+        return encode_approval(span, decision, value)
+    if span.kind != "tool":
+        return dumps(parse_if_json(value))
+    return "done" if value is None else to_text(value)

@@ -2,61 +2,180 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, Self, TypeVar
+
+from clearcrew._json import Json, dumps
+from clearcrew._types import Role
+
+# "crashed" is never stored: it is how a reader reports a running run whose process has died.
+RunStatus = Literal[
+    "queued", "running", "paused", "interrupted", "cancelled", "crashed", "ok", "degraded", "failed"
+]
+SpanStatus = Literal["running", "paused", "interrupted", "skipped", "ok", "degraded", "failed"]
+SpanKind = Literal[
+    "run",  # the root
+    "crew",  # a kickoff inside another run
+    "record",  # a record() block inside another run
+    "task",  # a task, a Step or a flow's method
+    "batch",
+    "decision",
+    "merge",
+    "planning",
+    "delegation",
+    "compaction",
+    "guardrail",  # a step if it is a function, and a model's conversation if it is a sentence
+    # The rest are always steps.
+    "call",
+    "tool",
+    "code",
+    "callback",
+    "retrieval",
+    "approval",
+]
+CallPurpose = Literal[
+    "work", "direct", "decision", "merge", "planning", "reasoning", "guardrail", "correction"
+]
+ApprovalPurpose = Literal["call", "output", "repeat"]
+Purpose = CallPurpose | ApprovalPurpose | Literal["condition"]
+
+FINISHED: tuple[RunStatus, ...] = "ok", "degraded"
+"""The run has its answer, and never changes again."""
+ACTIVE: tuple[RunStatus, ...] = "queued", "running", "interrupted"
+"""A server or worker will take the run further, if the run has a queue entry."""
+
+
+@dataclass(slots=True)
+class RunAttributes:
+    """What is known of a run besides its columns. It is stored as JSON, without the empty fields."""
+
+    inputs: int | None = None  # the text of the inputs as they were given
+    fingerprint: int | None = None  # the text of the crew's definition
+    digest: str | None = None  # of those two before redaction; a run that has not begun has none
+    target: str | None = None  # where `clearcrew resume` finds the crew
+    folder: str | None = None  # the working directory
+    default_model: str | None = None  # what LLM() meant, so that a replay needs no setting
+    model_override: str | None = None  # the model that a submitter asked for in place of the crew's
+    submitted: str | None = None  # the digest of the inputs that a queued run was submitted with
+    watch: Sequence[str] = ()
+    resumed_at: float | None = None
+    rerun_from: str | None = None  # the first task that a rerun does not reuse
+    repeat_effects: bool = False
+    saved_states: dict[str, tuple[float, str]] = field(default_factory=dict)  # when, and in which step
+    # Format 1 keyed a typed LLM.call by its prompt with the library's suffix. These let it be found again.
+    key_suffixes: dict[str, int] = field(default_factory=dict)  # the suffix's text, by the schema's digest
+    redacted_schemas: Sequence[int] = ()  # the calls whose schema may have been redacted
+
+    def to_json(self) -> str:
+        return dumps({name: value for name in self.__dataclass_fields__ if (value := getattr(self, name))})
 
 
 @dataclass(slots=True)
 class RunRow:
-    run: int
+    run: int  # the key that the other tables use
     run_id: str
     name: str
-    status: str
+    status: RunStatus
     started: float
     ms: float | None = None
-    owner: str | None = None
+    owner: str | None = None  # the token of the claim that may write to the run
     error: str | None = None
-    details: str = "{}"
+    attributes: RunAttributes = field(default_factory=RunAttributes)
+    queue: str | None = None  # set if the run was submitted to a server or to workers
+    parent: str | None = None  # the id of the run that a rerun draws on
+    origin: str = "live"
+    session: str | None = None
+    metadata: str | None = None
 
 
 @dataclass(slots=True)
-class Span:
-    """A node of a run's tree. One with a `digest` is a step; one with an `output` is finished for good."""
+class SpanRow:
+    """A node of a run's tree. A span with a `digest` is a step. A span with an `output` is final."""
 
     run: int
     n: int
     span_id: str
     parent_id: str | None
     path: str
-    kind: str
+    kind: SpanKind
     name: str
     agent: str | None
     task: str | None
     depth: int
     started: float
-    status: str = "running"
+    status: SpanStatus = "running"
     ms: float | None = None
     layer: str | None = None
     reason: str | None = None
-    digest: str | None = None
+    digest: str | None = None  # of exactly what the step asked
     request: int | None = None
     output: int | None = None
     data: int | None = None
-    call: int | None = None
-    purpose: str | None = None
+    call: int | None = None  # the number of a model call among its agent's calls
+    purpose: Purpose | None = None
     conversation: int | None = None
-    length: int | None = None
+    message_count: int | None = None
+    once: bool = False  # the step has a side effect, which must not be repeated without asking
+    identity: int | None = None  # for a step whose request holds the library's wording: see _identity.py
+    attributes: int | None = None
+
+
+class Coworker(NamedTuple):
+    role: str
+    goal: str
+    tools: Sequence[str]
+
+
+class Brief(NamedTuple):
+    """What a delegator asked for, in the delegator's own words."""
+
+    task: str
+    expected_output: str = ""
+    leave_alone: str = ""
+    context: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SpanAttributes:
+    """Facts about a span, recorded as values so that no reader has to find them in a prompt."""
+
+    # Of a task, a merge or a delegation
+    inputs: Sequence[str] = ()  # the names of the inputs that it was given
+    context: Sequence[str] = ()  # the names of the outputs that it was given
+    # Of a delegation
+    brief: Brief | None = None
+    label: str = ""  # what the delegator's model calls the result
+    # Of a model call
+    tools: Sequence[str] = ()
+    coworkers: Sequence[Coworker] = ()  # those that the `delegate` tool offered
+    schema_size: int = 0  # characters of tool schemas and answer schema
+    schema_digest: str = ""
+
+    def to_dict(self) -> dict[str, Json]:
+        return {name: value for name in self.__dataclass_fields__ if (value := getattr(self, name))}
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        values = json.loads(text)
+        if "brief" in values:
+            values["brief"] = Brief(*values["brief"])
+        values["coworkers"] = [Coworker(*coworker) for coworker in values.get("coworkers", ())]
+        return cls(**values)
 
 
 @dataclass(slots=True)
-class Attempt:
-    """One try at a step. Its body is the first `kept` characters of attempt `base`'s, then `body`."""
+class AttemptRow:
+    """One try at a step. Its request body is the first `kept` characters of attempt `base`'s, then `body`."""
 
     run: int
     n: int
     span: int
     attempt: int
     started: float
-    status: str = "running"
+    status: str = "running"  # then "ok", "interrupted", or the code of its finding
     ms: float | None = None
     error: str | None = None
     model: str | None = None
@@ -73,21 +192,25 @@ class Attempt:
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
     usd: float | None = None
+    cache_written_tokens: int | None = None
     url: str | None = None  # the text that `endpoint` refers to, and not a column
 
 
 @dataclass(slots=True)
 class MessageRow:
-    """Conversations only grow, so a call is a conversation and a length, and each message is kept once."""
+    """Conversations only grow, so a call is a conversation and a count, and each message is stored once."""
 
     run: int
     conversation: int
     position: int
-    role: str
-    content: int
+    role: Role
+    content: int  # with a line for each tool call, unless `tool` holds the only one
     parts: str | None  # JSON: [kind, source, characters] for each stretch of the content
     tool: str | None = None  # a lone tool call stands apart, to share the text of its arguments
     arguments: int | None = None
+    extra: int | None = None  # JSON: the message's `calls`, `native` and `images`
+    answers: int | None = None  # which call of the last assistant message a tool message replies to
+    failed: bool = False
 
 
 @dataclass(slots=True)
@@ -110,17 +233,44 @@ class FindingRow:
     message: str
     fix: str
     certain: bool
+    degrades: bool | None = None  # None where format 1 did not record it
+    resolved_by: str | None = None
 
 
-Row = RunRow | Span | Attempt | MessageRow | TextRow | FindingRow
+Row = RunRow | SpanRow | AttemptRow | MessageRow | TextRow | FindingRow
+R = TypeVar("R", bound=Row)
 
 TABLES: dict[type, str] = {
     RunRow: "_runs",
-    Span: "_spans",
-    Attempt: "_attempts",
+    SpanRow: "_spans",
+    AttemptRow: "_attempts",
     MessageRow: "_messages",
     TextRow: "_texts",
     FindingRow: "_findings",
 }
 COLUMNS = {kind: [field.name for field in fields(kind) if field.name != "url"] for kind in TABLES}
 KEYS = dict.fromkeys(TABLES, 2) | {RunRow: 1, MessageRow: 3}  # how many of the first columns name a row
+
+_GETTERS = {kind: attrgetter(*names) for kind, names in COLUMNS.items()}
+_ATTRIBUTES = COLUMNS[RunRow].index("attributes")
+
+
+def to_columns(row: Row) -> tuple[Any, ...]:
+    """The row's values, in the order of `COLUMNS`."""
+    values: tuple[Any, ...] = _GETTERS[type(row)](row)
+    if isinstance(row, RunRow):
+        return *values[:_ATTRIBUTES], row.attributes.to_json(), *values[_ATTRIBUTES + 1 :]
+    return values
+
+
+def from_columns(kind: type[R], values: Sequence[Any]) -> R:
+    row = kind(*values)
+    if isinstance(row, RunRow):
+        row.attributes = RunAttributes(**json.loads(values[_ATTRIBUTES]))
+    return row
+
+
+def insert_statement(kind: type) -> str:
+    """All that follows INSERT, for a row from `to_columns`."""
+    names = COLUMNS[kind]
+    return f"INTO {TABLES[kind]} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"

@@ -5,28 +5,39 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 from clearcrew.errors import JournalError
-from clearcrew.journal._owner import Owner, is_alive, prove_alive
-from clearcrew.journal._rows import COLUMNS, TABLES
-from clearcrew.journal._schema import APPLICATION_ID, MIGRATIONS
-from clearcrew.journal._store import DEFAULT, MEMORY, PATIENCE_SECONDS, Busy, Store, bad_query, check_format
+from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
+from clearcrew.journal._rows import TABLES, insert_statement
+from clearcrew.journal._store import (
+    DEFAULT_PATH,
+    MEMORY,
+    WAIT_SECONDS,
+    Batch,
+    Busy,
+    CommitLog,
+    Owner,
+    Store,
+    query_error,
+)
 
-if TYPE_CHECKING:
-    from clearcrew.journal._commit import Batch, Writer
-
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
-_UPSERT = {
-    kind: f"INSERT OR REPLACE INTO {TABLES[kind]} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
-    for kind, names in COLUMNS.items()
+_TYPES = {
+    "integer": "INTEGER",
+    "real": "REAL",
+    "text": "TEXT",
+    "boolean": "INTEGER",
+    "clustered": " WITHOUT ROWID",
 }
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_UPSERT = {kind: f"INSERT OR REPLACE {insert_statement(kind)}" for kind in TABLES}
 
 
-class Sqlite(Store):
+class SqliteStore(Store):
     def __init__(self, location: str) -> None:
         super().__init__(location)
         self._db: sqlite3.Connection | None = None
@@ -34,8 +45,8 @@ class Sqlite(Store):
         self._owners = None if location == MEMORY else Path(f"{location}-owners")
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self.lock, self._explained():
-            return _patiently(self._open(), sql, [_encodable(value) for value in parameters]).fetchall()
+        with self.lock, self._as_journal_errors():
+            return _execute(self._open(), sql, [_encodable(value) for value in parameters]).fetchall()
 
     @contextmanager
     def transaction(
@@ -44,14 +55,14 @@ class Sqlite(Store):
         if not self.lock.acquire(blocking=wait):
             raise Busy
         try:
-            with self._explained():
+            with self._as_journal_errors():
                 db = self._open()
                 if durable:
                     db.execute("PRAGMA synchronous = FULL")
                 try:
-                    _patiently(db, "BEGIN IMMEDIATE" if writes else "BEGIN", wait=wait)
+                    _execute(db, "BEGIN IMMEDIATE" if writes else "BEGIN", wait=wait)
                     if not writes:
-                        _patiently(db, "PRAGMA schema_version")  # takes the snapshot
+                        _execute(db, "PRAGMA schema_version")  # takes the snapshot
                     yield db
                     db.execute("COMMIT")
                 finally:
@@ -62,8 +73,8 @@ class Sqlite(Store):
         finally:
             self.lock.release()
 
-    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[Writer]:
-        """Nobody is shut out: here a run gets a new owner only once the old one has died or let go."""
+    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[CommitLog]:
+        """No log is refused: on one machine, a run gets a new owner only after the last has died or released it."""
         durable = any(batch.durable for batch in batches)
         if durable and not wait:
             raise Busy
@@ -80,7 +91,7 @@ class Sqlite(Store):
                     db.executemany(_UPSERT[kind], [[_encodable(value) for value in row] for row in rows])
         return ()
 
-    def table(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
+    def query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
         with self._connection() as db:
             db.set_authorizer(
                 lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
@@ -95,21 +106,21 @@ class Sqlite(Store):
                     raise KeyboardInterrupt from None
                 if code not in (None, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_AUTH):
                     raise
-                raise bad_query(error) from None
+                raise query_error(error) from None
             finally:
                 db.set_authorizer(None)
                 db.set_progress_handler(None, 0)
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with self.lock, self._explained():
+        with self.lock, self._as_journal_errors():
             yield self._open()
 
     def compact(self) -> None:
         """Rewrite the file and empty its write-ahead log: deleted text lingers in both."""
         with self._connection() as db:
-            _patiently(db, "VACUUM")
-        deadline = time.monotonic() + PATIENCE_SECONDS
+            _execute(db, "VACUUM")
+        deadline = time.monotonic() + WAIT_SECONDS
         while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
             if time.monotonic() > deadline:
                 raise JournalError(
@@ -135,17 +146,17 @@ class Sqlite(Store):
         with self._connection():
             owner = Owner()
             if self._owners:
-                prove_alive(owner, self._owners)
+                _hold_owner_lock(owner, self._owners)
             return owner
 
     def _is_alive(self, token: str) -> bool:
-        return self._owners is not None and is_alive(self._owners, token)
+        return self._owners is not None and _is_owner_lock_held(self._owners / token)
 
-    def _before_fork(self) -> None:
-        super()._before_fork()
+    def before_fork(self) -> None:
+        super().before_fork()
         self.close()  # a child that inherits an open database believes that it holds the parent's locks
 
-    def _was_replaced(self) -> bool:
+    def was_replaced(self) -> bool:
         try:
             return self._inode is not None and os.stat(self.location).st_ino != self._inode
         except OSError:
@@ -153,12 +164,12 @@ class Sqlite(Store):
 
     def _open(self) -> sqlite3.Connection:
         if self._db is None:
-            path = ":memory:" if self.location == MEMORY else create(Path(self.location))
+            path = ":memory:" if self.location == MEMORY else create_journal_file(Path(self.location))
             is_writable = self.location == MEMORY or _is_writable(path)
             db = _connect(path) if is_writable else _connect_to_read(path)
             try:
                 version = self._format(db)  # asked first: a refused file stays untouched
-                if is_writable and not is_saved(db):
+                if is_writable and not is_saved_run(db):
                     self._prepare(db, version)
                 elif is_writable or version < len(MIGRATIONS):
                     db = _copy_to_read(db, version)
@@ -170,26 +181,26 @@ class Sqlite(Store):
         return self._db
 
     def _prepare(self, db: sqlite3.Connection, version: int) -> None:
-        _patiently(db, "PRAGMA journal_mode = WAL")
-        _patiently(db, "PRAGMA synchronous = NORMAL")
-        _patiently(db, "PRAGMA wal_autocheckpoint = 4000")  # each checkpoint is an fsync on the event loop
+        _execute(db, "PRAGMA journal_mode = WAL")
+        _execute(db, "PRAGMA synchronous = NORMAL")
+        _execute(db, "PRAGMA wal_autocheckpoint = 4000")  # each checkpoint is an fsync on the event loop
         if version < len(MIGRATIONS):
-            _patiently(db, "BEGIN IMMEDIATE")
+            _execute(db, "BEGIN IMMEDIATE")
             upgrade(db, self._format(db))  # asked again: another process may have come first
             db.execute("COMMIT")
 
     def _format(self, db: sqlite3.Connection) -> int:
-        application, version, tables = _patiently(
+        application, version, tables = _execute(
             db,
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version",
         ).fetchone()
         if tables and application != APPLICATION_ID:
             raise JournalError(f"{self.location} is a database, but not a clearcrew journal. {_ELSEWHERE}")
-        check_format(self.location, version, len(MIGRATIONS))
+        check_format(self.location, version)
         return int(version)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_journal_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
@@ -206,15 +217,16 @@ _FIXES = {
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_FULL: _NO_SPACE,
     sqlite3.SQLITE_IOERR: _NO_SPACE,
-    sqlite3.SQLITE_BUSY: f"Another program has held it for {PATIENCE_SECONDS} s. Close that program.",
+    sqlite3.SQLITE_BUSY: f"Another program has held it for {WAIT_SECONDS} s. Close that program.",
 }
 
 
-def _patiently(
+def _execute(
     db: sqlite3.Connection, sql: str, parameters: Sequence[Any] = (), *, wait: bool = True
 ) -> sqlite3.Cursor:
+    """Execute a statement, waiting while another connection holds the database."""
     # SQLite's own busy timeout is per connection, and an event loop must be able to ask without waiting.
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + WAIT_SECONDS
     while True:
         try:
             return db.execute(sql, parameters)
@@ -230,19 +242,35 @@ def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
+class _SqliteDatabase:
+    """A connection, as a migration sees it."""
+
+    dialect: Literal["sqlite", "postgres"] = "sqlite"
+    types: Mapping[str, str] = _TYPES
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self._db.execute(sql, [_encodable(value) for value in parameters]).fetchall()
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        self._db.executemany(sql, [[_encodable(value) for value in row] for row in rows])
+
+
 def upgrade(db: sqlite3.Connection, version: int) -> None:
+    """Bring a database from format `version` to the newest, wholly or not at all."""
     db.execute("SAVEPOINT upgrade")
-    for migration in MIGRATIONS[version:]:
-        for statement in migration.split(";"):
-            db.execute(statement)
+    for migrate in MIGRATIONS[version:]:
+        migrate(_SqliteDatabase(db))
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
     db.execute("RELEASE upgrade")
 
 
-def is_saved(db: sqlite3.Connection) -> bool:
+def is_saved_run(db: sqlite3.Connection) -> bool:
     query = "SELECT application_id FROM pragma_application_id, sqlite_master WHERE name = '_saved'"
-    return _patiently(db, query).fetchall() == [(APPLICATION_ID,)]
+    return _execute(db, query).fetchall() == [(APPLICATION_ID,)]
 
 
 def _connect(path: str, *, uri: bool = False) -> sqlite3.Connection:
@@ -269,11 +297,44 @@ def _copy_to_read(db: sqlite3.Connection, version: int) -> sqlite3.Connection:
     return copy
 
 
-def create(path: Path) -> str:
+def create_journal_file(path: Path) -> str:
+    """Create an empty file that only its owner can read, and keep it out of git if the folder is ours."""
     if not path.exists():
-        is_ours = path.parent.name == os.path.dirname(DEFAULT) or not path.parent.exists()
+        is_ours = path.parent.name == os.path.dirname(DEFAULT_PATH) or not path.parent.exists()
         if is_ours and not (path.parent / ".gitignore").exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             (path.parent / ".gitignore").write_text(f"{path.name}*\n.gitignore\n", encoding="utf-8")
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     return str(path)
+
+
+# Whether a run's owner is alive. Each process holds a lock on a file of its own, which the system drops when
+# the process dies. SQLite knows how to take such a lock on every system.
+
+
+def _hold_owner_lock(owner: Owner, folder: Path) -> None:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path = folder / owner.token
+    lock = _connect(f"{path.as_uri()}?mode=rwc", uri=True)
+    lock.execute("PRAGMA journal_mode = OFF")
+    lock.execute("BEGIN EXCLUSIVE")
+    weakref.finalize(owner, _release_owner_lock, lock, path, os.getpid())
+
+
+def _release_owner_lock(lock: sqlite3.Connection, path: Path, pid: int) -> None:
+    lock.close()
+    if os.getpid() == pid:
+        with suppress(OSError):
+            path.unlink()
+
+
+def _is_owner_lock_held(path: Path) -> bool:
+    try:
+        # Only read: two processes that ask at once must not take each other for the owner.
+        with closing(_connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            db.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    with suppress(OSError):
+        path.unlink()
+    return False

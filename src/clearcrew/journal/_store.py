@@ -1,38 +1,74 @@
-"""What a journal needs from its database, and the process's one store for each place."""
+"""What a journal needs from its database, and group commit: all runs' waiting rows in one transaction."""
 
 from __future__ import annotations
 
+import asyncio
+import itertools
 import os
-import re
 import threading
-import weakref
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal._owner import Owner
-
-if TYPE_CHECKING:
-    from clearcrew.journal._commit import Batch, Writer
+from clearcrew.journal._rows import COLUMNS, TABLES, R, Row, from_columns, to_columns
 
 MEMORY = "memory"
-DEFAULT = os.path.join(".clearcrew", "journal.db")
-PATIENCE_SECONDS = 120
-_KEPT_OPEN = 8
-_MEANT_AS_URL = re.compile(r"^postgres(ql)?:|(^|\s)(host|dbname|password)\s*=")
+DEFAULT_PATH = os.path.join(".clearcrew", "journal.db")
+WAIT_SECONDS = 120
 
 
 class Busy(Exception):
     """A write would have to wait, and the caller did not want to."""
 
 
+class Owner:
+    """This process, as the owner of runs.
+
+    A run's row names a claim and not just the process, because a process may be given the same run twice.
+    """
+
+    def __init__(self) -> None:
+        self.token = os.urandom(8).hex()
+        self.claims: set[str] = set()
+        self._numbers = itertools.count()
+
+    def new_claim(self) -> str:
+        claim = f"{self.token}.{next(self._numbers)}"
+        self.claims.add(claim)
+        return claim
+
+    def release(self, claim: str) -> None:
+        self.claims.discard(claim)
+
+
+@dataclass(slots=True)
+class CommitLog:
+    """One claim's series of commits. After one has failed none may follow, as they would refer to its rows."""
+
+    run: int
+    claim: str | None
+    error: JournalError | None = None
+
+
+class Batch:
+    """Rows as they stood when a run asked to commit them."""
+
+    __slots__ = ("done", "durable", "log", "rows")
+
+    def __init__(self, log: CommitLog, rows: Iterable[Row], durable: bool = False) -> None:
+        self.log = log
+        self.rows = [(type(row), to_columns(row)) for row in rows]
+        self.durable = durable
+        self.done = False
+
+
 class Store(ABC):
-    """Queries are written once, with `?` for parameters, in SQL that both databases take."""
+    """A database. Queries are written once, with `?` for parameters, in SQL that both databases take."""
 
     is_shared = False  # between machines
     for_update = ""  # ends a SELECT whose rows must not change before the transaction ends
@@ -40,35 +76,22 @@ class Store(ABC):
     def __init__(self, location: str) -> None:
         self.location = location
         self.lock = threading.RLock()
-        self.queue: deque[Batch] = deque()  # what runs have asked to commit
-        _every.add(self)
-
-    @cached_property
-    def owner(self) -> Owner:
-        with self.lock:
-            return self.__dict__.get("owner") or self._new_owner()
-
-    def is_held(self, claim: str | None) -> bool:
-        """Whether the process that made a claim on a run is alive and has not let go."""
-        token = (claim or "").partition(".")[0]
-        if "owner" in self.__dict__ and token == self.owner.token:
-            return claim in self.owner.claims
-        return token.isalnum() and self._is_alive(token)
+        self._pending: deque[Batch] = deque()
 
     @abstractmethod
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     @abstractmethod
     def transaction(self, *, durable: bool = False, writes: bool = True) -> AbstractContextManager[Any]:
-        """It takes in this thread's queries. Every commit survives kill -9, and a `durable` one a power cut."""
+        """Group this thread's queries. Every commit survives kill -9, and a `durable` one a power cut."""
 
     @abstractmethod
-    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[Writer]:
-        """Commit batches together, and give the writers that were shut out, as their runs have new owners."""
+    def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[CommitLog]:
+        """Commit batches together. Return the logs that were refused because their runs have new owners."""
 
     @abstractmethod
-    def table(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
-        """The columns and rows of a user's query, which may only read."""
+    def query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
+        """The columns and rows of a user's query."""
 
     @abstractmethod
     def compact(self) -> None:
@@ -84,101 +107,87 @@ class Store(ABC):
     def _new_owner(self) -> Owner: ...
 
     @abstractmethod
-    def _is_alive(self, token: str) -> bool: ...
+    def _is_alive(self, token: str) -> bool:
+        """Whether the process with this owner's token is still running."""
 
-    def _was_replaced(self) -> bool:
+    def select(self, kind: type[R], clauses: str, *parameters: Any) -> list[R]:
+        rows = self.query(f"SELECT {', '.join(COLUMNS[kind])} FROM {TABLES[kind]} {clauses}", parameters)
+        return [from_columns(kind, row) for row in rows]
+
+    @cached_property
+    def owner(self) -> Owner:
+        with self.lock:
+            return self.__dict__.get("owner") or self._new_owner()
+
+    def is_held(self, claim: str | None) -> bool:
+        """Whether the process that made a claim on a run is alive and has not released it."""
+        token = (claim or "").partition(".")[0]
+        if "owner" in self.__dict__ and token == self.owner.token:
+            return claim in self.owner.claims
+        return token.isalnum() and self._is_alive(token)
+
+    async def commit(self, batch: Batch) -> None:
+        """Return once the batch is committed.
+
+        A plain commit takes less time than a hop to another thread would, so it is made on the event loop.
+        A commit that has to wait, for another writer, an fsync or the network, goes to a thread.
+        """
+        self._pending.append(batch)
+        await asyncio.sleep(0)  # lets every other run that is ready add its rows too
+        if not batch.done:
+            try:
+                self._flush(batch, wait=False)
+            except Busy:
+                await asyncio.to_thread(self._flush, batch, wait=True)
+        if batch.log.error:
+            raise batch.log.error
+
+    def commit_now(self, batch: Batch) -> None:
+        self._pending.append(batch)
+        self._flush(batch, wait=True)
+        if batch.log.error:
+            raise batch.log.error
+
+    def _flush(self, awaited: Batch, *, wait: bool) -> None:
+        if awaited.done:
+            return
+        if not self.lock.acquire(blocking=wait):
+            raise Busy
+        try:
+            batches = [] if awaited.done else list(self._pending.copy())
+            if writable := [batch for batch in batches if not batch.log.error]:
+                self._write_group(writable, wait)
+            for batch in batches:
+                self._pending.popleft()
+                batch.done = True
+        finally:
+            self.lock.release()
+
+    def _write_group(self, batches: list[Batch], wait: bool) -> None:
+        try:
+            for log in self.write(batches, wait=wait):
+                log.error = JournalError(
+                    "Another process has taken this run over, so this process has stopped."
+                )
+        except JournalError as error:
+            for batch in batches:
+                batch.log.error = error
+
+    def was_replaced(self) -> bool:
+        """Whether the location now holds another database than the one that is open."""
         return False
 
-    def _before_fork(self) -> None:
+    def before_fork(self) -> None:
         self.lock.acquire()
 
-    def _in_child(self) -> None:
+    def after_fork_in_child(self) -> None:
         self.lock = threading.RLock()
-        self.queue.clear()
+        self._pending.clear()
         self.__dict__.pop("owner", None)
 
 
-def check_format(location: str, version: int, newest: int) -> None:
-    if version > newest:
-        raise JournalError(
-            f"The journal {location} has format {version}, and this clearcrew reads up to {newest}. "
-            "It was left untouched. Upgrade clearcrew."
-        )
-
-
-def bad_query(cause: object) -> SetupError:
+def query_error(cause: object) -> SetupError:
     return SetupError(
         f"The query failed: {cause}. Give one SELECT over the views runs, spans, model_calls, seen, "
         "tool_calls and findings."
-    )
-
-
-_every: weakref.WeakSet[Store] = weakref.WeakSet()
-_recent: dict[str, Store] = {}
-_recent_lock = threading.Lock()
-
-
-def locate(location: str | os.PathLike[str] | None) -> str:
-    """A place's full name, which is safe to show: a URL's password is kept apart."""
-    name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT)
-    if "://" in name or _MEANT_AS_URL.search(name):
-        from clearcrew.journal._url import shown
-
-        return shown(name)
-    return name if name == MEMORY else os.path.abspath(os.path.expanduser(name))
-
-
-def open_store(name: str) -> Store:
-    """The store for a place that `locate` gave. Nothing touches the disk or the network until it is used."""
-    with _recent_lock:
-        store = _recent.pop(name, None)
-        if store is None or store._was_replaced():
-            store = _new_store(name)
-        _recent[name] = store
-        if len(_recent) > _KEPT_OPEN:
-            del _recent[next(old for old in _recent if old != MEMORY)]
-        return store
-
-
-def _new_store(name: str) -> Store:
-    if "://" not in name:
-        from clearcrew.journal._sqlite import Sqlite
-
-        return Sqlite(name)
-    if not find_spec("psycopg"):
-        raise SetupError(
-            'A journal on PostgreSQL needs the cluster extra: pip install ".[cluster]" in a clone.'
-        )
-    from clearcrew.journal._postgres import Postgres
-
-    return Postgres(name)
-
-
-_forking: list[Store] = []
-
-
-def _before_fork() -> None:
-    _recent_lock.acquire()
-    _forking[:] = _every
-    for store in _forking:
-        store._before_fork()
-
-
-def _after_fork(*, in_child: bool) -> None:
-    for store in _forking:
-        if in_child:
-            store._in_child()
-        else:
-            store.lock.release()
-    _forking.clear()
-    if in_child:
-        _recent.clear()
-    _recent_lock.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork,
-        after_in_parent=lambda: _after_fork(in_child=False),
-        after_in_child=lambda: _after_fork(in_child=True),
     )

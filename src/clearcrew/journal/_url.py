@@ -13,7 +13,7 @@ _URL = re.compile(
 _whole: dict[str, str] = {}
 
 
-def shown(url: str) -> str:
+def redact_url(url: str) -> str:
     """The URL without its passwords. In this process, `whole` finds them again."""
     scheme, is_url, _ = url.partition("://")
     if is_url and scheme not in ("postgres", "postgresql"):
@@ -32,7 +32,7 @@ def shown(url: str) -> str:
     return location
 
 
-def whole(location: str) -> str:
+def url_with_password(location: str) -> str:
     return _whole.get(location, location)
 
 

@@ -11,7 +11,6 @@ import weakref
 from collections import OrderedDict
 from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
 from clearcrew._text import digest
 from clearcrew.errors import SetupError
@@ -22,6 +21,9 @@ from clearcrew.knowledge._sources import KnowledgeSource, as_list, as_source
 _MOST_PASSAGES = 100_000
 _KEPT = 32
 
+_Source = KnowledgeSource | str | os.PathLike[str]
+KnowledgeSources = Sequence[_Source] | _Source
+
 _lock = threading.Lock()
 _shelves: OrderedDict[str, _Shelf] = OrderedDict()
 
@@ -29,7 +31,7 @@ _shelves: OrderedDict[str, _Shelf] = OrderedDict()
 class Knowledge:
     """Sources to search. Each is a knowledge source, or the path of a file."""
 
-    def __init__(self, sources: Any, results: int = 5, embeddings: bool | None = None) -> None:
+    def __init__(self, sources: KnowledgeSources, results: int = 5, embeddings: bool | None = None) -> None:
         _index.check_options(results, embeddings)
         self.sources = [as_source(source) for source in as_list(sources)]
         self.results = results

@@ -11,15 +11,14 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
-from clearcrew._runtime.config import JournalLike, journal_of
+from clearcrew._runtime.config import JournalLike, resolve_journal
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
-from clearcrew.journal._redact import Redactor
-from clearcrew.journal._store import MEMORY, open_store
+from clearcrew.journal import MEMORY, MemoryFilter, Redactor, is_shared
 from clearcrew.knowledge import _index
 from clearcrew.knowledge._memory_postgres import PostgresMemories
 from clearcrew.knowledge._memory_sqlite import BESIDE, SqliteMemories
-from clearcrew.knowledge._memory_store import MemoryStore, Remembered, Where
+from clearcrew.knowledge._memory_store import MemoryStore, Remembered
 from clearcrew.knowledge._passages import cut
 
 _PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
@@ -61,23 +60,23 @@ class Memory:
         """Keep a note. With no `crew`, every crew that uses this memory and scope can recall it."""
         if not isinstance(text, str) or not text.strip() or len(text) > _MOST_CHARACTERS:
             raise SetupError(f"A memory is text of 1 to {_MOST_CHARACTERS:,} characters.")
-        journal = journal_of(self.journal)
+        journal = resolve_journal(self.journal)
         note = Remembered(text, crew or "", self._one(scope))
-        self._keep(journal.location, uuid.uuid4().hex, note, journal.redact)
+        self._store(journal.location, uuid.uuid4().hex, note, journal.redact)
 
     def search(
         self, query: str, *, scope: str | None = None, crew: str | None = None
     ) -> builtins.list[Remembered]:
         """The best passages of one scope's memories."""
-        return self._recall(journal_of(self.journal).location, query, self._one(scope), crew)
+        return self._search(resolve_journal(self.journal).location, query, self._one(scope), crew)
 
     def list(self, *, scope: str | None = None, crew: str | None = None) -> builtins.list[Remembered]:
         """Newest first. With no `scope`, and no fixed one of its own, it lists every scope."""
-        return self._store(journal_of(self.journal).location).newest(self._chosen(scope, crew))
+        return self._open(resolve_journal(self.journal).location).newest(self._chosen(scope, crew))
 
     def reset(self, *, scope: str | None = None, crew: str | None = None) -> int:
         """Remove what `list` would give, and say how many memories that was."""
-        return self._forget(journal_of(self.journal).location, scope, crew)
+        return self._delete(resolve_journal(self.journal).location, scope, crew)
 
     def _scope_from(self, inputs: Mapping[str, Any], *, names_only: bool = False) -> str:
         if not self.scope or not (name := self._input):
@@ -94,41 +93,38 @@ class Memory:
             raise SetupError(f"This memory is scoped by {self.scope!r}. Say whose you mean with scope=.")
         return (self.scope or "") if scope is None else str(scope)
 
-    def _chosen(self, scope: str | None, crew: str | None) -> Where:
+    def _chosen(self, scope: str | None, crew: str | None) -> MemoryFilter:
         scope = self.scope if scope is None and not self._input else scope
-        keys = [None if name is None else _key(str(name)) for name in (scope, crew)]
-        return Where("scope_key = coalesce(?, scope_key) AND crew_key = coalesce(?, crew_key)", keys)
+        return MemoryFilter(
+            None if scope is None else _key(str(scope)), None if crew is None else [_key(str(crew))]
+        )
 
-    def _store(self, journal: str) -> MemoryStore:
+    def _open(self, journal: str) -> MemoryStore:
         if self.path == MEMORY or (self.path is None and journal == MEMORY):
             return SqliteMemories(MEMORY)
         if self.path is not None:
             return SqliteMemories(os.path.abspath(os.path.expanduser(self.path)))
-        store = open_store(journal)
-        return PostgresMemories(store) if store.is_shared else SqliteMemories(journal + BESIDE)
+        return PostgresMemories(journal) if is_shared(journal) else SqliteMemories(journal + BESIDE)
 
     def _check(self, journal: str) -> None:
-        self._store(journal).check()
+        self._open(journal).check()
 
-    def _keep(self, journal: str, key: str, real: Remembered, redact: Callable[[str], str] | None) -> None:
+    def _store(self, journal: str, key: str, real: Remembered, redact: Callable[[str], str] | None) -> None:
         """A second call with the same key does nothing."""
         note = _redacted(real, redact)._replace(created_at=datetime.now(UTC).isoformat(timespec="seconds"))
         texts = list(cut(note.text[:_MOST_CHARACTERS]))
         vectors = _index.vectors_of(texts) if _index.uses_embeddings(self.embeddings) else []
-        self._store(journal).keep([_key(real.crew), _key(real.scope), key], note, texts, vectors)
+        self._open(journal).keep([_key(real.crew), _key(real.scope), key], note, texts, vectors)
 
-    def _recall(
+    def _search(
         self, journal: str, query: str, scope: str, crew: str | None, not_from: Sequence[str] = ()
     ) -> builtins.list[Remembered]:
         vector = _index.query_vector(query, self.embeddings)
-        where = Where(
-            "scope_key = ? AND crew_key IN (coalesce(?, crew_key), ?)" + " AND run_id <> ?" * len(not_from),
-            [_key(scope), None if crew is None else _key(crew), _key(""), *not_from],
-        )
-        return self._store(journal).search(where, query, vector, self.results)
+        which = MemoryFilter(_key(scope), None if crew is None else [_key(crew), _key("")], not_from)
+        return self._open(journal).search(which, query, vector, self.results)
 
-    def _forget(self, journal: str, scope: str | None, crew: str | None) -> int:
-        return self._store(journal).forget(self._chosen(scope, crew))
+    def _delete(self, journal: str, scope: str | None, crew: str | None) -> int:
+        return self._open(journal).forget(self._chosen(scope, crew))
 
 
 def _key(name: str) -> str:

@@ -11,10 +11,9 @@ from functools import cache
 from pathlib import Path
 
 from clearcrew.errors import SetupError
-from clearcrew.journal._sqlite import create
-from clearcrew.journal._store import MEMORY
+from clearcrew.journal import MEMORY, MEMORY_COLUMNS, MemoryFilter, create_journal_file
 from clearcrew.knowledge import _index
-from clearcrew.knowledge._memory_store import COLUMNS, Remembered, Where
+from clearcrew.knowledge._memory_store import Remembered
 from clearcrew.knowledge._passages import storable
 
 BESIDE = "-memory"  # the journal's .gitignore covers files whose names begin with its own
@@ -51,23 +50,26 @@ class SqliteMemories:
             if row.rowcount and row.lastrowid:
                 _index.insert(db, row.lastrowid, texts, vectors)
 
-    def newest(self, where: Where) -> list[Remembered]:
-        every = f"SELECT {COLUMNS} FROM memories WHERE {where.sql} ORDER BY id DESC"
+    def newest(self, which: MemoryFilter) -> list[Remembered]:
+        where, values = which.to_sql()
+        every = f"SELECT {MEMORY_COLUMNS} FROM memories WHERE {where} ORDER BY id DESC"
         with _opened(self.location) as db:
-            return [Remembered(*row) for row in db.execute(every, where.parameters)]
+            return [Remembered(*row) for row in db.execute(every, values)]
 
-    def search(self, where: Where, query: str, vector: bytes | None, results: int) -> list[Remembered]:
-        among = f"owner IN (SELECT id FROM memories WHERE {where.sql})"
-        one = f"SELECT {COLUMNS} FROM memories WHERE id = ?"
+    def search(self, which: MemoryFilter, query: str, vector: bytes | None, results: int) -> list[Remembered]:
+        where, values = which.to_sql()
+        among = f"owner IN (SELECT id FROM memories WHERE {where})"
+        one = f"SELECT {MEMORY_COLUMNS} FROM memories WHERE id = ?"
         with _opened(self.location) as db, db:
             db.execute("BEGIN")  # so that a reset cannot come between the queries
-            found = _index.search(db, query, vector, results, among, where.parameters)
+            found = _index.search(db, query, vector, results, among, values)
             return [Remembered(text, *db.execute(one, [owner]).fetchone()[1:]) for text, owner in found]
 
-    def forget(self, where: Where) -> int:
+    def forget(self, which: MemoryFilter) -> int:
+        where, values = which.to_sql()
         with _opened(self.location) as db:
             with db:
-                removed = db.execute(f"DELETE FROM memories WHERE {where.sql}", where.parameters).rowcount
+                removed = db.execute(f"DELETE FROM memories WHERE {where}", values).rowcount
                 db.execute("DELETE FROM passages WHERE owner NOT IN (SELECT id FROM memories)")
                 db.execute("DELETE FROM words WHERE rowid NOT IN (SELECT id FROM passages)")
                 db.execute("INSERT INTO words (words) VALUES ('rebuild')")  # or it would keep deleted words
@@ -92,7 +94,7 @@ def _opened(file: str, *, creates: bool = False) -> Iterator[sqlite3.Connection]
 
 def _created(file: str) -> str:
     if file.endswith(BESIDE):
-        create(Path(file.removesuffix(BESIDE)))
+        create_journal_file(Path(file.removesuffix(BESIDE)))
     if not os.path.exists(file):
         os.makedirs(os.path.dirname(file), exist_ok=True)
         os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from clearcrew.journal import MemoryFilter
+
 
 class Remembered(NamedTuple):
     """One memory. What does not apply to it is empty."""
@@ -18,16 +20,6 @@ class Remembered(NamedTuple):
     created_at: str = ""
 
 
-COLUMNS = ", ".join(Remembered._fields)
-
-
-class Where(NamedTuple):
-    """A condition on memories, in SQL that both databases take."""
-
-    sql: str
-    parameters: Sequence[str | None]
-
-
 class MemoryStore(Protocol):
     """Only `keep` creates anything."""
 
@@ -38,8 +30,10 @@ class MemoryStore(Protocol):
     def keep(self, keys: Sequence[str], note: Remembered, texts: list[str], vectors: list[bytes]) -> None:
         """`keys` are the crew's, the scope's and the note's own. A second call with them does nothing."""
 
-    def newest(self, where: Where) -> list[Remembered]: ...
+    def newest(self, which: MemoryFilter) -> list[Remembered]: ...
 
-    def search(self, where: Where, query: str, vector: bytes | None, results: int) -> list[Remembered]: ...
+    def search(
+        self, which: MemoryFilter, query: str, vector: bytes | None, results: int
+    ) -> list[Remembered]: ...
 
-    def forget(self, where: Where) -> int: ...
+    def forget(self, which: MemoryFilter) -> int: ...

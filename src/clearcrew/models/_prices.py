@@ -25,8 +25,7 @@ from clearcrew.errors import SetupError
 from clearcrew.models._local._weights import cache_folder
 
 _DAY = 86400
-# A folder that cannot be used, a user with no home folder, and an install without platformdirs.
-_NO_CACHE = (OSError, RuntimeError, ImportError)
+_NO_CACHE = (OSError, RuntimeError)  # a folder that cannot be used, and a user with no home folder
 
 
 class Rates(NamedTuple):

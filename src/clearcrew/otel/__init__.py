@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from clearcrew._runtime.config import JournalLike, watchers
+from clearcrew._runtime.config import JournalLike
+from clearcrew._runtime.events import listener_factories
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, JournalReader
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from opentelemetry.trace import TracerProvider
 
-    from clearcrew._runtime.config import Listener
+    from clearcrew._runtime.events import Listener
 
 __all__ = ["export", "instrument", "instrument_from_environment", "uninstrument"]
 
@@ -31,13 +32,13 @@ def instrument(tracer_provider: TracerProvider | None = None, *, content: bool |
     watch = watcher(tracer_provider, _wants(content))
     uninstrument()
     _installed.append(watch)
-    watchers.append(watch)
+    listener_factories.append(watch)
 
 
 def uninstrument() -> None:
     """Trace no new runs. Those under way are traced to their end."""
     while _installed:
-        watchers.remove(_installed.pop())
+        listener_factories.remove(_installed.pop())
 
 
 def instrument_from_environment() -> bool:
@@ -69,7 +70,7 @@ def export(
         raise SetupError("OTEL_SDK_DISABLED is true, so nothing was sent. Unset it to export a run.")
     with _extra():
         from clearcrew.otel._past import send_run
-    record = (journal if isinstance(journal, Journal) else Journal(journal))._find(run)
+    record = JournalReader(journal if isinstance(journal, Journal) else Journal(journal)).find(run)
     return send_run(record, endpoint, _wants(content))
 
 

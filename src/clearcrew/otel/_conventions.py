@@ -11,9 +11,9 @@ from opentelemetry.context import Context
 from clearcrew import __version__
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
-from clearcrew._runtime.config import Content
+from clearcrew._runtime.events import SpanContent
 from clearcrew._types import Message
-from clearcrew.journal._rows import Attempt, Span
+from clearcrew.journal import AttemptRow, SpanRow
 
 _LONGEST_TEXT = 16_000
 _MOST_MESSAGES = 64
@@ -41,7 +41,7 @@ def tracer_of(provider: trace.TracerProvider | None) -> trace.Tracer:
     return trace.get_tracer("clearcrew", __version__, provider)
 
 
-def end_of(row: Span | Attempt) -> float:
+def end_of(row: SpanRow | AttemptRow) -> float:
     return row.started + (row.ms or 0) / 1000
 
 
@@ -53,13 +53,13 @@ class Traced:
         tracer: trace.Tracer,
         above: Context,
         run_id: str,
-        span: Span,
+        span: SpanRow,
         *,
         content: bool,
         at: float | None = None,
     ) -> None:
         self._content = content
-        self._attempts: list[Attempt] = []
+        self._attempts: list[AttemptRow] = []
         self._cause: str | None = None
         name, attributes = _identity(span, content)
         kind = trace.SpanKind.CLIENT if span.kind == "call" else trace.SpanKind.INTERNAL
@@ -68,11 +68,11 @@ class Traced:
         # Only the ids, so that the context does not keep an ended span's content alive.
         self.context = trace.set_span_in_context(trace.NonRecordingSpan(self._span.get_span_context()), above)
 
-    def attempted(self, attempt: Attempt) -> None:
+    def attempted(self, attempt: AttemptRow) -> None:
         """It is read when the span ends, by when its row is complete."""
         self._attempts.append(attempt)
 
-    def _failed(self, attempt: Attempt) -> None:
+    def _failed(self, attempt: AttemptRow) -> None:
         self._cause = attempt.status
         attributes = {
             "clearcrew.attempt": attempt.attempt,
@@ -95,7 +95,7 @@ class Traced:
             attributes |= {"clearcrew.message": finding.message, "clearcrew.fix": finding.fix}
         self._span.add_event("clearcrew.finding", _clean(attributes), _nanoseconds(at))
 
-    def end(self, span: Span, said: Content | None, at: float | None = None) -> None:
+    def end(self, span: SpanRow, said: SpanContent | None, at: float | None = None) -> None:
         for attempt in self._attempts:
             if attempt.status not in ("ok", "running"):
                 self._failed(attempt)
@@ -114,7 +114,7 @@ class Traced:
         self._span.end(_nanoseconds(at))
 
 
-def _identity(span: Span, content: bool) -> tuple[str, dict[str, Json]]:
+def _identity(span: SpanRow, content: bool) -> tuple[str, dict[str, Json]]:
     attributes: dict[str, Json] = {
         "clearcrew.span_id": span.span_id,
         "clearcrew.kind": span.kind,
@@ -134,7 +134,7 @@ def _identity(span: Span, content: bool) -> tuple[str, dict[str, Json]]:
     return _text(f"{span.kind} {span.name}"), attributes
 
 
-def _usage(attempts: Sequence[Attempt]) -> dict[str, Json]:
+def _usage(attempts: Sequence[AttemptRow]) -> dict[str, Json]:
     """Failed attempts can be billed too. What no attempt reported stays unknown."""
     if not attempts:
         return {}
@@ -152,7 +152,7 @@ def _usage(attempts: Sequence[Attempt]) -> dict[str, Json]:
     return attributes
 
 
-def _said(span: Span, said: Content) -> dict[str, Json]:
+def _said(span: SpanRow, said: SpanContent) -> dict[str, Json]:
     request, output = _text(said.request) or None, _text(said.output) or None
     if span.kind == "tool":
         return {"gen_ai.tool.call.arguments": request, "gen_ai.tool.call.result": output}

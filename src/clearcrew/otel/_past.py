@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
+from typing import Any
 
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
@@ -11,11 +12,10 @@ from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import Tracer
 
-from clearcrew._runtime.config import Content
+from clearcrew._runtime.events import SpanContent
 from clearcrew._text import trace_id
 from clearcrew.errors import SetupError
-from clearcrew.journal._record import RunRecord
-from clearcrew.journal._rows import Span
+from clearcrew.journal import RunReader, SpanRow
 from clearcrew.otel._collector import Collector, resource
 from clearcrew.otel._conventions import Traced, end_of, tracer_of
 
@@ -55,7 +55,7 @@ class _Batches(SpanProcessor):
             self._collector.send(spans)
 
 
-def send_run(record: RunRecord, endpoint: str | None, content: bool) -> str:
+def send_run(record: RunReader, endpoint: str | None, content: bool) -> str:
     if not record.spans:
         raise SetupError(f"Run {record.run_id} has nothing on record to export.")
     collector, ids = Collector(endpoint), _RecordedIds(record.run_id)
@@ -69,12 +69,12 @@ def send_run(record: RunRecord, endpoint: str | None, content: bool) -> str:
     return ids.trace_id
 
 
-def _retrace(record: RunRecord, tracer: Tracer, ids: _RecordedIds, content: bool) -> None:
+def _retrace(record: RunReader, tracer: Tracer, ids: _RecordedIds, content: bool) -> None:
     findings = defaultdict(list)
     for finding in record.findings:
         findings[finding.span_id].append(finding)
     last_seen = max(map(end_of, record.spans))
-    unfinished = "crashed" if record.status == "crashed" else "running"
+    unfinished: Any = "crashed" if record.status == "crashed" else "running"
     top, contexts = Context(), dict[str | None, Context]()
     for span in record.spans:  # a parent's row comes before its children's
         ids.next_span_id = span.span_id
@@ -91,6 +91,6 @@ def _retrace(record: RunRecord, tracer: Tracer, ids: _RecordedIds, content: bool
         traced.end(final, _content(record, span) if content else None, ended)
 
 
-def _content(record: RunRecord, span: Span) -> Content:
+def _content(record: RunReader, span: SpanRow) -> SpanContent:
     messages = record.messages(span) if span.kind == "call" else ()
-    return Content(record.text(span.request), messages, record.text(span.output))
+    return SpanContent(record.text(span.request), messages, record.text(span.output))

@@ -15,10 +15,8 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from clearcrew._crew.agent import Agent
-from clearcrew._crew.crew import Crew
-from clearcrew._crew.definition import Definition
-from clearcrew._crew.task import Task, Work
+from clearcrew._crew.api import Agent, Crew, Task
+from clearcrew._crew.definitions import BaseTask, Definition
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
@@ -30,7 +28,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 _MARK = "_clearcrew_kind"
-_RETURN_TYPES: dict[str, type[Definition]] = {"agent": Agent, "task": Work, "crew": Crew}
+_RETURN_TYPES: dict[str, type[Definition]] = {"agent": Agent, "task": BaseTask, "crew": Crew}
 
 
 @dataclass
@@ -202,7 +200,7 @@ def _complete_definition(made: Any, call_record: _MethodCall, kind: str) -> None
         made.__dict__["_where"] = entry.where()
     if isinstance(made, Agent | Task):
         move_servers_to_agent(made)
-    if isinstance(made, Work):
+    if isinstance(made, BaseTask):
         made.name = made.name or call_record.name
     if isinstance(made, Crew):
         made.name = made.name or type(instance).__name__

@@ -9,10 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clearcrew._crew.agent import Agent
-from clearcrew._crew.crew import Crew
-from clearcrew._crew.definition import Definition
-from clearcrew._crew.task import Step, Task
+from clearcrew._crew.api import Agent, Crew, Step, Task
+from clearcrew._crew.definitions import Definition
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 from clearcrew.project._config import (

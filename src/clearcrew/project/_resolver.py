@@ -17,7 +17,7 @@ from pydantic import BaseModel, create_model
 
 from clearcrew import tools
 from clearcrew._agent.llm import LLM
-from clearcrew._crew.definition import Definition
+from clearcrew._crew.definitions import Definition
 from clearcrew._runtime.budget import Budget
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
@@ -20,18 +20,43 @@ MAX_EXAMPLES = 5_000  # Training takes memory by the square of this.
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """Where a text belongs. `tasks` is always the best guess; `sure` says whether to act on it."""
+    """Where a text belongs.
+
+    Attributes:
+        tasks: The names of the tasks to run. It is the best guess even when the router is unsure.
+        sure: Whether to act on `tasks`. If not, the manager decides.
+        reason: Why, for the journal.
+    """
 
     tasks: list[str]
     sure: bool
     reason: str
 
 
+@runtime_checkable
+class Router(Protocol):
+    """Chooses a hierarchical crew's tasks before the manager is asked. Pass one as `Crew(router=)`.
+
+    Attributes:
+        on: The name of the input to read.
+    """
+
+    @property
+    def on(self) -> str: ...
+
+    def match(self, text: str, /) -> Match | Awaitable[Match]:
+        """Choose tasks for that input's text. It is a step, so a resumed run does not ask again."""
+        ...
+
+
 class ExampleRouter:
     """Sends a text to the tasks whose examples it resembles, and spends no tokens.
 
-    `on` names the input to read. `examples` maps each task's name to texts that belong to it alone.
     The first match loads an embedding model (the `local` extra) and trains on the examples.
+
+    Args:
+        on: The name of the input to read.
+        examples: For each task's name, texts that belong to that task alone.
     """
 
     def __init__(self, on: str, examples: Mapping[str, Iterable[str]]) -> None:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from clearcrew._runtime.config import journal_of, override_run
-from clearcrew._runtime.opening import recorded_inputs
-from clearcrew.journal._saved import open_saved
+from clearcrew._runtime.config import replay_of, resolve_journal
+from clearcrew.journal import JournalReader, open_saved_run
 
 
 def replay(crew: Any, run: str | os.PathLike[str]) -> Any:
@@ -17,6 +16,10 @@ def replay(crew: Any, run: str | os.PathLike[str]) -> Any:
     `record()`. The first request that differs from the recorded one raises `RunChanged`.
     """
     is_file = isinstance(run, os.PathLike) or os.path.isfile(run)
-    record = open_saved(run) if is_file else journal_of(getattr(crew, "journal", None))._find(str(run))
-    with override_run(replays=record):
-        return crew() if callable(crew) else crew.kickoff(recorded_inputs(record))
+    record = (
+        open_saved_run(run)
+        if is_file
+        else JournalReader(resolve_journal(getattr(crew, "journal", None))).find(str(run))
+    )
+    with replay_of(record):
+        return crew() if callable(crew) else crew.kickoff(record.given_inputs())

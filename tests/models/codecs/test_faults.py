@@ -4,8 +4,7 @@ import time
 from email.utils import formatdate
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from clearcrew._json import dumps
 from clearcrew.models._codecs import classify_error

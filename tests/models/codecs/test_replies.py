@@ -5,8 +5,7 @@ import json
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from clearcrew._findings import Fault
 from clearcrew._json import dumps

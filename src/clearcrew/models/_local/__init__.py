@@ -12,7 +12,7 @@ from clearcrew.errors import SetupError
 __all__ = ["DEFAULT_MODEL", "is_installed", "serve"]
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "safetensors", "ml_dtypes", "filelock", "platformdirs")
+_PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "safetensors", "ml_dtypes", "filelock")
 
 _starting = threading.Lock()
 _endpoints: dict[tuple[str | Path, int | None], tuple[str, str]] = {}

@@ -1,0 +1,55 @@
+"""Reading a reply as a typed value."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+import clearcrew._prompts as prompts
+from clearcrew._json import Json, dumps, format_problems, read_json
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import format_list
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass
+class AnswerRejected(Exception):
+    """An answer will not do. The model is sent `feedback` up to `retries` times, and then it is a fault."""
+
+    code: str
+    problem: str
+    feedback: str
+    fix: str
+    retries: int = 2
+
+
+def invalid_output(
+    problem: str, fix: str = "Simplify the type, describe its fields, or use a stronger model."
+) -> AnswerRejected:
+    return AnswerRejected("invalid-output", problem, prompts.INVALID.format(problem=problem), fix)
+
+
+def parse_reply(text: str, call: Scope) -> Json:
+    """The JSON in a reply. Any repair is noted on the call's span."""
+    try:
+        value, repair = read_json(text, repair=True)
+    except ValueError as error:
+        raise invalid_output(str(error)) from None
+    if repair:
+        call.annotate(repair)
+    return value
+
+
+def parse_typed_reply(model: type[M], text: str, call: Scope) -> M:
+    value = parse_reply(text, call)
+    try:
+        typed = model.model_validate_json(dumps(value))  # as JSON, so that strict models take dates
+    except ValidationError as error:
+        raise invalid_output(format_problems(error)) from None
+    # Otherwise the defaults would pass for an answer.
+    if value and isinstance(value, dict) and model.model_fields and not typed.model_fields_set:
+        raise invalid_output(f"it has none of the fields {format_list(model.model_fields)}")
+    return typed

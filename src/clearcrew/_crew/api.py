@@ -1,0 +1,280 @@
+"""Agent, Task and Crew as users get them: the definitions, with the methods that run them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
+
+from pydantic import BaseModel, Field
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.llm import LLM, Messages, read_messages
+from clearcrew._agent.parts import placeholders, tag_placeholders
+from clearcrew._crew.check import Check, check_crew
+from clearcrew._crew.definitions import (
+    OPEN_ANSWER,
+    AgentDefinition,
+    AgentTool,
+    BaseTask,
+    CrewDefinition,
+    CrewTool,
+    StepDefinition,
+    TaskDefinition,
+)
+from clearcrew._crew.kickoff import CrewKickoff
+from clearcrew._crew.outputs import AgentOutput, CrewOutput, TaskOutput
+from clearcrew._crew.plan import task_names
+from clearcrew._crew.retrieval import reset_memories
+from clearcrew._help import document_fields
+from clearcrew._runtime.bridge import run_sync
+from clearcrew._runtime.concurrency import gather_limited
+from clearcrew._runtime.config import RerunFrom, current_overrides, override_runs, resolve_journal
+from clearcrew._runtime.stream import Event, stream_events
+from clearcrew._text import clip
+from clearcrew._types import UsageMetrics
+from clearcrew.errors import SetupError
+from clearcrew.journal import JournalReader
+from clearcrew.tools._adapters import as_tool
+from clearcrew.tools._base import BaseTool
+
+if TYPE_CHECKING:
+    from clearcrew._crew.keywords import AgentKeywords, CrewKeywords, StepKeywords, TaskKeywords, ToolLike
+
+M = TypeVar("M", bound=BaseModel)
+InputValues = Mapping[str, Any] | None
+
+
+@document_fields
+class Agent(AgentDefinition):
+    """A role, with its own model and tools."""
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **keywords: Unpack[AgentKeywords]) -> None: ...
+
+    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
+        """This agent as a tool for another. Calling it is a delegation."""
+        role = tag_placeholders(self.role)
+        return AgentTool(
+            name=name or role,
+            description=description or prompts.ASK_AGENT.format(role=role, goal=self.goal.strip()),
+            has_default_description=not description,
+            agent=self,
+            ask=lambda request: self.kickoff(request).raw,
+        )
+
+    @overload
+    def kickoff(self, messages: Messages, response_format: None = None) -> AgentOutput[None]: ...
+    @overload
+    def kickoff(self, messages: Messages, response_format: type[M]) -> AgentOutput[M]: ...
+    def kickoff(self, messages: Messages, response_format: type[BaseModel] | None = None) -> AgentOutput[Any]:
+        """Put a request to this agent, with no crew. With `response_format`, `.pydantic` has that type."""
+        return run_sync(self._ask(messages, response_format))
+
+    @overload
+    async def akickoff(self, messages: Messages, response_format: None = None) -> AgentOutput[None]: ...
+    @overload
+    async def akickoff(self, messages: Messages, response_format: type[M]) -> AgentOutput[M]: ...
+    async def akickoff(
+        self, messages: Messages, response_format: type[BaseModel] | None = None
+    ) -> AgentOutput[Any]:
+        """As `kickoff`, without blocking the event loop."""
+        return await self._ask(messages, response_format)
+
+    kickoff_async = akickoff
+
+    def execute_task(
+        self, task: Task, context: str | None = None, tools: Sequence[ToolLike] | None = None
+    ) -> str:
+        """Do one task alone, and return the output's text."""
+        return task.execute_sync(self, context, tools).raw
+
+    async def _ask(self, messages: Messages, response_format: type[BaseModel] | None) -> AgentOutput[Any]:
+        read = read_messages(messages)
+        request = read[0].content if len(read) == 1 else "\n\n".join(f"{m.role}: {m.content}" for m in read)
+        task = Task(
+            description="{request}", expected_output=OPEN_ANSWER, agent=self, output_pydantic=response_format
+        )
+        output = await Crew(name=tag_placeholders(self.role), tasks=[task]).akickoff({"request": request})
+        return AgentOutput(**vars(output), agent_role=self.role)
+
+
+@document_fields
+class Task(TaskDefinition):
+    """A job for an agent."""
+
+    if TYPE_CHECKING:
+        agent: Agent | None
+
+        def __init__(self, **keywords: Unpack[TaskKeywords]) -> None: ...
+
+    def execute_sync(
+        self, agent: Agent | None = None, context: str | None = None, tools: Sequence[ToolLike] | None = None
+    ) -> TaskOutput:
+        """Run this task alone, with its texts as they stand."""
+        alone = self.model_copy(
+            update={"agent": agent or self.agent, "context": [], "reads": ["context"] if context else []}
+        )
+        alone.tools = [as_tool(tool) for tool in tools or self.tools]
+        names = placeholders(self.description, self.expected_output) + (
+            alone.agent._placeholders if alone.agent else []
+        )
+        inputs = {name: f"{{{name}}}" for name in names}
+        if context:
+            inputs["context"] = context
+        [output] = Crew(tasks=[alone]).kickoff(inputs).tasks_output
+        self.__dict__["_latest"] = output
+        return output
+
+
+@document_fields
+class ConditionalTask(Task):
+    """A task that runs only if its `condition` holds."""
+
+    condition: Callable[[TaskOutput], Any] = Field(
+        description="A function of the output of the last task that ran."
+    )
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self, *, condition: Callable[[TaskOutput], Any], **keywords: Unpack[TaskKeywords]
+        ) -> None: ...
+
+    @property
+    def _condition(self) -> Callable[[TaskOutput], Any]:
+        return self.condition
+
+
+@document_fields
+class Step(StepDefinition):
+    """A function, wherever a task can stand. Its parameters name the inputs and earlier outputs that it gets."""
+
+    def __init__(self, function: Callable[..., Any], **keywords: Unpack[StepKeywords]) -> None:
+        keywords.setdefault("description", (inspect.getdoc(function) or "").partition("\n\n")[0])
+        given: dict[str, Any] = {"function": function, **keywords}
+        super().__init__(**given)
+
+
+@document_fields
+class Crew(CrewDefinition):
+    """A team and its tasks. No run changes it, so one crew can serve many kickoffs at once."""
+
+    if TYPE_CHECKING:
+        agents: list[Agent]  # type: ignore[assignment]
+        manager_agent: Agent | None
+
+        def __init__(self, **keywords: Unpack[CrewKeywords]) -> None: ...
+
+    def kickoff(self, inputs: InputValues = None, run_id: str | None = None) -> CrewOutput:
+        """Run the crew. A known `run_id` resumes that run, or gives its stored result."""
+        return run_sync(self._prepare(inputs, run_id).run())
+
+    async def akickoff(self, inputs: InputValues = None, run_id: str | None = None) -> CrewOutput:
+        """As `kickoff`, without blocking the event loop."""
+        return await self._prepare(inputs, run_id).run()
+
+    def stream(self, inputs: InputValues = None, run_id: str | None = None) -> AsyncGenerator[Event]:
+        """Run the crew, and give its events as they happen, with replies' text. The last event has the result."""
+        return stream_events(self._prepare(inputs, run_id).run)
+
+    def kickoff_for_each(self, inputs: Iterable[InputValues], *, at_once: int = 1) -> list[CrewOutput]:
+        """A run for each set of inputs. All are checked before the first begins."""
+        return run_sync(self.akickoff_for_each(inputs, at_once=at_once))
+
+    async def akickoff_for_each(
+        self, inputs: Iterable[InputValues], *, at_once: int = 64
+    ) -> list[CrewOutput]:
+        """As `kickoff_for_each`, without blocking the event loop."""
+        kickoffs = [self._prepare(each) for each in inputs]
+        outputs = await gather_limited(CrewKickoff.run, kickoffs, at_once=max(at_once, 1))
+        totals = zip(*(output.token_usage.model_dump().values() for output in outputs), strict=True)
+        self.__dict__["_usage"] = UsageMetrics(*map(sum, totals))
+        return outputs
+
+    kickoff_async = akickoff
+    kickoff_for_each_async = akickoff_for_each
+
+    def replay(
+        self,
+        task_id: BaseTask | object,
+        inputs: InputValues = None,
+        *,
+        run_id: str | None = None,
+        repeat_effects: bool = False,
+    ) -> CrewOutput:
+        """A new run that reuses what came before a task in `run_id`, or in this crew's latest run to reach it."""
+        journal = resolve_journal(self.journal)
+        start = str(task_id)
+        for name, task in zip(task_names(self.tasks), self.tasks, strict=True):
+            if task_id is task or str(task_id) == str(task.id):
+                start = name
+        reader = JournalReader(journal)
+        earlier = reader.find(run_id) if run_id else reader.latest_with_task(self.name or "crew", start)
+        if earlier is None:
+            raise SetupError(f"{journal.location} has no run of this crew to replay. Name one with run_id=.")
+        kickoff = self._prepare(earlier.given_inputs() | dict(inputs or {}))
+        kickoff.config.rerun = RerunFrom(earlier.run_id, start, repeat_effects)
+        return run_sync(kickoff.run())
+
+    def check(self, inputs: InputValues = None) -> Check:
+        """Who will see what, and what it should cost. No call is made. Print the result, or read its fields."""
+        return check_crew(self, inputs)
+
+    def test(
+        self, n_iterations: int = 1, eval_llm: LLM | str | None = None, inputs: InputValues = None
+    ) -> dict[str, Any]:
+        """Run the crew, have a model judge each task's output by its `expected_output`, and print the report."""
+        from clearcrew._eval.cases import Case
+        from clearcrew._eval.evaluation import Evaluation, Side
+        from clearcrew._eval.judge import Judge
+        from clearcrew._eval.report import as_text
+
+        llm: Any = eval_llm or next((agent.llm for agent in self._all_agents), None)
+        judges = [
+            Judge(tag_placeholders(f"{task.description} {task.expected_output}"), llm, task=name)
+            for name, task in zip(task_names(self.tasks), self.tasks, strict=True)
+            if isinstance(task, Task)
+        ]
+        cases = [Case(1, dict(inputs or {}), {})]
+        with override_runs(journal=resolve_journal(self.journal)):
+            report = run_sync(
+                Evaluation([Side(self.name or "crew", self)], cases, judges, n_iterations).run()
+            )
+        print(as_text(report))
+        return report
+
+    def reset_memories(self, command_type: str = "all") -> None:
+        """Remove what this crew remembers."""
+        reset_memories(self)
+
+    def train(self, *_: Any, **__: Any) -> None:
+        raise SetupError(
+            "There is no training. Put what was learnt in the backstories, or use human_input=True."
+        )
+
+    def as_tool(self, name: str | None = None, description: str | None = None) -> BaseTool:
+        """This crew as a tool for an agent of another. Its arguments are the crew's inputs."""
+        jobs = " ".join(tag_placeholders(task.description) for task in self.tasks)
+        return CrewTool(
+            name=name or self.name or "crew",
+            description=description or clip(jobs, 500),
+            crew=self,
+            prepare=self._prepare,
+            ask=lambda inputs: self.kickoff(inputs).raw,
+        )
+
+    @property
+    def usage_metrics(self) -> UsageMetrics | None:
+        """The usage of the kickoff that ended last."""
+        return self.__dict__.get("_usage")
+
+    def calculate_usage_metrics(self) -> UsageMetrics:
+        """As `usage_metrics`, but zero before the first kickoff."""
+        return self.usage_metrics or UsageMetrics()
+
+    def _prepare(self, inputs: InputValues, run_id: str | None = None) -> CrewKickoff:
+        if on_kickoff := current_overrides().on_kickoff:
+            on_kickoff(self, inputs)
+        return CrewKickoff(self, inputs, run_id)

@@ -1,0 +1,477 @@
+"""What a user writes: the fields of an agent, a task and a crew.
+
+A definition holds no run state, so many runs can share it. The engine reads only these classes, and the
+public classes in `api.py` add the methods that start the engine.
+"""
+
+from __future__ import annotations
+
+import enum
+import os
+import uuid
+import warnings
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, cast
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    SkipValidation,
+    ValidationError,
+    model_validator,
+)
+
+from clearcrew._agent.llm import BaseLLM
+from clearcrew._agent.parts import placeholders
+from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.outputs import CrewOutput, TaskOutput
+from clearcrew._json import format_problems
+from clearcrew._runtime.budget import Budget
+from clearcrew._runtime.config import RunConfig
+from clearcrew._runtime.scope import Scope, current_scope
+from clearcrew._text import suggest
+from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.journal import Journal
+from clearcrew.knowledge._knowledge import Knowledge, KnowledgeSources
+from clearcrew.knowledge._memory import Memory
+from clearcrew.routing import Router
+from clearcrew.tools._adapters import as_tool
+from clearcrew.tools._base import BaseTool
+
+if TYPE_CHECKING:
+    from clearcrew.tools._mcp import MCPServer
+else:
+    MCPServer = object  # its module loads only when an agent has a server
+
+OPEN_ANSWER = "Your answer."
+"""The `expected_output` of a request that has none. Records hold it, so a prompt says `ANY_ANSWER` in its place."""
+
+_OLDER_MEMORY = "long_term_memory", "short_term_memory", "entity_memory", "external_memory"
+
+RouterFunction = Callable[[dict[str, Any]], Sequence[str] | Awaitable[Sequence[str] | None] | None]
+
+
+def _to_llm(llm: Any) -> Any:
+    if llm is None or isinstance(llm, str | BaseLLM):
+        return llm
+    from clearcrew._agent.foreign import as_llm
+
+    return as_llm(llm)
+
+
+def _to_server(server: Any) -> Any:
+    from clearcrew.tools._mcp import MCPServer, MCPServerHTTP
+
+    if isinstance(server, str):
+        return MCPServerHTTP(server)
+    if not isinstance(server, MCPServer):
+        raise ValueError("give a URL, or an MCPServerStdio or MCPServerHTTP from clearcrew.tools")
+    return server
+
+
+def _to_names(reads: Any) -> Any:
+    return [reads] if isinstance(reads, str) else reads
+
+
+def _to_context(context: Any) -> Any:
+    """Left out, `context` stays None and means every earlier output. Given as None, it means none, as in CrewAI."""
+    if context is None:
+        return []
+    return [context] if isinstance(context, str | BaseTask) else context
+
+
+_LLMField = Annotated[str | BaseLLM | None, BeforeValidator(_to_llm)]
+_ToolsField = Annotated[
+    list[Annotated[BaseTool, BeforeValidator(as_tool)]], BeforeValidator(lambda tools: tools or [])
+]
+
+
+class Definition(BaseModel):
+    """What Agent, Task and Crew share: keywords that are checked, and never silently ignored."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True, coerce_numbers_to_str=True)
+
+    _renamed: ClassVar[Mapping[str, str]] = {}
+    _unsupported: ClassVar[Mapping[str, str]] = {}  # CrewAI's keywords, and what to use for each
+
+    config: Mapping[str, Any] | None = Field(
+        default=None,
+        repr=False,
+        description="Any of these keywords as a dict, such as an entry of a YAML file.",
+    )
+    ignored_keywords: tuple[str, ...] = Field(
+        default=(),
+        repr=False,
+        init=False,
+        description="A warning for each keyword that was given and has no effect.",
+    )
+
+    def __init__(self, /, **keywords: Any) -> None:
+        kind, fields = type(self).__name__, type(self).model_fields
+        config = keywords.get("config")
+        given = {**config, **keywords} if isinstance(config, Mapping) else keywords
+        given = {self._renamed.get(name, name): value for name, value in given.items()}
+        ignored = [self._warning_for(name, given[name]) for name in given if name not in fields]
+        given["ignored_keywords"] = tuple(filter(None, ignored))
+        for message in given["ignored_keywords"]:
+            warnings.warn(message, ClearCrewWarning, stacklevel=2)
+        try:
+            super().__init__(**given)
+        except ValidationError as error:
+            raise SetupError(f"{kind}: {format_problems(error).replace('Value error, ', '')}") from None
+
+    def _warning_for(self, name: str, value: Any) -> str | None:
+        kind = type(self).__name__
+        if name in self._unsupported:
+            return f"{kind}({name}=) has no effect here. {self._unsupported[name]}" if value else None
+        return (
+            f"{kind} has no keyword {name!r}, so it is ignored.{suggest(str(name), type(self).model_fields)}"
+        )
+
+    @property
+    def id(self) -> uuid.UUID:
+        """A random id that stays the same for this object."""
+        if "_id" not in self.__dict__:
+            self.__dict__["_id"] = uuid.uuid4()
+        return cast(uuid.UUID, self.__dict__["_id"])
+
+    def _with_location(self, error: SetupError) -> SetupError:
+        """The error with the file and line, if this was defined in a project's configuration."""
+        return SetupError(f"{error}\n  {self.__dict__['_where']}") if "_where" in self.__dict__ else error
+
+    # Two tasks with the same words are still two tasks.
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+class AgentDefinition(Definition):
+    _unsupported: ClassVar[Mapping[str, str]] = {
+        "cache": "A tool runs each time that it is called; cache inside the tool.",
+        "function_calling_llm": "The agent's own llm calls its tools.",
+        "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
+        "max_reasoning_attempts": "reasoning=True plans once.",
+        "multimodal": "Any agent gets the images that its task reads.",
+        "inject_date": "Pass the date as an input, so that the run can be replayed.",
+        **dict.fromkeys(
+            ["system_template", "prompt_template", "response_template"], "Put the words in the backstory."
+        ),
+        **dict.fromkeys(["guardrail", "guardrail_max_retries"], "Put the guardrail on the task."),
+        "max_tokens": "Use LLM(max_tokens=).",
+    }
+
+    role: str = Field(description="The agent's job title, which also names it in the journal.")
+    goal: str = Field(description="What the agent is for. Coworkers read it to decide whom to ask.")
+    backstory: str = Field(description="What the agent knows, and how it works.")
+    llm: _LLMField = Field(
+        default=None, description="A model's name, an LLM, a Model or a LangChain chat model."
+    )
+    tools: _ToolsField = Field(
+        default_factory=list, description="Functions and tools that the agent may call."
+    )
+    allow_delegation: bool = Field(
+        default=False, description="Whether the agent may ask any other member of its crew."
+    )
+    delegates_to: list[AgentDefinition | str] | None = Field(
+        default=None, repr=False, description="The only agents, or roles, that the agent may ask."
+    )
+    mcps: list[Annotated[MCPServer, BeforeValidator(_to_server)]] = Field(
+        default_factory=list, description="MCP servers, or their URLs, whose tools the agent may call."
+    )
+    allow_code_execution: bool = Field(
+        default=False, description="Whether the agent gets the RunPython tool."
+    )
+    code_execution_mode: Literal["safe", "unsafe"] = Field(
+        default="safe", description='"unsafe" runs code with no sandbox.'
+    )
+    reasoning: bool = Field(
+        default=False, description="Whether the agent writes a plan before it starts, in one more call."
+    )
+    memory: SkipValidation[Memory | bool | None] = Field(
+        default=False, description="True or a Memory, to recall earlier runs. The default is the crew's."
+    )
+    knowledge: SkipValidation[Knowledge | KnowledgeSources | None] = Field(
+        default=None, description="A Knowledge to search for each task, besides the crew's."
+    )
+    knowledge_sources: SkipValidation[KnowledgeSources | None] = Field(
+        default=None, description="Knowledge sources or file paths to search for each task."
+    )
+    max_iter: int = Field(
+        default=25, ge=1, description="How many turns may call tools before the agent must answer."
+    )
+    max_retry_limit: int | None = Field(
+        default=None,
+        ge=0,
+        description="How often a failed model call is retried. The default is the LLM's max_retries.",
+    )
+    max_rpm: int | None = Field(
+        default=None, ge=1, description="The most requests a minute to the agent's model."
+    )
+    respect_context_window: bool = Field(
+        default=True, description="Whether old tool results are shortened when the model's context is full."
+    )
+    max_execution_time: float | None = Field(
+        default=None, gt=0, description="The most seconds for one task or delegation."
+    )
+    step_callback: Callable[..., Any] | None = Field(
+        default=None, description="Is called after each of the agent's replies."
+    )
+    verbose: bool | int = Field(default=False, description="Whether to show the run's progress on stderr.")
+
+    def model_post_init(self, _: Any) -> None:
+        if self.allow_code_execution and not any(tool.name == "run_python" for tool in self.tools):
+            from clearcrew.tools import RunPython
+
+            self.tools.append(RunPython(unsafe=self.code_execution_mode == "unsafe"))
+
+    @property
+    def _placeholders(self) -> list[str]:
+        """The inputs that the agent's own texts name."""
+        return placeholders(self.role, self.backstory, self.goal)
+
+    def __repr__(self) -> str:
+        return f"Agent(role={self.role.strip()!r})"
+
+
+class BaseTask(Definition):
+    """Anything that can stand in a crew's list of tasks."""
+
+    name: str | None = Field(
+        default=None, description="The name in the journal, in `context` and for the manager."
+    )
+    description: str = Field(default="", description="What the task does. The manager chooses tasks by it.")
+    reads: Annotated[list[str] | None, BeforeValidator(_to_names)] = Field(
+        default=None, description="Inputs that the task gets whole, besides those that its text names."
+    )
+    context: Annotated[list[BaseTask | str] | None, BeforeValidator(_to_context)] = Field(
+        default=None,
+        repr=False,
+        description="The tasks whose outputs it gets. The default is every earlier output.",
+    )
+    when: Callable[..., Any] | None = Field(
+        default=None,
+        description="A function of inputs and earlier outputs, by name. If it is false, the task is skipped.",
+    )
+    required: bool = Field(
+        default=False, description="Whether the task runs even if the manager does not choose it."
+    )
+    async_execution: bool = Field(
+        default=False, description="Whether the task runs at once with its async neighbours."
+    )
+    output_file: str | Path | None = Field(
+        default=None, description="A file to write the output to. It may name inputs."
+    )
+    callback: Callable[..., Any] | None = Field(default=None, description="Is called with the TaskOutput.")
+    budget: Budget | None = Field(default=None, description="Limits on this task, within the crew's.")
+
+    @property
+    def output(self) -> TaskOutput | None:
+        """Inside a run, the task's output in that run. Outside, its output in the run that ended last."""
+        if scope := current_scope():
+            return next((output for output in reversed(scope.run.outputs) if output._task is self), None)
+        return self.__dict__.get("_latest")
+
+
+class TaskDefinition(BaseTask):
+    _renamed: ClassVar[Mapping[str, str]] = {"max_retries": "guardrail_max_retries"}
+
+    description: str = Field(description="What to do. `{name}` stands for an input.")
+    expected_output: str = Field(description="What a good answer looks like.")
+    agent: AgentDefinition | None = Field(
+        default=None, description="Who does the task. Without one, the manager delegates it."
+    )
+    tools: _ToolsField = Field(
+        default_factory=list, description="Tools for this task, in place of the agent's."
+    )
+    output_pydantic: type[BaseModel] | None = Field(
+        default=None, description="The answer's type, given as `.pydantic`."
+    )
+    output_json: type[BaseModel] | None = Field(
+        default=None, description="The answer's type, given as `.json_dict`."
+    )
+    human_input: bool = Field(default=False, description="Whether a person must approve the output.")
+    markdown: bool = Field(default=False, description="Whether to ask for Markdown.")
+    guardrail: Callable[..., Any] | str | None = Field(
+        default=None,
+        description="A rule in words, or a function from the TaskOutput to (True, value) or (False, feedback).",
+    )
+    guardrails: list[Callable[..., Any] | str] | None = Field(
+        default=None, description="Several guardrails, in order."
+    )
+    guardrail_max_retries: int = Field(
+        default=3, ge=0, description="How often a rejected answer is asked for again."
+    )
+    for_each: BaseTask | str | None = Field(
+        default=None,
+        repr=False,
+        description="An input or task with a list. The task gives one result for each item.",
+    )
+    batch_size: int = Field(default=20, ge=1, description="With `for_each`: items in one model call.")
+    at_once: int = Field(default=16, ge=1, description="With `for_each`: batches that run at the same time.")
+
+    @property
+    def _output_type(self) -> type[BaseModel] | None:
+        return self.output_pydantic or self.output_json
+
+    @property
+    def _condition(self) -> Callable[[TaskOutput], Any] | None:
+        """That of a ConditionalTask."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"Task({self.name or self.description.strip()[:40]!r})"
+
+
+class StepDefinition(BaseTask):
+    function: Callable[..., Any] = Field(
+        description="Sync or async. Its parameters name inputs and earlier tasks."
+    )
+    idempotent: bool = Field(
+        default=True, description="Whether the function may run again, unasked, after a crash."
+    )
+
+    def __repr__(self) -> str:
+        return f"Step({self.name or getattr(self.function, '__name__', 'step')!r})"
+
+
+class Process(enum.StrEnum):
+    """How a crew's tasks are chosen.
+
+    Attributes:
+        sequential: Every task runs, in order.
+        hierarchical: A manager chooses the tasks that a request needs.
+    """
+
+    sequential = "sequential"
+    hierarchical = "hierarchical"
+
+
+class CrewDefinition(Definition):
+    _unsupported: ClassVar[Mapping[str, str]] = {
+        "cache": "A tool runs each time that it is called; cache inside the tool.",
+        **dict.fromkeys(_OLDER_MEMORY, "It turns on memory=True, which is one store, kept with the journal."),
+        "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
+        "function_calling_llm": "Each agent's own llm calls its tools.",
+        "output_log_file": "Every run is in the journal: see `clearcrew show last`.",
+        "share_crew": "Nothing is ever sent to anyone.",
+        "stream": "Use `async for event in crew.stream(inputs)`.",
+        "chat_llm": "There is no chat command.",
+        "full_output": "The result always has every task's output.",
+        "tracing": "Every run is in the journal: see `clearcrew show last`.",
+    }
+
+    name: str | None = Field(
+        default=None, description="The name of the crew's runs in the journal, and of its queue."
+    )
+    agents: list[AgentDefinition] = Field(
+        default_factory=list, description="Agents who can be asked, besides those that the tasks name."
+    )
+    tasks: list[InstanceOf[BaseTask]] = Field(default_factory=list, description="Tasks and Steps, in order.")
+    process: Process = Field(default=Process.sequential, description='"sequential" or "hierarchical".')
+    manager_llm: _LLMField = Field(
+        default=None, description="The manager's model. The default is the first agent's."
+    )
+    manager_agent: AgentDefinition | None = Field(
+        default=None, description="An agent of your own to be the manager."
+    )
+    router: InstanceOf[Router] | RouterFunction | None = Field(
+        default=None,
+        description="Chooses tasks before the manager is asked: a Router, or a function of the inputs.",
+    )
+    merge: Literal["model", "sections"] | Callable[..., Any] = Field(
+        default="model",
+        description="How several answers become one: by a model, under headings, or by a function.",
+    )
+    review: bool = Field(
+        default=False, description="Whether the manager reads the answers, and may send them back."
+    )
+    budget: Budget = Field(default_factory=Budget, description="Limits on a run.")
+    max_rpm: int | None = Field(default=None, ge=1, description="The most requests a minute to each model.")
+    planning: bool = Field(default=False, description="Whether one call first writes a plan for each task.")
+    planning_llm: _LLMField = Field(
+        default=None, description="The planner's model. The default is the manager's."
+    )
+    memory: SkipValidation[Memory | bool | None] = Field(
+        default=False, description="True or a Memory, to keep outputs and recall them in later runs."
+    )
+    knowledge: SkipValidation[Knowledge | KnowledgeSources | None] = Field(
+        default=None, description="A Knowledge that every agent searches."
+    )
+    knowledge_sources: SkipValidation[KnowledgeSources | None] = Field(
+        default=None, description="Knowledge sources or file paths that every agent searches."
+    )
+    watch: list[str] = Field(default_factory=list, description="Terms that must not be lost between tasks.")
+    checks: list[Callable[..., Any]] = Field(
+        default_factory=list, description="Functions that are given each Span, and may return an objection."
+    )
+    strict: bool = Field(default=False, description="Whether warnings and degrading findings are errors.")
+    journal: Journal | str | os.PathLike[str] | None = Field(
+        default=None,
+        description="A Journal or its location. The default is CLEARCREW_JOURNAL, or a local file.",
+    )
+    verbose: bool | int = Field(default=False, description="Whether to show the run's progress on stderr.")
+    step_callback: Callable[..., Any] | None = Field(
+        default=None,
+        description="Is called after each reply of an agent that has no step_callback of its own.",
+    )
+    task_callback: Callable[..., Any] | None = Field(
+        default=None, description="Is called with each TaskOutput."
+    )
+    before_kickoff_callbacks: list[Callable[..., Any]] = Field(
+        default_factory=list, description="Functions that are given the inputs, and may return new ones."
+    )
+    after_kickoff_callbacks: list[Callable[..., Any]] = Field(
+        default_factory=list, description="Functions that are given the CrewOutput, and may return a new one."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _turn_on_older_memory(cls, given: Any) -> Any:
+        if any(map(given.get, _OLDER_MEMORY)):
+            return given | {"memory": given.get("memory") or True}
+        return given
+
+    @property
+    def _all_agents(self) -> list[AgentDefinition]:
+        assigned = [task.agent for task in self.tasks if isinstance(task, TaskDefinition)]
+        return list(dict.fromkeys(filter(None, [*self.agents, *assigned, self.manager_agent])))
+
+    def __repr__(self) -> str:
+        return f"Crew({self.name or 'crew'!r}, {self.process}, {len(self.tasks)} tasks)"
+
+
+class PreparedKickoff(Protocol):
+    """A crew with its inputs, checked and ready to run."""
+
+    inputs: Inputs
+    config: RunConfig
+
+    async def run_within(self, scope: Scope) -> CrewOutput: ...
+
+
+class AgentTool(BaseTool):
+    """An agent, offered as a tool. In a run, calling it is a delegation. Outside a run, `ask` is called."""
+
+    agent: InstanceOf[AgentDefinition]
+    ask: Callable[[str], str]
+    has_default_description: bool = False
+
+    def _run(self, task: str, expected_output: str = OPEN_ANSWER) -> str:
+        return self.ask(f"{task}\n{expected_output}")
+
+
+class CrewTool(BaseTool):
+    """A crew, offered as a tool. In a run, calling it is a delegation. Outside a run, `ask` is called."""
+
+    crew: InstanceOf[CrewDefinition]
+    prepare: Callable[[Mapping[str, Any]], PreparedKickoff]
+    ask: Callable[[Mapping[str, Any]], str]
+
+    def _run(self, **inputs: Any) -> str:
+        return self.ask(inputs)

@@ -1,0 +1,189 @@
+"""An agent doing a task: its conversation, and the guardrails and approval of its answer."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import sys
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import Any
+
+from pydantic import BaseModel
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.loop import Conversation, ask_structured
+from clearcrew._agent.parts import compose, fill_text, library, output_block
+from clearcrew._agent.structured_output import AnswerRejected, parse_typed_reply
+from clearcrew._crew.coworkers import build_conversation, delegation_context
+from clearcrew._crew.delegation import DelegationContext
+from clearcrew._crew.functions import call_recorded, function_name
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node
+from clearcrew._crew.planning import augment_prompt, plan_block
+from clearcrew._crew.state import CrewState
+from clearcrew._crew.task_prompt import answer_schema, output_blocks, task_parts, user_schema
+from clearcrew._json import to_text
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import request_approval
+from clearcrew._text import digest
+from clearcrew._threads import call_user
+from clearcrew._types import Part
+
+
+async def run_agent_task(
+    state: CrewState, node: Node, context: Sequence[TaskOutput], note: str, scope: Scope
+) -> TaskOutput:
+    """`context` holds the outputs that this task has not been given before, and `note` is the manager's."""
+    conversation = state.conversations.get(node.name)
+    if conversation:  # the task was sent back: the conversation goes on, so that no tool has to run again
+        conversation.add_user_message(library(prompts.SENT_BACK.format(note=note)), *output_blocks(context))
+    else:
+        conversation = await _start_conversation(state, node, context, scope)
+    answers = itertools.count(1)
+
+    async def accept(text: str, call: Scope) -> TaskOutput:
+        number = next(answers)
+        output = await apply_guardrails(state, node, read_output(state, node, text, call), scope, number)
+        if node.agent_task.human_input:
+            return await _ask_for_review(state, node, output, scope, number)
+        return output
+
+    output = await conversation.answer(scope, accept)
+    output.messages = [
+        {"role": message.role, "content": message.transcript} for message in conversation.messages
+    ]
+    return output
+
+
+async def _start_conversation(
+    state: CrewState, node: Node, context: Sequence[TaskOutput], scope: Scope
+) -> Conversation:
+    given = delegation_context(state.inputs, node.inputs, context)
+    conversation = task_conversation(state, node, given)
+    prompt = task_parts(state, node, context)
+    if node.name in state.plans:
+        prompt += plan_block(state.plans[node.name], "planning")
+    prompt += await augment_prompt(
+        state.team, state.team.agent_for(node.agent_task), conversation, prompt, scope
+    )
+    conversation.add_user_message(*prompt, images=given.images)
+    if state.is_managed:
+        state.conversations[node.name] = conversation
+    return conversation
+
+
+def task_conversation(state: CrewState, node: Node, context: DelegationContext) -> Conversation:
+    task = node.agent_task
+    conversation = build_conversation(state.team, state.team.agent_for(task), task, context)
+    conversation.schema, conversation.user_schema = answer_schema(node), user_schema(task)
+    return conversation
+
+
+def text_output(state: CrewState, node: Node, raw: str) -> TaskOutput:
+    task = node.agent_task
+    return TaskOutput(
+        raw=raw,
+        name=node.name,
+        description=fill_text(task.description, state.inputs),
+        expected_output=fill_text(task.expected_output, state.inputs),
+        agent=state.team.role(state.team.agent_for(task)),
+        _task=task,
+        _value=raw,
+    )
+
+
+def read_output(state: CrewState, node: Node, text: str, call: Scope) -> TaskOutput:
+    """Raises `AnswerRejected` if the text does not fit the task's type."""
+    task, output = node.agent_task, text_output(state, node, text)
+    if task._output_type:
+        typed = parse_typed_reply(task._output_type, text, call)
+        output.raw = typed.model_dump_json(by_alias=True)  # later tasks get what was validated, and only that
+        if task.output_pydantic:
+            output.pydantic = output._value = typed
+        else:
+            output.json_dict = output._value = typed.model_dump(mode="json")
+    return output
+
+
+async def _ask_for_review(
+    state: CrewState, node: Node, output: TaskOutput, scope: Scope, number: int
+) -> TaskOutput:
+    question = f"Is this output of {node.name!r} right?"
+    decision, value = await request_approval(scope, f"approval:{number}", "output", question, output.raw)
+    if decision == "deny":
+        raise AnswerRejected(
+            "person", value, prompts.REJECTED.format(feedback=value), "", retries=sys.maxsize
+        )
+    if decision == "edit":
+        return read_output(state, node, to_text(value), scope)
+    return output
+
+
+async def apply_guardrails(
+    state: CrewState, node: Node, output: TaskOutput, scope: Scope, number: int
+) -> TaskOutput:
+    """The output as the guardrails leave it. Raises `AnswerRejected` with the first objection.
+
+    `number` keeps apart the steps of each answer, or of each item of a batch.
+    """
+    task = node.agent_task
+    for position, guardrail in enumerate(filter(None, [task.guardrail, *(task.guardrails or ())])):
+        name = "guardrail" if isinstance(guardrail, str) else function_name(guardrail)
+        inner = scope.child(f"guardrail:{number}.{position}", "guardrail", name)
+        if isinstance(guardrail, str):
+            passed, value = await _ask_judge(state, node, guardrail, output, inner)
+        else:
+            passed, value = await _call_guardrail(guardrail, output, inner)
+        if not passed:
+            raise AnswerRejected(
+                "guardrail",
+                f"{name} rejected it: {value}",
+                prompts.REJECTED.format(feedback=value),
+                "Tell the agent the rule in its task, or loosen the guardrail.",
+                task.guardrail_max_retries,
+            )
+        if value is not None and value != output.raw:
+            text = value.model_dump_json(by_alias=True) if isinstance(value, BaseModel) else to_text(value)
+            output = read_output(state, node, text, inner)
+    return output
+
+
+async def _call_guardrail(guardrail: Callable[..., Any], output: TaskOutput, step: Scope) -> tuple[bool, Any]:
+    async def call() -> tuple[bool, Any]:
+        own = dataclasses.replace(
+            output, pydantic=deepcopy(output.pydantic), json_dict=deepcopy(output.json_dict)
+        )
+        returned = await call_user(guardrail, own)
+        if not isinstance(returned, tuple) or len(returned) != 2:
+            raise TypeError(f"a guardrail returns (True, value) or (False, feedback), not {returned!r}")
+        passed, value = returned
+        if isinstance(value, TaskOutput):  # whichever of its forms was edited is the one that counts
+            forms = [
+                (value.pydantic, output.pydantic),
+                (value.json_dict, output.json_dict),
+                (value.raw, output.raw),
+            ]
+            value = next((new for new, old in forms if new is not None and new != old), None)
+        return bool(passed), value
+
+    passed, value = await call_recorded(step, digest(output.raw), call)
+    return passed, value
+
+
+class _GuardrailVerdict(BaseModel, defer_build=True):
+    feedback: str
+    passed: bool
+
+
+async def _ask_judge(
+    state: CrewState, node: Node, rule: str, output: TaskOutput, scope: Scope
+) -> tuple[bool, Any]:
+    question = compose(prompts.JUDGE, rule=[Part("instructions", rule, "rule")]) + output_block(
+        output.name, output.raw
+    )
+    chain = state.team.chain(state.team.agent_for(node.agent_task))
+    with scope:
+        verdict = await ask_structured(scope, chain, "guardrail", question, _GuardrailVerdict)
+        scope.finish(verdict.model_dump_json())
+    return verdict.passed, None if verdict.passed else verdict.feedback

@@ -1,0 +1,151 @@
+"""Running a schedule of tasks, each as soon as those that it waits for have ended."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from clearcrew._agent.parts import fill_parts
+from clearcrew._crew.batches import BatchedTask
+from clearcrew._crew.coworkers import apply_time_limit
+from clearcrew._crew.dataflow import ScheduledTask, check_watched_terms, sequential_schedule
+from clearcrew._crew.definitions import StepDefinition, TaskDefinition
+from clearcrew._crew.functions import call_recorded, evaluate_when, run_callback, run_code_task
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node
+from clearcrew._crew.retrieval import remember
+from clearcrew._crew.run_task import run_agent_task
+from clearcrew._crew.state import CrewState
+from clearcrew._findings import Fault
+from clearcrew._runtime.budget import UsageTracker
+from clearcrew._runtime.concurrency import gather_limited
+from clearcrew._runtime.hooks import run_checks
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
+from clearcrew.errors import SetupError
+from clearcrew.journal import SpanAttributes
+
+
+async def run_sequential(state: CrewState, scope: Scope) -> TaskOutput:
+    """The sequential process: every task in order, and the last output is the answer."""
+    await run_schedule(state, sequential_schedule(state.plan), scope)
+    if not state.outputs:
+        raise Fault(
+            "unrouted", "every task's `when` was false", "Add a task for such inputs, or loosen a `when`."
+        )
+    return state.outputs_of(state.plan.nodes)[-1]
+
+
+async def run_schedule(
+    state: CrewState, schedule: Sequence[ScheduledTask], scope: Scope, round_: int = 0, note: str = ""
+) -> None:
+    """`round_` and `note` are the manager's, for a task that is sent back."""
+    if all(first.node in second.waits_for for first, second in itertools.pairwise(schedule)):
+        for scheduled in schedule:
+            await _run_task(state, scheduled, scope, round_, note)
+        return
+    ended = {scheduled.node: asyncio.Event() for scheduled in schedule}
+    succeeded: set[Node] = set()
+    has_failed = False
+
+    async def run_branch(scheduled: ScheduledTask) -> None:
+        nonlocal has_failed
+        try:
+            for node in scheduled.waits_for:
+                await ended[node].wait()
+            if succeeded.issuperset(scheduled.waits_for) and not has_failed:
+                await _run_task(state, scheduled, scope, round_, note)
+                await scope.flush()  # a reader sees the task end, though its siblings work on
+                succeeded.add(scheduled.node)
+        except Exception:
+            has_failed = True
+            raise
+        finally:
+            ended[scheduled.node].set()
+
+    await gather_limited(run_branch, schedule)
+
+
+async def _run_task(
+    state: CrewState, scheduled: ScheduledTask, parent: Scope, round_: int, note: str
+) -> None:
+    node, task = scheduled.node, scheduled.node.task
+    if not await evaluate_when(state, node, parent):
+        return
+    context = state.outputs_of(scheduled.sees)
+    agent = state.team.agent_for(task) if isinstance(task, TaskDefinition) else None
+    is_sent_back = node.name in state.outputs
+    key = f"task:{node.name}#{round_}" if is_sent_back else f"task:{node.name}"
+    scope = parent.child(
+        key, "task", node.name, agent=state.team.role(agent) if agent else None, task=node.name
+    )
+    scope.set_attributes(SpanAttributes(inputs=node.inputs, context=[output.name for output in context]))
+    scope.span.reason = f"sent back: {note}" if is_sent_back else None
+    scope.definitions = parent.definitions | {"task": task, "agent": agent}
+    if task.budget:
+        scope.apply_budget(UsageTracker(task.budget, f"task {node.name!r}"))
+    if agent:
+        apply_time_limit(agent, scope)
+    with scope:
+        output = await scope.with_deadline(_produce_output(state, node, context, note, scope))
+        state.outputs[node.name], state.scopes[node.name] = output, scope
+        scope.run.outputs.append(output)
+        await run_checks(scope, output.description, output.raw)
+        if agent:
+            await remember(state.team, agent, output, scope)
+        scope.value = output
+        await _deliver(state, node, output, scope)
+        scope.finish(output.raw)
+
+
+async def _produce_output(
+    state: CrewState, node: Node, context: Sequence[TaskOutput], note: str, scope: Scope
+) -> TaskOutput:
+    shown = state.shown.get(node.name, {})
+    state.shown[node.name] = shown | {output.name: output for output in context}
+    check_watched_terms(state, node, context, scope)
+    if isinstance(node.task, StepDefinition):
+        return await run_code_task(state, node, node.task, scope)
+    if node.each:
+        return await BatchedTask(state, node, context, note).run(scope)
+    new = [output for output in context if shown.get(output.name) is not output]
+    return await run_agent_task(state, node, new, note, scope)
+
+
+async def _deliver(state: CrewState, node: Node, output: TaskOutput, scope: Scope) -> None:
+    if node.task.callback:
+        await run_callback(scope, "callback", node.task.callback, output)
+    if state.crew.task_callback:
+        await run_callback(scope, "task_callback", state.crew.task_callback, output)
+    if path := output_path(state, node):
+        step = scope.child("output_file", "code", f"writing {path}")
+        await call_recorded(step, digest(output.raw), lambda: _write_output(path, output))
+
+
+def _write_output(path: Path, output: TaskOutput) -> None:
+    text = json.dumps(output.json_dict, ensure_ascii=False, indent=2) if output.json_dict else output.raw
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def output_path(state: CrewState, node: Node) -> Path | None:
+    """Where a task's output is written. An input may name a file or a subfolder, but not climb out."""
+    if not node.task.output_file:
+        return None
+    parts = fill_parts(str(node.task.output_file), state.inputs, "instructions", "output_file")
+    written = "".join(part.text for part in parts)
+    if all(part.kind != "input" for part in parts):
+        return Path(written).expanduser()
+    path, folder = written, ""
+    if parts[0].kind != "input":  # only the author's own text may say `~`, or name the folder
+        path, folder = os.path.expanduser(written), os.path.expanduser(os.path.dirname(parts[0].text))
+    folder = os.path.realpath(folder)
+    if "\0" in path or Path(folder) not in Path(os.path.realpath(path)).parents:
+        raise SetupError(
+            f"task {node.name!r} would write to {written!r}, outside {folder}. Check its inputs."
+        )
+    return Path(path)

@@ -1,0 +1,76 @@
+"""The state of one kickoff. Definitions are shared between runs; this never is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from clearcrew._agent.loop import Conversation
+from clearcrew._crew.definitions import CrewDefinition
+from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node, Plan
+from clearcrew._crew.team import Team
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import format_list, suggest
+from clearcrew.errors import SetupError
+
+
+class CrewState:
+    """The dicts are keyed by a task's name."""
+
+    def __init__(self, crew: CrewDefinition, inputs: Inputs, *, names_only: bool = False) -> None:
+        self.crew = crew
+        self.inputs = inputs
+        self.names_only = names_only  # the inputs have no values, as in `check` with none given
+        self.is_managed = crew.process == "hierarchical"
+        self.plan = Plan(crew.tasks, inputs, in_order=not self.is_managed)
+        self.team = Team(crew, inputs)
+        self.outputs: dict[str, TaskOutput] = {}
+        self.skipped: dict[str, str] = {}  # with the reason
+        self.conditions: dict[str, str] = {}  # what each `when` was last asked with
+        self.conversations: dict[str, Conversation] = {}  # kept in case the manager sends a task back
+        self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
+        self.scopes: dict[str, Scope] = {}
+        self.plans: dict[str, str] = {}  # from `planning=True`
+        self.answered_by: list[str] = []
+
+    @property
+    def settled(self) -> set[str]:
+        """The tasks that have run or been skipped."""
+        return self.outputs.keys() | self.skipped.keys()
+
+    def items_for(self, node: Node) -> list[Any]:
+        """The list that a task with `for_each` works through."""
+        assert node.each
+        if isinstance(node.each, str):
+            name, items = node.each, self.inputs.plain[node.each]
+        elif node.each.name in self.outputs:
+            name, output = node.each.name, self.outputs[node.each.name]
+            items = output.to_dict().get("items") if output.items is None else output.items
+        else:
+            return []  # the task that makes the list was skipped
+        if not isinstance(items, list):
+            hint = (
+                f" On the command line, give a file: {name}=@rows.csv" if isinstance(node.each, str) else ""
+            )
+            raise SetupError(f"task {node.name!r} works through {name!r}, which is not a list.{hint}")
+        return items
+
+    def nodes_named(self, names: Sequence[str], who: str) -> list[Node]:
+        """`who` begins the error for an unknown name, as in "the router chose"."""
+        tasks = self.plan.by_name
+        for name in names:
+            if not isinstance(name, str) or name not in tasks:
+                raise SetupError(
+                    f"{who} {name!r}, but the tasks are {format_list(tasks)}.{suggest(str(name), tasks)}"
+                )
+        return [node for node in self.plan.ordered if node.name in names]
+
+    def skip(self, node: Node, scope: Scope, reason: str) -> None:
+        self.skipped[node.name] = reason
+        scope.child(f"skip:{node.name}", "task", node.name, task=node.name).skip(reason)
+
+    def outputs_of(self, nodes: Sequence[Node]) -> list[TaskOutput]:
+        """The outputs of those that have run."""
+        return [self.outputs[node.name] for node in nodes if node.name in self.outputs]

@@ -1,0 +1,84 @@
+"""A task's prompt. `check` and the run both build it here, so they cannot disagree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pydantic_core
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.parts import block, fill_parts, input_block, json_only, library, output_block
+from clearcrew._crew.definitions import OPEN_ANSWER, TaskDefinition
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node
+from clearcrew._crew.state import CrewState
+from clearcrew._json import Json, schema_of, to_text
+from clearcrew._types import Part
+
+
+def task_parts(state: CrewState, node: Node, context: Sequence[TaskOutput]) -> list[Part]:
+    """The instructions, then the inputs that the task reads, then earlier outputs. A batch's items follow."""
+    parts = _instructions(state, node)
+    for name in node.reads:
+        parts += input_block(name, state.inputs[name])
+    return parts + output_blocks(whole_outputs(state, node, context))
+
+
+def _instructions(state: CrewState, node: Node) -> list[Part]:
+    task = node.agent_task
+    parts = fill_parts(task.description.strip(), state.inputs, "instructions", "description")
+    parts.append(library(prompts.EXPECTED))
+    if task.expected_output == OPEN_ANSWER:
+        parts.append(library(prompts.ANY_ANSWER))
+    else:
+        parts += fill_parts(task.expected_output.strip(), state.inputs, "instructions", "expected_output")
+    if node.each:  # a placeholder for the list itself would put all of it in every batch
+        parts = [
+            library(prompts.THE_ITEMS) if (p.kind, p.source) == ("input", node.each) else p for p in parts
+        ]
+        parts.append(library(prompts.EACH_ITEM))
+    if schema := answer_schema(node):
+        parts.append(json_only(schema))
+    elif task.markdown:
+        parts.append(library(prompts.MARKDOWN, option="markdown"))
+    return parts
+
+
+def whole_outputs(state: CrewState, node: Node, context: Sequence[TaskOutput]) -> list[TaskOutput]:
+    """A task's context, without the list that it gets batch by batch."""
+    return [output for output in context if state.plan.by_name[output.name] is not node.each]
+
+
+def output_blocks(outputs: Sequence[TaskOutput]) -> list[Part]:
+    return [part for output in outputs for part in output_block(output.name, output.raw)]
+
+
+def item_block(position: int, item: Any, source: str | Node) -> list[Part]:
+    """A record's fields go on lines of their own, where JSON would escape their quotes and line breaks."""
+    item = pydantic_core.to_jsonable_python(item)
+    text = (
+        "\n".join(f"{k}: {to_text(v)}" for k, v in item.items()) if isinstance(item, dict) else to_text(item)
+    )
+    part = Part("input", text, source) if isinstance(source, str) else Part("context", text, source.name)
+    return block("item", part, f' id="{position}"')
+
+
+def user_schema(task: TaskDefinition) -> dict[str, Json] | None:
+    return schema_of(task._output_type) if task._output_type else None
+
+
+def answer_schema(node: Node) -> dict[str, Json] | None:
+    """The schema of a task's reply. With `for_each`, it is a list of ids, each with its result."""
+    schema = user_schema(node.agent_task)
+    if not node.each:
+        return schema
+    result = dict(schema or {"type": "string"})
+    definitions = {"$defs": result.pop("$defs")} if "$defs" in result else {}
+    entry = {
+        "type": "object",
+        "properties": {"id": {"type": "integer"}, "result": result},
+        "required": ["id", "result"],
+    }
+    items = {"type": "array", "items": entry}
+    return {"type": "object", "properties": {"items": items}, "required": ["items"], **definitions}

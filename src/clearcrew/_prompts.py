@@ -1,0 +1,87 @@
+"""The wording that the library itself says to a model. Each word is paid for in every call, so they are few.
+
+Reword freely: none of this is part of a run's identity, so paused and saved runs still resume and replay.
+Put wording into a prompt as a "library" part. If a prompt starts to show more of the user's own text, raise
+`LAYOUT` in journal/_identity.py.
+"""
+
+# A task
+ROLE = "You are {role}. {backstory}\nYour goal: {goal}"
+EXPECTED = "\n\nExpected output: "
+ANY_ANSWER = "Your answer."
+MARKDOWN = "\nWrite it in Markdown."
+SHAPE = "\nReply with JSON only: {shape}"
+KNOWLEDGE = "\n\nThese passages come from your reference material. Use those that bear on the work."
+MEMORY = "\n\nThese notes were kept before this run, and may be out of date. Use those that help."
+
+# Asking again
+EMPTY = "Your reply was empty. Give your answer."
+INVALID = "That reply cannot be used: {problem}. Reply again, with JSON only."
+REJECTED = "That answer was rejected: {feedback}\nGive a corrected answer in full."
+LAST_TURN = "No more tools. Give your best answer now, and say what is missing."
+
+# Tool results
+NO_SUCH_TOOL = "Error: there is no tool {name!r}. Your tools: {tools}."
+BAD_ARGUMENTS = "Error: {name} did not run. {problem}. Correct the arguments."
+TOOL_FAILED = "Error: {problem}"
+IN_DOUBT = "Error: this call of {name} timed out before, and may still take effect, so it is not repeated."
+REPEATED = "Error: {call} gave the same result {times} times, so it is not run again."
+DENIED = "A person denied this call, so it did not run. {reason}"
+EDITED = "A person changed the arguments to {arguments}. Result: "
+NOT_REPEATED = "Not run: it was already done once."
+REFUSED_AGAIN = "This same call has been refused three times."
+BLOCKED = "This call is not allowed, so it did not run."
+NO_RESULT = "(empty)"
+USED_UP = "Error: {name} may be used only {times} times."
+
+# Delegation
+DELEGATE = "Hand a part of the job to a coworker, who gets your inputs too. Calls run at once. Coworkers:"
+COWORKER = "\n- {role}: {goal}"
+COWORKER_TOOLS = " (tools: {tools})"
+ASK_AGENT = "Ask the {role}: {goal}"
+BRIEF_FIELDS = {"task": "what to produce", "expected_output": "in what form", "leave_alone": "what not to do"}
+USE_RESULTS = "ids of earlier results that it needs"
+LEAVE_ALONE = "\nLeave alone: "
+MAY_DECLINE = "\nOnly if this is outside your role, reply NOT_MY_ROLE and why."
+WORKER_FAILED = "Error: {coworker} failed: {problem}. Do not make up its result."
+ASKED_BEFORE = "You asked for this before. Use the result {label}, and do not ask again."
+
+# The manager
+MANAGER_GOAL = "Split the job, delegate each part, and answer once it is done."
+MANAGER_ROLE = "You manage a team."
+# In sentences: given "reason: one sentence", a small model replies with just that, and runs nothing.
+MANAGER = """
+Reply in JSON. Say what the request is about in a short "reason". List in "run" only the tasks it needs, \
+if any; they cannot see each other. Set "then" to "finish", or to "review" to read their outputs and choose \
+again. List in "answer" the tasks, from any round, whose outputs form the reply.
+Tasks:"""
+TASK_NEEDS = "after {task}"
+TASK_FOLLOWS = "works from the chosen tasks above it"
+TASK_REQUIRED = "always runs"
+NO_INPUTS = "The request is to do this team's job."
+DECIDE_AGAIN = "Decide again. To send a task back, run it again with a note."
+SENT_BACK = "Your manager sent this back: {note}\nGive a corrected answer in full."
+NOTE = "\n\nYour manager's note: {note}"
+MERGE = "\n\nWrite one reply, without tags, that has every fact and step of these answers, once. Add nothing."
+
+# Batches
+THE_ITEMS = "the items below"
+EACH_ITEM = "\nGive one result for each item, with its id."
+ITEM_AGAIN = "Item {id} is asked for again: {problem}"
+ONLY_THESE = "Reply again, for these items only."
+
+# Compaction
+SO_FAR = "You have already made these tool calls. Do not repeat any that changes something."
+CUT = " [the rest was cut]"
+
+# Planning
+PLAN_TASKS = "Write a short, numbered plan for each of these tasks."
+PLAN_FIRST = "\n\nDo not do this yet. Write a short, numbered plan for it."
+WITH_TOOLS = " You will have the tools {tools}."
+
+# Judging
+JUDGE = "Does the output meet this rule? Rule: {rule}"
+WHICH_NEEDED = (
+    "\n\nThe work above had to do without these numbered sentences. Which of them would have changed its "
+    "result? Give their numbers, or an empty list if none would."
+)

@@ -1,0 +1,301 @@
+"""A run's mode: where a step's result may come from without the work being done.
+
+| Mode | A recorded step | A step with no record |
+|---|---|---|
+| `Mode` (a fresh run) | | is performed |
+| `Resume` | gives its result | is performed |
+| `Replay` | gives its result | is an error |
+| `Verify` | gives its result | ends the check |
+| `Rerun` | gives an earlier run's result, up to a chosen task | is performed |
+
+`runner.choose_mode` picks one, and `step.run_step` asks it about every step.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from clearcrew._runtime.approvals import Pause
+from clearcrew._runtime.changes import (
+    StepRequest,
+    first_difference,
+    run_changed,
+    show_difference,
+    step_change,
+)
+from clearcrew._runtime.config import RerunFrom, WorkerShutdown
+from clearcrew._text import clip, format_list, suggest
+from clearcrew.errors import SetupError
+from clearcrew.journal import FINISHED, LAYOUT, AttemptRow, Redactor, RunReader, SpanRow
+
+
+class RecordedStep(NamedTuple):
+    """A step whose result is to be used. If it is `borrowed` from another run, it is copied into this one."""
+
+    record: RunReader
+    span: SpanRow
+    borrowed: bool = False
+
+
+class PossibleRepeat(NamedTuple):
+    """A side effect that another run may have had already, so a person must approve it."""
+
+    run_id: str
+
+
+Lookup = RecordedStep | PossibleRepeat | None
+
+
+class Mode:
+    """A fresh run, in which every step is performed. The other modes extend it."""
+
+    is_offline = False  # nothing is performed, written or sent to listeners
+    record: RunReader | None = None  # this run's own
+    borrows_from: Sequence[str] = ()  # the ids of other runs
+
+    def visit(self, path: str) -> SpanRow | None:
+        """Note that the run has reached a path, and return the span that it recorded there before."""
+        return None
+
+    def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
+        """Where a step's result comes from. None means that the step is performed."""
+        return None
+
+    def recorded_attempts(self, span: SpanRow) -> Sequence[AttemptRow]:
+        return self.record.attempts_of[span.n] if self.record else ()
+
+    def call_counts(self) -> Counter[str | None]:
+        """The number from which each agent's new calls count."""
+        return Counter()
+
+    def key_suffix(self, schema_digest: str) -> str | None:
+        """The text that this run's record puts in the key of a typed `LLM.call`, if it is not the schema."""
+        return None
+
+    def check_answer(self, answer: str) -> None:
+        """Raise if the run's answer has to be the recorded one, and is not."""
+
+
+class Resume(Mode):
+    """The run goes over its own record, and then goes on."""
+
+    record: RunReader
+
+    def __init__(self, record: RunReader) -> None:
+        self.record = record
+        self._visited: set[int] = set()
+
+    def visit(self, path: str) -> SpanRow | None:
+        old = self.record.span_at(path)
+        if old:
+            self._visited.add(old.n)
+        return old
+
+    def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
+        old = self.record.span_at(span.path)
+        if old is None:
+            self._on_new_step(span, step, ancestors)
+            return None
+        if old.digest != span.digest:
+            self._check_unchanged(old, step)
+        if old.output is not None:
+            return RecordedStep(self.record, old)
+        return self._on_unfinished_step(old, step)
+
+    def call_counts(self) -> Counter[str | None]:
+        counts: Counter[str | None] = Counter()
+        for call in self.record.calls:
+            counts[call.agent] = max(counts[call.agent], call.call or 0)
+        return counts
+
+    def key_suffix(self, schema_digest: str) -> str | None:
+        attributes = self.record.row.attributes
+        if schema_digest in attributes.key_suffixes:
+            return self.record.text(attributes.key_suffixes[schema_digest])
+        if not self._visited.issuperset(attributes.redacted_schemas):
+            raise SetupError(
+                f"Run {self.record.run_id} cannot be reused: the schema of a typed LLM.call was redacted, so "
+                "this release cannot tell which recorded reply belongs to the call. Start a new run."
+            )
+        return None
+
+    def _check_unchanged(self, old: SpanRow, step: StepRequest) -> None:
+        change = step_change(self.record, old, step)
+        if change is not None:
+            raise run_changed(self.record, f"{describe_step(old)} differs:\n  {change}")
+
+    def _on_unfinished_step(self, old: SpanRow, step: StepRequest) -> Lookup:
+        if self.record.is_in_doubt(old):
+            what = f"{old.name}({clip(step.text)})" if old.kind == "tool" else old.name
+            raise Pause(f"{what} started and did not finish, so it may or may not have happened", "doubt")
+        return None
+
+    def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
+        """A crew that code kicks off is keyed by its name and inputs, so a changed crew looks like a new one.
+
+        That must not lead to a second side effect, or to a second question.
+        """
+        if not span.once and span.kind != "approval":
+            return
+        for crew in ancestors:
+            if crew.kind == "crew" and crew.n not in self._visited:
+                self._check_not_a_changed_crew(crew, span)
+
+    def _check_not_a_changed_crew(self, crew: SpanRow, step: SpanRow) -> None:
+        record = self.record
+        for old in record.children[crew.parent_id]:
+            if old.kind != "crew" or old.n in self._visited:
+                continue
+            if old.name == crew.name:
+                inputs = clip(record.text(old.request))
+                raise run_changed(
+                    record, f"the crew {crew.name!r} is kicked off with other inputs than {inputs}"
+                )
+            if any(span.once and span.name == step.name for span in record.descendants(old)):
+                raise run_changed(
+                    record, f"the crew {old.name!r} ran {step.name}, and now {crew.name!r} would"
+                )
+
+
+class Replay(Resume):
+    """The run goes over its record and nothing else. A finished run gives its result this way too."""
+
+    is_offline = True
+
+    def __init__(self, record: RunReader, definition_change: str | None = None) -> None:
+        super().__init__(record)
+        self._definition_change = definition_change
+
+    def call_counts(self) -> Counter[str | None]:
+        return Counter()
+
+    def check_answer(self, answer: str) -> None:
+        record = self.record
+        if record.row.status not in FINISHED or record.is_redacted(record.spans[0]):
+            return
+        if answer.encode(errors="replace").decode() != record.output:
+            raise run_changed(record, f"the answer differs:\n  {show_difference(record.output, answer)}")
+
+    def _check_unchanged(self, old: SpanRow, step: StepRequest) -> None:
+        super()._check_unchanged(old, step)
+        # An identity of another layout may have no field for the edited text, so the definition stands in.
+        if self._definition_change and (self.record.identity_of(old) or {}).get("layout") != LAYOUT:
+            raise run_changed(self.record, self._definition_change)
+
+    def _on_unfinished_step(self, old: SpanRow, step: StepRequest) -> Lookup:
+        if (self.record.data(old) or {}).get("fault"):  # it fails again, as it did
+            return RecordedStep(self.record, old)
+        raise run_changed(
+            self.record, f"it ends at {describe_step(old)}, which never finished. Resume it first."
+        )
+
+    def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
+        how = f"{describe_step(span)} was not part of it."
+        # Plain code's calls are keyed by their text, so a changed call looks like a new one.
+        for old in self.record.children[span.parent_id]:
+            if step.messages and old.kind == "call" and old.call == span.call:
+                how += f"\n  {first_difference(self.record.messages(old), step.messages)}"
+                break
+        raise run_changed(self.record, how)
+
+
+class Verify(Replay):
+    """A worker checks that its code fits a record before it resumes. The check stops where the record does."""
+
+    def _on_unfinished_step(self, old: SpanRow, step: StepRequest) -> Lookup:
+        raise WorkerShutdown
+
+    def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
+        raise WorkerShutdown
+
+
+class Rerun(Mode):
+    """A new run that reuses what an earlier run did before a task, whatever the prompts now say.
+
+    A rerun can be interrupted too, so `own` is its fresh or resumed mode.
+    """
+
+    def __init__(self, own: Mode, earlier: RunReader, start: RerunFrom, redactor: Redactor | None) -> None:
+        self._own, self._earlier, self._redactor = own, earlier, redactor
+        self.record, self.borrows_from = own.record, [earlier.run_id]
+        self._reusable = _spans_before(earlier, start.task)
+        self._borrowed: set[str] = set()
+        self._side_effects: defaultdict[str, list[RecordedStep]] = defaultdict(list)  # by name
+        if not start.repeat_effects:
+            self._collect_side_effects()
+
+    def _collect_side_effects(self) -> None:
+        for record in self._earlier.lineage():
+            for span in record.spans:
+                is_reused = record is self._earlier and span.n in self._reusable and span.output
+                if span.once and not is_reused:
+                    self._side_effects[span.name].append(RecordedStep(record, span, borrowed=True))
+
+    def visit(self, path: str) -> SpanRow | None:
+        return self._own.visit(path)
+
+    def call_counts(self) -> Counter[str | None]:
+        return self._own.call_counts()
+
+    def key_suffix(self, schema_digest: str) -> str | None:
+        return self._own.key_suffix(schema_digest)
+
+    def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
+        if found := self._own.lookup(span, step, ancestors):
+            return found
+        old = self._earlier.span_at(span.path)
+        if (
+            old
+            and old.n in self._reusable
+            and old.digest
+            and old.output is not None
+            and old.kind == span.kind
+        ):
+            return RecordedStep(self._earlier, old, borrowed=True)
+        return self._lookup_side_effect(span, step) if span.once else None
+
+    def _lookup_side_effect(self, span: SpanRow, step: StepRequest) -> Lookup:
+        """The same call gets the earlier result. A call that differs, or that failed, needs approval."""
+        earlier = self._side_effects.get(self._redactor.text(span.name) if self._redactor else span.name, [])
+        equal = [
+            found
+            for found in earlier
+            if found.span.span_id not in self._borrowed
+            and _is_same(found.record.text(found.span.request), step.text)
+        ]
+        for found in equal:
+            if found.span.task == span.task and found.span.status == "ok":
+                self._borrowed.add(found.span.span_id)
+                return found
+        if any(found.span.task == span.task for found in earlier) or (equal and span.kind == "tool"):
+            return PossibleRepeat(earlier[0].record.run_id)
+        return None
+
+
+def describe_step(span: SpanRow) -> str:
+    what = f"the {span.kind} {span.name!r}"
+    if span.kind == "call":
+        what = f"call {span.call} of {span.agent or 'the code'}"
+    return f"{what} in task {span.task!r}" if span.task else what
+
+
+def _spans_before(record: RunReader, task: str) -> set[int]:
+    """The numbers of all that began before a task, which is given by name or by span id."""
+    top = record.children[record.spans[0].span_id]
+    tasks = {span.name: span for span in reversed(top) if span.kind == "task" and span.status != "skipped"}
+    start = tasks.get(task) or next((span for span in tasks.values() if span.span_id == task), None)
+    if start is None:
+        raise SetupError(
+            f"Run {record.run_id} ran no task {task!r}, only {format_list(tasks)}.{suggest(task, tasks)}"
+        )
+    return {inner.n for span in top if span.n < start.n for inner in [span, *record.descendants(span)]}
+
+
+def _is_same(recorded: str, request: str) -> bool:
+    try:
+        return recorded == request or bool(json.loads(recorded) == json.loads(request))
+    except ValueError:
+        return False

@@ -1,0 +1,328 @@
+"""A run from start to end: choosing its mode, running its body, and recording how it ended."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import contextvars
+import functools
+import os
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from types import TracebackType
+from typing import ParamSpec, Self, TypeVar
+
+from clearcrew._findings import Fault, Finding
+from clearcrew._runtime.approvals import Pause
+from clearcrew._runtime.budget import Budget, LimitExceeded, UsageTracker
+from clearcrew._runtime.changes import definition_change, run_changed
+from clearcrew._runtime.config import (
+    JournalLike,
+    RerunFrom,
+    RunConfig,
+    RunOverrides,
+    WorkerShutdown,
+    current_overrides,
+    resolve_journal,
+)
+from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
+from clearcrew._runtime.run import Run
+from clearcrew._runtime.scope import Scope, current_scope, user_scope
+from clearcrew._text import digest, escape_controls
+from clearcrew._types import UsageMetrics
+from clearcrew.errors import JournalError, RunChanged, RunPaused, SetupError
+from clearcrew.journal import (
+    FINISHED,
+    Claim,
+    Journal,
+    JournalReader,
+    NullWriter,
+    Redactor,
+    RunAttributes,
+    RunReader,
+    RunStatus,
+    RunWriter,
+)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) -> T:
+    """Run `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
+    outer = None if config.run_id else current_scope()
+    if outer:
+        scope = outer.child(outer.key_for("crew", config.name, config.inputs), "crew", config.name)
+        scope.definitions = config.definitions
+        scope.reset_counter(config.budget)
+        with raise_public_errors(outer.run), scope:
+            return await execute_nested(config, body, scope)
+    with _open_run(config) as run:
+        run.loop = asyncio.get_running_loop()
+        with _root_scope(run) as root:
+            value = await root.with_deadline(body(root))
+            if run.overrides.encode_result and run.writer.row.queue:
+                root.span.data = run.writer.add_data(run.overrides.encode_result(value))
+        await run.writer.commit()
+    return value
+
+
+async def execute_nested(config: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
+    """Run `body` in a scope of another run, under its own budget and checks as well as that run's."""
+    if isinstance(config.journal, Journal) and config.journal.redact and not scope.run.writer.redactor:
+        raise SetupError(
+            f"The crew {config.name!r} redacts its journal, but here it is part of a run that does not. "
+            "Give the outer crew, flow or record() a Journal with the hook too."
+        )
+    scope.set_request(config.inputs)
+    scope.checks = [*scope.checks, *config.checks]
+    scope.apply_budget(UsageTracker(config.budget, f"the crew {config.name!r}"))
+    return await scope.with_deadline(body(scope))
+
+
+def finish_with_answer(scope: Scope, answer: str) -> None:
+    """Finish a kickoff's scope. A replay's answer must be the recorded one."""
+    if not scope.parent:
+        scope.run.mode.check_answer(answer)
+    scope.finish(answer)
+
+
+@contextlib.contextmanager
+def raise_public_errors(run: Run) -> Iterator[None]:
+    """Where faults leave for the user's code, they become the public exceptions."""
+    try:
+        yield
+    except Fault as fault:
+        if isinstance(fault, LimitExceeded):
+            run.limit_exceeded = run.limit_exceeded or fault
+        raise run.public_error(fault) from fault.__cause__
+
+
+def choose_mode(
+    config: RunConfig, overrides: RunOverrides, journal: Journal, record: RunReader | None
+) -> Mode:
+    """The one place where a run's mode is decided. `record` is what the journal has under the run's id."""
+    if overrides.replay:
+        return Replay(overrides.replay, definition_change(overrides.replay, config))
+    mode, rerun = Mode(), config.rerun
+    if record and record.has_begun:
+        if change := definition_change(record, config):
+            raise run_changed(record, change)
+        control = overrides.control_of(config.run_id)
+        if control and control.verify_only:
+            return Verify(record)
+        if record.row.status in FINISHED:
+            return Replay(record)
+        mode, rerun, row = Resume(record), None, record.row
+        if row.parent and row.attributes.rerun_from:
+            rerun = RerunFrom(row.parent, row.attributes.rerun_from, row.attributes.repeat_effects)
+    if rerun:
+        redactor = Redactor(journal.redact) if journal.redact else None
+        return Rerun(mode, JournalReader(journal).find(rerun.run_id), rerun, redactor)
+    return mode
+
+
+@contextlib.contextmanager
+def _open_run(config: RunConfig) -> Iterator[Run]:
+    """Own a run for the length of the block."""
+    overrides = current_overrides()
+    if overrides.control and overrides.control.revoked:  # a thread of a stopped run must not go on by itself
+        raise WorkerShutdown
+    journal, claim = resolve_journal(config.journal), None
+    if control := overrides.control_of(config.run_id):
+        claim = control.lease.claim
+    elif not overrides.replay:
+        claim = Claim.take(journal, config.run_id, config.name)
+    try:
+        mode = choose_mode(config, overrides, journal, claim.record if claim else None)
+        run = Run(config, overrides, _open_writer(config, overrides, journal, mode, claim), mode)
+    except BaseException:
+        if claim:
+            claim.abandon()
+        raise
+    try:
+        yield run
+    except BaseException:
+        run.writer.refuse_further_commits()
+        raise
+    finally:
+        if claim:
+            claim.release()
+
+
+def _open_writer(
+    config: RunConfig, overrides: RunOverrides, journal: Journal, mode: Mode, claim: Claim | None
+) -> RunWriter:
+    if mode.is_offline:
+        assert mode.record
+        return NullWriter(mode.record, config.name)
+    assert claim
+    if mode.record:
+        return claim.resume(journal.redact)
+    attributes = RunAttributes(default_model=config.default_model, watch=config.watch)
+    if target := overrides.target or _main_script():
+        attributes.target, attributes.folder = target, os.getcwd()
+    writer = claim.begin(config.name, attributes, journal.redact)
+    attributes.inputs, attributes.fingerprint = (
+        writer.add_text(config.inputs),
+        writer.add_text(config.fingerprint),
+    )
+    attributes.digest = digest(config.inputs, config.fingerprint)
+    if config.rerun:
+        writer.row.parent, attributes.rerun_from, attributes.repeat_effects = config.rerun
+    return writer
+
+
+def _main_script() -> str | None:
+    """The script that is running, so that `clearcrew resume` can find its crew."""
+    main = sys.modules.get("__main__")
+    script = getattr(main, "__file__", "")
+    if getattr(main, "__spec__", None) is None and script.endswith(".py"):
+        return os.path.abspath(script)
+    return None
+
+
+@contextlib.contextmanager
+def _root_scope(run: Run) -> Iterator[Scope]:
+    """The run's top scope. However the block ends, the run's row says how."""
+    root = Scope(run, None, "", "run", run.config.name)
+    root.set_request(run.config.inputs)
+    root.apply_budget(run.tracker)
+    try:
+        with _raise_run_paused(run), raise_public_errors(run), root:
+            yield root
+            run.raise_if_stopped()
+            root.span.status = run.status
+    except BaseException as error:
+        _end_run(run, _status_after(run, root, error), str(error) or type(error).__name__)
+        with contextlib.suppress(JournalError):  # the first error is the one to report
+            run.writer.commit_now()  # not awaited: a cancelled task may never be scheduled again
+        raise
+    _end_run(run, run.status, None)
+    if run.degraded_by:
+        causes = "".join(f"\n  {finding}" for finding in run.degraded_by[:5])
+        print(escape_controls(f"warning: run {run.id} is degraded:{causes}"), file=sys.stderr)
+
+
+def _status_after(run: Run, root: Scope, error: BaseException) -> RunStatus:
+    if run.control and isinstance(error, RunChanged | JournalError):
+        return "interrupted"  # the trouble is this worker's, and another may do better
+    if root.span.status in ("paused", "interrupted"):
+        return root.span.status
+    return "failed"
+
+
+def _end_run(run: Run, status: RunStatus, error: str | None) -> None:
+    row = run.writer.row
+    row.status, row.error, row.ms = status, error, run.clock.seconds * 1000
+    run.writer.stage(row)
+    run.is_open = False
+
+
+@contextlib.contextmanager
+def _raise_run_paused(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except Pause as pause:
+        answers = "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve or --deny"
+        then = "" if run.control else ", then resume the run"
+        message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
+        raise RunPaused(message, run.id, run.findings, run.outputs) from None
+
+
+class record:
+    """The journal and a budget, for a job in plain code. Use it in `with` or `async with`.
+
+    Every model call and kickoff inside the block is part of one run.
+
+    Args:
+        name: The run's name in the journal.
+        budget: Limits on the whole block.
+        journal: A `Journal` or its location. The default is CLEARCREW_JOURNAL, or a local file.
+        run_id: An id of your choice. A known id resumes that run.
+        strict: Whether a finding that would degrade the run is an error.
+        verbose: Whether to show progress on stderr.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        budget: Budget | None = None,
+        journal: JournalLike = None,
+        run_id: str | None = None,
+        strict: bool = False,
+        verbose: bool = False,
+    ) -> None:
+        self._config = RunConfig(name, "{}", run_id, journal, budget or Budget(), strict, verbose)
+
+    @property
+    def run_id(self) -> str:
+        """The run's id."""
+        return self._scope.run.id
+
+    @property
+    def status(self) -> str:
+        """The run's status: "running" inside the block, and then how it ended."""
+        return self._scope.run.writer.row.status
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What has gone wrong in the run."""
+        return self._scope.run.findings
+
+    @property
+    def token_usage(self) -> UsageMetrics:
+        """What the block has used."""
+        return self._scope.trackers[-1].usage
+
+    def carry(self, function: Callable[P, T]) -> Callable[P, T]:
+        """Wrap a function for another thread, which would not otherwise know that it is in this run."""
+
+        @functools.wraps(function)
+        def call_in_run(*args: P.args, **kwargs: P.kwargs) -> T:
+            context = contextvars.copy_context()
+            context.run(user_scope.set, self._scope)
+            return context.run(function, *args, **kwargs)
+
+        return call_in_run
+
+    def __enter__(self) -> Self:
+        self._block = contextlib.ExitStack()
+        outer = None if self._config.run_id else current_scope()
+        self._scope = self._block.enter_context(self._join_run(outer) if outer else self._start_run())
+        self._block.callback(user_scope.reset, user_scope.set(self._scope))
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._block.__exit__(kind, error, trace)
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.__exit__(kind, error, trace)
+
+    @contextlib.contextmanager
+    def _start_run(self) -> Iterator[Scope]:
+        with _open_run(self._config) as run:
+            with _root_scope(run) as root:
+                run.writer.commit_now()
+                yield root
+                root.finish("")
+            run.writer.commit_now()
+
+    @contextlib.contextmanager
+    def _join_run(self, outer: Scope) -> Iterator[Scope]:
+        name = self._config.name
+        with (
+            raise_public_errors(outer.run),
+            outer.child(outer.key_for("record", name), "record", name) as scope,
+        ):
+            scope.apply_budget(UsageTracker(self._config.budget, repr(name)))
+            yield scope
+            scope.finish("")

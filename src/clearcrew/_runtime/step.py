@@ -1,0 +1,233 @@
+"""The step function, through which every effect of a run passes, and its uses for code and approvals."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import time
+from collections.abc import Awaitable, Callable
+
+import clearcrew._prompts as prompts
+from clearcrew._findings import Fault, Finding
+from clearcrew._runtime.approvals import ApprovalDecision, Pause, ask_on_terminal, has_terminal
+from clearcrew._runtime.budget import LimitExceeded
+from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.modes import PossibleRepeat, RecordedStep, describe_step
+from clearcrew._runtime.scope import Scope, user_scope
+from clearcrew._text import clip, digest
+from clearcrew._threads import in_thread
+from clearcrew._types import StepResult
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
+from clearcrew.journal import ApprovalPurpose, AttemptRow, digest_chain
+
+Perform = Callable[[], Awaitable[StepResult]]
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+
+
+async def run_step(
+    scope: Scope, request: StepRequest, perform: Perform, *, repeatable: bool = True
+) -> StepResult:
+    """Make a scope a step: return its recorded result, or call `perform` and commit what it returns."""
+    run, span = scope.run, scope.span
+    chain = digest_chain(request.messages)
+    span.digest, span.once = digest(request.text, *chain[-1:]), not repeatable
+    found = None
+    if run.mode.record or run.mode.borrows_from:
+        _charge_inner_budgets(scope)
+        found = run.mode.lookup(span, request, (ancestor.span for ancestor in scope.ancestors()))
+    if isinstance(found, RecordedStep) and not found.borrowed:
+        return _read_result(scope, found)
+
+    scope.check_limits()
+    scope.set_request(request.text, request.messages)
+    if request.messages:
+        run.writer.attach_messages(span, request.messages, chain)
+    if request.identity is not None:
+        span.identity = run.writer.add_identity(request.identity)
+    if isinstance(found, RecordedStep):
+        return _copy_result(scope, found)
+    if isinstance(found, PossibleRepeat) and not await _approve_repeat(scope, found, request):
+        return _skip_repeat(scope)
+
+    with scope:
+        try:
+            result = await perform()
+        except Fault as fault:
+            run.failed_steps.setdefault(fault, span)
+            span.data = run.writer.add_data({"fault": [fault.code, fault.message, fault.fix]})
+            raise
+        scope.finish(*result)
+    if span.kind == "call":  # only the library's code follows, and it commits before its next effect
+        run.writer.commit_soon()
+    else:
+        await run.writer.commit(durable=not repeatable)
+    return result
+
+
+def _charge_inner_budgets(scope: Scope) -> None:
+    """A task's budget starts empty on resume. The run's own budget began with all that is on record."""
+    if scope.span.kind == "call":
+        for tracker in scope.trackers[len(scope.run.overrides.shared_trackers) + 1 :]:
+            tracker.charge(scope.run.mode.recorded_attempts(scope.span))
+
+
+def _read_result(scope: Scope, step: RecordedStep) -> StepResult:
+    record, old = step.record, step.span
+    if record.is_redacted(old):
+        raise SetupError(
+            f"Run {record.run_id} cannot be reused: the result of {describe_step(old)} was redacted."
+        )
+    data = record.data(old)
+    if isinstance(data, dict) and "fault" in data:
+        code, message, fix = data["fault"]
+        kind = LimitExceeded if code == "budget" else Fault
+        raise kind(code, message, fix, finding=scope.add_finding(code, message, fix))
+    return StepResult(record.text(old.output), data)
+
+
+def _copy_result(scope: Scope, step: RecordedStep) -> StepResult:
+    """The copy lets the new run stand on its own. It has no attempt, as it cost nothing."""
+    scope.span.reason = f"reused from run {step.record.run_id}"
+    with scope:
+        scope.span.status = step.span.status
+        scope.finish(step.record.text(step.span.output), step.record.data(step.span))
+    return _read_result(scope, step)
+
+
+async def _approve_repeat(scope: Scope, repeat: PossibleRepeat, request: StepRequest) -> bool:
+    assert scope.parent
+    key = scope.span.path.removeprefix(scope.parent.path_of(""))
+    question = f"{scope.span.name} may have had its effect in run {repeat.run_id}. Run it again?"
+    answer = await request_approval(scope.parent, f"{key}/repeat", "repeat", question, request.text)
+    return answer.decision == "approve"
+
+
+def _skip_repeat(scope: Scope) -> StepResult:
+    text = prompts.NOT_REPEATED if scope.span.kind == "tool" else "null"
+    scope.skip("a person chose not to repeat it", text)
+    if scope.span.kind == "code":
+        message = f"{scope.span.name} was not repeated, so it has no value"
+        scope.add_finding(
+            "tool-unavailable", message, "Approve the repeat, or rerun from a later task.", degrades=True
+        )
+    return StepResult(text)
+
+
+def begin_attempt(scope: Scope, earlier: int = 0) -> AttemptRow:
+    """Stage one try at a step, after `earlier` tries in this process. Commit it before acting on it."""
+    run, span = scope.run, scope.span
+    number = len(run.mode.recorded_attempts(span)) + earlier + 1
+    attempt = AttemptRow(span.run, run.writer.next_number(), span.n, number, time.time())
+    run.writer.stage(attempt)
+    return attempt
+
+
+def end_attempt(scope: Scope, attempt: AttemptRow, status: str, error: str | None = None) -> None:
+    attempt.status, attempt.error, attempt.ms = status, error, (time.time() - attempt.started) * 1000
+    scope.run.writer.stage(attempt)
+    scope.run.emit("attempt", scope.span, attempt=attempt)
+
+
+async def request_approval(
+    scope: Scope, key: str, purpose: ApprovalPurpose, question: str, subject: str
+) -> ApprovalDecision:
+    """An approval is a step whose result a person gives: on a terminal, or later, while the run is paused."""
+    step, run = scope.child(key, "approval", question), scope.run
+    step.span.purpose = purpose
+
+    async def perform() -> StepResult:
+        if run.overrides.unattended or not has_terminal():
+            raise Pause(question)
+        run.emit("ask", step.span, text=question)
+        await run.writer.commit()
+        with run.clock.stopped():
+            answer = await in_thread(ask_on_terminal, step.span, subject)
+        if answer is None:
+            raise Pause(question)
+        return StepResult(answer)
+
+    result = await run_step(step, StepRequest(subject), perform)
+    return ApprovalDecision(**json.loads(result.text))
+
+
+async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeatable: bool) -> StepResult:
+    """Run the user's code as a step. Unless it is `repeatable`, its start is on disk before it begins.
+
+    The result's data is a dict. If `act` puts a finding's code under "failure", the step counts as failed.
+    """
+    run = scope.run
+
+    async def perform() -> StepResult:
+        attempt = begin_attempt(scope)
+        await run.writer.commit_before_effect(attempt, durable=not repeatable)
+        result = await _run_attempt(scope, attempt, act)
+        if scope.inner_findings:  # a resumed run does not come back in here to find them again
+            found = [[*dataclasses.astuple(f), f in run.degraded_by] for f in scope.inner_findings]
+            result = StepResult(result.text, (result.data or {}) | {"found": found})
+        if code := (result.data or {}).get("failure"):
+            end_attempt(scope, attempt, code, result.text)
+            scope.span.status = "failed"
+        else:
+            end_attempt(scope, attempt, "ok")
+        return result
+
+    text, data = await run_step(scope, request, perform, repeatable=repeatable)
+    data = data or {}
+    if not scope.inner_findings:
+        for *fields, degrades in data.get("found", ()):
+            run.add_finding(Finding(*fields), degrades=degrades)
+    return StepResult(text, data)
+
+
+async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepResult:
+    token, control = user_scope.set(scope), scope.run.control
+    if control:
+        control.active_effects += 1
+    try:
+        return await act()
+    except BaseException as error:
+        fault = _as_fault(scope, error)
+        if fault is None:
+            end_attempt(scope, attempt, "interrupted")
+            raise
+        end_attempt(scope, attempt, fault.code, fault.message)
+        if fault is error:
+            raise
+        raise fault from error
+    finally:
+        user_scope.reset(token)
+        if control:
+            control.active_effects -= 1
+
+
+def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
+    """None for what is not the code's own failure, such as a pause or a full disk."""
+    if isinstance(error, Fault):
+        return error
+    if not isinstance(error, Exception | SystemExit) or isinstance(error, JournalError | RunChanged):
+        return None
+    if isinstance(error, BudgetExceeded) and scope.run.limit_exceeded:
+        return scope.run.limit_exceeded
+    if (
+        isinstance(error, RunFailed) and error.run_id == scope.run.id and error.findings
+    ):  # of a crew inside it
+        cause = error.findings[-1]
+        return Fault(cause.code, cause.message, cause.fix, finding=cause)
+    return Fault(
+        "tool-error",
+        f"{scope.span.name} raised {format_exception(error)}",
+        "Fix the function, then resume. If it is not idempotent, you will be asked whether to run it again.",
+    )
+
+
+def format_exception(error: BaseException) -> str:
+    """An exception in one line, with the place in the user's code that raised it."""
+    text = f"{type(error).__name__}: {clip(str(error), 500)}"
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last and not last.tb_frame.f_code.co_filename.startswith(_PACKAGE):
+        text += f" ({last.tb_frame.f_code.co_filename}, line {last.tb_lineno})"
+    return text

@@ -1,0 +1,95 @@
+"""From a journal's location to the process's one store for it."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+import weakref
+from importlib.util import find_spec
+from typing import Protocol
+
+from clearcrew.errors import SetupError
+from clearcrew.journal._sqlite import SqliteStore
+from clearcrew.journal._store import DEFAULT_PATH, MEMORY, Store
+
+_KEPT_OPEN = 8
+_MEANT_AS_URL = re.compile(r"^postgres(ql)?:|(^|\s)(host|dbname|password)\s*=")
+
+_all_stores: weakref.WeakSet[Store] = weakref.WeakSet()
+_recent: dict[str, Store] = {}
+_recent_lock = threading.Lock()
+_forking: list[Store] = []
+
+
+class HasLocation(Protocol):
+    """A `Journal`, or a reader or writer of one."""
+
+    @property
+    def location(self) -> str: ...
+
+
+def resolve_location(location: str | os.PathLike[str] | None) -> str:
+    """A journal's full name, which is safe to show: a URL's password is kept apart."""
+    name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT_PATH)
+    if "://" in name or _MEANT_AS_URL.search(name):
+        from clearcrew.journal._url import redact_url
+
+        return redact_url(name)
+    return name if name == MEMORY else os.path.abspath(os.path.expanduser(name))
+
+
+def open_store(location: str) -> Store:
+    """The store for a resolved location. Nothing touches the disk or the network until it is used."""
+    with _recent_lock:
+        store = _recent.pop(location, None)
+        if store is None or store.was_replaced():
+            store = new_store(location)
+        _recent[location] = store
+        if len(_recent) > _KEPT_OPEN:
+            del _recent[next(old for old in _recent if old != MEMORY)]
+        return store
+
+
+def new_store(location: str) -> Store:
+    store: Store
+    if "://" not in location:
+        store = SqliteStore(location)
+    elif find_spec("psycopg"):
+        from clearcrew.journal._postgres import PostgresStore
+
+        store = PostgresStore(location)
+    else:
+        raise SetupError(
+            'A journal on PostgreSQL needs the cluster extra: pip install ".[cluster]" in a clone.'
+        )
+    _all_stores.add(store)
+    return store
+
+
+def _before_fork() -> None:
+    _recent_lock.acquire()
+    _forking[:] = _all_stores
+    for store in _forking:
+        store.before_fork()
+
+
+def _after_fork_in_parent() -> None:
+    for store in _forking:
+        store.lock.release()
+    _forking.clear()
+    _recent_lock.release()
+
+
+def _after_fork_in_child() -> None:
+    for store in _forking:
+        store.after_fork_in_child()
+    _forking.clear()
+    _recent.clear()
+    _recent_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
+    )

@@ -1,0 +1,285 @@
+"""Format 2: typed attributes, whole messages, and identities without the library's wording.
+
+Format 1 kept some facts only inside prompt text. This is the one place that knows that text, so the rest of
+the library is free to reword it. No id, path or value of a public view changes.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from clearcrew._json import Json, dumps, parse_if_json
+from clearcrew._text import digest
+from clearcrew._types import Message, Part, ToolCall
+from clearcrew.journal._dedup import unfold
+from clearcrew.journal._format1 import Database
+from clearcrew.journal._identity import Identity, digest_chain, identify_messages
+
+# The renames also stop a process of the older release that is still running: its next commit fails, so it
+# cannot add a step that this release would misread.
+_STATEMENTS = """
+ALTER TABLE _runs RENAME COLUMN details TO attributes;
+ALTER TABLE _runs ADD COLUMN queue {text};
+ALTER TABLE _runs ADD COLUMN parent {text};
+ALTER TABLE _runs ADD COLUMN origin {text} DEFAULT 'live';
+ALTER TABLE _runs ADD COLUMN session {text};
+ALTER TABLE _runs ADD COLUMN metadata {text};
+ALTER TABLE _spans RENAME COLUMN length TO message_count;
+ALTER TABLE _spans ADD COLUMN once {boolean} DEFAULT false;
+ALTER TABLE _spans ADD COLUMN identity {integer};
+ALTER TABLE _spans ADD COLUMN attributes {integer};
+ALTER TABLE _attempts ADD COLUMN cache_written_tokens {integer};
+ALTER TABLE _messages ADD COLUMN extra {integer};
+ALTER TABLE _messages ADD COLUMN answers {integer};
+ALTER TABLE _messages ADD COLUMN failed {boolean} DEFAULT false;
+ALTER TABLE _findings ADD COLUMN degrades {boolean};
+ALTER TABLE _findings ADD COLUMN resolved_by {text};
+CREATE TABLE _queue (
+    run {integer} PRIMARY KEY, run_id {text}, queue {text}, entry_id {text}, enqueued {real}, due {real},
+    dispatched {real}, leases {integer}, cancelled {integer}
+);
+INSERT INTO _queue SELECT * FROM _tickets;
+DROP TABLE _tickets;
+UPDATE _spans SET once = true, purpose = NULL WHERE purpose = 'once';
+UPDATE _spans SET purpose = 'condition' WHERE kind = 'code' AND name LIKE 'when of %'
+"""
+_RUN_ATTRIBUTES = {
+    "inputs": "inputs",
+    "outline": "fingerprint",
+    "digest": "digest",
+    "target": "target",
+    "folder": "folder",
+    "model": "default_model",
+    "with_model": "model_override",
+    "submitted": "submitted",
+    "watch": "watch",
+    "resumed": "resumed_at",
+    "from": "rerun_from",
+    "repeat_effects": "repeat_effects",
+}
+
+# Format 1's wording.
+_REQUEST = re.compile(r"model: (.*?)\nsettings: (.*?)(?:\ntools: ((.*?)\nschema: (.*)))?", re.DOTALL)
+_COWORKERS = "Calls run at once. Coworkers:"
+_COWORKER = re.compile(r"- (.+?): (.*?)(?: \(tools: (.*)\))?")
+_EXPECTED, _LEAVE_ALONE = "\n\nExpected output: ", "\nLeave alone: "
+_JSON_ONLY = "\nReply with JSON only: "
+
+
+class _OldSpan(NamedTuple):
+    n: int
+    parent_id: str | None
+    path: str
+    kind: str
+    name: str
+    status: str
+    purpose: str | None
+    digest: str | None
+    request: int | None
+    output: int | None
+    data: int | None
+    conversation: int | None
+    message_count: int | None
+
+
+def upgrade_to_format_2(db: Database) -> None:
+    for statement in _STATEMENTS.format_map(db.types).split(";"):
+        db.execute(statement)
+    for (run,) in db.execute("SELECT run FROM _runs"):
+        _RunUpgrade(db, run).apply()
+
+
+class _RunUpgrade:
+    """Fills in the new columns of one run, from its stored rows alone."""
+
+    def __init__(self, db: Database, run: int) -> None:
+        self._db, self._run = db, run
+        texts = self._select("n, text, redacted", "_texts")
+        self._texts: dict[int | None, str] = {n: text for n, text, _ in texts}
+        self._redacted = {n for n, _, redacted in texts if redacted}
+        self._spans = [
+            _OldSpan(*row) for row in self._select(", ".join(_OldSpan._fields), "_spans", "ORDER BY n")
+        ]
+        numbers = {
+            "_spans": "n",
+            "_attempts": "n",
+            "_texts": "n",
+            "_findings": "n",
+            "_messages": "conversation",
+        }
+        highest = ", ".join(f"(SELECT max({c}) FROM {table} WHERE run = ?1)" for table, c in numbers.items())
+        self._last_number = max(number or 0 for number in db.execute(f"SELECT {highest}", [run])[0])
+        self._new_texts: dict[str, int] = {}
+        self._conversations = self._read_conversations()
+        self._chains = {number: digest_chain(messages) for number, messages in self._conversations.items()}
+        self._delegations: Counter[str | None] = Counter()  # so far, by the delegator's span
+        self._key_suffixes: dict[str, int] = {}
+        self._redacted_schemas: list[int] = []
+
+    def apply(self) -> None:
+        db, run = self._db, self._run
+        db.execute_many(
+            "UPDATE _spans SET request = ?, identity = ?, attributes = ? WHERE run = ? AND n = ?",
+            [(*columns, run, span.n) for span in self._spans if (columns := self._span_columns(span))],
+        )
+        db.execute_many(
+            "UPDATE _messages SET extra = ?, answers = ?, failed = ? "
+            "WHERE run = ? AND conversation = ? AND position = ?",
+            self._message_columns(),
+        )
+        db.execute_many(
+            "INSERT INTO _texts VALUES (?, ?, ?, ?)",
+            [(run, n, text, False) for text, n in self._new_texts.items()],
+        )
+        [(stored,)] = self._select("attributes", "_runs")
+        details = json.loads(stored)
+        attributes = {new: details.get(old) for old, new in _RUN_ATTRIBUTES.items()}
+        attributes["saved_states"] = {key: v for key, v in details.items() if key.startswith("state_")}
+        attributes |= {"key_suffixes": self._key_suffixes, "redacted_schemas": self._redacted_schemas}
+        db.execute(
+            "UPDATE _runs SET attributes = ?, queue = ?, parent = ? WHERE run = ?",
+            [
+                dumps({k: v for k, v in attributes.items() if v}),
+                details.get("queue"),
+                details.get("parent"),
+                run,
+            ],
+        )
+
+    def _span_columns(self, span: _OldSpan) -> tuple[int | None, int | None, int | None] | None:
+        """A span's request, identity and attributes, or None if it stays as it is."""
+        if span.kind == "call":
+            identity, attributes = self._describe_call(span)
+            return span.request, self._add_json(identity), self._add_json(attributes) if attributes else None
+        if span.kind in ("task", "merge", "delegation"):
+            return self._describe_hand_off(span)
+        is_search = span.kind == "retrieval" and span.name != "remember"
+        is_step_callback = span.kind == "callback" and re.search(r"turn:\d+/callback$", span.path)
+        if (
+            is_search or is_step_callback
+        ):  # their requests held the library's words, so the path alone matches
+            return span.request, self._add_json({}), None
+        return None
+
+    def _describe_hand_off(self, span: _OldSpan) -> tuple[int | None, None, int] | None:
+        given = parse_if_json(self._texts.get(span.request))
+        if not isinstance(given, dict):
+            return None
+        attributes = {"inputs": given.get("inputs", []), "context": given.get("context", [])}
+        if span.kind != "delegation":
+            return None, None, self._add_json(attributes)
+        brief = str(given.get("brief", ""))
+        wanted, _, leave_alone = brief.partition(_LEAVE_ALONE)
+        task, _, expected_output = wanted.partition(_EXPECTED)
+        self._delegations[span.parent_id] += 1
+        attributes |= {
+            "brief": [task, expected_output, leave_alone],
+            "label": f"r{self._delegations[span.parent_id]}",
+        }
+        return self._add_text(brief), None, self._add_json(attributes)
+
+    def _describe_call(self, call: _OldSpan) -> tuple[Identity, dict[str, Json]]:
+        """The user's instructions were mixed with the library's, so the identity has no field for them."""
+        request = self._texts.get(call.request, "")
+        messages = self._conversations[call.conversation][: call.message_count]
+        identity: Identity = {}
+        if messages and digest(request, self._chains[call.conversation][len(messages) - 1]) == call.digest:
+            given = [
+                part for message in messages for part in message.parts if part.kind in ("input", "context")
+            ]
+            identity = identify_messages([Message("user", "", given)]) if given else {}
+        if not (found := _REQUEST.fullmatch(request)):
+            return identity, {}
+        model, settings, schemas, listed_tools, answer_schema = found.groups("")
+        tools = parse_if_json(listed_tools)
+        descriptions = {tool[0]: tool[1] for tool in tools} if isinstance(tools, list) else {}
+        if call.request not in self._redacted:
+            identity |= {"model": digest(model), "settings": digest(settings), "tools": digest(*descriptions)}
+        if not schemas:
+            return identity, {}
+        if call.purpose == "direct" and answer_schema != "null" and messages:
+            self._note_key_suffix(call, messages, digest(schemas))
+        return identity, {
+            "tools": list(descriptions),
+            "coworkers": _read_coworkers(descriptions.get("delegate", "")),
+            "schema_size": len(schemas),
+            "schema_digest": digest(schemas),
+        }
+
+    def _note_key_suffix(self, call: _OldSpan, messages: Sequence[Message], schema_digest: str) -> None:
+        _, marker, shape = messages[-1].content.rpartition(_JSON_ONLY)
+        if marker:
+            self._key_suffixes[schema_digest] = self._add_text(marker + shape)
+        if call.request in self._redacted:
+            self._redacted_schemas.append(call.n)
+
+    def _message_columns(self) -> list[tuple[Any, ...]]:
+        """An assistant message gets its calls from the reply that it repeats, and tool messages follow those."""
+        failed = {span.path for span in self._spans if span.status == "failed"}
+        replies: dict[
+            str, tuple[_OldSpan, int]
+        ] = {}  # by transcript; a resumed run repeats them in a new conversation
+        by_place = {}
+        for span in self._spans:
+            data = (
+                parse_if_json(unfold(self._texts.get(span.data, ""), self._text))
+                if span.kind == "call"
+                else None
+            )
+            if isinstance(data, dict) and ("calls" in data or "native" in data):
+                calls = [ToolCall(*call) for call in data.get("calls", ())]
+                transcript = Message("assistant", self._text(span.output), calls=calls).transcript
+                by_place[span.conversation, span.message_count, transcript] = replies[transcript] = (
+                    span,
+                    len(calls),
+                )
+        rows: list[tuple[Any, ...]] = []
+        for number, messages in self._conversations.items():
+            for position, message in enumerate(messages):
+                reply = by_place.get((number, position, message.content)) or replies.get(message.content)
+                if message.role != "assistant" or reply is None:
+                    continue
+                span, call_count = reply
+                rows.append((span.data, None, False, self._run, number, position))
+                for n in range(call_count):
+                    has_failed = f"{span.path}/tool:{n}" in failed
+                    rows.append((None, n, has_failed, self._run, number, position + 1 + n))
+        return rows
+
+    def _read_conversations(self) -> defaultdict[int | None, list[Message]]:
+        """Each message's content is its transcript, which is what format 1 hashed."""
+        conversations: defaultdict[int | None, list[Message]] = defaultdict(list)
+        rows = self._select(
+            "conversation, role, content, parts, tool, arguments",
+            "_messages",
+            "ORDER BY conversation, position",
+        )
+        for number, role, content, stored_parts, tool, arguments in rows:
+            text, parts, start = self._text(content), [], 0
+            for kind, source, length in json.loads(stored_parts or "[]"):
+                parts.append(Part(kind, text[start : start + length], source))
+                start += length
+            calls = [] if tool is None else [ToolCall("", tool, self._text(arguments))]
+            conversations[number].append(Message(role, Message(role, text, calls=calls).transcript, parts))
+        return conversations
+
+    def _select(self, columns: str, table: str, clauses: str = "") -> list[Any]:
+        return self._db.execute(f"SELECT {columns} FROM {table} WHERE run = ?1 {clauses}", [self._run])
+
+    def _text(self, number: int | None) -> str:
+        return self._texts.get(number, "")
+
+    def _add_text(self, text: str) -> int:
+        return self._new_texts.setdefault(text, self._last_number + len(self._new_texts) + 1)
+
+    def _add_json(self, value: Json) -> int:
+        return self._add_text(dumps(value))
+
+
+def _read_coworkers(description: str) -> list[tuple[str, str, list[str]]]:
+    entries = filter(None, map(_COWORKER.fullmatch, description.partition(_COWORKERS)[2].splitlines()))
+    return [(entry[1], entry[2], entry[3].split(", ") if entry[3] else []) for entry in entries]

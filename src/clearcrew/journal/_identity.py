@@ -1,0 +1,61 @@
+"""A step's identity: what must be unchanged for its recorded result to be reused.
+
+An identity is a digest for each thing that the user controls: the model, a tool, a task's description, an
+input. The library's own wording is in none of them, so a release can reword its prompts and every paused
+run still resumes.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from clearcrew._text import digest
+from clearcrew._types import Message, Part
+
+Identity = dict[str, str]
+
+LAYOUT = "2"
+"""Raise this when a built-in prompt shows more of the user's text than in the last release.
+
+Under another layout, only the fields that the record holds are compared. Rewording needs no change here.
+"""
+
+
+def field_name(kind: str, source: str) -> str:
+    """The source is hashed, because an identity is stored without redaction."""
+    return f"{kind}:{digest(source)[:8]}"
+
+
+def user_parts(message: Message) -> Iterator[Part]:
+    """The parts of a message that count. Replies and tool results do not: their own steps vouch for them."""
+    if not message.parts and message.role in ("system", "user"):
+        yield Part("instructions", message.content, "message")
+    for part in message.parts:
+        if part.kind != "library":
+            yield part
+        elif part.source:  # wording that one of the user's options has switched on
+            yield part._replace(text="")
+    for image in message.images:
+        yield Part("instructions", image, "image")
+
+
+def identify_messages(messages: Iterable[Message]) -> Identity:
+    texts: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for message in messages:
+        for kind, text, source in user_parts(message):
+            texts[kind, source][text] = None
+    return {field_name(*origin): digest(*distinct) for origin, distinct in texts.items()}
+
+
+def changed_fields(recorded: Identity, current: Identity) -> list[str]:
+    names = recorded | current if recorded.get("layout") == LAYOUT else recorded
+    return [name for name in names if name != "layout" and recorded.get(name) != current.get(name)]
+
+
+def digest_chain(messages: Sequence[Message]) -> list[str]:
+    """For each message, a digest of the conversation up to and including it."""
+    chain: list[str] = []
+    for message in messages:
+        chain.append(digest(chain[-1], message.digest) if chain else message.digest)
+    return chain

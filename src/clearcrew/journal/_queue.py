@@ -1,0 +1,344 @@
+"""The queue of submitted runs. A run has an entry for as long as a server or a worker owes it work.
+
+The entry is written with the run, so a crash before Temporal hears of it loses nothing. Every change locks
+the run's row first.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from clearcrew.errors import JournalError, SetupError
+from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run, new_key
+from clearcrew.journal._connect import HasLocation, open_store
+from clearcrew.journal._reader import RunReader
+from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, RunStatus
+from clearcrew.journal._store import Store
+
+MAX_LEASES = 50  # so that a run which kills its worker, or which no worker can do, comes to an end
+_CANCELLABLE = *ACTIVE, "paused"
+_INPUTS = 1  # the number of a queued run's only text
+
+
+class QueueEntry(NamedTuple):
+    run: int
+    run_id: str
+    queue: str
+    entry_id: str  # new each time that the run joins the queue
+    enqueued: float
+    due: float  # when an executor should next check that somebody has the run
+    dispatched: float = 0  # when Temporal gave the run to the worker that has it, by Temporal's clock
+    leases: int = 0
+    cancelled: int = 0
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Lease:
+    """One process's hold on a queued run, from `RunQueue.acquire` to `RunQueue.release`."""
+
+    entry: QueueEntry
+    claim: Claim
+    record: RunReader  # the run as it was found
+    token: str
+
+
+class Submission(NamedTuple):
+    record: RunReader
+    entry: QueueEntry | None  # None if the journal had the run already
+
+
+@dataclass(frozen=True, slots=True)
+class QueueStats:
+    queued: int
+    running: int
+    oldest_enqueued: float | None
+    # The rest are of recent runs.
+    statuses: dict[str, int]
+    mean_ms: float | None
+    attempts: dict[str, int]  # model calls, by status
+    tokens: int
+    usd: float
+
+
+class QueueFull(Exception):
+    """The queue has no room."""
+
+
+class LeaseHeld(Exception):
+    """Another process has the run, and a better right to it."""
+
+
+class UnknownRun(JournalError):
+    """The run was pruned, or is in another journal."""
+
+
+class RunQueue:
+    """One named queue in a journal."""
+
+    def __init__(self, journal: HasLocation, name: str) -> None:
+        self._store = open_store(journal.location)
+        self.name = name
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other machines can reach the journal."""
+        return self._store.is_shared
+
+    def check_writable(self) -> None:
+        self._store.query("UPDATE _queue SET due = 0 WHERE run = 0")
+
+    def ping(self) -> None:
+        self._store.query("SELECT 1 FROM _queue LIMIT 1")
+
+    # Submitting
+
+    def submit(
+        self,
+        run_id: str,
+        crew: str,
+        inputs: str,
+        attributes: RunAttributes,
+        *,
+        is_redacted: bool = False,
+        delay: float = 0,
+        room: int | None = None,
+    ) -> Submission:
+        """Record a queued run. A run with this id that is there already is returned untouched."""
+        store, attributes.inputs = self._store, _INPUTS
+        new = RunRow(new_key(), run_id, crew, "queued", time.time(), attributes=attributes, queue=self.name)
+        with store.transaction(durable=True):
+            row = lock_or_insert_run(store, new)
+            if row is not new:
+                return Submission(RunReader(store, row), None)
+            store.query("INSERT INTO _texts VALUES (?, ?, ?, ?)", [new.run, _INPUTS, inputs, is_redacted])
+            return Submission(RunReader(store, row), _enqueue(store, row, delay, room))
+
+    def resubmit(self, run_id: str, *, delay: float = 0, room: int | None = None) -> QueueEntry | None:
+        """Queue a run that has stopped. A run that is finished, or still in the queue, gets no new entry."""
+        store = self._store
+        with store.transaction(durable=True):
+            row = lock_run(store, run_id)
+            if not row or row.status in FINISHED:
+                return None
+            if row.status in ACTIVE and _entries(store, "run = ?", row.run):
+                return None
+            check_unowned(store, row)
+            _set_status(store, row, "queued")
+            return _enqueue(store, row, delay, room)
+
+    def find(self, run_id: str) -> RunReader | None:
+        """A run that was submitted to this queue, by its whole id."""
+        for row in self._store.select(RunRow, "WHERE run_id = ? AND queue = ?", run_id, self.name):
+            return RunReader(self._store, row)
+        return None
+
+    # Executing
+
+    def due(self, limit: int) -> list[QueueEntry]:
+        where = "queue = ? AND due <= ? ORDER BY enqueued LIMIT ?"
+        return _entries(self._store, where, self.name, time.time(), limit)
+
+    def defer(self, entries: Iterable[QueueEntry], seconds: float) -> None:
+        for entry in entries:  # one by one, so as never to hold one lock while waiting for another
+            change = [time.time() + seconds, entry.run, entry.entry_id]
+            self._store.query("UPDATE _queue SET due = ? WHERE run = ? AND entry_id = ?", change)
+
+    def acquire(self, run_id: str, entry_id: str, dispatched: float = 0) -> Lease | None:
+        """Become a run's owner, or return None if nothing is left to do.
+
+        A worker passes the time at which Temporal dispatched the run to it. It can take the run from a worker
+        with an earlier time, even a live one, and never from a worker with a later time.
+        """
+        token, lease = self._store.owner.new_claim(), None
+        try:
+            with self._store.transaction():
+                granted = self._grant(run_id, entry_id, dispatched, token)
+            lease = granted  # only now that it is committed
+        finally:
+            if lease is None:
+                self._store.owner.release(token)
+        return lease
+
+    def _grant(self, run_id: str, entry_id: str, dispatched: float, token: str) -> Lease | None:
+        store = self._store
+        row = lock_run(store, run_id)
+        if not row:
+            raise UnknownRun(
+                f"Run {run_id} is not in {store.location}. Give every server and worker of a queue the same journal."
+            )
+        entry = _entry(store, row, entry_id)
+        if not entry:
+            return None
+        if entry.cancelled and row.status in _CANCELLABLE:
+            _set_status(store, row, "cancelled")
+        elif row.status in ACTIVE:
+            if self._is_held(row, entry, dispatched):
+                raise LeaseHeld
+            if entry.leases < MAX_LEASES:
+                return self._start_lease(
+                    row, entry._replace(dispatched=dispatched, leases=entry.leases + 1), token
+                )
+            why = row.error or "Its process died or left each time."
+            _set_status(
+                store, row, "failed", f"The run was taken up {MAX_LEASES} times and did not end. {why}"
+            )
+        _delete_entry(store, row)
+        return None
+
+    def _is_held(self, row: RunRow, entry: QueueEntry, dispatched: float) -> bool:
+        if dispatched and entry.dispatched:
+            return dispatched <= entry.dispatched
+        return row.status == "running" and self._store.is_held(row.owner)
+
+    def _start_lease(self, row: RunRow, entry: QueueEntry, token: str) -> Lease:
+        store = self._store
+        store.query("UPDATE _runs SET status = 'running', owner = ? WHERE run = ?", [token, row.run])
+        store.query(
+            "UPDATE _queue SET dispatched = ?, leases = ? WHERE run = ?",
+            [entry.dispatched, entry.leases, row.run],
+        )
+        return Lease(
+            entry, Claim(store, token, row, is_new=False, is_leased=True), RunReader(store, row), token
+        )
+
+    def release(self, lease: Lease, problem: str | None = None, *, fails: bool = False) -> bool:
+        """End a lease, and say whether the run needs another. `problem` is why the run did not end by itself."""
+        try:
+            with self._store.transaction():
+                return self._end_lease(lease, problem, fails)
+        finally:
+            self.drop(lease)
+
+    def drop(self, lease: Lease) -> None:
+        """Give up a lease without a word to the database. The run then looks crashed, and can be taken over."""
+        self._store.owner.release(lease.token)
+
+    def _end_lease(self, lease: Lease, problem: str | None, fails: bool) -> bool:
+        store = self._store
+        row = lock_run(store, lease.entry.run_id)
+        entry = _entry(store, row, lease.entry.entry_id) if row else None
+        if not row or not entry:
+            return False
+        if entry.leases != lease.entry.leases:  # the run has been taken over
+            return True
+        if entry.cancelled and row.status in _CANCELLABLE:
+            _set_status(store, row, "cancelled")
+        elif row.status in ACTIVE and fails:
+            _set_status(store, row, "failed", problem)
+        elif row.status in ACTIVE:
+            _set_status(store, row, "queued", problem)
+            store.query("UPDATE _queue SET due = ? WHERE run = ?", [time.time() + 1, row.run])
+            return True
+        _delete_entry(store, row)
+        return False
+
+    def revoked(self, leases: list[Lease]) -> list[Lease]:
+        """Those of `leases` whose runs were cancelled or taken over."""
+        entries = _entries(self._store, f"run IN ({', '.join(f'{lease.entry.run:d}' for lease in leases)})")
+        valid = {(entry.entry_id, entry.leases) for entry in entries if not entry.cancelled}
+        return [lease for lease in leases if (lease.entry.entry_id, lease.entry.leases) not in valid]
+
+    def cancel(self, run_id: str) -> None:
+        _cancel(self._store, run_id)
+
+    # Reporting
+
+    def waiting_elsewhere(self, crew: str) -> list[tuple[str, int]]:
+        """The other queues that hold runs of a crew with this name, and how many wait in each."""
+        return self._store.query(
+            "SELECT q.queue, count(*) FROM _queue q JOIN _runs r ON r.run = q.run "
+            "WHERE name = ? AND q.queue != ? AND status = 'queued' GROUP BY q.queue",
+            [crew, self.name],
+        )
+
+    def stats(self, since: float) -> QueueStats:
+        query, recent = self._store.query, [key_at(since), self.name]
+        entries = "FROM _queue q JOIN _runs r ON r.run = q.run WHERE q.queue = ? AND status"
+        [(queued, oldest)] = query(f"SELECT count(*), min(enqueued) {entries} = 'queued'", [self.name])
+        [(running,)] = query(f"SELECT count(*) {entries} = 'running'", [self.name])
+        is_recent = "r.run >= ? AND r.queue = ?"
+        statuses = query(f"SELECT status, count(*) FROM _runs r WHERE {is_recent} GROUP BY status", recent)
+        [(mean_ms,)] = query(
+            f"SELECT avg(ms) FROM _runs r WHERE {is_recent} AND status IN ('ok', 'degraded')", recent
+        )
+        calls = query(
+            "SELECT a.status, count(*), sum(input_tokens + output_tokens), sum(usd) FROM _runs r "
+            f"JOIN _attempts a ON a.run = r.run WHERE {is_recent} AND model IS NOT NULL GROUP BY a.status",
+            recent,
+        )
+        return QueueStats(
+            queued,
+            running,
+            oldest,
+            dict(statuses),
+            mean_ms,
+            attempts={status: count for status, count, _, _ in calls},
+            tokens=sum(tokens or 0 for _, _, tokens, _ in calls),
+            usd=sum(usd or 0 for _, _, _, usd in calls),
+        )
+
+
+def queue_entry(record: RunReader) -> QueueEntry | None:
+    """A run's entry, in whichever queue."""
+    return next(iter(_entries(record._store, "run = ?", record.row.run)), None)
+
+
+def cancel_run(record: RunReader) -> None:
+    """Cancel a queued or paused run, in whichever queue or none."""
+    _cancel(record._store, record.run_id)
+
+
+def requeue_paused(store: Store, row: RunRow) -> None:
+    """In a transaction: queue a paused run again, unless it was cancelled just as it paused."""
+    if not any(entry.cancelled for entry in _entries(store, "run = ?", row.run)):
+        _set_status(store, row, "queued")
+        _enqueue(store, row, 0, None)
+
+
+def _cancel(store: Store, run_id: str) -> None:
+    """A run that is being worked on is only marked. Its process sees the mark within a second, and stops it."""
+    with store.transaction(durable=True):
+        row = lock_run(store, run_id)
+        if not row or row.status in (*FINISHED, "failed", "cancelled"):
+            return
+        if row.status != "running" or not store.is_held(row.owner):
+            _set_status(store, row, "cancelled")
+            _delete_entry(store, row)
+        elif not store.query("UPDATE _queue SET cancelled = 1 WHERE run = ? RETURNING 1", [row.run]):
+            raise SetupError(f"Run {run_id} is not with a server or worker. Stop the process that runs it.")
+
+
+def _entries(store: Store, where: str, *parameters: object) -> list[QueueEntry]:
+    return [QueueEntry(*row) for row in store.query(f"SELECT * FROM _queue WHERE {where}", parameters)]
+
+
+def _entry(store: Store, row: RunRow, entry_id: str) -> QueueEntry | None:
+    return next(iter(_entries(store, "run = ? AND entry_id = ?", row.run, entry_id)), None)
+
+
+def _enqueue(store: Store, row: RunRow, delay: float, room: int | None) -> QueueEntry:
+    assert row.queue
+    _delete_entry(store, row)
+    if room is not None:
+        [(length,)] = store.query("SELECT count(*) FROM _queue WHERE queue = ?", [row.queue])
+        if length >= room:
+            raise QueueFull
+    now = time.time()
+    entry = QueueEntry(row.run, row.run_id, row.queue, os.urandom(4).hex(), now, now + delay)
+    store.query(f"INSERT INTO _queue VALUES ({', '.join('?' * len(entry))})", entry)
+    return entry
+
+
+def _set_status(store: Store, row: RunRow, status: RunStatus, error: str | None = None) -> None:
+    """This also clears the owner, so that the last one can commit nothing more."""
+    store.query(
+        "UPDATE _runs SET status = ?, error = ?, owner = NULL WHERE run = ?", [status, error, row.run]
+    )
+
+
+def _delete_entry(store: Store, row: RunRow) -> None:
+    store.query("DELETE FROM _queue WHERE run = ?", [row.run])

@@ -1,0 +1,391 @@
+"""Reading the journal: finding runs, and reading one. Rows load when first needed, and text when asked for."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from clearcrew._findings import Finding
+from clearcrew._json import Json
+from clearcrew._text import digest, format_list
+from clearcrew._types import Message, Part, ToolCall
+from clearcrew.errors import SetupError
+from clearcrew.journal._connect import HasLocation, open_store
+from clearcrew.journal._dedup import unfold
+from clearcrew.journal._identity import Identity, digest_chain
+from clearcrew.journal._rows import (
+    AttemptRow,
+    FindingRow,
+    MessageRow,
+    RunRow,
+    RunStatus,
+    SpanAttributes,
+    SpanKind,
+    SpanRow,
+)
+from clearcrew.journal._store import Store
+
+_SUMMARY = """SELECT started_at, ms, error, calls, input_tokens, output_tokens, usd, findings FROM runs,
+    (SELECT count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+        sum(usd) AS usd FROM model_calls WHERE run_id = ?1) c,
+    (SELECT count(*) AS findings FROM findings WHERE run_id = ?1) f
+    WHERE run_id = ?1"""
+_HOLDS_TEXT = """(lower(run_id || ' ' || name) LIKE ? ESCAPE '!' OR EXISTS (
+    SELECT 1 FROM _spans s JOIN _texts t ON t.run = s.run AND t.n IN (s.request, s.output)
+    WHERE s.run = _runs.run AND s.n = (SELECT min(n) FROM _spans WHERE run = _runs.run)
+    AND lower(t.text) LIKE ? ESCAPE '!'))"""
+# A tool message is read with the assistant message before it, which holds the call that it answers.
+_MESSAGES = """WHERE run = ?1 AND conversation = ?2 AND position < ?4 AND position >= (
+    SELECT max(position) FROM _messages WHERE run = ?1 AND conversation = ?2 AND position <= ?3 AND answers IS NULL)
+    ORDER BY position"""
+
+
+@dataclass(frozen=True, slots=True)
+class RunSummary:
+    """One line about a run. Usage that no reply reported is None."""
+
+    run_id: str
+    name: str
+    status: RunStatus
+    started_at: str
+    ms: float | None
+    error: str | None
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    usd: float | None
+    findings: int
+
+
+class RunReader:
+    """One run's record, as it stood when each kind of row was first read."""
+
+    def __init__(self, store: Store, row: RunRow) -> None:
+        self._store = store
+        self.row = row
+        self.run_id = row.run_id
+        self._attributes: dict[int | None, SpanAttributes] = {None: SpanAttributes()}
+
+    # The run
+
+    @property
+    def location(self) -> str:
+        return self._store.location
+
+    @property
+    def status(self) -> RunStatus:
+        """As stored, except that a running run whose process has died is "crashed"."""
+        if self.row.status != "running" or self._store.is_held(self.row.owner):
+            return self.row.status
+        for now in self._store.select(RunRow, "WHERE run = ?", self.row.run):
+            if (now.status, now.owner) != ("running", self.row.owner):  # it has moved on since it was read
+                return now.status
+        return "crashed"
+
+    @property
+    def has_begun(self) -> bool:
+        """False for a run that is only queued, or that died before its first commit."""
+        return self.row.attributes.digest is not None
+
+    def reload(self) -> RunReader:
+        """The run as it stands now."""
+        for row in self._store.select(RunRow, "WHERE run = ?", self.row.run):
+            return RunReader(self._store, row)
+        raise SetupError(f"Run {self.run_id} has been pruned.")
+
+    def snapshot(self) -> Self:
+        """Load a running run's rows in an order in which each refers only to rows that are loaded too."""
+        _ = self.findings, self.attempts, self.spans
+        if not self.spans:
+            raise SetupError(
+                f"Run {self.run_id} has recorded nothing. It is {self.status}. {self.row.error or ''}".strip()
+            )
+        return self
+
+    def summary(self) -> RunSummary:
+        [figures] = self._store.query(_SUMMARY, [self.run_id])
+        return RunSummary(self.run_id, self.row.name, self.status, *figures)
+
+    def lineage(self) -> Iterator[RunReader]:
+        """This run, then the run that it is a rerun of, and so on."""
+        yield self
+        for row in self._store.select(RunRow, "WHERE run_id = ?", self.row.parent):
+            yield from RunReader(self._store, row).lineage()
+
+    @property
+    def inputs(self) -> dict[str, Json]:
+        """The inputs that the tasks got, after any `before_kickoff` callback."""
+        return dict(json.loads(self.text(self.spans[0].request) or "{}")) if self.spans else {}
+
+    def given_inputs(self) -> dict[str, Json]:
+        """The inputs as they were passed to `kickoff`, for passing them again."""
+        texts = [self.row.attributes.inputs, *(root.request for root in self.spans[:1])]
+        if not self._redacted_texts.isdisjoint(texts):
+            raise SetupError(f"The inputs of run {self.run_id} were redacted. Pass them again, in Python.")
+        return dict(json.loads(self.text(self.row.attributes.inputs) or "{}"))
+
+    @property
+    def output(self) -> str:
+        return self.text(self.spans[0].output) if self.spans else ""
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(f.layer, f.code, f.agent, f.task, f.span_id, f.message, f.fix, bool(f.certain))
+            for f in self._store.select(FindingRow, "WHERE run = ? ORDER BY n", self.row.run)
+        ]
+
+    # The tree of spans
+
+    @cached_property
+    def spans(self) -> list[SpanRow]:
+        """In the order in which they began, so the root is first."""
+        return self.spans_from(0)
+
+    def spans_from(self, n: int) -> list[SpanRow]:
+        """A fresh read of the spans numbered `n` and up."""
+        return self._store.select(SpanRow, "WHERE run = ? AND n >= ? ORDER BY n", self.row.run, n)
+
+    @property
+    def calls(self) -> list[SpanRow]:
+        return [span for span in self.spans if span.kind == "call"]
+
+    @cached_property
+    def by_id(self) -> dict[str, SpanRow]:
+        return {span.span_id: span for span in self.spans}
+
+    def span_at(self, path: str) -> SpanRow | None:
+        """Looks by the id that is made from the path, since the stored path may be redacted."""
+        return self.by_id.get(digest(self.run_id, path))
+
+    @cached_property
+    def children(self) -> defaultdict[str | None, list[SpanRow]]:
+        """By the parent's `span_id`."""
+        children = defaultdict(list)
+        for span in self.spans:
+            children[span.parent_id].append(span)
+        return children
+
+    def children_of(self, span: SpanRow, *kinds: SpanKind) -> list[SpanRow]:
+        return [child for child in self.children[span.span_id] if child.kind in kinds]
+
+    def descendants(self, span: SpanRow) -> Iterator[SpanRow]:
+        for child in self.children[span.span_id]:
+            yield child
+            yield from self.descendants(child)
+
+    def ancestors(self, span: SpanRow) -> Iterator[SpanRow]:
+        """The span's parent first, and the root last."""
+        while span.parent_id in self.by_id:
+            span = self.by_id[span.parent_id]
+            yield span
+
+    # One span
+
+    def attributes_of(self, span: SpanRow) -> SpanAttributes:
+        if span.attributes not in self._attributes:
+            self._attributes[span.attributes] = SpanAttributes.from_json(self.text(span.attributes))
+        return self._attributes[span.attributes]
+
+    def identity_of(self, step: SpanRow) -> Identity | None:
+        return None if step.identity is None else dict(json.loads(self.text(step.identity)))
+
+    def data(self, span: SpanRow) -> Json:
+        """The part of a step's result that is not its text."""
+        return None if span.data is None else json.loads(self.document(span.data))
+
+    def is_redacted(self, span: SpanRow) -> bool:
+        """Whether the redaction hook changed a span's result, which then cannot be reused."""
+        return span.output in self._redacted_texts or span.data in self._redacted_texts
+
+    def is_in_doubt(self, step: SpanRow) -> bool:
+        """Whether a side effect started and did not finish, and nobody has said that it may run again."""
+        if not step.once or step.output is not None or not self.attempts_of[step.n]:
+            return False
+        return not (self.data(step) or {}).get("retry")
+
+    @cached_property
+    def attempts(self) -> dict[int, AttemptRow]:
+        attempts = self._store.select(AttemptRow, "WHERE run = ? ORDER BY n", self.row.run)
+        urls = {number: self.text(number) or None for number in {attempt.endpoint for attempt in attempts}}
+        for attempt in attempts:
+            attempt.url = urls[attempt.endpoint]
+        return {attempt.n: attempt for attempt in attempts}
+
+    @cached_property
+    def attempts_of(self) -> defaultdict[int, list[AttemptRow]]:
+        """By the span's `n`."""
+        attempts = defaultdict(list)
+        for attempt in self.attempts.values():
+            attempts[attempt.span].append(attempt)
+        return attempts
+
+    # A model call
+
+    def messages(self, call: SpanRow, start: int = 0, end: int | None = None) -> list[Message]:
+        """What a call was sent, from position `start`. Each message is whole, and can be sent again."""
+        end = min(end or sys.maxsize, call.message_count or 0)
+        messages = []
+        calls: list[ToolCall] = []
+        for row in self._store.select(MessageRow, _MESSAGES, self.row.run, call.conversation, start, end):
+            message = self._message(row)
+            if row.answers is None:
+                calls = list(message.calls)
+            elif row.answers < len(calls):
+                message.answers = calls[row.answers]
+            if row.position >= start:
+                messages.append(message)
+        return messages
+
+    def exact_messages(self, call: SpanRow) -> list[Message] | None:
+        """As `messages`, or None if they are not exactly what was sent, as after redaction."""
+        messages = self.messages(call)
+        is_exact = digest(self.text(call.request), *digest_chain(messages)[-1:]) == call.digest
+        return messages if is_exact else None
+
+    def _message(self, row: MessageRow) -> Message:
+        extra = {} if row.extra is None else json.loads(self.document(row.extra))
+        calls = [ToolCall(*call) for call in extra.get("calls", ())]
+        content = self.text(row.content)
+        if row.tool is not None:
+            calls = [ToolCall(calls[0].id if calls else "", row.tool, self.text(row.arguments))]
+        elif calls:
+            content = content.removesuffix(Message(row.role, "", calls=calls).transcript).removesuffix("\n")
+        parts, start = [], 0
+        for kind, source, length in json.loads(row.parts or "[]"):
+            parts.append(Part(kind, content[start : start + length], source))
+            start += length
+        images, native = extra.get("images", ()), extra.get("native", ())
+        return Message(row.role, content, parts, images, calls, failed=bool(row.failed), native=native)
+
+    def reply(self, call: SpanRow) -> str:
+        """A model's reply, with a line for each tool call."""
+        calls = [ToolCall(*made) for made in (self.data(call) or {}).get("calls", ())]
+        return Message("assistant", self.text(call.output), calls=calls).transcript
+
+    def request(self, attempt: AttemptRow) -> str:
+        """The body that an attempt sent, byte for byte."""
+        chain = [attempt]
+        while (base := chain[-1].base) is not None:
+            chain.append(self.attempts[base])
+        body = ""
+        for link in reversed(chain):
+            body = body[: link.kept] + self.document(link.body)
+        return body
+
+    # Text
+
+    def text(self, number: int | None) -> str:
+        if number is None:
+            return ""
+        rows = self._store.query("SELECT text FROM _texts WHERE run = ? AND n = ?", [self.row.run, number])
+        return str(rows[0][0]) if rows else ""
+
+    def document(self, number: int | None) -> str:
+        """A text that was stored with its long strings folded out."""
+        return unfold(self.text(number), self.text)
+
+    @cached_property
+    def _redacted_texts(self) -> set[int]:
+        rows = self._store.query("SELECT n FROM _texts WHERE run = ? AND redacted", [self.row.run])
+        return {n for (n,) in rows}
+
+
+class JournalReader:
+    """Finds the runs in a journal. It never creates the journal."""
+
+    def __init__(self, journal: HasLocation) -> None:
+        self._store = open_store(journal.location)
+
+    def exists(self) -> bool:
+        return self._store.exists()
+
+    def get(self, run_id: str) -> RunReader | None:
+        """The run with exactly this id."""
+        return next(self._select("WHERE run_id = ?", run_id), None) if self.exists() else None
+
+    def find(self, run: str) -> RunReader:
+        """A run by its id, a unique prefix, or "last"."""
+        found = list(self._select("WHERE run_id = ?", run))
+        if not found and run == "last":
+            found = list(self._select("ORDER BY run DESC LIMIT 1"))
+        elif not found and run:
+            found = list(self._select("WHERE run_id > ? AND run_id < ? LIMIT 4", run, run + "\U0010ffff"))
+        if not found:
+            raise SetupError(
+                f"There is no run {run!r} in {self._store.location}. `clearcrew runs` lists them."
+            )
+        if len(found) > 1:
+            ids = format_list(record.run_id for record in found)
+            raise SetupError(f"{run!r} could be {ids}. Give more of the id.")
+        return found[0]
+
+    def runs(
+        self,
+        *,
+        name: str | None = None,
+        status: str | None = None,
+        text: str | None = None,
+        since: float = -math.inf,
+        until: float = math.inf,
+        before_key: int = sys.maxsize,
+        limit: int = sys.maxsize,
+        oldest_first: bool = False,
+    ) -> Iterator[RunReader]:
+        """The runs that pass every filter, one at a time so that only one run's rows are held.
+
+        `text` is looked for in ids, names, inputs and answers. The status "crashed" selects every run that is
+        stored as running: tell them apart by `RunReader.status`.
+        """
+        conditions = ["started >= ? AND started < ? AND run < ?"]
+        values: list[Any] = [since, until, before_key]
+        if name is not None:
+            conditions.append("name = ?")
+            values.append(name)
+        if status:
+            conditions.append("status = ?")
+            values.append("running" if status == "crashed" else status)
+        if text:
+            pattern = "%" + "".join(f"!{c}" if c in "!%_" else c for c in text.lower()) + "%"
+            conditions.append(_HOLDS_TEXT)
+            values += [pattern, pattern]
+        order = "ASC" if oldest_first else "DESC"
+        return self._select(f"WHERE {' AND '.join(conditions)} ORDER BY run {order} LIMIT ?", *values, limit)
+
+    def latest_with_task(self, name: str, task: str) -> RunReader | None:
+        """A crew's latest run that reached a task, named or given by span id, or else its latest run."""
+        reached = (
+            "SELECT 1 FROM _spans s WHERE s.run = _runs.run AND kind = 'task' AND ? IN (s.name, span_id)"
+        )
+        clauses = f"WHERE name = ? ORDER BY EXISTS ({reached}) DESC, started DESC LIMIT 1"
+        return next(self._select(clauses, name, task), None)
+
+    def saved_state(self, key: str) -> tuple[RunReader, SpanRow] | None:
+        """The step that last saved a flow's state under `key`, with its run."""
+        holders = self._select("WHERE attributes LIKE ?", f'%"{key}":%')
+        record = max(holders, key=lambda record: record.row.attributes.saved_states[key][0], default=None)
+        if record is None:
+            return None
+        return record, record.by_id[record.row.attributes.saved_states[key][1]]
+
+    def query(self, sql: str, parameters: Any = ()) -> tuple[list[str], list[Any]]:
+        """The columns and rows of a user's read-only query."""
+        self.check_exists()
+        return self._store.query_read_only(sql, parameters)
+
+    def _select(self, clauses: str, *parameters: Any) -> Iterator[RunReader]:
+        self.check_exists()
+        return (RunReader(self._store, row) for row in self._store.select(RunRow, clauses, *parameters))
+
+    def check_exists(self) -> None:
+        if not self.exists():
+            raise SetupError(
+                f"There is no journal at {self._store.location}. Run a crew from this folder first, "
+                "or name its journal with --journal or CLEARCREW_JOURNAL."
+            )
