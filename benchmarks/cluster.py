@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from clearcrew import Agent, Cluster, Crew, Task
-from clearcrew._cluster.local import Postgres, Temporal
+from clearcrew._service.dev_cluster import Postgres, Temporal
 from clearcrew.testing import Asked, ScriptedModel, call_tool
 
 

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from services import Service, ShopModel
 
 from clearcrew import Journal
-from clearcrew._cluster.local import Postgres
+from clearcrew._service.dev_cluster import Postgres
 
 settings.register_profile(
     "quick",

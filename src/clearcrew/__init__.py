@@ -6,7 +6,6 @@ from clearcrew._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from clearcrew._agent.llm import LLM, BaseLLM
-    from clearcrew._cluster.client import Cluster
     from clearcrew._crew.api import Agent, ConditionalTask, Crew, Step, Task
     from clearcrew._crew.check import Check
     from clearcrew._crew.definitions import Process
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from clearcrew._runtime.runner import record
     from clearcrew._runtime.scope import current
     from clearcrew._runtime.stream import Event
+    from clearcrew._service.client import Cluster
     from clearcrew._types import UsageMetrics
     from clearcrew.files import read_file
     from clearcrew.journal import Journal
@@ -53,7 +53,7 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "_cluster.client": "Cluster",
+        "_service.client": "Cluster",
         "_crew.api": "Agent ConditionalTask Crew Step Task",
         "_crew.definitions": "Process",
         "_crew.outputs": "CrewOutput TaskOutput",

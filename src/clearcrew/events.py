@@ -182,4 +182,9 @@ def _fields_of(event: RunEvent) -> dict[str, Any]:
 
 
 listener_factories.append(lambda: _translate if crewai_event_bus._handlers else None)
-__all__ = ["BaseEventListener", "crewai_event_bus", *(name for name in dir() if name.endswith("Event"))]
+__all__ = [
+    "BaseEventListener",
+    "crewai_event_bus",
+    "BaseEvent",
+    *(kind.__name__ for kind in BaseEvent.__subclasses__()),
+]

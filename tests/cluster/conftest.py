@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from clearcrew import Cluster
-from clearcrew._cluster.local import Temporal
+from clearcrew._service.dev_cluster import Temporal
 
 
 @pytest.fixture(scope="session")

@@ -14,9 +14,9 @@ import pytest
 from services import PATIENCE, lines, until
 
 from clearcrew import Cluster, Journal
-from clearcrew._cluster.local import Postgres, Temporal
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
+from clearcrew._service.dev_cluster import Postgres, Temporal
 from clearcrew.errors import RunPaused
 from clearcrew.journal._rows import TABLES
 

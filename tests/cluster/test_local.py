@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from clearcrew._cluster.local import Postgres, Temporal
-from clearcrew._cluster.local.server import free_port
+from clearcrew._service.dev_cluster import Postgres, Temporal
+from clearcrew._service.dev_cluster.server import free_port
 from clearcrew.errors import SetupError
 
 psycopg = pytest.importorskip("psycopg")

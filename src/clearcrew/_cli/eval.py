@@ -20,7 +20,7 @@ from clearcrew._cli.common import (
     tell,
     temporal_option,
 )
-from clearcrew._cli.do import budget_option, with_limits
+from clearcrew._cli.run import budget_option, with_limits
 from clearcrew._cli.sheets import safe_cell
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
@@ -157,7 +157,7 @@ def _evaluation(
 
 
 def _fan_out(evaluation: Evaluation, journal: str | None, temporal: str | None, queue: str | None) -> None:
-    from clearcrew._cluster.client import Cluster
+    from clearcrew._service.client import Cluster
 
     budget, sides = evaluation.budget, evaluation.sides
     if (budget.calls, budget.tokens, budget.usd) != (None, None, None):

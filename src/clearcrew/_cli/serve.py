@@ -17,8 +17,8 @@ from clearcrew._text import escape_controls, format_count
 from clearcrew.errors import SetupError
 
 if TYPE_CHECKING:
-    from clearcrew._dispatch.hands import Hands
-    from clearcrew._dispatch.runner import Runner
+    from clearcrew._service.hands import Hands
+    from clearcrew._service.runner import Runner
 
 _NAME_IT = "Give it a Crew(name=), or pass --queue."
 
@@ -78,11 +78,11 @@ def serve(
     max_pending: int,
 ) -> None:
     """Take a crew's runs over HTTP."""
-    from clearcrew._dispatch.here import Here
-    from clearcrew._dispatch.signals import asked_to_stop
-    from clearcrew._server.api import Api
-    from clearcrew._server.door import is_loopback
-    from clearcrew._server.listen import listen
+    from clearcrew._service.here import Here
+    from clearcrew._service.http.api import Api
+    from clearcrew._service.http.door import is_loopback
+    from clearcrew._service.http.listen import listen
+    from clearcrew._service.signals import asked_to_stop
 
     # First, as a project's .env may set what follows.
     runner = _runner(target, journal, queue, temporal, has_peers=False)
@@ -102,7 +102,7 @@ def serve(
 
     async def main() -> None:
         if temporal:
-            from clearcrew._cluster.temporal import Temporal
+            from clearcrew._service.temporal import Temporal
 
             hands: Hands = await Temporal.reach(desk, temporal, expects_workers=True)
         else:
@@ -137,15 +137,15 @@ def worker(
     takeover: float,
 ) -> None:
     """Carry out the runs that Temporal hands out."""
-    from clearcrew._cluster.temporal import Temporal, check_shared
-    from clearcrew._dispatch.signals import asked_to_stop
+    from clearcrew._service.signals import asked_to_stop
+    from clearcrew._service.temporal import Temporal, check_shared
 
     runner = _runner(target, journal, queue, temporal, has_peers=True)
     check_shared(desk := runner.desk)
     desk.check_means()
 
     async def main() -> None:
-        from clearcrew._cluster.worker import work
+        from clearcrew._service.worker import work
 
         reached, stop = await Temporal.reach(desk, temporal), asked_to_stop(drain)
         tell(f"Working on the queue {desk.queue.name!r}, {at_once} runs at a time. Ctrl-C stops it.")
@@ -159,8 +159,8 @@ def _runner(
     target: str, journal: str | None, queue: str | None, temporal: str | None, *, has_peers: bool
 ) -> Runner:
     from clearcrew._cli.target import load
-    from clearcrew._dispatch.desk import Desk
-    from clearcrew._dispatch.runner import Runner
+    from clearcrew._service.desk import Desk
+    from clearcrew._service.runner import Runner
 
     crew, defaults, address = load(target)
     desk = Desk(crew, journal, queue, defaults)
@@ -181,8 +181,8 @@ class _Harmless(logging.Formatter):
 
 @contextlib.contextmanager
 def _as_service(runner: Runner) -> Iterator[None]:
-    from clearcrew._cli.do import export_traces
-    from clearcrew._dispatch.runner import logger
+    from clearcrew._cli.run import export_traces
+    from clearcrew._service.runner import logger
 
     export_traces()
     for queue, count in runner.desk.left_elsewhere():  # this also shows now if the journal cannot be used

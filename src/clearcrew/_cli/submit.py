@@ -51,7 +51,7 @@ def submit(
 ) -> None:
     """Queue a run for the workers, and print its id."""
     from clearcrew._cli.target import load, read_inputs
-    from clearcrew._cluster.client import Cluster
+    from clearcrew._service.client import Cluster
 
     given, loaded = read_inputs(inputs), load(target)
     cluster = Cluster(loaded.crew, journal=journal, temporal=temporal, queue=queue)
@@ -80,8 +80,8 @@ def wait(run: str, timeout: float | None, journal: Journal, as_json: bool) -> No
 
 
 def _report(record: RunReader, timeout: float | None, as_json: bool) -> None:
-    from clearcrew._dispatch.outcome import settled, state_of, stop_of
     from clearcrew._runtime.bridge import run_sync
+    from clearcrew._service.results import settled, state_of, stop_of
 
     try:
         record = run_sync(settled(record, timeout))
@@ -109,8 +109,8 @@ def _report(record: RunReader, timeout: float | None, as_json: bool) -> None:
 @json_option
 def cancel(run: str, journal: Journal, as_json: bool) -> None:
     """Stop a submitted or paused run. What it has done stays on record, and it can be resumed."""
-    from clearcrew._dispatch import outcome
     from clearcrew._runtime.bridge import run_sync
+    from clearcrew._service import results as outcome
 
     state = outcome.state_of(run_sync(outcome.cancel(JournalReader(journal).find(run))))
     if as_json:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from pydantic import BaseModel, Field
 
@@ -273,6 +273,12 @@ class Crew(CrewDefinition):
     def calculate_usage_metrics(self) -> UsageMetrics:
         """As `usage_metrics`, but zero before the first kickoff."""
         return self.usage_metrics or UsageMetrics()
+
+    def _for_new_run(self) -> Self:
+        return self
+
+    def _to_output(self, value: CrewOutput) -> CrewOutput:
+        return value
 
     def _prepare(self, inputs: InputValues, run_id: str | None = None) -> CrewKickoff:
         if on_kickoff := current_overrides().on_kickoff:

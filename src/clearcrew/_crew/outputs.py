@@ -160,21 +160,14 @@ class AgentTurn:
         return self.text
 
 
-def as_output(value: Any, ran: Any) -> CrewOutput:
-    """A flow gives whatever its last method returned, and keeps its status and usage to itself."""
-    if not hasattr(ran, "_afresh"):
-        return value  # type: ignore[no-any-return]
-    raw = "" if value is None else str(value)
-    return CrewOutput(raw=raw, run_id=ran.run_id, status=ran.status, token_usage=ran.token_usage)
-
-
-def report_of(result: CrewOutput) -> dict[str, Any]:
+def output_to_json(result: CrewOutput) -> dict[str, Any]:
+    """A result as `--json` and the HTTP API give it."""
     value = result.items if result.items is not None else result.to_dict() or None
     return {
         "run_id": result.run_id,
         "status": result.status,
         "raw": result.raw,
-        "value": as_json(value),
+        "value": to_json_value(value),
         "tasks": {output.name: output.raw for output in result.tasks_output},
         "skipped": result.skipped,
         "findings": [asdict(finding) for finding in result.findings],
@@ -182,7 +175,7 @@ def report_of(result: CrewOutput) -> dict[str, Any]:
     }
 
 
-def as_json(value: Any) -> Any:
+def to_json_value(value: Any) -> Any:
     try:
         return pydantic_core.to_jsonable_python(value, inf_nan_mode="null", bytes_mode="base64", fallback=str)
     except (ValueError, TypeError):  # such as a value that holds itself

@@ -166,7 +166,7 @@ class Evaluation:
 
 async def _outcome(subject: Any, inputs: dict[str, Any], run_id: str) -> Any:
     if hasattr(subject, "akickoff"):
-        own = subject._afresh() if hasattr(subject, "_afresh") else subject
+        own = subject._for_new_run() if hasattr(subject, "_for_new_run") else subject
         return await own.akickoff(inputs, run_id)
     parameters = inspect.signature(subject).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

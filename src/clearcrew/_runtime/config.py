@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, UsageTracker
@@ -16,6 +16,27 @@ from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader, Lease, RunReader
 
 JournalLike = Journal | str | os.PathLike[str] | None
+
+
+@runtime_checkable
+class Runnable(Protocol):
+    """A crew or a flow, to the code that starts runs for a user: the command line, a server or an evaluation."""
+
+    @property
+    def journal(self) -> JournalLike: ...
+
+    @property
+    def budget(self) -> Budget | None: ...
+
+    def kickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any: ...
+
+    async def akickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any: ...
+
+    def _for_new_run(self) -> Self:
+        """An instance that no other run is using."""
+
+    def _to_output(self, value: Any) -> Any:
+        """What `kickoff` returned, as a `CrewOutput`."""
 
 
 class RerunFrom(NamedTuple):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, Self, TypeVar, cast
 
 from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.outputs import CrewOutput
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.config import (
@@ -95,7 +96,7 @@ class Flow(Generic[State]):
             webbrowser.open(path.as_uri())
         return str(path)
 
-    def _afresh(self) -> Self:
+    def _for_new_run(self) -> Self:
         """Another flow, made as this one was. Each run needs its own, as a flow keeps its state in itself."""
         args, keywords = self.__arguments
         flow = type(self)(
@@ -104,10 +105,16 @@ class Flow(Generic[State]):
         flow.budget, flow.journal = self.budget, self.journal
         return flow
 
+    def _to_output(self, value: Any) -> CrewOutput:
+        """A flow returns its last method's value, and keeps its status and usage on itself."""
+        raw = "" if value is None else str(value)
+        status: Any = self.status
+        return CrewOutput(raw=raw, run_id=self.run_id or "", status=status, token_usage=self.token_usage)
+
     def _check(self, inputs: Mapping[str, Any]) -> None:
         """Whoever submits a run would not see a warning, so what would draw one is refused."""
         check_wiring(type(self).__name__, methods_of(type(self)))
-        for doubt in checked(self._afresh().__made(inputs), inputs)[1]:
+        for doubt in checked(self._for_new_run().__made(inputs), inputs)[1]:
             raise SetupError(doubt)
 
     def __made(self, inputs: Mapping[str, Any]) -> Any:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from clearcrew._dispatch.outcome import is_in_hand, reread, state_of
 from clearcrew._findings import Finding
+from clearcrew._service.results import is_in_hand, reread, state_of
 from clearcrew.journal import RunReader, SpanRow
 
 Event = dict[str, Any]

@@ -86,7 +86,6 @@ def carry_out(
     as_json: bool,
     spent: str = "",
 ) -> None:
-    from clearcrew._crew.outputs import as_output
     from clearcrew._runtime.config import override_runs
     from clearcrew._runtime.progress import Progress
 
@@ -101,7 +100,7 @@ def carry_out(
     )
     try:
         with around, contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
-            result = as_output(kickoff(), target.crew)
+            result = target.crew._to_output(kickoff())
     except (RunFailed, RunPaused) as stop:
         if as_json:
             print_json(_stopped(stop))
@@ -110,10 +109,10 @@ def carry_out(
 
 
 def _report(result: CrewOutput, as_json: bool, quiet: bool, cost: str) -> None:
-    from clearcrew._crew.outputs import report_of
+    from clearcrew._crew.outputs import output_to_json
 
     if as_json:
-        print_json(report_of(result))
+        print_json(output_to_json(result))
     else:
         click.echo(escape_controls(result.raw))
     if not quiet:

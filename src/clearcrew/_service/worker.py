@@ -13,9 +13,9 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
-from clearcrew._cluster.temporal import WORKFLOW, Temporal
-from clearcrew._dispatch.runner import Runner, logger
 from clearcrew._runtime.bridge import run_in_background
+from clearcrew._service.runner import Runner, logger
+from clearcrew._service.temporal import WORKFLOW, Temporal
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
 from clearcrew.journal import MAX_LEASES, UnknownRun

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
-from clearcrew._cli.do import carry_out, running_options
+from clearcrew._cli.run import carry_out, running_options
 from clearcrew._text import escape_controls
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader, RunReader, check_resumable
@@ -36,15 +36,15 @@ _FLAGS = {
 @running_options
 def resume(run: str, target: str | None, journal: str | None, **options: Any) -> None:
     """Go on with a run that crashed, failed or paused. Recorded steps are not done again."""
-    from clearcrew._dispatch.outcome import to_keep
     from clearcrew._runtime.config import override_runs
+    from clearcrew._service.results import encode_result
 
     opened = Journal(journal)
     record = JournalReader(opened).find(run)
     if record.row.queue:
         check_resumable(record)
     loaded = _crew_of(record, target)
-    with override_runs(encode_result=partial(to_keep, ran=loaded.crew)):
+    with override_runs(encode_result=partial(encode_result, ran=loaded.crew)):
         carry_out(
             loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options
         )

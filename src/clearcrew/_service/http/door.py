@@ -14,8 +14,8 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
-from clearcrew._dispatch.runner import logger
-from clearcrew._server.openapi import LONGEST_WAIT
+from clearcrew._service.http.openapi import LONGEST_WAIT
+from clearcrew._service.runner import logger
 from clearcrew._text import clip
 from clearcrew.errors import JournalError, RunChanged, SetupError
 from clearcrew.journal import QueueFull

@@ -7,7 +7,7 @@ import dataclasses
 import time
 from typing import Any, cast
 
-from clearcrew._crew.outputs import CrewOutput, TaskOutput, as_json, as_output, report_of
+from clearcrew._crew.outputs import CrewOutput, TaskOutput, output_to_json, to_json_value
 from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._threads import in_thread
@@ -19,13 +19,13 @@ _LIMITS = "budget", "loop", "depth-limit"
 _STOPPING_SECONDS = 10
 
 
-def to_keep(value: Any, ran: Any) -> Json:
+def encode_result(value: Any, ran: Any) -> Json:
     """A result twice over: as plain JSON, and with its types for a program that has the same classes."""
-    report = report_of(as_output(value, ran))
+    report = output_to_json(ran._to_output(value))
     kept = {name: report[name] for name in ("raw", "value", "tasks", "skipped", "token_usage")}
     if not isinstance(value, CrewOutput):
         return {
-            "report": kept | {"value": None if isinstance(value, str) else as_json(value)},
+            "report": kept | {"value": None if isinstance(value, str) else to_json_value(value)},
             "typed": encode(value),
         }
     outputs = [dataclasses.replace(output, messages=[]) for output in value.tasks_output]
@@ -44,7 +44,7 @@ def state_of(record: RunReader) -> dict[str, Any]:
     state: dict[str, Any] = {"run_id": record.run_id, "status": status, "raw": None, "value": None}
     state |= {"tasks": {output.name: output.raw for output in _outputs(record)}, "skipped": []}
     if status in FINISHED:
-        state |= _kept(record).get("report") or report_of(_from_spans(record))
+        state |= _kept(record).get("report") or output_to_json(_from_spans(record))
     return (
         {"token_usage": None}
         | state

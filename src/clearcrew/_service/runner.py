@@ -11,10 +11,10 @@ from functools import cache, partial
 from typing import Any
 
 from clearcrew._agent.llm import LLM
-from clearcrew._dispatch.desk import Desk
-from clearcrew._dispatch.outcome import to_keep
 from clearcrew._runtime.config import RunControl, WorkerShutdown, override_runs
 from clearcrew._runtime.step import format_exception
+from clearcrew._service.desk import Desk
+from clearcrew._service.results import encode_result
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, RunChanged, RunFailed, RunPaused
 from clearcrew.journal import LeaseHeld
@@ -130,7 +130,7 @@ class Runner:
 
     async def _kickoff(self, inputs: dict[str, Any], turn: RunControl) -> None:
         crew = self.desk.fresh()
-        with override_runs(control=turn, encode_result=partial(to_keep, ran=crew), target=self._target):
+        with override_runs(control=turn, encode_result=partial(encode_result, ran=crew), target=self._target):
             await crew.akickoff(inputs, turn.lease.entry.run_id)
 
     async def watch(self) -> None:

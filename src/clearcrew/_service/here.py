@@ -6,9 +6,9 @@ import asyncio
 import contextlib
 import json
 
-from clearcrew._dispatch.hands import Hands
-from clearcrew._dispatch.runner import TICK, Runner, logger
 from clearcrew._runtime.bridge import run_in_background
+from clearcrew._service.hands import Hands
+from clearcrew._service.runner import TICK, Runner, logger
 from clearcrew._text import digest
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError

@@ -14,15 +14,15 @@ from aiohttp import web
 
 from clearcrew._crew.api import Crew
 from clearcrew._crew.plan import wanted_inputs
-from clearcrew._dispatch.desk import Desk
-from clearcrew._dispatch.hands import Hands
-from clearcrew._dispatch.outcome import cancel, reread, settled, state_of
-from clearcrew._dispatch.runner import TICK
-from clearcrew._server.door import Door, Refused, body_of, wait_of
-from clearcrew._server.events import Follower
-from clearcrew._server.metrics import metrics
-from clearcrew._server.openapi import LONGEST_KEY, ROUTES, document
-from clearcrew._server.shapes import Answer, Start
+from clearcrew._service.desk import Desk
+from clearcrew._service.hands import Hands
+from clearcrew._service.http.door import Door, Refused, body_of, wait_of
+from clearcrew._service.http.events import Follower
+from clearcrew._service.http.metrics import metrics
+from clearcrew._service.http.openapi import LONGEST_KEY, ROUTES, document
+from clearcrew._service.http.shapes import Answer, Start
+from clearcrew._service.results import cancel, reread, settled, state_of
+from clearcrew._service.runner import TICK
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, SetupError
 from clearcrew.journal import RunReader, has_been_answered

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from clearcrew._dispatch.desk import Desk
+from clearcrew._service.desk import Desk
 from clearcrew._threads import in_thread
 from clearcrew.journal import QueueEntry, Submission
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import signal
 
-from clearcrew._dispatch.runner import logger
+from clearcrew._service.runner import logger
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 

@@ -11,11 +11,11 @@ from datetime import timedelta
 from functools import cache
 from typing import Self
 
-from clearcrew._dispatch.desk import Desk
-from clearcrew._dispatch.hands import Hands
-from clearcrew._dispatch.runner import TICK, logger
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._secrets import Secrets
+from clearcrew._service.desk import Desk
+from clearcrew._service.hands import Hands
+from clearcrew._service.runner import TICK, logger
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewWarning, JournalError, SetupError

@@ -110,7 +110,7 @@ class Desk:
         return self.queue.waiting_elsewhere(self.name)
 
     def fresh(self) -> Crew | Flow[Any]:
-        return self.crew._afresh() if isinstance(self.crew, Flow) else self.crew
+        return self.crew._for_new_run() if isinstance(self.crew, Flow) else self.crew
 
 
 def _own_queue(crew: Crew | Flow[Any]) -> str:

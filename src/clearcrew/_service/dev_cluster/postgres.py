@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from clearcrew._cluster.local.server import (
+from clearcrew._service.dev_cluster.server import (
     LOOPBACK,
     NOT_ON_WINDOWS,
     Server,

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from clearcrew import __version__
-from clearcrew._server.shapes import Answer, Health, Problem, Run, Start
+from clearcrew._service.http.shapes import Answer, Health, Problem, Run, Start
 
 LONGEST_WAIT = 60
 LONGEST_KEY = 255

@@ -30,7 +30,7 @@ _PORT = click.IntRange(0, 65535)
 )
 def cluster(folder: Path, postgres_port: int, temporal_port: int) -> None:
     """Start PostgreSQL and Temporal here, to try out workers."""
-    from clearcrew._cluster.local import Postgres, Temporal, write_private
+    from clearcrew._service.dev_cluster import Postgres, Temporal, write_private
 
     if reasons := dict.fromkeys(filter(None, [Postgres.missing(), Temporal.missing()])):
         raise SetupError("\n  ".join(reasons))

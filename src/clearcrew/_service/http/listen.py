@@ -9,7 +9,7 @@ from collections.abc import Callable
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from clearcrew._server.api import Api
+from clearcrew._service.http.api import Api
 from clearcrew.errors import SetupError
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Mapping
 
-from clearcrew._dispatch.desk import Desk
+from clearcrew._service.desk import Desk
 
 _RECENT_SECONDS = 900
 _STATUSES = "queued", "running", "paused", "ok", "degraded", "failed", "cancelled"

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from clearcrew._crew.api import Crew
-from clearcrew._dispatch.desk import Desk
-from clearcrew._dispatch.outcome import cancel, is_in_hand, result_of, settled, state_of, status_of
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike
+from clearcrew._service.desk import Desk
+from clearcrew._service.results import cancel, is_in_hand, result_of, settled, state_of, status_of
 from clearcrew._text import escape_controls
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
@@ -20,7 +20,7 @@ from clearcrew.flow import Flow
 from clearcrew.journal import RunReader
 
 if TYPE_CHECKING:
-    from clearcrew._cluster.temporal import Temporal
+    from clearcrew._service.temporal import Temporal
 
 Given = Mapping[str, Any] | None
 _SUBMITTED_AT_ONCE = 16
@@ -37,7 +37,7 @@ class Cluster:
         temporal: str | None = None,
         queue: str | None = None,
     ) -> None:
-        from clearcrew._cluster.temporal import check_shared
+        from clearcrew._service.temporal import check_shared
 
         self._desk, self._address = Desk(crew, journal, queue), temporal
         self._temporal: Temporal | None = None
@@ -108,7 +108,7 @@ class Cluster:
         return run_id
 
     async def _reached(self) -> Temporal:
-        from clearcrew._cluster.temporal import Temporal
+        from clearcrew._service.temporal import Temporal
 
         self._temporal = self._temporal or await Temporal.reach(
             self._desk, self._address, expects_workers=True

@@ -1,1 +1,0 @@
-"""Running crews on several machines."""
