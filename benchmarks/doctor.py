@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clearcrew import Agent, Budget, Crew, Journal, Task
-from clearcrew._analysis.doctor import doctor
+from clearcrew._analysis.doctor import diagnose
 from clearcrew.errors import RunFailed
 from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide
@@ -212,8 +212,8 @@ def run(crew, w):
 
 
 def alarms(record):
-    report = doctor(record)
-    return [finding["code"] for finding in report["facts"] + report["suspicions"]]
+    diagnosis = diagnose(record)
+    return [finding.code for finding in diagnosis.facts + diagnosis.suspicions]
 
 
 def real_runs(given):
@@ -238,9 +238,9 @@ def main():
             with contextlib.redirect_stderr(io.StringIO()):  # each degraded run warns
                 for layer, code, crew, kind, who in faults(w):
                     record = run(crew, w)
-                    origin = doctor(record)["origin"]
-                    span = origin and record.by_id[origin["span_id"]]
-                    said = origin and (origin["layer"], origin["code"], span.kind, span.agent)
+                    origin = diagnose(record).origin
+                    span = origin and record.by_id[origin.span_id]
+                    said = origin and (origin.layer, origin.code, span.kind, span.agent)
                     planted[code] += 1
                     right[code] += said == (layer, code, kind, who)
                     if said != (layer, code, kind, who):

@@ -14,8 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from clearcrew import Agent, Crew, Journal, Task
-from clearcrew._analysis.follow import follow
-from clearcrew._analysis.lost import lost
+from clearcrew._analysis.follow import find_losses, follow_text
 from clearcrew.journal import JournalReader
 from clearcrew.testing import ScriptedModel
 
@@ -88,15 +87,15 @@ def trial(complaints, rng):
         replies.append(rng.choice(STYLES)("\n\n".join(" ".join(some) for some in pieces)))
     record = run(replies, rows)
     listed = {
-        work["name"]: [letters(sentence["text"]) for sentence in work["sources"][0]["lost"]]
-        for work in lost(record)["hand_offs"]
+        losses.hand_off.name: [letters(sentence.text) for sentence in losses.sources[0].lost]
+        for losses in find_losses(record).hand_offs
     }
     score = Counter()
     for plant, stage in drops.items():
-        trail = follow(record, plant)
-        named = [work["name"] for work in trail["vanished"]]
+        trail = follow_text(record, plant)
+        named = [vanishing.hand_off.name for vanishing in trail.vanished]
         score["followed"] += 1
-        score["named"] += named == ([stage] if stage else []) and trail["in_answer"] == (stage is None)
+        score["named"] += named == ([stage] if stage else []) and trail.in_answer == (stage is None)
         for name in STAGES[: STAGES.index(stage) + 1 if stage else None]:
             fate = "dropped" if name == stage else "kept"
             score[fate] += 1
@@ -118,9 +117,9 @@ def seconds(complaints, items):
     rows = [{"id": n, "narrative": complaints[n % len(complaints)][:400]} for n in range(items)]
     record = run([json.dumps(rows[::2]), json.dumps(rows[::4]), "A report."], rows)
     start = time.process_time()
-    follow(record, PLANTS[0])
+    follow_text(record, PLANTS[0])
     middle = time.process_time()
-    lost(record)
+    find_losses(record)
     return middle - start, time.process_time() - middle
 
 

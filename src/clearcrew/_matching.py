@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from clearcrew._json import Json
 
-_RUN = 3  # words in a row that count as a trace: any two long texts share many pairs
+_PHRASE_WORDS = 3  # words in a row that count as a match: any two long texts share many pairs
 _UNSPACED = "\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-f]{4})|([nrt]))?")  # any number of backslashes: any depth of nesting
 _QUOTE = re.compile('["`\u00ab\u00bb\u02bc\u2018-\u201f\u2039\u203a]')
@@ -20,6 +20,20 @@ _SENTENCE_END = re.compile(
     r"(?<=[.!?])\s+|(?<=[.!?][\"')\u2019\u201d])\s+|(?<=[\u3002\uff01\uff1f])"
     r"|\n[ \t\r]*(?:\n|(?=[-*\u2022#]+ |\|))"  # a lone line break may be wrapping, unless a list goes on
 )
+
+# The stop words are English. In another language, every word is a keyword.
+_GRAMMAR = """a about above after again all also am an and any are as at be been before being but by can could did do
+does each for from had has have he her here him his how i if in into is it its just may me more most must my no not
+now of on once one only or our out over s she should so some such t than that the their them then there these they
+this those to too up us very was we were what when where whether which while who why will with would you your"""
+_FILLER = """able ahead answer anything appropriate asap assist best better bit care carry check continue deal done
+everything figure find finish fix get give go going good got great handle help issue job kindly know let look make
+matter necessary need needed needful next nice ok okay output part please possible problem proceed quick quickly reply
+request response rest result right run see situation something soon sort stuff take task text thank thanks thing things
+think try useful usual want way well whatever work"""
+_STOP_WORDS = frozenset(f"{_GRAMMAR} {_FILLER}".split())
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|s|e|y)$")
+_STEM_LETTERS = 6  # so that "translator" meets "translation"
 
 
 def normalize_text(text: str) -> str:
@@ -62,28 +76,37 @@ def find_sentences(value: Json) -> Iterator[tuple[str, str]]:
                 yield position, " ".join(sentence.split())
 
 
+def split_words(text: str) -> list[str]:
+    """The normalized words of a text. In a script without spaces, each character is a word."""
+    return _WORD.findall(normalize_text(text))
+
+
 class PhraseIndex:
-    """A text, indexed once, so that looking for another in it takes time in proportion to that other."""
+    """A text, indexed once, so that matching a sentence takes time in proportion to the sentence."""
 
     def __init__(self, text: str) -> None:
-        self.plain = normalize_text(text)
-        self._runs: dict[int, set[int]] = {}
+        self._words = split_words(text)
+        self._phrases: dict[int, set[int]] = {}  # by their number of words
 
-    def of(self, text: str) -> list[bool]:
-        """For each run of words in `text`, whether it is here too."""
-        words = _WORD.findall(normalize_text(text))
-        length = min(_RUN, len(words))
-        if length not in self._runs:
-            self._runs[length] = set(_runs(_WORD.findall(self.plain), length))
-        return list(map(self._runs[length].__contains__, _runs(words, length)))
+    def match_phrases(self, sentence: str) -> list[bool]:
+        """For each phrase of three words in the sentence, whether the indexed text has that phrase too."""
+        words = split_words(sentence)
+        length = min(_PHRASE_WORDS, len(words))
+        if length not in self._phrases:
+            self._phrases[length] = set(_phrase_hashes(self._words, length))
+        return list(map(self._phrases[length].__contains__, _phrase_hashes(words, length)))
 
 
-def _runs(words: list[str], length: int) -> Iterator[int]:
+def _phrase_hashes(words: list[str], length: int) -> Iterator[int]:
     return map(hash, zip(*(words[start:] for start in range(length)), strict=False))
 
 
-def survival(source: Json, output: str) -> float | None:
-    """The share of a text's or a value's wording that is in `output`. None if it has no words."""
-    traces = PhraseIndex(output)
-    found = [trace for _, sentence in find_sentences(source) for trace in traces.of(sentence)]
-    return sum(found) / len(found) if found else None
+def keywords(text: str) -> set[str]:
+    """The stems of the words that say what a text is about."""
+    words = set(split_words(text.replace("_", " "))) - _STOP_WORDS
+    return {_ENDING.sub("", word)[:_STEM_LETTERS] if word.isalpha() else word for word in words}
+
+
+def share_in(part: set[str], whole: set[str]) -> float:
+    """The share of the words of `part` that are in `whole`."""
+    return len(part & whole) / len(part) if part else 0.0

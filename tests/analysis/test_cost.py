@@ -5,13 +5,13 @@ from crews import BOTH, agent, desk, desk_model, solo, task
 from hypothesis import given, strategies as st
 
 from clearcrew import LLM, Agent, Budget, Crew, Journal
-from clearcrew._analysis.cost import GROUPS, apportion, cost
+from clearcrew._analysis.cost import apportion, measure_cost
 from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel, _server, call_tool
 
 
 def cost_of(run="last"):
-    return cost([JournalReader(Journal()).find(run)])
+    return measure_cost([JournalReader(Journal()).find(run)])
 
 
 def look(n: int) -> str:
@@ -27,11 +27,11 @@ def rewrite_usage(monkeypatch, change):
 def test_every_breakdown_adds_up_to_the_runs_usage():
     usage = desk(desk_model()).kickoff({"ticket": BOTH}).token_usage
     report = cost_of()
-    for rows in [[report["total"]], *(report[f"by_{group}"] for group in GROUPS)]:
-        assert sum(sum(row["input_split"].values()) for row in rows) == usage.prompt_tokens > 0
-        assert sum(row["input_tokens"] for row in rows) == usage.prompt_tokens
-        assert sum(row["output_tokens"] for row in rows) == usage.completion_tokens
-        assert sum(row["calls"] for row in rows) == usage.successful_requests
+    for rows in [[report.total], report.by_agent, report.by_task, report.by_model, report.by_purpose]:
+        assert sum(sum(row.input_split.values()) for row in rows) == usage.prompt_tokens > 0
+        assert sum(row.input_tokens for row in rows) == usage.prompt_tokens
+        assert sum(row.output_tokens for row in rows) == usage.completion_tokens
+        assert sum(row.calls for row in rows) == usage.successful_requests
 
 
 @given(st.integers(0, 10**9), st.dictionaries(st.text(max_size=2), st.integers(1, 10**7), min_size=1))
@@ -46,7 +46,7 @@ def test_input_is_split_by_where_it_came_from():
     model = ScriptedModel({"FIRST": "word " * 800, "SECOND": [call_tool("look", n=1), "Done."]})
     second = task("second", agent=agent("SECOND", model, tools=[look]), reads=[])
     Crew(tasks=[task("first", model, "Read {text}"), second]).kickoff({"text": "long " * 800})
-    first, second = (row["input_split"] for row in sorted(cost_of()["by_task"], key=lambda row: row["name"]))
+    first, second = (row.input_split for row in sorted(cost_of().by_task, key=lambda row: row.name))
     assert max(first, key=first.get) == "input"
     assert first["tools"] == first["context"] == first["history"] == 0
     assert second["context"] > second["history"] > second["tools"] > 0
@@ -59,9 +59,9 @@ def test_a_conversation_repeats_all_but_its_last_prompt_and_is_read_once(monkeyp
     record, read = JournalReader(Journal()).find("last"), []
     text = record.text
     monkeypatch.setattr(record, "text", lambda n: read.append(n) or text(n))
-    total = cost([record])["total"]
+    total = measure_cost([record]).total
     [(last,)] = sql("SELECT max(input_tokens) FROM model_calls")
-    assert total["input_tokens"] - total["repeated_tokens"] == pytest.approx(last, rel=0.05)
+    assert total.input_tokens - total.repeated_tokens == pytest.approx(last, rel=0.05)
     assert len(read) < 5 * 61
 
 
@@ -69,30 +69,30 @@ def test_retries_and_corrections_are_set_apart(no_pauses, sql, cli):
     solo(ScriptedModel([Answer("busy", status=503), "", "Done."], price=(1, 2))).kickoff()
     report = cost_of()
     [(corrected,)] = sql("SELECT input_tokens FROM model_calls WHERE purpose = 'correction'")
-    assert (report["retries"]["calls"], report["retries"]["input_tokens"]) == (1, None)
-    assert (report["corrections"]["calls"], report["corrections"]["input_tokens"]) == (1, corrected)
-    total = report["total"]
-    assert total["usd"] == pytest.approx((total["input_tokens"] + 2 * total["output_tokens"]) / 1e6)
-    assert f"{total['input_tokens']}+ in" in cli("cost").stdout
+    assert (report.retries.calls, report.retries.input_tokens) == (1, None)
+    assert (report.corrections.calls, report.corrections.input_tokens) == (1, corrected)
+    total = report.total
+    assert total.usd == pytest.approx((total.input_tokens + 2 * total.output_tokens) / 1e6)
+    assert f"{total.input_tokens}+ in" in cli("cost").stdout
 
 
 def test_cached_tokens_are_those_that_the_provider_reported(monkeypatch):
     cached = {"prompt_tokens_details": {"cached_tokens": 7}}
     rewrite_usage(monkeypatch, lambda reply: reply | {"usage": reply["usage"] | cached})
     usage = solo(ScriptedModel("Done.")).kickoff().token_usage
-    assert cost_of()["total"]["cached_tokens"] == usage.cached_prompt_tokens == 7
+    assert cost_of().total.cached_tokens == usage.cached_prompt_tokens == 7
 
 
 def test_unknown_usage_is_never_zero(monkeypatch, cli):
     known = solo(ScriptedModel("Done.")).kickoff().run_id
     rewrite_usage(monkeypatch, lambda reply: reply | {"usage": {"total_tokens": 0}})
     solo(ScriptedModel("Done.")).kickoff()
-    total = cost_of()["total"]
+    total = cost_of().total
     assert {
-        total["input_tokens"],
-        total["usd"],
-        total["repeated_tokens"],
-        *total["input_split"].values(),
+        total.input_tokens,
+        total.usd,
+        total.repeated_tokens,
+        *total.input_split.values(),
     } == {None}
     assert "unknown in, unknown out · cost unknown" in cli("cost").stdout
     assert {row["change"] for row in json.loads(cli("cost", "--vs", known, "--json").stdout)["growth"]} == {

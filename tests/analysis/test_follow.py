@@ -8,11 +8,10 @@ from crews import BOTH, HOT, agent, desk, desk_model, solo, task
 from hypothesis import given, strategies as st
 from pydantic import BaseModel
 
-from clearcrew import Crew, Journal, Step, record
-from clearcrew._analysis.flow import flow
-from clearcrew._analysis.follow import follow
-from clearcrew._analysis.lost import lost
-from clearcrew._matching import normalize_text, survival
+from clearcrew import Agent, Crew, Journal, Step, record
+from clearcrew._analysis.follow import find_losses, follow_text
+from clearcrew._analysis.graph import DataFlowGraph
+from clearcrew._matching import normalize_text
 from clearcrew.journal import JournalReader
 from clearcrew.testing import ScriptedModel, call_tool, decide
 from clearcrew.tools import tool
@@ -35,7 +34,7 @@ def weekly(reads=(), rows=ROWS, risk="No risk.", **more):
 
 
 def fates(trail):
-    return {work["name"]: work["fate"] for work in trail["hand_offs"]}
+    return {each.hand_off.name: each.fate for each in trail.hand_offs}
 
 
 def test_follow_names_who_dropped_it_and_who_never_saw_it(cli, sql):
@@ -50,7 +49,8 @@ def test_follow_names_who_dropped_it_and_who_never_saw_it(cli, sql):
 def test_a_drop_that_reads_makes_good_is_not_a_vanishing(cli):
     weekly(reads=["complaints"], risk=THREAT)
     trail = json.loads(cli("follow", "last", THREAT, "--json").stdout)
-    assert fates(trail) == {"summary": "dropped", "risk": "kept", "report": "kept"}
+    listed = {hand_off["name"]: hand_off["fate"] for hand_off in trail["hand_offs"]}
+    assert listed == {"summary": "dropped", "risk": "kept", "report": "kept"}
     assert (trail["vanished"], trail["in_answer"]) == ([], True)
 
 
@@ -69,23 +69,30 @@ def test_text_may_enter_from_a_tool_a_model_or_a_prompt():
         return THREAT
 
     solo(ScriptedModel([call_tool("look"), "All is calm."]), [look]).kickoff()
-    entries = [follow(last(), text)["entered"] for text in (THREAT, "all is calm", "do the job")]
-    assert [[entry["kind"] for entry in some] for some in entries] == [["tool"], ["model"], ["prompt"]]
-    trail = follow(last(), THREAT)
-    assert [call["call"] for call in trail["calls"]] == [2]
-    assert [work["name"] for work in trail["vanished"]] == ["job"]
+    entries = [follow_text(last(), text).entered for text in (THREAT, "all is calm", "do the job")]
+    assert [[entry.kind for entry in some] for some in entries] == [["tool"], ["model"], ["prompt"]]
+    trail = follow_text(last(), THREAT)
+    assert [call.call for call in trail.calls] == [2]
+    assert [work.hand_off.name for work in trail.vanished] == ["job"]
+
+
+def test_a_persona_is_followed_across_its_fields():
+    writer = Agent(role="Writer", goal="Write", backstory="Terse.", llm=ScriptedModel("Done."))
+    Crew(tasks=[task("job", agent=writer)]).kickoff()
+    [call] = follow_text(last(), "You are Writer. Terse.").calls
+    assert [carrier.kind for carrier in call.through] == ["role"]
 
 
 def test_a_managed_run_shows_skipped_tasks_and_the_merge():
     desk(desk_model()).kickoff({"ticket": BOTH})
-    trail = follow(last(), "clean the fan")
+    trail = follow_text(last(), "clean the fan")
     assert fates(trail) == {
         "triage": "skipped",
         "technical": "wrote",
         "billing": "never saw",
         "merge technical, billing": "kept",
     }
-    assert follow(last(), HOT)["in_answer"] is False
+    assert follow_text(last(), HOT).in_answer is False
 
 
 def test_a_step_is_a_hand_off():
@@ -95,8 +102,8 @@ def test_a_step_is_a_hand_off():
     model = ScriptedModel("Fine.")
     writer = task("report", agent=agent("REPORT", model), reads=[])
     Crew(tasks=[Step(first_row), writer]).kickoff({"complaints": ROWS})
-    [vanished] = follow(last(), THREAT)["vanished"]
-    assert (vanished["name"], vanished["never_saw"][0]["name"]) == ("first_row", "report")
+    [vanished] = follow_text(last(), THREAT).vanished
+    assert (vanished.hand_off.name, vanished.never_saw[0].name) == ("first_row", "report")
 
 
 def test_only_the_batch_with_the_item_sees_it():
@@ -110,9 +117,9 @@ def test_only_the_batch_with_the_item_sees_it():
 
     each = task("label", ScriptedModel(label), for_each="complaints", batch_size=1, output_pydantic=Label)
     Crew(tasks=[each]).kickoff({"complaints": ROWS})
-    trail = follow(last(), THREAT)
-    assert (len(last().calls), len(trail["calls"]), fates(trail)) == (2, 1, {"label": "dropped"})
-    assert THREAT in [s["text"] for s in lost(last())["hand_offs"][0]["sources"][0]["lost"]]
+    trail = follow_text(last(), THREAT)
+    assert (len(last().calls), len(trail.calls), fates(trail)) == (2, 1, {"label": "dropped"})
+    assert THREAT in [s.text for s in find_losses(last()).hand_offs[0].sources[0].lost]
 
 
 def test_a_task_sent_back_is_judged_by_its_later_turn():
@@ -121,33 +128,31 @@ def test_a_task_sent_back_is_judged_by_its_later_turn():
 
     model = ScriptedModel({"TECHNICAL": ["Clean the fan.", HOT], "": manage})
     desk(model, review=True).kickoff({"ticket": HOT})
-    trail = follow(last(), HOT)
-    assert [w["fate"] for w in trail["hand_offs"] if w["name"] == "technical"] == ["dropped", "kept"]
-    assert (trail["vanished"], trail["in_answer"]) == ([], True)
+    trail = follow_text(last(), HOT)
+    assert [w.fate for w in trail.hand_offs if w.hand_off.name == "technical"] == ["dropped", "kept"]
+    assert (trail.vanished, trail.in_answer) == ([], True)
 
 
 def test_each_call_of_plain_code_is_a_hand_off():
     model = ScriptedModel([f"{FEE} {THREAT}", FEE, "Done."])
     with record("job"):
         model.call(model.call(model.call(f"{QUEUE} {FEE} {THREAT}")))
-    assert [work["name"] for work in follow(last(), THREAT)["vanished"]] == ["call 2"]
-    losses = [[s["text"] for s in work["sources"][0]["lost"]] for work in lost(last())["hand_offs"]]
+    assert [work.hand_off.name for work in follow_text(last(), THREAT).vanished] == ["call 2"]
+    losses = [[s.text for s in work.sources[0].lost] for work in find_losses(last()).hand_offs]
     assert losses == [[QUEUE], [THREAT], [FEE]]
 
 
-def test_flow_joins_inputs_and_tasks():
+def test_the_graph_joins_inputs_and_tasks():
     weekly()
-    graph = json.loads(json.dumps(flow(last())))
-    names = {node["id"]: node["name"] for node in graph["sources"] + graph["hand_offs"]}
-    edges = [(names[edge["from"]], names[edge["to"]]) for edge in graph["edges"]]
+    edges = [(source.name, work.name) for work in DataFlowGraph(last()).hand_offs for source in work.sources]
     assert edges == [("complaints", "summary"), ("summary", "risk"), ("risk", "report")]
 
 
 def test_lost_lists_watched_terms_first_and_not_what_was_kept():
     weekly(watch=["Regulator"])
-    [source] = lost(last())["hand_offs"][0]["sources"]
-    assert [(s["position"], s["text"]) for s in source["lost"]] == [("[1].body", THREAT), ("[0].body", QUEUE)]
-    assert source["survived"] == survival(ROWS, FEE) == 3 / 9
+    [source] = find_losses(last()).hand_offs[0].sources
+    assert [(s.position, s.text) for s in source.lost] == [("[1].body", THREAT), ("[0].body", QUEUE)]
+    assert source.survived == 3 / 9
 
 
 def test_long_lists_are_cut_and_terminal_codes_stay_text(cli):

@@ -4,72 +4,101 @@ from __future__ import annotations
 
 import difflib
 import re
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from clearcrew._analysis.cost import cost, growth
+from clearcrew._analysis.cost import TokenChange, find_growth, measure_cost
 from clearcrew._text import shared_prefix
 from clearcrew.journal import RunReader, SpanRow
 
 _MOST_PROMPTS = 40
+_MOST_TOKEN_CHANGES = 20
 _MOST_WORDS = 3000
 _AROUND = 160  # characters kept on each side of a change
 
 
-def compare(before: RunReader, after: RunReader) -> dict[str, Any]:
-    """Calls are paired by their place in the run. Of each conversation, only its first change is shown."""
-    old, new = ({call.path: call for call in record.calls} for record in (before, after))
-    changed: dict[object, tuple[SpanRow | None, SpanRow | None]] = {}
+class DiffPiece(NamedTuple):
+    kind: Literal["same", "gone", "come"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class PromptChange:
+    agent: str | None
+    task: str | None
+    call: int | None
+    before: str | None  # the id of the call's span in the earlier run, if that run made the call
+    after: str | None
+    diff: list[DiffPiece]
+
+
+@dataclass(frozen=True, slots=True)
+class RunComparison:
+    same: int  # calls that asked exactly the same in both runs
+    changed: int  # conversations that differ
+    growth: list[TokenChange]
+    answer: list[DiffPiece]
+    prompts: list[PromptChange]
+
+
+def compare_runs(before: RunReader, after: RunReader) -> RunComparison:
+    """Calls are paired by their path. Of each conversation, only the first change is shown."""
+    old_calls = {call.path: call for call in before.calls}
+    new_calls = {call.path: call for call in after.calls}
+    first_changes: dict[tuple[int | None, int | None], str] = {}  # a path for each pair of conversations
     same = 0
-    for path in old | new:
-        a, b = old.get(path), new.get(path)
-        if a and b and a.digest == b.digest:
+    for path in old_calls | new_calls:
+        old, new = old_calls.get(path), new_calls.get(path)
+        if old and new and old.digest == new.digest:
             same += 1
         else:
-            changed.setdefault((a and a.conversation, b and b.conversation), (a, b))
-    return {
-        "same": same,
-        "changed": len(changed),
-        "growth": growth(cost([before]), cost([after]))[:20],
-        "answer": word_diff(before.output, after.output),
-        "prompts": [_pair(before, a, after, b) for a, b in list(changed.values())[:_MOST_PROMPTS]],
-    }
-
-
-def _pair(before: RunReader, a: SpanRow | None, after: RunReader, b: SpanRow | None) -> dict[str, Any]:
-    either = a or b
-    assert either
-    where = {"agent": either.agent, "task": either.task, "call": either.call}
-    return where | {
-        "before": a and a.span_id,
-        "after": b and b.span_id,
-        "diff": word_diff(_prompt(before, a), _prompt(after, b)),
-    }
-
-
-def _prompt(record: RunReader, call: SpanRow | None) -> str:
-    if call is None:
-        return ""
-    return "\n\n".join(
-        [*(f"{m.role}: {m.transcript}" for m in record.messages(call)), record.text(call.request)]
+            conversations = old.conversation if old else None, new.conversation if new else None
+            first_changes.setdefault(conversations, path)
+    prompts = []
+    for path in list(first_changes.values())[:_MOST_PROMPTS]:
+        old, new = old_calls.get(path), new_calls.get(path)
+        call = old or new_calls[path]
+        old_id, new_id = old.span_id if old else None, new.span_id if new else None
+        diff = _diff_words(_prompt_text(before, old), _prompt_text(after, new))
+        prompts.append(PromptChange(call.agent, call.task, call.call, old_id, new_id, diff))
+    return RunComparison(
+        same=same,
+        changed=len(first_changes),
+        growth=find_growth(measure_cost([before]), measure_cost([after]))[:_MOST_TOKEN_CHANGES],
+        answer=_diff_words(before.output, after.output),
+        prompts=prompts,
     )
 
 
-def word_diff(old: str, new: str) -> list[tuple[str, str]]:
-    """Stretches marked same, gone or come. Long ones are shortened."""
+def _prompt_text(record: RunReader, call: SpanRow | None) -> str:
+    if call is None:
+        return ""
+    messages = [f"{message.role}: {message.transcript}" for message in record.messages(call)]
+    return "\n\n".join([*messages, record.text(call.request)])
+
+
+def _diff_words(old: str, new: str) -> list[DiffPiece]:
+    """Long pieces are shortened."""
     start = max(old.rfind(" ", 0, shared_prefix(old, new)), 0)
-    a, b = (re.findall(r"\s*\S+|\s+", text[start:]) for text in (old, new))
-    stretches = [("same", "… " * (start > _AROUND) + old[max(start - _AROUND, 0) : start])]
-    for change, i, j, k, m in difflib.SequenceMatcher(None, a[:_MOST_WORDS], b[:_MOST_WORDS]).get_opcodes():
-        gone, come = "".join(a[i:j]), "".join(b[k:m])
-        stretches += [("same", gone)] if change == "equal" else [("gone", gone), ("come", come)]
-    if max(len(a), len(b)) > _MOST_WORDS:
-        stretches.append(("same", " … (the rest is not compared)"))
-    return [
-        (kind, _shortened(text, _AROUND if kind == "same" else _AROUND * 10))
-        for kind, text in stretches
-        if text
-    ]
+    lead = old[:start]
+    if len(lead) > _AROUND:
+        lead = f"… {lead[-_AROUND:]}"
+    pieces = [DiffPiece("same", lead)]
+    old_words, new_words = (re.findall(r"\s*\S+|\s+", text[start:]) for text in (old, new))
+    matcher = difflib.SequenceMatcher(None, old_words[:_MOST_WORDS], new_words[:_MOST_WORDS])
+    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        gone, come = "".join(old_words[old_start:old_end]), "".join(new_words[new_start:new_end])
+        if change == "equal":
+            pieces.append(DiffPiece("same", gone))
+        else:
+            pieces += [DiffPiece("gone", gone), DiffPiece("come", come)]
+    if max(len(old_words), len(new_words)) > _MOST_WORDS:
+        pieces.append(DiffPiece("same", " … (the rest is not compared)"))
+    return [_shorten(piece) for piece in pieces if piece.text]
 
 
-def _shortened(text: str, side: int) -> str:
-    return text if len(text) <= side * 3 else f"{text[:side]} … {text[-side:]}"
+def _shorten(piece: DiffPiece) -> DiffPiece:
+    kept = _AROUND if piece.kind == "same" else _AROUND * 10
+    if len(piece.text) <= kept * 3:
+        return piece
+    return DiffPiece(piece.kind, f"{piece.text[:kept]} … {piece.text[-kept:]}")

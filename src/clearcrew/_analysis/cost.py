@@ -1,83 +1,209 @@
-"""Where calls, tokens, dollars and time went. What is unknown is None, never 0."""
+"""Where calls, tokens, dollars and time went. A figure that is unknown is None, never 0."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
-from clearcrew._analysis.tree import known_sum
+from clearcrew._analysis.conversations import attributed_kinds
 from clearcrew._types import Message
 from clearcrew.journal import AttemptRow, RunReader, SpanRow
 
-KINDS = {
-    "role": "role text",
-    "instructions": "instructions",
-    "tools": "tool schemas",
-    "input": "inputs",
-    "context": "context",
-    "history": "history",
-}
-GROUPS = "agent", "task", "model", "purpose"
-_SUMMED = "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "usd", "ms"
+N = TypeVar("N", int, float)
+
+INPUT_KINDS = "role", "instructions", "tools", "input", "context", "history"
+"""What a prompt's tokens are spent on."""
 
 
-def cost(records: Iterable[RunReader]) -> dict[str, Any]:
-    """A `total`, a list of rows for each of `by_agent`, `by_task`, `by_model` and `by_purpose`, and the
-    part of the total that went on `retries` and `corrections`. `_Tally.row` gives a row's fields."""
-    runs, total, retries, corrections = [], _Tally(), _Tally(), _Tally()
-    groups: dict[str, defaultdict[str | None, _Tally]] = {group: defaultdict(_Tally) for group in GROUPS}
+def add_known(a: N | None, b: N | None) -> N | None:
+    """The sum of those that are known, or None if neither is."""
+    if a is None:
+        return b
+    if b is None:
+        return a
+    return a + b
+
+
+@dataclass(slots=True)
+class UsageSum:
+    """The usage of some attempts at model calls."""
+
+    calls: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    usd: float | None = None
+    ms: float | None = None
+    unknown_usage: int = 0  # the calls that the sums of tokens leave out
+    unknown_price: int = 0  # the calls that the sum of dollars leaves out
+
+    @property
+    def tokens(self) -> int:
+        """The input and output tokens that are known."""
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+    def add(self, attempt: AttemptRow) -> None:
+        self.calls += 1
+        self.input_tokens = add_known(self.input_tokens, attempt.input_tokens)
+        self.output_tokens = add_known(self.output_tokens, attempt.output_tokens)
+        self.cached_tokens = add_known(self.cached_tokens, attempt.cached_tokens)
+        self.reasoning_tokens = add_known(self.reasoning_tokens, attempt.reasoning_tokens)
+        self.usd = add_known(self.usd, attempt.usd)
+        self.ms = add_known(self.ms, attempt.ms)
+        self.unknown_usage += attempt.input_tokens is None
+        self.unknown_price += attempt.usd is None
+
+
+def sum_usage(record: RunReader, spans: Iterable[SpanRow]) -> UsageSum:
+    """The usage of the model calls among `spans`."""
+    usage = UsageSum()
+    for span in spans:
+        if span.kind == "call":
+            for attempt in record.attempts_of[span.n]:
+                usage.add(attempt)
+    return usage
+
+
+@dataclass(slots=True)
+class CostRow(UsageSum):
+    """Usage, with an estimate of what its input tokens were spent on."""
+
+    input_split: dict[str, int | None] = field(default_factory=lambda: dict.fromkeys(INPUT_KINDS))
+    repeated_tokens: int | None = None  # input tokens for text that the run had sent before
+
+    def add_estimate(self, split: Mapping[str, int], repeated_tokens: int) -> None:
+        for kind in INPUT_KINDS:
+            self.input_split[kind] = add_known(self.input_split[kind], split.get(kind, 0))
+        self.repeated_tokens = add_known(self.repeated_tokens, repeated_tokens)
+
+
+@dataclass(slots=True)
+class NamedCostRow(CostRow):
+    name: str | None = None  # of an agent, a task, a model or a purpose
+
+
+@dataclass(frozen=True, slots=True)
+class CostReport:
+    """Each `by_` list adds up to `total`, and has its largest row first."""
+
+    runs: list[str]
+    total: CostRow
+    by_agent: list[NamedCostRow]
+    by_task: list[NamedCostRow]
+    by_model: list[NamedCostRow]
+    by_purpose: list[NamedCostRow]
+    retries: CostRow  # the part of the total that went on attempts that were thrown away
+    corrections: CostRow  # the part of the total that went on asking again for a usable reply
+
+
+def measure_cost(records: Iterable[RunReader]) -> CostReport:
+    runs = []
+    total, retries, corrections = CostRow(), CostRow(), CostRow()
+    agents, tasks, models, purposes = (defaultdict[str | None, NamedCostRow](NamedCostRow) for _ in range(4))
     for record in records:
         runs.append(record.run_id)
-        calls, prompts = {call.n: call for call in record.calls}, _Prompts(record)
+        calls, sizer = {call.n: call for call in record.calls}, _PromptSizer(record)
         for attempt in record.attempts.values():
-            if (call := calls.get(attempt.span)) is None:
+            call = calls.get(attempt.span)
+            if call is None:
                 continue
-            names = call.agent, call.task, attempt.model, call.purpose
-            tallies = [total, *(groups[group][name] for group, name in zip(GROUPS, names, strict=True))]
-            # What a retry adds to the bill is the try that was thrown away: the last was needed anyway.
+            rows = [
+                total,
+                agents[call.agent],
+                tasks[call.task],
+                models[attempt.model],
+                purposes[call.purpose],
+            ]
+            # What a retry adds to the bill is the attempt that was thrown away: the last was needed anyway.
             if attempt is not record.attempts_of[call.n][-1]:
-                tallies.append(retries)
+                rows.append(retries)
             elif call.purpose == "correction":
-                tallies.append(corrections)
-            split, repeated = _estimate(attempt.input_tokens or 0, *prompts.send(call))
-            for tally in tallies:
-                tally.add(attempt, split, repeated)
-    return {
-        "runs": runs,
-        "total": total.row(),
-        **{f"by_{group}": _largest_first(tallies) for group, tallies in groups.items()},
-        "retries": retries.row(),
-        "corrections": corrections.row(),
-    }
+                rows.append(corrections)
+            split, repeated_tokens = _estimate_split(attempt.input_tokens or 0, *sizer.measure(call))
+            for row in rows:
+                row.add(attempt)
+                if attempt.input_tokens is not None:
+                    row.add_estimate(split, repeated_tokens)
+    return CostReport(
+        runs=runs,
+        total=_zero_if_empty(total),
+        by_agent=_rank_rows(agents),
+        by_task=_rank_rows(tasks),
+        by_model=_rank_rows(models),
+        by_purpose=_rank_rows(purposes),
+        retries=_zero_if_empty(retries),
+        corrections=_zero_if_empty(corrections),
+    )
 
 
-def growth(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """What changed between two results of `cost`, in tokens by agent and kind. The largest rise is first."""
-    old, new = ({row["name"]: row for row in report["by_agent"]} for report in (before, after))
-    changes = []
-    for agent in old | new:
-        calls = {"calls_before": _calls(old.get(agent)), "calls_after": _calls(new.get(agent))}
-        for kind in [*KINDS, "output"]:
-            was, now = _tokens(old.get(agent), kind), _tokens(new.get(agent), kind)
-            change = None if was is None or now is None else now - was
-            if change != 0:
-                changes.append(
-                    {"agent": agent, "kind": kind, "before": was, "after": now, "change": change} | calls
-                )
-    return sorted(changes, key=lambda row: (row["change"] is None, -(row["change"] or 0)))
+def _zero_if_empty(row: CostRow) -> CostRow:
+    """The cost of no calls is known: it is nothing."""
+    if row.calls:
+        return row
+    return CostRow(0, 0, 0, 0, 0, 0, 0, input_split=dict.fromkeys(INPUT_KINDS, 0), repeated_tokens=0)
 
 
-def _calls(row: Mapping[str, Any] | None) -> int:
-    return row["calls"] if row else 0
+def _rank_rows(rows: Mapping[str | None, NamedCostRow]) -> list[NamedCostRow]:
+    for name, row in rows.items():
+        row.name = name
+    return sorted(rows.values(), key=lambda row: -row.tokens)
 
 
-def _tokens(row: Mapping[str, Any] | None, kind: str) -> int | None:
-    if row is None:
-        return 0
-    tokens: int | None = row["output_tokens"] if kind == "output" else row["input_split"][kind]
-    return tokens
+# Estimating what a call's input tokens were spent on
+
+
+class _PromptSizer:
+    """Measures a run's prompts in the order sent. A message is read once, however many calls carry it."""
+
+    def __init__(self, record: RunReader) -> None:
+        self._record = record
+        self._sent_texts: set[str] = set()
+        self._sent_schemas: set[str] = set()
+        # For each conversation, the sizes of its first 0, 1, 2... messages.
+        self._sizes: defaultdict[int | None, list[Counter[str]]] = defaultdict(lambda: [Counter()])
+
+    def measure(self, call: SpanRow) -> tuple[Counter[str], int]:
+        """A call's characters by kind, and how many of those characters the run had not sent yet."""
+        sizes, new_characters = self._sizes[call.conversation], 0
+        for message in self._record.messages(call, len(sizes) - 1):
+            sizes.append(sizes[-1].copy())
+            for kind, text in _texts_by_kind(message, call):
+                sizes[-1][kind] += len(text)
+                if text not in self._sent_texts:
+                    self._sent_texts.add(text)
+                    new_characters += len(text)
+        attributes = self._record.attributes_of(call)
+        if attributes.schema_digest not in self._sent_schemas:
+            self._sent_schemas.add(attributes.schema_digest)
+            new_characters += attributes.schema_size
+        of_messages = sizes[min(call.message_count or 0, len(sizes) - 1)]
+        return of_messages + Counter(tools=attributes.schema_size), new_characters
+
+
+def _texts_by_kind(message: Message, call: SpanRow) -> list[tuple[str, str]]:
+    if message.parts and message.role != "tool":
+        # Parts stay apart, so that each is recognized when another prompt repeats it.
+        kinds = attributed_kinds(message)
+        return [
+            ("instructions" if kind == "library" else kind, part.text)
+            for kind, part in zip(kinds, message.parts, strict=True)
+        ]
+    if call.purpose == "direct" and message.role == "system":
+        return [("instructions", message.transcript)]
+    if call.purpose == "direct" and message.role == "user":
+        return [("input", message.transcript)]
+    return [("history", message.transcript)]
+
+
+def _estimate_split(tokens: int, sizes: Counter[str], new_characters: int) -> tuple[dict[str, int], int]:
+    """An attempt's input tokens by kind, and how many of those tokens were sent before."""
+    if not sizes.total():  # an image alone, or a text that redaction emptied
+        return {"input": tokens}, 0
+    by_age = apportion(tokens, {"new": new_characters, "old": sizes.total() - new_characters})
+    return apportion(tokens, sizes), by_age["old"]
 
 
 def apportion(total: int, weights: Mapping[str, int]) -> dict[str, int]:
@@ -90,87 +216,38 @@ def apportion(total: int, weights: Mapping[str, int]) -> dict[str, int]:
     return shares
 
 
-def _estimate(tokens: int, sizes: Counter[str], new: int) -> tuple[dict[str, int], int]:
-    """An attempt's input tokens by kind, and how many of them were sent before."""
-    if not sizes.total():  # an image alone, or a text that redaction emptied
-        return {"input": tokens}, 0
-    return apportion(tokens, sizes), apportion(tokens, {"new": new, "old": sizes.total() - new})["old"]
+# Two reports
 
 
-class _Prompts:
-    """Measures a run's prompts in the order sent. A message is read once, however many calls carry it."""
+@dataclass(frozen=True, slots=True)
+class TokenChange:
+    """How one agent's tokens of one kind changed."""
 
-    def __init__(self, record: RunReader) -> None:
-        self._record = record
-        self._sent: set[str] = set()
-        self._schemas: set[str] = set()
-        # For each conversation, the sizes of its first 0, 1, 2... messages.
-        self._sizes: defaultdict[int | None, list[Counter[str]]] = defaultdict(lambda: [Counter()])
-
-    def send(self, call: SpanRow) -> tuple[Counter[str], int]:
-        """A call's characters by kind, and how many of them the run had not sent yet."""
-        sizes, new = self._sizes[call.conversation], 0
-        for message in self._record.messages(call, len(sizes) - 1):
-            sizes.append(sizes[-1].copy())
-            for kind, text in _stretches(message, call):
-                sizes[-1][kind] += len(text)
-                new += self._unsent(text)
-        attributes = self._record.attributes_of(call)
-        if attributes.schema_digest not in self._schemas:
-            self._schemas.add(attributes.schema_digest)
-            new += attributes.schema_size
-        return sizes[min(call.message_count or 0, len(sizes) - 1)] + Counter(
-            tools=attributes.schema_size
-        ), new
-
-    def _unsent(self, text: str) -> int:
-        if text in self._sent:
-            return 0
-        self._sent.add(text)
-        return len(text)
+    agent: str | None
+    kind: str  # one of INPUT_KINDS, or "output"
+    before: int | None
+    after: int | None
+    change: int | None
+    calls_before: int
+    calls_after: int
 
 
-def _stretches(message: Message, call: SpanRow) -> list[tuple[str, str]]:
-    if message.parts and message.role != "tool":
-        return [
-            ("instructions" if part.kind == "library" else part.kind, part.text) for part in message.parts
-        ]
-    kinds = {"system": "instructions", "user": "input"} if call.purpose == "direct" else {}
-    return [(kinds.get(message.role, "history"), message.transcript)]
+def find_growth(before: CostReport, after: CostReport) -> list[TokenChange]:
+    """What changed between two reports. The largest rise is first, and unknown changes are last."""
+    old_rows = {row.name: row for row in before.by_agent}
+    new_rows = {row.name: row for row in after.by_agent}
+    absent = _zero_if_empty(CostRow())
+    changes = []
+    for agent in old_rows | new_rows:
+        old, new = old_rows.get(agent, absent), new_rows.get(agent, absent)
+        new_tokens = _tokens_by_kind(new)
+        for kind, was in _tokens_by_kind(old).items():
+            now = new_tokens[kind]
+            change = None if was is None or now is None else now - was
+            if change != 0:
+                changes.append(TokenChange(agent, kind, was, now, change, old.calls, new.calls))
+    return sorted(changes, key=lambda row: (row.change is None, -(row.change or 0)))
 
 
-@dataclass(slots=True)
-class _Tally:
-    calls: int = 0
-    unknown_usage: int = 0
-    unknown_price: int = 0
-    repeated: int = 0
-    split: Counter[str] = field(default_factory=Counter)
-    sums: dict[str, Any] = field(default_factory=dict)
-
-    def add(self, attempt: AttemptRow, split: Mapping[str, int], repeated: int) -> None:
-        self.calls += 1
-        self.unknown_usage += attempt.input_tokens is None
-        self.unknown_price += attempt.usd is None
-        self.repeated += repeated
-        self.split.update(split)
-        for name in _SUMMED:
-            self.sums[name] = known_sum([self.sums.get(name), getattr(attempt, name)])
-
-    def row(self) -> dict[str, Any]:
-        """`unknown_usage` and `unknown_price` count the calls that the sums leave out."""
-        sums = self.sums or dict.fromkeys(_SUMMED, 0)
-        is_known = sums["input_tokens"] is not None
-        return {
-            "calls": self.calls,
-            **sums,
-            "unknown_usage": self.unknown_usage,
-            "unknown_price": self.unknown_price,
-            "input_split": {kind: self.split[kind] if is_known else None for kind in KINDS},
-            "repeated_tokens": self.repeated if is_known else None,
-        }
-
-
-def _largest_first(tallies: Mapping[str | None, _Tally]) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = [{"name": name} | tally.row() for name, tally in tallies.items()]
-    return sorted(rows, key=lambda row: -(row["input_tokens"] or 0) - (row["output_tokens"] or 0))
+def _tokens_by_kind(row: CostRow) -> dict[str, int | None]:
+    return row.input_split | {"output": row.output_tokens}

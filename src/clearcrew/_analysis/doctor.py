@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+import itertools
+from dataclasses import dataclass
+from typing import Literal
 
-from clearcrew._analysis.case import Case
-from clearcrew._analysis.rules import RULES
+from clearcrew._analysis.rules import RULES, RunIndex
 from clearcrew._findings import Finding
+from clearcrew._matching import share_in, split_words
 from clearcrew._text import clip, format_list
-from clearcrew.journal import RunReader, SpanRow
+from clearcrew.journal import RunReader, RunStatus, SpanKind, SpanRow, SpanStatus
+
+FailureOutcome = Literal["passed up", "absorbed", "recovered"]
 
 _NEVER_DEGRADE = "unused-output", "tool-result"
-_STATEMENTS = {
+_STATEMENTS: dict[RunStatus, str] = {
     "ok": "The run finished.",
     "degraded": "The run gave an answer, but something broke on the way.",
     "failed": "The run failed.",
@@ -25,75 +29,118 @@ _STATEMENTS = {
 }
 
 
-def doctor(record: RunReader) -> dict[str, Any]:
-    """`facts` and `suspicions` still stand. What a later try put right is in `recovered`."""
-    case, status = Case(record), record.status
+@dataclass(frozen=True, slots=True)
+class ChainLink:
+    """A span on the way from the origin to the answer."""
+
+    span_id: str
+    kind: SpanKind
+    name: str
+    agent: str | None
+    task: str | None
+    status: SpanStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    run_id: str
+    status: RunStatus
+    statement: str  # how the run stands, in a sentence
+    origin: Finding | None  # the first thing that broke and was not put right
+    evidence: str | None  # what the origin's span asked and gave
+    chain: list[ChainLink]
+    outcome: FailureOutcome | None
+    facts: list[Finding]  # those that still stand
+    suspicions: list[Finding]
+    recovered: list[Finding]  # the facts that a later try put right
+
+
+def diagnose(record: RunReader) -> Diagnosis:
+    run, status = RunIndex(record), record.status
     recorded = list(dict.fromkeys(record.findings))
-    recovered = [f for f in recorded if f.certain and _was_put_right(case, f, status)]
-    if status == "degraded" and len(recovered) == sum(f.certain for f in recorded):
-        recovered = []  # the run knows better: one of them did lasting harm
-    facts = [_with_holder(case, f) for f in recorded if f.certain and f not in recovered]
-    suspicions = _suspicions(case, recorded)
+    certain = [finding for finding in recorded if finding.certain]
+    recovered = [finding for finding in certain if _was_put_right(run, finding, status)]
+    if status == "degraded" and len(recovered) == len(certain):
+        recovered = []  # the run knows better: one of these facts did lasting harm
+    facts = [_with_tool_owner(run, finding) for finding in certain if finding not in recovered]
+    suspicions = _suspicions(run, recorded)
     origin = _origin(facts, suspicions)
-    span = record.by_id.get(origin.span_id) if origin else None
-    return {
-        "run_id": record.run_id,
-        "status": status,
-        "statement": _statement(case, status, explained=bool(facts)),
-        "origin": dataclasses.asdict(origin) if origin else None,
-        "evidence": _evidence(case, span) if span else None,
-        "chain": [_link(link) for link in _chain(case, span)] if span else [],
-        "outcome": _outcome(case, origin, span) if origin and span else "recovered" if recovered else None,
-        "facts": list(map(dataclasses.asdict, facts)),
-        "suspicions": list(map(dataclasses.asdict, suspicions)),
-        "recovered": list(map(dataclasses.asdict, recovered)),
-    }
+    evidence, chain = None, []
+    outcome: FailureOutcome | None = "recovered" if recovered else None
+    if origin and origin.span_id in record.by_id:
+        span = record.by_id[origin.span_id]
+        evidence = _evidence(record, span)
+        chain = [ChainLink(s.span_id, s.kind, s.name, s.agent, s.task, s.status) for s in _chain(run, span)]
+        outcome = _outcome(record, origin, span)
+    statement = _statement(record, status, has_facts=bool(facts))
+    return Diagnosis(
+        record.run_id, status, statement, origin, evidence, chain, outcome, facts, suspicions, recovered
+    )
 
 
-def _suspicions(case: Case, recorded: list[Finding]) -> list[Finding]:
+def _suspicions(run: RunIndex, recorded: list[Finding]) -> list[Finding]:
     known = {(finding.code, finding.span_id) for finding in recorded}
-    found = [f for rule in RULES for f in rule(case) if (f.code, f.span_id) not in known]
-    return [finding for finding in recorded if not finding.certain] + found
+    from_rules = [f for rule in RULES for f in rule(run) if (f.code, f.span_id) not in known]
+    return [finding for finding in recorded if not finding.certain] + from_rules
 
 
 def _origin(facts: list[Finding], suspicions: list[Finding]) -> Finding | None:
     """Facts are in the order in which they happened. Waste is the origin only if nothing broke."""
     causes = [fact for fact in facts if fact.code != "absorbed-failure"]
-    return (
-        min(causes, key=lambda fact: fact.code == "unused-output") if causes else next(iter(suspicions), None)
-    )
+    if causes:
+        return min(causes, key=lambda fact: fact.code == "unused-output")
+    return suspicions[0] if suspicions else None
 
 
-def _was_put_right(case: Case, finding: Finding, status: str) -> bool:
-    span = case.record.by_id.get(finding.span_id)
+# Which facts were put right
+
+
+def _was_put_right(run: RunIndex, finding: Finding, status: RunStatus) -> bool:
+    record = run.record
+    span = record.by_id.get(finding.span_id)
     if span is None or finding.code in _NEVER_DEGRADE:
         return False
-    if status == "ok":  # any other fact that still stood would have degraded it
+    if status == "ok":  # any other fact that still stood would have degraded the run
         return True
-    if any(_was_asked_again(case, above) for above in case.upwards(span)):
+    if any(_was_asked_again(run, above, finding.code) for above in [span, *record.ancestors(span)]):
         return True
-    later = [s for s in case.record.children[span.parent_id] if s.n > span.n]
     if finding.code == "context-overflow":
-        return any(s.kind == "compaction" for s in later)
-    next_turn = next((n for n, s in enumerate(later) if s.kind == "call"), len(later))
-    return span.kind == "tool" and any(_mends(case, s, span, finding.code) for s in later[next_turn:])
+        return any(s.kind == "compaction" and s.n > span.n for s in record.children[span.parent_id])
+    if span.kind != "tool":
+        return False
+    return any(_mends(record, later, span, finding.code) for later in _later_turns(record, span))
 
 
-def _was_asked_again(case: Case, span: SpanRow) -> bool:
-    """A failed delegation was made good if its delegator finished and was not found to have absorbed it."""
+def _later_turns(record: RunReader, span: SpanRow) -> list[SpanRow]:
+    """The span's siblings, from the next model call on."""
+    later = (sibling for sibling in record.children[span.parent_id] if sibling.n > span.n)
+    return list(itertools.dropwhile(lambda sibling: sibling.kind != "call", later))
+
+
+def _was_asked_again(run: RunIndex, span: SpanRow, code: str) -> bool:
+    """Whether a span is a failed delegation that its delegator made good before finishing."""
+    record = run.record
     if span.kind != "delegation" or span.status != "failed" or not span.parent_id:
         return False
-    return case.record.by_id[span.parent_id].status == "ok" and not any(
-        f.code == "absorbed-failure" and f.span_id == span.parent_id and repr(span.name) in f.message
-        for f in case.record.findings
+    if record.by_id[span.parent_id].status != "ok":
+        return False
+    if not any(f.code == "absorbed-failure" and f.span_id == span.parent_id for f in record.findings):
+        return True
+    # The delegator absorbed some failure. It was not this one if a later turn got the same job done.
+    job = set(split_words(run.brief(span).task))
+    enough = 0.5 if code == "role-mismatch" else 1  # a declined brief is reworded for the next coworker
+    return any(
+        share_in(job, set(split_words(run.brief(later).task))) >= enough
+        for later in _later_turns(record, span)
+        if later.kind == "delegation" and later.status == "ok"
     )
 
 
-def _mends(case: Case, later: SpanRow, failed: SpanRow, code: str) -> bool:
+def _mends(record: RunReader, later: SpanRow, failed: SpanRow, code: str) -> bool:
+    """Whether a later span makes up for a failed tool call."""
     if later.kind not in ("tool", "delegation") or later.status != "ok":
         return False
-    record = case.record
-    if code == "tool-unavailable":  # any tool makes up for a wrong name, but not for one that is used up
+    if code == "tool-unavailable":  # any tool makes up for a wrong name, but not for a tool that is used up
         return not any(s.name == failed.name and s.digest for s in record.children[failed.parent_id])
     if code == "tool-arguments":
         return later.name == failed.name or (later.kind, failed.name) == ("delegation", "delegate")
@@ -102,78 +149,87 @@ def _mends(case: Case, later: SpanRow, failed: SpanRow, code: str) -> bool:
     return bool((record.data(failed) or {}).get("of_input")) or later.digest == failed.digest
 
 
-def _with_holder(case: Case, finding: Finding) -> Finding:
-    """If an agent reached for a tool that a coworker has, the fix can say who."""
-    span = case.record.by_id.get(finding.span_id)
+# Explaining the origin
+
+
+def _with_tool_owner(run: RunIndex, finding: Finding) -> Finding:
+    """If an agent called a tool that only a coworker has, the fix names that coworker."""
+    span = run.record.by_id.get(finding.span_id)
     if finding.code != "tool-unavailable" or span is None:
         return finding
-    holders = _holders(case, span.name)
-    if not holders or span.agent in holders:
+    owners = _tool_owners(run, span.name)
+    if not owners or span.agent in owners:
         return finding
     fix = (
-        f"{span.name} is a tool of {format_list(holders)}, not of {span.agent!r}. "
+        f"{span.name} is a tool of {format_list(owners)}, not of {span.agent!r}. "
         "Send this work there, or give this agent the tool too."
     )
     return dataclasses.replace(finding, fix=fix)
 
 
-def _holders(case: Case, tool: str) -> list[str]:
-    agents = [span for span in case.record.spans if span.kind in ("task", "delegation", "decision")]
-    at_work = {span.agent for span in agents if span.agent and tool in case.tools(span)}
-    on_call = {coworker.role for span in agents for coworker in case.roster(span) if tool in coworker.tools}
-    return sorted(at_work | on_call)
+def _tool_owners(run: RunIndex, tool: str) -> list[str]:
+    spans = [span for span in run.record.spans if span.kind in ("task", "delegation", "decision")]
+    working = {span.agent for span in spans if span.agent and tool in run.tools(span)}
+    offered = {coworker.role for span in spans for coworker in run.coworkers(span) if tool in coworker.tools}
+    return sorted(working | offered)
 
 
-def _outcome(case: Case, origin: Finding, span: SpanRow) -> str | None:
+def _outcome(record: RunReader, origin: Finding, span: SpanRow) -> FailureOutcome | None:
     if not origin.certain or origin.code == "unused-output":
         return None
-    if any(above.status in ("ok", "degraded") for above in list(case.upwards(span))[1:]):
+    if any(above.status in ("ok", "degraded") for above in record.ancestors(span)):
         return "absorbed"
-    return "passed up" if case.record.row.status == "failed" else None
+    return "passed up" if record.row.status == "failed" else None
 
 
-def _chain(case: Case, origin: SpanRow) -> list[SpanRow]:
-    """Up to each task that holds the origin, and on through the tasks that read its output."""
-    works = {work.span.span_id: work for work in case.graph.hand_offs}
+def _chain(run: RunIndex, origin: SpanRow) -> list[SpanRow]:
+    """Up to each task that holds the origin, and on through the tasks that read that task's output."""
     chain: list[SpanRow] = []
-    for span in case.upwards(origin):
+    for span in [origin, *run.record.ancestors(origin)]:
         chain.append(span)
-        work = works.get(span.span_id)
-        while work and (readers := [r for r in work.receivers if r.span.parent_id == span.parent_id]):
-            work = readers[-1]
-            chain.append(work.span)
+        hand_off = run.graph.by_id.get(span.span_id)
+        while hand_off:
+            readers = [later for later in hand_off.receivers if later.span.parent_id == span.parent_id]
+            if not readers:
+                break
+            hand_off = readers[-1]
+            chain.append(hand_off.span)
     return chain
 
 
-def _link(span: SpanRow) -> dict[str, Any]:
-    return {name: getattr(span, name) for name in ("span_id", "kind", "name", "agent", "task", "status")}
-
-
-def _evidence(case: Case, span: SpanRow) -> str:
-    record = case.record
-    asked = {
-        "tool": record.text(span.request),
-        "delegation": record.text(span.request),
-    }
+def _evidence(record: RunReader, span: SpanRow) -> str:
+    has_request = span.kind in ("tool", "delegation")
     errors = [attempt.error for attempt in record.attempts_of[span.n] if attempt.error]
-    lines = {
-        "asked": asked.get(span.kind),
-        "gave": case.output(span),
-        "error": errors[-1] if errors and span.kind != "tool" else None,
-        "note": span.reason if span.kind not in asked else None,
-    }
-    shown = {clip(text, 300): label for label, text in reversed(lines.items()) if text and text.strip()}
-    return "\n".join(f"{label}: {text}" for text, label in reversed(shown.items()))
+    texts = {}
+    if has_request:
+        texts["asked"] = record.text(span.request)
+    texts["gave"] = record.text(span.output)
+    if errors and span.kind != "tool":  # a tool's output already holds its error
+        texts["error"] = errors[-1]
+    if span.reason and not has_request:
+        texts["note"] = span.reason
+    labels: dict[str, str] = {}  # by text, so that a text that stands twice is shown once
+    for label, text in texts.items():
+        if text.strip():
+            labels.setdefault(clip(text, 300), label)
+    return "\n".join(f"{label}: {text}" for text, label in labels.items())
 
 
-def _statement(case: Case, status: str, *, explained: bool) -> str:
-    record = case.record
-    stopped = [span for span in record.spans[1:] if span.status in ("running", "paused", "interrupted")]
-    at = "".join(
-        f" at the {s.kind} {s.name!r}" + (f" of task {s.task!r}" if s.task not in (None, s.name) else "")
-        for s in stopped[-1:]
-    )
-    if status == "failed" and not explained:
+def _statement(record: RunReader, status: RunStatus, *, has_facts: bool) -> str:
+    if status == "failed" and not has_facts:
         return f"The run failed: {clip(record.row.error or 'no reason is on record', 400)}"
-    why = f" {clip(record.row.error, 400)}" if status == "queued" and record.row.error else ""
-    return _STATEMENTS.get(status, "").format(at=at, id=record.run_id) + why
+    statement = _STATEMENTS[status].format(at=_stopping_place(record), id=record.run_id)
+    if status == "queued" and record.row.error:
+        statement += f" {clip(record.row.error, 400)}"
+    return statement
+
+
+def _stopping_place(record: RunReader) -> str:
+    unfinished = [span for span in record.spans[1:] if span.status in ("running", "paused", "interrupted")]
+    if not unfinished:
+        return ""
+    span = unfinished[-1]
+    place = f" at the {span.kind} {span.name!r}"
+    if span.task not in (None, span.name):
+        place += f" of task {span.task!r}"
+    return place

@@ -1,151 +1,303 @@
-"""Following one piece of text through a run."""
+"""Following text through a run's hand-offs: one phrase, or every sentence that was left out."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
 
-from clearcrew._analysis.flow import Graph, HandOff
-from clearcrew._json import Json, dumps
-from clearcrew._matching import find_strings, normalize_text
+from clearcrew._analysis.conversations import parts_by_origin
+from clearcrew._analysis.graph import DataFlowGraph, DataSource, HandOff, HandOffLabel, SourceKind
+from clearcrew._json import Json, to_text
+from clearcrew._matching import PhraseIndex, find_sentences, find_strings, normalize_text
 from clearcrew._types import Message
 from clearcrew.errors import SetupError
 from clearcrew.journal import RunReader, SpanRow
 
+Fate = Literal["kept", "wrote", "dropped", "never saw", "unfinished", "skipped"]
+EntryKind = Literal["input", "tool", "prompt", "model", "code"]
 
-def follow(record: RunReader, text: str) -> dict[str, Any]:
-    """Where a text entered, who saw it, who kept it, and where it vanished."""
-    if not (wanted := normalize_text(text)):
+_CAVEAT = "This matches words, not meaning: a sentence that was reworded is listed as lost."
+
+
+# One phrase
+
+
+@dataclass(frozen=True, slots=True)
+class TextEntry:
+    """A place where the phrase came into the run."""
+
+    kind: EntryKind
+    name: str
+    span_id: str | None
+    positions: list[str]  # within an input that is a list or a dict, such as "[1].body"
+
+
+@dataclass(frozen=True, slots=True)
+class Carrier:
+    """The part of a prompt that held the phrase."""
+
+    kind: str  # the part's kind, or the message's role if no single part held the phrase
+    name: str = ""  # of the input or the earlier output
+
+
+@dataclass(frozen=True, slots=True)
+class CallMatch:
+    """A model call that was sent the phrase."""
+
+    span_id: str
+    agent: str | None
+    task: str | None
+    call: int | None
+    purpose: str | None
+    through: list[Carrier]
+    in_reply: bool
+
+
+@dataclass(frozen=True, slots=True)
+class HandOffFate:
+    hand_off: HandOffLabel
+    fate: Fate
+
+
+@dataclass(frozen=True, slots=True)
+class Vanishing:
+    """A hand-off that dropped the phrase, and so kept it from later hand-offs or from the answer."""
+
+    hand_off: HandOffLabel
+    never_saw: list[HandOffLabel]
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    run_id: str
+    text: str
+    entered: list[TextEntry]
+    unread: bool  # the phrase entered the run, and nothing read it
+    calls: list[CallMatch]
+    hand_offs: list[HandOffFate]
+    vanished: list[Vanishing]
+    in_answer: bool | None  # None if the run has no answer
+
+
+def follow_text(record: RunReader, text: str) -> Trail:
+    """Where a phrase entered a run, who saw it, who kept it, and where it vanished."""
+    phrase = normalize_text(text)
+    if not phrase:
         raise SetupError("The text to follow is blank. Give a word or a sentence, or use --lost.")
-    trail = _Trail(Graph(record), wanted)
-    in_answer = trail.holds(record.output) if record.output else None
-    entered = list(trail.entries())
-    return {
-        "run_id": record.run_id,
-        "text": text,
-        "entered": entered,
-        "unread": bool(entered) and not trail.seen and not trail.received and not trail.kept,
-        "calls": [trail.sighting(call) for call in record.calls if call.n in trail.seen],
-        "hand_offs": [work.label | {"fate": trail.fate(work)} for work in trail.graph.hand_offs],
-        "vanished": list(trail.vanishings(bool(in_answer))),
-        "in_answer": in_answer,
-    }
+    graph = DataFlowGraph(record)
+    search = _PhraseSearch(graph, phrase)
+    in_answer = search.is_in(record.output) if record.output else None
+    entered = list(search.entries())
+    return Trail(
+        run_id=record.run_id,
+        text=text,
+        entered=entered,
+        unread=bool(entered) and not (search.carriers or search.received or search.kept),
+        calls=[search.call_match(call) for call in record.calls if call.n in search.carriers],
+        hand_offs=[HandOffFate(hand_off.label, search.fate(hand_off)) for hand_off in graph.hand_offs],
+        vanished=list(search.vanishings(is_in_answer=bool(in_answer))),
+        in_answer=in_answer,
+    )
 
 
-class _Trail:
-    def __init__(self, graph: Graph, wanted: str) -> None:
-        self.graph, self.record, self.wanted = graph, graph.record, wanted
-        self._holds: dict[str, bool] = {}
-        self._firsts: dict[int | None, tuple[int, list[tuple[str, str]]] | None] = {}
-        self.seen = {call.n: how for call in self.record.calls if (how := self._how_seen(call))}
-        values = {source.id: source.value for work in graph.hand_offs for source in work.sources}
-        holding = {id_ for id_, value in values.items() if self.holds(value)}
-        self.kept = {work for work in graph.hand_offs if work.output and self.holds(work.output)}
-        self.received = {
-            work
-            for work in graph.hand_offs
-            if any(source.id in holding for source in work.sources)
-            or any(kind != "assistant" for call in work.calls for kind, _ in self.seen.get(call.n, ()))
-        }
+class _PhraseSearch:
+    """Looks for one normalized phrase in a run's prompts, sources and outputs."""
 
-    def holds(self, value: Json) -> bool:
-        text = value if isinstance(value, str) else dumps(value)
-        if text not in self._holds:
-            self._holds[text] = self.wanted in normalize_text(text)
-        return self._holds[text]
+    def __init__(self, graph: DataFlowGraph, phrase: str) -> None:
+        self._graph, self._record, self._phrase = graph, graph.record, phrase
+        self._matches: dict[str, bool] = {}  # by text, since many hand-offs share a source
+        self.carriers = self._find_carriers()  # by the `n` of each call that was sent the phrase
+        sources = {source.id: source for hand_off in graph.hand_offs for source in hand_off.sources}
+        self._matching_sources = {source.id for source in sources.values() if self.is_in(source.value)}
+        self.received = set(filter(self._was_given_to, graph.hand_offs))
+        self.kept = {hand_off for hand_off in graph.hand_offs if self.is_in(hand_off.output or "")}
 
-    def _how_seen(self, call: SpanRow) -> list[tuple[str, str]]:
-        """The kind and source of each part that holds the text, in the first message that does."""
-        if call.conversation not in self._firsts:
-            messages = enumerate(self.graph.conversation(call))
-            found = (
-                (n, self._carriers(message)) for n, message in messages if self.holds(message.transcript)
-            )
-            self._firsts[call.conversation] = next(found, None)
-        first = self._firsts[call.conversation]
-        return first[1] if first and first[0] < (call.message_count or 0) else []
+    def is_in(self, value: Json) -> bool:
+        text = to_text(value)
+        if text not in self._matches:
+            self._matches[text] = self._phrase in normalize_text(text)
+        return self._matches[text]
 
-    def _carriers(self, message: Message) -> list[tuple[str, str]]:
-        parts: list[tuple[str, str]] = []
-        for kind, text, source in message.parts:
-            if not self.holds(text):
-                continue
-            if kind in ("input", "context"):
-                parts.append((kind, source))
-            else:
-                parts.append(("role" if kind == "role" else "instructions", ""))
-        return list(dict.fromkeys(parts)) or [(message.role, "")]
+    def _find_carriers(self) -> dict[int, list[Carrier]]:
+        """Only the first message of a conversation that holds the phrase counts."""
+        conversations = {call.conversation for call in self._record.calls}
+        first_matches = {}
+        for conversation in conversations:
+            for position, message in enumerate(self._graph.conversations.messages(conversation)):
+                if self.is_in(message.transcript):
+                    first_matches[conversation] = position, self._carriers_in(message)
+                    break
+        found = {}
+        for call in self._record.calls:
+            if call.conversation in first_matches:
+                position, carriers = first_matches[call.conversation]
+                if position < (call.message_count or 0):
+                    found[call.n] = carriers
+        return found
 
-    def _replied(self, call: SpanRow) -> bool:
-        tool_calls = (self.record.data(call) or {}).get("calls", "")
-        return self.holds(self.record.text(call.output)) or self.holds(tool_calls)
+    def _carriers_in(self, message: Message) -> list[Carrier]:
+        carriers = [
+            Carrier("instructions" if part.kind == "library" else part.kind, part.source)
+            for part in parts_by_origin(message)
+            if self.is_in(part.text)
+        ]
+        return list(dict.fromkeys(carriers)) or [Carrier(message.role)]
 
-    def sighting(self, call: SpanRow) -> dict[str, Any]:
-        return {
-            **{name: getattr(call, name) for name in ("span_id", "agent", "task", "call", "purpose")},
-            "through": [{"kind": kind, "name": name} for kind, name in self.seen[call.n]],
-            "in_reply": self._replied(call),
-        }
+    def _was_given_to(self, hand_off: HandOff) -> bool:
+        if any(source.id in self._matching_sources for source in hand_off.sources):
+            return True
+        carriers = (carrier for call in hand_off.calls for carrier in self.carriers.get(call.n, ()))
+        return any(carrier.kind != "assistant" for carrier in carriers)
 
-    def fate(self, work: HandOff) -> str:
-        if work.span.status == "skipped":
+    def _is_in_reply(self, call: SpanRow) -> bool:
+        tool_calls = (self._record.data(call) or {}).get("calls", "")
+        return self.is_in(self._record.text(call.output)) or self.is_in(tool_calls)
+
+    def call_match(self, call: SpanRow) -> CallMatch:
+        through, in_reply = self.carriers[call.n], self._is_in_reply(call)
+        return CallMatch(call.span_id, call.agent, call.task, call.call, call.purpose, through, in_reply)
+
+    def fate(self, hand_off: HandOff) -> Fate:
+        if hand_off.span.status == "skipped":
             return "skipped"
-        if work not in self.received:
-            return "wrote" if work in self.kept else "never saw"
-        return "kept" if work in self.kept else "unfinished" if work.output is None else "dropped"
+        if hand_off not in self.received:
+            return "wrote" if hand_off in self.kept else "never saw"
+        if hand_off in self.kept:
+            return "kept"
+        return "unfinished" if hand_off.output is None else "dropped"
 
-    def entries(self) -> Iterator[dict[str, Any]]:
-        """Each place where it came in: an input, a tool, a prompt's own words, a model's reply, or code."""
-        known: set[tuple[str, str]] = set()
-        for source in self.graph.inputs:
-            if self.holds(source.value):
+    def entries(self) -> Iterator[TextEntry]:
+        """Each place where the phrase came in: an input, a tool, a prompt's own words, a reply, or code."""
+        known: set[tuple[EntryKind, str]] = set()
+        for source in self._graph.inputs:
+            if self.is_in(source.value):
                 known.add(("input", source.name))
-                within = [
-                    at
-                    for at, string in find_strings(source.value)
-                    if at and self.wanted in normalize_text(string)
-                ]
-                yield {"kind": "input", "name": source.name, "span_id": None, "positions": within}
-        unprompted = {work.span.n for work in self.kept - self.received if not work.calls}
-        for span in self.record.spans:
-            kind = "code" if span.n in unprompted else self._entry_at(span, is_first=not known)
-            name = span.name if kind in ("tool", "code") else span.task or span.agent or f"call {span.call}"
+                positions = [at for at, string in find_strings(source.value) if at and self.is_in(string)]
+                yield TextEntry("input", source.name, None, positions)
+        written_by_code = {hand_off.span.n for hand_off in self.kept - self.received if not hand_off.calls}
+        for span in self._record.spans:
+            kind: EntryKind | None = "code"
+            if span.n not in written_by_code:
+                kind = self._entry_kind(span, is_first=not known)
+            name = span.name
+            if kind in ("prompt", "model"):
+                name = span.task or span.agent or f"call {span.call}"
             if kind and (kind, name) not in known:
                 known.add((kind, name))
-                yield {"kind": kind, "name": name, "span_id": span.span_id, "positions": []}
-        if not known and self.holds(self.record.output):
-            yield {"kind": "code", "name": self.record.row.name, "span_id": None, "positions": []}
+                yield TextEntry(kind, name, span.span_id, [])
+        if not known and self.is_in(self._record.output):
+            yield TextEntry("code", self._record.row.name, None, [])
 
-    def _entry_at(self, span: SpanRow, is_first: bool) -> str | None:
-        if span.kind == "tool":
-            is_news = self.holds(self.record.text(span.output)) and not self.holds(
-                self.record.text(span.request)
-            )
-            return "tool" if is_news else None
+    def _entry_kind(self, span: SpanRow, *, is_first: bool) -> EntryKind | None:
+        text = self._record.text
+        if span.kind == "tool" and self.is_in(text(span.output)) and not self.is_in(text(span.request)):
+            return "tool"
         if span.kind != "call":
             return None
-        if span.n not in self.seen:
-            return "model" if self._replied(span) else None
-        # Plain code does not say where a prompt's words come from, so only the first sighting is an entry.
-        is_own = any(kind in ("role", "instructions") for kind, _ in self.seen[span.n])
-        return "prompt" if is_first or is_own else None
+        if span.n not in self.carriers:
+            return "model" if self._is_in_reply(span) else None
+        # Plain code does not say where a prompt's words come from, so only its first match is an entry.
+        if is_first or any(carrier.kind in ("role", "instructions") for carrier in self.carriers[span.n]):
+            return "prompt"
+        return None
 
-    def vanishings(self, in_answer: bool) -> Iterator[dict[str, Any]]:
-        """The drops that kept it from someone, or from the answer. Others were made good another way."""
-        last = max(self.received, key=lambda work: work.span.n, default=None)
-        for work in self.graph.hand_offs:
-            if self.fate(work) != "dropped":
+    def vanishings(self, *, is_in_answer: bool) -> Iterator[Vanishing]:
+        """A drop that deprived no later hand-off, nor the answer, was made good another way and is left out."""
+        last_to_receive = max(self.received, key=lambda hand_off: hand_off.span.n, default=None)
+        for hand_off in self._graph.hand_offs:
+            if self.fate(hand_off) != "dropped":
                 continue
-            deprived = self._deprived_by(work)
-            is_end = work is last if work.span.kind == "call" else not (work.receivers or work.redone)
-            if deprived or (is_end and not in_answer):
-                yield work.label | {"never_saw": [later.label for later in deprived]}
+            if hand_off.span.kind == "call":  # plain code does not say who reads a reply
+                is_last = hand_off is last_to_receive
+            else:
+                is_last = not hand_off.receivers and not hand_off.redone
+            deprived = self._deprived_by(hand_off)
+            if deprived or (is_last and not is_in_answer):
+                yield Vanishing(hand_off.label, [later.label for later in deprived])
 
-    def _deprived_by(self, work: HandOff) -> list[HandOff]:
+    def _deprived_by(self, hand_off: HandOff) -> list[HandOff]:
         deprived: set[HandOff] = set()
-        waiting = list(work.receivers)
+        waiting = list(hand_off.receivers)
         while waiting:
-            if (later := waiting.pop()) not in deprived and later not in self.received:
+            later = waiting.pop()
+            if later not in deprived and later not in self.received:
                 deprived.add(later)
                 waiting += later.receivers
         return sorted(deprived, key=lambda later: later.span.n)
+
+
+# Every sentence
+
+
+@dataclass(slots=True)
+class LostSentence:
+    position: str  # of its string within the source, such as "[1].body"
+    text: str
+    watched: list[str]  # the crew's `watch` terms that the sentence holds
+    in_part: bool  # half or more of its phrases did survive
+    needed: bool | None = None  # a model's opinion, which only `follow --ask` fills in
+
+
+@dataclass(frozen=True, slots=True)
+class SourceLosses:
+    """How much of one source is in a hand-off's output."""
+
+    id: str
+    kind: SourceKind
+    name: str
+    survived: float | None  # the share of its phrases; None if it has no words
+    sentences: int
+    lost: list[LostSentence]
+
+
+@dataclass(frozen=True, slots=True)
+class HandOffLosses:
+    hand_off: HandOffLabel
+    redone: bool
+    receivers: list[HandOffLabel]
+    sources: list[SourceLosses]
+
+
+@dataclass(frozen=True, slots=True)
+class LossReport:
+    run_id: str
+    caveat: str
+    watch: list[str]
+    hand_offs: list[HandOffLosses]
+
+
+def find_losses(record: RunReader) -> LossReport:
+    """For each finished hand-off, how much of each source survived, and the sentences that did not."""
+    watch = list(record.row.attributes.watch)
+    terms = {term: normalize_text(term) for term in watch if normalize_text(term)}
+    losses = []
+    for hand_off in DataFlowGraph(record).hand_offs:
+        if hand_off.output is None:
+            continue
+        output = PhraseIndex(hand_off.output)
+        receivers = [receiver.label for receiver in hand_off.receivers]
+        sources = [_source_losses(source, output, terms) for source in hand_off.sources]
+        losses.append(HandOffLosses(hand_off.label, hand_off.redone, receivers, sources))
+    return LossReport(record.run_id, _CAVEAT, watch, losses)
+
+
+def _source_losses(source: DataSource, output: PhraseIndex, terms: Mapping[str, str]) -> SourceLosses:
+    """`terms` gives the normalized form of each watched term."""
+    lost = []
+    sentences = phrases = survivors = 0
+    for position, sentence in find_sentences(source.value):
+        matches = output.match_phrases(sentence)
+        if not matches:
+            continue
+        sentences += 1
+        phrases += len(matches)
+        survivors += sum(matches)
+        # Every phrase has to be there: a long output holds most of a common sentence's phrases by chance.
+        if not all(matches):
+            normalized = normalize_text(sentence) if terms else ""
+            watched = [term for term, wanted in terms.items() if wanted in normalized]
+            lost.append(LostSentence(position, sentence, watched, in_part=sum(matches) * 2 >= len(matches)))
+    lost.sort(key=lambda sentence: (not sentence.watched, sentence.in_part))
+    survived = survivors / phrases if phrases else None
+    return SourceLosses(source.id, source.kind, source.name, survived, sentences, lost)

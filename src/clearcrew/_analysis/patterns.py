@@ -3,119 +3,146 @@
 from __future__ import annotations
 
 import dataclasses
-import re
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
-from clearcrew._analysis.case import Case, suspicion
-from clearcrew._analysis.doctor import doctor
+from clearcrew._analysis.conversations import authored_parts, is_format_1
+from clearcrew._analysis.doctor import diagnose
+from clearcrew._analysis.graph import DataFlowGraph
+from clearcrew._analysis.rules import suspicion
 from clearcrew._findings import Finding
-from clearcrew._json import dumps
+from clearcrew._json import to_text
 from clearcrew._matching import normalize_text
 from clearcrew._text import clip, digest
-from clearcrew.journal import Journal, JournalReader, RunReader
+from clearcrew.journal import RunReader
 
-_VARIED = 5  # different inputs that a task must have had before its habits mean anything
-_LABEL = re.compile(r"\s*</?[\w-]+( \w+=\"[^\"]*\")?>\s*")
+_ENOUGH_INPUTS = 5  # different inputs that a task must have had before its habits mean anything
 
 
-class Sighting(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class CrewFinding:
+    """A finding about a crew, drawn from several of its runs."""
+
+    crew: str
+    finding: Finding
+    runs: int
+
+
+@dataclass(frozen=True, slots=True)
+class RecurringFinding(CrewFinding):
+    of: int  # the crew's runs that were read
+    run_ids: list[str]
+    prompts: int  # the different prompts that the task had in those runs
+    models: list[str]
+    points_at_design: bool  # the finding survived a change of prompt and a change of model
+
+
+@dataclass(frozen=True, slots=True)
+class PatternReport:
+    runs: int
+    recurring: list[RecurringFinding]
+    could_be_code: list[CrewFinding]
+
+
+@dataclass(frozen=True, slots=True)
+class _Occurrence:
+    """A finding in one run, with how its task was set up there."""
+
     run_id: str
-    finding: dict[str, Any]
-    prompt: str
+    finding: Finding
+    prompt: str  # a digest of the author's own words, without the inputs
+    is_format_1: bool
     models: frozenset[str]
 
 
-class Turn(NamedTuple):
-    """One go at a task, with its long texts as digests."""
+@dataclass(frozen=True, slots=True)
+class _TaskSample:
+    """One go at a task. Its texts are digests, so that many runs fit in memory."""
 
     run_id: str
-    given: str
+    sources: str
     output: str
     copied: frozenset[str]  # the names of the sources that the output equals
-    as_constant: Finding
+    if_constant: Finding  # what to report if the task always gives this output
 
 
-def recent(journal: Journal, runs: int, since: timedelta | None, crew: str | None) -> Iterator[RunReader]:
-    """Newest first, and one at a time, so that only one run's rows are held."""
-    earliest = 0 if since is None else time.time() - since.total_seconds()
-    return JournalReader(journal).runs(name=crew, since=earliest, limit=runs)
-
-
-def patterns(records: Iterable[RunReader]) -> dict[str, Any]:
+def find_patterns(records: Iterable[RunReader]) -> PatternReport:
+    """Each pattern quotes its finding from the first of `records` that has it."""
     runs: Counter[str] = Counter()
-    sightings: defaultdict[tuple[str, str | None, str], list[Sighting]] = defaultdict(list)
-    turns: defaultdict[tuple[str, str], list[Turn]] = defaultdict(list)
+    occurrences: defaultdict[tuple[str, str | None, str], list[_Occurrence]] = defaultdict(list)
+    samples: defaultdict[tuple[str, str], list[_TaskSample]] = defaultdict(list)
     for record in records:
-        case, crew, report = Case(record), record.row.name, doctor(record)
+        crew, diagnosis = record.row.name, diagnose(record)
         runs[crew] += 1
-        findings = [*report["facts"], *report["suspicions"]]
-        for (task, code), finding in {(f["task"], f["code"]): f for f in reversed(findings)}.items():
+        first_findings = {(f.task, f.code): f for f in reversed(diagnosis.facts + diagnosis.suspicions)}
+        for (task, code), finding in first_findings.items():
             if code != "absorbed-failure":  # its cause is counted
-                sightings[crew, task, code].append(Sighting(record.run_id, finding, *_setup(case, task)))
-        for task, turn in _turns(case):
-            turns[crew, task].append(turn)
+                occurrences[crew, task, code].append(_occurrence(record, finding))
+        for task, sample in _task_samples(record):
+            samples[crew, task].append(sample)
     recurring = [
-        _recurring(crew, runs[crew], seen) for (crew, _, _), seen in sightings.items() if len(seen) > 1
+        _recurring_finding(crew, runs[crew], seen)
+        for (crew, _, _), seen in occurrences.items()
+        if len(seen) > 1
     ]
-    return {
-        "runs": runs.total(),
-        "recurring": sorted(recurring, key=lambda found: (found["crew"], -found["runs"])),
-        "could_be_code": [
-            {"crew": crew, "runs": len({turn.run_id for turn in seen}), **dataclasses.asdict(finding)}
-            for (crew, _), seen in turns.items()
-            if (finding := _could_be_code(seen))
-        ],
-    }
+    recurring.sort(key=lambda pattern: (pattern.crew, -pattern.runs))
+    could_be_code = []
+    for (crew, _), of_task in samples.items():
+        if habit := _could_be_code(of_task):
+            could_be_code.append(CrewFinding(crew, habit, len({sample.run_id for sample in of_task})))
+    return PatternReport(runs.total(), recurring, could_be_code)
 
 
-def _setup(case: Case, task: str | None) -> tuple[str, frozenset[str]]:
-    """A digest of the author's own words for a task, without its inputs, and the models that did it."""
-    calls = [call for call in case.record.calls if call.task == task]
-    parts = [part for call in calls[:1] for message in case.record.messages(call) for part in message.parts]
-    written = [p.text for p in parts if p.kind in ("role", "instructions") and not _LABEL.fullmatch(p.text)]
-    return digest(*written), frozenset(call.name for call in calls)
+def _occurrence(record: RunReader, finding: Finding) -> _Occurrence:
+    calls = [call for call in record.calls if call.task == finding.task]
+    messages = record.messages(calls[0]) if calls else []
+    prompt = digest(*(part.text for message in messages for part in authored_parts(message)))
+    models = frozenset(call.name for call in calls)
+    return _Occurrence(record.run_id, finding, prompt, any(map(is_format_1, messages)), models)
 
 
-def _recurring(crew: str, of: int, seen: list[Sighting]) -> dict[str, Any]:
-    prompts, setups = len({s.prompt for s in seen}), len({s.models for s in seen})
-    return {
-        "crew": crew,
-        **seen[0].finding,
-        "runs": len(seen),
-        "of": of,
-        "run_ids": [sighting.run_id for sighting in seen],
-        "prompts": prompts,
-        "models": sorted({model for sighting in seen for model in sighting.models}),
-        "points_at_design": prompts > 1 and setups > 1,
-    }
+def _recurring_finding(crew: str, runs_read: int, occurrences: list[_Occurrence]) -> RecurringFinding:
+    # One prompt has different digests in the two formats, and an upgrade is not a change of prompt.
+    prompts = max(
+        len({seen.prompt for seen in occurrences if seen.is_format_1}),
+        len({seen.prompt for seen in occurrences if not seen.is_format_1}),
+    )
+    model_sets = {seen.models for seen in occurrences}
+    return RecurringFinding(
+        crew=crew,
+        finding=occurrences[0].finding,
+        runs=len(occurrences),
+        of=runs_read,
+        run_ids=[seen.run_id for seen in occurrences],
+        prompts=prompts,
+        models=sorted({model for models in model_sets for model in models}),
+        points_at_design=prompts > 1 and len(model_sets) > 1,
+    )
 
 
-def _turns(case: Case) -> Iterator[tuple[str, Turn]]:
-    for work in case.graph.hand_offs:
-        acts = case.under(work.span, "tool", "delegation")  # "Sent." is always the same, and is not the work
-        if work.span.kind == "task" and work.calls and work.output is not None and not acts:
-            given = {
-                s.name: normalize_text(s.value if isinstance(s.value, str) else dumps(s.value))
-                for s in work.sources
-            }
-            output = normalize_text(work.output)
-            copied = frozenset(name for name, text in given.items() if text == output)
-            message = f"{work.name!r} gave the same output whatever it was given: {clip(work.output, 80)!r}"
-            finding = suspicion(work.span, "could-be-code", message, "Make it a Step, or remove it.")
-            yield (
-                work.name,
-                Turn(case.record.run_id, digest(*given.values()), digest(output), copied, finding),
-            )
+def _task_samples(record: RunReader) -> Iterator[tuple[str, _TaskSample]]:
+    """Each task that a model finished by writing alone, after the task's name."""
+    for task in DataFlowGraph(record).hand_offs:
+        if task.span.kind != "task" or not task.calls or task.output is None:
+            continue
+        if record.children_of(task.span, "tool", "delegation"):  # "Sent." never varies, and is not the work
+            continue
+        sources = {source.name: normalize_text(to_text(source.value)) for source in task.sources}
+        output = normalize_text(task.output)
+        copied = frozenset(name for name, text in sources.items() if text == output)
+        message = f"{task.name!r} gave the same output whatever it was given: {clip(task.output, 80)!r}"
+        finding = suspicion(task.span, "could-be-code", message, "Make it a Step, or remove it.")
+        yield (
+            task.name,
+            _TaskSample(record.run_id, digest(*sources.values()), digest(output), copied, finding),
+        )
 
 
-def _could_be_code(turns: list[Turn]) -> Finding | None:
-    if len({turn.given for turn in turns}) < _VARIED:
+def _could_be_code(samples: list[_TaskSample]) -> Finding | None:
+    if len({sample.sources for sample in samples}) < _ENOUGH_INPUTS:
         return None
-    finding = turns[0].as_constant
-    if copied := frozenset.intersection(*(turn.copied for turn in turns)):
+    finding = samples[0].if_constant
+    if copied := frozenset.intersection(*(sample.copied for sample in samples)):
         return dataclasses.replace(finding, message=f"{finding.task!r} only ever copied {min(copied)!r}")
-    return finding if len({turn.output for turn in turns}) == 1 else None
+    return finding if len({sample.output for sample in samples}) == 1 else None

@@ -1,184 +1,284 @@
-"""What can be suspected only after a run. Each rule goes from a run to findings, and calls no model."""
+"""The doctor's rules: what can be suspected only after a run. No rule calls a model.
+
+To add a rule:
+
+1. Write a function here that takes a `RunIndex` and yields a `suspicion` for each span that it suspects.
+2. Put the function in `RULES`, after the rules that find its causes.
+3. If its code is new, add the code to `_findings.py`. Describe the suspicion in the table in docs/doctor.md.
+4. In benchmarks/doctor.py, plant the fault in `faults`, and check that no run from `healthy` is suspected.
+"""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
-from clearcrew._analysis.case import Case, suspicion
-from clearcrew._analysis.wording import share, topics
-from clearcrew._findings import Finding
+from clearcrew._analysis.conversations import text_without_library
+from clearcrew._analysis.cost import UsageSum, sum_usage
+from clearcrew._analysis.graph import DataFlowGraph, DataSource, HandOff
+from clearcrew._findings import LAYERS, Finding
+from clearcrew._matching import keywords, share_in
 from clearcrew._text import clip, format_list
-from clearcrew.journal import Coworker, SpanRow
+from clearcrew.journal import Brief, Coworker, RunReader, SpanAttributes, SpanKind, SpanRow
 
-_ENOUGH = 5  # topics that a text needs before their absence elsewhere means anything
-_TRACE = 0.15  # below this share of its topics, a text has left no trace
-_ALIKE = 0.7
-_LONG_ANSWER = 40  # topics
-_DEAR = 3000  # tokens; below this, a manager's fixed instructions outweigh any short answer
-_OLD = 4 * 3600  # seconds
-
-
-def vague_brief(case: Case) -> Iterator[Finding]:
-    for span in itertools.chain.from_iterable(map(case.briefed, case.delegators)):
-        job, *rest = case.brief(span)
-        form = " ".join(rest)
-        if not topics(job) and len(topics(form)) < 3:
-            message = f"the brief for {span.name!r} does not say what to do: {clip(job, 100)!r}"
-            yield suspicion(span, "vague-brief", message, "Tell the delegator what each brief must name.")
+_ENOUGH_KEYWORDS = 5  # that a text needs before their absence elsewhere means anything
+_TRACE_SHARE = 0.15  # below this share of its keywords, a text has left no trace
+_ALIKE_SHARE = 0.7
+_LONG_ANSWER_KEYWORDS = 40
+_COSTLY_TOKENS = 3000  # below this, a manager's fixed instructions outweigh any short answer
+_STALE_SECONDS = 4 * 3600
 
 
-def brief_fits_another(case: Case) -> Iterator[Finding]:
-    for delegator in case.delegators:
-        known = {coworker.role: _field(coworker) for coworker in case.roster(delegator)}
-        for span in case.briefed(delegator):
-            if span.name not in known:
+class RunIndex:
+    """A run's record, with the look-ups that several rules share."""
+
+    def __init__(self, record: RunReader) -> None:
+        self.record = record
+
+    @cached_property
+    def graph(self) -> DataFlowGraph:
+        return DataFlowGraph(self.record)
+
+    @cached_property
+    def delegators(self) -> list[SpanRow]:
+        """The spans in which an agent delegated."""
+        ids = dict.fromkeys(span.parent_id for span in self.record.spans if span.kind == "delegation")
+        return [self.record.by_id[span_id] for span_id in ids if span_id]
+
+    def agent_delegations(self, delegator: SpanRow) -> list[SpanRow]:
+        """Leaves out delegations to crews, which get inputs and no brief."""
+        delegations = self.record.children_of(delegator, "delegation")
+        return [span for span in delegations if self.record.children_of(span, "call")]
+
+    def contains(self, span: SpanRow, *kinds: SpanKind) -> bool:
+        return any(inner.kind in kinds for inner in self.record.descendants(span))
+
+    def output(self, span: SpanRow) -> str:
+        return self.record.text(span.output)
+
+    def brief(self, delegation: SpanRow) -> Brief:
+        return self.record.attributes_of(delegation).brief or Brief("")
+
+    def request(self, span: SpanRow) -> str:
+        """A delegation's whole brief, or a tool call's arguments."""
+        if span.kind == "delegation":
+            return " ".join(self.brief(span))
+        return self.record.text(span.request)
+
+    def prompt(self, span: SpanRow) -> str:
+        """What the agent in a span was first told, without its persona."""
+        calls = self.record.children_of(span, "call")
+        messages = self.record.messages(calls[0]) if calls else []
+        return "\n".join(text_without_library(message) for message in messages if message.role == "user")
+
+    def tools(self, span: SpanRow) -> Sequence[str]:
+        """The tools that the agent in a span was offered."""
+        return self._first_call_attributes(span).tools
+
+    def coworkers(self, span: SpanRow) -> Sequence[Coworker]:
+        """The coworkers that the agent in a span could delegate to."""
+        return self._first_call_attributes(span).coworkers
+
+    def _first_call_attributes(self, span: SpanRow) -> SpanAttributes:
+        calls = self.record.children_of(span, "call")
+        return self.record.attributes_of(calls[0]) if calls else SpanAttributes()
+
+
+def suspicion(span: SpanRow, code: str, message: str, fix: str) -> Finding:
+    return Finding(LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain=False)
+
+
+# Briefs and roles
+
+
+def vague_brief(run: RunIndex) -> Iterator[Finding]:
+    for delegator in run.delegators:
+        for span in run.agent_delegations(delegator):
+            job, *details = run.brief(span)
+            if not keywords(job) and len(keywords(" ".join(details))) < 3:
+                message = f"the brief for {span.name!r} does not say what to do: {clip(job, 100)!r}"
+                yield suspicion(span, "vague-brief", message, "Tell the delegator what each brief must name.")
+
+
+def brief_fits_another(run: RunIndex) -> Iterator[Finding]:
+    for delegator in run.delegators:
+        skills = {c.role: keywords(" ".join([c.role, c.goal, *c.tools])) for c in run.coworkers(delegator)}
+        for span in run.agent_delegations(delegator):
+            if span.name not in skills:
                 continue
-            asked = topics(case.brief(span).task)
-            fit = {role: len(asked & field) for role, field in known.items()}
+            asked = keywords(run.brief(span).task)
+            fit = {role: len(asked & words) for role, words in skills.items()}
             best = max(fit, key=fit.__getitem__)
-            if fit[best] >= 2 and not asked & known[span.name] - known[best] and fit[best] > fit[span.name]:
+            fits_only_the_chosen = asked & (skills[span.name] - skills[best])
+            if fit[best] >= 2 and fit[best] > fit[span.name] and not fits_only_the_chosen:
                 message = f"the brief went to {span.name!r}, but its words fit {best!r}"
                 yield suspicion(span, "role-mismatch", message, "Say in each goal which work is that role's.")
 
 
-def roles_overlap(case: Case) -> Iterator[Finding]:
-    for delegator in case.delegators:
-        for one, other in itertools.combinations(case.roster(delegator), 2):
-            first, second = topics(one.goal), topics(other.goal)
+def roles_overlap(run: RunIndex) -> Iterator[Finding]:
+    for delegator in run.delegators:
+        for one, other in itertools.combinations(run.coworkers(delegator), 2):
+            first, second = keywords(one.goal), keywords(other.goal)
             # A goal that names its own role's subject, such as French or German, tells the two apart.
-            apart = (first - second) & topics(one.role) and (second - first) & topics(other.role)
-            alike = len(first & second) >= 3 and min(share(first, second), share(second, first)) >= _ALIKE
-            if alike and not apart and set(one.tools) == set(other.tools):
+            if (first - second) & keywords(one.role) and (second - first) & keywords(other.role):
+                continue
+            if len(first & second) >= 3 and _are_alike(first, second) and set(one.tools) == set(other.tools):
                 message = f"{one.role!r} and {other.role!r} have nearly the same goal, and the same tools"
                 yield suspicion(delegator, "role-mismatch", message, "Merge them, or set their goals apart.")
 
 
-def _field(coworker: Coworker) -> set[str]:
-    return topics(" ".join([coworker.role, coworker.goal, *coworker.tools]))
+def _are_alike(first: set[str], second: set[str]) -> bool:
+    return min(share_in(first, second), share_in(second, first)) >= _ALIKE_SHARE
 
 
-def unread_task(case: Case) -> Iterator[Finding]:
-    """A managed crew notes its own during the run."""
-    read = {work.span.span_id for work in case.graph.hand_offs if work.receivers}
-    for crew in case.record.spans:
-        if crew.kind not in ("run", "crew") or crew.output is None or case.under(crew, "decision"):
+# Outputs that went nowhere
+
+
+def unread_task(run: RunIndex) -> Iterator[Finding]:
+    """Only for sequential crews: a managed crew records its own unread tasks during the run."""
+    record = run.record
+    for crew in record.spans:
+        if crew.kind not in ("run", "crew") or crew.output is None or record.children_of(crew, "decision"):
             continue
-        # The journal does not say which outputs a `when` read, so any before it may have been.
-        asked = max((s.n for s in case.under(crew, "code") if s.purpose == "condition"), default=-1)
-        for span in [task for task in case.under(crew, "task") if task.status == "ok"][:-1]:
-            has_effect = any(inner.kind in ("tool", "code", "approval") for inner in case.within(span))
-            is_answer = span.output == crew.output
-            if span.agent and span.n > asked and span.span_id not in read and not (has_effect or is_answer):
+        # The journal does not say which outputs a `when` read, so any before it may have been read.
+        conditions = [span.n for span in record.children_of(crew, "code") if span.purpose == "condition"]
+        last_condition = max(conditions, default=-1)
+        finished = [span for span in record.children_of(crew, "task") if span.status == "ok"]
+        for span in finished[:-1]:
+            if not span.agent or span.n < last_condition or run.graph.by_id[span.span_id].receivers:
+                continue
+            if span.output != crew.output and not run.contains(span, "tool", "code", "approval"):
                 message = f"no later task read the output of {span.name!r}, and it is not the answer"
                 yield suspicion(span, "unused-output", message, "Put it in a task's context, or remove it.")
 
 
-def ignored_result(case: Case) -> Iterator[Finding]:
-    for delegator in case.delegators:
-        answer, dealings = topics(case.output(delegator)), case.under(delegator, "delegation", "tool")
-        if len(answer) < _ENOUGH:  # a verdict can rest on a result without repeating it
+def ignored_result(run: RunIndex) -> Iterator[Finding]:
+    record = run.record
+    for delegator in run.delegators:
+        answer = keywords(run.output(delegator))
+        if len(answer) < _ENOUGH_KEYWORDS:  # a verdict can rest on a result without repeating it
             continue
-        asked = topics(case.prompt(delegator))
-        requests = [case.record.text(span.request) for span in dealings]
-        delegations = [n for n, span in enumerate(dealings) if span.kind == "delegation"]
-        handed_on = {name for n in delegations for name in case.record.attributes_of(dealings[n]).context}
-        for n in delegations:
-            span = dealings[n]
-            news = topics(case.output(span)) - topics(" ".join(case.brief(span))) - asked
-            asked_again = any(later.name == span.name for later in dealings[n + 1 :])
-            if len(news) < _ENOUGH or case.record.attributes_of(span).label in handed_on or asked_again:
+        prompt = keywords(run.prompt(delegator))
+        actions = record.children_of(delegator, "delegation", "tool")
+        requests = [run.request(span) for span in actions]
+        handed_on = {label for span in actions for label in record.attributes_of(span).context}
+        for position, span in enumerate(actions):
+            if span.kind != "delegation" or record.attributes_of(span).label in handed_on:
                 continue
-            has_effect = any(inner.kind == "tool" for inner in case.within(span))
-            if not has_effect and share(news, answer | topics(" ".join(requests[n + 1 :]))) < _TRACE:
+            was_asked_again = any(later.name == span.name for later in actions[position + 1 :])
+            if was_asked_again or run.contains(span, "tool"):
+                continue
+            news = keywords(run.output(span)) - keywords(requests[position]) - prompt
+            said_later = answer | keywords(" ".join(requests[position + 1 :]))
+            if _left_no_trace(news, said_later):
                 message = f"what {span.name!r} wrote left no trace in the answer of {delegator.agent!r}"
                 yield suspicion(span, "unused-output", message, "Say in the task what the answer must cover.")
 
 
-def merge_dropped_a_part(case: Case) -> Iterator[Finding]:
-    for work in case.graph.hand_offs:
-        if work.span.kind != "merge" or not work.calls or work.output is None:
+def merge_dropped_a_part(run: RunIndex) -> Iterator[Finding]:
+    for merge in run.graph.hand_offs:
+        if merge.span.kind != "merge" or not merge.calls or merge.output is None:
             continue
-        parts, merged = {part.name: topics(part.value or "") for part in work.sources}, topics(work.output)
-        for name, part in parts.items():
-            own = part.difference(*(other for key, other in parts.items() if key != name))
-            if len(own) >= _ENOUGH and share(own, merged) < _TRACE:
+        merged = keywords(merge.output)
+        answers = {source.name: keywords(source.value or "") for source in merge.sources}
+        for name, answer in answers.items():
+            others = [words for other, words in answers.items() if other != name]
+            if _left_no_trace(answer.difference(*others), merged):
                 message = f"the merged reply has next to nothing of the answer of {name!r}"
-                yield suspicion(work.span, "lost-input", message, 'Use merge="sections", or a function.')
+                yield suspicion(merge.span, "lost-input", message, 'Use merge="sections", or a function.')
 
 
-def aged_context(case: Case) -> Iterator[Finding]:
-    by_id = {work.span.span_id: work for work in case.graph.hand_offs}
-    for work in case.graph.hand_offs:
-        for source in work.sources if work.calls else ():
-            if source.kind == "output":
-                giver = by_id[source.id]
-                made = _ended((giver.calls or [giver.span])[-1])
-            elif source.kind == "tool":
-                made = _ended(case.record.by_id[source.id])
-            elif source.kind == "brief":
-                made = work.span.started
-            else:
+def _left_no_trace(words: set[str], later_words: set[str]) -> bool:
+    return len(words) >= _ENOUGH_KEYWORDS and share_in(words, later_words) < _TRACE_SHARE
+
+
+# Stale context
+
+
+def aged_context(run: RunIndex) -> Iterator[Finding]:
+    for hand_off in run.graph.hand_offs:
+        if not hand_off.calls:
+            continue
+        for source in hand_off.sources:
+            made_at = _made_at(run, source, hand_off)
+            if made_at is None:
                 continue
-            if (age := work.calls[-1].started - made) > _OLD:
+            age = hand_off.calls[-1].started - made_at
+            if age > _STALE_SECONDS:
                 what = "its brief" if source.kind == "brief" else f"the result of {source.name!r}"
-                message = f"{work.name!r} worked from {what} when that was {age / 3600:,.0f} hours old"
-                yield suspicion(work.span, "stale-context", message, "If that can change, run it afresh.")
+                message = f"{hand_off.name!r} worked from {what} when that was {age / 3600:,.0f} hours old"
+                yield suspicion(hand_off.span, "stale-context", message, "If that can change, run it afresh.")
                 break
 
 
-def _ended(span: SpanRow) -> float:
+def _made_at(run: RunIndex, source: DataSource, receiver: HandOff) -> float | None:
+    """When the run made a source, or None if the source came from outside the run."""
+    if source.kind == "brief":
+        return receiver.span.started
+    if source.kind == "tool":
+        span = run.record.by_id[source.id]
+    elif source.kind == "output":
+        giver = run.graph.by_id[source.id]
+        span = giver.calls[-1] if giver.calls else giver.span
+    else:
+        return None
     return span.started + (span.ms or 0) / 1000
 
 
-def changed_context(case: Case) -> Iterator[Finding]:
+def changed_context(run: RunIndex) -> Iterator[Finding]:
     """A brief quoted a tool's result, the same call then gave another, and the coworker was not told."""
-    for delegator in case.delegators:
-        tools = [span for span in case.under(delegator, "tool") if span.status == "ok"]
-        latest = {(tool.name, case.record.text(tool.request)): tool for tool in tools}
-        for span in {span.name: span for span in case.briefed(delegator)}.values():
+    for delegator in run.delegators:
+        tools = [span for span in run.record.children_of(delegator, "tool") if span.status == "ok"]
+        latest_calls = {(tool.name, run.request(tool)): tool for tool in tools}
+        latest_delegations = {span.name: span for span in run.agent_delegations(delegator)}
+        for span in latest_delegations.values():
             for old in tools:
-                new = latest[old.name, case.record.text(old.request)]
+                new = latest_calls[old.name, run.request(old)]
                 if not old.n < span.n < new.n:
                     continue
-                if topics(" ".join(case.brief(span))) & topics(case.output(old)) - topics(case.output(new)):
+                outdated = keywords(run.output(old)) - keywords(run.output(new))
+                if outdated & keywords(run.request(span)):
                     message = (
-                        f"{span.name!r} was briefed from {clip(case.output(old), 80)!r}, "
-                        f"but {old.name} later gave {clip(case.output(new), 80)!r}"
+                        f"{span.name!r} was briefed from {clip(run.output(old), 80)!r}, "
+                        f"but {old.name} later gave {clip(run.output(new), 80)!r}"
                     )
                     yield suspicion(span, "stale-context", message, "Give the coworker that tool itself.")
                     break
 
 
-def only_rephrases(case: Case) -> Iterator[Finding]:
-    for delegator in case.delegators:
-        dealings, answer = case.under(delegator, "delegation", "tool"), topics(case.output(delegator))
-        if len(dealings) != 1 or len(answer) < _ENOUGH:
+# Delegation that does not pay
+
+
+def only_rephrases(run: RunIndex) -> Iterator[Finding]:
+    for delegator in run.delegators:
+        actions = run.record.children_of(delegator, "delegation", "tool")
+        answer = keywords(run.output(delegator))
+        if len(actions) != 1 or len(answer) < _ENOUGH_KEYWORDS:
             continue
-        [worker] = dealings
-        if len(case.roster(delegator)) != 1 and len(answer) < _LONG_ANSWER:  # choosing who is a job too
+        # Choosing a coworker is a job too, which is worth repeating a short answer for.
+        if len(run.coworkers(delegator)) != 1 and len(answer) < _LONG_ANSWER_KEYWORDS:
             continue
-        job, result = topics(case.brief(worker).task), topics(case.output(worker))
-        if (
-            min(share(job, topics(case.prompt(delegator))), share(answer, result), share(result, answer))
-            >= _ALIKE
-        ):
+        [worker] = actions
+        job = keywords(run.brief(worker).task)
+        is_same_job = share_in(job, keywords(run.prompt(delegator))) >= _ALIKE_SHARE
+        if is_same_job and _are_alike(answer, keywords(run.output(worker))):
             message = f"{delegator.agent!r} only passed its job to {worker.name!r}, and repeated the result"
             yield suspicion(delegator, "over-delegation", message, f"Give the job to {worker.name!r}.")
 
 
-def costs_more_than_workers(case: Case) -> Iterator[Finding]:
-    for span, own, workers in _managers(case):
-        tokens, usd = _cost(case, own)
-        their_tokens, their_usd = _cost(case, (inner for w in workers for inner in case.within(w)))
-        if (
-            tokens >= _DEAR
-            and their_tokens
-            and (usd > their_usd if usd and their_usd else tokens > their_tokens)
-        ):
+def costs_more_than_workers(run: RunIndex) -> Iterator[Finding]:
+    record = run.record
+    for span, calls, workers in _managers(run):
+        managing = sum_usage(record, calls)
+        working = sum_usage(record, (inner for worker in workers for inner in record.descendants(worker)))
+        if managing.tokens < _COSTLY_TOKENS or not working.tokens:
+            continue
+        if _costs_more(managing, working):
+            names = format_list(dict.fromkeys(worker.name for worker in workers))
             message = (
-                f"{span.agent!r} cost more than its workers: {tokens:,} tokens to manage, "
-                f"and {their_tokens:,} for {format_list(dict.fromkeys(worker.name for worker in workers))}"
+                f"{span.agent!r} cost more than its workers: {managing.tokens:,} tokens to manage, "
+                f"and {working.tokens:,} for {names}"
             )
             fix = (
                 "Use a router or a sequential crew, or give the manager a shorter prompt or a cheaper model."
@@ -186,25 +286,27 @@ def costs_more_than_workers(case: Case) -> Iterator[Finding]:
             yield suspicion(span, "over-delegation", message, fix)
 
 
-def _managers(case: Case) -> Iterator[tuple[SpanRow, Sequence[SpanRow], Sequence[SpanRow]]]:
-    """Each one that did nothing but manage, and did more than route once: its span, calls and workers."""
-    for span in case.delegators:
-        if len(workers := case.under(span, "delegation")) > 1 and not case.under(span, "tool"):
-            yield span, case.under(span, "call"), workers
-    for crew in case.record.spans:
-        decisions = [span for span in case.under(crew, "decision") if case.under(span, "call")]
+def _costs_more(usage: UsageSum, other: UsageSum) -> bool:
+    if usage.usd and other.usd:
+        return usage.usd > other.usd
+    return usage.tokens > other.tokens
+
+
+def _managers(run: RunIndex) -> Iterator[tuple[SpanRow, Sequence[SpanRow], Sequence[SpanRow]]]:
+    """The span, calls and workers of each agent that only managed, and did more than route once."""
+    children_of = run.record.children_of
+    for span in run.delegators:
+        workers = children_of(span, "delegation")
+        if len(workers) > 1 and not children_of(span, "tool"):
+            yield span, children_of(span, "call"), workers
+    for crew in run.record.spans:
+        decisions = [span for span in children_of(crew, "decision") if children_of(span, "call")]
         if len(decisions) > 1:
-            calls = [call for span in decisions for call in case.under(span, "call")]
-            yield decisions[0], calls, case.under(crew, "task")
+            calls = [call for span in decisions for call in children_of(span, "call")]
+            yield decisions[0], calls, children_of(crew, "task")
 
 
-def _cost(case: Case, spans: Iterable[SpanRow]) -> tuple[int, float]:
-    attempts = [attempt for span in spans for attempt in case.record.attempts_of[span.n]]
-    tokens = sum((a.input_tokens or 0) + (a.output_tokens or 0) for a in attempts)
-    return tokens, sum(a.usd or 0 for a in attempts)
-
-
-RULES = [
+RULES: list[Callable[[RunIndex], Iterator[Finding]]] = [
     vague_brief,
     brief_fits_another,
     aged_context,

@@ -30,9 +30,8 @@ from clearcrew.journal import Journal, JournalReader
 @journal_option
 def export(run: str, otlp: str | None, content: bool | None, html: Path | None, journal: Journal) -> None:
     """Export a run as a web page, or to an OpenTelemetry collector."""
-    outputs = {"--html FILE": html, "--otlp [URL]": otlp}
-    if all(chosen is None for chosen in outputs.values()):
-        raise click.UsageError(f"Say where the run should go: {' or '.join(outputs)}.")
+    if html is None and otlp is None:
+        raise click.UsageError("Say where the run should go: --html FILE or --otlp [URL].")
     if html:
         from clearcrew._viewer.export import export_html
 

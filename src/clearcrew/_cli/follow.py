@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from clearcrew._analysis.follow import follow as trail_of
-from clearcrew._analysis.lost import lost
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
+from clearcrew._json import Json
 from clearcrew._text import clip, escape_controls, format_count
 from clearcrew.errors import RunFailed, SetupError
 from clearcrew.journal import Journal, JournalReader, RunReader
+
+if TYPE_CHECKING:
+    from clearcrew._analysis.follow import (
+        CallMatch,
+        HandOffLosses,
+        LossReport,
+        LostSentence,
+        SourceLosses,
+        TextEntry,
+        Trail,
+    )
+    from clearcrew._analysis.graph import HandOffLabel
 
 Line = tuple[str, str | None]  # text and colour
 _MOST_LINES, _MOST_QUESTIONS = 15, 50
@@ -30,6 +42,7 @@ _CARRIERS = {
     "assistant": "its own earlier reply",
     "role": "its role",
 }
+_SOURCES = {"input": "input {}", "output": "output of {}", "tool": "tool {}"}
 _FATES = {
     "kept": ("kept it", "green"),
     "wrote": ("wrote it", "green"),
@@ -64,123 +77,191 @@ def follow(
 
     Case, line wrapping, JSON escapes and styles of quote do not matter.
     """
+    from clearcrew._analysis.follow import find_losses, follow_text
+
     if list_lost == (text is not None):
         raise click.UsageError('Give a text or --lost, one of the two: clearcrew follow last "some words"')
     if (ask and not list_lost) or (model and not ask):
         raise click.UsageError("--model goes with --ask, and --ask with --lost.")
     record = JournalReader(journal).find(run)
-    report = lost(record) if text is None else trail_of(record, text)
-    if ask:
-        report["opinion_of"] = _ask(record, report, model, everything)
-    if as_json:
-        print_json(report)
+    if text is not None:
+        trail = follow_text(record, text)
+        if as_json:
+            print_json(_trail_json(trail))
+        else:
+            _print_lines(_trail_lines(trail, everything))
         return
-    for line, colour in (_losses if list_lost else _trail)(report, everything):
+    report = find_losses(record)
+    judge = _ask_model(record, report, model, everything) if ask else None
+    if as_json:
+        print_json(_losses_json(report, judge))
+    else:
+        _print_lines(_loss_lines(report, judge, everything))
+
+
+def _print_lines(lines: Iterator[Line]) -> None:
+    for line, colour in lines:
         click.secho(escape_controls(line), fg=colour)
 
 
-def _ask(record: RunReader, report: dict[str, Any], model: str | None, everything: bool) -> str:
+def _ask_model(record: RunReader, report: LossReport, model: str | None, everything: bool) -> str:
+    """Have a model mark the report's needed sentences, and return the model's name."""
     from clearcrew._agent.llm import LLM
-    from clearcrew._analysis.needed import mark_needed, questions
+    from clearcrew._cli.relevance import mark_needed, relevance_questions
 
-    llm, asked = LLM(model), questions(record, report)
-    if len(asked) > _MOST_QUESTIONS and not everything:
-        raise SetupError(f"--ask would make {len(asked):,} calls to {llm.model}. Add --all to go ahead.")
-    if asked:
-        tell(f"Asking {llm.model}: {format_count(len(asked), 'call')}.")
+    llm, questions = LLM(model), relevance_questions(record, report)
+    if len(questions) > _MOST_QUESTIONS and not everything:
+        raise SetupError(f"--ask would make {len(questions):,} calls to {llm.model}. Add --all to go ahead.")
+    if questions:
+        tell(f"Asking {llm.model}: {format_count(len(questions), 'call')}.")
         try:
-            mark_needed(asked, llm)
+            mark_needed(questions, llm)
         except RunFailed as error:  # its run was in memory, so there is none to point to
             raise click.ClickException(escape_controls(f"--ask failed: {error}")) from None
     return llm.model
 
 
-def _trail(trail: dict[str, Any], everything: bool) -> Iterator[Line]:
-    if not trail["entered"]:
-        yield f"{clip(trail['text'])!r} is nowhere in this run: in no input, prompt or output.", "yellow"
+# JSON
+
+
+def _trail_json(trail: Trail) -> dict[str, Json]:
+    document = dataclasses.asdict(trail)
+    for key in "hand_offs", "vanished":
+        document[key] = list(map(_inline_hand_off, document[key]))
+    return document
+
+
+def _losses_json(report: LossReport, judge: str | None) -> dict[str, Json]:
+    document = dataclasses.asdict(report)
+    document["hand_offs"] = list(map(_inline_hand_off, document["hand_offs"]))
+    sources = [source for hand_off in document["hand_offs"] for source in hand_off["sources"]]
+    for source in sources:
+        for sentence in source["lost"]:
+            if sentence["needed"] is None:  # no model was asked
+                del sentence["needed"]
+    if judge is not None:
+        document["opinion_of"] = judge
+    return document
+
+
+def _inline_hand_off(entry: dict[str, Json]) -> dict[str, Json]:
+    """In JSON, a hand-off's label stands beside the entry's other keys."""
+    return {**entry.pop("hand_off"), **entry}
+
+
+# One phrase
+
+
+def _trail_lines(trail: Trail, everything: bool) -> Iterator[Line]:
+    if not trail.entered:
+        yield f"{clip(trail.text)!r} is nowhere in this run: in no input, prompt or output.", "yellow"
         yield "This matches words, not meaning. Try fewer words, or --lost.", None
         return
     yield "Entered", "cyan"
-    yield from _cut([(_entry(entry), None) for entry in trail["entered"]], everything)
-    if trail["unread"]:
+    yield from _cut([(_entry_text(entry), None) for entry in trail.entered], everything)
+    if trail.unread:
         yield "\nIt was given, but no task read it. Name it in a task's reads, or as a {placeholder}.", "red"
         return
-    yield f"\nSeen by {format_count(len(trail['calls']), 'call')}", "cyan"
-    yield from _cut([(_sighting(call), None) for call in trail["calls"]], everything)
+    yield f"\nSeen by {format_count(len(trail.calls), 'call')}", "cyan"
+    yield from _cut([(_call_text(call), None) for call in trail.calls], everything)
     yield "\nHand-offs", "cyan"
-    works = trail["hand_offs"]
-    if len(works) > _MOST_LINES and not everything:
-        works = sorted(works, key=lambda work: work["fate"] in ("never saw", "skipped"))
-    fates = [(work, *_FATES[work["fate"]]) for work in works]
-    yield from _cut([(f"{_who(work)} {fate}", colour) for work, fate, colour in fates], everything)
+    hand_offs = trail.hand_offs
+    if len(hand_offs) > _MOST_LINES and not everything:
+        hand_offs = sorted(hand_offs, key=lambda each: each.fate in ("never saw", "skipped"))
+    fates = [(_title(each.hand_off), *_FATES[each.fate]) for each in hand_offs]
+    yield from _cut([(f"{title} {fate}", colour) for title, fate, colour in fates], everything)
     yield "", None
-    for work in trail["vanished"]:
-        deprived = _some(list(dict.fromkeys(map(_who, work["never_saw"]))))
-        yield f"It vanished at {_who(work)}" + (f", so {deprived} never saw it." if deprived else "."), "red"
-    yield {
-        True: ("It is in the answer.", "green"),
-        False: ("It is not in the answer.", "red"),
-        None: ("The run has no answer on record.", None),
-    }[trail["in_answer"]]
+    for vanishing in trail.vanished:
+        deprived = _some(list(dict.fromkeys(map(_title, vanishing.never_saw))))
+        ending = f", so {deprived} never saw it." if deprived else "."
+        yield f"It vanished at {_title(vanishing.hand_off)}{ending}", "red"
+    if trail.in_answer is None:
+        yield "The run has no answer on record.", None
+    elif trail.in_answer:
+        yield "It is in the answer.", "green"
+    else:
+        yield "It is not in the answer.", "red"
 
 
-def _entry(entry: dict[str, Any]) -> str:
-    where = _ENTRIES[entry["kind"]].format(entry["name"])
-    return f"{where}, at {_some(entry['positions'])}" if entry["positions"] else where
+def _entry_text(entry: TextEntry) -> str:
+    where = _ENTRIES[entry.kind].format(entry.name)
+    return f"{where}, at {_some(entry.positions)}" if entry.positions else where
 
 
-def _sighting(call: dict[str, Any]) -> str:
-    through = [_CARRIERS.get(part["kind"], "its prompt").format(part["name"]) for part in call["through"]]
-    task = f", task {call['task']}" if call["task"] else ""
-    return f"{call['agent'] or 'code'}, call {call['call']}{task}: in {_some(through)}"
+def _call_text(call: CallMatch) -> str:
+    through = [_CARRIERS.get(carrier.kind, "its prompt").format(carrier.name) for carrier in call.through]
+    task = f", task {call.task}" if call.task else ""
+    return f"{call.agent or 'code'}, call {call.call}{task}: in {_some(through)}"
 
 
-def _losses(report: dict[str, Any], everything: bool) -> Iterator[Line]:
-    yield report["caveat"], None
-    if model := report.get("opinion_of"):
-        yield f"[needed] is the opinion of a model, {model}, and may be wrong either way.", None
-    works = [work for work in report["hand_offs"] if work["sources"]]
-    if not works:
+# Every lost sentence
+
+
+def _loss_lines(report: LossReport, judge: str | None, everything: bool) -> Iterator[Line]:
+    yield report.caveat, None
+    if judge:
+        yield f"[needed] is the opinion of a model, {judge}, and may be wrong either way.", None
+    hand_offs = [losses for losses in report.hand_offs if losses.sources]
+    if not hand_offs:
         yield "\nNo finished task in this run was handed anything.", "yellow"
-    if len(works) > _MOST_LINES and not everything:
-        works.sort(key=lambda work: min(map(_urgency, _all_lost(work)), default=(True, True)))
-    for work in works[: None if everything else _MOST_LINES]:
-        receivers = _some(list(dict.fromkeys(receiver["name"] for receiver in work["receivers"])))
-        yield f"\n{_who(work)}{' → ' * bool(receivers)}{receivers}{', sent back' * work['redone']}", "cyan"
-        for source in work["sources"]:
-            yield f"  {_survival(source)}", None
-            listed = [_sentence(sentence, everything) for sentence in sorted(source["lost"], key=_urgency)]
-            yield from _cut(listed, everything, "    ")
-    if len(works) > _MOST_LINES and not everything:
-        yield f"\nand {format_count(len(works) - _MOST_LINES, 'more hand-off')} (--all shows them)", None
+    shown = hand_offs
+    if len(hand_offs) > _MOST_LINES and not everything:
+        shown = sorted(hand_offs, key=_best_rank)[:_MOST_LINES]
+    for losses in shown:
+        yield f"\n{_heading(losses)}", "cyan"
+        for source in losses.sources:
+            yield f"  {_survival_text(source)}", None
+            lines = [_sentence_line(sentence, everything) for sentence in sorted(source.lost, key=_rank)]
+            yield from _cut(lines, everything, "    ")
+    if len(shown) < len(hand_offs):
+        yield f"\nand {format_count(len(hand_offs) - len(shown), 'more hand-off')} (--all shows them)", None
 
 
-def _all_lost(work: dict[str, Any]) -> list[dict[str, Any]]:
-    return [sentence for source in work["sources"] for sentence in source["lost"]]
+def _rank(sentence: LostSentence) -> tuple[bool, bool]:
+    """Sorts watched sentences first, then needed ones."""
+    return not sentence.watched, not sentence.needed
 
 
-def _urgency(sentence: dict[str, Any]) -> tuple[bool, bool]:
-    return not sentence["watched"], not sentence.get("needed")
+def _best_rank(losses: HandOffLosses) -> tuple[bool, bool]:
+    return min(
+        (_rank(sentence) for source in losses.sources for sentence in source.lost), default=(True, True)
+    )
 
 
-def _survival(source: dict[str, Any]) -> str:
-    name = {"input": "input ", "output": "output of ", "tool": "tool "}.get(source["kind"], "")
-    if source["survived"] is None:
-        return f"{name}{source['name']}: no sentences"
-    losses = f"{len(source['lost']):,} of {format_count(source['sentences'], 'sentence')} lost"
-    return f"{name}{source['name']}: {int(source['survived'] * 100)}% of its wording survived, {losses}"
+def _heading(losses: HandOffLosses) -> str:
+    heading = _title(losses.hand_off)
+    if losses.receivers:
+        heading += f" → {_some(list(dict.fromkeys(receiver.name for receiver in losses.receivers)))}"
+    if losses.redone:
+        heading += ", sent back"
+    return heading
 
 
-def _sentence(sentence: dict[str, Any], everything: bool) -> Line:
-    marks = [f"watched: {term}" for term in sentence["watched"]] + ["needed"] * sentence.get("needed", False)
-    tags = [f"[{mark}]" for mark in marks + ["in part"] * sentence["in_part"]]
-    text = sentence["text"] if everything else clip(sentence["text"], 400)
-    return " ".join(filter(None, [sentence["position"], *tags, text])), "red" if marks else None
+def _survival_text(source: SourceLosses) -> str:
+    name = _SOURCES.get(source.kind, "{}").format(source.name)
+    if source.survived is None:
+        return f"{name}: no sentences"
+    losses = f"{len(source.lost):,} of {format_count(source.sentences, 'sentence')} lost"
+    return f"{name}: {int(source.survived * 100)}% of its wording survived, {losses}"
 
 
-def _who(work: dict[str, Any]) -> str:
-    name = f"task {work['name']}" if work["kind"] == "task" else work["name"]
-    return f"{name} ({work['agent']})" if work["agent"] not in (None, name) else name
+def _sentence_line(sentence: LostSentence, everything: bool) -> Line:
+    tags = [f"[watched: {term}]" for term in sentence.watched]
+    if sentence.needed:
+        tags.append("[needed]")
+    colour = "red" if tags else None
+    if sentence.in_part:
+        tags.append("[in part]")
+    text = sentence.text if everything else clip(sentence.text, 400)
+    return " ".join(filter(None, [sentence.position, *tags, text])), colour
+
+
+# Shared by both reports
+
+
+def _title(hand_off: HandOffLabel) -> str:
+    name = f"task {hand_off.name}" if hand_off.kind == "task" else hand_off.name
+    return name if hand_off.agent in (None, name) else f"{name} ({hand_off.agent})"
 
 
 def _some(names: Sequence[str], most: int = 5) -> str:

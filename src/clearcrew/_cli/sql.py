@@ -30,10 +30,10 @@ def sql(query: str, form: str | None, journal: Journal, as_json: bool) -> None:
     """
     if as_json and form not in (None, "json"):
         raise SetupError(f"Give either --json or --format {form}.")
-    columns, found = JournalReader(journal).query(_read(query))
+    columns, found = JournalReader(journal).query(_read_query(query))
     if not columns:
         raise SetupError('The query is empty. Try: clearcrew sql "SELECT * FROM runs"')
-    rows = [[_plain(value) for value in row] for row in found]
+    rows = [[_json_value(value) for value in row] for row in found]
     if as_json or form == "json":
         if twice := next((name for name in columns if columns.count(name) > 1), None):
             raise SetupError(
@@ -50,7 +50,7 @@ def sql(query: str, form: str | None, journal: Journal, as_json: bool) -> None:
         show(table(columns, cells, numbers=numbers))
 
 
-def _read(query: str) -> str:
+def _read_query(query: str) -> str:
     try:
         query = sys.stdin.read(_LONGEST_QUERY + 1).removeprefix("\ufeff") if query == "-" else query
         query.encode()
@@ -61,7 +61,7 @@ def _read(query: str) -> str:
     return query
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
     """JSON has neither bytes nor infinity."""
     if isinstance(value, bytes):
         return value.hex()

@@ -21,7 +21,7 @@ from clearcrew.journal import Journal, JournalReader
 @journal_option
 def view(run: str | None, port: int, no_browser: bool, journal: Journal) -> None:
     """Open a page on the journal, or on one run."""
-    from clearcrew._viewer.server import Viewer
+    from clearcrew._viewer.server import ViewerServer
 
     place = f"#run={quote(JournalReader(journal).find(run).run_id, safe='')}" if run else ""
 
@@ -32,7 +32,7 @@ def view(run: str | None, port: int, no_browser: bool, journal: Journal) -> None
             asyncio.get_running_loop().run_in_executor(None, webbrowser.open, link + place)
 
     with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(Viewer(journal).serve(port, ready))
+        asyncio.run(ViewerServer(journal).serve(port, ready))
 
 
 COMMANDS = [view]

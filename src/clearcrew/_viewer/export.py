@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+import dataclasses
+import math
 
-from clearcrew._analysis.flow import Graph
-from clearcrew._json import Json, dumps
+from clearcrew._analysis.graph import DataFlowGraph
+from clearcrew._json import Json, to_text
 from clearcrew._matching import normalize_text
-from clearcrew._viewer.html import page
-from clearcrew._viewer.run_view import MESSAGES, ROWS, RunView
+from clearcrew._viewer.html import render_page
+from clearcrew._viewer.run_view import MESSAGES_PER_PAGE, ROWS_PER_PAGE, RunView
 from clearcrew.journal import RunReader
 
 _MOST_RAW = 20_000_000  # characters: each request repeats its conversation, so they add up fast
-_LEFT_OUT: dict[str, Any] = {
+_LEFT_OUT: dict[str, Json] = {
     "text": "Left out, to keep this file small. `clearcrew saw --raw` has it.",
     "left": 0,
     "more": None,
@@ -21,32 +22,34 @@ _LEFT_OUT: dict[str, Any] = {
 
 def export_html(record: RunReader) -> str:
     view = RunView(record.snapshot(), chunk=None)
-    answers: dict[str, Any] = {"head": view.head(), "flow": view.flow(), "cost": view.cost()}
-    for number in range(-(-len(record.spans) // ROWS)):
+    answers: dict[str, Json] = {"head": view.head(), "flow": view.flow(), "cost": view.cost()}
+    for number in range(math.ceil(len(record.spans) / ROWS_PER_PAGE)):
         answers[f"rows/{number}"] = view.rows(str(number))
     for span in record.spans:
         answers[f"span/{span.span_id}"] = view.span(span.span_id)
     room = _MOST_RAW
     for call in record.calls:
-        for number in range(-(-(call.message_count or 0) // MESSAGES)):
-            if (key := f"messages/{call.conversation}/{number}") not in answers:
+        for number in range(math.ceil((call.message_count or 0) / MESSAGES_PER_PAGE)):
+            key = f"messages/{call.conversation}/{number}"
+            if key not in answers:
                 answers[key] = view.messages(str(call.conversation), str(number))
         for attempt in record.attempts_of[call.n]:
             bodies = view.raw(call.span_id, str(attempt.n)) if room > 0 else [_LEFT_OUT] * 2
             answers[f"raw/{call.span_id}/{attempt.n}"] = bodies
             room -= sum(len(body["text"]) for body in bodies)
-    return page({"run": record.run_id, "answers": answers, "wording": _wording(record)})
+    return render_page({"run": record.run_id, "answers": answers, "wording": _follow_index(record)})
 
 
-def _wording(record: RunReader) -> dict[str, Any]:
-    """What `follow` compares, already in its plain form, so that the file can follow a phrase by itself."""
-    graph, texts = Graph(record), dict[str, int]()
+def _follow_index(record: RunReader) -> dict[str, Json]:
+    """The texts that `follow` searches, normalized and numbered, so that the file can follow a phrase itself."""
+    graph = DataFlowGraph(record)
+    texts: dict[str, int] = {}
 
     def number(value: Json) -> int:
-        return texts.setdefault(value if isinstance(value, str) else dumps(value), len(texts))
+        return texts.setdefault(to_text(value), len(texts))
 
     works = [
-        work.label
+        dataclasses.asdict(work.label)
         | {
             "status": work.span.status,
             "given": [number(source.value) for source in work.sources],
@@ -55,8 +58,14 @@ def _wording(record: RunReader) -> dict[str, Any]:
         for work in graph.hand_offs
     ]
     calls = [
-        {name: getattr(call, name) for name in ("span_id", "agent", "task", "call", "conversation")}
-        | {"length": call.message_count}
+        {
+            "span_id": call.span_id,
+            "agent": call.agent,
+            "task": call.task,
+            "call": call.call,
+            "conversation": call.conversation,
+            "length": call.message_count,
+        }
         for call in record.calls
     ]
     return {
@@ -64,7 +73,10 @@ def _wording(record: RunReader) -> dict[str, Any]:
         "works": works,
         "calls": calls,
         "conversations": {
-            str(c.conversation): [number(m.transcript) for m in graph.conversation(c)] for c in record.calls
+            str(conversation): [
+                number(message.transcript) for message in graph.conversations.messages(conversation)
+            ]
+            for conversation in dict.fromkeys(call.conversation for call in record.calls)
         },
         "answer": number(record.output),
         "texts": list(map(normalize_text, texts)),

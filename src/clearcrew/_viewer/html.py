@@ -7,7 +7,8 @@ import hashlib
 import json
 from functools import cache
 from importlib.resources import files
-from typing import Any
+
+from clearcrew._json import Json
 
 _SCRIPTS = "dom", "source", "runs", "trace", "detail", "flow", "cost", "app"
 
@@ -21,26 +22,32 @@ def _script() -> str:
     return _asset(*(f"{name}.js" for name in _SCRIPTS))
 
 
-def policy(*, connects: bool) -> str:
-    script, style = (
-        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-        for text in (_script(), _asset("style.css"))
-    )
-    sources = f"script-src 'sha256-{script}'; style-src 'sha256-{style}'; img-src data:"
-    return (
-        f"default-src 'none'; {sources}; base-uri 'none'; form-action 'none'"
-        + "; connect-src 'self'" * connects
-    )
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def page(embedded: Any = None) -> str:
-    data = json.dumps(embedded, separators=(",", ":")).replace(
-        "<", "\\u003c"
-    )  # so no text can end its element
+def content_policy(*, has_server: bool) -> str:
+    directives = [
+        "default-src 'none'",
+        f"script-src {_hash(_script())}",
+        f"style-src {_hash(_asset('style.css'))}",
+        "img-src data:",
+        "base-uri 'none'",
+        "form-action 'none'",
+    ]
+    if has_server:
+        directives.append("connect-src 'self'")
+    return "; ".join(directives)
+
+
+def render_page(embedded: Json = None) -> str:
+    """With `embedded`, the page takes its answers from that value and not from a server."""
+    # Escaping "<" keeps any text from ending its script element.
+    data = json.dumps(embedded, separators=(",", ":")).replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy(connects=embedded is None)}">
+<meta http-equiv="Content-Security-Policy" content="{content_policy(has_server=embedded is None)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 <title>clearcrew</title>

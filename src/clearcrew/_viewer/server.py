@@ -6,63 +6,81 @@ import asyncio
 import dataclasses
 import hmac
 import secrets
+import sys
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any
 
 from aiohttp import web
 
-from clearcrew._analysis.compare import compare
+from clearcrew._analysis.compare import compare_runs
+from clearcrew._json import Json
 from clearcrew._threads import in_thread
-from clearcrew._viewer.html import page, policy
+from clearcrew._viewer.html import content_policy, render_page
 from clearcrew._viewer.run_view import RunView
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.journal import Journal, JournalReader
+from clearcrew.journal import FINISHED, Journal, JournalReader
 
-_LISTED = 50
-_OF_A_RUN = "head", "rows", "span", "messages", "raw", "text", "flow", "follow", "cost"
+_RUNS_PER_PAGE = 50
+_RUN_ENDPOINTS: dict[str, Callable[..., Json]] = {
+    "head": RunView.head,
+    "rows": RunView.rows,
+    "span": RunView.span,
+    "messages": RunView.messages,
+    "raw": RunView.raw,
+    "text": RunView.text,
+    "flow": RunView.flow,
+    "follow": RunView.follow,
+    "cost": RunView.cost,
+}
 
 
-class Api:
+class ViewerApi:
+    """Answers the page's requests for `/api/NAME?QUERY`."""
+
     def __init__(self, journal: Journal) -> None:
-        self.journal = journal
-        self._finished = lru_cache(maxsize=4)(self._fresh)
+        self._journal = journal
+        self._cached_view = lru_cache(maxsize=4)(self._read_view)
 
-    def answer(self, name: str, query: Mapping[str, str]) -> Any:
+    def answer(self, name: str, query: Mapping[str, str]) -> Json:
         if name == "runs":
             return self._runs(**query)
         if name == "compare":
-            return compare(self._view(query["run"]).record, self._view(query["other"]).record)
-        if name not in _OF_A_RUN:
-            raise LookupError(name)
-        return getattr(self._view(query["run"]), name)(**{k: v for k, v in query.items() if k != "run"})
+            before, after = self._view(query["run"]), self._view(query["other"])
+            return dataclasses.asdict(compare_runs(before.record, after.record))
+        endpoint, arguments = _RUN_ENDPOINTS[name], dict(query)
+        return endpoint(self._view(arguments.pop("run")), **arguments)
 
     def _view(self, run: str) -> RunView:
-        record = JournalReader(self.journal).find(run)
-        return (self._finished if record.status in ("ok", "degraded") else self._fresh)(record.run_id)
+        record = JournalReader(self._journal).find(run)
+        if record.status in FINISHED:  # so it never changes again
+            return self._cached_view(record.run_id)
+        return RunView(record.snapshot())
 
-    def _fresh(self, run_id: str) -> RunView:
-        return RunView(JournalReader(self.journal).find(run_id).snapshot())
+    def _read_view(self, run_id: str) -> RunView:
+        return RunView(JournalReader(self._journal).find(run_id).snapshot())
 
-    def _runs(self, search: str = "", status: str = "", before: str = "") -> dict[str, Any]:
-        reader, records = JournalReader(self.journal), []
+    def _runs(self, search: str = "", status: str = "", before: str = "") -> dict[str, Json]:
+        reader, records = JournalReader(self._journal), []
         if reader.exists():
+            before_key = int(before or sys.maxsize)
             records = list(
-                reader.runs(
-                    status=status, text=search, before_key=int(before or 2**63 - 1), limit=_LISTED + 1
-                )
+                reader.runs(status=status, text=search, before_key=before_key, limit=_RUNS_PER_PAGE + 1)
             )
-        runs = [dataclasses.asdict(record.summary()) for record in records[:_LISTED]]
+        page, has_older = records[:_RUNS_PER_PAGE], len(records) > _RUNS_PER_PAGE
+        summaries = [record.summary() for record in page]
         return {
-            "journal": self.journal.location,
-            "runs": [run for run in runs if status in ("", run["status"])],
-            "older": str(records[_LISTED - 1].row.run) if len(records) > _LISTED else None,
+            "journal": self._journal.location,
+            # The journal stores a crashed run as running, so the status is checked again.
+            "runs": [dataclasses.asdict(summary) for summary in summaries if status in ("", summary.status)],
+            "older": str(page[-1].row.run) if has_older else None,
         }
 
 
-class Viewer:
+class ViewerServer:
+    """Serves the page and its API on loopback, to whoever has the link's token."""
+
     def __init__(self, journal: Journal) -> None:
-        self._api = Api(journal)
+        self._api = ViewerApi(journal)
         self._token = secrets.token_urlsafe(24)
 
     async def serve(self, port: int, ready: Callable[[str], None]) -> None:
@@ -84,7 +102,7 @@ class Viewer:
         response = await self._respond(request)
         response.headers.update(
             {
-                "Content-Security-Policy": f"{policy(connects=True)}; frame-ancestors 'none'",
+                "Content-Security-Policy": f"{content_policy(has_server=True)}; frame-ancestors 'none'",
                 "X-Content-Type-Options": "nosniff",
                 "Referrer-Policy": "no-referrer",
                 "Cache-Control": "no-store",
@@ -102,7 +120,7 @@ class Viewer:
         if request.method != "GET":
             return web.Response(status=405)
         if request.path == "/":
-            return web.Response(text=page(), content_type="text/html")
+            return web.Response(text=render_page(), content_type="text/html")
         try:
             return web.json_response(
                 await in_thread(self._api.answer, request.path.removeprefix("/api/"), query)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import warnings
 from collections.abc import Iterator
@@ -26,13 +27,22 @@ _installed: list[Callable[[], Listener]] = []
 
 
 def instrument(tracer_provider: TracerProvider | None = None, *, content: bool | None = None) -> None:
-    """Trace each run from now on, under the span that is current when it starts. Replaces an earlier call."""
-    with _extra():
-        from clearcrew.otel._live import watcher
-    watch = watcher(tracer_provider, _wants(content))
+    """Trace each run from now on, under the span that is current when it starts. Replaces an earlier call.
+
+    Args:
+        tracer_provider: Where spans go. Default: OpenTelemetry's global provider.
+        content: Whether spans carry prompts, replies and results. Default: no, unless
+            OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT says so.
+    """
+    with _require_extra():
+        from clearcrew.otel._conventions import get_tracer
+        from clearcrew.otel._live import TraceListener
+    factory = functools.partial(
+        TraceListener, get_tracer(tracer_provider), with_content=_wants_content(content)
+    )
     uninstrument()
-    _installed.append(watch)
-    listener_factories.append(watch)
+    _installed.append(factory)
+    listener_factories.append(factory)
 
 
 def uninstrument() -> None:
@@ -53,7 +63,7 @@ def instrument_from_environment() -> bool:
     try:
         if _otlp_setting("PROTOCOL") == "grpc":
             raise SetupError("Traces go over HTTP only. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.")
-        with _extra():
+        with _require_extra():
             from clearcrew.otel._collector import background_provider
         instrument(background_provider())
     except (ValueError, OSError) as error:
@@ -65,16 +75,23 @@ def instrument_from_environment() -> bool:
 def export(
     run: str, journal: JournalLike = None, *, endpoint: str | None = None, content: bool | None = None
 ) -> str:
-    """Send a recorded run over OTLP/HTTP, and return its trace id. `endpoint` defaults to the `OTEL_*` one."""
+    """Send a recorded run over OTLP/HTTP, and return its trace id.
+
+    Args:
+        run: A run's id, a unique prefix of one, or "last".
+        journal: The journal that holds the run. Default: CLEARCREW_JOURNAL, or .clearcrew/journal.db.
+        endpoint: The collector's address. Default: the one in the `OTEL_*` settings, or localhost:4318.
+        content: Whether spans carry prompts, replies and results. The default is that of `instrument`.
+    """
     if _is_on("OTEL_SDK_DISABLED"):
         raise SetupError("OTEL_SDK_DISABLED is true, so nothing was sent. Unset it to export a run.")
-    with _extra():
-        from clearcrew.otel._past import send_run
+    with _require_extra():
+        from clearcrew.otel._recorded import send_run
     record = JournalReader(journal if isinstance(journal, Journal) else Journal(journal)).find(run)
-    return send_run(record, endpoint, _wants(content))
+    return send_run(record, endpoint, _wants_content(content))
 
 
-def _wants(content: bool | None) -> bool:
+def _wants_content(content: bool | None) -> bool:
     if content is not None:
         return content
     return _is_on("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "span_only", "span_and_event")
@@ -89,7 +106,7 @@ def _otlp_setting(name: str) -> str | None:
 
 
 @contextmanager
-def _extra() -> Iterator[None]:
+def _require_extra() -> Iterator[None]:
     try:
         yield
     except ImportError as error:

@@ -1,4 +1,4 @@
-"""The ways to an OTLP collector: in the background for live runs, and waited on for an export."""
+"""Sending spans to an OTLP collector: in the background for live runs, and waited on for an export."""
 
 from __future__ import annotations
 
@@ -22,15 +22,15 @@ _EXIT_SECONDS = 2
 _PATH = "/v1/traces"
 
 
-def resource() -> Resource:
+def service_resource() -> Resource:
     found = Resource.create()
     is_named = not str(found.attributes[SERVICE_NAME]).startswith("unknown_service")
     return found if is_named else found.merge(Resource({SERVICE_NAME: "clearcrew"}))
 
 
 def background_provider() -> TracerProvider:
-    provider = TracerProvider(resource=resource(), shutdown_on_exit=False)
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(_url(None))))
+    provider = TracerProvider(resource=service_resource(), shutdown_on_exit=False)
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(_collector_url(None))))
     _flush_at_exit(provider)
     return provider
 
@@ -58,38 +58,38 @@ def _flush_at_exit(provider: TracerProvider) -> None:
             )
 
 
-class Collector(logging.Handler):
+class CollectorClient(logging.Handler):
     """Sends spans or raises. The exporter tells why it failed only to its logger, so this listens there."""
 
     def __init__(self, endpoint: str | None) -> None:
         super().__init__(logging.WARNING)
-        self._url = _url(endpoint)
+        self._url = _collector_url(endpoint)
         self._exporter = OTLPSpanExporter(self._url)
-        self._complaints: list[str] = []
+        self._warnings: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._complaints.append(record.getMessage())
+        self._warnings.append(record.getMessage())
 
     def send(self, spans: Sequence[ReadableSpan]) -> None:
         logger = logging.getLogger("opentelemetry.exporter")
-        self._complaints.clear()
+        self._warnings.clear()
         logger.addHandler(self)
         try:
             result = self._exporter.export(spans)
         finally:
             logger.removeHandler(self)
         if result is not SpanExportResult.SUCCESS:
-            why = f"{without_user(self._url)} did not take the trace. {' '.join(self._complaints[:1])}"
+            why = f"{without_user(self._url)} did not take the trace. {' '.join(self._warnings[:1])}"
             raise ClearCrewError(
                 f"The collector at {Secrets(credentials_in(self._url)).scrub(why)}\n  Check that it is running, "
                 "that this is its OTLP/HTTP address, and any key in OTEL_EXPORTER_OTLP_HEADERS."
             )
 
-    def hang_up(self) -> None:
+    def shutdown(self) -> None:
         self._exporter.shutdown()  # type: ignore[no-untyped-call]
 
 
-def _url(endpoint: str | None) -> str:
+def _collector_url(endpoint: str | None) -> str:
     """As in the standard, the setting for traces is a whole URL, and the general one is a base."""
     whole = None if endpoint else os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
     url = whole or endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or "http://localhost:4318"

@@ -1,4 +1,4 @@
-"""How a run's spans are said in OpenTelemetry's GenAI conventions. Those still change, so every string is here."""
+"""A run's spans in OpenTelemetry's GenAI conventions. Those still change, so every string is here."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from clearcrew import __version__
+from clearcrew._analysis.cost import UsageSum
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
 from clearcrew._runtime.events import SpanContent
@@ -17,12 +18,6 @@ from clearcrew.journal import AttemptRow, SpanRow
 
 _LONGEST_TEXT = 16_000
 _MOST_MESSAGES = 64
-_USAGE = {
-    "gen_ai.usage.input_tokens": "input_tokens",
-    "gen_ai.usage.output_tokens": "output_tokens",
-    "gen_ai.usage.cache_read.input_tokens": "cached_tokens",
-    "clearcrew.usd": "usd",
-}
 _WORKFLOW = "invoke_workflow", "gen_ai.workflow.name"
 _AGENT = "invoke_agent", "gen_ai.agent.name"
 _OPERATIONS = {
@@ -37,84 +32,88 @@ _PROVIDERS = {"azure": "azure.ai.openai", "gemini": "gcp.gemini", "mistral": "mi
 _HOSTS = {"api.openai.com": "openai", "api.anthropic.com": "anthropic"}
 
 
-def tracer_of(provider: trace.TracerProvider | None) -> trace.Tracer:
+def get_tracer(provider: trace.TracerProvider | None) -> trace.Tracer:
     return trace.get_tracer("clearcrew", __version__, provider)
 
 
-def end_of(row: SpanRow | AttemptRow) -> float:
+def end_time(row: SpanRow | AttemptRow) -> float:
     return row.started + (row.ms or 0) / 1000
 
 
-class Traced:
+class TracedSpan:
     """One span on its way to a tracer. Times are in seconds since the epoch, and None means now."""
 
     def __init__(
         self,
         tracer: trace.Tracer,
-        above: Context,
+        parent: Context,
         run_id: str,
         span: SpanRow,
         *,
-        content: bool,
+        with_content: bool,
         at: float | None = None,
     ) -> None:
-        self._content = content
+        self._with_content = with_content
         self._attempts: list[AttemptRow] = []
-        self._cause: str | None = None
-        name, attributes = _identity(span, content)
+        self._error_type: str | None = None
+        name, attributes = _name_and_attributes(span, with_content)
         kind = trace.SpanKind.CLIENT if span.kind == "call" else trace.SpanKind.INTERNAL
-        attributes = _clean(attributes | {"clearcrew.run_id": run_id})
-        self._span = tracer.start_span(name, above, kind, attributes, start_time=_nanoseconds(at))
+        attributes = _sendable(attributes | {"clearcrew.run_id": run_id})
+        self._span = tracer.start_span(name, parent, kind, attributes, start_time=_nanoseconds(at))
         # Only the ids, so that the context does not keep an ended span's content alive.
-        self.context = trace.set_span_in_context(trace.NonRecordingSpan(self._span.get_span_context()), above)
+        self.context = trace.set_span_in_context(
+            trace.NonRecordingSpan(self._span.get_span_context()), parent
+        )
 
-    def attempted(self, attempt: AttemptRow) -> None:
-        """It is read when the span ends, by when its row is complete."""
+    def add_attempt(self, attempt: AttemptRow) -> None:
+        """The attempt is read when the span ends, by when its row is complete."""
         self._attempts.append(attempt)
 
-    def _failed(self, attempt: AttemptRow) -> None:
-        self._cause = attempt.status
+    def _add_failure_event(self, attempt: AttemptRow) -> None:
+        self._error_type = attempt.status
         attributes = {
             "clearcrew.attempt": attempt.attempt,
             "error.type": attempt.status,
             "gen_ai.request.model": attempt.model,
             "http.response.status_code": attempt.http_status,
-            "clearcrew.message": attempt.error if self._content else None,
+            "clearcrew.message": attempt.error if self._with_content else None,
         }
-        self._span.add_event("clearcrew.failed_attempt", _clean(attributes), _nanoseconds(end_of(attempt)))
+        self._span.add_event(
+            "clearcrew.failed_attempt", _sendable(attributes), _nanoseconds(end_time(attempt))
+        )
 
-    def found(self, finding: Finding, at: float | None = None) -> None:
-        self._cause = self._cause or finding.code
+    def add_finding(self, finding: Finding, at: float | None = None) -> None:
+        self._error_type = self._error_type or finding.code
         attributes = {
             "clearcrew.code": finding.code,
             "clearcrew.layer": finding.layer,
             "clearcrew.certain": finding.certain,
             "clearcrew.span_id": finding.span_id,
         }
-        if self._content:
+        if self._with_content:
             attributes |= {"clearcrew.message": finding.message, "clearcrew.fix": finding.fix}
-        self._span.add_event("clearcrew.finding", _clean(attributes), _nanoseconds(at))
+        self._span.add_event("clearcrew.finding", _sendable(attributes), _nanoseconds(at))
 
-    def end(self, span: SpanRow, said: SpanContent | None, at: float | None = None) -> None:
+    def end(self, span: SpanRow, content: SpanContent | None, at: float | None = None) -> None:
         for attempt in self._attempts:
             if attempt.status not in ("ok", "running"):
-                self._failed(attempt)
-        name, attributes = _identity(span, self._content)
+                self._add_failure_event(attempt)
+        name, attributes = _name_and_attributes(span, self._with_content)
         attributes |= {"clearcrew.status": span.status, "clearcrew.layer": span.layer}
         if span.kind == "call":
-            attributes |= _usage(self._attempts)
-        reason = _text(span.reason) if self._content and span.reason else None
-        if self._content and said and self._span.is_recording():
-            attributes |= _said(span, said) | {"clearcrew.reason": reason}
+            attributes |= _usage_attributes(self._attempts)
+        reason = _fit_text(span.reason) if self._with_content and span.reason else None
+        if self._with_content and content and self._span.is_recording():
+            attributes |= _content_attributes(span, content) | {"clearcrew.reason": reason}
         if span.status in ("failed", "crashed"):
-            attributes["error.type"] = self._cause or "_OTHER"
+            attributes["error.type"] = self._error_type or "_OTHER"
             self._span.set_status(trace.Status(trace.StatusCode.ERROR, reason))
         self._span.update_name(name)
-        self._span.set_attributes(_clean(attributes))
+        self._span.set_attributes(_sendable(attributes))
         self._span.end(_nanoseconds(at))
 
 
-def _identity(span: SpanRow, content: bool) -> tuple[str, dict[str, Json]]:
+def _name_and_attributes(span: SpanRow, with_content: bool) -> tuple[str, dict[str, Json]]:
     attributes: dict[str, Json] = {
         "clearcrew.span_id": span.span_id,
         "clearcrew.kind": span.kind,
@@ -125,66 +124,70 @@ def _identity(span: SpanRow, content: bool) -> tuple[str, dict[str, Json]]:
     subject = span.agent if span.kind == "task" else span.name
     if subject and span.kind in _OPERATIONS:
         operation, key = _OPERATIONS[span.kind]
-        return _text(f"{operation} {subject}"), attributes | {
-            "gen_ai.operation.name": operation,
-            key: subject,
-        }
+        attributes |= {"gen_ai.operation.name": operation, key: subject}
+        return _fit_text(f"{operation} {subject}"), attributes
     if span.kind == "approval" or span.path.endswith("/output_file"):  # these names can quote the run's data
-        return span.kind, attributes | {"clearcrew.name": span.name if content else None}
-    return _text(f"{span.kind} {span.name}"), attributes
+        return span.kind, attributes | {"clearcrew.name": span.name if with_content else None}
+    return _fit_text(f"{span.kind} {span.name}"), attributes
 
 
-def _usage(attempts: Sequence[AttemptRow]) -> dict[str, Json]:
+def _usage_attributes(attempts: Sequence[AttemptRow]) -> dict[str, Json]:
     """Failed attempts can be billed too. What no attempt reported stays unknown."""
     if not attempts:
         return {}
     last = attempts[-1]
     host = urlsplit(last.url or "").hostname
     prefix, slash, _ = (last.model or "").partition("/")
-    attributes: dict[str, Json] = {
+    usage = UsageSum()
+    for attempt in attempts:
+        usage.add(attempt)
+    return {
         "gen_ai.provider.name": _PROVIDERS.get(prefix, prefix) if slash else _HOSTS.get(host or ""),
         "gen_ai.response.model": last.model if last.status == "ok" else None,
         "server.address": host,
+        "gen_ai.usage.input_tokens": usage.input_tokens,
+        "gen_ai.usage.output_tokens": usage.output_tokens,
+        "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+        "clearcrew.usd": usage.usd,
     }
-    for key, field in _USAGE.items():
-        if known := [value for attempt in attempts if (value := getattr(attempt, field)) is not None]:
-            attributes[key] = sum(known)
-    return attributes
 
 
-def _said(span: SpanRow, said: SpanContent) -> dict[str, Json]:
-    request, output = _text(said.request) or None, _text(said.output) or None
+def _content_attributes(span: SpanRow, content: SpanContent) -> dict[str, Json]:
+    request, output = _fit_text(content.request) or None, _fit_text(content.output) or None
     if span.kind == "tool":
         return {"gen_ai.tool.call.arguments": request, "gen_ai.tool.call.result": output}
     if span.kind != "call":
         return {"clearcrew.input": request, "clearcrew.output": output}
-    kept = [*said.messages[:2], *said.messages[2:][2 - _MOST_MESSAGES :]]  # the role, the task and the latest
+    persona_and_task, rest = content.messages[:2], content.messages[2:]
+    kept = [*persona_and_task, *rest[2 - _MOST_MESSAGES :]]
     return {
-        "gen_ai.input.messages": _messages(kept),
-        "gen_ai.output.messages": _messages([Message("assistant", said.output)] if output else []),
+        "gen_ai.input.messages": _messages_json(kept),
+        "gen_ai.output.messages": _messages_json([Message("assistant", content.output)] if output else []),
     }
 
 
-class _Document(str):
+class _JsonText(str):
     """JSON whose strings are already cut to length."""
 
 
-def _messages(messages: Sequence[Message]) -> _Document | None:
-    shaped = [{"role": m.role, "parts": [{"type": "text", "content": _text(m.transcript)}]} for m in messages]
-    return _Document(dumps(shaped)) if shaped else None
+def _messages_json(messages: Sequence[Message]) -> _JsonText | None:
+    shaped = [
+        {"role": m.role, "parts": [{"type": "text", "content": _fit_text(m.transcript)}]} for m in messages
+    ]
+    return _JsonText(dumps(shaped)) if shaped else None
 
 
-def _clean(attributes: Mapping[str, Json]) -> dict[str, Json]:
-    return {key: _value(value) for key, value in attributes.items() if value is not None}
+def _sendable(attributes: Mapping[str, Json]) -> dict[str, Json]:
+    return {key: _sendable_value(value) for key, value in attributes.items() if value is not None}
 
 
-def _value(value: Json) -> Json:
-    if isinstance(value, _Document):
+def _sendable_value(value: Json) -> Json:
+    if isinstance(value, _JsonText):
         return str(value)
-    return _text(value) if isinstance(value, str) else value
+    return _fit_text(value) if isinstance(value, str) else value
 
 
-def _text(text: str) -> str:
+def _fit_text(text: str) -> str:
     """Protobuf refuses a lone surrogate, and the whole batch with it."""
     cut = text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 1]}…"
     return cut.encode(errors="replace").decode()

@@ -3,61 +3,63 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
 
 from opentelemetry import context, trace
 
-from clearcrew._findings import Finding
-from clearcrew._runtime.events import Listener, RunEvent
-from clearcrew.journal import SpanRow
-from clearcrew.otel._conventions import Traced, tracer_of
+from clearcrew._runtime.events import RunEvent
+from clearcrew.otel._conventions import TracedSpan
 
 _logger = logging.getLogger(__name__)
 
 
-def watcher(provider: trace.TracerProvider | None, content: bool) -> Callable[[], Listener]:
-    tracer = tracer_of(provider)
-    return lambda: _LiveRun(tracer, content)
+class TraceListener:
+    """Turns one run's events into OpenTelemetry spans.
 
+    Parents come from the run's own tree, never from the current span, which parallel tasks would mix up.
+    """
 
-class _LiveRun:
-    """Parents come from the run's own tree, never from the current span, which parallel tasks would mix up."""
-
-    def __init__(self, tracer: trace.Tracer, content: bool) -> None:
-        self._tracer, self._content = tracer, content
-        self._top = context.get_current()  # the application's, and then the run's own
+    def __init__(self, tracer: trace.Tracer, *, with_content: bool) -> None:
+        self._tracer = tracer
+        self._with_content = with_content
+        self._root_context = context.get_current()  # the application's, until the run's own span starts
         self._contexts: dict[str | None, context.Context] = {}
-        self._open: dict[str | None, Traced] = {}
+        self._open_spans: dict[str | None, TracedSpan] = {}
         self._has_warned = False
 
-    def __call__(self, signal: RunEvent) -> None:
+    def __call__(self, event: RunEvent) -> None:
         try:
-            self._hear(signal)
+            self._handle(event)
         except Exception:  # the application's samplers and span processors run in here
             if not self._has_warned:
-                _logger.warning("The trace of run %s is incomplete.", signal.run_id, exc_info=True)
+                _logger.warning("The trace of run %s is incomplete.", event.run_id, exc_info=True)
             self._has_warned = True
 
-    def _hear(self, signal: RunEvent) -> None:
-        what, run_id, span = signal.type, signal.run_id, signal.span
-        if what == "start":
-            self._start(run_id, span)
-        elif signal.finding:
-            self._found(span, signal.finding)
-        elif signal.attempt and (traced := self._open.get(span.span_id)):
-            traced.attempted(signal.attempt)
-        elif what == "end" and (traced := self._open.pop(span.span_id, None)):
-            traced.end(span, signal.content)
+    def _handle(self, event: RunEvent) -> None:
+        traced = self._open_spans.get(event.span.span_id)
+        if event.type == "start":
+            self._start_span(event)
+        elif event.type == "finding":
+            self._add_finding(event)
+        elif event.type == "attempt" and traced and event.attempt:
+            traced.add_attempt(event.attempt)
+        elif event.type == "end" and traced:
+            del self._open_spans[event.span.span_id]
+            traced.end(event.span, event.content)
 
-    def _start(self, run_id: str, span: SpanRow) -> None:
-        above = self._contexts.get(span.parent_id, self._top)
-        traced = self._open[span.span_id] = Traced(self._tracer, above, run_id, span, content=self._content)
+    def _start_span(self, event: RunEvent) -> None:
+        span = event.span
+        parent = self._contexts.get(span.parent_id, self._root_context)
+        traced = TracedSpan(self._tracer, parent, event.run_id, span, with_content=self._with_content)
+        self._open_spans[span.span_id] = traced
         self._contexts[span.span_id] = traced.context
         if span.parent_id is None:
-            self._top = traced.context
+            self._root_context = traced.context
 
-    def _found(self, span: SpanRow, finding: Finding) -> None:
-        """A finding may come after its span has ended, when it can only go on a span above."""
-        root = next(iter(self._open.values()), None)
-        if traced := self._open.get(span.span_id) or self._open.get(span.parent_id) or root:
-            traced.found(finding)
+    def _add_finding(self, event: RunEvent) -> None:
+        """A finding may come after its span has ended. It then goes on the parent, or else on the root."""
+        root = next(iter(self._open_spans.values()), None)
+        traced = (
+            self._open_spans.get(event.span.span_id) or self._open_spans.get(event.span.parent_id) or root
+        )
+        if traced and event.finding:
+            traced.add_finding(event.finding)

@@ -1,6 +1,6 @@
 // One span: its findings, its texts and, for a call, the exact messages.
 
-const ORIGINS = { role: "role", instructions: "task", input: "input", context: "context", tool: "tool result", assistant: "earlier reply" };
+const ORIGINS = { role: "role", instructions: "task", library: "clearcrew's wording", input: "input", context: "context", tool: "tool result", assistant: "earlier reply" };
 const STANDINGS = { facts: "Fact", suspicions: "Suspicion", recovered: "Put right" };
 
 function detailPane(run, span, messages, page) {
@@ -37,9 +37,12 @@ function messagePage(run, span, messages, page) {
 }
 
 function messageCard(run, { role, parts }) {
+  // The library's wording has no label. A persona or a task, which inputs may cut into pieces, has one.
+  const first = parts.find((part) => part.kind !== "library");
+  const persona = parts.find((part) => part.kind === "role");
   const marked = parts.map((part) => {
     const origin = [ORIGINS[part.kind] ?? part.kind, part.source].filter(Boolean).join(": ");
-    const isLabelled = part.kind !== "instructions" || part === parts[0];
+    const isLabelled = part === first || part === persona || !["library", "instructions", "role"].includes(part.kind);
     return h(`span.part.${part.kind}`, { title: origin, "data-origin": isLabelled && origin }, longText(run, part));
   });
   return h("div.message", null, h("div.who", null, role), h("pre", null, marked));

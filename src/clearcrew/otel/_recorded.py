@@ -16,8 +16,8 @@ from clearcrew._runtime.events import SpanContent
 from clearcrew._text import trace_id
 from clearcrew.errors import SetupError
 from clearcrew.journal import RunReader, SpanRow
-from clearcrew.otel._collector import Collector, resource
-from clearcrew.otel._conventions import Traced, end_of, tracer_of
+from clearcrew.otel._collector import CollectorClient, service_resource
+from clearcrew.otel._conventions import TracedSpan, end_time, get_tracer
 
 _BATCH_SPANS = 512
 _BATCH_CHARACTERS = 500_000  # collectors commonly refuse a request of more than a few megabytes
@@ -35,10 +35,10 @@ class _RecordedIds(IdGenerator):
         return int(self.next_span_id, 16)
 
 
-class _Batches(SpanProcessor):
+class _BatchSender(SpanProcessor):
     """Unlike the SDK's batch processor, it drops nothing and lets an error through."""
 
-    def __init__(self, collector: Collector) -> None:
+    def __init__(self, collector: CollectorClient) -> None:
         self._collector = collector
         self._spans: list[ReadableSpan] = []
         self._characters = 0
@@ -55,40 +55,44 @@ class _Batches(SpanProcessor):
             self._collector.send(spans)
 
 
-def send_run(record: RunReader, endpoint: str | None, content: bool) -> str:
+def send_run(record: RunReader, endpoint: str | None, with_content: bool) -> str:
+    """Returns the trace's id."""
     if not record.spans:
         raise SetupError(f"Run {record.run_id} has nothing on record to export.")
-    collector, ids = Collector(endpoint), _RecordedIds(record.run_id)
-    provider = TracerProvider(ALWAYS_ON, resource(), shutdown_on_exit=False, id_generator=ids)
-    provider.add_span_processor(batches := _Batches(collector))
+    collector, ids = CollectorClient(endpoint), _RecordedIds(record.run_id)
+    provider = TracerProvider(ALWAYS_ON, service_resource(), shutdown_on_exit=False, id_generator=ids)
+    sender = _BatchSender(collector)
+    provider.add_span_processor(sender)
     try:
-        _retrace(record, tracer_of(provider), ids, content)
-        batches.send()
+        _emit_spans(record, get_tracer(provider), ids, with_content)
+        sender.send()
     finally:
-        collector.hang_up()
+        collector.shutdown()
     return ids.trace_id
 
 
-def _retrace(record: RunReader, tracer: Tracer, ids: _RecordedIds, content: bool) -> None:
+def _emit_spans(record: RunReader, tracer: Tracer, ids: _RecordedIds, with_content: bool) -> None:
     findings = defaultdict(list)
     for finding in record.findings:
         findings[finding.span_id].append(finding)
-    last_seen = max(map(end_of, record.spans))
+    last_seen = max(map(end_time, record.spans))
+    # "crashed" is no status of a stored span, so its type is left open.
     unfinished: Any = "crashed" if record.status == "crashed" else "running"
-    top, contexts = Context(), dict[str | None, Context]()
+    root_context = Context()
+    contexts: dict[str | None, Context] = {}
     for span in record.spans:  # a parent's row comes before its children's
         ids.next_span_id = span.span_id
-        above = contexts.get(span.parent_id, top)
-        traced = Traced(tracer, above, record.run_id, span, content=content, at=span.started)
+        parent = contexts.get(span.parent_id, root_context)
+        traced = TracedSpan(tracer, parent, record.run_id, span, with_content=with_content, at=span.started)
         contexts[span.span_id] = traced.context
-        top = top or traced.context
-        ended = last_seen if span.ms is None else end_of(span)
+        root_context = root_context or traced.context
+        ended = last_seen if span.ms is None else end_time(span)
         for attempt in record.attempts_of[span.n]:
-            traced.attempted(attempt)
+            traced.add_attempt(attempt)
         for finding in findings[span.span_id]:
-            traced.found(finding, ended)
+            traced.add_finding(finding, ended)
         final = dataclasses.replace(span, status=unfinished) if span.status == "running" else span
-        traced.end(final, _content(record, span) if content else None, ended)
+        traced.end(final, _content(record, span) if with_content else None, ended)
 
 
 def _content(record: RunReader, span: SpanRow) -> SpanContent:
