@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from clearcrew import Agent, Cluster, Crew, Task
-from clearcrew._service.dev_cluster import Postgres, Temporal
+from clearcrew._service.dev_cluster import PostgresServer, TemporalServer
 from clearcrew.testing import Asked, ScriptedModel, call_tool
 
 
@@ -104,7 +104,8 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o711)
-        postgres, temporal = stack.enter_context(Postgres(folder)), stack.enter_context(Temporal(folder))
+        postgres = stack.enter_context(PostgresServer(folder))
+        temporal = stack.enter_context(TemporalServer(folder))
         model = stack.enter_context(ScriptedModel(script))
         os.environ.update(CLEARCREW_JOURNAL=postgres.url, CLEARCREW_TEMPORAL=temporal.address)
         os.environ.update(MODEL=model.model, OPENAI_BASE_URL=model.base_url, OPENAI_API_KEY="scripted")

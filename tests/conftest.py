@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from services import Service, ShopModel
 
 from clearcrew import Journal
-from clearcrew._service.dev_cluster import Postgres
+from clearcrew._service.dev_cluster import PostgresServer
 
 settings.register_profile(
     "quick",
@@ -70,7 +70,7 @@ def pytest_make_collect_report(collector):
 
 @contextlib.contextmanager
 def running(kind, **options):
-    if reason := kind.missing():
+    if reason := kind.missing_reason():
         pytest.skip(reason)
     pytest.importorskip("psycopg")
     pytest.importorskip("temporalio")
@@ -82,13 +82,13 @@ def running(kind, **options):
 
 @pytest.fixture(scope="session")
 def start_server():
-    """A context manager that runs a `Postgres` or a `Temporal`, or skips the test."""
+    """A context manager that runs a `PostgresServer` or a `TemporalServer`, or skips the test."""
     return running
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    with running(Postgres) as server:
+    with running(PostgresServer) as server:
         yield server
 
 

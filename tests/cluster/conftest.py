@@ -6,12 +6,12 @@ import threading
 import pytest
 
 from clearcrew import Cluster
-from clearcrew._service.dev_cluster import Temporal
+from clearcrew._service.dev_cluster import TemporalServer
 
 
 @pytest.fixture(scope="session")
 def temporal(start_server):
-    with start_server(Temporal) as server:
+    with start_server(TemporalServer) as server:
         yield server
 
 

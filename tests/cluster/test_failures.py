@@ -16,7 +16,7 @@ from services import PATIENCE, lines, until
 from clearcrew import Cluster, Journal
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
-from clearcrew._service.dev_cluster import Postgres, Temporal
+from clearcrew._service.dev_cluster import PostgresServer, TemporalServer
 from clearcrew.errors import RunPaused
 from clearcrew.journal._rows import TABLES
 
@@ -178,7 +178,7 @@ def test_a_worker_cut_off_from_the_network_is_replaced(
 
 
 @pytest.mark.parametrize("runs", [60, pytest.param(150, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("kind", [Postgres, Temporal])
+@pytest.mark.parametrize("kind", [PostgresServer, TemporalServer])
 def test_a_server_that_crashes_under_load_loses_no_run(
     kind, runs, start_server, shop, queue, worker, shop_model, monkeypatch
 ):
@@ -187,7 +187,7 @@ def test_a_server_that_crashes_under_load_loses_no_run(
         monkeypatch.setenv(
             *(
                 ("CLEARCREW_JOURNAL", server.url)
-                if kind is Postgres
+                if kind is PostgresServer
                 else ("CLEARCREW_TEMPORAL", server.address)
             )
         )

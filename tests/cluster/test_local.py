@@ -10,8 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from clearcrew._service.dev_cluster import Postgres, Temporal
-from clearcrew._service.dev_cluster.server import free_port
+from clearcrew._service.dev_cluster import PostgresServer, TemporalServer, find_free_port
 from clearcrew.errors import SetupError
 
 psycopg = pytest.importorskip("psycopg")
@@ -20,7 +19,7 @@ pytestmark = pytest.mark.cluster
 
 @pytest.fixture
 def folder():
-    if reason := Postgres.missing() or Temporal.missing():
+    if reason := PostgresServer.missing_reason() or TemporalServer.missing_reason():
         pytest.skip(reason)
     # Not tmp_path, which is closed to the user that root's PostgreSQL runs as.
     with tempfile.TemporaryDirectory(dir="/tmp") as parent:
@@ -50,7 +49,7 @@ def listening(port):
 def cluster(folder):
     """The command once it is ready, what it said, and the two values in its env file."""
     command = [sys.executable, "-m", "clearcrew", "cluster", "--folder", folder]
-    command += [] if folder.exists() else ["--temporal-port", str(free_port())]
+    command += [] if folder.exists() else ["--temporal-port", str(find_free_port())]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             said = ""
@@ -69,7 +68,7 @@ def cluster(folder):
 
 
 def test_postgres_keeps_its_rows_and_url_through_a_crash(folder):
-    with Postgres(folder) as postgres:
+    with PostgresServer(folder) as postgres:
         url = postgres.url
         query(url, "CREATE TABLE kept AS SELECT 'é' AS word")
         postgres.stop(abruptly=True)
@@ -81,7 +80,7 @@ def test_postgres_keeps_its_rows_and_url_through_a_crash(folder):
 
 
 def test_temporal_keeps_its_workflows_and_address_through_a_crash(folder):
-    with Temporal(folder) as temporal:
+    with TemporalServer(folder) as temporal:
         address = temporal.address
         workflow(address, "start", "--workflow-id", "kept", "--type", "Waits", "--task-queue", "nobody")
         temporal.stop(abruptly=True)
@@ -117,7 +116,7 @@ def test_the_command_says_which_server_died_and_stops_the_other(folder):
     assert not listening(urlsplit(url).port)
 
 
-@pytest.mark.parametrize("server", [Postgres, Temporal])
+@pytest.mark.parametrize("server", [PostgresServer, TemporalServer])
 def test_a_taken_port_is_named(folder, server):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -128,7 +127,7 @@ def test_a_taken_port_is_named(folder, server):
 def test_a_server_that_cannot_start_is_quoted(folder):
     (folder / "temporal").mkdir(parents=True)
     (folder / "temporal" / "state.db").write_text("These are only words. " * 100)
-    with pytest.raises(SetupError, match=r"(?s)temporal\.log.*not a database"), Temporal(folder):
+    with pytest.raises(SetupError, match=r"(?s)temporal\.log.*not a database"), TemporalServer(folder):
         pass
 
 

@@ -125,7 +125,7 @@ def test_cancelling_in_temporal_cancels_the_run(cluster, worker, shop_model, tem
 
 
 def test_a_run_that_temporal_never_got_is_handed_over_by_a_worker(cluster, worker):
-    cluster._desk.submit('{"ticket":"a"}', "orphan")
+    cluster._service.enqueue('{"ticket":"a"}', "orphan")
     worker()
     assert cluster.result("orphan", PATIENCE).status == "ok"
 

@@ -24,19 +24,29 @@ _PORT = click.IntRange(0, 65535)
     default=".clearcrew/cluster",
     help="Where the data and logs are kept. Default: .clearcrew/cluster.",
 )
-@click.option("--postgres-port", type=_PORT, default=0, help="Default: the last one used, or any free port.")
 @click.option(
-    "--temporal-port", type=_PORT, default=0, help="Default: the last one used, or 7233 if it is free."
+    "--postgres-port",
+    type=_PORT,
+    default=0,
+    help="PostgreSQL's port. Default: the port used last time, or any free port.",
+)
+@click.option(
+    "--temporal-port",
+    type=_PORT,
+    default=0,
+    help="Temporal's port. Default: the port used last time, or 7233 if it is free.",
 )
 def cluster(folder: Path, postgres_port: int, temporal_port: int) -> None:
-    """Start PostgreSQL and Temporal here, to try out workers."""
-    from clearcrew._service.dev_cluster import Postgres, Temporal, write_private
+    """Start PostgreSQL and Temporal on this machine, to try out workers."""
+    from clearcrew._service.dev_cluster import PostgresServer, TemporalServer, write_private
 
-    if reasons := dict.fromkeys(filter(None, [Postgres.missing(), Temporal.missing()])):
-        raise SetupError("\n  ".join(reasons))
-    postgres, temporal = Postgres(folder, postgres_port), Temporal(folder, temporal_port, ui=True)
-    temporal.usual_port = 7233
-    with contextlib.suppress(KeyboardInterrupt), _interrupted_once(), postgres, temporal:
+    reasons = [reason for kind in (PostgresServer, TemporalServer) if (reason := kind.missing_reason())]
+    if reasons:
+        raise SetupError("\n  ".join(dict.fromkeys(reasons)))  # on Windows, both give the same reason
+    postgres = PostgresServer(folder, postgres_port)
+    temporal = TemporalServer(folder, temporal_port, ui=True)
+    temporal.preferred_port = 7233
+    with contextlib.suppress(KeyboardInterrupt), _interrupt_only_once(), postgres, temporal:
         env = postgres.folder / "env"
         write_private(
             env, f"export CLEARCREW_JOURNAL={postgres.url}\nexport CLEARCREW_TEMPORAL={temporal.address}\n"
@@ -45,15 +55,15 @@ def cluster(folder: Path, postgres_port: int, temporal_port: int) -> None:
         tell(f"Temporal is on {temporal.address}, and its UI on {temporal.ui_url}")
         tell(f"In other terminals:\n  source {shlex.quote(str(env))}\n  clearcrew worker TARGET")
         tell("Ctrl-C stops the cluster. Its data is kept.")
-        while not (death := postgres.died() or temporal.died()):
+        while not (exit_reason := postgres.exit_reason() or temporal.exit_reason()):
             time.sleep(0.2)
-        tell(death)
+        tell(exit_reason)
         raise click.exceptions.Exit(FAILED)
 
 
 @contextlib.contextmanager
-def _interrupted_once() -> Iterator[None]:
-    """A second Ctrl-C must not cut the stopping short, which would leave a server running."""
+def _interrupt_only_once() -> Iterator[None]:
+    """Raise KeyboardInterrupt on the first signal only. A second would cut the stop short and orphan a server."""
 
     def interrupt(*_: object) -> None:
         for number in before:

@@ -1,4 +1,4 @@
-"""Commands that stay up and carry out submitted runs."""
+"""The long-lived commands, which accept and execute submitted runs."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import asyncio
 import contextlib
 import logging
 import os
+import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING
 
 import click
@@ -17,10 +18,11 @@ from clearcrew._text import escape_controls, format_count
 from clearcrew.errors import SetupError
 
 if TYPE_CHECKING:
-    from clearcrew._service.hands import Hands
+    from clearcrew._service.executor import Executor
     from clearcrew._service.runner import Runner
+    from clearcrew._service.service import CrewService
 
-_NAME_IT = "Give it a Crew(name=), or pass --queue."
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 def _service_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -38,7 +40,7 @@ def _service_options(command: Callable[..., None]) -> Callable[..., None]:
             type=click.IntRange(1, 100_000),
             default=50,
             show_default=True,
-            help="Runs at a time.",
+            help="The most runs that this process executes at a time.",
         ),
         queue_option,
         own_journal_option,
@@ -50,19 +52,41 @@ def _service_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @_service_options
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 is any free one."
-)
-@click.option("--token", help="What clients must send. Better: CLEARCREW_TOKEN, which `ps` does not show.")
-@click.option(
-    "--temporal", metavar="HOST:PORT", help="Hand runs to workers. Default: CLEARCREW_TEMPORAL, if set."
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. Any address but loopback needs a token.",
 )
 @click.option(
-    "--max-body", type=click.IntRange(1), default=2**20, show_default=True, help="Bytes in a request."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="The port to listen on. 0 picks a free port.",
 )
 @click.option(
-    "--max-pending", type=click.IntRange(1), default=1000, show_default=True, help="Queued and running runs."
+    "--token",
+    help="The bearer token that clients must send. Prefer CLEARCREW_TOKEN, which `ps` does not show.",
+)
+@click.option(
+    "--temporal",
+    metavar="HOST:PORT",
+    help="Send runs to workers through this Temporal. Default: CLEARCREW_TEMPORAL, if set.",
+)
+@click.option(
+    "--max-body",
+    type=click.IntRange(1),
+    default=2**20,
+    show_default=True,
+    help="The most bytes in a request's body.",
+)
+@click.option(
+    "--max-pending",
+    type=click.IntRange(1),
+    default=1000,
+    show_default=True,
+    help="The most queued and running runs. Further requests get 429.",
 )
 def serve(
     target: str,
@@ -77,43 +101,38 @@ def serve(
     max_body: int,
     max_pending: int,
 ) -> None:
-    """Take a crew's runs over HTTP."""
-    from clearcrew._service.here import Here
-    from clearcrew._service.http.api import Api
-    from clearcrew._service.http.door import is_loopback
-    from clearcrew._service.http.listen import listen
-    from clearcrew._service.signals import asked_to_stop
+    """Serve a crew or flow over HTTP."""
+    from clearcrew._service.executor import LocalExecutor
+    from clearcrew._service.http.server import ApiServer
 
-    # First, as a project's .env may set what follows.
-    runner = _runner(target, journal, queue, temporal, has_peers=False)
-    token = (token or os.environ.get("CLEARCREW_TOKEN", "")).strip() or None
-    temporal, desk, stdout = temporal or os.environ.get("CLEARCREW_TEMPORAL"), runner.desk, sys.stdout
-    if not token and not is_loopback(host):
-        raise SetupError(
-            f"Anyone who can reach {host!r} could start runs. Set CLEARCREW_TOKEN, or leave out --host."
-        )
-    if token and not (token.isascii() and token.isprintable()):
-        raise SetupError("A token must fit in an HTTP header. Use ASCII letters, digits and punctuation.")
+    # The target is loaded first, because its project's .env may set the token and Temporal's address.
+    runner = _load_runner(target, journal, queue, temporal, has_peers=False)
+    service = runner.service
+    token = _resolve_token(token, host)
+    temporal = temporal or os.environ.get("CLEARCREW_TEMPORAL")
+    stdout = sys.stdout  # before it is redirected
 
-    def ready(url: str) -> None:
+    def announce(url: str) -> None:
         click.echo(url, stdout)
-        where = f"go to the workers of the queue {desk.queue.name!r}" if temporal else "are carried out here"
-        tell(f"Serving {desk.name}. Runs {where}, and are kept in {desk.journal.location}. Ctrl-C stops it.")
+        where = f"on the workers of the queue {service.queue.name!r}" if temporal else "in this process"
+        tell(
+            f"Serving {service.name}. Runs are executed {where}, and recorded in {service.journal.location}. "
+            "Ctrl-C stops it."
+        )
+
+    async def make_executor() -> Executor:
+        if temporal:
+            from clearcrew._service.temporal import TemporalExecutor
+
+            return await TemporalExecutor.connect(service, temporal, expects_workers=True)
+        service.check_can_execute()
+        return LocalExecutor(runner, at_once)
 
     async def main() -> None:
-        if temporal:
-            from clearcrew._service.temporal import Temporal
+        server = ApiServer(await make_executor(), token=token, max_body=max_body, max_pending=max_pending)
+        await server.serve(host, port, _catch_stop_signals(drain), drain=drain, on_ready=announce)
 
-            hands: Hands = await Temporal.reach(desk, temporal, expects_workers=True)
-        else:
-            desk.check_means()
-            hands = Here(runner, at_once)
-        await listen(
-            Api(desk, hands, token, max_body, max_pending), host, port, asked_to_stop(drain), drain, ready
-        )
-
-    with _as_service(runner):
-        asyncio.run(main())
+    _run_service(service, main)
 
 
 @click.command()
@@ -125,7 +144,7 @@ def serve(
     default=10,
     show_default=True,
     metavar="SECONDS",
-    help="How long a worker may be silent before its runs go to another.",
+    help="How long a worker may be silent before its runs go to another worker.",
 )
 def worker(
     target: str,
@@ -136,66 +155,100 @@ def worker(
     temporal: str | None,
     takeover: float,
 ) -> None:
-    """Carry out the runs that Temporal hands out."""
-    from clearcrew._service.signals import asked_to_stop
-    from clearcrew._service.temporal import Temporal, check_shared
+    """Execute a crew's or flow's runs as Temporal dispatches them."""
+    from clearcrew._service.temporal import TemporalExecutor
 
-    runner = _runner(target, journal, queue, temporal, has_peers=True)
-    check_shared(desk := runner.desk)
-    desk.check_means()
+    runner = _load_runner(target, journal, queue, temporal, has_peers=True)
+    service = runner.service
+    service.check_journal_is_shared()
+    service.check_can_execute()
 
     async def main() -> None:
-        from clearcrew._service.worker import work
+        from clearcrew._service.worker import run_worker
 
-        reached, stop = await Temporal.reach(desk, temporal), asked_to_stop(drain)
-        tell(f"Working on the queue {desk.queue.name!r}, {at_once} runs at a time. Ctrl-C stops it.")
-        await work(reached, runner, stop, at_once=at_once, takeover=takeover, drain=drain)
+        executor = await TemporalExecutor.connect(service, temporal)
+        stop = _catch_stop_signals(drain)
+        tell(f"Working on the queue {service.queue.name!r}, {at_once} runs at a time. Ctrl-C stops it.")
+        await run_worker(executor, runner, stop, at_once=at_once, takeover=takeover, drain=drain)
 
-    with _as_service(runner):
-        asyncio.run(main())
+    _run_service(service, main)
 
 
-def _runner(
+def _load_runner(
     target: str, journal: str | None, queue: str | None, temporal: str | None, *, has_peers: bool
 ) -> Runner:
     from clearcrew._cli.target import load
-    from clearcrew._service.desk import Desk
+    from clearcrew._crew.api import Crew
     from clearcrew._service.runner import Runner
+    from clearcrew._service.service import CrewService
 
-    crew, defaults, address = load(target)
-    desk = Desk(crew, journal, queue, defaults)
-    if not queue and getattr(crew, "name", True) is None:
+    crew, default_inputs, address = load(target)
+    service = CrewService(crew, journal, queue, default_inputs)
+    if not queue and isinstance(crew, Crew) and crew.name is None:
         if has_peers or temporal or os.environ.get("CLEARCREW_TEMPORAL"):
             tell(
-                f"warning: the crew has no name, so its queue {desk.queue.name!r} changes with its texts. {_NAME_IT}"
+                f"warning: the crew has no name, so the name of its queue, {service.queue.name!r}, changes "
+                "whenever the crew's texts do. Give it a Crew(name=), or pass --queue."
             )
-        else:  # no other program has to arrive at the same name
-            desk.queue.name = os.path.basename(address)
-    return Runner(desk, address, has_peers=has_peers)
+        else:  # no other program has to arrive at the same name, so use one that survives edits
+            service.queue.name = os.path.basename(address)
+    return Runner(service, address, has_peers=has_peers)
 
 
-class _Harmless(logging.Formatter):
+def _resolve_token(option: str | None, host: str) -> str | None:
+    from clearcrew._service.http.middleware import is_loopback
+
+    token = (option or os.environ.get("CLEARCREW_TOKEN", "")).strip()
+    if not token and not is_loopback(host):
+        raise SetupError(
+            f"Anyone who can reach {host!r} could start runs. Set CLEARCREW_TOKEN, or leave out --host."
+        )
+    if not (token.isascii() and token.isprintable()):
+        raise SetupError("A token must fit in an HTTP header. Use ASCII letters, digits and punctuation.")
+    return token or None
+
+
+class _EscapingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return escape_controls(super().format(record))
 
 
-@contextlib.contextmanager
-def _as_service(runner: Runner) -> Iterator[None]:
+def _run_service(service: CrewService, main: Callable[[], Coroutine[None, None, None]]) -> None:
+    """Set up traces and logging, and run `main` with whatever the crew prints sent to stderr."""
     from clearcrew._cli.run import export_traces
     from clearcrew._service.runner import logger
 
     export_traces()
-    for queue, count in runner.desk.left_elsewhere():  # this also shows now if the journal cannot be used
+    # This query also shows at start-up whether the journal can be used.
+    for queue, count in service.queue.waiting_elsewhere(service.name):
         tell(
-            f"warning: the queue {queue!r} has {format_count(count, 'run')} of a crew of this name, "
-            "which only a process with that --queue takes."
+            f"warning: the queue {queue!r} has {format_count(count, 'run')} of a crew of this name. "
+            "Only a server or worker with that --queue will execute them."
         )
-    if not logger.hasHandlers():  # else the crew's module has set logging up its own way
-        logger.addHandler(handler := logging.StreamHandler())
-        handler.setFormatter(_Harmless("%(asctime)s %(message)s"))
+    if not logger.hasHandlers():  # otherwise the crew's module has set up logging its own way
+        handler = logging.StreamHandler()
+        handler.setFormatter(_EscapingFormatter("%(asctime)s %(message)s"))
+        logger.addHandler(handler)
         logger.setLevel(logging.INFO)
     with contextlib.redirect_stdout(sys.stderr):
-        yield
+        asyncio.run(main())
+
+
+def _catch_stop_signals(drain: float) -> asyncio.Event:
+    """Return an event that the first Ctrl-C or SIGTERM sets. A second signal ends the process at once."""
+    from clearcrew._service.runner import logger
+
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+    def on_signal(*_: object) -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(logger.info, "Stopping. Calls and tools have %g s to finish.", drain)
+        loop.call_soon_threadsafe(stop.set)
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, on_signal)
+    return stop
 
 
 COMMANDS = [serve, worker]

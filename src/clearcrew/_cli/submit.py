@@ -1,9 +1,8 @@
-"""Commands that give runs to workers, and look after them."""
+"""The commands that submit a run to workers, wait for it and cancel it."""
 
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
@@ -20,19 +19,16 @@ from clearcrew._cli.common import (
     temporal_option,
 )
 from clearcrew._text import escape_controls
-from clearcrew.journal import Journal, JournalReader
+from clearcrew.journal import Journal, JournalReader, RunReader
 
-if TYPE_CHECKING:
-    from clearcrew.journal import RunReader
-
-STILL_GOING = 5
+_TIMED_OUT = 5  # the exit code of `wait`
 
 
 @click.command()
 @click.argument("target")
 @click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
 @click.option(
-    "--run-id", help="An id of your choice. A known one that has failed or was cancelled is resumed."
+    "--run-id", help="The run's id. If that run exists and has failed or was cancelled, it is resumed."
 )
 @click.option("--wait", "waits", is_flag=True, help="Wait for the run, and print its answer.")
 @own_journal_option
@@ -55,51 +51,54 @@ def submit(
 
     given, loaded = read_inputs(inputs), load(target)
     cluster = Cluster(loaded.crew, journal=journal, temporal=temporal, queue=queue)
-    cluster._desk.defaults = loaded.inputs
+    cluster._service.default_inputs = loaded.inputs
     run_id = cluster.submit(given or None, run_id)
     if waits:
         tell(f"Run {run_id} is in the queue {cluster.queue!r}.")
-        _report(JournalReader(cluster.journal).find(run_id), None, as_json)
+        _wait_and_report(JournalReader(cluster.journal).find(run_id), None, as_json)
     elif as_json:
         print_json(cluster.get(run_id))
     else:
         click.echo(run_id)
-        tell(f"It is in the queue {cluster.queue!r}. Get the answer with: clearcrew wait {run_id}")
+        tell(f"The run is in the queue {cluster.queue!r}. Get the answer with: clearcrew wait {run_id}")
 
 
 @click.command()
 @click.argument("run")
 @click.option(
-    "--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Then exit with 5. The run goes on."
+    "--timeout",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="Stop waiting after this long, and exit with 5. The run goes on.",
 )
 @journal_option
 @json_option
 def wait(run: str, timeout: float | None, journal: Journal, as_json: bool) -> None:
     """Wait until a run ends or pauses, and print its answer."""
-    _report(JournalReader(journal).find(run), timeout, as_json)
+    _wait_and_report(JournalReader(journal).find(run), timeout, as_json)
 
 
-def _report(record: RunReader, timeout: float | None, as_json: bool) -> None:
+def _wait_and_report(record: RunReader, timeout: float | None, as_json: bool) -> None:
     from clearcrew._runtime.bridge import run_sync
-    from clearcrew._service.results import settled, state_of, stop_of
+    from clearcrew._service.results import kickoff_error, read_state, wait_until_settled
 
     try:
-        record = run_sync(settled(record, timeout))
+        record = run_sync(wait_until_settled(record, timeout))
     except KeyboardInterrupt:
         tell(f"\nThe run goes on. Stop it with: clearcrew cancel {record.run_id}")
         sys.exit(INTERRUPTED)
-    state = state_of(record)
+    state = read_state(record)
     if as_json:
-        print_json(state)
-    if state["status"] in ("queued", "running"):
-        tell(f"Run {record.run_id} is still {state['status']}. {state['error'] or ''}".strip())
-        sys.exit(STILL_GOING)
-    if state["raw"] is None:
-        raise stop_of(record)
+        print_json(state.to_json())
+    if state.status in ("queued", "running"):
+        tell(f"Run {state.run_id} is still {state.status}. {state.error or ''}".strip())
+        sys.exit(_TIMED_OUT)
+    if state.raw is None:
+        raise kickoff_error(record)
     if not as_json:
-        click.echo(escape_controls(state["raw"]))
-    if state["status"] == "degraded":
-        tell(f"warning: the run is degraded. See why: clearcrew doctor {record.run_id}")
+        click.echo(escape_controls(state.raw))
+    if state.status == "degraded":
+        tell(f"warning: the run is degraded. See why: clearcrew doctor {state.run_id}")
         sys.exit(DEGRADED)
 
 
@@ -108,20 +107,22 @@ def _report(record: RunReader, timeout: float | None, as_json: bool) -> None:
 @journal_option
 @json_option
 def cancel(run: str, journal: Journal, as_json: bool) -> None:
-    """Stop a submitted or paused run. What it has done stays on record, and it can be resumed."""
+    """Stop a submitted or paused run. Its finished steps stay in the journal, and it can be resumed."""
     from clearcrew._runtime.bridge import run_sync
-    from clearcrew._service import results as outcome
+    from clearcrew._service.results import cancel_and_wait, read_state
 
-    state = outcome.state_of(run_sync(outcome.cancel(JournalReader(journal).find(run))))
+    state = read_state(run_sync(cancel_and_wait(JournalReader(journal).find(run))))
     if as_json:
-        print_json(state)
-    if state["status"] in ("queued", "running"):
-        tell(f"The worker that has run {state['run_id']} is silent. The next one to get it will cancel it.")
-    elif state["status"] != "cancelled":
-        tell(f"Run {state['run_id']} had ended already: it is {state['status']}.")
+        print_json(state.to_json())
+    if state.status in ("queued", "running"):
+        tell(
+            f"The worker that has run {state.run_id} is silent. The next worker to get the run will cancel it."
+        )
+    elif state.status != "cancelled":
+        tell(f"Run {state.run_id} had ended already: it is {state.status}.")
         sys.exit(FAILED)
     else:
-        tell(f"Cancelled run {state['run_id']}.")
+        tell(f"Cancelled run {state.run_id}.")
 
 
 COMMANDS = [submit, wait, cancel]

@@ -5,29 +5,47 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from clearcrew._crew.api import Crew
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike
-from clearcrew._service.desk import Desk
-from clearcrew._service.results import cancel, is_in_hand, result_of, settled, state_of, status_of
+from clearcrew._service.executor import Executor
+from clearcrew._service.results import (
+    cancel_and_wait,
+    is_in_progress,
+    read_result,
+    read_state,
+    read_status,
+    wait_until_settled,
+)
+from clearcrew._service.service import CrewService
 from clearcrew._text import escape_controls
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.flow import Flow
 from clearcrew.journal import RunReader
 
-if TYPE_CHECKING:
-    from clearcrew._service.temporal import Temporal
-
-Given = Mapping[str, Any] | None
 _SUBMITTED_AT_ONCE = 16
 
 
 class Cluster:
-    """A crew or flow, as `clearcrew worker` runs it. `temporal` is host:port, and `journal` a PostgreSQL URL."""
+    """A client for the workers that run a crew or flow. Each method has an async form, except `get`.
+
+    Args:
+        crew: The crew or flow that `clearcrew worker` runs.
+        journal: The workers' journal, as a PostgreSQL URL or a `Journal`. The default is the crew's own
+            journal, or else CLEARCREW_JOURNAL.
+        temporal: Temporal's address, as host:port. The default is CLEARCREW_TEMPORAL, or else
+            TEMPORAL_ADDRESS, or else localhost:7233.
+        queue: The name of the workers' queue. The default is the crew's name, or the flow's class name.
+
+    Attributes:
+        journal: The `Journal` that holds the runs.
+        queue: The name of the queue.
+    """
 
     def __init__(
         self,
@@ -37,88 +55,100 @@ class Cluster:
         temporal: str | None = None,
         queue: str | None = None,
     ) -> None:
-        from clearcrew._service.temporal import check_shared
+        # Imported here because it raises without the cluster extra, and this class must import without it.
+        from clearcrew._service.temporal import TemporalExecutor
 
-        self._desk, self._address = Desk(crew, journal, queue), temporal
-        self._temporal: Temporal | None = None
-        self.journal, self.queue = self._desk.journal, self._desk.queue.name
-        check_shared(self._desk)
+        self._service = CrewService(crew, journal, queue)
+        self._service.check_journal_is_shared()
+        self._connect = partial(TemporalExecutor.connect, self._service, temporal, expects_workers=True)
+        self._executor: Executor | None = None
+        self.journal = self._service.journal
+        self.queue = self._service.queue.name
 
-    def submit(self, inputs: Given = None, run_id: str | None = None) -> str:
-        """Queue a run, and give its id. A known `run_id` that has failed or was cancelled is resumed."""
+    def __repr__(self) -> str:
+        return f"Cluster({self.queue!r}, {self.journal.location!r})"
+
+    def submit(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> str:
+        """Queue a run, and return its id. A known `run_id` that has failed or was cancelled is resumed."""
         return run_sync(self.asubmit(inputs, run_id))
 
     def result(self, run_id: str, timeout: float | None = None) -> Any:
-        """What `kickoff` would return or raise. After `timeout` seconds it raises TimeoutError; the run goes on."""
+        """Wait for a run, and return or raise what `kickoff` would.
+
+        After `timeout` seconds this raises TimeoutError, and the run goes on.
+        """
         return run_sync(self.aresult(run_id, timeout))
 
     def cancel(self, run_id: str) -> str:
-        """Stop a run, and give its status: 'cancelled', unless it had ended."""
+        """Stop a run, and return its status: "cancelled", unless the run had already ended."""
         return run_sync(self.acancel(run_id))
 
     def get(self, run_id: str) -> dict[str, Any]:
-        """How a run stands, as the HTTP API gives it."""
-        return state_of(self._record(run_id))
+        """A run's status and its result so far, with the same fields as in the HTTP API."""
+        return read_state(self._find(run_id)).to_json()
 
-    def kickoff(self, inputs: Given = None, run_id: str | None = None) -> Any:
+    def kickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
+        """Submit a run, and wait for its result."""
         return run_sync(self.akickoff(inputs, run_id))
 
-    def kickoff_for_each(self, inputs: Iterable[Given]) -> list[Any]:
-        """A run for each set of inputs. All are checked and queued, and then awaited in order."""
+    def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any] | None]) -> list[Any]:
+        """Check every set of inputs, queue a run for each, and return the results in order."""
         return run_sync(self.akickoff_for_each(inputs))
 
-    async def asubmit(self, inputs: Given = None, run_id: str | None = None) -> str:
-        if inputs is None and run_id and (await in_thread(self._desk.find, run_id)) is not None:
-            await (await self._reached()).submit_again(run_id)
+    async def asubmit(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> str:
+        if inputs is None and run_id and await in_thread(self._service.queue.find, run_id) is not None:
+            executor = await self._get_executor()
+            await executor.resubmit(run_id)
             return run_id
         return await self._submit(self._checked(inputs), run_id)
 
     async def aresult(self, run_id: str, timeout: float | None = None) -> Any:
-        record = await settled(await in_thread(self._record, run_id), timeout)
-        if timeout is not None and await in_thread(is_in_hand, record):
-            status = await in_thread(status_of, record)
+        record = await wait_until_settled(await in_thread(self._find, run_id), timeout)
+        if timeout is not None and await in_thread(is_in_progress, record):
+            status = await in_thread(read_status, record)
             raise TimeoutError(f"Run {run_id} is still {status} after {timeout:g} s.")
         if record.row.status == "degraded":
-            print(
-                escape_controls(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}"),
-                file=sys.stderr,
-            )
-        return await in_thread(result_of, record)
+            warning = f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}"
+            print(escape_controls(warning), file=sys.stderr)
+        return await in_thread(read_result, record)
 
     async def acancel(self, run_id: str) -> str:
-        return (await cancel(await in_thread(self._record, run_id))).row.status
+        record = await cancel_and_wait(await in_thread(self._find, run_id))
+        return record.row.status
 
-    async def akickoff(self, inputs: Given = None, run_id: str | None = None) -> Any:
+    async def akickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
         return await self.aresult(await self.asubmit(inputs, run_id))
 
-    async def akickoff_for_each(self, inputs: Iterable[Given]) -> list[Any]:
-        every = [self._checked(each) for each in inputs]
-        await self._reached()
-        run_ids = await gather_limited(self._submit, every, at_once=_SUBMITTED_AT_ONCE)
+    async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any] | None]) -> list[Any]:
+        validated = [self._checked(each) for each in inputs]
+        await self._get_executor()  # so that the submissions share one connection
+        run_ids = await gather_limited(self._submit, validated, at_once=_SUBMITTED_AT_ONCE)
         return [await self.aresult(run_id) for run_id in run_ids]
 
-    def _checked(self, given: Given) -> str:
-        self._desk.check_unredacted(inputs := self._desk.checked(given))
+    def _checked(self, given: Mapping[str, Any] | None) -> str:
+        """The inputs as JSON, if workers can use them. `clearcrew eval --workers` checks its cases with this."""
+        inputs = self._service.validate_inputs(given)
+        self._service.check_unredacted(inputs)
         return inputs
 
     async def _submit(self, inputs: str, run_id: str | None = None) -> str:
-        temporal, run_id = await self._reached(), os.urandom(8).hex() if run_id is None else run_id
-        if not (await temporal.submit(inputs, run_id)).entry:
-            await temporal.submit_again(run_id)
+        executor = await self._get_executor()
+        if run_id is None:
+            run_id = os.urandom(8).hex()
+        submission = await executor.submit(inputs, run_id)
+        if not submission.entry:  # the journal already had this run
+            await executor.resubmit(run_id)
         return run_id
 
-    async def _reached(self) -> Temporal:
-        from clearcrew._service.temporal import Temporal
+    async def _get_executor(self) -> Executor:
+        if not self._executor:
+            self._executor = await self._connect()
+        return self._executor
 
-        self._temporal = self._temporal or await Temporal.reach(
-            self._desk, self._address, expects_workers=True
-        )
-        return self._temporal
-
-    def _record(self, run_id: str) -> RunReader:
-        if not (record := self._desk.find(run_id)):
-            raise SetupError(f"No run {run_id!r} was submitted to {self.queue!r} in {self.journal.location}.")
+    def _find(self, run_id: str) -> RunReader:
+        record = self._service.queue.find(run_id)
+        if not record:
+            raise SetupError(
+                f"No run {run_id!r} was submitted to the queue {self.queue!r} in {self.journal.location}."
+            )
         return record
-
-    def __repr__(self) -> str:
-        return f"Cluster({self.queue!r}, {self.journal.location!r})"

@@ -1,142 +1,209 @@
-"""How a run stands and what it gave, from the journal alone."""
+"""A submitted run's state and result, read from the journal alone, and waiting for the run to end."""
 
 from __future__ import annotations
 
 import asyncio
 import dataclasses
 import time
-from typing import Any, cast
+from typing import Any, Literal, cast
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from clearcrew._crew.outputs import CrewOutput, TaskOutput, output_to_json, to_json_value
+from clearcrew._findings import Finding
 from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, UsageTracker
+from clearcrew._runtime.config import Runnable
 from clearcrew._threads import in_thread
+from clearcrew._types import UsageMetrics
 from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused
 from clearcrew.flow._codec import decode, encode, is_lost
 from clearcrew.journal import ACTIVE, FINISHED, RunReader, cancel_run, pending_questions, queue_entry
 
-_LIMITS = "budget", "loop", "depth-limit"
-_STOPPING_SECONDS = 10
+DecisionName = Literal["approve", "edit", "deny", "happened", "retry"]
+Status = Literal["queued", "running", "paused", "ok", "degraded", "failed", "cancelled", "interrupted"]
+
+_REPORT_FIELDS = "raw", "value", "tasks", "skipped", "token_usage"
+_LIMIT_CODES = "budget", "loop", "depth-limit"
+_CANCEL_SECONDS = 10
 
 
-def encode_result(value: Any, ran: Any) -> Json:
-    """A result twice over: as plain JSON, and with its types for a program that has the same classes."""
-    report = output_to_json(ran._to_output(value))
-    kept = {name: report[name] for name in ("raw", "value", "tasks", "skipped", "token_usage")}
-    if not isinstance(value, CrewOutput):
-        return {
-            "report": kept | {"value": None if isinstance(value, str) else to_json_value(value)},
-            "typed": encode(value),
-        }
-    outputs = [dataclasses.replace(output, messages=[]) for output in value.tasks_output]
-    typed = encode(dataclasses.replace(value, tasks_output=outputs))
-    return {"report": kept, "typed": typed, "values": encode([output._value for output in outputs])}
+class QuestionState(BaseModel):
+    """An approval that has no answer yet, or a side effect that is in doubt."""
+
+    model_config = ConfigDict(title="Question")
+
+    span_id: str = Field(description="The question's ID.")
+    waits_for: Literal["approval", "doubt"] = Field(
+        alias="for", description="Whether the run needs an approval, or to know if a side effect happened."
+    )
+    name: str = Field(description="The name of the tool, step or task in question.")
+    agent: str | None = Field(description="The role of the agent that was working, if any.")
+    task: str | None = Field(description="The name of the task that was running, if any.")
+    request: str = Field(description="What there is to decide on, such as a tool's arguments.")
+    decisions: list[DecisionName] = Field(description="The decisions that this question accepts.")
 
 
-def status_of(record: RunReader) -> str:
-    """To whoever submitted a run, one that is between two workers is queued again."""
-    is_between = record.status in ("interrupted", "crashed") and queue_entry(record)
-    return "queued" if is_between else record.row.status
+class RunState(BaseModel):
+    """A submitted run's status, and its result so far."""
+
+    model_config = ConfigDict(title="Run")
+
+    run_id: str = Field(description="The run's ID.")
+    status: Status = Field(description="The run has an answer if its status is ok or degraded.")
+    raw: str | None = Field(description="The answer as text, once the status is ok or degraded.")
+    value: Any = Field(description="The typed result, if there is one.")
+    tasks: dict[str, str] = Field(description="The output of each finished task, by the task's name.")
+    skipped: list[str] = Field(description="The names of the tasks that were not run.")
+    token_usage: UsageMetrics | None = Field(description="The usage, once the status is ok or degraded.")
+    error: str | None = Field(description="Why the run failed, or why it was put back in the queue.")
+    waiting: list[QuestionState] = Field(description="What a paused run needs a person to decide.")
+    findings: list[Finding] = Field(description="What went wrong in the run.")
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True)
 
 
-def state_of(record: RunReader) -> dict[str, Any]:
-    status = status_of(record)
-    state: dict[str, Any] = {"run_id": record.run_id, "status": status, "raw": None, "value": None}
-    state |= {"tasks": {output.name: output.raw for output in _outputs(record)}, "skipped": []}
+# State
+
+
+def read_status(record: RunReader) -> Status:
+    """The status that a submitter sees, to whom a run that is between two workers is queued."""
+    if record.status in ("interrupted", "crashed") and queue_entry(record):
+        return "queued"
+    return cast(Status, record.row.status)
+
+
+def read_state(record: RunReader) -> RunState:
+    status = read_status(record)
     if status in FINISHED:
-        state |= _kept(record).get("report") or output_to_json(_from_spans(record))
-    return (
-        {"token_usage": None}
-        | state
-        | {
-            "error": None if status == "paused" else record.row.error,
-            "waiting": [question.to_dict() for question in pending_questions(record)]
-            if status == "paused"
-            else [],
-            "findings": [dataclasses.asdict(finding) for finding in record.findings],
-        }
+        report = _stored_result(record).get("report") or output_to_json(_output_from_spans(record))
+    else:
+        tasks = {output.name: output.raw for output in _task_outputs(record)}
+        report = {"raw": None, "value": None, "tasks": tasks, "skipped": [], "token_usage": None}
+    is_paused = status == "paused"
+    questions = pending_questions(record) if is_paused else []
+    return RunState(
+        run_id=record.run_id,
+        status=status,
+        **{name: report[name] for name in _REPORT_FIELDS},
+        error=None if is_paused else record.row.error,
+        waiting=[QuestionState(**question.to_dict()) for question in questions],
+        findings=record.findings,
     )
 
 
-def result_of(record: RunReader) -> Any:
-    """What `kickoff` would have returned or raised."""
+# Results
+
+
+def encode_result(value: Any, ran: Runnable) -> Json:
+    """What to store of the value that `ran.kickoff` returned.
+
+    "report" is plain JSON, for any reader. "typed" and "values" keep the types, for a program that has the
+    same classes.
+    """
+    as_json = output_to_json(ran._to_output(value))
+    report = {name: as_json[name] for name in _REPORT_FIELDS}
+    if not isinstance(value, CrewOutput):
+        report["value"] = None if isinstance(value, str) else to_json_value(value)
+        return {"report": report, "typed": encode(value)}
+    outputs = [dataclasses.replace(output, messages=[]) for output in value.tasks_output]
+    return {
+        "report": report,
+        "typed": encode(dataclasses.replace(value, tasks_output=outputs)),
+        "values": encode([output._value for output in outputs]),
+    }
+
+
+def read_result(record: RunReader) -> Any:
+    """Return or raise what `kickoff` would have."""
     if record.row.status not in FINISHED:
-        raise stop_of(record)
-    kept = _kept(record)
-    if not kept or is_lost(kept["typed"]):
-        return _from_spans(record)
-    result = decode(kept["typed"])
-    if "values" in kept and not is_lost(kept["values"]):
-        for output, value in zip(result.tasks_output, decode(kept["values"]), strict=True):
+        raise kickoff_error(record)
+    stored = _stored_result(record)
+    if not stored or is_lost(stored["typed"]):
+        return _output_from_spans(record)
+    result = decode(stored["typed"])
+    if "values" in stored and not is_lost(stored["values"]):
+        for output, value in zip(result.tasks_output, decode(stored["values"]), strict=True):
             output._value = value
     return result
 
 
-def stop_of(record: RunReader) -> RunFailed | RunPaused:
+def kickoff_error(record: RunReader) -> RunFailed | RunPaused:
+    """What `kickoff` would have raised, for a run that has no answer."""
     status, findings = record.status, record.findings
-    is_limit = status == "failed" and any(f.certain and f.code in _LIMITS for f in findings[-1:])
-    kind = RunPaused if status == "paused" else BudgetExceeded if is_limit else RunFailed
-    message = record.row.error if status in ("paused", "failed") else None
-    return kind(
-        message or f"Run {record.run_id} has no answer: it is {status}.",
-        record.run_id,
-        findings,
-        _outputs(record),
-    )
+    error_type: type[RunFailed | RunPaused] = RunFailed
+    if status == "paused":
+        error_type = RunPaused
+    elif status == "failed" and findings and findings[-1].certain and findings[-1].code in _LIMIT_CODES:
+        error_type = BudgetExceeded
+    message = f"Run {record.run_id} has no answer: it is {status}."
+    if status in ("paused", "failed") and record.row.error:
+        message = record.row.error
+    return error_type(message, record.run_id, findings, _task_outputs(record))
 
 
-def _kept(record: RunReader) -> dict[str, Json]:
-    return (record.data(record.spans[0]) if record.spans else None) or {}
+def _stored_result(record: RunReader) -> dict[str, Json]:
+    """What `encode_result` gave. It is empty for a run that no server or worker finished."""
+    if not record.spans:
+        return {}
+    return record.data(record.spans[0]) or {}
 
 
-def _from_spans(record: RunReader) -> CrewOutput:
-    """Without its types, for a run that no server or worker finished."""
-    meter, status = UsageTracker(Budget(), "the run"), cast(Any, record.row.status)
-    meter.charge([attempt for call in record.calls for attempt in record.attempts_of[call.n]])
+def _output_from_spans(record: RunReader) -> CrewOutput:
+    """A finished run's result, without its typed values."""
+    tracker = UsageTracker(Budget(), "the run")
+    tracker.charge([attempt for call in record.calls for attempt in record.attempts_of[call.n]])
     return CrewOutput(
         raw=record.output,
-        tasks_output=_outputs(record),
-        token_usage=meter.usage,
+        tasks_output=_task_outputs(record),
+        token_usage=tracker.usage,
         run_id=record.run_id,
-        status=status,
+        status="degraded" if record.row.status == "degraded" else "ok",
         findings=record.findings,
         skipped=[span.name for span in record.spans if span.kind == "task" and span.status == "skipped"],
     )
 
 
-def _outputs(record: RunReader) -> list[TaskOutput]:
-    top = record.children[record.spans[0].span_id] if record.spans else []
-    done = (span for span in top if span.kind == "task" and span.status == "ok")
-    return [TaskOutput(name=span.name, raw=record.text(span.output), agent=span.agent or "") for span in done]
+def _task_outputs(record: RunReader) -> list[TaskOutput]:
+    if not record.spans:
+        return []
+    return [
+        TaskOutput(name=span.name, raw=record.text(span.output), agent=span.agent or "")
+        for span in record.children[record.spans[0].span_id]
+        if span.kind == "task" and span.status == "ok"
+    ]
 
 
-def reread(record: RunReader) -> RunReader:
-    return record.reload()
+# Waiting
 
 
-def is_in_hand(record: RunReader) -> bool:
-    """Whether the run will go further with nobody's help."""
+def is_in_progress(record: RunReader) -> bool:
+    """Whether the run's status will change without a person's help."""
     if record.row.status not in (*ACTIVE, "paused"):
         return False
     entry = queue_entry(record)
-    if (entry and (entry.cancelled or record.row.status != "paused")) or record.status == "running":
+    if entry and (entry.cancelled or record.row.status != "paused"):
         return True
-    return reread(record).row != record.row  # it changed while we looked, so look again
+    if record.status == "running":
+        return True
+    # If the run changed between the reads above, they may not agree, so the caller must look again.
+    return record.reload().row != record.row
 
 
-async def settled(record: RunReader, seconds: float | None = None) -> RunReader:
-    """The run once it has ended or paused, or as it stands after `seconds`."""
+async def wait_until_settled(record: RunReader, seconds: float | None = None) -> RunReader:
+    """Return the run once it has ended or paused, or as it stands after `seconds`."""
     began = time.monotonic()
-    while await in_thread(is_in_hand, record):
+    while await in_thread(is_in_progress, record):
         waited = time.monotonic() - began
         if seconds is not None and waited >= seconds:
             break
         await asyncio.sleep(min(0.02 + waited / 10, 0.5))
-        record = await in_thread(reread, record)
+        record = await in_thread(record.reload)
     return record
 
 
-async def cancel(record: RunReader) -> RunReader:
-    """The run once it has stopped. If its worker does not answer, it is cancelled when another takes it over."""
+async def cancel_and_wait(record: RunReader) -> RunReader:
+    """Return the run once it has stopped. If its worker is silent, the next worker to get it cancels it."""
     await in_thread(cancel_run, record)
-    return await settled(await in_thread(reread, record), _STOPPING_SECONDS)
+    return await wait_until_settled(await in_thread(record.reload), _CANCEL_SECONDS)

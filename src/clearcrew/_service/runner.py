@@ -1,4 +1,4 @@
-"""Carrying out submitted runs, for a server or a worker."""
+"""Executing a queued run under a lease, in a server or a worker."""
 
 from __future__ import annotations
 
@@ -8,163 +8,203 @@ import dataclasses
 import logging
 import time
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from clearcrew._agent.llm import LLM
 from clearcrew._runtime.config import RunControl, WorkerShutdown, override_runs
 from clearcrew._runtime.step import format_exception
-from clearcrew._service.desk import Desk
 from clearcrew._service.results import encode_result
+from clearcrew._service.service import CrewService
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, RunChanged, RunFailed, RunPaused
 from clearcrew.journal import LeaseHeld
 
 logger = logging.getLogger("clearcrew.service")
-TICK = 0.25
-_GRACE_SECONDS = 5
-_REMEMBERED = 10_000
-_named_model = cache(LLM)
+POLL_SECONDS = 0.25
+_GRACE_SECONDS = 5  # for a tool of a cancelled run to finish
+_MAX_MISMATCHES = 10_000
+_model_named = cache(LLM)
+
+
+class _Interruption(NamedTuple):
+    """An error that ended a lease before the run could record an outcome of its own."""
+
+    reason: str
+    fails_run: bool  # False if the error is this process's, so that the run goes back to the queue
 
 
 class Runner:
-    def __init__(self, desk: Desk, target: str, *, has_peers: bool) -> None:
-        """With `has_peers`, a run that this process's crew does not fit is left for another."""
-        self.desk, self._target, self._has_peers = desk, target, has_peers
-        self.unredacted: dict[tuple[str, str], dict[str, Any]] = {}  # inputs, by run id and their digest
-        self._turns: dict[RunControl, asyncio.Task[tuple[str | None, bool]]] = {}
-        self._stopping: dict[RunControl, asyncio.Task[None]] = {}
-        self._misfits: dict[str, str] = {}  # why this process's crew cannot do a run, by ticket number
-        self._is_draining = False
-        self.last_seen = time.monotonic()  # when its event loop last came round
+    """Leases runs from a service's queue, kicks its crew off, and stops runs that are cancelled or drained.
 
-    async def carry_out(self, run_id: str, number: str, given_at: float = 0) -> bool:
-        """Take a turn at a run, and say whether it needs another."""
-        queue = self.desk.queue
+    Its coroutines run on the library's background event loop.
+
+    Args:
+        service: The crew, journal and queue.
+        target: Where `clearcrew resume` will find the crew.
+        has_peers: Whether other processes serve the queue. If so, a run that was begun by another version
+            of the crew goes back to the queue for them. If not, that run fails.
+    """
+
+    def __init__(self, service: CrewService, target: str, *, has_peers: bool) -> None:
+        self.service = service
+        self.unredacted_inputs: dict[tuple[str, str], dict[str, Any]] = {}  # by run id and inputs' digest
+        self.loop_seen_at = time.monotonic()  # stops advancing while a tool blocks the event loop
+        self._target = target
+        self._has_peers = has_peers
+        self._running: dict[RunControl, asyncio.Task[_Interruption | None]] = {}
+        self._stopping: dict[RunControl, asyncio.Task[None]] = {}
+        self._version_mismatches: dict[str, _Interruption] = {}  # by entry id
+        self._is_draining = False
+
+    # Executing
+
+    async def execute(self, run_id: str, entry_id: str, dispatched: float = 0) -> bool:
+        """Lease a run and take it as far as this process can. Return whether it needs another lease."""
+        queue = self.service.queue
         try:
-            lease = await in_thread(queue.acquire, run_id, number, given_at)
+            lease = await in_thread(queue.acquire, run_id, entry_id, dispatched)
         except LeaseHeld:
             return True
         if not lease:
             return False
         try:
-            problem, fails = await self._see_through(RunControl(lease))
-            goes_on = await in_thread(queue.release, lease, problem, fails=fails)
+            interruption = await self._supervise(RunControl(lease))
+            if not interruption:
+                return await in_thread(queue.release, lease)
+            reason, fails_run = interruption
+            is_unfinished = await in_thread(queue.release, lease, reason, fails=fails_run)
         finally:
             queue.drop(lease)
-        if problem:
-            gist = problem.partition("\n")[0].rstrip(
-                ":"
-            )  # a difference in the later lines may quote a prompt
-            logger.warning("Run %s %s: %s", run_id, "failed" if fails else "was let go", gist)
-        return goes_on
+        first_line = reason.partition("\n")[0].rstrip(":")  # the later lines may quote a prompt
+        logger.warning("Run %s %s: %s", run_id, "failed" if fails_run else "was released", first_line)
+        return is_unfinished
 
-    async def _see_through(self, turn: RunControl) -> tuple[str | None, bool]:
-        turn.draining = self._is_draining
-        self._turns[turn] = task = asyncio.create_task(self._outcome(turn))
+    async def _supervise(self, control: RunControl) -> _Interruption | None:
+        """Execute the run in a task of its own, which `_stop` can cancel."""
+        control.draining = self._is_draining
+        task = asyncio.create_task(self._run_and_log(control))
+        self._running[control] = task
         await asyncio.wait([task])
-        del self._turns[turn]
-        if stopping := self._stopping.pop(turn, None):
+        del self._running[control]
+        stopping = self._stopping.pop(control, None)
+        if stopping:
             stopping.cancel()
-            logger.info("Run %s was stopped.", turn.lease.entry.run_id)
+            logger.info("Run %s was stopped.", control.lease.entry.run_id)
         if not task.cancelled():
             return task.result()
-        turn.revoked = True
-        return (None, False) if stopping else ("The crew's own code raised asyncio.CancelledError.", True)
+        control.revoked = True
+        if stopping:
+            return None
+        return _Interruption("The crew's own code raised asyncio.CancelledError.", fails_run=True)
 
-    def leave(self, number: str, given_at: float) -> None:
-        """Let one turn's steps under way finish, and start no more. Any thread may ask."""
-        for turn in list(self._turns):
-            if (turn.lease.entry.entry_id, turn.lease.entry.dispatched) == (number, given_at):
-                turn.draining = True
-
-    async def _outcome(self, turn: RunControl) -> tuple[str | None, bool]:
-        """What kept the run from an end of its own, and whether that is the run's fault and not this process's."""
-        # Finding out a second time could run a flow's method again.
-        if known := self._misfits.get(turn.lease.entry.entry_id):
-            return known, False
+    async def _run_and_log(self, control: RunControl) -> _Interruption | None:
+        entry = control.lease.entry
+        # Finding a mismatch a second time could run a flow's method again.
+        if mismatch := self._version_mismatches.get(entry.entry_id):
+            return mismatch
         try:
-            await self._play(turn)
-            logger.info("Run %s has its answer.", turn.lease.entry.run_id)
+            await self._run(control)
+            logger.info("Run %s finished.", entry.run_id)
         except RunFailed as error:
             cause = "".join(f": {finding.layer}/{finding.code}" for finding in error.findings[-1:])
             logger.warning("Run %s failed%s. See: clearcrew doctor %s", error.run_id, cause, error.run_id)
         except RunPaused as error:
-            logger.info("Run %s waits for a person.", error.run_id)
+            logger.info("Run %s is paused until a person answers.", error.run_id)
         except WorkerShutdown:
-            logger.info("Run %s is left for now.", turn.lease.entry.run_id)
+            logger.info("Run %s was left unfinished, for another process to resume.", entry.run_id)
         except Exception as error:
-            turn.revoked = True
-            return self._verdict(turn, error)
-        return None, False
+            control.revoked = True
+            reason = self._describe_error(error)
+            if isinstance(error, RunChanged) and self._has_peers:
+                return self._remember_mismatch(entry.entry_id, reason)
+            return _Interruption(reason, fails_run=not isinstance(error, JournalError))
+        return None
 
-    def _verdict(self, turn: RunControl, error: Exception) -> tuple[str, bool]:
-        problem = str(error) if isinstance(error, ClearCrewError) else format_exception(error)
-        if isinstance(error, RunChanged):
-            problem = f"The run needs a server or worker with the code that began it. {problem}"
-        try:
-            problem = self.desk.as_stored(problem)
-        except JournalError:
-            problem = type(error).__name__
-        if is_misfit := isinstance(error, RunChanged) and self._has_peers:
-            self._misfits[turn.lease.entry.entry_id] = problem
-            if len(self._misfits) > _REMEMBERED:
-                del self._misfits[next(iter(self._misfits))]
-        return problem, not (is_misfit or isinstance(error, JournalError))
-
-    async def _play(self, turn: RunControl) -> None:
-        record = turn.lease.record
+    async def _run(self, control: RunControl) -> None:
+        record, service = control.lease.record, self.service
         attributes = record.row.attributes
-        if record.row.name != self.desk.as_stored(self.desk.name):
+        if record.row.name != service.redact(service.name):
             raise RunChanged(
-                f"It is a run of {record.row.name!r}, and {self.desk.name!r} took it from the queue."
+                f"This is a run of {record.row.name!r}, but the crew {service.name!r} took it from the queue."
             )
-        kept = self.unredacted.get((record.run_id, attributes.submitted or ""))
-        inputs = kept or await in_thread(record.given_inputs)
-        model = _named_model(attributes.model_override) if attributes.model_override else None
-        with override_runs(journal=self.desk.journal, model=model, unattended=True, shows_progress=True):
+        inputs = self.unredacted_inputs.get((record.run_id, attributes.submitted or ""))
+        if not inputs:
+            inputs = await in_thread(record.given_inputs)
+        model = _model_named(attributes.model_override) if attributes.model_override else None
+        with override_runs(journal=service.journal, model=model, unattended=True, shows_progress=True):
             if record.has_begun:
-                # Run live, one branch could record new work before another found that the crew had changed.
+                # Check the whole record offline first. Otherwise one branch could record new work before
+                # another branch found that the crew had changed.
                 with contextlib.suppress(WorkerShutdown, RunFailed, RunPaused):
-                    await self._kickoff(inputs, dataclasses.replace(turn, verify_only=True))
-            await self._kickoff(inputs, turn)
+                    await self._kickoff(inputs, dataclasses.replace(control, verify_only=True))
+            await self._kickoff(inputs, control)
 
-    async def _kickoff(self, inputs: dict[str, Any], turn: RunControl) -> None:
-        crew = self.desk.fresh()
-        with override_runs(control=turn, encode_result=partial(encode_result, ran=crew), target=self._target):
-            await crew.akickoff(inputs, turn.lease.entry.run_id)
+    async def _kickoff(self, inputs: dict[str, Any], control: RunControl) -> None:
+        crew = self.service.crew._for_new_run()
+        with override_runs(
+            control=control, encode_result=partial(encode_result, ran=crew), target=self._target
+        ):
+            await crew.akickoff(inputs, control.lease.entry.run_id)
 
-    async def watch(self) -> None:
-        """Stop the runs that were cancelled or taken over. It never returns."""
+    def _describe_error(self, error: Exception) -> str:
+        """The error as text that the journal may store."""
+        reason = str(error) if isinstance(error, ClearCrewError) else format_exception(error)
+        if isinstance(error, RunChanged):
+            reason = f"The run needs a server or worker with the code that began it. {reason}"
+        try:
+            return self.service.redact(reason)
+        except JournalError:
+            return type(error).__name__
+
+    def _remember_mismatch(self, entry_id: str, reason: str) -> _Interruption:
+        mismatch = _Interruption(reason, fails_run=False)
+        self._version_mismatches[entry_id] = mismatch
+        if len(self._version_mismatches) > _MAX_MISMATCHES:
+            oldest = next(iter(self._version_mismatches))
+            del self._version_mismatches[oldest]
+        return mismatch
+
+    # Stopping
+
+    async def watch_leases(self) -> None:
+        """Stop the runs that were cancelled or taken over. Never returns."""
         while True:
-            await asyncio.sleep(TICK)
-            self.last_seen = time.monotonic()
-            if turns := list(self._turns):
+            await asyncio.sleep(POLL_SECONDS)
+            self.loop_seen_at = time.monotonic()
+            controls = {control.lease: control for control in self._running}
+            if controls:
                 with contextlib.suppress(JournalError):
-                    self._stop(await in_thread(self._withdrawn, turns), _GRACE_SECONDS)
+                    revoked = await in_thread(self.service.queue.revoked, list(controls))
+                    self._stop([controls[lease] for lease in revoked], _GRACE_SECONDS)
 
-    def _withdrawn(self, turns: list[RunControl]) -> list[RunControl]:
-        revoked = self.desk.queue.revoked([turn.lease for turn in turns])
-        return [turn for turn in turns if turn.lease in revoked]
+    def drain_lease(self, entry_id: str, dispatched: float) -> None:
+        """Let one run finish its current steps and start no more. Any thread may call this."""
+        for control in list(self._running):
+            entry = control.lease.entry
+            if entry.entry_id == entry_id and entry.dispatched == dispatched:
+                control.draining = True
 
     async def drain(self, seconds: float) -> None:
-        """Let the steps under way finish and start no more. After `seconds`, cut those short too."""
+        """Let every run finish its current steps and start no more. After `seconds`, cancel those steps."""
         self._is_draining = True
-        for turn in self._turns:
-            turn.draining = True
-        if self._turns:
-            await asyncio.wait(self._turns.values(), timeout=seconds)
-        self._stop(list(self._turns), 0)
+        for control in self._running:
+            control.draining = True
+        if self._running:
+            await asyncio.wait(self._running.values(), timeout=seconds)
+        self._stop(list(self._running), 0)
 
-    def _stop(self, turns: list[RunControl], grace: float) -> None:
-        for turn in turns:
-            if turn in self._turns and turn not in self._stopping:
-                turn.revoked = True
-                self._stopping[turn] = asyncio.create_task(_cut_short(turn, self._turns[turn], grace))
+    def _stop(self, controls: list[RunControl], grace: float) -> None:
+        for control in controls:
+            if control in self._running and control not in self._stopping:
+                control.revoked = True
+                self._stopping[control] = asyncio.create_task(
+                    _cancel_after_effects(control, self._running[control], grace)
+                )
 
 
-async def _cut_short(turn: RunControl, task: asyncio.Task[Any], grace: float) -> None:
-    """A thread cannot be stopped, so a tool gets a moment to finish and be recorded, not left in doubt."""
+async def _cancel_after_effects(control: RunControl, task: asyncio.Task[Any], grace: float) -> None:
+    """A thread cannot be stopped, so a tool gets `grace` seconds to finish and be recorded, not left in doubt."""
     deadline = time.monotonic() + grace
-    while turn.active_effects and time.monotonic() < deadline:
+    while control.active_effects and time.monotonic() < deadline:
         await asyncio.sleep(0.02)
     task.cancel()

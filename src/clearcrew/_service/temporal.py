@@ -1,4 +1,4 @@
-"""Reaching Temporal, and handing it runs."""
+"""The executor that dispatches queued runs to workers through Temporal."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from typing import Self
 
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._secrets import Secrets
-from clearcrew._service.desk import Desk
-from clearcrew._service.hands import Hands
-from clearcrew._service.runner import TICK, logger
+from clearcrew._service.executor import Executor
+from clearcrew._service.runner import POLL_SECONDS, logger
+from clearcrew._service.service import CrewService
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewWarning, JournalError, SetupError
@@ -39,93 +39,101 @@ except ImportError:
     raise SetupError('Workers need the cluster extra: pip install ".[cluster]" in a clone.') from None
 
 WORKFLOW = "clearcrew.run"
-_INNERMOST = re.compile(r'(?:message|error): "?([^"{}]*[^"{} ])')  # in the dump of a Rust error
-_RECHECK = 300
+_RUST_ERROR_MESSAGE = re.compile(r'(?:message|error): "?([^"{}]*[^"{} ])')
+_REDISPATCH_SECONDS = 300  # in case Temporal has lost the run
+_ENTRIES_PER_POLL = 32
+_CONNECT_SECONDS = 20
 _TIMEOUT = timedelta(seconds=5)
 
 
-class Temporal(Hands):
-    head_start = 10
+class TemporalExecutor(Executor):
+    """Starts one Temporal workflow for each queue entry. The workflow carries only the run's id."""
 
-    def __init__(self, client: Client, desk: Desk) -> None:
-        super().__init__(desk)
+    dispatch_seconds = 10
+
+    def __init__(self, client: Client, service: CrewService) -> None:
+        super().__init__(service)
         self.client = client
 
     @classmethod
-    async def reach(cls, desk: Desk, address: str | None, *, expects_workers: bool = False) -> Self:
-        """The namespace, API key and TLS come from Temporal's own variables and profiles."""
-        check_shared(desk)
+    async def connect(
+        cls, service: CrewService, address: str | None, *, expects_workers: bool = False
+    ) -> Self:
+        """Connect to Temporal. With `expects_workers`, warn if no worker is on the queue.
+
+        The namespace, API key and TLS settings come from Temporal's own variables and profiles.
+        """
+        service.check_journal_is_shared()
         try:
             config = ClientConfig.load_client_connect_config()
         except Exception as error:
             raise SetupError(
                 f"Temporal's settings cannot be used: {error}. Check the TEMPORAL_ variables."
             ) from None
-        where = (
+        address = (
             address or os.environ.get("CLEARCREW_TEMPORAL") or config.get("target_host") or "localhost:7233"
         )
-        if "@" in where or "://" in where:
-            raise SetupError("Temporal's address is host:port. Give a key in TEMPORAL_API_KEY.")
-        config["target_host"] = where
+        if "@" in address or "://" in address:
+            raise SetupError("Write Temporal's address as host:port. Give an API key in TEMPORAL_API_KEY.")
+        config["target_host"] = address
         try:
-            async with asyncio.timeout(20):
+            async with asyncio.timeout(_CONNECT_SECONDS):
                 client = await Client.connect(**config, runtime=_runtime())
                 await _check_namespace(client)
-                is_deserted = expects_workers and not await _has_workers(client, desk.queue.name)
+                lacks_workers = expects_workers and not await _has_workers(client, service.queue.name)
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
-            said = Secrets([config.get("api_key")]).scrub(str(error))
-            cause = clip([said, *_INNERMOST.findall(said)][-1], 300) or "no answer"
             raise SetupError(
-                f"Cannot use Temporal at {where}: {cause}\n  Start one with `clearcrew cluster`, or check --temporal "
+                f"Cannot use Temporal at {address}: {_root_cause(error, config.get('api_key'))}\n"
+                "  Start a local Temporal with `clearcrew cluster`, or check --temporal "
                 "and the TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS variables."
             ) from None
-        if is_deserted:
+        if lacks_workers:
             message = (
-                f"No worker is on the queue {desk.queue.name!r}, so its runs wait for `clearcrew worker`."
+                f"No worker is on the queue {service.queue.name!r}, so its runs wait for `clearcrew worker`."
             )
             warnings.warn(message, ClearCrewWarning, stacklevel=2)
-        return cls(client, desk)
+        return cls(client, service)
 
-    async def submit(self, inputs: str, run_id: str, room: int | None = None) -> Submission:
-        self.desk.check_unredacted(inputs)
-        return await super().submit(inputs, run_id, room)
+    async def submit(self, inputs: str, run_id: str, max_pending: int | None = None) -> Submission:
+        self.service.check_unredacted(inputs)
+        return await super().submit(inputs, run_id, max_pending)
 
-    async def hand_over(self, ticket: QueueEntry) -> bool:
-        """If Temporal does not take it now, the ticket stays due and `sweep` offers it again."""
+    async def dispatch(self, entry: QueueEntry) -> bool:
+        """If Temporal does not accept the run, its entry stays due and `poll_queue` dispatches it again."""
         try:
             await self.client.start_workflow(
                 WORKFLOW,
-                ticket.run_id,
-                id=f"{ticket.run_id}/{ticket.entry_id}",
-                task_queue=ticket.queue,
+                entry.run_id,
+                id=f"{entry.run_id}/{entry.entry_id}",
+                task_queue=entry.queue,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
                 task_timeout=_TIMEOUT,
                 rpc_timeout=_TIMEOUT,
             )
         except RPCError as error:
             logger.warning(
-                "Temporal did not take run %s (%s). It waits in the journal.",
-                ticket.run_id,
+                "Temporal did not accept run %s (%s). The run stays queued in the journal.",
+                entry.run_id,
                 error.status.name,
             )
             return False
         return True
 
-    async def sweep(self) -> None:
-        """Hand over the runs that were resolved, or that Temporal never got or has lost."""
+    async def poll_queue(self) -> None:
+        """Dispatch the runs that were resolved, or that Temporal never got or has lost."""
+        queue = self.service.queue
         while True:
             due: Sequence[QueueEntry] = ()
             try:
-                due = await in_thread(self.desk.queue.due, 32)
-                taken = await gather_limited(self.hand_over, due)
-                await in_thread(
-                    self.desk.queue.defer, [t for t, ok in zip(due, taken, strict=True) if ok], _RECHECK
-                )
+                due = await in_thread(queue.due, _ENTRIES_PER_POLL)
+                outcomes = await gather_limited(self.dispatch, due)
+                accepted = [entry for entry, was_accepted in zip(due, outcomes, strict=True) if was_accepted]
+                await in_thread(queue.defer, accepted, _REDISPATCH_SECONDS)
             except JournalError as error:
                 logger.warning("%s", error)
-            await asyncio.sleep(TICK if due else 2 * TICK)
+            await asyncio.sleep(POLL_SECONDS if due else 2 * POLL_SECONDS)
 
-    async def is_up(self) -> bool:
+    async def is_healthy(self) -> bool:
         try:
             await _check_namespace(self.client)
         except RPCError:
@@ -133,17 +141,16 @@ class Temporal(Hands):
         return True
 
 
-def check_shared(desk: Desk) -> None:
-    if not desk.queue.is_shared:
-        raise SetupError(
-            f"Workers share a journal in PostgreSQL, and {desk.journal.location} is not one. Set CLEARCREW_JOURNAL "
-            "to a postgresql:// URL. `clearcrew cluster` starts a local one."
-        )
+def _root_cause(error: Exception, api_key: str | None) -> str:
+    """Temporal's client reports nested Rust errors, of which the innermost says what went wrong."""
+    text = Secrets([api_key]).scrub(str(error))
+    messages = _RUST_ERROR_MESSAGE.findall(text)
+    return clip(messages[-1] if messages else text, 300) or "no answer"
 
 
 @cache
 def _runtime() -> Runtime:
-    """Temporal's own would print to stdout, where results go. Its warnings are of what it then retries."""
+    """Temporal's default runtime logs to stdout, where results go, and warns of errors that it then retries."""
     logs = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logger))
     return Runtime(telemetry=TelemetryConfig(logging=logs))
 
@@ -151,11 +158,11 @@ def _runtime() -> Runtime:
 async def _has_workers(client: Client, queue: str) -> bool:
     request = DescribeTaskQueueRequest(namespace=client.namespace, task_queue=TaskQueue(name=queue))
     try:
-        for pause in (0, 1):  # one that has just started may not have asked for work yet
+        for pause in (0, 1):  # a worker that has just started may not have asked for work yet
             await asyncio.sleep(pause)
             if (await client.workflow_service.describe_task_queue(request, timeout=_TIMEOUT)).pollers:
                 return True
-    except RPCError:  # it is only for a warning
+    except RPCError:  # the answer only decides a warning
         return True
     return False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +15,7 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRu
 
 from clearcrew._runtime.bridge import run_in_background
 from clearcrew._service.runner import Runner, logger
-from clearcrew._service.temporal import WORKFLOW, Temporal
+from clearcrew._service.temporal import WORKFLOW, TemporalExecutor
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
 from clearcrew.journal import MAX_LEASES, UnknownRun
@@ -26,7 +26,9 @@ _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_interval
 
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
-class _Run:
+class _RunWorkflow:
+    """Retries the activity until the run has ended. A worker that is silent for `takeover` loses the run."""
+
     takeover = timedelta(seconds=10)
 
     @workflow.run
@@ -41,15 +43,22 @@ class _Run:
         )
 
 
-async def work(
-    temporal: Temporal, runner: Runner, stop: asyncio.Event, *, at_once: int, takeover: float, drain: float
+async def run_worker(
+    executor: TemporalExecutor,
+    runner: Runner,
+    stop: asyncio.Event,
+    *,
+    at_once: int,
+    takeover: float,
+    drain: float,
 ) -> None:
-    _Run.takeover = timedelta(seconds=takeover)
+    """Execute the runs that Temporal dispatches until `stop` is set, and then drain."""
+    _RunWorkflow.takeover = timedelta(seconds=takeover)
     worker = Worker(
-        temporal.client,
-        task_queue=runner.desk.queue.name,
-        workflows=[_Run],
-        activities=[_turn(runner)],
+        executor.client,
+        task_queue=runner.service.queue.name,
+        workflows=[_RunWorkflow],
+        activities=[_make_activity(runner)],
         workflow_runner=UnsandboxedWorkflowRunner(),
         max_concurrent_activities=at_once,
         max_cached_workflows=0,  # a cached workflow would wait for its worker, even for a dead one
@@ -61,48 +70,51 @@ async def work(
         debug_mode=True,  # or a busy machine would be taken for a deadlocked workflow
         graceful_shutdown_timeout=timedelta(seconds=drain + 5),
     )
-    chores: list[asyncio.Future[Any]] = [run_in_background(runner.watch())]
-    chores += [asyncio.create_task(temporal.sweep()), asyncio.create_task(stop.wait())]
+    tasks: list[asyncio.Future[Any]] = [run_in_background(runner.watch_leases())]
+    tasks += [asyncio.create_task(executor.poll_queue()), asyncio.create_task(stop.wait())]
     try:
         async with worker:
-            ended, _ = await asyncio.wait(chores, return_when=asyncio.FIRST_COMPLETED)
-            chores.append(run_in_background(runner.drain(drain)))
-        ended.pop().result()  # if it was not the signal, a worker that can no longer do its job must say so
+            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            tasks.append(run_in_background(runner.drain(drain)))
+        ended.pop().result()  # raises if a background task crashed, and it was not `stop` that ended the wait
     finally:
-        for chore in chores:
-            chore.cancel()
+        for task in tasks:
+            task.cancel()
 
 
-def _turn(runner: Runner) -> Callable[[str], Any]:
+def _make_activity(runner: Runner) -> Callable[[str], Awaitable[None]]:
     @activity.defn(name=_ACTIVITY)
-    async def turn(run_id: str) -> None:
+    async def execute_run(run_id: str) -> None:
         try:
-            if not await _carry_out(runner, run_id):
-                return
+            is_unfinished = await _execute_with_heartbeats(runner, run_id)
         except JournalError as error:
             logger.warning("%s", error)
-            if isinstance(error, UnknownRun) and activity.info().attempt >= MAX_LEASES:
-                return
-        # The reason stays in the journal, as it may quote a prompt.
-        raise ApplicationError("The run needs another turn.", category=ApplicationErrorCategory.BENIGN)
+            is_hopeless = isinstance(error, UnknownRun) and activity.info().attempt >= MAX_LEASES
+            is_unfinished = not is_hopeless
+        if is_unfinished:
+            # Temporal retries a failed activity. The reason stays in the journal, as it may quote a prompt.
+            raise ApplicationError("The run needs another lease.", category=ApplicationErrorCategory.BENIGN)
 
-    return turn
+    return execute_run
 
 
-async def _carry_out(runner: Runner, run_id: str) -> bool:
-    """Runs have a loop of their own. A tool that blocks it for a while must not look like a dead worker."""
+async def _execute_with_heartbeats(runner: Runner, run_id: str) -> bool:
+    """Runs are on another event loop, so a tool that blocks that loop briefly does not stop the heartbeats."""
     info = activity.info()
-    number, given_at = str(info.workflow_id).rpartition("/")[2], info.started_time.timestamp()
-    beat = (info.heartbeat_timeout or _Run.takeover).total_seconds() / 5
-    carrying = run_in_background(runner.carry_out(run_id, number, given_at))
-    while not carrying.done():
-        if time.monotonic() - runner.last_seen < _HUNG_SECONDS:
+    entry_id = str(info.workflow_id).rpartition("/")[2]
+    dispatched = info.started_time.timestamp()
+    interval = (info.heartbeat_timeout or _RunWorkflow.takeover).total_seconds() / 5
+    execution = run_in_background(runner.execute(run_id, entry_id, dispatched))
+    while not execution.done():
+        if time.monotonic() - runner.loop_seen_at < _HUNG_SECONDS:
             activity.heartbeat()
         try:
-            await asyncio.wait([carrying], timeout=beat)
+            await asyncio.wait([execution], timeout=interval)
         except asyncio.CancelledError:
-            if (why := activity.cancellation_details()) and why.cancel_requested:
-                await in_thread(runner.desk.queue.cancel, run_id)
-            else:  # Temporal thinks that we are gone. If nobody has the run yet, what is under way still counts.
-                runner.leave(number, given_at)
-    return carrying.result()
+            details = activity.cancellation_details()
+            if details and details.cancel_requested:
+                await in_thread(runner.service.queue.cancel, run_id)
+            else:
+                # Temporal takes this worker for dead. Until another has the run, its steps are still recorded.
+                runner.drain_lease(entry_id, dispatched)
+    return execution.result()

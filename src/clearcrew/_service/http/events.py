@@ -1,61 +1,104 @@
-"""A run's events, read from the journal, so that they are the same whichever process has the run."""
+"""A run's server-sent events. They are read from the journal, so they are the same whichever process has the run."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+import json
+from dataclasses import asdict, dataclass
+from operator import itemgetter
+from typing import Literal
 
 from clearcrew._findings import Finding
-from clearcrew._service.results import is_in_hand, reread, state_of
-from clearcrew.journal import RunReader, SpanRow
-
-Event = dict[str, Any]
+from clearcrew._service.results import RunState, is_in_progress, read_state
+from clearcrew.journal import RunReader, SpanKind, SpanRow, SpanStatus
 
 
-class Follower:
+@dataclass(frozen=True, slots=True)
+class SpanEvent:
+    """A task, decision, model call or tool has started or ended."""
+
+    type: Literal["start", "end"]
+    span_id: str
+    agent: str | None
+    task: str | None
+    kind: SpanKind
+    name: str
+    status: SpanStatus
+    text: str  # a finished task's output, or else the span's reason
+
+
+@dataclass(frozen=True, slots=True)
+class FindingEvent:
+    span_id: str
+    agent: str | None
+    task: str | None
+    code: str
+    text: str
+    type: Literal["finding"] = "finding"
+
+
+ServerEvent = SpanEvent | FindingEvent | RunState
+
+
+def format_event(run_id: str, event: ServerEvent) -> str:
+    """One event in the text/event-stream format."""
+    fields = {"type": "result", **event.to_json()} if isinstance(event, RunState) else asdict(event)
+    return f"event: {fields['type']}\ndata: {json.dumps({'run_id': run_id, **fields})}\n\n"
+
+
+class EventPoller:
+    """Turns the changes in a run's record into events, for one client."""
+
     def __init__(self, record: RunReader) -> None:
-        self._record = record
-        self._told: dict[int, str] = {}  # each span's status
-        self._found: set[Finding] = set()
-        self._settled_below = 0  # a resumed run writes over its unfinished spans, but never over the others
         self.has_ended = False
+        self._record = record
+        self._sent_statuses: dict[int, SpanStatus] = {}  # by span number
+        self._sent_findings: set[Finding] = set()
+        self._first_open_span = 0  # a resumed run overwrites its unfinished spans, but never the others
 
-    def news(self) -> list[Event]:
-        """All that has happened since the last call. Last of all comes `result`, with the run."""
-        record = reread(self._record)
-        self.has_ended = not is_in_hand(record)  # asked first, so that what follows is complete
-        spans = record.spans_from(self._settled_below)
-        spans = [span for span in spans if span.parent_id]
-        timed = sorted(
-            (pair for span in spans for pair in self._changes(record, span)), key=lambda pair: pair[0]
-        )
-        events = [event for _, event in timed]
-        unsettled = (span.n for span in spans if span.status not in ("ok", "skipped"))
-        self._settled_below = next(unsettled, spans[-1].n if spans else self._settled_below)
-        for finding in record.findings:
-            if finding not in self._found:
-                self._found.add(finding)
-                events.append(
-                    {"type": "finding", **_place(finding), "code": finding.code, "text": finding.message}
-                )
+    def poll(self) -> list[ServerEvent]:
+        """The events since the last call. Once the run has ended or paused, the last event is its state."""
+        record = self._record.reload()
+        self.has_ended = not is_in_progress(record)  # asked first, so that the reads below miss nothing
+        events: list[ServerEvent] = [*self._poll_spans(record), *self._poll_findings(record)]
         if self.has_ended:
-            events.append({"type": "result", **state_of(record)})
-        return [{"run_id": record.run_id} | event for event in events]
+            events.append(read_state(record))
+        return events
 
-    def _changes(self, record: RunReader, span: SpanRow) -> Iterator[tuple[float, Event]]:
-        before, self._told[span.n] = self._told.get(span.n), span.status
-        if before == span.status:
-            return
-        what = {**_place(span), "kind": span.kind, "name": span.name}
-        if before != "running" and span.status != "skipped":
-            yield span.started, {"type": "start", **what, "status": "running", "text": ""}
-        if span.status != "running":
-            text = record.text(span.output) if span.kind == "task" and span.status == "ok" else span.reason
-            yield (
-                span.started + (span.ms or 0) / 1000,
-                {"type": "end", **what, "status": span.status, "text": text or ""},
-            )
+    def _poll_spans(self, record: RunReader) -> list[SpanEvent]:
+        spans = [span for span in record.spans_from(self._first_open_span) if span.parent_id]
+        timed: list[tuple[float, SpanEvent]] = []
+        for span in spans:
+            sent = self._sent_statuses.get(span.n)
+            if sent == span.status:
+                continue
+            self._sent_statuses[span.n] = span.status
+            if sent != "running" and span.status != "skipped":
+                timed.append((span.started, _start_event(span)))
+            if span.status != "running":
+                timed.append((span.started + (span.ms or 0) / 1000, _end_event(record, span)))
+        for span in spans:
+            self._first_open_span = span.n
+            if span.status not in ("ok", "skipped"):
+                break
+        return [event for _, event in sorted(timed, key=itemgetter(0))]
+
+    def _poll_findings(self, record: RunReader) -> list[FindingEvent]:
+        events = []
+        for finding in record.findings:
+            if finding not in self._sent_findings:
+                self._sent_findings.add(finding)
+                events.append(
+                    FindingEvent(finding.span_id, finding.agent, finding.task, finding.code, finding.message)
+                )
+        return events
 
 
-def _place(where: SpanRow | Finding) -> Event:
-    return {"span_id": where.span_id, "agent": where.agent, "task": where.task}
+def _start_event(span: SpanRow) -> SpanEvent:
+    return SpanEvent("start", span.span_id, span.agent, span.task, span.kind, span.name, "running", "")
+
+
+def _end_event(record: RunReader, span: SpanRow) -> SpanEvent:
+    text = span.reason or ""
+    if span.kind == "task" and span.status == "ok":
+        text = record.text(span.output)
+    return SpanEvent("end", span.span_id, span.agent, span.task, span.kind, span.name, span.status, text)

@@ -1,44 +1,46 @@
-"""Figures in Prometheus's text format. Those on runs come from the journal, so they cover every worker."""
+"""Metrics in Prometheus's text format. Those about runs come from the journal, so they cover every worker."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from clearcrew._service.desk import Desk
+from clearcrew.journal import RunQueue
 
 _RECENT_SECONDS = 900
 _STATUSES = "queued", "running", "paused", "ok", "degraded", "failed", "cancelled"
 
 
-def metrics(desk: Desk, answered: Mapping[tuple[str, int], int]) -> str:
+def render_metrics(queue: RunQueue, responses: Mapping[tuple[str, int], int]) -> str:
+    """`responses` counts this process's responses, by route and status code."""
     now = time.time()
-    stats = desk.queue.stats(now - _RECENT_SECONDS)
-    queued, running, oldest, mean_ms = stats.queued, stats.running, stats.oldest_enqueued, stats.mean_ms
-    runs = dict.fromkeys(_STATUSES, 0) | stats.statuses
-    requests = {f'route="{route}",code="{code}"': count for (route, code), count in answered.items()}
-    lately = f"in runs submitted in the last {_RECENT_SECONDS // 60} minutes"
-    families: list[tuple[str, str, Mapping[str, float | None]]] = [
-        ("runs_queued", "Runs that wait for their turn", {"": queued}),
-        ("runs_running", "Runs that a process has taken", {"": running}),
-        ("oldest_queued_seconds", "How long the first queued run has waited", {"": now - (oldest or now)}),
-        ("recent_runs", f"Statuses {lately}", {f'status="{name}"': count for name, count in runs.items()}),
-        ("recent_run_seconds", f"Mean time to an answer {lately}", {"": mean_ms and mean_ms / 1000}),
-        (
-            "recent_model_calls",
-            f"Attempts {lately}",
-            {f'status="{name}"': count for name, count in stats.attempts.items()},
-        ),
-        ("recent_tokens", f"Reported tokens {lately}", {"": stats.tokens}),
-        ("recent_usd", f"Known cost {lately}", {"": stats.usd}),
-        ("http_requests_total", "Requests to this process", requests),
+    stats = queue.stats(now - _RECENT_SECONDS)
+    longest_wait = now - (stats.oldest_enqueued or now)
+    mean_seconds = None if stats.mean_ms is None else stats.mean_ms / 1000
+    runs = _by_status(dict.fromkeys(_STATUSES, 0) | stats.statuses)
+    requests = {f'{{route="{route}",code="{code}"}}': count for (route, code), count in responses.items()}
+    recent = f"runs submitted in the last {_RECENT_SECONDS // 60} minutes"
+    families = [
+        _family("runs_queued", "Runs that wait in the queue", {"": stats.queued}),
+        _family("runs_running", "Runs that a process is executing", {"": stats.running}),
+        _family("oldest_queued_seconds", "How long the oldest queued run has waited", {"": longest_wait}),
+        _family("recent_runs", f"Statuses of {recent}", runs),
+        _family("recent_run_seconds", f"Mean time to an answer in {recent}", {"": mean_seconds}),
+        _family("recent_model_calls", f"Attempts at model calls in {recent}", _by_status(stats.attempts)),
+        _family("recent_tokens", f"Reported tokens in {recent}", {"": stats.tokens}),
+        _family("recent_usd", f"Known cost of {recent}", {"": stats.usd}),
+        _family("http_requests_total", "Requests to this process", requests),
     ]
-    return "".join(f"{line}\n" for family in families for line in _lines(*family))
+    return "".join(families)
 
 
-def _lines(name: str, meaning: str, values: Mapping[str, float | None]) -> Iterator[str]:
-    yield f"# HELP clearcrew_{name} {meaning}."
-    yield f"# TYPE clearcrew_{name} {'counter' if name.endswith('_total') else 'gauge'}"
-    for labels, value in values.items():
-        if value is not None:
-            yield f"clearcrew_{name}{labels and f'{{{labels}}}'} {value}"
+def _by_status(counts: Mapping[str, int]) -> dict[str, int]:
+    return {f'{{status="{status}"}}': count for status, count in counts.items()}
+
+
+def _family(name: str, description: str, samples: Mapping[str, float | None]) -> str:
+    """One metric. `samples` is keyed by label set, and a value that is not known is left out."""
+    kind = "counter" if name.endswith("_total") else "gauge"
+    lines = [f"# HELP clearcrew_{name} {description}.", f"# TYPE clearcrew_{name} {kind}"]
+    lines += [f"clearcrew_{name}{labels} {value}" for labels, value in samples.items() if value is not None]
+    return "\n".join(lines) + "\n"

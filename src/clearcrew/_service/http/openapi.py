@@ -1,91 +1,173 @@
-"""The API's routes, and their OpenAPI document."""
+"""The API's routes and schemas, and the OpenAPI document that describes them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from clearcrew import __version__
-from clearcrew._service.http.shapes import Answer, Health, Problem, Run, Start
+from clearcrew._service.results import DecisionName, QuestionState, RunState
 
-LONGEST_WAIT = 60
-LONGEST_KEY = 255
+MAX_WAIT_SECONDS = 60
+MAX_KEY_LENGTH = 255
 _JSON = "application/json"
-_PROBLEMS = {
+
+
+class StartRequest(BaseModel):
+    """The inputs of a new run."""
+
+    model_config = ConfigDict(title="Start", extra="forbid")
+
+    inputs: dict[str, Any] = Field(default={}, description="The crew's inputs, by name.")
+
+
+class ResolveRequest(BaseModel):
+    """A person's answer to one question of a paused run."""
+
+    model_config = ConfigDict(title="Answer", extra="forbid")
+
+    decision: DecisionName = Field(description="One of the decisions that the question lists.")
+    value: Any = Field(
+        default=None,
+        description="The edited value for `edit`, the reason for `deny`, or the result for `happened`.",
+    )
+    span_id: str | None = Field(
+        default=None,
+        description="The ID of the pending question. Optional only if it is the first and only question "
+        "that the run has asked.",
+    )
+
+
+class HealthResponse(BaseModel):
+    """Whether the server can accept runs."""
+
+    model_config = ConfigDict(title="Health")
+
+    status: Literal["ok", "unavailable"] = Field(
+        description="`unavailable` if the journal or Temporal cannot be reached."
+    )
+
+
+class ErrorResponse(BaseModel):
+    """The body of a refused request's response."""
+
+    model_config = ConfigDict(title="Problem")
+
+    error: str = Field(description="Why the request was refused.")
+
+
+_MODELS: list[type[BaseModel]] = [
+    StartRequest,
+    ResolveRequest,
+    RunState,
+    QuestionState,
+    HealthResponse,
+    ErrorResponse,
+]
+# Generated clients name their types after the schemas, so a schema's name is its title and not its class's.
+_SCHEMA_NAMES = {model.__name__: str(model.model_config["title"]) for model in _MODELS}
+
+_STATUS_DESCRIPTIONS = {
+    200: "The request succeeded.",
+    202: "The run was queued.",
     400: "The request cannot be read.",
     401: "The token is missing or wrong.",
     403: "A server with no token answers only programs on its own machine.",
     404: "There is no such run.",
-    409: "This conflicts with how the run stands, or with the inputs that the key was first used with.",
+    409: "The request conflicts with the run's status, or with the inputs first sent with its Idempotency-Key.",
     413: "The body is too large.",
     415: "The body is not sent as JSON.",
-    422: "The crew cannot work with this.",
+    422: "The body's fields are not valid for this crew or this question.",
     429: "The queue is full. Try again after Retry-After seconds.",
-    503: "The journal cannot be used just now.",
+    503: "The journal or Temporal is unavailable.",
 }
-_ID = {"name": "run_id", "in": "path", "required": True, "schema": {"type": "string"}}
+_RUN_ID = {"name": "run_id", "in": "path", "required": True, "schema": {"type": "string"}}
 _WAIT = {
     "name": "wait",
     "in": "query",
-    "description": "Hold the reply until the run ends or pauses, for at most this many seconds.",
-    "schema": {"type": "number", "minimum": 0, "maximum": LONGEST_WAIT},
+    "description": "Hold the response until the run ends or pauses, for at most this many seconds.",
+    "schema": {"type": "number", "minimum": 0, "maximum": MAX_WAIT_SECONDS},
 }
 _KEY = {
     "name": "Idempotency-Key",
     "in": "header",
-    "description": "A request that repeats a key gets the first one's run.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST_KEY},
+    "description": "A request that repeats a key gets the run that the first request started.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
 }
 
 
-class Route(NamedTuple):
+class ApiRoute(NamedTuple):
     method: str
     path: str
-    name: str  # of its handler
+    name: str  # the operation's id, and the method of `ApiServer` that handles it
     summary: str
-    gives: type[BaseModel] | str = Run  # a shape, or a media type
-    statuses: Sequence[int] = (200,)
-    parameters: Sequence[dict[str, Any]] = ()
-    takes: type[BaseModel] | None = None
+    response: type[BaseModel] | str = RunState  # a schema, or a media type
+    statuses: Sequence[int] = (200, 404)  # besides those that come from the middleware or from a body
+    parameters: Sequence[dict[str, Any]] = (_RUN_ID,)
+    body: type[BaseModel] | None = None
 
 
-_RUN = "/runs/{run_id}"
 ROUTES = [
-    Route("post", "/runs", "start", "Start a run", Run, (202, 200, 409, 429), (_KEY, _WAIT), Start),
-    Route("get", _RUN, "get", "Get a run", Run, (200, 404), (_ID, _WAIT)),
-    Route("get", f"{_RUN}/events", "events", "Follow a run", "text/event-stream", (200, 404), (_ID,)),
-    Route("post", f"{_RUN}/cancel", "cancel", "Stop a run", Run, (200, 404, 409), (_ID,)),
-    Route(
+    ApiRoute(
         "post",
-        f"{_RUN}/resolve",
-        "resolve",
-        "Answer a paused run",
-        Run,
-        (200, 404, 409),
-        (_ID, _WAIT),
-        Answer,
+        "/runs",
+        "start",
+        "Start a run",
+        statuses=(200, 202, 409, 429),
+        parameters=(_KEY, _WAIT),
+        body=StartRequest,
     ),
-    Route("post", f"{_RUN}/resume", "resume", "Retry a stopped run", Run, (200, 404, 409, 429), (_ID, _WAIT)),
-    Route("get", "/health", "health", "Whether the server can take runs", Health, (200, 503)),
-    Route("get", "/metrics", "metrics", "Figures for Prometheus", "text/plain"),
-    Route("get", "/openapi.json", "openapi", "This document", _JSON),
+    ApiRoute("get", "/runs/{run_id}", "get", "Get a run", parameters=(_RUN_ID, _WAIT)),
+    ApiRoute("get", "/runs/{run_id}/events", "events", "Stream a run's events", "text/event-stream"),
+    ApiRoute("post", "/runs/{run_id}/cancel", "cancel", "Cancel a run", statuses=(200, 404, 409)),
+    ApiRoute(
+        "post",
+        "/runs/{run_id}/resolve",
+        "resolve",
+        "Answer a paused run's question",
+        statuses=(200, 404, 409),
+        parameters=(_RUN_ID, _WAIT),
+        body=ResolveRequest,
+    ),
+    ApiRoute(
+        "post",
+        "/runs/{run_id}/resume",
+        "resume",
+        "Resume a failed or cancelled run",
+        statuses=(200, 404, 409, 429),
+        parameters=(_RUN_ID, _WAIT),
+    ),
+    ApiRoute(
+        "get", "/health", "health", "Check that the server can accept runs", HealthResponse, (200, 503), ()
+    ),
+    ApiRoute("get", "/metrics", "metrics", "Get metrics for Prometheus", "text/plain", (200,), ()),
+    ApiRoute("get", "/openapi.json", "openapi", "Get this OpenAPI document", _JSON, (200,), ()),
 ]
 
 
-def document(name: str, inputs: Sequence[str], *, has_token: bool) -> dict[str, Any]:
-    shapes = [(shape, "validation") for shape in (Start, Answer, Run, Health, Problem)]
-    schemas = models_json_schema(shapes, ref_template="#/components/schemas/{model}")[1]["$defs"]  # type: ignore[arg-type]
-    schemas["Start"]["properties"]["inputs"]["properties"] = {name: {} for name in inputs}
-    schemas["Start"]["examples"] = [{"inputs": dict.fromkeys(inputs, "text")}]
+class _NamedByTitle(GenerateJsonSchema):
+    def normalize_name(self, name: str) -> str:
+        return _SCHEMA_NAMES.get(name) or super().normalize_name(name)
+
+
+def openapi_document(title: str, input_names: Sequence[str], *, has_token: bool) -> dict[str, Any]:
+    _, definitions = models_json_schema(
+        [(model, "validation") for model in _MODELS],
+        ref_template="#/components/schemas/{model}",
+        schema_generator=_NamedByTitle,
+    )
+    schemas = definitions["$defs"]
+    schemas["Start"]["properties"]["inputs"]["properties"] = {name: {} for name in input_names}
+    schemas["Start"]["examples"] = [{"inputs": dict.fromkeys(input_names, "text")}]
     paths: dict[str, Any] = {}
     for route in ROUTES:
         paths.setdefault(route.path, {})[route.method] = _operation(route)
     return {
         "openapi": "3.1.0",
-        "info": {"title": name, "version": __version__},
+        "info": {"title": title, "version": __version__},
         "paths": paths,
         "components": {
             "schemas": schemas,
@@ -95,31 +177,29 @@ def document(name: str, inputs: Sequence[str], *, has_token: bool) -> dict[str, 
     }
 
 
-def _operation(route: Route) -> dict[str, Any]:
-    is_open = route.gives is Health
-    statuses = [
-        *route.statuses,
-        *(() if is_open else (400, 401, 403, 503)),
-        *((413, 415, 422) if route.takes else ()),
-    ]
+def _operation(route: ApiRoute) -> dict[str, Any]:
     operation: dict[str, Any] = {
         "operationId": route.name,
         "summary": route.summary,
         "parameters": route.parameters,
-        "responses": {
-            str(status): {
-                "description": _PROBLEMS.get(status, "Queued." if status == 202 else "Done."),
-                "content": _content(route.gives if status < 400 or is_open else Problem),
-            }
-            for status in sorted(statuses)
-        },
     }
-    if route.takes:
-        operation["requestBody"] = {"required": True, "content": _content(route.takes)}
-    return operation | ({"security": []} if is_open else {})
+    responses = dict.fromkeys(route.statuses, route.response)
+    if route.name == "health":
+        operation["security"] = []
+    else:
+        errors = [400, 401, 403, 503, *(status for status in route.statuses if status >= 400)]
+        responses |= dict.fromkeys(errors, ErrorResponse)
+    if route.body:
+        operation["requestBody"] = {"required": True, "content": _content(route.body)}
+        responses |= dict.fromkeys((413, 415, 422), ErrorResponse)
+    operation["responses"] = {
+        str(status): {"description": _STATUS_DESCRIPTIONS[status], "content": _content(responses[status])}
+        for status in sorted(responses)
+    }
+    return operation
 
 
-def _content(shape: type[BaseModel] | str) -> dict[str, Any]:
-    if isinstance(shape, str):
-        return {shape: {}}
-    return {_JSON: {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}}
+def _content(schema: type[BaseModel] | str) -> dict[str, Any]:
+    if isinstance(schema, str):
+        return {schema: {}}
+    return {_JSON: {"schema": {"$ref": f"#/components/schemas/{_SCHEMA_NAMES[schema.__name__]}"}}}

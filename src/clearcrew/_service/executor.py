@@ -1,0 +1,137 @@
+"""The executor interface for queued runs, and its in-process implementation. `temporal` has the other."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+from abc import ABC, abstractmethod
+
+from clearcrew._runtime.bridge import run_in_background
+from clearcrew._service.runner import POLL_SECONDS, Runner, logger
+from clearcrew._service.service import CrewService
+from clearcrew._text import digest
+from clearcrew._threads import in_thread
+from clearcrew.errors import JournalError
+from clearcrew.journal import ACTIVE, QueueEntry, Submission
+
+_RECHECK_SECONDS = 2
+
+
+class Executor(ABC):
+    """Queues runs in the journal, and gets each one to a process that will execute it."""
+
+    dispatch_seconds: float = 0  # how long a submitter has to dispatch its own run before `poll_queue` does
+
+    def __init__(self, service: CrewService) -> None:
+        self.service = service
+
+    async def submit(self, inputs: str, run_id: str, max_pending: int | None = None) -> Submission:
+        """Queue and dispatch a run of validated inputs, unless the journal already has the run."""
+        submission = await in_thread(
+            self.service.enqueue, inputs, run_id, delay=self.dispatch_seconds, max_pending=max_pending
+        )
+        if submission.entry:
+            await self.dispatch(submission.entry)
+        return submission
+
+    async def resubmit(self, run_id: str, max_pending: int | None = None) -> None:
+        """Queue and dispatch a run that has stopped. A finished or queued run is left as it is."""
+        queue = self.service.queue
+        entry = await in_thread(queue.resubmit, run_id, delay=self.dispatch_seconds, room=max_pending)
+        if entry:
+            await self.dispatch(entry)
+
+    @abstractmethod
+    async def dispatch(self, entry: QueueEntry) -> bool:
+        """Ask for a queued run to be executed, and say whether the request was accepted."""
+
+    @abstractmethod
+    async def poll_queue(self) -> None:
+        """Dispatch the queue's entries as they fall due, such as those of resolved runs. Never returns."""
+
+    async def is_healthy(self) -> bool:
+        return True
+
+    async def drain(self, seconds: float) -> None:  # noqa: B027
+        """Stop the runs that this process is executing, giving their current steps `seconds` to finish."""
+
+
+class LocalExecutor(Executor):
+    """Executes up to `at_once` runs in this process, with no Temporal."""
+
+    def __init__(self, runner: Runner, at_once: int) -> None:
+        super().__init__(runner.service)
+        self._runner = runner
+        self._at_once = at_once
+        self._executing: dict[str, asyncio.Task[None]] = {}  # by entry id
+        self._wake_up = asyncio.Event()
+        self._background = [
+            run_in_background(runner.watch_leases()),
+            asyncio.ensure_future(self._forget_inputs_of_ended_runs()),
+        ]
+
+    async def submit(self, inputs: str, run_id: str, max_pending: int | None = None) -> Submission:
+        """Inputs that the journal redacts reach the run through this process's memory."""
+        unredacted, key = self._runner.unredacted_inputs, (run_id, digest(inputs))
+        if key in unredacted or self.service.redact(inputs) == inputs:
+            return await super().submit(inputs, run_id, max_pending)
+        unredacted[key] = json.loads(inputs)
+        try:
+            return await super().submit(inputs, run_id, max_pending)
+        except Exception:
+            unredacted.pop(key, None)
+            raise
+
+    async def dispatch(self, entry: QueueEntry) -> bool:
+        self._wake_up.set()
+        return True
+
+    async def poll_queue(self) -> None:
+        """Start the oldest runs as slots come free, including the runs that a dead process left."""
+        while True:
+            self._wake_up.clear()
+            if self._has_free_slot():
+                try:
+                    self._start(await in_thread(self.service.queue.due, self._at_once))
+                except JournalError as error:
+                    logger.warning("%s", error)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._wake_up.wait()
+
+    async def drain(self, seconds: float) -> None:
+        await run_in_background(self._runner.drain(seconds))
+        await asyncio.gather(*self._executing.values())
+        for task in self._background:
+            task.cancel()
+
+    def _has_free_slot(self) -> bool:
+        return len(self._executing) < self._at_once
+
+    def _start(self, entries: list[QueueEntry]) -> None:
+        for entry in entries:
+            if entry.entry_id not in self._executing and self._has_free_slot():
+                self._executing[entry.entry_id] = asyncio.create_task(self._execute(entry))
+
+    async def _execute(self, entry: QueueEntry) -> None:
+        try:
+            is_unfinished = await run_in_background(self._runner.execute(entry.run_id, entry.entry_id))
+            if is_unfinished:  # another live process may have the run, so do not ask again at once
+                await in_thread(self.service.queue.defer, [entry], _RECHECK_SECONDS)
+        except JournalError as error:
+            logger.warning("%s", error)
+            await asyncio.sleep(_RECHECK_SECONDS)
+        finally:
+            del self._executing[entry.entry_id]
+            self._wake_up.set()
+
+    async def _forget_inputs_of_ended_runs(self) -> None:
+        unredacted = self._runner.unredacted_inputs
+        while True:
+            await asyncio.sleep(_RECHECK_SECONDS)
+            for run_id, inputs_digest in list(unredacted):
+                with contextlib.suppress(JournalError):
+                    record = await in_thread(self.service.queue.find, run_id)
+                    if record and record.row.status not in (*ACTIVE, "paused"):
+                        unredacted.pop((run_id, inputs_digest), None)
