@@ -20,7 +20,7 @@ from clearcrew.errors import SetupError
 
 TAG = "$type"
 _LOST = "unrecorded"
-_DEEPEST = 100
+_MAX_DEPTH = 100
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, set, frozenset)}
 _SCALARS = datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID
 _TEXTUAL: dict[str, type] = {kind.__name__: kind for kind in (*_SCALARS, pathlib.Path)}
@@ -28,40 +28,44 @@ _classes: dict[str, type] = {}
 
 
 def encode(value: Any) -> Json:
-    """Never fails: what has no JSON form becomes a mark, which `is_lost` knows."""
+    """Never fails: a value with no JSON form becomes a placeholder, which `is_lost` recognizes."""
     try:
-        return _encoded(value, 0)
+        return _encode(value, 0)
     except (TypeError, ValueError, AttributeError):
         return {TAG: _LOST, "value": id(value)}  # the id tells when another object takes its place
 
 
 def is_lost(encoded: Json) -> bool:
+    """Whether this is the placeholder for a value that could not be encoded."""
     return isinstance(encoded, dict) and encoded.get(TAG) == _LOST
 
 
-def _encoded(value: Any, depth: int) -> Json:
+def _encode(value: Any, depth: int) -> Json:
     kind, depth = type(value), depth + 1
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise ValueError("nested too deeply")
     if isinstance(value, enum.Enum):
-        return {TAG: _name(kind), "value": _encoded(value.value, depth)}
+        return {TAG: _register_class(kind), "value": _encode(value.value, depth)}
     if value is None or isinstance(value, str | int | float):
         return value
     # Containers are copied before they are walked, as another branch may be changing them.
     if isinstance(value, list):
-        return [_encoded(member, depth) for member in value.copy()]
+        return [_encode(member, depth) for member in value.copy()]
     if isinstance(value, dict):
-        pairs = [[_encoded(key, depth), _encoded(member, depth)] for key, member in value.copy().items()]
+        pairs = [[_encode(key, depth), _encode(member, depth)] for key, member in value.copy().items()]
         is_plain = all(isinstance(key, str) and key != TAG for key, _ in pairs)
         return dict(pairs) if is_plain else {TAG: "dict", "value": pairs}
     if kind in _COLLECTIONS.values():
-        return {TAG: kind.__name__, "value": _encoded(list(value), depth)}
+        return {TAG: kind.__name__, "value": _encode(list(value), depth)}
     if isinstance(value, BaseModel):
-        return {TAG: _name(kind), "value": _encoded(fields_of(value), depth)}
+        return {TAG: _register_class(kind), "value": _encode(fields_of(value), depth)}
     if dataclasses.is_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind)]
         kept = [name for name in names if not (kind is TaskOutput and name.startswith("_"))]
-        return {TAG: _name(kind), "value": _encoded({name: getattr(value, name) for name in kept}, depth)}
+        return {
+            TAG: _register_class(kind),
+            "value": _encode({name: getattr(value, name) for name in kept}, depth),
+        }
     for name, textual in _TEXTUAL.items():
         if isinstance(value, textual):
             return {TAG: name, "value": pydantic_core.to_jsonable_python(value)}
@@ -73,6 +77,7 @@ def fields_of(model: BaseModel) -> dict[str, Any]:
 
 
 def decode(encoded: Json) -> Any:
+    """The value that `encode` was given, with its types."""
     if isinstance(encoded, list):
         return [decode(member) for member in encoded]
     if not isinstance(encoded, dict):
@@ -86,10 +91,10 @@ def decode(encoded: Json) -> Any:
         return _COLLECTIONS[tag](value)
     if tag in _TEXTUAL:
         return TypeAdapter(_TEXTUAL[tag]).validate_python(value)
-    return _instance(_class_called(tag), value)
+    return _rebuild(_find_class(tag), value)
 
 
-def _instance(kind: Any, value: Any) -> Any:
+def _rebuild(kind: Any, value: Any) -> Any:
     """Validators and constructors ran when the value was first made, and might change it if run again."""
     if issubclass(kind, enum.Enum):
         return kind(value)
@@ -101,12 +106,14 @@ def _instance(kind: Any, value: Any) -> Any:
     return instance
 
 
-def _name(kind: type) -> str:
-    _classes[name := f"{kind.__module__}:{kind.__qualname__}"] = kind
+def _register_class(kind: type) -> str:
+    """Remember a class for `decode`, and return its tag."""
+    name = f"{kind.__module__}:{kind.__qualname__}"
+    _classes[name] = kind
     return name
 
 
-def _class_called(name: str) -> type:
+def _find_class(name: str) -> type:
     """Only a class that the program has defined already: the journal never causes an import."""
     if name not in _classes:
         module, _, inner = name.partition(":")
@@ -120,6 +127,7 @@ def _class_called(name: str) -> type:
 
 
 def _data_classes() -> Iterator[type]:
+    """Every pydantic model, enum and dataclass in the process."""
     kinds: list[type] = [object]
     seen = {id(object)}
     for kind in kinds:

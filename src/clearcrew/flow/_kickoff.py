@@ -1,4 +1,4 @@
-"""One kickoff of a flow: first what the journal holds, in the order that it happened, and then the rest."""
+"""One kickoff of a flow: first the calls that the journal holds, in the order that they ended, then the rest."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import asyncio
 import inspect
 import json
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from clearcrew._json import Json, dumps
 from clearcrew._runtime.budget import LimitExceeded
@@ -14,181 +14,231 @@ from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.concurrency import first_error
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import run_effect, run_step
-from clearcrew._text import format_list
+from clearcrew._text import digest, format_list
 from clearcrew._threads import call_user
 from clearcrew._types import StepResult
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.flow._codec import decode, encode, is_lost
-from clearcrew.flow._saved import last_saved, mark_saved
-from clearcrew.flow._schedule import Call, Schedule
-from clearcrew.flow._state import Ledger, calling, fields, put, snapshot
-from clearcrew.flow._wiring import Method
-from clearcrew.journal import SpanAttributes
+from clearcrew.flow._state import Snapshot, StateTracker, current_call, snapshot, state_fields, update_state
+from clearcrew.flow._wiring import FlowMethod, FlowScheduler, MethodCall
+from clearcrew.journal import JournalReader, SpanAttributes
 
-if TYPE_CHECKING:
-    from clearcrew.flow._flow import Flow
-
-MOST_CALLS = 100
+_MAX_CALLS = 100  # of one method
+_SEQUENCE_KEY = "turn"  # the stored name of a call's sequence number: its place in the order of ending
 _ADVICE = "Use JSON values, dataclasses or pydantic models."
 
 
-class Kickoff:
-    def __init__(self, flow: Flow[Any], methods: list[Method], inputs: dict[str, Any], scope: Scope) -> None:
-        self.flow, self.methods, self.inputs, self.scope = flow, methods, inputs, scope
-        self.ledger = Ledger(flow.state)
-        self.schedule = Schedule(methods)
-        self.finished: list[Call] = []
-        self._turns = 0
-        self._ending: asyncio.Queue[Call] = asyncio.Queue()
+class FlowKickoff:
+    """Runs a flow's methods as steps. Each method's value is appended to `outputs` as it ends."""
+
+    def __init__(
+        self,
+        flow: object,
+        methods: list[FlowMethod],
+        state: Any,
+        inputs: dict[str, Any],
+        outputs: list[Any],
+        scope: Scope,
+    ) -> None:
+        self.tracker = StateTracker(state)
+        self._flow = flow
+        self._methods = methods
+        self._inputs = inputs
+        self._outputs = outputs
+        self._scope = scope
+        self._scheduler = FlowScheduler(methods)
+        self._finished: list[MethodCall] = []
+        self._sequence_number = 0  # of the call that ended last
+        self._ended: asyncio.Queue[MethodCall] = asyncio.Queue()
 
     async def run(self) -> Any:
-        await self._begin()
-        due = await self._catch_up(self.schedule.first())
+        await self._initialize_state()
+        due = await self._restore_recorded_calls(self._scheduler.start())
         if due:
-            await self._go_on(due)
-        value = self._value_of(self.finished[-1])
-        self.scope.finish(_shown(value))
+            await self._run_remaining_calls(due)
+        value = self._value_of(self._finished[-1])
+        self._scope.finish(_display_text(value))
         return value
 
-    async def _begin(self) -> None:
+    async def _initialize_state(self) -> None:
         """The first state is a step, since its id, its defaults and what was saved may differ next time."""
-        state = self.ledger.state
+        state = self.tracker.state
 
         async def act() -> StepResult:
-            if "id" in self.inputs and any(method.persists for method in self.methods):
-                put(state, decode(last_saved(self.scope, encode(self.inputs["id"]))))
-            put(state, self.inputs)
-            return StepResult("", {"set": {name: v for name, v in snapshot(state).items() if not is_lost(v)}})
+            if "id" in self._inputs and any(method.persists for method in self._methods):
+                update_state(state, decode(_load_saved_state(self._scope, encode(self._inputs["id"]))))
+            update_state(state, self._inputs)
+            recordable = {name: value for name, value in snapshot(state).items() if not is_lost(value)}
+            return StepResult("", {"set": recordable})
 
-        step = self.scope.child("state", "code", "the first state")
+        step = self._scope.child("state", "code", "the first state")
         _, entry = await run_step(step, StepRequest(""), act)
-        put(state, self.inputs)
-        self.ledger = Ledger(state)
-        self.ledger.restore(entry)
+        update_state(state, self._inputs)
+        self.tracker = StateTracker(state)
+        self.tracker.restore(entry)
 
-    async def _catch_up(self, due: list[Call]) -> list[Call]:
-        """Go over the calls that are on record, and give those that are left."""
-        while on_record := {call: turn for call in due if (turn := self._recorded_turn(call))}:
-            call = min(on_record, key=on_record.__getitem__)
-            await self._perform(call)
-            due = [other for other in due if other is not call] + self._after(call)
-        self.ledger.take_back_half_done({self._path(call) for call in self.finished})
+    async def _restore_recorded_calls(self, due: list[MethodCall]) -> list[MethodCall]:
+        """Go over the calls that are on record, and return those that are still due."""
+        while True:
+            numbers = {call: self._recorded_sequence_number(call) for call in due}
+            recorded = {call: number for call, number in numbers.items() if number}
+            if not recorded:
+                break
+            call = min(recorded, key=recorded.__getitem__)
+            await self._run_call(call)
+            due = [other for other in due if other is not call] + self._advance(call)
+        self.tracker.undo_unfinished({self._path(call) for call in self._finished})
         return due
 
-    def _recorded_turn(self, call: Call) -> float | None:
-        recorded = self.scope.recorded_result(f"{call.key}/method")
+    def _recorded_sequence_number(self, call: MethodCall) -> float | None:
+        recorded = self._scope.recorded_result(f"{call.key}/method")
         if recorded is None:
             return None
-        # One that a person said had happened has no turn, and takes the first that no other call has.
-        return float((recorded.data or {}).get("turn", self._turns + 1.5))
+        # A call resolved with --happened has no sequence number, so it takes the first unused one.
+        return float((recorded.data or {}).get(_SEQUENCE_KEY, self._sequence_number + 1.5))
 
-    async def _go_on(self, due: list[Call]) -> None:
+    async def _run_remaining_calls(self, due: list[MethodCall]) -> None:
         """After a failure nothing more starts, but calls under way finish, so that they are on record."""
-        if self.ledger.lost:
-            raise self._cannot_resume(f"the state's {format_list(sorted(self.ledger.lost))}")
-        running: dict[Call, asyncio.Task[BaseException | None]] = {}
+        if self.tracker.lost_fields:
+            raise self._resume_error(f"the state's {format_list(sorted(self.tracker.lost_fields))}")
+        running: dict[MethodCall, asyncio.Task[BaseException | None]] = {}
         errors: list[BaseException] = []
-        self.scope.run.listeners.append(self.ledger.let_go)
+        run = self._scope.run
+        run.listeners.append(self.tracker.release)
         try:
-            while running := running | {call: asyncio.create_task(self._outcome(call)) for call in due}:
-                call, due = await self._ending.get(), []
-                if call not in running:
+            while due or running:
+                running |= {call: asyncio.create_task(self._try_call(call)) for call in due}
+                due = []
+                call = await self._ended.get()
+                if call not in running:  # a call that succeeds is announced twice
                     continue
                 if error := await running.pop(call):
                     errors.append(error)
-                elif following := self._after(call):
-                    due = [] if errors else following
+                    continue
+                following = self._advance(call)
+                if not errors:
+                    due = following
         finally:
-            self.scope.run.listeners = [x for x in self.scope.run.listeners if x != self.ledger.let_go]
+            run.listeners = [listener for listener in run.listeners if listener != self.tracker.release]
             for task in running.values():
                 task.cancel()
             await asyncio.gather(*running.values(), return_exceptions=True)
         if errors:
             raise first_error(errors)
 
-    async def _outcome(self, call: Call) -> BaseException | None:
+    async def _try_call(self, call: MethodCall) -> BaseException | None:
+        """Run a call, and return what it raised."""
         try:
-            await self._perform(call)
+            await self._run_call(call)
         except BaseException as error:  # a pause too
             return error
         finally:
-            self._ending.put_nowait(call)
+            self._ended.put_nowait(call)
         return None
 
-    def _after(self, call: Call) -> list[Call]:
-        self.finished.append(call)
-        self.flow.method_outputs.append(call.value)
-        return self.schedule.after(call)
+    def _advance(self, call: MethodCall) -> list[MethodCall]:
+        """Count a call as finished, and return the calls that follow it."""
+        self._finished.append(call)
+        self._outputs.append(call.value)
+        return self._scheduler.advance(call)
 
-    async def _perform(self, call: Call) -> None:
+    async def _run_call(self, call: MethodCall) -> None:
         name = call.method.name
-        if call.number > MOST_CALLS:
-            message = f"{name} was called {MOST_CALLS} times, and the flow has not ended"
+        if call.number > _MAX_CALLS:
+            message = f"{name} was called {_MAX_CALLS} times, and the flow has not ended"
             raise LimitExceeded("loop", message, "Give the loop a way out: count its rounds in the state.")
-        here = self.scope.child(call.key, "task", name, task=name)
-        here.set_attributes(SpanAttributes(context=call.upstream))
-        with here:
-            step = here.child("method", "code", name)
-            arguments = [] if self._recorded_turn(call) else self._arguments(call)
+        scope = self._scope.child(call.key, "task", name, task=name)
+        scope.set_attributes(SpanAttributes(context=call.upstream))
+        with scope:
+            step = scope.child("method", "code", name)
+            arguments = [] if self._recorded_sequence_number(call) else self._arguments(call)
             has_run = False
 
             async def act() -> StepResult:
                 nonlocal has_run
-                calling.set(self._path(call))
-                call.value = await call_user(getattr(self.flow, name), *arguments)
+                current_call.set(self._path(call))
+                call.value = await call_user(getattr(self._flow, name), *arguments)
                 has_run = True
-                return self._ended(call, step)
+                return self._record_result(call, step)
 
             text, entry = await run_effect(
                 step, StepRequest(dumps(call.upstream)), act, repeatable=call.method.idempotent
             )
             if not has_run:
-                self._restore(call, json.loads(text), entry)
-            here.finish(_shown(call.value))
+                self._restore_result(call, json.loads(text), entry)
+            scope.finish(_display_text(call.value))
 
-    def _arguments(self, call: Call) -> list[Any]:
-        parameters = inspect.signature(getattr(self.flow, call.method.name)).parameters.values()
+    def _arguments(self, call: MethodCall) -> list[Any]:
+        """The value of the call's cause, if the method takes a positional argument."""
+        parameters = inspect.signature(getattr(self._flow, call.method.name)).parameters.values()
         first = next((p for p in parameters if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)), None)
-        if first and call.cause:
+        if first is None:
+            return []
+        if call.cause:
             return [self._value_of(call.cause)]
-        return [None] if first and first.default is first.empty and call.method.condition else []
+        if call.method.condition and first.default is first.empty:  # @start(condition), at kickoff
+            return [None]
+        return []
 
-    def _ended(self, call: Call, step: Scope) -> StepResult:
-        """Nothing is awaited from here to the commit, so turns, changes and the journal agree in order."""
-        self._turns += 1
-        self._ending.put_nowait(call)
-        value, entry = encode(call.value), self.ledger.close(self._path(call))
-        entry["turn"] = self._turns
+    def _record_result(self, call: MethodCall, step: Scope) -> StepResult:
+        """Nothing is awaited from here to the commit, so sequence numbers, changes and the journal agree."""
+        self._sequence_number += 1
+        self._ended.put_nowait(call)
+        value = encode(call.value)
+        entry = self.tracker.finish_call(self._path(call))
+        entry[_SEQUENCE_KEY] = self._sequence_number
         lost = [f"the state's {name!r}" for name, member in entry["set"].items() if is_lost(member)]
-        for what in lost + ["its value"] * is_lost(value):
+        if is_lost(value):
+            lost.append("its value")
+        for what in lost:
             message = f"After {call.method.name}, {what} cannot be recorded, so the run may not resume."
             warnings.warn(f"{message} {_ADVICE}", ClearCrewWarning, stacklevel=1)
         if call.method.persists:
-            entry["saved"] = self.ledger.recorded
-            mark_saved(step, encode(fields(self.ledger.state).get("id")))
+            # The saved state is in this step's data, and the run notes which step that is.
+            entry["saved"] = self.tracker.recorded
+            state_id = encode(state_fields(self.tracker.state).get("id"))
+            step.run.writer.mark_saved_state(_saved_state_key(state_id), step.span)
         return StepResult(dumps(value), entry)
 
-    def _restore(self, call: Call, value: Json, entry: dict[str, Json]) -> None:
-        self._turns += 1
+    def _restore_result(self, call: MethodCall, value: Json, entry: dict[str, Json]) -> None:
+        self._sequence_number += 1
         call.is_lost = is_lost(value)
         call.value = None if call.is_lost else decode(value)
-        self.ledger.restore(entry)
+        self.tracker.restore(entry)
 
-    def _value_of(self, call: Call) -> Any:
+    def _value_of(self, call: MethodCall) -> Any:
         if call.is_lost:
-            raise self._cannot_resume(f"the value of {call.method.name}")
+            raise self._resume_error(f"the value of {call.method.name}")
         return call.value
 
-    def _cannot_resume(self, what: str) -> SetupError:
+    def _resume_error(self, missing: str) -> SetupError:
         return SetupError(
-            f"Run {self.scope.run.id} needs {what}, which could not be recorded. Start a new run. {_ADVICE}"
+            f"Run {self._scope.run.id} needs {missing}, which could not be recorded. Start a new run. {_ADVICE}"
         )
 
-    def _path(self, call: Call) -> str:
-        return self.scope.path_of(call.key)
+    def _path(self, call: MethodCall) -> str:
+        return self._scope.path_of(call.key)
 
 
-def _shown(value: Any) -> str:
-    if isinstance(text := getattr(value, "raw", value), str):
+def _load_saved_state(scope: Scope, state_id: Json) -> Snapshot:
+    """The last state that @persist saved under an id, in any run."""
+    found = JournalReader(scope.run.writer).saved_state(_saved_state_key(state_id))
+    if found is None:
+        return {}
+    record, step = found
+    if record.is_redacted(step):
+        raise SetupError(f"The saved state {state_id!r} was redacted, so no run can start from it.")
+    return {name: value for name, value in record.data(step)["saved"].items() if not is_lost(value)}
+
+
+def _saved_state_key(state_id: Json) -> str:
+    return f"state_{digest(str(state_id))}"
+
+
+def _display_text(value: Any) -> str:
+    """A method's value as its span's output. A crew's output shows as its answer."""
+    text = getattr(value, "raw", value)
+    if isinstance(text, str):
         return text
-    return f"<{type(value).__name__}>" if is_lost(encoded := encode(value)) else dumps(encoded)
+    encoded = encode(value)
+    return f"<{type(value).__name__}>" if is_lost(encoded) else dumps(encoded)

@@ -1,95 +1,147 @@
-"""The decorators, and the graph that they declare."""
+"""A flow's wiring: the decorators, the graph of methods that they declare, and which calls follow which."""
 
 from __future__ import annotations
 
+import enum
 import inspect
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, Literal, TypeVar, overload
 
 from clearcrew._text import suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 F = TypeVar("F", bound=Callable[..., Any])
+# The attributes that the decorators set on a function, or that @persist sets on a class.
 _ROLE, _PERSISTS = "_flow_role", "_flow_persists"
 
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    needs: Literal["or", "and"]
+    """The events that a method waits for. An event is the name of a method that ended, or a router's label."""
+
+    operator: Literal["or", "and"]
     parts: tuple[Condition | str, ...]
 
     @property
-    def names(self) -> list[str]:
-        each = ([part] if isinstance(part, str) else part.names for part in self.parts)
-        return list(dict.fromkeys(name for names in each for name in names))
+    def events(self) -> list[str]:
+        events: list[str] = []
+        for part in self.parts:
+            events += [part] if isinstance(part, str) else part.events
+        return list(dict.fromkeys(events))
 
-    def holds(self, heard: Set[str]) -> bool:
-        each = (part in heard if isinstance(part, str) else part.holds(heard) for part in self.parts)
-        return all(each) if self.needs == "and" else any(each)
+    def is_met_by(self, events: Set[str]) -> bool:
+        met = (part in events if isinstance(part, str) else part.is_met_by(events) for part in self.parts)
+        return all(met) if self.operator == "and" else any(met)
 
     def __str__(self) -> str:
-        return f" {self.needs} ".join(p if isinstance(p, str) else f"({p})" for p in self.parts)
+        return f" {self.operator} ".join(p if isinstance(p, str) else f"({p})" for p in self.parts)
 
 
-Trigger = Condition | str | Callable[..., Any]
+Trigger = Condition | str | enum.Enum | Callable[..., Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Method:
+class FlowMethod:
+    """A decorated method of a flow."""
+
     name: str
     function: Callable[..., Any]
     condition: Condition | None
-    starts: bool
-    routes: bool
+    is_start: bool
+    is_router: bool
     idempotent: bool
     persists: bool
 
     @property
-    def hears(self) -> list[str]:
-        return self.condition.names if self.condition else []
+    def events(self) -> list[str]:
+        """The methods and labels that this method listens to."""
+        return self.condition.events if self.condition else []
+
+    @property
+    def decorator(self) -> Literal["router", "start", "listen"]:
+        if self.is_router:
+            return "router"
+        return "start" if self.is_start else "listen"
 
     def __str__(self) -> str:
-        kind = "router" if self.routes else "start" if self.starts else "listen"
-        return f"@{kind}({self.condition or ''}) {self.name}"
+        """A line of the flow's fingerprint, and so a stored format."""
+        return f"@{self.decorator}({self.condition or ''}) {self.name}"
 
 
 def or_(*triggers: Trigger) -> Condition:
-    """Holds at the first of these methods or labels."""
-    return _condition("or", triggers)
+    """A condition that is met by the first of its triggers.
+
+    Args:
+        *triggers: Methods, their names, routers' labels, or other conditions.
+    """
+    return _combine("or", triggers)
 
 
 def and_(*triggers: Trigger) -> Condition:
-    """Holds when all of these methods or labels have happened."""
-    return _condition("and", triggers)
+    """A condition that is met when all of its triggers have happened.
+
+    Args:
+        *triggers: Methods, their names, routers' labels, or other conditions.
+    """
+    return _combine("and", triggers)
 
 
 def start(condition: Trigger | None = None, *, idempotent: bool = True) -> Callable[[F], F]:
-    """The flow begins here. With a condition, the method runs whenever that holds."""
+    """Run the decorated method at kickoff.
+
+    Args:
+        condition: A method, its name, a label, `or_()` or `and_()`. The method runs whenever that is met,
+            and at kickoff only if the flow has no plain `@start()`.
+        idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
+    """
     if inspect.isfunction(condition) and not hasattr(condition, _ROLE):
         raise SetupError(f"Write @start(), with brackets, above {condition.__name__}.")
-    return _marking(condition, starts=True, idempotent=idempotent)
+    return _role_decorator(condition, is_start=True, idempotent=idempotent)
 
 
 def listen(condition: Trigger, *, idempotent: bool = True) -> Callable[[F], F]:
-    """Run after a method or a router's label. The method may take that value as its argument."""
-    return _marking(_condition("or", (condition,)), idempotent=idempotent)
+    """Run the decorated method after another. It may take that method's value as its argument.
+
+    Args:
+        condition: A method, its name, a router's label, `or_()` or `and_()`.
+        idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
+    """
+    return _role_decorator(_combine("or", (condition,)), idempotent=idempotent)
 
 
 def router(condition: Trigger, *, idempotent: bool = True) -> Callable[[F], F]:
-    """A listener whose value is a label, which starts the methods that listen to it."""
-    return _marking(_condition("or", (condition,)), routes=True, idempotent=idempotent)
+    """Like `listen`, but the method returns a label, which starts the methods that listen to that label.
+
+    Args:
+        condition: A method, its name, a router's label, `or_()` or `and_()`.
+        idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
+    """
+    return _role_decorator(_combine("or", (condition,)), is_router=True, idempotent=idempotent)
 
 
-def persist(persistence: Any = None, verbose: bool = False) -> Any:
-    """Save the state after this method, or each method of this class. An `id` input brings it back."""
+@overload
+def persist(persistence: F) -> F: ...
+@overload
+def persist(persistence: object = None, verbose: bool = False) -> Callable[[F], F]: ...
+def persist(persistence: object = None, verbose: bool = False) -> Any:
+    """Save the state after the decorated method, or after each method of the decorated class.
+
+    A kickoff with an `id` input starts from the last state that was saved under that id.
+
+    Args:
+        persistence: CrewAI's store. It is ignored with a warning, since the journal holds the state.
+        verbose: CrewAI's logging switch. It is ignored with a warning.
+    """
 
     def mark(target: F) -> F:
         setattr(target, _PERSISTS, True)
         return target
 
-    if inspect.isclass(persistence) or inspect.isfunction(persistence):
+    if inspect.isclass(persistence) or inspect.isfunction(persistence):  # written without brackets
         return mark(persistence)
     if persistence is not None or verbose:
         message = "@persist ignores its arguments: the state is kept in the journal. Use Flow(journal=...)."
@@ -97,64 +149,182 @@ def persist(persistence: Any = None, verbose: bool = False) -> Any:
     return mark
 
 
-def _condition(needs: Literal["or", "and"], triggers: tuple[Trigger, ...]) -> Condition:
+def _combine(operator: Literal["or", "and"], triggers: tuple[Trigger, ...]) -> Condition:
     if not triggers:
-        raise SetupError(f"{needs}_() needs at least one method or label.")
-    parts = tuple(_part(trigger) for trigger in triggers)
-    return parts[0] if len(parts) == 1 and isinstance(parts[0], Condition) else Condition(needs, parts)
+        raise SetupError(f"{operator}_() needs at least one method or label.")
+    parts = tuple(_read_trigger(trigger) for trigger in triggers)
+    if len(parts) == 1 and isinstance(parts[0], Condition):
+        return parts[0]
+    return Condition(operator, parts)
 
 
-def _part(trigger: Trigger) -> Condition | str:
+def _read_trigger(trigger: Trigger) -> Condition | str:
     if isinstance(trigger, Condition):
         return trigger
-    if (name := label_of(trigger) or getattr(trigger, "__name__", None)) is None:
+    event = _label_of(trigger) or getattr(trigger, "__name__", None)
+    if event is None:
         raise SetupError(f"A flow listens to a method, a name, a label, or_() or and_(), not {trigger!r}.")
-    return name
+    return event
 
 
-def label_of(value: Any) -> str | None:
+def _label_of(value: object) -> str | None:
     value = getattr(value, "value", value)  # an enum's member
     return str(value) if isinstance(value, str | int) else None
 
 
-def _marking(trigger: Trigger | None, **role: bool) -> Callable[[F], F]:
-    heard = {} if trigger is None else {"condition": _condition("or", (trigger,))}
+def _role_decorator(trigger: Trigger | None, **role: bool | Condition) -> Callable[[F], F]:
+    """`role` holds fields of `FlowMethod`. Stacked decorators add theirs together."""
+    if trigger is not None:
+        role["condition"] = _combine("or", (trigger,))
 
     def mark(function: F) -> F:
-        blank = {"condition": None, "starts": False, "routes": False}
-        setattr(function, _ROLE, getattr(function, _ROLE, blank) | role | heard)
+        blank = {"condition": None, "is_start": False, "is_router": False}
+        setattr(function, _ROLE, getattr(function, _ROLE, blank) | role)
         return function
 
     return mark
 
 
-def methods_of(flow: type) -> list[Method]:
-    """In the order of their definition, a base class's first."""
+def methods_of(flow: type) -> list[FlowMethod]:
+    """A flow's decorated methods in the order of their definition, a base class's first."""
     members = {name: member for base in reversed(flow.__mro__) for name, member in vars(base).items()}
-    return [
-        Method(name, member, persists=hasattr(member, _PERSISTS) or hasattr(flow, _PERSISTS), **role)
-        for name, member in members.items()
-        if isinstance(role := getattr(member, _ROLE, None), dict)
-    ]
+    methods = []
+    for name, member in members.items():
+        role = getattr(member, _ROLE, None)
+        if isinstance(role, dict):
+            persists = hasattr(member, _PERSISTS) or hasattr(flow, _PERSISTS)
+            methods.append(FlowMethod(name, member, persists=persists, **role))
+    return methods
 
 
-def check_wiring(flow: str, methods: list[Method]) -> None:
-    if not any(method.starts for method in methods):
+def check_wiring(flow: str, methods: list[FlowMethod]) -> None:
+    """Raise if the flow cannot start, and warn of each event that probably never happens."""
+    if not any(method.is_start for method in methods):
         raise SetupError(f"{flow} has nowhere to begin. Put @start() above one of its methods.")
-    names = [method.name for method in methods]
-    labels = [label for method in methods for label in labels_of(method)]
-    has_router = any(method.routes for method in methods)
+    known = [method.name for method in methods] + [label for method in methods for label in labels_of(method)]
+    has_router = any(method.is_router for method in methods)
     for method in methods:
-        for name in (name for name in method.hears if name not in names + labels):
-            # A router may compute its label, so only a near miss is worth a word there.
-            if (nearest := suggest(name, names + labels)) or not has_router:
-                message = f"{flow}.{method.name} listens to {name!r}, which is no method or known label."
-                warnings.warn(message + nearest, ClearCrewWarning, stacklevel=4)
+        for event in method.events:
+            if event in known:
+                continue
+            hint = suggest(event, known)
+            # A router may compute its label, so in a flow with one only a near miss draws a warning.
+            if hint or not has_router:
+                message = f"{flow}.{method.name} listens to {event!r}, which is no method or known label."
+                warnings.warn(message + hint, ClearCrewWarning, stacklevel=4)
 
 
-def labels_of(method: Method) -> Iterator[str]:
-    """The texts in a router's code, among which are the labels that it spells out."""
+def labels_of(method: FlowMethod) -> Iterator[str]:
+    """The string constants in a router's code, among which are the labels that it spells out."""
     code = getattr(inspect.unwrap(method.function), "__code__", None)
-    for constant in code.co_consts if code and method.routes else ():
+    if not code or not method.is_router:
+        return
+    for constant in code.co_consts:
         members = constant if isinstance(constant, tuple) else (constant,)
         yield from (member for member in members if isinstance(member, str))
+
+
+@dataclass(eq=False, slots=True)
+class MethodCall:
+    """One call of a flow's method."""
+
+    method: FlowMethod
+    number: int  # among the calls of this method, from 1
+    lineage: dict[str, int]  # this call and those that led to it, by method, without a loop's finished laps
+    upstream: list[str] = field(default_factory=list)  # the methods whose ends met its condition
+    cause: MethodCall | None = None  # the last of those calls, whose value is its argument
+    deferred: list[MethodCall] = field(default_factory=list)  # calls that wait for this router to decide
+    value: Any = None
+    is_lost: bool = False  # its value could not be recorded, and the run has been resumed
+
+    @property
+    def key(self) -> str:
+        if self.number == 1:
+            return f"task:{self.method.name}"
+        return f"task:{self.method.name}#{self.number}"
+
+
+class FlowScheduler:
+    """Decides which calls are due. That depends only on the order in which calls end, so a resume repeats it."""
+
+    def __init__(self, methods: list[FlowMethod]) -> None:
+        self._methods = methods
+        self._call_counts: Counter[str] = Counter()
+        # For each method, the events since its last call, and the call that each came from.
+        self._received: defaultdict[str, dict[str, MethodCall]] = defaultdict(dict)
+        self._last_lineage: dict[str, dict[str, int]] = {}
+        self._queued: list[tuple[set[MethodCall], list[MethodCall]]] = []  # calls awaited, and calls due then
+
+    def start(self) -> list[MethodCall]:
+        """Return the calls that are due at kickoff."""
+        starts = [method for method in self._methods if method.is_start]
+        unconditional = [method for method in starts if not method.condition]
+        return [self._new_call(method, []) for method in unconditional or starts]
+
+    def advance(self, ended: MethodCall) -> list[MethodCall]:
+        """Return the calls that are due now that one has ended.
+
+        Routers go first, one at a time. Then the method's listeners go at once, and after them a label's.
+        """
+        others = [method for method in self._methods if method is not ended.method]
+        due = ended.deferred + self._broadcast(others, ended.method.name, ended)
+        label = _label_of(ended.value) if ended.method.is_router else None
+        chosen = self._broadcast(self._methods, label, ended) if label else []
+        if routers := [call for call in due + chosen if call.method.is_router]:
+            routers[0].deferred = [call for call in due + chosen if call is not routers[0]]
+            due = routers[:1]
+        elif due and chosen:
+            self._queued.append(({ended}, chosen))
+        else:
+            due += chosen
+        return self._release_queued(ended, due)
+
+    def _release_queued(self, ended: MethodCall, due: list[MethodCall]) -> list[MethodCall]:
+        """Queued calls wait for whole branches, so the calls that follow an awaited call take its place."""
+        for awaited, queued in reversed(self._queued):
+            if ended in awaited:
+                awaited.remove(ended)
+                awaited.update(due)
+                if not awaited:
+                    due = queued
+        self._queued = [(awaited, queued) for awaited, queued in self._queued if awaited]
+        return due
+
+    def _broadcast(self, methods: list[FlowMethod], event: str, source: MethodCall) -> list[MethodCall]:
+        calls = [self._deliver(method, event, source) for method in methods]
+        return [call for call in calls if call]
+
+    def _deliver(self, method: FlowMethod, event: str, source: MethodCall) -> MethodCall | None:
+        """Pass an event to a method, and return a call of the method if the event makes it due."""
+        if not method.condition or event not in method.events:
+            return None
+        received = self._received[method.name]
+        received.pop(event, None)  # so that the latest event comes last
+        received[event] = source
+        if not method.condition.is_met_by(received.keys()):
+            return None
+        sources = list(self._received.pop(method.name).values())
+        fires_once = method.condition.operator == "or" and len(method.events) > 1 and not method.is_router
+        is_label = event != source.method.name
+        if fires_once and not is_label and not self._is_new_lap(method, source):
+            return None
+        call = self._new_call(method, sources)
+        self._last_lineage[method.name] = call.lineage | {method.name: call.number - 1}
+        return call
+
+    def _is_new_lap(self, method: FlowMethod, source: MethodCall) -> bool:
+        """An or_ fires again only when a loop has come round: through its method, or one that led to it."""
+        last = self._last_lineage.get(method.name)
+        return last is None or any(source.lineage.get(name, 0) > number for name, number in last.items())
+
+    def _new_call(self, method: FlowMethod, sources: list[MethodCall]) -> MethodCall:
+        self._call_counts[method.name] += 1
+        number = self._call_counts[method.name]
+        before: Counter[str] = Counter()
+        for source in sources:
+            before |= Counter(source.lineage)
+        # Left in, the last lap's calls would make each branch of this one look like a lap of its own.
+        lineage = dict(takewhile(lambda entry: entry[0] != method.name, before.items()))
+        lineage[method.name] = number
+        upstream = list(dict.fromkeys(source.method.name for source in sources))
+        return MethodCall(method, number, lineage, upstream, sources[-1] if sources else None)
