@@ -10,7 +10,7 @@ from hypothesis import example, given, strategies as st
 
 from clearcrew import Crew, Journal, Step
 from clearcrew.errors import RunFailed, SetupError
-from clearcrew.knowledge import Memory, Remembered, _index
+from clearcrew.knowledge import Memory, Remembered, _memory, _passages
 from clearcrew.testing import ScriptedModel
 
 FILE = Path(".clearcrew/journal.db-memory")
@@ -174,7 +174,8 @@ def test_words_and_meaning_are_merged(monkeypatch):
     def vectors_of(texts):
         return [np.float32([1, 0] if re.search("dog|puppy", t) else [0, 1]).tobytes() for t in texts]
 
-    monkeypatch.setattr(_index, "vectors_of", vectors_of)
+    for module in (_memory, _passages):
+        monkeypatch.setattr(module, "embed_texts", vectors_of)
     memory = Memory(embeddings=True)
     assert memory.search("puppy") == []
     Memory().add("A dog, kept by words alone.")

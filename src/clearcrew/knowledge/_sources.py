@@ -14,7 +14,7 @@ from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.files._file import InputFile, decode_text, load_file
 from clearcrew.files._read import JSON_LINES_EXTENSIONS, read_json, read_json_lines, read_pdf_pages
 from clearcrew.files._tables import read_delimited
-from clearcrew.knowledge._passages import SIZE, cut
+from clearcrew.knowledge._passages import CHUNK_SIZE, split_passages
 
 PathLike = str | os.PathLike[str]
 Document = tuple[str, str]  # its label and its text
@@ -28,7 +28,7 @@ class KnowledgeSource:
     def __init__(
         self,
         *,
-        chunk_size: int = SIZE,
+        chunk_size: int = CHUNK_SIZE,
         chunk_overlap: int | None = None,
         metadata: Mapping[str, Any] | None = None,
         **unknown: Any,
@@ -47,15 +47,15 @@ class KnowledgeSource:
             warnings.warn(message, ClearCrewWarning, stacklevel=3)
         self.chunk_size, self.chunk_overlap, self.metadata = chunk_size, overlap, dict(metadata or {})
 
-    def _stamp(self) -> str:
-        """A fingerprint that changes when the content does, and is cheaper to get than the content."""
+    def _fingerprint(self) -> str:
+        """Text that changes when the content does, and is cheaper to get than the content."""
         raise NotImplementedError
 
     def _documents(self) -> Iterator[Document]:
         raise NotImplementedError
 
-    def _cut(self, text: str) -> list[str]:
-        return list(cut(text, self.chunk_size, self.chunk_overlap))
+    def _split(self, text: str) -> list[str]:
+        return list(split_passages(text, self.chunk_size, self.chunk_overlap))
 
 
 class StringKnowledgeSource(KnowledgeSource):
@@ -74,7 +74,7 @@ class StringKnowledgeSource(KnowledgeSource):
         super().__init__(**options)
         self.content = content
 
-    def _stamp(self) -> str:
+    def _fingerprint(self) -> str:
         return digest(self._label, self.content)
 
     def _documents(self) -> Iterator[Document]:
@@ -101,7 +101,7 @@ class _FileKnowledgeSource(KnowledgeSource):
         self.file_paths: list[str] = [os.fspath(path) for path in paths]
         self.encoding = encoding
 
-    def _stamp(self) -> str:
+    def _fingerprint(self) -> str:
         found = [(path, os.stat(_find_file(path))) for path in self.file_paths]
         return repr(
             [self.encoding, *((p, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p, s in found)]
@@ -165,16 +165,12 @@ class CSVKnowledgeSource(_FileKnowledgeSource):
         super().__init__(*paths, **options)
         self.delimiter = delimiter
 
-    def _stamp(self) -> str:
-        return f"{self.delimiter!r} {super()._stamp()}"
+    def _fingerprint(self) -> str:
+        return f"{self.delimiter!r} {super()._fingerprint()}"
 
     def _read(self, file: InputFile) -> Iterator[Document]:
-        yield (
-            "",
-            _format_records(
-                read_delimited(file, decode_text(file, self.encoding), self.delimiter, None).records(None)
-            ),
-        )
+        table = read_delimited(file, decode_text(file, self.encoding), self.delimiter, None)
+        yield "", _format_records(table.records(None))
 
 
 class ExcelKnowledgeSource(_FileKnowledgeSource):
@@ -209,10 +205,8 @@ class JSONKnowledgeSource(_FileKnowledgeSource):
 
     def _read(self, file: InputFile) -> Iterator[Document]:
         reader = read_json_lines if file.name.lower().endswith(JSON_LINES_EXTENSIONS) else read_json
-        yield (
-            "",
-            "\n".join(_json_lines(reader(file, decode_text(file, self.encoding)), "", self.chunk_size // 2)),
-        )
+        value = reader(file, decode_text(file, self.encoding))
+        yield "", "\n".join(_json_lines(value, "", self.chunk_size // 2))
 
 
 _BY_EXTENSION: dict[str, type[_FileKnowledgeSource]] = {
