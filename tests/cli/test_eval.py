@@ -6,7 +6,7 @@ import pytest
 from crews import BOTH, HOT, TWICE, desk_model, solo
 
 from clearcrew import BaseLLM
-from clearcrew._eval.figures import rate
+from clearcrew._eval.report import rate
 from clearcrew.errors import SetupError
 from clearcrew.testing import Answer, ScriptedModel, decide
 
@@ -201,3 +201,19 @@ def test_crew_test_asks_for_a_judge_before_running_a_crew_on_a_custom_model():
 
     with pytest.raises(SetupError, match="eval_llm"):
         solo(Mine()).test()
+
+
+def test_resume_reuses_verdicts_after_the_judges_prompt_is_reworded(cli, use_model):
+    model = use_model(
+        ScriptedModel(lambda asked: {"reason": "x", "passed": True} if asked.schema else "Done.")
+    )
+    command = ["eval", "desk.py:lazy", "cases.csv", "--judge", "It is polite", "--json"]
+    first = json.loads(cli(*command).stdout)
+    calls = len(model.requests)
+    Path("desk.py").write_text(
+        CODE + "\nimport clearcrew._prompts\nclearcrew._prompts.JUDGE = 'Apply: {rule}'"
+    )
+    again = json.loads(cli(*command, "--resume", first["name"]).stdout)
+    assert (again["sides"][0]["metrics"], len(model.requests)) == (first["sides"][0]["metrics"], calls)
+    cli(*command)
+    assert "Apply: It is polite" in next(asked.text for asked in reversed(model.requests) if asked.schema)

@@ -1,7 +1,19 @@
-"""The command line: parse, call, print."""
+"""The command line: parse, call, print.
+
+To add a command:
+
+1. Write a `@click.command()` function in the module for its subject, and add it to that module's `COMMANDS`.
+   `common.py` has the shared options and the printing. Raise a `ClearCrewError` to fail with a message.
+2. If the module is new, import it here and add it to `_MODULES`.
+3. List the command in docs/reference.md.
+
+Every module here is imported for every command. So import the rest of clearcrew, apart from the journal, and
+anything else that is slow to load, inside the command's function: `clearcrew runs` must not wait for pydantic.
+"""
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import warnings
@@ -18,8 +30,6 @@ from clearcrew._cli import (
     export,
     follow,
     maintenance,
-    memory,
-    migrate,
     new,
     resume,
     run,
@@ -32,10 +42,32 @@ from clearcrew._cli import (
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
+# In the order of `clearcrew --help`.
+_MODULES = [
+    run,
+    new,
+    eval,
+    resume,
+    show,
+    view,
+    follow,
+    doctor,
+    cost,
+    sql,
+    export,
+    serve,
+    submit,
+    cluster,
+    maintenance,
+]
+
+# The first class that fits an error gives its exit code.
 _EXIT_CODES = [(RunChanged, FAILED), (SetupError, USAGE), (RunPaused, PAUSED), (ClearCrewError, FAILED)]
 
 
-class _Commands(click.Group):
+class _CommandGroup(click.Group):
+    """Lists commands in the order given, and turns errors into messages and exit codes."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -55,26 +87,8 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands,
-    commands=[
-        *run.COMMANDS,
-        *new.COMMANDS,
-        *eval.COMMANDS,
-        *resume.COMMANDS,
-        *show.COMMANDS,
-        *view.COMMANDS,
-        *follow.COMMANDS,
-        *doctor.COMMANDS,
-        *cost.COMMANDS,
-        *sql.COMMANDS,
-        *export.COMMANDS,
-        *serve.COMMANDS,
-        *submit.COMMANDS,
-        *cluster.COMMANDS,
-        *maintenance.COMMANDS,
-        *migrate.COMMANDS,
-        *memory.COMMANDS,
-    ],
+    cls=_CommandGroup,
+    commands=[command for module in _MODULES for command in module.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="clearcrew")
@@ -87,7 +101,7 @@ def cli() -> None:
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # a Windows code page cannot spell every model's reply
-        if hasattr(stream, "reconfigure"):
+        if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     cli(prog_name="clearcrew")

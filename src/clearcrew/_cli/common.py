@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rich.table import Table
     from rich.text import Text
 
-FAILED, USAGE, DEGRADED, PAUSED, INTERRUPTED = 1, 2, 3, 4, 130
+FAILED, USAGE, DEGRADED, PAUSED, INTERRUPTED = 1, 2, 3, 4, 130  # exit codes
 STATUS_STYLES = {"ok": "green", "skipped": "dim", "failed": "red", "crashed": "red"}
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -43,12 +43,14 @@ temporal_option = click.option(
 def read_age(_: click.Context, __: click.Parameter, written: str | None) -> timedelta | None:
     if written is None:
         return None
-    if not (found := re.fullmatch(r"(\d{1,8})([smhdw])", written)):
+    found = re.fullmatch(r"(\d{1,8})([smhdw])", written)
+    if not found:
         raise click.BadParameter("give a whole number and a unit (s, m, h, d or w), such as 30d.")
     return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 
 def tell(message: str) -> None:
+    """Print a message for the user on stderr, which keeps stdout for the result."""
     click.echo(escape_controls(message), err=True)
 
 
@@ -68,6 +70,7 @@ def status_text(status: str) -> Text:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Sequence[str] = ()) -> Table:
+    """A table for `show`. The columns named in `numbers` are aligned to the right."""
     from rich.table import Table
     from rich.text import Text
 
@@ -80,6 +83,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Seq
 
 
 def show(*renderables: RenderableType) -> None:
+    """Print tables and styled text on stdout."""
     from rich.console import Console
 
     # In a pipe, lines stay whole for grep.
@@ -93,7 +97,9 @@ def show(*renderables: RenderableType) -> None:
 
 
 def dollars(usd: float | None) -> str:
-    return "" if usd is None else f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
+    if usd is None:
+        return ""
+    return f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
 
 
 def number(value: int | None) -> str:

@@ -27,10 +27,15 @@ from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:
-    from clearcrew._eval.evaluation import Evaluation
+    from clearcrew._eval.evaluation import Evaluation, Variant
+    from clearcrew._runtime.config import Runnable
+
+_SHEET_COLUMNS = (
+    "case repeat run_id status is_miss calls tokens usd ms finding answer"  # attributes of a Trial
+)
 
 
-def _pairs(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def _read_pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     return {key: value for key, _, value in (pair.rpartition("=") for pair in given)}
 
 
@@ -40,7 +45,7 @@ def _pairs(_: click.Context, parameter: click.Parameter, given: tuple[str, ...])
 @click.option("--vs", metavar="OTHER", help="Another TARGET, a function as module:name, or model=NAME.")
 @click.option("--model", help="Use this model for every agent of TARGET.")
 @click.option(
-    "--rename", multiple=True, metavar="COLUMN=NAME", callback=_pairs, help="As in team=expect_tasks."
+    "--rename", multiple=True, metavar="COLUMN=NAME", callback=_read_pairs, help="As in team=expect_tasks."
 )
 @click.option(
     "--scorer", "scorers", multiple=True, metavar="MODULE:NAME", help="A function of (case, result)."
@@ -57,7 +62,7 @@ def _pairs(_: click.Context, parameter: click.Parameter, given: tuple[str, ...])
     "floors",
     multiple=True,
     metavar="[METRIC=]SHARE",
-    callback=_pairs,
+    callback=_read_pairs,
     help="Exit with 1 below this.",
 )
 @click.option(
@@ -82,42 +87,37 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Score a crew on labelled cases, from a CSV, XLSX or JSON Lines file."""
-    from clearcrew._eval.report import as_text
+    from clearcrew._eval.report import format_report
     from clearcrew._runtime.bridge import run_sync
     from clearcrew._runtime.config import override_runs, resolve_journal
 
-    evaluation = _evaluation(target, cases, **options)
+    evaluation = _build_evaluation(target, cases, **options)
     if workers or temporal or queue:
-        _fan_out(evaluation, journal, temporal, queue)
-    if sheet and os.path.isfile(source := cases.partition("?")[0]) and os.path.samefile(sheet.name, source):
+        _use_workers(evaluation, journal, temporal, queue)
+    cases_file = cases.partition("?")[0]
+    if sheet and os.path.isfile(cases_file) and os.path.samefile(sheet.name, cases_file):
         raise SetupError("--csv names the file of cases, which it would overwrite. Name another.")
-    subject = evaluation.sides[0].subject
-    kept_in = Journal(journal) if journal else resolve_journal(getattr(subject, "journal", None))
-    begun = "SELECT 1 FROM runs WHERE run_id > ?1 || '-' AND run_id < ?1 || '.' LIMIT 1"
-    if options["resume"] and not kept_in.sql(begun, [evaluation.name]):
-        raise SetupError(f"{kept_in.location} has no evaluation {evaluation.name!r} to resume.")
-    least = _shares(floors, evaluation)
+    if options["resume"]:
+        used = Journal(journal) if journal else resolve_journal(evaluation.variants[0].journal)
+        _check_has_begun(evaluation.name, used)
+    minimums = _read_minimums(floors, evaluation.metrics)
     tell(f"If this is cut short, go on with: --resume {evaluation.name}")
-    total = len(evaluation.cases) * evaluation.repeats * len(evaluation.sides)
-    with (
-        override_runs(journal=journal),
-        _progress(total) as evaluation.on_trial,
-        contextlib.redirect_stdout(sys.stderr),
-    ):
-        report = run_sync(evaluation.run())
+    total = len(evaluation.cases) * evaluation.repeats * len(evaluation.variants)
+    with override_runs(journal=journal), _progress(total) as advance, contextlib.redirect_stdout(sys.stderr):
+        report = run_sync(evaluation.run(advance))
     if sheet:
         _write_sheet(evaluation, sheet)
     if as_json:
         print_json(report)
     else:
-        click.echo(as_text(report))
-    below = list(_below(report["sides"][0]["metrics"], least))
-    for line in below:
+        click.echo(format_report(report))
+    shortfalls = list(_shortfalls(report["sides"][0]["metrics"], minimums))
+    for line in shortfalls:
         tell(line)
-    sys.exit(FAILED if below or report["stopped"] else 0)
+    sys.exit(FAILED if shortfalls or report["stopped"] else 0)
 
 
-def _evaluation(
+def _build_evaluation(
     target: str,
     cases: str,
     *,
@@ -129,74 +129,100 @@ def _evaluation(
     judge_model: str | None,
     resume: str | None,
     budget: dict[str, Any],
-    **settings: int,
+    repeats: int,
+    at_once: int,
 ) -> Evaluation:
-    from clearcrew._agent.llm import LLM
     from clearcrew._cli.target import load_function, load_subject
-    from clearcrew._eval.cases import read_cases
-    from clearcrew._eval.evaluation import Evaluation, Side
-    from clearcrew._eval.judge import Judge
-    from clearcrew._runtime.budget import Budget
+    from clearcrew._eval.evaluation import Evaluation
+    from clearcrew._eval.scoring import Judge, read_cases
     from clearcrew.files._read import read_argument
 
-    read = read_cases(read_argument(cases), rename)
-    sides = [Side(model or target, subject := load_subject(target), LLM(model) if model else None)]
+    parsed_cases = read_cases(read_argument(cases), rename)
+    subject = load_subject(target)
+    variants = [_build_variant(model or target, subject, model)]
     if vs and vs.startswith("model="):
-        sides.append(Side(vs.removeprefix("model="), subject, LLM(vs.removeprefix("model="))))
+        other_model = vs.removeprefix("model=")
+        variants.append(_build_variant(other_model, subject, other_model))
     elif vs:
-        sides.append(Side(vs, load_subject(vs)))
-    scoring: list[Callable[..., Any]] = [
-        *map(load_function, scorers),
-        *(Judge(rule, judge_model) for rule in rules),
-    ]
+        variants.append(_build_variant(vs, load_subject(vs), None))
+    functions = [load_function(scorer) for scorer in scorers]
+    judges = [Judge(rule, judge_model) for rule in rules]
     evaluation = Evaluation(
-        sides, read, scoring, settings["repeats"], settings["at_once"], with_limits(Budget(), budget)
+        variants, parsed_cases, [*functions, *judges], repeats, at_once, with_limits(None, budget)
     )
-    evaluation.name = resume or evaluation.name
+    if resume:
+        evaluation.name = resume
     return evaluation
 
 
-def _fan_out(evaluation: Evaluation, journal: str | None, temporal: str | None, queue: str | None) -> None:
+def _build_variant(name: str, subject: Runnable | Callable[..., Any], model: str | None) -> Variant:
+    from clearcrew._agent.llm import LLM
+    from clearcrew._crew.api import Crew
+    from clearcrew._eval.evaluation import Variant
+
+    check_inputs = subject._prepare if isinstance(subject, Crew) else None
+    return Variant(name, subject, LLM(model) if model else None, check_inputs)
+
+
+def _use_workers(
+    evaluation: Evaluation, journal: str | None, temporal: str | None, queue: str | None
+) -> None:
     from clearcrew._service.client import Cluster
 
-    budget, sides = evaluation.budget, evaluation.sides
+    budget, variants = evaluation.budget, evaluation.variants
     if (budget.calls, budget.tokens, budget.usd) != (None, None, None):
         raise SetupError(
             "Workers cannot share a --budget, except of seconds. Limit each run with Crew(budget=)."
         )
-    clusters = [Cluster(side.subject, journal=journal, temporal=temporal, queue=queue) for side in sides]
-    if sides[0].subject is not sides[-1].subject and clusters[0].queue == clusters[-1].queue:
+    subjects: list[Any] = [variant.subject for variant in variants]  # Cluster refuses a function
+    clusters = [Cluster(subject, journal=journal, temporal=temporal, queue=queue) for subject in subjects]
+    if subjects[0] is not subjects[-1] and clusters[0].queue == clusters[-1].queue:
         raise SetupError(
             f"Both crews have the queue {clusters[0].queue!r}, so the same workers would do both. "
             "Give each its own Crew(name=), and its own workers."
         )
-    evaluation.sides = [side._replace(workers=cluster) for side, cluster in zip(sides, clusters, strict=True)]
+    evaluation.variants = [
+        variant._replace(
+            check_inputs=cluster._checked if variant.check_inputs else None, run_remotely=cluster.akickoff
+        )
+        for variant, cluster in zip(variants, clusters, strict=True)
+    ]
 
 
-def _shares(floors: dict[str, str], evaluation: Evaluation) -> dict[str, float]:
-    metrics = {name for case in evaluation.cases for name in case.expect} | {
-        s.__name__ for s in evaluation.scorers
-    }
-    for name, share in floors.items():
-        if (
-            name
-            and name not in metrics
-            and not (name.rpartition(".")[0] in metrics and name.endswith((".precision", ".recall")))
-        ):
-            raise SetupError(f"--min names {name!r}, but the metrics are {format_list(sorted(metrics))}.")
+def _check_has_begun(name: str, journal: Journal) -> None:
+    # The ids of its runs begin with "NAME-", and "." is the character after "-".
+    query = "SELECT 1 FROM runs WHERE run_id > ?1 || '-' AND run_id < ?1 || '.' LIMIT 1"
+    if not journal.sql(query, [name]):
+        raise SetupError(f"{journal.location} has no evaluation {name!r} to resume.")
+
+
+def _split_figure(figure: str) -> tuple[str, str]:
+    """The metric and the kind of rate that a name in --min means, as in "tasks.recall"."""
+    if figure.endswith((".precision", ".recall")):
+        metric, _, kind = figure.rpartition(".")
+        return metric, kind
+    return figure, "accuracy"
+
+
+def _read_minimums(floors: dict[str, str], metrics: set[str]) -> dict[str, float]:
+    """The lowest share that --min allows for each figure. The name "" stands for every metric's accuracy."""
+    for figure, share in floors.items():
+        if figure and figure not in metrics and _split_figure(figure)[0] not in metrics:
+            raise SetupError(f"--min names {figure!r}, but the metrics are {format_list(sorted(metrics))}.")
         if not share.replace(".", "", 1).isdecimal() or float(share) > 1:
             raise SetupError(f"--min takes a share from 0 to 1, such as 0.9, not {share!r}.")
-    return {name: float(share) for name, share in floors.items()}
+    return {figure: float(share) for figure, share in floors.items()}
 
 
-def _below(metrics: dict[str, Any], least: dict[str, float]) -> Iterator[str]:
-    for wanted, floor in least.items():
-        name, _, kind = (
-            wanted.rpartition(".") if wanted.endswith((".precision", ".recall")) else (wanted, "", "accuracy")
-        )
-        for each in [name] if name else metrics or ["nothing was scored"]:
-            if (value := (metrics.get(each, {}).get(kind) or {"value": 0})["value"]) < floor:
-                yield f"{each}: {kind} is {value:.1%}, below {floor:.1%}."
+def _shortfalls(metrics: dict[str, Any], minimums: dict[str, float]) -> Iterator[str]:
+    for figure, minimum in minimums.items():
+        named, kind = _split_figure(figure)
+        names = [named] if named else list(metrics)
+        for name in names or ["nothing was scored"]:
+            rate = metrics.get(name, {}).get(kind)
+            value = rate["value"] if rate else 0
+            if value < minimum:
+                yield f"{name}: {kind} is {value:.1%}, below {minimum:.1%}."
 
 
 @contextlib.contextmanager
@@ -211,7 +237,8 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
 
         def advance() -> None:
             bar.advance(row)
-            if not console.is_terminal and (done := int(bar.tasks[0].completed)) % max(total // 10, 1) == 0:
+            done = int(bar.tasks[0].completed)
+            if not console.is_terminal and done % max(total // 10, 1) == 0:
                 tell(f"{done} of {total} runs")
 
         yield advance
@@ -219,35 +246,21 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
 
 def _write_sheet(evaluation: Evaluation, sheet: TextIO) -> None:
     """The file was opened before the runs, so that a bad path cost nothing, and is emptied only now."""
-    from clearcrew._eval.figures import written
+    from clearcrew._eval.report import format_labels
 
-    metrics = list(
-        dict.fromkeys(name for trials in evaluation.trials for trial in trials for name in trial.marks)
-    )
-    fields = (
-        "case",
-        "repeat",
-        "run_id",
-        "status",
-        "is_miss",
-        "calls",
-        "tokens",
-        "usd",
-        "ms",
-        "finding",
-        "answer",
-    )
+    metrics = dict.fromkeys(name for trials in evaluation.trials for trial in trials for name in trial.marks)
+    columns = _SHEET_COLUMNS.split()
     rows: list[list[Any]] = [
-        ["side", *fields, *(f"{name} {end}" for name in metrics for end in ("expected", "got"))]
+        ["side", *columns, *(f"{metric} {end}" for metric in metrics for end in ("expected", "got"))]
     ]
-    for side, trials in zip(evaluation.sides, evaluation.trials, strict=True):
+    for variant, trials in zip(evaluation.variants, evaluation.trials, strict=True):
         for trial in trials:
-            marks = (
-                "; ".join(written(m[end]) for m in trial.marks.get(name, ()))
-                for name in metrics
-                for end in (0, 1)
-            )
-            rows.append([side.name, *(getattr(trial, name) for name in fields), *marks])
+            row = [variant.name, *(getattr(trial, column) for column in columns)]
+            for metric in metrics:
+                marks = trial.marks.get(metric, [])
+                row.append("; ".join(format_labels(mark.expected) for mark in marks))
+                row.append("; ".join(format_labels(mark.got) for mark in marks))
+            rows.append(row)
     with open(sheet.name, "w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows([map(safe_cell, row) for row in rows])
 

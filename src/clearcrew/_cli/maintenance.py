@@ -1,14 +1,29 @@
-"""Commands that look after a journal."""
+"""Commands that look after the journal's runs, a project's imports, and what crews remember."""
 
 from __future__ import annotations
 
+import os
 from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from clearcrew._cli.common import journal_option, json_option, print_json, read_age, tell
-from clearcrew._text import format_count
+from clearcrew._cli.common import journal_option, json_option, print_json, read_age, show, table, tell
+from clearcrew._text import clip, escape_controls, format_count
+from clearcrew.errors import ClearCrewError
 from clearcrew.journal import Journal, JournalReader
+
+if TYPE_CHECKING:
+    from clearcrew.knowledge import Memory
+
+_scope_option = click.option("--scope", help="Only this scope, such as one user's id.")
+_crew_option = click.option("--crew", metavar="NAME", help="Only this crew.")
+_path_option = click.option(
+    "--path",
+    type=click.Path(exists=True, dir_okay=False),
+    help="The memory's file. Default: beside the journal, or in its PostgreSQL database.",
+)
 
 
 @click.command()
@@ -34,11 +49,11 @@ def prune(
     if as_json:
         print_json({"runs": runs, "dry_run": dry_run})
         return
-    for run_id in runs if dry_run else ():
-        tell(run_id)
-    tell(
-        f"{'Would remove' if dry_run else 'Removed'} {format_count(len(runs), 'run')} from {journal.location}."
-    )
+    if dry_run:
+        for run_id in runs:
+            tell(run_id)
+    verb = "Would remove" if dry_run else "Removed"
+    tell(f"{verb} {format_count(len(runs), 'run')} from {journal.location}.")
 
 
 @click.command()
@@ -51,4 +66,94 @@ def save(run: str, file: str, journal: Journal) -> None:
     tell(f"Saved {file}. It holds every prompt and reply of the run.")
 
 
-COMMANDS = [save, prune]
+@click.command()
+@click.argument("path", default=".", type=click.Path(exists=True, path_type=Path))
+@click.option("--apply", "applies", is_flag=True, help="Write the changes.")
+@json_option
+def migrate(path: Path, applies: bool, as_json: bool) -> None:
+    """Show a CrewAI project's imports as clearcrew's, and what will differ."""
+    from clearcrew.compat._migration import plan_migration
+
+    found = plan_migration(path)
+    edited = [change for change in found if change.new != change.old]
+    if applies:
+        for change in edited:
+            try:
+                change.apply()
+            except OSError as error:
+                raise ClearCrewError(
+                    f"{change.path} cannot be written: {error.strerror}. Fix that, and run this again."
+                ) from None
+    notes = [{"file": change.path.as_posix(), **note._asdict()} for change in found for note in change.notes]
+    if as_json:
+        files = [{"file": change.path.as_posix(), "diff": change.diff} for change in edited]
+        print_json({"applied": applies, "changes": files, "notes": notes})
+        return
+    for change in edited:
+        click.echo(escape_controls(change.diff) + "\n")
+    for note in notes:
+        click.echo(escape_controls("{file}:{line}: {kind}: {message}".format(**note)))
+    if not edited:
+        tell("There is no import to change.")
+    elif applies:
+        tell(
+            f"Changed {format_count(len(edited), 'file')}. In your dependencies, put clearcrew in crewai's place."
+        )
+    else:
+        tell(f"Would change {format_count(len(edited), 'file')}. To do it, add --apply.")
+
+
+@click.group()
+def memory() -> None:
+    """List or reset what crews remember."""
+
+
+@memory.command("list")
+@_scope_option
+@_crew_option
+@_path_option
+@journal_option
+@json_option
+def list_memories(
+    scope: str | None, crew: str | None, path: str | None, journal: Journal, as_json: bool
+) -> None:
+    """List memories, newest first."""
+    store = _open_memory(path, journal)
+    found = store.list(scope=scope, crew=crew)
+    if as_json:
+        print_json([each._asdict() for each in found])
+    elif found:
+        rows = [(m.created_at, m.crew, m.scope, m.task, clip(" ".join(m.text.split()))) for m in found]
+        show(table(["when", "crew", "scope", "task", "text"], rows))
+    else:
+        tell(f"No memories found in {store._open(journal.location).location}.")
+
+
+@memory.command()
+@_scope_option
+@_crew_option
+@_path_option
+@journal_option
+@json_option
+def reset(scope: str | None, crew: str | None, path: str | None, journal: Journal, as_json: bool) -> None:
+    """Remove memories: all of them, unless --scope or --crew is given."""
+    store = _open_memory(path, journal)
+    removed = store.reset(scope=scope, crew=crew)
+    if as_json:
+        print_json({"removed": removed})
+        return
+    place = store._open(journal.location).location
+    tell(f"Removed {removed:,} {'memory' if removed == 1 else 'memories'} from {place}.")
+    if removed and "://" in place:
+        tell("PostgreSQL's files, log and backups may hold the text for some time yet.")
+    if removed and ("://" in journal.location or os.path.exists(journal.location)):
+        tell("The journal still holds the runs that they came from. Remove those with: clearcrew prune")
+
+
+def _open_memory(path: str | None, journal: Journal) -> Memory:
+    from clearcrew.knowledge import Memory
+
+    return Memory(path, journal=journal)
+
+
+COMMANDS = [save, prune, migrate, memory]

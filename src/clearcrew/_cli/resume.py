@@ -1,22 +1,23 @@
-"""Commands that take up a recorded run."""
+"""Commands that resume, resolve or replay a recorded run."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
-from clearcrew._cli.run import carry_out, running_options
+from clearcrew._cli.run import run_and_report, running_options
 from clearcrew._text import escape_controls
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal, JournalReader, RunReader, check_resumable
+from clearcrew.journal import Journal, JournalReader, RunReader, check_resumable, open_saved_run
 
 if TYPE_CHECKING:
-    from clearcrew._cli.target import Target
+    from clearcrew._cli.target import LoadedTarget
 
 _target_option = click.option(
     "--target", metavar="TARGET", help="Where the crew is. Default: where it was then."
@@ -43,9 +44,9 @@ def resume(run: str, target: str | None, journal: str | None, **options: Any) ->
     record = JournalReader(opened).find(run)
     if record.row.queue:
         check_resumable(record)
-    loaded = _crew_of(record, target)
+    loaded = _load_target(record, target)
     with override_runs(encode_result=partial(encode_result, ran=loaded.crew)):
-        carry_out(
+        run_and_report(
             loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options
         )
 
@@ -70,33 +71,29 @@ def replay(
 
     RUN may also be a file from `clearcrew save`.
     """
+    from clearcrew._crew.api import Crew
     from clearcrew._runtime.config import replay_of
-    from clearcrew.journal import open_saved_run
 
     opened = Journal(journal)
     record = open_saved_run(run) if os.path.isfile(run) and not task else JournalReader(opened).find(run)
     with contextlib.nullcontext() if task else replay_of(record):
-        loaded = _crew_of(record, target)
+        loaded = _load_target(record, target)
 
-        def again() -> Any:
-            if task and not hasattr(loaded.crew, "replay"):
+        def kickoff() -> Any:
+            if not task:
+                return loaded.crew.kickoff(record.given_inputs())
+            if not isinstance(loaded.crew, Crew):
                 raise SetupError(
                     "--from takes a crew's run, not a flow's. Resume the flow, or run it afresh."
                 )
-            if task:
-                return loaded.crew.replay(task, run_id=record.run_id, repeat_effects=repeat_effects)
-            return loaded.crew.kickoff(record.given_inputs())
+            return loaded.crew.replay(task, run_id=record.run_id, repeat_effects=repeat_effects)
 
-        carry_out(
-            loaded,
-            again,
-            journal=opened.location,
-            spent="" if task else "replayed, with no call made; it took ",
-            **options,
-        )
+        usage_prefix = "" if task else "replayed, with no call made; it took "
+        run_and_report(loaded, kickoff, journal=opened.location, usage_prefix=usage_prefix, **options)
 
 
-def _crew_of(record: RunReader, target: str | None) -> Target:
+def _load_target(record: RunReader, target: str | None) -> LoadedTarget:
+    """Load the crew that --target names, or else the one that made the run."""
     from clearcrew._cli.target import load
 
     if target:
@@ -139,18 +136,27 @@ def resolve(run: str, span: str | None, journal: Journal, as_json: bool, **answe
         print_json(waiting)
         return
     for entry in waiting:
-        question = (
-            entry["name"] if entry["for"] == "approval" else f"{entry['name']} may or may not have happened."
-        )
-        flags = " | ".join(_FLAGS[decision] for decision in entry["decisions"])
-        which = f" --span {entry['span_id'][:8]}" * (len(waiting) > 1)
-        click.echo(
-            escape_controls(f"{question}\n{entry['request']}\n  clearcrew resolve {run_id}{which} {flags}\n")
-        )
-    if not waiting:
-        goes_on = JournalReader(journal).find(run_id).row.status in ("queued", "running", "ok", "degraded")
-        then = f"It goes on: clearcrew wait {run_id}" if goes_on else f"Go on with: clearcrew resume {run_id}"
-        tell(f"Resolved. {then}" if given else f"Run {run_id} waits for nothing.")
+        click.echo(escape_controls(_format_question(run_id, entry, is_only_one=len(waiting) == 1)))
+    if waiting:
+        return
+    if not given:
+        tell(f"Run {run_id} waits for nothing.")
+    elif JournalReader(journal).find(run_id).row.status in ("queued", "running", "ok", "degraded"):
+        tell(f"Resolved. It goes on: clearcrew wait {run_id}")
+    else:
+        tell(f"Resolved. Go on with: clearcrew resume {run_id}")
+
+
+def _format_question(run_id: str, entry: Mapping[str, Any], *, is_only_one: bool) -> str:
+    """What a run waits for, and the command that answers it."""
+    question = entry["name"]
+    if entry["for"] != "approval":
+        question += " may or may not have happened."
+    command = f"clearcrew resolve {run_id}"
+    if not is_only_one:
+        command += f" --span {entry['span_id'][:8]}"
+    flags = " | ".join(_FLAGS[decision] for decision in entry["decisions"])
+    return f"{question}\n{entry['request']}\n  {command} {flags}\n"
 
 
 COMMANDS = [resume, resolve, replay]

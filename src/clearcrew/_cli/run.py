@@ -1,4 +1,4 @@
-"""Commands that run a crew."""
+"""Commands that run or check a crew, and the options and reporting of every command that runs one."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from clearcrew._text import escape_controls, format_count
 from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
 
 if TYPE_CHECKING:
-    from clearcrew._cli.target import Target
+    from clearcrew._cli.target import LoadedTarget
     from clearcrew._crew.outputs import CrewOutput
     from clearcrew._runtime.budget import Budget
 
@@ -40,6 +40,7 @@ budget_option = click.option(
 
 
 def with_limits(budget: Budget | None, limits: dict[str, Any]) -> Budget:
+    """The budget, with the limits from --budget in place of its own."""
     from clearcrew._runtime.budget import Budget
 
     if unknown := limits.keys() - Budget.__dataclass_fields__.keys():
@@ -72,11 +73,11 @@ def run(target: str, inputs: tuple[str, ...], run_id: str | None, **options: Any
 
     given = read_inputs(inputs)
     loaded = load(target)
-    carry_out(loaded, lambda: loaded.crew.kickoff(loaded.inputs | given, run_id), **options)
+    run_and_report(loaded, lambda: loaded.crew.kickoff(loaded.inputs | given, run_id), **options)
 
 
-def carry_out(
-    target: Target,
+def run_and_report(
+    target: LoadedTarget,
     kickoff: Callable[[], Any],
     *,
     budget: dict[str, Any],
@@ -84,13 +85,14 @@ def carry_out(
     stream: bool,
     quiet: bool,
     as_json: bool,
-    spent: str = "",
+    usage_prefix: str = "",
 ) -> None:
+    """Call `kickoff` under the `running_options`, and print its result."""
     from clearcrew._runtime.config import override_runs
     from clearcrew._runtime.progress import Progress
 
     export_traces()
-    around = override_runs(
+    overrides = override_runs(
         journal=journal,
         budget=with_limits(target.crew.budget, budget) if budget else None,
         listeners=[] if quiet else [Progress()],
@@ -99,16 +101,16 @@ def carry_out(
         streams=stream,
     )
     try:
-        with around, contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
+        with overrides, contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result
             result = target.crew._to_output(kickoff())
     except (RunFailed, RunPaused) as stop:
         if as_json:
-            print_json(_stopped(stop))
+            print_json(_stop_to_json(stop))
         raise
-    _report(result, as_json, quiet, spent)
+    _print_result(result, as_json, quiet, usage_prefix)
 
 
-def _report(result: CrewOutput, as_json: bool, quiet: bool, cost: str) -> None:
+def _print_result(result: CrewOutput, as_json: bool, quiet: bool, usage_prefix: str) -> None:
     from clearcrew._crew.outputs import output_to_json
 
     if as_json:
@@ -117,20 +119,23 @@ def _report(result: CrewOutput, as_json: bool, quiet: bool, cost: str) -> None:
         click.echo(escape_controls(result.raw))
     if not quiet:
         usage = result.token_usage
-        spent = f"{cost}{format_count(usage.successful_requests, 'call')}, {format_count(usage.total_tokens, 'token')}"
-        tell(f"\n{result.status}: {spent}. See the run: clearcrew show {result.run_id}")
+        spent = (
+            f"{format_count(usage.successful_requests, 'call')}, {format_count(usage.total_tokens, 'token')}"
+        )
+        tell(f"\n{result.status}: {usage_prefix}{spent}. See the run: clearcrew show {result.run_id}")
     if result.status == "degraded":
         sys.exit(DEGRADED)
 
 
 def export_traces() -> None:
+    """Send runs to OpenTelemetry, if the environment names an exporter."""
     if any(name.startswith("OTEL_EXPORTER_OTLP") for name in os.environ):
         from clearcrew.otel import instrument_from_environment
 
         instrument_from_environment()
 
 
-def _stopped(stop: RunFailed | RunPaused) -> dict[str, Any]:
+def _stop_to_json(stop: RunFailed | RunPaused) -> dict[str, Any]:
     return {
         "run_id": stop.run_id,
         "status": "paused" if isinstance(stop, RunPaused) else "failed",
@@ -148,12 +153,13 @@ def _stopped(stop: RunFailed | RunPaused) -> dict[str, Any]:
 def check(target: str, inputs: tuple[str, ...], mermaid: bool, as_json: bool) -> None:
     """Show who will see what, and the calls to expect. No call is made."""
     from clearcrew._cli.target import load, read_inputs
+    from clearcrew._crew.api import Crew
 
     given = read_inputs(inputs)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ClearCrewWarning)  # the report has them
         crew, defaults, _ = load(target)
-    if not hasattr(crew, "check"):
+    if not isinstance(crew, Crew):
         raise SetupError(f"{target} is a flow. Check each of its crews, or draw it with its plot().")
     report = crew.check(defaults | given or None)
     if as_json:

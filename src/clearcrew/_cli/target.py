@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeGuard, cast
 
 from clearcrew._crew.api import Crew
 from clearcrew._runtime.bridge import run_sync
@@ -21,22 +21,30 @@ from clearcrew._runtime.config import override_runs
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.files._read import read_argument
+from clearcrew.flow import Flow
 from clearcrew.project._config import ConfigError, load_env
 from clearcrew.project._crew_base import decorated_methods
 from clearcrew.project._folder import EntryPoint, find_entry_point, module_of, read_project
 
-_DESCRIPTIONS = (".yaml", ".yml", ".json", ".jsonc")
+CrewOrFlow = Crew | Flow[Any]
+
+_CONFIG_EXTENSIONS = (".yaml", ".yml", ".json", ".jsonc")
 _MAIN_FUNCTIONS = ("run", "kickoff", "main")
 
 
-class Target(NamedTuple):
-    crew: Crew  # or a Flow, which has the same kickoff
+class LoadedTarget(NamedTuple):
+    """What a TARGET argument names."""
+
+    crew: CrewOrFlow
     inputs: dict[str, Any]  # the defaults that it came with
-    address: str  # finds it again from any folder
+    address: str  # a TARGET that names it from any folder
 
 
 class _KickedOff(BaseException):
     """A script reached its own kickoff while it was loading. The command runs that crew instead."""
+
+    def __init__(self, crew: CrewOrFlow, inputs: Any) -> None:
+        self.crew, self.inputs = crew, inputs
 
 
 class _CrewAIOnDemand:
@@ -53,42 +61,46 @@ class _CrewAIOnDemand:
         return importlib.util.find_spec(name)
 
 
-def load(target: str) -> Target:
+def load(target: str) -> LoadedTarget:
+    """Import a project folder, a Python file or a module, and find its crew or flow."""
     where, name = _split(target)
     is_path = os.path.exists(where)
-    address = (os.path.abspath(where) if is_path else where) + (f":{name}" if name else "")
+    address = os.path.abspath(where) if is_path else where
+    if name:
+        address += f":{name}"
     try:
         with _loading(target):
             if is_path:
-                return Target(*_from_path(Path(where), name, target), address)
+                return LoadedTarget(*_load_path(Path(where), name, target), address)
             load_env(Path.cwd())
-            return Target(*_from_module(_import(where), name, target), address)
+            return LoadedTarget(*_read_module(_import(where), name, target), address)
     except _KickedOff as kickoff:
-        return Target(kickoff.args[0], dict(kickoff.args[1] or {}), address)
+        return LoadedTarget(kickoff.crew, dict(kickoff.inputs or {}), address)
 
 
-def load_subject(target: str) -> Any:
+def load_subject(target: str) -> CrewOrFlow | Callable[..., Any]:
     """What `eval` runs: a crew, a flow, or a named function that takes the inputs."""
-    if (
-        _split(target)[1]
-        and inspect.isfunction(found := _member(target))
-        and inspect.signature(found).parameters
-    ):
+    found = _load_member(target)
+    if inspect.isfunction(found) and inspect.signature(found).parameters:
         return found
     return load(target).crew
 
 
 def load_function(target: str) -> Callable[..., Any]:
-    if not _split(target)[1] or not callable(found := _member(target)):
+    found = _load_member(target)
+    if not callable(found):
         raise SetupError(f"{target!r} is not a function. Name one as file.py:name or module:name.")
     return cast(Callable[..., Any], found)
 
 
-def _member(target: str) -> Any:
+def _load_member(target: str) -> Any:
+    """The object that file.py:name or module:name names, or None."""
     where, name = _split(target)
+    if not name or os.path.isdir(where):
+        return None
     with contextlib.suppress(_KickedOff), _loading(target):
-        if not os.path.isdir(where):
-            return getattr(_run_file(Path(where)) if os.path.exists(where) else _import(where), name, None)
+        module = _run_file(Path(where)) if os.path.exists(where) else _import(where)
+        return getattr(module, name, None)
     return None
 
 
@@ -97,22 +109,24 @@ def _split(target: str) -> tuple[str, str]:
     return (where, name) if colon and name.isidentifier() else (target, "")
 
 
-def _from_path(path: Path, name: str, target: str) -> tuple[Crew, dict[str, Any]]:
+def _load_path(path: Path, name: str, target: str) -> tuple[CrewOrFlow, dict[str, Any]]:
     start = find_entry_point(path) if path.is_dir() else EntryPoint(path)
-    if start.path.is_dir() or start.path.suffix.lower() in _DESCRIPTIONS:
+    if start.path.is_dir() or start.path.suffix.lower() in _CONFIG_EXTENSIONS:
         return read_project(start.path)
     load_env(start.path.parent)
-    return _from_module(_run_file(start.path), name or start.function, target)
+    return _read_module(_run_file(start.path), name or start.function, target)
 
 
-def _from_module(module: ModuleType, name: str, target: str) -> tuple[Crew, dict[str, Any]]:
+def _read_module(module: ModuleType, name: str, target: str) -> tuple[CrewOrFlow, dict[str, Any]]:
     defaults = getattr(module, "inputs", None)
-    return _crew_in(module, name, target), dict(defaults) if isinstance(defaults, dict) else {}
+    return _find_crew(module, name, target), dict(defaults) if isinstance(defaults, dict) else {}
 
 
 @contextlib.contextmanager
 def _loading(target: str) -> Iterator[None]:
-    def stop(crew: Crew, inputs: Any) -> None:
+    """Run a user's code as it loads: stop it at its first kickoff, and turn its errors into SetupErrors."""
+
+    def stop(crew: CrewOrFlow, inputs: Any) -> None:
         raise _KickedOff(crew, inputs)
 
     if _CrewAIOnDemand not in sys.meta_path:
@@ -122,24 +136,26 @@ def _loading(target: str) -> Iterator[None]:
         with override_runs(on_kickoff=stop), contextlib.redirect_stdout(sys.stderr):
             yield
     except Exception as error:
-        package = str(Path(__file__).parents[1])
-        frames = [
-            f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith((package, "<"))
-        ]
-        frames = [
-            frame
-            for frame in frames
-            if not frame.filename.endswith(("contextlib.py", "importlib/__init__.py"))
-        ]
-        place = f"\n  {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
-        if isinstance(mistake := error.__cause__ or error.__context__, SetupError) and frames:
-            error = error if isinstance(error, SetupError) else mistake  # a main often wraps what it catches
-        if isinstance(error, ConfigError):
+        place = _user_code_location(error)
+        wrapped = error.__cause__ or error.__context__
+        if place and isinstance(wrapped, SetupError) and not isinstance(error, SetupError):
+            error = wrapped  # a script's main function often wraps what it catches
+        if isinstance(error, ConfigError):  # it names its own file and line
             raise SetupError(str(error)) from error
         cause = str(error) if isinstance(error, ClearCrewError) else f"loading {target} raised {error!r}"
         raise SetupError(cause + place) from error
     finally:
         sys.argv = arguments
+
+
+def _user_code_location(error: Exception) -> str:
+    """A line for an error's message that names the innermost frame of the user's code, or ""."""
+    package = str(Path(__file__).parents[1])
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        is_machinery = frame.filename.endswith(("contextlib.py", "importlib/__init__.py"))
+        if not is_machinery and not frame.filename.startswith((package, "<")):
+            return f"\n  {frame.filename}, line {frame.lineno}"
+    return ""
 
 
 def _run_file(path: Path) -> ModuleType:
@@ -172,30 +188,28 @@ def _import(name: str) -> ModuleType:
         raise
 
 
-def _crew_in(module: ModuleType, name: str, target: str) -> Crew:
-    members = {key: value for key, value in vars(module).items() if not _is_ours(value)}
-    crews = {key: value for key, value in members.items() if _can_run(value)}
+def _find_crew(module: ModuleType, name: str, target: str) -> CrewOrFlow:
+    members = {key: value for key, value in vars(module).items() if not _is_library_member(value)}
+    crews = {key: value for key, value in members.items() if _is_crew_or_flow(value)}
     found = None
     if name or "crew" in members:
-        found = _made(members.get(name or "crew"))
+        found = _instantiate(members.get(name or "crew"))
     elif len(set(map(id, crews.values()))) == 1:
         found = next(iter(crews.values()))
     elif not crews:
-        found = _started(module, members)
-    if _can_run(found):
-        return cast(Crew, found)
+        found = _discover_crew(module, members)
+    if _is_crew_or_flow(found):
+        return found
     if name and inspect.isfunction(members.get(name)):
         raise SetupError(f"{name}() in {target} neither kicked off a crew nor returned one.")
-    has = (
-        f"It has {format_list(crews)}: name one, as in {target.removesuffix(f':{name}')}:{min(crews)}."
-        if crews
-        else ""
-    )
-    fix = has or "Define `crew = Crew(...)`, or a function `crew` that returns one."
+    if crews:
+        fix = f"It has {format_list(crews)}: name one, as in {target.removesuffix(f':{name}')}:{min(crews)}."
+    else:
+        fix = "Define `crew = Crew(...)`, or a function `crew` that returns one."
     raise SetupError(f"{target} has no crew called {name or 'crew'!r}. {fix}")
 
 
-def _started(module: ModuleType, members: dict[str, Any]) -> Any:
+def _discover_crew(module: ModuleType, members: dict[str, Any]) -> Any:
     """For a module with no crew in plain sight: what it would kick off, or else its one crew or flow class."""
     file = getattr(module, "__file__", None)
     source = Path(file).read_bytes() if file else b""
@@ -204,18 +218,20 @@ def _started(module: ModuleType, members: dict[str, Any]) -> Any:
             script = {"__name__": "__main__", "__file__": file, "__package__": module.__package__}
             exec(compile(source, file, "exec", dont_inherit=True), script)
         elif main := next(filter(inspect.isfunction, map(members.get, _MAIN_FUNCTIONS)), None):
-            return _made(main)
+            return _instantiate(main)
     classes = [value for value in members.values() if inspect.isclass(value)]
-    for candidates in (filter(_is_flow, classes), (cls for cls in classes if decorated_methods(cls, "crew"))):
-        if len(found := set(candidates)) == 1:
-            return _made(found.pop())
+    flow_classes = {cls for cls in classes if issubclass(cls, Flow)}
+    crew_classes = {cls for cls in classes if decorated_methods(cls, "crew")}
+    for candidates in (flow_classes, crew_classes):
+        if len(candidates) == 1:
+            return _instantiate(candidates.pop())
     return None
 
 
-def _made(found: Any) -> Any:
-    if inspect.isfunction(found) or (
-        inspect.isclass(found) and (_is_flow(found) or decorated_methods(found, "crew"))
-    ):
+def _instantiate(found: Any) -> Any:
+    """What a function, a flow class or a @CrewBase class makes. Any other value is returned as it is."""
+    is_maker_class = inspect.isclass(found) and (issubclass(found, Flow) or decorated_methods(found, "crew"))
+    if inspect.isfunction(found) or is_maker_class:
         found = found()
     if inspect.iscoroutine(found):
         found = run_sync(found)
@@ -223,21 +239,19 @@ def _made(found: Any) -> Any:
     return getattr(found, makers[0])() if makers else found
 
 
-def _is_ours(value: Any) -> bool:
-    """Such as the `crew` decorator, or Flow itself."""
+def _is_library_member(value: Any) -> bool:
+    """Whether a module's member is a module, or clearcrew's own code such as the `crew` decorator."""
     is_code = inspect.isfunction(value) or inspect.isclass(value)
     return inspect.ismodule(value) or (is_code and value.__module__.startswith("clearcrew."))
 
 
-def _is_flow(cls: type) -> bool:
-    return "clearcrew.flow" in sys.modules and issubclass(cls, sys.modules["clearcrew.flow"].Flow)
-
-
-def _can_run(value: Any) -> bool:
-    return isinstance(value, Crew) or _is_flow(type(value))
+def _is_crew_or_flow(value: object) -> TypeGuard[CrewOrFlow]:
+    # Not the `Runnable` protocol, which a flow's class and a mock would satisfy too.
+    return isinstance(value, Crew | Flow)
 
 
 def read_inputs(arguments: Sequence[str]) -> dict[str, Any]:
+    """Read NAME=VALUE and NAME=@FILE arguments. A value that begins with @ is written @@."""
     inputs: dict[str, Any] = {}
     for argument in arguments:
         name, equals, value = argument.partition("=")

@@ -226,23 +226,21 @@ class Crew(CrewDefinition):
         self, n_iterations: int = 1, eval_llm: LLM | str | None = None, inputs: InputValues = None
     ) -> dict[str, Any]:
         """Run the crew, have a model judge each task's output by its `expected_output`, and print the report."""
-        from clearcrew._eval.cases import Case
-        from clearcrew._eval.evaluation import Evaluation, Side
-        from clearcrew._eval.judge import Judge
-        from clearcrew._eval.report import as_text
+        from clearcrew._eval.evaluation import Evaluation, Variant
+        from clearcrew._eval.report import format_report
+        from clearcrew._eval.scoring import EvalCase, Judge
 
-        llm: Any = eval_llm or next((agent.llm for agent in self._all_agents), None)
+        llm = eval_llm or next((agent.llm for agent in self._all_agents), None)
         judges = [
             Judge(tag_placeholders(f"{task.description} {task.expected_output}"), llm, task=name)
             for name, task in zip(task_names(self.tasks), self.tasks, strict=True)
             if isinstance(task, Task)
         ]
-        cases = [Case(1, dict(inputs or {}), {})]
+        cases = [EvalCase(1, dict(inputs or {}), {})]
+        variant = Variant(self.name or "crew", self, check_inputs=self._prepare)
         with override_runs(journal=resolve_journal(self.journal)):
-            report = run_sync(
-                Evaluation([Side(self.name or "crew", self)], cases, judges, n_iterations).run()
-            )
-        print(as_text(report))
+            report = run_sync(Evaluation([variant], cases, judges, n_iterations).run())
+        print(format_report(report))
         return report
 
     def reset_memories(self, command_type: str = "all") -> None:

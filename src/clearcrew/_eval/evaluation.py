@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pydantic_core
 
 from clearcrew._agent.llm import LLM
-from clearcrew._eval.cases import Case
-from clearcrew._eval.figures import Trial, paired, summary
-from clearcrew._eval.judge import Judge
-from clearcrew._eval.scoring import NOTHING, Mark, from_scorer, marks_for
+from clearcrew._eval.report import Figures, Trial, compare_variants, summarize
+from clearcrew._eval.scoring import NOTHING, EvalCase, Judge, Mark, answer_of, marks_for, scorer_marks
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.concurrency import gather_limited
-from clearcrew._runtime.config import override_runs, resolve_journal
+from clearcrew._runtime.config import JournalLike, Runnable, override_runs, resolve_journal
 from clearcrew._runtime.runner import record
 from clearcrew._runtime.step import format_exception
 from clearcrew._text import clip, digest
@@ -27,162 +24,187 @@ from clearcrew._threads import call_user
 from clearcrew.errors import BudgetExceeded, ClearCrewError, RunFailed, RunPaused, SetupError
 from clearcrew.journal import JournalReader
 
+ScorerFunction = Callable[[EvalCase, Any], Any]
 
-class Side(NamedTuple):
-    """A crew, a flow or a function, and perhaps a model to use in place of all of its own."""
+
+class Variant(NamedTuple):
+    """What is evaluated. An evaluation has one variant, or compares two. The report calls them "sides"."""
 
     name: str
-    subject: Any
-    model: LLM | None = None
-    workers: Any = None  # a Cluster that does its runs
+    subject: Runnable | Callable[..., Any]  # a crew, a flow, or a function that takes the inputs
+    model: LLM | None = None  # to use in place of all of the subject's own
+    check_inputs: Callable[[dict[str, Any]], object] | None = None  # raises SetupError, and makes no call
+    run_remotely: Callable[[dict[str, Any], str], Awaitable[Any]] | None = None  # takes inputs and a run id
+
+    @property
+    def journal(self) -> JournalLike:
+        return self.subject.journal if isinstance(self.subject, Runnable) else None
+
+    async def run(self, inputs: dict[str, Any], run_id: str) -> Any:
+        if self.run_remotely:
+            return await self.run_remotely(inputs, run_id)
+        if isinstance(self.subject, Runnable):
+            return await self.subject._for_new_run().akickoff(inputs, run_id)
+        parameters = inspect.signature(self.subject).parameters
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            inputs = {name: value for name, value in inputs.items() if name in parameters}
+        async with record(getattr(self.subject, "__name__", "code"), run_id=run_id):
+            return await call_user(self.subject, **inputs)
 
 
 @dataclass
 class Evaluation:
-    sides: Sequence[Side]
-    cases: Sequence[Case]
-    scorers: Sequence[Callable[..., Any]] = ()
+    """Runs each case on each variant, and scores the results. One with an earlier one's name resumes it."""
+
+    variants: Sequence[Variant]
+    cases: Sequence[EvalCase]
+    scorers: Sequence[ScorerFunction | Judge] = ()
     repeats: int = 1
     at_once: int = 8
-    budget: Budget = field(default_factory=Budget)
+    budget: Budget = field(default_factory=Budget)  # over all of the runs
     name: str = field(default_factory=lambda: os.urandom(4).hex())
-    on_trial: Callable[[], None] = lambda: None
 
     def __post_init__(self) -> None:
         if not self.scorers and not any(case.expect for case in self.cases):
             raise SetupError(
                 "Nothing says what is right. Add a column such as expect_tasks, or a scorer or a judge."
             )
-        self.trials: list[list[Trial]] = [[] for _ in self.sides]
-        self.stopped: str | None = None
-        self._meter = UsageTracker(self.budget, "the evaluation")
+        self.trials: list[list[Trial]] = [[] for _ in self.variants]
+        self._stop_reason: str | None = None
+        self._tracker = UsageTracker(self.budget, "the evaluation")
 
-    async def run(self) -> dict[str, Any]:
-        """The sides take turns, so that a budget that runs out leaves them with the same cases."""
-        self._check()
+    @property
+    def metrics(self) -> set[str]:
+        """The names of the cases' expectations and of the scorers."""
+        expectations = {name for case in self.cases for name in case.expect}
+        return expectations | {_scorer_name(scorer, position) for position, scorer in enumerate(self.scorers)}
+
+    async def run(self, on_trial: Callable[[], None] = lambda: None) -> Figures:
+        """Return the report. The variants alternate, so a budget that runs out leaves them the same cases."""
+        self._check_cases()
         jobs = [
-            (n, case, repeat)
+            (position, case, repeat)
             for repeat in range(1, self.repeats + 1)
             for case in self.cases
-            for n in range(len(self.sides))
+            for position in range(len(self.variants))
         ]
         began = time.monotonic()
 
-        async def trial(job: tuple[int, Case, int]) -> Trial | None:
+        async def run_job(job: tuple[int, EvalCase, int]) -> Trial | None:
             if self.budget.seconds is not None and time.monotonic() - began >= self.budget.seconds:
-                self.stopped = self._meter.exceeded("seconds").message
-            with override_runs(shared_trackers=(self._meter,), unattended=True, shows_progress=True):
-                done = None if self.stopped else await self._trial(*job)
-            self.on_trial()
-            return done
+                self._stop_reason = self._tracker.exceeded("seconds").message
+            trial = None
+            if not self._stop_reason:
+                with override_runs(shared_trackers=(self._tracker,), unattended=True, shows_progress=True):
+                    trial = await self._run_trial(*job)
+            on_trial()
+            return trial
 
-        for (side, _, _), done in zip(
-            jobs, await gather_limited(trial, jobs, at_once=self.at_once), strict=True
-        ):
-            self.trials[side] += [done] if done else []
-        sides = [
-            summary(side.name, trials, self.repeats)
-            for side, trials in zip(self.sides, self.trials, strict=True)
-        ]
-        versus = paired(*self.trials) if len(self.sides) == 2 else None
+        trials = await gather_limited(run_job, jobs, at_once=self.at_once)
+        for (position, _, _), trial in zip(jobs, trials, strict=True):
+            if trial:
+                self.trials[position].append(trial)
+        return self._report()
+
+    def _report(self) -> Figures:
         return {
             "name": self.name,
             "cases": len(self.cases),
-            "stopped": self.stopped,
-            "sides": sides,
-            "versus": versus,
+            "stopped": self._stop_reason,
+            "sides": [
+                summarize(variant.name, trials, self.repeats)
+                for variant, trials in zip(self.variants, self.trials, strict=True)
+            ],
+            "versus": compare_variants(*self.trials) if len(self.variants) == 2 else None,
         }
 
-    def _check(self) -> None:
-        for side in self.sides:
-            for case in self.cases if hasattr(side.subject, "_prepare") else ():
+    def _check_cases(self) -> None:
+        for variant in self.variants:
+            if not variant.check_inputs:
+                continue
+            for case in self.cases:
                 try:
-                    with override_runs(model=side.model):
-                        if side.workers:
-                            side.workers._checked(case.inputs)
-                        else:
-                            side.subject._prepare(case.inputs, None)
+                    with override_runs(model=variant.model):
+                        variant.check_inputs(case.inputs)
                 except SetupError as error:
                     raise SetupError(f"case {case.number}: {error}") from None
 
-    async def _trial(self, position: int, case: Case, repeat: int) -> Trial | None:
-        side = self.sides[position]
+    async def _run_trial(self, position: int, case: EvalCase, repeat: int) -> Trial | None:
+        """Run and score one case. None if the evaluation's budget ran out first."""
+        variant = self.variants[position]
         inputs = pydantic_core.to_json(case.inputs, fallback=str).decode()
         run_id = f"{self.name}-{'ab'[position]}{case.number}.{repeat}-{digest(inputs)[:4]}"
-        trial, result = Trial(case.number, repeat, run_id, "failed"), None
+        trial = Trial(case.number, repeat, run_id, "failed")
+        result = None
         try:
-            with override_runs(model=side.model):
-                result = await _outcome(side.workers or side.subject, case.inputs, run_id)
-        except Exception as error:
-            if self._ends_it(error):
+            with override_runs(model=variant.model):
+                result = await variant.run(case.inputs, run_id)
+        except (RunFailed, RunPaused) as error:
+            if self._stop_if_out_of_budget(error):
                 return None
-            if isinstance(error, ClearCrewError) and not isinstance(error, RunFailed | RunPaused):
-                raise
-            trial.finding = clip(
-                str(error).partition("\n")[0]
-                if isinstance(error, ClearCrewError)
-                else format_exception(error),
-                300,
-            )
-        trial.answer = "" if result is None else str(getattr(result, "raw", result))
-        _read_usage(trial, side.subject)
+            trial.finding = clip(str(error).partition("\n")[0], 300)
+        except ClearCrewError:
+            raise  # a fault in the setup or the journal would spoil every trial
+        except Exception as error:
+            trial.finding = clip(format_exception(error), 300)
+        if result is not None:
+            trial.answer = str(answer_of(result))
+        _fill_from_journal(trial, variant.journal)
         try:
-            trial.marks = marks_for(case, result) | await self._scored(case, result, run_id, side)
+            trial.marks = marks_for(case, result) | await self._run_scorers(case, result, run_id, variant)
         except BudgetExceeded as error:
-            self._ends_it(error)
+            self._stop_if_out_of_budget(error)
             return None
         return trial
 
-    def _ends_it(self, error: Exception) -> bool:
-        is_ours = isinstance(error, BudgetExceeded) and f"{self._meter.subject} reached" in str(error)
-        if is_ours:
-            self.stopped = str(error).splitlines()[0].partition(": ")[2]
-        return is_ours
+    def _stop_if_out_of_budget(self, error: Exception) -> bool:
+        """Stop, and return True, if the limit that was reached is the evaluation's and not one run's."""
+        if not isinstance(error, BudgetExceeded) or f"{self._tracker.subject} reached" not in str(error):
+            return False
+        self._stop_reason = str(error).splitlines()[0].partition(": ")[2]
+        return True
 
-    async def _scored(self, case: Case, result: Any, run_id: str, side: Side) -> dict[str, list[Mark]]:
-        journal = getattr(side.subject, "journal", None)  # a judge reads the inputs, so it is redacted alike
-        marks = {}
-        for n, scorer in enumerate(self.scorers):
-            name = getattr(scorer, "__name__", f"scorer {n + 1}")
+    async def _run_scorers(
+        self, case: EvalCase, result: Any, run_id: str, variant: Variant
+    ) -> dict[str, list[Mark]]:
+        by_scorer = {}
+        for position, scorer in enumerate(self.scorers):
+            name = _scorer_name(scorer, position)
             if isinstance(scorer, Judge):
-                async with record("judge", journal=journal, run_id=f"{run_id}-judge-{digest(name)[:4]}"):
-                    verdict = await scorer(case, result)
+                # A judge reads the inputs, so its run is redacted as the variant's is.
+                score = await scorer.score(case, result, run_id, variant.journal)
             else:
-                try:
-                    verdict = await call_user(scorer, case, result)
-                except Exception as error:
-                    if result is not None:
-                        raise SetupError(
-                            f"case {case.number}: the scorer {name!r} raised {format_exception(error)}"
-                        ) from error
-                    verdict = False  # it need not expect the None of a failed run
-            marks[name] = from_scorer(name, verdict)
-            if result is None:
-                marks[name] = [
-                    Mark(mark.expected, NOTHING) for mark in marks[name] or from_scorer(name, False)
-                ]
-        return marks
+                score = await _call_scorer(scorer, name, case, result)
+            marks = scorer_marks(name, score)
+            if result is None:  # a failed run misses, whatever the scorer says
+                marks = [Mark(mark.expected, NOTHING) for mark in marks or scorer_marks(name, False)]
+            by_scorer[name] = marks
+        return by_scorer
 
 
-async def _outcome(subject: Any, inputs: dict[str, Any], run_id: str) -> Any:
-    if hasattr(subject, "akickoff"):
-        own = subject._for_new_run() if hasattr(subject, "_for_new_run") else subject
-        return await own.akickoff(inputs, run_id)
-    parameters = inspect.signature(subject).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    async with record(getattr(subject, "__name__", "code"), run_id=run_id):
-        return await call_user(subject, **{k: v for k, v in inputs.items() if takes_any or k in parameters})
+def _scorer_name(scorer: ScorerFunction | Judge, position: int) -> str:
+    if isinstance(scorer, Judge):
+        return scorer.name
+    return getattr(scorer, "__name__", f"scorer {position + 1}")
 
 
-def _read_usage(trial: Trial, subject: Any) -> None:
-    """From the journal, so that a failed run counts, and a resumed evaluation has the first one's times."""
-    journal = resolve_journal(getattr(subject, "journal", None))
-    run = JournalReader(journal).find(trial.run_id)
-    figures = dataclasses.asdict(run.summary())
-    trial.status, trial.calls, trial.usd, trial.ms = (
-        figures[name] for name in ("status", "calls", "usd", "ms")
-    )
-    trial.tokens = (
-        None if figures["input_tokens"] is None else figures["input_tokens"] + figures["output_tokens"]
-    )
-    trial.finding = clip(str(run.findings[0]), 300) if run.findings else trial.finding
+async def _call_scorer(scorer: ScorerFunction, name: str, case: EvalCase, result: Any) -> Any:
+    try:
+        return await call_user(scorer, case, result)
+    except Exception as error:
+        if result is None:  # a scorer need not expect the None of a failed run
+            return False
+        raise SetupError(
+            f"case {case.number}: the scorer {name!r} raised {format_exception(error)}"
+        ) from error
+
+
+def _fill_from_journal(trial: Trial, journal: JournalLike) -> None:
+    """The journal has a failed run's usage too, and gives a resumed evaluation the first one's times."""
+    run = JournalReader(resolve_journal(journal)).find(trial.run_id)
+    summary = run.summary()
+    trial.status, trial.calls, trial.usd, trial.ms = summary.status, summary.calls, summary.usd, summary.ms
+    if summary.input_tokens is not None:
+        trial.tokens = summary.input_tokens + (summary.output_tokens or 0)
+    if run.findings:
+        trial.finding = clip(str(run.findings[0]), 300)

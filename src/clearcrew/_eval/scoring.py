@@ -1,25 +1,75 @@
-"""From a result to marks. A mark pairs what was expected with what came."""
+"""Cases, and the marks that a result earns: by a case's expectations, a user's scorer or a model as judge."""
 
 from __future__ import annotations
 
 import enum
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from clearcrew._eval.cases import Case
+import clearcrew._prompts as prompts
+from clearcrew._agent.llm import LLM
+from clearcrew._agent.loop import ask_structured
+from clearcrew._agent.parts import compose, input_block, output_block
 from clearcrew._matching import normalize_text
+from clearcrew._runtime.config import JournalLike, RunConfig
+from clearcrew._runtime.runner import execute_run
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
+from clearcrew._types import Part
 from clearcrew.errors import SetupError
 
-NOTHING = "(nothing)"
-_SETS = "tasks", "flagged"
-_TRUTHS = {"yes": "true", "no": "false"}
+NOTHING = "(nothing)"  # the label of a value that is missing
+_EXPECT_PREFIXES = "expect_", "expected_"
+_SET_METRICS = "tasks", "flagged"
+_BOOLEAN_WORDS = {"yes": "true", "no": "false"}
+
+
+@dataclass(frozen=True, slots=True)
+class EvalCase:
+    """One row of a file of cases. A scorer is given it.
+
+    Attributes:
+        number: Its place in the file, from 1.
+        inputs: The inputs of its runs.
+        expect: The expected value of each metric.
+    """
+
+    number: int
+    inputs: dict[str, Any]
+    expect: dict[str, Any]
+
+
+def read_cases(rows: Any, renamed: Mapping[str, str]) -> list[EvalCase]:
+    """A column called expect_X is an expectation, and any other an input. A blank cell expects nothing."""
+    if not isinstance(rows, list) or not rows or not all(isinstance(row, Mapping) for row in rows):
+        raise SetupError("Cases are a table, or JSON Lines of objects, with at least one row.")
+    if missing := [name for name in renamed if name not in rows[0]]:
+        raise SetupError(
+            f"The cases have no column {missing[0]!r} to rename. They have: {', '.join(rows[0])}."
+        )
+    return [
+        _read_case(number, {renamed.get(column, column): value for column, value in row.items()})
+        for number, row in enumerate(rows, 1)
+    ]
+
+
+def _read_case(number: int, row: dict[str, Any]) -> EvalCase:
+    inputs = dict(row.pop("inputs")) if isinstance(row.get("inputs"), Mapping) else {}
+    expect = dict(row.pop("expect")) if isinstance(row.get("expect"), Mapping) else {}
+    for name, value in row.items():
+        if not name.startswith(_EXPECT_PREFIXES):
+            inputs[name] = value
+        elif value != "":
+            expect[name.partition("_")[2]] = value
+    return EvalCase(number, inputs, {name: value for name, value in expect.items() if value is not None})
 
 
 class Mark(NamedTuple):
-    """Sets give precision and recall too. Labels give a confusion table."""
+    """What was expected, and what came. Sets give precision and recall, and labels a confusion table."""
 
     expected: str | frozenset[str]
     got: str | frozenset[str]
@@ -29,75 +79,126 @@ class Mark(NamedTuple):
         return self.expected == self.got
 
 
-def marks_for(case: Case, result: Any) -> dict[str, list[Mark]]:
-    """A failed run's result is None, and it misses everything."""
-    return {name: _marks(name, expected, result) for name, expected in case.expect.items()}
+def answer_of(result: Any) -> Any:
+    """The text of a crew's output. A flow or a function may return anything, which is its own answer."""
+    return getattr(result, "raw", result)
 
 
-def _marks(name: str, expected: Any, result: Any) -> list[Mark]:
-    if name in ("contains", "absent"):
-        text = normalize_text(str(getattr(result, "raw", result)))
-        states = [
-            ("present" if normalize_text(str(phrase)) in text else "absent", phrase)
-            for phrase in _members(expected)
-        ]
-        wanted = "present" if name == "contains" else "absent"
-        return [
-            Mark(f"{phrase}: {wanted}", NOTHING if result is None else f"{phrase}: {state}")
-            for state, phrase in states
-        ]
-    got = None if result is None else _found(name, result)
-    if name in _SETS or isinstance(got, list | tuple | set) or isinstance(expected, list):
-        members = frozenset([NOTHING]) if got is None else frozenset(map(label, _members(got)))
-        return [Mark(frozenset(map(label, _members(expected, name == "tasks"))), members)]
-    return [Mark(label(expected), label(got))]
+def marks_for(case: EvalCase, result: Any) -> dict[str, list[Mark]]:
+    """The marks for each of a case's expectations. A failed run's result is None, and misses them all."""
+    return {metric: _metric_marks(metric, expected, result) for metric, expected in case.expect.items()}
 
 
-def _found(name: str, result: Any) -> Any:
-    if name == "answer":
-        return getattr(result, "raw", result)
-    if name == "tasks" and hasattr(result, "answered_by"):
+def _metric_marks(metric: str, expected: Any, result: Any) -> list[Mark]:
+    if metric in ("contains", "absent"):
+        wanted = "present" if metric == "contains" else "absent"
+        return [_phrase_mark(phrase, wanted, result) for phrase in _members(expected)]
+    got = None if result is None else _find_value(metric, result)
+    if metric in _SET_METRICS or isinstance(got, list | tuple | set) or isinstance(expected, list):
+        expected_labels = frozenset(map(_label, _members(expected, at_commas=metric == "tasks")))
+        got_labels = frozenset([NOTHING]) if got is None else frozenset(map(_label, _members(got)))
+        return [Mark(expected_labels, got_labels)]
+    return [Mark(_label(expected), _label(got))]
+
+
+def _phrase_mark(phrase: object, wanted: str, result: Any) -> Mark:
+    if result is None:
+        return Mark(f"{phrase}: {wanted}", NOTHING)
+    is_present = normalize_text(str(phrase)) in normalize_text(str(answer_of(result)))
+    return Mark(f"{phrase}: {wanted}", f"{phrase}: {'present' if is_present else 'absent'}")
+
+
+def _find_value(metric: str, result: Any) -> Any:
+    """What a result has for a metric: a field of its answer, else a task's output, else a field of one."""
+    if metric == "answer":
+        return answer_of(result)
+    if metric == "tasks" and hasattr(result, "answered_by"):
         return result.answered_by
-    values = [result]
-    if outputs := getattr(result, "tasks_output", None):  # the answer's field, or else a task's
-        values = [result.items or result.to_dict(), {out.name: out._value for out in outputs}]
-        values += [output._value for output in reversed(outputs)]
-    for value in values:
+    answer, others = result, []
+    if outputs := getattr(result, "tasks_output", None):
+        answer = result.items or result.to_dict()
+        others = [{output.name: output._value for output in outputs}]
+        others += [output._value for output in reversed(outputs)]
+    for value in [answer, *others]:
         fields = dict(value) if isinstance(value, BaseModel | Mapping) else {}
-        if name in fields:
-            return fields[name]
-    if name in _SETS and isinstance(values[0], list | tuple | set):
-        return (
-            [n for n, flag in enumerate(values[0]) if flag]
-            if all(f is None or isinstance(f, bool) for f in values[0])
-            else values[0]
-        )
-    return None
+        if metric in fields:
+            return fields[metric]
+    if metric not in _SET_METRICS or not isinstance(answer, list | tuple | set):
+        return None
+    if all(flag is None or isinstance(flag, bool) for flag in answer):
+        return [position for position, flag in enumerate(answer) if flag]
+    return answer
 
 
-def _members(value: Any, at_commas: bool = False) -> list[Any]:
+def _members(value: Any, *, at_commas: bool = False) -> list[Any]:
+    """The members of a collection, or of a cell that lists them."""
     if not isinstance(value, str):
         return list(value) if isinstance(value, Iterable) else [value]
     members = (member.strip() for member in re.split(r"[;|,+]" if at_commas else "[;|]", value))
     return [member for member in members if member not in ("", "none")]
 
 
-def label(value: Any) -> str:
-    """Cells are text, so 'Yes' is True and '12.0' is 12."""
+def _label(value: Any) -> str:
+    """A value in the form in which it is compared. Cells are text, so 'Yes' is True and '12.0' is 12."""
     if value is None:
         return NOTHING
-    text = " ".join(str(value.value if isinstance(value, enum.Enum) else value).casefold().split())
-    return text.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", text) else _TRUTHS.get(text, text)
+    if isinstance(value, enum.Enum):
+        value = value.value
+    text = " ".join(str(value).casefold().split())
+    if re.fullmatch(r"-?\d+\.\d+", text):
+        return text.rstrip("0").rstrip(".")
+    return _BOOLEAN_WORDS.get(text, text)
 
 
-def from_scorer(name: str, verdict: Any) -> list[Mark]:
+def scorer_marks(scorer: str, score: Any) -> list[Mark]:
     """A scorer gives True or False, an (expected, got) pair, a list of those, or None where it does not apply."""
-    if verdict is None or isinstance(verdict, list):
-        return [mark for each in verdict or () for mark in from_scorer(name, each)]
-    if isinstance(verdict, bool):
-        return [Mark("pass", "pass" if verdict else "fail")]
-    if not isinstance(verdict, tuple) or len(verdict) != 2:
-        raise SetupError(f"The scorer {name!r} returned {verdict!r}. Return a bool, or (expected, got).")
-    return [
-        Mark(*(frozenset(map(label, v)) if isinstance(v, set | frozenset) else label(v) for v in verdict))
-    ]
+    if score is None:
+        return []
+    if isinstance(score, list):
+        return [mark for each in score for mark in scorer_marks(scorer, each)]
+    if isinstance(score, bool):
+        return [Mark("pass", "pass" if score else "fail")]
+    if not isinstance(score, tuple) or len(score) != 2:
+        raise SetupError(f"The scorer {scorer!r} returned {score!r}. Return a bool, or (expected, got).")
+    expected, got = (
+        frozenset(map(_label, v)) if isinstance(v, set | frozenset) else _label(v) for v in score
+    )
+    return [Mark(expected, got)]
+
+
+class _JudgeVerdict(BaseModel, defer_build=True):
+    reason: str
+    passed: bool
+
+
+class Judge:
+    """Asks a model whether the answer, or one task's output, meets a rule. The report names the model."""
+
+    def __init__(self, rule: str, llm: object = None, *, task: str | None = None) -> None:
+        if not isinstance(llm, LLM | str | None):
+            raise SetupError(f"A judge is an LLM or a model's name, not {llm!r}. Pass one as eval_llm=.")
+        self._rule, self._task = rule, task
+        self._llm = llm if isinstance(llm, LLM) else LLM(llm)
+        self.name = f"{task or rule} (judged by {self._llm.model})"
+
+    async def score(self, case: EvalCase, result: Any, trial_id: str, journal: JournalLike) -> bool | None:
+        """Judge a trial's result, in a run of its own. None if the task to be judged did not run."""
+        if result is None:
+            return False
+        if self._task:
+            result = next((output for output in result.tasks_output if output.name == self._task), None)
+            if result is None:
+                return None
+        question = compose(prompts.JUDGE, rule=[Part("instructions", self._rule, "rule")])
+        for name, value in case.inputs.items():
+            question += input_block(name, str(value))
+        question += output_block(self._task or "crew", str(answer_of(result)))
+
+        async def ask(scope: Scope) -> bool:
+            verdict = await ask_structured(scope, self._llm._chain(), "direct", question, _JudgeVerdict)
+            scope.finish(verdict.model_dump_json())
+            return verdict.passed
+
+        # A resumed evaluation finds the run by this id, so it is made of the user's words alone.
+        run_id = f"{trial_id}-judge-{digest(self._task or '', self._rule, self._llm.model)[:4]}"
+        return await execute_run(RunConfig("judge", run_id=run_id, journal=journal), ask)
