@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 Queries = dict[str, list[str]]  # by team
 Route = Callable[[str], tuple[Iterable[str], bool]]  # from a ticket to its teams, and whether that is sure
-Lesson = tuple[dict[str, float], bool]  # a team's signs, and whether it belonged
+Lesson = tuple[dict[str, float], bool]  # a team's features, and whether it belonged
 
 # Examples a team, and seed. Small desks are few, as their many errors would set the weights for all.
 TUNING = list(zip([100] * 30 + [30, 30, 10, 4], range(100, 134), strict=True))
@@ -196,25 +196,25 @@ def three_topics(queries: Queries, count: int, seed: int) -> list[Ticket]:
 
 
 def lessons(folder: Path, teams: int, size: int, seed: int) -> tuple[list[Lesson], list[Lesson]]:
-    """From one desk: the signs of leading teams and of further ones, and whether each team belonged."""
-    from clearcrew.routing._decide import Reading
-    from clearcrew.routing._scorer import Scorer
+    """From one desk: the features of leading teams and of further ones, and whether each team belonged."""
+    from clearcrew.routing._decide import ScoredText
+    from clearcrew.routing._scorer import TeamScorer
 
     examples, held_out = make_desk(folder, teams, seed)
-    scorer = Scorer([texts[:size] for texts in examples.values()])
+    scorer = TeamScorer([texts[:size] for texts in examples.values()])
     strays = [Ticket(text, frozenset(), "") for text in off_topic(folder, examples, 40, seed)]
     leads, joins = [], []
     # Without tickets of three topics, the weights would learn to stop at two.
     for ticket in make_tickets(held_out, 280, seed) + three_topics(held_out, 20, seed) + strays:
-        reading = Reading(scorer, ticket.text)
+        scored = ScoredText(scorer, ticket.text)
         right = [team for team, name in enumerate(examples) if name in ticket.teams]
-        signs = reading.signs_of_leading()
-        leads.append(({name: signs[name][reading.leader] for name in signs}, reading.leader in right))
-        order = list(dict.fromkeys([reading.leader, *right])) if right else []
+        features = scored.leader_features()
+        leads.append(({name: features[name][scored.leader] for name in features}, scored.leader in right))
+        order = list(dict.fromkeys([scored.leader, *right])) if right else []
         for chosen in (order[: count + 1] for count in range(len(order))):
-            signs = reading.signs_of_joining(chosen)
+            features = scored.joiner_features(chosen)
             others = (team for team in range(teams) if team not in chosen)
-            joins += [({name: signs[name][team] for name in signs}, team in right) for team in others]
+            joins += [({name: features[name][team] for name in features}, team in right) for team in others]
     return leads, joins
 
 
@@ -222,7 +222,7 @@ def fit(rows: list[Lesson]) -> dict[str, float]:
     """Logistic regression, by Newton's method."""
     import numpy as np
 
-    x, y = np.array([list(signs.values()) for signs, _ in rows]), np.array([right for _, right in rows])
+    x, y = np.array([list(features.values()) for features, _ in rows]), np.array([right for _, right in rows])
     weights, ridge = np.zeros(x.shape[1]), 0.05
     for _ in range(15):
         p = 1 / (1 + np.exp(-x @ weights))
@@ -234,8 +234,8 @@ def fit(rows: list[Lesson]) -> dict[str, float]:
 def calibrate(folder: Path) -> None:
     """Print the router's logistic weights, fitted on seeds that are never reported."""
     desks = [lessons(folder, teams, size, seed) for teams in (2, 10) for size, seed in TUNING]
-    print("LEADS =", fit([row for leads, _ in desks for row in leads]))
-    print("JOINS =", fit([row for _, joins in desks for row in joins]))
+    print("LEADER_WEIGHTS =", fit([row for leads, _ in desks for row in leads]))
+    print("JOINER_WEIGHTS =", fit([row for _, joins in desks for row in joins]))
 
 
 def main() -> None:

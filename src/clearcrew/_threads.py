@@ -41,18 +41,24 @@ class _Pool:
 
 
 _pool = _Pool()
-if hasattr(os, "register_at_fork"):
+if hasattr(os, "register_at_fork"):  # a child process has none of the parent's threads
     os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
 
 
 def in_background(job: Callable[[], None]) -> None:
+    """Start a job in the pool, and do not wait for it."""
     _pool.submit(job)
 
 
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """Call a blocking function in the pool, with the caller's context variables."""
     loop = asyncio.get_running_loop()
     future: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
     context = contextvars.copy_context()
+
+    def deliver(outcome: tuple[Any, BaseException | None]) -> None:
+        if not future.done():  # else the caller was cancelled
+            future.set_result(outcome)
 
     def job() -> None:
         outcome: tuple[Any, BaseException | None]
@@ -61,7 +67,7 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
         except BaseException as error:
             outcome = None, error
         with contextlib.suppress(RuntimeError):  # the loop has closed, and nobody waits any more
-            loop.call_soon_threadsafe(lambda: None if future.done() else future.set_result(outcome))
+            loop.call_soon_threadsafe(deliver, outcome)
 
     _pool.submit(job)
     value: T

@@ -41,6 +41,8 @@ class JournalError(ClearCrewError):
 
 
 class _RunStopped(ClearCrewError):
+    """A run began, and stopped before it had an answer."""
+
     def __init__(
         self, message: str, run_id: str = "", findings: Sequence[Finding] = (), outputs: Sequence[Any] = ()
     ) -> None:
@@ -51,12 +53,30 @@ class _RunStopped(ClearCrewError):
 
 
 class RunFailed(_RunStopped):
-    """The run ended without an answer. `outputs` holds the tasks that did finish."""
+    """The run ended without an answer.
+
+    Attributes:
+        run_id: The run's id, with which to inspect or resume it.
+        findings: What has gone wrong in the run, as `Finding`s.
+        outputs: The `TaskOutput` of each task that did finish.
+    """
 
 
 class BudgetExceeded(RunFailed):
-    """The run reached a limit of its `Budget`."""
+    """The run reached a limit of its `Budget`.
+
+    Attributes:
+        run_id: The run's id, with which to inspect or resume it.
+        findings: What has gone wrong in the run, as `Finding`s.
+        outputs: The `TaskOutput` of each task that did finish.
+    """
 
 
 class RunPaused(_RunStopped):
-    """The run waits for a person, and goes on when it is resolved and resumed."""
+    """The run waits for a person, and goes on when it is resolved and resumed.
+
+    Attributes:
+        run_id: The run's id, with which to inspect or resume it.
+        findings: What has gone wrong in the run, as `Finding`s.
+        outputs: The `TaskOutput` of each task that did finish.
+    """

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from clearcrew._runtime.hooks import HOOKS, Hook, HookPoint, LLMCallHookContext, ToolCallHookContext
 from clearcrew.errors import SetupError
@@ -23,29 +23,116 @@ __all__ = [
     "register_before_tool_call_hook",
 ]
 
-
-def _registrar(point: HookPoint) -> Callable[..., Any]:
-    def register(
-        function: Any = None, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
-    ) -> Any:
-        if function is None:
-            return lambda function: register(function, agents=agents, tools=tools)
-        if next(iter(inspect.signature(function).parameters), None) == "self":
-            raise SetupError(
-                f"The hook {function.__name__} is a method. Make it a plain function, narrowed with agents=."
-            )
-        HOOKS[point].append(Hook(function, agents, tools))
-        return function
-
-    return register
+LLMHookT = TypeVar("LLMHookT", bound=Callable[[LLMCallHookContext], object])
+ToolHookT = TypeVar("ToolHookT", bound=Callable[[ToolCallHookContext], object])
 
 
-before_llm_call = register_before_llm_call_hook = _registrar("before model")
-after_llm_call = register_after_llm_call_hook = _registrar("after model")
-before_tool_call = register_before_tool_call_hook = _registrar("before tool")
-after_tool_call = register_after_tool_call_hook = _registrar("after tool")
+@overload
+def before_llm_call(
+    function: LLMHookT, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> LLMHookT: ...
+@overload
+def before_llm_call(
+    *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Callable[[LLMHookT], LLMHookT]: ...
+def before_llm_call(
+    function: Any = None, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Any:
+    """Run a function, sync or async, before each model call.
+
+    Args:
+        function: Takes an `LLMCallHookContext`. It may edit `messages`, or return False to fail the task.
+        agents: The roles of the only agents that it applies to. By default, all.
+        tools: Leave this out. A model call has no tool, so the hook would never run.
+    """
+    return _register("before model", function, agents, tools)
+
+
+@overload
+def after_llm_call(
+    function: LLMHookT, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> LLMHookT: ...
+@overload
+def after_llm_call(
+    *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Callable[[LLMHookT], LLMHookT]: ...
+def after_llm_call(
+    function: Any = None, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Any:
+    """Run a function, sync or async, after each model call.
+
+    Args:
+        function: Takes an `LLMCallHookContext`. Text that it returns replaces the reply.
+        agents: The roles of the only agents that it applies to. By default, all.
+        tools: Leave this out. A model call has no tool, so the hook would never run.
+    """
+    return _register("after model", function, agents, tools)
+
+
+@overload
+def before_tool_call(
+    function: ToolHookT, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> ToolHookT: ...
+@overload
+def before_tool_call(
+    *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Callable[[ToolHookT], ToolHookT]: ...
+def before_tool_call(
+    function: Any = None, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Any:
+    """Run a function, sync or async, before each tool call.
+
+    Args:
+        function: Takes a `ToolCallHookContext`. It may edit `tool_input`, or return False to block the call.
+        agents: The roles of the only agents that it applies to. By default, all.
+        tools: The names of the only tools that it applies to. By default, all.
+    """
+    return _register("before tool", function, agents, tools)
+
+
+@overload
+def after_tool_call(
+    function: ToolHookT, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> ToolHookT: ...
+@overload
+def after_tool_call(
+    *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Callable[[ToolHookT], ToolHookT]: ...
+def after_tool_call(
+    function: Any = None, /, *, agents: Collection[str] = (), tools: Collection[str] = ()
+) -> Any:
+    """Run a function, sync or async, after each tool call.
+
+    Args:
+        function: Takes a `ToolCallHookContext`. Text that it returns replaces the result.
+        agents: The roles of the only agents that it applies to. By default, all.
+        tools: The names of the only tools that it applies to. By default, all.
+    """
+    return _register("after tool", function, agents, tools)
+
+
+# CrewAI's names for the same functions, where they are called and not used as decorators.
+register_before_llm_call_hook = before_llm_call
+register_after_llm_call_hook = after_llm_call
+register_before_tool_call_hook = before_tool_call
+register_after_tool_call_hook = after_tool_call
 
 
 def clear_all_global_hooks() -> None:
+    """Remove every hook."""
     for hooks in HOOKS.values():
         hooks.clear()
+
+
+def _register(
+    point: HookPoint, function: Callable[..., Any] | None, agents: Collection[str], tools: Collection[str]
+) -> Callable[..., Any]:
+    """Add a hook and return its function. With no function, return a decorator that does so."""
+    if function is None:
+        return lambda decorated: _register(point, decorated, agents, tools)
+    if next(iter(inspect.signature(function).parameters), None) == "self":
+        raise SetupError(
+            f"The hook {function.__name__} is a method. Make it a plain function, narrowed with agents=."
+        )
+    HOOKS[point].append(Hook(function, agents, tools))
+    return function

@@ -14,7 +14,11 @@ from clearcrew.routing import ExampleRouter
 DESK = json.loads((Path(__file__).parents[2] / "examples/support_desk/examples.json").read_text("utf-8"))
 SCREEN = "my screen stays black when I start the computer"
 REFUND = "I want a refund for the order that I cancelled"
-real_model = pytest.mark.real_model
+
+
+def real_model(test):
+    """The embedding model is small, so its tests do not count as slow."""
+    return pytest.mark.smoke(pytest.mark.real_model(test))
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,8 @@ from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip
 from clearcrew._threads import call_user
-from clearcrew.routing import Router
+from clearcrew.errors import SetupError
+from clearcrew.routing import Match, Router
 
 
 async def run_hierarchical(state: CrewState, scope: Scope) -> TaskOutput:
@@ -87,6 +88,11 @@ async def _decide_without_model(state: CrewState, parent: Scope) -> Decision | N
 async def _ask_router(router: Router | RouterFunction, state: CrewState) -> tuple[list[str] | None, str]:
     if isinstance(router, Router):
         match = await call_user(router.match, state.inputs[router.on])
+        if not isinstance(match, Match) or not isinstance(match.tasks, list | tuple):
+            raise SetupError(
+                f"{type(router).__name__}.match returned {clip(repr(match))}. Return a clearcrew.routing.Match "
+                "with a list of task names, such as Match(['billing'], sure=True, reason='it names an invoice')."
+            )
         return list(match.tasks) if match.sure else None, match.reason
     names = await call_user(router, dict(state.inputs.given))
     if names is not None:

@@ -1,4 +1,4 @@
-"""The router's public face. Nothing numerical is imported until the first ticket."""
+"""The `Router` protocol, and `ExampleRouter`, which imports numpy and its model only at the first match."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from clearcrew.errors import SetupError
 from clearcrew.routing._text import has_words
 
 if TYPE_CHECKING:
-    from clearcrew.routing._scorer import Scorer
+    from clearcrew.routing._scorer import TeamScorer
 
 MAX_CHARACTERS = 2_000
 MAX_EXAMPLES = 5_000  # Training takes memory by the square of this.
@@ -37,15 +37,22 @@ class Match:
 class Router(Protocol):
     """Chooses a hierarchical crew's tasks before the manager is asked. Pass one as `Crew(router=)`.
 
+    Any object with `on` and `match` is a router. It need not extend this class.
+
     Attributes:
         on: The name of the input to read.
     """
 
-    @property
-    def on(self) -> str: ...
+    if TYPE_CHECKING:  # At run time, a property would stop a subclass from setting `self.on`.
+
+        @property
+        def on(self) -> str: ...
+
+    else:
+        on: str
 
     def match(self, text: str, /) -> Match | Awaitable[Match]:
-        """Choose tasks for that input's text. It is a step, so a resumed run does not ask again."""
+        """Choose tasks for that input's text. It may be async. A resumed run does not call it again."""
         ...
 
 
@@ -65,9 +72,9 @@ class ExampleRouter:
                 f"ExampleRouter's `on` must name an input, such as 'ticket', not {clip(repr(on))}."
             )
         self.on = on
-        self.examples = _checked(examples)
+        self.examples = _read_examples(examples)
         self._lock = threading.Lock()
-        self._scorer: Scorer | None = None
+        self._scorer: TeamScorer | None = None
 
     def __repr__(self) -> str:
         return f"<ExampleRouter on {self.on!r} to {format_list(self.examples)}>"
@@ -86,47 +93,49 @@ class ExampleRouter:
         """Choose tasks for `text`, in the examples' order. Blocks, and may be called from many threads."""
         if not isinstance(text, str):
             raise SetupError(f"ExampleRouter matches text, not {type(text).__name__}. Pass a str.")
-        names, start = list(self.examples), text[:MAX_CHARACTERS]
+        names = list(self.examples)
+        start = text[:MAX_CHARACTERS]
         if not has_words(start):
             return Match(names[:1], False, "unsure: there are no words to route by")
 
-        scorer = self._trained()
-        from clearcrew.routing._decide import decide
+        scorer = self._ensure_trained()
+        from clearcrew.routing._decide import choose_teams
 
-        choices, doubt = decide(scorer, start)
+        choices, doubt = choose_teams(scorer, start)
         if len(text) > MAX_CHARACTERS:
             doubt = f"only the first {MAX_CHARACTERS:,} of {len(text):,} characters were read"
         reason = "; ".join(f"{clip(c.words, 50)!r} -> {names[c.team]} ({c.chance:.2f})" for c in choices)
         tasks = [names[choice.team] for choice in choices]
         return Match(tasks, not doubt, f"unsure, {doubt}: {reason}" if doubt else reason)
 
-    def _trained(self) -> Scorer:
+    def _ensure_trained(self) -> TeamScorer:
         with self._lock:
             if self._scorer is None:
                 from clearcrew.models._embed import load
 
                 load()  # First, so that a missing extra is named before numpy is missed.
-                from clearcrew.routing._scorer import Scorer
+                from clearcrew.routing._scorer import TeamScorer
 
-                self._scorer = Scorer(list(self.examples.values()))
+                self._scorer = TeamScorer(list(self.examples.values()))
             return self._scorer
 
 
-def _checked(examples: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+def _read_examples(examples: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
     if not isinstance(examples, Mapping) or not examples:
         raise SetupError(
             "ExampleRouter's `examples` must map task names to lists of texts, "
             "such as {'billing': ['I was charged twice', ...]}."
         )
-    checked = {name: _texts(name, texts) for name, texts in examples.items()}
-    if (count := sum(map(len, checked.values()))) > MAX_EXAMPLES:
+    by_task = {name: _read_texts(name, texts) for name, texts in examples.items()}
+    count = sum(map(len, by_task.values()))
+    if count > MAX_EXAMPLES:
         raise SetupError(
             f"ExampleRouter takes {MAX_EXAMPLES:,} examples at most, not {count:,}. Pass a sample."
         )
-    return checked
+    return by_task
 
 
-def _texts(name: str, given: Iterable[str]) -> list[str]:
+def _read_texts(name: str, given: Iterable[str]) -> list[str]:
     if not isinstance(name, str) or not name:
         raise SetupError(
             f"the keys of ExampleRouter's `examples` must be task names, not {clip(repr(name))}."

@@ -1,4 +1,7 @@
-"""How much a stretch of text is about each team: kernel ridge regression on its meaning and its words."""
+"""How much a segment of text is about each team: kernel ridge regression on its meaning and its words.
+
+A team is the set of examples of one task.
+"""
 
 from __future__ import annotations
 
@@ -15,13 +18,13 @@ from clearcrew.routing._text import COURTESIES, terms
 
 Array = NDArray[np.floating[Any]]
 
-_WORDS = 0.35  # the words' share of the kernel; the rest is the embedding's
+_WORD_SHARE = 0.35  # the words' share of the kernel; the rest is the embedding's
 _RIDGE = 0.06
 _SHRINK = 8.0  # how far the spread within teams is pulled towards a sphere
 
 
-class Scorer:
-    """Scores are near 1 for a team's own matter and near 0 for any other. Read-only once trained."""
+class TeamScorer:
+    """Scores are near 1 for a text on a team's own topic and near 0 for any other. Read-only once trained."""
 
     def __init__(self, teams: Sequence[Sequence[str]]) -> None:
         sizes = [len(examples) for examples in teams]
@@ -38,9 +41,9 @@ class Scorer:
         self._rarity = {term: math.log((len(texts) + 1) / (count + 0.5)) for term, count in counts.items()}
 
         index = self._index(texts)
-        kernel = _likeness(self._basis @ self._basis.T).astype(np.float64)
+        kernel = _embedding_kernel(self._basis @ self._basis.T).astype(np.float64)
         for rows, weights in index.values():
-            kernel[np.ix_(rows, rows)] += _WORDS * np.outer(weights, weights)
+            kernel[np.ix_(rows, rows)] += _WORD_SHARE * np.outer(weights, weights)
         inverse = np.linalg.inv(kernel + _RIDGE * np.eye(len(texts)))
         self._weights = inverse @ targets
         self._by_term = {
@@ -53,20 +56,20 @@ class Scorer:
 
     def scores(self, texts: Sequence[str], vectors: Array) -> Array:
         """A row for each text and a column for each team."""
-        scores: Array = _likeness(_dots(self._whiten(vectors), self._basis)) @ self._weights
+        scores: Array = _embedding_kernel(_dot_products(self._whiten(vectors), self._basis)) @ self._weights
         for row, text in zip(scores, texts, strict=True):
-            if weights := self._weigh(text):
-                row += _WORDS * np.dot(list(weights.values()), [self._by_term[term] for term in weights])
+            if weights := self._term_weights(text):
+                row += _WORD_SHARE * np.dot(list(weights.values()), [self._by_term[term] for term in weights])
         return scores
 
     def nearness(self, vectors: Array) -> Array:
         """The cosine of each vector with each team's nearest example."""
-        return np.maximum.reduceat(_dots(vectors, self._examples), self._starts, axis=1)
+        return np.maximum.reduceat(_dot_products(vectors, self._examples), self._starts, axis=1)
 
     def _whiten(self, vectors: Array) -> Array:
-        return unit(_dots(vectors, self._whitener))
+        return unit_vectors(_dot_products(vectors, self._whitener))
 
-    def _weigh(self, text: str) -> dict[str, float]:
+    def _term_weights(self, text: str) -> dict[str, float]:
         known = {term: self._rarity[term] for term in terms(text) if term in self._rarity}
         length = math.hypot(*known.values())
         return {term: rarity / length for term, rarity in known.items()}
@@ -75,19 +78,19 @@ class Scorer:
         """For each term, the texts that have it and its weight in each."""
         index: dict[str, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
         for row, text in enumerate(texts):
-            for term, weight in self._weigh(text).items():
+            for term, weight in self._term_weights(text).items():
                 index[term][0].append(row)
                 index[term][1].append(weight)
         return index
 
 
-def unit(vectors: Array) -> Array:
+def unit_vectors(vectors: Array) -> Array:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
-def _likeness(cosines: Array) -> Array:
+def _embedding_kernel(cosines: Array) -> Array:
     """The embeddings' share of the kernel: a Gaussian of the distance between unit vectors."""
-    return (1 - _WORDS) * np.exp(2 * (cosines - 1))
+    return (1 - _WORD_SHARE) * np.exp(2 * (cosines - 1))
 
 
 def _whitener(teams: Sequence[Array]) -> Array:
@@ -97,6 +100,6 @@ def _whitener(teams: Sequence[Array]) -> Array:
     return np.ascontiguousarray((directions / np.sqrt(spread + _SHRINK * spread.mean() + 1e-6)).T)
 
 
-def _dots(left: Array, right: Array) -> Array:
+def _dot_products(left: Array, right: Array) -> Array:
     # `@` would wake BLAS's threads, which costs more than so small a product on a busy machine.
     return np.asarray(np.einsum("ik,jk->ij", left, right))

@@ -1,4 +1,4 @@
-"""Cutting a ticket into the stretches that might each be about one thing."""
+"""Cutting a text into segments that might each be about one thing."""
 
 from __future__ import annotations
 
@@ -39,11 +39,11 @@ COURTESIES = _COURTESIES.split("|")
 
 
 def sentences(text: str) -> list[str]:
-    parts = (part.strip() for part in _SENTENCE_END.split(_unsigned(text)))
+    parts = (part.strip() for part in _SENTENCE_END.split(_without_signature(text)))
     return list(dict.fromkeys(filter(has_words, parts)))
 
 
-def _unsigned(text: str) -> str:
+def _without_signature(text: str) -> str:
     """Drop the name, title and company under a sign-off, as "Head of Sales" would read as a topic."""
     kept: list[str] = []
     signed = False
@@ -70,7 +70,7 @@ def pieces(sentence: str) -> list[str]:
 
 def _parts(words: list[str]) -> list[str]:
     """A clause cut in two where a new one seems to start, or else into windows."""
-    starts = [at for at in range(_SHORT, len(words) - _SHORT + 1) if _opens(words, at)]
+    starts = [at for at in range(_SHORT, len(words) - _SHORT + 1) if _starts_clause(words, at)]
     cuts = sorted(starts, key=lambda at: abs(len(words) - 2 * at))[:2]
     if len(words) > _WINDOW:
         size = _WINDOW // 2
@@ -81,7 +81,7 @@ def _parts(words: list[str]) -> list[str]:
     return [" ".join(side) for cut in cuts for side in (words[:cut], words[cut:])]
 
 
-def _opens(words: list[str], at: int) -> bool:
+def _starts_clause(words: list[str], at: int) -> bool:
     """Whether a run of opening words, such as "how can I", starts here."""
     return bool(_OPENER.fullmatch(words[at]) and not _OPENER.fullmatch(words[at - 1]))
 
