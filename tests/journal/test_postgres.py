@@ -1,13 +1,15 @@
 import json
+import sys
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from crews import BOTH, desk, desk_model, solo
 from hypothesis import given, settings, strategies as st
 
 from clearcrew import Journal, current
-from clearcrew.errors import JournalError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal import LeaseHeld, RunAttributes, RunQueue
 from clearcrew.testing import ScriptedModel, call_tool
 
@@ -70,12 +72,49 @@ def test_the_password_is_never_shown_or_stored(postgres_journal, postgres, cli):
         (f"postgresql://clearcrew:hunter22?x@{place}", "%3F"),
         (f"postgresql://clearcrew:1/hunter22@{place}", "%2F"),
         (f"postgresql://clearcrew:hunter22%zz@{place}", "%25"),
+        ("postgresql://clearcrew:hunter22/clearcrew", "Write it as"),
+        (f"postgresql://{place.partition('/')[0]}?password=x@hunter22", "%40"),
+        (f"postgresql://clearcrew:hunter22@{place}?sslmod=require", "names of its options"),
         (f"postgresql:/clearcrew:hunter22@{place}", "Write it as"),
         ("user=clearcrew password=hunter22", "Write it as"),
         (f"mysql://clearcrew:hunter22@{place}", "not a mysql URL"),
     ]:
         refusal = cli("runs", "--journal", url, code=1).stderr
         assert said in refusal and "hunter22" not in refusal
+
+
+def test_a_location_connects_with_its_own_password_and_no_other(postgres_journal, postgres):
+    password = urlsplit(postgres.url).password
+    url = f"{postgres_journal}&keepalives_count=3"
+    wrong, right = Journal(url.replace(password, "hunter22")), Journal(url)
+    solo(ScriptedModel("x")).kickoff()
+    assert len(Journal(right.location).runs()) == 1
+    with pytest.raises(JournalError, match="authentication failed"):
+        Journal(wrong.location).runs()
+    assert password not in right.location and "hunter22" not in wrong.location
+    assert Journal(url).location == right.location
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgres://a%40b:hunter22@db.example:6543/my%20db?sslmode=require&options=-ca%3Db%20-cc%3Dd",
+        "postgresql://me:hunter22@[::1]:5432,db.example:5433/db",
+        "postgresql:///db?host=/var/run/postgresql&sslpassword=hunter22",
+    ],
+)
+def test_a_location_is_a_url_with_every_parameter_but_the_secrets(url):
+    from psycopg.conninfo import conninfo_to_dict
+
+    expected = {name: value for name, value in conninfo_to_dict(url).items() if value != "hunter22"}
+    assert conninfo_to_dict(Journal(url).location) == expected
+
+
+def test_a_url_without_the_cluster_extra_says_what_to_install(postgres_journal, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "psycopg", None)
+        with pytest.raises(SetupError, match="cluster extra"):
+            Journal(postgres_journal)
 
 
 def test_looking_creates_nothing_and_other_tables_are_left_alone(postgres_journal, cli):

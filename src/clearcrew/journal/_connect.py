@@ -9,11 +9,12 @@ import weakref
 from importlib.util import find_spec
 from typing import Protocol
 
-from clearcrew.errors import SetupError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._sqlite import SqliteStore
 from clearcrew.journal._store import DEFAULT_PATH, MEMORY, Store
 
 _KEPT_OPEN = 8
+# A mistyped URL or a libpq string must not be taken for a file's name, which would show its password.
 _MEANT_AS_URL = re.compile(r"^postgres(ql)?:|(^|\s)(host|dbname|password)\s*=")
 
 _all_stores: weakref.WeakSet[Store] = weakref.WeakSet()
@@ -30,13 +31,26 @@ class HasLocation(Protocol):
 
 
 def resolve_location(location: str | os.PathLike[str] | None) -> str:
-    """A journal's full name, which is safe to show: a URL's password is kept apart."""
+    """A journal's full name, which is safe to show and store: a URL's password is left out."""
     name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT_PATH)
     if "://" in name or _MEANT_AS_URL.search(name):
-        from clearcrew.journal._url import redact_url
+        _check_url_is_supported(name)
+        from clearcrew.journal._url import register_url
 
-        return redact_url(name)
+        return register_url(name)
     return name if name == MEMORY else os.path.abspath(os.path.expanduser(name))
+
+
+def _check_url_is_supported(url: str) -> None:
+    scheme, separator, _ = url.partition("://")
+    if separator and scheme not in ("postgres", "postgresql"):
+        # Text that does not look like a scheme is not quoted, as it could be a password.
+        kind = f"a {scheme} URL" if re.fullmatch(r"[\w+.-]{1,30}", scheme) else "this URL"
+        raise JournalError(f"A journal is a SQLite file, a postgresql:// URL or 'memory', not {kind}.")
+    if not find_spec("psycopg"):
+        raise SetupError(
+            'A journal on PostgreSQL needs the cluster extra: pip install ".[cluster]" in a clone.'
+        )
 
 
 def open_store(location: str) -> Store:
@@ -53,16 +67,12 @@ def open_store(location: str) -> Store:
 
 def new_store(location: str) -> Store:
     store: Store
-    if "://" not in location:
-        store = SqliteStore(location)
-    elif find_spec("psycopg"):
+    if "://" in location:
         from clearcrew.journal._postgres import PostgresStore
 
         store = PostgresStore(location)
     else:
-        raise SetupError(
-            'A journal on PostgreSQL needs the cluster extra: pip install ".[cluster]" in a clone.'
-        )
+        store = SqliteStore(location)
     _all_stores.add(store)
     return store
 

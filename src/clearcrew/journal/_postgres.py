@@ -12,14 +12,13 @@ from operator import itemgetter
 from typing import Any, Literal, TypeVar
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 
 from clearcrew.errors import JournalError
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
 from clearcrew.journal._postgres_text import bind_parameters, decode_value, encode_json
 from clearcrew.journal._rows import COLUMNS, KEYS, TABLES
 from clearcrew.journal._store import WAIT_SECONDS, Batch, Busy, CommitLog, Owner, Store, query_error
-from clearcrew.journal._url import url_with_password
+from clearcrew.journal._url import connection_parameters
 
 T = TypeVar("T")
 Connection = psycopg.Connection[Any]
@@ -31,14 +30,14 @@ _TYPES = {
     "boolean": "boolean",
     "clustered": "",
 }
-_MOST_CONNECTIONS = 4
-_TO_NOTICE_A_CUT = {
+_MAX_CONNECTIONS = 4
+_NETWORK_TIMEOUTS = {
     "connect_timeout": 10,
     "tcp_user_timeout": 30_000,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
 }
-_SESSION = """
+_SESSION_SETTINGS = """
 SET default_transaction_isolation = 'read committed'; SET jit = off;
 SET idle_in_transaction_session_timeout = '5s';  -- a frozen process must not keep its locks
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4
@@ -53,7 +52,7 @@ def _upsert(position: int, kind: type) -> str:
         WHERE run NOT IN (SELECT run FROM lost) ON CONFLICT ({", ".join(key)}) DO UPDATE SET {changes})"""
 
 
-# It locks each run's row, and writes only for those that still have the same owner. As one statement, it
+# This locks each run's row, and writes only the runs that still have the same owner. As one statement, it
 # takes one round trip, and a process that freezes cannot be left holding the locks.
 _WRITE = f"""
 WITH lost AS (
@@ -65,8 +64,12 @@ SELECT run FROM lost
 """
 
 
+class _ThreadState(threading.local):
+    transaction: Connection | None = None  # the connection on which this thread has begun a transaction
+
+
 class PostgresStore(Store):
-    """It waits out a restart of the server, except within a transaction."""
+    """A store with up to four connections. It waits out a restart of the server, except within a transaction."""
 
     is_shared = True
     for_update = " FOR UPDATE"
@@ -74,29 +77,29 @@ class PostgresStore(Store):
     def __init__(self, location: str) -> None:
         super().__init__(location)
         self._has_connected = self._is_ready = False
-        self._start_afresh()
+        self._reset_for_process()
 
-    def _start_afresh(self) -> None:
+    def _reset_for_process(self) -> None:
         self._idle: list[Connection] = []
-        weakref.finalize(self, _close, self._idle, os.getpid())
-        self._vacancies = threading.Semaphore(_MOST_CONNECTIONS)
-        self._thread = threading.local()
+        weakref.finalize(self, _close_all, self._idle, os.getpid())
+        self._free_slots = threading.Semaphore(_MAX_CONNECTIONS)
+        self._thread = _ThreadState()
         self.owner = Owner()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(*bind_parameters(sql, parameters))
 
     def _execute(self, sql: str, values: list[Any], prepare: bool | None = None) -> list[Any]:
-        if db := getattr(self._thread, "transaction", None):
-            return _rows(db.execute(sql, values, prepare=prepare))
-        with self._begun(lambda db: db.execute(sql, values, prepare=prepare)) as (_, cursor):
-            return _rows(cursor)
+        if db := self._thread.transaction:
+            return _fetch_rows(db.execute(sql, values, prepare=prepare))
+        with self._begin(lambda db: db.execute(sql, values, prepare=prepare)) as (_, cursor):
+            return _fetch_rows(cursor)
 
     @contextmanager
     def transaction(self, *, durable: bool = False, writes: bool = True) -> Iterator[None]:
-        """Every commit is durable. Were one lost in a restart, its writer would go on and leave a hole."""
+        """Every commit is durable. If a restart lost a commit, its run would go on and leave a gap in its record."""
         begin = "BEGIN" if writes else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self._begun(lambda db: db.execute(begin)) as (db, _):
+        with self._begin(lambda db: db.execute(begin)) as (db, _):
             self._thread.transaction = db
             try:
                 yield
@@ -109,26 +112,26 @@ class PostgresStore(Store):
             raise Busy
         logs = {batch.log.run: batch.log for batch in batches}
         if any(logs[batch.log.run].claim != batch.log.claim for batch in batches):
-            # This process has taken a run over from itself.
+            # This process has taken a run over from itself, and one statement checks one claim for each run.
             return [log for batch in batches for log in self.write([batch], wait=True)]
         tables: dict[type, dict[Any, dict[str, Any]]] = {kind: {} for kind in TABLES}
         for batch in batches:
             for kind, values in batch.rows:
                 tables[kind][values[: KEYS[kind]]] = dict(zip(COLUMNS[kind], values, strict=True))
-        claims = [{"run": w.run, "claim": w.claim} for w in logs.values()]
-        claims.sort(key=itemgetter("run"))  # everyone locks in one order
-        documents = [encode_json(rows) for rows in (claims, *(list(t.values()) for t in tables.values()))]
+        claims = [{"run": log.run, "claim": log.claim} for log in logs.values()]
+        claims.sort(key=itemgetter("run"))  # every process locks in the same order, so none deadlocks
+        documents = [encode_json(claims), *(encode_json(list(rows.values())) for rows in tables.values())]
         return [logs[run] for (run,) in self._execute(_WRITE, documents, prepare=True)]
 
     def query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
         if not query.strip("; \t\r\n"):
             return [], []
-        # Only a query can stand behind a cursor, and only one.
-        with self._begun(lambda db: db.execute("BEGIN READ ONLY")) as (db, _):
+        # A server-side cursor accepts only a single query, which keeps other statements out.
+        with self._begin(lambda db: db.execute("BEGIN READ ONLY")) as (db, _):
             try:
                 with psycopg.RawServerCursor(db, "rows") as cursor:
                     cursor.execute(*bind_parameters(query, parameters))
-                    return [column.name for column in cursor.description or ()], _rows(cursor)
+                    return [column.name for column in cursor.description or ()], _fetch_rows(cursor)
             except KeyError as error:
                 raise query_error(f"there is no parameter {error}") from None
             except psycopg.Error as error:
@@ -142,49 +145,59 @@ class PostgresStore(Store):
     def exists(self) -> bool:
         if self._is_ready:
             return True
-        with self._begun(_format, prepares=False) as (_, version):
+        with self._begin(_read_format, migrates=False) as (_, version):
             return version > 0
 
     def close(self) -> None:
-        _close(self._idle, os.getpid())
+        _close_all(self._idle, os.getpid())
 
     def _new_owner(self) -> Owner:
         return Owner()
 
     def _is_alive(self, token: str) -> bool:
-        """A process keeps its connections open, and they bear its token."""
-        return bool(self.query("SELECT 1 FROM pg_stat_activity WHERE application_name = ?", [_named(token)]))
+        """A live process keeps its connections open, and their application_name has its token."""
+        return bool(
+            self.query(
+                "SELECT 1 FROM pg_stat_activity WHERE application_name = ?", [_application_name(token)]
+            )
+        )
 
     def after_fork_in_child(self) -> None:
         super().after_fork_in_child()
-        self._start_afresh()
+        self._reset_for_process()
 
     @contextmanager
-    def _begun(
-        self, first: Callable[[Connection], T], *, prepares: bool = True
+    def _begin(
+        self, first: Callable[[Connection], T], *, migrates: bool = True
     ) -> Iterator[tuple[Connection, T]]:
-        """A connection on which `first` has been done. It may be done twice, if its answer is lost."""
+        """Borrow a connection and call `first` on it, retrying while the server is away.
+
+        `first` may take effect twice, if its reply is lost. The block is never retried.
+        """
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             has_begun = False
             try:
-                with self._connection() as db:
-                    if prepares and not self._is_ready:
-                        self._prepare(db)
+                with self._borrow_connection() as db:
+                    if migrates and not self._is_ready:
+                        self._check_and_migrate(db)
                     result, has_begun = first(db), True
                     yield db, result
                     return
             except psycopg.Error as error:
-                if has_begun or not (self._has_connected and _may_pass(error)) or time.monotonic() > deadline:
-                    fix = _FIXES.get(error.sqlstate or "", _REACH if _may_pass(error) else _OWN_PLACE)
+                # A URL that has never worked is more likely wrong than waiting for a restart.
+                can_retry = self._has_connected and not has_begun and _is_transient(error)
+                if not can_retry or time.monotonic() > deadline:
                     raise JournalError(
-                        f"Cannot use the journal {self.location}: {_cause(error)}. {fix}"
+                        f"Cannot use the journal {self.location}: {_cause(error)}. {_advice(error)}"
                     ) from None
             time.sleep(0.1)
 
     @contextmanager
-    def _connection(self) -> Iterator[Connection]:
-        with self._vacancies:
+    def _borrow_connection(self) -> Iterator[Connection]:
+        # psycopg_pool connects in the background, so its callers learn of a wrong password only as a
+        # timeout, and its backoff keeps them waiting long after a server has restarted.
+        with self._free_slots:
             try:
                 db = self._idle.pop()
             except IndexError:
@@ -200,30 +213,24 @@ class PostgresStore(Store):
                     db.close()
 
     def _connect(self) -> Connection:
-        try:
-            given = conninfo_to_dict(url_with_password(self.location))
-        except (psycopg.Error, UnicodeError):  # its message would quote the password
-            raise JournalError(
-                f"PostgreSQL's client cannot read the URL {self.location}. {_SPELLING}"
-            ) from None
-        ours = {"application_name": _named(self.owner.token), "client_encoding": "UTF8"}
-        settings: dict[str, Any] = _TO_NOTICE_A_CUT | given | ours
+        required = {"application_name": _application_name(self.owner.token), "client_encoding": "UTF8"}
+        settings: dict[str, Any] = _NETWORK_TIMEOUTS | connection_parameters(self.location) | required
         db = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **settings)
         self._has_connected = True
-        db.execute(_SESSION)
+        db.execute(_SESSION_SETTINGS)
         return db
 
-    def _prepare(self, db: Connection) -> None:
+    def _check_and_migrate(self, db: Connection) -> None:
         if db.info.parameter_status("server_encoding") != "UTF8":
             raise JournalError(
-                f"{self.location} cannot hold all text. Name a database whose encoding is UTF8."
+                f"{self.location} is not a UTF8 database, so it cannot hold every text. Use one that is."
             )
-        version = _format(db)
+        version = _read_format(db)
         if version < len(MIGRATIONS):
             # A migration works in Python between statements, which can take longer than a session may idle.
             db.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'")
             db.execute(f"SELECT pg_advisory_xact_lock({APPLICATION_ID})")
-            version = _format(db)  # asked again: another process may have come first
+            version = _read_format(db)  # asked again: another process may have come first
             for migrate in MIGRATIONS[version:]:
                 migrate(_PostgresDatabase(db))
                 db.execute("UPDATE _clearcrew SET format = format + 1")
@@ -242,7 +249,7 @@ class _PostgresDatabase:
         self._db = db
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return _rows(self._db.execute(*bind_parameters(sql, parameters)))
+        return _fetch_rows(self._db.execute(*bind_parameters(sql, parameters)))
 
     def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         if rows:
@@ -250,41 +257,42 @@ class _PostgresDatabase:
             self._db.cursor().executemany(statement, [bind_parameters(sql, row)[1] for row in rows])
 
 
-_REACH = "Check that PostgreSQL is running, and the URL's host, user, password and database."
-_SPELLING = "Check the names of its options, and write any % or space in it as %25 or %20."
-_OWN_PLACE = (
-    "Give the journal a database or schema of its own, in which its user may create and write tables."
-)
-_FIXES = {"53100": "Free some space on the server, then resume the run: what was recorded is safe."}
+def _advice(error: psycopg.Error) -> str:
+    if isinstance(error, psycopg.errors.DiskFull):
+        return "Free some space on the server, then resume the run: what was recorded is safe."
+    if _is_transient(error):
+        return "Check that PostgreSQL is running, and the URL's host, user, password and database."
+    return "Give the journal a database or schema of its own, in which its user may create and alter tables."
 
 
-def _close(idle: list[Connection], opened_by: int) -> None:
+def _close_all(idle: list[Connection], opened_by: int) -> None:
     with suppress(IndexError):
         while os.getpid() == opened_by:  # a child would end its parent's sessions
             idle.pop().close()
 
 
-def _format(db: Connection) -> int:
+def _read_format(db: Connection) -> int:
+    """The journal's format number, or 0 if the schema has no journal."""
     mark = "SELECT 1 FROM pg_tables WHERE tablename = '_clearcrew' AND schemaname = current_schema()"
     if not db.execute(mark).fetchall():
         return 0
     return int(db.execute("SELECT format FROM _clearcrew").fetchall()[0][0])
 
 
-def _rows(cursor: psycopg.Cursor[Any]) -> list[Any]:
+def _fetch_rows(cursor: psycopg.Cursor[Any]) -> list[Any]:
     return [tuple(map(decode_value, row)) for row in cursor.fetchall()] if cursor.description else []
 
 
-def _may_pass(error: psycopg.Error) -> bool:
-    """A lost connection, a server that is stopping or starting, or a deadlock."""
-    return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(
-        ("08", "40", "57P")
-    )
+def _is_transient(error: psycopg.Error) -> bool:
+    """Whether the error is a lost connection, a server that is stopping or starting, or a deadlock."""
+    if not isinstance(error, psycopg.OperationalError):
+        return False
+    return not error.sqlstate or error.sqlstate.startswith(("08", "40", "57P"))
 
 
 def _cause(error: psycopg.Error) -> str:
     return (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
 
 
-def _named(token: str) -> str:
+def _application_name(token: str) -> str:
     return f"clearcrew {token}"
