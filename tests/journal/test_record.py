@@ -1,3 +1,4 @@
+import json
 import os
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,7 @@ from hypothesis import given, settings, strategies as st
 from clearcrew import Journal
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal import JournalReader
+from clearcrew.models import Request
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 VIEWS = {
@@ -111,3 +113,23 @@ def test_queries_cannot_write(query):
     solo(ScriptedModel("x")).kickoff()
     with pytest.raises(SetupError, match="SELECT"):
         Journal().sql(query)
+
+
+def test_stored_messages_can_be_sent_again_byte_for_byte():
+    def look(order: int):
+        if order == 2:
+            raise ValueError("no such order")
+        return f"order {order} " * 20
+
+    both = Answer("Let me see.", calls=[("look", {"order": 1}), ("look", {"order": 2})])
+    model = ScriptedModel([both, call_tool("look", order=3), "Done."])
+    image = "data:image/png;base64," + "A" * 80
+    solo(model, [look], description="See {photo}.").kickoff({"photo": image})
+    record = JournalReader(Journal()).find("last")
+    last, encoder = record.calls[-1], model._chain().models[0]
+    messages = record.messages(last)
+    sent_again = json.loads(encoder.encode(Request(messages)))
+    assert sent_again["messages"] == json.loads(model.requests[-1].raw)["messages"]
+    assert [(m.role, m.failed) for m in messages[3:5]] == [("tool", False), ("tool", True)]
+    assert messages[1].images == [image] and messages[2].content == "Let me see."
+    assert record.messages(last, 4, 5) == messages[4:5]

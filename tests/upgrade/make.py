@@ -26,7 +26,6 @@ import psycopg
 from services import Service, lines, until
 
 from clearcrew import Cluster, Journal
-from clearcrew.errors import RunFailed, RunPaused
 from clearcrew.knowledge import Memory
 
 HERE = Path(__file__).resolve().parent
@@ -48,24 +47,6 @@ IN_POSTGRES = [
 ]
 
 
-def write_run(name):
-    program = PROGRAMS[name]
-    if not program.has_run_id:
-        program.build()()
-    elif program.rerun_from:
-        reading.kick_off(name, f"before_{name}", program.inputs)
-        with contextlib.suppress(RunPaused):
-            program.build().replay(program.rerun_from, {"ticket": "Be warm."}, run_id=f"before_{name}")
-    else:
-        for answer in [None, *program.answered]:
-            if answer:
-                Journal().resolve(name, *answer)
-            with contextlib.suppress(RunPaused, RunFailed):
-                reading.kick_off(name, name, program.inputs)
-        if program.answered_last:
-            Journal().resolve(name, *program.answered_last)
-
-
 def write_runs(names):
     """Gives each run's id, and what it did before it stopped."""
     if "knowledge_and_memory" in names:
@@ -76,7 +57,7 @@ def write_runs(names):
             assert run_self("--run", name).returncode == -signal.SIGKILL, name
             until(lambda: Journal().runs(1)[0]["status"] != "running")
         else:
-            write_run(name)
+            reading.write_run(name)
         [run] = Journal().runs(1)
         assert run["status"] == PROGRAMS[name].status, run
         runs[name] = {"run_id": run["run_id"], "written": reading.take_activity()}
@@ -218,7 +199,7 @@ def main(database):
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--run", name]:
-            write_run(name)
+            reading.write_run(name)
         case ["--journal", name]:
             write_journal(name)
         case [database]:

@@ -1,5 +1,6 @@
 """What a user can observe of a fixture. `make.py` records it with the release, and the tests compare."""
 
+import contextlib
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +10,7 @@ from upgrade.programs import ADA, PROGRAMS, SERVED_TICKETS, activity_log
 
 from clearcrew import Crew, CrewOutput, Journal
 from clearcrew._cli import cli
-from clearcrew.errors import ClearCrewError, RunPaused
+from clearcrew.errors import ClearCrewError, RunFailed, RunPaused
 from clearcrew.flow import Flow
 from clearcrew.knowledge import Memory
 from clearcrew.testing import replay
@@ -80,6 +81,25 @@ def kick_off(name, run_id, inputs=None):
     if isinstance(subject, Crew | Flow):
         return describe(subject, subject.kickoff(inputs, run_id=run_id))
     return describe(subject, subject(run_id))
+
+
+def write_run(name):
+    """Takes a program to where a fixture holds it."""
+    program = PROGRAMS[name]
+    if not program.has_run_id:
+        program.build()()
+    elif program.rerun_from:
+        kick_off(name, f"before_{name}", program.inputs)
+        with contextlib.suppress(RunPaused):
+            program.build().replay(program.rerun_from, {"ticket": "Be warm."}, run_id=f"before_{name}")
+    else:
+        for answer in [None, *program.answered]:
+            if answer:
+                Journal().resolve(name, *answer)
+            with contextlib.suppress(RunPaused, RunFailed):
+                kick_off(name, name, program.inputs)
+        if program.answered_last:
+            Journal().resolve(name, *program.answered_last)
 
 
 def resume(name, run_id):

@@ -14,6 +14,7 @@ from upgrade.reading import FIXTURES
 
 from clearcrew import Cluster, Journal
 from clearcrew.errors import RunChanged
+from clearcrew.testing import replay
 
 EXPECTED = json.loads(gzip.decompress((FIXTURES / "expected.json.gz").read_bytes()))
 FINISHED = "ok", "degraded"
@@ -146,6 +147,24 @@ def test_edited_task_is_refused(expected, name, wording, monkeypatch):
     with pytest.raises(RunChanged, match="Be quick"):
         reading.kick_off(name, name, PROGRAMS[name].inputs)
     assert reading.take_activity() == []
+
+
+@pytest.mark.parametrize("field", ["description", "expected_output"])
+def test_saved_run_still_catches_an_edited_task(field, wording):
+    crew = PROGRAMS["hierarchical"].build()
+    for task in crew.tasks:
+        setattr(task, field, f"{getattr(task, field)} Be quick.")
+    with pytest.raises(RunChanged, match="Be quick"):
+        replay(crew, FIXTURES / "saved-hierarchical.db")
+
+
+@pytest.mark.parametrize("journal", [case("unfinished")])
+def test_edited_description_of_a_tool_is_refused(expected, wording):
+    crew = PROGRAMS["approval_already_answered"].build()
+    tools = crew.tasks[0].agent.tools
+    tools[0] = tools[0].model_copy(update={"description": "Does something else."})
+    with pytest.raises(RunChanged, match="something"):
+        crew.kickoff(run_id="approval_already_answered")
 
 
 @pytest.mark.parametrize(("journal", "name"), [*CHANGED, case("flows", "flow_paused")])

@@ -27,7 +27,7 @@ from clearcrew._text import clip, digest, format_list
 from clearcrew._threads import call_user
 from clearcrew._types import Part, StepResult, ToolCall, ToolSpec
 from clearcrew.errors import JournalError, RunChanged, SetupError
-from clearcrew.journal import Coworker, field_name
+from clearcrew.journal import LIBRARY, Coworker, field_name
 from clearcrew.tools._base import BaseTool
 
 _MAX_SAME_REFUSALS = 3
@@ -87,7 +87,7 @@ class ToolHandler(ABC):
 
     name: str
     spec: ToolSpec
-    user_text: str  # what the user wrote of `spec`, for the identity of the model's calls
+    digest: str  # of what the user wrote of `spec`, for the identity of the model's calls
     coworkers: Sequence[Coworker] = ()
 
     @abstractmethod
@@ -104,9 +104,7 @@ class Toolbox:
     def __init__(self, handlers: Sequence[ToolHandler] = ()) -> None:
         self.specs = [handler.spec for handler in handlers]
         self.coworkers = [coworker for handler in handlers for coworker in handler.coworkers]
-        self.identity = {
-            field_name("tool", handler.spec.name): digest(handler.user_text) for handler in handlers
-        }
+        self.identity = {field_name("tool", handler.spec.name): handler.digest for handler in handlers}
         self._handlers = {handler.spec.name: handler for handler in handlers}
         # By tool, or "" for an unknown name: the turn and finding of a refusal that no later call has made good.
         self._open_refusals: dict[str, tuple[str, Finding]] = {}
@@ -189,7 +187,7 @@ class UserToolHandler(ToolHandler):
 
     def __init__(self, tool: BaseTool) -> None:
         self.tool, self.name, self.spec = tool, tool.name, tool._spec()
-        self.user_text = "" if _is_described_by_library(type(tool)) else dumps(self.spec)
+        self.digest = LIBRARY if _is_described_by_library(type(tool)) else digest(dumps(self.spec))
         self._uses = 0
         self._empty_call: Scope | None = None  # the latest call, if it returned nothing
         self._results: dict[

@@ -29,7 +29,7 @@ from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import clip, format_list
+from clearcrew._text import clip, digest, format_list
 from clearcrew._types import Reply, ToolSpec
 from clearcrew.errors import SetupError
 from clearcrew.journal import Brief, Coworker
@@ -120,14 +120,14 @@ class _CoworkerHandler(ToolHandler):
             )
         if tool:
             self.name, description = tool.name, fill_text(tool.description, team.inputs)
-            self.user_text = tool.agent.goal if tool.has_default_description else description
+            self.digest = digest(tool.agent.goal if tool.has_default_description else description)
         else:
             self.coworkers = [self._describe(agent) for agent in agents]
             self.name, description = (
                 "delegate",
                 prompts.DELEGATE + "".join(map(_format_coworker, self.coworkers)),
             )
-            self.user_text = dumps(self.coworkers)
+            self.digest = digest(dumps(self.coworkers))
         self.spec = ToolSpec(
             wire_name(self.name), description, _brief_schema([] if tool else list(self._agents))
         )
@@ -238,7 +238,7 @@ class _CrewHandler(ToolHandler):
     def __init__(self, tool: CrewTool, tracker: DelegationTracker) -> None:
         self._tool, self._tracker, self.name = tool, tracker, tool.name
         self.spec = ToolSpec(wire_name(tool.name), tool.description, _inputs_schema(tool.crew))
-        self.user_text = dumps([tool.description, wanted_inputs(tool.crew)])
+        self.digest = digest(dumps(self.spec))
 
     async def run(self, invocation: ToolInvocation) -> ToolOutcome:
         given, remark = invocation.parse_arguments()

@@ -10,6 +10,7 @@ The other names here are the interface that the rest of the library uses. All SQ
 from clearcrew.journal._claims import Claim as Claim, check_resumable as check_resumable
 from clearcrew.journal._identity import (
     LAYOUT as LAYOUT,
+    LIBRARY as LIBRARY,
     Identity as Identity,
     changed_fields as changed_fields,
     digest_chain as digest_chain,

@@ -17,7 +17,7 @@ from clearcrew._text import digest
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.journal._dedup import unfold
 from clearcrew.journal._format1 import Database
-from clearcrew.journal._identity import Identity, digest_chain, identify_messages
+from clearcrew.journal._identity import Identity, digest_chain, field_name, identify_messages
 
 # The renames also stop a process of the older release that is still running: its next commit fails, so it
 # cannot add a step that this release would misread.
@@ -72,6 +72,7 @@ _JSON_ONLY = "\nReply with JSON only: "
 
 class _OldSpan(NamedTuple):
     n: int
+    span_id: str
     parent_id: str | None
     path: str
     kind: str
@@ -113,6 +114,7 @@ class _RunUpgrade:
         }
         highest = ", ".join(f"(SELECT max({c}) FROM {table} WHERE run = ?1)" for table, c in numbers.items())
         self._last_number = max(number or 0 for number in db.execute(f"SELECT {highest}", [run])[0])
+        self._task_ids = {span.span_id for span in self._spans if span.kind == "task"}
         self._new_texts: dict[str, int] = {}
         self._conversations = self._read_conversations()
         self._chains = {number: digest_chain(messages) for number, messages in self._conversations.items()}
@@ -183,29 +185,31 @@ class _RunUpgrade:
         return self._add_text(brief), None, self._add_json(attributes)
 
     def _describe_call(self, call: _OldSpan) -> tuple[Identity, dict[str, Json]]:
-        """The user's instructions were mixed with the library's, so the identity has no field for them."""
-        request = self._texts.get(call.request, "")
+        """A call's identity and attributes. What was redacted, or mixed with the library's words, gets no field."""
+        request = self._text(call.request)
         messages = self._conversations[call.conversation][: call.message_count]
+        is_task = call.parent_id in self._task_ids and call.purpose != "direct"
         identity: Identity = {}
         if messages and digest(request, self._chains[call.conversation][len(messages) - 1]) == call.digest:
-            given = [
-                part for message in messages for part in message.parts if part.kind in ("input", "context")
-            ]
-            identity = identify_messages([Message("user", "", given)]) if given else {}
+            identity = _identify_text(messages, is_task)
         if not (found := _REQUEST.fullmatch(request)):
             return identity, {}
         model, settings, schemas, listed_tools, answer_schema = found.groups("")
-        tools = parse_if_json(listed_tools)
-        descriptions = {tool[0]: tool[1] for tool in tools} if isinstance(tools, list) else {}
+        tools = _read_tools(listed_tools)
+        is_typed = answer_schema not in ("", "null")
         if call.request not in self._redacted:
-            identity |= {"model": digest(model), "settings": digest(settings), "tools": digest(*descriptions)}
+            identity |= {"model": digest(model), "settings": digest(settings)} | _identify_tools(tools)
+            if is_typed and is_task:
+                identity["schema"] = digest(answer_schema)
+        if is_typed and call.purpose == "direct" and messages:
+            self._note_key_suffix(call, messages, digest(schemas))
         if not schemas:
             return identity, {}
-        if call.purpose == "direct" and answer_schema != "null" and messages:
-            self._note_key_suffix(call, messages, digest(schemas))
         return identity, {
-            "tools": list(descriptions),
-            "coworkers": _read_coworkers(descriptions.get("delegate", "")),
+            "tools": [name for name, _, _ in tools],
+            "coworkers": [
+                each for name, text, _ in tools if name == "delegate" for each in _read_coworkers(text)
+            ],
             "schema_size": len(schemas),
             "schema_digest": digest(schemas),
         }
@@ -278,6 +282,33 @@ class _RunUpgrade:
 
     def _add_json(self, value: Json) -> int:
         return self._add_text(dumps(value))
+
+
+def _identify_text(messages: Sequence[Message], is_task: bool) -> Identity:
+    """Inputs and earlier outputs were labelled. Of the user's instructions, only a task's description stood apart."""
+    parts = [part for message in messages for part in message.parts if part.kind in ("input", "context")]
+    prompt = list(messages[1].parts) if is_task and len(messages) > 1 else []
+    heading = Part("instructions", _EXPECTED)
+    if heading in prompt:
+        description = prompt[: prompt.index(heading)]
+        parts += [part._replace(source="description") for part in description if part.kind == "instructions"]
+    return identify_messages([Message("user", "", parts)]) if parts else {}
+
+
+def _read_tools(listing: str) -> list[Json]:
+    """Each tool's name, description and parameters. A redaction hook may have left anything in their place."""
+    tools = parse_if_json(listing)
+    if not isinstance(tools, list):
+        return []
+    return [tool for tool in tools if isinstance(tool, list) and list(map(type, tool)) == [str, str, dict]]
+
+
+def _identify_tools(tools: list[Json]) -> Identity:
+    identity = {"tools": digest(*(name for name, _, _ in tools))}
+    for name, description, parameters in tools:
+        if "use_results" not in parameters.get("properties", ()):  # else the library wrote it, for delegation
+            identity[field_name("tool", name)] = digest(dumps([name, description, parameters]))
+    return identity
 
 
 def _read_coworkers(description: str) -> list[tuple[str, str, list[str]]]:

@@ -15,6 +15,9 @@ from clearcrew._types import Message, Part
 
 Identity = dict[str, str]
 
+LIBRARY = "library"
+"""In place of a digest: the library wrote this, so it matches whatever is on record."""
+
 LAYOUT = "2"
 """Raise this when a built-in prompt shows more of the user's text than in the last release.
 
@@ -50,7 +53,9 @@ def identify_messages(messages: Iterable[Message]) -> Identity:
 
 def changed_fields(recorded: Identity, current: Identity) -> list[str]:
     names = recorded | current if recorded.get("layout") == LAYOUT else recorded
-    return [name for name in names if name != "layout" and recorded.get(name) != current.get(name)]
+    return [
+        name for name in names if name != "layout" and current.get(name) not in (recorded.get(name), LIBRARY)
+    ]
 
 
 def digest_chain(messages: Sequence[Message]) -> list[str]:
