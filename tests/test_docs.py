@@ -11,7 +11,7 @@ from clearcrew._cli import cli
 from clearcrew.testing import ScriptedModel
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
 
 
@@ -37,6 +37,16 @@ def test_code_in_the_docs_runs(page, use_model):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_architecture_page_names_files_and_functions_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    places = re.findall(r"`([\w/]+\.py)`(?:: `(?:\w+\.)?(\w+)`)?", page)
+    assert len(places) > 20
+    for path, name in places:
+        if path != "__init__.py":
+            folder = ROOT if path.startswith("tests/") else ROOT / "src/clearcrew"
+            assert name in (folder / path).read_text(encoding="utf-8"), path
 
 
 def test_reference_lists_every_public_name_and_command():
