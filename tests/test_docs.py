@@ -12,6 +12,7 @@ from clearcrew.testing import ScriptedModel
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+EMBEDS = [pytest.mark.real_model, pytest.mark.smoke]
 REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
 
 
@@ -22,7 +23,7 @@ def code_of(page):
 def with_code():
     for page in PAGES:
         if (code := code_of(page)) and page.name != "workers.md":  # that one runs with the cluster's tests
-            yield pytest.param(page, id=page.name, marks=[pytest.mark.real_model] * ("ExampleRouter" in code))
+            yield pytest.param(page, id=page.name, marks=EMBEDS if "ExampleRouter" in code else [])
 
 
 @pytest.mark.parametrize("page", list(with_code()))

@@ -36,6 +36,7 @@ def test_wheel_built_from_a_git_url_runs_a_crew_outside_the_checkout(use_model):
 
 
 @pytest.mark.real_model
+@pytest.mark.smoke
 def test_desk_example_uses_the_model_that_the_environment_names(cli, use_model):
     both = decide("technical", "billing")
     script = {

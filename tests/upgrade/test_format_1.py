@@ -8,11 +8,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pydantic import create_model
 from upgrade import programs, reading, rewording
 from upgrade.programs import PROGRAMS
 from upgrade.reading import FIXTURES
 
-from clearcrew import Cluster, Journal
+from clearcrew import Cluster, CrewOutput, Journal, UsageMetrics
 from clearcrew.errors import RunChanged
 from clearcrew.testing import replay
 
@@ -215,6 +216,16 @@ def test_memories_are_listed_found_and_recalled(expected, wording):
     memories = reading.recall()
     assert memories == expected["memories"]
     assert "prefers a refund" in memories["new run"] and memories["found"] and not memories["found by others"]
+
+
+@pytest.mark.parametrize("journal", [case("flows")])
+def test_recorded_value_of_a_class_that_has_moved_is_not_taken_for_a_users_class(expected, monkeypatch):
+    monkeypatch.setattr("clearcrew.flow._codec._classes", {})
+    namesake = create_model("UsageMetrics")
+    flow = PROGRAMS["flow"].build()
+    flow.kickoff(run_id="flow")
+    [usage] = [output.token_usage for output in flow.method_outputs if isinstance(output, CrewOutput)]
+    assert type(usage) is UsageMetrics is not namesake and usage.total_tokens > 0
 
 
 @pytest.mark.parametrize("journal", [case("flows"), case("postgres")])

@@ -139,6 +139,7 @@ class PDFKnowledgeSource(_FileKnowledgeSource):
     Args:
         file_paths: A path or a list of paths, looked for in `knowledge/` and then in the working folder.
         file_path: CrewAI's older name for `file_paths`.
+        encoding: Has no effect, since this kind of file states its own.
         chunk_size: The most characters in a passage. By default, 1,500.
         chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
         metadata: Values that each passage carries.
@@ -179,6 +180,7 @@ class ExcelKnowledgeSource(_FileKnowledgeSource):
     Args:
         file_paths: A path or a list of paths, looked for in `knowledge/` and then in the working folder.
         file_path: CrewAI's older name for `file_paths`.
+        encoding: Has no effect, since this kind of file states its own.
         chunk_size: The most characters in a passage. By default, 1,500.
         chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
         metadata: Values that each passage carries.

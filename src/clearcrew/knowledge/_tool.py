@@ -6,11 +6,12 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
+from clearcrew._help import document_fields
 from clearcrew.knowledge._knowledge import Knowledge
-from clearcrew.tools._base import BaseTool, document_tool
+from clearcrew.tools._base import BaseTool
 
 
-@document_tool
+@document_fields
 class KnowledgeSearch(BaseTool):
     """A tool that searches knowledge when the agent chooses to.
 

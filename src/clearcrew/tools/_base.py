@@ -23,7 +23,6 @@ from clearcrew.errors import ClearCrewWarning, SetupError
 
 P = ParamSpec("P")
 R = TypeVar("R")
-ToolT = TypeVar("ToolT", bound="BaseTool")
 
 
 @document_fields
@@ -127,15 +126,6 @@ class BaseTool(BaseModel):
             for name, value in fields
             if name in model.model_fields
         } | (fields.model_extra or {})
-
-
-def document_tool(cls: type[ToolT]) -> type[ToolT]:
-    """`document_fields` for a subclass of BaseTool. A field that only gets a new default keeps its description."""
-    for name, field in cls.model_fields.items():
-        for base in cls.__mro__[1:]:
-            if field.description is None and issubclass(base, BaseTool) and name in base.model_fields:
-                field.description = base.model_fields[name].description
-    return document_fields(cls)
 
 
 class FunctionTool(BaseTool, Generic[P, R]):

@@ -17,11 +17,12 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from pydantic import ConfigDict, Field
 from yarl import URL
 
+from clearcrew._help import document_fields
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.files._file import InputFile, decode_text
-from clearcrew.tools._base import BaseTool, document_tool
+from clearcrew.tools._base import BaseTool
 from clearcrew.tools._html import html_to_text
 
 HEADERS = {"User-Agent": "clearcrew", "Accept-Encoding": "gzip"}
@@ -44,7 +45,7 @@ _RESERVED_NETWORKS = [
 _NUMBER = re.compile(r"0x[0-9a-f]+|[0-9]+")
 
 
-@document_tool
+@document_fields
 class FetchPage(BaseTool):
     """Reads a web page as text: any public one, or only `url` if that is given."""
 

@@ -16,10 +16,11 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
+from clearcrew._help import document_fields
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._file import decode_text, load_file
-from clearcrew.tools._base import BaseTool, document_tool
+from clearcrew.tools._base import BaseTool
 
 _PRIVATE = re.compile(r"\.(env(\..*)?|git|clearcrew|ssh)\Z", re.IGNORECASE)
 _MAX_FILE_BYTES = 10_000_000
@@ -87,7 +88,7 @@ class _FileTool(BaseTool):
             raise ValueError(str(error).replace(str(resolved), path)) from None
 
 
-@document_tool
+@document_fields
 class ReadFile(_FileTool):
     """Reads any text file under `root`, or only `path` if that is given."""
 
@@ -120,7 +121,7 @@ class ReadFile(_FileTool):
         return "".join(lines[first_line - 1 : last_line])
 
 
-@document_tool
+@document_fields
 class ListFiles(_FileTool):
     """Lists one folder under `root`."""
 
@@ -144,7 +145,7 @@ class ListFiles(_FileTool):
         return "\n".join(lines)
 
 
-@document_tool
+@document_fields
 class WriteFile(_FileTool):
     """Writes a UTF-8 file under `root`, whole or not at all."""
 
@@ -194,7 +195,7 @@ class WriteFile(_FileTool):
         draft.replace(resolved)
 
 
-@document_tool
+@document_fields
 class SearchFiles(_FileTool):
     """Ranks the paragraphs of the text files under `root` against a query."""
 

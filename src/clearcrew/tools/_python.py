@@ -22,9 +22,10 @@ from typing import Any, cast
 
 from pydantic import Field
 
+from clearcrew._help import document_fields
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
-from clearcrew.tools._base import BaseTool, document_tool
+from clearcrew.tools._base import BaseTool
 
 _FENCED = re.compile(r"\s*```(?:[\w ]*\r?\n)?(.*?)(?:```\s*)?", re.DOTALL)
 _MAX_CODE_CHARS = 100_000
@@ -43,7 +44,7 @@ class CodeError(ValueError):
     """The code failed or met a limit. The message is for the model."""
 
 
-@document_tool
+@document_fields
 class RunPython(BaseTool):
     """Runs the model's Python code in a bubblewrap sandbox, and gives what it prints."""
 

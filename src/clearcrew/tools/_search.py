@@ -13,9 +13,10 @@ import aiohttp
 from pydantic import ConfigDict, Field, SecretStr
 from yarl import URL
 
+from clearcrew._help import document_fields
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
-from clearcrew.tools._base import BaseTool, document_tool
+from clearcrew.tools._base import BaseTool
 from clearcrew.tools._fetch import HEADERS, read_body
 
 _MAX_BYTES = 5_000_000
@@ -64,7 +65,7 @@ class _SearchService(NamedTuple):
         return text
 
 
-@document_tool
+@document_fields
 class WebSearch(BaseTool):
     """Searches the web through Serper, Tavily or SearXNG."""
 

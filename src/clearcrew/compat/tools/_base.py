@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from clearcrew import tools
+from clearcrew._help import document_fields
 from clearcrew._json import Json
 from clearcrew._types import ToolSpec
-from clearcrew.tools._base import document_tool
 
 
-@document_tool
+@document_fields
 class BaseTool(tools.BaseTool):
     """As `clearcrew.BaseTool`, except that a model nested in `args_schema` reaches `_run` as a dict."""
 

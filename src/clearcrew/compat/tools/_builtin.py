@@ -14,10 +14,10 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from clearcrew import knowledge
+from clearcrew._help import document_fields
 from clearcrew.compat.tools._base import BaseTool, TargetedTool
 from clearcrew.errors import SetupError
 from clearcrew.tools import FetchPage, ListFiles, ReadFile, RunPython, SearchFiles, WebSearch, WriteFile
-from clearcrew.tools._base import document_tool
 
 _MAX_LISTED = 1000
 _MAX_SEARCHED_FILES = 1000
@@ -42,7 +42,7 @@ class _PathTool(TargetedTool):
         return ListFiles(root=Path(self.base_dir))._resolve_path(target)
 
 
-@document_tool
+@document_fields
 class FileReadTool(_PathTool):
     """Reads a text file.
 
@@ -65,7 +65,7 @@ class FileReadTool(_PathTool):
         return ReadFile(path.parent)._run(path.name, first, first + line_count - 1 if line_count else None)
 
 
-@document_tool
+@document_fields
 class DirectoryReadTool(_PathTool):
     """Lists the files under a folder.
 
@@ -99,7 +99,7 @@ def _visible_files(folder: Path, most: int) -> list[Path]:
     return [folder / name for name in islice(SearchFiles(root=folder)._walk_files(), most)]
 
 
-@document_tool
+@document_fields
 class FileWriterTool(BaseTool):
     """Writes a text file under `base_dir`."""
 
@@ -114,7 +114,7 @@ class FileWriterTool(BaseTool):
         return WriteFile(self.base_dir, replaces)._run(os.path.join(directory or "", filename), content)
 
 
-@document_tool
+@document_fields
 class CodeInterpreterTool(BaseTool):
     """Runs Python code, as `RunPython` does."""
 
@@ -135,7 +135,7 @@ class CodeInterpreterTool(BaseTool):
         return str(RunPython(unsafe=self.unsafe_mode).run(code))
 
 
-@document_tool
+@document_fields
 class SerperDevTool(BaseTool):
     """Searches the web through Serper, with the key in SERPER_API_KEY."""
 
@@ -159,7 +159,7 @@ class _PageTool(TargetedTool):
         return FetchPage(self._target(requested), allow_private=self.allow_private)
 
 
-@document_tool
+@document_fields
 class ScrapeWebsiteTool(_PageTool):
     """Reads a web page as text.
 
@@ -195,7 +195,7 @@ class _FileSearchTool(_PathTool):
         return _search(self._sources(self._target_path(requested)), query)
 
 
-@document_tool
+@document_fields
 class PDFSearchTool(_FileSearchTool):
     """Searches a PDF.
 
@@ -213,7 +213,7 @@ class PDFSearchTool(_FileSearchTool):
         return self._find(query, pdf)
 
 
-@document_tool
+@document_fields
 class CSVSearchTool(_FileSearchTool):
     """Searches a CSV file.
 
@@ -231,7 +231,7 @@ class CSVSearchTool(_FileSearchTool):
         return self._find(search_query, csv)
 
 
-@document_tool
+@document_fields
 class JSONSearchTool(_FileSearchTool):
     """Searches a JSON file.
 
@@ -251,7 +251,7 @@ class JSONSearchTool(_FileSearchTool):
         return self._find(search_query, json_path)
 
 
-@document_tool
+@document_fields
 class TXTSearchTool(_FileSearchTool):
     """Searches a text file.
 
@@ -268,7 +268,7 @@ class TXTSearchTool(_FileSearchTool):
         return self._find(search_query, txt)
 
 
-@document_tool
+@document_fields
 class MDXSearchTool(_FileSearchTool):
     """Searches an MDX file.
 
@@ -285,7 +285,7 @@ class MDXSearchTool(_FileSearchTool):
         return self._find(search_query, mdx)
 
 
-@document_tool
+@document_fields
 class DirectorySearchTool(_FileSearchTool):
     """Searches a folder's documents.
 
@@ -316,7 +316,7 @@ class DirectorySearchTool(_FileSearchTool):
         return self._find(search_query, directory)
 
 
-@document_tool
+@document_fields
 class WebsiteSearchTool(_PageTool):
     """Searches a web page.
 
