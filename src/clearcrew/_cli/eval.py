@@ -183,7 +183,8 @@ def _use_workers(
         )
     evaluation.variants = [
         variant._replace(
-            check_inputs=cluster._checked if variant.check_inputs else None, run_remotely=cluster.akickoff
+            check_inputs=cluster._validate_inputs if variant.check_inputs else None,
+            run_remotely=cluster.akickoff,
         )
         for variant, cluster in zip(variants, clusters, strict=True)
     ]

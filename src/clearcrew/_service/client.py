@@ -100,7 +100,7 @@ class Cluster:
             executor = await self._get_executor()
             await executor.resubmit(run_id)
             return run_id
-        return await self._submit(self._checked(inputs), run_id)
+        return await self._submit(self._validate_inputs(inputs), run_id)
 
     async def aresult(self, run_id: str, timeout: float | None = None) -> Any:
         record = await wait_until_settled(await in_thread(self._find, run_id), timeout)
@@ -120,12 +120,12 @@ class Cluster:
         return await self.aresult(await self.asubmit(inputs, run_id))
 
     async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any] | None]) -> list[Any]:
-        validated = [self._checked(each) for each in inputs]
+        validated = [self._validate_inputs(each) for each in inputs]
         await self._get_executor()  # so that the submissions share one connection
         run_ids = await gather_limited(self._submit, validated, at_once=_SUBMITTED_AT_ONCE)
         return [await self.aresult(run_id) for run_id in run_ids]
 
-    def _checked(self, given: Mapping[str, Any] | None) -> str:
+    def _validate_inputs(self, given: Mapping[str, Any] | None) -> str:
         """The inputs as JSON, if workers can use them. `clearcrew eval --workers` checks its cases with this."""
         inputs = self._service.validate_inputs(given)
         self._service.check_unredacted(inputs)

@@ -32,7 +32,7 @@ _RETURN_TYPES: dict[str, type[Definition]] = {"agent": Agent, "task": BaseTask, 
 
 
 @dataclass
-class _DeferredMethod:
+class _PendingCall:
     """A call of a decorated method that has not yet returned."""
 
     instance: Any
@@ -40,7 +40,7 @@ class _DeferredMethod:
     entries: dict[str, ConfigMapping] = field(default_factory=dict)  # the last YAML entry read, by kind
 
 
-_active_calls: ContextVar[tuple[_DeferredMethod, ...]] = ContextVar("active_calls", default=())
+_active_calls: ContextVar[tuple[_PendingCall, ...]] = ContextVar("active_calls", default=())
 
 
 def CrewBase(cls: Class) -> Class:
@@ -164,7 +164,7 @@ def _call_method(instance: Any, method: Callable[..., Any], kind: str, call: Cal
     if chain.count(name) > len(type(instance).__mro__):  # an override may call the method that it replaces
         cycle = " needs ".join(map(repr, [*dict.fromkeys(chain[chain.index(name) :]), name]))
         raise SetupError(f"These form a cycle: {cycle}. Remove one of these references.")
-    call_record = _DeferredMethod(instance, name)
+    call_record = _PendingCall(instance, name)
     token = _active_calls.set((*outer, call_record))
     try:
         if kind == "crew":
@@ -191,7 +191,7 @@ def _collect_agents_and_tasks(instance: Any) -> None:
     instance.agents, instance.tasks = list(dict.fromkeys([*workers, *made("agent")])), tasks
 
 
-def _complete_definition(made: Any, call_record: _DeferredMethod, kind: str) -> None:
+def _complete_definition(made: Any, call_record: _PendingCall, kind: str) -> None:
     """Checks what a method returned, and gives it its default name, its YAML line, its servers and hooks."""
     instance = call_record.instance
     if not isinstance(made, _RETURN_TYPES[kind]):
