@@ -19,6 +19,10 @@ def trace_id(run_id: str) -> str:
     return blake2b(run_id.encode(errors="replace"), digest_size=16).hexdigest()
 
 
+def has_words(text: str) -> bool:
+    return re.search(r"\w", text) is not None
+
+
 def shared_prefix(a: str, b: str) -> int:
     """The length of the longest common prefix. A binary search keeps the comparing in C."""
     low, high = 0, min(len(a), len(b))

@@ -8,10 +8,10 @@ from genai_prices import Usage, calc_price
 from genai_prices.data import providers
 
 from clearcrew import LLM
+from clearcrew._cache import cache_folder
 from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models import _prices
-from clearcrew.models._local._weights import cache_folder
 from clearcrew.models._providers import PROVIDERS
 from clearcrew.models._resolve import connect
 from clearcrew.models._settings import ModelSettings

@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field
 import clearcrew._prompts as prompts
 from clearcrew._agent.llm import LLM, Messages, read_messages
 from clearcrew._agent.parts import placeholders, tag_placeholders
-from clearcrew._crew.check import Check, check_crew
 from clearcrew._crew.definitions import (
     OPEN_ANSWER,
     AgentDefinition,
@@ -39,6 +38,7 @@ from clearcrew.tools._adapters import as_tool
 from clearcrew.tools._base import BaseTool
 
 if TYPE_CHECKING:
+    from clearcrew._crew.check import Check
     from clearcrew._crew.keywords import AgentKeywords, CrewKeywords, StepKeywords, TaskKeywords, ToolLike
 
 M = TypeVar("M", bound=BaseModel)
@@ -220,6 +220,8 @@ class Crew(CrewDefinition):
 
     def check(self, inputs: InputValues = None) -> Check:
         """Who will see what, and what it should cost. No call is made. Print the result, or read its fields."""
+        from clearcrew._crew.check import check_crew
+
         return check_crew(self, inputs)
 
     def test(

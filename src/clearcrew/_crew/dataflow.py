@@ -9,7 +9,6 @@ from clearcrew._crew.definitions import StepDefinition, TaskDefinition
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, Plan, with_needs
 from clearcrew._crew.state import CrewState
-from clearcrew._matching import normalize_text
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 
@@ -105,6 +104,8 @@ def check_watched_terms(state: CrewState, node: Node, context: Sequence[TaskOutp
     """Add a finding for a watched term that is in an input, and did not make it into this task's prompt."""
     if not state.crew.watch or _has_declared_reads(node):
         return
+    from clearcrew._matching import normalize_text  # its patterns are slow to compile
+
     by_name, task = state.plan.by_name, node.agent_task
     sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}
     given = [*(state.inputs[name] for name in node.inputs), *(output.raw for output in context)]

@@ -14,7 +14,6 @@ from clearcrew._agent.parts import block, library
 from clearcrew._agent.tool_calls import ToolInvocation, ToolOutcome
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import dumps
-from clearcrew._matching import normalize_text
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
@@ -79,6 +78,8 @@ class DelegationTracker:
     ) -> ToolOutcome:
         """Run `work` under a delegation's span, unless the same request already has its result."""
         coworker, brief = delegation.coworker, "".join(part.text for part in brief_parts(delegation.brief))
+        from clearcrew._matching import normalize_text  # its patterns are slow to compile
+
         request = coworker, normalize_text(dumps([brief, invocation.parse_arguments()[0].get("use_results")]))
         self._count += (
             1  # before any await, so that labels follow the order of the calls and not of their ends

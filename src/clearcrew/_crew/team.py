@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import clearcrew._prompts as prompts
@@ -12,7 +12,7 @@ from clearcrew._agent.parts import compose, fill_parts, fill_text, library
 from clearcrew._crew.definitions import AgentDefinition, AgentTool, CrewDefinition, TaskDefinition
 from clearcrew._crew.inputs import Inputs
 from clearcrew._text import format_list, suggest
-from clearcrew._types import Message
+from clearcrew._types import Message, Part
 from clearcrew.errors import SetupError
 from clearcrew.models._model import ModelChain
 from clearcrew.tools._base import BaseTool
@@ -116,11 +116,22 @@ class Team:
         return " ".join(fill_text(agent.role, self.inputs).split())
 
     def system_message(self, agent: AgentDefinition) -> Message:
-        texts = {"role": agent.role, "goal": agent.goal, "backstory": agent.backstory}
+        texts = agent.role, agent.goal, agent.backstory
         if agent is self._default_manager:
-            slots = {name: [library(text)] for name, text in texts.items()}
-        else:
-            slots = {
-                name: fill_parts(text.strip(), self.inputs, "role", name) for name, text in texts.items()
-            }
-        return Message.of("system", compose(prompts.ROLE, **slots))
+            role, goal, backstory = ([library(text)] for text in texts)
+            return Message.of("system", compose(prompts.ROLE, role=role, goal=goal, backstory=backstory))
+        if any("{" in text for text in texts):
+            return Message.of("system", _role_parts(prompts.ROLE, *texts, self.inputs))
+        return Message.of("system", _fixed_role_parts(prompts.ROLE, *texts))
+
+
+def _role_parts(wording: str, role: str, goal: str, backstory: str, inputs: Mapping[str, str]) -> list[Part]:
+    texts = {"role": role, "goal": goal, "backstory": backstory}
+    slots = {name: fill_parts(text.strip(), inputs, "role", name) for name, text in texts.items()}
+    return compose(wording, **slots)
+
+
+@lru_cache(maxsize=256)
+def _fixed_role_parts(wording: str, role: str, goal: str, backstory: str) -> tuple[Part, ...]:
+    """An agent with no placeholder has the same system message in every run."""
+    return tuple(_role_parts(wording, role, goal, backstory, {}))

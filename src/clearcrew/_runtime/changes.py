@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import itertools
 import json
 import re
@@ -91,6 +90,8 @@ def first_difference(recorded: Sequence[Message], now: Sequence[Message]) -> str
 
 def show_difference(recorded: str, now: str) -> str:
     """The first change, word by word: [-recorded-]{+now+}."""
+    import difflib
+
     start = shared_prefix(recorded, now)
     start -= len(re.findall(r"\w*$", recorded[max(start - _AROUND, 0) : start])[0])
     old, new = (

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from clearcrew._text import digest
 from clearcrew._types import Message, Part
@@ -25,6 +26,7 @@ Under another layout, only the fields that the record holds are compared. Reword
 """
 
 
+@lru_cache(maxsize=4096)
 def field_name(kind: str, source: str) -> str:
     """The source is hashed, because an identity is stored without redaction."""
     return f"{kind}:{digest(source)[:8]}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sqlite3
 import time
@@ -34,6 +35,7 @@ _TYPES = {
     "clustered": " WITHOUT ROWID",
 }
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_NULL = math.nan  # SQLite stores it as NULL. Binding None searches for an adapter, which doubles a row's cost
 _UPSERT = {kind: f"INSERT OR REPLACE {insert_statement(kind)}" for kind in TABLES}
 
 
@@ -81,7 +83,7 @@ class SqliteStore(Store):
         tables: dict[type, list[Any]] = {}
         for batch in batches:
             for kind, values in batch.rows:
-                tables.setdefault(kind, []).append(values)
+                tables.setdefault(kind, []).append([_NULL if value is None else value for value in values])
         is_joining = self._db is not None and self._db.in_transaction  # the caller holds the lock
         with self._connection() if is_joining else self.transaction(durable=durable, wait=wait) as db:
             for kind, rows in tables.items():

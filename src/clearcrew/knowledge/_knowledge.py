@@ -12,6 +12,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from itertools import count
 
+from clearcrew._cache import cache_folder
 from clearcrew._text import digest
 from clearcrew.errors import SetupError
 from clearcrew.knowledge._passages import (
@@ -123,7 +124,6 @@ class _KnowledgeIndex:
 def _embed_with_cache(texts: Sequence[str], size: int) -> list[bytes]:
     """Embedding is the slow part of an index, so its result outlives the process."""
     from clearcrew.models._embed import REPO
-    from clearcrew.models._local._weights import cache_folder
 
     file = cache_folder() / "knowledge" / digest(REPO, *texts)
     with contextlib.suppress(OSError):

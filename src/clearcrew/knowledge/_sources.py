@@ -12,8 +12,6 @@ from clearcrew._json import dumps
 from clearcrew._text import digest, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.files._file import InputFile, decode_text, load_file
-from clearcrew.files._read import JSON_LINES_EXTENSIONS, read_json, read_json_lines, read_pdf_pages
-from clearcrew.files._tables import read_delimited
 from clearcrew.knowledge._passages import CHUNK_SIZE, split_passages
 
 PathLike = str | os.PathLike[str]
@@ -146,6 +144,8 @@ class PDFKnowledgeSource(_FileKnowledgeSource):
     """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
+        from clearcrew.files._read import read_pdf_pages
+
         return ((f"page {number}", text) for number, text in enumerate(read_pdf_pages(file), 1))
 
 
@@ -170,6 +170,8 @@ class CSVKnowledgeSource(_FileKnowledgeSource):
         return f"{self.delimiter!r} {super()._fingerprint()}"
 
     def _read(self, file: InputFile) -> Iterator[Document]:
+        from clearcrew.files._tables import read_delimited
+
         table = read_delimited(file, decode_text(file, self.encoding), self.delimiter, None)
         yield "", _format_records(table.records(None))
 
@@ -187,7 +189,7 @@ class ExcelKnowledgeSource(_FileKnowledgeSource):
     """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
-        from clearcrew.files._workbook import read_sheets  # Its zip and XML modules are slow to import.
+        from clearcrew.files._workbook import read_sheets
 
         for name, table in read_sheets(file).items():
             yield f"sheet {name}", _format_records(table.records(None))
@@ -206,6 +208,8 @@ class JSONKnowledgeSource(_FileKnowledgeSource):
     """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
+        from clearcrew.files._read import JSON_LINES_EXTENSIONS, read_json, read_json_lines
+
         reader = read_json_lines if file.name.lower().endswith(JSON_LINES_EXTENSIONS) else read_json
         value = reader(file, decode_text(file, self.encoding))
         yield "", "\n".join(_json_lines(value, "", self.chunk_size // 2))

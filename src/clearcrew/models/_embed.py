@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clearcrew._cache import cache_folder
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
-from clearcrew.models._local._weights import cache_folder
 
 if TYPE_CHECKING:
     import numpy as np

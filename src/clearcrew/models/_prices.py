@@ -18,11 +18,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from clearcrew._cache import cache_folder
 from clearcrew._json import Json, dumps
 from clearcrew._text import digest
 from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
-from clearcrew.models._local._weights import cache_folder
 
 _DAY = 86400
 _NO_CACHE = (OSError, RuntimeError)  # a folder that cannot be used, and a user with no home folder

@@ -10,7 +10,7 @@ from dataclasses import replace
 from clearcrew._json import Json, dumps
 from clearcrew._types import Message, Part, Reply, Request, ToolCall, ToolSpec
 from clearcrew.models import _prompts
-from clearcrew.models._repair import introduces_example, without_thinking
+from clearcrew.models._repair import without_thinking
 
 _CALL_START = re.compile(r'(?:^|<tool_call>|```(?:json)?)[\s\[]{0,40}(?=\{\s*"(?:tool|name)"\s*:)', re.M)
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -46,6 +46,8 @@ def read_tool_call(reply: Reply, request: Request, *, constrained: bool) -> Repl
             is_text = isinstance(answer, str) and request.schema is None
             return replace(reply, text=answer if is_text else dumps(answer), native=())
     else:
+        from clearcrew.models._text_calls import introduces_example  # its patterns are slow to compile
+
         reply = without_thinking(reply)  # a call that the model only considered must not run
         start = _CALL_START.search(reply.text)
         if start and not introduces_example(reply.text[: start.start()].strip()):

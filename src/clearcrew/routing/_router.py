@@ -7,9 +7,8 @@ from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from clearcrew._text import clip, format_list, suggest
+from clearcrew._text import clip, format_list, has_words, suggest
 from clearcrew.errors import SetupError
-from clearcrew.routing._text import has_words
 
 if TYPE_CHECKING:
     from clearcrew.routing._scorer import TeamScorer

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
+from clearcrew._text import has_words
+
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|[\r\n]+|(?<=[。？！])")
 _CLAUSE_END = re.compile(
     r"[,;:]\s|\s[-–—]+\s|\b(?:and|but|also|plus|after|because|since|while|then|as well as)\s", re.IGNORECASE
@@ -52,10 +54,6 @@ def _without_signature(text: str) -> str:
             signed = signed or (any(map(has_words, kept)) and _SIGN_OFF.fullmatch(line) is not None)
             kept.append(line)
     return "\n".join(kept)
-
-
-def has_words(text: str) -> bool:
-    return _WORD.search(text) is not None
 
 
 def pieces(sentence: str) -> list[str]:

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from clearcrew._cache import cache_folder
 from clearcrew._text import clip, format_list
 from clearcrew.errors import SetupError
 from clearcrew.models._local._progress import print_status
@@ -33,15 +34,6 @@ def fetch_weights(name: str) -> Path:
             f"local/{clip(name)} could not be read or stored: {clip(str(error), 400)}."
             " Check the path and its permissions, or set CLEARCREW_CACHE to a folder that you can write to."
         ) from error
-
-
-def cache_folder() -> Path:
-    """Where models, embeddings and prices are kept between runs."""
-    if chosen := os.environ.get("CLEARCREW_CACHE"):
-        return Path(chosen).expanduser()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("clearcrew", appauthor=False, opinion=False)
 
 
 def _fetch(name: str) -> Path:
