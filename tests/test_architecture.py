@@ -3,8 +3,12 @@
 import ast
 import graphlib
 import re
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
+
+import pytest
 
 PACKAGE = Path(__file__).parents[1] / "src/clearcrew"
 SOURCES = {
@@ -45,3 +49,25 @@ def test_a_class_name_has_one_meaning():
             if isinstance(node, ast.ClassDef) and not name.startswith("compat/"):  # those names are CrewAI's
                 homes[node.name.lstrip("_")].append(name)
     assert {name: files for name, files in homes.items() if len(files) > 1} == {}
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import clearcrew._cli", {"pydantic", "aiohttp", "rich"}),
+        (
+            "from clearcrew import Agent, Crew, Task; import clearcrew.models._http_model",
+            {
+                "chardet",
+                "difflib",
+                "clearcrew._matching",
+                "clearcrew.files._read",
+                "clearcrew.models._text_calls",
+            },
+        ),
+    ],
+)
+def test_slow_modules_load_only_when_they_are_used(code, unwanted):
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert unwanted & set(loaded) == set()

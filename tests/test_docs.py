@@ -8,6 +8,8 @@ import pytest
 from crews import any_reply
 
 from clearcrew._cli import cli
+from clearcrew._findings import LAYERS
+from clearcrew.models._providers import _BUILT_IN
 from clearcrew.testing import ScriptedModel
 
 ROOT = Path(__file__).parents[1]
@@ -58,3 +60,13 @@ def test_reference_lists_every_public_name_and_command():
     ]
     names = [name for module in modules for name in getattr(importlib.import_module(module), "__all__", ())]
     assert [name for name in [*names, *cli.commands] if not re.search(rf"`{name}\b", REFERENCE)] == []
+
+
+def test_doctor_page_has_a_row_for_every_finding():
+    page = (ROOT / "docs/doctor.md").read_text(encoding="utf-8")
+    assert [code for code in LAYERS if not re.search(rf"\| `{code}` \| (fact|suspicion) \|", page)] == []
+
+
+def test_models_page_has_a_row_for_every_provider():
+    page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+    assert [p.name for p in _BUILT_IN if not re.search(rf"^\| `{p.name}`[, ]", page, re.M)] == []

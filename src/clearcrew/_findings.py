@@ -1,8 +1,10 @@
 """Findings: what can go wrong in a run, and the layer that each kind belongs to.
 
-To add a finding, put its code in `_CODES`, and a row for it in docs/doctor.md. Then, if a run can know it
-for a fact, call `scope.add_finding` or raise `Fault` where it happens. If it can only be suspected
-afterwards, write a rule in `_analysis/rules.py`.
+To add a finding, put its code in `_CODES`, and a row for it in docs/doctor.md. Then:
+
+- If it should keep a run from ending `ok`, call `scope.add_finding(..., degrades=True)` where it happens,
+  or raise `Fault` to stop the work there.
+- If it is only advice, write a rule in `_analysis/rules.py`, which the doctor applies after the run.
 """
 
 from __future__ import annotations
@@ -32,6 +34,8 @@ _CODES = {
 }
 LAYERS = {code: layer for layer, codes in _CODES.items() for code in codes}
 """The layer of each finding's code."""
+HARMLESS = "unused-output", "tool-result"
+"""Facts that still stand in a run that ends `ok`. Any other fact in such a run was put right."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,8 +95,8 @@ def test_a_failure_to_sign_is_an_auth_finding_that_quotes_nothing(serve, sql):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"name": "openai"}, "already names"),
-        ({"name": "acme", "aliases": ["hosted_vllm"]}, "already names the provider 'vllm'"),
+        ({"name": "openai"}, "is taken by"),
+        ({"name": "acme", "aliases": ["hosted_vllm"]}, "taken by the built-in provider 'vllm'"),
         ({"name": "a/b"}, "cannot name a provider"),
         ({"name": "acme", "api": "soap"}, "is one of"),
         ({"name": "acme", "key_variables": "ACME_KEY"}, "list of names"),

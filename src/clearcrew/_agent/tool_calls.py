@@ -163,7 +163,9 @@ class Toolbox:
         ) as scope:
             scope.set_request(call.arguments)
             scope.fail(refusal.text)
-            finding = scope.add_finding(refusal.code, refusal.text.removeprefix("Error: "), refusal.fix)
+            finding = scope.add_finding(
+                refusal.code, refusal.text.removeprefix("Error: "), refusal.fix, degrades=False
+            )
         if refusal.code == "loop":
             scope.run.degrade(finding)
         else:
@@ -255,7 +257,7 @@ class UserToolHandler(ToolHandler):
 
     def _note_failure(self, step: Scope, turn: str, signature: str, data: dict[str, Any]) -> None:
         code = data["failure"]
-        finding = step.add_finding(code, data["message"], _FIXES[code])
+        finding = step.add_finding(code, data["message"], _FIXES[code], degrades=False)
         self._failures.append(_OpenFailure(turn, None if data.get("of_input") else signature, finding))
         if code == "tool-timeout" and not self.tool.idempotent:
             self._in_doubt.add(signature)
@@ -264,7 +266,10 @@ class UserToolHandler(ToolHandler):
         self._failures = [f for f in self._failures if f.turn == turn or f.arguments not in (None, signature)]
         if "undeclared" in data:
             step.add_finding(
-                "tool-result", data["undeclared"], "Make the tool return what it declares, or raise."
+                "tool-result",
+                data["undeclared"],
+                "Make the tool return what it declares, or raise.",
+                degrades=False,
             )
         is_empty = text.strip() in _EMPTY_RESULTS and self.tool._returns() is not type(None)
         self._empty_call = step if is_empty else None
@@ -276,7 +281,7 @@ class UserToolHandler(ToolHandler):
         if self._empty_call:
             message = f"{self.name} returned nothing, and the agent went on from that"
             fix = "Check the tool's source, or have it raise when it finds nothing."
-            self._empty_call.add_finding("tool-empty", message, fix, certain=False)
+            self._empty_call.add_finding("tool-empty", message, fix, degrades=False, certain=False)
         self._empty_call = None
 
     def _validate(self, given: dict[str, Any], invocation: ToolInvocation) -> dict[str, Any]:

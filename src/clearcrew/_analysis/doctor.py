@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clearcrew._analysis.rules import RULES, RunIndex
-from clearcrew._findings import Finding
+from clearcrew._findings import HARMLESS, Finding
 from clearcrew._matching import share_in, split_words
 from clearcrew._text import clip, format_list
 from clearcrew.journal import RunReader, RunStatus, SpanKind, SpanRow, SpanStatus
 
 FailureOutcome = Literal["passed up", "absorbed", "recovered"]
 
-_NEVER_DEGRADE = "unused-output", "tool-result"
 _STATEMENTS: dict[RunStatus, str] = {
     "ok": "The run finished.",
     "degraded": "The run gave an answer, but something broke on the way.",
@@ -98,7 +97,7 @@ def _origin(facts: list[Finding], suspicions: list[Finding]) -> Finding | None:
 def _was_put_right(run: RunIndex, finding: Finding, status: RunStatus) -> bool:
     record = run.record
     span = record.by_id.get(finding.span_id)
-    if span is None or finding.code in _NEVER_DEGRADE:
+    if span is None or finding.code in HARMLESS:
         return False
     if status == "ok":  # any other fact that still stood would have degraded the run
         return True

@@ -82,7 +82,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Seq
     return made
 
 
-def show(*renderables: RenderableType) -> None:
+def print_rich(*renderables: RenderableType) -> None:
     """Print tables and styled text on stdout."""
     from rich.console import Console
 

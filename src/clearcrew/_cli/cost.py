@@ -17,8 +17,8 @@ from clearcrew._cli.common import (
     journal_option,
     json_option,
     print_json,
+    print_rich,
     read_age,
-    show,
     table,
     tell,
     text,
@@ -93,11 +93,11 @@ def cost(
             growth = list(map(dataclasses.asdict, changes))
             print_json(dataclasses.asdict(report) | {"vs": dataclasses.asdict(before), "growth": growth})
         else:
-            show(*_comparison(before, report, changes))
+            print_rich(*_comparison(before, report, changes))
     elif as_json:
         print_json(dataclasses.asdict(report))
     elif report.runs:
-        show(*_breakdown(report))
+        print_rich(*_breakdown(report))
     else:
         tell(f"No run in {journal.location} fits. `clearcrew runs` lists their names and times.")
 

@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clearcrew._cli.common import journal_option, json_option, print_json, read_age, show, status_text, text
+from clearcrew._cli.common import (
+    journal_option,
+    json_option,
+    print_json,
+    print_rich,
+    read_age,
+    status_text,
+    text,
+)
 from clearcrew._json import Json
 from clearcrew._text import clip, format_count
 from clearcrew.journal import Journal, JournalReader
@@ -58,7 +66,7 @@ def doctor(
         if as_json:
             print_json(dataclasses.asdict(diagnosis))
         else:
-            show(*_diagnosis_lines(diagnosis))
+            print_rich(*_diagnosis_lines(diagnosis))
         return
     if run:
         raise click.UsageError("Give either one RUN, or --runs, --since and --crew for many.")
@@ -71,7 +79,7 @@ def doctor(
         could_be_code = list(map(_pattern_json, report.could_be_code))
         print_json({"runs": report.runs, "recurring": recurring, "could_be_code": could_be_code})
     else:
-        show(*_pattern_lines(report))
+        print_rich(*_pattern_lines(report))
 
 
 def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[Text]:

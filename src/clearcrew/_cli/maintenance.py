@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clearcrew._cli.common import journal_option, json_option, print_json, read_age, show, table, tell
+from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, read_age, table, tell
 from clearcrew._text import clip, escape_controls, format_count
 from clearcrew.errors import ClearCrewError
 from clearcrew.journal import Journal, JournalReader
@@ -124,7 +124,7 @@ def list_memories(
         print_json([each._asdict() for each in found])
     elif found:
         rows = [(m.created_at, m.crew, m.scope, m.task, clip(" ".join(m.text.split()))) for m in found]
-        show(table(["when", "crew", "scope", "task", "text"], rows))
+        print_rich(table(["when", "crew", "scope", "task", "text"], rows))
     else:
         tell(f"No memories found in {store._open(journal.location).location}.")
 

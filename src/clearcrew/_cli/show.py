@@ -28,7 +28,7 @@ _MOST_SIBLINGS = 40
 
 @click.command()
 @click.option("-n", "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many.")
-@click.option("--status", type=click.Choice(_STATUSES), help="Only runs that stand so.")
+@click.option("--status", type=click.Choice(_STATUSES), help="Only runs with this status.")
 @journal_option
 @json_option
 def runs(limit: int, status: str | None, journal: Journal, as_json: bool) -> None:
@@ -41,7 +41,7 @@ def runs(limit: int, status: str | None, journal: Journal, as_json: bool) -> Non
         common.tell(f"No {kind} in {journal.location}. Start one: clearcrew run TARGET")
     else:
         numbers = ["time", "calls", "tokens", "cost", "findings"]
-        common.show(
+        common.print_rich(
             common.table(
                 ["run", "name", "status", "started", *numbers], map(_run_cells, found), numbers=numbers
             )
@@ -84,7 +84,7 @@ def show(run: str, everything: bool, journal: Journal, as_json: bool) -> None:
     drawn = Tree(_label(root, clip(f"{root.name}  {record.run_id}")), guide_style="dim")
     _draw_children(root, drawn, everything)
     ending = error or clip(record.output, 300)
-    common.show(drawn, text(f"\n{ending}" if ending else "", "red" if error else ""))
+    common.print_rich(drawn, text(f"\n{ending}" if ending else "", "red" if error else ""))
 
 
 def _draw_children(node: SpanNode, drawn: Tree, everything: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from clearcrew._cli.common import journal_option, json_option, print_json, show, table
+from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, table
 from clearcrew._cli.sheets import safe_cell
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader
@@ -47,7 +47,7 @@ def sql(query: str, form: str | None, journal: Journal, as_json: bool) -> None:
     else:
         numbers = [name for n, name in enumerate(columns) if not any(isinstance(r[n], str) for r in rows)]
         cells = (["NULL" if value is None else value for value in row] for row in rows)
-        show(table(columns, cells, numbers=numbers))
+        print_rich(table(columns, cells, numbers=numbers))
 
 
 def _read_query(query: str) -> str:

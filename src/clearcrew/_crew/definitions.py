@@ -12,15 +12,15 @@ import uuid
 import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, TypeVar, cast
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     InstanceOf,
-    SkipValidation,
     ValidationError,
     model_validator,
 )
@@ -84,6 +84,9 @@ def _to_context(context: Any) -> Any:
     return [context] if isinstance(context, str | BaseTask) else context
 
 
+T = TypeVar("T")
+# The kickoff checks these fields. Pydantic's SkipValidation would still spend start-up time on their schemas.
+_Unchecked = Annotated[T, GetPydanticSchema(lambda *_: {"type": "any"})]
 _LLMField = Annotated[str | BaseLLM | None, BeforeValidator(_to_llm)]
 _ToolsField = Annotated[
     list[Annotated[BaseTool, BeforeValidator(as_tool)]], BeforeValidator(lambda tools: tools or [])
@@ -144,11 +147,8 @@ class Definition(BaseModel):
         return SetupError(f"{error}\n  {self.__dict__['_where']}") if "_where" in self.__dict__ else error
 
     # Two tasks with the same words are still two tasks.
-    def __eq__(self, other: object) -> bool:
-        return self is other
-
-    def __hash__(self) -> int:
-        return id(self)
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
 
 class AgentDefinition(Definition):
@@ -193,13 +193,13 @@ class AgentDefinition(Definition):
     reasoning: bool = Field(
         default=False, description="Whether the agent writes a plan before it starts, in one more call."
     )
-    memory: SkipValidation[Memory | bool | None] = Field(
+    memory: _Unchecked[Memory | bool | None] = Field(
         default=False, description="True or a Memory, to recall earlier runs. The default is the crew's."
     )
-    knowledge: SkipValidation[Knowledge | KnowledgeSources | None] = Field(
+    knowledge: _Unchecked[Knowledge | KnowledgeSources | None] = Field(
         default=None, description="A Knowledge to search for each task, besides the crew's."
     )
-    knowledge_sources: SkipValidation[KnowledgeSources | None] = Field(
+    knowledge_sources: _Unchecked[KnowledgeSources | None] = Field(
         default=None, description="Knowledge sources or file paths to search for each task."
     )
     max_iter: int = Field(
@@ -397,13 +397,13 @@ class CrewDefinition(Definition):
     planning_llm: _LLMField = Field(
         default=None, description="The planner's model. The default is the manager's."
     )
-    memory: SkipValidation[Memory | bool | None] = Field(
+    memory: _Unchecked[Memory | bool | None] = Field(
         default=False, description="True or a Memory, to keep outputs and recall them in later runs."
     )
-    knowledge: SkipValidation[Knowledge | KnowledgeSources | None] = Field(
+    knowledge: _Unchecked[Knowledge | KnowledgeSources | None] = Field(
         default=None, description="A Knowledge that every agent searches."
     )
-    knowledge_sources: SkipValidation[KnowledgeSources | None] = Field(
+    knowledge_sources: _Unchecked[KnowledgeSources | None] = Field(
         default=None, description="Knowledge sources or file paths that every agent searches."
     )
     watch: list[str] = Field(default_factory=list, description="Terms that must not be lost between tasks.")

@@ -161,7 +161,7 @@ def _report_unused(state: CrewState, manager: Manager, answers: Sequence[TaskOut
         if node.name in state.outputs and node.name not in used and not has_effect:
             message = f"{node.name!r} ran, but its output is not in the answer and nothing read it"
             state.scopes[node.name].add_finding(
-                "unused-output", message, "Tell the manager when this task is needed."
+                "unused-output", message, "Tell the manager when this task is needed.", degrades=False
             )
 
 

@@ -31,7 +31,7 @@ from clearcrew.errors import ClearCrewWarning, SetupError
 
 
 class CrewKickoff:
-    """Making one checks everything that can be checked before a call."""
+    """One kickoff of a crew. The constructor runs every check that needs no call."""
 
     def __init__(self, crew: CrewDefinition, inputs: Any, run_id: str | None = None) -> None:
         if inputs is None and run_id:

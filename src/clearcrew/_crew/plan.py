@@ -26,9 +26,7 @@ class Node:
 
     name: str
     task: BaseTask
-    named: list[str] = field(
-        default_factory=list
-    )  # inputs that its texts, or its agent's, have as placeholders
+    named: list[str] = field(default_factory=list)  # inputs that are placeholders in its or its agent's texts
     reads: list[str] = field(default_factory=list)  # inputs that it gets besides those
     context: list[Node] | None = None  # None leaves it to the process
     needs: list[Node] = field(default_factory=list)  # the tasks that must run or be skipped first

@@ -6,6 +6,7 @@ import asyncio
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from clearcrew._findings import Fault
@@ -55,13 +56,19 @@ async def call_model(
                 tools=tools, coworkers=coworkers, schema_size=len(schemas), schema_digest=digest(schemas)
             )
         )
-    fields = {"model": digest(model.name), "settings": digest(model.settings), "tools": digest(*tools)}
 
     async def perform() -> StepResult:
         return _encode_reply(await _RetryLoop(call, chain, request).run())
 
-    step = StepRequest(text, request.messages, {"layout": LAYOUT, **fields, **identity})
+    step = StepRequest(
+        text, request.messages, {**_model_identity(model.name, model.settings, *tools), **identity}
+    )
     return CallResult(_decode_reply(await run_step(call, step, perform)), call)
+
+
+@lru_cache(maxsize=256)
+def _model_identity(name: str, settings: str, *tools: str) -> Mapping[str, str]:
+    return {"layout": LAYOUT, "model": digest(name), "settings": digest(settings), "tools": digest(*tools)}
 
 
 def typed_call_suffix(scope: Scope, schema: dict[str, Json]) -> str:

@@ -8,7 +8,7 @@
 | `Verify` | gives its result | ends the check |
 | `Rerun` | gives an earlier run's result, up to a chosen task | is performed |
 
-`runner.choose_mode` picks one, and `step.run_step` asks it about every step.
+`runner.choose_mode` picks one, and `step.run_step` asks it for each step's result if it has a record to look in.
 """
 
 from __future__ import annotations

@@ -132,7 +132,9 @@ class Scope:
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         span = self.span
         if isinstance(error, Fault):
-            error.finding = error.finding or self.add_finding(error.code, error.message, error.fix)
+            error.finding = error.finding or self.add_finding(
+                error.code, error.message, error.fix, degrades=False
+            )
             span.layer = error.finding.layer
         if isinstance(error, LimitExceeded):
             self.run.limit_exceeded = self.run.limit_exceeded or error
@@ -200,10 +202,15 @@ class Scope:
         message: str,
         fix: str,
         *,
-        degrades: bool = False,
+        degrades: bool,
         certain: bool = True,
         layer: str | None = None,
     ) -> Finding:
+        """Pin a finding to this span. If it `degrades` the run, the run cannot end `ok`.
+
+        A fact that does not is one that a later try may put right: call `run.degrade` if none does. One that
+        never harms the answer has its code in `HARMLESS`. With `certain=False`, it is a suspicion.
+        """
         span = self.span
         finding = Finding(
             layer or LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain
@@ -219,14 +226,14 @@ class Scope:
 
     def fault(self, code: str, message: str, fix: str) -> Fault:
         """A fault to raise, pinned to this span although the span may have ended."""
-        return Fault(code, message, fix, finding=self.add_finding(code, message, fix))
+        return Fault(code, message, fix, finding=self.add_finding(code, message, fix, degrades=False))
 
     def absorb(self, fault: Fault) -> Finding:
         """Go on in spite of a fault. The step that failed becomes final, since a resumed run must go the same way."""
         if step := self.run.failed_steps.pop(fault, None):
             step.output = self.run.writer.add_text("")
             self.run.writer.stage(step)
-        return fault.finding or self.add_finding(fault.code, fault.message, fault.fix)
+        return fault.finding or self.add_finding(fault.code, fault.message, fault.fix, degrades=False)
 
     # Limits
 

@@ -29,7 +29,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 async def run_step(
     scope: Scope, request: StepRequest, perform: Perform, *, repeatable: bool = True
 ) -> StepResult:
-    """Make a scope a step: return its recorded result, or call `perform` and commit what it returns."""
+    """Run `perform` as a step of `scope`, and commit its result. If one is on record, return that instead."""
     run, span = scope.run, scope.span
     chain = digest_chain(request.messages)
     span.digest, span.once = digest(request.text, *chain[-1:]), not repeatable
@@ -83,7 +83,7 @@ def _read_result(scope: Scope, step: RecordedStep) -> StepResult:
     if isinstance(data, dict) and "fault" in data:
         code, message, fix = data["fault"]
         kind = LimitExceeded if code == "budget" else Fault
-        raise kind(code, message, fix, finding=scope.add_finding(code, message, fix))
+        raise kind(code, message, fix, finding=scope.add_finding(code, message, fix, degrades=False))
     return StepResult(record.text(old.output), data)
 
 

@@ -20,7 +20,7 @@ LIBRARY = "library"
 """In place of a digest: the library wrote this, so it matches whatever is on record."""
 
 LAYOUT = "2"
-"""Raise this when a built-in prompt shows more of the user's text than in the last release.
+"""Increment this when a built-in prompt shows more of the user's text than in the last release.
 
 Under another layout, only the fields that the record holds are compared. Rewording needs no change here.
 """
@@ -46,11 +46,11 @@ def user_parts(message: Message) -> Iterator[Part]:
 
 
 def identify_messages(messages: Iterable[Message]) -> Identity:
-    texts: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    texts: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for message in messages:
         for kind, text, source in user_parts(message):
-            texts[kind, source][text] = None
-    return {field_name(*origin): digest(*distinct) for origin, distinct in texts.items()}
+            texts[field_name(kind, source)][text] = None
+    return {name: digest(*distinct) for name, distinct in texts.items()}
 
 
 def changed_fields(recorded: Identity, current: Identity) -> list[str]:

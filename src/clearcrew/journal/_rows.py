@@ -1,4 +1,8 @@
-"""The journal's rows. Long text lives in `_texts`, once per run, and rows refer to it by number."""
+"""The journal's rows. Long text lives in `_texts`, once per run, and rows refer to it by number.
+
+`run` is a run's key. `n` numbers a run's rows in the order that they were made. An integer such as a span's
+`request`, `output` or `data` is the `n` of a text, which `RunReader.text` or `RunReader.data` reads.
+"""
 
 from __future__ import annotations
 

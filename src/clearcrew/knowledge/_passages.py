@@ -27,7 +27,7 @@ _MAX_TERMS = 256
 _MAX_QUERY_CHARACTERS = 20_000
 _MIN_SIMILARITY = 0.25
 _FUSION = 60  # the usual constant of reciprocal rank fusion
-_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # Chinese and Japanese do not mark where words end
+_CJK = "[\u3040-\u30ff\u3400-\u9fff]"  # Chinese and Japanese do not mark where words end
 _BETWEEN_TERMS = re.compile(r"[\s\x00-/:-@\[-`{-\x7f]+")
 
 Hit = tuple[str, int]  # a passage's text and its owner
@@ -189,4 +189,4 @@ def rank_by_similarity(rows: Sequence[tuple[str, int, bytes]], vector: bytes) ->
 
 def separate_cjk(text: str) -> str:
     """The text with each Chinese or Japanese character set apart, so that it is indexed as a word."""
-    return _CJK.sub(r" \g<0> ", text)
+    return re.sub(_CJK, r" \g<0> ", text)

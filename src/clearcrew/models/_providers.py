@@ -1,8 +1,9 @@
 """The providers: where each one is, which API it speaks, and how a request is authenticated.
 
-To add a provider, add one entry to `_BUILT_IN` below, and a row to the table in docs/models.md. No other
-code names a provider. If the fields of `Provider` cannot describe it, the entry is a subclass that overrides
-`build_url` or `authenticate`. A new wire API is a module in `_codecs`. Users call `register_provider`.
+To add a provider, add one entry to `_BUILT_IN` below, and a row to the table in docs/models.md. If the
+fields of `Provider` cannot describe it, the entry is a subclass that overrides `build_url` or `authenticate`.
+If OpenTelemetry has another name for it, add that to `otel/_conventions.py`. Its tests go beside `HOSTED` in
+tests/models/test_providers.py. A new wire API is a module in `_codecs`. Users call `register_provider`.
 """
 
 from __future__ import annotations
@@ -134,7 +135,10 @@ class Provider:
         return host == urlsplit(self.base_url).hostname or host.endswith(tuple(self.host_suffixes))
 
     def _for_host(self, owner: Provider | None, settings: ModelSettings, model: str) -> Provider:
-        """This provider as it is used at a host that belongs to `owner`, or to no known provider."""
+        """This provider, adjusted to the host that its requests go to, as when `base_url=` names a gateway.
+
+        `owner` is the provider that the host belongs to, or None for an unknown host.
+        """
         if owner is not self and self.base_url and self.price_list:
             return replace(self, price_list="")  # a gateway has prices of its own
         return self
@@ -331,7 +335,10 @@ def register_provider(provider: Provider) -> None:
     for prefix in (provider.name, *provider.aliases):
         holder = find_provider(prefix)
         if holder and (holder in _BUILT_IN or holder.name != provider.name):
-            raise SetupError(f"{prefix!r} already names the provider {holder.name!r}. Choose another name.")
+            kind = "built-in" if holder in _BUILT_IN else "registered"
+            raise SetupError(
+                f"{prefix!r} is taken by the {kind} provider {holder.name!r}. Choose another name."
+            )
     PROVIDERS[provider.name] = provider
 
 
