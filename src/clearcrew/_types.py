@@ -89,6 +89,7 @@ class Message:
 
     @property
     def digest(self) -> str:
+        """A hash of the role, the transcript and the images."""
         if not self._digest:
             self._digest = digest(self.role, self.transcript, *self.images)
         return self._digest
@@ -163,6 +164,7 @@ class Reply:
 
     @property
     def message(self) -> Message:
+        """The reply as the assistant message that continues the conversation."""
         return Message("assistant", self.text, calls=self.calls, native=self.native)
 
 
@@ -201,4 +203,5 @@ class UsageMetrics:
         self.reasoning_tokens += tokens.reasoning
 
     def model_dump(self) -> dict[str, int]:
+        """The counts as a dict, by attribute name."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

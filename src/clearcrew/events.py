@@ -8,13 +8,41 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from clearcrew._json import parse_if_json
 from clearcrew._runtime.events import RunEvent, listener_factories
 from clearcrew.errors import ClearCrewWarning
 
+if TYPE_CHECKING:
+    from clearcrew._crew.api import Agent, Crew, Step, Task
+    from clearcrew._crew.outputs import CrewOutput, TaskOutput
+
+__all__ = [
+    "AgentExecutionCompletedEvent",
+    "AgentExecutionErrorEvent",
+    "AgentExecutionStartedEvent",
+    "BaseEvent",
+    "BaseEventListener",
+    "CrewKickoffCompletedEvent",
+    "CrewKickoffFailedEvent",
+    "CrewKickoffStartedEvent",
+    "LLMCallCompletedEvent",
+    "LLMCallFailedEvent",
+    "LLMCallStartedEvent",
+    "LLMStreamChunkEvent",
+    "TaskCompletedEvent",
+    "TaskFailedEvent",
+    "TaskStartedEvent",
+    "ToolUsageErrorEvent",
+    "ToolUsageFinishedEvent",
+    "ToolUsageStartedEvent",
+    "crewai_event_bus",
+]
+
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
+_Event = TypeVar("_Event", bound="BaseEvent")
 
 
 class BaseEvent:
@@ -23,40 +51,221 @@ class BaseEvent:
     Attributes:
         run_id: The run's id.
         timestamp: When it happened, in UTC.
-        crew: The crew, if any. `crew_name` is its name.
-        task: The task, if any. `task_name` is its name.
-        agent: The agent, if any. `agent_role` is its role.
-        output: What the work gave. `response` is its text.
-        error: Why the work failed, if it did.
-        inputs: On a crew's events, its inputs.
-        tool_name: On a tool's events, its name. `tool_args` is its arguments.
-        model: On a model call's events, the model's name. `messages` is what it was sent.
-        chunk: On a stream's event, the new text.
+        crew: The crew that is running, if any.
+        crew_name: The crew's name, or "crew" if there is none.
+        task: The task or step that is running, if any.
+        task_name: The task's name, if there is a task.
+        agent: The agent that is working, if any.
+        agent_role: The agent's role, if there is an agent.
+        output: What the work gave. It is empty text until the work has given something.
+        response: The output as text.
+        error: Why the work failed. None if it has not failed, or was only paused or interrupted.
     """
+
+    run_id: str
+    timestamp: datetime
+    crew: Crew | None
+    crew_name: str
+    task: Task | Step | None
+    task_name: str | None
+    agent: Agent | None
+    agent_role: str | None
+    output: Any
+    response: str
+    error: str | None
 
     def __init__(self, **fields: Any) -> None:
         self.timestamp = datetime.now(UTC)
         vars(self).update(fields)
 
 
-# fmt: off
-class CrewKickoffStartedEvent(BaseEvent): ...
-class CrewKickoffCompletedEvent(BaseEvent): ...
-class CrewKickoffFailedEvent(BaseEvent): ...
-class TaskStartedEvent(BaseEvent): ...
-class TaskCompletedEvent(BaseEvent): ...
-class TaskFailedEvent(BaseEvent): ...
-class AgentExecutionStartedEvent(BaseEvent): ...
-class AgentExecutionCompletedEvent(BaseEvent): ...
-class AgentExecutionErrorEvent(BaseEvent): ...
-class ToolUsageStartedEvent(BaseEvent): ...
-class ToolUsageFinishedEvent(BaseEvent): ...
-class ToolUsageErrorEvent(BaseEvent): ...
-class LLMCallStartedEvent(BaseEvent): ...
-class LLMCallCompletedEvent(BaseEvent): ...
-class LLMCallFailedEvent(BaseEvent): ...
-class LLMStreamChunkEvent(BaseEvent): ...
-# fmt: on
+def _inherit_attributes(kind: type[_Event]) -> type[_Event]:
+    """Add the "Attributes" of a class's bases to its docstring, since `help()` shows no base's docstring."""
+    entries: dict[str, str] = {}
+    for base in reversed(kind.__mro__):
+        section = (base.__doc__ or "").partition("Attributes:")[2]
+        for line in section.strip().splitlines():
+            name, _, description = line.strip().partition(": ")
+            entries[name] = description
+    summary = (kind.__doc__ or "").partition("\n")[0]
+    lines = [f"    {name}: {description}" for name, description in entries.items()]
+    kind.__doc__ = "\n".join([summary, "", "Attributes:", *lines])
+    return kind
+
+
+class _KickoffEvent(BaseEvent):
+    """An event of a crew's kickoff.
+
+    Attributes:
+        crew: The crew.
+        inputs: The kickoff's inputs. Empty at the start of a crew that runs inside another run.
+    """
+
+    crew: Crew
+    inputs: dict[str, Any]
+
+
+@_inherit_attributes
+class CrewKickoffStartedEvent(_KickoffEvent):
+    """A crew has started."""
+
+
+@_inherit_attributes
+class CrewKickoffCompletedEvent(_KickoffEvent):
+    """A crew has its answer.
+
+    Attributes:
+        output: The crew's result.
+    """
+
+    output: CrewOutput
+
+
+@_inherit_attributes
+class CrewKickoffFailedEvent(_KickoffEvent):
+    """A crew has failed, or was paused or interrupted."""
+
+
+class _TaskEvent(BaseEvent):
+    """An event of a task or a step.
+
+    Attributes:
+        task: The task or step.
+        task_name: The task's name.
+    """
+
+    task: Task | Step
+    task_name: str
+
+
+@_inherit_attributes
+class TaskStartedEvent(_TaskEvent):
+    """A task has started."""
+
+
+@_inherit_attributes
+class TaskCompletedEvent(_TaskEvent):
+    """A task has its output.
+
+    Attributes:
+        output: The task's output.
+    """
+
+    output: TaskOutput
+
+
+@_inherit_attributes
+class TaskFailedEvent(_TaskEvent):
+    """A task has failed, or was paused or interrupted."""
+
+
+class _AgentEvent(BaseEvent):
+    """An event of an agent's work on a task or a delegation.
+
+    Attributes:
+        agent: The agent. As a delegation starts, it is still the agent that delegates, if any.
+        agent_role: The agent's role.
+    """
+
+    agent_role: str
+
+
+@_inherit_attributes
+class AgentExecutionStartedEvent(_AgentEvent):
+    """An agent has started on a task or a delegation."""
+
+
+@_inherit_attributes
+class AgentExecutionCompletedEvent(_AgentEvent):
+    """An agent has finished a task or a delegation.
+
+    Attributes:
+        output: The agent's answer.
+    """
+
+    output: str
+
+
+@_inherit_attributes
+class AgentExecutionErrorEvent(_AgentEvent):
+    """An agent's work has failed, or was paused or interrupted."""
+
+
+class _ToolEvent(BaseEvent):
+    """An event of a tool call.
+
+    Attributes:
+        tool_name: The tool's name.
+        tool_args: The arguments as a dict, or as the model's own text if that is not JSON.
+    """
+
+    tool_name: str
+    tool_args: Any
+
+
+@_inherit_attributes
+class ToolUsageStartedEvent(_ToolEvent):
+    """A tool call has started."""
+
+
+@_inherit_attributes
+class ToolUsageFinishedEvent(_ToolEvent):
+    """A tool has returned.
+
+    Attributes:
+        output: The tool's result, as text.
+    """
+
+    output: str
+
+
+@_inherit_attributes
+class ToolUsageErrorEvent(_ToolEvent):
+    """A tool call has failed, or was paused or interrupted."""
+
+
+class _ModelCallEvent(BaseEvent):
+    """An event of a model call.
+
+    Attributes:
+        model: The model's name.
+        messages: What the model is sent, as dicts of "role" and "content".
+    """
+
+    model: str
+    messages: list[dict[str, str]]
+
+
+@_inherit_attributes
+class LLMCallStartedEvent(_ModelCallEvent):
+    """A model call has started."""
+
+
+@_inherit_attributes
+class LLMCallCompletedEvent(_ModelCallEvent):
+    """A model has replied.
+
+    Attributes:
+        output: The reply's text.
+    """
+
+    output: str
+
+
+@_inherit_attributes
+class LLMCallFailedEvent(_ModelCallEvent):
+    """A model call has failed, after any retries and fallbacks, or was interrupted."""
+
+
+@_inherit_attributes
+class LLMStreamChunkEvent(_ModelCallEvent):
+    """A model has written a piece of a streamed reply.
+
+    Attributes:
+        chunk: The new text.
+    """
+
+    chunk: str
 
 
 class _Family(NamedTuple):
@@ -98,6 +307,7 @@ class _EventBus:
         return register
 
     def emit(self, source: Any, event: Any) -> None:
+        """Call each handler that is registered for the event's class or one of its bases."""
         for kind, handler in self._handlers:
             try:
                 if isinstance(event, kind) and inspect.isawaitable(later := handler(source, event)):
@@ -114,6 +324,7 @@ class _EventBus:
 
     @contextlib.contextmanager
     def scoped_handlers(self) -> Iterator[None]:
+        """Within the block, only the handlers that it registers are called. They end with it."""
         outer, self._handlers = self._handlers, []
         try:
             yield
@@ -131,22 +342,27 @@ class BaseEventListener:
         self.setup_listeners(crewai_event_bus)
 
     def setup_listeners(self, crewai_event_bus: Any) -> None:
+        """Override this to register handlers, each with `@crewai_event_bus.on(SomeEvent)`."""
         raise NotImplementedError
 
 
-def _translate(event: RunEvent) -> None:
-    """Emit CrewAI's events for one of ours."""
+def _translate(open_calls: dict[str, dict[str, Any]], event: RunEvent) -> None:
+    """Emit CrewAI's events for one of ours. `open_calls` has the fields of the run's unfinished model calls."""
     span = event.span
     if event.type == "text":
-        chunk = LLMStreamChunkEvent(
-            run_id=event.run_id, chunk=event.text, agent_role=span.agent, task_name=span.task
-        )
+        chunk = LLMStreamChunkEvent(**open_calls[span.span_id], output="", response="", chunk=event.text)
         crewai_event_bus.emit(None, chunk)
     if event.type not in ("start", "end") or span.status == "skipped":
         return
     fields, families = _fields_of(event), _BY_KIND.get(span.kind, [])
+    if event.type == "end":
+        open_calls.pop(span.span_id, None)
+    elif span.kind == "call":
+        open_calls[span.span_id] = fields
     for family in families if event.type == "start" else reversed(families):
-        if (family is _CREW and fields["crew"] is None) or (family is _AGENT and not span.agent):
+        if family in (_CREW, _TASK) and fields[family.source] is None:  # a flow, or one of its methods
+            continue
+        if family is _AGENT and not span.agent:
             continue
         if event.type == "start":
             kind = family.started
@@ -177,14 +393,8 @@ def _fields_of(event: RunEvent) -> dict[str, Any]:
             "messages": [{"role": m.role, "content": m.content} for m in content.messages],
         }
     elif span.kind in ("run", "crew"):
-        fields["inputs"] = parse_if_json(content.request)
+        fields["inputs"] = parse_if_json(content.request) or {}
     return fields
 
 
-listener_factories.append(lambda: _translate if crewai_event_bus._handlers else None)
-__all__ = [
-    "BaseEventListener",
-    "crewai_event_bus",
-    "BaseEvent",
-    *(kind.__name__ for kind in BaseEvent.__subclasses__()),
-]
+listener_factories.append(lambda: partial(_translate, {}) if crewai_event_bus._handlers else None)

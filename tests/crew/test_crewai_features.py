@@ -1,3 +1,5 @@
+import asyncio
+import inspect
 import json
 
 import pytest
@@ -5,6 +7,7 @@ from crews import agent, asked_of, solo, task
 
 from clearcrew import ConditionalTask, Crew, events, hooks
 from clearcrew.errors import ClearCrewWarning, RunFailed
+from clearcrew.flow import Flow, start
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 
@@ -93,6 +96,39 @@ def test_listeners_hear_the_common_events_in_order():
     )
     assert (heard[6].output.raw, heard[7].output is result) == ("done", True)
     assert names[-4:] == ["LLMCallFailed", "AgentExecutionError", "TaskFailed", "CrewKickoffFailed"]
+
+
+def test_each_event_has_the_fields_that_its_class_declares():
+    def ping():
+        return "pong"
+
+    async def stream(crew):
+        return [event async for event in crew.stream()]
+
+    heard = []
+    with events.crewai_event_bus.scoped_handlers():
+        events.crewai_event_bus.on(events.BaseEvent)(lambda source, event: heard.append(event))
+        crew = solo(ScriptedModel([call_tool("ping"), "done"]), [ping])
+        asyncio.run(stream(crew))
+    for event in heard:
+        declared = {name for base in type(event).__mro__ for name in inspect.get_annotations(base)}
+        assert vars(event).keys() == declared
+    chunks = [event for event in heard if isinstance(event, events.LLMStreamChunkEvent)]
+    assert "".join(event.chunk for event in chunks) == "done"
+    assert chunks[0].task is crew.tasks[0]
+
+
+def test_task_events_are_for_tasks_and_not_for_a_flows_methods():
+    class Asking(Flow):
+        @start()
+        def ask(self):
+            return solo(ScriptedModel("done")).kickoff().raw
+
+    heard = []
+    with events.crewai_event_bus.scoped_handlers():
+        events.crewai_event_bus.on(events.TaskCompletedEvent)(lambda source, event: heard.append(event))
+        Asking().kickoff()
+    assert [event.output.raw for event in heard] == ["done"]
 
 
 def test_unsupported_keyword_names_what_to_use():

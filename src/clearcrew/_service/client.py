@@ -96,6 +96,7 @@ class Cluster:
         return run_sync(self.akickoff_for_each(inputs))
 
     async def asubmit(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> str:
+        """The same as `submit`, for async code."""
         if inputs is None and run_id and await in_thread(self._service.queue.find, run_id) is not None:
             executor = await self._get_executor()
             await executor.resubmit(run_id)
@@ -103,6 +104,7 @@ class Cluster:
         return await self._submit(self._validate_inputs(inputs), run_id)
 
     async def aresult(self, run_id: str, timeout: float | None = None) -> Any:
+        """The same as `result`, for async code."""
         record = await wait_until_settled(await in_thread(self._find, run_id), timeout)
         if timeout is not None and await in_thread(is_in_progress, record):
             status = await in_thread(read_status, record)
@@ -113,13 +115,16 @@ class Cluster:
         return await in_thread(read_result, record)
 
     async def acancel(self, run_id: str) -> str:
+        """The same as `cancel`, for async code."""
         record = await cancel_and_wait(await in_thread(self._find, run_id))
         return record.row.status
 
     async def akickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
+        """The same as `kickoff`, for async code."""
         return await self.aresult(await self.asubmit(inputs, run_id))
 
     async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any] | None]) -> list[Any]:
+        """The same as `kickoff_for_each`, for async code."""
         validated = [self._validate_inputs(each) for each in inputs]
         await self._get_executor()  # so that the submissions share one connection
         run_ids = await gather_limited(self._submit, validated, at_once=_SUBMITTED_AT_ONCE)

@@ -23,6 +23,8 @@ from clearcrew.errors import ClearCrewWarning, SetupError
 
 P = ParamSpec("P")
 R = TypeVar("R")
+# Covariant, so that type checkers find a common type for a list of tools with different signatures.
+F_co = TypeVar("F_co", covariant=True)
 
 
 @document_fields
@@ -128,12 +130,12 @@ class BaseTool(BaseModel):
         } | (fields.model_extra or {})
 
 
-class FunctionTool(BaseTool, Generic[P, R]):
+class FunctionTool(BaseTool, Generic[F_co]):
     """The tool that `@tool` makes. It can still be called as the function."""
 
     func: Callable[..., Any] = Field(description="The decorated function.")
 
-    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def __call__(self: FunctionTool[Callable[P, R]], /, *args: P.args, **kwargs: P.kwargs) -> R:
         result: R = self.func(*args, **kwargs)
         return result
 
@@ -157,11 +159,11 @@ class ToolOptions(TypedDict, total=False):
 
 
 @overload
-def tool(function: Callable[P, R], /, **options: Unpack[ToolOptions]) -> FunctionTool[P, R]: ...
+def tool(function: Callable[P, R], /, **options: Unpack[ToolOptions]) -> FunctionTool[Callable[P, R]]: ...
 @overload
 def tool(
     tool_name: str | None = None, /, **options: Unpack[ToolOptions]
-) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
+) -> Callable[[Callable[P, R]], FunctionTool[Callable[P, R]]]: ...
 def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options: Any) -> Any:
     """Make a tool of a function: `@tool`, `@tool("Name")` or `@tool(idempotent=True)`.
 
@@ -183,7 +185,7 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
             f"@tool has no option {min(unknown)!r}. It takes: {', '.join(BaseTool.model_fields)}."
         )
 
-    def decorate(function: Callable[..., Any]) -> FunctionTool[..., Any]:
+    def decorate(function: Callable[..., Any]) -> FunctionTool[Callable[..., Any]]:
         unwrapped = function.func if isinstance(function, partial) else function
         if isinstance(function_or_name, str):
             name = function_or_name
