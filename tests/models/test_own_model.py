@@ -122,6 +122,9 @@ def test_an_exception_is_a_provider_finding_without_the_key(error, code, kept_in
         (Reply(None), "Reply.text"),
         (Reply(calls=[ToolCall("c", "f", {"a": 1})]), "Reply.calls"),
         (Reply("Hi", tokens=(1, 2)), "Reply.tokens"),
+        (Reply("Hi", tokens=Tokens(-5, 2)), "Reply.tokens"),
+        (Reply("Hi", repairs=[1]), "Reply.repairs"),
+        (Reply("Hi", stop="length"), "Reply.stop is 'length'"),
         (Fault("made-up", "no such code"), "no such code"),
     ],
 )
@@ -174,6 +177,100 @@ def test_setup_mistakes_are_named():
         LLM(Nameless())
     with pytest.raises(SetupError, match="cannot apply 'temperature' to Listed"):
         LLM(Listed(), temperature=0)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"timeout": 5}, r"Apply 'timeout' yourself, in Listed\.complete"),
+        ({"max_rpm": 5}, "give Listed the attribute `rpm`"),
+        ({"price": (1, 2)}, "give Listed the method `price`"),
+        ({"response_format": {"type": "json_object"}}, "a dict as `response_format`"),
+    ],
+)
+def test_a_refused_keyword_says_what_to_use(keywords, words):
+    with pytest.raises(SetupError, match=words):
+        LLM(Listed(), **keywords)
+
+
+def broken(*_):
+    raise OSError(f"bad {KEY}")
+
+
+async def awaited(*_):
+    return None
+
+
+@pytest.mark.parametrize(
+    ("method", "function", "words"),
+    [
+        ("check", broken, r"Listed\.check raised OSError: bad \[hidden\]"),
+        ("price", broken, r"Listed\.price raised OSError: bad \[hidden\]"),
+        ("secrets", broken, r"Listed\.secrets raised OSError"),
+        ("price", lambda tokens: "free", "not 'free'"),
+        ("check", awaited, r"Listed\.check must not be async"),
+    ],
+)
+def test_a_broken_method_is_a_setup_error_before_any_call(method, function, words):
+    model = Listed(Reply("Hi"))
+    model.api_key = KEY
+    setattr(model, method, function)
+    with pytest.raises(SetupError, match=words) as raised:
+        crew(model).kickoff()
+    assert model.requests == []
+    assert KEY not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("method", ["prepare", "encode"])
+def test_a_method_that_breaks_in_a_run_is_a_provider_finding(method, sql):
+    model = Listed(Reply("Hi"))
+    model.api_key, model.is_ready = KEY, False
+    setattr(model, method, broken)
+    with pytest.raises(RunFailed, match=rf"Listed\.{method} raised OSError: bad \[hidden\]"):
+        crew(model).kickoff()
+    assert sql("select layer, code from findings") == [("provider", "unavailable")]
+
+
+def test_what_prepare_sets_is_used():
+    class Loads(Listed):
+        is_ready, loads = False, 0
+
+        def prepare(self):
+            self.is_ready, self.max_tokens, self.loads = True, 7, self.loads + 1
+
+    model = Loads(Reply("One."), Reply("Two."))
+    crew(model, tasks=2).kickoff()
+    assert (model.loads, [request.max_tokens for request in model.requests]) == (1, [7, 7])
+
+
+class PricesOnlyTheTrial(Listed):
+    def price(self, tokens):
+        return {Tokens(1, 1): 0.001}[tokens]
+
+
+@pytest.mark.parametrize(
+    ("model", "input_tokens"),
+    [
+        (PricesOnlyTheTrial(Reply("Paid for.", tokens=Tokens(20, 5))), 20),
+        (PricesOnlyTheTrial(Reply("Paid for.")), None),
+        (Listed(Reply("Paid for.", stop="length", tokens=Tokens(20, 5))), 20),
+    ],
+)
+def test_a_paid_reply_that_fails_the_call_stays_on_record(model, input_tokens, sql):
+    with pytest.raises(RunFailed, match=r"\.price raised KeyError|Reply\.stop"):
+        crew(model).kickoff()
+    assert sql("select layer from findings") == [("provider",)]
+    assert sql("select status, input_tokens from model_calls") == [("unavailable", input_tokens)]
+    command = [sys.executable, "-m", "clearcrew", "saw", "last", "Clerk", "--raw"]
+    assert "Paid for." in subprocess.check_output(command, text=True)
+
+
+@pytest.mark.parametrize("budget", [Budget(usd=1), Budget(tokens=9000)])
+def test_a_price_that_breaks_under_a_budget_stops_the_call(budget):
+    model = PricesOnlyTheTrial(Reply("Hi"))
+    with pytest.raises(RunFailed, match=r"\.price raised KeyError"):
+        crew(model, budget=budget).kickoff()
+    assert model.requests == []
 
 
 def test_aliases_apply_and_an_unknown_keyword_warns_at_the_callers_line(serve):

@@ -92,6 +92,26 @@ def test_a_failure_to_sign_is_an_auth_finding_that_quotes_nothing(serve, sql):
     assert (sql("select layer, code from findings"), server.requests) == ([("provider", "auth")], [])
 
 
+def test_a_plain_authenticate_is_told_to_be_async(serve):
+    class Plain(Provider):
+        def authenticate(self, endpoint, request):
+            return {"X-Key": "k"}
+
+    register_provider(Plain("acme", base_url=serve(hello).url))
+    with pytest.raises(RunFailed, match=r"Plain\.authenticate must be async"):
+        LLM("acme/x").call("Hi")
+
+
+def test_a_failure_to_build_the_url_is_a_setup_error_that_quotes_nothing(serve):
+    class Broken(Provider):
+        def build_url(self, endpoint, path, stream):
+            raise KeyError("private-words")
+
+    register_provider(Broken("acme", base_url=serve(hello).url))
+    with pytest.raises(SetupError, match=r"Broken\.build_url raised KeyError for 'acme/x'\. Check"):
+        LLM("acme/x").call("Hi")
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [

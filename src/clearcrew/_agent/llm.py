@@ -46,6 +46,16 @@ _ALIASES = {
     "num_ctx": "context_window",
 }
 _MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {"model", "sampling"}
+# What a user's `Model` has in place of a keyword of `LLM`.
+_MODEL_MEMBERS = {
+    "max_tokens": "attribute `max_tokens`",
+    "context_window": "attribute `context_window`",
+    "max_rpm": "attribute `rpm`",
+    "max_tpm": "attribute `tpm`",
+    "max_concurrency": "attribute `concurrency`",
+    "price": "method `price`",
+    "priced_as": "method `price`",
+}
 _MINIMUMS = {
     "max_retries": 0,
     "max_rpm": 1,
@@ -115,7 +125,8 @@ class LLM(BaseLLM):
 
     Args:
         model: A name such as "anthropic/claude-haiku-4-5", or None for the default model. It may also be a
-            `clearcrew.models.Model`, which takes only `fallbacks`, `max_retries` and `response_format`.
+            `clearcrew.models.Model`, which takes only `fallbacks`, `max_retries` and a pydantic
+            `response_format`.
         provider: The provider's prefix, if `model` lacks it.
         base_url: The server's address, in place of the provider's or the environment's.
         api_key: The key, in place of the environment's. A function, sync or async, is called for a bearer
@@ -226,16 +237,16 @@ class LLM(BaseLLM):
         self.max_retries = given.pop("max_retries", 3)
         self._fallbacks = _read_fallbacks(given.pop("fallbacks", ()))
         self._format = given.pop("response_format", None)
-        if isinstance(self._format, Mapping):
-            given["extra_body"] = {"response_format": self._format, **given.get("extra_body", {})}
         self._connected: ModelChain | None = None
         self._source: Model | ModelSettings
         if isinstance(model, Model):
-            _check_own_model(model, given)
+            _check_own_model(model, given, self._format)
             self.model = model.name
             self._source = model
             return
 
+        if isinstance(self._format, Mapping):
+            given["extra_body"] = {"response_format": self._format, **given.get("extra_body", {})}
         override = current_overrides().model
         if not model and override:
             model = override.model
@@ -265,7 +276,9 @@ class LLM(BaseLLM):
 
     def _connect(self) -> Model:
         if isinstance(self._source, Model):
-            return self._source
+            from clearcrew.models._custom import UserModel
+
+            return UserModel(self._source)
         model = connect(self._source)
         model.rpm = self._max_rpm
         model.tpm = self._max_tpm
@@ -313,17 +326,25 @@ def _read_fallbacks(fallbacks: Any) -> list[BaseLLM]:
     return [each if isinstance(each, BaseLLM) else LLM(each) for each in fallbacks]
 
 
-def _check_own_model(model: Model, keywords: Mapping[str, Any]) -> None:
+def _check_own_model(model: Model, keywords: Mapping[str, Any], response_format: object) -> None:
     kind, name = type(model).__name__, getattr(model, "name", None)
     if not name or not isinstance(name, str):
         raise SetupError(
             f'{kind} has no name. Give the class or the instance one, such as name = "acme/small".'
         )
-    if keywords:
+    if isinstance(response_format, Mapping):
         raise SetupError(
-            f"LLM cannot apply {format_list(keywords)} to {kind}, which makes its own requests. "
-            "Set the model's own attributes, which help(clearcrew.models.Model) lists."
+            f"LLM cannot send a dict as `response_format` for {kind}, which makes its own requests. "
+            f"Give a pydantic model, or send the dict in {kind}.complete."
         )
+    if not keywords:
+        return
+    fixes = [f"For {k!r}, give {kind} the {_MODEL_MEMBERS[k]}." for k in keywords if k in _MODEL_MEMBERS]
+    if others := [keyword for keyword in keywords if keyword not in _MODEL_MEMBERS]:
+        fixes.append(f"Apply {format_list(others)} yourself, in {kind}.complete.")
+    raise SetupError(
+        f"LLM cannot apply {format_list(keywords)} to {kind}, which makes its own requests. {' '.join(fixes)}"
+    )
 
 
 def _check_numbers(given: Mapping[str, Any]) -> None:

@@ -110,8 +110,8 @@ class UsageTracker:
         if self.budget.tokens is not None:
             room = self.budget.tokens - self.tokens - self.reserved_tokens - input_tokens
         if self.budget.usd is not None:
-            to_read = required_price(model, Tokens(input_tokens, 0))
-            each = (required_price(model, Tokens(input_tokens, 1000)) - to_read) / 1000
+            to_read = _known_price(model, Tokens(input_tokens, 0))
+            each = (_known_price(model, Tokens(input_tokens, 1000)) - to_read) / 1000
             left = self.budget.usd - self.usd - self.reserved_usd - to_read
             if each:
                 room = min(room, left / each)
@@ -134,11 +134,20 @@ class UsageTracker:
 
 
 def required_price(model: Model, tokens: Tokens) -> float:
-    usd = model.price(tokens)
+    """The price, for a check before a run. Raises SetupError if the model cannot give one."""
+    try:
+        return _known_price(model, tokens)
+    except Fault as fault:
+        raise SetupError(f"A budget in dollars cannot hold: {fault}. {fault.fix}") from fault.__cause__
+
+
+def _known_price(model: Model, tokens: Tokens) -> float:
+    usd = model._price_for_budget(tokens)
     if usd is None:
         raise SetupError(
             f"A budget in dollars cannot hold, because {model.name!r} has no known price. "
-            "Give one with LLM(price=(input, output)), in dollars per million tokens, or limit tokens."
+            "Give one with LLM(price=(input, output)), in dollars per million tokens, or with the `price` "
+            "method of a Model of your own. Or limit tokens."
         )
     return usd
 
@@ -169,9 +178,8 @@ async def reserve_budget(
     reservation = BudgetReservation(trackers, model.max_tokens)
     if capping := [tracker for tracker in trackers if tracker.budget._caps_output]:
         cap, limited_by = await _output_cap(capping, model, input_tokens)
-        reservation = BudgetReservation(
-            trackers, cap, input_tokens + cap, model.price(Tokens(input_tokens, cap)) or 0.0, limited_by
-        )
+        usd = model._price_for_budget(Tokens(input_tokens, cap)) or 0.0
+        reservation = BudgetReservation(trackers, cap, input_tokens + cap, usd, limited_by)
     for tracker in trackers:
         if tracker.budget.calls is not None and tracker.calls >= tracker.budget.calls:
             raise tracker.exceeded("calls")

@@ -1,23 +1,112 @@
-"""The adapter that makes a `Model` of a function from messages to text, such as `BaseLLM.call`."""
+"""The adapters around users' models: a subclass of `Model`, or a function from messages to text."""
 
 from __future__ import annotations
 
+import inspect
 import json
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from operator import attrgetter
+from typing import NoReturn
 
 import pydantic_core
 
+from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._secrets import Secrets
 from clearcrew._threads import call_user
-from clearcrew._types import Message, Reply, Request
-from clearcrew.models._model import RawModel, RawResponse, raise_as_fault
+from clearcrew._types import Message, Reply, Request, Tokens
+from clearcrew.errors import SetupError
+from clearcrew.models._model import Model, RawModel, RawResponse, raise_as_fault
 from clearcrew.models._repair import repair_reply
 from clearcrew.models._text_tools import describe_tools, read_tool_call
 
 
+class UserModel(RawModel):
+    """A user's `Model` as the runtime sees it: its methods raise SetupError before a run, and `Fault` in one."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._class_name = type(model).__name__
+
+    def check(self) -> None:
+        for method in ("check", "price", "secrets", "encode"):
+            if inspect.iscoroutinefunction(getattr(self._model, method)):
+                raise SetupError(f"{self._class_name}.{method} must not be async. Write it with a plain def.")
+        try:
+            Secrets(self._model.secrets())
+        except Exception as error:  # its text cannot be scrubbed
+            raise SetupError(
+                f"{self._class_name}.secrets raised {type(error).__name__}. Make it return a list of texts."
+            ) from None
+        try:
+            self._run_check()
+            if self.is_ready:  # else `prepare` may be what loads the prices
+                self._price_for_budget(Tokens(1, 1))
+        except Fault as fault:
+            raise SetupError(f"{self.name!r} cannot be used: {fault}. {fault.fix}") from fault.__cause__
+
+    def _run_check(self) -> None:
+        try:
+            self._model.check()
+        except SetupError:
+            raise
+        except Exception as error:
+            self._raise_fault("check", error)
+
+    async def prepare(self) -> None:
+        try:
+            await call_user(self._model.prepare)
+        except Exception as error:
+            self._raise_fault("prepare", error)
+
+    def encode(self, request: Request) -> str:
+        try:
+            return self._model.encode(request)
+        except Exception as error:
+            self._raise_fault("encode", error)
+
+    async def send(self, body: str, request: Request, raw: RawResponse) -> Reply:
+        reply = await self._model.send(body, request, raw)
+        # A fault from here ends the attempt with its reply and usage on record. One from `price` would not.
+        try:
+            self._price_for_budget(reply.tokens or Tokens(len(body) // 4, len(reply.text) // 4))
+        except Fault as fault:
+            raise replace(fault, tokens=reply.tokens, retry=False) from fault.__cause__
+        return reply
+
+    def price(self, tokens: Tokens, /) -> float | None:
+        try:
+            return self._price_for_budget(tokens)
+        except Fault:  # the attempt has failed already, in `send`, and must still be put on record
+            return None
+
+    def _price_for_budget(self, tokens: Tokens) -> float | None:
+        try:
+            usd = self._model.price(tokens)
+            if usd is not None and not (isinstance(usd, int | float) and 0 <= usd < math.inf):
+                raise TypeError(f"a price is None or a float from 0 up, not {usd!r}")
+        except Exception as error:
+            self._raise_fault("price", error)
+        return usd
+
+    def _raise_fault(self, method: str, error: Exception) -> NoReturn:
+        where = f"{self._class_name}.{method}"
+        try:
+            raise_as_fault(error, Secrets(self._model.secrets()).scrub, f"Check {where}.")
+        except Fault as fault:
+            fault.message = f"{where} raised {fault.message}"
+            raise
+
+
+# Read from the user's model each time, since `prepare` or the user may change them.
+for _attribute in inspect.get_annotations(Model):
+    setattr(UserModel, _attribute, property(attrgetter(f"_model.{_attribute}")))
+
+
 class TextModel(RawModel):
-    """The function gets plain messages and gives text, so tools and types reach it through the prompt."""
+    """A function from plain messages to text, such as `BaseLLM.call`. Tools and types go in the prompt."""
 
     def __init__(self, name: str, call: Callable[[list[dict[str, Json]]], object], api_key: object) -> None:
         self.name = name

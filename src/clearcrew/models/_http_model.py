@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -73,8 +74,8 @@ class HttpModel(RawModel):
         """Work out everything that is the same for each attempt: URLs, fixed headers and secrets."""
         base_url = endpoint.base_url
         endpoint = replace(endpoint, base_url=without_user(base_url))
-        url = self._provider.build_url(endpoint, self._codec.PATH, False)
-        stream_url = self._provider.build_url(endpoint, self._codec.PATH, True)
+        url = self._build_url(endpoint, stream=False)
+        stream_url = self._build_url(endpoint, stream=True)
         self._transport = self._stream_transport = self._open_transport(url)
         secrets = [endpoint.key, *credentials_in(base_url), *credentials_in(url)]
         if stream_url != url:
@@ -98,6 +99,19 @@ class HttpModel(RawModel):
         self._final_headers = {} if callable(self._settings.api_key) else extra
         secrets += [endpoint.key, *(value for value in extra.values() if len(value) > _LONGEST_PLAIN_HEADER)]
         self._secrets = Secrets(secrets)
+
+    def _build_url(self, endpoint: Endpoint, *, stream: bool) -> str:
+        method = f"{type(self._provider).__name__}.build_url"
+        if inspect.iscoroutinefunction(self._provider.build_url):
+            raise SetupError(f"{method} must not be async. Write it with a plain def.")
+        try:
+            return self._provider.build_url(endpoint, self._codec.PATH, stream)
+        except SetupError:
+            raise
+        except Exception as error:  # its text may hold credentials
+            raise SetupError(
+                f"{method} raised {type(error).__name__} for {self.name!r}. Check it, and the base URL."
+            ) from None
 
     def _open_transport(self, url: str) -> HttpTransport:
         parts = urlsplit(url)
@@ -189,7 +203,10 @@ class HttpModel(RawModel):
         except Fault as fault:
             raise replace(fault, message=secrets.scrub(fault.message), fix=secrets.scrub(fault.fix)) from None
         except Exception as error:  # its text may hold credentials that are not known here
-            fix = f"Check {type(self._provider).__name__}.authenticate, which returns headers of plain ASCII."
+            method = f"{type(self._provider).__name__}.authenticate"
+            if isinstance(error, TypeError) and not inspect.iscoroutinefunction(self._provider.authenticate):
+                raise Fault("auth", f"{method} must be async", "Write it with `async def`.") from None
+            fix = f"Check {method}, which returns headers of plain ASCII."
             raise Fault("auth", f"authenticating the request raised {type(error).__name__}", fix) from None
         for value in credentials.values():
             if value.removeprefix("Bearer ") != endpoint.key and len(value) > _LONGEST_PLAIN_HEADER:

@@ -11,17 +11,18 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, get_args
 
 from clearcrew._findings import LAYERS, Fault
 from clearcrew._json import Json, dumps
 from clearcrew._secrets import Secrets
-from clearcrew._text import clip
+from clearcrew._text import clip, format_list
 from clearcrew._threads import call_user
-from clearcrew._types import Message, Reply, Request, Tokens, ToolCall, ToolSpec
+from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolCall, ToolSpec
 
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|password)$")
 _SHORTEST_GUESSED_SECRET = 8
+_STOP_REASONS = get_args(StopReason)
 
 
 @dataclass(slots=True)
@@ -83,6 +84,10 @@ class Model(ABC):
         """What this usage costs in dollars, or None if that is unknown. A budget in dollars needs a price."""
         return None
 
+    def _price_for_budget(self, tokens: Tokens) -> float | None:
+        """The price of a call that is yet to be made. Unlike the price of a paid one, it may raise `Fault`."""
+        return self.price(tokens)
+
     def check(self) -> None:  # noqa: B027
         """Raise SetupError if no call could succeed, as without a key. A replay does not call this."""
 
@@ -138,6 +143,7 @@ class Model(ABC):
                 reply = await call_user(self.complete, own_request)
             _check_reply(reply)
             raw.body = dumps(_reply_json(reply))
+            _check_stop_reason(reply)
         except Exception as error:
             raise_as_fault(error, Secrets(self.secrets()).scrub, f"Check {type(self).__name__}.complete.")
         if reply.calls and reply.stop == "end":
@@ -203,10 +209,23 @@ def _check_reply(reply: object) -> None:
             raise TypeError(
                 "each of Reply.calls must be a ToolCall of three texts, with the arguments as JSON"
             )
+    if not all(isinstance(repair, str) for repair in reply.repairs):
+        raise TypeError("each of Reply.repairs must be text")
     if reply.tokens is None:
         return
-    if not isinstance(reply.tokens, Tokens) or not all(isinstance(count, int) for count in reply.tokens):
-        raise TypeError("Reply.tokens must be None, or a Tokens of whole numbers")
+    if not isinstance(reply.tokens, Tokens) or not all(isinstance(n, int) and n >= 0 for n in reply.tokens):
+        raise TypeError("Reply.tokens must be None, or a Tokens of whole numbers from 0 up")
+
+
+def _check_stop_reason(reply: Reply) -> None:
+    """A provider's own word, such as "length", would pass a cut-off reply as a whole one."""
+    if reply.stop not in _STOP_REASONS:
+        raise Fault(
+            "unavailable",
+            f"Reply.stop is {reply.stop!r}, which is not one of {format_list(_STOP_REASONS)}",
+            'Translate the provider\'s own word. A reply that reached the output limit is "truncated".',
+            tokens=reply.tokens,
+        )
 
 
 def _tool_json(tool: ToolSpec) -> dict[str, Json]:
