@@ -136,6 +136,32 @@ def test_short_western_text_keeps_its_letters(text):
     assert read_file(saved(text.encode("cp1252"), "a.txt")) == text
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("text", ["José", "Müller, Köln", "£5 at 20°C"])
+def test_western_text_with_one_likely_reading_gives_no_warning(text):
+    assert read_file(saved(text.encode("cp1252"), "a.txt")) == text
+
+
+@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
+@pytest.mark.parametrize("rows", [1, 20, 200])
+@pytest.mark.parametrize(
+    ("cell", "encoding"),
+    [
+        *(
+            (cell, "cp1252")
+            for cell in ["£{}.50", "{}°C", "{} µg/m³", "§ {}", "Nº {}", "ÖBB {}", "Å", "ÉCOLE ÉTÉ"]
+        ),
+        ("Москва {}", "cp1251"),
+        ("Łódź", "cp1250"),
+        ("こんにちは", "cp932"),
+    ],
+)
+def test_a_word_that_every_row_repeats_does_not_sway_the_encoding(cell, encoding, rows):
+    cells = [cell.format(n) for n in range(rows)]
+    content = "id,name,value,note\n" + "".join(f"{n},S{n},{n * 3},{cell}\n" for n, cell in enumerate(cells))
+    assert [row["note"] for row in read_file(saved(content.encode(encoding)))] == cells
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_one_accent_at_the_end_of_a_long_file_is_read(encoding):
     text = "Smith\n" * 100_000 + "José"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import warnings
 from typing import BinaryIO, NamedTuple
 
@@ -14,7 +15,10 @@ MAX_BYTES = 64 * 2**20
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _NOT_UTF8_STARTS = (b"%PDF-", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_OTHER_LATIN = "cp1250", "cp1254"
 _PLAUSIBLE = 0.4  # the share of chardet's best score that keeps an encoding in the running
+_WORD = rb"(?:[\x80-\xff]\d?|[^\s,;\d\x80-\xff]+)++"  # after a high byte, a digit may be part of a character
+_ASCII_AND_SIGNS = bytes(range(128)) + "£€¥§°±²³µ¼½¾×ºª©®™‘’“”–—…•\xa0".encode("cp1252")
 
 
 class InputFile(NamedTuple):
@@ -94,15 +98,21 @@ def normalize_newlines(text: str) -> str:
 def _detect_encoding(file: InputFile, lenient: bool) -> str:
     if _is_mostly_utf8(file.data):
         return "utf-8"
+    sample = file.data
+    if not lenient and b"\0" not in sample and not sample.startswith(_NOT_UTF8_STARTS):
+        if not sample.translate(None, _ASCII_AND_SIGNS):
+            return "cp1252"  # signs such as £ and ° say nothing of a language
+        # A word counts once: 200 rows that each hold "ÖBB" would convince chardet of Chinese.
+        sample = b" ".join(dict.fromkeys(word[0] for word in re.finditer(_WORD, sample)))
     import chardet
 
     guesses = chardet.detect_all(
-        file.data,
+        sample,
         ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         # chardet forgives a cut-off last character, and so would take a final é for UTF-8.
-        exclude_encodings=None if file.data[-1] < 0x80 else ["utf-8"],
-        max_bytes=len(file.data),
+        exclude_encodings=None if sample[-1] < 0x80 else ["utf-8"],
+        max_bytes=len(sample),
         prefer_superset=True,
         compat_names=False,
     )
@@ -137,6 +147,8 @@ def _warn_of_guess(file: InputFile, encoding: str, plausible: list[str]) -> None
     words = [word for word in dict.fromkeys(file.data.split()) if not word.isascii()]
     if not words:
         return
+    if encoding == "cp1252" and not re.search(rb"[\x80-\xff]{2}", file.data):
+        plausible = [rival for rival in plausible if rival in _OTHER_LATIN]  # no word of another script
     message = f"{file.name} is not UTF-8 and was read as {encoding}, which gives"
     advice = f"To settle it, pass {file.format_option('encoding', encoding)}, or another encoding."
     for rival in plausible:
