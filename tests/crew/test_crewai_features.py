@@ -5,7 +5,7 @@ import json
 import pytest
 from crews import agent, asked_of, solo, task
 
-from clearcrew import ConditionalTask, Crew, events, hooks
+from clearcrew import Agent, ConditionalTask, Crew, Task, events, hooks
 from clearcrew.errors import ClearCrewWarning, RunFailed
 from clearcrew.flow import Flow, start
 from clearcrew.testing import Answer, ScriptedModel, call_tool
@@ -80,6 +80,15 @@ def test_hooks_edit_and_block_calls_and_the_journal_has_what_was_sent(sql):
     with pytest.raises(RunFailed, match="blocked"):
         solo(model).kickoff()
     assert len(asked_of(model, "JOB")) == 3
+
+
+def test_hooks_get_the_default_manager_as_an_agent():
+    seen = []
+    hooks.before_llm_call(lambda context: seen.append(context.agent))
+    model = ScriptedModel("done")
+    open_task = Task(description="Plan the day.", expected_output="A plan")
+    Crew(agents=[agent("CLERK", model)], tasks=[open_task], process="hierarchical").kickoff()
+    assert [(type(each), each.role) for each in seen] == [(Agent, "manager")]
 
 
 def test_listeners_hear_the_common_events_in_order():

@@ -159,6 +159,25 @@ def test_saved_run_still_catches_an_edited_task(field, wording):
         replay(crew, FIXTURES / "saved-hierarchical.db")
 
 
+@pytest.mark.parametrize("journal", [case("finished")])
+@pytest.mark.parametrize("name", ["summary", "risk"])
+def test_switching_markdown_is_refused(expected, name, wording):
+    crew = PROGRAMS["sequential"].build()
+    [task] = [task for task in crew.tasks if task.name == name]
+    task.markdown = not task.markdown
+    with pytest.raises(RunChanged):
+        replay(crew, "sequential")
+
+
+@pytest.mark.parametrize("journal", [case("finished")])
+@pytest.mark.parametrize("field", ["goal", "backstory"])
+def test_edited_agent_that_is_reached_only_as_a_tool_is_refused(expected, field, wording):
+    crew = PROGRAMS["nested"].build()
+    setattr(crew.tasks[0].agent.tools[1].agent, field, "Be quick.")
+    with pytest.raises(RunChanged, match="quick"):
+        replay(crew, "nested")
+
+
 @pytest.mark.parametrize("journal", [case("unfinished")])
 def test_edited_description_of_a_tool_is_refused(expected, wording):
     crew = PROGRAMS["approval_already_answered"].build()

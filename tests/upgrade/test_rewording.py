@@ -11,10 +11,10 @@ from upgrade.programs import PROGRAMS
 
 from clearcrew import LLM, Crew, Journal, _prompts, record, tool
 from clearcrew.errors import RunChanged, RunPaused
-from clearcrew.hooks import after_tool_call, before_llm_call, clear_all_global_hooks
+from clearcrew.hooks import after_tool_call, before_llm_call, before_tool_call, clear_all_global_hooks
 from clearcrew.knowledge import Memory
 from clearcrew.testing import ScriptedModel, call_tool, replay
-from clearcrew.tools import ListFiles
+from clearcrew.tools import FetchPage, ListFiles, ReadFile
 
 EXPECTED = json.loads(gzip.decompress((reading.FIXTURES / "expected.json.gz").read_bytes()))
 
@@ -144,7 +144,40 @@ def test_a_built_in_tools_description_may_change(monkeypatch):
     run_id = desk(model).kickoff({"ticket": "Late."}).run_id
     crew = desk(model)
     crew.tasks[0].agent.tools[1].description = "Name the files of a folder."
+    monkeypatch.setattr(ListFiles.model_fields["description"], "default", "Name the files of a folder.")
     assert replay(crew, run_id).status == "ok"
+
+
+def clerk_with(*tools, limit=1000, **options):
+    tools = [tool(refund, description="Refund.", max_result_chars=limit), *tools]
+    return Crew(tasks=[task("answer", agent=agent("CLERK", desk_model(), tools=tools, **options))])
+
+
+def with_blocked_tools(crew):
+    before_tool_call(lambda context: False)
+    return crew
+
+
+# Each of these changes the prompt only through text that the library writes.
+OPTION_EDITS = {
+    "a built-in tool's description": lambda edited: clerk_with(ListFiles(".", description=f"List {edited}")),
+    "a built-in tool's file": lambda edited: clerk_with(ReadFile(".", path="b.txt" if edited else "a.txt")),
+    "a built-in tool's address": lambda edited: clerk_with(FetchPage(f"http://127.0.0.1/{edited}")),
+    "a result is cut": lambda edited: clerk_with(limit=2 if edited else 1000),
+    "a result is no longer cut": lambda edited: clerk_with(limit=1000 if edited else 2),
+    "a result is cut elsewhere": lambda edited: clerk_with(limit=3 if edited else 2),
+    "max_iter": lambda edited: clerk_with(max_iter=1 if edited else 5),
+    "a hook blocks a tool": lambda edited: with_blocked_tools(clerk_with()) if edited else clerk_with(),
+}
+
+
+@pytest.mark.parametrize("build", OPTION_EDITS.values(), ids=OPTION_EDITS)
+def test_option_that_changes_what_the_model_is_told_is_noticed(build, reword):
+    run_id = build(edited=False).kickoff().run_id
+    reword()
+    assert replay(build(edited=False), run_id).status in ("ok", "degraded")
+    with pytest.raises(RunChanged):
+        replay(build(edited=True), run_id)
 
 
 def hook_prompt(suffix):

@@ -155,7 +155,7 @@ class Conversation:
             message = f"the agent used all {self.max_iter} of its turns, and had to answer with what it had"
             scope.add_finding("iteration-limit", message, _MORE_TURNS, degrades=True)
         if not turns_left:
-            self.add_user_message(library(prompts.LAST_TURN))
+            self.add_user_message(library(prompts.LAST_TURN, option="max_iter"))
         return None, turns_left
 
     def _compact_or_raise(self, fault: Fault, scope: Scope, key: str) -> None:

@@ -16,6 +16,7 @@ import pydantic_core
 from pydantic import ValidationError
 
 import clearcrew._prompts as prompts
+from clearcrew._agent.parts import library
 from clearcrew._findings import Finding
 from clearcrew._json import dumps, format_problems, read_json
 from clearcrew._runtime.changes import StepRequest
@@ -88,6 +89,7 @@ class ToolHandler(ABC):
     name: str
     spec: ToolSpec
     digest: str  # of what the user wrote of `spec`, for the identity of the model's calls
+    own_words = ""  # what the user put in a built-in tool's description
     coworkers: Sequence[Coworker] = ()
 
     @abstractmethod
@@ -105,6 +107,9 @@ class Toolbox:
         self.specs = [handler.spec for handler in handlers]
         self.coworkers = [coworker for handler in handlers for coworker in handler.coworkers]
         self.identity = {field_name("tool", handler.spec.name): handler.digest for handler in handlers}
+        for handler in handlers:
+            if handler.own_words:
+                self.identity[field_name("description", handler.spec.name)] = digest(handler.own_words)
         self._handlers = {handler.spec.name: handler for handler in handlers}
         # By tool, or "" for an unknown name: the turn and finding of a refusal that no later call has made good.
         self._open_refusals: dict[str, tuple[str, Finding]] = {}
@@ -189,12 +194,13 @@ class UserToolHandler(ToolHandler):
 
     def __init__(self, tool: BaseTool) -> None:
         self.tool, self.name, self.spec = tool, tool.name, tool._spec()
-        self.digest = LIBRARY if _is_described_by_library(type(tool)) else digest(dumps(self.spec))
+        if _is_described_by_library(type(tool)):
+            self.digest, self.own_words = LIBRARY, tool._own_words()
+        else:
+            self.digest = digest(dumps(self.spec))
         self._uses = 0
         self._empty_call: Scope | None = None  # the latest call, if it returned nothing
-        self._results: dict[
-            str, tuple[str, int]
-        ] = {}  # by arguments: the last result, and how often in a row
+        self._results: dict[str, tuple[str, int]] = {}  # by arguments: the last result, and its repeats
         self._in_doubt: set[str] = set()  # the arguments of calls that timed out
         self._failures: list[_OpenFailure] = []
 
@@ -213,12 +219,16 @@ class UserToolHandler(ToolHandler):
             outcome = await self._run(invocation._replace(call=call))
         else:
             scope.child(invocation.key, "tool", self.name).skip("a hook blocked it")
-            outcome = ToolOutcome(prompts.BLOCKED)
+            outcome = ToolOutcome(
+                prompts.BLOCKED, parts=[library(prompts.BLOCKED, f"hook at {invocation.key}")]
+            )
         context.tool_result = outcome.text
         await run_hooks("after tool", context, scope)
-        if outcome.is_verbatim and context.tool_result != outcome.text:  # no step vouches for the new text
-            outcome = outcome._replace(parts=[Part("context", context.tool_result, "hook")])
-        return outcome._replace(text=context.tool_result)
+        if context.tool_result == outcome.text:
+            return outcome
+        # No step vouches for the new text. If it may hold the library's words, only the hook's act counts.
+        part = Part("context" if outcome.is_verbatim else "library", context.tool_result, "hook")
+        return outcome._replace(text=context.tool_result, parts=[part])
 
     async def _run(self, invocation: ToolInvocation) -> ToolOutcome:
         given, remark = invocation.parse_arguments()
@@ -247,13 +257,14 @@ class UserToolHandler(ToolHandler):
         self._results[signature] = digest(text), times + 1 if last == digest(text) else 1
         if data.get("failure"):
             self._note_failure(step, invocation.turn, signature, data)
-            return ToolOutcome(self._truncate(text, step), failed=True)
+            told = self._truncate(text, step)
+            return ToolOutcome(told, failed=True, parts=self._cut_parts(text, told))
         self._note_success(step, invocation.turn, signature, text, data)
         await run_checks(step, written, text)
         if self.tool.result_as_answer:
             return ToolOutcome(text, is_answer=True, is_verbatim=True)
         told = preface + (self._truncate(text, step) if text.strip() else prompts.NO_RESULT)
-        return ToolOutcome(told, is_verbatim=told == text)
+        return ToolOutcome(told, is_verbatim=told == text, parts=self._cut_parts(text, told))
 
     def _note_failure(self, step: Scope, turn: str, signature: str, data: dict[str, Any]) -> None:
         code = data["failure"]
@@ -315,6 +326,13 @@ class UserToolHandler(ToolHandler):
             return text
         step.annotate(f"the model saw the first {limit:,} of {len(text):,} characters")
         return text[:limit] + prompts.CUT
+
+    def _cut_parts(self, text: str, told: str) -> Sequence[Part]:
+        """The step vouches for the whole result. Where it was cut is the user's choice, so that counts too."""
+        limit = self.tool.max_result_chars
+        if limit is None or len(text) <= limit:
+            return ()
+        return [library(told, f"max_result_chars={limit} of {self.name}")]
 
 
 def _is_described_by_library(kind: type[BaseTool]) -> bool:

@@ -161,6 +161,8 @@ class Step(StepDefinition):
 class Crew(CrewDefinition):
     """A team and its tasks. No run changes it, so one crew can serve many kickoffs at once."""
 
+    _agent_class = Agent
+
     if TYPE_CHECKING:
         agents: list[Agent]  # type: ignore[assignment]
         manager_agent: Agent | None

@@ -353,6 +353,7 @@ class Process(enum.StrEnum):
 
 
 class CrewDefinition(Definition):
+    _agent_class: ClassVar[type[AgentDefinition]]  # the public one, as hooks get to see the default manager
     _unsupported: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
         **dict.fromkeys(_OLDER_MEMORY, "It turns on memory=True, which is one store, kept with the journal."),

@@ -153,9 +153,8 @@ def _task_entry(node: Node) -> list[Part]:
     task, notes = node.task, []
     if isinstance(task, TaskDefinition) and task.agent:
         role = tag_placeholders(task.agent.role)
-        if role and (
-            task.name or not node.name.startswith(role[:4].lower())
-        ):  # else the name says it already
+        # A name that was made from the role says the role already.
+        if role and (task.name or not node.name.startswith(role[:4].lower())):
             notes.append(role)
     notes += [prompts.TASK_NEEDS.format(task=need.name) for need in node.needs]
     if node.follows:

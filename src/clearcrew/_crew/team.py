@@ -40,7 +40,9 @@ class Team:
         if self.crew.manager_agent:
             return self.crew.manager_agent
         if self._default_manager is None:
-            self._default_manager = AgentDefinition(role="manager", goal=prompts.MANAGER_GOAL, backstory="")
+            self._default_manager = self.crew._agent_class(
+                role="manager", goal=prompts.MANAGER_GOAL, backstory=""
+            )
         return self._default_manager
 
     @cached_property

@@ -166,9 +166,8 @@ class _RetryLoop:
                 limiter.release()
         finally:
             reservation.release()
-        if (
-            reply.stop == "truncated" and reservation.limited_by
-        ):  # left unfinished, so a higher budget asks again
+        if reply.stop == "truncated" and reservation.limited_by:
+            # The step is left unfinished, so a resume with a higher budget asks again.
             raise reservation.limited_by.exhausted(
                 f": the last reply was cut off at {reservation.max_tokens} tokens"
             )

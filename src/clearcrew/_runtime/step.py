@@ -210,9 +210,8 @@ def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
         return None
     if isinstance(error, BudgetExceeded) and scope.run.limit_exceeded:
         return scope.run.limit_exceeded
-    if (
-        isinstance(error, RunFailed) and error.run_id == scope.run.id and error.findings
-    ):  # of a crew inside it
+    if isinstance(error, RunFailed) and error.run_id == scope.run.id and error.findings:
+        # A crew inside the step failed, and its finding is on record already.
         cause = error.findings[-1]
         return Fault(cause.code, cause.message, cause.fix, finding=cause)
     return Fault(

@@ -118,9 +118,8 @@ def _find_class(name: str) -> type:
     if name not in _classes:
         module, _, inner = name.partition(":")
         alike = [kind for kind in _data_classes() if kind.__qualname__ == inner]
-        if module.startswith(
-            "clearcrew."
-        ):  # a release may move the class, and a user's may have the same name
+        if module.startswith("clearcrew."):
+            # A release may move the class, and a user's may have the same name.
             alike = [kind for kind in alike if kind.__module__.startswith("clearcrew.")]
         # A script's module has one name when Python runs it, and another when the command line does.
         found = [kind for kind in alike if kind.__module__ == module] or alike

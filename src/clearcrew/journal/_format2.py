@@ -17,7 +17,7 @@ from clearcrew._text import digest
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.journal._dedup import unfold
 from clearcrew.journal._format1 import Database
-from clearcrew.journal._identity import Identity, digest_chain, field_name, identify_messages
+from clearcrew.journal._identity import ABSENT, Identity, digest_chain, field_name, identify_messages
 
 # The renames also stop a process of the older release that is still running: its next commit fails, so it
 # cannot add a step that this release would misread.
@@ -67,6 +67,8 @@ _REQUEST = re.compile(r"model: (.*?)\nsettings: (.*?)(?:\ntools: ((.*?)\nschema:
 _COWORKERS = "Calls run at once. Coworkers:"
 _COWORKER = re.compile(r"- (.+?): (.*?)(?: \(tools: (.*)\))?")
 _EXPECTED, _LEAVE_ALONE = "\n\nExpected output: ", "\nLeave alone: "
+_MARKDOWN = "\nWrite it in Markdown."
+_GOAL = "\nYour goal: "
 _JSON_ONLY = "\nReply with JSON only: "
 
 
@@ -77,6 +79,7 @@ class _OldSpan(NamedTuple):
     path: str
     kind: str
     name: str
+    agent: str | None
     status: str
     purpose: str | None
     digest: str | None
@@ -161,9 +164,8 @@ class _RunUpgrade:
             return self._describe_hand_off(span)
         is_search = span.kind == "retrieval" and span.name != "remember"
         is_step_callback = span.kind == "callback" and re.search(r"turn:\d+/callback$", span.path)
-        if (
-            is_search or is_step_callback
-        ):  # their requests held the library's words, so the path alone matches
+        # Their requests held the library's words, so the path alone matches.
+        if is_search or is_step_callback:
             return span.request, self._add_json({}), None
         return None
 
@@ -192,6 +194,8 @@ class _RunUpgrade:
         identity: Identity = {}
         if messages and digest(request, self._chains[call.conversation][len(messages) - 1]) == call.digest:
             identity = _identify_text(messages, is_task)
+            if call.purpose == "work":
+                identity |= _identify_agent(messages[0], call.agent)
         if not (found := _REQUEST.fullmatch(request)):
             return identity, {}
         model, settings, schemas, listed_tools, answer_schema = found.groups("")
@@ -224,9 +228,8 @@ class _RunUpgrade:
     def _message_columns(self) -> list[tuple[Any, ...]]:
         """An assistant message gets its calls from the reply that it repeats, and tool messages follow those."""
         failed = {span.path for span in self._spans if span.status == "failed"}
-        replies: dict[
-            str, tuple[_OldSpan, int]
-        ] = {}  # by transcript; a resumed run repeats them in a new conversation
+        # By transcript, as a resumed run repeats them in a new conversation.
+        replies: dict[str, tuple[_OldSpan, int]] = {}
         by_place = {}
         for span in self._spans:
             data = (
@@ -288,11 +291,34 @@ def _identify_text(messages: Sequence[Message], is_task: bool) -> Identity:
     """Inputs and earlier outputs were labelled. Of the user's instructions, only a task's description stood apart."""
     parts = [part for message in messages for part in message.parts if part.kind in ("input", "context")]
     prompt = list(messages[1].parts) if is_task and len(messages) > 1 else []
+    absent: Identity = {}
     heading = Part("instructions", _EXPECTED)
     if heading in prompt:
         description = prompt[: prompt.index(heading)]
         parts += [part._replace(source="description") for part in description if part.kind == "instructions"]
-    return identify_messages([Message("user", "", parts)]) if parts else {}
+        options = ("library", "markdown"), ("context", "planning"), ("context", "reasoning")
+        absent = {field_name(*option): ABSENT for option in options}
+        if Part("instructions", _MARKDOWN) in prompt:
+            parts.append(Part("library", _MARKDOWN, "markdown"))
+    return absent | identify_messages([Message("user", "", parts)]) if parts else {}
+
+
+def _identify_agent(system: Message, role: str | None) -> Identity:
+    """An agent's texts, where its system message can be split in only one way. The default manager had none."""
+    opening, parts = f"You are {role}. ", system.parts
+    if role == "manager" or not system.content.startswith(opening) or "\0" in system.content:
+        return {}
+    if not all(part.text and part.kind in ("role", "input") for part in parts):
+        return {}
+    masked = "".join(part.text if part.kind == "role" else "\0" * len(part.text) for part in parts)
+    texts = masked[len(opening) :].split(_GOAL)
+    if len(texts) != 2:
+        return {}
+    identity = {}
+    for name, text in zip(["backstory", "goal"], texts, strict=True):
+        pieces = dict.fromkeys(filter(None, text.split("\0")))  # the user's words between the inputs
+        identity[field_name("role", name)] = digest(*pieces) if pieces else ABSENT
+    return identity
 
 
 def _read_tools(listing: str) -> list[Json]:

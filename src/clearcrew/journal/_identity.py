@@ -19,6 +19,9 @@ Identity = dict[str, str]
 LIBRARY = "library"
 """In place of a digest: the library wrote this, so it matches whatever is on record."""
 
+ABSENT = ""
+"""In place of a digest: the call had no such field. Only a record of another layout needs to say so."""
+
 LAYOUT = "2"
 """Increment this when a built-in prompt shows more of the user's text than in the last release.
 
@@ -56,7 +59,9 @@ def identify_messages(messages: Iterable[Message]) -> Identity:
 def changed_fields(recorded: Identity, current: Identity) -> list[str]:
     names = recorded | current if recorded.get("layout") == LAYOUT else recorded
     return [
-        name for name in names if name != "layout" and current.get(name) not in (recorded.get(name), LIBRARY)
+        name
+        for name in names
+        if name != "layout" and current.get(name, ABSENT) not in (recorded.get(name, ABSENT), LIBRARY)
     ]
 
 

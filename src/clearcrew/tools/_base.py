@@ -117,6 +117,19 @@ class BaseTool(BaseModel):
             ) from None
         return ToolSpec(wire_name(self.name), self.description, parameters)
 
+    def _describe_target(self, description: str, target: str) -> None:
+        """Give a built-in tool a description that names its file or address, unless the user wrote one."""
+        if "description" not in self.model_fields_set:
+            self.description = description
+            self.__dict__["_described"] = description, target
+
+    def _own_words(self) -> str:
+        """The user's part of a built-in tool's description, which a resumed run compares."""
+        description, target = self.__dict__.get(
+            "_described", (type(self).model_fields["description"].default, "")
+        )
+        return target if self.description == description else self.description
+
     def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
         """The keywords to call the function with. Raises ValueError, in words for the model."""
         model = self._arguments()

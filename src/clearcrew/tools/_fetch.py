@@ -64,8 +64,10 @@ class FetchPage(BaseTool):
     def __init__(self, url: str | None = None, **options: Any) -> None:
         if url is not None:
             options["url"] = url
-            options.setdefault("description", f"Read {_redact_url(_parse_url(url))} as text.")
         super().__init__(**options)
+        if url is not None:
+            address = _redact_url(_parse_url(url))
+            self._describe_target(f"Read {address} as text.", address)
 
     def _function(self) -> Callable[..., Any]:
         return self._run_fixed if self.url else self._run

@@ -101,10 +101,10 @@ class ReadFile(_FileTool):
     ) -> None:
         if path is not None:
             options["path"] = os.fspath(path)
-            options.setdefault(
-                "description", f"Read {Path(path).name}, or some of its lines, counted from 1."
-            )
         super().__init__(root, **options)
+        if path is not None:
+            name = Path(path).name
+            self._describe_target(f"Read {name}, or some of its lines, counted from 1.", name)
 
     def _function(self) -> Callable[..., Any]:
         return self._run_fixed if self.path else self._run

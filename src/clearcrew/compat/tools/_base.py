@@ -53,5 +53,6 @@ class TargetedTool(BaseTool):
 
     def model_post_init(self, context: Any, /) -> None:
         # Without its query, which may hold a key.
-        if (fixed := getattr(self, self._target_field)) and "description" not in self.model_fields_set:
-            self.description += f" It is set to {str(fixed).partition('?')[0].rpartition('@')[2]}."
+        if fixed := getattr(self, self._target_field):
+            target = str(fixed).partition("?")[0].rpartition("@")[2]
+            self._describe_target(f"{self.description} It is set to {target}.", target)
