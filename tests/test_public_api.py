@@ -56,7 +56,7 @@ def test_help_describes_every_class_and_method(kind):
     ]
     undescribed = {name for name in methods if not inspect.getdoc(getattr(kind, name))}
     assert kind.__doc__
-    assert undescribed <= {"train"}  # Crew.train only says that it is not supported
+    assert undescribed == set()
 
 
 @pytest.mark.parametrize("kind", [Agent, Task, Step, Crew])

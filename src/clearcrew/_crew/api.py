@@ -252,6 +252,7 @@ class Crew(CrewDefinition):
         reset_memories(self)
 
     def train(self, *_: Any, **__: Any) -> None:
+        """CrewAI's training is not supported. This raises an error that says what to do instead."""
         raise SetupError(
             "There is no training. Put what was learnt in the backstories, or use human_input=True."
         )

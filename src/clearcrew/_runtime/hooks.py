@@ -52,7 +52,7 @@ class LLMCallHookContext:
 
     messages: list[dict[str, Any]]
     iterations: int
-    response: str | None = None
+    response: str = ""
     agent: Any = None
     task: Any = None
     crew: Any = None
@@ -75,7 +75,7 @@ class ToolCallHookContext:
     tool_name: str
     tool_input: dict[str, Any]
     tool: Any
-    tool_result: str | None = None
+    tool_result: str = ""
     agent: Any = None
     task: Any = None
     crew: Any = None
@@ -139,9 +139,7 @@ async def run_after_model_hooks(messages: Sequence[Message], reply: str, scope: 
     return context.response or ""
 
 
-def _model_context(
-    messages: Sequence[Message], scope: Scope, response: str | None = None
-) -> LLMCallHookContext:
+def _model_context(messages: Sequence[Message], scope: Scope, response: str = "") -> LLMCallHookContext:
     plain = [{"role": message.role, "content": message.content} for message in messages]
     replies = sum(message.role == "assistant" for message in messages)
     return LLMCallHookContext(messages=plain, iterations=replies, response=response, **scope.definitions)
