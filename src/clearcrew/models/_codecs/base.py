@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from clearcrew._findings import Fault
-from clearcrew._json import Json, dumps
+from clearcrew._json import Json, to_text
 from clearcrew._text import digest
 from clearcrew._types import Message, Reply, Request, Tokens, ToolCall
 from clearcrew.models import _prompts
@@ -181,7 +181,7 @@ def tool_call(id_: Json, name: Json, arguments: Json, where: object) -> ToolCall
     """`where` tells this call from others, for servers that give no ids."""
     if not optional_text(name):
         raise ValueError
-    written = (arguments if isinstance(arguments, str) else dumps(arguments)) if arguments else "{}"
+    written = to_text(arguments or {})
     return ToolCall(optional_text(id_) or call_id(where, name, written), name, written)
 
 
