@@ -111,6 +111,7 @@ def test_max_rpm_is_shared_by_all_runs(monkeypatch):
 
 def test_max_tpm_counts_what_was_billed_and_lets_a_large_call_go_alone(monkeypatch):
     monkeypatch.setattr(rates, "WINDOW", 3600)
+    monkeypatch.setattr(rates, "in_background", lambda job: None)  # as if the thread were very late
     model = ScriptedModel("x", max_tpm=1000, max_tokens=600)
 
     async def outcome(llm, words):

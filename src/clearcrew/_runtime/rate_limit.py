@@ -146,17 +146,28 @@ class _PostgresWindow:
     """The same sums, made by the database."""
 
     def __init__(self, location: str, key: str) -> None:
-        self._limit = SharedRateLimit(location, key)
+        self._location, self._key = location, key
+        self._lock = threading.Lock()
+        self._unsettled: deque[tuple[str, int]] = deque()
 
     async def reserve(self, usage: _Usage, rpm: int | None, tpm: int | None) -> float:
-        return await in_thread(self._limit.reserve, usage.id, usage.tokens, rpm, tpm, WINDOW + _LAG)
+        def book() -> float:
+            self._write_settlements()  # or the call would wait on estimates that are known to be wrong
+            limit = SharedRateLimit(self._location, self._key)
+            return limit.reserve(usage.id, usage.tokens, rpm, tpm, WINDOW + _LAG)
+
+        return await in_thread(book)
 
     def settle(self, usage: _Usage, tokens: int) -> None:
-        def update() -> None:
-            with contextlib.suppress(JournalError):  # then the estimate stands
-                self._limit.settle(usage.id, tokens, WINDOW)
+        self._unsettled.append((usage.id, tokens))
+        in_background(self._write_settlements)  # the reply must not wait to be recorded
 
-        in_background(update)  # the reply must not wait to be recorded
+    def _write_settlements(self) -> None:
+        with self._lock:
+            for _ in range(len(self._unsettled)):
+                id_, tokens = self._unsettled.popleft()
+                with contextlib.suppress(JournalError):  # then the estimate stands
+                    SharedRateLimit(self._location, self._key).settle(id_, tokens, WINDOW)
 
 
 async def reserve_rate(
@@ -165,7 +176,7 @@ async def reserve_rate(
     """Wait until a call fits the limits. A call that is larger than the whole of `tpm` goes alone."""
     writer, key = call.run.writer, digest(model.url or "", model.name)
     rpm, tpm = min(filter(None, [rpm, model.rpm]), default=None), model.tpm
-    window = _PostgresWindow(writer.location, key) if is_shared(writer.location) else _local_window(key)
+    window = _postgres_window(writer.location, key) if is_shared(writer.location) else _local_window(key)
     usage, line = _Usage(input_tokens + (max_tokens or _USUAL_REPLY)), _waiting_line(key, rpm, tpm)
     if not line.try_acquire(1):
         writer.commit_soon()
@@ -192,6 +203,11 @@ def _local_window(key: str) -> _LocalWindow:
 
 
 @cache
+def _postgres_window(location: str, key: str) -> _PostgresWindow:
+    return _PostgresWindow(location, key)
+
+
+@cache
 def _waiting_line(key: str, rpm: int | None, tpm: int | None) -> ConcurrencyLimiter:
     """Of the calls that wait on the same limits, only the first asks the window."""
     return ConcurrencyLimiter()
@@ -200,6 +216,7 @@ def _waiting_line(key: str, rpm: int | None, tpm: int | None) -> ConcurrencyLimi
 def _forget_after_fork() -> None:
     _limiters.clear()
     _local_window.cache_clear()
+    _postgres_window.cache_clear()
     _waiting_line.cache_clear()
 
 
