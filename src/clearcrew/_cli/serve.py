@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clearcrew._cli.common import own_journal_option, queue_option, tell, temporal_option
+from clearcrew._hosts import is_loopback
 from clearcrew._text import escape_controls, format_count
 from clearcrew.errors import SetupError
 
@@ -196,8 +197,6 @@ def _load_runner(
 
 
 def _resolve_token(option: str | None, host: str) -> str | None:
-    from clearcrew._service.http.middleware import is_loopback
-
     token = (option or os.environ.get("CLEARCREW_TOKEN", "")).strip()
     if not token and not is_loopback(host):
         raise SetupError(

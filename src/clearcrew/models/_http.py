@@ -16,7 +16,7 @@ from yarl import URL
 from clearcrew._findings import Fault
 from clearcrew.errors import SetupError
 from clearcrew.models._model import RawResponse
-from clearcrew.models._providers import is_loopback
+from clearcrew.models._providers import is_local_server
 from clearcrew.models._settings import ModelSettings
 
 DEFAULT_TIMEOUT = 600.0
@@ -141,7 +141,7 @@ def _connection_fault(error: Exception) -> Fault:
 
 
 def _proxy_for(url: URL, chosen: str | None) -> str | None:
-    if chosen is None and not is_loopback(url.host or ""):
+    if chosen is None and not is_local_server(url.host or ""):
         from urllib.request import getproxies, proxy_bypass
 
         proxies = getproxies()

@@ -12,10 +12,10 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from ipaddress import ip_address
 from typing import ClassVar
 from urllib.parse import urlsplit
 
+from clearcrew._hosts import is_loopback
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.models._model import Model
@@ -357,8 +357,5 @@ def read_variable(names: Sequence[str]) -> str | None:
     return None
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+def is_local_server(host: str) -> bool:
+    return is_loopback(host) or host.endswith(".localhost")

@@ -19,7 +19,7 @@ from clearcrew.models._providers import (
     Endpoint,
     Provider,
     find_provider,
-    is_loopback,
+    is_local_server,
     read_variable,
 )
 from clearcrew.models._settings import APIS, ModelSettings
@@ -123,7 +123,7 @@ def _owner_of_host(host: str, named: Provider) -> Provider | None:
     """The provider whose host this is. Any server may be on loopback, so there only the prefix can tell."""
     if named._owns_host(host):
         return named
-    if is_loopback(host):
+    if is_local_server(host):
         return None
     return next((provider for provider in PROVIDERS.values() if provider._owns_host(host)), None)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from ipaddress import ip_address
 from typing import Any, NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
@@ -14,6 +13,7 @@ from pydantic import ConfigDict, Field, SecretStr
 from yarl import URL
 
 from clearcrew._help import document_fields
+from clearcrew._hosts import is_loopback
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool
@@ -188,16 +188,9 @@ def _search_url(base: str) -> URL:
 
 def _proxy_for(url: URL) -> str | None:
     host = url.host or ""
-    if _is_loopback(host) or proxy_bypass(host):
+    if is_loopback(host) or proxy_bypass(host):
         return None
     return getproxies().get(url.scheme)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _advice(name: str, status: int) -> str:

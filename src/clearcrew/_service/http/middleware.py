@@ -6,7 +6,6 @@ import asyncio
 import codecs
 import contextlib
 import hmac
-import ipaddress
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -15,6 +14,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
+from clearcrew._hosts import is_loopback
 from clearcrew._service.http.openapi import MAX_WAIT_SECONDS, ErrorResponse
 from clearcrew._service.runner import logger
 from clearcrew._text import clip
@@ -91,13 +91,6 @@ def _check_is_local_program(request: web.Request) -> None:
         raise ApiError(
             403, "Web pages and other host names need a token. Start the server with CLEARCREW_TOKEN."
         )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 async def read_json_body(request: web.Request, schema: type[M], max_bytes: int) -> M:
