@@ -169,3 +169,14 @@ def test_constant_and_copying_tasks_could_be_code():
         tasks = [task(name, llm, "Read {ticket}") for name in ("same", "copy", "real")]
         Crew(tasks=tasks).kickoff({"ticket": f"ticket {n}"})
     assert [pattern.finding.task for pattern in over_all().could_be_code] == ["same", "copy"]
+
+
+def test_a_brief_with_the_same_words_in_another_order_does_not_put_a_failure_right():
+    jobs = {"FIRST": "Convert dollars to euros", "SECOND": "Convert euros to dollars"}
+    asks = [
+        call_tool("delegate", coworker=who, task=job, expected_output="Text.") for who, job in jobs.items()
+    ]
+    model = ScriptedModel({"LEAD": [*asks, "Done."], "FIRST": Answer("no", status=400), "SECOND": "1.08"})
+    lead = agent("LEAD", model, delegates_to=[agent(who, model) for who in jobs])
+    assert Crew(tasks=[task("job", agent=lead)]).kickoff().status == "degraded"
+    assert last().origin.code == "bad-request"

@@ -309,3 +309,15 @@ def test_brief_that_names_an_unknown_result_gets_them_all():
     model = ScriptedModel({"FINDER": "It is 2,000.", "WRITER": "Text.", "manager": manager})
     team(model, "FINDER", "WRITER").kickoff(QUESTION)
     assert "It is 2,000." in asked_of(model, "WRITER")[0].last
+
+
+def test_the_same_task_with_another_context_does_not_make_up_for_a_failure():
+    asks = [
+        call_tool("delegate", coworker="B", task="Find the price.", context=c) for c in ("gold", "silver")
+    ]
+    model = ScriptedModel(
+        {"A": [*asks, "Done."], "B": lambda asked: Answer("no", status=401) if "gold" in asked.text else "31"}
+    )
+    outcome = Crew(tasks=[task("a", agent=agent("A", model, delegates_to=[agent("B", model)]))]).kickoff()
+    assert outcome.status == "degraded"
+    assert "absorbed-failure" in codes(outcome)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from clearcrew._analysis.rules import RULES, RunIndex
 from clearcrew._findings import HARMLESS, Finding
-from clearcrew._matching import share_in, split_words
+from clearcrew._matching import is_same_job
 from clearcrew._text import clip, format_list
 from clearcrew.journal import RunReader, RunStatus, SpanKind, SpanRow, SpanStatus
 
@@ -126,10 +126,8 @@ def _was_asked_again(run: RunIndex, span: SpanRow, code: str) -> bool:
     if not any(f.code == "absorbed-failure" and f.span_id == span.parent_id for f in record.findings):
         return True
     # The delegator absorbed some failure. It was not this one if a later turn got the same job done.
-    job = set(split_words(run.brief(span).task))
-    enough = 0.5 if code == "role-mismatch" else 1  # a declined brief is reworded for the next coworker
     return any(
-        share_in(job, set(split_words(run.brief(later).task))) >= enough
+        is_same_job(run.brief(span).job, run.brief(later).job, reworded=code == "role-mismatch")
         for later in _later_turns(record, span)
         if later.kind == "delegation" and later.status == "ok"
     )

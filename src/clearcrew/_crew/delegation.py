@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +20,6 @@ from clearcrew._text import clip
 from clearcrew._types import Part
 from clearcrew.journal import Brief, SpanAttributes
 
-_SAME_JOB = 0.5  # the share of words that two briefs have in common
 _MAX_REPEATS = 1
 
 
@@ -132,11 +130,11 @@ class DelegationTracker:
 
 
 def _makes_up_for(succeeded: Delegation, failed: _FailedDelegation) -> bool:
-    """Whether a delegation asked for what had failed. The price of silver is not the price of gold."""
-    now, then = (re.findall(r"\w+", d.brief.task.casefold()) for d in (succeeded, failed.delegation))
-    if failed.finding.code == "role-mismatch":  # reworded for another coworker
-        return len({*now} & {*then}) >= _SAME_JOB * len({*now, *then})
-    return f" {' '.join(then)} " in f" {' '.join(now)} "
+    """Whether a delegation asked for what had failed."""
+    from clearcrew._matching import is_same_job  # its patterns are slow to compile
+
+    was_declined = failed.finding.code == "role-mismatch"
+    return is_same_job(failed.delegation.brief.job, succeeded.brief.job, reworded=was_declined)
 
 
 def _count_against_limits(scope: Scope, repeats: int) -> None:
