@@ -69,6 +69,8 @@ def test_broken_markup_is_survived(broken):
         (page(b'{"a":  "<b>"}', "application/json"), '{"a":  "<b>"}'),
         (page("<p>Привет".encode("cp1251"), "text/html; charset=windows-1251"), "Привет"),
         (page('<meta charset="shift_jis">日本'.encode("shift_jis")), "日本"),
+        (page('<meta charset="iso-8859-15">5 € les œufs'.encode("iso-8859-15")), "5 € les œufs"),
+        (page('<meta charset="iso-2022-jp">こんにちは'.encode("iso-2022-jp")), "こんにちは"),
         (page("café".encode(), "text/plain; charset=nonsense"), "café"),
         (page("café".encode(), "text/plain; charset=base64"), "café"),
         (page("café".encode(), "text/plain; charset=iso-8859-1"), "café"),

@@ -30,6 +30,7 @@ _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _TEXT_TYPE = re.compile(r"text/|.*[/+-](json|ndjson|xml|yaml|javascript)$|$")
+_DECLARED = re.compile(rb"""(?:<meta[^<>]*charset|<\?xml[^<>]*encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 # Servers claim the first two by default, whatever they send. The others are Python's codecs, not charsets.
 _IGNORED_CHARSETS = {"ascii", "iso8859-1", "idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 
@@ -123,8 +124,11 @@ class FetchPage(BaseTool):
             raise ValueError(f"{_redact_url(url)} is {clip(kind, 60)}, not text. Look for an HTML version.")
         body = InputFile(_redact_url(url), await read_body(response, self.max_bytes))
         not_text = f"{_redact_url(url)} is not text. Look for an HTML version."
+        charset = _usable_charset(response.charset)
+        if not charset and (declared := _DECLARED.search(body.data[:2048])):
+            charset = _usable_charset(declared[1].decode())
         try:
-            text = await in_thread(decode_text, body, _usable_charset(response.charset), lenient=True)
+            text = await in_thread(decode_text, body, charset, lenient=True)
         except SetupError:
             raise ValueError(not_text) from None
         if not kind and "\0" in text:
@@ -205,7 +209,7 @@ async def _resolve_host(host: str) -> list[IPAddress]:
 
 
 def _usable_charset(charset: str | None) -> str | None:
-    """The charset of a Content-Type header, or None if the encoding is better detected."""
+    """The charset that a response or a page declares, or None if the encoding is better detected."""
     with contextlib.suppress(LookupError, ValueError):
         if charset and codecs.lookup(charset).name not in _IGNORED_CHARSETS:
             b" ".decode(charset, "replace")  # raises for a codec that gives no text, such as base64
