@@ -149,6 +149,9 @@ class Model(ABC):
         if reply.calls and reply.stop == "end":
             reply = replace(reply, stop="tools")
         reply = repair_reply(reply, request)
+        if reply.stop == "tools" and not reply.calls:
+            message = 'Reply.stop is "tools", but Reply.calls is empty'
+            raise Fault("unavailable", message, "Pass the tool calls as Reply(calls=).", tokens=reply.tokens)
         if request.stream and not has_streamed:
             on_text(reply.text)
         return reply
@@ -204,6 +207,9 @@ def _check_reply(reply: object) -> None:
         raise TypeError(f"the model returned {type(reply).__name__}, not a Reply")
     if not isinstance(reply.text, str):
         raise TypeError(f"Reply.text is {type(reply.text).__name__}, not text")
+    for name in ("calls", "repairs"):
+        if not isinstance(getattr(reply, name), Sequence):  # checking an iterator would use it up
+            raise TypeError(f"Reply.{name} must be a list")
     for call in reply.calls:
         if not isinstance(call, ToolCall) or not all(isinstance(part, str) for part in call):
             raise TypeError(
