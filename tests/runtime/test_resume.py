@@ -330,3 +330,43 @@ def test_redacting_crew_refuses_to_join_a_run_that_does_not_redact(sql):
     assert (model.requests, sql("SELECT count(*) FROM _texts WHERE text LIKE '%4111%'")) == ([], [(0,)])
     with record("outer", journal=crew.journal):
         assert crew.kickoff({"card": "4111"}).raw == "x"
+
+
+def test_a_rerun_that_was_refused_for_redaction_is_refused_again_on_resume():
+    journal = Journal(redact=lambda text: text.replace("SECRET", "[x]"))
+
+    def one():
+        return "code SECRET"
+
+    def two(one):
+        return f"got {one}"
+
+    crew = Crew(tasks=[Step(one, idempotent=True), Step(two, idempotent=True)], journal=journal)
+    crew.kickoff(run_id="first")
+    with pytest.raises(SetupError, match="redacted"):
+        crew.replay("two", run_id="first")
+    [rerun] = {run["run_id"] for run in journal.runs()} - {"first"}
+    with pytest.raises(SetupError, match="redacted"):
+        crew.kickoff(run_id=rerun)
+
+
+def test_a_finding_inside_nested_steps_outlives_every_resume():
+    model, outages = ScriptedModel(Answer("half a", finish_reason="length")), [OSError("down")]
+
+    def ask():
+        return model.call("Hi")
+
+    def flaky(ask):
+        if outages:
+            raise outages.pop()
+        return ask
+
+    def outer():
+        return Crew(tasks=[Step(ask, idempotent=True), Step(flaky, idempotent=True)]).kickoff().raw
+
+    crew = Crew(tasks=[Step(outer, idempotent=True)])
+    with pytest.raises(RunFailed):
+        crew.kickoff(run_id="nested")
+    for _ in range(2):
+        outcome = crew.kickoff(run_id="nested")
+        assert (outcome.status, codes(outcome)) == ("degraded", ["truncated"])

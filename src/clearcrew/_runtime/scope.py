@@ -215,14 +215,18 @@ class Scope:
         finding = Finding(
             layer or LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain
         )
-        self.run.add_finding(finding, degrades=degrades)
+        self.count_finding(finding, degrades=degrades)
         span.layer = span.layer or finding.layer
         self._stage()
         self.run.emit("finding", span, finding=finding)
+        return finding
+
+    def count_finding(self, finding: Finding, *, degrades: bool) -> None:
+        """Add a finding to the run, and to each step around this span."""
+        self.run.add_finding(finding, degrades=degrades)
         for scope in self.ancestors():
             if scope.span.digest:
                 scope.inner_findings += (finding,)
-        return finding
 
     def fault(self, code: str, message: str, fix: str) -> Fault:
         """A fault to raise, pinned to this span although the span may have ended."""

@@ -37,6 +37,10 @@ async def run_step(
     if run.mode.record or run.mode.borrows_from:
         _charge_inner_budgets(scope)
         found = run.mode.lookup(span, request, (ancestor.span for ancestor in scope.ancestors()))
+    if isinstance(found, RecordedStep) and found.record.is_redacted(found.span):
+        raise SetupError(
+            f"Run {found.record.run_id} cannot be reused: the result of {describe_step(found.span)} was redacted."
+        )
     if isinstance(found, RecordedStep) and not found.borrowed:
         return _read_result(scope, found)
 
@@ -75,10 +79,6 @@ def _charge_inner_budgets(scope: Scope) -> None:
 
 def _read_result(scope: Scope, step: RecordedStep) -> StepResult:
     record, old = step.record, step.span
-    if record.is_redacted(old):
-        raise SetupError(
-            f"Run {record.run_id} cannot be reused: the result of {describe_step(old)} was redacted."
-        )
     data = record.data(old)
     if isinstance(data, dict) and "fault" in data:
         code, message, fix = data["fault"]
@@ -177,7 +177,7 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
     data = data or {}
     if not scope.inner_findings:
         for *fields, degrades in data.get("found", ()):
-            run.add_finding(Finding(*fields), degrades=degrades)
+            scope.count_finding(Finding(*fields), degrades=degrades)
     return StepResult(text, data)
 
 
