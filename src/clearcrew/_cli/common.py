@@ -70,7 +70,7 @@ def status_text(status: str) -> Text:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Sequence[str] = ()) -> Table:
-    """A table for `show`. The columns named in `numbers` are aligned to the right."""
+    """A table for `print_rich`. The columns named in `numbers` are aligned to the right."""
     from rich.table import Table
     from rich.text import Text
 
