@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from clearcrew._crew.outputs import CrewOutput, TaskOutput
     from clearcrew._findings import Finding
     from clearcrew._runtime.budget import Budget
+    from clearcrew._runtime.current import current
     from clearcrew._runtime.hooks import Span
     from clearcrew._runtime.runner import record
-    from clearcrew._runtime.scope import current
     from clearcrew._runtime.stream import Event
     from clearcrew._service.client import Cluster
     from clearcrew._types import UsageMetrics
@@ -62,7 +62,7 @@ __getattr__ = lazy_exports(
         "_runtime.budget": "Budget",
         "_runtime.hooks": "Span",
         "_runtime.runner": "record",
-        "_runtime.scope": "current",
+        "_runtime.current": "current",
         "_runtime.stream": "Event",
         "_agent.llm": "BaseLLM LLM",
         "_findings": "Finding",

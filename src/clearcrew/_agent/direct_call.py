@@ -12,9 +12,10 @@ from clearcrew._agent.parts import json_only
 from clearcrew._agent.structured_output import parse_typed_reply
 from clearcrew._json import schema_of
 from clearcrew._runtime.config import RunConfig
+from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.model_call import typed_call_suffix
 from clearcrew._runtime.runner import execute_run, raise_public_errors
-from clearcrew._runtime.scope import Scope, current_scope
+from clearcrew._runtime.scope import Scope
 from clearcrew._types import Message, Part
 from clearcrew.models._model import ModelChain
 

@@ -32,7 +32,8 @@ from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._json import format_problems
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.config import RunConfig
-from clearcrew._runtime.scope import Scope, current_scope
+from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.scope import Scope
 from clearcrew._text import suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.journal import Journal

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from clearcrew._runtime.scope import current_scope
+from clearcrew._runtime.current import current_scope
 from clearcrew.errors import ClearCrewError
 
 T = TypeVar("T")

@@ -25,9 +25,10 @@ from clearcrew._runtime.config import (
     current_overrides,
     resolve_journal,
 )
+from clearcrew._runtime.current import current_scope, user_scope
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
 from clearcrew._runtime.run import Run
-from clearcrew._runtime.scope import Scope, current_scope, user_scope
+from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest, escape_controls
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import JournalError, RunChanged, RunPaused, SetupError

@@ -13,8 +13,9 @@ from clearcrew._findings import Fault, Finding
 from clearcrew._runtime.approvals import ApprovalDecision, Pause, ask_on_terminal, has_terminal
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.current import user_scope
 from clearcrew._runtime.modes import PossibleRepeat, RecordedStep, describe_step
-from clearcrew._runtime.scope import Scope, user_scope
+from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest
 from clearcrew._threads import in_thread
 from clearcrew._types import StepResult
