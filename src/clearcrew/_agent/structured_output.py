@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 import clearcrew._prompts as prompts
-from clearcrew._json import Json, dumps, format_problems, read_json
+from clearcrew._json import Json, dumps, format_problems, read_json, schema_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 
@@ -32,8 +32,8 @@ def invalid_output(
     return AnswerRejected("invalid-output", problem, prompts.INVALID.format(problem=problem), fix)
 
 
-def parse_reply(text: str, call: Scope) -> Json:
-    """The JSON in a reply. Any repair is noted on the call's span."""
+def parse_reply(text: str, call: Scope, schema: dict[str, Json] | None = None) -> Json:
+    """The JSON in a reply that should fit `schema`. It runs no user code. Any repair is noted on the call's span."""
     try:
         value, repair = read_json(text, repair=True)
     except ValueError as error:
@@ -44,7 +44,11 @@ def parse_reply(text: str, call: Scope) -> Json:
 
 
 def parse_typed_reply(model: type[M], text: str, call: Scope) -> M:
-    value = parse_reply(text, call)
+    return validate_reply(model, parse_reply(text, call, schema_of(model)))
+
+
+def validate_reply(model: type[M], value: Json) -> M:
+    """What `parse_reply` gave, as a `model`. It runs the model's validators, once."""
     try:
         typed = model.model_validate_json(dumps(value))  # as JSON, so that strict models take dates
     except ValidationError as error:
