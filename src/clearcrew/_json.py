@@ -22,7 +22,7 @@ _MAX_OPENINGS = 50
 _MAX_REPAIRED = 200_000  # characters; json-repair is slow on long text
 
 
-def read_json(text: str, *, repair: bool) -> tuple[Json, str | None]:
+def read_json(text: str, *, repair: bool, schema: dict[str, Json] | None = None) -> tuple[Json, str | None]:
     """The JSON in a reply, and what had to be done to read it. Raises ValueError if there is none.
 
     Repair turns a cut-off `{"amount": 12` into valid data, so it is only for replies that ended normally.

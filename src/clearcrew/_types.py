@@ -161,6 +161,8 @@ class Reply:
     tokens: Tokens | None = None
     native: Sequence[Json] = ()
     repairs: Sequence[str] = ()
+    # What to tell the model, if the text is neither plainly an answer nor plainly a tool call.
+    _unclear: str = field(default="", kw_only=True, repr=False)
 
     @property
     def message(self) -> Message:

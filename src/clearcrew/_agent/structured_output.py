@@ -11,6 +11,7 @@ import clearcrew._prompts as prompts
 from clearcrew._json import Json, dumps, format_problems, read_json, schema_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
+from clearcrew._types import Reply
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -30,6 +31,19 @@ def invalid_output(
     problem: str, fix: str = "Simplify the type, describe its fields, or use a stronger model."
 ) -> AnswerRejected:
     return AnswerRejected("invalid-output", problem, prompts.INVALID.format(problem=problem), fix)
+
+
+def require_clear(reply: Reply) -> None:
+    """Text that may be a tool call is no answer."""
+    if reply._unclear:
+        problem = "the reply held a tool call as text, which could not be run or taken for an answer"
+        fix = "Use a model with native tool calling. `clearcrew saw --raw` shows the reply."
+        raise AnswerRejected("tool-arguments", problem, reply._unclear, fix)
+
+
+def read_arguments(text: str, scope: Scope, turn: str, schema: dict[str, Json]) -> tuple[Json, str | None]:
+    """The arguments of a tool call that was made in a turn of `scope`, and a remark. Raises ValueError."""
+    return read_json(text, repair=False, schema=schema)
 
 
 def parse_reply(text: str, call: Scope, schema: dict[str, Json] | None = None) -> Json:
