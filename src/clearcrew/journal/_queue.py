@@ -36,6 +36,9 @@ class QueueEntry(NamedTuple):
     cancelled: int = 0
 
 
+_COLUMNS = ", ".join(QueueEntry._fields)
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Lease:
     """One process's hold on a queued run, from `RunQueue.acquire` to `RunQueue.release`."""
@@ -70,6 +73,14 @@ class QueueFull(Exception):
 
 class LeaseHeld(Exception):
     """Another process has the run, and a better right to it."""
+
+
+class NeedsIsolation(Exception):
+    """Processes have died with this run in them, so it may be executed only in a process of its own."""
+
+    def __init__(self, crashes: int) -> None:
+        super().__init__(crashes)
+        self.crashes = crashes
 
 
 class UnknownRun(JournalError):
@@ -313,7 +324,8 @@ def _cancel(store: Store, run_id: str) -> None:
 
 
 def _entries(store: Store, where: str, *parameters: object) -> list[QueueEntry]:
-    return [QueueEntry(*row) for row in store.query(f"SELECT * FROM _queue WHERE {where}", parameters)]
+    rows = store.query(f"SELECT {_COLUMNS} FROM _queue WHERE {where}", parameters)
+    return [QueueEntry(*row) for row in rows]
 
 
 def _entry(store: Store, row: RunRow, entry_id: str) -> QueueEntry | None:
@@ -329,7 +341,7 @@ def _enqueue(store: Store, row: RunRow, delay: float, room: int | None) -> Queue
             raise QueueFull
     now = time.time()
     entry = QueueEntry(row.run, row.run_id, row.queue, os.urandom(4).hex(), now, now + delay)
-    store.query(f"INSERT INTO _queue VALUES ({', '.join('?' * len(entry))})", entry)
+    store.query(f"INSERT INTO _queue ({_COLUMNS}) VALUES ({', '.join('?' * len(entry))})", entry)
     return entry
 
 
