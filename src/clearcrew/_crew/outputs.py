@@ -11,6 +11,7 @@ import pydantic_core
 
 from clearcrew._findings import Finding
 from clearcrew._types import UsageMetrics
+from clearcrew._values import NOT_RECORDED
 
 T = TypeVar("T")
 
@@ -49,6 +50,12 @@ class _Output:
         """As `model_dump`, in JSON."""
         return json.dumps(self.model_dump(), indent=indent, ensure_ascii=False)
 
+    def _answer(self) -> Any:
+        """The answer in its fullest form."""
+        return next(
+            form for form in (self.pydantic, self.json_dict, self.items, self.raw) if form is not None
+        )
+
     def __getitem__(self, key: str) -> Any:
         if self.pydantic is not None and key in type(self.pydantic).model_fields:
             return getattr(self.pydantic, key)
@@ -79,7 +86,7 @@ class TaskOutput(_Output):
     expected_output: str = ""
     agent: str = ""
     messages: list[dict[str, str]] = field(default_factory=list, repr=False)
-    _task: Any = field(default=None, repr=False, compare=False)
+    _task: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
 
     @property

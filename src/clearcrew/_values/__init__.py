@@ -1,0 +1,23 @@
+"""The one codec for users' values: inputs, results, typed outputs and flow state.
+
+`encode` gives JSON that `decode` turns back into an equal value, with the same types and the same shared
+references. What JSON has no type for becomes `{"$type": tag, "value": ...}`, which is a stored format.
+Decoding runs no constructor or validator of a user's class, imports no module that the journal names, and
+unpickles nothing. `to_plain` and `render` give a value as a model or a person reads it.
+"""
+
+from clearcrew._values._codec import TAG, decode, encode, fields_of, round_trip
+from clearcrew._values._plain import MAX_ITEMS, NOT_RECORDED, Unrecordable, render, to_plain
+
+__all__ = [
+    "MAX_ITEMS",
+    "NOT_RECORDED",
+    "TAG",
+    "Unrecordable",
+    "decode",
+    "encode",
+    "fields_of",
+    "render",
+    "round_trip",
+    "to_plain",
+]

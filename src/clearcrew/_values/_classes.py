@@ -1,0 +1,66 @@
+"""Finding a class by its recorded name, among those that the program has defined. Nothing is imported."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection, Iterator
+from typing import Any
+from weakref import WeakValueDictionary
+
+from clearcrew.errors import SetupError
+
+_found: WeakValueDictionary[str, type] = WeakValueDictionary()  # spares a walk over every class
+
+
+def class_name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def find_class(name: str, fields: Collection[str] | None) -> type:
+    """Of classes with one name, the latest that has the recorded `fields`."""
+    module, _, inner = name.partition(":")
+    kind: Any = sys.modules.get(module)
+    for part in inner.split("."):
+        kind = getattr(kind, "__dict__", {}).get(part)
+    if isinstance(kind, type) and _fits(kind, fields):
+        return kind
+    if earlier := _found.get(name):  # a function may have defined it again since
+        siblings = type.__subclasses__(earlier.__base__ or object)
+        for kind in reversed(siblings):
+            if kind.__qualname__ == inner and kind.__module__ == earlier.__module__ and _fits(kind, fields):
+                return kind
+    alike = [kind for kind in _all_classes() if kind.__qualname__ == inner]
+    if module.startswith("clearcrew."):  # a release may move the class, and a user's may have the same name
+        alike = [kind for kind in alike if kind.__module__.startswith("clearcrew.")]
+    # A script's module has one name when Python runs it, and another when the command line does.
+    alike = [kind for kind in alike if kind.__module__ == module] or [k for k in alike if _is_data_class(k)]
+    if not alike:
+        raise SetupError(f"A recorded value is a {name}. Define that class at the top level of a module.")
+    found = _found[name] = ([kind for kind in alike if _fits(kind, fields)] or alike)[-1]
+    return found
+
+
+def _fits(kind: type, fields: Collection[str] | None) -> bool:
+    declared = getattr(kind, "__pydantic_fields__", None)
+    if declared is None or fields is None:
+        return True
+    if getattr(kind, "model_config", {}).get("extra") == "allow":
+        return all(name in fields for name in declared)
+    return set(declared) == set(fields)
+
+
+def _is_data_class(kind: type) -> bool:
+    marks = "__pydantic_fields__", "__dataclass_fields__", "_member_map_"
+    return issubclass(kind, dict | list | tuple | set | frozenset | str | int | float) or any(
+        mark in vars(kind) for mark in marks
+    )
+
+
+def _all_classes() -> Iterator[type]:
+    kinds: list[type] = [object]
+    seen = {id(object)}
+    for kind in kinds:
+        children: list[type] = type.__subclasses__(kind)
+        kinds += [child for child in children if id(child) not in seen]
+        seen.update(map(id, children))
+        yield kind

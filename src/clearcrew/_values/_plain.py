@@ -1,0 +1,169 @@
+"""A user's value as a model or a person reads it: plain JSON, whole, and the same in every process."""
+
+from __future__ import annotations
+
+import base64
+import dataclasses
+import enum
+import io
+import itertools
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pydantic_core
+from pydantic import BaseModel
+
+from clearcrew._json import Json, dumps, to_text
+
+MAX_DEPTH = 100
+MAX_ITEMS = 1_000_000  # that are taken from one iterator
+NOT_RECORDED = {"recorded": False}
+"""Metadata for a dataclass field that holds a live object."""
+
+_PLACEHOLDER = re.compile(r"<[^<>]*(?:<[^<>]*>[^<>]*)*>|.* at 0x[0-9A-Fa-f]+.*", re.DOTALL)
+
+
+class Unrecordable(ValueError):
+    """A value cannot be stored or shown without loss. The message says which part, and why."""
+
+
+def to_plain(value: Any) -> Json:
+    """Data as plain JSON values. Raises `Unrecordable` for anything else."""
+    return _Walk(may_use_str=False).plain(value, 0)
+
+
+def render(value: Any) -> str:
+    """A value as text for a model. An object that is not data needs a `__str__` or `__repr__` that tells of it."""
+    text = to_text(_Walk(may_use_str=True).plain(value, 0))
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def read_all(items: Iterable[Any]) -> list[Any]:
+    taken = list(itertools.islice(items, MAX_ITEMS + 1))
+    if len(taken) > MAX_ITEMS:
+        raise Unrecordable(f"a {type(items).__name__} gave more than {MAX_ITEMS:,} items")
+    return taken
+
+
+def public_fields(instance: Any, *, with_attributes: bool = False) -> dict[str, Any]:
+    """A dataclass's fields. `with_attributes` adds those that its methods have set."""
+    fields = dataclasses.fields(instance)
+    values = {field.name: getattr(instance, field.name) for field in fields if hasattr(instance, field.name)}
+    if with_attributes:
+        values |= getattr(instance, "__dict__", {})
+    for field in fields:
+        if field.metadata == NOT_RECORDED:
+            values.pop(field.name, None)
+    return values
+
+
+class _Walk:
+    def __init__(self, *, may_use_str: bool) -> None:
+        self._may_use_str = may_use_str
+
+    def plain(self, value: Any, depth: int) -> Json:
+        if value is None or type(value) in (str, int, float, bool):
+            return value
+        if depth >= MAX_DEPTH:
+            raise Unrecordable(f"it holds itself, or is nested more than {MAX_DEPTH} deep")
+        depth += 1
+        if isinstance(value, enum.Enum):
+            return self.plain(value.value, depth)
+        if isinstance(value, Mapping):
+            return self._mapping(list(value.items()), depth)
+        if isinstance(value, list | tuple | deque):
+            return [self.plain(member, depth) for member in value]
+        if isinstance(value, set | frozenset):
+            return _in_order([self.plain(member, depth) for member in value])
+        if isinstance(value, bytes | bytearray | memoryview):
+            return _bytes_as_text(bytes(value))
+        if isinstance(value, BaseModel):
+            return self._model(value, depth)
+        if dataclasses.is_dataclass(type(value)):
+            answer = getattr(value, "_answer", None)  # a crew's or a task's output stands for its answer
+            return self.plain(answer() if callable(answer) else public_fields(value), depth)
+        if (members := _members_of(value)) is not value:
+            return self.plain(members, depth)
+        try:
+            return pydantic_core.to_jsonable_python(value)
+        except (pydantic_core.PydanticSerializationError, ValueError, TypeError):
+            return self._other(value, depth)
+
+    def _mapping(self, pairs: list[tuple[Any, Any]], depth: int) -> Json:
+        plain = {self._key(key, depth): self.plain(member, depth) for key, member in pairs}
+        # Two keys with one text, such as 1 and "1", would lose a value.
+        return plain if len(plain) == len(pairs) else [self.plain(pair, depth) for pair in pairs]
+
+    def _key(self, key: Any, depth: int) -> str:
+        if isinstance(key, tuple):
+            return ",".join(self._key(part, depth) for part in key)
+        return "None" if key is None else to_text(self.plain(key, depth))
+
+    def _model(self, model: BaseModel, depth: int) -> Json:
+        python = model.model_dump(by_alias=True, warnings=False)
+        try:
+            return _with_sets_in_order(model.model_dump(mode="json", by_alias=True, warnings=False), python)
+        except (pydantic_core.PydanticSerializationError, ValueError):
+            return self.plain(python, depth)
+
+    def _other(self, value: Any, depth: int) -> Json:
+        kind = type(value)
+        if self._may_use_str and kind.__str__ is not object.__str__:
+            text = str(value)
+        elif isinstance(value, Iterable):
+            return self.plain(read_all(value), depth)
+        else:
+            text = repr(value)
+        if not self._may_use_str or (text == repr(value) and _PLACEHOLDER.fullmatch(text)):
+            raise Unrecordable(f"a {kind.__name__} is not data, and has no text of its own")
+        return text
+
+
+def _members_of(value: Any) -> Any:
+    """What a table, a database row, an array or an iterator holds, as its own text may leave some out."""
+    kind = type(value)
+    if hasattr(kind, "reset_index"):  # pandas
+        table = value.to_frame() if hasattr(kind, "to_frame") else value
+        if type(table.index).__name__ != "RangeIndex":
+            table = table.reset_index(allow_duplicates=True)
+        return table.to_dict("records" if table.columns.is_unique else "split")
+    if hasattr(kind, "_mapping") or (kind.__module__, kind.__name__) == ("sqlite3", "Row"):
+        names = list(getattr(value, "_mapping", value).keys())
+        pairs = list(zip(names, value, strict=True))
+        return dict(pairs) if len(set(names)) == len(names) else pairs
+    for method in ("tolist", "to_dicts", "to_pylist", "to_list"):  # numpy, torch, polars and arrow
+        if hasattr(kind, method):
+            return getattr(value, method)()
+    if isinstance(value, io.StringIO | io.BytesIO):
+        return value.getvalue()
+    return read_all(value) if isinstance(value, Iterator) else value
+
+
+def _bytes_as_text(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return f"base64:{base64.b64encode(data).decode()}"
+
+
+def _in_order(members: list[Json]) -> list[Json]:
+    try:
+        return sorted(members)
+    except TypeError:
+        return sorted(members, key=dumps)
+
+
+def _with_sets_in_order(plain: Json, python: Any) -> Json:
+    """pydantic writes a set in its own order, which changes from one process to the next."""
+    if isinstance(plain, list) and isinstance(python, set | frozenset):
+        return _in_order(plain)
+    if isinstance(plain, list) and isinstance(python, list | tuple) and len(plain) == len(python):
+        return [_with_sets_in_order(*pair) for pair in zip(plain, python, strict=True)]
+    if isinstance(plain, dict) and isinstance(python, dict) and len(plain) == len(python):
+        return {
+            key: _with_sets_in_order(plain[key], member)
+            for key, member in zip(plain, python.values(), strict=True)
+        }
+    return plain
