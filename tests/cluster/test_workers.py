@@ -1,5 +1,6 @@
 import asyncio
 import json
+import multiprocessing
 import re
 import ssl
 import subprocess
@@ -114,14 +115,46 @@ def test_commands_submit_wait_and_cancel(cli, worker, queue, shop_model):
     assert "Done: close" in cli("wait", "last").stdout
 
 
-def test_cancelling_in_temporal_cancels_the_run(cluster, worker, shop_model, temporal):
-    shop_model.held.add(("a", "act"))
-    run_id = cluster.submit({"ticket": "a"})
-    worker()
+@pytest.mark.parametrize("action", ["cancel", "terminate"])
+def test_stopping_a_workflow_in_temporal_cancels_its_run_wherever_it_is(
+    action, cluster, worker, shop_model, temporal
+):
+    def stop(run_id):
+        workflow = workflow_id(run_id)
+        with_temporal(temporal, lambda client: getattr(client.get_workflow_handle(workflow), action)())
+        if action == "terminate" and cluster.get(run_id)["status"] == "queued":
+            Journal()._store.query("UPDATE _queue SET due = 0")  # spares the wait for the workers' next look
+
+    def is_cancelled(run_id):
+        with pytest.raises(RunFailed) as failure:
+            cluster.result(run_id, PATIENCE)
+        return "cancelled" in str(failure.value)
+
+    shop_model.held.add(("running", "act"))
+    stop(unseen := cluster.submit({"ticket": "unseen"}))
+    worker("--at-once", 1)
+    assert is_cancelled(unseen)
+    running = cluster.submit({"ticket": "running"})
     until(lambda: shop_model.calls)
-    with_temporal(temporal, lambda client: client.get_workflow_handle(workflow_id(run_id)).cancel())
-    with pytest.raises(RunFailed, match="cancelled"):
-        cluster.result(run_id, PATIENCE)
+    stop(waiting := cluster.submit({"ticket": "waiting"}))
+    assert is_cancelled(waiting)
+    stop(running)
+    assert is_cancelled(running) and shop_model.calls == [("running", "act")]
+    assert cluster.kickoff(run_id=waiting).status == "ok"
+
+
+def test_a_forked_child_submits_through_its_parents_cluster_and_through_a_new_one(cluster, shop, queue):
+    def submit():
+        cluster.submit({"ticket": "a"}, "inherited")
+        Cluster(shop.crew, queue=queue).submit({"ticket": "a"}, "new")
+
+    cluster.submit({"ticket": "a"}, "before")
+    child = multiprocessing.get_context("fork").Process(target=submit, daemon=True)
+    child.start()
+    child.join(PATIENCE)
+    cluster.submit({"ticket": "a"}, "after")
+    assert child.exitcode == 0
+    assert {run["run_id"] for run in Journal().runs()} == {"before", "inherited", "new", "after"}
 
 
 def test_a_run_that_temporal_never_got_is_handed_over_by_a_worker(cluster, worker):

@@ -61,7 +61,7 @@ class Cluster:
         self._service = CrewService(crew, journal, queue)
         self._service.check_journal_is_shared()
         self._connect = partial(TemporalExecutor.connect, self._service, temporal, expects_workers=True)
-        self._executor: Executor | None = None
+        self._executors: dict[int, Executor] = {}  # by process id: a forked child cannot use its parent's
         self.journal = self._service.journal
         self.queue = self._service.queue.name
 
@@ -146,9 +146,10 @@ class Cluster:
         return run_id
 
     async def _get_executor(self) -> Executor:
-        if not self._executor:
-            self._executor = await self._connect()
-        return self._executor
+        pid = os.getpid()
+        if pid not in self._executors:
+            self._executors[pid] = await self._connect()
+        return self._executors[pid]
 
     def _find(self, run_id: str) -> RunReader:
         record = self._service.queue.find(run_id)

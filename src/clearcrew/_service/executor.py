@@ -118,7 +118,7 @@ class LocalExecutor(Executor):
         try:
             is_unfinished = await run_in_background(self._runner.execute(entry.run_id, entry.entry_id))
             if is_unfinished:  # another live process may have the run, so do not ask again at once
-                await in_thread(self.service.queue.defer, [entry], _RECHECK_SECONDS)
+                await in_thread(self.service.queue.defer, entry, _RECHECK_SECONDS)
         except JournalError as error:
             logger.warning("%s", error)
             await asyncio.sleep(_RECHECK_SECONDS)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import re
+import time
 import warnings
 from collections.abc import Sequence
 from datetime import timedelta
@@ -24,9 +25,10 @@ from clearcrew.journal import QueueEntry, Submission
 try:
     from temporalio.api.taskqueue.v1 import TaskQueue
     from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
-    from temporalio.client import Client
-    from temporalio.common import WorkflowIDConflictPolicy
+    from temporalio.client import Client, WorkflowExecutionStatus
+    from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
     from temporalio.envconfig import ClientConfig
+    from temporalio.exceptions import WorkflowAlreadyStartedError
     from temporalio.runtime import (
         LogForwardingConfig,
         LoggingConfig,
@@ -40,7 +42,8 @@ except ImportError:
 
 WORKFLOW = "clearcrew.run"
 _RUST_ERROR_MESSAGE = re.compile(r'(?:message|error): "?([^"{}]*[^"{} ])')
-_REDISPATCH_SECONDS = 300  # in case Temporal has lost the run
+_MAX_REDISPATCH_SECONDS = 300
+_STOPPED = WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED
 _ENTRIES_PER_POLL = 32
 _CONNECT_SECONDS = 20
 _TIMEOUT = timedelta(seconds=5)
@@ -78,7 +81,7 @@ class TemporalExecutor(Executor):
         config["target_host"] = address
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                client = await Client.connect(**config, runtime=_runtime())
+                client = await Client.connect(**config, runtime=_runtime(os.getpid()))
                 await _check_namespace(client)
                 lacks_workers = expects_workers and not await _has_workers(client, service.queue.name)
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
@@ -101,15 +104,11 @@ class TemporalExecutor(Executor):
     async def dispatch(self, entry: QueueEntry) -> bool:
         """If Temporal does not accept the run, its entry stays due and `poll_queue` dispatches it again."""
         try:
-            await self.client.start_workflow(
-                WORKFLOW,
-                entry.run_id,
-                id=f"{entry.run_id}/{entry.entry_id}",
-                task_queue=entry.queue,
-                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                task_timeout=_TIMEOUT,
-                rpc_timeout=_TIMEOUT,
-            )
+            try:
+                await self._start_workflow(entry, WorkflowIDReusePolicy.REJECT_DUPLICATE)
+            except WorkflowAlreadyStartedError:  # the workflow has closed
+                if not await self.cancel_if_stopped(entry.run_id, entry.entry_id):
+                    await self._start_workflow(entry, WorkflowIDReusePolicy.ALLOW_DUPLICATE)
         except RPCError as error:
             logger.warning(
                 "Temporal did not accept run %s (%s). The run stays queued in the journal.",
@@ -119,16 +118,42 @@ class TemporalExecutor(Executor):
             return False
         return True
 
+    async def _start_workflow(self, entry: QueueEntry, if_closed: WorkflowIDReusePolicy) -> None:
+        await self.client.start_workflow(
+            WORKFLOW,
+            entry.run_id,
+            id=_workflow_id(entry.run_id, entry.entry_id),
+            task_queue=entry.queue,
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+            id_reuse_policy=if_closed,
+            task_timeout=_TIMEOUT,
+            rpc_timeout=_TIMEOUT,
+        )
+
+    async def cancel_if_stopped(self, run_id: str, entry_id: str) -> bool:
+        """Cancel the run if a person has cancelled or terminated its workflow, and say whether one has."""
+        handle = self.client.get_workflow_handle(_workflow_id(run_id, entry_id))
+        found = await handle.describe(rpc_timeout=_TIMEOUT)
+        if found.status in _STOPPED or found.raw_description.workflow_extended_info.cancel_requested:
+            await in_thread(self.service.queue.cancel, run_id, entry_id)
+            return True
+        return False
+
     async def poll_queue(self) -> None:
-        """Dispatch the runs that were resolved, or that Temporal never got or has lost."""
+        """Dispatch the runs that were resolved, or that Temporal never got or has lost.
+
+        This is also how a queued run is found whose workflow was terminated, since no worker hears of that.
+        """
         queue = self.service.queue
         while True:
             due: Sequence[QueueEntry] = ()
             try:
                 due = await in_thread(queue.due, _ENTRIES_PER_POLL)
                 outcomes = await gather_limited(self.dispatch, due)
-                accepted = [entry for entry, was_accepted in zip(due, outcomes, strict=True) if was_accepted]
-                await in_thread(queue.defer, accepted, _REDISPATCH_SECONDS)
+                for entry, was_accepted in zip(due, outcomes, strict=True):
+                    if was_accepted:
+                        age = max(time.time() - entry.enqueued, self.dispatch_seconds)
+                        await in_thread(queue.defer, entry, min(age, _MAX_REDISPATCH_SECONDS))
             except JournalError as error:
                 logger.warning("%s", error)
             await asyncio.sleep(POLL_SECONDS if due else 2 * POLL_SECONDS)
@@ -141,6 +166,10 @@ class TemporalExecutor(Executor):
         return True
 
 
+def _workflow_id(run_id: str, entry_id: str) -> str:
+    return f"{run_id}/{entry_id}"
+
+
 def _root_cause(error: Exception, api_key: str | None) -> str:
     """Temporal's client reports nested Rust errors, of which the innermost says what went wrong."""
     text = Secrets([api_key]).scrub(str(error))
@@ -149,8 +178,11 @@ def _root_cause(error: Exception, api_key: str | None) -> str:
 
 
 @cache
-def _runtime() -> Runtime:
-    """Temporal's default runtime logs to stdout, where results go, and warns of errors that it then retries."""
+def _runtime(pid: int) -> Runtime:
+    """One for each process, since a forked child has none of the threads of its parent's runtime.
+
+    Temporal's default runtime logs to stdout, where results go, and warns of errors that it then retries.
+    """
     logs = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logger))
     return Runtime(telemetry=TelemetryConfig(logging=logs))
 

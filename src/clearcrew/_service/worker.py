@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import Any
 
 from temporalio import activity, workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.exceptions import ActivityError, ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from clearcrew._runtime.bridge import run_in_background
@@ -20,7 +21,9 @@ from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
 from clearcrew.journal import MAX_LEASES, UnknownRun
 
-_ACTIVITY = "clearcrew.turn"
+_EXECUTE = "clearcrew.turn"
+_CANCEL = "clearcrew.cancel"
+_PROMPT_START = timedelta(seconds=1)
 _HUNG_SECONDS = 180  # longer than a commit waits for the journal
 _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=10))
 
@@ -33,14 +36,22 @@ class _RunWorkflow:
 
     @workflow.run
     async def run(self, run_id: str) -> None:
-        await workflow.execute_activity(
-            _ACTIVITY,
-            run_id,
-            start_to_close_timeout=timedelta(days=365),
-            heartbeat_timeout=self.takeover,
-            retry_policy=_RETRIES,
-            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-        )
+        try:
+            await workflow.execute_activity(
+                _EXECUTE,
+                run_id,
+                start_to_close_timeout=timedelta(days=365),
+                heartbeat_timeout=self.takeover,
+                retry_policy=_RETRIES,
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            )
+        except (ActivityError, asyncio.CancelledError):
+            # Only a cancellation ends the retries, and an activity that is not running never hears of it.
+            # A local activity does not wait for one of the slots that runs take.
+            await workflow.execute_local_activity(
+                _CANCEL, run_id, start_to_close_timeout=timedelta(minutes=3), retry_policy=_RETRIES
+            )
+            raise
 
 
 async def run_worker(
@@ -54,11 +65,12 @@ async def run_worker(
 ) -> None:
     """Execute the runs that Temporal dispatches until `stop` is set, and then drain."""
     _RunWorkflow.takeover = timedelta(seconds=takeover)
+    activities = _Activities(executor, runner)
     worker = Worker(
         executor.client,
         task_queue=runner.service.queue.name,
         workflows=[_RunWorkflow],
-        activities=[_make_activity(runner)],
+        activities=[activities.execute_run, activities.cancel_run],
         workflow_runner=UnsandboxedWorkflowRunner(),
         max_concurrent_activities=at_once,
         max_cached_workflows=0,  # a cached workflow would wait for its worker, even for a dead one
@@ -82,11 +94,14 @@ async def run_worker(
             task.cancel()
 
 
-def _make_activity(runner: Runner) -> Callable[[str], Awaitable[None]]:
-    @activity.defn(name=_ACTIVITY)
-    async def execute_run(run_id: str) -> None:
+class _Activities:
+    def __init__(self, executor: TemporalExecutor, runner: Runner) -> None:
+        self._executor, self._runner = executor, runner
+
+    @activity.defn(name=_EXECUTE)
+    async def execute_run(self, run_id: str) -> None:
         try:
-            is_unfinished = await _execute_with_heartbeats(runner, run_id)
+            is_unfinished = await self._execute_with_heartbeats(run_id)
         except JournalError as error:
             logger.warning("%s", error)
             is_hopeless = isinstance(error, UnknownRun) and activity.info().attempt >= MAX_LEASES
@@ -95,26 +110,42 @@ def _make_activity(runner: Runner) -> Callable[[str], Awaitable[None]]:
             # Temporal retries a failed activity. The reason stays in the journal, as it may quote a prompt.
             raise ApplicationError("The run needs another lease.", category=ApplicationErrorCategory.BENIGN)
 
-    return execute_run
-
-
-async def _execute_with_heartbeats(runner: Runner, run_id: str) -> bool:
-    """Runs are on another event loop, so a tool that blocks that loop briefly does not stop the heartbeats."""
-    info = activity.info()
-    entry_id = str(info.workflow_id).rpartition("/")[2]
-    dispatched = info.started_time.timestamp()
-    interval = (info.heartbeat_timeout or _RunWorkflow.takeover).total_seconds() / 5
-    execution = run_in_background(runner.execute(run_id, entry_id, dispatched))
-    while not execution.done():
-        if time.monotonic() - runner.loop_seen_at < _HUNG_SECONDS:
-            activity.heartbeat()
+    @activity.defn(name=_CANCEL)
+    async def cancel_run(self, run_id: str) -> None:
         try:
-            await asyncio.wait([execution], timeout=interval)
-        except asyncio.CancelledError:
-            details = activity.cancellation_details()
-            if details and details.cancel_requested:
-                await in_thread(runner.service.queue.cancel, run_id)
-            else:
-                # Temporal takes this worker for dead. Until another has the run, its steps are still recorded.
-                runner.drain_lease(entry_id, dispatched)
-    return execution.result()
+            await in_thread(self._runner.service.queue.cancel, run_id, _entry_id())
+        except JournalError as error:  # `poll_queue` will find the workflow cancelled
+            logger.warning("%s", error)
+
+    async def _execute_with_heartbeats(self, run_id: str) -> bool:
+        """Runs are on another event loop, so a tool that blocks that loop briefly does not stop the heartbeats."""
+        runner, info, entry_id = self._runner, activity.info(), _entry_id()
+        dispatched = info.started_time.timestamp()
+        interval = (info.heartbeat_timeout or _RunWorkflow.takeover).total_seconds() / 5
+        if info.started_time - info.scheduled_time > _PROMPT_START:
+            # A cancellation that came while the run waited may not have reached the workflow yet.
+            await self._cancel_if_stopped(run_id)
+        execution = run_in_background(runner.execute(run_id, entry_id, dispatched))
+        while not execution.done():
+            if time.monotonic() - runner.loop_seen_at < _HUNG_SECONDS:
+                activity.heartbeat()
+            try:
+                await asyncio.wait([execution], timeout=interval)
+            except asyncio.CancelledError:
+                details = activity.cancellation_details()
+                if details and details.cancel_requested:
+                    await self.cancel_run(run_id)
+                else:
+                    # Either Temporal takes this worker for dead, or the workflow was terminated. Until another
+                    # worker has the run, its steps are still recorded.
+                    runner.drain_lease(entry_id, dispatched)
+                    await self._cancel_if_stopped(run_id)
+        return execution.result()
+
+    async def _cancel_if_stopped(self, run_id: str) -> None:
+        with contextlib.suppress(RPCError):  # `poll_queue` asks again
+            await self._executor.cancel_if_stopped(run_id, _entry_id())
+
+
+def _entry_id() -> str:
+    return str(activity.info().workflow_id).rpartition("/")[2]

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -153,10 +152,9 @@ class RunQueue:
         where = "queue = ? AND due <= ? ORDER BY enqueued LIMIT ?"
         return _entries(self._store, where, self.name, time.time(), limit)
 
-    def defer(self, entries: Iterable[QueueEntry], seconds: float) -> None:
-        for entry in entries:  # one by one, so as never to hold one lock while waiting for another
-            change = [time.time() + seconds, entry.run, entry.entry_id]
-            self._store.query("UPDATE _queue SET due = ? WHERE run = ? AND entry_id = ?", change)
+    def defer(self, entry: QueueEntry, seconds: float) -> None:
+        change = [time.time() + seconds, entry.run, entry.entry_id]
+        self._store.query("UPDATE _queue SET due = ? WHERE run = ? AND entry_id = ?", change)
 
     def acquire(self, run_id: str, entry_id: str, dispatched: float = 0) -> Lease | None:
         """Become a run's owner, or return None if nothing is left to do.
@@ -253,8 +251,9 @@ class RunQueue:
         valid = {(entry.entry_id, entry.leases) for entry in entries if not entry.cancelled}
         return [lease for lease in leases if (lease.entry.entry_id, lease.entry.leases) not in valid]
 
-    def cancel(self, run_id: str) -> None:
-        _cancel(self._store, run_id)
+    def cancel(self, run_id: str, entry_id: str) -> None:
+        """Cancel a run, unless it has left the queue since it got this entry."""
+        _cancel(self._store, run_id, entry_id)
 
     # Reporting
 
@@ -310,11 +309,13 @@ def requeue_paused(store: Store, row: RunRow) -> None:
         _enqueue(store, row, 0, None)
 
 
-def _cancel(store: Store, run_id: str) -> None:
+def _cancel(store: Store, run_id: str, entry_id: str | None = None) -> None:
     """A run that is being worked on is only marked. Its process sees the mark within a second, and stops it."""
     with store.transaction(durable=True):
         row = lock_run(store, run_id)
         if not row or row.status in (*FINISHED, "failed", "cancelled"):
+            return
+        if entry_id and not _entry(store, row, entry_id):
             return
         if row.status != "running" or not store.is_held(row.owner):
             _set_status(store, row, "cancelled")
