@@ -5,22 +5,18 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections.abc import Iterable
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
-from clearcrew._json import dumps
-
-_HIDDEN = "[hidden]"
-_SHORT = 8  # anything shorter turns up inside innocent words and numbers
+from clearcrew._keys import HIDDEN, SHORTEST, is_unmistakable, register_keys, register_named_keys, spellings
 
 
 class Secrets:
-    """Values to hide, as they are and as JSON and URLs spell them."""
+    """Values to hide from what one server says. They may be too plain to hide everywhere, as `_keys` does."""
 
     def __init__(self, values: Iterable[str | None]) -> None:
-        forms = {form for value in values if value for form in _spellings(value)}
+        forms = {form for value in values if value for form in spellings(value)}
         self._all = sorted(forms, key=len, reverse=True)
-        # Local servers are given words like "ollama" for a key, and a good reply may well use the word.
-        self._unmistakable = [form for form in self._all if len(form) >= _SHORT and not _is_word(form)]
+        self._unmistakable = list(filter(is_unmistakable, self._all))
 
     def plus(self, value: str) -> Secrets:
         """A copy that hides one more value."""
@@ -32,32 +28,22 @@ class Secrets:
     def scrub_reply(self, text: str) -> str:
         """Hide only the secrets that cannot be ordinary words, so that a model's reply is not damaged."""
         for secret in self._unmistakable:
-            text = text.replace(secret, _HIDDEN)
+            text = text.replace(secret, HIDDEN)
         return text
 
     def scrub(self, text: str) -> str:
         """Hide every secret. A short one is hidden only where it stands alone."""
         for secret in self._all:
-            if len(secret) >= _SHORT:
-                text = text.replace(secret, _HIDDEN)
+            if len(secret) >= SHORTEST:
+                text = text.replace(secret, HIDDEN)
             elif secret in text:
-                text = re.sub(rf"(?<![\w.-]){re.escape(secret)}(?![\w-])", _HIDDEN, text)
+                text = re.sub(rf"(?<![\w.-]){re.escape(secret)}(?![\w-])", HIDDEN, text)
         if text.endswith("…"):  # a message that was clipped in the middle of a secret
             for secret in self._all:
                 cut = next((n for n in range(len(secret), 3, -1) if text.endswith(secret[:n] + "…")), 0)
                 if cut:
-                    text = text[: -cut - 1] + _HIDDEN + "…"
+                    text = text[: -cut - 1] + HIDDEN + "…"
         return text
-
-
-def _is_word(text: str) -> bool:
-    return text.isalpha() and len(text) < 2 * _SHORT
-
-
-def _spellings(value: str) -> set[str]:
-    bare = re.sub(r"(?i)^(bearer|basic|token) +", "", value)
-    in_json = dumps(bare)[1:-1]
-    return {bare, in_json, in_json.replace("/", "\\/"), quote(bare, safe="", errors="replace")} - {""}
 
 
 def basic_token(url: str) -> str | None:
@@ -75,6 +61,13 @@ def credentials_in(url: str) -> list[str | None]:
     written = [value for name, _, value in pairs if name != "api-version" and len(value) > 3]
     written.append(parts.password or parts.username or "")
     return [*written, *map(unquote, written), basic_token(url)]
+
+
+def register_url_keys(url: str) -> None:
+    """Register the password of a service's URL, and the keys in its query."""
+    parts = urlsplit(url)
+    register_keys(parts.password, unquote(parts.password or ""), basic_token(url))
+    register_named_keys(dict(parse_qsl(parts.query)))
 
 
 def without_user(url: str) -> str:

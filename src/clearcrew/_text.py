@@ -1,10 +1,17 @@
-"""Small pure functions on text: digests, wording for messages, and safe output on a terminal."""
+"""Small functions on text: digests, wording for messages, and safe output on a terminal."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from hashlib import blake2b
+
+from clearcrew._keys import scrub
+
+redact_hook: ContextVar[Callable[[str], str] | None] = ContextVar("clearcrew_redact", default=None)
+"""The redaction hook of the run that the code is in, which must see a text before it is shortened."""
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -36,11 +43,43 @@ def shared_prefix(a: str, b: str) -> int:
 
 
 def clip(text: str, limit: int = 200) -> str:
-    """The text as one line of at most `limit` characters, for messages."""
-    line = " ".join(text[: limit * 4].split())
-    if len(line) <= limit and len(text) <= limit * 4:
-        return line
-    return line[: limit - 1] + "…"
+    """The text as one line of at most `limit` characters, for messages. No secret is left cut in half."""
+
+    def as_line(whole: str) -> str:
+        line = " ".join(whole[: limit * 4].split())
+        return line if len(line) <= limit and len(whole) <= limit * 4 else line[: limit - 1] + "…"
+
+    return _shorten_safely(text, as_line)
+
+
+def shorten(text: str, limit: int) -> str:
+    """The first `limit` characters. Use it in place of a slice, which may leave half a secret."""
+    return _shorten_safely(text, lambda whole: whole[:limit])
+
+
+def _shorten_safely(text: str, cut: Callable[[str], str]) -> str:
+    """Models get the real words wherever the journal's hook will still know them after the cut."""
+    text, hook = scrub(text), redact_hook.get()
+    short = cut(text)
+    if hook is None or short == text:
+        return short
+    clean = hook(text)
+    if clean == text:
+        return short
+    safe, stored = cut(clean), hook(short)
+    shared = shared_prefix(safe, stored)
+    return short if stored[shared:] in ("", "…") else safe
+
+
+@contextmanager
+def redacting(hook: Callable[[str], str] | None) -> Iterator[None]:
+    """Make `hook`, which must not raise, the `redact_hook` inside the block."""
+    outer = redact_hook.get()
+    redact_hook.set(hook)
+    try:
+        yield
+    finally:
+        redact_hook.set(outer)  # not by token: a `record()` block may end in another context
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -40,6 +40,7 @@ from clearcrew._cli import (
     view,
 )
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
+from clearcrew._console import LossyStream
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
 # In the order of `clearcrew --help`.
@@ -103,5 +104,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # a Windows code page cannot spell every model's reply
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # A reader of stderr that goes away must not fail a tool that prints there.
+    sys.stderr = LossyStream(sys.stderr)
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     cli(prog_name="clearcrew")

@@ -11,8 +11,9 @@ import click
 
 from clearcrew._cli import common
 from clearcrew._cli.common import dollars, journal_option, json_option, number, print_json, status_text, text
+from clearcrew._console import printable
 from clearcrew._json import Json
-from clearcrew._text import clip, escape_controls, format_count, format_duration, format_list, suggest
+from clearcrew._text import clip, format_count, format_duration, format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader, RunReader, SpanRow
 
@@ -173,7 +174,7 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
     printed: dict[int | None, int] = {}  # how many messages of each conversation
     for call in calls:
         task = f", task {call.task}" if call.task else ""
-        click.secho(escape_controls(f"━━ {_caller(call)}, call {call.call}{task}, {call.name}"), bold=True)
+        click.secho(printable(f"━━ {_caller(call)}, call {call.call}{task}, {call.name}"), bold=True)
         start = 0 if raw else printed.get(call.conversation, 0)
         printed[call.conversation] = call.message_count or 0
         if call.output and record.reply(call).strip():  # the reply is the conversation's next message
@@ -183,7 +184,7 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
         sections = _raw_sections(record, call) if raw else _message_sections(record, call, start)
         for heading, content in sections:
             click.secho(f"── {heading}", fg="cyan")
-            click.echo(escape_controls(content))
+            click.echo(printable(content))
         click.echo()
 
 

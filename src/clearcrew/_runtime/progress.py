@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO, cast
 
+from clearcrew._console import LossyStream, is_terminal, printable, tell
 from clearcrew._runtime.events import RunEvent
-from clearcrew._text import clip, escape_controls, format_duration
+from clearcrew._text import clip, format_duration
 from clearcrew.journal import SpanRow
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ class Progress:
     """A listener that shows one run."""
 
     def __init__(self) -> None:
-        self._on_terminal = sys.stderr.isatty()
+        self._on_terminal = is_terminal(sys.stderr)
         self._rows: dict[str, rich.progress.TaskID] = {}
         self._replies: dict[str, list[str]] = {}  # the first has the screen, and the others wait their turn
         self._ended: set[str] = set()
@@ -66,7 +67,7 @@ class Progress:
 
     def _flush(self) -> None:
         for span_id, pieces in list(self._replies.items()):
-            print(escape_controls("".join(pieces)), end="", file=sys.stderr, flush=True)
+            tell("".join(pieces), end="")
             pieces.clear()
             if span_id not in self._ended:
                 return
@@ -81,9 +82,7 @@ class Progress:
 
     def _begin(self, span: SpanRow) -> None:
         if self._on_terminal:
-            self._rows[span.span_id] = _live_area().add_task(
-                escape_controls(_label(span)), total=None, items=""
-            )
+            self._rows[span.span_id] = _live_area().add_task(printable(_label(span)), total=None, items="")
             _live_area().start()
         elif span.kind != "decision":
             self._print_line("start", _label(span), span)
@@ -106,7 +105,7 @@ class Progress:
             self._print_line(span.status, f"{_label(span)}, {format_duration(span.ms)}", span)
 
     def _print_line(self, word: str, text: str, span: SpanRow) -> None:
-        line = escape_controls("  " * span.depth + clip(text, 400))
+        line = printable("  " * span.depth + clip(text, 400))
         if self._on_terminal:
             from rich.text import Text
 
@@ -115,7 +114,7 @@ class Progress:
             self._replies[key := f"line {span.span_id} {len(self._replies)}"] = [f"{word:>8} {line}\n"]
             self._ended.add(key)
         else:
-            print(f"{word:>8} {line}", file=sys.stderr, flush=True)
+            tell(f"{word:>8} {line}")
 
 
 def _label(span: SpanRow) -> str:
@@ -136,7 +135,7 @@ def _live_area() -> rich.progress.Progress:
 
         columns = p.SpinnerColumn(), p.TextColumn("{task.description}", markup=False), p.BarColumn(20)
         counts = p.TextColumn("{task.fields[items]}"), p.TimeElapsedColumn()
-        console = Console(stderr=True)
+        console = Console(file=cast(TextIO, LossyStream(sys.stderr)))
         _live_areas.append(
             p.Progress(*columns, *counts, console=console, transient=True, redirect_stdout=False)
         )

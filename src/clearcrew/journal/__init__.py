@@ -24,6 +24,7 @@ from clearcrew.journal._queue import (
     MAX_LEASES as MAX_LEASES,
     Lease as Lease,
     LeaseHeld as LeaseHeld,
+    NeedsIsolation as NeedsIsolation,
     QueueEntry as QueueEntry,
     QueueFull as QueueFull,
     RunQueue as RunQueue,
@@ -69,6 +70,7 @@ from clearcrew.journal._shared import (
 )
 from clearcrew.journal._sqlite import create_journal_file as create_journal_file
 from clearcrew.journal._store import MEMORY as MEMORY
+from clearcrew.journal._tail import RunTail as RunTail
 from clearcrew.journal._writer import NullWriter as NullWriter, RunWriter as RunWriter
 
 __all__ = ["Journal"]

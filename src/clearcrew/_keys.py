@@ -1,0 +1,152 @@
+"""The keys that this process knows, so that none is stored, printed or exported.
+
+Whatever is given a key registers it. The journal's writer, the console, events and `clip` then hide it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from hashlib import blake2b
+from typing import Any
+from urllib.parse import quote
+
+HIDDEN = "[hidden]"
+SHORTEST = 8  # anything shorter turns up inside innocent words and numbers
+
+_KEY_NAME = re.compile(
+    r"(?i)(api[_-]?key|(access|secret|private|subscription)[_-]key|token|secret|password|authorization|^key)$"
+)
+# Local servers are given words like "ollama" or "lm-studio" for a key, and a good reply may well use the word.
+_ORDINARY = re.compile(r"[A-Za-z]{,15}|\d{,15}|[A-Za-z_ -]{,11}")
+_FEW = 32  # up to this many spellings, looking for each is quicker than the index
+_GRAM = 4
+_STRIDE = SHORTEST - _GRAM + 1  # so a sample of a text falls wholly within any key's last characters
+_KEPT_TOKENS = 1000
+
+# Threads share these without a lock, so each is changed by single operations and read through a copy.
+_keys: set[str] = set()
+_tokens: deque[str] = deque()
+_spellings: dict[str, str] = {}  # by fingerprint
+_index: dict[str, set[tuple[str, int]]] = {}  # by a few characters: the spellings that have them, and where
+_environment: dict[Any, Any] = {}
+
+
+def register_keys(*values: str | None) -> None:
+    """Hide these from now on, except those that could be ordinary words."""
+    for value in values:
+        if value and value not in _keys:
+            for spelling in spellings(value):
+                _add(spelling)
+            _keys.add(value)
+
+
+def register_named_keys(values: Mapping[str, str]) -> None:
+    """Register the variables, headers or parameters whose names say that they are keys."""
+    register_keys(*(value for name, value in values.items() if _KEY_NAME.search(name)))
+
+
+def register_token(token: str) -> None:
+    """Register a short-lived key. Only the latest are kept, as every call may bring a new one."""
+    if token in _keys:
+        return
+    register_keys(token)
+    _tokens.append(token)
+    if len(_tokens) > _KEPT_TOKENS:
+        _keys.discard(expired := _tokens.popleft())
+        for spelling in spellings(expired):
+            _spellings.pop(fingerprint(spelling), None)
+            for gram, offset in _grams(spelling):
+                _index.get(gram, set()).discard((spelling, offset))
+
+
+def spellings(value: str) -> set[str]:
+    """A key as it is, and as JSON, JSON inside JSON and URLs spell it."""
+    bare = re.sub(r"(?i)^(bearer|basic|token) +", "", value.strip())
+    in_json = json.dumps(bare, ensure_ascii=False)[1:-1]
+    escaped = in_json.replace("/", "\\/"), json.dumps(in_json)[1:-1], json.dumps(bare)[1:-1]
+    in_url = quote(bare, safe="", errors="replace")
+    return {bare, in_json, *escaped, in_url} - {""}
+
+
+def is_unmistakable(spelling: str) -> bool:
+    return len(spelling) >= SHORTEST and not _ORDINARY.fullmatch(spelling)
+
+
+def fingerprint(spelling: str) -> str:
+    return blake2b(spelling.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def key_with(fingerprint: str) -> str | None:
+    _read_environment()
+    return _spellings.get(fingerprint)
+
+
+def find_keys(text: str) -> list[str]:
+    """The keys that a text holds, longest first."""
+    if len(text) < SHORTEST:
+        return []
+    _read_environment()
+    if len(_spellings) > _FEW:
+        found = list(set(_look_up(text)))
+    else:
+        found = [spelling for spelling in tuple(_spellings.values()) if spelling in text]
+    return sorted(found, key=len, reverse=True) if found else found
+
+
+def scrub(text: str) -> str:
+    """The text with every known key hidden."""
+    for key in find_keys(text):
+        text = text.replace(key, HIDDEN)
+    return text
+
+
+def scrub_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {scrub_json(name): scrub_json(member) for name, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [scrub_json(member) for member in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+def safe_cause(error: BaseException | None) -> BaseException | None:
+    """An exception to chain another to, or None if its traceback would show a key."""
+    if error is None:
+        return None
+    import traceback
+
+    return None if find_keys("".join(traceback.format_exception(error))) else error
+
+
+def _add(spelling: str) -> None:
+    if is_unmistakable(spelling) and spelling not in HIDDEN:
+        for gram, offset in _grams(spelling):
+            _index.setdefault(gram, set()).add((spelling, offset))
+        _spellings[fingerprint(spelling)] = spelling
+
+
+def _grams(spelling: str) -> list[tuple[str, int]]:
+    """They come from the end, since a provider's keys all begin alike."""
+    first = len(spelling) - SHORTEST
+    return [(spelling[offset : offset + _GRAM], offset) for offset in range(first, first + _STRIDE)]
+
+
+def _look_up(text: str) -> Iterator[str]:
+    """Takes the same time however many keys there are, as on a server with a key for each customer."""
+    for at in [at for at in range(0, len(text), _STRIDE) if text[at : at + _GRAM] in _index]:
+        for spelling, offset in tuple(_index[text[at : at + _GRAM]]):
+            if at >= offset and text.startswith(spelling, at - offset):
+                yield spelling
+
+
+def _read_environment() -> None:
+    global _environment
+    # Comparing the undecoded variables takes a fiftieth of the time of reading them.
+    current = getattr(os.environ, "_data", os.environ)
+    if current != _environment:
+        latest = dict(current)
+        register_named_keys(os.environ.copy())
+        _environment = latest
