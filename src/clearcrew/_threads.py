@@ -1,6 +1,6 @@
-"""A pool for users' blocking code.
+"""Where users' blocking code runs: on the thread that waits for the run if that is free, and else in a pool.
 
-It has no ceiling, since a tool may wait on a nested crew that needs a thread too. Its threads are daemons,
+The pool has no ceiling, since a tool may wait on a nested crew that needs a thread too. Its threads are daemons,
 so that a hung tool cannot hold up Ctrl-C; the standard executor joins its threads at exit.
 """
 
@@ -9,11 +9,15 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
+import functools
 import inspect
+import itertools
 import os
 import queue
+import signal
 import threading
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -40,40 +44,122 @@ class _Pool:
                     return
 
 
-_pool = _Pool()
+_pool = functools.cache(_Pool)  # made on first use, which is after gevent has patched its queue
 if hasattr(os, "register_at_fork"):  # a child process has none of the parent's threads
-    os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+class _BlockingCall:
+    """One call of a blocking function, with the context variables of the task that awaits `outcome`."""
+
+    def __init__(self, function: Callable[[], Any]) -> None:
+        self._function, self._context = function, contextvars.copy_context()
+        self.outcome: asyncio.Future[tuple[Any, BaseException | None]]
+        self.outcome = asyncio.get_running_loop().create_future()
+
+    def call(self) -> tuple[Any, BaseException | None]:
+        try:
+            return self._context.run(self._function), None
+        except BaseException as error:
+            return None, error
+
+    def deliver(self, value: Any, error: BaseException | None) -> None:
+        def set_outcome() -> None:
+            if not self.outcome.done():  # else the task was cancelled
+                self.outcome.set_result((value, error))
+
+        with contextlib.suppress(RuntimeError):  # the loop has closed, and nobody waits any more
+            self.outcome.get_loop().call_soon_threadsafe(set_outcome)
+
+    def start_in_pool(self) -> None:
+        _pool().submit(lambda: self.deliver(*self.call()))
+
+    async def result(self) -> Any:
+        value, error = await self.outcome
+        if error is not None:
+            raise error
+        return value
+
+
+class CallerThread:
+    """A thread that waits for async work, and meanwhile runs that work's blocking calls, one at a time."""
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[_BlockingCall | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._is_busy = self._is_done = False
+
+    def offer(self, job: _BlockingCall) -> bool:
+        """Give the thread a job, unless it has one or has stopped waiting."""
+        with self._lock:
+            if self._is_busy or self._is_done:
+                return False
+            self._is_busy = True
+            self._jobs.put(job)
+            return True
+
+    def finish(self) -> None:
+        """The work has ended, so `serve` returns."""
+        with self._lock:
+            self._is_done = True
+            self._jobs.put(None)
+
+    def serve(self, seconds: float, around: Callable[[], contextlib.AbstractContextManager[None]]) -> bool:
+        """Run jobs, each inside `around()`. Return True when the work ends, or False after `seconds` of none."""
+        try:
+            while job := self._jobs.get(timeout=seconds):
+                with around():
+                    value, error = job.call()
+                if error is not None and _is_interrupt(error):
+                    raise error  # the thread is told to stop, which is not the function's failure
+                self._is_busy = False
+                job.deliver(value, error)
+        except queue.Empty:
+            return False
+        return True
+
+
+caller_thread: contextvars.ContextVar[CallerThread | None] = contextvars.ContextVar(
+    "clearcrew_caller", default=None
+)
+
+
+def _is_interrupt(error: BaseException) -> bool:
+    """Whether an error is Ctrl-C, or came from the program's handler of a signal such as SIGTERM."""
+    if isinstance(error, KeyboardInterrupt):
+        return True
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    for interrupted, frame in itertools.pairwise(frames):
+        # Python gives a handler the frame that it interrupts, and no other function gets that.
+        values = list(frame.f_locals.values())
+        values += [each for value in values if type(value) is tuple for each in value[:3]]
+        if any(value is interrupted for value in values):
+            # A function may set an alarm to limit its own time, and then it takes the handler away again.
+            installed = (getattr(signal.getsignal(n), "__code__", None) for n in signal.valid_signals())
+            return not isinstance(error, Exception) or frame.f_code in installed
+    return False
+
+
+@contextlib.contextmanager
+def may_abandon(has_time_limit: bool = True) -> Iterator[None]:
+    """Keep the block's blocking calls off the caller's thread, which could not leave one whose time is up."""
+    token = caller_thread.set(None if has_time_limit else caller_thread.get())
+    try:
+        yield
+    finally:
+        caller_thread.reset(token)
 
 
 def in_background(job: Callable[[], None]) -> None:
     """Start a job in the pool, and do not wait for it."""
-    _pool.submit(job)
+    _pool().submit(job)
 
 
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
     """Call a blocking function in the pool, with the caller's context variables."""
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
-    context = contextvars.copy_context()
-
-    def deliver(outcome: tuple[Any, BaseException | None]) -> None:
-        if not future.done():  # else the caller was cancelled
-            future.set_result(outcome)
-
-    def job() -> None:
-        outcome: tuple[Any, BaseException | None]
-        try:
-            outcome = context.run(function, *args, **kwargs), None
-        except BaseException as error:
-            outcome = None, error
-        with contextlib.suppress(RuntimeError):  # the loop has closed, and nobody waits any more
-            loop.call_soon_threadsafe(deliver, outcome)
-
-    _pool.submit(job)
-    value: T
-    value, error = await future
-    if error is not None:
-        raise error
+    job = _BlockingCall(functools.partial(function, *args, **kwargs))
+    job.start_in_pool()
+    value: T = await job.result()
     return value
 
 
@@ -81,5 +167,8 @@ async def call_user(function: Callable[..., Any], /, *args: Any, **kwargs: Any) 
     """Call a user's function, sync or async, without blocking the event loop."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
-    value = await in_thread(function, *args, **kwargs)
+    job, caller = _BlockingCall(functools.partial(function, *args, **kwargs)), caller_thread.get()
+    if not (caller and caller.offer(job)):
+        job.start_in_pool()
+    value = await job.result()
     return await value if inspect.isawaitable(value) else value
