@@ -56,6 +56,11 @@ class Mode:
     record: RunReader | None = None  # this run's own
     borrows_from: Sequence[str] = ()  # the ids of other runs
 
+    @property
+    def has_history(self) -> bool:
+        """Whether `lookup` has anything to look in."""
+        return bool(self.record or self.borrows_from)
+
     def visit(self, path: str) -> SpanRow | None:
         """Note that the run has reached a path, and return the span that it recorded there before."""
         return None
