@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import library
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Finding
 from clearcrew._json import dumps, format_problems, read_json
 from clearcrew._runtime.changes import StepRequest
@@ -25,7 +26,7 @@ from clearcrew._runtime.hooks import HOOKS, ToolCallHookContext, run_checks, run
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import format_exception, request_approval, run_effect
 from clearcrew._text import clip, digest, format_list
-from clearcrew._threads import call_user
+from clearcrew._threads import call_user, may_abandon
 from clearcrew._types import Part, StepResult, ToolCall, ToolSpec
 from clearcrew.errors import JournalError, RunChanged, SetupError
 from clearcrew.journal import LIBRARY, Coworker, field_name
@@ -350,7 +351,8 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> StepResult:
     """A tool's failure is a result too: the model is told, and a resumed run must tell it the same."""
     try:
         async with asyncio.timeout(tool.timeout) as timeout:
-            value = await call_user(tool._function(), **arguments)
+            with may_abandon(tool.timeout is not None):
+                value = await call_user(tool._function(), **arguments)
         text = value if isinstance(value, str) else pydantic_core.to_json(value, fallback=str).decode()
         declared = tool._returns()
         if _is_instance(value, declared):
@@ -370,7 +372,7 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> StepResult:
             "message": f"{tool.name} raised {format_exception(error)}",
             "of_input": isinstance(error, ValueError | LookupError | FileNotFoundError),
         }
-        return StepResult(prompts.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error}"), failure)
+        return StepResult(prompts.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error_text(error)}"), failure)
 
 
 def _is_instance(value: Any, declared: Any) -> bool:
