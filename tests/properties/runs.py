@@ -1,0 +1,97 @@
+"""Taking a program to its end: in one go, or through crashes and pauses."""
+
+import os
+import traceback
+from typing import NamedTuple
+
+from properties.build import Builder
+from properties.values import describe
+from properties.world import Process, World
+
+from clearcrew import Journal
+from clearcrew.errors import RunFailed, RunPaused
+
+MOST_LIVES = 200
+
+
+class Outcome(NamedTuple):
+    status: (
+        str  # "ok", "degraded" or "failed"; "paused" or "crashed"; or else "error", which no run should give
+    )
+    answer: str = ""
+    detail: str = ""  # the error's text, or the id of the run that is paused
+
+    def __str__(self):
+        return self.answer or self.detail
+
+
+class Trial:
+    """One run of a program. Each `kind` of trial has a journal of its own, so all can use the same run id."""
+
+    def __init__(self, program, seed, kind, loss=None):
+        self.program, self.world = program, World(seed, loss)
+        self.run_id, self.journal = f"case-{seed}", Journal(f"{kind}.db")
+        self.moments = 0  # at which the latest process could have crashed
+
+    def run_uninterrupted(self):
+        """A person at the terminal answers every approval, so nothing is resumed."""
+        return self.live(Process(self.world, has_terminal=True))
+
+    def run_with_crashes(self, crashes, dice):
+        """`crashes` counts the moments from the start to the first crash, from there to the second, and so on."""
+        crashes, has_terminal = list(crashes), dice.random() < 0.3
+        for _ in range(MOST_LIVES):
+            process = Process(self.world, crashes[0] if crashes else None, has_terminal=has_terminal)
+            # Before its first effect, a run may not have got as far as recording its inputs.
+            outcome = self.live(process, by_id_alone=bool(self.world.effects) and dice.random() < 0.4)
+            if outcome.status == "crashed":
+                crashes.pop(0)
+            elif outcome.status == "paused":
+                crashes[:1] = [moment - process.moments for moment in crashes[:1]]
+                try:
+                    self._answer_questions(outcome.detail, dice)
+                except Exception as error:
+                    return broke(error)
+            else:
+                return outcome
+        return Outcome("error", detail=f"The run has not ended after {MOST_LIVES} resumes.")
+
+    def live(self, process, *, by_id_alone=False):
+        os.environ["CLEARCREW_JOURNAL"] = self.journal.location
+        self.world.story.append("kicked off by its id alone" if by_id_alone else "kicked off")
+        try:
+            with process:
+                status, answer = Builder(self.program, process).run(self.run_id, by_id_alone=by_id_alone)
+            outcome = Outcome(status, describe(answer))
+        except RunPaused as paused:
+            outcome = Outcome("paused", detail=paused.run_id)
+        except RunFailed as error:
+            outcome = Outcome("failed", detail=str(error))
+        except Exception as error:
+            outcome = broke(error)
+        self.moments = process.moments
+        return Outcome("crashed") if process.has_crashed else outcome
+
+    def _answer_questions(self, run_id, dice):
+        """Answer truthfully: all that the run waits for, or now and then only one."""
+        questions = self.journal.waiting(run_id)
+        assert questions, "the run is paused, but waits for nothing"
+        for question in [dice.choice(questions)] if dice.random() < 0.2 else questions:
+            if question["for"] == "doubt":
+                decision, value = self.world.answer_doubt(question["span_id"])
+            else:
+                decision, value = self.world.answer_approval(question["name"], question["request"])
+            self.world.story.append(
+                f"{question['name']}: {decision} {'' if value is None else describe(value)}"
+            )
+            self.journal.resolve(run_id, decision, value, span_id=question["span_id"])
+
+
+def broke(error):
+    places = [f"\n  {frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+    return Outcome("error", detail=f"{type(error).__name__}: {error}{''.join(places[-3:])}")
+
+
+def choose_crashes(moments, dice):
+    """One to three crashes, the first within a run of this many moments."""
+    return [dice.randrange(max(moments // (n + 1), 1)) for n in range(dice.choice([1, 1, 1, 2, 2, 3]))]
