@@ -372,7 +372,9 @@ async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> StepResult:
             "message": f"{tool.name} raised {format_exception(error)}",
             "of_input": isinstance(error, ValueError | LookupError | FileNotFoundError),
         }
-        return StepResult(prompts.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error_text(error)}"), failure)
+        return StepResult(
+            prompts.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error_text(error)}"), failure
+        )
 
 
 def _is_instance(value: Any, declared: Any) -> bool:
