@@ -82,7 +82,7 @@ class _CommandGroup(click.Group):
             if os.environ.get("CLEARCREW_DEBUG"):
                 raise
             tell(f"{type(error).__name__}: {error}")
-            if isinstance(error, RunFailed):
+            if isinstance(error, RunFailed) and error.run_id:
                 tell(f"  See the run: clearcrew show {error.run_id}")
             ctx.exit(next(code for kind, code in _EXIT_CODES if isinstance(error, kind)))
 

@@ -7,7 +7,12 @@ The other names here are the interface that the rest of the library uses. All SQ
 - `RunQueue` holds the runs that were submitted to a server or to workers.
 """
 
-from clearcrew.journal._claims import Claim as Claim, check_resumable as check_resumable
+from clearcrew.journal._claims import (
+    LEAST_WAIT as LEAST_WAIT,
+    Claim as Claim,
+    check_resumable as check_resumable,
+    wait_for_journal as wait_for_journal,
+)
 from clearcrew.journal._identity import (
     LAYOUT as LAYOUT,
     LIBRARY as LIBRARY,
@@ -69,7 +74,7 @@ from clearcrew.journal._shared import (
     is_shared as is_shared,
 )
 from clearcrew.journal._sqlite import create_journal_file as create_journal_file
-from clearcrew.journal._store import MEMORY as MEMORY
+from clearcrew.journal._store import MEMORY as MEMORY, StillWaiting as StillWaiting
 from clearcrew.journal._tail import RunTail as RunTail
 from clearcrew.journal._writer import NullWriter as NullWriter, RunWriter as RunWriter
 

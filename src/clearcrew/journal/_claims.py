@@ -10,17 +10,17 @@ import threading
 import time
 from typing import Self
 
-from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal._connect import HasLocation, open_store
+from clearcrew.errors import BudgetExceeded, JournalError, SetupError
+from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, insert_statement, to_columns
-from clearcrew.journal._store import Batch, CommitLog, Store
+from clearcrew.journal._store import Batch, CommitLog, StillWaiting, Store
 from clearcrew.journal._writer import RunWriter
 
+LEAST_WAIT = 1  # seconds for a commit, even if the run is cancelled or out of time
 _EPOCH_MS = 1_760_000_000_000
 _INSERT = f"INSERT {insert_statement(RunRow)} ON CONFLICT DO NOTHING RETURNING 1"
-_last_key = 0
 _key_lock = threading.Lock()
 
 
@@ -37,10 +37,11 @@ class Claim:
     @classmethod
     def take(cls, journal: HasLocation, run_id: str | None, name: str) -> Self:
         """Claim the run with this id, or a new run. A finished run is left as it is, and needs no owner."""
-        store = open_store(journal.location)
+        store = journal._store
         token = store.owner.new_claim()
-        new = RunRow(new_key(), run_id or os.urandom(8).hex(), name, "running", time.time(), owner=token)
+        new = RunRow(0, run_id or os.urandom(8).hex(), name, "running", time.time(), owner=token)
         if not run_id and not store.is_shared:  # between machines, even a new run's writes need an owner
+            new.run = _next_key(store)
             return cls(store, token, new, is_new=True)
         try:
             with store.transaction():
@@ -78,7 +79,9 @@ class Claim:
             began = row.attributes.resumed_at or row.started
             last = max([began, *(a.started + (a.ms or 0) / 1000 for a in self.record.attempts.values())])
             row.ms = (row.ms or 0) + (last - began) * 1000
-        row.attributes.resumed_at = time.time()
+        times = [row.attributes.resumed_at or row.started, *(span.started for span in self.record.spans)]
+        writer.set_time_after(max(times))
+        row.attributes.resumed_at = writer.now()
         writer.stage(row)
         return writer
 
@@ -107,6 +110,18 @@ class Claim:
             self._store.owner.release(self._token)
 
 
+async def wait_for_journal(journal: HasLocation, run_id: str | None, seconds: float | None) -> None:
+    """Wait until a run can be claimed. Claiming blocks the event loop, so it must not be what waits for a lock."""
+    store = journal._store
+    if run_id or not store.is_open:
+        try:
+            await store.commit(Batch(CommitLog(0, None), ()), seconds and max(seconds, LEAST_WAIT))
+        except StillWaiting as error:
+            raise BudgetExceeded(
+                f"The budget of {seconds:g} s was spent in waiting. {error}", run_id or ""
+            ) from None
+
+
 def key_at(moment: float) -> int:
     """The lowest key of a run that began at this time."""
     return (int(moment * 1000) - _EPOCH_MS) << 22
@@ -114,11 +129,18 @@ def key_at(moment: float) -> int:
 
 def new_key() -> int:
     """A run's key. It rises with time, so that rows are appended, and is random within a millisecond."""
-    global _last_key
-    key = key_at(time.time()) | int.from_bytes(os.urandom(3)) >> 2
+    return key_at(time.time()) | int.from_bytes(os.urandom(3)) >> 2
+
+
+def _next_key(store: Store) -> int:
+    """A key above every other, even if the clock has been set back: keys give the order in which runs began."""
+    [(highest,)] = store.query("SELECT max(run) FROM _runs")
+    key = new_key()
     with _key_lock:
-        _last_key = key if key > _last_key else _last_key + 1 + (key & 0xFF)
-        return _last_key
+        floor = max(highest or 0, store.last_key)
+        # The step is random, as another process may have read the same highest key.
+        store.last_key = key if key > floor else floor + 1 + (key & 0x3FFFFF)
+        return store.last_key
 
 
 def lock_run(store: Store, run_id: str) -> RunRow | None:
@@ -129,9 +151,11 @@ def lock_run(store: Store, run_id: str) -> RunRow | None:
 def lock_or_insert_run(store: Store, new: RunRow) -> RunRow:
     """In a transaction: the locked row of the run with `new`'s id, or `new`, inserted, if there was none."""
     while not (row := lock_run(store, new.run_id)):
-        if store.query(_INSERT, to_columns(new)):
+        new.run = _next_key(store)
+        if store.query(
+            _INSERT, to_columns(new)
+        ):  # else another machine has just made the run, or drawn its key
             return new
-        new.run += 1  # another machine has just made the run, or drawn the same key
     return row
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import re
 import threading
+import time
 import weakref
 from importlib.util import find_spec
 from typing import Protocol
@@ -14,17 +16,22 @@ from clearcrew.journal._sqlite import SqliteStore
 from clearcrew.journal._store import DEFAULT_PATH, MEMORY, Store
 
 _KEPT_OPEN = 8
+_EXIT_SECONDS = 1
 # A mistyped URL or a libpq string must not be taken for a file's name, which would show its password.
 _MEANT_AS_URL = re.compile(r"^postgres(ql)?:|(^|\s)(host|dbname|password)\s*=")
 
 _all_stores: weakref.WeakSet[Store] = weakref.WeakSet()
-_recent: dict[str, Store] = {}
+_in_use: weakref.WeakValueDictionary[str, Store] = weakref.WeakValueDictionary()
+_recent: dict[str, Store] = {}  # kept open although nothing uses them
 _recent_lock = threading.Lock()
 _forking: list[Store] = []
 
 
 class HasLocation(Protocol):
     """A `Journal`, or a reader or writer of one."""
+
+    @property
+    def _store(self) -> Store: ...
 
     @property
     def location(self) -> str: ...
@@ -56,9 +63,9 @@ def _check_url_is_supported(url: str) -> None:
 def open_store(location: str) -> Store:
     """The store for a resolved location. Nothing touches the disk or the network until it is used."""
     with _recent_lock:
-        store = _recent.pop(location, None)
+        store = _recent.pop(location, None) or _in_use.get(location)
         if store is None or store.was_replaced():
-            store = new_store(location)
+            store = _in_use[location] = new_store(location)
         _recent[location] = store
         if len(_recent) > _KEPT_OPEN:
             del _recent[next(old for old in _recent if old != MEMORY)]
@@ -75,6 +82,13 @@ def new_store(location: str) -> Store:
         store = SqliteStore(location)
     _all_stores.add(store)
     return store
+
+
+@atexit.register
+def _close_stores() -> None:
+    deadline = time.monotonic() + _EXIT_SECONDS
+    for store in list(_all_stores):
+        store.close_at_exit(deadline)
 
 
 def _before_fork() -> None:
@@ -96,6 +110,7 @@ def _after_fork_in_child() -> None:
         store.after_fork_in_child()
     _forking.clear()
     _recent.clear()
+    _in_use.clear()
     _recent_lock.release()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import os
 import sys
@@ -35,6 +36,7 @@ class Journal:
             raise SetupError(f"redact is a function from text to text, not a {type(redact).__name__}.")
         self.redact = redact
         self.location = resolve_location(location)
+        self._held: Store | None = None
 
     def __repr__(self) -> str:
         return f"Journal({self.location!r})"
@@ -86,4 +88,10 @@ class Journal:
 
     @property
     def _store(self) -> Store:
-        return open_store(self.location)
+        return self._held or open_store(self.location)
+
+    def _hold(self) -> Journal:
+        """A copy for a server. If its file is deleted or replaced, it fails, where this one would open the new file."""
+        held = copy.copy(self)
+        held._held = self._store
+        return held

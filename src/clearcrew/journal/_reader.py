@@ -16,7 +16,7 @@ from clearcrew._json import Json
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.errors import SetupError
-from clearcrew.journal._connect import HasLocation, open_store
+from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._dedup import unfold
 from clearcrew.journal._identity import Identity, digest_chain
 from clearcrew.journal._rows import (
@@ -301,7 +301,7 @@ class JournalReader:
     """Finds the runs in a journal. It never creates the journal."""
 
     def __init__(self, journal: HasLocation) -> None:
-        self._store = open_store(journal.location)
+        self._store = journal._store
 
     def exists(self) -> bool:
         return self._store.exists()
@@ -363,7 +363,7 @@ class JournalReader:
         reached = (
             "SELECT 1 FROM _spans s WHERE s.run = _runs.run AND kind = 'task' AND ? IN (s.name, span_id)"
         )
-        clauses = f"WHERE name = ? ORDER BY EXISTS ({reached}) DESC, started DESC LIMIT 1"
+        clauses = f"WHERE name = ? ORDER BY EXISTS ({reached}) DESC, run DESC LIMIT 1"
         return next(self._select(clauses, name, task), None)
 
     def saved_state(self, key: str) -> tuple[RunReader, SpanRow] | None:

@@ -8,7 +8,7 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,8 +22,10 @@ from clearcrew.journal._store import (
     Batch,
     Busy,
     CommitLog,
+    Locked,
     Owner,
     Store,
+    Unwritable,
     query_error,
 )
 
@@ -44,36 +46,47 @@ class SqliteStore(Store):
         super().__init__(location)
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._log_inode: int | None = None
+        self._is_lost = False
         self._owners = None if location == MEMORY else Path(f"{location}-owners")
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self.lock, self._as_journal_errors():
-            return _execute(self._open(), sql, [_encodable(value) for value in parameters]).fetchall()
+        def fetch() -> list[Any]:
+            with self.lock, self._as_journal_errors():
+                return self._open().execute(sql, [_encodable(value) for value in parameters]).fetchall()
+
+        return self._wait_out_locks(fetch)
 
     @contextmanager
-    def transaction(
-        self, *, durable: bool = False, wait: bool = True, writes: bool = True
-    ) -> Iterator[sqlite3.Connection]:
-        if not self.lock.acquire(blocking=wait):
-            raise Busy
-        try:
-            with self._as_journal_errors():
-                db = self._open()
+    def transaction(self, *, durable: bool = False, writes: bool = True) -> Iterator[None]:
+        def begin() -> None:
+            with self.lock:
+                if writes:  # a stopped run's last rows must not be written over what happens to it next
+                    self._flush(wait=True)
+                block.enter_context(self._transaction(durable=durable, writes=writes))
+
+        with ExitStack() as block:
+            self._wait_out_locks(begin)
+            yield
+
+    @contextmanager
+    def _transaction(self, *, durable: bool, writes: bool = True) -> Iterator[sqlite3.Connection]:
+        """Raises `Locked` in place of waiting."""
+        with self.lock, self._as_journal_errors():
+            db = self._open()
+            if durable:
+                db.execute("PRAGMA synchronous = FULL")
+            try:
+                db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+                if not writes:
+                    db.execute("PRAGMA schema_version")  # takes the snapshot
+                yield db
+                db.execute("COMMIT")
+            finally:
+                if db.in_transaction:
+                    db.execute("ROLLBACK")
                 if durable:
-                    db.execute("PRAGMA synchronous = FULL")
-                try:
-                    _execute(db, "BEGIN IMMEDIATE" if writes else "BEGIN", wait=wait)
-                    if not writes:
-                        _execute(db, "PRAGMA schema_version")  # takes the snapshot
-                    yield db
-                    db.execute("COMMIT")
-                finally:
-                    if db.in_transaction:
-                        db.execute("ROLLBACK")
-                    if durable:
-                        db.execute("PRAGMA synchronous = NORMAL")
-        finally:
-            self.lock.release()
+                    db.execute("PRAGMA synchronous = NORMAL")
 
     def write(self, batches: Sequence[Batch], *, wait: bool) -> Sequence[CommitLog]:
         """No log is refused: on one machine, a run gets a new owner only after the last has died or released it."""
@@ -85,7 +98,7 @@ class SqliteStore(Store):
             for kind, values in batch.rows:
                 tables.setdefault(kind, []).append([_NULL if value is None else value for value in values])
         is_joining = self._db is not None and self._db.in_transaction  # the caller holds the lock
-        with self._connection() if is_joining else self.transaction(durable=durable, wait=wait) as db:
+        with self._connection() if is_joining else self._transaction(durable=durable) as db:
             for kind, rows in tables.items():
                 try:
                     db.executemany(_UPSERT[kind], rows)
@@ -94,6 +107,9 @@ class SqliteStore(Store):
         return ()
 
     def query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
+        return self._wait_out_locks(lambda: self._query_read_only(query, parameters))
+
+    def _query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
         with self._connection() as db:
             db.set_authorizer(
                 lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
@@ -120,8 +136,7 @@ class SqliteStore(Store):
 
     def compact(self) -> None:
         """Rewrite the file and empty its write-ahead log: deleted text lingers in both."""
-        with self._connection() as db:
-            _execute(db, "VACUUM")
+        self.query("VACUUM")
         deadline = time.monotonic() + WAIT_SECONDS
         while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
             if time.monotonic() > deadline:
@@ -132,20 +147,36 @@ class SqliteStore(Store):
             time.sleep(0.005)
 
     def exists(self) -> bool:
-        return self.location == MEMORY or os.path.exists(self.location)
+        return self.location == MEMORY or self._inode is not None or os.path.exists(self.location)
 
     def close(self) -> None:
         with self.lock:
             if self._db is not None and self.location != MEMORY:
                 self._db.close()
-                self._db = None
+                self._db, self._log_inode, self.is_open = None, None, False
+
+    def close_at_exit(self, deadline: float) -> None:
+        """Move the log's pages into the file, so that a copy of the file alone has every run."""
+        super().close_at_exit(deadline)
+        if not self.was_replaced() and self.lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
+            try:
+                self._checkpoint("PASSIVE")  # closing does it only if no other program has the file open
+                self.close()
+            finally:
+                self.lock.release()
+
+    def _checkpoint(self, mode: str) -> None:
+        if self._db is not None and self._log_inode is not None:
+            with suppress(sqlite3.Error):
+                self._db.execute(f"PRAGMA wal_checkpoint({mode})")
 
     def __del__(self) -> None:
         if self._db is not None:
             self._db.close()
 
     def _new_owner(self) -> Owner:
-        with self._connection():
+        self.query("SELECT 1")  # makes the folder
+        with self._as_journal_errors():
             owner = Owner()
             if self._owners:
                 _hold_owner_lock(owner, self._owners)
@@ -156,15 +187,33 @@ class SqliteStore(Store):
 
     def before_fork(self) -> None:
         super().before_fork()
+        self.was_replaced()  # once the file is closed, another may get its inode
         self.close()  # a child that inherits an open database believes that it holds the parent's locks
 
     def was_replaced(self) -> bool:
-        try:
-            return self._inode is not None and os.stat(self.location).st_ino != self._inode
-        except OSError:
-            return True
+        if not self._is_lost and self._inode is not None and _inode_of(self.location) != self._inode:
+            self._is_lost = True
+        if self._is_lost and self._db is not None:
+            self._leave_lost_file()
+        return self._is_lost
+
+    def _leave_lost_file(self) -> None:
+        """The log is found by name. Left full, it would be missing from a moved file, and damage a new one."""
+        with self.lock:
+            if self._db is not None and not self._db.in_transaction:
+                if _inode_of(self._log_path()) == self._log_inode:
+                    self._checkpoint("TRUNCATE")
+                self.close()
+
+    def _log_path(self) -> str:
+        return f"{os.path.realpath(self.location)}-wal"
 
     def _open(self) -> sqlite3.Connection:
+        if self.was_replaced():
+            raise JournalError(
+                f"The journal {self.location} was deleted or replaced while it was in use, so nothing more can "
+                "be recorded. Start the program again. To remove old runs, use `clearcrew prune`."
+            )
         if self._db is None:
             path = ":memory:" if self.location == MEMORY else create_journal_file(Path(self.location))
             is_writable = self.location == MEMORY or _is_writable(path)
@@ -178,22 +227,27 @@ class SqliteStore(Store):
             except BaseException:
                 db.close()
                 raise
-            self._db = db
-            self._inode = None if self.location == MEMORY else os.stat(path).st_ino
+            self._db, self.is_open = db, True
+            if self.location != MEMORY:
+                self._inode, self._log_inode = _inode_of(path), _inode_of(self._log_path())
         return self._db
 
     def _prepare(self, db: sqlite3.Connection, version: int) -> None:
-        _execute(db, "PRAGMA journal_mode = WAL")
-        _execute(db, "PRAGMA synchronous = NORMAL")
-        _execute(db, "PRAGMA wal_autocheckpoint = 4000")  # each checkpoint is an fsync on the event loop
+        [(mode,)] = db.execute("PRAGMA journal_mode = WAL")
+        if mode != "wal" and self.location != MEMORY:
+            raise JournalError(
+                f"SQLite cannot keep a write-ahead log for {self.location}, as on a network drive, so the journal "
+                "would not be safe there. Name a file on a local disk with CLEARCREW_JOURNAL or journal=."
+            )
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA wal_autocheckpoint = 4000")  # each checkpoint is an fsync on the event loop
         if version < len(MIGRATIONS):
-            _execute(db, "BEGIN IMMEDIATE")
+            db.execute("BEGIN IMMEDIATE")
             upgrade(db, self._format(db))  # asked again: another process may have come first
             db.execute("COMMIT")
 
     def _format(self, db: sqlite3.Connection) -> int:
-        application, version, tables = _execute(
-            db,
+        application, version, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version",
         ).fetchone()
         if tables and application != APPLICATION_ID:
@@ -206,7 +260,12 @@ class SqliteStore(Store):
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            fix = _FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _ELSEWHERE)
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise Locked from None
+            if isinstance(error, _BAD_VALUE):
+                raise Unwritable(str(error)) from error
+            fix = _FIXES.get(code, _ELSEWHERE)
             cause = getattr(error, "strerror", None) or error
             raise JournalError(f"Cannot use the journal {self.location}: {cause}. {fix}") from error
 
@@ -219,25 +278,15 @@ _FIXES = {
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_FULL: _NO_SPACE,
     sqlite3.SQLITE_IOERR: _NO_SPACE,
-    sqlite3.SQLITE_BUSY: f"Another program has held it for {WAIT_SECONDS} s. Close that program.",
 }
+_BAD_VALUE = sqlite3.DataError, sqlite3.IntegrityError, sqlite3.InterfaceError, sqlite3.ProgrammingError
 
 
-def _execute(
-    db: sqlite3.Connection, sql: str, parameters: Sequence[Any] = (), *, wait: bool = True
-) -> sqlite3.Cursor:
-    """Execute a statement, waiting while another connection holds the database."""
-    # SQLite's own busy timeout is per connection, and an event loop must be able to ask without waiting.
-    deadline = time.monotonic() + WAIT_SECONDS
-    while True:
-        try:
-            return db.execute(sql, parameters)
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            if not wait:
-                raise Busy from None
-            time.sleep(0.002)
+def _inode_of(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _encodable(value: Any) -> Any:
@@ -272,10 +321,11 @@ def upgrade(db: sqlite3.Connection, version: int) -> None:
 
 def is_saved_run(db: sqlite3.Connection) -> bool:
     query = "SELECT application_id FROM pragma_application_id, sqlite_master WHERE name = '_saved'"
-    return _execute(db, query).fetchall() == [(APPLICATION_ID,)]
+    return db.execute(query).fetchall() == [(APPLICATION_ID,)]
 
 
 def _connect(path: str, *, uri: bool = False) -> sqlite3.Connection:
+    # SQLite's own busy timeout is per connection, and an event loop must be able to ask without waiting.
     return sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False, uri=uri)
 
 

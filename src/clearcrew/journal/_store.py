@@ -3,27 +3,47 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import os
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+from clearcrew._console import tell
+from clearcrew._text import clip
+from clearcrew._threads import in_background
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._rows import COLUMNS, TABLES, R, Row, from_columns, to_columns
+
+T = TypeVar("T")
 
 MEMORY = "memory"
 DEFAULT_PATH = os.path.join(".clearcrew", "journal.db")
 WAIT_SECONDS = 120
+_QUIET_SECONDS = 3  # a longer wait is announced
 
 
 class Busy(Exception):
     """A write would have to wait, and the caller did not want to."""
+
+
+class Locked(Busy):
+    """Another connection holds the database."""
+
+
+class Unwritable(JournalError):
+    """The database works, but refuses a value in one of the rows."""
+
+
+class StillWaiting(JournalError):
+    """The caller's time is up. Its rows are still written, if the database becomes free soon enough."""
 
 
 class Owner:
@@ -58,25 +78,30 @@ class CommitLog:
 class Batch:
     """Rows as they stood when a run asked to commit them."""
 
-    __slots__ = ("done", "durable", "log", "rows")
+    __slots__ = ("done", "durable", "log", "on_done", "rows")
 
     def __init__(self, log: CommitLog, rows: Iterable[Row], durable: bool = False) -> None:
         self.log = log
         self.rows = [(type(row), to_columns(row)) for row in rows]
         self.durable = durable
         self.done = False
+        self.on_done: Callable[[], object] | None = None  # set when the batch is left to the writing thread
 
 
 class Store(ABC):
     """A database. Queries are written once, with `?` for parameters, in SQL that both databases take."""
 
     is_shared = False  # between machines
+    is_open = False  # so a run can begin without waiting for the database
     for_update = ""  # ends a SELECT whose rows must not change before the transaction ends
 
     def __init__(self, location: str) -> None:
         self.location = location
         self.lock = threading.RLock()
+        self.last_key = 0  # of the runs that this process has begun
         self._pending: deque[Batch] = deque()
+        self._writing_thread = threading.Lock()  # held for as long as there is one
+        self._next_notice = 0.0
 
     @abstractmethod
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
@@ -126,42 +151,102 @@ class Store(ABC):
             return claim in self.owner.claims
         return token.isalnum() and self._is_alive(token)
 
-    async def commit(self, batch: Batch) -> None:
-        """Return once the batch is committed.
+    async def commit(self, batch: Batch, seconds: float | None = None) -> None:
+        """Return once the batch is committed, or raise `StillWaiting` after `seconds`.
 
         A plain commit takes less time than a hop to another thread would, so it is made on the event loop.
         A commit that has to wait, for another writer, an fsync or the network, goes to a thread.
         """
         self._pending.append(batch)
-        await asyncio.sleep(0)  # lets every other run that is ready add its rows too
-        if not batch.done:
-            try:
-                self._flush(batch, wait=False)
-            except Busy:
-                await asyncio.to_thread(self._flush, batch, wait=True)
+        try:
+            await asyncio.sleep(0)  # lets every other run that is ready add its rows too
+        except BaseException:  # cancelled, but what it did must still be recorded
+            if not self._write_at_once(batch):
+                self._hand_over(batch, lambda: None)
+            raise
+        if not self._write_at_once(batch):
+            await self._wait_for(batch, seconds)
         if batch.log.error:
             raise batch.log.error
 
-    def commit_now(self, batch: Batch) -> None:
+    async def _wait_for(self, batch: Batch, seconds: float | None) -> None:
+        loop, done = asyncio.get_running_loop(), asyncio.Event()
+
+        def wake() -> None:
+            with contextlib.suppress(RuntimeError):  # the loop has closed, and nobody waits any more
+                loop.call_soon_threadsafe(done.set)
+
+        self._hand_over(batch, wake)
+        notice = loop.call_later(_QUIET_SECONDS, self._announce_wait)
+        try:
+            async with asyncio.timeout(seconds):
+                await done.wait()
+        except TimeoutError:
+            raise StillWaiting(self._why_waiting()) from None
+        finally:
+            notice.cancel()
+
+    def commit_now(self, batch: Batch, seconds: float | None = None) -> None:
+        """As `commit`, for a thread that may block."""
         self._pending.append(batch)
-        self._flush(batch, wait=True)
+        if not self._write_at_once(batch):
+            done = threading.Event()
+            self._hand_over(batch, done.set)
+            if not done.wait(seconds):
+                raise StillWaiting(self._why_waiting())
         if batch.log.error:
             raise batch.log.error
 
-    def _flush(self, awaited: Batch, *, wait: bool) -> None:
-        if awaited.done:
-            return
+    def _write_at_once(self, batch: Batch) -> bool:
+        if not batch.done:
+            with contextlib.suppress(Busy):
+                self._flush(wait=False)
+        return batch.done
+
+    def _hand_over(self, batch: Batch, on_done: Callable[[], object]) -> None:
+        """One thread waits for all runs. It is a daemon, so that a locked journal cannot hold up Ctrl-C."""
+        batch.on_done = on_done
+        if batch.done:
+            on_done()
+        elif self._writing_thread.acquire(blocking=False):
+            try:
+                in_background(self._write_handed_over)
+            except RuntimeError:  # no thread can be started
+                self._write_handed_over()
+
+    def _write_handed_over(self) -> None:
+        while True:
+            awaited = list(self._pending.copy())
+            try:
+                self._wait_out_locks(lambda: self._flush(wait=True))
+            except JournalError as error:
+                with self.lock:
+                    for batch in awaited:
+                        if not batch.done:
+                            batch.log.error = error
+                    self._settle([batch for batch in awaited if not batch.done])
+            self._writing_thread.release()
+            has_more = any(batch.on_done for batch in self._pending.copy())
+            if not has_more or not self._writing_thread.acquire(blocking=False):
+                return
+
+    def _flush(self, *, wait: bool) -> None:
         if not self.lock.acquire(blocking=wait):
             raise Busy
         try:
-            batches = [] if awaited.done else list(self._pending.copy())
+            batches = list(self._pending.copy())
             if writable := [batch for batch in batches if not batch.log.error]:
                 self._write_group(writable, wait)
-            for batch in batches:
-                self._pending.popleft()
-                batch.done = True
+            self._settle(batches)
         finally:
             self.lock.release()
+
+    def _settle(self, oldest: list[Batch]) -> None:
+        for batch in oldest:
+            self._pending.popleft()
+            batch.done = True
+            if batch.on_done:
+                batch.on_done()
 
     def _write_group(self, batches: list[Batch], wait: bool) -> None:
         try:
@@ -169,9 +254,64 @@ class Store(ABC):
                 log.error = JournalError(
                     "Another process has taken this run over, so this process has stopped."
                 )
-        except JournalError as error:
-            for batch in batches:
-                batch.log.error = error
+        except Busy:
+            raise
+        except Exception as error:
+            if isinstance(error, JournalError) and not isinstance(error, Unwritable):
+                for batch in batches:
+                    batch.log.error = error
+            elif wait:
+                self._isolate(batches, error)
+            else:
+                raise Busy from None
+
+    def _isolate(self, batches: list[Batch], error: Exception) -> None:
+        """Find the run whose row was refused, and commit the others."""
+        by_log: dict[int, list[Batch]] = {}
+        for batch in batches:
+            by_log.setdefault(id(batch.log), []).append(batch)
+        if len(by_log) > 1:
+            for own in by_log.values():
+                self._write_group(own, True)
+            return
+        log, why = batches[0].log, "The run made a value that the journal cannot hold, so it has stopped"
+        log.error = JournalError(f"{why}: {clip(str(error)).rstrip('.')}.")
+        with contextlib.suppress(JournalError):  # else it would look crashed, and a worker would try it again
+            self.query(
+                "UPDATE _runs SET status = 'failed', error = ? WHERE run = ? AND owner = ?",
+                [f"{why}.", log.run, log.claim],
+            )
+
+    def _wait_out_locks(self, action: Callable[[], T]) -> T:
+        """Retry `action` while it is `Locked` out. It holds nothing between tries, so this process can still read."""
+        began = time.monotonic()
+        while True:
+            try:
+                return action()
+            except Locked:
+                waited = time.monotonic() - began
+            if waited > WAIT_SECONDS:
+                raise JournalError(f"{self._why_waiting()} It was given {WAIT_SECONDS} s.")
+            if waited > _QUIET_SECONDS:
+                self._announce_wait()
+            time.sleep(0.002 if waited < 1 else 0.02)
+
+    def _announce_wait(self) -> None:
+        if time.monotonic() >= self._next_notice:
+            self._next_notice = time.monotonic() + WAIT_SECONDS / 2
+            tell(f"waiting: {self._why_waiting()}")
+
+    def _why_waiting(self) -> str:
+        away = ", or its server is not answering" if self.is_shared else ""
+        return (
+            f"The journal {self.location} is locked by another program{away}. "
+            "Look for an open transaction, as in a database browser with an unsaved edit."
+        )
+
+    def close_at_exit(self, deadline: float) -> None:
+        """Give the rows of an interrupted run a last moment to be written."""
+        while self._writing_thread.locked() and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def was_replaced(self) -> bool:
         """Whether the location now holds another database than the one that is open."""
@@ -182,6 +322,7 @@ class Store(ABC):
 
     def after_fork_in_child(self) -> None:
         self.lock = threading.RLock()
+        self._writing_thread = threading.Lock()
         self._pending.clear()
         self.__dict__.pop("owner", None)
 

@@ -46,11 +46,23 @@ class RunWriter:
         self.next_number = itertools.count(last_number + 1).__next__  # all of a run's rows share one series
         self._log = CommitLog(row.run, row.owner)
         self._staged: dict[int, Row] = {}
-        self._is_commit_due = False
+        self._is_commit_due = self._has_stopped = False
+        self._clock_offset = time.time() - time.monotonic()
         self._texts: dict[str, int] = {}
         self._redacted_texts: dict[str, int] = {}
         self._conversations: dict[str, int] = {}  # by the digest of everything said so far
         self._bodies: dict[int | None, tuple[int, str]] = {}  # each conversation's latest attempt and body
+
+    # Time
+
+    def now(self) -> float:
+        """The time for a row. It follows the wall clock, but never backwards, so no duration is negative."""
+        elapsed = time.monotonic()
+        self._clock_offset = max(self._clock_offset, time.time() - elapsed)
+        return elapsed + self._clock_offset
+
+    def set_time_after(self, moment: float) -> None:
+        self._clock_offset = max(self._clock_offset, moment - time.monotonic())
 
     # Committing
 
@@ -58,11 +70,11 @@ class RunWriter:
         """Write a new or changed row with the next commit."""
         self._staged[id(row)] = row
 
-    async def commit(self, *, durable: bool = False) -> None:
+    async def commit(self, *, durable: bool = False, seconds: float | None = None) -> None:
+        """Past `seconds`, raise `StillWaiting`."""
         if self._staged:
-            await self._store.commit(self.take_batch(durable))
-        if self._log.error:
-            raise self._log.error
+            await self._store.commit(self.take_batch(durable), seconds)
+        self._check_open()
         self._check_redaction()
 
     async def commit_before_effect(self, attempt: AttemptRow, *, durable: bool) -> None:
@@ -91,19 +103,22 @@ class RunWriter:
         with contextlib.suppress(JournalError):  # the run's next commit raises it
             await self.commit()
 
-    def commit_now(self) -> None:
-        self._store.commit_now(self.take_batch())
+    def commit_now(self, seconds: float | None = None) -> None:
+        self._store.commit_now(self.take_batch(), seconds)
         self._check_redaction()
 
     def refuse_further_commits(self) -> None:
         """A thread that outlives its run must not write over what a resumed run has recorded."""
-        self._log.error = self._log.error or JournalError(
-            f"Run {self.row.run_id} has stopped, and records no more."
-        )
+        self._has_stopped = True
 
-    def take_batch(self, durable: bool = False) -> Batch:
+    def _check_open(self) -> None:
         if self._log.error:
             raise self._log.error
+        if self._has_stopped:
+            raise JournalError(f"Run {self.row.run_id} has stopped, and records no more.")
+
+    def take_batch(self, durable: bool = False) -> Batch:
+        self._check_open()
         rows, self._staged = self._staged, {}
         if not self.redactor:
             return Batch(self._log, rows.values(), durable)
@@ -226,7 +241,7 @@ class NullWriter(RunWriter):
     def stage(self, row: Row) -> None:
         pass
 
-    def commit_now(self) -> None:
+    def commit_now(self, seconds: float | None = None) -> None:
         pass
 
 
