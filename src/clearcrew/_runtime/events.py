@@ -8,11 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from clearcrew._console import tell
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
-from clearcrew._text import trace_id
+from clearcrew._keys import scrub
+from clearcrew._text import clip, trace_id
 from clearcrew._types import Message
-from clearcrew.journal import AttemptRow, Redactor, SpanRow
+from clearcrew.journal import KEYS_ONLY, AttemptRow, Redactor, RunWriter, SpanRow
 
 EventType = Literal["start", "end", "retry", "wait", "ask", "attempt", "text", "finding", "progress"]
 
@@ -58,6 +60,66 @@ Listener = Callable[[RunEvent], None]
 
 listener_factories: list[Callable[[], Listener | None]] = []
 """Each is asked for a listener as a run opens, in the context of the code that starts the run."""
+
+
+class Broadcaster:
+    """Tells one run's listeners. They send things elsewhere, so they hear only what the journal keeps."""
+
+    def __init__(self, listeners: list[Listener], writer: RunWriter) -> None:
+        self._listeners, self._writer = listeners, writer
+        self._held_back: dict[str, list[str]] = {}  # streamed text, by span
+        self._has_warned = False
+
+    def send(self, event: RunEvent) -> None:
+        span = event.span
+        if event.type == "text" and self._writer.has_met_key:  # the model may repeat it, cut across pieces
+            self._held_back.setdefault(span.span_id, []).append(event.text)
+            return
+        if pieces := self._held_back.pop(span.span_id, None):
+            self._deliver(RunEvent("text", event.run_id, span, "".join(pieces)))
+        self._deliver(event)
+
+    def _deliver(self, event: RunEvent) -> None:
+        event = self._clean(event)
+        for listener in self._listeners:
+            try:
+                listener(event)
+            except Exception as error:
+                if not self._has_warned:
+                    tell(f"warning: a listener of run {event.run_id} raised {clip(repr(error))}")
+                self._has_warned = True
+
+    def _clean(self, event: RunEvent) -> RunEvent:
+        redactor = self._writer.redactor or KEYS_ONLY
+        clean = dataclasses.replace(event, span=redactor.row(event.span))
+        # The hook cannot know a secret by a piece of a streamed reply, and the reader of a stream wants real words.
+        clean.text = scrub(event.text) if event.type == "text" else redactor.text(event.text)
+        if (content := event.content).request or content.output or content.messages:
+            messages = _CleanMessages(content.messages, redactor)
+            clean.content = SpanContent(
+                redactor.text(content.request), messages, redactor.text(content.output)
+            )
+        if event.attempt:
+            clean.attempt = redactor.row(event.attempt)
+        if finding := event.finding:
+            texts = {name: getattr(finding, name) for name in ("agent", "task", "message", "fix")}
+            clean.finding = dataclasses.replace(finding, **redactor.fields(texts))
+        return clean
+
+
+class _CleanMessages(Sequence[Message]):
+    """Cleaned when read: most listeners never look, and every call brings the whole conversation."""
+
+    def __init__(self, messages: Sequence[Message], redactor: Redactor) -> None:
+        self._messages, self._redactor = list(messages), redactor
+
+    def __len__(self) -> int:
+        return len(self._messages)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._redactor.message(message) for message in self._messages[index]]
+        return self._redactor.message(self._messages[index])
 
 
 def redact_event(event: RunEvent, redactor: Redactor) -> RunEvent:

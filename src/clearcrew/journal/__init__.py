@@ -43,7 +43,7 @@ from clearcrew.journal._reader import (
     RunReader as RunReader,
     RunSummary as RunSummary,
 )
-from clearcrew.journal._redact import Redact as Redact, Redactor as Redactor
+from clearcrew.journal._redact import KEYS_ONLY as KEYS_ONLY, Redact as Redact, Redactor as Redactor
 from clearcrew.journal._resolve import (
     PendingQuestion as PendingQuestion,
     encode_approval as encode_approval,

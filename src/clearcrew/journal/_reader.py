@@ -70,7 +70,13 @@ class RunReader:
         self._store = store
         self.row = row
         self.run_id = row.run_id
+        self._is_exact = False
         self._attributes: dict[int | None, SpanAttributes] = {None: SpanAttributes()}
+
+    def exact(self) -> Self:
+        """Give texts as the run had them, keys included, from now on. This is for running again, never for showing."""
+        self._is_exact = True
+        return self
 
     # The run
 

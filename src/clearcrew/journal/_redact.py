@@ -1,19 +1,23 @@
-"""Applying a user's redaction hook to text, to JSON and to rows."""
+"""Hiding keys, and applying a user's redaction hook, in text, JSON and rows."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from clearcrew._json import Json, dumps
+from clearcrew._json import Json, dumps, parse_if_json
+from clearcrew._keys import find_keys, scrub
 from clearcrew._types import Message, Part
 from clearcrew.errors import JournalError
 from clearcrew.journal._rows import AttemptRow, FindingRow, R, RunRow, SpanRow
 
 Redact = Callable[[str], str]
 
+_CACHED_CHARACTERS = 4_000_000
 _WITHHELD = "[withheld: the redaction hook failed]"
 _STREAM_DROPPED = "[not kept: a stream cannot be redacted, as a secret may be cut across its events]"
 _STREAM = re.compile(r"^(?:data:|event:|\{)", re.MULTILINE)
@@ -24,17 +28,46 @@ _FREE_TEXT: dict[type, tuple[str, ...]] = {
     AttemptRow: ("error", "url", "repairs"),
     FindingRow: ("agent", "task", "message", "fix"),
 }
+_FREE_ATTRIBUTES = "target", "folder", "default_model", "model_override", "watch", "rerun_from"
+_GET_FREE_TEXT: dict[type, Callable[[Any], Iterable[str | None]]] = {
+    kind: attrgetter(*names) for kind, names in _FREE_TEXT.items()
+} | {RunRow: lambda row: (row.name, row.error, row.attributes.target, *row.attributes.watch)}
+
+
+class _Element(NamedTuple):
+    value: Json
+    clean: str
+    is_changed: bool
+
+
+BodyMemo = dict[str, list[_Element]]
+"""The messages, tools and settings of a conversation's last request, each with its redacted JSON."""
 
 
 class Redactor:
-    """Each method returns what to store in place of its argument."""
+    """Each method returns what to store in place of its argument: keys are hidden, and then the hook is applied."""
 
-    def __init__(self, hook: Redact) -> None:
+    def __init__(self, hook: Redact | None) -> None:
         self.hook = hook
         self.failure: JournalError | None = None
+        self._cache: dict[str, str] = {}
+        self._cached_characters = 0
 
     def text(self, text: str) -> str:
         """JSON stays JSON, and the hook sees each string in it unescaped."""
+        text = scrub(text)
+        if self.hook is None:
+            return text
+        clean = self._cache.get(text)
+        if clean is None:
+            clean = self._apply_hook(text)
+            if self._cached_characters > _CACHED_CHARACTERS:
+                self._cache, self._cached_characters = {}, 0
+            self._cache[text] = clean
+            self._cached_characters += len(text) + 100
+        return clean
+
+    def _apply_hook(self, text: str) -> str:
         if not _is_json(text):
             text = self._call_hook(text)
             return _LITERAL.sub(self._escaped, text) if "\\" in text else text
@@ -42,26 +75,56 @@ class Redactor:
         whole = self._call_hook(text)  # for a hook that knows a value by its key
         return whole if whole == text or (whole[:1] == text[:1] and _is_json(whole)) else text
 
+    def body(self, body: str, earlier: BodyMemo) -> str:
+        """A request, which repeats its conversation. What `earlier` holds is not shown to the hook again."""
+        fields = parse_if_json(body := scrub(body))
+        if not isinstance(fields, dict):
+            return self.text(body)
+        members, is_changed = [], False
+        for name, value in fields.items():
+            is_list = isinstance(value, list)
+            values = value if is_list else [{name: value}]
+            old = earlier.get(name, [])
+            earlier[name] = new = [
+                old[n] if n < len(old) and old[n].value == each else self._element(each)
+                for n, each in enumerate(values)
+            ]
+            is_changed = is_changed or any(element.is_changed for element in new)
+            joined = ",".join([element.clean for element in new])
+            members.append(f"{dumps(name)}:[{joined}]" if is_list else joined.strip()[1:-1].strip())
+        return "{" + ",".join(filter(None, members)) + "}" if is_changed else body
+
+    def _element(self, value: Json) -> _Element:
+        written = dumps(value)
+        clean = self.text(written) if isinstance(value, dict | list) else _LITERAL.sub(self._literal, written)
+        return _Element(value, clean, clean != written)
+
     def document(self, document: str) -> str:
         is_stream = _STREAM.search(document) and not _is_json(document)
         return _STREAM_DROPPED if is_stream else self.text(document)
 
     def message(self, message: Message) -> Message:
+        if self.hook is None and not find_keys(message.transcript):
+            return message
         content = self.text(message.content)
         calls = [c._replace(name=self.text(c.name), arguments=self.text(c.arguments)) for c in message.calls]
         parts = [Part(p.kind, self.text(p.text), self.text(p.source)) for p in message.parts]
         return Message(message.role, content, _align_parts(parts, content), calls=calls)
 
     def row(self, row: R) -> R:
-        """A copy: the running crew keeps the real words."""
+        """A copy, if anything is to change: the running crew keeps the real words."""
+        free_text = _GET_FREE_TEXT.get(type(row))
+        if free_text is None or (
+            self.hook is None and not find_keys("\n".join(filter(None, free_text(row))))
+        ):
+            return row
         row = dataclasses.replace(row)
-        for name in _FREE_TEXT.get(type(row), ()):
+        for name in _FREE_TEXT[type(row)]:
             if value := getattr(row, name):
                 setattr(row, name, self.text(value))
         if isinstance(row, RunRow):
-            names = "target", "folder", "default_model", "model_override", "watch", "rerun_from"
-            free_text = {name: getattr(row.attributes, name) for name in names}
-            row.attributes = dataclasses.replace(row.attributes, **self.fields(free_text))
+            values = {name: getattr(row.attributes, name) for name in _FREE_ATTRIBUTES}
+            row.attributes = dataclasses.replace(row.attributes, **self.fields(values))
         return row
 
     def fields(self, values: dict[str, Json], keep: Collection[str] = ()) -> dict[str, Json]:
@@ -86,7 +149,7 @@ class Redactor:
     def _call_hook(self, text: str) -> str:
         """A failure is kept for the next commit to raise, where no `except` of a tool's can swallow it."""
         try:
-            clean: object = self.hook(text) if text else text
+            clean: object = self.hook(text) if text and self.hook else text
         except Exception as error:
             what = f"raised {type(error).__name__}"  # its message may quote the secret
         else:
@@ -98,6 +161,9 @@ class Redactor:
             "Make it return a string for every string."
         )
         return _WITHHELD
+
+
+KEYS_ONLY = Redactor(None)
 
 
 def _is_json(text: str) -> bool:

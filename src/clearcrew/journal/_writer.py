@@ -27,6 +27,8 @@ from clearcrew.journal._rows import (
     SpanAttributes,
     SpanRow,
     TextRow,
+    insert_statement,
+    to_columns,
 )
 from clearcrew.journal._store import Batch, CommitLog, Store
 
@@ -43,6 +45,7 @@ class RunWriter:
         self.row = row
         self.location = store.location
         self.redactor = Redactor(redact) if redact else None
+        self.has_met_key = False  # whether a key has been in one of the run's prompts
         self.next_number = itertools.count(last_number + 1).__next__  # all of a run's rows share one series
         self._log = CommitLog(row.run, row.owner)
         self._staged: dict[int, Row] = {}
@@ -243,6 +246,11 @@ class NullWriter(RunWriter):
 
     def commit_now(self, seconds: float | None = None) -> None:
         pass
+
+
+def insert_text(store: Store, run: int, number: int, text: str, is_redacted: bool) -> None:
+    """In a transaction: store one text of a run that has no writer yet."""
+    store.query(f"INSERT {insert_statement(TextRow)}", to_columns(TextRow(run, number, text, is_redacted)))
 
 
 def _last_assistant(messages: Sequence[Message], before: int) -> int:
