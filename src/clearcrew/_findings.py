@@ -34,8 +34,6 @@ _CODES = {
 }
 LAYERS = {code: layer for layer, codes in _CODES.items() for code in codes}
 """The layer of each finding's code."""
-HARMLESS = "unused-output", "tool-result"
-"""Facts that still stand in a run that ends `ok`. Any other fact in such a run was put right."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,7 @@ def before_llm_call(
     Args:
         function: Takes an `LLMCallHookContext`. It may edit `messages`, or return False to fail the task.
         agents: The roles of the only agents that it applies to. By default, all.
-        tools: Leave this out. A model call has no tool, so the hook would never run.
+        tools: Leave this out. A model call has no tool, so it is an error.
     """
     return _register("before model", function, agents, tools)
 
@@ -64,7 +64,7 @@ def after_llm_call(
     Args:
         function: Takes an `LLMCallHookContext`. Text that it returns replaces the reply.
         agents: The roles of the only agents that it applies to. By default, all.
-        tools: Leave this out. A model call has no tool, so the hook would never run.
+        tools: Leave this out. A model call has no tool, so it is an error.
     """
     return _register("after model", function, agents, tools)
 
@@ -128,6 +128,10 @@ def _register(
     point: HookPoint, function: Callable[..., Any] | None, agents: Collection[str], tools: Collection[str]
 ) -> Callable[..., Any]:
     """Add a hook and return its function. With no function, return a decorator that does so."""
+    if tools and point.endswith("model"):
+        raise SetupError("A hook around a model call takes no tools=, and would never run. Leave it out.")
+    if isinstance(agents, str) or isinstance(tools, str):  # `in` would match any part of the name
+        agents, tools = ([names] if isinstance(names, str) else names for names in (agents, tools))
     if function is None:
         return lambda decorated: _register(point, decorated, agents, tools)
     if next(iter(inspect.signature(function).parameters), None) == "self":

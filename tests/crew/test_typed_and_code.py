@@ -90,12 +90,12 @@ def test_output_file_takes_placeholders_that_cannot_climb_out(tmp_path):
     assert len(model.requests) == 1
 
 
-def test_step_gets_inputs_and_outputs_by_name_and_its_value_goes_through_json():
+def test_step_gets_inputs_and_outputs_by_name_and_its_value_keeps_its_types():
     def total(refund, extra):
         return {"sum": refund.amount + extra, "on": datetime.date(2026, 1, 2), "all": (refund,)}
 
     def last(total, refund: TaskOutput):
-        assert total == {"sum": 15, "on": "2026-01-02", "all": [Refund(amount=12)]}
+        assert total == {"sum": 15, "on": datetime.date(2026, 1, 2), "all": (Refund(amount=12),)}
         return refund.agent
 
     tasks = [
@@ -192,7 +192,7 @@ def test_step_cannot_change_what_another_gets():
         Step(lambda rows: rows.pop(), name="a"),
         Step(lambda rows, *earlier: [rows, earlier], context=["a"]),
     ]
-    assert (Crew(tasks=tasks).kickoff({"rows": rows}).items, rows) == ([[1, 2], [2]], [1, 2])
+    assert (Crew(tasks=tasks).kickoff({"rows": rows}).items, rows) == ([[1, 2], (2,)], [1, 2])
 
 
 def test_no_task_starts_after_another_has_failed():

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import json_only
-from clearcrew._agent.structured_output import parse_typed_reply
+from clearcrew._agent.structured_output import parse_reply
+from clearcrew._agent.typed_output import validate_output
 from clearcrew._json import schema_of
 from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.current import current_scope
@@ -32,13 +33,16 @@ async def call_directly(
         conversation.messages[-1] = replace(last, content=last.content + parts[1].text, parts=parts)
 
     async def accept(text: str, call: Scope) -> Any:
-        return parse_typed_reply(output_type, text, call) if output_type else text
+        if not output_type:
+            return text
+        return (await validate_output(output_type, parse_reply(text, call, schema), call, "validation")).model
 
     async def ask(scope: Scope) -> Any:
         # Plain code has no structure to key a call by, so the key is the user's own messages and schema.
         keyed = replace(last, content=last.content + typed_call_suffix(scope, schema)) if schema else last
         key = scope.key_for("call", *(message.digest for message in [*earlier, keyed]))
-        return await conversation.answer(scope, accept, f"{key}/")
+        with scope.serving(key):
+            return await conversation.answer(scope, accept, f"{key}/")
 
     async def ask_alone(root: Scope) -> Any:
         value = await ask(root)
@@ -48,7 +52,7 @@ async def call_directly(
     scope = current_scope()
     if scope is None:
         return await execute_run(RunConfig("llm call"), ask_alone)
-    with raise_public_errors(scope.run):
+    with raise_public_errors(scope):
         value = await scope.with_deadline(ask(scope))
     await scope.flush()  # before the caller can act on the reply
     return value

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import json_only, library
-from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply
+from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply, require_clear
 from clearcrew._agent.tool_calls import Toolbox
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, schema_of
@@ -87,6 +87,7 @@ class Conversation:
             if text is None:
                 continue
             try:
+                require_clear(reply)
                 value = await accept(text if reply.calls else _require_text(text), call)
             except AnswerRejected as rejected:
                 rejections[rejected.code] += 1
@@ -99,7 +100,7 @@ class Conversation:
         self, scope: Scope, key: str, must_answer: bool, *, is_correction: bool
     ) -> CallResult:
         if HOOKS["before model"]:
-            self.messages = await run_before_model_hooks(self.messages, scope)
+            self.messages = await run_before_model_hooks(self.messages, scope, key)
         messages = tuple(self.messages)
         result = await call_model(
             scope,
@@ -112,8 +113,8 @@ class Conversation:
         )
         self._last_call = result.scope, messages
         check_stop_reason(result, is_typed=self.schema is not None)
-        if HOOKS["after model"] and not result.reply.calls:
-            text = await run_after_model_hooks(self.messages, result.reply.text, scope)
+        if HOOKS["after model"] and not result.reply.calls and not result.reply._unclear:
+            text = await run_after_model_hooks(self.messages, result.reply.text, scope, key)
             if text != result.reply.text:
                 result.scope.annotate("a hook replaced the reply")
                 result = result._replace(reply=Reply(text))
@@ -165,10 +166,10 @@ class Conversation:
         if compaction is None:
             raise fault
         finding = scope.absorb(fault)
-        if compaction.cut_unseen:
-            scope.run.degrade(finding)
         self.messages, self._compaction = list(compaction.messages), compaction
         with scope.child(key, "compaction", f"cut {compaction.cut:,} characters of tool results") as span:
+            if not compaction.cut_unseen:
+                span.resolve(finding)
             span.finish("")
 
     def _ask_again(self, rejected: AnswerRejected, times: int, call: Scope) -> None:

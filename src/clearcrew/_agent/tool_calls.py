@@ -22,7 +22,13 @@ from clearcrew._findings import Finding
 from clearcrew._json import dumps, format_problems, read_json
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.concurrency import gather_limited
-from clearcrew._runtime.hooks import HOOKS, ToolCallHookContext, run_checks, run_hooks
+from clearcrew._runtime.hooks import (
+    HOOKS,
+    ToolCallHookContext,
+    run_after_tool_hooks,
+    run_before_tool_hooks,
+    run_checks,
+)
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import format_exception, request_approval, run_effect
 from clearcrew._text import clip, digest, format_list
@@ -113,7 +119,7 @@ class Toolbox:
                 self.identity[field_name("description", handler.spec.name)] = digest(handler.own_words)
         self._handlers = {handler.spec.name: handler for handler in handlers}
         # By tool, or "" for an unknown name: the turn and finding of a refusal that no later call has made good.
-        self._open_refusals: dict[str, tuple[str, Finding]] = {}
+        self._open_refusals: dict[str, tuple[str, list[Finding]]] = {}
         self._refusal_counts: dict[tuple[str, str], int] = {}
         if len(self._handlers) < len(handlers):
             name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
@@ -125,9 +131,6 @@ class Toolbox:
         return await gather_limited(self._run, invocations)
 
     def close(self, scope: Scope) -> None:
-        for _, finding in self._open_refusals.values():
-            scope.run.degrade(finding)
-        self._open_refusals.clear()
         for handler in self._handlers.values():
             handler.close(scope)
 
@@ -146,7 +149,7 @@ class Toolbox:
             return self._refuse(invocation, handler, refusal)
         for key in (name, ""):  # any tool that runs makes up for a wrong name
             if key in self._open_refusals and self._open_refusals[key][0] != invocation.turn:
-                del self._open_refusals[key]
+                invocation.scope.resolve(*self._open_refusals.pop(key)[1])
         return outcome
 
     def _resolve_name(self, name: str) -> str:
@@ -170,12 +173,15 @@ class Toolbox:
             scope.set_request(call.arguments)
             scope.fail(refusal.text)
             finding = scope.add_finding(
-                refusal.code, refusal.text.removeprefix("Error: "), refusal.fix, degrades=False
+                refusal.code,
+                refusal.text.removeprefix("Error: "),
+                refusal.fix,
+                degrades=True,
+                pending=refusal.code != "loop",
             )
-        if refusal.code == "loop":
-            scope.run.degrade(finding)
-        else:
-            self._open_refusals[call.name if handler else ""] = invocation.turn, finding
+        if refusal.code != "loop":
+            key = call.name if handler else ""
+            self._open_refusals[key] = invocation.turn, [*self._open_refusals.get(key, ("", []))[1], finding]
         return ToolOutcome(refusal.text, failed=True, is_loop=refusal.code == "loop")
 
 
@@ -187,7 +193,7 @@ class _OpenFailure(NamedTuple):
 
     turn: str
     arguments: str | None
-    finding: Finding
+    step: Scope
 
 
 class UserToolHandler(ToolHandler):
@@ -215,7 +221,7 @@ class UserToolHandler(ToolHandler):
         context = ToolCallHookContext(
             tool_name=self.spec.name, tool_input=given, tool=self.tool, **scope.definitions
         )
-        if await run_hooks("before tool", context, scope):
+        if await run_before_tool_hooks(context, scope, invocation.key):
             call = invocation.call._replace(arguments=dumps(context.tool_input))
             outcome = await self._run(invocation._replace(call=call))
         else:
@@ -224,7 +230,7 @@ class UserToolHandler(ToolHandler):
                 prompts.BLOCKED, parts=[library(prompts.BLOCKED, f"hook at {invocation.key}")]
             )
         context.tool_result = outcome.text
-        await run_hooks("after tool", context, scope)
+        await run_after_tool_hooks(context, scope, invocation.key)
         if context.tool_result == outcome.text:
             return outcome
         # No step vouches for the new text. If it may hold the library's words, only the hook's act counts.
@@ -269,13 +275,15 @@ class UserToolHandler(ToolHandler):
 
     def _note_failure(self, step: Scope, turn: str, signature: str, data: dict[str, Any]) -> None:
         code = data["failure"]
-        finding = step.add_finding(code, data["message"], _FIXES[code], degrades=False)
-        self._failures.append(_OpenFailure(turn, None if data.get("of_input") else signature, finding))
+        step.add_finding(code, data["message"], _FIXES[code], degrades=True, pending=True)
+        self._failures.append(_OpenFailure(turn, None if data.get("of_input") else signature, step))
         if code == "tool-timeout" and not self.tool.idempotent:
             self._in_doubt.add(signature)
 
     def _note_success(self, step: Scope, turn: str, signature: str, text: str, data: dict[str, Any]) -> None:
-        self._failures = [f for f in self._failures if f.turn == turn or f.arguments not in (None, signature)]
+        for failure in self._failures:
+            if failure.turn != turn and failure.arguments in (None, signature):
+                step.resolve(*failure.step.open_findings)
         if "undeclared" in data:
             step.add_finding(
                 "tool-result",
@@ -287,9 +295,6 @@ class UserToolHandler(ToolHandler):
         self._empty_call = step if is_empty else None
 
     def close(self, scope: Scope) -> None:
-        for failure in self._failures:
-            scope.run.degrade(failure.finding)
-        self._failures.clear()
         if self._empty_call:
             message = f"{self.name} returned nothing, and the agent went on from that"
             fix = "Check the tool's source, or have it raise when it finds nothing."

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 from dataclasses import dataclass
 from typing import Literal
 
 from clearcrew._analysis.rules import RULES, RunIndex
-from clearcrew._findings import HARMLESS, Finding
-from clearcrew._matching import is_same_job
+from clearcrew._findings import Finding
 from clearcrew._text import clip, format_list
 from clearcrew.journal import RunReader, RunStatus, SpanKind, SpanRow, SpanStatus
 
@@ -58,10 +56,9 @@ def diagnose(record: RunReader) -> Diagnosis:
     run, status = RunIndex(record), record.status
     recorded = list(dict.fromkeys(record.findings))
     certain = [finding for finding in recorded if finding.certain]
-    recovered = [finding for finding in certain if _was_put_right(run, finding, status)]
-    if status == "degraded" and len(recovered) == len(certain):
-        recovered = []  # the run knows better: one of these facts did lasting harm
-    facts = [_with_tool_owner(run, finding) for finding in certain if finding not in recovered]
+    resolved = {f for f, row in zip(record.findings, record.finding_rows, strict=True) if row.resolved_by}
+    recovered = [finding for finding in certain if finding in resolved]
+    facts = [_with_tool_owner(run, finding) for finding in certain if finding not in resolved]
     suspicions = _suspicions(run, recorded)
     origin = _origin(facts, suspicions)
     evidence, chain = None, []
@@ -89,61 +86,6 @@ def _origin(facts: list[Finding], suspicions: list[Finding]) -> Finding | None:
     if causes:
         return min(causes, key=lambda fact: fact.code == "unused-output")
     return suspicions[0] if suspicions else None
-
-
-# Which facts were put right
-
-
-def _was_put_right(run: RunIndex, finding: Finding, status: RunStatus) -> bool:
-    record = run.record
-    span = record.by_id.get(finding.span_id)
-    if span is None or finding.code in HARMLESS:
-        return False
-    if status == "ok":  # any other fact that still stood would have degraded the run
-        return True
-    if any(_was_asked_again(run, above, finding.code) for above in [span, *record.ancestors(span)]):
-        return True
-    if finding.code == "context-overflow":
-        return any(s.kind == "compaction" and s.n > span.n for s in record.children[span.parent_id])
-    if span.kind != "tool":
-        return False
-    return any(_mends(record, later, span, finding.code) for later in _later_turns(record, span))
-
-
-def _later_turns(record: RunReader, span: SpanRow) -> list[SpanRow]:
-    """The span's siblings, from the next model call on."""
-    later = (sibling for sibling in record.children[span.parent_id] if sibling.n > span.n)
-    return list(itertools.dropwhile(lambda sibling: sibling.kind != "call", later))
-
-
-def _was_asked_again(run: RunIndex, span: SpanRow, code: str) -> bool:
-    """Whether a span is a failed delegation that its delegator made good before finishing."""
-    record = run.record
-    if span.kind != "delegation" or span.status != "failed" or not span.parent_id:
-        return False
-    if record.by_id[span.parent_id].status != "ok":
-        return False
-    if not any(f.code == "absorbed-failure" and f.span_id == span.parent_id for f in record.findings):
-        return True
-    # The delegator absorbed some failure. It was not this one if a later turn got the same job done.
-    return any(
-        is_same_job(run.brief(span).job, run.brief(later).job, reworded=code == "role-mismatch")
-        for later in _later_turns(record, span)
-        if later.kind == "delegation" and later.status == "ok"
-    )
-
-
-def _mends(record: RunReader, later: SpanRow, failed: SpanRow, code: str) -> bool:
-    """Whether a later span makes up for a failed tool call."""
-    if later.kind not in ("tool", "delegation") or later.status != "ok":
-        return False
-    if code == "tool-unavailable":  # any tool makes up for a wrong name, but not for a tool that is used up
-        return not any(s.name == failed.name and s.digest for s in record.children[failed.parent_id])
-    if code == "tool-arguments":
-        return later.name == failed.name or (later.kind, failed.name) == ("delegation", "delegate")
-    if code not in ("tool-error", "tool-timeout") or later.name != failed.name:
-        return False
-    return bool((record.data(failed) or {}).get("of_input")) or later.digest == failed.digest
 
 
 # Explaining the origin

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import pydantic_core
 from pydantic import BaseModel
 
 import clearcrew._prompts as prompts
@@ -19,7 +18,7 @@ from clearcrew._crew.plan import Node
 from clearcrew._crew.planning import augment_prompt
 from clearcrew._crew.run_task import apply_guardrails, read_output, task_conversation, text_output
 from clearcrew._crew.state import CrewState
-from clearcrew._crew.task_prompt import item_block, task_parts, whole_outputs
+from clearcrew._crew.task_prompt import answer_schema, item_block, task_parts, whole_outputs
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.concurrency import gather_limited
@@ -27,6 +26,7 @@ from clearcrew._runtime.model_call import estimate_tokens
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip
 from clearcrew._types import Request
+from clearcrew._values import to_plain
 
 _SMALLER_MAY_HELP = {"context-overflow", "truncated", "refused", "empty-output"}
 _ROOM_FOR_INPUT = 0.75  # of the model's context
@@ -66,7 +66,7 @@ class BatchedTask:
         await gather_limited(run_from, range(0, len(ids), size), at_once=self._task.at_once)
         self._report_missing([n for n in ids if n not in self._results], scope)
         values = [self._results.get(n) for n in range(len(self._items))]
-        output = text_output(self._state, self._node, dumps(pydantic_core.to_jsonable_python(values)))
+        output = text_output(self._state, self._node, dumps(to_plain(values)))
         output.items = output._value = values
         return output
 
@@ -81,6 +81,7 @@ class BatchedTask:
                 to_split = await self._ask(conversation, ids, scope)
             if to_split:
                 scope.annotate("too much for the model, so it was split")
+                scope.resolve(*scope.open_findings)  # each half answers for its own items
                 middle = len(to_split) // 2
                 await self._run_batch(to_split[:middle], scope, f"{number}.0")
                 await self._run_batch(to_split[middle:], scope, f"{number}.1")
@@ -135,7 +136,9 @@ class BatchedTask:
 
     async def _read_results(self, text: str, ids: Sequence[int], call: Scope) -> None:
         try:
-            entries = _read_entries(parse_reply(text, call), self._task._output_type)
+            entries = _read_entries(
+                parse_reply(text, call, answer_schema(self._node)), self._task._output_type
+            )
         except AnswerRejected as rejected:
             self._problems |= dict.fromkeys(ids, rejected)
             return
@@ -151,7 +154,9 @@ class BatchedTask:
             try:
                 if times[n] != 1:
                     raise _mismatch(f"it had {times[n]} results" if times[n] else "it had no result")
-                output = read_output(self._state, self._node, self._as_reply(results[n]), call)
+                output = await read_output(
+                    self._state, self._node, self._as_reply(results[n]), call, f"validation:{n}"
+                )
                 self._results[n] = (await apply_guardrails(self._state, self._node, output, call, n))._value
             except AnswerRejected as rejected:
                 self._problems[n] = rejected

@@ -43,6 +43,7 @@ class _FailedDelegation(NamedTuple):
     turn: str
     delegation: Delegation
     finding: Finding
+    scope: Scope
 
 
 def brief_parts(brief: Brief) -> list[Part]:
@@ -102,16 +103,15 @@ class DelegationTracker:
         except LimitExceeded:
             raise
         except Fault as fault:
-            self._failures.append(_FailedDelegation(invocation.turn, delegation, scope.absorb(fault)))
+            self._failures.append(_FailedDelegation(invocation.turn, delegation, scope.absorb(fault), scope))
             return ToolOutcome(
                 prompts.WORKER_FAILED.format(coworker=coworker, problem=fault.message), failed=True
             )
         self.results[label], self._labels[request] = text, label
-        self._failures = [
-            failed
-            for failed in self._failures
-            if failed.turn == invocation.turn or not _makes_up_for(delegation, failed)
-        ]
+        for failed in list(self._failures):
+            if failed.turn != invocation.turn and _makes_up_for(delegation, failed):
+                scope.resolve(*failed.scope.open_findings)
+                self._failures.remove(failed)
         result = block("result", Part("context", text), f' id="{label}"')
         return ToolOutcome("".join(part.text for part in result).lstrip())
 

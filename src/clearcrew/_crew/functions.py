@@ -2,48 +2,30 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from inspect import Parameter
 from typing import Any
-from weakref import WeakValueDictionary
 
-import pydantic_core
 from pydantic import BaseModel
 
 from clearcrew._crew.definitions import StepDefinition
 from clearcrew._crew.outputs import AgentTurn, TaskOutput
 from clearcrew._crew.plan import Argument, Node
 from clearcrew._crew.state import CrewState
-from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import run_effect
+from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name
 from clearcrew._text import digest
 from clearcrew._threads import call_user
 from clearcrew._types import StepResult
+from clearcrew._values import Unrecordable, decode, encode, to_plain
 
-_MODEL = "$model"
-_known_models: WeakValueDictionary[str, type[BaseModel]] = WeakValueDictionary()
-
-
-async def call_recorded(
-    step: Scope, request: str, function: Callable[[], Any], *, repeatable: bool = True
-) -> Any:
-    """A function's value, after the same trip through JSON that the value makes when the run is resumed."""
-
-    async def act() -> StepResult:
-        value = await call_user(function)
-        try:
-            return StepResult(dumps(_encode(value)))
-        except (pydantic_core.PydanticSerializationError, ValueError, RecursionError) as error:
-            message = f"{step.span.name} returned a value that cannot be recorded: {error}"
-            raise Fault("tool-result", message, "Return JSON-able values or pydantic models.") from None
-
-    result = await run_effect(step, StepRequest(request), act, repeatable=repeatable)
-    return json.loads(result.text, object_hook=_decode)
+_FORMS = "raw", "pydantic", "json_dict", "items", "_value"
 
 
 async def run_code_task(state: CrewState, node: Node, task: StepDefinition, scope: Scope) -> TaskOutput:
@@ -53,11 +35,16 @@ async def run_code_task(state: CrewState, node: Node, task: StepDefinition, scop
         _bind_arguments(task.function, node.arguments, state),
         repeatable=task.idempotent,
     )
+    plain = to_plain(value)
+    is_model, is_list = (
+        isinstance(value, BaseModel),
+        isinstance(value, list | tuple | set | frozenset | deque),
+    )
     return TaskOutput(
-        raw="" if value is None else to_text(pydantic_core.to_jsonable_python(value)),
-        pydantic=value if isinstance(value, BaseModel) else None,
-        json_dict=value if isinstance(value, dict) else None,
-        items=value if isinstance(value, list) else None,
+        raw="" if value is None else to_text(plain),
+        pydantic=value if is_model else None,
+        json_dict=_as_dict(value, plain) if isinstance(plain, dict) and not is_model else None,
+        items=_as_list(value, plain) if is_list else None,
         name=node.name,
         description=task.description,
         _task=task,
@@ -65,20 +52,51 @@ async def run_code_task(state: CrewState, node: Node, task: StepDefinition, scop
     )
 
 
+def _as_dict(value: Any, plain: dict[str, Json]) -> dict[str, Any]:
+    return value if isinstance(value, dict) else plain
+
+
+def _as_list(value: Any, plain: list[Json]) -> list[Any]:
+    return plain if isinstance(value, set | frozenset) else list(value)  # a set has no order of its own
+
+
 async def run_callback(
     scope: Scope, key: str, callback: Callable[..., Any], value: TaskOutput | AgentTurn
 ) -> None:
+    """A callback may edit the output that it is given, so its edits are its step's result."""
+    is_live = False
+
     async def act() -> StepResult:
-        await call_user(callback, value)
-        return StepResult("")
+        nonlocal is_live
+        is_live, before = True, encode_forms(value)
+        await call_to_end(callback, value)
+        after = encode_forms(value)
+        return StepResult("", None if after == before else {"edited": after})
 
     about = (
         value.raw
         if isinstance(value, TaskOutput)
         else dumps([value.agent, value.task, value.text, value.tools])
     )
-    request = StepRequest(digest(about))
-    await run_effect(scope.child(key, "callback", function_name(callback)), request, act, repeatable=False)
+    step = scope.child(key, "callback", function_name(callback))
+    _, data = await run_effect(step, StepRequest(digest(about)), act, repeatable=False)
+    if "edited" in data and not is_live:
+        vars(value).update(decode(data["edited"]))
+
+
+def encode_forms(output: TaskOutput | AgentTurn) -> Json:
+    """The parts of a task's output that later tasks read."""
+    if not isinstance(output, TaskOutput):
+        return None
+    try:
+        return encode({name: getattr(output, name) for name in _FORMS})
+    except Unrecordable:
+        return encode({"raw": output.raw})
+
+
+def copy_output(output: TaskOutput) -> TaskOutput:
+    """An output for the user's code, whose changes to it would not happen again on resume."""
+    return dataclasses.replace(output, **deepcopy({name: getattr(output, name) for name in _FORMS}))
 
 
 async def evaluate_when(state: CrewState, node: Node, scope: Scope) -> bool:
@@ -104,10 +122,6 @@ async def evaluate_when(state: CrewState, node: Node, scope: Scope) -> bool:
     return node.name not in state.skipped
 
 
-def function_name(function: object) -> str:
-    return getattr(function, "__name__", type(function).__name__)
-
-
 def _bind_arguments(
     function: Callable[..., Any], arguments: Sequence[Argument], state: CrewState
 ) -> Callable[[], Any]:
@@ -125,12 +139,12 @@ def _value_of(argument: Argument, state: CrewState) -> Any:
     """A copy, since a change to the original would not happen again on resume."""
     parameter, source = argument
     if isinstance(source, str):
-        return deepcopy(state.inputs.given[source])
+        return state.inputs.copy_of(source)
     output = state.outputs.get(source.name)
     if output is None:  # the task was skipped
         return None if parameter.default is parameter.empty else parameter.default
     if TaskOutput.__name__ in str(parameter.annotation):
-        return output
+        return copy_output(output)
     return deepcopy(output._value)
 
 
@@ -145,41 +159,3 @@ def _describe_arguments(arguments: Sequence[Argument], state: CrewState) -> str:
         else:
             lines.append(f"output of {source.name}: skipped")
     return "\n".join(lines)
-
-
-def _encode(value: Any) -> Json:
-    if isinstance(value, BaseModel):
-        name = _full_name(type(value))
-        _known_models[name] = type(value)
-        return {_MODEL: name, "value": value.model_dump(mode="json", by_alias=True, round_trip=True)}
-    if isinstance(value, dict):
-        plain = {key: _encode(member) for key, member in value.items()}
-        return {_MODEL: None, "value": list(plain.items())} if _MODEL in plain else plain
-    if isinstance(value, list | tuple | Iterator):
-        return [_encode(member) for member in value]
-    return pydantic_core.to_jsonable_python(value)
-
-
-def _decode(value: dict[str, Json]) -> Any:
-    if _MODEL not in value:
-        return value
-    if (name := value[_MODEL]) is None:
-        return dict(value["value"])
-    # Only a class that the program has defined already: the journal never causes an import.
-    model = _known_models.get(name) or next(
-        (m for m in _subclasses(BaseModel) if _full_name(m) == name), None
-    )
-    if model is None:
-        fix = "Define the class at the top level of a module that the crew imports."
-        raise Fault("tool-result", f"a recorded value is a {name}, and there is no such class", fix)
-    return model.model_validate_json(dumps(value["value"]))
-
-
-def _full_name(model: type) -> str:
-    return f"{model.__module__}.{model.__qualname__}"
-
-
-def _subclasses(model: type[BaseModel]) -> Iterator[type[BaseModel]]:
-    for subclass in reversed(model.__subclasses__()):
-        yield subclass
-        yield from _subclasses(subclass)

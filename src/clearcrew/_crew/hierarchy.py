@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from clearcrew._crew.dataflow import ScheduledTask, round_schedule
 from clearcrew._crew.definitions import RouterFunction
-from clearcrew._crew.functions import call_recorded, evaluate_when, function_name
+from clearcrew._crew.functions import evaluate_when
 from clearcrew._crew.manager import Decision, Manager
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
@@ -15,6 +15,7 @@ from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import clip
 from clearcrew._threads import call_user
 from clearcrew.errors import SetupError
@@ -54,7 +55,7 @@ async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple
             if not offered:
                 return (), "every task's `when` is false"
             _check_round_limit(decisions, scope)
-            decision = await manager.decide(offered, scope, round_)
+            decision = await manager.decide(offered, scope, round_, has_proposal=bool(proposed))
             decisions.append(decision)
         schedule = round_schedule(state, _tasks_to_run(state, decision))
         await run_schedule(state, schedule, scope, round_, decision.note or decision.reason)
@@ -94,7 +95,7 @@ async def _ask_router(router: Router | RouterFunction, state: CrewState) -> tupl
                 "with a list of task names, such as Match(['billing'], sure=True, reason='it names an invoice')."
             )
         return list(match.tasks) if match.sure else None, match.reason
-    names = await call_user(router, dict(state.inputs.given))
+    names = await call_user(router, {name: state.inputs.copy_of(name) for name in state.inputs.given})
     if names is not None:
         names = [names] if isinstance(names, str) else list(names)
     return names, f"{function_name(router)} returned {names}"

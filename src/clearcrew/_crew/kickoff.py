@@ -11,7 +11,7 @@ from typing import Any
 
 from clearcrew._crew.dataflow import LONG_INPUT, indirect_input_warnings, visible_outputs
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
-from clearcrew._crew.functions import call_recorded, function_name
+from clearcrew._crew.functions import encode_forms
 from clearcrew._crew.hierarchy import run_hierarchical
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
@@ -25,8 +25,9 @@ from clearcrew._crew.team import Team
 from clearcrew._runtime.config import RunConfig, recorded_inputs
 from clearcrew._runtime.runner import execute_nested, execute_run, finish_with_answer
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name
 from clearcrew._text import digest
-from clearcrew._threads import call_user
+from clearcrew._values import decode
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 
@@ -52,6 +53,7 @@ class CrewKickoff:
             definitions={"crew": crew},
             fingerprint=fingerprint(crew),
             watch=crew.watch,
+            typed_inputs=self.inputs.typed_json,
             default_model=self._state.team.default_model if self._state else None,
         )
 
@@ -65,16 +67,18 @@ class CrewKickoff:
         state = self._state or _prepare_state(self._crew, await self._run_before_callbacks(scope))
         scope.definitions = self.config.definitions
         output = _crew_output(state, await _run_process(state, scope), scope)
+        scope.settle()
         for position, callback in enumerate(self._crew.after_kickoff_callbacks):
             step = scope.child(f"after:{position}", "callback", function_name(callback))
             output = await _run_after_callback(callback, output, step)
-        output.status = scope.run.status
+        scope.settle()
+        output.status, output.findings = scope.status, scope.findings
         finish_with_answer(scope, output.raw)
         scope.value = output
         return output
 
     async def _run_before_callbacks(self, scope: Scope) -> Inputs:
-        given = self.inputs.given
+        given = {name: self.inputs.copy_of(name) for name in self.inputs.given}
         for position, callback in enumerate(self._crew.before_kickoff_callbacks):
             step = scope.child(f"before:{position}", "callback", function_name(callback))
             given = await _run_before_callback(callback, given, step)
@@ -132,8 +136,8 @@ def _crew_output(state: CrewState, answer: TaskOutput, scope: Scope) -> CrewOutp
         answered_by=state.answered_by or [answer.name],
         token_usage=scope.trackers[-1].usage,
         run_id=scope.run.id,
-        status=scope.run.status,
-        findings=scope.run.findings,
+        status=scope.status,
+        findings=scope.findings,
         skipped=[node.name for node in state.plan.nodes if node.name in state.skipped],
     )
 
@@ -161,7 +165,7 @@ async def _connect_servers(team: Team, scope: Scope) -> AsyncIterator[None]:
 
 async def _run_before_callback(callback: Callable[..., Any], inputs: dict[str, Any], step: Scope) -> Any:
     async def call() -> Any:
-        returned = await call_user(callback, inputs)
+        returned = await call_to_end(callback, inputs)
         return inputs if returned is None else returned
 
     changed = await call_recorded(step, digest(Inputs(inputs).json), call, repeatable=False)
@@ -170,10 +174,15 @@ async def _run_before_callback(callback: Callable[..., Any], inputs: dict[str, A
 
 async def _run_after_callback(callback: Callable[..., Any], output: CrewOutput, step: Scope) -> CrewOutput:
     async def call() -> dict[str, Any]:
-        returned = await call_user(callback, output)
+        before = [encode_forms(task) for task in output.tasks_output]
+        returned = await call_to_end(callback, output)
         final = returned if isinstance(returned, CrewOutput) else output
         raw = returned if isinstance(returned, str) else final.raw
-        return {"raw": raw, "pydantic": final.pydantic, "json_dict": final.json_dict}
+        after = [encode_forms(task) for task in output.tasks_output]
+        changes = {"raw": raw, "pydantic": final.pydantic, "json_dict": final.json_dict, "items": final.items}
+        return changes if after == before else changes | {"tasks": after}
 
-    changes = await call_recorded(step, digest(output.raw), call, repeatable=False)
-    return dataclasses.replace(output, **changes or {})
+    changes = await call_recorded(step, digest(output.raw), call, repeatable=False) or {}
+    for task, forms in zip(output.tasks_output, changes.pop("tasks", ()), strict=False):
+        vars(task).update(decode(forms))
+    return dataclasses.replace(output, **changes)

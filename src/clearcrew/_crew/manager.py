@@ -14,17 +14,19 @@ from clearcrew._agent.parts import input_block, library, tag_placeholders
 from clearcrew._agent.structured_output import AnswerRejected, invalid_output, parse_reply
 from clearcrew._crew.coworkers import build_toolbox
 from clearcrew._crew.definitions import TaskDefinition
-from clearcrew._crew.functions import call_recorded, function_name
+from clearcrew._crew.functions import copy_output
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import output_blocks
 from clearcrew._findings import Fault
-from clearcrew._json import Json, dumps, to_text
+from clearcrew._json import Json, dumps, parse_if_json, to_text
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part
+from clearcrew._values import to_plain
 from clearcrew.journal import SpanAttributes
 
 
@@ -58,13 +60,31 @@ class Manager:
     def has_seen(self, name: str) -> bool:
         return self.seen.get(name) is self._state.outputs.get(name)
 
-    async def decide(self, offered: Sequence[Node], parent: Scope, round_: int) -> Decision:
+    async def decide(
+        self, offered: Sequence[Node], parent: Scope, round_: int, *, has_proposal: bool
+    ) -> Decision:
+        """With `has_proposal`, the manager is reviewing an answer that it has chosen already."""
+        key, has_asked = f"decision:{round_}", False
+
         async def accept(text: str, call: Scope) -> Decision:
-            return _read_decision(parse_reply(text, call), offered, self._state)
+            nonlocal has_asked
+            decision = _read_decision(parse_reply(text, call, conversation.schema), offered, self._state)
+            if decision.run or decision.answer is not None or has_proposal or not self._state.outputs:
+                return decision
+            # It may mean that the last output is the reply, or that nothing fits and that was only a label.
+            recorded = parent.recorded_result(key)
+            if recorded and parse_if_json(recorded.text) == parse_if_json(decision.to_json()):
+                return decision
+            if has_asked:
+                return dataclasses.replace(decision, answer=[])
+            has_asked = True
+            raise _bad_decision(
+                '"answer" must list the tasks whose outputs are the reply, or be [] if none is'
+            )
 
         conversation = self._update_conversation(offered)
         conversation.schema = _decision_schema([node.name for node in offered], may_send_back=bool(self.seen))
-        with parent.child(f"decision:{round_}", "decision", f"round {round_}", agent=self.role) as scope:
+        with parent.child(key, "decision", f"round {round_}", agent=self.role) as scope:
             decision = await conversation.answer(scope, accept)
             decision.record(scope)
             await run_checks(scope, self._state.inputs.json, decision.to_json())
@@ -119,7 +139,7 @@ class Manager:
             if callable(how):
                 step = scope.child("function", "code", function_name(how))
                 value = await call_recorded(
-                    step, digest(*(a.raw for a in answers)), lambda: how(list(answers))
+                    step, digest(*(a.raw for a in answers)), lambda: how(list(map(copy_output, answers)))
                 )
                 if value is None:
                     raise Fault(
@@ -128,7 +148,7 @@ class Manager:
                 if isinstance(value, BaseModel):
                     merged.pydantic, merged.raw = value, value.model_dump_json()
                 else:
-                    merged.raw = to_text(value)
+                    merged.raw = to_text(to_plain(value))
             elif how == "sections":
                 merged.raw = "\n\n".join(f"## {_heading(a.name)}\n\n{a.raw.strip()}" for a in answers)
             else:

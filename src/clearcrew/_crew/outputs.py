@@ -11,7 +11,7 @@ import pydantic_core
 
 from clearcrew._findings import Finding
 from clearcrew._types import UsageMetrics
-from clearcrew._values import NOT_RECORDED
+from clearcrew._values import NOT_RECORDED, to_plain
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ class _Output:
         """The typed answer as JSON text, or None if the answer is plain text."""
         if self.pydantic is not None:
             return str(self.pydantic.model_dump_json())
-        return None if self.json_dict is None else json.dumps(self.json_dict)
+        return None if self.json_dict is None else json.dumps(to_plain(self.json_dict))
 
     def model_dump(self) -> dict[str, Any]:
         """All of its public fields, as plain values."""
@@ -87,6 +87,9 @@ class TaskOutput(_Output):
     agent: str = ""
     messages: list[dict[str, str]] = field(default_factory=list, repr=False)
     _task: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
+    _source: Any = field(
+        default=None, repr=False, compare=False, metadata=NOT_RECORDED
+    )  # the JSON that was validated
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
 
     @property
@@ -192,4 +195,4 @@ def to_json_value(value: Any) -> Any:
 def _dump(value: Any) -> Any:
     if isinstance(value, list):
         return [_dump(member) for member in value]
-    return value.model_dump() if isinstance(value, _Output) else pydantic_core.to_jsonable_python(value)
+    return value.model_dump() if isinstance(value, _Output) else to_plain(value)

@@ -47,7 +47,7 @@ async def plan_tasks(state: CrewState, scope: Scope) -> dict[str, str]:
     }
 
     async def accept(text: str, call: Scope) -> dict[str, Json]:
-        plans = parse_reply(text, call)
+        plans = parse_reply(text, call, schema)
         if not isinstance(plans, dict) or tasks.keys() - plans.keys():
             raise invalid_output(f"it needs a plan for each of {format_list(tasks)}")
         return plans

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import sys
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from typing import Any
 
 from pydantic import BaseModel
@@ -14,21 +12,24 @@ from pydantic import BaseModel
 import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation, ask_structured
 from clearcrew._agent.parts import compose, fill_text, library, output_block
-from clearcrew._agent.structured_output import AnswerRejected, parse_typed_reply
+from clearcrew._agent.structured_output import AnswerRejected, parse_reply
+from clearcrew._agent.typed_output import TypedOutput, describe_typed, validate_output
 from clearcrew._crew.coworkers import build_conversation, delegation_context
 from clearcrew._crew.delegation import DelegationContext
-from clearcrew._crew.functions import call_recorded, function_name
+from clearcrew._crew.functions import copy_output
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.planning import augment_prompt, plan_block
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import answer_schema, output_blocks, task_parts, user_schema
-from clearcrew._json import to_text
+from clearcrew._json import Json, parse_if_json, schema_of, to_text
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import request_approval
+from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import digest
 from clearcrew._threads import call_user
 from clearcrew._types import Part
+from clearcrew._values import inspect_model, to_plain
 
 
 async def run_agent_task(
@@ -44,7 +45,8 @@ async def run_agent_task(
 
     async def accept(text: str, call: Scope) -> TaskOutput:
         number = next(answers)
-        output = await apply_guardrails(state, node, read_output(state, node, text, call), scope, number)
+        output = await read_output(state, node, text, call, "validation")
+        output = await apply_guardrails(state, node, output, scope, number)
         if node.agent_task.human_input:
             return await _ask_for_review(state, node, output, scope, number)
         return output
@@ -93,17 +95,49 @@ def text_output(state: CrewState, node: Node, raw: str) -> TaskOutput:
     )
 
 
-def read_output(state: CrewState, node: Node, text: str, call: Scope) -> TaskOutput:
-    """Raises `AnswerRejected` if the text does not fit the task's type."""
-    task, output = node.agent_task, text_output(state, node, text)
-    if task._output_type:
-        typed = parse_typed_reply(task._output_type, text, call)
-        output.raw = typed.model_dump_json(by_alias=True)  # later tasks get what was validated, and only that
-        if task.output_pydantic:
-            output.pydantic = output._value = typed
-        else:
-            output.json_dict = output._value = typed.model_dump(mode="json")
+async def read_output(
+    state: CrewState, node: Node, text: str, call: Scope, key: str, edit_of: TaskOutput | None = None
+) -> TaskOutput:
+    """Raises `AnswerRejected` if the text does not fit the task's type. `key` is for the validation's step."""
+    model = node.agent_task._output_type
+    if not model:
+        return text_output(state, node, text)
+    value = parse_reply(text, call, schema_of(model))
+    if edit_of and edit_of._source is not None and inspect_model(model).has_user_code:
+        value = _as_first_written(value, parse_if_json(edit_of.raw), edit_of._source)
+    output = _typed_output(state, node, await validate_output(model, value, call, key))
+    output._source = value
     return output
+
+
+def _typed_output(state: CrewState, node: Node, typed: TypedOutput) -> TaskOutput:
+    output = text_output(state, node, typed.raw)  # later tasks get what was validated, and only that
+    if node.agent_task.output_pydantic:
+        output.pydantic = output._value = typed.model
+    else:
+        output.json_dict = output._value = typed.plain
+    return output
+
+
+def _as_first_written(edited: Json, validated: Json, source: Json) -> Json:
+    """An edited answer, with what the edit left alone as it was before validation, which must not apply twice."""
+    if edited == validated:
+        return source
+    if all(isinstance(value, dict) for value in (edited, validated, source)):
+        return {
+            key: _as_first_written(value, validated[key], source[key])
+            if key in validated and key in source
+            else value
+            for key, value in edited.items()
+        }
+    if all(isinstance(value, list) for value in (edited, validated, source)) and len(validated) == len(
+        source
+    ):
+        if len(edited) == len(validated):
+            return list(map(_as_first_written, edited, validated, source))
+        sources = dict(zip(map(to_text, validated), source, strict=True))
+        return [sources.get(to_text(member), member) for member in edited]
+    return edited
 
 
 async def _ask_for_review(
@@ -116,7 +150,7 @@ async def _ask_for_review(
             "person", value, prompts.REJECTED.format(feedback=value), "", retries=sys.maxsize
         )
     if decision == "edit":
-        return read_output(state, node, to_text(value), scope)
+        return await read_output(state, node, to_text(value), scope, f"approval:{number}/validation", output)
     return output
 
 
@@ -144,17 +178,27 @@ async def apply_guardrails(
                 task.guardrail_max_retries,
             )
         if value is not None and value != output.raw:
-            text = value.model_dump_json(by_alias=True) if isinstance(value, BaseModel) else to_text(value)
-            output = read_output(state, node, text, inner)
+            output = await _replace_output(state, node, output, value, inner)
     return output
+
+
+async def _replace_output(
+    state: CrewState, node: Node, output: TaskOutput, value: Any, step: Scope
+) -> TaskOutput:
+    """The output that a guardrail's value stands for. A model of the task's type is valid already."""
+    model = node.agent_task._output_type
+    if model and isinstance(value, model):
+        return output if value == output.pydantic else _typed_output(state, node, describe_typed(value))
+    if isinstance(value, BaseModel):
+        return await read_output(state, node, describe_typed(value).raw, step, "validation", output)
+    if value == output.json_dict:
+        return output
+    return await read_output(state, node, to_text(to_plain(value)), step, "validation", output)
 
 
 async def _call_guardrail(guardrail: Callable[..., Any], output: TaskOutput, step: Scope) -> tuple[bool, Any]:
     async def call() -> tuple[bool, Any]:
-        own = dataclasses.replace(
-            output, pydantic=deepcopy(output.pydantic), json_dict=deepcopy(output.json_dict)
-        )
-        returned = await call_user(guardrail, own)
+        returned = await call_user(guardrail, copy_output(output))
         if not isinstance(returned, tuple) or len(returned) != 2:
             raise TypeError(f"a guardrail returns (True, value) or (False, feedback), not {returned!r}")
         passed, value = returned
@@ -165,9 +209,13 @@ async def _call_guardrail(guardrail: Callable[..., Any], output: TaskOutput, ste
                 (value.raw, output.raw),
             ]
             value = next((new for new, old in forms if new is not None and new != old), None)
-        return bool(passed), value
+        if passed and isinstance(value, BaseModel) and value == output.pydantic:
+            value = None
+        return bool(passed), value if passed else str(value)
 
-    passed, value = await call_recorded(step, digest(output.raw), call)
+    model: Any = type(output.pydantic)
+    classes = inspect_model(model).classes if output.pydantic is not None else ()
+    passed, value = await call_recorded(step, digest(output.raw), call, classes=classes)
     return passed, value
 
 

@@ -14,7 +14,7 @@ from clearcrew._crew.batches import BatchedTask
 from clearcrew._crew.coworkers import apply_time_limit
 from clearcrew._crew.dataflow import ScheduledTask, check_watched_terms, sequential_schedule
 from clearcrew._crew.definitions import StepDefinition, TaskDefinition
-from clearcrew._crew.functions import call_recorded, evaluate_when, run_callback, run_code_task
+from clearcrew._crew.functions import evaluate_when, run_callback, run_code_task
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.retrieval import remember
@@ -25,7 +25,9 @@ from clearcrew._runtime.budget import UsageTracker
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.user_code import call_recorded
 from clearcrew._text import digest
+from clearcrew._values import to_plain
 from clearcrew.errors import SetupError
 from clearcrew.journal import SpanAttributes
 
@@ -95,6 +97,7 @@ async def _run_task(
         state.outputs[node.name], state.scopes[node.name] = output, scope
         scope.run.outputs.append(output)
         await run_checks(scope, output.description, output.raw)
+        scope.settle()
         if agent:
             await remember(state.team, agent, output, scope)
         scope.value = output
@@ -127,7 +130,11 @@ async def _deliver(state: CrewState, node: Node, output: TaskOutput, scope: Scop
 
 
 def _write_output(path: Path, output: TaskOutput) -> None:
-    text = json.dumps(output.json_dict, ensure_ascii=False, indent=2) if output.json_dict else output.raw
+    text = (
+        json.dumps(to_plain(output.json_dict), ensure_ascii=False, indent=2)
+        if output.json_dict
+        else output.raw
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", errors="replace")
 

@@ -64,6 +64,7 @@ class RunConfig:
     watch: Sequence[str] = ()
     default_model: str | None = None
     rerun: RerunFrom | None = None
+    typed_inputs: str = ""  # those that JSON alone would not bring back, through the value codec
 
     def __post_init__(self) -> None:
         if self.run_id is not None:

@@ -1,22 +1,26 @@
 """Users' code around calls and spans: hooks, which may change a call, and checks, which judge an output.
 
-Hooks stand outside the steps, so the journal shows what was really sent and what really came back.
+The hooks at one point are a step beside the call, so the journal shows what was really sent and what really came back.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from clearcrew._findings import Fault
+from clearcrew._json import Json, dumps
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import format_exception, run_effect
+from clearcrew._runtime.user_code import call_to_end, function_name, run_inline
 from clearcrew._text import digest
-from clearcrew._threads import call_user
 from clearcrew._types import Message, Part, StepResult
+from clearcrew._values import decode, render, round_trip
+from clearcrew.errors import JournalError, RunChanged, RunFailed
 
 HookPoint = Literal["before model", "after model", "before tool", "after tool"]
 
@@ -81,30 +85,53 @@ class ToolCallHookContext:
     crew: Any = None
 
 
-async def run_hooks(
-    point: HookPoint, context: LLMCallHookContext | ToolCallHookContext, scope: Scope
-) -> bool:
-    """Return False if a hook blocks the call. Text that an after-hook returns replaces the reply or result."""
-    for hook in HOOKS[point]:
-        if not _applies(hook, context, scope):
-            continue
-        try:
-            returned = await call_user(hook.function, context)
-        except Exception as error:
-            raise Fault(
-                "tool-error", f"a hook {point} raised {format_exception(error)}", "Fix the hook."
-            ) from error
-        if point.startswith("before") and returned is False:
-            return False
-        if point.startswith("after") and isinstance(returned, str):
-            if isinstance(context, ToolCallHookContext):
-                context.tool_result = returned
-            else:
-                context.response = returned
-    return True
+_Context = LLMCallHookContext | ToolCallHookContext
 
 
-def _applies(hook: Hook, context: LLMCallHookContext | ToolCallHookContext, scope: Scope) -> bool:
+async def _run_hooks(
+    point: HookPoint,
+    context: _Context,
+    scope: Scope,
+    key: str,
+    about: Sequence[str],
+    edits: Callable[[], Json],
+) -> tuple[bool, Json]:
+    """Run a point's hooks as one step. Return False if one blocks the call, and what `edits` then gives."""
+    hooks = [hook.function for hook in HOOKS[point] if _applies(hook, context, scope)]
+    if not hooks:
+        return True, None
+    step = scope.child(f"{key}/hooks:{point.partition(' ')[0]}", "code", f"hooks {point}")
+    step.span.purpose = "hook"
+
+    async def act() -> StepResult:
+        for hook in hooks:
+            if not await _call_hook(point, hook, context):
+                return StepResult("null", {"blocked": True})
+        return StepResult(dumps(edits()))
+
+    text, data = await run_inline(step, digest(*map(function_name, hooks), *about), act)
+    return not (data or {}).get("blocked"), json.loads(text)
+
+
+async def _call_hook(point: HookPoint, hook: Callable[..., Any], context: _Context) -> bool:
+    """Return False if it blocks the call. Text that an after-hook returns replaces the reply or result."""
+    try:
+        returned = await call_to_end(hook, context)
+    except (JournalError, RunChanged, RunFailed):
+        raise
+    except Exception as error:
+        raise Fault(
+            "tool-error", f"a hook {point} raised {format_exception(error)}", "Fix the hook."
+        ) from error
+    if point.startswith("after") and isinstance(returned, str):
+        if isinstance(context, ToolCallHookContext):
+            context.tool_result = returned
+        else:
+            context.response = returned
+    return not (point.startswith("before") and returned is False)
+
+
+def _applies(hook: Hook, context: _Context, scope: Scope) -> bool:
     if hook.agents and scope.span.agent not in hook.agents:
         return False
     if not hook.tools:
@@ -114,29 +141,71 @@ def _applies(hook: Hook, context: LLMCallHookContext | ToolCallHookContext, scop
     )
 
 
-async def run_before_model_hooks(messages: list[Message], scope: Scope) -> list[Message]:
+async def run_before_tool_hooks(context: ToolCallHookContext, scope: Scope, key: str) -> bool:
+    """Return False if a hook blocks the call. The hooks' edits are left in `context.tool_input`."""
+    before = round_trip(context.tool_input)[0]
+
+    def edits() -> Json:
+        after = round_trip(context.tool_input)[0]
+        return None if dumps(after) == dumps(before) else after
+
+    may_run, edited = await _run_hooks("before tool", context, scope, key, [dumps(before)], edits)
+    if edited is not None:
+        context.tool_input = decode(edited)
+    return may_run
+
+
+async def run_after_tool_hooks(context: ToolCallHookContext, scope: Scope, key: str) -> None:
+    """The hooks' edits are left in `context.tool_result`."""
+    before = context.tool_result
+
+    def edits() -> Json:
+        return None if context.tool_result == before else render(context.tool_result)
+
+    _, edited = await _run_hooks("after tool", context, scope, key, [before], edits)
+    context.tool_result = before if edited is None else edited
+
+
+async def run_before_model_hooks(messages: list[Message], scope: Scope, key: str) -> list[Message]:
     """The conversation as the hooks leave it."""
     context = _model_context(messages, scope)
-    # Each dict is kept with its message, so that no new dict can take its id.
-    originals = {
-        id(plain): (plain, message) for plain, message in zip(context.messages, messages, strict=True)
-    }
-    if not await run_hooks("before model", context, scope):
+    originals = list(context.messages)  # kept, so that no new dict can take the id of one
+    positions = {id(plain): position for position, plain in enumerate(originals)}
+
+    def edits() -> Json:
+        """For each message: its old position, that with its new content, or a new message's role and content."""
+        changes: list[Json] = []
+        for plain in context.messages:
+            position, content = positions.get(id(plain)), render(plain["content"])
+            if position is None:
+                changes.append([plain["role"], content])
+            else:
+                changes.append(position if content == messages[position].content else [position, content])
+        return None if changes == list(range(len(messages))) else changes
+
+    about = [message.digest for message in messages]
+    may_run, changes = await _run_hooks("before model", context, scope, key, about, edits)
+    if not may_run:
         raise Fault("guardrail", "a hook blocked the model call", "See the before_llm_call hooks.")
-    edited = []
-    for plain in context.messages:
-        if id(plain) in originals:
-            edited.append(edit_message(originals[id(plain)][1], plain["content"]))
-        else:
-            edited.append(Message(plain["role"], plain["content"]))
-    return edited
+    return messages if changes is None else [_apply_change(messages, change) for change in changes]
 
 
-async def run_after_model_hooks(messages: Sequence[Message], reply: str, scope: Scope) -> str:
+def _apply_change(messages: Sequence[Message], change: Json) -> Message:
+    if isinstance(change, int):
+        return messages[change]
+    source, content = change
+    return edit_message(messages[source], content) if isinstance(source, int) else Message(source, content)
+
+
+async def run_after_model_hooks(messages: Sequence[Message], reply: str, scope: Scope, key: str) -> str:
     """The reply's text as the hooks leave it."""
     context = _model_context(messages, scope, reply)
-    await run_hooks("after model", context, scope)
-    return context.response or ""
+
+    def edits() -> Json:
+        return None if context.response == reply else render(context.response or "")
+
+    _, edited = await _run_hooks("after model", context, scope, key, [reply], edits)
+    return reply if edited is None else str(edited)
 
 
 def _model_context(messages: Sequence[Message], scope: Scope, response: str = "") -> LLMCallHookContext:
@@ -202,10 +271,10 @@ async def _run_check(step: Scope, check: Callable[..., Any], subject: Span) -> s
 
     async def act() -> StepResult:
         try:
-            returned = await call_user(check, subject)
+            returned = await call_to_end(check, subject)
         except AssertionError as error:
             returned = str(error) or False
-        if returned in (None, True):
+        if returned in (None, True, []):
             return StepResult("")
         return StepResult(str(returned or "it failed"))
 

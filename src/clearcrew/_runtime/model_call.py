@@ -97,6 +97,8 @@ def _encode_reply(reply: Reply) -> StepResult:
         data["stop"] = reply.stop
     if reply.calls:
         data["calls"] = reply.calls
+    if reply._unclear:
+        data["unclear"] = reply._unclear
     if reply.native:
         data["native"] = reply.native
     return StepResult(reply.text, data or None)
@@ -105,7 +107,13 @@ def _encode_reply(reply: Reply) -> StepResult:
 def _decode_reply(result: StepResult) -> Reply:
     data = result.data or {}
     calls = [ToolCall(*call) for call in data.get("calls", ())]
-    return Reply(result.text, calls, data.get("stop", _usual_stop(calls)), native=data.get("native", ()))
+    return Reply(
+        result.text,
+        calls,
+        data.get("stop", _usual_stop(calls)),
+        native=data.get("native", ()),
+        _unclear=data.get("unclear", ""),
+    )
 
 
 def _usual_stop(calls: Sequence[ToolCall]) -> StopReason:

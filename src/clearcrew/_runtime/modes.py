@@ -80,6 +80,10 @@ class Mode:
         """The text that this run's record puts in the key of a typed `LLM.call`, if it is not the schema."""
         return None
 
+    def resolved_findings(self) -> dict[tuple[str, str], str]:
+        """The span that put right each finding of a finished run, by the finding's span and code."""
+        return {}
+
     def check_answer(self, answer: str) -> None:
         """Raise if the run's answer has to be the recorded one, and is not."""
 
@@ -176,6 +180,10 @@ class Replay(Resume):
 
     def call_counts(self) -> Counter[str | None]:
         return Counter()
+
+    def resolved_findings(self) -> dict[tuple[str, str], str]:
+        rows = self.record.finding_rows if self.record.row.status in FINISHED else ()
+        return {(row.span_id, row.code): row.resolved_by for row in rows if row.resolved_by}
 
     def check_answer(self, answer: str) -> None:
         record = self.record

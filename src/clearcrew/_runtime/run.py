@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
 from clearcrew._findings import Fault, Finding
 from clearcrew._runtime.budget import Clock, LimitExceeded, UsageTracker
 from clearcrew._runtime.config import RunConfig, RunControl, RunOverrides
 from clearcrew._runtime.events import EventType, RunEvent, listener_factories, redact_event
+from clearcrew._runtime.findings import FindingLog
 from clearcrew._runtime.modes import Mode
 from clearcrew.errors import BudgetExceeded, RunFailed
-from clearcrew.journal import FindingRow, RunWriter, SpanRow
+from clearcrew.journal import RunWriter, SpanRow
 
 
 class Run:
@@ -24,11 +26,9 @@ class Run:
         self.tracker = UsageTracker(overrides.budget or config.budget, "the run")
         self.call_counts = mode.call_counts()  # by agent
         self.outputs: list[Any] = []  # of the tasks that have finished
-        self.findings: list[Finding] = []
-        self.degraded_by: list[Finding] = []
+        self.findings = FindingLog(writer, mode.resolved_findings())
         self.limit_exceeded: LimitExceeded | None = None
         self.failed_steps: dict[Fault, SpanRow] = {}  # where each fault began
-        self._finding_rows: dict[Finding, FindingRow] = {}
         self.listeners = list(overrides.listeners)
         if not mode.is_offline:
             self.listeners += filter(None, (factory() for factory in listener_factories))
@@ -39,10 +39,6 @@ class Run:
         if mode.record:
             for call in mode.record.calls:
                 self.tracker.charge(mode.recorded_attempts(call))
-
-    @property
-    def status(self) -> Literal["ok", "degraded"]:
-        return "degraded" if self.degraded_by else "ok"
 
     @property
     def control(self) -> RunControl | None:
@@ -64,32 +60,10 @@ class Run:
         for listener in self.listeners:
             listener(event)
 
-    def add_finding(self, finding: Finding, *, degrades: bool) -> None:
-        self.findings.append(finding)
-        self._finding_rows[finding] = self.writer.add_finding(finding)
-        if degrades:
-            self.degrade(finding)
-
-    def degrade(self, finding: Finding) -> None:
-        """Count a finding against the run's answer."""
-        self.degraded_by.append(finding)
-        if row := self._finding_rows.get(finding):
-            row.degrades = True
-            self.writer.stage(row)
-
-    def raise_if_stopped(self) -> None:
-        """Raise what has ended the run, even if the user's code caught it before."""
-        if self.limit_exceeded:
-            raise self.limit_exceeded
-        if self.config.strict and self.degraded_by:
-            first = self.degraded_by[0]
-            raise Fault(
-                first.code, first.message, f"{first.fix} (strict=True makes this an error.)", finding=first
-            )
-
-    def public_error(self, fault: Fault) -> RunFailed:
-        """The exception that a user gets for a fault."""
+    def public_error(self, fault: Fault, findings: Sequence[Finding]) -> RunFailed:
+        """The exception that a user gets for a fault. Its cause is the last of its findings."""
         kind = BudgetExceeded if isinstance(fault, LimitExceeded) else RunFailed
+        findings = sorted(findings, key=lambda finding: finding == fault.finding)
         return kind(
-            f"{fault.finding or fault.message}\n  {fault.fix}".rstrip(), self.id, self.findings, self.outputs
+            f"{fault.finding or fault.message}\n  {fault.fix}".rstrip(), self.id, findings, self.outputs
         )

@@ -53,10 +53,11 @@ async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) 
     """Run `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
     outer = None if config.run_id else current_scope()
     if outer:
-        scope = outer.child(outer.key_for("crew", config.name, config.inputs), "crew", config.name)
+        key = outer.key_for("crew", config.name, config.inputs)
+        scope = outer.child(key, "crew", config.name)
         scope.definitions = config.definitions
         scope.reset_counter(config.budget)
-        with raise_public_errors(outer.run), scope:
+        with raise_public_errors(scope), outer.serving(key, scope), scope:
             return await execute_nested(config, body, scope)
     with _open_run(config) as run:
         run.loop = asyncio.get_running_loop()
@@ -78,7 +79,13 @@ async def execute_nested(config: RunConfig, body: Callable[[Scope], Awaitable[T]
     scope.set_request(config.inputs)
     scope.checks = [*scope.checks, *config.checks]
     scope.apply_budget(UsageTracker(config.budget, f"the crew {config.name!r}"))
-    return await scope.with_deadline(body(scope))
+    if config.strict:
+        scope.make_strict()
+    value = await scope.with_deadline(body(scope))
+    scope.settle()
+    if scope.span.kind == "crew":
+        scope.span.status = scope.status
+    return value
 
 
 def finish_with_answer(scope: Scope, answer: str) -> None:
@@ -89,14 +96,15 @@ def finish_with_answer(scope: Scope, answer: str) -> None:
 
 
 @contextlib.contextmanager
-def raise_public_errors(run: Run) -> Iterator[None]:
+def raise_public_errors(scope: Scope) -> Iterator[None]:
     """Where faults leave for the user's code, they become the public exceptions."""
+    run = scope.run
     try:
         yield
     except Fault as fault:
         if isinstance(fault, LimitExceeded):
             run.limit_exceeded = run.limit_exceeded or fault
-        raise run.public_error(fault) from fault.__cause__
+        raise run.public_error(fault, scope.findings) from fault.__cause__
 
 
 def choose_mode(
@@ -168,6 +176,8 @@ def _open_writer(
         writer.add_text(config.inputs),
         writer.add_text(config.fingerprint),
     )
+    if config.typed_inputs:
+        attributes.typed_inputs = writer.add_text(config.typed_inputs)
     attributes.digest = digest(config.inputs, config.fingerprint)
     if config.rerun:
         writer.row.parent, attributes.rerun_from, attributes.repeat_effects = config.rerun
@@ -189,19 +199,21 @@ def _root_scope(run: Run) -> Iterator[Scope]:
     root = Scope(run, None, "", "run", run.config.name)
     root.set_request(run.config.inputs)
     root.apply_budget(run.tracker)
+    if run.config.strict:
+        root.make_strict()
     try:
-        with _raise_run_paused(run), raise_public_errors(run), root:
+        with _raise_run_paused(root), raise_public_errors(root), root:
             yield root
-            run.raise_if_stopped()
-            root.span.status = run.status
+            root.settle()
+            root.span.status = root.status
     except BaseException as error:
         _end_run(run, _status_after(run, root, error), str(error) or type(error).__name__)
         with contextlib.suppress(JournalError):  # the first error is the one to report
             run.writer.commit_now()  # not awaited: a cancelled task may never be scheduled again
         raise
-    _end_run(run, run.status, None)
-    if run.degraded_by:
-        causes = "".join(f"\n  {finding}" for finding in run.degraded_by[:5])
+    _end_run(run, root.status, None)
+    if root.open_findings:
+        causes = "".join(f"\n  {finding}" for finding in root.open_findings[:5])
         print(escape_controls(f"warning: run {run.id} is degraded:{causes}"), file=sys.stderr)
 
 
@@ -221,14 +233,15 @@ def _end_run(run: Run, status: RunStatus, error: str | None) -> None:
 
 
 @contextlib.contextmanager
-def _raise_run_paused(run: Run) -> Iterator[None]:
+def _raise_run_paused(root: Scope) -> Iterator[None]:
+    run = root.run
     try:
         yield
     except Pause as pause:
         answers = "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve or --deny"
         then = "" if run.control else ", then resume the run"
         message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
-        raise RunPaused(message, run.id, run.findings, run.outputs) from None
+        raise RunPaused(message, run.id, root.findings, run.outputs) from None
 
 
 class record:
@@ -264,13 +277,13 @@ class record:
 
     @property
     def status(self) -> str:
-        """The run's status: "running" inside the block, and then how it ended."""
-        return self._scope.run.writer.row.status
+        """The block's status: "running" inside it, and then how it ended."""
+        return self._scope.span.status if self._scope.parent else self._scope.run.writer.row.status
 
     @property
     def findings(self) -> list[Finding]:
-        """What has gone wrong in the run."""
-        return self._scope.run.findings
+        """What has gone wrong in the block."""
+        return self._scope.findings
 
     @property
     def token_usage(self) -> UsageMetrics:
@@ -320,10 +333,12 @@ class record:
     @contextlib.contextmanager
     def _join_run(self, outer: Scope) -> Iterator[Scope]:
         name = self._config.name
-        with (
-            raise_public_errors(outer.run),
-            outer.child(outer.key_for("record", name), "record", name) as scope,
-        ):
+        scope = outer.child(outer.key_for("record", name), "record", name)
+        with raise_public_errors(scope), scope:
             scope.apply_budget(UsageTracker(self._config.budget, repr(name)))
+            if self._config.strict:
+                scope.make_strict()
             yield scope
+            scope.settle()
+            scope.span.status = scope.status
             scope.finish("")

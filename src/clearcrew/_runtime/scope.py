@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from clearcrew._findings import LAYERS, Fault, Finding
 from clearcrew._json import Json
@@ -28,18 +30,29 @@ class _Deadline(NamedTuple):
     tracker: UsageTracker
 
 
+@dataclass(slots=True)
+class _Caught:
+    """The failures that have reached the user's code in a scope, from its kickoffs and model calls."""
+
+    by_request: dict[str, list[Finding]] = field(default_factory=dict)  # what each left open
+    latest: list[Fault] = field(default_factory=list)  # those that the code has not yet gone on from
+    steps: list[SpanRow] = field(default_factory=list)  # the failed steps that it has gone on from
+
+
 class Scope:
     """Use a scope in a `with`, which records its span and how the block ended."""
 
     __slots__ = (
+        "_caught",
         "_content",
         "_deadline",
         "_is_final",
         "_keys",
+        "_strict",
         "checks",
         "counter",
+        "data",
         "definitions",
-        "inner_findings",
         "parent",
         "run",
         "span",
@@ -54,6 +67,7 @@ class Scope:
         self.checks: Sequence[Callable[..., Any]]
         self.definitions: dict[str, Any]  # the crew, task and agent, for hooks and listeners
         self._deadline: _Deadline | None
+        self._strict: Scope | None = parent._strict if parent else None  # the outermost that is strict
         if parent:
             self.trackers, self.counter, self._deadline = parent.trackers, parent.counter, parent._deadline
             self.checks, self.definitions = parent.checks, parent.definitions
@@ -64,8 +78,9 @@ class Scope:
             self.counter = DelegationCounter(run.tracker.budget)
             self.checks, self.definitions = run.config.checks, run.config.definitions
             path, parent_id, agent, task, depth = key, None, None, None, 0
+        self.data: Json = None  # a step's data, live or from the record
         self.value: Any = None  # the output, as the user's code gets it
-        self.inner_findings: tuple[Finding, ...] = ()  # of a step: those of the calls and crews inside it
+        self._caught: _Caught | None = None
         self._keys: Counter[str] | None = None
         self._content = _NO_CONTENT
         self._is_final = False  # the run finished this span before it was resumed, so its row stands
@@ -95,6 +110,7 @@ class Scope:
 
     def key_for(self, kind: str, *request: str) -> str:
         """A key for what the user's code asks for. It follows from the request, so threads may ask in any order."""
+        self._go_on()
         self._keys = self._keys or Counter()
         key = f"{kind}:{digest(*request)}"
         self._keys[key] += 1
@@ -129,12 +145,12 @@ class Scope:
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         span = self.span
         if isinstance(error, Fault):
-            error.finding = error.finding or self.add_finding(
-                error.code, error.message, error.fix, degrades=False
-            )
+            error.finding = self._pin(error)
             span.layer = error.finding.layer
         if isinstance(error, LimitExceeded):
             self.run.limit_exceeded = self.run.limit_exceeded or error
+        if self._caught:
+            self._close_caught(error)
         if isinstance(error, Exception):
             span.status = "failed"
         elif isinstance(error, Pause):
@@ -165,11 +181,19 @@ class Scope:
 
     def finish(self, text: str, data: Json = None) -> None:
         """Give the span its output, which makes it final."""
+        self.data = data
         if self.run.listeners:
             self._content = SpanContent(self._content.request, self._content.messages, text)
         if not self._is_final:
             self.span.output = self.run.writer.add_text(text)
             self.span.data = self.run.writer.add_data(data)
+
+    def add_data(self, **fields: Json) -> None:
+        """Add to the data of a step that has finished."""
+        self.data = (self.data or {}) | fields
+        if not self._is_final:
+            self.span.data = self.run.writer.add_data(self.data)
+            self._stage()
 
     def skip(self, reason: str, output: str = "") -> None:
         """Record the span as skipped, in place of entering it."""
@@ -193,6 +217,19 @@ class Scope:
 
     # Findings
 
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of this span and of all inside it, resolved or not."""
+        return [entry.finding for entry in self.run.findings.beneath(self.span.span_id)]
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        return [entry.finding for entry in self.run.findings.open_beneath(self.span.span_id)]
+
+    @property
+    def status(self) -> Literal["ok", "degraded"]:
+        return "degraded" if self.open_findings else "ok"
+
     def add_finding(
         self,
         code: str,
@@ -200,41 +237,104 @@ class Scope:
         fix: str,
         *,
         degrades: bool,
+        pending: bool = False,
         certain: bool = True,
         layer: str | None = None,
     ) -> Finding:
-        """Pin a finding to this span. If it `degrades` the run, the run cannot end `ok`.
+        """Pin a finding to this span. If it `degrades`, nothing around the span is `ok` until it is resolved.
 
-        A fact that does not is one that a later try may put right: call `run.degrade` if none does. One that
-        never harms the answer has its code in `HARMLESS`. With `certain=False`, it is a suspicion.
+        It is `pending` if a later try in the same task may resolve it. With `certain=False`, it is a suspicion.
         """
         span = self.span
         finding = Finding(
             layer or LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain
         )
-        self.count_finding(finding, degrades=degrades)
+        self.log_finding(finding, degrades=degrades, pending=pending)
         span.layer = span.layer or finding.layer
         self._stage()
         self.run.emit("finding", span, finding=finding)
         return finding
 
-    def count_finding(self, finding: Finding, *, degrades: bool) -> None:
-        """Add a finding to the run, and to each step around this span."""
-        self.run.add_finding(finding, degrades=degrades)
-        for scope in self.ancestors():
-            if scope.span.digest:
-                scope.inner_findings += (finding,)
+    def log_finding(self, finding: Finding, *, degrades: bool, pending: bool) -> None:
+        """Count a finding as lying in this span."""
+        spans = [scope.span.span_id for scope in (self, *self.ancestors())]
+        self.run.findings.add(finding, spans, degrades=degrades, pending=pending)
+
+    def resolve(self, *findings: Finding) -> None:
+        """Record that this span has put findings right. Pass a failed scope's `open_findings` to cover all of it."""
+        for finding in findings:
+            self.run.findings.resolve(finding, self.span.span_id)
 
     def fault(self, code: str, message: str, fix: str) -> Fault:
         """A fault to raise, pinned to this span although the span may have ended."""
-        return Fault(code, message, fix, finding=self.add_finding(code, message, fix, degrades=False))
+        fault = Fault(code, message, fix)
+        fault.finding = self._pin(fault)
+        return fault
+
+    def _pin(self, fault: Fault) -> Finding:
+        return fault.finding or self.add_finding(
+            fault.code, fault.message, fault.fix, degrades=True, pending=True
+        )
 
     def absorb(self, fault: Fault) -> Finding:
-        """Go on in spite of a fault. The step that failed becomes final, since a resumed run must go the same way."""
-        if step := self.run.failed_steps.pop(fault, None):
+        """Go on in spite of a fault, whose finding stays open until it is resolved."""
+        self._make_final(fault)
+        return self._pin(fault)
+
+    def _make_final(self, fault: Fault) -> SpanRow | None:
+        """The step where a fault began is not tried again, since a resumed run must go the same way."""
+        step = self.run.failed_steps.pop(fault, None)
+        if step and step.output is None:
             step.output = self.run.writer.add_text("")
             self.run.writer.stage(step)
-        return fault.finding or self.add_finding(fault.code, fault.message, fault.fix, degrades=False)
+        return step
+
+    def make_strict(self) -> None:
+        """From here on, an open finding in this scope is an error."""
+        self._strict = self._strict or self
+
+    def settle(self) -> None:
+        """The work in this scope is done, so what is open in it will stay open."""
+        if self._strict:
+            for entry in self.run.findings.open_beneath(self.span.span_id):
+                entry.pending = False
+        self.raise_if_stopped()
+
+    # Failures that the user's code may catch
+
+    @contextlib.contextmanager
+    def serving(self, key: str, inner: Scope | None = None) -> Iterator[None]:
+        """Around a kickoff or model call that the user's code in this scope makes, under a key from `key_for`.
+
+        A failure stays open though the code catches it, unless the same request succeeds afterwards.
+        """
+        request = key.rpartition(".")[0]
+        earlier = list(self._caught.by_request.get(request, ())) if self._caught else []
+        try:
+            yield
+        except Fault as fault:
+            self._caught = self._caught or _Caught()
+            left_open = inner.open_findings if inner else [self._pin(fault)]
+            self._caught.by_request.setdefault(request, []).extend(left_open)
+            self._caught.latest.append(fault)
+            raise
+        (inner or self).resolve(*earlier)
+
+    def _go_on(self) -> None:
+        while self._caught and self._caught.latest:
+            if step := self._make_final(self._caught.latest.pop()):
+                self._caught.steps.append(step)
+
+    def _close_caught(self, error: BaseException | None) -> None:
+        assert self._caught
+        if error is None:
+            self._go_on()
+        elif isinstance(
+            error, Exception
+        ):  # the code did not get past them after all, so a resume tries again
+            for step in self._caught.steps:
+                step.output = None
+                self.run.writer.stage(step)
 
     # Limits
 
@@ -264,9 +364,19 @@ class Scope:
                 raise self._deadline.tracker.exceeded("seconds") from None
             raise
 
+    def raise_if_stopped(self) -> None:
+        """Raise what has ended this part of the run, even if the user's code caught it before."""
+        if self.run.limit_exceeded:
+            raise self.run.limit_exceeded
+        for entry in self.run.findings.open_beneath(self._strict.span.span_id) if self._strict else ():
+            if not entry.pending:
+                first = entry.finding
+                fix = f"{first.fix} (strict=True makes this an error.)"
+                raise Fault(first.code, first.message, fix, finding=first)
+
     def check_limits(self) -> None:
         """Raise if the run may start nothing more."""
-        self.run.raise_if_stopped()
+        self.raise_if_stopped()
         if control := self.run.overrides.control:  # a run that a tool starts must stop with the tool's run
             if control.revoked:
                 raise WorkerShutdown

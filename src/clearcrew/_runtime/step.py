@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import json
 import os
 import time
@@ -10,6 +11,7 @@ from collections.abc import Awaitable, Callable
 
 import clearcrew._prompts as prompts
 from clearcrew._findings import Fault, Finding
+from clearcrew._json import Json
 from clearcrew._runtime.approvals import ApprovalDecision, Pause, ask_on_terminal, has_terminal
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest
@@ -61,7 +63,7 @@ async def run_step(
             result = await perform()
         except Fault as fault:
             run.failed_steps.setdefault(fault, span)
-            span.data = run.writer.add_data({"fault": [fault.code, fault.message, fault.fix]})
+            span.data = run.writer.add_data(_describe_fault(scope, fault))
             raise
         scope.finish(*result)
     if span.kind == "call":  # only the library's code follows, and it commits before its next effect
@@ -80,12 +82,47 @@ def _charge_inner_budgets(scope: Scope) -> None:
 
 def _read_result(scope: Scope, step: RecordedStep) -> StepResult:
     record, old = step.record, step.span
-    data = record.data(old)
+    data = scope.data = record.data(old)
     if isinstance(data, dict) and "fault" in data:
         code, message, fix = data["fault"]
         kind = LimitExceeded if code == "budget" else Fault
-        raise kind(code, message, fix, finding=scope.add_finding(code, message, fix, degrades=False))
+        _restore_findings(scope, data)
+        fault = kind(code, message, fix)
+        if "cause" in data:
+            fault.finding = scope.findings[data["cause"]]
+        else:
+            fault.finding = scope.add_finding(code, message, fix, degrades=True, pending=True)
+        scope.run.failed_steps[fault] = dataclasses.replace(old) if not step.borrowed else scope.span
+        raise fault
     return StepResult(record.text(old.output), data)
+
+
+def _describe_fault(scope: Scope, fault: Fault) -> dict[str, Json]:
+    data: dict[str, Json] = {"fault": [fault.code, fault.message, fault.fix]} | _inner_findings(scope)
+    if fault.finding in scope.findings:
+        data["cause"] = scope.findings.index(fault.finding)
+    return data
+
+
+def _inner_findings(scope: Scope) -> dict[str, Json]:
+    """The findings of the calls and crews in a step. A resumed run does not go in to find them again."""
+    entries = scope.run.findings.beneath(scope.span.span_id)
+    if not entries:
+        return {}
+    return {
+        "found": [[*dataclasses.astuple(entry.finding), entry.row.degrades] for entry in entries],
+        "resolved_by": [entry.row.resolved_by for entry in entries],
+        "pending": [entry.pending for entry in entries],
+    }
+
+
+def _restore_findings(scope: Scope, data: dict[str, Json]) -> None:
+    columns = data.get("found", ()), data.get("resolved_by", ()), data.get("pending", ())
+    for (*fields, degrades), resolved_by, pending in itertools.zip_longest(*columns):
+        finding = Finding(*fields)
+        scope.log_finding(finding, degrades=degrades, pending=bool(pending))
+        if resolved_by:
+            scope.run.findings.resolve(finding, resolved_by)
 
 
 def _copy_result(scope: Scope, step: RecordedStep) -> StepResult:
@@ -164,9 +201,8 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
         attempt = begin_attempt(scope)
         await run.writer.commit_before_effect(attempt, durable=not repeatable)
         result = await _run_attempt(scope, attempt, act)
-        if scope.inner_findings:  # a resumed run does not come back in here to find them again
-            found = [[*dataclasses.astuple(f), f in run.degraded_by] for f in scope.inner_findings]
-            result = StepResult(result.text, (result.data or {}) | {"found": found})
+        if found := _inner_findings(scope):
+            result = StepResult(result.text, (result.data or {}) | found)
         if code := (result.data or {}).get("failure"):
             end_attempt(scope, attempt, code, result.text)
             scope.span.status = "failed"
@@ -176,9 +212,7 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
 
     text, data = await run_step(scope, request, perform, repeatable=repeatable)
     data = data or {}
-    if not scope.inner_findings:
-        for *fields, degrades in data.get("found", ()):
-            scope.count_finding(Finding(*fields), degrades=degrades)
+    _restore_findings(scope, data)
     return StepResult(text, data)
 
 

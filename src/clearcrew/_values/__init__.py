@@ -6,17 +6,30 @@ Decoding runs no constructor or validator of a user's class, imports no module t
 unpickles nothing. `to_plain` and `render` give a value as a model or a person reads it.
 """
 
-from clearcrew._values._codec import TAG, decode, encode, fields_of, round_trip
-from clearcrew._values._plain import MAX_ITEMS, NOT_RECORDED, Unrecordable, render, to_plain
+from clearcrew._values._codec import TAG, UnrecordedInput, decode, encode, fields_of, round_trip
+from clearcrew._values._models import inspect_model
+from clearcrew._values._plain import (
+    MAX_ITEMS,
+    NOT_RECORDED,
+    Unrecordable,
+    model_to_plain,
+    read_all,
+    render,
+    to_plain,
+)
 
 __all__ = [
     "MAX_ITEMS",
     "NOT_RECORDED",
     "TAG",
     "Unrecordable",
+    "UnrecordedInput",
     "decode",
     "encode",
     "fields_of",
+    "inspect_model",
+    "model_to_plain",
+    "read_all",
     "render",
     "round_trip",
     "to_plain",

@@ -25,19 +25,30 @@ def find_class(name: str, fields: Collection[str] | None) -> type:
     if isinstance(kind, type) and _fits(kind, fields):
         return kind
     if earlier := _found.get(name):  # a function may have defined it again since
-        siblings = type.__subclasses__(earlier.__base__ or object)
-        for kind in reversed(siblings):
-            if kind.__qualname__ == inner and kind.__module__ == earlier.__module__ and _fits(kind, fields):
-                return kind
-    alike = [kind for kind in _all_classes() if kind.__qualname__ == inner]
+        siblings: list[type] = type.__subclasses__(earlier.__base__ or object)
+        for sibling in reversed(siblings):
+            if (
+                sibling.__name__ == earlier.__name__
+                and class_name(sibling) == class_name(earlier)
+                and _fits(sibling, fields)
+            ):
+                return sibling
+    alike = [kind for kind in _all_classes() if _is_called(kind, module, inner)]
     if module.startswith("clearcrew."):  # a release may move the class, and a user's may have the same name
         alike = [kind for kind in alike if kind.__module__.startswith("clearcrew.")]
     # A script's module has one name when Python runs it, and another when the command line does.
     alike = [kind for kind in alike if kind.__module__ == module] or [k for k in alike if _is_data_class(k)]
     if not alike:
-        raise SetupError(f"A recorded value is a {name}. Define that class at the top level of a module.")
+        raise SetupError(
+            f"A recorded value is a {name.lstrip(':')}. Define that class at the top level of a module."
+        )
     found = _found[name] = ([kind for kind in alike if _fits(kind, fields)] or alike)[-1]
     return found
+
+
+def _is_called(kind: type, module: str, inner: str) -> bool:
+    """With no module, `inner` is the class's whole dotted name."""
+    return inner == (kind.__qualname__ if module else f"{kind.__module__}.{kind.__qualname__}")
 
 
 def _fits(kind: type, fields: Collection[str] | None) -> bool:

@@ -54,6 +54,16 @@ def fields_of(model: BaseModel) -> dict[str, Any]:
     )
 
 
+@dataclasses.dataclass(frozen=True, slots=True)
+class UnrecordedInput:
+    """Stands for an input of which the journal has only the JSON. That does for a prompt, but not for code."""
+
+    plain: Json
+
+    def _answer(self) -> Json:
+        return self.plain
+
+
 class _Encoder:
     def __init__(self, *, simplify: bool) -> None:
         self.classes: set[type] = set()
@@ -197,7 +207,7 @@ def _can_encode(value: Any) -> bool:
 
 def _rebuildable_base(kind: type) -> Any:
     """The built-in type of a class that only adds Python code to it, such as a Counter or a NamedTuple."""
-    base = next((base for base in _BASES if issubclass(kind, base)), None)
+    base: Any = next((base for base in _BASES if issubclass(kind, base)), None)
     if base is None or issubclass(kind, defaultdict):
         return None
     if any(vars(ancestor).get("__slots__") for ancestor in kind.__mro__):

@@ -16,6 +16,7 @@ import pydantic_core
 from pydantic import BaseModel
 
 from clearcrew._json import Json, dumps, to_text
+from clearcrew._values._models import inspect_model
 
 MAX_DEPTH = 100
 MAX_ITEMS = 1_000_000  # that are taken from one iterator
@@ -38,6 +39,13 @@ def render(value: Any) -> str:
     """A value as text for a model. An object that is not data needs a `__str__` or `__repr__` that tells of it."""
     text = to_text(_Walk(may_use_str=True).plain(value, 0))
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def model_to_plain(model: BaseModel, *, by_alias: bool = True) -> Json:
+    plain = model.model_dump(mode="json", by_alias=by_alias, warnings=False)
+    if not inspect_model(type(model)).has_sets:
+        return plain
+    return _with_sets_in_order(plain, model.model_dump(by_alias=by_alias, warnings=False))
 
 
 def read_all(items: Iterable[Any]) -> list[Any]:
@@ -82,7 +90,7 @@ class _Walk:
         if isinstance(value, BaseModel):
             return self._model(value, depth)
         if dataclasses.is_dataclass(type(value)):
-            answer = getattr(value, "_answer", None)  # a crew's or a task's output stands for its answer
+            answer = getattr(value, "_answer", None)  # such as a crew's output, which stands for its answer
             return self.plain(answer() if callable(answer) else public_fields(value), depth)
         if (members := _members_of(value)) is not value:
             return self.plain(members, depth)
@@ -102,14 +110,13 @@ class _Walk:
         return "None" if key is None else to_text(self.plain(key, depth))
 
     def _model(self, model: BaseModel, depth: int) -> Json:
-        python = model.model_dump(by_alias=True, warnings=False)
         try:
-            return _with_sets_in_order(model.model_dump(mode="json", by_alias=True, warnings=False), python)
+            return model_to_plain(model)
         except (pydantic_core.PydanticSerializationError, ValueError):
-            return self.plain(python, depth)
+            return self.plain(model.model_dump(by_alias=True, warnings=False), depth)
 
     def _other(self, value: Any, depth: int) -> Json:
-        kind = type(value)
+        kind: Any = type(value)
         if self._may_use_str and kind.__str__ is not object.__str__:
             text = str(value)
         elif isinstance(value, Iterable):

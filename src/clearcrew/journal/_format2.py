@@ -17,6 +17,9 @@ from clearcrew._text import digest
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.journal._dedup import unfold
 from clearcrew.journal._format1 import Database
+from clearcrew.journal._format2_findings import upgrade_findings
+from clearcrew.journal._format2_service import add_crashes_and_heartbeats
+from clearcrew.journal._format2_values import upgrade_values
 from clearcrew.journal._identity import ABSENT, Identity, digest_chain, field_name, identify_messages
 
 # The renames also stop a process of the older release that is still running: its next commit fails, so it
@@ -93,8 +96,11 @@ class _OldSpan(NamedTuple):
 def upgrade_to_format_2(db: Database) -> None:
     for statement in _STATEMENTS.format_map(db.types).split(";"):
         db.execute(statement)
+    add_crashes_and_heartbeats(db)
     for (run,) in db.execute("SELECT run FROM _runs"):
         _RunUpgrade(db, run).apply()
+        upgrade_findings(db, run)
+        upgrade_values(db, run)
 
 
 class _RunUpgrade:

@@ -15,6 +15,7 @@ from clearcrew._findings import Finding
 from clearcrew._json import Json
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part, ToolCall
+from clearcrew._values import UnrecordedInput, decode
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._dedup import unfold
@@ -129,22 +130,36 @@ class RunReader:
         """The inputs that the tasks got, after any `before_kickoff` callback."""
         return dict(json.loads(self.text(self.spans[0].request) or "{}")) if self.spans else {}
 
-    def given_inputs(self) -> dict[str, Json]:
+    def given_inputs(self) -> dict[str, Any]:
         """The inputs as they were passed to `kickoff`, for passing them again."""
-        texts = [self.row.attributes.inputs, *(root.request for root in self.spans[:1])]
+        texts = [
+            self.row.attributes.inputs,
+            self.row.attributes.typed_inputs,
+            *(root.request for root in self.spans[:1]),
+        ]
         if not self._redacted_texts.isdisjoint(texts):
             raise SetupError(f"The inputs of run {self.run_id} were redacted. Pass them again, in Python.")
-        return dict(json.loads(self.text(self.row.attributes.inputs) or "{}"))
+        inputs = dict(json.loads(self.text(self.row.attributes.inputs) or "{}"))
+        for name, encoded in json.loads(self.text(self.row.attributes.typed_inputs) or "{}").items():
+            try:
+                inputs[name] = decode(encoded)
+            except SetupError:  # this program lacks its class
+                inputs[name] = UnrecordedInput(inputs[name])
+        return inputs
 
     @property
     def output(self) -> str:
         return self.text(self.spans[0].output) if self.spans else ""
 
     @cached_property
+    def finding_rows(self) -> list[FindingRow]:
+        return self._store.select(FindingRow, "WHERE run = ? ORDER BY n", self.row.run)
+
+    @cached_property
     def findings(self) -> list[Finding]:
         return [
             Finding(f.layer, f.code, f.agent, f.task, f.span_id, f.message, f.fix, bool(f.certain))
-            for f in self._store.select(FindingRow, "WHERE run = ? ORDER BY n", self.row.run)
+            for f in self.finding_rows
         ]
 
     # The tree of spans

@@ -44,7 +44,7 @@ CallPurpose = Literal[
     "work", "direct", "decision", "merge", "planning", "reasoning", "guardrail", "correction"
 ]
 ApprovalPurpose = Literal["call", "output", "repeat"]
-Purpose = CallPurpose | ApprovalPurpose | Literal["condition"]
+Purpose = CallPurpose | ApprovalPurpose | Literal["condition", "hook", "validation"]
 
 FINISHED: tuple[RunStatus, ...] = "ok", "degraded"
 """The run has its answer, and never changes again."""
@@ -57,6 +57,7 @@ class RunAttributes:
     """What is known of a run besides its columns. It is stored as JSON, without the empty fields."""
 
     inputs: int | None = None  # the text of the inputs as they were given
+    typed_inputs: int | None = None  # the text of those that are more than JSON, through the value codec
     fingerprint: int | None = None  # the text of the crew's definition
     digest: str | None = None  # of those two before redaction; a run that has not begun has none
     target: str | None = None  # where `clearcrew resume` finds the crew
@@ -242,8 +243,8 @@ class FindingRow:
     message: str
     fix: str
     certain: bool
-    degrades: bool | None = None  # None where format 1 did not record it
-    resolved_by: str | None = None
+    degrades: bool = False  # no span around it is ok, unless it is resolved
+    resolved_by: str | None = None  # the id of the span that put it right
 
 
 Row = RunRow | SpanRow | AttemptRow | MessageRow | TextRow | FindingRow
