@@ -14,7 +14,7 @@ _SPANS = """SELECT s.span_id, s.parent_id, s.kind, s.name, s.status, s.digest, t
     WHERE s.run = ? ORDER BY s.n"""
 
 
-class _Span(NamedTuple):
+class _StoredSpan(NamedTuple):
     span_id: str
     parent_id: str | None
     kind: str
@@ -30,7 +30,7 @@ def upgrade_findings(db: Database, run: int) -> None:
         return
     [(status,)] = db.execute("SELECT status FROM _runs WHERE run = ?", [run])
     absorbers = {span_id for _, code, span_id, _ in findings if code == "absorbed-failure"}
-    tree = _Tree([_Span(*row) for row in db.execute(_SPANS, [run])], absorbers)
+    tree = _Tree([_StoredSpan(*row) for row in db.execute(_SPANS, [run])], absorbers)
     resolvers = {}
     for n, code, span_id, certain in findings:
         if certain and code not in _HARMLESS:
@@ -45,10 +45,10 @@ def upgrade_findings(db: Database, run: int) -> None:
 
 
 class _Tree:
-    def __init__(self, spans: list[_Span], absorbers: set[str]) -> None:
-        self._by_id: dict[str | None, _Span] = {span.span_id: span for span in spans}
+    def __init__(self, spans: list[_StoredSpan], absorbers: set[str]) -> None:
+        self._by_id: dict[str | None, _StoredSpan] = {span.span_id: span for span in spans}
         self._absorbers = absorbers  # the spans whose answer was written over a failed delegation
-        self._children: defaultdict[str | None, list[_Span]] = defaultdict(list)
+        self._children: defaultdict[str | None, list[_StoredSpan]] = defaultdict(list)
         for span in spans:
             self._children[span.parent_id].append(span)
 
@@ -75,7 +75,7 @@ class _Tree:
         later_turns = itertools.dropwhile(lambda span: span.kind != "call", later)
         return next((span.span_id for span in later_turns if self._mends(span, failed, code)), None)
 
-    def _mends(self, later: _Span, failed: _Span, code: str) -> bool:
+    def _mends(self, later: _StoredSpan, failed: _StoredSpan, code: str) -> bool:
         if failed.kind != "tool" or later.kind not in ("tool", "delegation") or later.status != "ok":
             return False
         if code == "tool-unavailable":  # any tool made up for a wrong name, but not for one that was used up

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from clearcrew._json import Json, dumps, parse_if_json
-from clearcrew._values import TAG
 from clearcrew.journal._format1 import Database
 
-_MODEL = "$model"
+_MODEL, _TAG = "$model", "$type"
 # A flow's methods, which are steps of the kind "code" too, had the codec's tags already.
 _RESULTS = """SELECT s.n, t.text, d.text, t.redacted OR d.redacted
     FROM _spans s JOIN _texts t ON t.run = s.run AND t.n = s.output
@@ -36,7 +35,7 @@ def _retag(value: Json) -> Json:
         return value
     if isinstance(name := value.get(_MODEL), str):
         # It did not mark where the module's name ends, so the whole dotted name follows the colon.
-        return {TAG: "model json", "class": f":{name}", "value": value.get("value")}
+        return {_TAG: "model json", "class": f":{name}", "value": value.get("value")}
     pairs = value["value"] if _MODEL in value else value.items()
     plain = {key: _retag(member) for key, member in pairs}
-    return {TAG: "dict", "value": list(plain.items())} if TAG in plain else plain
+    return {_TAG: "dict", "value": list(plain.items())} if _TAG in plain else plain

@@ -15,7 +15,6 @@ from clearcrew._findings import Finding
 from clearcrew._json import Json
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part, ToolCall
-from clearcrew._values import UnrecordedInput, decode
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._dedup import unfold
@@ -132,6 +131,8 @@ class RunReader:
 
     def given_inputs(self) -> dict[str, Any]:
         """The inputs as they were passed to `kickoff`, for passing them again."""
+        from clearcrew._values import UnrecordedInput, decode  # it loads pydantic
+
         texts = [
             self.row.attributes.inputs,
             self.row.attributes.typed_inputs,
