@@ -29,6 +29,8 @@ _CODES = {
         "over-delegation",
         "could-be-code",
         "absorbed-failure",
+        "outside-run",
+        "diverged",
     ],
     "provider": ["auth", "quota", "rate-limit", "unavailable", "context-overflow", "bad-request"],
 }

@@ -5,15 +5,14 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import inspect
-import warnings
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from clearcrew._console import warn
 from clearcrew._json import parse_if_json
 from clearcrew._runtime.events import RunEvent, listener_factories
-from clearcrew.errors import ClearCrewWarning
 
 if TYPE_CHECKING:
     from clearcrew._crew.api import Agent, Crew, Step, Task
@@ -314,9 +313,7 @@ class _EventBus:
                     self._pending.add(pending := asyncio.ensure_future(later))
                     pending.add_done_callback(self._pending.discard)
             except Exception as error:
-                warnings.warn(
-                    f"A listener for {kind.__name__} raised {error!r}", ClearCrewWarning, stacklevel=1
-                )
+                warn(f"A listener for {kind.__name__} raised {error!r}", stacklevel=1)
 
     def flush(self, timeout: float | None = None) -> bool:
         """A sync listener has always finished by the time that its run has."""

@@ -9,7 +9,6 @@ from __future__ import annotations
 import enum
 import os
 import uuid
-import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, TypeVar, cast
@@ -27,6 +26,7 @@ from pydantic import (
 
 from clearcrew._agent.llm import BaseLLM
 from clearcrew._agent.parts import placeholders
+from clearcrew._console import warn
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._json import format_problems
@@ -35,7 +35,7 @@ from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import suggest
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.knowledge._knowledge import Knowledge, KnowledgeSources
 from clearcrew.knowledge._memory import Memory
@@ -122,7 +122,7 @@ class Definition(BaseModel):
         ignored = [self._warning_for(name, given[name]) for name in given if name not in fields]
         given["ignored_keywords"] = tuple(filter(None, ignored))
         for message in given["ignored_keywords"]:
-            warnings.warn(message, ClearCrewWarning, stacklevel=2)
+            warn(message, stacklevel=2)
         try:
             super().__init__(**given)
         except ValidationError as error:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-import warnings
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
 from typing import Any
 
+from clearcrew._console import warn
 from clearcrew._crew.dataflow import LONG_INPUT, indirect_input_warnings, visible_outputs
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.functions import encode_forms
@@ -28,7 +28,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name
 from clearcrew._text import digest
 from clearcrew._values import decode
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 
 
 class CrewKickoff:
@@ -96,7 +96,7 @@ def _prepare_state(crew: CrewDefinition, inputs: Inputs) -> CrewState:
     if crew.strict and (errors := ignored_keywords(crew) + doubts):
         raise SetupError(f"{errors[0]} (strict=True makes this an error.)")
     for doubt in doubts:
-        warnings.warn(doubt, ClearCrewWarning, stacklevel=5)
+        warn(doubt, stacklevel=5)
     check_models_and_tools(state.team)
     check_stores(state.team)
     return state

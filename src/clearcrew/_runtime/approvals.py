@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import Any, Literal, NamedTuple
 
-from clearcrew._text import escape_controls
+from clearcrew._console import is_terminal, tell
 from clearcrew.errors import SetupError
 from clearcrew.journal import SpanRow, encode_approval
 
@@ -28,13 +28,13 @@ class ApprovalDecision(NamedTuple):
 
 
 def has_terminal() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+    return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
 def ask_on_terminal(approval: SpanRow, subject: str) -> str | None:
     """The approval step's result, or None if the person wants to decide later."""
     with _terminal:
-        print(escape_controls(f"\n{subject}\n{approval.name}"), file=sys.stderr)
+        tell(f"\n{subject}\n{approval.name}")
         while (typed := _read_line("[y]es, [n]o, [e]dit, or Ctrl-D to decide later: ")) is not None:
             decision = _CHOICES.get(typed.lower())
             if decision is None:
@@ -45,7 +45,7 @@ def ask_on_terminal(approval: SpanRow, subject: str) -> str | None:
             try:
                 return encode_approval(approval, decision, value)
             except SetupError as error:
-                print(error, file=sys.stderr)
+                tell(error)
     return None
 
 
@@ -58,7 +58,7 @@ def _read_value(approval: SpanRow, decision: str) -> str | None:
 
 
 def _read_line(prompt: str) -> str | None:
-    print(prompt, end="", file=sys.stderr, flush=True)
+    tell(prompt, end="")
     # Unbuffered: Python aborts at exit if a daemon thread holds stdin's buffer, as it would after Ctrl-C.
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as raw:
         line = raw.readline()

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from clearcrew._findings import Fault, Finding
+from clearcrew._keys import scrub
 from clearcrew._runtime.budget import Clock, LimitExceeded, UsageTracker
 from clearcrew._runtime.config import RunConfig, RunControl, RunOverrides
-from clearcrew._runtime.events import EventType, RunEvent, listener_factories, redact_event
+from clearcrew._runtime.events import Broadcaster, EventType, RunEvent, listener_factories
 from clearcrew._runtime.findings import FindingLog
 from clearcrew._runtime.modes import Mode
 from clearcrew.errors import BudgetExceeded, RunFailed
@@ -30,6 +31,7 @@ class Run:
         self.limit_exceeded: LimitExceeded | None = None
         self.failed_steps: dict[Fault, SpanRow] = {}  # where each fault began
         self.listeners = list(overrides.listeners)
+        self._broadcaster = Broadcaster(self.listeners, writer)
         if not mode.is_offline:
             self.listeners += filter(None, (factory() for factory in listener_factories))
         if config.verbose and not overrides.shows_progress:
@@ -52,18 +54,12 @@ class Run:
 
     def emit(self, type: EventType, span: SpanRow, **fields: Any) -> None:
         """Tell the listeners. `fields` are those of `RunEvent`."""
-        if not self.listeners:
-            return
-        event = RunEvent(type, self.id, span, **fields)
-        if self.writer.redactor:
-            event = redact_event(event, self.writer.redactor)
-        for listener in self.listeners:
-            listener(event)
+        if self.listeners:
+            self._broadcaster.send(RunEvent(type, self.id, span, **fields))
 
     def public_error(self, fault: Fault, findings: Sequence[Finding]) -> RunFailed:
         """The exception that a user gets for a fault. Its cause is the last of its findings."""
         kind = BudgetExceeded if isinstance(fault, LimitExceeded) else RunFailed
         findings = sorted(findings, key=lambda finding: finding == fault.finding)
-        return kind(
-            f"{fault.finding or fault.message}\n  {fault.fix}".rstrip(), self.id, findings, self.outputs
-        )
+        message = scrub(f"{fault.finding or fault.message}\n  {fault.fix}".rstrip())
+        return kind(message, self.id, findings, self.outputs)

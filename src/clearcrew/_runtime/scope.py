@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import time
-from collections import Counter
+import itertools
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
@@ -12,12 +11,14 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from clearcrew._findings import LAYERS, Fault, Finding
 from clearcrew._json import Json
+from clearcrew._keys import scrub
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, UsageTracker
 from clearcrew._runtime.config import WorkerShutdown
 from clearcrew._runtime.events import SpanContent
 from clearcrew._runtime.run import Run
 from clearcrew._text import digest
+from clearcrew._threads import may_abandon
 from clearcrew._types import Message, StepResult
 from clearcrew.journal import SpanAttributes, SpanKind, SpanRow
 
@@ -81,12 +82,22 @@ class Scope:
         self.data: Json = None  # a step's data, live or from the record
         self.value: Any = None  # the output, as the user's code gets it
         self._caught: _Caught | None = None
-        self._keys: Counter[str] | None = None
+        self._keys: dict[str, Iterator[int]] = {}
         self._content = _NO_CONTENT
         self._is_final = False  # the run finished this span before it was resumed, so its row stands
         number, span_id = run.writer.next_number(), digest(run.id, path)
         self.span: SpanRow = SpanRow(
-            run.writer.row.run, number, span_id, parent_id, path, kind, name, agent, task, depth, time.time()
+            run.writer.row.run,
+            number,
+            span_id,
+            parent_id,
+            path,
+            kind,
+            name,
+            agent,
+            task,
+            depth,
+            run.writer.now(),
         )
         if old := run.mode.visit(path):
             self.span.n, self.span.call = old.n, old.call
@@ -111,10 +122,8 @@ class Scope:
     def key_for(self, kind: str, *request: str) -> str:
         """A key for what the user's code asks for. It follows from the request, so threads may ask in any order."""
         self._go_on()
-        self._keys = self._keys or Counter()
         key = f"{kind}:{digest(*request)}"
-        self._keys[key] += 1
-        return f"{key}.{self._keys[key]}"
+        return f"{key}.{next(self._keys.setdefault(key, itertools.count(1)))}"
 
     def ancestors(self) -> Iterator[Scope]:
         scope = self.parent
@@ -161,7 +170,7 @@ class Scope:
             span.status = "ok"
         if error is not None:
             span.reason = span.reason or str(error) or None
-        span.ms = (time.time() - span.started) * 1000
+        span.ms = (self.run.writer.now() - span.started) * 1000
         self._stage()
         self.run.emit("end", span, content=self._content, definitions=self.definitions, value=self.value)
 
@@ -247,7 +256,14 @@ class Scope:
         """
         span = self.span
         finding = Finding(
-            layer or LAYERS[code], code, span.agent, span.task, span.span_id, message, fix, certain
+            layer or LAYERS[code],
+            code,
+            span.agent,
+            span.task,
+            span.span_id,
+            scrub(message),
+            scrub(fix),
+            certain,
         )
         self.log_finding(finding, degrades=degrades, pending=pending)
         span.layer = span.layer or finding.layer
@@ -358,7 +374,8 @@ class Scope:
             return await work
         try:
             async with self.run.clock.alarm(self._deadline.at) as alarm:
-                return await work
+                with may_abandon():
+                    return await work
         except TimeoutError:
             if alarm.expired():
                 raise self._deadline.tracker.exceeded("seconds") from None

@@ -6,12 +6,13 @@ import dataclasses
 import itertools
 import json
 import os
-import time
 from collections.abc import Awaitable, Callable
 
 import clearcrew._prompts as prompts
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json
+from clearcrew._keys import scrub, scrub_json
 from clearcrew._runtime.approvals import ApprovalDecision, Pause, ask_on_terminal, has_terminal
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest
@@ -37,7 +38,7 @@ async def run_step(
     chain = digest_chain(request.messages)
     span.digest, span.once = digest(request.text, *chain[-1:]), not repeatable
     found = None
-    if run.mode.record or run.mode.borrows_from:
+    if run.mode.has_history:
         _charge_inner_budgets(scope)
         found = run.mode.lookup(span, request, (ancestor.span for ancestor in scope.ancestors()))
     if isinstance(found, RecordedStep) and found.record.is_redacted(found.span):
@@ -157,13 +158,17 @@ def begin_attempt(scope: Scope, earlier: int = 0) -> AttemptRow:
     """Stage one try at a step, after `earlier` tries in this process. Commit it before acting on it."""
     run, span = scope.run, scope.span
     number = len(run.mode.recorded_attempts(span)) + earlier + 1
-    attempt = AttemptRow(span.run, run.writer.next_number(), span.n, number, time.time())
+    attempt = AttemptRow(span.run, run.writer.next_number(), span.n, number, run.writer.now())
     run.writer.stage(attempt)
     return attempt
 
 
 def end_attempt(scope: Scope, attempt: AttemptRow, status: str, error: str | None = None) -> None:
-    attempt.status, attempt.error, attempt.ms = status, error, (time.time() - attempt.started) * 1000
+    attempt.status, attempt.error, attempt.ms = (
+        status,
+        error,
+        (scope.run.writer.now() - attempt.started) * 1000,
+    )
     scope.run.writer.stage(attempt)
     scope.run.emit("attempt", scope.span, attempt=attempt)
 
@@ -201,6 +206,8 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
         attempt = begin_attempt(scope)
         await run.writer.commit_before_effect(attempt, durable=not repeatable)
         result = await _run_attempt(scope, attempt, act)
+        if scope.span.kind == "tool":  # its result goes to a model
+            result = StepResult(scrub(result.text), scrub_json(result.data))
         if found := _inner_findings(scope):
             result = StepResult(result.text, (result.data or {}) | found)
         if code := (result.data or {}).get("failure"):
@@ -258,7 +265,7 @@ def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
 
 def format_exception(error: BaseException) -> str:
     """An exception in one line, with the place in the user's code that raised it."""
-    text = f"{type(error).__name__}: {clip(str(error), 500)}"
+    text = f"{type(error).__name__}: {clip(error_text(error), 500)}"
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next

@@ -17,6 +17,7 @@ from clearcrew.journal._connect import HasLocation, open_store
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, RunStatus
 from clearcrew.journal._store import Store
+from clearcrew.journal._writer import insert_text
 
 MAX_LEASES = 50  # so that a run which kills its worker, or which no worker can do, comes to an end
 _CANCELLABLE = *ACTIVE, "paused"
@@ -124,7 +125,7 @@ class RunQueue:
             row = lock_or_insert_run(store, new)
             if row is not new:
                 return Submission(RunReader(store, row), None)
-            store.query("INSERT INTO _texts VALUES (?, ?, ?, ?)", [new.run, _INPUTS, inputs, is_redacted])
+            insert_text(store, new.run, _INPUTS, inputs, is_redacted)
             return Submission(RunReader(store, row), _enqueue(store, row, delay, room))
 
     def resubmit(self, run_id: str, *, delay: float = 0, room: int | None = None) -> QueueEntry | None:

@@ -227,8 +227,10 @@ class MessageRow:
 class TextRow:
     run: int
     n: int
-    text: str
+    text: str | None  # None if it is stored as pieces
     redacted: bool = False
+    pieces: str | None = None  # JSON: the numbers of the texts that, joined, make this one
+    gaps: str | None = None  # JSON: the keys and lone surrogates that were left out. See _gaps.py
 
 
 @dataclass(slots=True)

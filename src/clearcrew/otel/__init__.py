@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from clearcrew._console import warn
 from clearcrew._runtime.config import JournalLike
 from clearcrew._runtime.events import listener_factories
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def instrument_from_environment() -> bool:
             from clearcrew.otel._collector import background_provider
         instrument(background_provider())
     except (ValueError, OSError) as error:
-        warnings.warn(f"Runs are not traced. {error}", ClearCrewWarning, stacklevel=2)
+        warn(f"Runs are not traced. {error}", stacklevel=2)
         return False
     return True
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import logging
 import os
-import sys
 import threading
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -15,7 +14,8 @@ from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExportResult
 
-from clearcrew._secrets import Secrets, credentials_in, without_user
+from clearcrew._console import tell
+from clearcrew._secrets import Secrets, credentials_in, register_url_keys, without_user
 from clearcrew.errors import ClearCrewError, SetupError
 
 _EXIT_SECONDS = 2
@@ -52,9 +52,8 @@ def _flush_at_exit(provider: TracerProvider) -> None:
         exiting.set()
         thread.join(_EXIT_SECONDS)
         if thread.is_alive():
-            print(
+            tell(
                 "warning: the collector has not taken the trace. Send it with: clearcrew export RUN --otlp",
-                file=sys.stderr,
             )
 
 
@@ -64,6 +63,7 @@ class CollectorClient(logging.Handler):
     def __init__(self, endpoint: str | None) -> None:
         super().__init__(logging.WARNING)
         self._url = _collector_url(endpoint)
+        register_url_keys(self._url)
         self._exporter = OTLPSpanExporter(self._url)
         self._warnings: list[str] = []
 
