@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from clearcrew._findings import LAYERS, Fault, Finding
 from clearcrew._json import Json
@@ -20,7 +20,7 @@ from clearcrew._runtime.run import Run
 from clearcrew._text import digest
 from clearcrew._threads import may_abandon
 from clearcrew._types import Message, StepResult
-from clearcrew.journal import SpanAttributes, SpanKind, SpanRow
+from clearcrew.journal import RunReader, SpanAttributes, SpanKind, SpanRow
 
 T = TypeVar("T")
 _NO_CONTENT = SpanContent()
@@ -40,6 +40,22 @@ class _Caught:
     steps: list[SpanRow] = field(default_factory=list)  # the failed steps that it has gone on from
 
 
+class CodeObserver(Protocol):
+    """Is told where the user's code starts and stops. A flow's recorder is one."""
+
+    def enter(self, step: Scope) -> None:
+        """The code of a step is about to run."""
+
+    def leave(self, step: Scope, *, succeeded: bool) -> None:
+        """The code of a step has ended. What is staged now is committed with the step's result."""
+
+    def wait(self, scope: Scope) -> None:
+        """The code in a scope has made a kickoff or a model call, which may be on record."""
+
+    def go_on(self, scope: Scope, *, succeeded: bool) -> None:
+        """That kickoff or call has ended."""
+
+
 class Scope:
     """Use a scope in a `with`, which records its span and how the block ended."""
 
@@ -54,6 +70,7 @@ class Scope:
         "counter",
         "data",
         "definitions",
+        "observers",
         "parent",
         "run",
         "span",
@@ -63,6 +80,7 @@ class Scope:
 
     def __init__(self, run: Run, parent: Scope | None, key: str, kind: SpanKind, name: str) -> None:
         self.run, self.parent = run, parent
+        self.observers: tuple[CodeObserver, ...] = parent.observers if parent else ()
         self.trackers: tuple[UsageTracker, ...]  # the budgets above it, outermost first
         self.counter: DelegationCounter
         self.checks: Sequence[Callable[..., Any]]
@@ -130,6 +148,16 @@ class Scope:
         while scope:
             yield scope
             scope = scope.parent
+
+    @property
+    def record(self) -> RunReader | None:
+        """What the run had recorded before it was resumed or replayed."""
+        return self.run.mode.record
+
+    @property
+    def is_replayed(self) -> bool:
+        """Whether a user asked for an offline replay. A finished run that only gives its result is none."""
+        return self.run.overrides.replay is not None
 
     def has_recorded(self, key: str) -> bool:
         """Whether the run had begun the child with this key before it was resumed."""
@@ -326,14 +354,21 @@ class Scope:
         """
         request = key.rpartition(".")[0]
         earlier = list(self._caught.by_request.get(request, ())) if self._caught else []
+        succeeded = False
+        for observer in self.observers:
+            observer.wait(self)
         try:
             yield
+            succeeded = True
         except Fault as fault:
             self._caught = self._caught or _Caught()
             left_open = inner.open_findings if inner else [self._pin(fault)]
             self._caught.by_request.setdefault(request, []).extend(left_open)
             self._caught.latest.append(fault)
             raise
+        finally:
+            for observer in self.observers:
+                observer.go_on(self, succeeded=succeeded)
         (inner or self).resolve(*earlier)
 
     def _go_on(self) -> None:

@@ -223,12 +223,30 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
     return StepResult(text, data)
 
 
+async def run_again(scope: Scope, act: Perform) -> StepResult:
+    """In a replay, run the code of a step whose result is on record, so that the steps inside it are checked."""
+    return await _run_attempt(scope, begin_attempt(scope), act)
+
+
+async def _observed(scope: Scope, act: Perform) -> StepResult:
+    succeeded = False
+    for observer in scope.observers:
+        observer.enter(scope)
+    try:
+        result = await act()
+        succeeded = True
+        return result
+    finally:
+        for observer in scope.observers:
+            observer.leave(scope, succeeded=succeeded)
+
+
 async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepResult:
     token, control = user_scope.set(scope), scope.run.control
     if control:
         control.active_effects += 1
     try:
-        return await act()
+        return await (_observed(scope, act) if scope.observers else act())
     except BaseException as error:
         fault = _as_fault(scope, error)
         if fault is None:

@@ -6,6 +6,7 @@ Decoding runs no constructor or validator of a user's class, imports no module t
 unpickles nothing. `to_plain` and `render` give a value as a model or a person reads it.
 """
 
+from clearcrew._values._classes import class_name, find_class
 from clearcrew._values._codec import TAG, UnrecordedInput, decode, encode, fields_of, round_trip
 from clearcrew._values._models import inspect_model
 from clearcrew._values._plain import (
@@ -13,6 +14,7 @@ from clearcrew._values._plain import (
     NOT_RECORDED,
     Unrecordable,
     model_to_plain,
+    public_fields,
     read_all,
     render,
     to_plain,
@@ -24,11 +26,14 @@ __all__ = [
     "TAG",
     "Unrecordable",
     "UnrecordedInput",
+    "class_name",
     "decode",
     "encode",
     "fields_of",
+    "find_class",
     "inspect_model",
     "model_to_plain",
+    "public_fields",
     "read_all",
     "render",
     "round_trip",
