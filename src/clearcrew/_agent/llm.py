@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeVar, cast, overload
@@ -10,6 +9,8 @@ from typing import Any, TypeVar, cast, overload
 from pydantic import BaseModel
 
 from clearcrew._agent.direct_call import call_directly
+from clearcrew._console import warn
+from clearcrew._keys import register_keys
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import (
     check_resources,
@@ -19,7 +20,7 @@ from clearcrew._runtime.config import (
 )
 from clearcrew._text import format_list, suggest
 from clearcrew._types import Message, Role
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.models._model import Model, ModelChain
 from clearcrew.models._resolve import connect, default_model
 from clearcrew.models._settings import ApiKey, ModelSettings, WireApi
@@ -103,6 +104,8 @@ class BaseLLM:
         if api_key is not None:
             self.api_key = api_key
         vars(self).update(attributes)
+        if isinstance(self.api_key, str):
+            register_keys(self.api_key)
 
     def call(self, messages: Any, /) -> Any:
         """Take a list of {'role', 'content'} dicts, and return the reply's text."""
@@ -232,6 +235,8 @@ class LLM(BaseLLM):
             del keywords[name]
         given = _collect_keywords(keywords, aliases)
         _check_numbers(given)
+        if isinstance(given.get("api_key"), str):
+            register_keys(given["api_key"])
 
         self.temperature = temperature
         self.max_retries = given.pop("max_retries", 3)
@@ -314,9 +319,7 @@ def _collect_keywords(keywords: Mapping[str, Any], aliases: Mapping[str, Any]) -
             given[_ALIASES[name]] = value
         else:
             hint = suggest(name, keywords) or " To send it anyway, use extra_body=."
-            warnings.warn(
-                f"LLM has no keyword {name!r}, so it is ignored.{hint}", ClearCrewWarning, stacklevel=3
-            )
+            warn(f"LLM has no keyword {name!r}, so it is ignored.{hint}", stacklevel=3)
     return given | {name: value for name, value in keywords.items() if value is not None}
 
 

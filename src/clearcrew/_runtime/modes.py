@@ -94,7 +94,7 @@ class Resume(Mode):
     record: RunReader
 
     def __init__(self, record: RunReader) -> None:
-        self.record = record
+        self.record = record.exact()
         self._visited: set[int] = set()
 
     def visit(self, path: str) -> SpanRow | None:
@@ -232,7 +232,7 @@ class Rerun(Mode):
     """
 
     def __init__(self, own: Mode, earlier: RunReader, start: RerunFrom, redactor: Redactor | None) -> None:
-        self._own, self._earlier, self._redactor = own, earlier, redactor
+        self._own, self._earlier, self._redactor = own, earlier.exact(), redactor
         self.record, self.borrows_from = own.record, [earlier.run_id]
         self._reusable = _spans_before(earlier, start.task)
         self._borrowed: set[str] = set()

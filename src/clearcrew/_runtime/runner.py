@@ -8,11 +8,13 @@ import contextvars
 import functools
 import os
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from types import TracebackType
 from typing import ParamSpec, Self, TypeVar
 
+from clearcrew._console import tell
 from clearcrew._findings import Fault, Finding
+from clearcrew._keys import safe_cause
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, LimitExceeded, UsageTracker
 from clearcrew._runtime.changes import definition_change, run_changed
@@ -26,14 +28,16 @@ from clearcrew._runtime.config import (
     resolve_journal,
 )
 from clearcrew._runtime.current import current_scope, user_scope
+from clearcrew._runtime.last_commit import commit_at_end, commit_now_at_end
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import digest, escape_controls
+from clearcrew._text import digest, redact_hook, redacting
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import JournalError, RunChanged, RunPaused, SetupError
 from clearcrew.journal import (
     FINISHED,
+    LEAST_WAIT,
     Claim,
     Journal,
     JournalReader,
@@ -43,6 +47,7 @@ from clearcrew.journal import (
     RunReader,
     RunStatus,
     RunWriter,
+    wait_for_journal,
 )
 
 P = ParamSpec("P")
@@ -59,14 +64,26 @@ async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) 
         scope.reset_counter(config.budget)
         with raise_public_errors(scope), outer.serving(key, scope), scope:
             return await execute_nested(config, body, scope)
-    with _open_run(config) as run:
+    async with _start_run(config) as root:
+        run = root.run
         run.loop = asyncio.get_running_loop()
-        with _root_scope(run) as root:
-            value = await root.with_deadline(body(root))
-            if run.overrides.encode_result and run.writer.row.queue:
-                root.span.data = run.writer.add_data(run.overrides.encode_result(value))
-        await run.writer.commit()
+        value = await root.with_deadline(body(root))
+        if run.overrides.encode_result and run.writer.row.queue:
+            root.span.data = run.writer.add_data(run.overrides.encode_result(value))
     return value
+
+
+@contextlib.asynccontextmanager
+async def _start_run(config: RunConfig) -> AsyncIterator[Scope]:
+    """The top scope of a run of its own. No wait for the journal blocks the event loop."""
+    overrides = current_overrides()
+    if not overrides.replay:
+        seconds = (overrides.budget or config.budget).seconds
+        await wait_for_journal(resolve_journal(config.journal), config.run_id, seconds)
+    with _open_run(config) as run:
+        async with commit_at_end(run):
+            with _root_scope(run) as root:
+                yield root
 
 
 async def execute_nested(config: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
@@ -104,7 +121,7 @@ def raise_public_errors(scope: Scope) -> Iterator[None]:
     except Fault as fault:
         if isinstance(fault, LimitExceeded):
             run.limit_exceeded = run.limit_exceeded or fault
-        raise run.public_error(fault, scope.findings) from fault.__cause__
+        raise run.public_error(fault, scope.findings) from safe_cause(fault.__cause__)
 
 
 def choose_mode(
@@ -150,7 +167,8 @@ def _open_run(config: RunConfig) -> Iterator[Run]:
             claim.abandon()
         raise
     try:
-        yield run
+        with redacting(Redactor(journal.redact).text if journal.redact else None):
+            yield run
     except BaseException:
         run.writer.refuse_further_commits()
         raise
@@ -208,13 +226,11 @@ def _root_scope(run: Run) -> Iterator[Scope]:
             root.span.status = root.status
     except BaseException as error:
         _end_run(run, _status_after(run, root, error), str(error) or type(error).__name__)
-        with contextlib.suppress(JournalError):  # the first error is the one to report
-            run.writer.commit_now()  # not awaited: a cancelled task may never be scheduled again
         raise
     _end_run(run, root.status, None)
     if root.open_findings:
         causes = "".join(f"\n  {finding}" for finding in root.open_findings[:5])
-        print(escape_controls(f"warning: run {run.id} is degraded:{causes}"), file=sys.stderr)
+        tell(f"warning: run {run.id} is degraded:{causes}")
 
 
 def _status_after(run: Run, root: Scope, error: BaseException) -> RunStatus:
@@ -242,6 +258,12 @@ def _raise_run_paused(root: Scope) -> Iterator[None]:
         then = "" if run.control else ", then resume the run"
         message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
         raise RunPaused(message, run.id, root.findings, run.outputs) from None
+
+
+def _first_wait(run: Run) -> float | None:
+    """How long a `record()` block may wait for a locked journal before it begins."""
+    seconds = run.tracker.budget.seconds
+    return seconds and max(seconds, LEAST_WAIT)
 
 
 class record:
@@ -297,6 +319,8 @@ class record:
         def call_in_run(*args: P.args, **kwargs: P.kwargs) -> T:
             context = contextvars.copy_context()
             context.run(user_scope.set, self._scope)
+            redactor = self._scope.run.writer.redactor
+            context.run(redact_hook.set, redactor.text if redactor else None)
             return context.run(function, *args, **kwargs)
 
         return call_in_run
@@ -304,7 +328,7 @@ class record:
     def __enter__(self) -> Self:
         self._block = contextlib.ExitStack()
         outer = None if self._config.run_id else current_scope()
-        self._scope = self._block.enter_context(self._join_run(outer) if outer else self._start_run())
+        self._scope = self._block.enter_context(self._join_run(outer) if outer else self._own_run())
         self._block.callback(user_scope.reset, user_scope.set(self._scope))
         return self
 
@@ -314,21 +338,32 @@ class record:
         self._block.__exit__(kind, error, trace)
 
     async def __aenter__(self) -> Self:
-        return self.__enter__()
+        self._async_block = block = contextlib.AsyncExitStack()
+        if outer := None if self._config.run_id else current_scope():
+            self._scope = block.enter_context(self._join_run(outer))
+        else:
+            self._scope = await block.enter_async_context(self._own_run_async())
+        block.callback(user_scope.reset, user_scope.set(self._scope))
+        return self
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self.__exit__(kind, error, trace)
+        await self._async_block.__aexit__(kind, error, trace)
 
     @contextlib.contextmanager
-    def _start_run(self) -> Iterator[Scope]:
-        with _open_run(self._config) as run:
-            with _root_scope(run) as root:
-                run.writer.commit_now()
-                yield root
-                root.finish("")
-            run.writer.commit_now()
+    def _own_run(self) -> Iterator[Scope]:
+        with _open_run(self._config) as run, commit_now_at_end(run), _root_scope(run) as root:
+            run.writer.commit_now(_first_wait(run))
+            yield root
+            root.finish("")
+
+    @contextlib.asynccontextmanager
+    async def _own_run_async(self) -> AsyncIterator[Scope]:
+        async with _start_run(self._config) as root:
+            await root.run.writer.commit(seconds=_first_wait(root.run))
+            yield root
+            root.finish("")
 
     @contextlib.contextmanager
     def _join_run(self, outer: Scope) -> Iterator[Scope]:
