@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeVar
 import psycopg
 
 from clearcrew.errors import JournalError
+from clearcrew.journal._heartbeat import HeartbeatOwner, application_name, is_owner_alive
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
 from clearcrew.journal._postgres_text import bind_parameters, decode_value, encode_json
 from clearcrew.journal._rows import COLUMNS, KEYS, TABLES
@@ -31,12 +32,16 @@ _TYPES = {
     "clustered": "",
 }
 _MAX_CONNECTIONS = 4
+_READ_ONLY_SECONDS = 10  # the wait for a server that has never taken a write, which may be a replica
+# The write fails at once on a server that is read-only, while the transaction can still be tried again.
+_BEGIN_WRITING = "BEGIN; DELETE FROM _queue WHERE false"
 _NETWORK_TIMEOUTS = {
     "connect_timeout": 10,
     "tcp_user_timeout": 30_000,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
 }
+_NEEDS_PRIMARY = "The server is read-only. Name the primary in the URL, or wait for the failover to end."
 _SESSION_SETTINGS = """
 SET default_transaction_isolation = 'read committed'; SET jit = off;
 SET idle_in_transaction_session_timeout = '5s';  -- a frozen process must not keep its locks
@@ -69,22 +74,23 @@ class _ThreadState(threading.local):
 
 
 class PostgresStore(Store):
-    """A store with up to four connections. It waits out a restart of the server, except within a transaction."""
+    """A store with up to four connections. It waits out a restart or a failover, except within a transaction."""
 
     is_shared = True
     for_update = " FOR UPDATE"
 
     def __init__(self, location: str) -> None:
         super().__init__(location)
-        self._has_connected = self._is_ready = False
+        self._has_connected = self._has_written = self._is_ready = False
         self._reset_for_process()
 
     def _reset_for_process(self) -> None:
+        self._connections: weakref.WeakSet[Connection] = weakref.WeakSet()
         self._idle: list[Connection] = []
         weakref.finalize(self, _close_all, self._idle, os.getpid())
         self._free_slots = threading.Semaphore(_MAX_CONNECTIONS)
         self._thread = _ThreadState()
-        self.owner = Owner()
+        self.owner = self._new_owner()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._execute(*bind_parameters(sql, parameters))
@@ -98,8 +104,9 @@ class PostgresStore(Store):
     @contextmanager
     def transaction(self, *, durable: bool = False, writes: bool = True) -> Iterator[None]:
         """Every commit is durable. If a restart lost a commit, its run would go on and leave a gap in its record."""
-        begin = "BEGIN" if writes else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        begin = _BEGIN_WRITING if writes else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         with self._begin(lambda db: db.execute(begin)) as (db, _):
+            self._has_written |= writes
             self._thread.transaction = db
             try:
                 yield
@@ -152,56 +159,65 @@ class PostgresStore(Store):
         _close_all(self._idle, os.getpid())
 
     def _new_owner(self) -> Owner:
-        return Owner()
+        return HeartbeatOwner(self)
 
     def _is_alive(self, token: str) -> bool:
-        """A live process keeps its connections open, and their application_name has its token."""
-        return bool(
-            self.query(
-                "SELECT 1 FROM pg_stat_activity WHERE application_name = ?", [_application_name(token)]
-            )
-        )
+        return is_owner_alive(self, token)
 
     def after_fork_in_child(self) -> None:
         super().after_fork_in_child()
+        for db in self._connections:
+            _disown(db)
         self._reset_for_process()
 
     @contextmanager
     def _begin(
         self, first: Callable[[Connection], T], *, migrates: bool = True
     ) -> Iterator[tuple[Connection, T]]:
-        """Borrow a connection and call `first` on it, retrying while the server is away.
+        """Borrow a connection and call `first` on it, retrying while the server is away or read-only.
 
         `first` may take effect twice, if its reply is lost. The block is never retried.
         """
-        deadline = time.monotonic() + WAIT_SECONDS
+        began, needs_primary = time.monotonic(), False
         while True:
             has_begun = False
             try:
-                with self._borrow_connection() as db:
+                with self._borrow_connection(needs_primary) as db:
                     if migrates and not self._is_ready:
                         self._check_and_migrate(db)
                     result, has_begun = first(db), True
                     yield db, result
                     return
             except psycopg.Error as error:
-                # A URL that has never worked is more likely wrong than waiting for a restart.
-                can_retry = self._has_connected and not has_begun and _is_transient(error)
-                if not can_retry or time.monotonic() > deadline:
+                is_read_only = isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
+                needs_primary |= is_read_only
+                is_transient = is_read_only or _is_transient(error)
+                if is_transient:
+                    self.close()  # what has happened to one connection has likely happened to all
+                if has_begun or not is_transient or time.monotonic() - began >= self._patience(needs_primary):
+                    advice = _NEEDS_PRIMARY if needs_primary and is_transient else _advice(error)
                     raise JournalError(
-                        f"Cannot use the journal {self.location}: {_cause(error)}. {_advice(error)}"
+                        f"Cannot use the journal {self.location}: {_cause(error)}. {advice}"
                     ) from None
             time.sleep(0.1)
 
+    def _patience(self, needs_primary: bool) -> float:
+        """How long to retry. A URL that has never worked is more likely wrong than waiting for a restart."""
+        if not self._has_connected:
+            return 0
+        if needs_primary and not self._has_written:
+            return _READ_ONLY_SECONDS
+        return WAIT_SECONDS
+
     @contextmanager
-    def _borrow_connection(self) -> Iterator[Connection]:
+    def _borrow_connection(self, needs_primary: bool) -> Iterator[Connection]:
         # psycopg_pool connects in the background, so its callers learn of a wrong password only as a
         # timeout, and its backoff keeps them waiting long after a server has restarted.
         with self._free_slots:
             try:
                 db = self._idle.pop()
             except IndexError:
-                db = self._connect()
+                db = self._connect(needs_primary)
             try:
                 yield db
             finally:
@@ -212,10 +228,13 @@ class PostgresStore(Store):
                 else:
                     db.close()
 
-    def _connect(self) -> Connection:
-        required = {"application_name": _application_name(self.owner.token), "client_encoding": "UTF8"}
+    def _connect(self, needs_primary: bool) -> Connection:
+        required = {"application_name": application_name(self.owner.token), "client_encoding": "UTF8"}
+        if needs_primary:  # of a URL's several hosts, the first that answers may have become a replica
+            required["target_session_attrs"] = "read-write"
         settings: dict[str, Any] = _NETWORK_TIMEOUTS | connection_parameters(self.location) | required
         db = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **settings)
+        self._connections.add(db)
         self._has_connected = True
         db.execute(_SESSION_SETTINGS)
         return db
@@ -271,6 +290,12 @@ def _close_all(idle: list[Connection], opened_by: int) -> None:
             idle.pop().close()
 
 
+def _disown(db: Connection) -> None:
+    """Let go of a parent's socket in silence. Kept open, it would keep the session and its locks past the parent."""
+    with suppress(psycopg.Error, OSError), open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), db.fileno(), inheritable=False)  # libpq still owns the number
+
+
 def _read_format(db: Connection) -> int:
     """The journal's format number, or 0 if the schema has no journal."""
     mark = "SELECT 1 FROM pg_tables WHERE tablename = '_clearcrew' AND schemaname = current_schema()"
@@ -292,7 +317,3 @@ def _is_transient(error: psycopg.Error) -> bool:
 
 def _cause(error: psycopg.Error) -> str:
     return (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
-
-
-def _application_name(token: str) -> str:
-    return f"clearcrew {token}"
