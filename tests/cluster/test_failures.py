@@ -17,7 +17,7 @@ from clearcrew import Cluster, Journal
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._service.dev_cluster import PostgresServer, TemporalServer
-from clearcrew.errors import RunPaused
+from clearcrew.errors import RunFailed, RunPaused
 from clearcrew.journal._rows import TABLES
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(600)]
@@ -92,6 +92,37 @@ def test_runs_survive_workers_killed_at_random(runs, kills, cluster, worker, sho
     doubts, repeats = see_all_through(tickets, shop_model)
     print(f"{kills} random kills, {repeats} calls repeated, {doubts} tools in doubt")
     assert doubts > 0 and repeats > 0
+
+
+POISONED = """
+import os
+from crews import agent, task
+from clearcrew import LLM, Crew, tool
+
+@tool(idempotent=True)
+def refund(ticket: str):
+    if ticket == "poison":
+        os._exit(0)
+    return "refunded"
+
+crew = Crew(name="shop", tasks=[task("act", description="Act on <{ticket}>", agent=agent("A", LLM(), tools=[refund]))])
+"""
+
+
+def test_a_run_that_kills_its_workers_fails_alone(cluster, worker, shop_model):
+    Path("poisoned.py").write_text(POISONED)
+    shop_model.held |= {("sound", "act"), ("poison", "act")}
+    submit_all(cluster, ["sound", "poison"])
+    for tries in (1, 2):
+        victim = worker("--takeover", 3, target="poisoned.py")
+        until(lambda: len(shop_model.calls) == 2 * tries)  # noqa: B023
+        victim.kill()
+    shop_model.held.clear()
+    survivor = worker(target="poisoned.py")
+    assert cluster.result("sound", PATIENCE).status == "ok"
+    with pytest.raises(RunFailed, match="keeps killing its process"):
+        cluster.result("poison", PATIENCE)
+    assert survivor.process.poll() is None
 
 
 def everything():

@@ -196,7 +196,19 @@ def test_a_worker_that_wakes_with_an_old_assignment_cannot_take_the_run_back():
 
 def test_a_run_that_kills_every_worker_comes_to_an_end(sql):
     queue, entry_id = queued_run()
-    leases = [queue.acquire("run", entry_id, dispatched=n) for n in range(1, 52)]
+    leases = [queue.acquire("run", entry_id, dispatched=n, is_isolated=True) for n in range(1, 7)]
+    assert all(leases[:-1]) and leases[-1] is None
+    [(status, error)] = sql("SELECT status, error FROM runs")
+    assert status == "failed" and "keeps killing its process" in error
+
+
+def test_a_run_that_every_worker_gives_back_comes_to_an_end(sql):
+    queue, entry_id = queued_run()
+    leases = []
+    for n in range(1, 52):
+        leases.append(lease := queue.acquire("run", entry_id, dispatched=n))
+        if lease:
+            queue.release(lease)
     assert all(leases[:-1]) and leases[-1] is None
     [(status, error)] = sql("SELECT status, error FROM runs")
     assert status == "failed" and "50 times" in error

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import json
 import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from clearcrew._cli.common import own_journal_option, queue_option, tell, temporal_option
 from clearcrew._hosts import is_loopback
 from clearcrew._text import escape_controls, format_count
-from clearcrew.errors import SetupError
+from clearcrew.errors import ClearCrewError, SetupError
 
 if TYPE_CHECKING:
     from clearcrew._service.executor import Executor
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from clearcrew._service.service import CrewService
 
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+_WANTED_OPEN_FILES = 10_240  # the most that macOS grants
+_EXIT_SECONDS = 5
 
 
 def _service_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -107,7 +111,7 @@ def serve(
     from clearcrew._service.http.server import ApiServer
 
     # The target is loaded first, because its project's .env may set the token and Temporal's address.
-    runner = _load_runner(target, journal, queue, temporal, has_peers=False)
+    runner = _load_runner(target, journal, queue, temporal, drain, has_peers=False)
     service = runner.service
     token = _resolve_token(token, host)
     temporal = temporal or os.environ.get("CLEARCREW_TEMPORAL")
@@ -130,10 +134,17 @@ def serve(
         return LocalExecutor(runner, at_once)
 
     async def main() -> None:
-        server = ApiServer(await make_executor(), token=token, max_body=max_body, max_pending=max_pending)
+        server = ApiServer(
+            await make_executor(),
+            token=token,
+            max_body=max_body,
+            max_pending=max_pending,
+            max_connections=_raise_open_files_limit() // 2,  # the other half is for the runs
+        )
         await server.serve(host, port, _catch_stop_signals(drain), drain=drain, on_ready=announce)
 
-    _run_service(service, main)
+    _warn_of_other_queues(service)
+    _run_service(main)
 
 
 @click.command()
@@ -159,10 +170,11 @@ def worker(
     """Execute a crew's or flow's runs as Temporal dispatches them."""
     from clearcrew._service.temporal import TemporalExecutor
 
-    runner = _load_runner(target, journal, queue, temporal, has_peers=True)
+    runner = _load_runner(target, journal, queue, temporal, drain, has_peers=True)
     service = runner.service
     service.check_journal_is_shared()
     service.check_can_execute()
+    _raise_open_files_limit()
 
     async def main() -> None:
         from clearcrew._service.worker import run_worker
@@ -172,17 +184,73 @@ def worker(
         tell(f"Working on the queue {service.queue.name!r}, {at_once} runs at a time. Ctrl-C stops it.")
         await run_worker(executor, runner, stop, at_once=at_once, takeover=takeover, drain=drain)
 
-    _run_service(service, main)
+    _warn_of_other_queues(service)
+    _run_service(main)
+
+
+def execute_isolated() -> NoReturn:
+    """The life of a process that an `Isolator` starts for one run."""
+    from clearcrew._cli.target import load
+    from clearcrew._runtime.bridge import run_in_background
+    from clearcrew._service.isolation import EXIT_SETTLED, EXIT_UNFINISHED
+    from clearcrew._service.runner import Runner
+    from clearcrew._service.service import CrewService
+    from clearcrew._threads import in_thread
+
+    parent = os.fdopen(os.dup(0), "rb", buffering=0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)  # the crew's code must not read what the parent sends
+    settings, code = json.loads(parent.readline()), EXIT_UNFINISHED
+
+    async def main() -> None:
+        nonlocal code
+        stop = _catch_stop_signals(settings["drain"])
+        stops = [asyncio.create_task(stop.wait()), asyncio.create_task(in_thread(parent.read, 1))]
+        watching = run_in_background(runner.watch_leases())
+        execution = run_in_background(runner.execute(*settings["assignment"]))
+        draining = None
+        while not execution.done():
+            if runner.is_hung:
+                os._exit(1)
+            if not draining and any(each.done() for each in stops):
+                draining = run_in_background(runner.drain(settings["drain"]))
+            await asyncio.wait([execution], timeout=0.1)
+        watching.cancel()
+        code = EXIT_UNFINISHED if execution.result() else EXIT_SETTLED
+
+    try:
+        crew, _, address = load(settings["target"])
+        service = CrewService(crew, settings["journal"], settings["queue"])
+        runner = Runner(service, address, has_peers=settings["has_peers"], isolator=None)
+        _run_service(main)
+    except ClearCrewError as error:
+        tell(f"{type(error).__name__}: {error}")
+        code = 1
+    last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [code])  # the crew may have left a thread running
+    last_resort.daemon = True
+    last_resort.start()
+    sys.exit(code)
 
 
 def _load_runner(
-    target: str, journal: str | None, queue: str | None, temporal: str | None, *, has_peers: bool
+    target: str,
+    journal: str | None,
+    queue: str | None,
+    temporal: str | None,
+    drain: float,
+    *,
+    has_peers: bool,
 ) -> Runner:
     from clearcrew._cli.target import load
     from clearcrew._crew.api import Crew
+    from clearcrew._service.isolation import Isolator
     from clearcrew._service.runner import Runner
     from clearcrew._service.service import CrewService
 
+    isolator = Isolator(
+        [sys.executable, "-c", f"from {__name__} import execute_isolated; execute_isolated()"],
+        {"target": target, "journal": journal, "queue": queue, "drain": drain, "has_peers": has_peers},
+    )
     crew, default_inputs, address = load(target)
     service = CrewService(crew, journal, queue, default_inputs)
     if not queue and isinstance(crew, Crew) and crew.name is None:
@@ -193,7 +261,31 @@ def _load_runner(
             )
         else:  # no other program has to arrive at the same name, so use one that survives edits
             service.queue.name = os.path.basename(address)
-    return Runner(service, address, has_peers=has_peers)
+    return Runner(service, address, has_peers=has_peers, isolator=isolator)
+
+
+def _raise_open_files_limit() -> int:
+    """The usual limit of 1,024 is only a default, which a process may raise. Return how many files it may open."""
+    if sys.platform == "win32":
+        return _WANTED_OPEN_FILES
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_OPEN_FILES)
+    if soft == resource.RLIM_INFINITY:
+        return wanted
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
+def _warn_of_other_queues(service: CrewService) -> None:
+    """This query also shows at start-up whether the journal can be used."""
+    for queue, count in service.queue.waiting_elsewhere(service.name):
+        tell(
+            f"warning: the queue {queue!r} has {format_count(count, 'run')} of a crew of this name. "
+            "Only a server or worker with that --queue will execute them."
+        )
 
 
 def _resolve_token(option: str | None, host: str) -> str | None:
@@ -212,18 +304,12 @@ class _EscapingFormatter(logging.Formatter):
         return escape_controls(super().format(record))
 
 
-def _run_service(service: CrewService, main: Callable[[], Coroutine[None, None, None]]) -> None:
+def _run_service(main: Callable[[], Coroutine[None, None, None]]) -> None:
     """Set up traces and logging, and run `main` with whatever the crew prints sent to stderr."""
     from clearcrew._cli.run import export_traces
-    from clearcrew._service.runner import logger
+    from clearcrew._service.log import logger
 
     export_traces()
-    # This query also shows at start-up whether the journal can be used.
-    for queue, count in service.queue.waiting_elsewhere(service.name):
-        tell(
-            f"warning: the queue {queue!r} has {format_count(count, 'run')} of a crew of this name. "
-            "Only a server or worker with that --queue will execute them."
-        )
     if not logger.hasHandlers():  # otherwise the crew's module has set up logging its own way
         handler = logging.StreamHandler()
         handler.setFormatter(_EscapingFormatter("%(asctime)s %(message)s"))
@@ -235,7 +321,7 @@ def _run_service(service: CrewService, main: Callable[[], Coroutine[None, None, 
 
 def _catch_stop_signals(drain: float) -> asyncio.Event:
     """Return an event that the first Ctrl-C or SIGTERM sets. A second signal ends the process at once."""
-    from clearcrew._service.runner import logger
+    from clearcrew._service.log import logger
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 

@@ -8,7 +8,8 @@ import json
 from abc import ABC, abstractmethod
 
 from clearcrew._runtime.bridge import run_in_background
-from clearcrew._service.runner import POLL_SECONDS, Runner, logger
+from clearcrew._service.log import logger
+from clearcrew._service.runner import POLL_SECONDS, Runner
 from clearcrew._service.service import CrewService
 from clearcrew._text import digest
 from clearcrew._threads import in_thread

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import dataclasses
-import logging
 import time
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -13,16 +12,18 @@ from typing import Any, NamedTuple
 from clearcrew._agent.llm import LLM
 from clearcrew._runtime.config import RunControl, WorkerShutdown, override_runs
 from clearcrew._runtime.step import format_exception
+from clearcrew._service.isolation import Assignment, Isolator
+from clearcrew._service.log import logger
 from clearcrew._service.results import encode_result
 from clearcrew._service.service import CrewService
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, RunChanged, RunFailed, RunPaused
-from clearcrew.journal import LeaseHeld
+from clearcrew.journal import LeaseHeld, NeedsIsolation
 
-logger = logging.getLogger("clearcrew.service")
 POLL_SECONDS = 0.25
 _GRACE_SECONDS = 5  # for a tool of a cancelled run to finish
 _MAX_MISMATCHES = 10_000
+_HUNG_SECONDS = 180  # longer than a commit waits for the journal
 _model_named = cache(LLM)
 
 
@@ -43,18 +44,27 @@ class Runner:
         target: Where `clearcrew resume` will find the crew.
         has_peers: Whether other processes serve the queue. If so, a run that was begun by another version
             of the crew goes back to the queue for them. If not, that run fails.
+        isolator: What executes the runs that need a process of their own. None if this is such a process.
     """
 
-    def __init__(self, service: CrewService, target: str, *, has_peers: bool) -> None:
+    def __init__(
+        self, service: CrewService, target: str, *, has_peers: bool, isolator: Isolator | None
+    ) -> None:
         self.service = service
         self.unredacted_inputs: dict[tuple[str, str], dict[str, Any]] = {}  # by run id and inputs' digest
-        self.loop_seen_at = time.monotonic()  # stops advancing while a tool blocks the event loop
+        self._loop_seen_at = time.monotonic()  # stops advancing while a tool blocks the event loop
         self._target = target
         self._has_peers = has_peers
+        self._isolator = isolator
         self._running: dict[RunControl, asyncio.Task[_Interruption | None]] = {}
         self._stopping: dict[RunControl, asyncio.Task[None]] = {}
         self._version_mismatches: dict[str, _Interruption] = {}  # by entry id
         self._is_draining = False
+
+    @property
+    def is_hung(self) -> bool:
+        """Whether the runs' event loop has been blocked for so long that this process counts as dead."""
+        return time.monotonic() - self._loop_seen_at > _HUNG_SECONDS
 
     # Executing
 
@@ -62,9 +72,16 @@ class Runner:
         """Lease a run and take it as far as this process can. Return whether it needs another lease."""
         queue = self.service.queue
         try:
-            lease = await in_thread(queue.acquire, run_id, entry_id, dispatched)
+            lease = await in_thread(
+                queue.acquire, run_id, entry_id, dispatched, is_isolated=not self._isolator
+            )
         except LeaseHeld:
             return True
+        except NeedsIsolation as suspect:
+            assert self._isolator
+            return await self._isolator.execute(
+                queue, Assignment(run_id, entry_id, dispatched), suspect.crashes
+            )
         if not lease:
             return False
         try:
@@ -112,7 +129,9 @@ class Runner:
             logger.info("Run %s is paused until a person answers.", error.run_id)
         except WorkerShutdown:
             logger.info("Run %s was left unfinished, for another process to resume.", entry.run_id)
-        except Exception as error:
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:  # SystemExit too, which would stop the loop that all runs are on
             control.revoked = True
             reason = self._describe_error(error)
             if isinstance(error, RunChanged) and self._has_peers:
@@ -146,7 +165,7 @@ class Runner:
         ):
             await crew.akickoff(inputs, control.lease.entry.run_id)
 
-    def _describe_error(self, error: Exception) -> str:
+    def _describe_error(self, error: BaseException) -> str:
         """The error as text that the journal may store."""
         reason = str(error) if isinstance(error, ClearCrewError) else format_exception(error)
         if isinstance(error, RunChanged):
@@ -170,7 +189,7 @@ class Runner:
         """Stop the runs that were cancelled or taken over. Never returns."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            self.loop_seen_at = time.monotonic()
+            self._loop_seen_at = time.monotonic()
             controls = {control.lease: control for control in self._running}
             if controls:
                 with contextlib.suppress(JournalError):
@@ -183,9 +202,15 @@ class Runner:
             entry = control.lease.entry
             if entry.entry_id == entry_id and entry.dispatched == dispatched:
                 control.draining = True
+        if self._isolator:
+            self._isolator.drain_one(entry_id, dispatched)
 
     async def drain(self, seconds: float) -> None:
         """Let every run finish its current steps and start no more. After `seconds`, cancel those steps."""
+        isolated = [self._isolator.drain(seconds)] if self._isolator else []
+        await asyncio.gather(self._drain_own(seconds), *isolated)
+
+    async def _drain_own(self, seconds: float) -> None:
         self._is_draining = True
         for control in self._running:
             control.draining = True

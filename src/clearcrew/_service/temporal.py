@@ -15,7 +15,8 @@ from typing import Self
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._secrets import Secrets
 from clearcrew._service.executor import Executor
-from clearcrew._service.runner import POLL_SECONDS, logger
+from clearcrew._service.log import logger
+from clearcrew._service.runner import POLL_SECONDS
 from clearcrew._service.service import CrewService
 from clearcrew._text import clip
 from clearcrew._threads import in_thread

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import time
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +14,8 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from clearcrew._runtime.bridge import run_in_background
-from clearcrew._service.runner import Runner, logger
+from clearcrew._service.log import logger
+from clearcrew._service.runner import Runner
 from clearcrew._service.temporal import WORKFLOW, TemporalExecutor
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
@@ -24,7 +24,6 @@ from clearcrew.journal import MAX_LEASES, UnknownRun
 _EXECUTE = "clearcrew.turn"
 _CANCEL = "clearcrew.cancel"
 _PROMPT_START = timedelta(seconds=1)
-_HUNG_SECONDS = 180  # longer than a commit waits for the journal
 _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=10))
 
 
@@ -127,7 +126,7 @@ class _Activities:
             await self._cancel_if_stopped(run_id)
         execution = run_in_background(runner.execute(run_id, entry_id, dispatched))
         while not execution.done():
-            if time.monotonic() - runner.loop_seen_at < _HUNG_SECONDS:
+            if not runner.is_hung:
                 activity.heartbeat()
             try:
                 await asyncio.wait([execution], timeout=interval)

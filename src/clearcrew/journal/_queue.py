@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +20,10 @@ from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, Run
 from clearcrew.journal._store import Store
 from clearcrew.journal._writer import insert_text
 
-MAX_LEASES = 50  # so that a run which kills its worker, or which no worker can do, comes to an end
+MAX_LEASES = 50  # so that a run which no worker can do comes to an end
+_ISOLATED_FROM_CRASHES = 2  # one crash is more likely the machine's doing than any run's
+_MAX_CRASHES = 5
+_CRASHED = "The run keeps killing its process"
 _CANCELLABLE = *ACTIVE, "paused"
 _INPUTS = 1  # the number of a queued run's only text
 
@@ -34,6 +38,8 @@ class QueueEntry(NamedTuple):
     dispatched: float = 0  # when Temporal gave the run to the worker that has it, by Temporal's clock
     leases: int = 0
     cancelled: int = 0
+    crashes: int = 0  # how many processes have died or fallen silent with the run in them
+    progress: int = 0  # how many of its steps had finished by the last crash
 
 
 _COLUMNS = ", ".join(QueueEntry._fields)
@@ -102,9 +108,6 @@ class RunQueue:
     def check_writable(self) -> None:
         self._store.query("UPDATE _queue SET due = 0 WHERE run = 0")
 
-    def ping(self) -> None:
-        self._store.query("SELECT 1 FROM _queue LIMIT 1")
-
     # Submitting
 
     def submit(
@@ -139,7 +142,8 @@ class RunQueue:
                 return None
             check_unowned(store, row)
             _set_status(store, row, "queued")
-            return _enqueue(store, row, delay, room)
+            crashes = _ISOLATED_FROM_CRASHES if (row.error or "").startswith(_CRASHED) else 0
+            return _enqueue(store, row, delay, room, crashes)
 
     def find(self, run_id: str) -> RunReader | None:
         """A run that was submitted to this queue, by its whole id."""
@@ -157,23 +161,28 @@ class RunQueue:
         change = [time.time() + seconds, entry.run, entry.entry_id]
         self._store.query("UPDATE _queue SET due = ? WHERE run = ? AND entry_id = ?", change)
 
-    def acquire(self, run_id: str, entry_id: str, dispatched: float = 0) -> Lease | None:
+    def acquire(
+        self, run_id: str, entry_id: str, dispatched: float = 0, *, is_isolated: bool = False
+    ) -> Lease | None:
         """Become a run's owner, or return None if nothing is left to do.
 
         A worker passes the time at which Temporal dispatched the run to it. It can take the run from a worker
         with an earlier time, even a live one, and never from a worker with a later time.
+        A process that executes no other run passes `is_isolated`.
         """
         token, lease = self._store.owner.new_claim(), None
         try:
             with self._store.transaction():
-                granted = self._grant(run_id, entry_id, dispatched, token)
+                granted = self._grant(run_id, entry_id, dispatched, token, is_isolated)
             lease = granted  # only now that it is committed
         finally:
             if lease is None:
                 self._store.owner.release(token)
         return lease
 
-    def _grant(self, run_id: str, entry_id: str, dispatched: float, token: str) -> Lease | None:
+    def _grant(
+        self, run_id: str, entry_id: str, dispatched: float, token: str, is_isolated: bool
+    ) -> Lease | None:
         store = self._store
         row = lock_run(store, run_id)
         if not row:
@@ -188,14 +197,16 @@ class RunQueue:
         elif row.status in ACTIVE:
             if self._is_held(row, entry, dispatched):
                 raise LeaseHeld
-            if entry.leases < MAX_LEASES:
+            if row.status == "running":  # the last lease was never released
+                entry = _count_crash(store, entry)
+            reason = _reason_to_give_up(entry, row.error)
+            if not reason:
+                if entry.crashes >= _ISOLATED_FROM_CRASHES and not is_isolated:
+                    raise NeedsIsolation(entry.crashes)
                 return self._start_lease(
                     row, entry._replace(dispatched=dispatched, leases=entry.leases + 1), token
                 )
-            why = row.error or "Its process died or left each time."
-            _set_status(
-                store, row, "failed", f"The run was taken up {MAX_LEASES} times and did not end. {why}"
-            )
+            _set_status(store, row, "failed", reason)
         _delete_entry(store, row)
         return None
 
@@ -227,6 +238,22 @@ class RunQueue:
         """Give up a lease without a word to the database. The run then looks crashed, and can be taken over."""
         self._store.owner.release(lease.token)
 
+    def record_crash(self, run_id: str, entry_id: str, cause: str) -> bool:
+        """Record that a run's own process has died, and say whether the run needs another lease."""
+        store = self._store
+        with store.transaction():
+            row = lock_run(store, run_id)
+            entry = _entry(store, row, entry_id) if row else None
+            if not row or not entry:
+                return False
+            if row.status not in ACTIVE or entry.cancelled or store.is_held(row.owner):
+                return True  # the next lease sorts it out
+            reason = _reason_to_give_up(_count_crash(store, entry), cause)
+            _set_status(store, row, "failed" if reason else "queued", reason or cause)
+            if reason:
+                _delete_entry(store, row)
+            return not reason
+
     def _end_lease(self, lease: Lease, problem: str | None, fails: bool) -> bool:
         store = self._store
         row = lock_run(store, lease.entry.run_id)
@@ -257,6 +284,12 @@ class RunQueue:
         _cancel(self._store, run_id, entry_id)
 
     # Reporting
+
+    def statuses(self, runs: Collection[int]) -> dict[int, RunStatus]:
+        """The statuses of those of these runs that are in a queue, by key."""
+        keys = ", ".join(f"{run:d}" for run in runs)
+        entries = f"_queue q JOIN _runs r ON r.run = q.run WHERE q.run IN ({keys})"
+        return dict(self._store.query(f"SELECT q.run, status FROM {entries}"))
 
     def waiting_elsewhere(self, crew: str) -> list[tuple[str, int]]:
         """The other queues that hold runs of a crew with this name, and how many wait in each."""
@@ -325,6 +358,31 @@ def _cancel(store: Store, run_id: str, entry_id: str | None = None) -> None:
             raise SetupError(f"Run {run_id} is not with a server or worker. Stop the process that runs it.")
 
 
+def _count_crash(store: Store, entry: QueueEntry) -> QueueEntry:
+    """A run that gets further between crashes may be a long one on bad machines, so it is isolated but not failed."""
+    [(progress,)] = store.query(
+        "SELECT count(*) FROM _spans WHERE run = ? AND digest IS NOT NULL AND output IS NOT NULL", [entry.run]
+    )
+    crashes = entry.crashes + 1
+    if progress > entry.progress:
+        crashes = min(crashes, _ISOLATED_FROM_CRASHES)
+    store.query("UPDATE _queue SET crashes = ?, progress = ? WHERE run = ?", [crashes, progress, entry.run])
+    return entry._replace(crashes=crashes, progress=progress)
+
+
+def _reason_to_give_up(entry: QueueEntry, last_error: str | None) -> str | None:
+    if entry.crashes >= _MAX_CRASHES:
+        return (
+            f"{_CRASHED}, even when it is alone there. {last_error or 'The last one died or fell silent.'} "
+            f"`clearcrew show {entry.run_id}` has the step that never ends. Look in it for too much memory, "
+            "a crash in native code or a blocked event loop, and then resume the run."
+        )
+    if entry.leases >= MAX_LEASES:
+        why = last_error or "Its process died or left each time."
+        return f"The run was taken up {MAX_LEASES} times and did not end. {why}"
+    return None
+
+
 def _entries(store: Store, where: str, *parameters: object) -> list[QueueEntry]:
     rows = store.query(f"SELECT {_COLUMNS} FROM _queue WHERE {where}", parameters)
     return [QueueEntry(*row) for row in rows]
@@ -334,7 +392,7 @@ def _entry(store: Store, row: RunRow, entry_id: str) -> QueueEntry | None:
     return next(iter(_entries(store, "run = ? AND entry_id = ?", row.run, entry_id)), None)
 
 
-def _enqueue(store: Store, row: RunRow, delay: float, room: int | None) -> QueueEntry:
+def _enqueue(store: Store, row: RunRow, delay: float, room: int | None, crashes: int = 0) -> QueueEntry:
     assert row.queue
     _delete_entry(store, row)
     if room is not None:
@@ -342,7 +400,7 @@ def _enqueue(store: Store, row: RunRow, delay: float, room: int | None) -> Queue
         if length >= room:
             raise QueueFull
     now = time.time()
-    entry = QueueEntry(row.run, row.run_id, row.queue, os.urandom(4).hex(), now, now + delay)
+    entry = QueueEntry(row.run, row.run_id, row.queue, os.urandom(4).hex(), now, now + delay, crashes=crashes)
     store.query(f"INSERT INTO _queue ({_COLUMNS}) VALUES ({', '.join('?' * len(entry))})", entry)
     return entry
 

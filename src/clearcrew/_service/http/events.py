@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import json
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import asdict, dataclass
 from operator import itemgetter
 from typing import Literal
 
-from clearcrew._findings import Finding
+from clearcrew._service.http.watcher import QueueWatcher
 from clearcrew._service.results import RunState, is_in_progress, read_state
-from clearcrew.journal import RunReader, SpanKind, SpanRow, SpanStatus
+from clearcrew._service.runner import POLL_SECONDS
+from clearcrew._threads import in_thread
+from clearcrew.errors import ClearCrewError
+from clearcrew.journal import FINISHED, RunReader, RunTail, SpanKind, SpanRow, SpanStatus
+
+_KEEP_ALIVE_SECONDS = 15
+_EVENTS_PER_WRITE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,51 +54,113 @@ def format_event(run_id: str, event: ServerEvent) -> str:
     return f"event: {fields['type']}\ndata: {json.dumps({'run_id': run_id, **fields})}\n\n"
 
 
+class EventFeeds:
+    """Each run's events are read once, however many clients follow the run."""
+
+    def __init__(self, watcher: QueueWatcher) -> None:
+        self._watcher = watcher
+        self._feeds: dict[int, _Feed] = {}  # by the run's key
+
+    async def stream(self, record: RunReader) -> AsyncGenerator[bytes, None]:
+        """The body of one client's response. It learns of an error from a stream that ends with no result."""
+        key, sent = record.row.run, 0
+        feed = self._feeds.get(key)
+        if not feed or feed.reading.done():
+            feed = self._feeds[key] = _Feed(record, self._watcher)
+        feed.clients += 1
+        feed.has_newcomer = True
+        try:
+            while sent < len(feed.events) or not feed.reading.done():
+                if events := feed.events[sent : sent + _EVENTS_PER_WRITE]:
+                    sent += len(events)
+                    yield b"".join(events)
+                elif not await feed.wait_for_more(_KEEP_ALIVE_SECONDS):
+                    yield b": waiting\n\n"
+        finally:
+            feed.clients -= 1
+            if not feed.clients:
+                feed.reading.cancel()
+                if self._feeds.get(key) is feed:
+                    del self._feeds[key]
+
+
+class _Feed:
+    """One run's events so far, formatted."""
+
+    def __init__(self, record: RunReader, watcher: QueueWatcher) -> None:
+        self.events: list[bytes] = []
+        self.clients = 0
+        self.has_newcomer = False
+        self._has_grown = asyncio.get_running_loop().create_future()
+        self.reading = asyncio.create_task(self._read(record, watcher))
+
+    async def wait_for_more(self, seconds: float) -> bool:
+        awaited = [self._has_grown, self.reading]
+        done, _ = await asyncio.wait(awaited, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        return bool(done)
+
+    async def _read(self, record: RunReader, watcher: QueueWatcher) -> None:
+        poller = EventPoller(record)
+        with contextlib.suppress(ClearCrewError):
+            while True:
+                self.has_newcomer = False
+                events, result = await in_thread(poller.poll)
+                self._add(record, events)
+                # A client that came during the read may have resumed the run first.
+                if result and (result.status in FINISHED or not self.has_newcomer):
+                    self._add(record, [result])
+                    return
+                if poller.is_queued:
+                    await watcher.wait_while(record, ["queued"])
+                await asyncio.sleep(POLL_SECONDS)
+
+    def _add(self, record: RunReader, events: Sequence[ServerEvent]) -> None:
+        if events:
+            self.events += [format_event(record.run_id, event).encode() for event in events]
+            self._has_grown.set_result(None)
+            self._has_grown = asyncio.get_running_loop().create_future()
+
+
 class EventPoller:
-    """Turns the changes in a run's record into events, for one client."""
+    """Turns the changes in a run's record into events."""
 
     def __init__(self, record: RunReader) -> None:
-        self.has_ended = False
         self._record = record
-        self._sent_statuses: dict[int, SpanStatus] = {}  # by span number
-        self._sent_findings: set[Finding] = set()
-        self._first_open_span = 0  # a resumed run overwrites its unfinished spans, but never the others
+        self._tail = RunTail(record)
+        self._sent_findings: set[FindingEvent] = set()
 
-    def poll(self) -> list[ServerEvent]:
-        """The events since the last call. Once the run has ended or paused, the last event is its state."""
+    @property
+    def is_queued(self) -> bool:
+        return self._record.row.status == "queued"
+
+    def poll(self) -> tuple[list[ServerEvent], RunState | None]:
+        """The events since the last call, and the run's state if it has ended or paused."""
         record = self._record.reload()
-        self.has_ended = not is_in_progress(record)  # asked first, so that the reads below miss nothing
-        events: list[ServerEvent] = [*self._poll_spans(record), *self._poll_findings(record)]
-        if self.has_ended:
-            events.append(read_state(record))
-        return events
+        has_ended = not is_in_progress(record)  # asked first, so that the reads below miss nothing
+        if record.row.owner != self._record.row.owner:
+            self._tail.rewind_findings()
+        self._record = record
+        events: list[ServerEvent] = [*self._poll_spans(record, has_ended), *self._poll_findings()]
+        return events, read_state(record) if has_ended else None
 
-    def _poll_spans(self, record: RunReader) -> list[SpanEvent]:
-        spans = [span for span in record.spans_from(self._first_open_span) if span.parent_id]
+    def _poll_spans(self, record: RunReader, has_ended: bool) -> list[SpanEvent]:
         timed: list[tuple[float, SpanEvent]] = []
-        for span in spans:
-            sent = self._sent_statuses.get(span.n)
-            if sent == span.status:
+        for span, sent in self._tail.read_spans(checks_all=has_ended):
+            if not span.parent_id:
                 continue
-            self._sent_statuses[span.n] = span.status
             if sent != "running" and span.status != "skipped":
                 timed.append((span.started, _start_event(span)))
             if span.status != "running":
                 timed.append((span.started + (span.ms or 0) / 1000, _end_event(record, span)))
-        for span in spans:
-            self._first_open_span = span.n
-            if span.status not in ("ok", "skipped"):
-                break
         return [event for _, event in sorted(timed, key=itemgetter(0))]
 
-    def _poll_findings(self, record: RunReader) -> list[FindingEvent]:
+    def _poll_findings(self) -> list[FindingEvent]:
         events = []
-        for finding in record.findings:
-            if finding not in self._sent_findings:
-                self._sent_findings.add(finding)
-                events.append(
-                    FindingEvent(finding.span_id, finding.agent, finding.task, finding.code, finding.message)
-                )
+        for row in self._tail.read_findings():
+            event = FindingEvent(row.span_id, row.agent, row.task, row.code, row.message)
+            if event not in self._sent_findings:
+                self._sent_findings.add(event)
+                events.append(event)
         return events
 
 

@@ -16,14 +16,14 @@ from pydantic import BaseModel, ValidationError
 
 from clearcrew._hosts import is_loopback
 from clearcrew._service.http.openapi import MAX_WAIT_SECONDS, ErrorResponse
-from clearcrew._service.runner import logger
+from clearcrew._service.log import logger
 from clearcrew._text import clip
 from clearcrew.errors import JournalError, RunChanged, SetupError
 from clearcrew.journal import QueueFull
 
 M = TypeVar("M", bound=BaseModel)
 _BODY_SECONDS = 60
-_RETRY_SOON = {"Retry-After": "5"}
+RETRY_SOON = {"Retry-After": "5"}
 
 
 class ApiError(Exception):
@@ -41,10 +41,10 @@ async def error_middleware(request: web.Request, handler: Handler) -> web.Stream
     except ApiError as error:
         return error.response
     except QueueFull:
-        return _error_response(429, "The queue is full. Try again later.", _RETRY_SOON)
+        return _error_response(429, "The queue is full. Try again later.", RETRY_SOON)
     except JournalError as error:
         logger.warning("%s", error)
-        return _error_response(503, "The journal is unavailable. The server's log says why.", _RETRY_SOON)
+        return _error_response(503, "The journal is unavailable. The server's log says why.", RETRY_SOON)
     except RunChanged as error:
         return _error_response(409, str(error))
     except SetupError as error:

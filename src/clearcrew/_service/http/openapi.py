@@ -82,7 +82,7 @@ _STATUS_DESCRIPTIONS = {
     415: "The body is not sent as JSON.",
     422: "The body's fields are not valid for this crew or this question.",
     429: "The queue is full. Try again after Retry-After seconds.",
-    503: "The journal or Temporal is unavailable.",
+    503: "The journal or Temporal is unavailable, or too many clients are waiting.",
 }
 _RUN_ID = {"name": "run_id", "in": "path", "required": True, "schema": {"type": "string"}}
 _WAIT = {

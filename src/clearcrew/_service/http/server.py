@@ -8,7 +8,6 @@ import hashlib
 import json
 import logging
 import os
-import time
 from collections import Counter
 from collections.abc import Callable
 
@@ -19,7 +18,8 @@ from aiohttp.typedefs import Handler
 from clearcrew._crew.api import Crew
 from clearcrew._crew.plan import wanted_inputs
 from clearcrew._service.executor import Executor
-from clearcrew._service.http.events import EventPoller, format_event
+from clearcrew._service.http.connections import Connections, listen
+from clearcrew._service.http.events import EventFeeds
 from clearcrew._service.http.metrics import render_metrics
 from clearcrew._service.http.middleware import (
     ApiError,
@@ -36,14 +36,13 @@ from clearcrew._service.http.openapi import (
     StartRequest,
     openapi_document,
 )
-from clearcrew._service.results import cancel_and_wait, read_state, wait_until_settled
-from clearcrew._service.runner import POLL_SECONDS
+from clearcrew._service.http.watcher import QueueWatcher
+from clearcrew._service.results import cancel_and_wait, read_state
 from clearcrew._threads import in_thread
-from clearcrew.errors import ClearCrewError, JournalError, SetupError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal import RunReader, has_been_answered
 
 _HEALTH_SECONDS = 3
-_KEEP_ALIVE_SECONDS = 15
 _STREAM_HEADERS = {
     "Content-Type": "text/event-stream",
     "Cache-Control": "no-store",
@@ -64,12 +63,17 @@ _logger.addFilter(_should_log)
 class ApiServer:
     """The HTTP API over one executor. Each route in `ROUTES` is handled by the method of its name."""
 
-    def __init__(self, executor: Executor, *, token: str | None, max_body: int, max_pending: int) -> None:
+    def __init__(
+        self, executor: Executor, *, token: str | None, max_body: int, max_pending: int, max_connections: int
+    ) -> None:
         self._executor = executor
         self._service = executor.service
         self._token = token
         self._max_body = max_body
         self._max_pending = max_pending
+        self._connections = Connections(max_connections)
+        self._watcher = QueueWatcher(self._service.queue)
+        self._feeds = EventFeeds(self._watcher)
         self._responses: Counter[tuple[str, int]] = Counter()  # by route and status code
         self._health_probe: asyncio.Future[bool] | None = None
 
@@ -79,20 +83,33 @@ class ApiServer:
         """Serve until `stop` is set, and then drain. `on_ready` gets the server's URL."""
         runner = web.AppRunner(self._make_app(), access_log=None, logger=_logger, shutdown_timeout=1)
         await runner.setup()
+        assert runner.server
+        listeners = await listen(host, port)
         try:
-            url = await _listen(runner, host, port)
             async with asyncio.TaskGroup() as group:
+                accepting = [
+                    group.create_task(self._connections.accept(each, runner.server)) for each in listeners
+                ]
                 polling = group.create_task(self._executor.poll_queue())
-                on_ready(url)
+                url_host = f"[{host}]" if ":" in host else host
+                on_ready(f"http://{url_host}:{listeners[0].getsockname()[1]}")
                 await stop.wait()
                 polling.cancel()
-            await self._executor.drain(drain)  # requests are still answered, and new runs wait in the journal
+                await self._executor.drain(
+                    drain
+                )  # requests are still answered, and new runs wait in the journal
+                for task in accepting:
+                    task.cancel()
         finally:
+            for listener in listeners:
+                listener.close()
             await runner.cleanup()
 
     def _make_app(self) -> web.Application:
         auth = AuthMiddleware(self._token)
-        app = web.Application(middlewares=[self._count_response, error_middleware, auth.handle])
+        app = web.Application(
+            middlewares=[self._connections.mark_busy, self._count_response, error_middleware, auth.handle]
+        )
         for route in ROUTES:
             app.router.add_route(route.method, route.path, getattr(self, route.name), name=route.name)
         return app
@@ -106,35 +123,28 @@ class ApiServer:
     # Routes
 
     async def start(self, request: web.Request) -> web.Response:
-        wait = parse_wait(request)
+        wait = self._begin_wait(request)
         run_id = self._new_run_id(request.headers.get("Idempotency-Key"))
         body = await read_json_body(request, StartRequest, self._max_body)
         inputs = await in_thread(self._service.validate_inputs, body.inputs)
         submission = await self._executor.submit(inputs, run_id, self._max_pending)
-        response = await _run_response(submission.record, wait, status=202 if submission.entry else 200)
+        response = await self._run_response(submission.record, wait, status=202 if submission.entry else 200)
         response.headers["Location"] = f"/runs/{run_id}"
         return response
 
     async def get(self, request: web.Request) -> web.Response:
-        return await _run_response(await self._find_run(request), parse_wait(request))
+        wait, record = self._begin_wait(request), await self._find_run(request)
+        return await self._run_response(record, wait)
 
     async def events(self, request: web.Request) -> web.StreamResponse:
         record = await self._find_run(request)
-        poller = EventPoller(record)
+        self._connections.hold(request)
         response = web.StreamResponse(headers=_STREAM_HEADERS)
-        last_write = time.monotonic()
-        # The status has been sent, so the client learns of an error from a stream that ends with no result.
-        with contextlib.suppress(ConnectionError, ClearCrewError):
+        with contextlib.suppress(ConnectionError):
             await response.prepare(request)
-            while request.transport:
-                events = await in_thread(poller.poll)
-                if events or time.monotonic() - last_write > _KEEP_ALIVE_SECONDS:
-                    text = "".join(format_event(record.run_id, event) for event in events)
-                    await response.write((text or ": waiting\n\n").encode())
-                    last_write = time.monotonic()
-                if poller.has_ended:
-                    break
-                await asyncio.sleep(POLL_SECONDS)
+            async with contextlib.aclosing(self._feeds.stream(record)) as chunks:
+                async for chunk in chunks:
+                    await response.write(chunk)
         return response
 
     async def cancel(self, request: web.Request) -> web.Response:
@@ -143,10 +153,10 @@ class ApiServer:
             record = await cancel_and_wait(record)
         except SetupError as error:
             raise ApiError(409, str(error)) from None
-        return await _run_response(record)
+        return await self._run_response(record)
 
     async def resolve(self, request: web.Request) -> web.Response:
-        wait, record = parse_wait(request), await self._find_run(request)
+        wait, record = self._begin_wait(request), await self._find_run(request)
         body = await read_json_body(request, ResolveRequest, self._max_body)
         # A retried request must not answer the run's next question.
         if not body.span_id and await in_thread(has_been_answered, record):
@@ -160,15 +170,15 @@ class ApiServer:
             await in_thread(journal.resolve, record.run_id, body.decision, body.value, span_id=body.span_id)
         except SetupError as error:
             raise ApiError(422 if is_pending else 409, str(error)) from None
-        return await _run_response(await in_thread(record.reload), wait)
+        return await self._run_response(await in_thread(record.reload), wait)
 
     async def resume(self, request: web.Request) -> web.Response:
-        wait, record = parse_wait(request), await self._find_run(request)
+        wait, record = self._begin_wait(request), await self._find_run(request)
         try:
             await self._executor.resubmit(record.run_id, self._max_pending)
         except SetupError as error:
             raise ApiError(409, str(error)) from None
-        return await _run_response(await in_thread(record.reload), wait)
+        return await self._run_response(await in_thread(record.reload), wait)
 
     async def health(self, request: web.Request) -> web.Response:
         """This route needs no token, so it gives no details, and concurrent requests share one probe."""
@@ -191,6 +201,19 @@ class ApiServer:
             openapi_document(self._service.name, input_names, has_token=bool(self._token))
         )
 
+    def _begin_wait(self, request: web.Request) -> float:
+        """The seconds for which the response may be held, if there is room for one more client that waits."""
+        seconds = parse_wait(request)
+        if seconds:
+            self._connections.hold(request)
+        return seconds
+
+    async def _run_response(self, record: RunReader, wait: float = 0, status: int = 200) -> web.Response:
+        if wait:
+            record = await self._watcher.wait_until_settled(record, wait)
+        state = await in_thread(read_state, record)
+        return web.json_response(state.to_json(), status=status)
+
     def _new_run_id(self, idempotency_key: str | None) -> str:
         """A key always gives the same id, so the journal's unique run ids make a repeated request harmless."""
         if idempotency_key is None:
@@ -208,27 +231,7 @@ class ApiServer:
 
     async def _probe_health(self) -> bool:
         try:
-            await in_thread(self._service.queue.ping)
+            await in_thread(self._service.queue.check_writable)
         except JournalError:
             return False
         return await self._executor.is_healthy()
-
-
-async def _listen(runner: web.AppRunner, host: str, port: int) -> str:
-    """Open the port, and return the server's URL."""
-    try:
-        await web.TCPSite(runner, host, port, backlog=1024).start()
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else None
-        raise SetupError(
-            f"Cannot listen on {host}, port {port}: {cause or error}. Choose another --host or --port."
-        ) from None
-    url_host = f"[{host}]" if ":" in host else host
-    return f"http://{url_host}:{runner.addresses[0][1]}"
-
-
-async def _run_response(record: RunReader, wait: float = 0, status: int = 200) -> web.Response:
-    if wait:
-        record = await wait_until_settled(record, wait)
-    state = await in_thread(read_state, record)
-    return web.json_response(state.to_json(), status=status)

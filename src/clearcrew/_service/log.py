@@ -1,0 +1,5 @@
+"""The log of a server or worker."""
+
+import logging
+
+logger = logging.getLogger("clearcrew.service")
