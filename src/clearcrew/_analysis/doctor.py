@@ -82,7 +82,7 @@ def _suspicions(run: RunIndex, recorded: list[Finding]) -> list[Finding]:
 
 def _origin(facts: list[Finding], suspicions: list[Finding]) -> Finding | None:
     """Facts are in the order in which they happened. Waste is the origin only if nothing broke."""
-    causes = [fact for fact in facts if fact.code != "absorbed-failure"]
+    causes = [fact for fact in facts if fact.code != "absorbed-failure"] or facts
     if causes:
         return min(causes, key=lambda fact: fact.code == "unused-output")
     return suspicions[0] if suspicions else None

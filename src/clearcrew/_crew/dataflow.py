@@ -106,17 +106,33 @@ def check_watched_terms(state: CrewState, node: Node, context: Sequence[TaskOutp
         return
     from clearcrew._matching import normalize_text  # its patterns are slow to compile
 
-    by_name, task = state.plan.by_name, node.agent_task
-    sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}
+    task = node.agent_task
+    holders = {
+        name: terms
+        for name in state.inputs
+        if name not in node.inputs and (terms := _watched_in(state, name))
+    }
+    if not holders:
+        return
     given = [*(state.inputs[name] for name in node.inputs), *(output.raw for output in context)]
     prompt = normalize_text("\n".join([task.description, task.expected_output, *given]))
-    missing = [term for term in state.crew.watch if normalize_text(term) not in prompt]
-    for name, via in indirect_inputs(list(sees), sees)[node].items():
-        original = normalize_text(state.inputs[name])
-        if lost := [term for term in missing if normalize_text(term) in original]:
-            through = format_list(source.name for source in via)
+    for name, terms in holders.items():
+        lost = [term for term in terms if normalize_text(term) not in prompt]
+        via = [seen for seen in state.shown[node.name] if name in state.reached[seen]]
+        if lost and via:
+            through = format_list(via)
             message = f"{format_list(lost)} is in the input {name!r}, but not in what this task got through {through}"
             scope.add_finding("lost-input", message, f"Add reads=[{name!r}] to the task.", degrades=True)
+
+
+def _watched_in(state: CrewState, name: str) -> list[str]:
+    """The watched terms that an input holds."""
+    from clearcrew._matching import normalize_text
+
+    if name not in state.watched:
+        text = normalize_text(state.inputs[name])
+        state.watched[name] = [term for term in state.crew.watch if normalize_text(term) in text]
+    return state.watched[name]
 
 
 def _has_declared_reads(node: Node) -> bool:

@@ -110,6 +110,9 @@ async def _produce_output(
 ) -> TaskOutput:
     shown = state.shown.get(node.name, {})
     state.shown[node.name] = shown | {output.name: output for output in context}
+    state.reached[node.name] = set(node.inputs).union(
+        *(state.reached[seen] for seen in state.shown[node.name])
+    )
     check_watched_terms(state, node, context, scope)
     if isinstance(node.task, StepDefinition):
         return await run_code_task(state, node, node.task, scope)

@@ -31,6 +31,8 @@ class CrewState:
         self.conditions: dict[str, str] = {}  # what each `when` was last asked with
         self.conversations: dict[str, Conversation] = {}  # kept in case the manager sends a task back
         self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
+        self.reached: dict[str, set[str]] = {}  # the inputs that each task saw, itself or through others
+        self.watched: dict[str, list[str]] = {}  # the watched terms that each input holds
         self.scopes: dict[str, Scope] = {}
         self.plans: dict[str, str] = {}  # from `planning=True`
         self.answered_by: list[str] = []

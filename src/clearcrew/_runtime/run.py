@@ -57,6 +57,14 @@ class Run:
         if self.listeners:
             self._broadcaster.send(RunEvent(type, self.id, span, **fields))
 
+    def make_final(self, fault: Fault) -> SpanRow | None:
+        """Keep a resumed run from trying the step where a fault began. Return that step, if it began in one."""
+        step = self.failed_steps.pop(fault, None)
+        if step and step.output is None:
+            step.output = self.writer.add_text("")
+            self.writer.stage(step)
+        return step
+
     def public_error(self, fault: Fault, findings: Sequence[Finding]) -> RunFailed:
         """The exception that a user gets for a fault. Its cause is the last of its findings."""
         kind = BudgetExceeded if isinstance(fault, LimitExceeded) else RunFailed

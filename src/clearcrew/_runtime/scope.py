@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
@@ -14,6 +13,7 @@ from clearcrew._json import Json
 from clearcrew._keys import scrub
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, UsageTracker
+from clearcrew._runtime.caught import CaughtErrors
 from clearcrew._runtime.config import WorkerShutdown
 from clearcrew._runtime.events import SpanContent
 from clearcrew._runtime.run import Run
@@ -29,15 +29,6 @@ _NO_CONTENT = SpanContent()
 class _Deadline(NamedTuple):
     at: float  # on the run's clock
     tracker: UsageTracker
-
-
-@dataclass(slots=True)
-class _Caught:
-    """The failures that have reached the user's code in a scope, from its kickoffs and model calls."""
-
-    by_request: dict[str, list[Finding]] = field(default_factory=dict)  # what each left open
-    latest: list[Fault] = field(default_factory=list)  # those that the code has not yet gone on from
-    steps: list[SpanRow] = field(default_factory=list)  # the failed steps that it has gone on from
 
 
 class CodeObserver(Protocol):
@@ -99,7 +90,7 @@ class Scope:
             path, parent_id, agent, task, depth = key, None, None, None, 0
         self.data: Json = None  # a step's data, live or from the record
         self.value: Any = None  # the output, as the user's code gets it
-        self._caught: _Caught | None = None
+        self._caught: CaughtErrors | None = None
         self._keys: dict[str, Iterator[int]] = {}
         self._content = _NO_CONTENT
         self._is_final = False  # the run finished this span before it was resumed, so its row stands
@@ -139,7 +130,8 @@ class Scope:
 
     def key_for(self, kind: str, *request: str) -> str:
         """A key for what the user's code asks for. It follows from the request, so threads may ask in any order."""
-        self._go_on()
+        if self._caught:
+            self._caught.go_on()
         key = f"{kind}:{digest(*request)}"
         return f"{key}.{next(self._keys.setdefault(key, itertools.count(1)))}"
 
@@ -186,8 +178,10 @@ class Scope:
             span.layer = error.finding.layer
         if isinstance(error, LimitExceeded):
             self.run.limit_exceeded = self.run.limit_exceeded or error
-        if self._caught:
-            self._close_caught(error)
+        if self._caught and isinstance(error, Exception):
+            self._caught.give_up()
+        if error and self.parent and span.kind == "record":
+            self.parent._catch().add(span.path, f"the block {span.name!r}", error, self.open_findings)
         if isinstance(error, Exception):
             span.status = "failed"
         elif isinstance(error, Pause):
@@ -322,16 +316,8 @@ class Scope:
 
     def absorb(self, fault: Fault) -> Finding:
         """Go on in spite of a fault, whose finding stays open until it is resolved."""
-        self._make_final(fault)
+        self.run.make_final(fault)
         return self._pin(fault)
-
-    def _make_final(self, fault: Fault) -> SpanRow | None:
-        """The step where a fault began is not tried again, since a resumed run must go the same way."""
-        step = self.run.failed_steps.pop(fault, None)
-        if step and step.output is None:
-            step.output = self.run.writer.add_text("")
-            self.run.writer.stage(step)
-        return step
 
     def make_strict(self) -> None:
         """From here on, an open finding in this scope is an error."""
@@ -339,6 +325,7 @@ class Scope:
 
     def settle(self) -> None:
         """The work in this scope is done, so what is open in it will stay open."""
+        self.check_caught()
         if self._strict:
             for entry in self.run.findings.open_beneath(self.span.span_id):
                 entry.pending = False
@@ -353,39 +340,44 @@ class Scope:
         A failure stays open though the code catches it, unless the same request succeeds afterwards.
         """
         request = key.rpartition(".")[0]
-        earlier = list(self._caught.by_request.get(request, ())) if self._caught else []
+        earlier = list(self._caught.left_open[request]) if self._caught else []
         succeeded = False
         for observer in self.observers:
             observer.wait(self)
         try:
             yield
             succeeded = True
-        except Fault as fault:
-            self._caught = self._caught or _Caught()
-            left_open = inner.open_findings if inner else [self._pin(fault)]
-            self._caught.by_request.setdefault(request, []).extend(left_open)
-            self._caught.latest.append(fault)
+        except BaseException as error:
+            left_open = inner.open_findings if inner else []
+            if isinstance(error, Fault):
+                left_open.append(self._pin(error))
+            self._catch().add(
+                request, f"the crew {inner.span.name!r}" if inner else "a model call", error, left_open
+            )
             raise
         finally:
             for observer in self.observers:
                 observer.go_on(self, succeeded=succeeded)
-        (inner or self).resolve(*earlier)
+        if self._caught:
+            self._caught.unrecorded.pop(request, None)
+            (inner or self).resolve(*earlier)
 
-    def _go_on(self) -> None:
-        while self._caught and self._caught.latest:
-            if step := self._make_final(self._caught.latest.pop()):
-                self._caught.steps.append(step)
+    def _catch(self) -> CaughtErrors:
+        self._caught = self._caught or CaughtErrors(self.run)
+        return self._caught
 
-    def _close_caught(self, error: BaseException | None) -> None:
-        assert self._caught
-        if error is None:
-            self._go_on()
-        elif isinstance(
-            error, Exception
-        ):  # the code did not get past them after all, so a resume tries again
-            for step in self._caught.steps:
-                step.output = None
-                self.run.writer.stage(step)
+    def check_caught(self) -> None:
+        """The user's code in this scope has returned. Nothing that it caught on the way is lost."""
+        if not self._caught:
+            return
+        if self._caught.stop:
+            raise self._caught.stop
+        self._caught.go_on()
+        for problem in list(self._caught.unrecorded.values()):
+            fix = "Put that right, or have the code ask again."
+            self.add_finding(
+                "absorbed-failure", f"{problem}, and the code went on", fix, degrades=True, pending=True
+            )
 
     # Limits
 

@@ -246,7 +246,9 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
     if control:
         control.active_effects += 1
     try:
-        return await (_observed(scope, act) if scope.observers else act())
+        result = await (_observed(scope, act) if scope.observers else act())
+        scope.check_caught()
+        return result
     except BaseException as error:
         fault = _as_fault(scope, error)
         if fault is None:

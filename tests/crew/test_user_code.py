@@ -1,0 +1,229 @@
+"""Users' code runs once, and its values are the same live and resumed."""
+
+import dataclasses
+import datetime
+import json
+import threading
+import uuid
+from decimal import Decimal
+
+import pytest
+from crews import agent, codes, desk, desk_model, items_in, results, solo, task
+from pydantic import BaseModel, Field, SecretStr, field_validator
+
+from clearcrew import Crew, Journal, Step, TaskOutput, hooks, record
+from clearcrew.errors import RunFailed, RunPaused, SetupError
+from clearcrew.testing import ScriptedModel, call_tool, decide
+
+validated = []
+
+
+class Crash(BaseException):
+    pass
+
+
+class Price(BaseModel):
+    cents: int
+    note: str = ""
+    id: uuid.UUID = Field(default_factory=uuid.uuid4)
+
+    @field_validator("cents")
+    @classmethod
+    def from_euros(cls, value):
+        validated.append(value)
+        if value < 0:
+            raise ValueError("a price is not negative")
+        return value * 100
+
+
+@dataclasses.dataclass
+class Line:
+    amount: Decimal
+
+
+@pytest.fixture(autouse=True)
+def clean():
+    validated.clear()
+    yield
+    hooks.clear_all_global_hooks()
+
+
+def crashing_once():
+    """A Step that ends the process the first time, as far as the run can tell."""
+    crashes = [True]
+
+    def wait():
+        if crashes:
+            crashes.clear()
+            raise Crash
+
+    return Step(wait)
+
+
+def resumed(tasks, inputs=None, **more):
+    """The result of a run that crashes before its last task, and is resumed by its id alone."""
+    crew = Crew(tasks=[*tasks[:-1], crashing_once(), tasks[-1]], **more)
+    with pytest.raises(Crash):
+        crew.kickoff(inputs, run_id="r")
+    return crew.kickoff(run_id="r")
+
+
+def test_validators_and_default_factories_run_once_across_a_resume():
+    model, seen = ScriptedModel([{"cents": -1}, {"cents": 2}]), []
+    price = task("price", model, output_pydantic=Price, callback=lambda output: seen.append(output.pydantic))
+    result = resumed([price, Step(lambda price: price, name="last")])
+    assert (result.pydantic, result.pydantic.cents, validated) == (seen[0], 200, [-1, 2])
+
+
+def test_a_batch_and_a_direct_call_validate_once():
+    model = ScriptedModel(lambda asked: results((n, {"cents": n}) for n in items_in(asked)))
+    for _ in range(2):
+        with record("job", run_id="r"):
+            items = solo(model, for_each="rows", output_pydantic=Price).kickoff({"rows": ["a", "b"]}).items
+            direct = ScriptedModel({"": '{"cents": 7}'}).call("Price?", response_model=Price)
+        assert ([item.cents for item in items], direct.cents, validated) == ([0, 100], 700, [0, 1, 7])
+
+
+def noted(output):
+    output.pydantic.note = "seen"
+    return True, output
+
+
+@pytest.mark.parametrize(
+    ("guardrail", "note"),
+    [
+        (lambda output: (True, output.pydantic), ""),
+        (lambda output: (True, output.raw), ""),
+        (lambda output: (True, output.pydantic.model_dump()), ""),
+        (lambda output: (True, json.loads(output.raw) | {"note": "seen"}), "seen"),
+        (lambda output: (True, output.raw.replace('"note":""', '"note":"seen"')), "seen"),
+        (noted, "seen"),
+    ],
+)
+def test_what_a_guardrail_passes_on_is_not_converted_twice(guardrail, note):
+    price = (
+        solo(ScriptedModel({"": '{"cents": 2}'}), output_pydantic=Price, guardrail=guardrail)
+        .kickoff()
+        .pydantic
+    )
+    assert (price.cents, price.note) == (200, note)
+
+
+def test_what_a_person_leaves_alone_is_not_converted_twice():
+    crew = solo(ScriptedModel({"": '{"cents": 2}'}), output_pydantic=Price, human_input=True)
+    with pytest.raises(RunPaused):
+        crew.kickoff(run_id="r")
+    Journal().resolve("r", "edit", '{"cents": 200, "note": "checked"}')
+    price = crew.kickoff(run_id="r").pydantic
+    assert (price.cents, price.note) == (200, "checked")
+
+
+def test_a_model_that_holds_a_live_object_is_made_again_on_resume():
+    class Handle(BaseModel):
+        name: str
+        _lock: object = None
+
+        def model_post_init(self, _):
+            self._lock = threading.Lock()
+
+    typed = task("open", ScriptedModel({"": '{"name": "a"}'}), output_pydantic=Handle)
+    result = resumed([typed, Step(lambda: 1, name="last")])
+    assert result.tasks_output[0].pydantic._lock.acquire()
+
+
+def test_hooks_run_once_and_their_edits_stand_on_resume():
+    stamps = iter(range(100))
+
+    @hooks.before_llm_call
+    def stamp(context):
+        context.messages.append({"role": "user", "content": f"Stamp {next(stamps)}"})
+
+    hooks.before_tool_call(lambda context: context.tool_input.update(n=next(stamps)))
+    hooks.after_tool_call(lambda context: f"{context.tool_result} {next(stamps)}")
+    hooks.after_llm_call(lambda context: f"{context.response} {next(stamps)}")
+
+    def echo(n: int):
+        return n
+
+    model = ScriptedModel(
+        lambda asked: call_tool("echo", n=0) if asked.turn == 1 else asked.messages[-2]["content"]
+    )
+    result = resumed(
+        [task("job", agent=agent("JOB", model, tools=[echo])), Step(lambda job: job, name="last")]
+    )
+    assert (result.raw, next(stamps), len(model.requests)) == ("1 2 4", 5, 2)
+
+
+def test_a_model_hook_that_could_never_run_is_refused():
+    with pytest.raises(SetupError, match="takes no tools="):
+        hooks.before_llm_call(lambda context: False, tools=["refund"])
+
+
+def test_a_callback_that_edits_its_output_has_done_so_on_resume_too():
+    def sign(output):
+        output.raw += " Regards."
+
+    def last(draft: TaskOutput):
+        return draft.raw
+
+    assert (
+        resumed([task("draft", ScriptedModel("Hello."), callback=sign), Step(last)]).raw == "Hello. Regards."
+    )
+
+
+def test_a_callback_that_is_a_generator_runs():
+    ran = []
+
+    def plain(output):
+        ran.append("plain")
+        yield
+
+    async def awaited(output):
+        ran.append("async")
+        yield
+
+    Crew(tasks=[task("job", ScriptedModel("fine"), callback=plain)], task_callback=awaited).kickoff()
+    assert ran == ["plain", "async"]
+
+
+def test_inputs_and_results_keep_their_types_when_a_run_is_resumed_by_id():
+    value = {"day": datetime.date(2026, 3, 1), 7: (Line(Decimal("1.10")), {b"\xff"})}
+    got = []
+    resumed(
+        [
+            Step(lambda order: order, name="first"),
+            Step(lambda order, first: got.extend([order, first]), name="last"),
+        ],
+        {"order": value},
+    )
+    assert got == [value, value]
+
+
+def test_an_input_that_is_never_stored_must_be_passed_again_for_code():
+    crew = Crew(tasks=[crashing_once(), Step(lambda token: len(token.get_secret_value()), name="use")])
+    with pytest.raises(Crash):
+        crew.kickoff({"token": SecretStr("abc")}, run_id="r")
+    with pytest.raises(SetupError, match="Pass the inputs again"):
+        crew.kickoff(run_id="r")
+    assert crew.kickoff({"token": SecretStr("abc")}, run_id="r").raw == "3"
+
+
+def test_an_input_that_is_an_iterator_reaches_prompts_and_code_whole():
+    model = ScriptedModel("fine")
+    crew = Crew(tasks=[task("job", model, "Add {rows}"), Step(lambda rows: sum(rows), name="total")])
+    assert crew.kickoff({"rows": iter([1, 2])}).raw == "3"
+    assert "Add [1,2]" in model.requests[0].text
+
+
+def test_a_step_whose_value_cannot_be_recorded_fails_the_run():
+    with pytest.raises(RunFailed, match="ran, but its value cannot be recorded"):
+        Crew(tasks=[Step(lambda: [threading.Lock()], name="lock")]).kickoff()
+
+
+def test_a_decision_that_names_no_answer_is_asked_again_and_never_gives_the_label():
+    triage = decide("triage", then="review")
+    crew = desk(desk_model([decide("billing", then="review"), decide(), decide(answer=["billing"])]))
+    assert crew.kickoff({"ticket": "x"}).raw == "We will refund you."
+    with pytest.raises(RunFailed) as failure:
+        desk(desk_model([triage, decide(), decide()])).kickoff({"ticket": "x"})
+    assert codes(failure.value) == ["unrouted"]

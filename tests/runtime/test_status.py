@@ -1,0 +1,160 @@
+"""A status is derived from the open findings beneath a span."""
+
+import asyncio
+import contextlib
+
+import pytest
+from crews import codes, solo, task
+
+from clearcrew import Crew, Journal, Step, record, tool
+from clearcrew.errors import RunChanged, RunFailed, RunPaused
+from clearcrew.testing import Answer, ScriptedModel, call_tool
+
+REFUSED = Answer("no", status=400)
+CUT = Answer("half", finish_reason="length")
+
+
+class Crash(BaseException):
+    pass
+
+
+def in_step(function, **more):
+    return Crew(tasks=[Step(function)], **more)
+
+
+def attempt(work):
+    try:
+        return str(work())
+    except RunFailed:
+        return "fallback"
+
+
+@pytest.mark.parametrize("ask", [lambda model: solo(model).kickoff(), lambda model: model.call("Hello")])
+def test_a_failure_that_code_catches_degrades_the_run(ask):
+    def job():
+        return attempt(lambda: ask(ScriptedModel(REFUSED)))
+
+    result = in_step(job).kickoff(run_id="r")
+    assert (result.raw, result.status, codes(result)) == ("fallback", "degraded", ["bad-request"])
+    assert in_step(job).kickoff(run_id="r").status == "degraded"
+    with pytest.raises(RunFailed, match="strict"):
+        in_step(job, strict=True).kickoff()
+
+
+def test_asking_again_resolves_a_caught_failure_and_asking_something_else_does_not():
+    def run(second):
+        model = ScriptedModel([REFUSED, "fine"])
+
+        def job():
+            attempt(lambda: model.call("first"))
+            return model.call(second)
+
+        return in_step(job).kickoff()
+
+    assert (run("first").status, codes(run("first"))) == ("ok", ["bad-request"])
+    assert run("other").status == "degraded"
+
+
+def test_a_cancelled_kickoff_degrades_the_run():
+    async def job():
+        slow = asyncio.create_task(solo(ScriptedModel("late")).akickoff())
+        await asyncio.sleep(0)
+        slow.cancel()
+        await asyncio.gather(slow, return_exceptions=True)
+        return "went on"
+
+    result = in_step(job).kickoff()
+    assert (result.status, codes(result)) == ("degraded", ["absorbed-failure"])
+
+
+def test_an_error_that_leaves_a_record_block_and_is_caught_degrades_the_run():
+    with record("job") as job, contextlib.suppress(KeyError), record("part"):
+        raise KeyError("total")
+    assert job.status == "degraded"
+    assert "the block 'part' raised KeyError" in job.findings[0].message
+
+
+def test_code_cannot_swallow_a_pause():
+    paid = []
+    pay = tool("pay", approve=True)(lambda: paid.append(1) or "paid")
+    inner = solo(ScriptedModel(lambda asked: call_tool("pay") if asked.turn == 1 else "done"), [pay])
+
+    async def job():
+        [outcome] = await asyncio.gather(inner.akickoff(), return_exceptions=True)
+        return getattr(outcome, "raw", "nothing")
+
+    with pytest.raises(RunPaused):
+        in_step(job).kickoff(run_id="r")
+    Journal().resolve("r", "approve")
+    result = in_step(job).kickoff(run_id="r")
+    assert (result.raw, result.status, paid) == ("done", "ok", [1])
+
+
+def test_code_cannot_swallow_a_change_of_the_run():
+    model = ScriptedModel("fine")
+
+    def run(description, *, crashes):
+        def job():
+            with contextlib.suppress(Exception):
+                solo(model, description=description).kickoff()
+            if crashes:
+                raise Crash
+
+        return in_step(job).kickoff(run_id="r")
+
+    with pytest.raises(Crash):
+        run("Old.", crashes=True)
+    with pytest.raises(RunChanged):
+        run("New.", crashes=False)
+
+
+def test_a_resumed_run_meets_the_failure_that_the_code_went_on_from():
+    first, second, crashes = ScriptedModel([REFUSED, "first"]), ScriptedModel("second"), [True]
+
+    def job():
+        try:
+            return first.call("Hello")
+        except RunFailed:
+            answer = second.call("Help")
+        if crashes.pop():
+            raise Crash
+        return answer
+
+    with pytest.raises(Crash):
+        in_step(job).kickoff(run_id="r")
+    crashes.append(False)
+    result = in_step(job).kickoff(run_id="r")
+    assert (result.raw, result.status, len(first.requests)) == ("second", "degraded", 1)
+
+
+def test_a_failure_that_the_code_reports_and_raises_again_is_tried_again_on_resume():
+    model, alarm = ScriptedModel([REFUSED, "fine"]), ScriptedModel("noted")
+
+    def job():
+        try:
+            return model.call("Hello")
+        finally:
+            alarm.call("It ended")
+
+    with pytest.raises(RunFailed):
+        in_step(job).kickoff(run_id="r")
+    result = in_step(job).kickoff(run_id="r")
+    assert (result.raw, result.status) == ("fine", "ok")
+
+
+def test_each_nested_run_has_its_own_status_and_findings():
+    with record("job") as job:
+        cut = solo(ScriptedModel(CUT)).kickoff()
+        with record("healthy") as part:
+            healthy = Crew(name="other", strict=True, tasks=[task("job", ScriptedModel("fine"))]).kickoff()
+    assert (cut.status, codes(cut)) == ("degraded", ["truncated"])
+    assert (healthy.status, healthy.findings, part.status) == ("ok", [], "ok")
+    assert job.status == "degraded"
+
+
+def test_a_nested_strict_crew_fails_before_its_callback():
+    delivered = []
+    strict = Crew(strict=True, tasks=[task("job", ScriptedModel(CUT), callback=delivered.append)])
+    with record("job"), pytest.raises(RunFailed, match="strict"):
+        strict.kickoff()
+    assert delivered == []
