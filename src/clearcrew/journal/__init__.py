@@ -13,6 +13,7 @@ from clearcrew.journal._claims import (
     check_resumable as check_resumable,
     wait_for_journal as wait_for_journal,
 )
+from clearcrew.journal._flow_states import SavedState as SavedState, StateLease as StateLease
 from clearcrew.journal._identity import (
     LAYOUT as LAYOUT,
     LIBRARY as LIBRARY,
