@@ -239,7 +239,6 @@ def test_memories_are_listed_found_and_recalled(expected, wording):
 
 @pytest.mark.parametrize("journal", [case("flows")])
 def test_recorded_value_of_a_class_that_has_moved_is_not_taken_for_a_users_class(expected, monkeypatch):
-    monkeypatch.setattr("clearcrew.flow._codec._classes", {})
     namesake = create_model("UsageMetrics")
     flow = PROGRAMS["flow"].build()
     flow.kickoff(run_id="flow")

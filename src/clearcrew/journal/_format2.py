@@ -18,6 +18,7 @@ from clearcrew._types import Message, Part, ToolCall
 from clearcrew.journal._dedup import unfold
 from clearcrew.journal._format1 import Database
 from clearcrew.journal._format2_findings import upgrade_findings
+from clearcrew.journal._format2_flows import upgrade_flows
 from clearcrew.journal._format2_service import add_crashes_and_heartbeats
 from clearcrew.journal._format2_texts import upgrade_texts
 from clearcrew.journal._format2_values import upgrade_values
@@ -102,7 +103,8 @@ def upgrade_to_format_2(db: Database) -> None:
         _RunUpgrade(db, run).apply()
         upgrade_findings(db, run)
         upgrade_values(db, run)
-    upgrade_texts(db)  # last, as the steps above insert texts of four columns
+    upgrade_texts(db)  # the steps above insert texts of four columns
+    upgrade_flows(db)
 
 
 class _RunUpgrade:
