@@ -105,7 +105,7 @@ class Process:
 
 def install(monkeypatch):
     """Let a process crash at its commits, and have a terminal. These are the only private names in use."""
-    transaction = SqliteStore.transaction
+    transaction = SqliteStore._transaction
 
     @contextlib.contextmanager
     def mortal_transaction(store, **options):
@@ -122,6 +122,6 @@ def install(monkeypatch):
     def ask_on_terminal(span, subject):
         return encode_approval(span, *Process.running.world.answer_approval(span.name, subject))
 
-    monkeypatch.setattr(SqliteStore, "transaction", mortal_transaction)
+    monkeypatch.setattr(SqliteStore, "_transaction", mortal_transaction)
     monkeypatch.setattr(step, "has_terminal", lambda: Process.running and Process.running.has_terminal)
     monkeypatch.setattr(step, "ask_on_terminal", ask_on_terminal)
