@@ -2,7 +2,7 @@ import asyncio
 import re
 
 import pytest
-from crews import agent, asked_of, codes, example, items_in, results, task
+from crews import agent, asked_of, codes, example, items_in, results, solo, task
 from pydantic import BaseModel, RootModel
 
 from clearcrew import Crew, Step, read_file
@@ -177,3 +177,16 @@ def test_result_beside_a_stray_key_and_a_bare_typed_result_are_read():
     reply = {"items": [{"id": 0, "result": "fees", "note": "sure"}]}
     [label] = over(ScriptedModel([reply]), ["x"], output_pydantic=RootModel[str]).items
     assert label.root == "fees"
+
+
+def test_a_reply_that_counts_from_one_and_skips_an_item_gives_no_item_anothers_result():
+    def reply(asked):
+        items = items_in(asked)
+        if len(model.requests) == 1:
+            return results((n + 1, text.upper()) for n, text in items.items() if n != 2)
+        return results((n, text.upper()) for n, text in items.items())
+
+    model = ScriptedModel(reply)
+    crew = solo(model, for_each="rows")
+    for _ in range(2):
+        assert crew.kickoff({"rows": list("abcd")}, run_id="r").items == list("ABCD")

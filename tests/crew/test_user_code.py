@@ -97,6 +97,7 @@ def noted(output):
         (lambda output: (True, output.pydantic.model_dump()), ""),
         (lambda output: (True, json.loads(output.raw) | {"note": "seen"}), "seen"),
         (lambda output: (True, output.raw.replace('"note":""', '"note":"seen"')), "seen"),
+        (lambda output: (True, True), ""),
         (noted, "seen"),
     ],
 )
@@ -227,3 +228,9 @@ def test_a_decision_that_names_no_answer_is_asked_again_and_never_gives_the_labe
     with pytest.raises(RunFailed) as failure:
         desk(desk_model([triage, decide(), decide()])).kickoff({"ticket": "x"})
     assert codes(failure.value) == ["unrouted"]
+
+
+@pytest.mark.parametrize("returned", [(True, ""), ("too short", False)])
+def test_a_guardrail_cannot_replace_the_answer_by_mistake(returned):
+    with pytest.raises(RunFailed, match=r"return.* \(True, "):
+        solo(ScriptedModel("The answer."), guardrail=lambda output: returned).kickoff()

@@ -145,7 +145,7 @@ class BatchedTask:
         times, results = Counter(n for n, _ in entries), dict(entries)
         if invented := sorted(times.keys() - set(ids)):
             call.annotate(f"dropped results for items that were not asked for: {clip(str(invented), 80)}")
-            if sorted(times) == list(range(min(times), min(times) + len(ids))):
+            if _is_renumbered(set(times), ids, call):
                 self._problems |= dict.fromkeys(
                     ids, _mismatch("the items were renumbered; use each item's own id")
                 )
@@ -172,6 +172,16 @@ class BatchedTask:
             first = self._problems[ids[0]]
             which = f"{len(ids)} of {len(self._items)} items have no result ({clip(', '.join(map(str, ids)), 120)})"
             scope.add_finding(code, f"{which}. Item {ids[0]}: {first.problem}", first.fix, degrades=True)
+
+
+def _is_renumbered(written: set[int], ids: Sequence[int], call: Scope) -> bool:
+    """Whether a reply with an unknown id may have counted in its own way, so that its known ids are wrong too."""
+    if sorted(written) == list(range(min(written), min(written) + len(ids))):
+        return True
+    counts = [{n + 1 for n in ids}, set(range(len(ids) + 1))]
+    if not call.is_recorded and not written.issuperset(ids) and any(written <= count for count in counts):
+        call.add_data(renumbered=True)  # on record, so that a resumed run goes the same way in any release
+    return "renumbered" in (call.data or {})
 
 
 def _mismatch(problem: str) -> AnswerRejected:

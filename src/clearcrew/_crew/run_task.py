@@ -199,9 +199,13 @@ async def _replace_output(
 async def _call_guardrail(guardrail: Callable[..., Any], output: TaskOutput, step: Scope) -> tuple[bool, Any]:
     async def call() -> tuple[bool, Any]:
         returned = await call_user(guardrail, copy_output(output))
-        if not isinstance(returned, tuple) or len(returned) != 2:
+        if not isinstance(returned, tuple) or len(returned) != 2 or isinstance(returned[0], str):
             raise TypeError(f"a guardrail returns (True, value) or (False, feedback), not {returned!r}")
         passed, value = returned
+        if passed and value is True:
+            value = None
+        if passed and isinstance(value, str) and not value.strip():
+            raise TypeError(f"{returned!r} would replace the answer. To keep the answer, return (True, None)")
         if isinstance(value, TaskOutput):  # whichever of its forms was edited is the one that counts
             forms = [
                 (value.pydantic, output.pydantic),

@@ -151,6 +151,11 @@ class Scope:
         """Whether a user asked for an offline replay. A finished run that only gives its result is none."""
         return self.run.overrides.replay is not None
 
+    @property
+    def is_recorded(self) -> bool:
+        """Whether the run had finished this span before it was resumed."""
+        return self._is_final
+
     def has_recorded(self, key: str) -> bool:
         """Whether the run had begun the child with this key before it was resumed."""
         record = self.run.mode.record

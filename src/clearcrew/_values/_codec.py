@@ -6,7 +6,7 @@ import dataclasses
 import enum
 import math
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,14 +15,13 @@ from pydantic_core import PydanticUndefined
 
 from clearcrew._json import Json, dumps
 from clearcrew._values._classes import class_name, find_class
-from clearcrew._values._plain import MAX_DEPTH, Unrecordable, public_fields, read_all, to_plain
+from clearcrew._values._plain import LARGEST_INT, MAX_DEPTH, Unrecordable, public_fields, read_all, to_plain
 from clearcrew._values._scalars import decode_scalar, encode_scalar, is_scalar_tag
 
 TAG = "$type"
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, set, frozenset)}
 _FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, str, bool, tuple, deque)}
 _BASES = dict, list, tuple, set, frozenset, str, int, float
-_LARGEST_INT = 10**4000  # Python refuses to write a longer one in decimal
 
 
 def encode(value: Any) -> Json:
@@ -177,12 +176,12 @@ class _Encoder:
 
     def _simplified(self, value: Any, depth: int) -> Json:
         if not self._simplify:
-            raise Unrecordable(f"a {type(value).__name__} is not data")
+            raise Unrecordable(f"an object of the type {type(value).__name__} is not data")
         if isinstance(value, Iterator):
             if id(value) not in self._drained:
                 self._drained[id(value)] = read_all(value)
             return self._members(self._drained[id(value)], depth)
-        if isinstance(value, dict):
+        if isinstance(value, Mapping):
             return self._mapping(value, depth)
         if type(value).__name__.startswith("Secret"):  # its JSON is a row of stars
             raise Unrecordable(f"a {type(value).__name__} is never stored")
@@ -193,7 +192,7 @@ def _is_json_scalar(value: Any, kind: type) -> bool:
     if kind is str:
         return bool(value.isascii() or value.encode(errors="replace").decode() == value)
     if kind is int:
-        return bool(abs(value) < _LARGEST_INT)
+        return bool(abs(value) < LARGEST_INT)
     return kind is float and math.isfinite(value)
 
 

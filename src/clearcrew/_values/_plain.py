@@ -10,6 +10,7 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import pydantic_core
@@ -20,6 +21,7 @@ from clearcrew._values._models import inspect_model
 
 MAX_DEPTH = 100
 MAX_ITEMS = 1_000_000  # that are taken from one iterator
+LARGEST_INT = 10**4000  # Python refuses to write a much longer one in decimal
 NOT_RECORDED = {"recorded": False}
 """Metadata for a dataclass field that holds a live object."""
 
@@ -72,6 +74,8 @@ class _Walk:
         self._may_use_str = may_use_str
 
     def plain(self, value: Any, depth: int) -> Json:
+        if type(value) is int and abs(value) >= LARGEST_INT:
+            return hex(value)
         if value is None or type(value) in (str, int, float, bool):
             return value
         if depth >= MAX_DEPTH:
@@ -81,6 +85,8 @@ class _Walk:
             return self.plain(value.value, depth)
         if isinstance(value, Mapping):
             return self._mapping(list(value.items()), depth)
+        if isinstance(value, SimpleNamespace):
+            return self.plain(vars(value), depth)
         if isinstance(value, list | tuple | deque):
             return [self.plain(member, depth) for member in value]
         if isinstance(value, set | frozenset):
@@ -124,7 +130,9 @@ class _Walk:
         else:
             text = repr(value)
         if not self._may_use_str or (text == repr(value) and _PLACEHOLDER.fullmatch(text)):
-            raise Unrecordable(f"a {kind.__name__} is not data, and has no text of its own")
+            raise Unrecordable(
+                f"an object of the type {kind.__name__} is not data, and has no text of its own"
+            )
         return text
 
 
