@@ -88,6 +88,7 @@ class CallerThread:
         self._jobs: queue.SimpleQueue[_BlockingCall | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._is_busy = self._is_done = False
+        self.pid = os.getpid()
 
     def offer(self, job: _BlockingCall) -> bool:
         """Give the thread a job, unless it has one or has stopped waiting."""
@@ -104,12 +105,14 @@ class CallerThread:
             self._is_done = True
             self._jobs.put(None)
 
-    def serve(self, seconds: float, around: Callable[[], contextlib.AbstractContextManager[None]]) -> bool:
-        """Run jobs, each inside `around()`. Return True when the work ends, or False after `seconds` of none."""
+    def serve(self, seconds: float) -> bool:
+        """Run jobs. Return True when the work has ended, or False after `seconds` without a job."""
         try:
             while job := self._jobs.get(timeout=seconds):
-                with around():
+                with _loop_hidden():
                     value, error = job.call()
+                if os.getpid() != self.pid:  # the job forked, and this child has no run to go back to
+                    raise error or SystemExit
                 if error is not None and _is_interrupt(error):
                     raise error  # the thread is told to stop, which is not the function's failure
                 self._is_busy = False
@@ -122,6 +125,38 @@ class CallerThread:
 caller_thread: contextvars.ContextVar[CallerThread | None] = contextvars.ContextVar(
     "clearcrew_caller", default=None
 )
+blocked_loops: contextvars.ContextVar[tuple[asyncio.AbstractEventLoop, ...]] = contextvars.ContextVar(
+    "clearcrew_blocked", default=()
+)
+"""The event loops whose threads may be waiting for the current code, which therefore must not wait for them."""
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    """This thread's event loop. Under gevent, asyncio reports another greenlet's loop too."""
+    loop = asyncio._get_running_loop()
+    return loop if getattr(loop, "_thread_id", None) in (None, threading.get_ident()) else None
+
+
+def loops_blocked_by_waiting() -> tuple[asyncio.AbstractEventLoop, ...]:
+    """What `blocked_loops` is for code that this thread waits for."""
+    loop = running_loop()
+    return (*blocked_loops.get(), loop) if loop else blocked_loops.get()
+
+
+@contextlib.contextmanager
+def _loop_hidden() -> Iterator[None]:
+    """In a notebook the waiting thread has an event loop. Blocking code must still be able to call asyncio.run."""
+    loop = running_loop()
+    if loop is None:
+        yield
+        return
+    with contextlib.ExitStack() as restore:
+        if task := asyncio.current_task(loop):
+            asyncio._leave_task(loop, task)
+            restore.callback(asyncio._enter_task, loop, task)
+        asyncio._set_running_loop(None)
+        restore.callback(asyncio._set_running_loop, loop)
+        yield
 
 
 def _is_interrupt(error: BaseException) -> bool:

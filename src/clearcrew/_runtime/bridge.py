@@ -7,40 +7,60 @@ import atexit
 import contextlib
 import contextvars
 import os
+import sys
 import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from clearcrew._runtime.current import current_scope
-from clearcrew.errors import ClearCrewError
+from clearcrew._threads import (
+    CallerThread,
+    blocked_loops,
+    caller_thread,
+    loops_blocked_by_waiting,
+    may_abandon,
+)
+from clearcrew.errors import ClearCrewError, SetupError
 
 T = TypeVar("T")
 _WIND_UP_SECONDS = 3
 _loops: list[asyncio.AbstractEventLoop] = []
 _starting = threading.Lock()
-_blocked: contextvars.ContextVar[tuple[object, ...]] = contextvars.ContextVar("clearcrew_blocked", default=())
 
 
 def run_sync(work: Coroutine[Any, Any, T]) -> T:
+    """Wait for `work`, and meanwhile run its calls of users' blocking functions on this thread."""
+    caller, blocked = CallerThread(), loops_blocked_by_waiting()
+    if blocked and _is_under_gevent():
+        work.close()
+        raise SetupError(
+            "Under gevent a process can run only one event loop, so async code cannot wait for kickoff() or "
+            "call(). Await akickoff() or acall() there, or make the function a plain one."
+        )
     context = contextvars.copy_context()
-    with contextlib.suppress(RuntimeError):  # raised where no loop is running
-        context.run(_blocked.set, (*_blocked.get(), asyncio.get_running_loop()))
-    loop = _free_loop(context.get(_blocked, ()))
+    context.run(blocked_loops.set, blocked)
+    context.run(caller_thread.set, caller)
+    loop = _free_loop(blocked)
     finished = threading.Lock()
     finished.acquire()
     tasks: list[asyncio.Task[tuple[Any, BaseException | None]]] = []
 
     def start() -> None:
         tasks.append(loop.create_task(_capture(work), context=context))
-        tasks[0].add_done_callback(lambda _: finished.release())
+        tasks[0].add_done_callback(end)
+
+    def end(_: object) -> None:
+        finished.release()
+        caller.finish()
 
     try:
         loop.call_soon_threadsafe(start)
-        while not finished.acquire(timeout=0.2):  # Windows delivers Ctrl-C only between waits
+        while not caller.serve(seconds=0.2):  # Windows delivers Ctrl-C only between waits
             if loop.is_closed():
                 raise asyncio.CancelledError
     except BaseException:
-        if not loop.is_closed():
+        if caller.pid == os.getpid() and not loop.is_closed():
+            caller.finish()
             loop.call_soon_threadsafe(lambda: tasks and tasks[0].cancel())
             finished.acquire(timeout=_WIND_UP_SECONDS)
         raise
@@ -55,7 +75,13 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
 
 def run_in_background(work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
     """Do `work` on the background loop, so that the caller's loop stays free whatever the work does."""
-    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _free_loop(())))
+    with may_abandon():
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _free_loop(())))
+
+
+def _is_under_gevent() -> bool:
+    monkey = sys.modules.get("gevent.monkey")
+    return bool(monkey and monkey.is_module_patched("threading"))
 
 
 async def _capture(work: Coroutine[Any, Any, T]) -> tuple[T | None, BaseException | None]:
