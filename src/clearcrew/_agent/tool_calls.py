@@ -85,9 +85,21 @@ class ToolOutcome(NamedTuple):
     text: str
     failed: bool = False
     is_answer: bool = False  # the text is the task's answer
+    is_spare: bool = False  # the record says that an earlier answer of its turn was taken in its place
     is_loop: bool = False  # the model may call no more tools
     is_verbatim: bool = False  # the text is the tool's result, with none of the library's wording
     parts: Sequence[Part] = ()
+    scope: Scope | None = None  # the call's own span
+    typed: Any = None  # an answer that is of the task's type already
+
+
+def answer_among(outcomes: Sequence[ToolOutcome]) -> ToolOutcome | None:
+    """The task's answer, if tools gave it. Several are all part of it, in the order of their calls."""
+    answers = [outcome for outcome in outcomes if outcome.is_answer]
+    if not answers:
+        return None
+    texts = dict.fromkeys(answer.text for answer in answers if answer is answers[0] or not answer.is_spare)
+    return answers[0] if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
 
 
 class ToolHandler(ABC):
