@@ -1,14 +1,19 @@
 import asyncio
+import dataclasses
 import json
 import multiprocessing
 import re
+import runpy
 import ssl
 import subprocess
 import sys
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
 from crews import solo
+from pydantic import SecretStr
 from services import PATIENCE, lines, until
 
 from clearcrew import Cluster, Journal
@@ -158,7 +163,7 @@ def test_a_forked_child_submits_through_its_parents_cluster_and_through_a_new_on
 
 
 def test_a_run_that_temporal_never_got_is_handed_over_by_a_worker(cluster, worker):
-    cluster._service.enqueue('{"ticket":"a"}', "orphan")
+    cluster._service.enqueue(cluster._validate_inputs({"ticket": "a"}), "orphan")
     worker()
     assert cluster.result("orphan", PATIENCE).status == "ok"
 
@@ -226,6 +231,58 @@ def test_a_flow_gives_its_typed_value(shop, queue, worker):
     worker(target="shop:flow")
     value = Cluster(shop.flow, queue=queue).kickoff({"ticket": "a"})
     assert (value["reply"].text, value["seen"]) == ("Done: a", ["a"])
+
+
+TYPED = """
+from crews import task
+from shop import Reply, llm
+from clearcrew import Crew, Step
+from clearcrew.flow import Flow, start
+
+def echo(order):
+    return {"seen": repr(order), "order": order}
+
+crew = Crew(name="typed", tasks=[task("reply", llm, "Reply to <{ticket}>", output_pydantic=Reply), Step(echo)])
+
+class Echo(Flow):
+    @start()
+    def first(self):
+        return echo(self.state["order"])
+
+flow = Echo()
+"""
+
+
+@pytest.fixture
+def typed(shop):
+    Path("typed.py").write_text(TYPED)
+    return runpy.run_path("typed.py")
+
+
+@pytest.mark.parametrize("name", ["crew", "flow"])
+def test_inputs_and_results_keep_their_types_on_the_way_to_a_worker_and_back(
+    name, typed, shop, queue, worker
+):
+    order = {"on": date(2026, 3, 1), "sum": Decimal("1.10"), 7: (1, {2}), "reply": shop.Reply(text="x")}
+    worker(target=f"typed.py:{name}")
+    result = Cluster(typed[name], queue=queue).kickoff({"ticket": "a", "order": order})
+    value = result.tasks_output[-1]._value if name == "crew" else result
+    assert value["seen"] == repr(value["order"]) == repr(order)
+
+
+def test_an_input_that_a_workers_code_cannot_get_is_refused_before_any_call(typed, queue, worker, shop_model):
+    cluster = Cluster(typed["crew"], queue=queue)
+    of_a_script = dataclasses.make_dataclass("ScriptOrder", ["n"])
+    of_a_script.__module__ = "__main__"
+    for order, said in [([SecretStr("x")], "cannot"), ([of_a_script(1)], "class of this script")]:
+        with pytest.raises(SetupError, match=said):
+            cluster.submit({"ticket": "a", "order": order})
+    assert Journal().runs() == []
+    worker(target="typed.py:crew")
+    with pytest.raises(RunFailed, match="has not imported"):
+        cluster.kickoff({"ticket": "a", "order": dataclasses.make_dataclass("Unheard", ["n"])(1)})
+    assert shop_model.calls == []
+    assert cluster.kickoff({"ticket": of_a_script(1), "order": 1}).status == "ok"  # a prompt needs no class
 
 
 def test_eval_fans_out_with_the_models_that_it_compares(cli, worker, queue, sql):

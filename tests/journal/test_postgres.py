@@ -1,3 +1,4 @@
+import asyncio
 import json
 import sys
 import time
@@ -10,7 +11,7 @@ from hypothesis import given, settings, strategies as st
 
 from clearcrew import Journal, current
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal import LeaseHeld, RunAttributes, RunQueue
+from clearcrew.journal import AttemptRow, Claim, LeaseHeld, RunAttributes, RunQueue
 from clearcrew.testing import ScriptedModel, call_tool
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("postgres_journal")]
@@ -178,6 +179,23 @@ def test_an_owner_that_froze_just_after_recording_a_tools_start_does_not_start_i
     with pytest.raises(JournalError, match="taken this run over"):
         solo(ScriptedModel([call_tool("pay")]), [pay]).kickoff()
     assert done == []
+
+
+def test_a_value_that_the_database_refuses_fails_only_its_own_run(sql):
+    store = Journal()._store
+    claims = [Claim.take(Journal(), name, name) for name in ("odd", "sound")]
+    odd, sound = writers = [claim.begin("crew", RunAttributes(), None) for claim in claims]
+    odd.stage(AttemptRow(odd.row.run, 1, 1, 1, 0, input_tokens=10**30))
+    sound.row.status = "ok"
+
+    async def commit_together():
+        return await asyncio.gather(*(store.commit(w.take_batch()) for w in writers), return_exceptions=True)
+
+    refusal, nothing = asyncio.run(commit_together())
+    assert "cannot hold" in str(refusal) and nothing is None
+    assert sql("SELECT run_id, status FROM runs") == [("odd", "failed"), ("sound", "ok")]
+    for claim in claims:
+        claim.release()
 
 
 def queued_run():

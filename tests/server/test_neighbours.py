@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import json
 import os
+import shutil
 import socket
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -107,6 +109,25 @@ def test_an_exception_that_would_end_a_program_ends_only_its_run(serve):
         server.settled(server.start(each))["status"] for each in ("exit", "interrupt", "odd", "sound")
     ]
     assert statuses == ["failed", "failed", "failed", "ok"]
+
+
+@pytest.mark.sqlite
+def test_a_server_whose_journal_is_deleted_refuses_runs_and_says_so(serve):
+    server = serve()
+    assert server.settled(server.start("before"))["status"] == "ok"
+    shutil.rmtree(".clearcrew")
+    for _ in range(5):
+        server.start("after", status=503)
+    assert server.ask("GET", "/health", status=503) == {"status": "unavailable"}
+    assert processes_of("after") == [] and server.log.count("deleted") == 1
+
+
+def test_a_queued_run_is_due_although_the_clock_was_set_back(monkeypatch):
+    queue = RunQueue(Journal(), "q")
+    queue.submit("run", "crew", "{}", RunAttributes(), delay=10)
+    assert queue.due(1, longest_delay=10) == []
+    monkeypatch.setattr("time.time", lambda now=time.time: now() - 3600)
+    assert [entry.run_id for entry in queue.due(1, longest_delay=10)] == ["run"]
 
 
 def test_clients_beyond_the_limit_on_open_files_neither_fail_a_run_nor_lock_others_out(service, shop_model):

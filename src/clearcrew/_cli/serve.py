@@ -16,8 +16,10 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from clearcrew._cli.common import own_journal_option, queue_option, tell, temporal_option
+from clearcrew._console import printable
 from clearcrew._hosts import is_loopback
-from clearcrew._text import escape_controls, format_count
+from clearcrew._keys import register_keys
+from clearcrew._text import format_count
 from clearcrew.errors import ClearCrewError, SetupError
 
 if TYPE_CHECKING:
@@ -296,12 +298,13 @@ def _resolve_token(option: str | None, host: str) -> str | None:
         )
     if not (token.isascii() and token.isprintable()):
         raise SetupError("A token must fit in an HTTP header. Use ASCII letters, digits and punctuation.")
+    register_keys(token)
     return token or None
 
 
 class _EscapingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return escape_controls(super().format(record))
+        return printable(super().format(record))
 
 
 def _run_service(main: Callable[[], Coroutine[None, None, None]]) -> None:

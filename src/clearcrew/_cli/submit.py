@@ -18,7 +18,7 @@ from clearcrew._cli.common import (
     tell,
     temporal_option,
 )
-from clearcrew._text import escape_controls
+from clearcrew._console import printable
 from clearcrew.journal import Journal, JournalReader, RunReader
 
 _TIMED_OUT = 5  # the exit code of `wait`
@@ -96,7 +96,7 @@ def _wait_and_report(record: RunReader, timeout: float | None, as_json: bool) ->
     if state.raw is None:
         raise kickoff_error(record)
     if not as_json:
-        click.echo(escape_controls(state.raw))
+        click.echo(printable(state.raw))
     if state.status == "degraded":
         tell(f"warning: the run is degraded. See why: clearcrew doctor {state.run_id}")
         sys.exit(DEGRADED)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
+from clearcrew._console import tell
 from clearcrew._crew.api import Crew
+from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike
@@ -22,7 +23,6 @@ from clearcrew._service.results import (
     wait_until_settled,
 )
 from clearcrew._service.service import CrewService
-from clearcrew._text import escape_controls
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.flow import Flow
@@ -110,8 +110,7 @@ class Cluster:
             status = await in_thread(read_status, record)
             raise TimeoutError(f"Run {run_id} is still {status} after {timeout:g} s.")
         if record.row.status == "degraded":
-            warning = f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}"
-            print(escape_controls(warning), file=sys.stderr)
+            tell(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}")
         return await in_thread(read_result, record)
 
     async def acancel(self, run_id: str) -> str:
@@ -130,13 +129,13 @@ class Cluster:
         run_ids = await gather_limited(self._submit, validated, at_once=_SUBMITTED_AT_ONCE)
         return [await self.aresult(run_id) for run_id in run_ids]
 
-    def _validate_inputs(self, given: Mapping[str, Any] | None) -> str:
-        """The inputs as JSON, if workers can use them. `clearcrew eval --workers` checks its cases with this."""
+    def _validate_inputs(self, given: Mapping[str, Any] | None) -> Inputs:
+        """The inputs, if workers can use them. `clearcrew eval --workers` checks its cases with this."""
         inputs = self._service.validate_inputs(given)
         self._service.check_unredacted(inputs)
         return inputs
 
-    async def _submit(self, inputs: str, run_id: str | None = None) -> str:
+    async def _submit(self, inputs: Inputs, run_id: str | None = None) -> str:
         executor = await self._get_executor()
         if run_id is None:
             run_id = os.urandom(8).hex()

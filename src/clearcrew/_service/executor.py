@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
 from abc import ABC, abstractmethod
 
+from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_in_background
-from clearcrew._service.log import logger
+from clearcrew._service.log import warn_sparingly
 from clearcrew._service.runner import POLL_SECONDS, Runner
 from clearcrew._service.service import CrewService
 from clearcrew._text import digest
@@ -27,7 +27,7 @@ class Executor(ABC):
     def __init__(self, service: CrewService) -> None:
         self.service = service
 
-    async def submit(self, inputs: str, run_id: str, max_pending: int | None = None) -> Submission:
+    async def submit(self, inputs: Inputs, run_id: str, max_pending: int | None = None) -> Submission:
         """Queue and dispatch a run of validated inputs, unless the journal already has the run."""
         submission = await in_thread(
             self.service.enqueue, inputs, run_id, delay=self.dispatch_seconds, max_pending=max_pending
@@ -72,12 +72,12 @@ class LocalExecutor(Executor):
             asyncio.ensure_future(self._forget_inputs_of_ended_runs()),
         ]
 
-    async def submit(self, inputs: str, run_id: str, max_pending: int | None = None) -> Submission:
+    async def submit(self, inputs: Inputs, run_id: str, max_pending: int | None = None) -> Submission:
         """Inputs that the journal redacts reach the run through this process's memory."""
-        unredacted, key = self._runner.unredacted_inputs, (run_id, digest(inputs))
-        if key in unredacted or self.service.redact(inputs) == inputs:
+        unredacted, key = self._runner.unredacted_inputs, (run_id, digest(inputs.json))
+        if key in unredacted or not self.service.is_redacted(inputs):
             return await super().submit(inputs, run_id, max_pending)
-        unredacted[key] = json.loads(inputs)
+        unredacted[key] = inputs.given
         try:
             return await super().submit(inputs, run_id, max_pending)
         except Exception:
@@ -94,9 +94,9 @@ class LocalExecutor(Executor):
             self._wake_up.clear()
             if self._has_free_slot():
                 try:
-                    self._start(await in_thread(self.service.queue.due, self._at_once))
+                    self._start(await in_thread(self.service.queue.due, self._at_once, _RECHECK_SECONDS))
                 except JournalError as error:
-                    logger.warning("%s", error)
+                    warn_sparingly(error)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._wake_up.wait()
@@ -121,7 +121,7 @@ class LocalExecutor(Executor):
             if is_unfinished:  # another live process may have the run, so do not ask again at once
                 await in_thread(self.service.queue.defer, entry, _RECHECK_SECONDS)
         except JournalError as error:
-            logger.warning("%s", error)
+            warn_sparingly(error)
             await asyncio.sleep(_RECHECK_SECONDS)
         finally:
             del self._executing[entry.entry_id]

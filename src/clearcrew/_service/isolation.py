@@ -15,7 +15,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from clearcrew._service.log import logger
+from clearcrew._service.log import logger, warn_sparingly
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
 from clearcrew.journal import RunQueue
@@ -60,7 +60,7 @@ class Isolator:
         try:
             child = self._start(assignment)
         except OSError as error:
-            logger.warning("Run %s needs a process of its own, which cannot be started: %s", run_id, error)
+            warn_sparingly(f"Run {run_id} needs a process of its own, which cannot be started: {error}")
             return True
         logger.warning(
             "Run %s gets a process of its own, as %d processes have died with it.", run_id, crashes

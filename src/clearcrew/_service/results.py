@@ -16,8 +16,8 @@ from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.config import Runnable
 from clearcrew._threads import in_thread
 from clearcrew._types import UsageMetrics
-from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused
-from clearcrew.flow._codec import decode, encode, is_lost
+from clearcrew._values import TAG, Unrecordable, decode, round_trip
+from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
 from clearcrew.journal import ACTIVE, FINISHED, RunReader, cancel_run, pending_questions, queue_entry
 
 DecisionName = Literal["approve", "edit", "deny", "happened", "retry"]
@@ -26,6 +26,7 @@ Status = Literal["queued", "running", "paused", "ok", "degraded", "failed", "can
 _REPORT_FIELDS = "raw", "value", "tasks", "skipped", "token_usage"
 _LIMIT_CODES = "budget", "loop", "depth-limit"
 _CANCEL_SECONDS = 10
+_UNRECORDED = "unrecorded"  # the tag of a result that the codec refused
 
 
 class QuestionState(BaseModel):
@@ -99,20 +100,20 @@ def read_state(record: RunReader) -> RunState:
 def encode_result(value: Any, ran: Runnable) -> Json:
     """What to store of the value that `ran.kickoff` returned.
 
-    "report" is plain JSON, for any reader. "typed" and "values" keep the types, for a program that has the
-    same classes.
+    "report" is plain JSON, for any reader. "typed" keeps the types, for a program that has the same classes.
     """
     as_json = output_to_json(ran._to_output(value))
     report = {name: as_json[name] for name in _REPORT_FIELDS}
-    if not isinstance(value, CrewOutput):
+    if isinstance(value, CrewOutput):
+        outputs = [dataclasses.replace(output, messages=[]) for output in value.tasks_output]
+        value = dataclasses.replace(value, tasks_output=outputs)
+    else:
         report["value"] = None if isinstance(value, str) else to_json_value(value)
-        return {"report": report, "typed": encode(value)}
-    outputs = [dataclasses.replace(output, messages=[]) for output in value.tasks_output]
-    return {
-        "report": report,
-        "typed": encode(dataclasses.replace(value, tasks_output=outputs)),
-        "values": encode([output._value for output in outputs]),
-    }
+    try:
+        typed, _ = round_trip(value)
+    except Unrecordable:
+        typed = {TAG: _UNRECORDED}
+    return {"report": report, "typed": typed}
 
 
 def read_result(record: RunReader) -> Any:
@@ -120,13 +121,14 @@ def read_result(record: RunReader) -> Any:
     if record.row.status not in FINISHED:
         raise kickoff_error(record)
     stored = _stored_result(record)
-    if not stored or is_lost(stored["typed"]):
+    if not stored:
         return _output_from_spans(record)
-    result = decode(stored["typed"])
-    if "values" in stored and not is_lost(stored["values"]):
-        for output, value in zip(result.tasks_output, decode(stored["values"]), strict=True):
-            output._value = value
-    return result
+    if isinstance(stored["typed"], dict) and stored["typed"].get(TAG) == _UNRECORDED:
+        raise SetupError(
+            f"Run {record.run_id} has ended, but its result is an object that the journal cannot hold. "
+            "`Cluster.get` gives its text. Return data, such as a dict or a pydantic model."
+        )
+    return decode(stored["typed"])
 
 
 def kickoff_error(record: RunReader) -> RunFailed | RunPaused:

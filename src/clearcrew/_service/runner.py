@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from clearcrew._agent.llm import LLM
 from clearcrew._runtime.config import RunControl, WorkerShutdown, override_runs
 from clearcrew._runtime.step import format_exception
+from clearcrew._service.inputs import check_inputs_arrived
 from clearcrew._service.isolation import Assignment, Isolator
 from clearcrew._service.log import logger
 from clearcrew._service.results import encode_result
@@ -149,6 +150,7 @@ class Runner:
         inputs = self.unredacted_inputs.get((record.run_id, attributes.submitted or ""))
         if not inputs:
             inputs = await in_thread(record.given_inputs)
+            check_inputs_arrived(service.crew, inputs)
         model = _model_named(attributes.model_override) if attributes.model_override else None
         with override_runs(journal=service.journal, model=model, unattended=True, shows_progress=True):
             if record.has_begun:

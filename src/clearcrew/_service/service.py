@@ -11,6 +11,7 @@ from clearcrew._crew.plan import fingerprint, wanted_inputs
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
+from clearcrew._keys import scrub
 from clearcrew._runtime.config import (
     JournalLike,
     check_run_id,
@@ -18,6 +19,7 @@ from clearcrew._runtime.config import (
     override_runs,
     resolve_journal,
 )
+from clearcrew._service.inputs import check_inputs_can_travel
 from clearcrew._text import digest, format_list
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.flow import Flow
@@ -42,7 +44,7 @@ class CrewService:
         self.default_inputs = dict(default_inputs or {})
         self.name = type(crew).__name__ if isinstance(crew, Flow) else crew.name or "crew"
         with override_runs(journal=journal or current_overrides().journal):
-            self.journal = resolve_journal(crew.journal)
+            self.journal = resolve_journal(crew.journal)._hold()
         self.queue = RunQueue(self.journal, queue or _default_queue_name(crew))
 
     def check_can_execute(self) -> None:
@@ -58,14 +60,14 @@ class CrewService:
                 "CLEARCREW_JOURNAL to a postgresql:// URL. `clearcrew cluster` starts a local PostgreSQL."
             )
 
-    def validate_inputs(self, given: Mapping[str, Any] | None) -> str:
-        """Add the default inputs, check the result against the crew, and return it as JSON.
+    def validate_inputs(self, given: Mapping[str, Any] | None) -> Inputs:
+        """Add the default inputs, and check the result against the crew.
 
         Keys and prices are not checked, because only the process that executes the run needs them.
         """
         inputs = Inputs(self.default_inputs | Inputs(given).given)
         if isinstance(self.crew, Flow):
-            self.crew._check(inputs.plain)
+            self.crew._check(inputs.given)
         elif not self.crew.before_kickoff_callbacks:  # a callback may supply inputs
             wanted = wanted_inputs(self.crew)
             # A default must not hide that every given name is misspelt.
@@ -73,10 +75,17 @@ class CrewService:
             if given and uses_defaults and given.keys().isdisjoint({*wanted, *self.default_inputs}):
                 raise SetupError(f"The crew reads {format_list(wanted)}, and not {format_list(given)}.")
             check_definitions(CrewState(self.crew, inputs))
-        return inputs.json
+        check_inputs_can_travel(self.crew, inputs)
+        return inputs
 
-    def check_unredacted(self, inputs: str) -> None:
-        if self.redact(inputs) != inputs:
+    def is_redacted(self, inputs: Inputs) -> bool:
+        """Whether the hook changes the inputs. A key does not count: a process that knows it puts it back."""
+        if not self.journal.redact:
+            return False
+        return any(self.redact(text) != scrub(text) for text in (inputs.json, inputs.typed_json) if text)
+
+    def check_unredacted(self, inputs: Inputs) -> None:
+        if self.is_redacted(inputs):
             raise SetupError(
                 "The journal's redact hook changes these inputs, and workers get inputs only from the journal. "
                 "Take the secret out before you submit, and let a tool look it up."
@@ -84,8 +93,6 @@ class CrewService:
 
     def redact(self, text: str) -> str:
         """The text as the journal would store it."""
-        if not self.journal.redact:
-            return text
         redactor = Redactor(self.journal.redact)
         redacted = redactor.text(text)
         if redactor.failure:
@@ -93,18 +100,21 @@ class CrewService:
         return redacted
 
     def enqueue(
-        self, inputs: str, run_id: str, *, delay: float = 0, max_pending: int | None = None
+        self, inputs: Inputs, run_id: str, *, delay: float = 0, max_pending: int | None = None
     ) -> Submission:
         """Record a run of validated inputs. A second call with the same id and inputs finds the first run."""
         check_run_id(run_id)
-        stored, model = self.redact(inputs), current_overrides().model
-        attributes = RunAttributes(submitted=digest(inputs), model_override=model.model if model else None)
+        is_redacted, model = self.is_redacted(inputs), current_overrides().model
+        attributes = RunAttributes(
+            submitted=digest(inputs.json), model_override=model.model if model else None
+        )
         submission = self.queue.submit(
             run_id,
             self.redact(self.name),
-            stored,
+            self.redact(inputs.json) if is_redacted else inputs.json,
             attributes,
-            is_redacted=stored != inputs,
+            typed_inputs="" if is_redacted else inputs.typed_json,
+            is_redacted=is_redacted,
             delay=delay,
             room=max_pending,
         )

@@ -6,21 +6,23 @@ import asyncio
 import os
 import re
 import time
-import warnings
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
 from typing import Self
 
+from clearcrew._console import warn
+from clearcrew._crew.inputs import Inputs
+from clearcrew._keys import register_keys
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._secrets import Secrets
 from clearcrew._service.executor import Executor
-from clearcrew._service.log import logger
+from clearcrew._service.log import logger, warn_sparingly
 from clearcrew._service.runner import POLL_SECONDS
 from clearcrew._service.service import CrewService
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
-from clearcrew.errors import ClearCrewWarning, JournalError, SetupError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal import QueueEntry, Submission
 
 try:
@@ -80,6 +82,7 @@ class TemporalExecutor(Executor):
         if "@" in address or "://" in address:
             raise SetupError("Write Temporal's address as host:port. Give an API key in TEMPORAL_API_KEY.")
         config["target_host"] = address
+        register_keys(config.get("api_key"))
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 client = await Client.connect(**config, runtime=_runtime(os.getpid()))
@@ -95,10 +98,10 @@ class TemporalExecutor(Executor):
             message = (
                 f"No worker is on the queue {service.queue.name!r}, so its runs wait for `clearcrew worker`."
             )
-            warnings.warn(message, ClearCrewWarning, stacklevel=2)
+            warn(message, stacklevel=2)
         return cls(client, service)
 
-    async def submit(self, inputs: str, run_id: str, max_pending: int | None = None) -> Submission:
+    async def submit(self, inputs: Inputs, run_id: str, max_pending: int | None = None) -> Submission:
         self.service.check_unredacted(inputs)
         return await super().submit(inputs, run_id, max_pending)
 
@@ -149,14 +152,14 @@ class TemporalExecutor(Executor):
         while True:
             due: Sequence[QueueEntry] = ()
             try:
-                due = await in_thread(queue.due, _ENTRIES_PER_POLL)
+                due = await in_thread(queue.due, _ENTRIES_PER_POLL, _MAX_REDISPATCH_SECONDS)
                 outcomes = await gather_limited(self.dispatch, due)
                 for entry, was_accepted in zip(due, outcomes, strict=True):
                     if was_accepted:
                         age = max(time.time() - entry.enqueued, self.dispatch_seconds)
                         await in_thread(queue.defer, entry, min(age, _MAX_REDISPATCH_SECONDS))
             except JournalError as error:
-                logger.warning("%s", error)
+                warn_sparingly(error)
             await asyncio.sleep(POLL_SECONDS if due else 2 * POLL_SECONDS)
 
     async def is_healthy(self) -> bool:

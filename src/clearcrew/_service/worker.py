@@ -14,7 +14,7 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from clearcrew._runtime.bridge import run_in_background
-from clearcrew._service.log import logger
+from clearcrew._service.log import warn_sparingly
 from clearcrew._service.runner import Runner
 from clearcrew._service.temporal import WORKFLOW, TemporalExecutor
 from clearcrew._threads import in_thread
@@ -102,7 +102,7 @@ class _Activities:
         try:
             is_unfinished = await self._execute_with_heartbeats(run_id)
         except JournalError as error:
-            logger.warning("%s", error)
+            warn_sparingly(error)
             is_hopeless = isinstance(error, UnknownRun) and activity.info().attempt >= MAX_LEASES
             is_unfinished = not is_hopeless
         if is_unfinished:
@@ -114,7 +114,7 @@ class _Activities:
         try:
             await in_thread(self._runner.service.queue.cancel, run_id, _entry_id())
         except JournalError as error:  # `poll_queue` will find the workflow cancelled
-            logger.warning("%s", error)
+            warn_sparingly(error)
 
     async def _execute_with_heartbeats(self, run_id: str) -> bool:
         """Runs are on another event loop, so a tool that blocks that loop briefly does not stop the heartbeats."""

@@ -18,7 +18,16 @@ from clearcrew.journal._heartbeat import HeartbeatOwner, application_name, is_ow
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
 from clearcrew.journal._postgres_text import bind_parameters, decode_value, encode_json
 from clearcrew.journal._rows import COLUMNS, KEYS, TABLES
-from clearcrew.journal._store import WAIT_SECONDS, Batch, Busy, CommitLog, Owner, Store, query_error
+from clearcrew.journal._store import (
+    WAIT_SECONDS,
+    Batch,
+    Busy,
+    CommitLog,
+    Owner,
+    Store,
+    Unwritable,
+    query_error,
+)
 from clearcrew.journal._url import connection_parameters
 
 T = TypeVar("T")
@@ -41,6 +50,7 @@ _NETWORK_TIMEOUTS = {
     "keepalives_idle": 10,
     "keepalives_interval": 5,
 }
+_REFUSED_VALUES = psycopg.DataError, psycopg.IntegrityError, psycopg.errors.ProgramLimitExceeded
 _NEEDS_PRIMARY = "The server is read-only. Name the primary in the URL, or wait for the failover to end."
 _SESSION_SETTINGS = """
 SET default_transaction_isolation = 'read committed'; SET jit = off;
@@ -195,6 +205,8 @@ class PostgresStore(Store):
                 if is_transient:
                     self.close()  # what has happened to one connection has likely happened to all
                 if has_begun or not is_transient or time.monotonic() - began >= self._patience(needs_primary):
+                    if isinstance(error, _REFUSED_VALUES):
+                        raise Unwritable(f"{self.location} refused a value: {_cause(error)}.") from None
                     advice = _NEEDS_PRIMARY if needs_primary and is_transient else _advice(error)
                     raise JournalError(
                         f"Cannot use the journal {self.location}: {_cause(error)}. {advice}"

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run, new_key
-from clearcrew.journal._connect import HasLocation, open_store
+from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run
+from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, RunStatus
 from clearcrew.journal._store import Store
@@ -25,7 +25,7 @@ _ISOLATED_FROM_CRASHES = 2  # one crash is more likely the machine's doing than 
 _MAX_CRASHES = 5
 _CRASHED = "The run keeps killing its process"
 _CANCELLABLE = *ACTIVE, "paused"
-_INPUTS = 1  # the number of a queued run's only text
+_INPUTS, _TYPED_INPUTS = 1, 2  # the numbers of a queued run's texts
 
 
 class QueueEntry(NamedTuple):
@@ -97,7 +97,7 @@ class RunQueue:
     """One named queue in a journal."""
 
     def __init__(self, journal: HasLocation, name: str) -> None:
-        self._store = open_store(journal.location)
+        self._store = journal._store
         self.name = name
 
     @property
@@ -117,18 +117,22 @@ class RunQueue:
         inputs: str,
         attributes: RunAttributes,
         *,
+        typed_inputs: str = "",
         is_redacted: bool = False,
         delay: float = 0,
         room: int | None = None,
     ) -> Submission:
         """Record a queued run. A run with this id that is there already is returned untouched."""
         store, attributes.inputs = self._store, _INPUTS
-        new = RunRow(new_key(), run_id, crew, "queued", time.time(), attributes=attributes, queue=self.name)
+        attributes.typed_inputs = _TYPED_INPUTS if typed_inputs else None
+        new = RunRow(0, run_id, crew, "queued", time.time(), attributes=attributes, queue=self.name)
         with store.transaction(durable=True):
             row = lock_or_insert_run(store, new)
             if row is not new:
                 return Submission(RunReader(store, row), None)
             insert_text(store, new.run, _INPUTS, inputs, is_redacted)
+            if typed_inputs:
+                insert_text(store, new.run, _TYPED_INPUTS, typed_inputs, False)
             return Submission(RunReader(store, row), _enqueue(store, row, delay, room))
 
     def resubmit(self, run_id: str, *, delay: float = 0, room: int | None = None) -> QueueEntry | None:
@@ -153,9 +157,10 @@ class RunQueue:
 
     # Executing
 
-    def due(self, limit: int) -> list[QueueEntry]:
-        where = "queue = ? AND due <= ? ORDER BY enqueued LIMIT ?"
-        return _entries(self._store, where, self.name, time.time(), limit)
+    def due(self, limit: int, longest_delay: float) -> list[QueueEntry]:
+        """The oldest entries that are due. One that is further off than `longest_delay` met a clock set back."""
+        where, now = "queue = ? AND (due <= ? OR due > ?) ORDER BY run LIMIT ?", time.time()
+        return _entries(self._store, where, self.name, now, now + longest_delay + 1, limit)
 
     def defer(self, entry: QueueEntry, seconds: float) -> None:
         change = [time.time() + seconds, entry.run, entry.entry_id]
@@ -300,11 +305,11 @@ class RunQueue:
         )
 
     def stats(self, since: float) -> QueueStats:
-        query, recent = self._store.query, [key_at(since), self.name]
+        query, recent = self._store.query, [key_at(since), since, self.name]
         entries = "FROM _queue q JOIN _runs r ON r.run = q.run WHERE q.queue = ? AND status"
         [(queued, oldest)] = query(f"SELECT count(*), min(enqueued) {entries} = 'queued'", [self.name])
         [(running,)] = query(f"SELECT count(*) {entries} = 'running'", [self.name])
-        is_recent = "r.run >= ? AND r.queue = ?"
+        is_recent = "r.run >= ? AND r.started >= ? AND r.queue = ?"
         statuses = query(f"SELECT status, count(*) FROM _runs r WHERE {is_recent} GROUP BY status", recent)
         [(mean_ms,)] = query(
             f"SELECT avg(ms) FROM _runs r WHERE {is_recent} AND status IN ('ok', 'degraded')", recent

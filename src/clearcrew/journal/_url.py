@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from clearcrew._keys import register_keys
 from clearcrew.errors import JournalError
 
 _SECRET_ENDINGS = "password", "secret", "_key"
@@ -27,6 +28,7 @@ def register_url(url: str) -> str:
     if url in _parameters_by_location:
         return url
     parameters = _parse_url(url)
+    register_keys(parameters.get("password"), parameters.get("sslpassword"))
     location = plain = _format_without_secrets(parameters)
     numbers = itertools.count(2)
     while _parameters_by_location.setdefault(location, parameters) != parameters:

@@ -12,13 +12,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from clearcrew._service.http.middleware import RETRY_SOON, ApiError
-from clearcrew._service.log import logger
+from clearcrew._service.log import warn_sparingly
 from clearcrew.errors import SetupError
 
 _BACKLOG = 4096
 _IDLE_SECONDS = 2  # after which a connection with no request gives way to one that waits
 _STALLED_SECONDS = 60  # the same, for one that has not read its last response
-_WARN_SECONDS = 60
 
 
 class Connections:
@@ -30,7 +29,6 @@ class Connections:
         self._open: set[asyncio.Transport] = set()
         self._idle_since: dict[asyncio.Transport, float] = {}  # the longest idle first
         self._held: set[asyncio.Transport] = set()
-        self._warned_at = -float(_WARN_SECONDS)
 
     async def accept(self, listener: socket.socket, make_protocol: Callable[[], asyncio.Protocol]) -> None:
         """Never returns. asyncio's own server accepts all that come, and logs a traceback for each that fails."""
@@ -47,7 +45,7 @@ class Connections:
             except ConnectionError:  # the client did not wait
                 continue
             except OSError as error:
-                self._warn(f"A connection cannot be accepted: {error}.")
+                warn_sparingly(f"A connection cannot be accepted: {error}.")
                 await asyncio.sleep(0.1)
 
     @web.middleware
@@ -66,7 +64,7 @@ class Connections:
     def hold(self, request: web.Request) -> None:
         """Count a request that will wait or stream, or refuse it. Call this before the request has any effect."""
         if len(self._held) >= self._max_held:
-            self._warn(f"{self._max_held:,} clients are waiting or streaming, so more of them get 503.")
+            warn_sparingly(f"{self._max_held:,} clients are waiting or streaming, so more of them get 503.")
             error = ApiError(
                 503, "Too many clients are waiting. Try again later, or without wait.", RETRY_SOON
             )
@@ -90,7 +88,7 @@ class Connections:
                 idle.abort()
                 self.remove(idle)
             else:
-                self._warn(f"{self._limit:,} connections are open, so further ones wait.")
+                warn_sparingly(f"{self._limit:,} connections are open, so further ones wait.")
                 await asyncio.sleep(0.02)
 
     def _longest_idle(self) -> asyncio.Transport | None:
@@ -101,11 +99,6 @@ class Connections:
             if not transport.get_write_buffer_size() or now - since > _STALLED_SECONDS:
                 return transport
         return None
-
-    def _warn(self, message: str) -> None:
-        if time.monotonic() - self._warned_at >= _WARN_SECONDS:
-            self._warned_at = time.monotonic()
-            logger.warning("%s", message)
 
 
 class _Counted(asyncio.Protocol):

@@ -15,7 +15,7 @@ def render_metrics(queue: RunQueue, responses: Mapping[tuple[str, int], int]) ->
     """`responses` counts this process's responses, by route and status code."""
     now = time.time()
     stats = queue.stats(now - _RECENT_SECONDS)
-    longest_wait = now - (stats.oldest_enqueued or now)
+    longest_wait = max(now - (stats.oldest_enqueued or now), 0)
     mean_seconds = None if stats.mean_ms is None else stats.mean_ms / 1000
     runs = _by_status(dict.fromkeys(_STATUSES, 0) | stats.statuses)
     requests = {f'{{route="{route}",code="{code}"}}': count for (route, code), count in responses.items()}

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from clearcrew._hosts import is_loopback
 from clearcrew._service.http.openapi import MAX_WAIT_SECONDS, ErrorResponse
-from clearcrew._service.log import logger
+from clearcrew._service.log import warn_sparingly
 from clearcrew._text import clip
 from clearcrew.errors import JournalError, RunChanged, SetupError
 from clearcrew.journal import QueueFull
@@ -43,7 +43,7 @@ async def error_middleware(request: web.Request, handler: Handler) -> web.Stream
     except QueueFull:
         return _error_response(429, "The queue is full. Try again later.", RETRY_SOON)
     except JournalError as error:
-        logger.warning("%s", error)
+        warn_sparingly(error)
         return _error_response(503, "The journal is unavailable. The server's log says why.", RETRY_SOON)
     except RunChanged as error:
         return _error_response(409, str(error))
