@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
-import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
+
+from clearcrew._json_syntax import load_plain
+from clearcrew._keys import scrub
 
 if TYPE_CHECKING:
     from pydantic import BaseModel, ValidationError
@@ -15,53 +18,22 @@ Json = Any
 dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 """The one JSON form used on the wire and in the journal, so that a request can be rebuilt byte for byte."""
 
-_FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
-_OPENING = re.compile(r"[{\[]")
 _FORMS = {"date": "YYYY-MM-DD", "datetime": "YYYY-MM-DDTHH:MM:SS", "time": "HH:MM:SS"}
-_MAX_OPENINGS = 50
-_MAX_REPAIRED = 200_000  # characters; json-repair is slow on long text
 
 
 def read_json(text: str, *, repair: bool, schema: dict[str, Json] | None = None) -> tuple[Json, str | None]:
-    """The JSON in a reply, and what had to be done to read it. Raises ValueError if there is none.
+    """The one JSON value in a reply, and what had to be done to read it. Raises ValueError, which says why not.
 
-    Repair turns a cut-off `{"amount": 12` into valid data, so it is only for replies that ended normally.
+    With `repair`, punctuation is forgiven. `schema` tells the answer from other JSON in the reply, and says
+    which numbers must keep all their digits. The value is not checked against it.
     """
-    try:
-        try:
-            return json.loads(text, strict=False), None
-        except ValueError:
-            return _extract(text.rpartition("</think>")[2], repair)
-    except RecursionError:
-        raise ValueError("the JSON is nested too deeply") from None
+    with suppress(ValueError):
+        value = load_plain(text)
+        if not (isinstance(value, dict) and "properties" in value):  # else it may be the schema, echoed
+            return value, None
+    from clearcrew._json_search import find_value  # its patterns are slow to compile
 
-
-def _extract(text: str, repair: bool) -> tuple[Json, str]:
-    text = fenced[1] if (fenced := _FENCED.search(text)) else text
-    found: list[tuple[int, Json]] = []
-    position = 0
-    for _ in range(_MAX_OPENINGS):
-        if not (opening := _OPENING.search(text, position)):
-            break
-        try:
-            value, position = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
-            found.append((position - opening.start(), value))
-        except json.JSONDecodeError as error:
-            if re.match(r"""\[?\s*\{\s*["'\w]+\s*:|\{\s*["']""", text[opening.start() :]):
-                return _repair(text[opening.start() :], repair, error)  # not its intact inner parts
-            position = opening.end()
-    if not found:
-        raise ValueError("there is no JSON in it")
-    return max(found, key=lambda sized: sized[0])[1], "took JSON out of surrounding text"
-
-
-def _repair(text: str, repair: bool, error: json.JSONDecodeError) -> tuple[Json, str]:
-    if repair and len(text) <= _MAX_REPAIRED:
-        import json_repair
-
-        if isinstance(value := json_repair.loads(text), dict | list):
-            return value, "repaired malformed JSON"
-    raise ValueError(f"it is not valid JSON ({error.msg})")
+    return find_value(text, repair, schema or {})
 
 
 def to_text(value: Json) -> str:
@@ -89,7 +61,7 @@ def format_problems(error: ValidationError, most: int = 5) -> str:
         if where:
             line = f"{where}: {line}"
         if where and problem["type"] != "missing":
-            line += f" (got {repr(problem['input'])[:80]})"
+            line += f" (got {scrub(repr(problem['input']))[:80]})"
         lines.append(line)
     return "; ".join(lines)
 

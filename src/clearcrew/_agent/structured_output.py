@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 import clearcrew._prompts as prompts
 from clearcrew._json import Json, dumps, format_problems, read_json, schema_of
+from clearcrew._readings import Reading, find_reading, reading_key
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 from clearcrew._types import Reply
@@ -43,18 +44,41 @@ def require_clear(reply: Reply) -> None:
 
 def read_arguments(text: str, scope: Scope, turn: str, schema: dict[str, Json]) -> tuple[Json, str | None]:
     """The arguments of a tool call that was made in a turn of `scope`, and a remark. Raises ValueError."""
-    return read_json(text, repair=False, schema=schema)
+    call = scope.recorded_result(turn)
+    reading = find_reading(call.data, text) if call else None
+    if reading is None:
+        return read_json(text, repair=False, schema=schema)
+    if "problem" in reading:
+        raise ValueError(reading["problem"])
+    return reading["value"], None
 
 
 def parse_reply(text: str, call: Scope, schema: dict[str, Json] | None = None) -> Json:
-    """The JSON in a reply that should fit `schema`. It runs no user code. Any repair is noted on the call's span."""
+    """The JSON in a reply that should fit `schema`. It runs no user code.
+
+    Unless the reply is plain JSON, how it was read goes on the model call's record. A resumed run then goes
+    the same way, even if a later release would read the reply otherwise.
+    """
+    reading = find_reading(call.data, text) or _read_anew(text, call, schema)
+    if "problem" in reading:
+        raise invalid_output(reading["problem"])
+    return reading["value"]
+
+
+def _read_anew(text: str, call: Scope, schema: dict[str, Json] | None) -> Reading:
+    reading: Reading
     try:
-        value, repair = read_json(text, repair=True)
+        value, remark = read_json(text, repair=True, schema=schema)
     except ValueError as error:
-        raise invalid_output(str(error)) from None
-    if repair:
-        call.annotate(repair)
-    return value
+        reading = {"problem": str(error)}
+    else:
+        reading = {"value": value}
+        if not remark:
+            return reading
+        call.annotate(remark)
+    if call.span.kind == "call":
+        call.add_data(readings=(call.data or {}).get("readings", {}) | {reading_key(text): reading})
+    return reading
 
 
 def parse_typed_reply(model: type[M], text: str, call: Scope) -> M:
