@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, strategies as st
 
 from clearcrew._types import Message, Reply, Request, ToolCall, ToolSpec
 from clearcrew.models import _text_tools
@@ -47,8 +46,15 @@ def test_a_call_written_as_text_becomes_a_call(text):
 @pytest.mark.parametrize("text", WRITTEN)
 def test_nothing_is_called_that_may_not_be(text):
     assert not repair_reply(Reply(text, stop="truncated"), ASKED).calls
-    assert not repair_reply(Reply(text), replace(ASKED, must_answer=True)).calls
-    assert not repair_reply(Reply(text), replace(ASKED, tools=TOOLS[1:])).calls
+    too_late = repair_reply(Reply(text), replace(ASKED, must_answer=True))
+    assert (too_late.calls, too_late._unclear) == ((), "Answer now, without tools.")
+    assert not repair_reply(Reply(text), replace(ASKED, tools=())).calls
+
+
+def test_a_tool_that_is_not_offered_is_called_only_in_a_syntax_that_is_never_data():
+    others = replace(ASKED, tools=TOOLS[1:])
+    assert repair_reply(Reply(CALL), others) == Reply(CALL)
+    assert [call.name for call in repair_reply(Reply(f"<tool_call>{CALL}"), others).calls] == ["find"]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +70,8 @@ def test_nothing_is_called_that_may_not_be(text):
         'The format is:\nAction: find\nAction Input: {"q": "x"}',
         '{"name": "find", "age": 3}',
         '{"name": "find", "parameters": {"type": "object", "properties": {}}}',
-        '<tool_call>{"name": "find", "arguments": {"q": "4',
+        json.dumps({"body": f"<tool_call>{CALL}</tool_call>", "steps": [json.loads(CALL)]}),
+        "Action: replace the valve\nObservation: the leak has stopped",
         "Close it with </think> at the end.",
         "The tags are <think> and\n</think>\nin that order.",
         pytest.param("[" * 100_000 + "{", id="deep"),
@@ -117,13 +124,6 @@ def test_arguments_are_unwrapped_but_never_guessed(name, written, meant):
     reply = repair_reply(Reply(calls=[ToolCall("c", name, written)], stop="tools"), ASKED)
     assert reply.calls == [ToolCall("c", name, meant or written)]
     assert bool(reply.repairs) == bool(meant)
-
-
-@given(st.sampled_from(WRITTEN), st.integers(0, 90), st.integers(0, 9), st.text('{}[]"<>`:\n x', max_size=4))
-def test_damaged_text_gives_only_whole_calls_to_offered_tools(text, at, dropped, added):
-    for call in repair_reply(Reply(text[:at] + added + text[at + dropped :]), ASKED).calls:
-        assert call.name == "find"
-        assert isinstance(json.loads(call.arguments), dict | str)
 
 
 @pytest.mark.parametrize("text", [f"<think>\n{CALL}\n</think>No need.", f"For example:\n{CALL}"])

@@ -16,6 +16,16 @@ TOOL_FAILED = "{tool} failed: {result}"
 AFTER_RESULT = "\n\nNow answer my request with this result, if it is all you need."
 ANSWER_NOW = "Answer now, without tools."
 
+# For a reply whose text has the form of a tool call, but is not plainly one.
+UNCLEAR_CALL = (
+    "No tool ran. To call one, reply with the call alone, and wait for its result. "
+    "If it was only an example, answer again, and begin each of its lines with >."
+)
+UNREADABLE_CALL = (
+    "No tool ran: that call cannot be read. Reply with the call alone, with its arguments as one valid JSON "
+    "object, or else just answer."
+)
+
 # For an API that has no flag for a failed tool call.
 TOOL_ERROR = "Error: {error}"
 # For a provider whose JSON mode demands the word "JSON" in the prompt.

@@ -5,16 +5,26 @@ Each repair adds its name to `Reply.repairs`, which the journal keeps.
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import replace
 
-from clearcrew._json import Json, dumps
+from clearcrew._json import Json
+from clearcrew._json_syntax import parse_whole, write_json
+from clearcrew._tool_names import find_name
 from clearcrew._types import Reply, Request, ToolCall
 
 _THINKING = re.compile(r"\s*(?:<(think|thinking)>|\[THINK\])")
 _LONE_END = re.compile(r"^</think>[ \t]*$", re.M)
-_CALL_MARKS = ("{", "<function=", "Action Input")
+_CALL_MARKS = (
+    "{",
+    "<function=",
+    "Action",
+    "tool_call",
+    "TOOL_CALLS",
+    "python_tag",
+    "<invoke",
+    "\u2581call",
+)
 _WRAPPERS = ("arguments", "properties", "parameters", "args", "kwargs", "input")
 _BESIDE_WRAPPER = ("name", "type")
 _MOST_WRAPPINGS = 3
@@ -26,7 +36,7 @@ def repair_reply(reply: Reply, request: Request) -> Reply:
         reply = without_thinking(reply)
     if not request.tools or reply.stop not in ("end", "tools"):
         return reply
-    if not reply.calls and not request.must_answer and any(mark in reply.text for mark in _CALL_MARKS):
+    if not reply.calls and not reply._unclear and _may_hold_call(reply.text):
         from clearcrew.models._text_calls import with_text_tool_calls  # its patterns are slow to compile
 
         reply = with_text_tool_calls(reply, request)
@@ -35,6 +45,10 @@ def repair_reply(reply: Reply, request: Request) -> Reply:
         if calls != list(reply.calls):
             reply = replace(reply, calls=calls, repairs=(*reply.repairs, "unwrapped tool arguments"))
     return reply
+
+
+def _may_hold_call(text: str) -> bool:
+    return any(mark in text for mark in _CALL_MARKS) or text.rstrip("`] \n").endswith(")")
 
 
 def without_thinking(reply: Reply) -> Reply:
@@ -46,7 +60,8 @@ def without_thinking(reply: Reply) -> Reply:
         position = len(text) if end < 0 else end + len(closing)
     # Some chat templates write the opening tag themselves.
     lone = None if position else _LONE_END.search(text)
-    if lone and not any(mark in text[: lone.start()] for mark in ("<think>", "```")):
+    is_in_data = text.lstrip().startswith(('{"', "{\n", "[{", '["'))
+    if lone and not is_in_data and not any(mark in text[: lone.start()] for mark in ("<think>", "```")):
         position = lone.end()
     if not position:
         return reply
@@ -57,7 +72,8 @@ def _unwrap_arguments(call: ToolCall, request: Request) -> ToolCall:
     written = call.arguments
     if written.startswith("{") and not any(f'"{wrapper}"' in written for wrapper in _WRAPPERS):
         return call
-    schema = next((tool.parameters for tool in request.tools if tool.name == call.name), None)
+    schemas = {tool.name: tool.parameters for tool in request.tools}
+    schema = schemas.get(find_name(call.name, schemas) or "")
     if schema is None:
         return call
     value = given = _json_or_none(written)
@@ -67,7 +83,7 @@ def _unwrap_arguments(call: ToolCall, request: Request) -> ToolCall:
         elif isinstance(inner := _wrapper_content(value, schema), dict):
             value = inner
     if isinstance(value, dict) and value is not given:
-        return call._replace(arguments=dumps(value))
+        return call._replace(arguments=write_json(value))
     return call
 
 
@@ -85,6 +101,7 @@ def _wrapper_content(value: Json, schema: dict[str, Json]) -> Json:
 
 def _json_or_none(text: str) -> Json:
     try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
+        value, _, is_repaired = parse_whole(text)
+    except ValueError:
         return None
+    return None if is_repaired else value

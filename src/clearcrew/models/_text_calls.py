@@ -1,187 +1,193 @@
-"""Reading text tool calls, in the syntaxes that small models use.
+"""Deciding whether a reply's text calls tools.
 
 A text tool call is one that a model wrote into its reply's text, and not through the provider's tool calling.
-Running a tool by mistake is worse than missing a call. So such calls must end the reply, name tools that were
-offered and hold valid JSON, and the words before them must not present them as an example.
+Text that has the form of one is one of three things:
+
+- A call, if it can be read, and ends the reply or is followed only by a result that the model made up.
+- Part of an answer, if it is quoted, or the words around it present it as an example.
+- Unclear. No tool runs and the text is no answer: the model is asked again.
 """
 
 from __future__ import annotations
 
-import json
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from clearcrew._json import Json, dumps
+from clearcrew._json_syntax import parse_at
 from clearcrew._types import Reply, Request, ToolCall
+from clearcrew.models import _prompts
+from clearcrew.models._call_syntax import ACTION, MOST_CALLS, NAME_KEYS, TAG, CallReader, WrittenCall
 from clearcrew.models._codecs.base import call_id
 
-_Call = tuple[str, str]  # a name, and arguments as JSON text
-_ToolSchemas = dict[str, dict[str, Json]]
+_NEARBY = 300  # characters around a call that may say what it is
 
-_MOST_CHARACTERS = 1_000_000
-_MOST_CALLS = 128
-_MOST_PREAMBLE = 300  # characters before a call that has no tag
-
-_TAG = r"<tool_call>|<\|tool_call\|>|<\|python_tag\|>|\[TOOL_CALLS\]"
-_START = re.compile(rf"(?P<tag>{_TAG}|<function=)|^[ \t]*(?:(?P<react>Action:)|```|\[?\s{{0,20}}\{{)", re.M)
-_BETWEEN = re.compile(rf"(?:[\s;,]|{_TAG}|</tool_call>|<\|eo[mt]_id\|>|```(?:json|tool_call|tool_code)?)*+")
-_FUNCTION = re.compile(r"<function=([\w.-]{1,128})>\s*")
-_PARAMETER = re.compile(r"<parameter=([^<>\n]{1,128})>\n?(.*?)\n?</parameter>\s*", re.S)
-_FUNCTION_END = re.compile(r"\s*</function>")
-_NAMED = re.compile(r"([\w.-]{1,128})(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\])?(?=\{)")
-_ACTION = re.compile(r"\s*Action:[ \t]*`?([\w.-]{1,128})`?\s+Action Input:\s*(?:```(?:json)?\s*)?")
-_AFTER_ACTION = re.compile(r"\s*+(?:```)?\s*+(?:\Z|Observation\b)")
-_EXAMPLE_WORDS = re.compile(
-    r"\b(example|e\.g|for instance|such as|like (this|so)|looks? like|format|syntax|would|could|you can"
-    r"|you (should|need|must|may)|do not|don't|never|says|said|contains|wrote|final answer)\b",
+_START = re.compile(
+    rf"(?P<tagged>{TAG}|<function=)|(?<![^\s])(?P<ReAct>{ACTION})"
+    r"|(?P<other><invoke name=|<\uff5ctool\u2581call|\bto=functions\.)"
+    r"|(?P<Python>\A\s*+(?:```\w*+\s*+)?\[?[\w.]{1,128}+\()"
+    r"""|(?P<JSON>(?:```(?:json|tool_call|tool_code)?\s{0,20})?(?:\[\s{0,20})?\{\s{0,20}["']"""
+    r"""(?:name|tool|action|function|type|id|arguments|parameters|args)["']\s{0,20}:)"""
+)
+_AFTER_NAME = re.compile(rf"{ACTION}([^\n]*?)(?:\n\s*+)?\**(Action Input|Observation|Final Answer)\b")
+_PYTHON_CALL = re.compile(r"([\w.]+)\($")
+_NAME = re.compile(r"""["'](?:name|tool|action)["']\s*+:\s*+["']([^"'\n]{1,128})["']""")
+_ARGUMENTS = re.compile(r"""["'](?:arguments|parameters|args|action_input|input|tool)["']\s*+:""")
+_DEFINITION = re.compile(r'"parameters"\s*+:\s*+\{\s*+"(?:type"\s*+:\s*+"object"|properties")')
+_OPENS_CALL = re.compile(
+    r"(?:\s|```(?:json)?)*+(?:[\[{]|<function=|[^\s<>(){}\[\]]{1,128}+(?:[({\[]|\s*+<arg)|\Z)"
+)
+_OPENS_DATA = re.compile(r"\s*+(?:```+(?:json)?\s*+)?(?=[{\[])")
+_MADE_UP = re.compile(r"<tool_response>|\**Observation(?: \d{1,3})?\**(?::|\Z)")
+_SHOWS = re.compile(
+    r"\b(examples?|e\.g|for instance|such as|like (this|so)|looks? like|format|syntax|you (can|could|would)"
+    r"|you (should|need|must|may)|says|said|contains|wrote|final answer)\b",
     re.I,
 )
-_INTENT_WORDS = re.compile(
-    r"\b(I('ll|’ll| will| need| should| am going|'m going)|let me|let's|calling)\b|^Thought:", re.I
+_SHOWS_DATA = re.compile(r"\b(body|payload|entry|record)\b", re.I)
+_EXPLAINS = re.compile(r"(That|This|The above) (is|shows) (how|an example|the format|what)\b")
+_HESITATES = re.compile(
+    r"\b(would|could|might|do not|don['’]t|never|not|won['’]t|cannot|if|shall|should I)\b", re.I
 )
-_CALL_KEYS = {"name", "tool", "action", "arguments", "parameters", "args", "action_input", "id", "type"}
-_decode = json.JSONDecoder(strict=False).raw_decode
+_INTENDS = re.compile(
+    r"\b(I(['’]ll| will| need| should| am going|['’]m going)|let me|let['’]s|calling)\b|^\**Thought\**:", re.I
+)
+_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s+|\n")
 
 
-def with_text_tool_calls(reply: Reply, request: Request) -> Reply:
-    found = _find_text_tool_calls(reply.text, request)
-    if not found:
-        return reply
+class _Found(NamedTuple):
+    """Text in the form of calls. `calls` is empty if it cannot be read."""
+
+    form: str
+    start: int
+    end: int
+    calls: list[WrittenCall]
+
+
+def with_text_tool_calls(reply: Reply, request: Request, *, is_prompted: bool = False) -> Reply:
+    """`is_prompted` says that the prompt told the model to call tools in JSON text."""
+    text = reply.text
+    reader = CallReader(text, {tool.name: tool.parameters for tool in request.tools})
+    answer_fields = set((request.schema or {}).get("properties", ()))
+    has_shown = False
+    for found in _find_calls(text, reader, answer_fields, is_prompted):
+        before, after = (
+            text[max(found.start - _NEARBY, 0) : found.start],
+            text[found.end : found.end + _NEARBY],
+        )
+        if _is_quoted(before) or _is_example(found, before, after):
+            has_shown = True
+        elif request.must_answer:
+            return replace(reply, _unclear=_prompts.ANSWER_NOW)
+        elif has_shown or not _is_meant(found, text[: found.start].strip(), after, is_prompted):
+            return replace(reply, _unclear=_prompts.UNCLEAR_CALL if found.calls else _prompts.UNREADABLE_CALL)
+        else:
+            return _with_calls(reply, request, found)
+    return reply
+
+
+def _with_calls(reply: Reply, request: Request, found: _Found) -> Reply:
     calls = [
         ToolCall(call_id(len(request.messages), position), name, arguments)
         for position, (name, arguments) in enumerate(found.calls)
     ]
     repairs = (*reply.repairs, f"read a tool call written as text ({found.form})")
     # The provider's own form of the turn has no calls for the results to answer.
-    return replace(reply, text=found.preamble, calls=calls, stop="tools", native=(), repairs=repairs)
+    text = reply.text[: found.start].strip()
+    return replace(reply, text=text, calls=calls, stop="tools", native=(), repairs=repairs)
 
 
-class _TextToolCalls(NamedTuple):
-    """The calls in a reply's text, the words before them, and the name of the syntax that they use."""
+def _find_calls(
+    text: str, reader: CallReader, answer_fields: set[str], is_prompted: bool
+) -> Iterator[_Found]:
+    position, tries = _end_of_data(text, reader, answer_fields), 0
+    while start := _START.search(text, position):
+        position, form = start.end(), start.lastgroup or ""
+        if not _has_form_of_call(text, start, reader, is_prompted):
+            continue
+        tries += 1
+        if tries > MOST_CALLS:  # each may read far ahead
+            yield _Found(form, 0, 0, [])
+        try:
+            if form == "ReAct":
+                calls, position = reader.read_action(start.start())
+            else:
+                calls, position = reader.read_calls(start.start(), answer_fields if form == "JSON" else set())
+        except ValueError:
+            calls = []
+        if calls or form != "JSON" or answer_fields.isdisjoint(NAME_KEYS):
+            yield _Found(form, start.start(), position, calls)
 
-    preamble: str
-    calls: list[_Call]
-    form: str
+
+def _has_form_of_call(text: str, start: re.Match[str], reader: CallReader, is_prompted: bool) -> bool:
+    """Tags and ReAct's labels are a call whatever they name. Bare JSON is data, unless it names a tool."""
+    nearby = text[start.start() : start.start() + _NEARBY]
+    if start["ReAct"]:
+        action = _AFTER_NAME.match(nearby)
+        name = action[1].partition("(")[0].strip("`* ") if action else ""
+        return bool(action and (action[2] == "Action Input" or reader.is_offered(name)))
+    if start["other"]:
+        return True
+    if start["Python"]:
+        return reader.is_offered(_PYTHON_CALL.findall(start[0])[0]) and text.rstrip("`] \n").endswith(")")
+    if start["tagged"]:
+        return start[0] == "<function=" or bool(_OPENS_CALL.match(nearby, len(start[0])))
+    named = _NAME.search(nearby)
+    if not named or not _ARGUMENTS.search(nearby) or _DEFINITION.search(nearby):
+        return False
+    return reader.is_offered(named[1]) or (is_prompted and '"arguments"' in nearby)
 
 
-def _find_text_tool_calls(text: str, request: Request) -> _TextToolCalls | None:
-    if len(text) > _MOST_CHARACTERS:
-        return None
-    start = _START.search(text)
-    if not start:
-        return None
-    preamble, rest = text[: start.start()].strip(), text[start.start() :]
-    if start["tag"]:
-        form = "tagged"
-    elif start["react"]:
-        form = "ReAct"
-    else:
-        form = "JSON"
-    if introduces_example(preamble):
-        return None
-    if form == "JSON" and preamble and (len(preamble) > _MOST_PREAMBLE or not _INTENT_WORDS.search(preamble)):
-        return None
-    tools = {tool.name: tool.parameters for tool in request.tools}
-    # A typed answer may look like a call.
-    answer_fields = set((request.schema or {}).get("properties", ())) if form == "JSON" else set()
+def _end_of_data(text: str, reader: CallReader, answer_fields: set[str]) -> int:
+    """Where JSON that opens the reply ends, if it is an answer. A call inside it, or in its strings, is data."""
+    opening = _OPENS_DATA.match(text)
+    if not opening:
+        return 0
     try:
-        calls = (
-            [_parse_react_action(rest, tools)]
-            if form == "ReAct"
-            else _parse_calls(rest, tools, answer_fields)
-        )
-    except (ValueError, RecursionError):
-        return None
-    return (
-        _TextToolCalls(preamble, calls, form) if calls and all(name in tools for name, _ in calls) else None
-    )
-
-
-def introduces_example(preamble: str) -> bool:
-    """Whether these words explain or quote what follows them."""
-    return bool(
-        _EXAMPLE_WORDS.search(preamble) or preamble.count("`") % 2 or preamble.endswith(('"', "'", ">"))
-    )
-
-
-def _expect(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:
-    if found := pattern.match(text, position):
-        return found
-    raise ValueError
-
-
-def _parse_react_action(text: str, tools: _ToolSchemas) -> _Call:
-    """The first action only: whatever follows it rests on an observation that the model made up."""
-    action = _expect(_ACTION, text, 0)
-    if text.startswith(("{", '"'), action.end()):
-        value, end = _decode(text, action.end())
-    else:
-        value = text[action.end() :].partition("\n")[0]
-        end = action.end() + len(value)
-    _expect(_AFTER_ACTION, text, end)
-    if isinstance(value, str) and not value.startswith("{"):
-        (field,) = tools.get(action[1], {}).get("properties", ())  # bare text suits only a sole argument
-        if not value.strip() or value.startswith("Observation"):
-            raise ValueError
-        value = {field: value.strip()}
-    return action[1], dumps(value)
-
-
-def _parse_calls(text: str, tools: _ToolSchemas, answer_fields: set[str]) -> list[_Call]:
-    calls: list[_Call] = []
-    position = 0
-    while (position := _expect(_BETWEEN, text, position).end()) < len(text):
-        if calls and text.startswith(("<tool_response>", "Observation:"), position):
-            break  # the model made up a result, and all that follows rests on it
-        if function := _FUNCTION.match(text, position):
-            value, position = _parse_function_tag(text, function.end(), tools.get(function[1], {}))
-            calls.append((function[1], dumps(value)))
-        elif text.startswith("[TOOL_CALLS]") and (named := _NAMED.match(text, position)):
-            value, position = _decode(text, named.end())
-            calls.append((named[1], dumps(value)))
-        else:
-            value, position = _decode(text, position)
-            calls += [
-                _parse_json_call(item, answer_fields)
-                for item in (value if isinstance(value, list) else [value])
-            ]
-        if len(calls) > _MOST_CALLS:
-            raise ValueError
-    return calls
-
-
-def _parse_function_tag(text: str, position: int, schema: dict[str, Json]) -> tuple[Json, int]:
-    """Llama writes JSON inside the tag. Qwen writes a tag for each argument, with strings left bare."""
-    arguments: dict[str, Json] = {}
-    if text.startswith("{", position):
-        arguments, position = _decode(text, position)
-    while parameter := _PARAMETER.match(text, position):
-        name, value = parameter.groups()
-        arguments[name] = _parse_parameter(value, schema.get("properties", {}).get(name))
-        position = parameter.end()
-    return arguments, _expect(_FUNCTION_END, text, position).end()
-
-
-def _parse_parameter(text: str, schema: Json) -> Json:
-    options = schema.get("anyOf", [schema]) if isinstance(schema, dict) else []
-    if any(isinstance(option, dict) and "string" in option.get("type", "") for option in options):
-        return text
-    try:
-        return json.loads(text)
+        value, end, _ = parse_at(text, opening.end())
     except ValueError:
-        return text
+        return 0
+    outermost = value if isinstance(value, list) else [value]
+    members = [each for each in outermost if isinstance(each, dict)]
+    if all(member.keys() <= answer_fields for member in members):
+        return end
+    names = [member.get(key) for member in members for key in NAME_KEYS]
+    has_arguments = any(member.keys() & {"arguments", "function"} for member in members)
+    is_call = has_arguments or any(isinstance(name, str) and reader.is_offered(name) for name in names)
+    return 0 if is_call else end
 
 
-def _parse_json_call(value: Json, answer_fields: set[str]) -> _Call:
-    if isinstance(value, dict) and "function" in value and value.keys() <= {"function", "id", "type"}:
-        value = value["function"]
-    if not isinstance(value, dict) or value.keys() - _CALL_KEYS or value.keys() <= answer_fields:
-        raise ValueError
-    (name,) = (value[key] for key in value.keys() & {"name", "tool", "action"})
-    (arguments,) = (value[key] for key in value.keys() & {"arguments", "parameters", "args", "action_input"})
-    if not isinstance(name, str) or not isinstance(arguments, dict | str):
-        raise ValueError
-    if isinstance(arguments, dict) and arguments.get("type") == "object" and "properties" in arguments:
-        raise ValueError  # a tool's definition
-    return name, dumps(arguments)
+def _is_quoted(before: str) -> bool:
+    line = before.rpartition("\n")[2]
+    is_in_code = line.replace("```", "").count("`") % 2 == 1
+    return is_in_code or line.lstrip().startswith(">") or line.endswith(('"', "'", "\u201c"))
+
+
+def _is_example(found: _Found, before: str, after: str) -> bool:
+    """Whether the words beside it show it to the reader, and nothing suggests that the model waits for a result."""
+    if _INTENDS.search(before.strip()) or _MADE_UP.match(after):
+        return False
+    words = _introduction(before)
+    leads_to_it = words.endswith(":") or not before.rstrip(" ").endswith(("\n", ".", "!", "?"))
+    if leads_to_it and (_SHOWS.search(words) or (found.form == "JSON" and _SHOWS_DATA.search(words))):
+        return True
+    return bool(found.form == "JSON" and found.calls and _EXPLAINS.match(after))
+
+
+def _is_meant(found: _Found, before: str, after: str, is_prompted: bool) -> bool:
+    if not found.calls or (after and not _MADE_UP.match(after)):
+        return False
+    if found.form == "ReAct" and "Thought" in before and not _introduction(before).endswith(":"):
+        return "Final Answer" not in before  # a thought may weigh anything, and the action is its outcome
+    if _SHOWS.search(before) or _HESITATES.search(_introduction(before)):
+        return False
+    if found.form != "JSON" or not before or is_prompted:
+        return True
+    return len(before) <= _NEARBY and bool(_INTENDS.search(before))
+
+
+def _introduction(before: str) -> str:
+    """The last sentence before a call."""
+    before = re.sub(r"```\w*\Z", "", before[-_NEARBY:].rstrip()).rstrip()
+    return _SENTENCE_END.split(before)[-1]

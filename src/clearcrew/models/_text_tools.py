@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from clearcrew._json import Json, dumps
-from clearcrew._types import Message, Part, Reply, Request, ToolCall, ToolSpec
+from clearcrew._json_syntax import parse_whole, write_json
+from clearcrew._types import Message, Part, Reply, Request, ToolSpec
 from clearcrew.models import _prompts
 from clearcrew.models._repair import without_thinking
-
-_CALL_START = re.compile(r'(?:^|<tool_call>|```(?:json)?)[\s\[]{0,40}(?=\{\s*"(?:tool|name)"\s*:)', re.M)
-_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def describe_tools(request: Request, *, constrained: bool) -> Request:
@@ -36,49 +33,31 @@ def describe_tools(request: Request, *, constrained: bool) -> Request:
 def read_tool_call(reply: Reply, request: Request, *, constrained: bool) -> Reply:
     """The reply as a model with native tools would have given it. `request` still has its tools."""
     # A cut-off reply can hold what looks like a whole call, so look at the stop reason first.
-    if not request.tools or reply.stop not in ("end", "unknown"):
+    if not request.tools or reply.calls or reply.stop not in ("end", "tools"):
         return reply
-    value = None
-    if constrained:
-        value = _json_at(reply.text.lstrip(), 0)
-        if isinstance(value, dict) and "answer" in value:
-            answer = value["answer"]
-            is_text = isinstance(answer, str) and request.schema is None
-            return replace(reply, text=answer if is_text else dumps(answer), native=())
-    else:
-        from clearcrew.models._text_calls import introduces_example  # its patterns are slow to compile
+    if constrained and (answer := _read_answer(reply.text, request)) is not None:
+        return replace(reply, text=answer, native=())
 
-        reply = without_thinking(reply)  # a call that the model only considered must not run
-        start = _CALL_START.search(reply.text)
-        if start and not introduces_example(reply.text[: start.start()].strip()):
-            value = _json_at(reply.text, start.end())
+    from clearcrew.models._text_calls import with_text_tool_calls  # its patterns are slow to compile
 
-    call = _as_call(value, request)
-    if call is None or request.must_answer:
-        return reply
-    return replace(reply, text="", calls=(call,), stop="tools", native=())
-
-
-def _json_at(text: str, start: int) -> Json:
-    try:
-        return _decode(text, start)[0]
-    except (ValueError, RecursionError):
-        return None
-
-
-def _as_call(value: Json, request: Request) -> ToolCall | None:
-    if not isinstance(value, dict):
-        return None
-    # Many models were trained to say "name". An answer may have that key too, but not with "arguments".
-    name, arguments = value.get("tool", value.get("name")), value.get("arguments")
-    if not isinstance(name, str):
-        return None
-    if arguments is None and (len(value) > 1 or all(tool.name != name for tool in request.tools)):
-        return None
+    reply = without_thinking(reply)  # a call that the model only considered must not run
+    read = with_text_tool_calls(reply, request, is_prompted=True)
+    if not read.calls:
+        return read
     earlier = sum(len(message.calls) for message in request.messages)
-    return ToolCall(
-        f"call_{earlier}", name, arguments if isinstance(arguments, str) else dumps(arguments or {})
-    )
+    calls = tuple(call._replace(id=f"call_{n}") for n, call in enumerate(read.calls, earlier))
+    return replace(read, text="", calls=calls, repairs=reply.repairs)  # it did as it was told
+
+
+def _read_answer(text: str, request: Request) -> str | None:
+    try:
+        value = parse_whole(text).value
+    except ValueError:
+        return None
+    if not isinstance(value, dict) or value.keys() != {"answer"}:
+        return None
+    is_text = isinstance(value["answer"], str) and request.schema is None
+    return str(value["answer"]) if is_text else write_json(value["answer"])
 
 
 def _instructions(request: Request, constrained: bool) -> str:
