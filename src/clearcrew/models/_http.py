@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
+import math
 import os
+import socket
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
-from functools import cache
+from collections.abc import AsyncGenerator, Callable, Mapping
+from functools import cache, partial
 from typing import Any
+from weakref import WeakSet, WeakValueDictionary
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
@@ -24,32 +28,62 @@ DEFAULT_IDLE_TIMEOUT = 300.0
 MAX_REPLY_BYTES = 64 << 20  # a stream spends some 300 bytes on each token
 _KEPT_OF_ENDLESS = 64 << 10
 
-_sessions: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, AsyncIterator[None]]] = {}
-_inherited: list[object] = []
+
+class _Connector(aiohttp.TCPConnector):
+    def __del__(self, _warnings: Any = None) -> None:
+        """Only its owner closes it. In a forked child, closing it would break the parent's connections."""
+
+
+class _LoopSession:
+    """The connections of one event loop, which end with the loop however it ends.
+
+    A loop has no hook for its end. But `asyncio.run` closes its async generators, and `close` drops its timers.
+    So a generator closes the session, and a timer that is never due holds the only reference to this object.
+    """
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._sockets: WeakSet[socket.socket] = WeakSet()
+        # Another kind of loop, such as uvloop's, takes sockets over and closes them itself.
+        factory = partial(_open_socket, self._sockets) if isinstance(loop, asyncio.BaseEventLoop) else None
+        self.session = aiohttp.ClientSession(
+            connector=_Connector(limit=0, socket_factory=factory),
+            timeout=aiohttp.ClientTimeout(),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        self.closer = _close_at_shutdown(self.session)
+        loop.call_at(math.inf, id, self, context=contextvars.Context())  # a copy would keep a run alive
+
+    def __del__(self) -> None:
+        self.session.detach()
+        if self._loop.is_closed():
+            for each in list(self._sockets):
+                each.close()
+
+
+_sessions: WeakValueDictionary[int, _LoopSession] = WeakValueDictionary()  # by the id of the loop
 
 
 async def _get_session() -> aiohttp.ClientSession:
     loop = asyncio.get_running_loop()
-    if loop not in _sessions:
-        created = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(),
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
-        _sessions[loop] = created, _close_when_loop_ends(loop, created)
-        await anext(_sessions[loop][1])
-    return _sessions[loop][0]
+    held = _sessions.get(id(loop))
+    if held is None or held.session.closed:
+        held = _sessions[id(loop)] = _LoopSession(loop)
+        await anext(held.closer)
+    return held.session
 
 
-async def _close_when_loop_ends(
-    loop: asyncio.AbstractEventLoop, created: aiohttp.ClientSession
-) -> AsyncIterator[None]:
-    # A loop closes its async generators as it shuts down, and offers no other hook for that moment.
+async def _close_at_shutdown(session: aiohttp.ClientSession) -> AsyncGenerator[None]:
     try:
         yield
     finally:
-        _sessions.pop(loop, None)
-        await created.close()
+        await session.close()
+
+
+def _open_socket(opened: WeakSet[socket.socket], address: aiohttp.AddrInfoType) -> socket.socket:
+    created = socket.socket(*address[:3])
+    opened.add(created)
+    return created
 
 
 class HttpTransport:
@@ -96,6 +130,8 @@ class HttpTransport:
                         timer.reschedule(min(end, now() + idle))
                     if listener:
                         listener(chunk)
+                if response.status == 200 and not listener:
+                    _check_encoding(received)
                 return response.headers
         except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
             if timer.expired():
@@ -115,6 +151,15 @@ class HttpTransport:
 def _is_stream(response: aiohttp.ClientResponse) -> bool:
     kind = response.headers.get("Content-Type", "")
     return response.status == 200 and ("event-stream" in kind or "ndjson" in kind)
+
+
+def _check_encoding(body: bytearray) -> None:
+    """JSON is UTF-8. To read anything else would put replacement characters in the answer."""
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        fix = "Check that the base URL leads to the API."
+        raise Fault("unavailable", "unreadable reply: it is not UTF-8", fix, retry=True) from None
 
 
 def _oversize_fault() -> Fault:
@@ -167,7 +212,8 @@ def _ssl_context(bundle: str) -> ssl.SSLContext:
 
 
 def _forget_after_fork() -> None:
-    _inherited.extend(_sessions.values())  # closing them would close the parent's connections
+    for held in list(_sessions.values()):
+        held.session.detach()  # closing it would close the parent's connections
     _sessions.clear()
 
 
