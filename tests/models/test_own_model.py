@@ -122,7 +122,6 @@ def test_an_exception_is_a_provider_finding_without_the_key(error, code, kept_in
         (Reply(None), "Reply.text"),
         (Reply(calls=[ToolCall("c", "f", {"a": 1})]), "Reply.calls"),
         (Reply("Hi", tokens=(1, 2)), "Reply.tokens"),
-        (Reply("Hi", tokens=Tokens(-5, 2)), "Reply.tokens"),
         (Reply(calls=iter([ToolCall("c", "f", "{}")])), "Reply.calls must be a list"),
         (Reply("I am refunding it.", stop="tools"), "Reply.calls is empty"),
         (Reply("Hi", repairs=[1]), "Reply.repairs"),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import json
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
@@ -14,6 +13,7 @@ import pydantic_core
 
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
+from clearcrew._keys import register_keys
 from clearcrew._secrets import Secrets
 from clearcrew._threads import call_user
 from clearcrew._types import Message, Reply, Request, Tokens
@@ -21,6 +21,9 @@ from clearcrew.errors import SetupError
 from clearcrew.models._model import Model, RawModel, RawResponse, raise_as_fault
 from clearcrew.models._repair import repair_reply
 from clearcrew.models._text_tools import describe_tools, read_tool_call
+from clearcrew.models._usage import is_price
+
+_NOT_A_PRICE = "a price is None or a float from 0 up, not {!r}"
 
 
 class UserModel(RawModel):
@@ -36,6 +39,7 @@ class UserModel(RawModel):
                 raise SetupError(f"{self._class_name}.{method} must not be async. Write it with a plain def.")
         try:
             Secrets(self._model.secrets())
+            register_keys(*self._model.secrets())
         except Exception as error:  # its text cannot be scrubbed
             raise SetupError(
                 f"{self._class_name}.secrets raised {type(error).__name__}. Make it return a list of texts."
@@ -71,22 +75,29 @@ class UserModel(RawModel):
         reply = await self._model.send(body, request, raw)
         # A fault from here ends the attempt with its reply and usage on record. One from `price` would not.
         try:
-            self._price_for_budget(reply.tokens or Tokens(len(body) // 4, len(reply.text) // 4))
+            self._ask_price(reply.tokens or Tokens(len(body) // 4, len(reply.text) // 4))
         except Fault as fault:
             raise replace(fault, tokens=reply.tokens, retry=False) from fault.__cause__
         return reply
 
     def price(self, tokens: Tokens, /) -> float | None:
         try:
-            return self._price_for_budget(tokens)
+            usd = self._ask_price(tokens)
         except Fault:  # the attempt has failed already, in `send`, and must still be put on record
             return None
+        return usd if is_price(usd) else None
 
     def _price_for_budget(self, tokens: Tokens) -> float | None:
+        usd = self._ask_price(tokens)
+        if usd is not None and not is_price(usd):
+            self._raise_fault("price", TypeError(_NOT_A_PRICE.format(usd)))
+        return usd
+
+    def _ask_price(self, tokens: Tokens) -> float | None:
         try:
             usd = self._model.price(tokens)
-            if usd is not None and not (isinstance(usd, int | float) and 0 <= usd < math.inf):
-                raise TypeError(f"a price is None or a float from 0 up, not {usd!r}")
+            if usd is not None and not isinstance(usd, int | float):
+                raise TypeError(_NOT_A_PRICE.format(usd))
         except Exception as error:
             self._raise_fault("price", error)
         return usd
@@ -112,6 +123,7 @@ class TextModel(RawModel):
         self.name = name
         self._call = call
         self._api_key = api_key if isinstance(api_key, str) else ""
+        register_keys(self._api_key)
 
     def _scrub(self, text: str) -> str:
         if self._api_key:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -11,12 +10,14 @@ from urllib.parse import urlsplit
 
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
-from clearcrew._secrets import Secrets, basic_token, credentials_in, without_user
+from clearcrew._keys import register_keys, register_token
+from clearcrew._secrets import Secrets, basic_token, credentials_in, register_url_keys, without_user
 from clearcrew._text import clip
 from clearcrew._threads import call_user, in_thread
 from clearcrew._types import Reply, Request, Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models._codecs import Codec, CodecOptions, classify_error, get_codec
+from clearcrew.models._codecs.framing import decode_json
 from clearcrew.models._http import HttpTransport
 from clearcrew.models._model import RawModel, RawResponse
 from clearcrew.models._prices import Prices
@@ -61,8 +62,9 @@ class HttpModel(RawModel):
         self._problem = problem
         self._codec = get_codec(endpoint.api)
         quirks = _apply_native_schema(provider.quirks, settings.native_schema)
+        has_choices = settings.extra_body.get("n") not in (None, 1)
         self._options = CodecOptions(
-            endpoint.model, settings.sampling, quirks, settings.context_window, settings.cache
+            endpoint.model, settings.sampling, quirks, settings.context_window, settings.cache, has_choices
         )
         if endpoint.base_url:
             try:
@@ -99,6 +101,9 @@ class HttpModel(RawModel):
         self._final_headers = {} if callable(self._settings.api_key) else extra
         secrets += [endpoint.key, *(value for value in extra.values() if len(value) > _LONGEST_PLAIN_HEADER)]
         self._secrets = Secrets(secrets)
+        register_keys(endpoint.key)
+        for address in filter(None, [base_url, url, self._transport.proxy]):
+            register_url_keys(address)
 
     def _build_url(self, endpoint: Endpoint, *, stream: bool) -> str:
         method = f"{type(self._provider).__name__}.build_url"
@@ -158,7 +163,7 @@ class HttpModel(RawModel):
                 reply, replace(request, tools=())
             )  # a call in a think block was only considered
             reply = read_tool_call(reply, request, constrained=self._is_constrained)
-        reply = repair_reply(reply, request)
+        reply = _check_tool_stop(repair_reply(reply, request), request)
         if stream and not stream.has_shown_text and raw.on_text and reply.text:
             raw.on_text(reply.text)
         return reply
@@ -179,6 +184,7 @@ class HttpModel(RawModel):
             raw.body = secrets.scrub(raw.body)
             if isinstance(error, Fault):
                 fault = error
+                fault.tokens = fault.tokens or (stream.tokens if stream else None)
             elif raw.status and isinstance(error, _MALFORMED):
                 fault = _malformed_fault(raw.body)
             else:
@@ -196,6 +202,7 @@ class HttpModel(RawModel):
         endpoint, secrets = self._endpoint, self._secrets
         if callable(self._settings.api_key):
             token = await _fetch_token(self._settings.api_key)
+            register_token(token)
             endpoint = replace(endpoint, key=token, key_header="Authorization")
             secrets = secrets.plus(token)
         try:
@@ -215,7 +222,7 @@ class HttpModel(RawModel):
 
     def _decode(self, body: str) -> Reply:
         try:
-            parsed = json.loads(body)
+            parsed = decode_json(body)
         except ValueError:
             if not re.match(r"\s*(data:|event:|:|\{.*\}\r?\n\{)", body[:4096]):
                 raise
@@ -236,6 +243,10 @@ class _ReplyStream:
         self.has_begun = False
         self.has_shown_text = False
 
+    @property
+    def tokens(self) -> Tokens | None:
+        return self._assembler.tokens
+
     def feed(self, chunk: bytes) -> None:
         self.has_begun = True
         self._add_events(self._parser.feed(chunk))
@@ -250,6 +261,19 @@ class _ReplyStream:
             if text and self._on_text:
                 self.has_shown_text = True
                 self._on_text(text)
+
+
+def _check_tool_stop(reply: Reply, request: Request) -> Reply:
+    """A reply that stopped to call tools, and has no calls, lost them on the way."""
+    if reply.stop != "tools" or reply.calls:
+        return reply
+    # Some gateways get a typed answer by forcing a tool of their own, and pass on its stop reason.
+    is_typed_answer = request.schema and (request.must_answer or not request.tools)
+    if is_typed_answer or reply._unclear:
+        return replace(reply, stop="end")
+    message = "the model stopped to call a tool, but the reply has no call"
+    fix = "Check the server's tool-call parser, or set LLM(native_tools=False)."
+    raise Fault("unavailable", message, fix, retry=True, tokens=reply.tokens)
 
 
 def _apply_native_schema(quirks: Quirks, native_schema: bool | None) -> Quirks:

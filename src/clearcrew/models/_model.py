@@ -19,6 +19,7 @@ from clearcrew._secrets import Secrets
 from clearcrew._text import clip, format_list
 from clearcrew._threads import call_user
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolCall, ToolSpec
+from clearcrew.models._usage import checked_tokens
 
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|password)$")
 _SHORTEST_GUESSED_SECRET = 8
@@ -142,6 +143,8 @@ class Model(ABC):
             else:
                 reply = await call_user(self.complete, own_request)
             _check_reply(reply)
+            if reply.tokens:
+                reply = replace(reply, tokens=checked_tokens(reply.tokens))
             raw.body = dumps(_reply_json(reply))
             _check_stop_reason(reply)
         except Exception as error:
@@ -149,7 +152,7 @@ class Model(ABC):
         if reply.calls and reply.stop == "end":
             reply = replace(reply, stop="tools")
         reply = repair_reply(reply, request)
-        if reply.stop == "tools" and not reply.calls:
+        if reply.stop == "tools" and not reply.calls and not reply._unclear:
             message = 'Reply.stop is "tools", but Reply.calls is empty'
             raise Fault("unavailable", message, "Pass the tool calls as Reply(calls=).", tokens=reply.tokens)
         if request.stream and not has_streamed:
@@ -189,6 +192,7 @@ def raise_as_fault(error: Exception, scrub: Callable[[str], str], fix: str) -> N
     if isinstance(error, Fault) and error.code in LAYERS:
         # A new one, since an exception's `args` keep the text that it was made with.
         fault = replace(error, message=scrub(error.message), fix=scrub(error.fix) or fix)
+        fault.tokens = checked_tokens(fault.tokens)
     elif isinstance(status, int):
         fault = classify_error(status, message, {})
     else:
@@ -217,10 +221,8 @@ def _check_reply(reply: object) -> None:
             )
     if not all(isinstance(repair, str) for repair in reply.repairs):
         raise TypeError("each of Reply.repairs must be text")
-    if reply.tokens is None:
-        return
-    if not isinstance(reply.tokens, Tokens) or not all(isinstance(n, int) and n >= 0 for n in reply.tokens):
-        raise TypeError("Reply.tokens must be None, or a Tokens of whole numbers from 0 up")
+    if reply.tokens is not None and not isinstance(reply.tokens, Tokens):
+        raise TypeError("Reply.tokens must be None, or a Tokens")
 
 
 def _check_stop_reason(reply: Reply) -> None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import os
 import time
 from collections.abc import Sequence
@@ -23,6 +22,7 @@ from clearcrew._json import Json, dumps
 from clearcrew._text import digest
 from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
+from clearcrew.models._usage import is_price
 
 _DAY = 86400
 _NO_CACHE = (OSError, RuntimeError)  # a folder that cannot be used, and a user with no home folder
@@ -83,9 +83,7 @@ FREE = Prices([Rates(0, 0, 0, 0)])
 
 def parse_prices(price: Sequence[float]) -> Prices:
     if not (
-        isinstance(price, list | tuple)
-        and len(price) in (2, 3)
-        and all(isinstance(rate, int | float) and 0 <= rate < math.inf for rate in price)
+        isinstance(price, list | tuple) and len(price) in (2, 3) and all(is_price(rate) for rate in price)
     ):
         raise SetupError(
             "LLM(price=) takes (input, output) or (input, output, cached input), "

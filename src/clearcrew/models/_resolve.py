@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import sys
 from dataclasses import replace
 from functools import cache
 from urllib.parse import urlsplit
 
+from clearcrew._console import tell
 from clearcrew._text import clip, suggest
 from clearcrew.errors import SetupError
 from clearcrew.models import _local
@@ -66,7 +66,7 @@ def default_model() -> str:
 @cache  # so that it is said once
 def _announce_embedded_model() -> str:
     name = f"local/{_local.DEFAULT_MODEL}"
-    print(f"No model is configured, so the embedded one will answer: {name}", file=sys.stderr)
+    tell(f"No model is configured, so the embedded one will answer: {name}")
     return name
 
 

@@ -8,6 +8,7 @@ from os import PathLike
 from typing import Literal, get_args
 
 from clearcrew._json import Json
+from clearcrew._keys import register_keys, register_named_keys
 
 WireApi = Literal["chat", "responses", "anthropic", "ollama"]
 """The wire APIs. Each is the name of a module in `_codecs`."""
@@ -62,3 +63,10 @@ class ModelSettings:
     extra_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     extra_body: Mapping[str, Json] = field(default_factory=dict)
     sampling: dict[str, Json] = field(default_factory=dict)  # only the settings that the user gave
+
+    def __post_init__(self) -> None:
+        register_keys(self.api_key if isinstance(self.api_key, str) else None)
+        headers = self.extra_headers.items() if isinstance(self.extra_headers, Mapping) else ()
+        register_named_keys(
+            {n: value for n, value in headers if isinstance(n, str) and isinstance(value, str)}
+        )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from clearcrew._findings import Fault
 from clearcrew._json import Json
+from clearcrew._json_syntax import load_plain
 from clearcrew._text import digest
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolCall
 from clearcrew.models._codecs import schemas
@@ -19,10 +19,12 @@ from clearcrew.models._codecs.base import (
     arguments_object,
     as_list,
     inline_image,
+    join_text,
     optional_text,
     token_count,
     tool_call,
 )
+from clearcrew.models._usage import read_count
 
 DEFAULT_MAX_TOKENS = 8192  # the API demands a cap
 _DEFAULT_VERSION = "2023-06-01"  # later ones drop sampling settings, and gateways may not know them
@@ -30,7 +32,8 @@ _LONGEST_UNSTREAMED = 21_000  # output tokens; Anthropic asks that longer replie
 _LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
 _CACHED = {"type": "ephemeral"}
 _STOPS: dict[str | None, StopReason] = {
-    **dict.fromkeys((None, "end_turn", "stop_sequence", "tool_use"), "end"),
+    **dict.fromkeys((None, "end_turn", "stop_sequence"), "end"),
+    "tool_use": "tools",
     **dict.fromkeys(("max_tokens", "model_context_window_exceeded"), "truncated"),
     "refusal": "refused",
 }
@@ -128,7 +131,7 @@ class AnthropicCodec(Codec):
             token_count(usage, "cache_creation_input_tokens"),
         )
         thinking = token_count(usage, "output_tokens_details", "thinking_tokens")
-        sent = max(int(usage["input_tokens"]), 0) + cached + written
+        sent = read_count(usage["input_tokens"]) + cached + written
         return Tokens(sent, token_count(usage, "output_tokens"), cached, written, thinking)
 
     def assembler(self, options: CodecOptions) -> StreamAssembler:
@@ -192,42 +195,58 @@ def _image(url: str) -> Json:
 class _AnthropicAssembler(StreamAssembler):
     def __init__(self, codec: Codec, options: CodecOptions) -> None:
         super().__init__(codec, options)
-        self._blocks: dict[int, dict[str, Json]] = {}
+        self._blocks: list[dict[str, Json]] = []
+        self._positions: dict[Json, int] = {}  # by the stream's index, which some gateways use again
         self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
 
     def _add_event(self, event: Json) -> str | None:
         kind = None if event == "[DONE]" else event["type"]  # gateways add that ending
         if kind == "content_block_delta":
-            delta = event["delta"]
-            for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
-                self._pieces[event["index"], key].append(delta[key])
-            return optional_text(delta.get("text"))
+            return self._add_delta(self._positions[event["index"]], event["delta"])
         if kind == "content_block_start":
-            block = self._blocks[event["index"]] = dict(event["content_block"])
-            return optional_text(block.get("text"))
+            self._positions[event["index"]] = len(self._blocks)
+            self._blocks.append(dict(event["content_block"]))
+            self._ended = False
+            return optional_text(self._blocks[-1].get("text"))
         if kind == "message_start":
+            if self._blocks:
+                raise ValueError  # a second reply
             self._body |= event["message"]
         elif kind == "message_delta":
-            self._body |= event["delta"]
-            totals = {key: value for key, value in (event.get("usage") or {}).items() if value is not None}
-            self._body["usage"] = (self._body.get("usage") or {}) | totals
+            self._add_totals(event["delta"], event.get("usage") or {})
+        elif kind == "message_stop":  # with no stop reason, it is a gateway's, whose source broke off
             self._ended = bool(self._body.get("stop_reason"))
-        elif kind == "message_stop":
-            self._ended = True
         return None
 
+    def _add_delta(self, position: int, delta: Json) -> str:
+        is_text = self._blocks[position]["type"] == "text"
+        if delta.get("partial_json" if is_text else "text"):
+            raise ValueError  # it belongs to another block
+        for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
+            self._pieces[position, key].append(delta[key])
+        return optional_text(delta.get("text"))
+
+    def _add_totals(self, delta: Json, usage: Json) -> None:
+        earlier = self._body.get("stop_reason")
+        self._body |= delta
+        if earlier and (_STOPS.get(earlier) != "end" or not self._body["stop_reason"]):
+            self._body["stop_reason"] = earlier
+        totals = {key: value for key, value in usage.items() if value is not None}
+        self._body["usage"] = (self._body.get("usage") or {}) | totals
+        self._ended = bool(self._body.get("stop_reason"))
+
     def _complete(self) -> None:
-        blocks = {index: dict(block) for index, block in self._blocks.items()}
-        for (index, key), pieces in self._pieces.items():
-            block, joined = blocks[index], "".join(pieces)
+        blocks = [dict(block) for block in self._blocks]
+        for (position, key), pieces in self._pieces.items():
+            block, joined = blocks[position], join_text(pieces)
             if key != "partial_json":
                 block[key] = (block.get(key) or "") + joined
             elif joined:
                 try:
-                    block["input"] = json.loads(joined)
+                    block["input"] = load_plain(joined)
                 except ValueError:
-                    block["input"] = joined  # the tool's own check tells the model what is wrong
-        self._body["content"] = list(blocks.values())
+                    block["input"] = joined  # as it was written, for the tool's own check
+        self._body["content"] = blocks
 
 
 CODEC = AnthropicCodec()

@@ -9,13 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from clearcrew._findings import Fault
-from clearcrew._json import Json, to_text
+from clearcrew._json import Json
+from clearcrew._json_syntax import write_json
 from clearcrew._text import digest
 from clearcrew._types import Message, Reply, Request, Tokens, ToolCall
 from clearcrew.models import _prompts
 from clearcrew.models._codecs.faults import classify_error, excerpt
-from clearcrew.models._codecs.framing import StreamParser
+from clearcrew.models._codecs.framing import StreamParser, early_end_fault
 from clearcrew.models._settings import Quirks
+from clearcrew.models._usage import read_count
 
 # What reading JSON of the wrong shape raises.
 SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
@@ -31,6 +33,7 @@ class CodecOptions:
         quirks: How the provider departs from the API that it speaks.
         context_window: The context to load the model with, for a server that takes one.
         cache: Whether to ask for prompt caching. None leaves the choice to the codec.
+        has_choices: Whether the user asked for several replies, of which the first is used.
     """
 
     model: str
@@ -38,6 +41,7 @@ class CodecOptions:
     quirks: Quirks = field(default_factory=Quirks)
     context_window: int | None = None
     cache: bool | None = None
+    has_choices: bool = False
 
 
 class Codec(ABC):
@@ -79,7 +83,7 @@ class Codec(ABC):
         try:
             if not isinstance(body, dict):
                 raise _unreadable_fault(body)
-            if body.get("error"):
+            if _is_error(body):
                 raise classify_error(200, body, {})
             reply = self._read_reply(body, options)
         except Fault as fault:
@@ -133,9 +137,9 @@ class StreamAssembler(ABC):
         try:
             shown = optional_text(self._add_event(event))
         except SHAPE_ERRORS:
-            if not (isinstance(event, dict) and event.get("error")):
+            if not _is_error(event):
                 raise _unreadable_fault(event, self.tokens) from None
-        if isinstance(event, dict) and (event.get("error") or event.get("type") == "error"):
+        if _is_error(event):
             fault = classify_error(200, event, {})
             fault.tokens = self.tokens
             raise fault
@@ -143,8 +147,7 @@ class StreamAssembler(ABC):
 
     def finish(self) -> Reply:
         if not self._ended:
-            fix = "Try again. If it keeps happening, look for a proxy that closes long connections."
-            raise Fault("unavailable", "the stream ended before the reply did", fix, True, tokens=self.tokens)
+            raise early_end_fault(self.tokens)
         try:
             self._complete()
         except SHAPE_ERRORS:
@@ -157,6 +160,12 @@ class StreamAssembler(ABC):
     @abstractmethod
     def _complete(self) -> None:
         """Put the gathered pieces into the body."""
+
+
+def _is_error(value: Json) -> bool:
+    return isinstance(value, dict) and bool(
+        value.get("error") or "error" in (value.get("type"), value.get("object"))  # the last is vLLM's
+    )
 
 
 def _unreadable_fault(value: Json, tokens: Tokens | None = None) -> Fault:
@@ -174,14 +183,29 @@ def token_count(usage: Json, *path: str) -> int:
     """An optional count of tokens."""
     for key in path:
         usage = (usage or {}).get(key)
-    return max(int(usage or 0), 0)
+    return 0 if usage is None else read_count(usage)
+
+
+def join_text(pieces: Sequence[str]) -> str:
+    """A server that counts in UTF-16 may put the two halves of an emoji in different pieces."""
+    text = "".join(pieces)
+    return (
+        text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    )
+
+
+def arguments_text(arguments: Json) -> str:
+    """A call's arguments as JSON text. Some APIs give them as an object."""
+    return (
+        optional_text(arguments) if arguments is None or isinstance(arguments, str) else write_json(arguments)
+    )
 
 
 def tool_call(id_: Json, name: Json, arguments: Json, where: object) -> ToolCall:
     """`where` tells this call from others, for servers that give no ids."""
     if not optional_text(name):
         raise ValueError
-    written = to_text(arguments or {})
+    written = arguments_text(arguments or {})
     return ToolCall(optional_text(id_) or call_id(where, name, written), name, written)
 
 

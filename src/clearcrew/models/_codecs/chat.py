@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from clearcrew._findings import Fault
-from clearcrew._json import Json, dumps
+from clearcrew._json import Json
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolSpec
 from clearcrew.models import _prompts
 from clearcrew.models._codecs import schemas
@@ -14,17 +14,21 @@ from clearcrew.models._codecs.base import (
     Codec,
     CodecOptions,
     StreamAssembler,
+    join_text,
     optional_text,
     result_text,
     token_count,
     tool_call,
 )
+from clearcrew.models._codecs.chat_calls import CallPieces
 from clearcrew.models._codecs.faults import classify_error
 from clearcrew.models._codecs.framing import DONE
 from clearcrew.models._settings import Quirks
+from clearcrew.models._usage import read_count
 
 _STOPS: dict[str | None, StopReason] = {
-    **dict.fromkeys((None, "", "stop", "eos", "end_turn", "tool_calls", "function_call"), "end"),
+    **dict.fromkeys((None, "", "stop", "eos", "end_turn"), "end"),
+    **dict.fromkeys(("tool_calls", "function_call"), "tools"),
     **dict.fromkeys(("length", "model_length", "max_tokens"), "truncated"),
     "content_filter": "filtered",
 }
@@ -92,7 +96,10 @@ class ChatCodec(Codec):
         if not body.get("choices"):
             fix = "Check that the base URL leads to the API, and that the prompt fits the model's context."
             raise Fault("unavailable", "the reply has no choices", fix, retry=True)
-        choice = body["choices"][0]
+        choice, *others = body["choices"]
+        for other in () if options.has_choices else others:
+            if _has_content(other.get("message")) and other["message"] != choice.get("message"):
+                raise _choices_fault()
         reason = choice.get("finish_reason")
         if choice.get("error") or reason in _FAILED_STOPS:
             raise classify_error(200, choice.get("error") or f"the model stopped with {reason!r}", {})
@@ -100,7 +107,7 @@ class ChatCodec(Codec):
         message = (choice.get("message") or {}) if stop == "filtered" else choice["message"]
         if message.get("refusal"):
             return Reply(optional_text(message["refusal"]), stop="refused")
-        written = message.get("tool_calls") or ()
+        written = _calls_in(message)
         calls = [
             tool_call(
                 call.get("id"),
@@ -127,7 +134,7 @@ class ChatCodec(Codec):
 
     def _read_tokens(self, body: Json) -> Tokens:
         usage = body["usage"]
-        sent, written = max(int(usage["prompt_tokens"]), 0), token_count(usage, "completion_tokens")
+        sent, written = read_count(usage["prompt_tokens"]), token_count(usage, "completion_tokens")
         # Gemini and xAI count reasoning only in the total.
         unlisted = max(token_count(usage, "total_tokens") - sent - written, 0)
         return Tokens(
@@ -172,33 +179,74 @@ def _text(content: Json) -> str:
     return optional_text(content)
 
 
+def _calls_in(message: Json) -> Sequence[Json]:
+    if message.get("function_call") and not message.get("tool_calls"):  # the API's first form of a call
+        return [{"index": 0, "function": message["function_call"]}]
+    return message.get("tool_calls") or ()
+
+
+def _has_content(message: Json) -> bool:
+    return bool(message and (message.get("content") or message.get("refusal") or _calls_in(message)))
+
+
+def _choices_fault() -> Fault:
+    message = "the reply has several choices, though one was asked for"
+    return Fault("unavailable", message, "Check the server, or any gateway before it.", retry=True)
+
+
 class _ChatAssembler(StreamAssembler):
     def __init__(self, codec: Codec, options: CodecOptions) -> None:
         super().__init__(codec, options)
         self._choice: dict[str, Json] = {}
         self._message: dict[str, Json] = {}
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
-        self._calls: list[dict[str, Json]] = []
-        self._open: dict[Json, dict[str, Json]] = {}  # by index
+        self._calls = CallPieces()
         self._details: list[list[Json]] = []
+        self._is_done = False
+        # Some servers never give a finish reason. But a gateway also writes [DONE] when its source breaks off.
+        self._awaits_reason = False
 
     def _add_event(self, event: Json) -> str:
         if event == DONE:
-            self._ended = True  # some servers never give a finish reason
+            self._is_done = True
+            self._ended = bool(self._choice.get("finish_reason") or not self._awaits_reason or self._ended)
             return ""
-        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
+        usage = event.get("usage") or (event.get("x_groq") or {}).get("usage")
+        if usage:
             self._body["usage"] = usage
         if event.get("id"):
             self._body["id"] = event["id"]
-        choice = next((choice for choice in event.get("choices") or () if not choice.get("index")), None)
-        if not choice:
+        choices = event.get("choices") or ()
+        if not choices and usage:  # the totals, which follow a whole reply
+            self._awaits_reason = False
+        elif not choices and event.keys() & {"message", "detail"}:  # an error in a form of the server's own
+            self._awaits_reason = True
+        return "".join([self._add_choice(choice) for choice in choices])
+
+    def _add_choice(self, choice: Json) -> str:
+        delta = choice.get("delta") or {}
+        has_content = _has_content(delta)
+        if choice.get("index") not in (None, 0, "0"):
+            if has_content and not self._options.has_choices:
+                raise _choices_fault()
             return ""
+        if has_content:
+            if self._is_done:
+                raise ValueError  # a second reply
+            self._ended = False  # Gemini gives a finish reason with each call
         self._body["choices"] = [self._choice]
-        for key in ("finish_reason", "error"):
-            if choice.get(key):
-                self._choice[key] = choice[key]
-                self._ended = True
-        return self._add_delta(choice.get("delta") or {})
+        self._awaits_reason |= "finish_reason" in choice
+        if choice.get("error"):
+            self._choice["error"], self._ended = choice["error"], True
+        if reason := choice.get("finish_reason"):
+            self._ended = True
+            earlier = self._choice.get("finish_reason")
+            # A gateway's closing "stop" does not undo what its source said.
+            if _STOPS.get(earlier) == "end" or (
+                _STOPS.get(earlier) == "tools" and _STOPS.get(reason) != "end"
+            ):
+                self._choice["finish_reason"] = reason
+        return self._add_delta(delta)
 
     def _add_delta(self, delta: Json) -> str:
         for key in ("refusal", *_REASONING_FIELDS):
@@ -213,41 +261,19 @@ class _ChatAssembler(StreamAssembler):
                 self._details[-1].append(piece)
             else:
                 self._details.append([piece])
-        for piece in delta.get("tool_calls") or ():
-            self._add_call(piece)
+        for piece in _calls_in(delta):
+            self._calls.add(piece)
         if text := _text(delta.get("content")):
             self._texts["content"].append(text)
         return text
 
-    def _add_call(self, piece: Json) -> None:
-        function = piece.get("function") or {}
-        call = self._open.get(piece.get("index"))
-        # Some servers give every call the same index, or none.
-        if call is None or (function.get("name") and call["name"] and _starts_another_call(piece, call)):
-            call = self._open[piece.get("index")] = {"id": None, "name": None, "pieces": []}
-            self._calls.append(call)
-        call["id"] = call["id"] or piece.get("id")
-        call["name"] = call["name"] or function.get("name")
-        if arguments := function.get("arguments"):
-            call["pieces"].append(arguments if isinstance(arguments, str) else dumps(arguments))
-        if piece.get("extra_content"):
-            call["extra_content"] = piece["extra_content"]
-
     def _complete(self) -> None:
+        is_cut_off = _STOPS.get(self._choice.get("finish_reason")) not in ("end", "tools")
         self._choice["message"] = self._message | {
-            **{key: "".join(pieces) for key, pieces in self._texts.items()},
+            **{key: join_text(pieces) for key, pieces in self._texts.items()},
             "reasoning_details": [_join_details(pieces) for pieces in self._details],
-            "tool_calls": [
-                call | {"function": {"name": call["name"], "arguments": "".join(call["pieces"])}}
-                for call in self._calls
-            ],
+            "tool_calls": self._calls.finish(is_cut_off=is_cut_off),
         }
-
-
-def _starts_another_call(piece: Json, call: dict[str, Json]) -> bool:
-    if piece.get("id"):
-        return bool(piece["id"] != call["id"])
-    return piece.get("index") is None
 
 
 def _join_details(pieces: list[Json]) -> Json:

@@ -6,12 +6,17 @@ import json
 
 from clearcrew._findings import Fault
 from clearcrew._json import Json
+from clearcrew._json_syntax import read_float
 from clearcrew._text import clip
+from clearcrew._types import Tokens
 
 DONE = "[DONE]"
 """The event that ends a Chat Completions stream. It is the only one that is not JSON on the wire."""
 
 _MOST_BYTES = 64 * 2**20  # of one event
+
+decode_json = json.JSONDecoder(strict=False, parse_float=read_float).decode
+"""A provider's JSON. A long number keeps its digits, since it may be among a tool call's arguments."""
 
 
 class StreamParser:
@@ -46,11 +51,11 @@ class StreamParser:
         return events
 
     def close(self) -> list[Json]:
-        """A last event that lacks its line end. One that was cut off is dropped, so the stream ends early."""
+        """A last event that lacks its line end. Raises `Fault` if it was cut off."""
         try:
             return self.feed(b"\r\n\n")
         except Fault:
-            return []
+            raise early_end_fault() from None
 
     def _add_line(self, line: bytes, events: list[Json]) -> None:
         line = line.removeprefix(b"\xef\xbb\xbf")
@@ -61,8 +66,12 @@ class StreamParser:
             data, is_error = bytes(self._data).strip(), self._is_error
             self._data.clear()
             self._is_error = False
-            if data:
-                events.append(_error_event(data) if is_error else _parse(data))
+            if is_error:
+                events.append(_error_event(data or b"the stream reported an error"))
+            elif data:
+                events.append(_parse(data))
+        elif line.startswith((b"{", b"[")):  # a gateway that fails may write its error with no framing
+            self._data += line + b"\n"
         else:
             name, _, value = line.partition(b":")
             if name in (b"data", b"error"):  # llama.cpp has sent failures in a field of their own
@@ -71,15 +80,18 @@ class StreamParser:
                 self._is_error = True
 
 
+def early_end_fault(tokens: Tokens | None = None) -> Fault:
+    fix = "Try again. If it keeps happening, look for a proxy that closes long connections."
+    return Fault("unavailable", "the stream ended before the reply did", fix, retry=True, tokens=tokens)
+
+
 def _parse(data: bytes) -> Json:
-    text = data.decode(errors="replace")
-    if text == DONE:
-        return DONE
     try:
-        return json.loads(text, strict=False)
+        text = data.decode()
+        return DONE if text == DONE else decode_json(text)
     except (ValueError, RecursionError):
-        fix = "Check that the base URL leads to the API."
-        raise Fault("unavailable", f"unreadable event in the stream: {clip(text)}", fix, retry=True) from None
+        message = f"unreadable event in the stream: {clip(data.decode(errors='replace'))}"
+        raise Fault("unavailable", message, "Check that the base URL leads to the API.", retry=True) from None
 
 
 def _error_event(data: bytes) -> Json:
@@ -87,4 +99,8 @@ def _error_event(data: bytes) -> Json:
         event = _parse(data)
     except Fault:
         event = data.decode(errors="replace")
-    return event if isinstance(event, dict) and event.get("error") else {"error": event}
+    return (
+        event
+        if isinstance(event, dict) and event.get("error")
+        else {"error": event or "the stream reported an error"}
+    )

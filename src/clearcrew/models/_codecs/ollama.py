@@ -13,6 +13,7 @@ from clearcrew.models._codecs.base import (
     arguments_object,
     as_list,
     inline_image,
+    join_text,
     optional_text,
     result_text,
     token_count,
@@ -138,13 +139,15 @@ class _OllamaAssembler(StreamAssembler):
         self._text.append(optional_text(message.get("content")))
         self._thinking.append(optional_text(message.get("thinking")))
         self._calls += message.get("tool_calls") or ()
-        if event.get("done"):
+        if self._ended and (self._text[-1] or message.get("tool_calls")):
+            raise ValueError  # a second reply
+        if event.get("done") and not self._ended:
             self._body = dict(event)
             self._ended = True
         return self._text[-1]
 
     def _complete(self) -> None:
-        text, thinking = "".join(self._text), "".join(self._thinking)
+        text, thinking = join_text(self._text), join_text(self._thinking)
         self._body["message"] = {"content": text, "thinking": thinking, "tool_calls": self._calls}
 
 

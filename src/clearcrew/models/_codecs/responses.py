@@ -15,6 +15,8 @@ from clearcrew.models._codecs.base import (
     tool_call,
 )
 from clearcrew.models._codecs.faults import classify_error
+from clearcrew.models._codecs.framing import early_end_fault
+from clearcrew.models._usage import read_count
 
 _INCOMPLETE: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "max_output_tokens", "max_messages", "reasoning_deadline_exceeded"), "truncated"),
@@ -87,6 +89,8 @@ class ResponsesCodec(Codec):
         stop: StopReason = "end" if status in (None, "completed", "complete") else "unknown"
         if status == "incomplete":
             stop = _INCOMPLETE.get((body.get("incomplete_details") or {}).get("reason"), "unknown")
+        elif stop == "end" and any(_is_spoken(item) and item.get("status") == "incomplete" for item in items):
+            stop = "truncated"
         reply = Reply("".join([part["text"] for part in parts if part["type"] == "output_text"]), calls, stop)
         if (messages or calls) and (turn := _items_to_send_back(items)):
             reply.native = self._as_native(turn, options)
@@ -95,7 +99,7 @@ class ResponsesCodec(Codec):
     def _read_tokens(self, body: Json) -> Tokens:
         usage = body["usage"]
         return Tokens(
-            max(int(usage["input_tokens"]), 0),
+            read_count(usage["input_tokens"]),
             token_count(usage, "output_tokens"),
             token_count(usage, "input_tokens_details", "cached_tokens"),
             token_count(usage, "input_tokens_details", "cache_write_tokens"),
@@ -104,6 +108,10 @@ class ResponsesCodec(Codec):
 
     def assembler(self, options: CodecOptions) -> StreamAssembler:
         return _ResponsesAssembler(self, options)
+
+
+def _is_spoken(item: Json) -> bool:
+    return item["type"] in ("message", "function_call")
 
 
 def _items(message: Message) -> list[Json]:
@@ -147,20 +155,34 @@ class _ResponsesAssembler(StreamAssembler):
     def __init__(self, codec: Codec, options: CodecOptions) -> None:
         super().__init__(codec, options)
         self._items: list[Json] = []
+        self._calls_begun = 0
+        self._has_text = False
 
     def _add_event(self, event: Json) -> str | None:
         kind = None if event == "[DONE]" else event["type"]  # gateways add that ending
         if kind == "response.output_text.delta":
+            self._has_text |= bool(event["delta"])
             return optional_text(event["delta"])
-        if kind == "response.output_item.done":
+        if kind == "response.output_item.added":
+            self._calls_begun += event["item"]["type"] == "function_call"
+        elif kind == "response.output_item.done":
             self._items.append(event["item"])
-        elif kind in _LAST_EVENTS:
-            self._body = {"status": kind.partition(".")[2], **event["response"]}
+        elif kind in _LAST_EVENTS and self._body.get("status") not in ("incomplete", "failed"):
+            self._body = {"status": "completed", **event["response"]}
+            if kind != "response.completed":
+                self._body["status"] = kind.partition(".")[2]
             self._ended = True
         return None
 
     def _complete(self) -> None:
-        self._body["output"] = self._body.get("output") or self._items
+        # Some servers leave items out of the last event, and others send no event for each.
+        items = self._body["output"] = max(self._body.get("output") or [], self._items, key=len)
+        kinds = [item["type"] for item in items]
+        lacks_item = kinds.count("function_call") < self._calls_begun or (
+            self._has_text and "message" not in kinds
+        )
+        if lacks_item and self._body["status"] == "completed":
+            raise early_end_fault()
 
 
 CODEC = ResponsesCodec()

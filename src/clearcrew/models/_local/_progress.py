@@ -6,12 +6,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from clearcrew._console import LossyStream, is_terminal, tell
+
 Advance = Callable[[int], None]
 WORTH_SHOWING = 20_000_000  # bytes; less is done before anyone could read about it
 
 
 def print_status(line: str) -> None:
-    print(f"clearcrew: {line}", file=sys.stderr, flush=True)
+    tell(f"clearcrew: {line}")
 
 
 def format_size(count: int) -> str:
@@ -23,10 +25,11 @@ def show_progress(label: str, total: int) -> Iterator[Advance]:
     """Yield a function to call with each count of bytes done, out of `total`."""
     if total < WORTH_SHOWING:
         yield lambda count: None
-    elif sys.stderr.isatty():
+    elif is_terminal(sys.stderr):
         from tqdm import tqdm  # type: ignore[import-untyped]
 
-        with tqdm(desc=label, total=total, unit="B", unit_scale=True, dynamic_ncols=True) as bar:
+        stream = LossyStream(sys.stderr)
+        with tqdm(desc=label, total=total, unit="B", unit_scale=True, dynamic_ncols=True, file=stream) as bar:
             yield bar.update
     else:
         yield _line_reporter(label, total)
