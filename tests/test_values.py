@@ -23,6 +23,7 @@ from hypothesis import given, settings, strategies as st
 from pydantic import BaseModel, HttpUrl, PrivateAttr, RootModel, SecretStr, field_validator
 
 from clearcrew._values import Unrecordable, decode, encode, render, round_trip
+from clearcrew.errors import SetupError
 
 T = TypeVar("T")
 
@@ -182,3 +183,9 @@ def test_a_model_is_shown_all_of_a_value():
     assert render({"a": 1}.keys()) == '["a"]'
     with pytest.raises(Unrecordable, match="no text of its own"):
         render([object()])
+
+
+def test_a_missing_class_is_not_replaced_by_a_namesake():
+    for name in ("Color", "Line"):  # of a library, and of this module with other fields
+        with pytest.raises(SetupError, match="Define that class"):
+            decode({"$type": f"gone:{name}", "value": {"n": 1}})

@@ -82,13 +82,11 @@ def test_the_failed_coworker_is_the_origin_and_not_the_lead_who_absorbed_it():
 
 
 def test_of_two_failed_delegations_only_the_one_that_was_asked_again_is_put_right():
-    def technician(asked):
-        return FAN if "Try again" in asked.text else ""
-
+    technician = ["", "", FAN]
     lead = [
         ask("Technician", "Diagnose the laptop."),
         ask("Clerk", "Refund the charge."),
-        ask("Technician", "Diagnose the laptop. Try again."),
+        ask("Technician", "Diagnose the laptop."),
         FAN,
     ]
     team(lead, technician, clerk="").kickoff()

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import json_only, library
 from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply, require_clear
-from clearcrew._agent.tool_calls import Toolbox
+from clearcrew._agent.tool_calls import Toolbox, ToolOutcome, answer_among
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, schema_of
 from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
@@ -23,7 +23,10 @@ from clearcrew.models._model import ModelChain
 
 T = TypeVar("T")
 Accept = Callable[[str, Scope], Awaitable[T]]
-"""Turns an answer's text into its value, or raises `AnswerRejected`. The scope is the model call's."""
+"""Turns an answer's text into its value, or raises `AnswerRejected`. The scope is the model call's.
+
+If a tool gave the answer as an instance of the task's type, that is the scope's `value`.
+"""
 
 _MORE_TURNS = "Raise the agent's max_iter, or split the task."
 _SHORTEST_RESULT = 200  # characters that compaction leaves of any tool result
@@ -81,7 +84,8 @@ class Conversation:
             if reply.calls:
                 if not turns_left:
                     raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
-                text, turns_left = await self._run_tools(reply, scope, key, turns_left - 1)
+                given, turns_left = await self._run_tools(reply, scope, key, turns_left - 1)
+                text, call.value = (given.text, given.typed) if given else (None, None)
             if self.on_turn:
                 await self.on_turn(reply, call)
             if text is None:
@@ -141,15 +145,15 @@ class Conversation:
 
     async def _run_tools(
         self, reply: Reply, scope: Scope, turn: str, turns_left: int
-    ) -> tuple[str | None, int]:
+    ) -> tuple[ToolOutcome | None, int]:
         """Return the task's answer if a tool gave it, and how many more turns may call tools."""
         outcomes = await self.toolbox.run_calls(reply.calls, scope, turn)
         for call, outcome in zip(reply.calls, outcomes, strict=True):
             self.messages.append(
                 Message("tool", outcome.text, outcome.parts, answers=call, failed=outcome.failed)
             )
-        if answers := [outcome.text for outcome in outcomes if outcome.is_answer]:
-            return answers[0], turns_left
+        if answer := answer_among(outcomes):
+            return answer, turns_left
         if any(outcome.is_loop for outcome in outcomes):
             turns_left = 0
         elif not turns_left:

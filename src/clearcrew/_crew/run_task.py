@@ -45,7 +45,10 @@ async def run_agent_task(
 
     async def accept(text: str, call: Scope) -> TaskOutput:
         number = next(answers)
-        output = await read_output(state, node, text, call, "validation")
+        if call.value is None:
+            output = await read_output(state, node, text, call, "validation")
+        else:
+            output = _typed_output(state, node, describe_typed(call.value))
         output = await apply_guardrails(state, node, output, scope, number)
         if node.agent_task.human_input:
             return await _ask_for_review(state, node, output, scope, number)

@@ -160,10 +160,11 @@ def recorded_default_model() -> str | None:
 def resolve_journal(own: JournalLike) -> Journal:
     """The journal that a run will use. An override may move a crew's journal, but its redaction goes with it."""
     chosen = current_overrides().journal or own
-    if isinstance(chosen, Journal) and (chosen is own or chosen.redact):
+    redact = own.redact if isinstance(own, Journal) else None
+    if isinstance(chosen, Journal) and (chosen.redact or not redact):
         return chosen
     location = chosen.location if isinstance(chosen, Journal) else chosen
-    return Journal(location, redact=own.redact if isinstance(own, Journal) else None)
+    return Journal(location, redact=redact)
 
 
 def recorded_inputs(own: JournalLike, run_id: str) -> dict[str, Json] | None:

@@ -23,7 +23,7 @@ from clearcrew._text import clip, digest
 from clearcrew._threads import in_thread
 from clearcrew._types import StepResult
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
-from clearcrew.journal import ApprovalPurpose, AttemptRow, digest_chain
+from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, digest_chain
 
 Perform = Callable[[], Awaitable[StepResult]]
 
@@ -174,7 +174,12 @@ def end_attempt(scope: Scope, attempt: AttemptRow, status: str, error: str | Non
 
 
 async def request_approval(
-    scope: Scope, key: str, purpose: ApprovalPurpose, question: str, subject: str
+    scope: Scope,
+    key: str,
+    purpose: ApprovalPurpose,
+    question: str,
+    subject: str,
+    identity: Identity | None = None,
 ) -> ApprovalDecision:
     """An approval is a step whose result a person gives: on a terminal, or later, while the run is paused."""
     step, run = scope.child(key, "approval", question), scope.run
@@ -191,7 +196,7 @@ async def request_approval(
             raise Pause(question)
         return StepResult(answer)
 
-    result = await run_step(step, StepRequest(subject), perform)
+    result = await run_step(step, StepRequest(subject, identity=identity), perform)
     return ApprovalDecision(**json.loads(result.text))
 
 

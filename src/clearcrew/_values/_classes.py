@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import enum
 import sys
+import sysconfig
 from collections.abc import Collection, Iterator
 from typing import Any
 from weakref import WeakValueDictionary
@@ -37,7 +39,9 @@ def find_class(name: str, fields: Collection[str] | None) -> type:
     if module.startswith("clearcrew."):  # a release may move the class, and a user's may have the same name
         alike = [kind for kind in alike if kind.__module__.startswith("clearcrew.")]
     # A script's module has one name when Python runs it, and another when the command line does.
-    alike = [kind for kind in alike if kind.__module__ == module] or [k for k in alike if _is_data_class(k)]
+    alike = [kind for kind in alike if kind.__module__ == module] or [
+        kind for kind in alike if _may_be(kind, module, fields)
+    ]
     if not alike:
         raise SetupError(
             f"A recorded value is a {name.lstrip(':')}. Define that class at the top level of a module."
@@ -60,11 +64,19 @@ def _fits(kind: type, fields: Collection[str] | None) -> bool:
     return set(declared) == set(fields)
 
 
-def _is_data_class(kind: type) -> bool:
-    marks = "__pydantic_fields__", "__dataclass_fields__", "_member_map_"
-    return issubclass(kind, dict | list | tuple | set | frozenset | str | int | float) or any(
-        mark in vars(kind) for mark in marks
-    )
+def _may_be(kind: type, module: str, fields: Collection[str] | None) -> bool:
+    """Whether a class of another module can be the recorded one. A library's namesake cannot."""
+    if not module or module.startswith("clearcrew."):
+        return True
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    if file.startswith(tuple(sysconfig.get_path(folder) for folder in ("stdlib", "purelib", "platlib"))):
+        return False
+    declared = getattr(kind, "__pydantic_fields__", None) or getattr(kind, "__dataclass_fields__", None)
+    if declared is None:
+        return issubclass(
+            kind, dict if fields is not None else (enum.Enum, list, tuple, set, str, int, float)
+        )
+    return fields is not None and (set(declared) <= set(fields) or set(fields) <= set(declared))
 
 
 def _all_classes() -> Iterator[type]:

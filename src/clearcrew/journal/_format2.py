@@ -19,8 +19,10 @@ from clearcrew.journal._dedup import unfold
 from clearcrew.journal._format1 import Database
 from clearcrew.journal._format2_findings import upgrade_findings
 from clearcrew.journal._format2_flows import upgrade_flows
-from clearcrew.journal._format2_service import add_crashes_and_heartbeats
+from clearcrew.journal._format2_replies import upgrade_replies
+from clearcrew.journal._format2_service import add_crashes_and_heartbeats, upgrade_result
 from clearcrew.journal._format2_texts import upgrade_texts
+from clearcrew.journal._format2_tools import upgrade_tool_calls
 from clearcrew.journal._format2_values import upgrade_values
 from clearcrew.journal._identity import ABSENT, Identity, digest_chain, field_name, identify_messages
 
@@ -100,9 +102,11 @@ def upgrade_to_format_2(db: Database) -> None:
         db.execute(statement)
     add_crashes_and_heartbeats(db)
     for (run,) in db.execute("SELECT run FROM _runs"):
-        _RunUpgrade(db, run).apply()
         upgrade_findings(db, run)
+        _RunUpgrade(db, run).apply()
         upgrade_values(db, run)
+        upgrade_result(db, run)
+        upgrade_replies(db, run)
     upgrade_texts(db)  # the steps above insert texts of four columns
     upgrade_flows(db)
 
@@ -146,6 +150,7 @@ class _RunUpgrade:
             "WHERE run = ? AND conversation = ? AND position = ?",
             self._message_columns(),
         )
+        upgrade_tool_calls(db, run, self._add_json)
         db.execute_many(
             "INSERT INTO _texts VALUES (?, ?, ?, ?)",
             [(run, n, text, False) for text, n in self._new_texts.items()],
