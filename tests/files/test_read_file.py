@@ -91,6 +91,7 @@ def test_unusual_tables_keep_all_their_data(content, options, records):
         ("a.txt", gzip.compress(b"text", mtime=0), "not a text file"),
         ("a.txt", bytes(range(256)), "not a text file"),
         ("a.txt", b"%PDF-1.4", "not a text file"),
+        ("a.csv", "```csv\nnote\nfine\n```\n", "line 1: .*fence"),
         ("a.xls", "<html><table>", "HTML"),
         ("a.xlsx", b"PK\x03\x04cut", "cannot be read as text or as a workbook"),
         ("a.jsonl", '{"a": 1}\n{"a": }\n', "line 2: .*not valid JSON"),
@@ -98,6 +99,7 @@ def test_unusual_tables_keep_all_their_data(content, options, records):
         ("a.json", "[NaN]", "finite"),
         pytest.param("a.json", "[" * 101 + "]" * 101, "100 levels", id="deep"),
         pytest.param("a.json", "[" * 200_000, "100 levels", id="very deep"),
+        pytest.param("a.json", "[" + "1," * 10_000_001, "10,000,000 values", id="many values"),
         pytest.param("a.csv", "a,b\n" + "," * 5_000_001, "5,000,000 cells", id="wide"),
     ],
 )
@@ -106,17 +108,9 @@ def test_a_doubtful_file_is_refused_with_the_place_and_cause(name, content, mess
         read_file(saved(content, name))
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("a,b\nx,1\ny,2\nTotal,3\n", "line 4: .*totals"),
-        ("a,b\n,kg\nx,1\ny,2\n", "line 2: .*units"),
-        ("a\nx\ny\ncrème\n".encode("cp1252"), "cp1250 gives 'crčme'"),
-    ],
-)
-def test_a_likely_reading_comes_with_a_warning(content, message):
-    with pytest.warns(ClearCrewWarning, match=message):
-        assert len(read_file(saved(content))) == 3
+def test_a_likely_encoding_comes_with_a_warning():
+    with pytest.warns(ClearCrewWarning, match="cp1250 gives 'crčme'"):
+        assert len(read_file(saved("a\nx\ny\ncrème\n".encode("cp1252")))) == 3
 
 
 @pytest.mark.parametrize(
@@ -203,7 +197,9 @@ def test_text_and_json_give_their_values():
 def test_any_cells_survive_a_round_trip(rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("id", "a", "b"), *(("01", *row) for row in rows)])
-    assert read_file(saved(text.getvalue())) == [{"id": "01", "a": a, "b": b} for a, b in rows]
+    assert read_file(saved(text.getvalue()), quote="double") == [
+        {"id": "01", "a": a, "b": b} for a, b in rows
+    ]
 
 
 def test_spreadsheet_cells_read_as_they_are_shown():

@@ -95,6 +95,38 @@ def test_a_scan_or_a_damaged_file_is_refused():
             Knowledge(name).search("x")
 
 
+def test_a_pdf_that_unpacks_too_far_is_refused_before_it_is_parsed(monkeypatch):
+    write_pdf("big.pdf", "small", "x" * 11 * 2**20)
+    monkeypatch.delattr("pypdf.PageObject.extract_text")
+    with pytest.raises(SetupError, match=r"page 2: .*10 MB"):
+        read_file("big.pdf")
+
+
+@pytest.mark.parametrize(
+    ("text", "passage"),
+    [
+        (
+            "Otter survey\n\nRiver,Seen\nTay,3\nTotal,3\n",
+            "Otter survey\n\nRiver: Tay; Seen: 3\n\nRiver: Total; Seen: 3",
+        ),
+        ("Otter,3\nHeron,4\n", "Otter; 3\n\nHeron; 4"),
+        ("Otter sightings are rare.\n", "Otter sightings are rare."),
+        ("River,Seen,\nTay,3,otter\nDee\n", "River: Tay; Seen: 3; otter\n\nDee"),
+        ('River,Seen\nTay,"otter\nDee,heron\n', 'River: Tay; Seen: "otter\n\nRiver: Dee; Seen: heron'),
+    ],
+)
+def test_every_row_of_a_table_is_indexed_whatever_its_layout(text, passage):
+    for name in ("a.csv", "misnamed.xls"):
+        Path(name).write_text(text)
+        assert [found.text for found in Knowledge(name).search("otter")] == [passage]
+
+
+def test_a_long_name_on_many_values_is_refused():
+    Path("a.json").write_text(json.dumps({"k" * 100_000: list(range(2000))}))
+    with pytest.raises(SetupError, match="128,000,000 characters"):
+        Knowledge("a.json").search("x")
+
+
 def test_the_knowledge_folder_comes_first_and_a_file_is_read_once_until_it_changes(monkeypatch):
     from clearcrew.knowledge import _sources
 

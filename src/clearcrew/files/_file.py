@@ -12,6 +12,7 @@ from clearcrew._text import clip, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
 
 MAX_BYTES = 64 * 2**20
+MAX_CHARACTERS = 128_000_000  # of the text that a smaller file may stand for
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _NOT_UTF8_STARTS = (b"%PDF-", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -31,9 +32,10 @@ class InputFile(NamedTuple):
         where = f"{self.name}, {unit} {line}" if line else self.name
         return SetupError(f"{where}: {problem}")
 
-    def format_option(self, name: str, value: str | int) -> str:
+    def format_option(self, name: str, value: str | int | list[int]) -> str:
         """An option in both of its spellings, as the user may be in Python or at a shell."""
-        escaped = str(value).replace("%", "%25").replace("&", "%26").replace("?", "%3F")
+        written = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        escaped = written.replace("%", "%25").replace("&", "%26").replace("?", "%3F")
         return f'{name}={value!r} (on the command line, "@{self.name}?{name}={escaped}")'
 
 

@@ -1,30 +1,29 @@
-"""Choosing the reader for a file, and the readers of JSON and PDF."""
+"""Choosing the reader for a file, and the reader of JSON."""
 
 from __future__ import annotations
 
 import base64
-import io
 import json
 import math
 import os
 import re
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from clearcrew._json import Json
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
+from clearcrew.files._delimited import read_delimited
 from clearcrew.files._file import (
-    MAX_BYTES,
     InputFile,
     decode_text,
     load_file,
-    normalize_newlines,
     read_stream,
 )
-from clearcrew.files._tables import read_delimited
+from clearcrew.files._pdf import read_pdf_pages
 
 _TABLE_EXTENSIONS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 JSON_LINES_EXTENSIONS = (".jsonl", ".ndjson")
@@ -35,13 +34,13 @@ _IMAGE_START = re.compile(
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _MARKUP_START = re.compile(r"\s*<(!doctype|\?xml|html|table|meta|head)\b", re.I)
 
-_OPTIONS = ("encoding", "delimiter", "sheet", "header_row")
+_OPTIONS = ("encoding", "delimiter", "sheet", "header_row", "skip_rows", "keep_rows", "quote")
 
 _MAX_JSON_DEPTH = 100
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {_MAX_JSON_DEPTH} levels. Flatten it."
+_MAX_JSON_VALUES = 10_000_000
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.S)
 _CONTENT = re.compile(r"[^\s\ufeff]")
-
-_MAX_PDF_PAGES = 5000
 
 
 def read_file(
@@ -51,6 +50,9 @@ def read_file(
     delimiter: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
+    skip_rows: Sequence[int] = (),
+    keep_rows: bool = False,
+    quote: str | None = None,
 ) -> Any:
     """Read a file as an input for a crew.
 
@@ -62,13 +64,23 @@ def read_file(
         delimiter: One character, or "comma", "semicolon", "tab", "pipe" or "none". By default it is detected.
         sheet: The name of a workbook's sheet. Needed if several visible sheets have data.
         header_row: The header's line, counted from 1, or 0 if there is no header. By default it is detected.
+        skip_rows: The lines of rows to leave out, such as units or totals. -1 is the last row.
+        keep_rows: Whether every other row under the header is data, even one that looks like totals.
+        quote: What encloses a cell: "double", "single" or "none". By default "double", unless that is in doubt.
 
     Returns:
         A list of dicts of strings for a table, the value for JSON, a list for JSON Lines, a `data:` URL
         for an image, and the text of a PDF or any other file.
     """
     return parse_file(
-        load_file(path), encoding=encoding, delimiter=delimiter, sheet=sheet, header_row=header_row
+        load_file(path),
+        encoding=encoding,
+        delimiter=delimiter,
+        sheet=sheet,
+        header_row=header_row,
+        skip_rows=skip_rows,
+        keep_rows=keep_rows,
+        quote=quote,
     )
 
 
@@ -79,14 +91,21 @@ def parse_file(
     delimiter: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
+    skip_rows: Sequence[int] = (),
+    keep_rows: bool = False,
+    quote: str | None = None,
 ) -> Any:
     if header_row is not None and (not isinstance(header_row, int) or header_row < 0):
         raise file.error(f"header_row is {header_row!r}. Give a line number from 1, or 0 for no header.")
+    if not isinstance(skip_rows, list | tuple | range) or any(type(line) is not int for line in skip_rows):
+        raise file.error(f"skip_rows is {skip_rows!r}. Give a list of line numbers, such as [2, -1].")
+    if not isinstance(keep_rows, bool):
+        raise file.error(f"keep_rows is {keep_rows!r}. Give True or False.")
     extension = os.path.splitext(file.name)[1].lower()
-    if file.data.startswith(_WORKBOOK_STARTS) and extension not in (".doc", ".docx", ".pptx", ".zip"):
+    if is_workbook(file):
         from clearcrew.files._workbook import read_workbook  # Its zip and XML modules are slow to import.
 
-        return read_workbook(file, sheet).records(header_row)
+        return read_workbook(file, sheet).records(header_row, skip_rows, keep_rows)
     if extension == ".pdf":
         return "\n\n".join(filter(None, read_pdf_pages(file)))
     if image := _IMAGE_START.match(file.data):
@@ -94,7 +113,7 @@ def parse_file(
     text = decode_text(file, encoding)
     if sheet is not None:
         raise file.error("this is text, which has no sheets. Leave out the sheet option.")
-    if delimiter is None and header_row is None:
+    if delimiter is None and header_row is None and quote is None and not skip_rows:
         if extension == ".json":
             return read_json(file, text)
         if extension in JSON_LINES_EXTENSIONS:
@@ -103,9 +122,16 @@ def parse_file(
             return text
         if _JSON_START.match(text):
             return read_json_lines(file, text)
+        if text.startswith("```"):
+            raise file.error("this is Markdown's code fence. Delete it, and the one at the end.", 1)
         if _MARKUP_START.match(text):
             raise file.error("this is HTML or XML, despite its name. Open it and save it as CSV or XLSX.")
-    return read_delimited(file, text, delimiter, header_row).records(header_row)
+    return read_delimited(file, text, delimiter, header_row, quote).records(header_row, skip_rows, keep_rows)
+
+
+def is_workbook(file: InputFile) -> bool:
+    is_other_archive = file.name.lower().endswith((".doc", ".docx", ".pptx", ".zip"))
+    return file.data.startswith(_WORKBOOK_STARTS) and not is_other_archive
 
 
 def read_argument(text: str) -> Any:
@@ -131,9 +157,19 @@ def _parse_options(path: str, query: str) -> dict[str, Any]:
             )
         if name in options or not value:
             raise SetupError(f"{path}: give {name} one value, as in {path}?{name}=VALUE.")
-        is_number = name == "header_row" and value.isdecimal() and len(value) < 10
-        options[name] = int(value) if is_number else unquote(value)
+        options[name] = _parse_option(name, unquote(value))
     return options
+
+
+def _parse_option(name: str, value: str) -> Any:
+    """A value that does not fit its option stays text, for `parse_file` to refuse."""
+    if name == "header_row" and re.fullmatch(r"\d{1,9}", value):
+        return int(value)
+    if name == "skip_rows" and re.fullmatch(r"-?\d{1,9}(, ?-?\d{1,9})*", value.strip("[]")):
+        return [int(line) for line in value.strip("[]").split(",")]
+    if name == "keep_rows":
+        return {"true": True, "false": False}.get(value.lower(), value)
+    return value
 
 
 def read_json(file: InputFile, text: str) -> Json:
@@ -154,6 +190,7 @@ def read_json_lines(file: InputFile, text: str) -> list[Json]:
 
 
 def _parse_json_values(file: InputFile, text: str) -> list[Json]:
+    _check_value_count(file, text)
     decoder = json.JSONDecoder(
         object_pairs_hook=_unique_members, parse_constant=_finite_number, parse_float=_finite_number
     )
@@ -179,6 +216,17 @@ def _parse_json_values(file: InputFile, text: str) -> list[Json]:
     return values
 
 
+def _check_value_count(file: InputFile, text: str) -> None:
+    """Counts the signs that begin a value, as a small one takes 30 times its length in memory."""
+    count = sum(map(text.count, ",[{"))
+    if count > _MAX_JSON_VALUES:
+        count -= sum(string[0].count(sign) for string in _JSON_STRING.finditer(text) for sign in ",[{")
+    if max(count, text.count("\n")) > _MAX_JSON_VALUES:
+        raise file.error(
+            f"the JSON has more than the limit of {_MAX_JSON_VALUES:,} values or lines. Split it."
+        )
+
+
 def _unique_members(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     members = dict(pairs)
     if len(members) < len(pairs):
@@ -201,32 +249,3 @@ def _check_depth(value: Json) -> None:
             return
         level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
     raise ValueError(_TOO_DEEP)
-
-
-def read_pdf_pages(file: InputFile) -> list[str]:
-    if b"%PDF-" not in file.data[:1024]:
-        raise file.error("this is not a PDF. Give it the extension of what it is.")
-    try:
-        from pypdf import PdfReader
-    except ImportError:
-        raise file.error(
-            'reading a PDF needs the files extra. Run pip install ".[files]" in a clone of clearcrew.'
-        ) from None
-    too_long = file.error(f"this passes {_MAX_PDF_PAGES:,} pages or {MAX_BYTES >> 20} MB of text. Split it.")
-    pages, characters = [], 0
-    try:
-        reader = PdfReader(io.BytesIO(file.data))
-        for page in reader.pages:
-            pages.append(normalize_newlines(page.extract_text()).replace("\0", "").strip())
-            characters += len(pages[-1])
-            if len(reader.pages) > _MAX_PDF_PAGES or characters > MAX_BYTES:
-                raise too_long
-    except SetupError:
-        raise
-    except Exception as error:  # A damaged file raises nearly anything.
-        raise file.error(
-            f"this PDF cannot be read ({clip(str(error), 80)}). Save it again, without a password."
-        ) from None
-    if not characters:
-        raise file.error("this PDF has no text, so it may be a scan. Put it through OCR first.")
-    return pages

@@ -9,8 +9,8 @@ import tempfile
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
 
 from clearcrew._cache import cache_folder
 from clearcrew._text import digest
@@ -102,7 +102,8 @@ class _KnowledgeIndex:
             for label, text in source._documents():
                 self._add(label, position, source._split(text))
 
-    def _add(self, label: str, position: int, texts: Sequence[str]) -> None:
+    def _add(self, label: str, position: int, passages: Iterator[str]) -> None:
+        texts = list(islice(passages, _MAX_PASSAGES + 1))
         if len(self.passages) + len(texts) > _MAX_PASSAGES:
             raise SetupError(
                 f"With {label}, the knowledge passes {_MAX_PASSAGES:,} passages. Raise chunk_size, or give less."

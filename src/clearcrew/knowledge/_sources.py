@@ -11,7 +11,7 @@ from typing import Any
 from clearcrew._json import dumps
 from clearcrew._text import digest, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.files._file import InputFile, decode_text, load_file
+from clearcrew.files._file import MAX_CHARACTERS, InputFile, decode_text, load_file
 from clearcrew.knowledge._passages import CHUNK_SIZE, split_passages
 
 PathLike = str | os.PathLike[str]
@@ -52,8 +52,8 @@ class KnowledgeSource:
     def _documents(self) -> Iterator[Document]:
         raise NotImplementedError
 
-    def _split(self, text: str) -> list[str]:
-        return list(split_passages(text, self.chunk_size, self.chunk_overlap))
+    def _split(self, text: str) -> Iterator[str]:
+        return split_passages(text, self.chunk_size, self.chunk_overlap)
 
 
 class StringKnowledgeSource(KnowledgeSource):
@@ -144,7 +144,7 @@ class PDFKnowledgeSource(_FileKnowledgeSource):
     """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
-        from clearcrew.files._read import read_pdf_pages
+        from clearcrew.files._pdf import read_pdf_pages
 
         return ((f"page {number}", text) for number, text in enumerate(read_pdf_pages(file), 1))
 
@@ -170,10 +170,7 @@ class CSVKnowledgeSource(_FileKnowledgeSource):
         return f"{self.delimiter!r} {super()._fingerprint()}"
 
     def _read(self, file: InputFile) -> Iterator[Document]:
-        from clearcrew.files._tables import read_delimited
-
-        table = read_delimited(file, decode_text(file, self.encoding), self.delimiter, None)
-        yield "", _format_records(table.records(None))
+        return _table_documents(file, self.encoding, self.delimiter)
 
 
 class ExcelKnowledgeSource(_FileKnowledgeSource):
@@ -189,10 +186,7 @@ class ExcelKnowledgeSource(_FileKnowledgeSource):
     """
 
     def _read(self, file: InputFile) -> Iterator[Document]:
-        from clearcrew.files._workbook import read_sheets
-
-        for name, table in read_sheets(file).items():
-            yield f"sheet {name}", _format_records(table.records(None))
+        return _table_documents(file, self.encoding, None)
 
 
 class JSONKnowledgeSource(_FileKnowledgeSource):
@@ -212,12 +206,12 @@ class JSONKnowledgeSource(_FileKnowledgeSource):
 
         reader = read_json_lines if file.name.lower().endswith(JSON_LINES_EXTENSIONS) else read_json
         value = reader(file, decode_text(file, self.encoding))
-        yield "", "\n".join(_json_lines(value, "", self.chunk_size // 2))
+        yield "", _join_within_limit(file, "\n", _json_lines(value, "", self.chunk_size // 2))
 
 
 _BY_EXTENSION: dict[str, type[_FileKnowledgeSource]] = {
     ".pdf": PDFKnowledgeSource,
-    **dict.fromkeys((".csv", ".tsv"), CSVKnowledgeSource),
+    **dict.fromkeys((".csv", ".tsv", ".tab"), CSVKnowledgeSource),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ExcelKnowledgeSource),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), JSONKnowledgeSource),
 }
@@ -250,8 +244,35 @@ def _find_file(path: str) -> str:
     raise SetupError(f"There is no knowledge file {path[:200]!r}{where}.{hint}")
 
 
-def _format_records(records: Sequence[Mapping[str, str]]) -> str:
-    return "\n\n".join("; ".join(f"{name}: {cell}" for name, cell in row.items() if cell) for row in records)
+def _table_documents(file: InputFile, encoding: str | None, delimiter: str | None) -> Iterator[Document]:
+    """The content decides how a table is read, since exports often have the other kind's extension."""
+    from clearcrew.files._delimited import UnclosedQuote, read_delimited
+    from clearcrew.files._read import is_workbook
+    from clearcrew.files._workbook import read_sheets
+
+    if is_workbook(file):
+        tables = {f"sheet {name}": table for name, table in read_sheets(file).items()}
+    else:
+        text = decode_text(file, encoding)
+        try:
+            tables = {"": read_delimited(file, text, delimiter)}
+        except UnclosedQuote:  # With quotes as plain text, every word is still there to be found.
+            tables = {"": read_delimited(file, text, delimiter, quote="none")}
+    for place, table in tables.items():
+        yield place, _join_within_limit(file, "\n\n", table.texts())
+
+
+def _join_within_limit(file: InputFile, separator: str, lines: Iterator[str]) -> str:
+    """Each line repeats the names of its columns or keys, so the text can be far larger than the file."""
+    kept, size = [], 0
+    for line in lines:
+        size += len(line)
+        if size > MAX_CHARACTERS:
+            raise file.error(
+                f"with its names, the text passes {MAX_CHARACTERS:,} characters. Split the file."
+            )
+        kept.append(line)
+    return separator.join(kept)
 
 
 def _json_lines(value: Any, path: str, max_chars: int) -> Iterator[str]:

@@ -1,0 +1,109 @@
+"""A table with two readings is refused, and the option that the error names settles it."""
+
+from pathlib import Path
+
+import pytest
+
+from clearcrew.errors import SetupError
+from clearcrew.files import read_file
+from clearcrew.files._read import read_argument
+
+SALES = "shop,sold\nHull,4\nYork,9\n"
+
+
+def cells(text, **options):
+    Path("in.csv").write_text(text, encoding="utf-8")
+    return " / ".join("+".join(row.values()) for row in read_file("in.csv", **options))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "right"),
+    [
+        ("Source,Till\nOwner,Kim\n\n" + SALES, {"header_row": 4}, "Hull+4 / York+9"),
+        ("Source,Till\nDay,2024-03-01\n" + SALES, {"header_row": 3}, "Hull+4 / York+9"),
+        ("Source,Till\n\nShop,Region\nHull,East\nYork,North\n", {"header_row": 3}, "Hull+East / York+North"),
+        ("# from the till, by Kim\nShop,Region\nHull,East\n", {"header_row": 2}, "Hull+East"),
+        ("a,b\nx,1\n\nshop,sold,left\nHull,4,1\n", {"header_row": 4}, "Hull+4+1"),
+        ("Shop name,\nHull,shut\nYork,open\n", {"header_row": 1}, "Hull+shut / York+open"),
+        ("Shop name\nHull\n\nYork\nLeeds\n", {"header_row": 1}, "Hull / York / Leeds"),
+        ("Shop list\nnumber\n1\n2\n", {"header_row": 2}, "1 / 2"),
+        (
+            "Menu path\nFile|Open|Recent\nEdit|Find|Next\n",
+            {"delimiter": "none"},
+            "File|Open|Recent / Edit|Find|Next",
+        ),
+        ("Sizes sold\nS\nS;M\nM;L\nS;L\n", {"delimiter": "none"}, "S / S;M / M;L / S;L"),
+        ("Name\n\nLee,Kim\n\nOre,Bo\n", {"delimiter": "none"}, "Lee,Kim / Ore,Bo"),
+        ("a,b\tc\nx,y\tz\n", {"delimiter": "tab"}, "x,y+z"),
+        ("SKU-7,Tea\nSKU-12,Jam\n", {"header_row": 0}, "SKU-7+Tea / SKU-12+Jam"),
+        ("Kim,TRUE\nBo,FALSE\n", {"header_row": 0}, "Kim+TRUE / Bo+FALSE"),
+        ("Kim,1990,2020\nBo,1985,2021\n", {"header_row": 0}, "Kim+1990+2020 / Bo+1985+2021"),
+        (SALES + "Total,13\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (SALES + "Gesamt:,12\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (SALES + ",13\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (SALES + "North total,13\nBath,2\nTotal,15\n", {"skip_rows": [4, -1]}, "Hull+4 / York+9 / Bath+2"),
+        ("firm,staff\nShell,4\nTotal,9\n", {"keep_rows": True}, "Shell+4 / Total+9"),
+        (SALES.replace("Hull", ",crates\nHull"), {"skip_rows": [2]}, "Hull+4 / York+9"),
+        (SALES + ",\nCounted by Kim,\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (SALES + "Counted by Kim\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (
+            "home,away\naway,home\nhome,away\nhome,home\n",
+            {"keep_rows": True},
+            "away+home / home+away / home+home",
+        ),
+        ('n,note\n1,"\n2,"\n3,x\n', {"quote": "none"}, '1+" / 2+" / 3+x'),
+        ('n\tnote\n1\t"big\n2\tit is 12"\n', {"quote": "none"}, '1+"big / 2+it is 12"'),
+        ('n,note\n1,"costs\n2,50"\n', {"quote": "double"}, "1+costs\n2,50"),
+    ],
+)
+def test_the_error_names_the_option_that_gives_the_right_rows(text, options, right):
+    with pytest.raises(SetupError) as refusal:
+        cells(text)
+    [(name, value)] = options.items()
+    assert f"{name}={value!r}" in str(refusal.value)
+    assert cells(text, **options) == right
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("Sales in March\n" + SALES, "Hull+4 / York+9"),
+        ("Sales, March\n\nshop,sold,left\nHull,4,1\n", "Hull+4+1"),
+        ("Our shops\n\nShop,Region\nHull,East\n", "Hull+East"),
+        ("Our shops,,\nShop,Region,Owner\nHull,East,Kim\n", "Hull+East+Kim"),
+        ("# from the till\nShop,Region\nHull,East\n", "Hull+East"),
+        ("Our shops\n\nnumber\n007\n008\n", "007 / 008"),
+        (SALES + "\nBath,2\n" + SALES, "Hull+4 / York+9 / Bath+2 / Hull+4 / York+9"),
+        ("shop,sold\nHull,n/a\nYork,9\nBath,2\nEly,\n", "Hull+n/a / York+9 / Bath+2 / Ely+"),
+        ("film,year\nAlien,1979\nTotal Recall,1990\n", "Alien+1979 / Total Recall+1990"),
+        ("#,colour\n#1,#fff\n#2,# 000\n", "#1+#fff / #2+# 000"),
+        (
+            "Ticket,Team\nIt broke,Care\n\nIt is late,Post\nWrong size,Returns\n",
+            "It broke+Care / It is late+Post / Wrong size+Returns",
+        ),
+        ("shop,2023,2024\nHull,4,5\n", "Hull+4+5"),
+        ("a,b,c,d,e\n00123,1.10,1e3,12345678901234567890,NO\n", "00123+1.10+1e3+12345678901234567890+NO"),
+        ('n,note\n1,"Dear Kim\nHello, again"\n', "1+Dear Kim\nHello, again"),
+    ],
+)
+def test_a_table_with_one_reading_needs_no_option(text, right):
+    assert cells(text) == right
+
+
+def test_skipping_one_odd_row_does_not_pass_another():
+    with pytest.raises(SetupError, match=r"line 5: .*totals.*skip_rows=\[2, -1\]"):
+        cells("shop,sold\n,crates\nHull,4\nYork,9\nTotal,13\n", skip_rows=[2])
+
+
+def test_the_options_work_on_the_command_line():
+    Path("in.csv").write_text('shop,sold\n,crates\n"Hull,4\nTotal,4\n')
+    assert read_argument("in.csv?skip_rows=2,-1&quote=none") == [{"shop": '"Hull', "sold": "4"}]
+    assert len(read_argument("in.csv?keep_rows=true&quote=none")) == 3
+
+
+@pytest.mark.parametrize(
+    "options", [{"skip_rows": [9]}, {"skip_rows": [-9]}, {"skip_rows": 2}, {"keep_rows": [2]}, {"quote": "`"}]
+)
+def test_an_option_that_fits_nothing_is_refused(options):
+    with pytest.raises(SetupError, match=next(iter(options))):
+        cells(SALES, **options)
