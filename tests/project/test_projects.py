@@ -84,6 +84,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
         (TASKS + "  tools: [ReadFile]\n", "root", 5),
         (TASKS + "  output_json:\n    dish: strr\n", "Did you mean 'str'", 6),
         (TASKS + "  name: !!python/name:os.getcwd\n", "tag", 5),
+        (TASKS.replace("A menu.", "A menu for table #12"), "'#12' .* comment", 3),
+        (TASKS.replace("A menu.", "#menu"), "'#menu' .* comment", 3),
+        pytest.param(f"a: &a {'x' * 9000}\nb: [{'*a, ' * 600}]", "aliases", 1, id="long alias"),
         ("menu:\n", "empty", 1),
         ("- menu\n", "pairs", 1),
         ("a: &a [*a]", "nested", 1),
@@ -219,3 +222,56 @@ def test_a_new_project_passes_its_test_and_runs(cli, use_model):
     use_model(ScriptedModel("Done."))
     assert cli("run", "my crew").stdout == "Done.\n"
     assert "already exists" in cli("new", "my crew", code=2).stderr
+
+
+TYPED = "00123 1.10 1e3 0o17 0x1F 1_000 +44 12:30 NO yes on Null .inf 2024-03-01 12345678901234567890123"
+
+
+@pytest.mark.parametrize("directive", ["", "%YAML 1.1\n---\n"])
+def test_default_inputs_reach_the_model_as_typed(use_model, directive):
+    model = use_model(ScriptedModel("Soup."))
+    inputs = "".join(f"  v{n}: {text}\n" for n, text in enumerate(TYPED.split()))
+    write(
+        {
+            "crew.yaml": f"{directive}inputs:\n{inputs}  meal: {{ids: [007, 7, 0.5, true, null, '']}}\n  e: {{a: ''}}"
+        }
+    )
+    names = " ".join(f"{{v{n}}}" for n in range(len(TYPED.split())))
+    yaml_crew(tasks=TASKS.replace("{meal}", f"{names} {{meal}} {{e}}")).kickoff()
+    assert TYPED + ' {"ids":["007",7,0.5,true,null,""]} {"a":""}' in model.requests[0].text
+
+
+def test_a_keyword_gets_text_or_a_number_as_its_type_asks():
+    more = """\
+  max_iter: 010
+  llm: {model: openai/m, api_key: 00123, temperature: 0.70, max_tokens: 1_000}
+  mcps: [{command: serve, args: [--version, 1.10], env: {PIN: 0042, DEBUG: true}, timeout: 2.50}]
+"""
+    tasks = TASKS.replace("A menu.", "1.10") + "  budget: {usd: 0.50}\n  output_file: >\n    menu.md\n"
+    crew = yaml_crew(AGENTS.replace("Cook", "007") + more, tasks)
+    (cook,), (menu,) = crew.agents, crew.tasks
+    (server,) = cook.mcps
+    assert (cook.role, cook.max_iter, cook.llm.temperature) == ("007", 10, 0.7)
+    assert (list(server.args), server.timeout) == (["--version", "1.10"], 2.5)
+    assert dict(server.env) == {"PIN": "0042", "DEBUG": "true"}
+    assert (menu.expected_output, menu.budget.usd, menu.output_file) == ("1.10", 0.5, "menu.md")
+
+
+def test_comments_stay_comments():
+    (menu,) = yaml_crew(tasks=TASKS.replace("A menu.", "A menu. # 12").replace("cook", "cook #chef")).tasks
+    assert (menu.expected_output, menu.agent.role) == ("A menu.", "Cook")
+
+
+@pytest.mark.parametrize("line", ['KEY="sk-secret', "set KEY=sk-secret", "KEY=“sk-secret”"])
+def test_a_line_of_the_env_file_is_never_skipped(line):
+    write({".env": f"# keys\n\n{line}\n"})
+    with pytest.raises(SetupError, match=r"(?s)NAME=value.*\.env, line 3") as refusal:
+        yaml_crew()
+    assert "sk-secret" not in str(refusal.value)
+
+
+def test_a_json_agent_cannot_set_a_key_in_two_places():
+    cook = '{"role": "Cook", "max_iter": 2, "settings": {"max_iter": 3}}'
+    write({"crew.jsonc": '{"agents": ["cook"], "tasks": [{}]}', "agents/cook.jsonc": cook})
+    with pytest.raises(SetupError, match="'max_iter' is given twice"):
+        load_crew(".")

@@ -1,4 +1,4 @@
-"""Reading a project's files: YAML and JSONC as mappings that know their lines, and `.env`."""
+"""Reading a project's files: mappings that know their lines, JSONC and `.env`."""
 
 from __future__ import annotations
 
@@ -16,12 +16,8 @@ from clearcrew.errors import SetupError
 from clearcrew.files._file import decode_text, load_file
 
 _MAX_BYTES = 2**19
-_MAX_DEPTH = 40
-_TOO_DEEP = f"This is nested more than {_MAX_DEPTH} levels deep. Flatten it."
-
-_MAX_YAML_VALUES = 50_000  # with every alias written out
-_YAML_TAG = "tag:yaml.org,2002:"
-_QUOTE_ADVICE = "If this is text, put it in quotes or under `>`. Otherwise check the indentation."
+MAX_DEPTH = 40
+TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep. Flatten it."
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)")
@@ -100,106 +96,26 @@ def load_env(folder: Path) -> None:
     # python-dotenv's find_dotenv cannot start at a given folder, nor stop at the project's root.
     for place in [folder.absolute(), *folder.absolute().parents]:
         if (place / ".env").is_file():
-            from dotenv import load_dotenv
-
-            load_dotenv(stream=io.StringIO(read_config_text(place / ".env")[1]), override=False)
+            _load_env_file(place / ".env")
             return
         if any(os.path.exists(place / mark) for mark in ("pyproject.toml", ".git")):
             return
 
 
-def read_yaml(path: Path) -> ConfigMapping:
-    """A YAML file as plain values. No tag makes an object."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+def _load_env_file(path: Path) -> None:
+    from dotenv import load_dotenv
+    from dotenv.parser import parse_stream
 
     name, text = read_config_text(path)
-    try:
-        _check_depth(YAML(typ="safe", pure=True).parse(text), name)
-        yaml = YAML(typ="safe", pure=True)
-        root = yaml.compose(text)
-    except (YAMLError, AssertionError) as error:  # ruamel asserts that it knows a %YAML version
-        raise _syntax_error(error, name, text) from None
-    value = root and _YamlConverter(name, yaml.constructor).convert(root, 0)
-    return ConfigMapping(name) if value is None else as_mapping(value, "The file", f"{name}, line 1")
-
-
-def _check_depth(events: Any, name: str) -> None:
-    """Checks the parser's events, since composing a deeply nested file would overflow the stack."""
-    from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
-
-    depth = 0
-    for event in events:
-        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
-        if depth > _MAX_DEPTH:
-            raise ConfigError(_TOO_DEEP, f"{name}, line {event.start_mark.line + 1}")
-
-
-def _syntax_error(error: Exception, name: str, text: str) -> ConfigError:
-    mark = getattr(error, "problem_mark", None)
-    line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
-    problem = str(getattr(error, "problem", None) or error).partition("\n")[0]
-    written = "".join(text.split("\n")[line : line + 1])
-    indent = written[: len(written) - len(written.lstrip())]
-    if "\t" in indent or "'\\t'" in problem:
-        advice = "YAML does not allow a tab here. Use spaces."
-    elif special_space := re.search(r"(?m)(?:^ *|:)[^\S\n\t ]", "\n".join(text.split("\n")[: line + 1])):
-        line = text.count("\n", 0, special_space.start())
-        advice = "There is a no-break or other special space here. Use a plain space."
-    elif "another document" in problem:
-        advice = "The file has a second YAML document. Remove the `---`."
-    else:
-        advice = f"This is not valid YAML: {problem}. {_QUOTE_ADVICE}"
-    return ConfigError(advice, f"{name}, line {line + 1}")
-
-
-class _YamlConverter:
-    """Turns ruamel's nodes into plain values and ConfigMappings."""
-
-    def __init__(self, name: str, constructor: Any) -> None:
-        self.name, self.constructor, self.values_left = name, constructor, _MAX_YAML_VALUES
-
-    def convert(self, node: Any, depth: int) -> Any:
-        self.values_left -= 1
-        if self.values_left < 0:
-            raise self._error(
-                f"The file has over {_MAX_YAML_VALUES:,} values, counting aliases. Use fewer.", node
-            )
-        if depth > _MAX_DEPTH:
-            raise self._error(_TOO_DEEP, node)
-        kind = str(node.tag).removeprefix(_YAML_TAG)
-        if (node.id, kind) == ("mapping", "map"):
-            return self._mapping(node, depth + 1)
-        if (node.id, kind) == ("sequence", "seq"):
-            return [self.convert(member, depth + 1) for member in node.value]
-        if node.id == "scalar" and kind in ("str", "timestamp", "value", "merge"):
-            return node.value
-        if node.id == "scalar" and kind in ("null", "bool", "int", "float"):
-            try:
-                return self.constructor.construct_object(node)
-            except (ValueError, LookupError):
-                return node.value
-        raise self._error(f"The tag {kind!r} is not supported. If this is text, put it in quotes.", node)
-
-    def _mapping(self, node: Any, depth: int) -> ConfigMapping | str:
-        if any(key.id != "scalar" for key, _ in node.value):
-            raise self._error(f"A key must be a name. {_QUOTE_ADVICE}", node)
-        if node.flow_style and len(node.value) == 1 and node.value[0][1].value == "":
-            return f"{{{node.value[0][0].value}}}"  # `goal: {topic}` means the placeholder
-        entry, merged = ConfigMapping(self.name, node.start_mark.line + 1), []
-        for key, member in node.value:
-            value = self.convert(member, depth)
-            if key.tag == f"{_YAML_TAG}merge":
-                merged += value if isinstance(value, list) else [value]
-            else:
-                entry.add(key.value, value, key.start_mark.line + 1)
-        for base in (as_mapping(base, "`<<`", entry.where()) for base in merged):
-            for key in [key for key in base if key not in entry]:
-                entry.add(key, base[key], base.lines[key])
-        return entry
-
-    def _error(self, problem: str, node: Any) -> ConfigError:
-        return ConfigError(problem, f"{self.name}, line {node.start_mark.line + 1}")
+    for binding in parse_stream(io.StringIO(text)):
+        # python-dotenv would skip the line, and a run would then go to the default server or model.
+        if binding.error or (binding.value or "").startswith(("“", "‘")):
+            written, line = binding.original
+            line += written[: len(written) - len(written.lstrip())].count("\n")
+            # The line may hold a key, so it is not quoted.
+            problem = "This is not NAME=value, or a quote in it is curly or not closed. Correct it, or put # before it."
+            raise ConfigError(problem, f"{name}, line {line}")
+    load_dotenv(stream=io.StringIO(text), override=False)
 
 
 def read_jsonc(path: Path) -> ConfigMapping:
@@ -226,8 +142,8 @@ def _json_tokens(text: str, name: str) -> Iterator[tuple[str, int]]:
     line, depth = 1, 0
     for token in _TOKEN.findall(text):
         depth += (token in ("[", "{")) - (token in ("]", "}"))
-        if depth > _MAX_DEPTH:
-            raise ConfigError(_TOO_DEEP, f"{name}, line {line}")
+        if depth > MAX_DEPTH:
+            raise ConfigError(TOO_DEEP, f"{name}, line {line}")
         if token == "\n":
             line += 1
         else:

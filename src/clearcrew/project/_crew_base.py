@@ -20,8 +20,9 @@ from clearcrew._crew.definitions import BaseTask, Definition
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.project._config import ConfigMapping, as_mapping, load_env, read_yaml
+from clearcrew.project._config import ConfigMapping, as_mapping, load_env
 from clearcrew.project._resolver import NameResolver
+from clearcrew.project._yaml import read_yaml
 from clearcrew.tools import BaseTool
 
 Method = TypeVar("Method", bound=Callable[..., Any])

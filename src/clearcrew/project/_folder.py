@@ -20,9 +20,10 @@ from clearcrew.project._config import (
     load_env,
     read_config_text,
     read_jsonc,
-    read_yaml,
 )
 from clearcrew.project._resolver import NameResolver
+from clearcrew.project._scalars import settle
+from clearcrew.project._yaml import read_yaml
 
 _MAX_CHAIN = 60  # definitions in a row that each need one further down the file
 
@@ -48,7 +49,7 @@ def read_project(path: Path) -> tuple[Crew, dict[str, Any]]:
     json_file = path if is_json else _json_file(folder, "crew")
     project = _from_json(json_file) if json_file else _from_yaml(folder)
     inputs = project.settings.pop("inputs", None) or ConfigMapping("")
-    return project.crew(), dict(as_mapping(inputs, "`inputs`", project.settings.where("inputs")))
+    return project.crew(), dict(settle(as_mapping(inputs, "`inputs`", project.settings.where("inputs"))))
 
 
 def is_project(folder: Path) -> bool:
@@ -105,8 +106,9 @@ def _json_agent(folder: Path, name: str) -> ConfigMapping:
         raise SetupError(f"The agent {name!r} needs the file agents/{name}.jsonc.{hint}")
     entry = read_jsonc(path)
     if settings := entry.pop("settings", None):
-        entry.update(as_mapping(settings, '"settings"', entry.where("settings")))
-        entry.lines |= settings.lines
+        for key, value in as_mapping(settings, '"settings"', entry.where("settings")).items():
+            if key not in entry or entry[key] != value:
+                entry.add(key, value, settings.lines[key])
     return entry
 
 

@@ -22,10 +22,12 @@ from clearcrew._runtime.budget import Budget
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.project._config import ConfigMapping, as_mapping
+from clearcrew.project._scalars import Scalar, settle
 
 _BUILT_IN_TOOLS = [name for name in tools.__all__ if name not in ("BaseTool", "tool") and "MCP" not in name]
 _FUNCTION_KEYS = ("callback", "step_callback", "task_callback", "when", "condition", "function", "router")
 _LIST_KEYS = ("tools", "context", "agents", "delegates_to", "guardrails", "checks", "mcps")
+_NAME_KEYS = ("agent", "manager_agent", "context", "for_each", "llm", "manager_llm", "output_file")
 _FUNCTION_LIST_KEYS = ("before_kickoff_callbacks", "after_kickoff_callbacks", "checks")
 
 _SCALAR_TYPES = {"str": str, "int": int, "float": float, "bool": bool, "date": datetime.date}
@@ -62,13 +64,14 @@ class NameResolver:
                 key = _UnknownKey(key)
                 key.where = entry.where(key)
             with entry.locate_errors(key):
-                if value is None:
-                    keywords[key] = None
+                if value is None or (isinstance(value, Scalar) and value.value is None):
+                    resolved = None
                 elif key in _LIST_KEYS or key in _FUNCTION_LIST_KEYS:
                     members = value if isinstance(value, list) else [value]
-                    keywords[key] = [self._resolve(key, member, name) for member in members]
+                    resolved = [self._resolve(key, member, name) for member in members]
                 else:
-                    keywords[key] = self._resolve(key, value, name)
+                    resolved = self._resolve(key, value, name)
+            keywords[key] = settle(resolved, _annotation(definition, definition._renamed.get(key, key)))
         return keywords
 
     def _resolve(self, key: str, value: Any, name: str) -> Any:
@@ -81,6 +84,8 @@ class NameResolver:
             return self._build_from_options(key, value, name)
         if not isinstance(value, str):
             return [self._resolve("", member, name) for member in value] if isinstance(value, list) else value
+        if key in _NAME_KEYS:
+            value = value.removesuffix("\n")  # which `>` adds
         if key in ("agent", "agents", "manager_agent"):
             return self._find("agent", value)
         if key == "context":
@@ -166,9 +171,24 @@ class NameResolver:
             raise SetupError(f"{address} cannot be imported: {error}") from error
 
 
-def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
+def _annotation(kind: Callable[..., Any], keyword: str) -> object:
+    """The type that a class declares for a keyword, or None."""
+    if field := getattr(kind, "model_fields", {}).get(keyword):
+        return field.annotation
     try:
-        return kind(**options)
+        annotation = inspect.signature(kind).parameters[keyword].annotation
+    except (KeyError, ValueError):
+        return None
+    return None if annotation is inspect.Parameter.empty else annotation
+
+
+def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
+    settled = {
+        key: settle(value, _annotation(kind, key), prefers_numbers=kind is LLM)
+        for key, value in options.items()
+    }
+    try:
+        return kind(**settled)
     except SetupError:
         raise
     except (TypeError, ValueError) as error:
