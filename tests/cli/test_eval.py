@@ -217,3 +217,20 @@ def test_resume_reuses_verdicts_after_the_judges_prompt_is_reworded(cli, use_mod
     assert (again["sides"][0]["metrics"], len(model.requests)) == (first["sides"][0]["metrics"], calls)
     cli(*command)
     assert "Apply: It is polite" in next(asked.text for asked in reversed(model.requests) if asked.schema)
+
+
+def test_a_version_is_compared_as_typed_and_an_amount_as_a_number(evaluate):
+    Path("echo.py").write_text(
+        "def echo(text):\n    return {'version': text, 'amount': float(text), 'land': 'false'}"
+    )
+    Path("v.csv").write_text("text,expect_version,expect_amount,expect_land\n1.1,1.10,1.10,NO\n")
+    (side,) = evaluate("echo.py:echo", cases="v.csv")["sides"]
+    assert [right(side, name) for name in ("version", "amount", "land")] == [(0, 1), (1, 1), (0, 1)]
+
+
+@pytest.mark.parametrize(
+    "case", [{"expect_answer": "a", "expected_answer": "b"}, {"ticket": "a", "inputs": {"ticket": "b"}}]
+)
+def test_a_case_cannot_give_one_name_two_values(cli, case):
+    Path("twice.jsonl").write_text(json.dumps(case))
+    assert "case 1: two columns give" in cli("eval", "desk.py:crew", "twice.jsonl", code=2).stderr

@@ -6,6 +6,7 @@ import enum
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -25,6 +26,7 @@ from clearcrew.errors import SetupError
 NOTHING = "(nothing)"  # the label of a value that is missing
 _EXPECT_PREFIXES = "expect_", "expected_"
 _SET_METRICS = "tasks", "flagged"
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 _BOOLEAN_WORDS = {"yes": "true", "no": "false"}
 
 
@@ -51,20 +53,28 @@ def read_cases(rows: Any, renamed: Mapping[str, str]) -> list[EvalCase]:
         raise SetupError(
             f"The cases have no column {missing[0]!r} to rename. They have: {', '.join(rows[0])}."
         )
-    return [
-        _read_case(number, {renamed.get(column, column): value for column, value in row.items()})
-        for number, row in enumerate(rows, 1)
-    ]
+    return [_read_case(number, row, renamed) for number, row in enumerate(rows, 1)]
 
 
-def _read_case(number: int, row: dict[str, Any]) -> EvalCase:
-    inputs = dict(row.pop("inputs")) if isinstance(row.get("inputs"), Mapping) else {}
-    expect = dict(row.pop("expect")) if isinstance(row.get("expect"), Mapping) else {}
-    for name, value in row.items():
-        if not name.startswith(_EXPECT_PREFIXES):
-            inputs[name] = value
+def _read_case(number: int, row: Mapping[str, Any], renamed: Mapping[str, str]) -> EvalCase:
+    inputs: dict[str, Any] = {}
+    expect: dict[str, Any] = {}
+
+    def add(values: dict[str, Any], name: str, value: Any) -> None:
+        if name in values:
+            what = "input" if values is inputs else "expectation"
+            raise SetupError(f"case {number}: two columns give the {what} {name!r}. Remove or rename one.")
+        values[name] = value
+
+    for column, value in row.items():
+        name = renamed.get(column, column)
+        if name in ("inputs", "expect") and isinstance(value, Mapping):
+            for key, member in value.items():
+                add(inputs if name == "inputs" else expect, key, member)
+        elif not name.startswith(_EXPECT_PREFIXES):
+            add(inputs, name, value)
         elif value != "":
-            expect[name.partition("_")[2]] = value
+            add(expect, name.partition("_")[2], value)
     return EvalCase(number, inputs, {name: value for name, value in expect.items() if value is not None})
 
 
@@ -77,6 +87,10 @@ class Mark(NamedTuple):
     @property
     def is_right(self) -> bool:
         return self.expected == self.got
+
+
+class _Members(list[Any]):
+    """Values that are compared as a set, but need not be hashable."""
 
 
 def answer_of(result: Any) -> Any:
@@ -95,10 +109,9 @@ def _metric_marks(metric: str, expected: Any, result: Any) -> list[Mark]:
         return [_phrase_mark(phrase, wanted, result) for phrase in _members(expected)]
     got = None if result is None else _find_value(metric, result)
     if metric in _SET_METRICS or isinstance(got, list | tuple | set) or isinstance(expected, list):
-        expected_labels = frozenset(map(_label, _members(expected, at_commas=metric == "tasks")))
-        got_labels = frozenset([NOTHING]) if got is None else frozenset(map(_label, _members(got)))
-        return [Mark(expected_labels, got_labels)]
-    return [Mark(_label(expected), _label(got))]
+        members = _members(expected, at_commas=metric == "tasks")
+        return [_compare(_Members(members), _Members([None] if got is None else _members(got)))]
+    return [_compare(expected, got)]
 
 
 def _phrase_mark(phrase: object, wanted: str, result: Any) -> Mark:
@@ -138,16 +151,36 @@ def _members(value: Any, *, at_commas: bool = False) -> list[Any]:
     return [member for member in members if member not in ("", "none")]
 
 
+def _compare(expected: Any, got: Any) -> Mark:
+    """Each side is a value, or a set of values.
+
+    Cells are text, so 'Yes' is True beside a boolean, and '12.0' is 12 beside a number. Beside text they stay
+    as typed, as the version 1.10 is not 1.1.
+    """
+    sides = [side if isinstance(side, set | frozenset | _Members) else [side] for side in (expected, got)]
+    values = [value.value if isinstance(value, enum.Enum) else value for side in sides for value in side]
+    has_boolean = any(isinstance(value, bool) for value in values)
+    has_number = any(isinstance(value, Number) and not isinstance(value, bool) for value in values)
+
+    def label(value: Any) -> str:
+        text = _label(value)
+        if has_number and _DECIMAL.fullmatch(text):
+            return text.rstrip("0").rstrip(".")
+        return _BOOLEAN_WORDS.get(text, text) if has_boolean else text
+
+    def labels(side: Any) -> str | frozenset[str]:
+        return frozenset(map(label, side)) if isinstance(side, set | frozenset | _Members) else label(side)
+
+    return Mark(labels(expected), labels(got))
+
+
 def _label(value: Any) -> str:
-    """A value in the form in which it is compared. Cells are text, so 'Yes' is True and '12.0' is 12."""
+    """A value without the case and spacing that comparisons ignore."""
     if value is None:
         return NOTHING
     if isinstance(value, enum.Enum):
         value = value.value
-    text = " ".join(str(value).casefold().split())
-    if re.fullmatch(r"-?\d+\.\d+", text):
-        return text.rstrip("0").rstrip(".")
-    return _BOOLEAN_WORDS.get(text, text)
+    return " ".join(str(value).casefold().split())
 
 
 def scorer_marks(scorer: str, score: Any) -> list[Mark]:
@@ -160,10 +193,7 @@ def scorer_marks(scorer: str, score: Any) -> list[Mark]:
         return [Mark("pass", "pass" if score else "fail")]
     if not isinstance(score, tuple) or len(score) != 2:
         raise SetupError(f"The scorer {scorer!r} returned {score!r}. Return a bool, or (expected, got).")
-    expected, got = (
-        frozenset(map(_label, v)) if isinstance(v, set | frozenset) else _label(v) for v in score
-    )
-    return [Mark(expected, got)]
+    return [_compare(*score)]
 
 
 class _JudgeVerdict(BaseModel, defer_build=True):
