@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -10,22 +11,32 @@ import clearcrew._prompts as prompts
 from clearcrew._json import Json, outline_schema
 from clearcrew._types import Part, PartKind
 
-_PLACEHOLDER = re.compile(r"\{\{([^\W\d][\w-]*)\}\}|\{([^\W\d][\w-]*)\}")
+# Python's \w leaves out the marks with which Indic and Thai vowels are written, so `_is_name` has the last word.
+_NAME = r"[^\x00-@\[-^`{-\x7f][^\x00-,./:-@\[-^`{-\x7f]*+"
+_PLACEHOLDER = re.compile(rf"\{{\{{({_NAME})\}}\}}|\{{({_NAME})\}}")
 
 
 @lru_cache(maxsize=4096)
 def _split(template: str) -> tuple[str, ...]:
     """Literal text and placeholder names, alternately. `{{name}}` is the literal `{name}`."""
-    pieces, position = [""], 0
+    pieces, literal, position = [], [], 0
     for match in _PLACEHOLDER.finditer(template):
-        pieces[-1] += template[position : match.start()]
+        if not _is_name(match[1] or match[2]):
+            continue
+        literal.append(template[position : match.start()])
         if match[1]:
-            pieces[-1] += "{" + match[1] + "}"
+            literal.append("{" + match[1] + "}")
         else:
-            pieces += [match[2], ""]
+            pieces += ["".join(literal), match[2]]
+            literal.clear()
         position = match.end()
-    pieces[-1] += template[position:]
-    return tuple(pieces)
+    return (*pieces, "".join([*literal, template[position:]]))
+
+
+def _is_name(text: str) -> bool:
+    if not re.match(r"[^\W\d]", text):
+        return False
+    return all(unicodedata.category(sign).startswith("M") for sign in re.findall(r"[^\w-]", text))
 
 
 def placeholders(*templates: str) -> list[str]:
