@@ -22,7 +22,7 @@ from clearcrew._runtime.budget import Budget
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.project._config import ConfigMapping, as_mapping
-from clearcrew.project._scalars import Scalar, settle
+from clearcrew.project._scalars import YamlScalar, settle
 
 _BUILT_IN_TOOLS = [name for name in tools.__all__ if name not in ("BaseTool", "tool") and "MCP" not in name]
 _FUNCTION_KEYS = ("callback", "step_callback", "task_callback", "when", "condition", "function", "router")
@@ -64,7 +64,7 @@ class NameResolver:
                 key = _UnknownKey(key)
                 key.where = entry.where(key)
             with entry.locate_errors(key):
-                if value is None or (isinstance(value, Scalar) and value.value is None):
+                if value is None or (isinstance(value, YamlScalar) and value.value is None):
                     resolved = None
                 elif key in _LIST_KEYS or key in _FUNCTION_LIST_KEYS:
                     members = value if isinstance(value, list) else [value]

@@ -15,14 +15,14 @@ _TEXT_TYPES = {"str", "Path", "PathLike", "ApiKey"}
 _DECIMAL = re.compile(r"[-+]?(0|[1-9][\d_]*)?(\.\d*)?([eE][-+]?\d+)?")
 
 
-class Scalar(str):
+class YamlScalar(str):
     """Text that YAML would read as `value`: a number, a boolean or null."""
 
     value: bool | int | float | None
 
 
 def settle(written: Any, annotation: object = None, *, prefers_numbers: bool = False) -> Any:
-    """A file's value with each Scalar in it made text or a value, as the type that it is for asks.
+    """A file's value with each YamlScalar in it made text or a value, as the type that it is for asks.
 
     Where the type says neither, a scalar is a number only if that number is written the same way again.
     With `prefers_numbers`, which is for a provider's own options, any ordinary decimal is one.
@@ -32,7 +32,7 @@ def settle(written: Any, annotation: object = None, *, prefers_numbers: bool = F
     takes_number, takes_text = bool(types & {"int", "float"}), bool(types & _TEXT_TYPES)
     takes_only_text = takes_text and not takes_number and not types & {"bool", "Any"}
 
-    def choose(scalar: Scalar) -> Any:
+    def choose(scalar: YamlScalar) -> Any:
         if scalar.value is None:
             return None if types else str(scalar)
         if takes_only_text:
@@ -51,6 +51,6 @@ def settle(written: Any, annotation: object = None, *, prefers_numbers: bool = F
             return settled
         if type(value) is list:
             return [walk(member) for member in value]
-        return choose(value) if isinstance(value, Scalar) else value
+        return choose(value) if isinstance(value, YamlScalar) else value
 
     return walk(written)

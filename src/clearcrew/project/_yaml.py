@@ -15,7 +15,7 @@ from clearcrew.project._config import (
     as_mapping,
     read_config_text,
 )
-from clearcrew.project._scalars import Scalar
+from clearcrew.project._scalars import YamlScalar
 
 _MAX_VALUES = 50_000  # with every alias written out
 _MAX_CHARACTERS = 5_000_000  # likewise
@@ -29,7 +29,7 @@ _HASH_AFTER_KEY = re.compile(r":[ \t]+(#\d\S*|#[\w-]+(?=[ \t]*$))", re.M)
 
 
 def read_yaml(path: Path) -> ConfigMapping:
-    """A YAML file as mappings, lists, text and Scalars. No tag makes an object."""
+    """A YAML file as mappings, lists, text and YamlScalars. No tag makes an object."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -113,7 +113,7 @@ class _YamlConverter:
             return None
         if kind == "bool" and node.value.lower() not in ("true", "false"):
             return node.value  # under `%YAML 1.1`, Norway's NO would be False
-        scalar = Scalar(node.value)
+        scalar = YamlScalar(node.value)
         try:
             scalar.value = self.constructor.construct_object(node)
             repr(scalar.value)  # Python refuses to write a number of thousands of digits
