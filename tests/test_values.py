@@ -181,6 +181,17 @@ def test_a_model_is_shown_all_of_a_value():
     assert render({1: "a", "1": "b"}) == '[[1,"a"],["1","b"]]'
     assert render([{"b", "a", "c"}, Tags({"z", "x", "y"})]) == '[["a","b","c"],["x","y","z"]]'
     assert render({"a": 1}.keys()) == '["a"]'
+    assert render([pathlib.PurePosixPath("a/b"), types.SimpleNamespace(a=1)]) == '["a/b",{"a":1}]'
+
+    class Report:
+        def __init__(self):
+            self.figures = numpy.arange(5000)
+
+        def __str__(self):
+            return f"Report of {self.figures}"
+
+    with pytest.raises(Unrecordable, match="leaves out"):
+        render(Report())
     with pytest.raises(Unrecordable, match="no text of its own"):
         render([object()])
 

@@ -234,3 +234,14 @@ def test_a_decision_that_names_no_answer_is_asked_again_and_never_gives_the_labe
 def test_a_guardrail_cannot_replace_the_answer_by_mistake(returned):
     with pytest.raises(RunFailed, match=r"return.* \(True, "):
         solo(ScriptedModel("The answer."), guardrail=lambda output: returned).kickoff()
+
+
+def test_a_person_can_say_what_an_interrupted_after_callback_returned():
+    def publish(output):
+        raise Crash
+
+    crew = Crew(tasks=[task("job", ScriptedModel("Draft."))], after_kickoff_callbacks=[publish])
+    with pytest.raises(Crash):
+        crew.kickoff(run_id="r")
+    Journal().resolve("r", "happened", "Published.")
+    assert crew.kickoff(run_id="r").raw == "Published."

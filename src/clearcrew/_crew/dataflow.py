@@ -34,13 +34,15 @@ def sequential_schedule(plan: Plan) -> list[ScheduledTask]:
     last_in_order: list[Node] = []
     for node in plan.nodes:
         if not node.task.async_execution:
-            earlier, overlapping = earlier + overlapping, []
-        sees = earlier if node.context is None else node.context
+            earlier += overlapping
+            overlapping = []
+        sees = list(earlier) if node.context is None else node.context
         schedule.append(ScheduledTask(node, [*last_in_order, *sees, *node.needs], sees))
         if node.task.async_execution:
             overlapping.append(node)
         else:
-            earlier, last_in_order = [*earlier, node], [node]
+            earlier.append(node)
+            last_in_order = [node]
     return schedule
 
 

@@ -182,7 +182,14 @@ async def _run_after_callback(callback: Callable[..., Any], output: CrewOutput, 
         changes = {"raw": raw, "pydantic": final.pydantic, "json_dict": final.json_dict, "items": final.items}
         return changes if after == before else changes | {"tasks": after}
 
-    changes = await call_recorded(step, digest(output.raw), call, repeatable=False) or {}
+    changes = await call_recorded(step, digest(output.raw), call, repeatable=False)
+    if isinstance(changes, str):  # a person gave what the callback returned, after a crash
+        changes = {"raw": changes}
+    if not isinstance(changes, dict) or "raw" not in changes:
+        return output
+    changes = {
+        name: changes[name] for name in ("raw", "pydantic", "json_dict", "items", "tasks") if name in changes
+    }
     for task, forms in zip(output.tasks_output, changes.pop("tasks", ()), strict=False):
         vars(task).update(decode(forms))
     return dataclasses.replace(output, **changes)

@@ -62,6 +62,8 @@ class Plan:
         self.inputs = inputs
         self.nodes = [Node(name, task) for name, task in zip(task_names(tasks), tasks, strict=True)]
         self.by_name = {node.name: node for node in self.nodes}
+        self._by_task = {id(node.task): node for node in reversed(self.nodes)}
+        self._by_parameter = {slug(name): node for name, node in self.by_name.items()} | self.by_name
         for node in self.nodes:
             try:
                 self._connect(node)
@@ -129,7 +131,7 @@ class Plan:
                 raise SetupError(f"{who} {wants}, but {has}.{fix}{escape}")
 
     def _find_node(self, task: BaseTask | str, who: str) -> Node:
-        if node := next((node for node in self.nodes if task is node.task or task == node.name), None):
+        if node := self.by_name.get(task) if isinstance(task, str) else self._by_task.get(id(task)):
             return node
         hint = suggest(task, self.by_name) if isinstance(task, str) else ""
         raise SetupError(
@@ -140,7 +142,7 @@ class Plan:
         self, function: Callable[..., Any], who: str, declared: Sequence[str | Node] = ()
     ) -> list[Argument]:
         """Parameters are filled by name. Those that name nothing take what is left of `declared`, in order."""
-        tasks = {slug(name): node for name, node in self.by_name.items()} | self.by_name
+        tasks = self._by_parameter
         parameters = inspect.signature(function).parameters
         spare = [s for s in declared if s not in [tasks.get(name, name) for name in parameters]]
         arguments = []

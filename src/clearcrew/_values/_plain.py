@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._values._models import inspect_model
+from clearcrew._values._scalars import is_made_from_text
 
 MAX_DEPTH = 100
 MAX_ITEMS = 1_000_000  # that are taken from one iterator
@@ -25,7 +26,8 @@ LARGEST_INT = 10**4000  # Python refuses to write a much longer one in decimal
 NOT_RECORDED = {"recorded": False}
 """Metadata for a dataclass field that holds a live object."""
 
-_PLACEHOLDER = re.compile(r"<[^<>]*(?:<[^<>]*>[^<>]*)*>|.* at 0x[0-9A-Fa-f]+.*", re.DOTALL)
+_PLACEHOLDER = re.compile(r"<[^<>]*+(?:<[^<>]*+>[^<>]*+)*+>")
+_ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+>")
 
 
 class Unrecordable(ValueError):
@@ -123,16 +125,20 @@ class _Walk:
 
     def _other(self, value: Any, depth: int) -> Json:
         kind: Any = type(value)
-        if self._may_use_str and kind.__str__ is not object.__str__:
-            text = str(value)
-        elif isinstance(value, Iterable):
+        has_own_str = self._may_use_str and kind.__str__ is not object.__str__
+        if is_made_from_text(kind.__module__, kind.__qualname__):
+            return str(value)
+        if isinstance(value, Iterable) and not has_own_str:
             return self.plain(read_all(value), depth)
-        else:
-            text = repr(value)
-        if not self._may_use_str or (text == repr(value) and _PLACEHOLDER.fullmatch(text)):
+        text = str(value) if self._may_use_str else None
+        if text is None or _ADDRESS.search(text) or (text == repr(value) and _PLACEHOLDER.fullmatch(text)):
             raise Unrecordable(
                 f"an object of the type {kind.__name__} is not data, and has no text of its own"
             )
+        if "..." in text and any(
+            hasattr(member, "shape") for member in getattr(value, "__dict__", {}).values()
+        ):
+            raise Unrecordable(f"the text of a {kind.__name__} leaves out a part of its array or table")
         return text
 
 

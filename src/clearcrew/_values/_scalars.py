@@ -68,7 +68,7 @@ def _read_array(written: Json) -> Any:
 
 def _read_text(written: Json) -> Any:
     name, text = written
-    if not _is_made_from_text(*name.split(":")):
+    if not is_made_from_text(*name.split(":")):
         raise ValueError(f"{name} is not a type that is stored as text")
     module, _, inner = name.partition(":")
     return getattr(importlib.import_module(module), inner)(text)
@@ -116,7 +116,7 @@ def encode_scalar(value: Any) -> tuple[str, Json] | None:
     kind = type(value)
     if tag := _TAGS.get(kind):
         return tag, _SCALARS[tag].write(value)
-    if _is_made_from_text(kind.__module__, kind.__qualname__):
+    if is_made_from_text(kind.__module__, kind.__qualname__):
         return "text", [class_name(kind), str(value)]
     if isinstance(value, datetime.datetime) and value == value:  # pandas' NaT is not equal to itself
         return "datetime subclass", [class_name(kind), _write_moment(value)]
@@ -135,5 +135,5 @@ def decode_scalar(tag: str, written: Json) -> Any:
     return _READERS[tag](written)
 
 
-def _is_made_from_text(module: str, name: str) -> bool:
+def is_made_from_text(module: str, name: str) -> bool:
     return module.partition("._")[0] in _TEXT_MODULES and bool(_TEXT_CLASS.fullmatch(name))
