@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 import clearcrew._prompts as prompts
+from clearcrew._agent.misnamed import find_misnamed
 from clearcrew._json import Json, dumps, format_problems, read_json, schema_of
 from clearcrew._readings import Reading, find_reading, reading_key
 from clearcrew._runtime.scope import Scope
@@ -53,22 +54,29 @@ def read_arguments(text: str, scope: Scope, turn: str, schema: dict[str, Json]) 
     return reading["value"], None
 
 
-def parse_reply(text: str, call: Scope, schema: dict[str, Json] | None = None) -> Json:
-    """The JSON in a reply that should fit `schema`. It runs no user code.
+def parse_reply(
+    text: str, call: Scope, schema: dict[str, Json] | None = None, model: type[BaseModel] | None = None
+) -> Json:
+    """The JSON in a reply that should fit `schema`, which may be that of `model`. It runs no user code.
 
     Unless the reply is plain JSON, how it was read goes on the model call's record. A resumed run then goes
     the same way, even if a later release would read the reply otherwise.
     """
-    reading = find_reading(call.data, text) or _read_anew(text, call, schema)
+    reading = find_reading(call.data, text) or _read_anew(text, call, schema, model)
     if "problem" in reading:
         raise invalid_output(reading["problem"])
     return reading["value"]
 
 
-def _read_anew(text: str, call: Scope, schema: dict[str, Json] | None) -> Reading:
+def _read_anew(
+    text: str, call: Scope, schema: dict[str, Json] | None, model: type[BaseModel] | None
+) -> Reading:
     reading: Reading
+    is_call = call.span.kind == "call"  # else a guardrail or a person wrote the text
     try:
         value, remark = read_json(text, repair=True, schema=schema)
+        for key, field in find_misnamed(value, model if is_call else None):
+            raise ValueError(f"it has the unknown key {key!r}, and no {field!r}. Rename it, or leave it out")
     except ValueError as error:
         reading = {"problem": str(error)}
     else:
@@ -76,7 +84,7 @@ def _read_anew(text: str, call: Scope, schema: dict[str, Json] | None) -> Readin
         if not remark:
             return reading
         call.annotate(remark)
-    if call.span.kind == "call":
+    if is_call:
         call.add_data(readings=(call.data or {}).get("readings", {}) | {reading_key(text): reading})
     return reading
 

@@ -1,4 +1,4 @@
-"""Format 2: how the release of format 1 read each reply that is not plain JSON.
+"""Format 2: how the release of format 1 read each reply that it read as JSON.
 
 That release picked among the readings of a reply, and repaired values. Today's reader would ask again, and
 a resumed run would then leave its record. So the old reader is kept here, and is run once on the stored replies.
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from clearcrew._json import Json, dumps, parse_if_json
@@ -33,55 +33,61 @@ def upgrade_replies(db: Database, run: int) -> None:
         "SELECT n, path, request, output, data FROM _spans WHERE run = ?1 AND kind = 'call' AND output IS NOT NULL",
         [run],
     )
-    number = max(texts, default=0)
+    last = max(texts, default=0)
+    new_texts, updates = [], []
     for n, path, request, output, data in calls:
-        if output in redacted or data in redacted:  # the call cannot be reused
-            continue
         old = parse_if_json(unfold(texts.get(data, ""), lambda each: texts.get(each, ""))) or {}
+        if output in redacted or data in redacted or not isinstance(old, dict):  # it cannot be reused
+            continue
+        readings = _read_arguments(old.get("calls", ()))
         asked = texts.get(request, "")
-        is_typed = "\nschema: " in asked and not asked.endswith("\nschema: null")
-        if isinstance(old, dict) and (
-            readings := _read_call(old, texts.get(output, ""), is_typed, "batch:" in path)
-        ):
-            number += 1
-            new = json.dumps(old | {"readings": readings})  # in ASCII, as a value may hold half a character
-            db.execute("INSERT INTO _texts VALUES (?, ?, ?, ?)", [run, number, new, False])
-            db.execute("UPDATE _spans SET data = ? WHERE run = ? AND n = ?", [number, run, n])
+        if "\nschema: " in asked and not asked.endswith("\nschema: null") and "calls" not in old:
+            readings = _read_answer(texts.get(output, ""), is_batch="batch:" in path)
+        if readings:
+            last += 1
+            # In ASCII, as a value may hold half a character.
+            new_texts.append((run, last, json.dumps(old | {"readings": readings}), False))
+            updates.append((last, run, n))
+    db.execute_many("INSERT INTO _texts VALUES (?, ?, ?, ?)", new_texts)
+    db.execute_many("UPDATE _spans SET data = ? WHERE run = ? AND n = ?", updates)
 
 
-def _read_call(data: dict[str, Json], reply: str, is_typed: bool, is_batch: bool) -> dict[str, Reading]:
-    """The readings that a call's reply and its tool calls need."""
-    readings: dict[str, Reading] = {}
-
-    def read(text: str, repair: bool) -> Json:
-        with suppress(ValueError):
-            value = load_plain(text)
-            if not (isinstance(value, dict) and "properties" in value):
-                return value
+def _read_arguments(calls: Sequence[Sequence[str]]) -> dict[str, Reading]:
+    readings = {}
+    for _, _, arguments in calls:
         try:
-            reading = {"value": _read_json(text, repair)}
-        except Exception as error:  # no reply may keep the journal from opening
-            reading = {"problem": str(error)}
-        readings[reading_key(text)] = reading
-        return reading.get("value")
-
-    for _, _, arguments in data.get("calls", ()):
-        read(arguments or "{}", repair=False)
-    if is_typed and reply and "calls" not in data:
-        value = read(reply, repair=True)
-        for text in _item_replies(value) if is_batch else ():
-            read(text, repair=True)
+            load_plain(arguments or "{}")
+        except ValueError:
+            readings[reading_key(arguments)] = _read(arguments, repair=False)
     return readings
+
+
+def _read_answer(reply: str, is_batch: bool) -> dict[str, Reading]:
+    """Plain JSON gets a reading too, since that release let a misnamed key pass."""
+    reading = _read(reply, repair=True)
+    items = _item_replies(reading.get("value")) if is_batch else ()
+    return {reading_key(text): _read(text, repair=True) for text in items} | {reading_key(reply): reading}
+
+
+def _read(text: str, *, repair: bool) -> Reading:
+    try:
+        return {"value": _read_json(text, repair)}
+    except Exception as error:  # no reply may keep the journal from opening
+        return {"problem": str(error)}
 
 
 def _item_replies(value: Json) -> Iterator[str]:
     """The texts as which a batch's results were each read again."""
     rows = value.get("items", [value]) if isinstance(value, dict) else value
     for row in rows if isinstance(rows, list) else ():
-        if isinstance(row, dict):
-            result = row.get("result")
-            is_json_text = isinstance(result, str) and result.lstrip().startswith(("{", "["))
-            yield str(result) if is_json_text else dumps(result)
+        if not isinstance(row, dict):
+            continue
+        result = row.get("result")
+        if isinstance(result, str) and result.lstrip().startswith(("{", "[")):
+            yield result
+        elif isinstance(result, dict | list | float):
+            yield dumps(result)
+        if row.keys() != {"id", "result"}:
             yield dumps({key: field for key, field in row.items() if key != "id"})
 
 
