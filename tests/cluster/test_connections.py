@@ -13,7 +13,7 @@ from services import PATIENCE, lines, until
 
 from clearcrew import Journal
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal import JournalReader
+from clearcrew.journal import JournalReader, RunAttributes, RunQueue
 from clearcrew.testing import ScriptedModel
 
 pytestmark = pytest.mark.cluster
@@ -114,6 +114,27 @@ def test_a_run_waits_out_a_server_that_is_read_only_for_a_while(admin, sql):
     fail_over()
     assert solo(model).kickoff().raw == "Done."
     assert len(model.requests) == 2 and sql("SELECT status FROM runs") == [("ok",), ("ok",)]
+
+
+@pytest.mark.parametrize("statement", ["INSERT INTO _runs", "COMMIT"])
+def test_a_connection_that_is_cut_within_a_transaction_costs_no_run(statement, admin, monkeypatch, sql):
+    import psycopg
+
+    execute, cuts = psycopg.Connection.execute, []
+
+    def execute_and_cut(db, text, *arguments, **options):
+        cursor = execute(db, text, *arguments, **options)
+        if cuts and text.startswith(statement):
+            cuts.pop()
+            cut_connections(admin)
+            execute(db, "SELECT 1")  # as if the reply had been lost
+        return cursor
+
+    solo(ScriptedModel("x")).kickoff()
+    monkeypatch.setattr(psycopg.Connection, "execute", execute_and_cut)
+    cuts.append(1)
+    RunQueue(Journal(), "q").submit("queued", "crew", "{}", RunAttributes())
+    assert not cuts and sql("SELECT status FROM runs") == [("ok",), ("queued",)]
 
 
 def test_a_replica_can_be_read_and_is_named_when_a_run_needs_it(postgres_journal, monkeypatch):

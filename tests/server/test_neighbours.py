@@ -24,7 +24,7 @@ from clearcrew.testing import ScriptedModel
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="sends signals")
 
 RISKY = """
-import os, signal, time
+import multiprocessing, os, signal, time
 from clearcrew import Crew, Step
 from clearcrew.flow import Flow, start
 
@@ -34,6 +34,13 @@ def work(ticket):
         time.sleep(0.01)
     if ticket == "poison":
         os.kill(os.getpid(), signal.SIGKILL)
+    if ticket == "fork":
+        child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[20])
+        child.start()
+        time.sleep(0.3)
+        child.terminate()
+        child.join()
+        return f"exit code {child.exitcode}"
     return ticket
 
 crew = Crew(name="risky", tasks=[Step(work, idempotent=True)])
@@ -109,6 +116,11 @@ def test_an_exception_that_would_end_a_program_ends_only_its_run(serve):
         server.settled(server.start(each))["status"] for each in ("exit", "interrupt", "odd", "sound")
     ]
     assert statuses == ["failed", "failed", "failed", "ok"]
+
+
+def test_a_step_can_terminate_a_process_that_it_has_forked(serve):
+    server = serve()
+    assert server.settled(server.start("fork"))["raw"] == "exit code -15"
 
 
 @pytest.mark.sqlite

@@ -328,14 +328,19 @@ def _catch_stop_signals(drain: float) -> asyncio.Event:
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 
-    def on_signal(*_: object) -> None:
+    def restore_defaults() -> None:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
+
+    def on_signal(*_: object) -> None:
+        restore_defaults()
         loop.call_soon_threadsafe(logger.info, "Stopping. Calls and tools have %g s to finish.", drain)
         loop.call_soon_threadsafe(stop.set)
 
     for number in _STOP_SIGNALS:
         signal.signal(number, on_signal)
+    if hasattr(os, "register_at_fork"):  # or a tool could not terminate a process that it has forked
+        os.register_at_fork(after_in_child=restore_defaults)
     return stop
 
 

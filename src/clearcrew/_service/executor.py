@@ -101,6 +101,9 @@ class LocalExecutor(Executor):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._wake_up.wait()
 
+    async def is_healthy(self) -> bool:
+        return not self._runner.is_hung
+
     async def drain(self, seconds: float) -> None:
         await run_in_background(self._runner.drain(seconds))
         await asyncio.gather(*self._executing.values())

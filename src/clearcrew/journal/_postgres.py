@@ -17,6 +17,7 @@ from clearcrew.errors import JournalError
 from clearcrew.journal._heartbeat import HeartbeatOwner, application_name, is_owner_alive
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
 from clearcrew.journal._postgres_text import bind_parameters, decode_value, encode_json
+from clearcrew.journal._retry import TransactionLost
 from clearcrew.journal._rows import COLUMNS, KEYS, TABLES
 from clearcrew.journal._store import (
     WAIT_SECONDS,
@@ -51,6 +52,7 @@ _NETWORK_TIMEOUTS = {
     "keepalives_interval": 5,
 }
 _REFUSED_VALUES = psycopg.DataError, psycopg.IntegrityError, psycopg.errors.ProgramLimitExceeded
+_NEEDS_SERVER = "Check that PostgreSQL is running, and the URL's host, user, password and database."
 _NEEDS_PRIMARY = "The server is read-only. Name the primary in the URL, or wait for the failover to end."
 _SESSION_SETTINGS = """
 SET default_transaction_isolation = 'read committed'; SET jit = off;
@@ -199,19 +201,20 @@ class PostgresStore(Store):
                     yield db, result
                     return
             except psycopg.Error as error:
-                is_read_only = isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
-                needs_primary |= is_read_only
-                is_transient = is_read_only or _is_transient(error)
-                if is_transient:
-                    self.close()  # what has happened to one connection has likely happened to all
-                if has_begun or not is_transient or time.monotonic() - began >= self._patience(needs_primary):
-                    if isinstance(error, _REFUSED_VALUES):
-                        raise Unwritable(f"{self.location} refused a value: {_cause(error)}.") from None
-                    advice = _NEEDS_PRIMARY if needs_primary and is_transient else _advice(error)
-                    raise JournalError(
-                        f"Cannot use the journal {self.location}: {_cause(error)}. {advice}"
-                    ) from None
+                needs_primary |= isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
+                if not _is_transient(error):
+                    kind = Unwritable if isinstance(error, _REFUSED_VALUES) else JournalError
+                    raise kind(self._explain(error, _advice(error))) from None
+                self.close()  # what has happened to one connection has likely happened to all
+                message = self._explain(error, _NEEDS_PRIMARY if needs_primary else _NEEDS_SERVER)
+                if has_begun:
+                    raise TransactionLost(message) from None
+                if time.monotonic() - began >= self._patience(needs_primary):
+                    raise JournalError(message) from None
             time.sleep(0.1)
+
+    def _explain(self, error: psycopg.Error, advice: str) -> str:
+        return f"Cannot use the journal {self.location}: {_cause(error)}. {advice}".rstrip()
 
     def _patience(self, needs_primary: bool) -> float:
         """How long to retry. A URL that has never worked is more likely wrong than waiting for a restart."""
@@ -291,8 +294,8 @@ class _PostgresDatabase:
 def _advice(error: psycopg.Error) -> str:
     if isinstance(error, psycopg.errors.DiskFull):
         return "Free some space on the server, then resume the run: what was recorded is safe."
-    if _is_transient(error):
-        return "Check that PostgreSQL is running, and the URL's host, user, password and database."
+    if isinstance(error, _REFUSED_VALUES):
+        return ""
     return "Give the journal a database or schema of its own, in which its user may create and alter tables."
 
 
@@ -321,7 +324,9 @@ def _fetch_rows(cursor: psycopg.Cursor[Any]) -> list[Any]:
 
 
 def _is_transient(error: psycopg.Error) -> bool:
-    """Whether the error is a lost connection, a server that is stopping or starting, or a deadlock."""
+    """Whether the error is a lost connection, a server that is stopping, starting or read-only, or a deadlock."""
+    if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+        return True
     if not isinstance(error, psycopg.OperationalError):
         return False
     return not error.sqlstate or error.sqlstate.startswith(("08", "40", "57P"))

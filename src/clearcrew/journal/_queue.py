@@ -16,6 +16,7 @@ from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run
 from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._reader import RunReader
+from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, RunStatus
 from clearcrew.journal._store import Store
 from clearcrew.journal._writer import insert_text
@@ -110,6 +111,7 @@ class RunQueue:
 
     # Submitting
 
+    @retry_lost_transaction
     def submit(
         self,
         run_id: str,
@@ -135,6 +137,7 @@ class RunQueue:
                 insert_text(store, new.run, _TYPED_INPUTS, typed_inputs, False)
             return Submission(RunReader(store, row), _enqueue(store, row, delay, room))
 
+    @retry_lost_transaction
     def resubmit(self, run_id: str, *, delay: float = 0, room: int | None = None) -> QueueEntry | None:
         """Queue a run that has stopped. A run that is finished, or still in the queue, gets no new entry."""
         store = self._store
@@ -348,6 +351,7 @@ def requeue_paused(store: Store, row: RunRow) -> None:
         _enqueue(store, row, 0, None)
 
 
+@retry_lost_transaction
 def _cancel(store: Store, run_id: str, entry_id: str | None = None) -> None:
     """A run that is being worked on is only marked. Its process sees the mark within a second, and stops it."""
     with store.transaction(durable=True):

@@ -17,7 +17,7 @@ from clearcrew.errors import SetupError
 
 _BACKLOG = 4096
 _IDLE_SECONDS = 2  # after which a connection with no request gives way to one that waits
-_STALLED_SECONDS = 60  # the same, for one that has not read its last response
+_STALLED_SECONDS = 60  # the same, for one that is slow to send a request or to read a response
 
 
 class Connections:
@@ -26,8 +26,8 @@ class Connections:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._max_held = limit * 3 // 4  # the rest are for short requests, such as /health and cancel
-        self._open: set[asyncio.Transport] = set()
         self._idle_since: dict[asyncio.Transport, float] = {}  # the longest idle first
+        self._heard_at: dict[asyncio.Transport, float] = {}  # has every open connection
         self._held: set[asyncio.Transport] = set()
 
     async def accept(self, listener: socket.socket, make_protocol: Callable[[], asyncio.Protocol]) -> None:
@@ -58,7 +58,7 @@ class Connections:
             return await handler(request)
         finally:
             self._held.discard(transport)
-            if transport in self._open:
+            if transport in self._heard_at:
                 self._idle_since[transport] = time.monotonic()
 
     def hold(self, request: web.Request) -> None:
@@ -74,16 +74,18 @@ class Connections:
             self._held.add(request.transport)
 
     def add(self, transport: asyncio.Transport) -> None:
-        self._open.add(transport)
-        self._idle_since[transport] = time.monotonic()
+        self._heard_at[transport] = self._idle_since[transport] = time.monotonic()
+
+    def note_data(self, transport: asyncio.Transport) -> None:
+        self._heard_at[transport] = time.monotonic()
 
     def remove(self, transport: asyncio.Transport) -> None:
-        self._open.discard(transport)
+        self._heard_at.pop(transport, None)
         self._held.discard(transport)
         self._idle_since.pop(transport, None)
 
     async def _wait_for_room(self) -> None:
-        while len(self._open) >= self._limit:
+        while len(self._heard_at) >= self._limit:
             if idle := self._longest_idle():
                 idle.abort()
                 self.remove(idle)
@@ -96,7 +98,10 @@ class Connections:
         for transport, since in self._idle_since.items():
             if now - since < _IDLE_SECONDS:
                 break
-            if not transport.get_write_buffer_size() or now - since > _STALLED_SECONDS:
+            is_quiet = (
+                now - self._heard_at[transport] >= _IDLE_SECONDS and not transport.get_write_buffer_size()
+            )
+            if is_quiet or now - since > _STALLED_SECONDS:
                 return transport
         return None
 
@@ -117,6 +122,7 @@ class _Counted(asyncio.Protocol):
         self._protocol.connection_lost(error)
 
     def data_received(self, data: bytes) -> None:
+        self._connections.note_data(self._transport)
         self._protocol.data_received(data)
 
     def eof_received(self) -> bool | None:
