@@ -35,7 +35,11 @@ async def call_directly(
     async def accept(text: str, call: Scope) -> Any:
         if not output_type:
             return text
-        return (await validate_output(output_type, parse_reply(text, call, schema), call, "validation")).model
+        return (
+            await validate_output(
+                output_type, parse_reply(text, call, schema, output_type), call, "validation"
+            )
+        ).model
 
     async def ask(scope: Scope) -> Any:
         # Plain code has no structure to key a call by, so the key is the user's own messages and schema.

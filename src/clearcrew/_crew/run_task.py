@@ -105,7 +105,7 @@ async def read_output(
     model = node.agent_task._output_type
     if not model:
         return text_output(state, node, text)
-    value = parse_reply(text, call, schema_of(model))
+    value = parse_reply(text, call, schema_of(model), model)
     if edit_of and edit_of._source is not None and inspect_model(model).has_user_code:
         value = _as_first_written(value, parse_if_json(edit_of.raw), edit_of._source)
     output = _typed_output(state, node, await validate_output(model, value, call, key))
