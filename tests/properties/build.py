@@ -10,9 +10,11 @@ from properties import programs
 from properties.crews import CrewBuilder
 from properties.flows import FlowBuilder
 from properties.model import Puppet
+from properties.provider import llm_over_http
 from properties.values import VALUES, Price, describe, digest
 
 from clearcrew import LLM, current, hooks, record
+from clearcrew.errors import BudgetExceeded
 
 
 class Builder:
@@ -21,7 +23,10 @@ class Builder:
         self._crews = CrewBuilder(self)
 
     def llm(self, place, turns=(), decisions=()):
-        return LLM(Puppet(self.process, self.program, place, turns, decisions), max_retries=1)
+        puppet = Puppet(self.process, self.program, place, turns, decisions)
+        if self.program.wire:
+            return llm_over_http(puppet, place, self.process, stream=self.program.wire == "stream")
+        return LLM(puppet, max_retries=1)
 
     def inputs(self, topic):
         value = VALUES[self.program.value]
@@ -30,21 +35,22 @@ class Builder:
     def run(self, run_id, *, by_id_alone=False):
         """The program's status and answer."""
         main, inputs = self.program.main, None if by_id_alone else self.inputs("tides")
+        budget = self.process.budget
         with self._hooks():
             match main:
                 case programs.Crew():
-                    output = self._crews.crew(main).kickoff(inputs, run_id=run_id)
+                    output = self._crews.crew(main, budget).kickoff(inputs, run_id=run_id)
                     return output.status, output
                 case programs.Flow():
-                    flow = FlowBuilder(self, main).build()
+                    flow = FlowBuilder(self, main).build(budget=budget)
                     answer = flow.kickoff(inputs and without_rows(inputs), run_id=run_id)
                     return flow.status, answer
                 case programs.Record(name, actions):
-                    with record(name, run_id=run_id) as run:
+                    with record(name, run_id=run_id, budget=budget) as run:
                         answer = [self._perform(action, "tides") for action in actions]
                     return run.status, answer
                 case programs.ForEach():
-                    outputs = self._kickoff_for_each(main, "tides", run_id=run_id)
+                    outputs = self._kickoff_for_each(main, "tides", budget, run_id=run_id)
                     return "ok" if all(output.status == "ok" for output in outputs) else "degraded", outputs
 
     # The body of a tool, a Step or a method. `given` describes its arguments.
@@ -96,6 +102,8 @@ class Builder:
             case programs.Catch(actions):
                 try:
                     return [self._perform(inner, topic) for inner in actions]
+                except BudgetExceeded:
+                    raise
                 except Exception as error:
                     return f"caught {type(error).__name__}"
             case programs.Parallel("gather"):
@@ -115,19 +123,16 @@ class Builder:
                     return [await self._aperform(inner, topic) for inner in actions]
             case programs.Parallel("gather", actions):
                 work = [self._aperform(inner, topic) for inner in actions]
-                results = await asyncio.gather(*work, return_exceptions=True)  # so that none is left running
-                if errors := [result for result in results if isinstance(result, BaseException)]:
-                    raise errors[0]
-                return results
+                return results_of(await asyncio.gather(*work, return_exceptions=True))
         # As `asyncio.to_thread`, whose few threads would all end up waiting for nested work.
         pool = ThreadPoolExecutor(1)
         future = pool.submit(contextvars.copy_context().run, self._perform, action, topic)
         pool.shutdown(wait=False)
         return await asyncio.wrap_future(future)
 
-    def _kickoff_for_each(self, spec, topic, **options):
+    def _kickoff_for_each(self, spec, topic, budget=None, **options):
         inputs = [self.inputs(f"{topic} {n}") for n in range(spec.count)]
-        return self._crews.crew(spec.crew).kickoff_for_each(inputs, at_once=spec.at_once, **options)
+        return self._crews.crew(spec.crew, budget).kickoff_for_each(inputs, at_once=spec.at_once, **options)
 
     @contextlib.contextmanager
     def _hooks(self):
@@ -169,13 +174,24 @@ def without_rows(inputs):
     return {name: value for name, value in inputs.items() if name != "rows"}
 
 
+def results_of(outcomes):
+    """Once all branches have ended. A pause or a spent budget comes first, as no code should go on after one."""
+    errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+    stops = [
+        error for error in errors if isinstance(error, BudgetExceeded) or not isinstance(error, Exception)
+    ]
+    if errors:
+        raise (stops or errors)[0]
+    return outcomes
+
+
 def in_threads(how, perform, actions):
     if how != "threads":
         with ThreadPoolExecutor(len(actions)) as pool:
             futures = [
                 pool.submit(current().carry(perform) if how == "carry" else perform, a) for a in actions
             ]
-        return [future.result() for future in futures]
+        return results_of([future.exception() or future.result() for future in futures])
 
     def work(future, action):
         try:
@@ -189,4 +205,4 @@ def in_threads(how, perform, actions):
         thread.start()
     for thread in threads:
         thread.join()
-    return [future.result() for future in futures]
+    return results_of([future.exception() or future.result() for future in futures])

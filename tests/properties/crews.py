@@ -32,11 +32,15 @@ class CrewBuilder:
     def __init__(self, builder):
         self._builder, self._process = builder, builder.process
 
-    def crew(self, spec):
+    def crew(self, spec, budget=None):
         tasks = []
         for task in spec.tasks:
             tasks.append(self._step(task, tasks) if isinstance(task, programs.Step) else self._task(task))
         options = self._crew_callbacks(spec) | (self._management(spec) if spec.manager else {})
+        if spec.planning:
+            options |= {"planning": True, "planning_llm": self._builder.llm(f"{spec.name}'s planner")}
+        if budget:
+            options["budget"] = budget
         return Crew(name=spec.name, tasks=tasks, strict=spec.strict, **options)
 
     def _management(self, spec):

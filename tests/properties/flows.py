@@ -103,7 +103,7 @@ class FlowBuilder:
         self._builder, self._spec = builder, spec
         self._members = {"scratch": ()}
 
-    def build(self):
+    def build(self, **options):
         def begin(flow):
             state, order = fields(flow), {"paid": 0}
             state["log"], state["notes"], state["tally"], state["rounds"] = [], {}, Counter(), {}
@@ -114,7 +114,9 @@ class FlowBuilder:
             last = self._add_stage(stage, last)
         self._define("end", listen(last), lambda flow, value: (value, summary(flow)))
         base = Flow[State] if self._spec.typed_state else Flow
-        return types.new_class(self._spec.name, (base,), exec_body=lambda body: body.update(self._members))()
+        return types.new_class(self._spec.name, (base,), exec_body=lambda body: body.update(self._members))(
+            **options
+        )
 
     def _define(self, name, decorator, function):
         function.__name__ = name

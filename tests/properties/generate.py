@@ -67,7 +67,8 @@ class Generator:
     def program(self):
         main = self.pick(*[self.crew] * 5, *[self.flow] * 3, self.record, self.for_each)()
         hooks = self.some(HOOKS, 0.5) if self.chance(0.25) else []
-        return Program(main, self.value(), hooks, self.pick(0, 0.1, 0.3), self.is_careful)
+        wire = self.pick("http", "stream") if self.chance(0.06) else ""
+        return Program(main, self.value(), hooks, self.pick(0, 0.1, 0.3), wire, self.is_careful)
 
     # Code
 
@@ -123,6 +124,7 @@ class Generator:
                 task.when = (
                     self.pick(True, False) if task is not crew.tasks[0] and self.chance(0.15) else None
                 )
+        crew.planning = self.chance(0.05)
         crew.strict = self.chance(0.3) and not has_races(crew)
         return crew
 

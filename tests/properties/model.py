@@ -18,7 +18,6 @@ class Puppet(Model):
     """Makes the `turns` of tool calls, and then answers. As a manager, it gives the `decisions` in order."""
 
     name = "puppet"
-    schema_with_tools = True
 
     def __init__(self, process, program, place, turns=(), decisions=()):
         self._process, self._program, self._place = process, program, place
@@ -71,8 +70,10 @@ class Puppet(Model):
             value = {
                 "items": [{"id": n, "result": result} for n in ids if not self._loses(f"item {n} dropped")]
             }
-        else:
+        elif "cents" in fields:
             value = price_fields(mark)
+        else:
+            value = dict.fromkeys(fields, f"Plan {mark}.")
         return Reply(json.dumps(value))
 
     def _next_calls(self, request):
@@ -139,7 +140,7 @@ def provider_error(reply, dice):
 
 
 def overflow(reply, dice):
-    raise Fault("context-overflow", "too long")
+    raise Fault("context-overflow", "This model's maximum context length is 8192 tokens.")
 
 
 def in_prose(reply, dice):
@@ -164,8 +165,10 @@ def two_values(reply, dice):
     elif "items" in second:
         for item in second["items"]:
             item["result"] = "Or this." if isinstance(item["result"], str) else item["result"] | {"cents": 3}
-    else:
+    elif "cents" in second:
         second["cents"] = 3
+    else:
+        second = dict.fromkeys(second, "Another plan.")
     return Reply(f"Is it {json.dumps(first)} or {json.dumps(second)}?")
 
 

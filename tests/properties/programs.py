@@ -14,6 +14,7 @@ class Program:
     value: str = "text"  # of the input `value`: a name in `values.VALUES`
     hooks: list[str] = field(default_factory=list)
     mischief: float = 0  # how often a model misbehaves
+    wire: str = ""  # "http" or "stream". Otherwise its models are called in process
     is_careful: bool = False  # nothing in it fails for good, so it ends ok
 
 
@@ -126,6 +127,7 @@ class Crew:
     callbacks: list[str] = field(
         default_factory=list
     )  # "before", "after", "after, with a new answer" or "task"
+    planning: bool = False
     strict: bool = False
 
 

@@ -5,11 +5,12 @@ import traceback
 from typing import NamedTuple
 
 from properties.build import Builder
+from properties.programs import ForEach
 from properties.values import describe
 from properties.world import Process, World
 
-from clearcrew import Journal
-from clearcrew.errors import RunFailed, RunPaused
+from clearcrew import Budget, Journal
+from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused
 
 MOST_LIVES = 200
 
@@ -38,16 +39,27 @@ class Trial:
         return self.live(Process(self.world, has_terminal=True))
 
     def run_with_crashes(self, crashes, dice):
-        """`crashes` counts the moments from the start to the first crash, from there to the second, and so on."""
+        """`crashes` counts the moments from the start to the first crash, from there to the second, and so on.
+
+        Some runs also begin with too small a budget, which is lifted once it has stopped them.
+        """
         crashes, has_terminal = list(crashes), dice.random() < 0.3
+        budget = Budget(calls=dice.randint(1, 6)) if dice.random() < 0.15 else None
         for _ in range(MOST_LIVES):
-            process = Process(self.world, crashes[0] if crashes else None, has_terminal=has_terminal)
+            process = Process(
+                self.world, crashes[0] if crashes else None, has_terminal=has_terminal, budget=budget
+            )
             # Before its first effect, a run may not have got as far as recording its inputs.
-            outcome = self.live(process, by_id_alone=bool(self.world.effects) and dice.random() < 0.4)
+            has_begun = bool(self.world.effects) and not isinstance(self.program.main, ForEach)
+            outcome = self.live(process, by_id_alone=has_begun and dice.random() < 0.4)
             if outcome.status == "crashed":
                 crashes.pop(0)
+                continue
+            crashes[:1] = [moment - process.moments for moment in crashes[:1]]
+            if outcome.status == "over budget":
+                self.world.story.append(f"spent its budget of {budget.calls} calls")
+                budget = None
             elif outcome.status == "paused":
-                crashes[:1] = [moment - process.moments for moment in crashes[:1]]
                 try:
                     self._answer_questions(outcome.detail, dice)
                 except Exception as error:
@@ -66,7 +78,8 @@ class Trial:
         except RunPaused as paused:
             outcome = Outcome("paused", detail=paused.run_id)
         except RunFailed as error:
-            outcome = Outcome("failed", detail=str(error))
+            is_over_budget = isinstance(error, BudgetExceeded) and process.budget
+            outcome = Outcome("over budget" if is_over_budget else "failed", detail=str(error))
         except Exception as error:
             outcome = broke(error)
         self.moments = process.moments

@@ -52,8 +52,9 @@ class Process:
 
     running = None
 
-    def __init__(self, world, crash_at=None, *, has_terminal=False):
-        self.world, self.has_terminal = world, has_terminal
+    def __init__(self, world, crash_at=None, *, has_terminal=False, budget=None):
+        self.world, self.has_terminal, self.budget = world, has_terminal, budget
+        self.puppets = {}  # by their names on the wire
         self.moments = 0
         self.has_crashed = False
         self.timing = random.Random(f"{world.seed} {len(world.story)} {crash_at}")
