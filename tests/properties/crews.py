@@ -35,7 +35,9 @@ class CrewBuilder:
     def crew(self, spec, budget=None):
         tasks = []
         for task in spec.tasks:
-            tasks.append(self._step(task, tasks) if isinstance(task, programs.Step) else self._task(task))
+            # Tasks that overlap all start together, and the next waits for them all.
+            earlier = [] if task.is_async or spec.manager == "all at once" else list(tasks)
+            tasks.append((self._step if isinstance(task, programs.Step) else self._task)(task, earlier))
         options = self._crew_callbacks(spec) | (self._management(spec) if spec.manager else {})
         if spec.planning:
             options |= {"planning": True, "planning_llm": self._builder.llm(f"{spec.name}'s planner")}
@@ -107,18 +109,18 @@ class CrewBuilder:
             arun if code.is_async else run,
             name=code.name,
             reads=["topic", "value"],
-            context=[] if spec.is_async else earlier[-1:],
+            context=earlier,
             idempotent=code.idempotent,
             async_execution=spec.is_async,
             callback=self._callback(f"{code.name}'s callback") if spec.callback else None,
         )
 
-    def _task(self, spec):
+    def _task(self, spec, earlier):
         options = {}
         if spec.output != "text":
             options[f"output_{spec.output}"] = Price
         if spec.batch_size:
-            options |= {"for_each": "rows", "batch_size": spec.batch_size}
+            options |= {"for_each": "rows", "batch_size": spec.batch_size, "context": earlier}
             options["at_once"] = 16 if spec.batches_at_once else 1
         if spec.when is not None:
             options["when"] = lambda topic: self._process.see(f"{spec.name}'s when", topic) and spec.when

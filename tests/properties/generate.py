@@ -121,9 +121,8 @@ class Generator:
             task.is_async = not crew.manager and self.chance(0.25)
             if isinstance(task, Task):
                 task.is_open = bool(crew.manager) and not task.batch_size and self.chance(0.15)
-                task.when = (
-                    self.pick(True, False) if task is not crew.tasks[0] and self.chance(0.15) else None
-                )
+                if task is not crew.tasks[0] and not task.is_async and self.chance(0.15):
+                    task.when = self.pick(True, False)
         crew.planning = self.chance(0.05)
         crew.strict = self.chance(0.3) and not has_races(crew)
         return crew
