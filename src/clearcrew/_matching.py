@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from clearcrew._json import Json
 
 _PHRASE_WORDS = 3  # words in a row that count as a match: any two long texts share many pairs
-_SAME_JOB = 0.5  # the share of words that two briefs have in common
 _UNSPACED = "\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-f]{4})|([nrt]))?")  # any number of backslashes: any depth of nesting
 _QUOTE = re.compile('["`\u00ab\u00bb\u02bc\u2018-\u201f\u2039\u203a]')
@@ -111,11 +110,3 @@ def keywords(text: str) -> set[str]:
 def share_in(part: set[str], whole: set[str]) -> float:
     """The share of the words of `part` that are in `whole`."""
     return len(part & whole) / len(part) if part else 0.0
-
-
-def is_same_job(earlier: str, later: str, *, reworded: bool) -> bool:
-    """Whether a later brief asks for what an earlier one did. One that was declined may be `reworded`."""
-    then, now = (re.findall(r"\w+", text.casefold()) for text in (earlier, later))
-    if reworded:
-        return len({*now} & {*then}) >= _SAME_JOB * len({*now, *then})
-    return f" {' '.join(then)} " in f" {' '.join(now)} "

@@ -260,16 +260,6 @@ def test_oversized_result_is_capped_on_record(sql):
     assert (f"first 100 of {length:,}" in reason, length > 4000) == (True, True)
 
 
-@pytest.mark.parametrize(("error", "status"), [(KeyError, "ok"), (ConnectionError, "degraded")])
-def test_success_with_other_arguments_mends_only_a_rejected_input(error, status):
-    def refund(order: int):
-        if order == 1:
-            raise error(order)
-
-    model = ScriptedModel([call_tool("refund", order=1), call_tool("refund", order=2), "Done."])
-    assert solo(model, [refund]).kickoff().status == status
-
-
 def test_research_example_gets_its_figure_from_code_that_ran(use_model, sql):
     try:
         RunPython()._check()
@@ -311,13 +301,62 @@ def test_brief_that_names_an_unknown_result_gets_them_all():
     assert "It is 2,000." in asked_of(model, "WRITER")[0].last
 
 
-def test_the_same_task_with_another_context_does_not_make_up_for_a_failure():
-    asks = [
-        call_tool("delegate", coworker="B", task="Find the price.", context=c) for c in ("gold", "silver")
-    ]
+GOLD = {
+    "coworker": "B",
+    "task": "Find the price of gold.",
+    "expected_output": "A figure",
+    "context": "In May",
+}
+
+
+@pytest.mark.parametrize("failure", [Answer("no", status=401), "NOT_MY_ROLE: I do not deal in metals."])
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ({}, "ok"),
+        ({"task": "find the price  of gold"}, "ok"),
+        ({"task": "Find the price of silver."}, "degraded"),
+        ({"task": "Find the price of gold leaf."}, "degraded"),
+        ({"context": "In June"}, "degraded"),
+        ({"expected_output": "A figure for 1990"}, "degraded"),
+        ({"use_results": ["r1"]}, "degraded"),
+    ],
+)
+def test_only_the_same_job_makes_up_for_a_failed_delegation(failure, change, status, sql):
+    again = call_tool("delegate", **GOLD | {"coworker": "C"} | change)
+    asks = [delegate("C", "Say hello."), call_tool("delegate", **GOLD), again, "Done."]
+    model = ScriptedModel({"A": asks, "B": failure, "C": "31"})
+    boss = agent("A", model, delegates_to=[agent("B", model), agent("C", model)])
+    outcome = Crew(tasks=[task("a", agent=boss)]).kickoff()
+    absorbed = [(finding.span_id,) for finding in outcome.findings if finding.code == "absorbed-failure"]
+    failed = sql("SELECT span_id FROM spans WHERE kind = 'delegation' AND name = 'B'")
+    assert (outcome.status, absorbed) == (status, [] if status == "ok" else failed)
+
+
+@pytest.mark.parametrize(("job", "status"), [("Write it.", "ok"), ("Write another.", "degraded")])
+def test_brief_for_an_unknown_coworker_is_put_right_only_by_that_brief(job, status):
     model = ScriptedModel(
-        {"A": [*asks, "Done."], "B": lambda asked: Answer("no", status=401) if "gold" in asked.text else "31"}
+        {"WRITER": "Text.", "": [delegate("Cook", "Write it."), delegate("WRITER", job), "Done."]}
     )
-    outcome = Crew(tasks=[task("a", agent=agent("A", model, delegates_to=[agent("B", model)]))]).kickoff()
-    assert outcome.status == "degraded"
-    assert "absorbed-failure" in codes(outcome)
+    assert team(model, "WRITER").kickoff(QUESTION).status == status
+
+
+def test_no_part_of_a_brief_is_dropped():
+    asks = [
+        delegate("WRITER", "Write.", tone="Stern"),
+        delegate("WRITER", "Write.", context="Stern"),
+        "Done.",
+    ]
+    model = ScriptedModel({"WRITER": "Text.", "manager": asks})
+    assert team(model, "WRITER").kickoff(QUESTION).status == "ok"
+    assert ["Stern" in asked.last for asked in asked_of(model, "WRITER")] == [True]
+
+
+def test_crew_as_a_tool_stands_in_for_no_other_crew_and_no_other_inputs():
+    def crew(name, reply):
+        return Crew(name=name, tasks=[task(name, ScriptedModel(reply), "{code}")]).as_tool()
+
+    tools = [crew("bill", Answer("no", status=401)), crew("echo", lambda asked: asked.last.split()[0])]
+    calls = [call_tool("bill", code="aB"), call_tool("echo", code="aB"), call_tool("echo", code="Ab")]
+    result = solo(ScriptedModel([*calls, lambda asked: asked.last]), tools).kickoff()
+    assert (result.status, "Ab" in result.raw) == ("degraded", True)

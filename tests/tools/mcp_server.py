@@ -36,7 +36,10 @@ async def list_tools(context, params):
 
 async def call_tool(context, params):
     if params.name == "add":
-        return types.CallToolResult(content=[], structured_content={"sum": sum(params.arguments.values())})
+        total = {"sum": sum(params.arguments.values())}
+        texts = {0: ["Nothing is left."], 1: [json.dumps(total, indent=1)]}.get(total["sum"], [])
+        content = [types.TextContent(type="text", text=text) for text in texts]
+        return types.CallToolResult(content=content, structured_content=total)
     if params.name == "crash":
         print("out of cheese", file=sys.stderr, flush=True)
         os._exit(1)

@@ -11,11 +11,11 @@ import pytest
 from crews import agent, solo, task
 
 from clearcrew import Crew
+from clearcrew._tool_names import wire_name
 from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel, call_tool
 from clearcrew.tools import MCPServerHTTP, MCPServerStdio
 from clearcrew.tools._adapters import SchemaTool
-from clearcrew.tools._base import wire_name
 from clearcrew.tools._mcp import MCPFailure, Session
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")
@@ -78,6 +78,12 @@ def test_a_server_serves_a_crew(server, capfd):
     assert "a: 'two' is not of type 'integer'" in corrected.last
     assert json.loads(last.last) == {"sum": 5}
     assert "starting up" not in capfd.readouterr().err
+
+
+def test_structured_content_is_sent_unless_the_text_repeats_it():
+    crew, model = crew_of(stdio(), call_tool("add", a="1", b=-1), call_tool("add", a=1, b=0))
+    assert crew.kickoff().findings == []
+    assert [asked.last for asked in model.requests[1:]] == ['Nothing is left.\n{"sum":0}', '{\n "sum": 1\n}']
 
 
 @pytest.mark.parametrize("name, code", [("crash", "tool-error"), ("hang", "tool-timeout")])

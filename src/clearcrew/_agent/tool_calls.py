@@ -1,50 +1,29 @@
-"""Answering a model's tool calls: checking each one, running it as a step, and keeping count of failures."""
+"""Answering a model's tool calls: finding each one's handler, and keeping count of the calls that are refused."""
 
 from __future__ import annotations
 
-import asyncio
-import json
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from inspect import formatannotation
-from types import UnionType
-from typing import Any, NamedTuple, Union, get_args, get_origin
-
-import pydantic_core
-from pydantic import ValidationError
+from typing import Any, NamedTuple
 
 import clearcrew._prompts as prompts
-from clearcrew._agent.parts import library
-from clearcrew._exceptions import error_text
-from clearcrew._findings import Finding
-from clearcrew._json import dumps, format_problems, read_json
-from clearcrew._runtime.changes import StepRequest
+from clearcrew._agent.structured_output import read_arguments
+from clearcrew._agent.tool_arguments import freeze, has_any_value, has_values_of, has_words_of
+from clearcrew._findings import LAYERS, Finding
+from clearcrew._json import Json
+from clearcrew._keys import scrub
 from clearcrew._runtime.concurrency import gather_limited
-from clearcrew._runtime.hooks import (
-    HOOKS,
-    ToolCallHookContext,
-    run_after_tool_hooks,
-    run_before_tool_hooks,
-    run_checks,
-)
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.step import format_exception, request_approval, run_effect
 from clearcrew._text import clip, digest, format_list
-from clearcrew._threads import call_user, may_abandon
-from clearcrew._types import Part, StepResult, ToolCall, ToolSpec
-from clearcrew.errors import JournalError, RunChanged, SetupError
-from clearcrew.journal import LIBRARY, Coworker, field_name
-from clearcrew.tools._base import BaseTool
+from clearcrew._tool_names import find_name
+from clearcrew._types import Part, ToolCall, ToolSpec
+from clearcrew.errors import SetupError
+from clearcrew.journal import Coworker, field_name
 
 _MAX_SAME_REFUSALS = 3
-_MAX_SAME_RESULTS = 3  # polling is fine while the result changes
-_EMPTY_RESULTS = {"", "null", "[]", "{}"}
-_FIXES = {
-    "tool-error": "Fix the tool, not the prompt.",
-    "tool-timeout": "Check whether the call took effect, and raise the tool's timeout if it is just slow.",
-}
 
 
 @dataclass
@@ -54,6 +33,7 @@ class ToolRefused(Exception):
     code: str
     text: str
     fix: str
+    put_right_by: str | None = None  # the id of a span, if the record names one
 
 
 class ToolInvocation(NamedTuple):
@@ -63,16 +43,16 @@ class ToolInvocation(NamedTuple):
     scope: Scope
     turn: str
     key: str
+    given: Json  # the arguments as the model wrote them, or their text if it cannot be read
+    remark: str | None = None  # what had to be done to read them
+    problem: str | None = None  # why they cannot be read
 
-    def parse_arguments(self) -> tuple[dict[str, Any], str | None]:
-        """The arguments, and a remark if they were in prose. A repair is a guess, and must not reach a tool."""
-        try:
-            arguments, remark = read_json(self.call.arguments or "{}", repair=False)
-        except ValueError as error:
-            raise self.bad_arguments(f"The arguments cannot be read: {error}") from None
-        if not isinstance(arguments, dict):
+    def arguments(self) -> dict[str, Any]:
+        if self.problem:
+            raise self.bad_arguments(f"The arguments cannot be read: {self.problem}")
+        if not isinstance(self.given, dict):
             raise self.bad_arguments("The arguments must be a JSON object")
-        return arguments, remark
+        return self.given
 
     def bad_arguments(self, problem: str) -> ToolRefused:
         text = prompts.BAD_ARGUMENTS.format(name=self.call.name, problem=problem)
@@ -93,6 +73,148 @@ class ToolOutcome(NamedTuple):
     typed: Any = None  # an answer that is of the task's type already
 
 
+class PreparedCall(NamedTuple):
+    """A call that has been checked, and can run."""
+
+    run: Callable[[], Awaitable[ToolOutcome]]
+    in_full: Callable[[], dict[str, Json]] | None = None  # its validated arguments, defaults included
+
+
+class ToolHandler(ABC):
+    """Something that a model can call: a user's tool, a coworker or a crew."""
+
+    name: str  # as its author wrote it
+    spec: ToolSpec
+    digest: str  # of what the user wrote of `spec`, for the identity of the model's calls
+    own_words = ""  # the user's words in `spec` that `digest` does not cover
+    coworkers: Sequence[Coworker] = ()
+    routing_arguments: Collection[str] = ()  # those that say who does the job, and not what it is
+
+    @abstractmethod
+    async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
+        """Raises `ToolRefused`. So may the call itself, if a person's edit spoils it."""
+
+    @abstractmethod
+    def close(self, scope: Scope) -> None:
+        """An answer was accepted. Note what it was written over."""
+
+
+class _Checked(NamedTuple):
+    invocation: ToolInvocation
+    handler: ToolHandler | None
+    verdict: PreparedCall | ToolRefused
+
+
+class _OpenRefusal(NamedTuple):
+    invocation: ToolInvocation
+    handler: ToolHandler | None
+    finding: Finding
+
+
+class Toolbox:
+    """The handlers of one conversation."""
+
+    def __init__(self, handlers: Sequence[ToolHandler] = ()) -> None:
+        self.specs = [_with_own_name(handler) for handler in handlers]
+        self.coworkers = [coworker for handler in handlers for coworker in handler.coworkers]
+        self.identity = {field_name("tool", handler.spec.name): handler.digest for handler in handlers}
+        for handler in handlers:
+            if handler.own_words:
+                self.identity[field_name("description", handler.spec.name)] = digest(handler.own_words)
+        self._handlers = {handler.spec.name: handler for handler in handlers}
+        self._open_refusals: list[_OpenRefusal] = []
+        self._refusal_counts: Counter[Hashable] = Counter()
+        if len(self._handlers) < len(handlers):
+            name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
+            raise SetupError(f"Two tools of one agent are both called {name!r}. Rename one.")
+
+    async def run_calls(self, calls: Sequence[ToolCall], scope: Scope, turn: str) -> list[ToolOutcome]:
+        """The calls run at once, and every call gets an outcome.
+
+        They are checked first, one by one, so that timing never decides which of them is one too many.
+        """
+        checked = [await self._check(call, scope, turn, f"{turn}/tool:{n}") for n, call in enumerate(calls)]
+        outcomes = await gather_limited(self._run, checked)
+        if self._open_refusals:
+            for call, outcome in zip(checked, outcomes, strict=True):
+                self._resolve_refusals(call, outcome)
+        return outcomes
+
+    def close(self, scope: Scope) -> None:
+        for handler in self._handlers.values():
+            handler.close(scope)
+
+    async def _check(self, call: ToolCall, scope: Scope, turn: str, key: str) -> _Checked:
+        name = find_name(call.name, self._handlers)
+        handler = self._handlers[name] if name else None
+        invocation = ToolInvocation(call._replace(name=name or call.name), scope, turn, key, call.arguments)
+        try:
+            schema = handler.spec.parameters if handler else {}
+            given, remark = read_arguments(call.arguments or "{}", scope, turn, schema)
+            invocation = invocation._replace(given=given, remark=remark)
+        except ValueError as error:
+            invocation = invocation._replace(problem=str(error))
+        if refusal := _recorded_refusal(invocation):
+            self._count_refusal(invocation, refusal)
+            return _Checked(invocation, handler, refusal)
+        try:
+            if handler is None:
+                text = prompts.NO_SUCH_TOOL.format(name=call.name, tools=format_list(self._handlers))
+                fix = "Give the agent that tool, or name its own in the task."
+                raise ToolRefused("tool-unavailable", text, fix)
+            return _Checked(invocation, handler, await handler.prepare(invocation))
+        except ToolRefused as refusal:
+            return _Checked(invocation, handler, self._count_refusal(invocation, refusal))
+
+    def _count_refusal(self, invocation: ToolInvocation, refusal: ToolRefused) -> ToolRefused:
+        """The refusal, or a loop if the model keeps making this call."""
+        call = invocation.call.name, freeze(invocation.given)
+        self._refusal_counts[call] += 1
+        if self._refusal_counts[call] < _MAX_SAME_REFUSALS:
+            return refusal
+        return ToolRefused("loop", f"{refusal.text} {prompts.REFUSED_AGAIN}", refusal.fix)
+
+    async def _run(self, checked: _Checked) -> ToolOutcome:
+        if isinstance(checked.verdict, ToolRefused):
+            return self._refuse(checked, checked.verdict)
+        try:
+            return await checked.verdict.run()
+        except ToolRefused as refusal:
+            return self._refuse(checked, self._count_refusal(checked.invocation, refusal))
+
+    def _refuse(self, checked: _Checked, refusal: ToolRefused) -> ToolOutcome:
+        invocation, handler, text = checked.invocation, checked.handler, scrub(refusal.text)
+        name, is_loop = handler.name if handler else clip(invocation.call.name, 80), refusal.code == "loop"
+        with invocation.scope.child(invocation.key, "tool", name) as scope:
+            scope.set_request(invocation.call.arguments)
+            scope.span.status = "failed"
+            scope.finish(text, {"refused": [refusal.code, refusal.fix]})
+            message = text.removeprefix("Error: ")
+            finding = scope.add_finding(
+                refusal.code, message, refusal.fix, degrades=True, pending=not is_loop
+            )
+        if refusal.put_right_by:
+            scope.run.findings.resolve(finding, refusal.put_right_by)
+        elif not is_loop:
+            self._open_refusals.append(_OpenRefusal(invocation, handler, finding))
+        return ToolOutcome(text, failed=True, is_loop=is_loop)
+
+    def _resolve_refusals(self, checked: _Checked, outcome: ToolOutcome) -> None:
+        """A call that ran, or that a person or a hook turned down, stands for those that the model got wrong."""
+        invocation, handler, prepared = checked
+        if not (outcome.scope and handler and isinstance(prepared, PreparedCall)):
+            return
+        forms = [invocation.given, prepared.in_full()] if prepared.in_full else [invocation.given]
+        still_open = []
+        for refused in self._open_refusals:
+            is_earlier = refused.invocation.turn != invocation.turn
+            if is_earlier and any(_is_corrected_by(refused, handler, form) for form in forms):
+                outcome.scope.resolve(refused.finding)
+            else:
+                still_open.append(refused)
+        self._open_refusals = still_open
+
+
 def answer_among(outcomes: Sequence[ToolOutcome]) -> ToolOutcome | None:
     """The task's answer, if tools gave it. Several are all part of it, in the order of their calls."""
     answers = [outcome for outcome in outcomes if outcome.is_answer]
@@ -102,304 +224,45 @@ def answer_among(outcomes: Sequence[ToolOutcome]) -> ToolOutcome | None:
     return answers[0] if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
 
 
-class ToolHandler(ABC):
-    """Something that a model can call: a user's tool, a coworker or a crew."""
-
-    name: str
-    spec: ToolSpec
-    digest: str  # of what the user wrote of `spec`, for the identity of the model's calls
-    own_words = ""  # what the user put in a built-in tool's description
-    coworkers: Sequence[Coworker] = ()
-
-    @abstractmethod
-    async def run(self, invocation: ToolInvocation) -> ToolOutcome: ...
-
-    @abstractmethod
-    def close(self, scope: Scope) -> None:
-        """An answer was accepted. If it was written over a failure, degrade the run."""
+def _with_own_name(handler: ToolHandler) -> ToolSpec:
+    """Providers take only Latin letters in a name, so the description tells of any other."""
+    if handler.name.isascii():
+        return handler.spec
+    return handler.spec._replace(description=f"{handler.name}: {handler.spec.description}")
 
 
-class Toolbox:
-    """The handlers of one conversation."""
-
-    def __init__(self, handlers: Sequence[ToolHandler] = ()) -> None:
-        self.specs = [handler.spec for handler in handlers]
-        self.coworkers = [coworker for handler in handlers for coworker in handler.coworkers]
-        self.identity = {field_name("tool", handler.spec.name): handler.digest for handler in handlers}
-        for handler in handlers:
-            if handler.own_words:
-                self.identity[field_name("description", handler.spec.name)] = digest(handler.own_words)
-        self._handlers = {handler.spec.name: handler for handler in handlers}
-        # By tool, or "" for an unknown name: the turn and finding of a refusal that no later call has made good.
-        self._open_refusals: dict[str, tuple[str, list[Finding]]] = {}
-        self._refusal_counts: dict[tuple[str, str], int] = {}
-        if len(self._handlers) < len(handlers):
-            name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
-            raise SetupError(f"Two tools of one agent are both called {name!r}. Rename one.")
-
-    async def run_calls(self, calls: Sequence[ToolCall], scope: Scope, turn: str) -> list[ToolOutcome]:
-        """The calls run at once, and every call gets an outcome."""
-        invocations = [ToolInvocation(call, scope, turn, f"{turn}/tool:{n}") for n, call in enumerate(calls)]
-        return await gather_limited(self._run, invocations)
-
-    def close(self, scope: Scope) -> None:
-        for handler in self._handlers.values():
-            handler.close(scope)
-
-    async def _run(self, invocation: ToolInvocation) -> ToolOutcome:
-        name = self._resolve_name(invocation.call.name)
-        invocation = invocation._replace(call=invocation.call._replace(name=name))
-        handler = self._handlers.get(name)
-        try:
-            if handler is None:
-                text = prompts.NO_SUCH_TOOL.format(name=name, tools=format_list(self._handlers))
-                raise ToolRefused(
-                    "tool-unavailable", text, "Give the agent that tool, or name its own in the task."
-                )
-            outcome = await handler.run(invocation)
-        except ToolRefused as refusal:
-            return self._refuse(invocation, handler, refusal)
-        for key in (name, ""):  # any tool that runs makes up for a wrong name
-            if key in self._open_refusals and self._open_refusals[key][0] != invocation.turn:
-                invocation.scope.resolve(*self._open_refusals.pop(key)[1])
-        return outcome
-
-    def _resolve_name(self, name: str) -> str:
-        """A slip of case does not name another tool."""
-        if name in self._handlers:
-            return name
-        alike = [known for known in self._handlers if known.lower() == name.lower()]
-        return alike[0] if len(alike) == 1 else name
-
-    def _refuse(
-        self, invocation: ToolInvocation, handler: ToolHandler | None, refusal: ToolRefused
-    ) -> ToolOutcome:
-        call = invocation.call
-        times = self._refusal_counts.get((call.name, call.arguments), 0) + 1
-        self._refusal_counts[call.name, call.arguments] = times
-        if times >= _MAX_SAME_REFUSALS:
-            refusal = ToolRefused("loop", f"{refusal.text} {prompts.REFUSED_AGAIN}", refusal.fix)
-        with invocation.scope.child(
-            invocation.key, "tool", handler.name if handler else clip(call.name, 80)
-        ) as scope:
-            scope.set_request(call.arguments)
-            scope.fail(refusal.text)
-            finding = scope.add_finding(
-                refusal.code,
-                refusal.text.removeprefix("Error: "),
-                refusal.fix,
-                degrades=True,
-                pending=refusal.code != "loop",
-            )
-        if refusal.code != "loop":
-            key = call.name if handler else ""
-            self._open_refusals[key] = invocation.turn, [*self._open_refusals.get(key, ("", []))[1], finding]
-        return ToolOutcome(refusal.text, failed=True, is_loop=refusal.code == "loop")
+def _recorded_refusal(invocation: ToolInvocation) -> ToolRefused | None:
+    """A call that was refused is never run on resume, since the model's next turn may have made it again."""
+    recorded = invocation.scope.recorded_result(invocation.key)
+    if recorded and isinstance(recorded.data, dict) and "refused" in recorded.data:
+        code, fix = recorded.data["refused"]
+        if code in LAYERS:  # else it was redacted
+            return ToolRefused(code, recorded.text, fix, recorded.data.get("put_right_by"))
+    return None
 
 
-class _OpenFailure(NamedTuple):
-    """A tool's failure that stands until a call with the same arguments succeeds in a later turn.
-
-    If the tool had only objected to its input, `arguments` is None, and any later success clears it.
-    """
-
-    turn: str
-    arguments: str | None
-    step: Scope
-
-
-class UserToolHandler(ToolHandler):
-    """A user's tool, in one conversation."""
-
-    def __init__(self, tool: BaseTool) -> None:
-        self.tool, self.name, self.spec = tool, tool.name, tool._spec()
-        if _is_described_by_library(type(tool)):
-            self.digest, self.own_words = LIBRARY, tool._own_words()
-        else:
-            self.digest = digest(dumps(self.spec))
-        self._uses = 0
-        self._empty_call: Scope | None = None  # the latest call, if it returned nothing
-        self._results: dict[str, tuple[str, int]] = {}  # by arguments: the last result, and its repeats
-        self._in_doubt: set[str] = set()  # the arguments of calls that timed out
-        self._failures: list[_OpenFailure] = []
-
-    async def run(self, invocation: ToolInvocation) -> ToolOutcome:
-        if HOOKS["before tool"] or HOOKS["after tool"]:
-            return await self._run_with_hooks(invocation)
-        return await self._run(invocation)
-
-    async def _run_with_hooks(self, invocation: ToolInvocation) -> ToolOutcome:
-        given, scope = invocation.parse_arguments()[0], invocation.scope
-        context = ToolCallHookContext(
-            tool_name=self.spec.name, tool_input=given, tool=self.tool, **scope.definitions
-        )
-        if await run_before_tool_hooks(context, scope, invocation.key):
-            call = invocation.call._replace(arguments=dumps(context.tool_input))
-            outcome = await self._run(invocation._replace(call=call))
-        else:
-            scope.child(invocation.key, "tool", self.name).skip("a hook blocked it")
-            outcome = ToolOutcome(
-                prompts.BLOCKED, parts=[library(prompts.BLOCKED, f"hook at {invocation.key}")]
-            )
-        context.tool_result = outcome.text
-        await run_after_tool_hooks(context, scope, invocation.key)
-        if context.tool_result == outcome.text:
-            return outcome
-        # No step vouches for the new text. If it may hold the library's words, only the hook's act counts.
-        part = Part("context" if outcome.is_verbatim else "library", context.tool_result, "hook")
-        return outcome._replace(text=context.tool_result, parts=[part])
-
-    async def _run(self, invocation: ToolInvocation) -> ToolOutcome:
-        given, remark = invocation.parse_arguments()
-        arguments, signature = self._validate(given, invocation), json.dumps(given, sort_keys=True)
-        self._admit(signature)
-        written, preface = invocation.call.arguments, ""
-        if self.tool.approve:
-            question = f"May {invocation.scope.span.agent} call {self.name}?"
-            answer = await request_approval(
-                invocation.scope, f"{invocation.key}/approval", "call", question, written
-            )
-            if answer.decision == "deny":
-                return ToolOutcome(prompts.DENIED.format(reason=answer.value or "").strip())
-            if answer.decision == "edit":
-                arguments, written = self._validate(answer.value, invocation), dumps(answer.value)
-                preface = prompts.EDITED.format(arguments=written)
-        step = invocation.scope.child(invocation.key, "tool", self.name)
-        step.span.reason = remark
-        text, data = await run_effect(
-            step,
-            StepRequest(written),
-            lambda: _execute(self.tool, arguments),
-            repeatable=self.tool.idempotent,
-        )
-        last, times = self._results.get(signature, ("", 0))
-        self._results[signature] = digest(text), times + 1 if last == digest(text) else 1
-        if data.get("failure"):
-            self._note_failure(step, invocation.turn, signature, data)
-            told = self._truncate(text, step)
-            return ToolOutcome(told, failed=True, parts=self._cut_parts(text, told))
-        self._note_success(step, invocation.turn, signature, text, data)
-        await run_checks(step, written, text)
-        if self.tool.result_as_answer:
-            return ToolOutcome(text, is_answer=True, is_verbatim=True)
-        told = preface + (self._truncate(text, step) if text.strip() else prompts.NO_RESULT)
-        return ToolOutcome(told, is_verbatim=told == text, parts=self._cut_parts(text, told))
-
-    def _note_failure(self, step: Scope, turn: str, signature: str, data: dict[str, Any]) -> None:
-        code = data["failure"]
-        step.add_finding(code, data["message"], _FIXES[code], degrades=True, pending=True)
-        self._failures.append(_OpenFailure(turn, None if data.get("of_input") else signature, step))
-        if code == "tool-timeout" and not self.tool.idempotent:
-            self._in_doubt.add(signature)
-
-    def _note_success(self, step: Scope, turn: str, signature: str, text: str, data: dict[str, Any]) -> None:
-        for failure in self._failures:
-            if failure.turn != turn and failure.arguments in (None, signature):
-                step.resolve(*failure.step.open_findings)
-        if "undeclared" in data:
-            step.add_finding(
-                "tool-result",
-                data["undeclared"],
-                "Make the tool return what it declares, or raise.",
-                degrades=False,
-            )
-        is_empty = text.strip() in _EMPTY_RESULTS and self.tool._returns() is not type(None)
-        self._empty_call = step if is_empty else None
-
-    def close(self, scope: Scope) -> None:
-        if self._empty_call:
-            message = f"{self.name} returned nothing, and the agent went on from that"
-            fix = "Check the tool's source, or have it raise when it finds nothing."
-            self._empty_call.add_finding("tool-empty", message, fix, degrades=False, certain=False)
-        self._empty_call = None
-
-    def _validate(self, given: dict[str, Any], invocation: ToolInvocation) -> dict[str, Any]:
-        try:
-            return self.tool._validated(given)
-        except ValueError as error:
-            problem = format_problems(error) if isinstance(error, ValidationError) else str(error)
-            raise invocation.bad_arguments(problem) from None
-
-    def _admit(self, signature: str) -> None:
-        """Count a call, or refuse it."""
-        name, limit = self.spec.name, self.tool.max_usage_count
-        if signature in self._in_doubt:
-            raise ToolRefused("tool-timeout", prompts.IN_DOUBT.format(name=name), _FIXES["tool-timeout"])
-        if self._results.get(signature, ("", 0))[1] >= _MAX_SAME_RESULTS:
-            text = prompts.REPEATED.format(call=f"{name}({clip(signature, 100)})", times=_MAX_SAME_RESULTS)
-            raise ToolRefused(
-                "loop", text, "Make the tool's result say what to do next, or say in the task when to stop."
-            )
-        if limit is not None and self._uses >= limit:
-            raise ToolRefused(
-                "tool-unavailable",
-                prompts.USED_UP.format(name=name, times=limit),
-                "Raise its max_usage_count.",
-            )
-        self._uses += 1
-
-    def _truncate(self, text: str, step: Scope) -> str:
-        limit = self.tool.max_result_chars
-        if limit is None or len(text) <= limit:
-            return text
-        step.annotate(f"the model saw the first {limit:,} of {len(text):,} characters")
-        return text[:limit] + prompts.CUT
-
-    def _cut_parts(self, text: str, told: str) -> Sequence[Part]:
-        """The step vouches for the whole result. Where it was cut is the user's choice, so that counts too."""
-        limit = self.tool.max_result_chars
-        if limit is None or len(text) <= limit:
-            return ()
-        return [library(told, f"max_result_chars={limit} of {self.name}")]
+def _is_corrected_by(refused: _OpenRefusal, handler: ToolHandler, later: dict[str, Json]) -> bool:
+    """Whether a later call is a refused one put right. It must have all the values that the refused one had."""
+    invocation = refused.invocation
+    if refused.handler not in (handler, None):
+        return False
+    is_same_tool = refused.handler is handler or _are_alike(invocation.call.name, handler.name)
+    if invocation.problem:
+        return is_same_tool and has_words_of(invocation.given, later)
+    earlier = invocation.given
+    if isinstance(earlier, dict):
+        earlier = {name: value for name, value in earlier.items() if name not in handler.routing_arguments}
+    if not has_values_of(earlier, later):
+        return False
+    # Under quite another name, only the values show that it is the same call.
+    return is_same_tool or (has_any_value(earlier) and has_values_of(later, earlier))
 
 
-def _is_described_by_library(kind: type[BaseTool]) -> bool:
-    """Whether a tool is a built-in one, or a subclass that keeps the built-in description."""
-    field = kind.model_fields["description"]
-    return not field.is_required() and any(
-        issubclass(base, BaseTool)
-        and base.__module__.startswith("clearcrew.")
-        and base.model_fields["description"].default == field.default
-        for base in kind.__mro__
-    )
+def _are_alike(written: str, name: str) -> bool:
+    """Whether one name is the other with a word more, or with a slip of the pen."""
+    import difflib
 
-
-async def _execute(tool: BaseTool, arguments: dict[str, Any]) -> StepResult:
-    """A tool's failure is a result too: the model is told, and a resumed run must tell it the same."""
-    try:
-        async with asyncio.timeout(tool.timeout) as timeout:
-            with may_abandon(tool.timeout is not None):
-                value = await call_user(tool._function(), **arguments)
-        text = value if isinstance(value, str) else pydantic_core.to_json(value, fallback=str).decode()
-        declared = tool._returns()
-        if _is_instance(value, declared):
-            return StepResult(text)
-        problem = f"{tool.name} declares {formatannotation(declared)}, but returned {type(value).__name__}"
-        return StepResult(text, {"undeclared": problem})
-    except (JournalError, RunChanged):
-        raise
-    except (Exception, SystemExit) as error:
-        if timeout.expired():
-            problem = f"{tool.name} gave no result within {tool.timeout:g} s"
-            return StepResult(
-                prompts.TOOL_FAILED.format(problem=problem), {"failure": "tool-timeout", "message": problem}
-            )
-        failure = {
-            "failure": "tool-error",
-            "message": f"{tool.name} raised {format_exception(error)}",
-            "of_input": isinstance(error, ValueError | LookupError | FileNotFoundError),
-        }
-        return StepResult(
-            prompts.TOOL_FAILED.format(problem=f"{type(error).__name__}: {error_text(error)}"), failure
-        )
-
-
-def _is_instance(value: Any, declared: Any) -> bool:
-    """Whether a value fits an annotation, by its outer type only. What cannot be checked passes."""
-    origin = get_origin(declared) or declared
-    if origin in (Union, UnionType):
-        return any(_is_instance(value, option) for option in get_args(declared))
-    try:
-        return isinstance(value, (int, float) if origin is float else origin)
-    except TypeError:
+    first, second = (re.findall(r"[^\W_]+", each[:200].casefold()) for each in (written, name))
+    if first and second and ({*first} <= {*second} or {*second} <= {*first}):
         return True
+    return difflib.SequenceMatcher(None, "".join(first), "".join(second)).ratio() >= 0.9

@@ -5,11 +5,14 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation, accept_text
 from clearcrew._agent.parts import fill_text, input_block, library, output_block
-from clearcrew._agent.tool_calls import Toolbox, ToolHandler, ToolInvocation, ToolOutcome, UserToolHandler
+from clearcrew._agent.tool_arguments import freeze
+from clearcrew._agent.tool_calls import PreparedCall, Toolbox, ToolHandler, ToolInvocation
+from clearcrew._agent.user_tools import UserToolHandler
 from clearcrew._crew.definitions import (
     AgentDefinition,
     AgentTool,
@@ -18,7 +21,7 @@ from clearcrew._crew.definitions import (
     StepDefinition,
     TaskDefinition,
 )
-from clearcrew._crew.delegation import Delegation, DelegationContext, DelegationTracker, brief_parts
+from clearcrew._crew.delegation import Delegation, DelegationContext, DelegationTracker, brief_parts, job_of
 from clearcrew._crew.functions import run_callback
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import AgentTurn, TaskOutput
@@ -30,10 +33,11 @@ from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, format_list
+from clearcrew._tool_names import wire_name
 from clearcrew._types import Reply, ToolSpec
 from clearcrew.errors import SetupError
 from clearcrew.journal import Brief, Coworker
-from clearcrew.tools._base import BaseTool, wire_name
+from clearcrew.tools._base import BaseTool
 
 _TEXT = {"type": "string"}
 _SCHEMAS: dict[str, Json] = {
@@ -42,6 +46,7 @@ _SCHEMAS: dict[str, Json] = {
     "bool": {"type": "boolean"},
     "list": {"type": "array", "items": _TEXT},
 }
+_BRIEF_KEYS = {"coworker", "task", "question", "expected_output", "leave_alone", "context", "use_results"}
 _DECLINED = re.compile(r"\W*NOT_MY_ROLE\b\W*(.*)", re.DOTALL)
 
 
@@ -105,6 +110,8 @@ def apply_time_limit(agent: AgentDefinition, scope: Scope) -> None:
 class _CoworkerHandler(ToolHandler):
     """The `delegate` tool, with a choice of coworker, or one agent as a tool of its own."""
 
+    routing_arguments = ("coworker",)
+
     def __init__(
         self,
         team: Team,
@@ -136,18 +143,17 @@ class _CoworkerHandler(ToolHandler):
         goal = " ".join(fill_text(agent.goal, self._team.inputs).split())
         return Coworker(self._team.role(agent), goal, [tool.name for tool in self._team.tools(agent, None)])
 
-    async def run(self, invocation: ToolInvocation) -> ToolOutcome:
-        given, remark = invocation.parse_arguments()
-        remarks = [remark]
+    async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
+        given, remarks = invocation.arguments(), [invocation.remark]
         role = self._choose_role(given.get("coworker"), invocation, remarks)
         brief = _read_brief(given, invocation, remarks)
-        results = self._choose_results(given.get("use_results") or [], brief, remarks)
+        named = given.get("use_results")
+        results = self._choose_results(named or [], brief, remarks)
         context = self._tracker.context._replace(outputs=results)
         inputs = list(dict.fromkeys(part.source for part in context.inputs if part.kind == "input"))
-        delegation = Delegation(role, brief, inputs, list(results), remarks)
-        return await self._tracker.delegate(
-            invocation, delegation, lambda scope: self._ask(delegation, context, scope)
-        )
+        delegation = Delegation(role, brief, job_of(brief), inputs, list(results), dumps(named), remarks)
+        work = partial(self._ask, delegation, context)
+        return PreparedCall(partial(self._tracker.delegate, invocation, delegation, work))
 
     async def _ask(self, delegation: Delegation, context: DelegationContext, scope: Scope) -> str:
         agent = self._agents[delegation.coworker]
@@ -170,7 +176,7 @@ class _CoworkerHandler(ToolHandler):
         return text
 
     def close(self, scope: Scope) -> None:
-        self._tracker.close(scope)
+        self._tracker.close()
 
     def _choose_role(self, given: Json, invocation: ToolInvocation, remarks: list[str | None]) -> str:
         if isinstance(given, str) and given in self._agents:
@@ -229,6 +235,13 @@ def _read_brief(given: dict[str, Json], invocation: ToolInvocation, remarks: lis
     task = field("task") or field("question")
     if not task:
         raise invocation.bad_arguments("task must say what to produce")
+    unread = [name for name in given if name not in _BRIEF_KEYS and field(name)]
+    if field("task") and field("question") not in ("", task):
+        unread.append("question")
+    if unread and not invocation.scope.has_recorded(invocation.key):
+        raise invocation.bad_arguments(
+            f"{clip(unread[0], 80)}: There is no such argument. Give it as context"
+        )
     return Brief(task, field("expected_output"), field("leave_alone"), field("context"))
 
 
@@ -240,10 +253,9 @@ class _CrewHandler(ToolHandler):
         self.spec = ToolSpec(wire_name(tool.name), tool.description, _inputs_schema(tool.crew))
         self.digest = digest(dumps(self.spec))
 
-    async def run(self, invocation: ToolInvocation) -> ToolOutcome:
-        given, remark = invocation.parse_arguments()
+    async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
         try:
-            kickoff = self._tool.prepare(given)
+            kickoff = self._tool.prepare(invocation.arguments())
         except SetupError as error:
             raise invocation.bad_arguments(str(error).partition(". ")[0]) from None
 
@@ -251,11 +263,12 @@ class _CrewHandler(ToolHandler):
             with scope.child("crew", "crew", kickoff.config.name) as inner:
                 return (await kickoff.run_within(inner)).raw
 
-        delegation = Delegation(self.name, Brief(kickoff.inputs.json), remarks=[remark])
-        return await self._tracker.delegate(invocation, delegation, work)
+        job = self.name, freeze(invocation.given)  # no other crew does this one's job
+        delegation = Delegation(self.name, Brief(kickoff.inputs.json), job, remarks=[invocation.remark])
+        return PreparedCall(partial(self._tracker.delegate, invocation, delegation, work))
 
     def close(self, scope: Scope) -> None:
-        self._tracker.close(scope)
+        self._tracker.close()
 
 
 def _inputs_schema(crew: CrewDefinition) -> dict[str, Json]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.parts import block, library
 from clearcrew._agent.tool_calls import ToolInvocation, ToolOutcome
 from clearcrew._findings import Fault, Finding
-from clearcrew._json import dumps
+from clearcrew._keys import scrub
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
@@ -34,8 +34,10 @@ class DelegationContext(NamedTuple):
 class Delegation(NamedTuple):
     coworker: str
     brief: Brief
+    job: Hashable  # equal for two delegations that ask for the same, of whichever coworker
     inputs: Sequence[str] = ()  # the names of the inputs that go with the brief
     context: Sequence[str] = ()  # the names of the results that go with it
+    named: str = ""  # the results that the call itself named, as it wrote them
     remarks: Sequence[str | None] = ()  # what had to be guessed to read the call
 
 
@@ -59,13 +61,20 @@ def brief_parts(brief: Brief) -> list[Part]:
     return parts
 
 
+def job_of(brief: Brief) -> Hashable:
+    """Every field counts, since what sets two jobs apart may be in any. Case, spacing and a full stop do not."""
+    from clearcrew._matching import normalize_text  # its patterns are slow to compile
+
+    return tuple(normalize_text(text).removesuffix(".") for text in brief)
+
+
 @dataclass
 class DelegationTracker:
     context: DelegationContext
     results: dict[str, str] = field(default_factory=dict)  # by label, or by the name of an earlier task
-    _asked: Counter[tuple[str, str]] = field(default_factory=Counter)
-    _asked_needlessly: Counter[tuple[str, str]] = field(default_factory=Counter)
-    _labels: dict[tuple[str, str], str] = field(default_factory=dict)  # of the requests that have a result
+    _asked: Counter[Hashable] = field(default_factory=Counter)
+    _asked_needlessly: Counter[Hashable] = field(default_factory=Counter)
+    _labels: dict[Hashable, str] = field(default_factory=dict)  # of the requests that have a result
     _failures: list[_FailedDelegation] = field(default_factory=list)
     _count: int = 0
 
@@ -77,14 +86,12 @@ class DelegationTracker:
     ) -> ToolOutcome:
         """Run `work` under a delegation's span, unless the same request already has its result."""
         coworker, brief = delegation.coworker, "".join(part.text for part in brief_parts(delegation.brief))
-        from clearcrew._matching import normalize_text  # its patterns are slow to compile
-
-        request = coworker, normalize_text(dumps([brief, invocation.parse_arguments()[0].get("use_results")]))
+        request = coworker, delegation.job, delegation.named
         self._count += (
             1  # before any await, so that labels follow the order of the calls and not of their ends
         )
         label, earlier = f"r{self._count}", self._labels.get(request)
-        repeats = self._count_repeats(request, (coworker, normalize_text(brief)))
+        repeats = self._count_repeats(request, (coworker, delegation.job))
         scope = invocation.scope.child(invocation.key, "delegation", coworker, agent=coworker)
         scope.span.depth += 1
         scope.span.reason = "; ".join([clip(brief), *filter(None, delegation.remarks)])
@@ -96,7 +103,8 @@ class DelegationTracker:
                 if earlier:
                     scope.annotate(f"asked before, so {earlier} stands")
                     scope.finish(self.results[earlier])
-                    return ToolOutcome(prompts.ASKED_BEFORE.format(label=earlier))
+                    self._resolve_failures(delegation, invocation.turn, scope)
+                    return ToolOutcome(prompts.ASKED_BEFORE.format(label=earlier), scope=scope)
                 text = await scope.with_deadline(work(scope))
                 await run_checks(scope, brief, text)
                 scope.finish(text)
@@ -105,36 +113,38 @@ class DelegationTracker:
         except Fault as fault:
             self._failures.append(_FailedDelegation(invocation.turn, delegation, scope.absorb(fault), scope))
             return ToolOutcome(
-                prompts.WORKER_FAILED.format(coworker=coworker, problem=fault.message), failed=True
+                prompts.WORKER_FAILED.format(coworker=coworker, problem=scrub(fault.message)),
+                failed=True,
+                scope=scope,
             )
         self.results[label], self._labels[request] = text, label
+        self._resolve_failures(delegation, invocation.turn, scope)
+        result = block("result", Part("context", text), f' id="{label}"')
+        return ToolOutcome("".join(part.text for part in result).lstrip(), scope=scope)
+
+    def _resolve_failures(self, done: Delegation, turn: str, scope: Scope) -> None:
+        """Only the same job, with the same results to work from, puts a failure right."""
         for failed in list(self._failures):
-            if failed.turn != invocation.turn and _makes_up_for(delegation, failed):
+            is_same = failed.delegation.job == done.job and {*failed.delegation.context} == {*done.context}
+            if is_same and failed.turn != turn:
                 scope.resolve(*failed.scope.open_findings)
                 self._failures.remove(failed)
-        result = block("result", Part("context", text), f' id="{label}"')
-        return ToolOutcome("".join(part.text for part in result).lstrip())
 
-    def _count_repeats(self, request: tuple[str, str], brief: tuple[str, str]) -> int:
+    def _count_repeats(self, request: Hashable, brief: Hashable) -> int:
         """Asking for what is already answered counts against the brief, whichever results it names each time."""
         self._asked[request] += 1
         if request in self._labels:
             self._asked_needlessly[brief] += 1
         return max(self._asked[request] - 1, self._asked_needlessly[brief])
 
-    def close(self, scope: Scope) -> None:
+    def close(self) -> None:
+        """An answer was accepted. Each delegation that it was written over gets a finding."""
         for failed in self._failures:
-            message = f"the answer was written although {failed.delegation.coworker!r} failed: {failed.finding.message}"
-            scope.add_finding("absorbed-failure", message, failed.finding.fix, degrades=True)
+            if failed.finding in failed.scope.open_findings:
+                coworker, cause = failed.delegation.coworker, failed.finding
+                message = f"the answer was written although {coworker!r} failed: {cause.message}"
+                failed.scope.add_finding("absorbed-failure", message, cause.fix, degrades=True)
         self._failures.clear()
-
-
-def _makes_up_for(succeeded: Delegation, failed: _FailedDelegation) -> bool:
-    """Whether a delegation asked for what had failed."""
-    from clearcrew._matching import is_same_job  # its patterns are slow to compile
-
-    was_declined = failed.finding.code == "role-mismatch"
-    return is_same_job(failed.delegation.brief.job, succeeded.brief.job, reworded=was_declined)
 
 
 def _count_against_limits(scope: Scope, repeats: int) -> None:

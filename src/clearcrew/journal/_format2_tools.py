@@ -31,6 +31,8 @@ def upgrade_tool_calls(db: Database, run: int, add_json: Callable[[Json], int]) 
     for n, span_id, path, kind, status, written, output, stored, is_redacted in sorted(spans):
         if written:
             identities.append((add_json({"written": written}), run, n))
+        if kind == "approval" and output is not None:
+            data.append((add_json({"shown": "as written"}), run, n))
         if kind == "tool" and status == "failed" and output is not None and span_id in causes:
             code, fix, resolved_by = causes[span_id]
             failure = parse_if_json(stored) if written else {"refused": [code, fix]}

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,9 +10,10 @@ from pydantic import BaseModel, Field
 
 from clearcrew._json import Json, schema_of
 from clearcrew._text import clip
+from clearcrew._tool_names import wire_name
 from clearcrew._types import ToolSpec
 from clearcrew.errors import SetupError
-from clearcrew.tools._base import BaseTool, tool, wire_name
+from clearcrew.tools._base import BaseTool, tool
 
 _MAX_PROBLEMS = 5
 
@@ -22,18 +21,28 @@ _MAX_PROBLEMS = 5
 class SchemaTool(BaseTool):
     """A tool whose arguments are described by a JSON Schema, not by Python types.
 
-    Subclass it and write `_run(self, /, **arguments)`. The arguments arrive as the model wrote them.
+    Subclass it and write `_run(self, /, **arguments)`. The arguments arrive as JSON values.
     """
 
     parameters: dict[str, Any]
 
-    def _spec(self) -> ToolSpec:
+    def _spec(self, *, with_notes: bool = True) -> ToolSpec:
         # Providers refuse an object without `properties`, which is how many schemas say "no arguments".
         parameters = {"type": "object", "properties": {}} | self.parameters
         parameters.pop("$schema", None)
         return ToolSpec(wire_name(self.name), self.description, parameters)
 
-    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
+    def _signature(self) -> None:
+        return None
+
+    def _coerce(self, given: dict[str, Json], *, strict: bool) -> dict[str, Json]:
+        from clearcrew.tools._coerce import coerce_arguments
+
+        arguments = coerce_arguments(given, self.parameters, strict=strict)
+        self._check_against_schema(arguments)
+        return arguments
+
+    def _check_against_schema(self, arguments: dict[str, Json]) -> None:
         try:
             from jsonschema import Draft202012Validator, validators
             from referencing import Registry
@@ -52,7 +61,6 @@ class SchemaTool(BaseTool):
             ) from None
         if errors:
             raise ValueError("; ".join(map(_format_problem, errors)))
-        return arguments
 
 
 def _format_problem(error: Any) -> str:
@@ -68,10 +76,14 @@ def _format_problem(error: Any) -> str:
 class _LangChainTool(SchemaTool):
     original: Any = Field(repr=False)  # it may hold a key
 
-    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
-        if self.args_schema:
-            self.args_schema.model_validate(arguments)
-        return arguments  # as written, since the tool parses them itself
+    def _coerce(self, given: dict[str, Json], *, strict: bool) -> dict[str, Json]:
+        from clearcrew.tools._coerce import coerce_arguments, input_schema
+
+        schema = input_schema(self.args_schema) if self.args_schema else self.parameters
+        return coerce_arguments(given, schema, strict=strict)
+
+    def _keywords(self, given: dict[str, Json], validated: BaseModel | None) -> dict[str, Any]:
+        return given  # the tool parses them itself
 
     async def _run(self, /, **arguments: Any) -> Any:
         return await self.original.ainvoke(arguments)
@@ -80,8 +92,8 @@ class _LangChainTool(SchemaTool):
 class _CrewAITool(BaseTool):
     original: Any = Field(repr=False)
 
-    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
-        return self._arguments().model_validate(arguments).model_dump()
+    def _keywords(self, given: dict[str, Json], validated: BaseModel | None) -> dict[str, Any]:
+        return validated.model_dump() if validated else given
 
     def _run(self, /, **arguments: Any) -> Any:
         return self.original._run(**arguments)
@@ -91,10 +103,11 @@ def as_tool(candidate: Any) -> BaseTool:
     """The BaseTool for an entry of `tools=`: a tool, a function, or a tool of LangChain or CrewAI."""
     if isinstance(candidate, BaseTool):
         return candidate
-    if inspect.isroutine(candidate) or isinstance(candidate, partial):
-        return tool(candidate)
     if adapter := _adapt_foreign_tool(candidate):
         return adapter
+    if callable(candidate) and not isinstance(candidate, type):
+        made: BaseTool = tool(candidate)
+        return made
     hint = f" Pass an instance: {candidate.__name__}()." if isinstance(candidate, type) else ""
     raise SetupError(f"{candidate!r} is not a tool: use a function, @tool or a BaseTool.{hint}")
 

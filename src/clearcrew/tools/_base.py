@@ -5,21 +5,30 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import inspect
-import re
 import warnings
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
-from typing import Annotated, Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
+from functools import partial
+from types import MethodType
+from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
 
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, SecretStr
 
 from clearcrew._help import document_fields
 from clearcrew._json import Json, schema_of
-from clearcrew._text import digest, suggest
+from clearcrew._keys import register_keys, register_named_keys
+from clearcrew._text import suggest
 from clearcrew._threads import call_user
+from clearcrew._tool_names import wire_name
 from clearcrew._types import ToolSpec
 from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.tools._signature import (
+    ToolSignature,
+    annotated_schema,
+    read_signature,
+    remember_local_names,
+    return_type,
+)
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -62,6 +71,10 @@ class BaseTool(BaseModel):
 
     def __init__(self, /, **keywords: Any) -> None:
         super().__init__(**keywords)
+        register_keys(
+            *(value.get_secret_value() for value in vars(self).values() if isinstance(value, SecretStr))
+        )
+        register_named_keys({name: value for name, value in vars(self).items() if isinstance(value, str)})
         if "extra" not in self.model_config:  # pydantic would drop them without a word
             fields = type(self).model_fields
             for name in sorted(keywords.keys() - fields.keys() - {f.alias for f in fields.values()}):
@@ -70,6 +83,11 @@ class BaseTool(BaseModel):
                     ClearCrewWarning,
                     stacklevel=2,
                 )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        for name in vars(cls).keys() & {"_run", "_arun"}:
+            remember_local_names(vars(cls)[name])
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
@@ -94,27 +112,39 @@ class BaseTool(BaseModel):
             return arun  # type: ignore[no-any-return]
         raise SetupError(f"The tool {self.name!r} does nothing. Give {type(self).__name__} a _run method.")
 
-    def _arguments(self) -> type[BaseModel]:
-        """The pydantic model that the arguments are validated against."""
-        function = self._function()
-        return self.args_schema or _model_from_signature(
-            getattr(function, "__func__", function), inspect.ismethod(function)
-        )
+    def _signature(self) -> ToolSignature | None:
+        """The function's parameters, if they are what describes the arguments."""
+        return None if self.args_schema else read_signature(self._function())
+
+    def _arguments(self) -> type[BaseModel] | None:
+        """The pydantic model that the arguments are validated against, if there is one."""
+        signature = self._signature()
+        return signature.model if signature else self.args_schema
 
     def _returns(self) -> Any:
         """The declared type of the result, or Any."""
-        function = self._function()
-        return _return_type(getattr(function, "__func__", function))
+        return return_type(self._function())
 
-    def _spec(self) -> ToolSpec:
-        """The name, description and parameters that a model is sent."""
+    def _spec(self, *, with_notes: bool = True) -> ToolSpec:
+        """The name, description and parameters that a model is sent.
+
+        A run's identity holds the digest of the form without notes, such as `Annotated` texts, so that is fixed.
+        """
         try:
-            parameters = {k: v for k, v in schema_of(self._arguments()).items() if k != "description"}
-        except (PydanticUserError, NameError) as error:
+            signature = self._signature()
+            if with_notes:
+                schema = annotated_schema(self._arguments())
+            else:
+                schema = schema_of(signature.named if signature else self.args_schema)
+        except (PydanticUserError, NameError, AttributeError, TypeError, ValueError) as error:
+            problem, fix = str(error).splitlines()[0].rstrip("."), " Use JSON types or pydantic models."
+            if isinstance(error, NameError):
+                fix = " Import or define it where the tool is written, and not only for type checkers."
             raise SetupError(
                 f"The arguments of the tool {self.name!r} cannot be described to a model: "
-                f"{str(error).splitlines()[0]} Use JSON types or pydantic models."
+                f"{problem}.{'' if type(error) is ValueError else fix}"
             ) from None
+        parameters = {key: value for key, value in schema.items() if key != "description"}
         return ToolSpec(wire_name(self.name), self.description, parameters)
 
     def _describe_target(self, description: str, target: str) -> None:
@@ -130,17 +160,26 @@ class BaseTool(BaseModel):
         )
         return target if self.description == description else self.description
 
-    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
-        """The keywords to call the function with. Raises ValueError, in words for the model."""
-        model = self._arguments()
-        fields = model.model_validate(arguments)
-        if self.args_schema:
-            return dict(fields)
-        return {
-            model.model_fields[name].alias or name: value
-            for name, value in fields
-            if name in model.model_fields
-        } | (fields.model_extra or {})
+    def _coerce(self, given: dict[str, Json], *, strict: bool) -> dict[str, Json]:
+        """The arguments in the types that the tool declares. Raises ValueError, in words for the model."""
+        from clearcrew.tools._coerce import coerce_arguments, input_schema
+
+        if (signature := self._signature()) and (fixed := signature.fixed & given.keys()):
+            raise ValueError(f"{min(fixed)}: There is no such argument")
+        return coerce_arguments(given, input_schema(self._arguments()), strict=strict)
+
+    def _keywords(self, given: dict[str, Json], validated: BaseModel | None) -> dict[str, Any]:
+        """The values for the function, by name. `validated` is None for a tool without `_arguments`."""
+        if validated is None:
+            return given
+        signature = self._signature()
+        return signature.keywords(validated) if signature else dict(validated)
+
+    def _bind(self, keywords: dict[str, Any]) -> Callable[[], Any]:
+        """The call of the function with these values."""
+        signature = self._signature()
+        args, kwargs = signature.bind(keywords) if signature else ([], keywords)
+        return partial(self._function(), *args, **kwargs)
 
 
 class FunctionTool(BaseTool, Generic[F_co]):
@@ -152,8 +191,25 @@ class FunctionTool(BaseTool, Generic[F_co]):
         result: R = self.func(*args, **kwargs)
         return result
 
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        """A tool made of a method is bound as the method would be."""
+        function: Any = self.func
+        if isinstance(function, classmethod):
+            return self.model_copy(update={"func": function.__get__(instance, owner)})
+        first = next(iter(inspect.signature(function).parameters), "") if inspect.isfunction(function) else ""
+        if first in ("self", "cls") and instance is not None:
+            return self.model_copy(update={"func": MethodType(function, instance)})
+        return self
+
     def _function(self) -> Callable[..., Any]:
         return self.func
+
+    def _spec(self, *, with_notes: bool = True) -> ToolSpec:
+        spec, call = super()._spec(with_notes=with_notes), type(self.func).__call__
+        note = inspect.getdoc(call) if with_notes and inspect.isfunction(call) and call.__doc__ else None
+        if note and self.description == _default_description(self.func, self.name):  # of a callable object
+            return spec._replace(description=f"{spec.description}\n{note}" if self.func.__doc__ else note)
+        return spec
 
 
 class ToolOptions(TypedDict, total=False):
@@ -181,7 +237,7 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
     """Make a tool of a function: `@tool`, `@tool("Name")` or `@tool(idempotent=True)`.
 
     Args:
-        function_or_name: The function, sync or async, or the tool's name.
+        function_or_name: The function, sync or async, or the tool's name. A tool gives a copy of itself.
         name: The name that the model calls the tool by. By default, the function's name.
         description: What the model is told about the tool. By default, the function's docstring.
         args_schema: A pydantic model of the arguments. By default they follow the signature.
@@ -198,19 +254,46 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
             f"@tool has no option {min(unknown)!r}. It takes: {', '.join(BaseTool.model_fields)}."
         )
 
-    def decorate(function: Callable[..., Any]) -> FunctionTool[Callable[..., Any]]:
-        unwrapped = function.func if isinstance(function, partial) else function
-        if isinstance(function_or_name, str):
-            name = function_or_name
-        else:
-            name = getattr(unwrapped, "__name__", type(unwrapped).__name__)
-        defaults: dict[str, Any] = {
-            "name": name,
-            "description": inspect.getdoc(unwrapped) or name.replace("_", " "),
-        }
-        return FunctionTool(func=function, **defaults | options)
+    name = function_or_name if isinstance(function_or_name, str) else None
 
-    return decorate(function_or_name) if callable(function_or_name) else decorate
+    def decorate(function: Any) -> BaseTool:
+        if isinstance(function, partial) and isinstance(function.func, FunctionTool):
+            fixed = partial(function.func.func, *function.args, **function.keywords)
+            function = function.func.model_copy(update={"func": fixed})
+        if isinstance(function, BaseTool):
+            return _with_options(function, ({"name": name} if name else {}) | options)
+        return _from_function(function, name, options)
+
+    return decorate if function_or_name is None or name is not None else decorate(function_or_name)
+
+
+def _from_function(function: Any, name: str | None, options: dict[str, Any]) -> BaseTool:
+    if isinstance(function, type) and issubclass(function, BaseTool):
+        raise SetupError(f"{function.__name__} is a tool's class. Pass an instance: {function.__name__}().")
+    if hasattr(function, "args_schema"):  # its own options, such as its schema, would be lost
+        raise SetupError(f"{type(function).__name__} is another library's tool. Put it in tools= as it is.")
+    if isinstance(function, staticmethod):
+        function = function.__func__
+    plain = function.__func__ if isinstance(function, classmethod) else function
+    if not callable(plain):
+        raise SetupError(f"@tool takes a function, a tool or a name, not {type(function).__name__}.")
+    remember_local_names(plain)
+    unwrapped = plain.func if isinstance(plain, partial) else plain
+    name = getattr(unwrapped, "__name__", type(unwrapped).__name__) if name is None else name
+    defaults: dict[str, Any] = {"name": name, "description": _default_description(unwrapped, name)}
+    made: FunctionTool[Any] = FunctionTool(func=plain, **defaults | options)
+    made.func = function
+    return made
+
+
+def _default_description(function: Callable[..., Any], name: str) -> str:
+    return inspect.getdoc(function) or name.replace("_", " ")
+
+
+def _with_options(original: BaseTool, options: dict[str, Any]) -> BaseTool:
+    """A copy that keeps what `options` does not change, `approve` above all."""
+    checked = BaseTool(**{"name": original.name, "description": original.description} | options)
+    return original.model_copy(update={option: getattr(checked, option) for option in options})
 
 
 def _wait_for(awaitable: Awaitable[Any]) -> Any:
@@ -227,47 +310,3 @@ def _wait_for(awaitable: Awaitable[Any]) -> Any:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(contextvars.copy_context().run, asyncio.run, wait()).result()
     return asyncio.run(wait())
-
-
-@lru_cache(maxsize=1024)
-def wire_name(name: str) -> str:
-    """A tool's name in a form that every provider accepts."""
-    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name.lower() if " " in name else name).strip("_")
-    if not re.match(r"[A-Za-z]", plain):
-        plain = f"tool_{plain}"
-    return plain if len(plain) <= 64 and name.isascii() else f"{plain[:55]}_{digest(name)[:8]}"
-
-
-@lru_cache(maxsize=1024)
-def _model_from_signature(function: Callable[..., Any], is_method: bool) -> type[BaseModel]:
-    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[is_method:]
-    if isinstance(function, partial):  # what the user has fixed is not the model's to change
-        parameters = [parameter for parameter in parameters if parameter.name not in function.keywords]
-    if any(parameter.kind is parameter.POSITIONAL_ONLY for parameter in parameters):
-        raise SetupError(
-            f"A tool gets its arguments by name. Take the `/` out of the signature of {function!r}."
-        )
-    fields: dict[str, Any] = {}
-    for position, parameter in enumerate(parameters):
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            # Under an alias, since pydantic keeps names such as `schema` and `copy` for itself.
-            hint: Any = Annotated[
-                Any if parameter.annotation is parameter.empty else parameter.annotation,
-                Field(alias=parameter.name),
-            ]
-            fields[f"p{position}"] = hint, ... if parameter.default is parameter.empty else parameter.default
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    return create_model(
-        "Arguments", __config__=ConfigDict(extra="allow" if takes_any else "forbid"), **fields
-    )
-
-
-@lru_cache(maxsize=1024)
-def _return_type(function: Callable[..., Any]) -> Any:
-    try:
-        declared = inspect.signature(function, eval_str=True).return_annotation
-    except NameError:
-        return Any
-    if declared is inspect.Signature.empty:
-        return Any
-    return type(None) if declared is None else declared

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
-from clearcrew._json import dumps
-from clearcrew._secrets import Secrets, credentials_in
+from clearcrew._json import Json, dumps, parse_if_json
+from clearcrew._keys import register_named_keys
+from clearcrew._secrets import Secrets, credentials_in, register_url_keys
 from clearcrew._text import clip, format_list
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.tools._adapters import SchemaTool
@@ -106,6 +107,7 @@ class MCPServerStdio(MCPServer):
             raise SetupError(
                 f"A name in env may hold only letters, digits and _. Rename {format_list(invalid)}."
             )
+        register_named_keys(self.env or {})
 
     def _secrets(self) -> Secrets:
         return Secrets((self.env or {}).values())
@@ -161,6 +163,8 @@ class MCPServerHTTP(MCPServer):
         self._set_fields(
             url=str(self.url), headers=_as_string_dict("headers", self.headers), label=self.label or host
         )
+        register_named_keys(self.headers or {})
+        register_url_keys(self.url)
 
     def _secrets(self) -> Secrets:
         return Secrets([*(self.headers or {}).values(), *credentials_in(self.url), self.url])
@@ -415,10 +419,18 @@ def _result_text(result: CallToolResult) -> str:
         if block.type == "resource_link":
             text = f"{block.name}: {block.uri}"
         parts.append(f"[{block.type} left out: it is not text]" if text is None else text)
-    # The protocol has servers repeat structured content as text, so sending both would double the tokens.
-    if result.structured_content is not None and not any(block.type == "text" for block in result.content):
+    if result.structured_content is not None and not _is_said_in(parts, result.structured_content):
         parts.append(dumps(result.structured_content))
     return "\n".join(parts)
+
+
+def _is_said_in(texts: list[str], structured: Json) -> bool:
+    """The protocol has servers repeat structured content as text, and sending both would double the tokens."""
+    forms = [structured]
+    if isinstance(structured, dict) and list(structured) == ["result"]:  # how SDKs wrap what is no object
+        forms.append(structured["result"])
+    parsed = list(map(parse_if_json, texts))
+    return any(form in (texts, parsed) or form in texts or form in parsed for form in forms)
 
 
 def _error_message(error: BaseException) -> str:

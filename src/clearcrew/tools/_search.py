@@ -14,6 +14,7 @@ from yarl import URL
 
 from clearcrew._help import document_fields
 from clearcrew._hosts import is_loopback
+from clearcrew._keys import register_keys
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool
@@ -173,6 +174,7 @@ class WebSearch(BaseTool):
 def _check_key(key: str) -> SecretStr:
     if not (key.isascii() and key.isprintable()):
         raise SetupError("WebSearch's key has a line break or an unusual character in it. Copy it again.")
+    register_keys(key)
     return SecretStr(key)
 
 

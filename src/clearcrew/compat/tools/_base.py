@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from pydantic import BaseModel
+
 from clearcrew import tools
 from clearcrew._help import document_fields
 from clearcrew._json import Json
@@ -14,10 +16,10 @@ from clearcrew._types import ToolSpec
 class BaseTool(tools.BaseTool):
     """As `clearcrew.BaseTool`, except that a model nested in `args_schema` reaches `_run` as a dict."""
 
-    def _validated(self, arguments: dict[str, Json]) -> dict[str, Any]:
-        if self.args_schema:
-            return self.args_schema.model_validate(arguments).model_dump()
-        return super()._validated(arguments)
+    def _keywords(self, given: dict[str, Json], validated: BaseModel | None) -> dict[str, Any]:
+        if self.args_schema and validated:
+            return validated.model_dump()
+        return super()._keywords(given, validated)
 
 
 class TargetedTool(BaseTool):
@@ -35,8 +37,8 @@ class TargetedTool(BaseTool):
             return str(target)
         raise ValueError(f"Give {self._target_field}.")
 
-    def _spec(self) -> ToolSpec:
-        spec = super()._spec()
+    def _spec(self, *, with_notes: bool = True) -> ToolSpec:
+        spec = super()._spec(with_notes=with_notes)
         if self.args_schema:
             return spec
         properties, required = dict(spec.parameters["properties"]), spec.parameters.get("required", [])

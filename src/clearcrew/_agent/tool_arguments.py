@@ -1,0 +1,180 @@
+"""The one form of a tool call's arguments, and telling whether a later call has the values of a refused one."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import datetime
+import json
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from clearcrew._json import Json, dumps
+from clearcrew._values import Unrecordable, to_plain
+
+_SCALARS = str, int, float, bool, type(None)
+_EMPTY_FACTORIES = list, dict, set, tuple, frozenset, str
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?")
+_WITH_SEPARATORS = re.compile(
+    r"-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}"
+)  # 1,200, or a day
+_NUMBER_WORDS = {
+    word: str(number)
+    for number, word in enumerate(
+        [
+            "zero",
+            "one",
+            "two",
+            "three",
+            "four",
+            "five",
+            "six",
+            "seven",
+            "eight",
+            "nine",
+            "ten",
+            "eleven",
+            "twelve",
+        ]
+    )
+}
+_WORD = re.compile(r"-?\w+(?:\.\w+)*")
+_SCHEMA_TYPES = "str", "string", "int", "integer", "float", "number", "bool", "boolean"
+_MAX_DEPTH = 100
+
+
+class CallArguments:
+    """Validated arguments. Two calls of a tool are the same call if their keys are equal.
+
+    The text and the key leave out defaults. So a default that is written out changes nothing, and neither does
+    one that is made afresh for each call, such as a request id.
+    """
+
+    def __init__(self, given: dict[str, Json], validated: BaseModel | None) -> None:
+        self.given, self.validated = given, validated
+        self._chosen = self._readable(with_defaults=False)
+        self.text = dumps(_as_json(self._chosen))
+        self.key = freeze(self._chosen)
+
+    def in_full(self) -> dict[str, Json]:
+        """All that the tool will get, for a person to approve."""
+        return {name: _as_json(value) for name, value in self._readable(with_defaults=True).items()}
+
+    def _readable(self, *, with_defaults: bool) -> dict[str, Any]:
+        if self.validated is None:
+            return self.given
+        readable = {}
+        for name, value in _fields(self.validated, with_defaults).items():
+            try:
+                readable[name] = _opened(value, with_defaults, 0)
+            except Unrecordable:  # a live object, for which the model's own words must stand
+                if name in self.given:
+                    readable[name] = self.given[name]
+        return readable
+
+
+def _fields(model: BaseModel, with_defaults: bool) -> dict[str, Any]:
+    """Not by `model_dump`, as the user's serializers may hide or change what the tool gets."""
+    values = {}
+    for name, field in type(model).model_fields.items():
+        value = model.__dict__.get(name)
+        if with_defaults or (name in model.model_fields_set and not _is_default(value, field)):
+            values[field.validation_alias if isinstance(field.validation_alias, str) else name] = value
+    return values | (model.model_extra or {})
+
+
+def _is_default(value: Any, field: FieldInfo | dataclasses.Field[Any]) -> bool:
+    factory: Any = field.default_factory
+    default = factory() if factory in _EMPTY_FACTORIES else field.default
+    with contextlib.suppress(Exception):  # an array, say, which has no one truth value
+        return bool(value == default) and isinstance(value, bool) == isinstance(default, bool)
+    return False
+
+
+def _opened(value: Any, with_defaults: bool, depth: int) -> Any:
+    """A value in dicts, lists and sets, down to scalars that can be written as JSON."""
+    if type(value) in _SCALARS:
+        return value
+    if depth > _MAX_DEPTH or isinstance(value, Iterator):  # reading an iterator would use it up
+        raise Unrecordable
+    if isinstance(value, BaseModel):
+        fields = _fields(value, with_defaults or value.__pydantic_root_model__)
+        value = fields["root"] if value.__pydantic_root_model__ else fields
+        return _opened(value, with_defaults, depth + 1)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        pairs = [(field, getattr(value, field.name, None)) for field in dataclasses.fields(value)]
+        value = {field.name: v for field, v in pairs if with_defaults or not _is_default(v, field)}
+    if isinstance(value, Mapping):
+        return {key: _opened(member, with_defaults, depth + 1) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_opened(member, with_defaults, depth + 1) for member in value]
+    if hasattr(value, "get_secret_value"):  # the model wrote it, and stars would make all secrets equal
+        return _opened(value.get_secret_value(), with_defaults, depth + 1)
+    plain = to_plain(value)
+    return value if isinstance(value, Decimal | datetime.datetime) else plain
+
+
+def _as_json(value: Any) -> Json:
+    return value if type(value) in _SCALARS else to_plain(value)
+
+
+def freeze(value: Any) -> Hashable:
+    """A value that is equal for equal arguments, whatever the order of their keys."""
+    if isinstance(value, dict):
+        return frozenset((key, freeze(member)) for key, member in value.items())
+    if isinstance(value, list):
+        return tuple(map(freeze, value))
+    if isinstance(value, bool) or value != value:  # Python takes True for 1, and no NaN for another
+        return frozenset([str(value)])
+    frozen: Hashable = value
+    return frozen
+
+
+# What puts a refusal right
+
+
+def has_values_of(earlier: Json, later: Json) -> bool:
+    """Whether `later` has each value of `earlier`: under the same name if both use it, and else under a new one."""
+    before, after = dict(_leaves(earlier)), dict(_leaves(later))
+    if any(after[path] != value for path, value in before.items() if path in after):
+        return False
+    moved = Counter(value for path, value in before.items() if path not in after)
+    return moved <= Counter(value for path, value in after.items() if path not in before)
+
+
+def has_words_of(unreadable: str, later: dict[str, Json]) -> bool:
+    """The same, for arguments that were not JSON. Their values cannot be told from their names."""
+    written = unreadable.replace("\\n", " ").casefold()
+    found = Counter(_WORD.findall(dumps(later).replace("\\n", " ").casefold()))
+    return Counter(word for word in _WORD.findall(written) if word not in ("null", "none")) <= found
+
+
+def has_any_value(arguments: Json) -> bool:
+    return any(True for _ in _leaves(arguments))
+
+
+def _leaves(value: Json) -> Iterator[tuple[tuple[str | int, ...], Hashable]]:
+    """Each scalar that says something, after its place, in a form that does not depend on its type."""
+    waiting: list[tuple[tuple[str | int, ...], Json]] = [((), value)]
+    while waiting:
+        path, value = waiting.pop()
+        if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+            with contextlib.suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        if isinstance(value, dict):
+            # Some models fill in an argument's schema: {"type": "string", "description": "tea"}.
+            is_schema = bool(path) and len(value) == 2 and value.get("type") in _SCHEMA_TYPES
+            waiting += [((*path, key), v) for key, v in value.items() if not (is_schema and key == "type")]
+        elif isinstance(value, list):
+            waiting += [((*path, n), member) for n, member in enumerate(value)]
+        elif value is not None and (text := str(value).strip().casefold()):
+            if _WITH_SEPARATORS.fullmatch(text):
+                text = text.replace(",", "") if "," in text else text.replace("-", "")
+            text = _NUMBER_WORDS.get(text, text)
+            yield path, Decimal(text) if _NUMBER.fullmatch(text) else text

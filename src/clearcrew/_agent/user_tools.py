@@ -1,0 +1,303 @@
+"""A user's tool in a conversation: validating each call, getting it approved, and running it as a step."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.parts import library
+from clearcrew._agent.tool_arguments import CallArguments, freeze
+from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
+from clearcrew._agent.tool_results import execute_tool
+from clearcrew._json import Json, dumps
+from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.hooks import (
+    HOOKS,
+    ToolCallHookContext,
+    run_after_tool_hooks,
+    run_before_tool_hooks,
+    run_checks,
+)
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import format_exception, request_approval, run_effect
+from clearcrew._runtime.user_code import validate_once
+from clearcrew._text import clip, digest, shorten
+from clearcrew._types import Part
+from clearcrew._values import decode, inspect_model, to_plain
+from clearcrew.errors import ClearCrewError
+from clearcrew.journal import LIBRARY
+from clearcrew.tools._base import BaseTool
+
+_MAX_SAME_RESULTS = 3  # polling is fine while the result changes
+_EMPTY_RESULTS = {"", "null", "[]", "{}"}
+_FIXES = {
+    "tool-error": "Fix the tool, not the prompt.",
+    "tool-timeout": "Check whether the call took effect, and raise the tool's timeout if it is just slow.",
+}
+
+
+class UserToolHandler(ToolHandler):
+    """A user's tool, in one conversation. All that it keeps of calls is by the key of their arguments."""
+
+    def __init__(self, tool: BaseTool) -> None:
+        self.tool, self.name, self.spec = tool, tool.name, tool._spec()
+        if _is_described_by_library(type(tool)):
+            self.digest, self.own_words = LIBRARY, tool._own_words()
+        else:
+            declared = tool._spec(with_notes=False)
+            self.digest = digest(dumps(declared))
+            self.own_words = "" if self.spec == declared else dumps(self.spec)
+        self._uses = 0
+        self._empty_call: Scope | None = None  # the latest call, if it returned nothing
+        self._keys: dict[Hashable, Hashable] = {}  # by the arguments before validation
+        self._results: dict[Hashable, tuple[str, int]] = {}  # the last result, and its repeats
+        self._in_doubt: set[Hashable] = set()  # the calls that timed out
+        self._failures: defaultdict[Hashable, list[tuple[str, Scope]]] = defaultdict(list)  # turn and step
+
+    async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
+        if HOOKS["before tool"] or HOOKS["after tool"]:
+            return await self._prepare_with_hooks(invocation)
+        return await self._prepare(invocation)
+
+    def close(self, scope: Scope) -> None:
+        if self._empty_call:
+            message = f"{self.name} returned nothing, and the agent went on from that"
+            fix = "Check the tool's source, or have it raise when it finds nothing."
+            self._empty_call.add_finding("tool-empty", message, fix, degrades=False, certain=False)
+        self._empty_call = None
+
+    # Hooks
+
+    async def _prepare_with_hooks(self, invocation: ToolInvocation) -> PreparedCall:
+        scope, given = invocation.scope, copy.deepcopy(invocation.arguments())
+        context = ToolCallHookContext(
+            tool_name=self.spec.name, tool_input=given, tool=self.tool, **scope.definitions
+        )
+        if await run_before_tool_hooks(context, scope, invocation.key):
+            given = to_plain(context.tool_input)
+            call = invocation.call._replace(arguments=dumps(given))
+            prepared = await self._prepare(invocation._replace(call=call, given=given))
+        else:
+            prepared = PreparedCall(partial(self._block, invocation))
+        return prepared._replace(run=partial(self._run_with_hooks, invocation, prepared, context))
+
+    async def _block(self, invocation: ToolInvocation) -> ToolOutcome:
+        step = invocation.scope.child(invocation.key, "tool", self.name)
+        step.skip("a hook blocked it")
+        parts = [library(prompts.BLOCKED, f"hook at {invocation.key}")]
+        return ToolOutcome(prompts.BLOCKED, parts=parts, scope=step)
+
+    async def _run_with_hooks(
+        self, invocation: ToolInvocation, prepared: PreparedCall, context: ToolCallHookContext
+    ) -> ToolOutcome:
+        outcome = await prepared.run()
+        context.tool_result = outcome.text
+        await run_after_tool_hooks(context, invocation.scope, invocation.key)
+        if context.tool_result == outcome.text:
+            return outcome
+        # No step vouches for the new text. If it may hold the library's words, only the hook's act counts.
+        part = Part("context" if outcome.is_verbatim else "library", context.tool_result, "hook")
+        return outcome._replace(text=context.tool_result, parts=[part], typed=None)
+
+    # Checking a call
+
+    async def _prepare(self, invocation: ToolInvocation) -> PreparedCall:
+        scope, key = invocation.scope, invocation.key
+        # What was let through before the run was resumed may have had its effect, so it is not judged again.
+        is_new = not (scope.has_recorded(key) or scope.has_recorded(f"{key}/approval"))
+        arguments = await self._validate(invocation, invocation.arguments(), "arguments", strict=is_new)
+        if is_new:
+            self._admit(arguments)
+        self._uses += 1
+        return PreparedCall(partial(self._run, invocation, arguments), arguments.in_full)
+
+    async def _validate(
+        self, invocation: ToolInvocation, given: dict[str, Json], step: str, *, strict: bool
+    ) -> CallArguments:
+        model, validated = self.tool._arguments(), None
+        try:
+            given = self.tool._coerce(given, strict=strict)
+            if model:
+                key, text = f"{invocation.key}/{step}", dumps(given)
+                validate = partial(_validate_as, model, text)
+                validated = await validate_once(invocation.scope, key, model, text, validate)
+        except ValueError as error:
+            raise invocation.bad_arguments(str(error)) from None
+        arguments = CallArguments(given, validated)
+        # A validator may add the time, say. The same words from the model are the same call nonetheless.
+        arguments.key = self._keys.setdefault(freeze(given), arguments.key)
+        return arguments
+
+    def _admit(self, arguments: CallArguments) -> None:
+        name, limit = self.spec.name, self.tool.max_usage_count
+        self._refuse_if_in_doubt(arguments)
+        if self._results.get(arguments.key, ("", 0))[1] >= _MAX_SAME_RESULTS:
+            text = prompts.REPEATED.format(
+                call=f"{name}({clip(arguments.text, 100)})", times=_MAX_SAME_RESULTS
+            )
+            fix = "Make the tool's result say what to do next, or say in the task when to stop."
+            raise ToolRefused("loop", text, fix)
+        if limit is not None and self._uses >= limit:
+            text = prompts.USED_UP.format(name=name, times=limit)
+            raise ToolRefused("tool-unavailable", text, "Raise its max_usage_count.")
+
+    def _refuse_if_in_doubt(self, arguments: CallArguments) -> None:
+        if arguments.key in self._in_doubt:
+            text = prompts.IN_DOUBT.format(name=self.spec.name)
+            raise ToolRefused("tool-timeout", text, _FIXES["tool-timeout"])
+
+    # Running a call
+
+    async def _run(self, invocation: ToolInvocation, asked: CallArguments) -> ToolOutcome:
+        arguments, written, preface = asked, invocation.call.arguments, ""
+        if self.tool.approve:
+            approved = await self._get_approval(invocation, asked)
+            if isinstance(approved, ToolOutcome):
+                return approved
+            arguments, written = approved
+            if arguments is not asked:
+                preface = prompts.EDITED.format(arguments=written)
+        step = invocation.scope.child(invocation.key, "tool", self.name)
+        step.span.reason = invocation.remark
+        call = self.tool._bind(self.tool._keywords(arguments.given, arguments.validated))
+        request = _step_request(invocation.scope, invocation.key, arguments.text, written)
+        task = step.definitions.get("task") if self.tool.result_as_answer else None
+        answer_type = getattr(task, "_output_type", None)
+        execute = partial(execute_tool, self.tool, call, answer_type)
+        text, data = await run_effect(step, request, execute, repeatable=self.tool.idempotent)
+        last, times = self._results.get(asked.key, ("", 0))
+        self._results[asked.key] = digest(text), times + 1 if last == digest(text) else 1
+        if code := data.get("failure"):
+            finding = step.add_finding(code, data["message"], _FIXES[code], degrades=True, pending=True)
+            if data.get("put_right_by"):  # the record's word stands
+                step.run.findings.resolve(finding, data["put_right_by"])
+            self._failures[arguments.key].append((invocation.turn, step))
+            if code == "tool-timeout" and not self.tool.idempotent:
+                self._in_doubt |= {asked.key, arguments.key}
+            told = preface + self._truncate(text, step)
+            return ToolOutcome(told, failed=True, parts=self._cut_parts(text, told), scope=step)
+        self._resolve_failures(arguments, invocation.turn, step)
+        self._note_result(step, text, data)
+        if "lost" in data:
+            return ToolOutcome(preface + text, scope=step)
+        await run_checks(step, arguments.text, text)
+        if self.tool.result_as_answer:
+            outcome = ToolOutcome(
+                text, is_answer=True, is_spare="spare" in data, is_verbatim=True, scope=step
+            )
+            if answer_type and "typed" in data:
+                return outcome._replace(typed=decode(data["typed"], inspect_model(answer_type).classes))
+            return outcome
+        told = preface + (self._truncate(text, step) if text.strip() else prompts.NO_RESULT)
+        return ToolOutcome(told, is_verbatim=told == text, parts=self._cut_parts(text, told), scope=step)
+
+    async def _get_approval(
+        self, invocation: ToolInvocation, arguments: CallArguments
+    ) -> tuple[CallArguments, str] | ToolOutcome:
+        """The arguments that a person has agreed to, and their text as it was written. Or else the denial."""
+        scope, written = invocation.scope, invocation.call.arguments
+        question = f"May {scope.span.agent} call {self.name}?"
+        for number in itertools.count(1):
+            key = f"{invocation.key}/approval" + (f":{number}" if number > 1 else "")
+            request = _step_request(scope, key, dumps(arguments.in_full()), written)
+            answer = await request_approval(scope, key, "call", question, request.text, request.identity)
+            if answer.decision == "deny":
+                return ToolOutcome(prompts.DENIED.format(reason=answer.value or "").strip(), scope=scope)
+            if answer.decision == "approve":
+                break
+            has_begun, written = scope.has_recorded(invocation.key), dumps(answer.value)
+            try:
+                arguments = await self._validate(
+                    invocation, answer.value, f"edit:{number}", strict=not has_begun
+                )
+                if not has_begun:
+                    self._refuse_if_in_doubt(arguments)
+            except ToolRefused:
+                self._uses -= 1  # a resumed run takes the refusal from the record, and counts no use
+                raise
+            recorded = scope.recorded_result(key)
+            is_final = recorded and recorded.data == {"shown": "as written"}  # so the edit is in those terms
+            is_final = is_final or (
+                has_begun and not scope.has_recorded(f"{invocation.key}/approval:{number + 1}")
+            )
+            if is_final or not _was_changed_by_validators(arguments):
+                break
+        return arguments, written
+
+    def _resolve_failures(self, arguments: CallArguments, turn: str, step: Scope) -> None:
+        """Only the same call puts a failure right, and only if the model made it knowing of the failure."""
+        failures = self._failures.pop(arguments.key, [])
+        for failed_turn, failed in failures:
+            if failed_turn == turn:
+                self._failures[arguments.key].append((failed_turn, failed))
+            else:
+                step.resolve(*failed.open_findings)
+
+    def _note_result(self, step: Scope, text: str, data: dict[str, Any]) -> None:
+        if "lost" in data:
+            fix = "Make the tool return text or data, such as a dict or a pydantic model."
+            step.add_finding("tool-result", data["lost"], fix, degrades=True)
+        if "undeclared" in data:
+            fix = "Make the tool return what it declares, or raise."
+            step.add_finding("tool-result", data["undeclared"], fix, degrades=False)
+        is_empty = text.strip() in _EMPTY_RESULTS and self.tool._returns() is not type(None)
+        self._empty_call = step if is_empty else None
+
+    def _truncate(self, text: str, step: Scope) -> str:
+        limit = self.tool.max_result_chars
+        if limit is None or len(text) <= limit:
+            return text
+        step.annotate(f"the model saw the first {limit:,} of {len(text):,} characters")
+        return shorten(text, limit) + prompts.CUT
+
+    def _cut_parts(self, text: str, told: str) -> Sequence[Part]:
+        """The step vouches for the whole result. Where it was cut is the user's choice, so that counts too."""
+        limit = self.tool.max_result_chars
+        if limit is None or len(text) <= limit:
+            return ()
+        return [library(told, f"max_result_chars={limit} of {self.name}")]
+
+
+def _validate_as(model: type[BaseModel], text: str) -> BaseModel:
+    try:
+        if model.model_config.get("strict"):  # which takes a date as text only from JSON
+            return model.model_validate_json(text)
+        return model.model_validate(json.loads(text))  # a copy, as a validator may change what it is given
+    except (ValueError, ClearCrewError):
+        raise
+    except Exception as error:  # a validator that did not expect such a value
+        raise ValueError(f"Checking the arguments raised {format_exception(error)}") from None
+
+
+def _was_changed_by_validators(edited: CallArguments) -> bool:
+    """Whether the tool would not get what a person typed, so that the person must see the call again."""
+    if edited.validated is None or not inspect_model(type(edited.validated)).has_user_code:
+        return False
+    in_full = edited.in_full()
+    return any(in_full.get(name) != value for name, value in edited.given.items())
+
+
+def _step_request(scope: Scope, key: str, text: str, written: str) -> StepRequest:
+    """A record may know a call by the text that the model wrote, and not by its validated arguments."""
+    if not scope.has_recorded(key):
+        return StepRequest(text)
+    return StepRequest(text, identity={"arguments": digest(text), "written": digest(written)})
+
+
+def _is_described_by_library(kind: type[BaseTool]) -> bool:
+    """Whether a tool is a built-in one, or a subclass that keeps the built-in description."""
+    field = kind.model_fields["description"]
+    return not field.is_required() and any(
+        issubclass(base, BaseTool)
+        and base.__module__.startswith("clearcrew.")
+        and base.model_fields["description"].default == field.default
+        for base in kind.__mro__
+    )
