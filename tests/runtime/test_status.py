@@ -6,8 +6,8 @@ import contextlib
 import pytest
 from crews import codes, solo, task
 
-from clearcrew import Crew, Journal, Step, record, tool
-from clearcrew.errors import RunChanged, RunFailed, RunPaused
+from clearcrew import Budget, Crew, Journal, Step, record, tool
+from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 REFUSED = Answer("no", status=400)
@@ -158,3 +158,15 @@ def test_a_nested_strict_crew_fails_before_its_callback():
     with record("job"), pytest.raises(RunFailed, match="strict"):
         strict.kickoff()
     assert delivered == []
+
+
+def test_a_budget_that_code_catches_can_be_raised_for_a_resume():
+    model = ScriptedModel("fine")
+
+    def job():
+        return [attempt(lambda text=text: model.call(text)) for text in "ab"]
+
+    with pytest.raises(BudgetExceeded):
+        in_step(job, budget=Budget(calls=1)).kickoff(run_id="r")
+    result = in_step(job).kickoff(run_id="r")
+    assert (result.items, result.status) == (["fine", "fine"], "ok")

@@ -18,6 +18,7 @@ from clearcrew._runtime.model_call import typed_call_suffix
 from clearcrew._runtime.runner import execute_run, raise_public_errors
 from clearcrew._runtime.scope import Scope
 from clearcrew._types import Message, Part
+from clearcrew.errors import RunFailed
 from clearcrew.models._model import ModelChain
 
 
@@ -56,7 +57,11 @@ async def call_directly(
     scope = current_scope()
     if scope is None:
         return await execute_run(RunConfig("llm call"), ask_alone)
-    with raise_public_errors(scope):
-        value = await scope.with_deadline(ask(scope))
-    await scope.flush()  # before the caller can act on the reply
+    try:
+        with raise_public_errors(scope):
+            value = await scope.with_deadline(ask(scope))
+    except RunFailed:
+        await scope.flush()
+        raise
+    await scope.flush()  # before the caller can act on the outcome
     return value

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault, Finding
 from clearcrew._runtime.approvals import Pause
+from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.config import WorkerShutdown
 from clearcrew._runtime.run import Run
 from clearcrew._text import clip
@@ -29,10 +30,10 @@ class CaughtErrors:
 
     def add(self, request: str, what: str, error: BaseException, open_findings: Sequence[Finding]) -> None:
         self.left_open[request] += open_findings
-        if isinstance(error, Fault):
-            self._latest.append(error)
-        elif isinstance(error, Pause | WorkerShutdown | RunChanged):
+        if isinstance(error, Pause | WorkerShutdown | RunChanged | LimitExceeded):
             self.stop = self.stop or error
+        elif isinstance(error, Fault):
+            self._latest.append(error)
         elif isinstance(error, asyncio.CancelledError):
             self.unrecorded[request] = f"{what} was cancelled before it ended"
         elif isinstance(error, Exception) and not open_findings:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clearcrew._findings import Finding
+from clearcrew._json import Json
 from clearcrew.journal import FindingRow, RunWriter
+
+_MOST_NOTED = 5
 
 
 @dataclass(eq=False, slots=True)
@@ -49,6 +54,19 @@ class FindingLog:
     def beneath(self, span_id: str) -> Sequence[Entry]:
         """The findings of a span and of all inside it, in the order in which they were made."""
         return self._beneath.get(span_id, ())
+
+    def describe(self, span_id: str, *, first_open: bool = False) -> dict[str, Json]:
+        """The findings inside a step, for its data. A resumed run does not go in to find them again."""
+        entries = self.beneath(span_id)
+        if first_open:
+            entries = list(itertools.islice(self._open[span_id].values(), _MOST_NOTED))
+        if not entries:
+            return {}
+        return {
+            "found": [[*dataclasses.astuple(entry.finding), entry.row.degrades] for entry in entries],
+            "resolved_by": [entry.row.resolved_by for entry in entries],
+            "pending": [entry.pending for entry in entries],
+        }
 
     def open_beneath(self, span_id: str) -> list[Entry]:
         return list(self._open[span_id].values()) if span_id in self._open else []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
@@ -302,11 +302,24 @@ class Scope:
         """Count a finding as lying in this span."""
         spans = [scope.span.span_id for scope in (self, *self.ancestors())]
         self.run.findings.add(finding, spans, degrades=degrades, pending=pending)
+        self._note_open_findings(self.ancestors())
 
     def resolve(self, *findings: Finding) -> None:
         """Record that this span has put findings right. Pass a failed scope's `open_findings` to cover all of it."""
         for finding in findings:
             self.run.findings.resolve(finding, self.span.span_id)
+        if findings:
+            self._note_open_findings([self, *self.ancestors()])
+
+    def _note_open_findings(self, scopes: Iterable[Scope]) -> None:
+        """After a crash, a person may say that a side effect happened. What had gone wrong inside it still counts."""
+        for scope in scopes:
+            span = scope.span
+            if span.once and span.status == "running" and span.output is None and not scope._is_final:
+                span.data = self.run.writer.add_data(
+                    self.run.findings.describe(span.span_id, first_open=True) or None
+                )
+                scope._stage()
 
     def fault(self, code: str, message: str, fix: str) -> Fault:
         """A fault to raise, pinned to this span although the span may have ended."""

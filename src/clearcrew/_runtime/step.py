@@ -99,22 +99,12 @@ def _read_result(scope: Scope, step: RecordedStep) -> StepResult:
 
 
 def _describe_fault(scope: Scope, fault: Fault) -> dict[str, Json]:
-    data: dict[str, Json] = {"fault": [fault.code, fault.message, fault.fix]} | _inner_findings(scope)
+    data: dict[str, Json] = {"fault": [fault.code, fault.message, fault.fix]} | scope.run.findings.describe(
+        scope.span.span_id
+    )
     if fault.finding in scope.findings:
         data["cause"] = scope.findings.index(fault.finding)
     return data
-
-
-def _inner_findings(scope: Scope) -> dict[str, Json]:
-    """The findings of the calls and crews in a step. A resumed run does not go in to find them again."""
-    entries = scope.run.findings.beneath(scope.span.span_id)
-    if not entries:
-        return {}
-    return {
-        "found": [[*dataclasses.astuple(entry.finding), entry.row.degrades] for entry in entries],
-        "resolved_by": [entry.row.resolved_by for entry in entries],
-        "pending": [entry.pending for entry in entries],
-    }
 
 
 def _restore_findings(scope: Scope, data: dict[str, Json]) -> None:
@@ -213,7 +203,7 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
         result = await _run_attempt(scope, attempt, act)
         if scope.span.kind == "tool":  # its result goes to a model
             result = StepResult(scrub(result.text), scrub_json(result.data))
-        if found := _inner_findings(scope):
+        if found := scope.run.findings.describe(scope.span.span_id):
             result = StepResult(result.text, (result.data or {}) | found)
         if code := (result.data or {}).get("failure"):
             end_attempt(scope, attempt, code, result.text)
