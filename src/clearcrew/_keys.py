@@ -22,7 +22,7 @@ _KEY_NAME = re.compile(
 )
 # Local servers are given words like "ollama" or "lm-studio" for a key, and a good reply may well use the word.
 _ORDINARY = re.compile(r"[A-Za-z]{,15}|\d{,15}|[A-Za-z_ -]{,11}")
-_FEW = 32  # up to this many spellings, looking for each is quicker than the index
+_FEW = 64  # up to this many spellings, looking for each is quicker than the index
 _GRAM = 4
 _STRIDE = SHORTEST - _GRAM + 1  # so a sample of a text falls wholly within any key's last characters
 _KEPT_TOKENS = 1000

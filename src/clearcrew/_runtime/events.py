@@ -122,23 +122,6 @@ class _CleanMessages(Sequence[Message]):
         return self._redactor.message(self._messages[index])
 
 
-def redact_event(event: RunEvent, redactor: Redactor) -> RunEvent:
-    """Listeners send things elsewhere, so they hear what the journal keeps. A streamed reply is the exception."""
-    messages = [redactor.message(message) for message in event.content.messages]
-    content = SpanContent(redactor.text(event.content.request), messages, redactor.text(event.content.output))
-    clean = dataclasses.replace(event, span=redactor.row(event.span), content=content)
-    if event.attempt:
-        clean.attempt = redactor.row(event.attempt)
-    if finding := event.finding:
-        clean.finding = dataclasses.replace(
-            finding,
-            agent=finding.agent and redactor.text(finding.agent),
-            task=finding.task and redactor.text(finding.task),
-            message=redactor.text(finding.message),
-        )
-    return clean
-
-
 def _log(event: RunEvent) -> None:
     """Write a JSON record. It holds no prompt, reply or result."""
     if event.type not in ("start", "end", "attempt", "finding"):

@@ -32,7 +32,7 @@ class Claim:
     ) -> None:
         self._store, self._token, self._row = store, token, row
         self._is_leased = is_leased  # then the queue ends the claim, when the lease is released
-        self.record = None if is_new else RunReader(store, row)
+        self.record = None if is_new else RunReader(store, row).exact()
 
     @classmethod
     def take(cls, journal: HasLocation, run_id: str | None, name: str) -> Self:

@@ -1,4 +1,4 @@
-"""Format 2's texts: one may be stored as pieces, or with gaps. The views give the same columns and values."""
+"""Format 2's texts: one may be stored as pieces, or with gaps. The views keep their values, and gain indexes."""
 
 from __future__ import annotations
 
@@ -11,6 +11,23 @@ _SQLITE_PIECES = """SELECT group_concat((SELECT p.text FROM _texts p WHERE p.run
 _POSTGRES_PIECES = """SELECT string_agg(
         (SELECT p.text FROM _texts p WHERE p.run = t.run AND p.n = e.value::bigint), '' ORDER BY e.place)
     FROM json_array_elements_text(t.pieces::json) WITH ORDINALITY e (value, place)"""
+# The sizes are sqlite_stat1's: the rows in all, and then those that share the first column, the first two...
+# A partial index is used only for a look-up, so a plain SELECT still gives rows in the order they were made.
+_INDEXES = [
+    ("_spans_by_id", "_spans (span_id, run) WHERE span_id IS NOT NULL", "1000000 1 1"),
+    ("_spans_by_parent", "_spans (parent_id, run) WHERE parent_id IS NOT NULL", "1000000 3 3"),
+    ("_attempts_by_span", "_attempts (run, span)", "1000000 30 1"),
+    ("_findings_by_span", "_findings (span_id, run) WHERE span_id IS NOT NULL", "100000 1 1"),
+]
+_KEY_SIZES = [
+    ("_queue", None, "100"),
+    ("_runs", "sqlite_autoindex__runs_1", "2000000 1"),
+    ("_spans", "_spans", "1000000 100 1"),
+    ("_attempts", "_attempts", "1000000 30 1"),
+    ("_findings", "_findings", "100000 100 1"),
+    ("_messages", "_messages", "1000000 100 10 1"),
+    ("_texts", "sqlite_autoindex__texts_1", "3000000 300 1"),
+]
 
 
 def upgrade_texts(db: Database) -> None:
@@ -22,6 +39,20 @@ def upgrade_texts(db: Database) -> None:
             db.execute(f"CREATE VIEW {name} AS {query}")
         else:  # which keeps its grants, and users' own views over it
             db.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+    if db.dialect == "sqlite":
+        _index_joins(db)
+
+
+def _index_joins(db: Database) -> None:
+    """PostgreSQL joins by hashing. SQLite needs indexes, and must be told that a run may have many rows."""
+    for name, columns, _ in _INDEXES:
+        db.execute(f"CREATE INDEX {name} ON {columns}")
+    db.execute("ANALYZE sqlite_master")  # makes the table of statistics, and later reloads it
+    db.execute_many(
+        "INSERT INTO sqlite_stat1 VALUES (?, ?, ?)",
+        [(columns.split()[0], name, sizes) for name, columns, sizes in _INDEXES] + _KEY_SIZES,
+    )
+    db.execute("ANALYZE sqlite_master")
 
 
 def _views(is_sqlite: bool) -> dict[str, str]:

@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from clearcrew._json import to_text
+from clearcrew._keys import scrub
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import open_store, resolve_location
 from clearcrew.journal._maintenance import prune_runs, save_run
 from clearcrew.journal._reader import JournalReader
 from clearcrew.journal._redact import Redact, Redactor
-from clearcrew.journal._resolve import pending_questions, resolve_question
+from clearcrew.journal._resolve import as_text, pending_questions, resolve_question
 from clearcrew.journal._store import Store
 
 
@@ -61,7 +61,7 @@ class Journal:
     def resolve(self, run: str, decision: str, value: Any = None, *, span_id: str | None = None) -> None:
         """Answer one question that a run waits for. A submitted run then goes on; resume any other."""
         if self.redact and value is not None:
-            text = to_text(value)
+            text = scrub(as_text(value))
             if Redactor(self.redact).text(text) != text:
                 raise SetupError(
                     "The redact hook changes this value, so the run could not use it. Reword it."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import sys
@@ -18,6 +19,7 @@ from clearcrew._types import Message, Part, ToolCall
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._dedup import unfold
+from clearcrew.journal._gaps import can_fill, fill_gaps
 from clearcrew.journal._identity import Identity, digest_chain
 from clearcrew.journal._rows import (
     AttemptRow,
@@ -29,17 +31,15 @@ from clearcrew.journal._rows import (
     SpanKind,
     SpanRow,
 )
+from clearcrew.journal._search import search_runs
 from clearcrew.journal._store import Store
+from clearcrew.journal._texts import read_text, with_opening
 
 _SUMMARY = """SELECT started_at, ms, error, calls, input_tokens, output_tokens, usd, findings FROM runs,
     (SELECT count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
         sum(usd) AS usd FROM model_calls WHERE run_id = ?1) c,
     (SELECT count(*) AS findings FROM findings WHERE run_id = ?1) f
     WHERE run_id = ?1"""
-_HOLDS_TEXT = """(lower(run_id || ' ' || name) LIKE ? ESCAPE '!' OR EXISTS (
-    SELECT 1 FROM _spans s JOIN _texts t ON t.run = s.run AND t.n IN (s.request, s.output)
-    WHERE s.run = _runs.run AND s.n = (SELECT min(n) FROM _spans WHERE run = _runs.run)
-    AND lower(t.text) LIKE ? ESCAPE '!'))"""
 # A tool message is read with the assistant message before it, which holds the call that it answers.
 _MESSAGES = """WHERE run = ?1 AND conversation = ?2 AND position < ?4 AND position >= (
     SELECT max(position) FROM _messages WHERE run = ?1 AND conversation = ?2 AND position <= ?3 AND answers IS NULL)
@@ -122,7 +122,8 @@ class RunReader:
         """This run, then the run that it is a rerun of, and so on."""
         yield self
         for row in self._store.select(RunRow, "WHERE run_id = ?", self.row.parent):
-            yield from RunReader(self._store, row).lineage()
+            parent = RunReader(self._store, row)
+            yield from (parent.exact() if self._is_exact else parent).lineage()
 
     @property
     def inputs(self) -> dict[str, Json]:
@@ -138,10 +139,11 @@ class RunReader:
             self.row.attributes.typed_inputs,
             *(root.request for root in self.spans[:1]),
         ]
-        if not self._redacted_texts.isdisjoint(texts):
-            raise SetupError(f"The inputs of run {self.run_id} were redacted. Pass them again, in Python.")
-        inputs = dict(json.loads(self.text(self.row.attributes.inputs) or "{}"))
-        for name, encoded in json.loads(self.text(self.row.attributes.typed_inputs) or "{}").items():
+        if why := self._why_lost(*texts):
+            raise SetupError(f"The inputs of run {self.run_id} were {why}. Pass them again, in Python.")
+        exact = RunReader(self._store, self.row).exact()
+        inputs = dict(json.loads(exact.text(self.row.attributes.inputs) or "{}"))
+        for name, encoded in json.loads(exact.text(self.row.attributes.typed_inputs) or "{}").items():
             try:
                 inputs[name] = decode(encoded)
             except SetupError:  # this program lacks its class
@@ -150,7 +152,8 @@ class RunReader:
 
     @property
     def output(self) -> str:
-        return self.text(self.spans[0].output) if self.spans else ""
+        text = self.text(self.spans[0].output) if self.spans else ""
+        return text.encode(errors="replace").decode()  # as format 1 has it, so that a replay can compare
 
     @cached_property
     def finding_rows(self) -> list[FindingRow]:
@@ -223,8 +226,11 @@ class RunReader:
         return None if span.data is None else json.loads(self.document(span.data))
 
     def is_redacted(self, span: SpanRow) -> bool:
-        """Whether the redaction hook changed a span's result, which then cannot be reused."""
-        return span.output in self._redacted_texts or span.data in self._redacted_texts
+        """Whether the hook changed a span's result, or it held a key that is unknown here. It cannot be reused."""
+        return self.why_redacted(span) is not None
+
+    def why_redacted(self, span: SpanRow) -> str | None:
+        return self._why_lost(span.output, span.data)
 
     def is_in_doubt(self, step: SpanRow) -> bool:
         """Whether a side effect started and did not finish, and nobody has said that it may run again."""
@@ -304,19 +310,33 @@ class RunReader:
     # Text
 
     def text(self, number: int | None) -> str:
-        if number is None:
-            return ""
-        rows = self._store.query("SELECT text FROM _texts WHERE run = ? AND n = ?", [self.row.run, number])
-        return str(rows[0][0]) if rows else ""
+        return self._filled(*read_text(self._store, self.row.run, number))
 
     def document(self, number: int | None) -> str:
         """A text that was stored with its long strings folded out."""
-        return unfold(self.text(number), self.text)
+        folded, gaps = read_text(self._store, self.row.run, number)
+        return self._filled(unfold(with_opening(folded, self._stored), self._stored), gaps)
+
+    def _stored(self, number: int | None) -> str:
+        return read_text(self._store, self.row.run, number)[0]
+
+    def _filled(self, stored: str, gaps: str | None) -> str:
+        return fill_gaps(stored, gaps) if gaps and self._is_exact else stored
+
+    def _why_lost(self, *numbers: int | None) -> str | None:
+        """Why one of these texts cannot be given back as the run had it."""
+        for number in filter(self._altered_texts.__contains__, numbers):
+            if (gaps := self._altered_texts[number]) is None:
+                return "redacted"
+            if not can_fill(gaps):
+                return "redacted, to hide a key that this process has not been given"
+        return None
 
     @cached_property
-    def _redacted_texts(self) -> set[int]:
-        rows = self._store.query("SELECT n FROM _texts WHERE run = ? AND redacted", [self.row.run])
-        return {n for (n,) in rows}
+    def _altered_texts(self) -> dict[int | None, str | None]:
+        """The gaps of each, or None for a text that the hook changed."""
+        query = "SELECT n, gaps FROM _texts WHERE run = ? AND (redacted OR gaps IS NOT NULL)"
+        return dict(self._store.query(query, [self.row.run]))
 
 
 class JournalReader:
@@ -373,12 +393,12 @@ class JournalReader:
         if status:
             conditions.append("status = ?")
             values.append("running" if status == "crashed" else status)
-        if text:
-            pattern = "%" + "".join(f"!{c}" if c in "!%_" else c for c in text.lower()) + "%"
-            conditions.append(_HOLDS_TEXT)
-            values += [pattern, pattern]
-        order = "ASC" if oldest_first else "DESC"
-        return self._select(f"WHERE {' AND '.join(conditions)} ORDER BY run {order} LIMIT ?", *values, limit)
+        where, order = " AND ".join(conditions), "ASC" if oldest_first else "DESC"
+        if not text:
+            return self._select(f"WHERE {where} ORDER BY run {order} LIMIT ?", *values, limit)
+        self.check_exists()
+        keys = itertools.islice(search_runs(self._store, text, where, values, order), limit)
+        return (record for key in keys for record in self._select("WHERE run = ?", key))
 
     def latest_with_task(self, name: str, task: str) -> RunReader | None:
         """A crew's latest run that reached a task, named or given by span id, or else its latest run."""

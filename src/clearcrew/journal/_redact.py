@@ -51,6 +51,7 @@ class Redactor:
         self.hook = hook
         self.failure: JournalError | None = None
         self._cache: dict[str, str] = {}
+        self._messages: dict[str, Message] = {}  # listeners are given the whole conversation at every call
         self._cached_characters = 0
 
     def text(self, text: str) -> str:
@@ -62,7 +63,7 @@ class Redactor:
         if clean is None:
             clean = self._apply_hook(text)
             if self._cached_characters > _CACHED_CHARACTERS:
-                self._cache, self._cached_characters = {}, 0
+                self._cache, self._messages, self._cached_characters = {}, {}, 0
             self._cache[text] = clean
             self._cached_characters += len(text) + 100
         return clean
@@ -106,10 +107,17 @@ class Redactor:
     def message(self, message: Message) -> Message:
         if self.hook is None and not find_keys(message.transcript):
             return message
+        if not message.parts and (known := self._messages.get(message.digest)):
+            return known
         content = self.text(message.content)
         calls = [c._replace(name=self.text(c.name), arguments=self.text(c.arguments)) for c in message.calls]
         parts = [Part(p.kind, self.text(p.text), self.text(p.source)) for p in message.parts]
-        return Message(message.role, content, _align_parts(parts, content), calls=calls)
+        clean = Message(message.role, content, _align_parts(parts, content), calls=calls)
+        if (
+            self.hook and not parts
+        ):  # the digest does not cover parts; a conversation grows by messages without them
+            self._messages[message.digest] = clean
+        return clean
 
     def row(self, row: R) -> R:
         """A copy, if anything is to change: the running crew keeps the real words."""

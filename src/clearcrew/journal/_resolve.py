@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from clearcrew._json import dumps, parse_if_json, to_text
+from clearcrew._json import dumps, parse_if_json
+from clearcrew._keys import scrub
 from clearcrew._text import format_list
+from clearcrew._types import StepResult
 from clearcrew.errors import SetupError
 from clearcrew.journal._claims import check_unowned, last_number, lock_run
 from clearcrew.journal._queue import requeue_paused
@@ -68,8 +72,8 @@ def resolve_question(record: RunReader, decision: str, value: Any, span_id: str 
         if decision == "retry":
             span.data = writer.add_data({"retry": True})
         else:
-            span.output = writer.add_text(_step_result(span, decision, value))
-            span.data, span.status = None, "ok"
+            text, data = _step_result(span, decision, value)
+            span.output, span.data, span.status = writer.add_text(text), writer.add_data(data), "ok"
         span.reason = f"{_DECIDED}{decision}"
         writer.stage(span)
         store.write([writer.take_batch()], wait=True)
@@ -129,9 +133,36 @@ def _choose_question(
     return question
 
 
-def _step_result(span: SpanRow, decision: str, value: Any) -> str:
+def as_text(value: Any) -> str:
+    """A person's value as a model would read it."""
+    if isinstance(value, str):
+        return value
+    from clearcrew._values import render  # it loads pydantic
+
+    with _as_setup_error():
+        return render(value)
+
+
+def _step_result(span: SpanRow, decision: str, value: Any) -> StepResult:
+    """What the step itself would have recorded."""
     if decision != "happened":
-        return encode_approval(span, decision, value)
-    if span.kind != "tool":
-        return dumps(parse_if_json(value))
-    return "done" if value is None else to_text(value)
+        with _as_setup_error():
+            return StepResult(encode_approval(span, decision, value))
+    if span.kind == "tool":
+        return StepResult("done" if value is None else scrub(as_text(value)))
+    from clearcrew._values import round_trip, to_plain
+
+    with _as_setup_error():
+        encoded, decoded = round_trip(parse_if_json(value))
+        text = dumps(to_plain(decoded))
+    return StepResult(text, None if dumps(encoded) == text else {"value": encoded})
+
+
+@contextmanager
+def _as_setup_error() -> Iterator[None]:
+    from clearcrew._values import Unrecordable
+
+    try:
+        yield
+    except (Unrecordable, TypeError) as error:
+        raise SetupError(f"This value cannot be recorded: {error}. Give text, or plain data.") from None

@@ -111,6 +111,9 @@ class SqliteStore(Store):
 
     def _query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
         with self._connection() as db:
+            db.execute(
+                "SELECT * FROM json_each('[]')"
+            )  # the views use it, and its first use looks like a write
             db.set_authorizer(
                 lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
             )
@@ -233,6 +236,8 @@ class SqliteStore(Store):
         return self._db
 
     def _prepare(self, db: sqlite3.Connection, version: int) -> None:
+        if not version:  # a commit changes a row or two in each of many pages, so small ones waste less
+            db.execute("PRAGMA page_size = 1024")
         [(mode,)] = db.execute("PRAGMA journal_mode = WAL")
         if mode != "wal" and self.location != MEMORY:
             raise JournalError(
@@ -240,7 +245,7 @@ class SqliteStore(Store):
                 "would not be safe there. Name a file on a local disk with CLEARCREW_JOURNAL or journal=."
             )
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA wal_autocheckpoint = 4000")  # each checkpoint is an fsync on the event loop
+        db.execute("PRAGMA wal_autocheckpoint = 10000")  # each checkpoint is an fsync on the event loop
         if version < len(MIGRATIONS):
             db.execute("BEGIN IMMEDIATE")
             upgrade(db, self._format(db))  # asked again: another process may have come first

@@ -6,18 +6,19 @@ import asyncio
 import contextlib
 import itertools
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
+from clearcrew._keys import find_keys, scrub
 from clearcrew._text import digest, shared_prefix
 from clearcrew._types import Message
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
+from clearcrew.journal._gaps import leave_gaps
 from clearcrew.journal._identity import Identity
 from clearcrew.journal._reader import RunReader
-from clearcrew.journal._redact import Redact, Redactor
+from clearcrew.journal._redact import KEYS_ONLY, BodyMemo, Redact, Redactor
 from clearcrew.journal._rows import (
     AttemptRow,
     FindingRow,
@@ -31,8 +32,8 @@ from clearcrew.journal._rows import (
     to_columns,
 )
 from clearcrew.journal._store import Batch, CommitLog, Store
+from clearcrew.journal._texts import TextTable, evict
 
-_CACHE_SIZE = 2048  # texts and conversations; past this, a long job repeats some text to keep its memory flat
 _FRESH_SECONDS = 1
 _background_commits: set[asyncio.Task[None]] = set()
 
@@ -45,16 +46,16 @@ class RunWriter:
         self.row = row
         self.location = store.location
         self.redactor = Redactor(redact) if redact else None
+        self._cleaner = self.redactor or KEYS_ONLY
         self.has_met_key = False  # whether a key has been in one of the run's prompts
         self.next_number = itertools.count(last_number + 1).__next__  # all of a run's rows share one series
         self._log = CommitLog(row.run, row.owner)
         self._staged: dict[int, Row] = {}
         self._is_commit_due = self._has_stopped = False
         self._clock_offset = time.time() - time.monotonic()
-        self._texts: dict[str, int] = {}
-        self._redacted_texts: dict[str, int] = {}
+        self._texts = TextTable(row.run, self.next_number, self.stage)
         self._conversations: dict[str, int] = {}  # by the digest of everything said so far
-        self._bodies: dict[int | None, tuple[int, str]] = {}  # each conversation's latest attempt and body
+        self._bodies: dict[int | None, tuple[int, str, BodyMemo]] = {}  # each conversation's latest attempt
 
     # Time
 
@@ -78,7 +79,7 @@ class RunWriter:
         if self._staged:
             await self._store.commit(self.take_batch(durable), seconds)
         self._check_open()
-        self._check_redaction()
+        self._check_nothing_withheld()
 
     async def commit_before_effect(self, attempt: AttemptRow, *, durable: bool) -> None:
         """Commit the start of an effect. After a slow commit, check again that no worker has taken over."""
@@ -108,7 +109,7 @@ class RunWriter:
 
     def commit_now(self, seconds: float | None = None) -> None:
         self._store.commit_now(self.take_batch(), seconds)
-        self._check_redaction()
+        self._check_nothing_withheld()
 
     def refuse_further_commits(self) -> None:
         """A thread that outlives its run must not write over what a resumed run has recorded."""
@@ -123,57 +124,56 @@ class RunWriter:
     def take_batch(self, durable: bool = False) -> Batch:
         self._check_open()
         rows, self._staged = self._staged, {}
-        if not self.redactor:
-            return Batch(self._log, rows.values(), durable)
-        clean = [self.redactor.row(row) for row in rows.values()]
-        for row in clean:
-            if self.redactor.failure and isinstance(row, RunRow) and row.status != "running":
-                row.status, row.error = "failed", str(self.redactor.failure)
+        clean = [self._cleaner.row(row) for row in rows.values()]
+        if failure := self._withheld:
+            for row in clean:
+                if isinstance(row, RunRow) and row.status != "running":
+                    row.status, row.error = "failed", str(failure)
         return Batch(self._log, clean, durable)
 
-    def _check_redaction(self) -> None:
-        if self.redactor and self.redactor.failure:
-            raise self.redactor.failure
+    @property
+    def _withheld(self) -> JournalError | None:
+        """Why a text could not be stored. The next commit raises it, where no tool's `except` can swallow it."""
+        return self._cleaner.failure or self._texts.failure
+
+    def _check_nothing_withheld(self) -> None:
+        if failure := self._withheld:
+            raise failure
 
     # Adding text. Each method returns the number by which a row refers to it.
 
     def add_text(self, text: str) -> int:
-        if not self.redactor:
-            return self._intern(text)
-        clean = self.redactor.text(text)
-        return self._intern(clean, clean != text)
+        stored, gaps = leave_gaps(text)
+        if self.redactor and (clean := self.redactor.text(stored)) != stored:
+            return self._texts.add(clean, redacted=True)
+        return self._texts.add(stored, gaps=gaps)
 
     def add_data(self, value: Json) -> int | None:
         if value is None:
             return None
-        return self._add_document(dumps(value), filter(self._texts.__contains__, strings_in(value)))
+        stored, gaps = leave_gaps(dumps(value))
+        strings = filter(self._texts.has, strings_in(value))
+        # Only what the clean document still holds is folded out of it, so no raw string is stored.
+        if self.redactor and (clean := self.redactor.document(stored)) != stored:
+            return self._texts.add(fold(clean, strings, self._texts.add), redacted=True)
+        return self._texts.add(fold(stored, strings, self._texts.add), gaps=gaps)
 
     def add_reply_body(self, body: str, reply: Message | None) -> int:
-        return self._add_document(body, strings_of(reply) if reply else ())
+        # A stream may cut a key across its events.
+        if self.redactor or self.has_met_key or (reply and find_keys(reply.transcript)):
+            body = self._cleaner.document(body)
+        else:
+            body = scrub(body)
+        return self._texts.add_body("reply", fold(body, strings_of(reply) if reply else (), self._texts.add))
 
     def add_attributes(self, attributes: SpanAttributes) -> int | None:
         values = attributes.to_dict()
         if self.redactor:
             values = self.redactor.fields(values, keep=["schema_size", "schema_digest"])
-        return self._intern(dumps(values)) if values else None
+        return self._texts.add(scrub(dumps(values))) if values else None
 
     def add_identity(self, identity: Identity) -> int:
-        return self._intern(dumps(identity))  # only digests, so there is nothing to redact
-
-    def _add_document(self, document: str, strings: Iterable[str]) -> int:
-        # Only what the clean document still holds is folded out of it, so no raw string is stored.
-        clean = self.redactor.document(document) if self.redactor else document
-        return self._intern(fold(clean, strings, self._intern), clean != document)
-
-    def _intern(self, text: str, redacted: bool = False) -> int:
-        """Store text that has been through redaction, unless the run has it already."""
-        known = self._redacted_texts if redacted else self._texts
-        number = known.get(text)
-        if number is None:
-            _evict(known)
-            number = known[text] = self.next_number()
-            self.stage(TextRow(self.row.run, number, text, redacted))
-        return number
+        return self._texts.add(dumps(identity))  # only digests, so there is nothing to redact
 
     # Adding to a span
 
@@ -182,7 +182,7 @@ class RunWriter:
         known = next((n for n in range(len(chain), 0, -1) if chain[n - 1] in self._conversations), 0)
         call.conversation = self._conversations.pop(chain[known - 1]) if known else self.next_number()
         call.message_count = len(messages)
-        _evict(self._conversations)
+        evict(self._conversations)
         self._conversations[chain[-1]] = call.conversation
         for position in range(known, len(messages)):
             row = self._message_row(call.conversation, position, messages[position])
@@ -192,15 +192,17 @@ class RunWriter:
             self.stage(row)
 
     def _message_row(self, conversation: int, position: int, message: Message) -> MessageRow:
-        clean = self.redactor.message(message) if self.redactor else message
+        clean = self._cleaner.message(message)
+        if clean is not message and find_keys(message.transcript):
+            self.has_met_key = True
         parts = dumps([(p.kind, p.source, len(p.text)) for p in clean.parts]) if clean.parts else None
         is_lone_call = len(clean.calls) == 1
-        content = self._intern(clean.content if is_lone_call else clean.transcript)
+        content = self._texts.add(clean.content if is_lone_call else clean.transcript)
         row = MessageRow(
             self.row.run, conversation, position, clean.role, content, parts, failed=message.failed
         )
         if is_lone_call:
-            row.tool, row.arguments = clean.calls[0].name, self._intern(clean.calls[0].arguments)
+            row.tool, row.arguments = clean.calls[0].name, self._texts.add(clean.calls[0].arguments)
         # Laid out as a model call's data is, so that the two share one text.
         extra = {"calls": message.calls, "native": message.native, "images": message.images}
         if extra := {name: value for name, value in extra.items() if value}:
@@ -211,14 +213,18 @@ class RunWriter:
 
     def attach_body(self, attempt: AttemptRow, call: SpanRow, body: str, messages: Sequence[Message]) -> None:
         """Store an attempt's exact request, as its difference from the conversation's last request."""
-        body = self.redactor.text(body) if self.redactor else body
-        if previous := self._bodies.get(call.conversation):
+        previous = self._bodies.get(call.conversation)
+        real, memo = body, previous[2] if previous else {}
+        body = self.redactor.body(body, memo) if self.redactor else scrub(body)
+        if previous:
             attempt.base, attempt.kept = previous[0], shared_prefix(previous[1], body)
             messages = messages[_last_assistant(messages, len(messages)) :]
-        _evict(self._bodies)
-        self._bodies[call.conversation] = attempt.n, body
+        evict(self._bodies)
+        self._bodies[call.conversation] = attempt.n, body, memo
+        if body is not real:
+            messages = [*messages, *map(self._cleaner.message, messages)]
         strings = [string for message in messages for string in strings_of(message)]
-        attempt.body = self._intern(fold(body[attempt.kept :], strings, self._intern))
+        attempt.body = self._texts.add_body("request", fold(body[attempt.kept :], strings, self._texts.add))
         attempt.body_digest = digest(body)
         attempt.endpoint = self.add_text(attempt.url) if attempt.url else None
 
@@ -250,15 +256,10 @@ class NullWriter(RunWriter):
 
 def insert_text(store: Store, run: int, number: int, text: str, is_redacted: bool) -> None:
     """In a transaction: store one text of a run that has no writer yet."""
-    store.query(f"INSERT {insert_statement(TextRow)}", to_columns(TextRow(run, number, text, is_redacted)))
+    stored, gaps = leave_gaps(text)
+    row = TextRow(run, number, stored, is_redacted, gaps=gaps)
+    store.query(f"INSERT {insert_statement(TextRow)}", to_columns(row))
 
 
 def _last_assistant(messages: Sequence[Message], before: int) -> int:
     return next((n for n in range(before - 1, 0, -1) if messages[n].role == "assistant"), 0)
-
-
-def _evict(cache: dict[Any, Any]) -> None:
-    """Drop the older half of a full cache."""
-    if len(cache) >= _CACHE_SIZE:
-        for key in list(cache)[: _CACHE_SIZE // 2]:
-            del cache[key]
