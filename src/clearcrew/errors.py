@@ -58,7 +58,8 @@ class RunFailed(_RunStopped):
     Attributes:
         run_id: The run's id, with which to inspect or resume it.
         findings: What has gone wrong in the run, as `Finding`s.
-        outputs: The `TaskOutput` of each task that did finish.
+        outputs: The `TaskOutput` of each task that did finish. From `kickoff_for_each`, the `CrewOutput`
+            of each item that did.
     """
 
 
@@ -68,7 +69,8 @@ class BudgetExceeded(RunFailed):
     Attributes:
         run_id: The run's id, with which to inspect or resume it.
         findings: What has gone wrong in the run, as `Finding`s.
-        outputs: The `TaskOutput` of each task that did finish.
+        outputs: The `TaskOutput` of each task that did finish. From `kickoff_for_each`, the `CrewOutput`
+            of each item that did.
     """
 
 
@@ -78,5 +80,6 @@ class RunPaused(_RunStopped):
     Attributes:
         run_id: The run's id, with which to inspect or resume it.
         findings: What has gone wrong in the run, as `Finding`s.
-        outputs: The `TaskOutput` of each task that did finish.
+        outputs: The `TaskOutput` of each task that did finish. From `kickoff_for_each`, the `CrewOutput`
+            of each item that did.
     """

@@ -21,13 +21,13 @@ from clearcrew._crew.definitions import (
     StepDefinition,
     TaskDefinition,
 )
+from clearcrew._crew.for_each import run_each
 from clearcrew._crew.kickoff import CrewKickoff
 from clearcrew._crew.outputs import AgentOutput, CrewOutput, TaskOutput
 from clearcrew._crew.plan import task_names
 from clearcrew._crew.retrieval import reset_memories
 from clearcrew._help import document_fields
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import RerunFrom, current_overrides, override_runs, resolve_journal
 from clearcrew._runtime.stream import Event, stream_events
 from clearcrew._text import clip
@@ -181,16 +181,22 @@ class Crew(CrewDefinition):
         """Run the crew, and give its events as they happen, with replies' text. The last event has the result."""
         return stream_events(self._prepare(inputs, run_id).run)
 
-    def kickoff_for_each(self, inputs: Iterable[InputValues], *, at_once: int = 1) -> list[CrewOutput]:
-        """A run for each set of inputs. All are checked before the first begins."""
-        return run_sync(self.akickoff_for_each(inputs, at_once=at_once))
+    def kickoff_for_each(
+        self, inputs: Iterable[InputValues], run_id: str | None = None, *, at_once: int = 1
+    ) -> list[CrewOutput]:
+        """A run for each set of inputs, all checked first. The same `run_id` again goes on where it stopped."""
+        return run_sync(self._run_each([self._prepare(each) for each in inputs], run_id, at_once))
 
     async def akickoff_for_each(
-        self, inputs: Iterable[InputValues], *, at_once: int = 64
+        self, inputs: Iterable[InputValues], run_id: str | None = None, *, at_once: int = 64
     ) -> list[CrewOutput]:
         """As `kickoff_for_each`, without blocking the event loop."""
-        kickoffs = [self._prepare(each) for each in inputs]
-        outputs = await gather_limited(CrewKickoff.run, kickoffs, at_once=max(at_once, 1))
+        return await self._run_each([self._prepare(each) for each in inputs], run_id, at_once)
+
+    async def _run_each(
+        self, kickoffs: list[CrewKickoff], run_id: str | None, at_once: int
+    ) -> list[CrewOutput]:
+        outputs = await run_each(kickoffs, run_id, max(at_once, 1))
         totals = zip(*(output.token_usage.model_dump().values() for output in outputs), strict=True)
         self.__dict__["_usage"] = UsageMetrics(*map(sum, totals))
         return outputs

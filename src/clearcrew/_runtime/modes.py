@@ -13,9 +13,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from clearcrew._runtime.approvals import Pause
@@ -27,8 +29,9 @@ from clearcrew._runtime.changes import (
     step_change,
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
+from clearcrew._runtime.unvisited import Unvisited, linked_effects
 from clearcrew._text import clip, format_list, suggest
-from clearcrew.errors import SetupError
+from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal import FINISHED, LAYOUT, AttemptRow, Redactor, RunReader, SpanRow
 
 
@@ -55,11 +58,12 @@ class Mode:
     is_offline = False  # nothing is performed, written or sent to listeners
     record: RunReader | None = None  # this run's own
     borrows_from: Sequence[str] = ()  # the ids of other runs
+    announce_effect: Callable[[str], None] | None = None  # of a linked run: tells the run around it
 
     @property
     def has_history(self) -> bool:
         """Whether `lookup` has anything to look in."""
-        return bool(self.record or self.borrows_from)
+        return bool(self.record or self.borrows_from or self.announce_effect)
 
     def visit(self, path: str) -> SpanRow | None:
         """Note that the run has reached a path, and return the span that it recorded there before."""
@@ -67,7 +71,27 @@ class Mode:
 
     def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
         """Where a step's result comes from. None means that the step is performed."""
+        if span.once and self.announce_effect:
+            self.announce_effect(span.name)
         return None
+
+    def check_new_effect(self, name: str, ancestors: Iterable[SpanRow]) -> None:
+        """Raise if a side effect that a linked run is about to have could be a repeat."""
+        if self.announce_effect:
+            self.announce_effect(name)
+
+    def check_new_key(self, name: str, ancestors: Iterable[SpanRow]) -> None:
+        """Raise if a step that asks for its idempotency key may have run under another."""
+        if self.announce_effect:
+            self.announce_effect(name)
+
+    def take_unvisited_effects(self, scope: SpanRow) -> list[str]:
+        """The recorded side effects beneath a span that has ended, to which the run did not come back."""
+        return []
+
+    def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
+        """The key of a crew that code kicks off: `key`, or that of an equal request which had this definition."""
+        return key
 
     def recorded_attempts(self, span: SpanRow) -> Sequence[AttemptRow]:
         return self.record.attempts_of[span.n] if self.record else ()
@@ -96,6 +120,9 @@ class Resume(Mode):
     def __init__(self, record: RunReader) -> None:
         self.record = record.exact()
         self._visited: set[int] = set()
+        self._unvisited = Unvisited(self.record, self._visited)
+        self._slots: dict[tuple[str, str], _CrewSlots] = {}
+        self._lock = threading.Lock()
 
     def visit(self, path: str) -> SpanRow | None:
         old = self.record.span_at(path)
@@ -143,30 +170,74 @@ class Resume(Mode):
         return None
 
     def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
-        """A crew that code kicks off is keyed by its name and inputs, so a changed crew looks like a new one.
+        if span.once or span.kind == "approval":
+            self._refuse_repeat(span.name, self._unvisited.holder_of_effect(span.name, ancestors))
+        super().lookup(span, step, ancestors)
 
-        That must not lead to a second side effect, or to a second question.
-        """
-        if not span.once and span.kind != "approval":
+    def check_new_effect(self, name: str, ancestors: Iterable[SpanRow]) -> None:
+        self._refuse_repeat(name, self._unvisited.holder_of_effect(name, ancestors))
+        super().check_new_effect(name, ancestors)
+
+    def check_new_key(self, name: str, ancestors: Iterable[SpanRow]) -> None:
+        self._refuse_repeat(name, self._unvisited.holder_of_step(name, ancestors))
+        super().check_new_key(name, ancestors)
+
+    def _refuse_repeat(self, name: str, replaced: tuple[SpanRow, SpanRow] | None) -> None:
+        if replaced is None:
             return
-        for crew in ancestors:
-            if crew.kind == "crew" and crew.n not in self._visited:
-                self._check_not_a_changed_crew(crew, span)
+        old, new = replaced
+        if old.name != new.name:
+            change = f"the {old.kind} {old.name!r} ran {name}, and now {new.name!r} would"
+        elif old.request is None:
+            change = f"{old.name!r} was the {old.reason}, and now has another id, definition or inputs"
+        else:
+            change = f"the crew {old.name!r} is kicked off with other inputs than {clip(self.record.text(old.request))}"
+        raise run_changed(
+            self.record,
+            f"{change}, so a side effect could happen twice.\n  Keep times and random values out of names, inputs and "
+            "run ids, or make them in a Step of their own.",
+        )
 
-    def _check_not_a_changed_crew(self, crew: SpanRow, step: SpanRow) -> None:
-        record = self.record
-        for old in record.children[crew.parent_id]:
-            if old.kind != "crew" or old.n in self._visited:
-                continue
-            if old.name == crew.name:
-                inputs = clip(record.text(old.request))
-                raise run_changed(
-                    record, f"the crew {crew.name!r} is kicked off with other inputs than {inputs}"
-                )
-            if any(span.once and span.name == step.name for span in record.descendants(old)):
-                raise run_changed(
-                    record, f"the crew {old.name!r} ran {step.name}, and now {crew.name!r} would"
-                )
+    def take_unvisited_effects(self, scope: SpanRow) -> list[str]:
+        return self._unvisited.take_effects(scope)
+
+    def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
+        request = key.rpartition(".")[0]
+        with self._lock:
+            if (parent_path, request) not in self._slots:
+                self._slots[parent_path, request] = _CrewSlots(self.record, parent_path + request)
+            return f"{request}.{self._slots[parent_path, request].take(definition)}"
+
+
+class _CrewSlots:
+    """The recorded kickoffs of one name and one set of inputs. Threads may repeat them in another order."""
+
+    def __init__(self, record: RunReader, path: str) -> None:
+        self._record = record
+        self._free: dict[int, SpanRow] = {}
+        self._by_definition: defaultdict[str | None, deque[int]] = defaultdict(deque)
+        self._numbers = itertools.count(1)
+        while old := record.span_at(f"{path}.{len(self._free) + 1}"):
+            number = next(self._numbers)
+            self._free[number] = old
+            self._by_definition[(record.identity_of(old) or {}).get("crew")].append(number)
+
+    def take(self, definition: str) -> int:
+        for numbers in (self._by_definition[definition], self._by_definition[None]):
+            while numbers:
+                if self._free.pop(number := numbers.popleft(), None):
+                    return number
+        if not self._free:
+            return next(self._numbers)
+        # This is that crew after an edit, or another crew that has come first this time.
+        number, old = next(iter(self._free.items()))
+        if any(span.once for span in self._record.descendants(old)):
+            raise run_changed(
+                self._record,
+                f"the crew {old.name!r} has had a side effect, and another is kicked off in its place.",
+            )
+        del self._free[number]
+        return number
 
 
 class Replay(Resume):
@@ -184,6 +255,9 @@ class Replay(Resume):
     def resolved_findings(self) -> dict[tuple[str, str], str]:
         rows = self.record.finding_rows if self.record.row.status in FINISHED else ()
         return {(row.span_id, row.code): row.resolved_by for row in rows if row.resolved_by}
+
+    def check_new_effect(self, name: str, ancestors: Iterable[SpanRow]) -> None:
+        raise run_changed(self.record, f"{name} was not part of it.")
 
     def check_answer(self, answer: str) -> None:
         record = self.record
@@ -237,6 +311,7 @@ class Rerun(Mode):
         self._reusable = _spans_before(earlier, start.task)
         self._borrowed: set[str] = set()
         self._side_effects: defaultdict[str, list[RecordedStep]] = defaultdict(list)  # by name
+        self._linked_effects: set[str] = set()
         if not start.repeat_effects:
             self._collect_side_effects()
 
@@ -244,6 +319,8 @@ class Rerun(Mode):
         for record in self._earlier.lineage():
             for span in record.spans:
                 is_reused = record is self._earlier and span.n in self._reusable and span.output
+                if not (record is self._earlier and span.n in self._reusable):
+                    self._linked_effects.update(linked_effects(record, span))
                 if span.once and not is_reused:
                     self._side_effects[span.name].append(RecordedStep(record, span, borrowed=True))
 
@@ -255,6 +332,23 @@ class Rerun(Mode):
 
     def key_suffix(self, schema_digest: str) -> str | None:
         return self._own.key_suffix(schema_digest)
+
+    def check_new_effect(self, name: str, ancestors: Iterable[SpanRow]) -> None:
+        if name in self._linked_effects:
+            raise RunChanged(
+                f"A run linked to {self._earlier.run_id} ran {name}, and this one would again. "
+                "Rerun from a later task, or allow that with --repeat-effects."
+            )
+        self._own.check_new_effect(name, ancestors)
+
+    def check_new_key(self, name: str, ancestors: Iterable[SpanRow]) -> None:
+        self._own.check_new_key(name, ancestors)
+
+    def take_unvisited_effects(self, scope: SpanRow) -> list[str]:
+        return self._own.take_unvisited_effects(scope)
+
+    def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
+        return self._own.choose_crew_key(key, parent_path, definition)
 
     def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
         if found := self._own.lookup(span, step, ancestors):

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import contextvars
-import functools
 import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from dataclasses import replace
 from types import TracebackType
 from typing import ParamSpec, Self, TypeVar
 
 from clearcrew._console import tell
 from clearcrew._findings import Fault, Finding
 from clearcrew._keys import safe_cause
+from clearcrew._runtime.activity import report_loose_ends, running_user_code, track_request, track_run
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, LimitExceeded, UsageTracker
 from clearcrew._runtime.changes import definition_change, run_changed
@@ -25,14 +25,15 @@ from clearcrew._runtime.config import (
     RunOverrides,
     WorkerShutdown,
     current_overrides,
-    resolve_journal,
 )
-from clearcrew._runtime.current import current_scope, user_scope
+from clearcrew._runtime.current import carry_into, current_scope
 from clearcrew._runtime.last_commit import commit_at_end, commit_now_at_end
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
+from clearcrew._runtime.placement import Placement, place_run
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import digest, redact_hook, redacting
+from clearcrew._runtime.workers import watch_workers
+from clearcrew._text import digest, redacting
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import JournalError, RunChanged, RunPaused, SetupError
 from clearcrew.journal import (
@@ -58,11 +59,19 @@ async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) 
     """Run `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
     outer = None if config.run_id else current_scope()
     if outer:
+        definition = digest(config.fingerprint)
         key = outer.key_for("crew", config.name, config.inputs)
+        key = outer.run.mode.choose_crew_key(key, outer.path_of(""), definition)
         scope = outer.child(key, "crew", config.name)
+        scope.span.identity = outer.run.writer.add_identity({"crew": definition})
         scope.definitions = config.definitions
         scope.reset_counter(config.budget)
-        with raise_public_errors(scope), outer.serving(key, scope), scope:
+        with (
+            track_request(outer, f"the crew {config.name!r}"),
+            raise_public_errors(scope),
+            outer.serving(key, scope),
+            scope,
+        ):
             return await execute_nested(config, body, scope)
     async with _start_run(config) as root:
         run = root.run
@@ -77,13 +86,14 @@ async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) 
 async def _start_run(config: RunConfig) -> AsyncIterator[Scope]:
     """The top scope of a run of its own. No wait for the journal blocks the event loop."""
     overrides = current_overrides()
-    if not overrides.replay:
-        seconds = (overrides.budget or config.budget).seconds
-        await wait_for_journal(resolve_journal(config.journal), config.run_id, seconds)
-    with _open_run(config) as run:
-        async with commit_at_end(run):
-            with _root_scope(run) as root:
-                yield root
+    with place_run(config) as place:
+        if not overrides.replay:
+            seconds = (overrides.budget or config.budget).seconds
+            await wait_for_journal(place.journal, place.config.run_id, seconds)
+        with _open_run(place) as run:
+            async with commit_at_end(run):
+                with _root_scope(run) as place.root:
+                    yield place.root
 
 
 async def execute_nested(config: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
@@ -149,25 +159,29 @@ def choose_mode(
 
 
 @contextlib.contextmanager
-def _open_run(config: RunConfig) -> Iterator[Run]:
+def _open_run(place: Placement) -> Iterator[Run]:
     """Own a run for the length of the block."""
-    overrides = current_overrides()
+    watch_workers()
+    config, journal, overrides = place.config, place.journal, current_overrides()
+    if place.link and place.link.trackers:
+        overrides = replace(overrides, shared_trackers=place.link.trackers)
     if overrides.control and overrides.control.revoked:  # a thread of a stopped run must not go on by itself
         raise WorkerShutdown
-    journal, claim = resolve_journal(config.journal), None
+    claim = None
     if control := overrides.control_of(config.run_id):
         claim = control.lease.claim
     elif not overrides.replay:
         claim = Claim.take(journal, config.run_id, config.name)
     try:
         mode = choose_mode(config, overrides, journal, claim.record if claim else None)
+        mode.announce_effect = place.link.announce_effect if place.link else None
         run = Run(config, overrides, _open_writer(config, overrides, journal, mode, claim), mode)
     except BaseException:
         if claim:
             claim.abandon()
         raise
     try:
-        with redacting(Redactor(journal.redact).text if journal.redact else None):
+        with track_run(run, journal), redacting(Redactor(journal.redact).text if journal.redact else None):
             yield run
     except BaseException:
         run.writer.refuse_further_commits()
@@ -222,6 +236,7 @@ def _root_scope(run: Run) -> Iterator[Scope]:
     try:
         with _raise_run_paused(root), raise_public_errors(root), root:
             yield root
+            report_loose_ends(root)
             root.settle()
             root.span.status = root.status
     except BaseException as error:
@@ -313,23 +328,14 @@ class record:
         return self._scope.trackers[-1].usage
 
     def carry(self, function: Callable[P, T]) -> Callable[P, T]:
-        """Wrap a function for another thread, which would not otherwise know that it is in this run."""
-
-        @functools.wraps(function)
-        def call_in_run(*args: P.args, **kwargs: P.kwargs) -> T:
-            context = contextvars.copy_context()
-            context.run(user_scope.set, self._scope)
-            redactor = self._scope.run.writer.redactor
-            context.run(redact_hook.set, redactor.text if redactor else None)
-            return context.run(function, *args, **kwargs)
-
-        return call_in_run
+        """Wrap a function for another thread, so that its kickoffs and model calls are part of this run."""
+        return carry_into(self._scope, function)
 
     def __enter__(self) -> Self:
         self._block = contextlib.ExitStack()
         outer = None if self._config.run_id else current_scope()
         self._scope = self._block.enter_context(self._join_run(outer) if outer else self._own_run())
-        self._block.callback(user_scope.reset, user_scope.set(self._scope))
+        self._block.enter_context(running_user_code(self._scope))
         return self
 
     def __exit__(
@@ -343,7 +349,7 @@ class record:
             self._scope = block.enter_context(self._join_run(outer))
         else:
             self._scope = await block.enter_async_context(self._own_run_async())
-        block.callback(user_scope.reset, user_scope.set(self._scope))
+        block.enter_context(running_user_code(self._scope))
         return self
 
     async def __aexit__(
@@ -353,7 +359,13 @@ class record:
 
     @contextlib.contextmanager
     def _own_run(self) -> Iterator[Scope]:
-        with _open_run(self._config) as run, commit_now_at_end(run), _root_scope(run) as root:
+        with (
+            place_run(self._config) as place,
+            _open_run(place) as run,
+            commit_now_at_end(run),
+            _root_scope(run) as root,
+        ):
+            place.root = root
             run.writer.commit_now(_first_wait(run))
             yield root
             root.finish("")

@@ -1,0 +1,126 @@
+"""What users' code has under way in each open run, and what it leaves unfinished when it returns."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from clearcrew._findings import Finding
+from clearcrew._runtime.current import user_scope
+from clearcrew._runtime.run import Run
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import format_list
+from clearcrew.journal import Journal
+
+
+@dataclass(eq=False, slots=True)
+class _Outstanding:
+    """A kickoff or model call that the user's code has made."""
+
+    what: str
+    finding: Finding | None = None  # says that the code did not wait for it
+
+
+@dataclass(slots=True)
+class Activity:
+    journal: Journal
+    steps: dict[Scope, None] = field(default_factory=dict)  # whose code is running, oldest first
+    requests: defaultdict[Scope, list[_Outstanding]] = field(default_factory=lambda: defaultdict(list))
+    lent: dict[str, Scope] = field(default_factory=dict)  # the scopes that child processes know, by span id
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+open_runs: dict[Run, Activity] = {}
+
+
+@contextlib.contextmanager
+def track_run(run: Run, journal: Journal) -> Iterator[None]:
+    open_runs[run] = Activity(journal)
+    try:
+        yield
+    finally:
+        open_runs.pop(run, None)
+
+
+@contextlib.contextmanager
+def running_user_code(scope: Scope) -> Iterator[None]:
+    """Around the user's code in a step or a `record()` block."""
+    activity = open_runs.get(scope.run)
+    steps = activity.steps if activity else {}
+    steps[scope] = None
+    outer = user_scope.get()
+    user_scope.set(scope)
+    try:
+        yield
+    finally:
+        user_scope.set(outer)  # not by token: a `record()` block may end in another context
+        del steps[scope]
+    report_loose_ends(scope)
+
+
+@contextlib.contextmanager
+def track_request(scope: Scope, what: str) -> Iterator[None]:
+    """Around a kickoff or model call that the code in `scope` makes, perhaps from another thread."""
+    activity = open_runs.get(scope.run)
+    if activity is None:
+        yield
+        return
+    request, has_succeeded = _Outstanding(what), False
+    with activity.lock:
+        activity.requests[scope].append(request)
+    try:
+        yield
+        has_succeeded = True
+    finally:
+        if scope.run.is_open:
+            with activity.lock:
+                activity.requests[scope].remove(request)
+                if not activity.requests[scope]:
+                    del activity.requests[scope]
+                if has_succeeded and request.finding:
+                    scope.resolve(request.finding)
+
+
+def report_loose_ends(scope: Scope) -> None:
+    """The work in a scope has ended well. Open a finding for all that it should have come to, and has not."""
+    if effects := scope.run.mode.take_unvisited_effects(scope.span):
+        scope.add_finding(
+            "diverged",
+            f"{format_list(effects)} ran before the run was resumed, and the resumed code did not ask for it again",
+            "Check what that did. Keep times and random values out of names, inputs and run ids, "
+            "or make them in a Step of their own.",
+            degrades=True,
+        )
+    activity = open_runs.get(scope.run)
+    if activity and activity.requests:
+        with activity.lock:
+            for asker in [scope] if scope.parent else list(activity.requests):
+                for number, request in enumerate(activity.requests.get(asker, ()), 1):
+                    request.finding = request.finding or _report_unfinished(asker, request, number)
+
+
+def _report_unfinished(asker: Scope, request: _Outstanding, number: int) -> Finding:
+    which = f" (number {number})" if number > 1 else ""  # equal findings would be resolved together
+    return asker.add_finding(
+        "outside-run",
+        f"{asker.span.name} did not wait for {request.what}{which}",
+        "Wait for the thread, process or task, and take its result, before the function returns.",
+        degrades=True,
+        pending=True,
+    )
+
+
+def _disown_after_fork() -> None:
+    """The parent's runs go on in the parent. A child neither joins them nor writes to them."""
+    for run in open_runs:
+        run.is_open = False
+        run.writer.refuse_further_commits()
+    open_runs.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_after_fork)

@@ -1,0 +1,241 @@
+"""Links from a child process to the step that started it.
+
+Only the parent may write to its run. So the child holds a ticket, with which it reaches the parent over a local
+socket, and the parent keeps a `LocalLink` on its behalf.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from clearcrew._json import Json
+from clearcrew._runtime.activity import open_runs
+from clearcrew._runtime.config import _overrides as run_overrides
+from clearcrew._runtime.current import started_by, user_scope, variables_set
+from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
+from clearcrew._runtime.scope import Scope
+from clearcrew._threads import blocked_loops, caller_thread, in_background
+from clearcrew.errors import JournalError, RunChanged, SetupError
+from clearcrew.journal import Journal
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+T = TypeVar("T")
+TICKET_ATTRIBUTE = "_clearcrew_ticket"  # of a `multiprocessing.Process`, which spawn copies to the child
+
+
+class Ticket(NamedTuple):
+    address: str
+    key: bytes
+    run_id: str
+    span_id: str
+
+
+_job_ticket: ContextVar[Ticket | None] = ContextVar("clearcrew_ticket", default=None)
+_fork_ticket: ContextVar[Ticket | None] = ContextVar("clearcrew_fork_ticket", default=None)
+_process_ticket: Ticket | None = None
+_inherited_journals: dict[
+    str, Journal
+] = {}  # by run id: fork brings a redaction hook along, and spawn cannot
+
+
+# The parent
+
+
+class _LinkServer:
+    def __init__(self) -> None:
+        from multiprocessing.connection import Listener
+
+        self.key = os.urandom(32)
+        self._listener = Listener(backlog=128, authkey=self.key)
+        self.address = str(self._listener.address)
+        self._connections: set[Connection] = set()
+        threading.Thread(target=self._accept, name="clearcrew-links", daemon=True).start()
+
+    def _accept(self) -> None:
+        while True:
+            with contextlib.suppress(EOFError, ConnectionError, multiprocessing.AuthenticationError):
+                in_background(functools.partial(self._serve, self._listener.accept()))
+
+    def _serve(self, connection: Connection) -> None:
+        self._connections.add(connection)
+        link: Link | None = None
+        trouble: Trouble | None = Trouble(
+            "outside-run", "did not end, as its process died", "Find out why it died, and resume that run."
+        )
+        try:
+            run_id, span_id, request = _receive(connection)
+            if scope := _find_scope(run_id, span_id):
+                link = link_to(scope, LinkRequest(*request), is_joinable=False)
+            _send(connection, link and [link.run_id, link.journal.location, bool(link.journal.redact)])
+            while link:
+                verb, value = _receive(connection)
+                if verb == "close":
+                    trouble = Trouble(*value) if value else None
+                    break
+                _send(connection, _objection(link, value))
+        except (EOFError, OSError):
+            pass
+        finally:
+            if link:
+                link.close(trouble)
+            self._connections.discard(connection)
+            connection.close()  # tells the child that the link's end is on record
+
+    def close_in_child(self) -> None:
+        """An open copy of a socket would hide the parent's death from its children."""
+        for close in (self._listener.close, *(each.close for each in self._connections)):
+            with contextlib.suppress(OSError):
+                close()
+
+
+_server: _LinkServer | None = None
+_starting = threading.Lock()
+
+
+def _find_scope(run_id: str, span_id: str) -> Scope | None:
+    scopes = (activity.lent.get(span_id) for run, activity in open_runs.copy().items() if run.id == run_id)
+    return next(filter(None, scopes), None)
+
+
+def _objection(link: Link, effect: str) -> tuple[bool, str] | None:
+    try:
+        link.announce_effect(effect)
+    except (RunChanged, JournalError) as error:
+        return isinstance(error, RunChanged), str(error)
+    return None
+
+
+def issue_ticket() -> Ticket | None:
+    """The ticket for a process or job that the calling code starts, if that code works for a run."""
+    global _server
+    scope = outer_scope()
+    activity = open_runs.get(scope.run) if scope else None
+    if scope is None or activity is None:
+        return held_ticket()
+    activity.lent[scope.span.span_id] = scope
+    with _starting:
+        _server = _server or _LinkServer()
+    return Ticket(_server.address, _server.key, scope.run.id, scope.span.span_id)
+
+
+# The child
+
+
+def held_ticket() -> Ticket | None:
+    spawned = getattr(multiprocessing.current_process(), TICKET_ATTRIBUTE, None)
+    return _job_ticket.get() or _process_ticket or spawned
+
+
+def call_with_ticket(ticket: Ticket, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    with variables_set({_job_ticket: ticket}):
+        return function(*args, **kwargs)
+
+
+class _RemoteLink(Link):
+    def __init__(self, connection: Connection, run_id: str, journal: Journal) -> None:
+        self._connection, self.run_id, self.journal = connection, run_id, journal
+        self._announced: set[str] = set()
+        self._lock = threading.Lock()
+
+    def announce_effect(self, name: str) -> None:
+        if name in self._announced:
+            return
+        try:
+            with self._lock:
+                _send(self._connection, ["effect", name])
+                objection = _receive(self._connection)
+        except (EOFError, OSError):
+            raise _orphaned() from None
+        if objection:
+            is_change, message = objection
+            raise (RunChanged if is_change else JournalError)(message)
+        self._announced.add(name)
+
+    def close(self, trouble: Trouble | None) -> None:
+        with self._lock, self._connection, contextlib.suppress(EOFError, OSError):
+            _send(self._connection, ["close", trouble])
+            _receive(self._connection)
+
+
+def link_to_parent(ticket: Ticket, request: LinkRequest, *, has_journal: bool) -> Link | None:
+    """None if the parent's run has ended."""
+    from multiprocessing.connection import Client
+
+    try:
+        connection = Client(ticket.address, authkey=ticket.key)
+        _send(connection, [ticket.run_id, ticket.span_id, request])
+        reply = _receive(connection)
+    except FileNotFoundError:  # the parent has exited in good order
+        return None
+    except (EOFError, OSError):
+        raise _orphaned() from None
+    if reply is None:
+        connection.close()
+        return None
+    run_id, location, redacts = reply
+    with contextlib.suppress(JournalError):
+        Journal()  # a location leaves out a URL's password, which this finds in CLEARCREW_JOURNAL
+    inherited = _inherited_journals.get(ticket.run_id)
+    link = _RemoteLink(connection, run_id, Journal(location, redact=inherited.redact if inherited else None))
+    if redacts and not (link.journal.redact or has_journal):
+        link.close(None)
+        raise SetupError(
+            f"Run {ticket.run_id} redacts its journal, and its hook cannot reach this process. "
+            f"Give {request.name!r} a Journal with the hook too, or use threads."
+        )
+    return link
+
+
+def _orphaned() -> JournalError:
+    return JournalError(
+        "The process of the run that started this one has died. Resume that run, and it will do this work."
+    )
+
+
+def _send(connection: Connection, message: object) -> None:
+    connection.send_bytes(json.dumps(message).encode())
+
+
+def _receive(connection: Connection) -> Json:
+    return json.loads(connection.recv_bytes())
+
+
+# Fork
+
+
+def _before_fork() -> None:
+    _fork_ticket.set(issue_ticket())
+    _forking_journals[:] = [(run.id, activity.journal) for run, activity in open_runs.copy().items()]
+
+
+def _after_fork_in_child() -> None:
+    global _process_ticket, _server, _starting
+    _process_ticket = _fork_ticket.get()
+    _inherited_journals.update(_forking_journals)
+    if _server:
+        _server.close_in_child()
+    _server, _starting = None, threading.Lock()
+    user_scope.set(None)
+    started_by.set(None)
+    _job_ticket.set(None)
+    caller_thread.set(None)
+    blocked_loops.set(())
+    run_overrides.set(replace(run_overrides.get(), control=None, listeners=(), shows_progress=False))
+
+
+_forking_journals: list[tuple[str, Journal]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_forking_journals.clear, after_in_child=_after_fork_in_child
+    )

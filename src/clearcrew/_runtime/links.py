@@ -1,0 +1,148 @@
+"""Linked runs: those that a step starts, but that cannot be part of the step's run.
+
+A kickoff with its own `run_id` is one. So is a kickoff from a thread or process that a step started: it may be
+serving somebody else, so it must not be joined. Its id then follows from the step and the request, so that a resumed
+step finds it again. The outer run has a span for each link, which holds the names of the linked run's side effects.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clearcrew._findings import Fault
+from clearcrew._runtime.activity import open_runs, track_request
+from clearcrew._runtime.budget import UsageTracker
+from clearcrew._runtime.current import current_scope, started_by
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.unvisited import linked_effects
+from clearcrew._text import clip
+from clearcrew.errors import RunChanged
+from clearcrew.journal import Journal
+
+
+class LinkRequest(NamedTuple):
+    name: str
+    run_id: str | None  # if the user chose one
+    digest: str  # of the definition and the inputs
+
+
+class Trouble(NamedTuple):
+    """Why a linked run did not end `ok`."""
+
+    code: str
+    message: str
+    fix: str
+
+
+class Link(ABC):
+    """The outer run, as a linked run sees it."""
+
+    run_id: str  # of the linked run
+    journal: Journal  # of the outer run
+    trackers: Sequence[UsageTracker] = ()  # the outer run's budgets that hold for the linked run too
+
+    @abstractmethod
+    def announce_effect(self, name: str) -> None:
+        """Put on the outer run's record that a side effect will begin. Raises if it could be a repeat."""
+
+    @abstractmethod
+    def close(self, trouble: Trouble | None) -> None: ...
+
+
+class LocalLink(Link):
+    """A link to a scope in this process. If `is_joinable`, only the run's own id keeps it out of that scope."""
+
+    def __init__(self, outer: Scope, journal: Journal, request: LinkRequest, *, is_joinable: bool) -> None:
+        key = outer.key_for("run", request.run_id or request.digest)
+        self._scope = scope = outer.child(key, "crew", request.name)
+        self.run_id, self.journal = request.run_id or scope.span.span_id, journal
+        if is_joinable:
+            self.trackers = outer.trackers
+        else:
+            _report_escape(outer)
+        record = outer.run.mode.record
+        old = record.span_at(scope.span.path) if record else None
+        self._effects = linked_effects(record, old) if record and old else []
+        self._refusal: RunChanged | None = None
+        self._block = block = contextlib.ExitStack()
+        block.enter_context(
+            contextlib.suppress(Fault, RunChanged)
+        )  # the code gets the linked run's own error
+        block.enter_context(track_request(outer, f"the run {self.run_id}"))
+        block.enter_context(outer.serving(key, scope))
+        scope.span.reason = f"linked run {self.run_id}"
+        self._write_data()
+        block.enter_context(scope)
+
+    def announce_effect(self, name: str) -> None:
+        scope = self._scope
+        if name in self._effects or not scope.run.is_open:
+            return
+        try:
+            scope.run.mode.check_new_effect(name, (each.span for each in (scope, *scope.ancestors())))
+        except RunChanged as error:
+            self._refusal = RunChanged(str(error))
+            raise
+        self._effects.append(name)
+        self._write_data()
+        scope.run.writer.commit_now()
+
+    def close(self, trouble: Trouble | None) -> None:
+        if not self._scope.run.is_open:
+            self._block.pop_all()
+            return
+        with self._block:
+            if (
+                self._refusal
+            ):  # it stops the outer run, even if the linked run's error is lost with its thread
+                raise self._refusal
+            if trouble:
+                raise Fault(trouble.code, f"the run {self.run_id} {clip(trouble.message, 500)}", trouble.fix)
+
+    def _write_data(self) -> None:
+        # The span gets no output, which would make it final: a resumed run may add to it.
+        span, writer = self._scope.span, self._scope.run.writer
+        span.data = writer.add_data({"run_id": self.run_id, "effects": self._effects})
+        writer.stage(span)
+
+
+def outer_scope() -> Scope | None:
+    """The scope in this process that the calling code is in, or works for."""
+    scope = current_scope() or started_by.get()
+    return scope if scope and scope.run in open_runs else None
+
+
+def link_to(outer: Scope, request: LinkRequest, *, is_joinable: bool) -> Link | None:
+    """None if the outer run has ended."""
+    activity = open_runs.get(outer.run)
+    if activity is None or not outer.run.is_open:
+        return None
+    if not is_joinable and outer.span.status != "running":
+        outer = _likely_asker(list(activity.steps)) or outer
+    return LocalLink(outer, activity.journal, request, is_joinable=is_joinable)
+
+
+def _likely_asker(running: list[Scope]) -> Scope | None:
+    """The step for which a worker does a job, when the step that started the worker has ended."""
+    around = {above for scope in running for above in scope.ancestors()}
+    innermost = [scope for scope in running if scope not in around]
+    if len(innermost) > 1:  # a resumed run might guess another, and not find the link, so a person must say
+        for scope in innermost:
+            scope.span.once = bool(scope.span.digest)
+            scope.run.writer.stage(scope.span)
+    return innermost[-1] if innermost else None
+
+
+def _report_escape(outer: Scope) -> None:
+    budgets = [tracker.budget for tracker in outer.trackers]
+    is_limited = any(limit is not None for b in budgets for limit in (b.calls, b.tokens, b.usd))
+    outer.add_finding(
+        "outside-run",
+        f"a thread or process of {outer.span.name} started a run of its own, "
+        f"which this run's {'budget does not limit' if is_limited else 'usage leaves out'}",
+        "Use a ThreadPoolExecutor, or wrap the thread's function in current().carry.",
+        degrades=is_limited,
+    )

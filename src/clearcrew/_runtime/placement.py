@@ -1,0 +1,77 @@
+"""Where a run of its own stands: its id, its journal, and its link to a run around it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from clearcrew._findings import Finding
+from clearcrew._runtime.children import held_ticket, link_to_parent
+from clearcrew._runtime.config import RunConfig, current_overrides, resolve_journal
+from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.journals import journal_for, note_if_moved
+from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
+from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.journal import Journal
+
+
+@dataclass(slots=True)
+class Placement:
+    config: RunConfig
+    journal: Journal
+    link: Link | None
+    root: Scope | None = None  # once the run has begun
+
+
+def is_inside_run() -> bool:
+    """Whether a kickoff from the calling code would be joined or linked to a run."""
+    return bool(outer_scope() or held_ticket())
+
+
+@contextlib.contextmanager
+def place_run(config: RunConfig) -> Iterator[Placement]:
+    """Around a whole run. The run around it, if there is one, is told how the block ends."""
+    named = resolve_journal(config.journal)
+    link = _open_link(config)
+    place = Placement(replace(config, run_id=link.run_id) if link else config, named, link)
+    trouble = None
+    try:
+        if link or config.run_id:
+            place.journal = journal_for(config.journal, config.run_id, link.journal if link else None)
+        yield place
+        if link and place.root and (findings := place.root.open_findings):
+            trouble = _trouble_from("is degraded", findings[0])
+    except BaseException as error:
+        trouble = _trouble_after(error)
+        raise
+    finally:
+        if link:
+            link.close(trouble)
+        elif place.root:
+            note_if_moved(config.journal, named, place.root.run.id, place.journal)
+
+
+def _open_link(config: RunConfig) -> Link | None:
+    overrides = current_overrides()
+    if overrides.replay or overrides.control_of(config.run_id) or not is_inside_run():
+        return None
+    request = LinkRequest(config.name, config.run_id, digest(config.name, config.fingerprint, config.inputs))
+    if outer := outer_scope():
+        return link_to(outer, request, is_joinable=outer is current_scope())
+    ticket = held_ticket()
+    return link_to_parent(ticket, request, has_journal=bool(config.journal)) if ticket else None
+
+
+def _trouble_after(error: BaseException) -> Trouble:
+    if isinstance(error, RunFailed) and error.findings:
+        return _trouble_from("failed", error.findings[-1])
+    if isinstance(error, RunPaused):
+        return Trouble("outside-run", "waits for a person", "Resolve that run, and resume it.")
+    return Trouble("outside-run", f"stopped: {str(error) or type(error).__name__}", "Resume that run.")
+
+
+def _trouble_from(how: str, finding: Finding) -> Trouble:
+    return Trouble(finding.code, f"{how}: {finding.message}", finding.fix)

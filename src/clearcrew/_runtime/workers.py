@@ -1,0 +1,97 @@
+"""Noting which step starts a thread or a process, or submits a job to an executor.
+
+Python keeps no record of that, and no hook reports it, so four methods of the standard library are wrapped when the
+first run opens. Outside a run, each wrapper only calls the original.
+
+A job in a `ThreadPoolExecutor` is its submitter's work, whoever owns the pool, so it joins the submitter's run. A
+thread or a process may serve anybody, so its kickoffs are only linked (`links.py`).
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from clearcrew._runtime.children import TICKET_ATTRIBUTE, call_with_ticket, issue_ticket
+from clearcrew._runtime.current import carry_into, current_scope, started_by, user_scope, variables_set
+from clearcrew._runtime.links import outer_scope
+from clearcrew._runtime.scope import Scope
+from clearcrew._threads import blocked_loops, loops_blocked_by_waiting
+
+_Method = Callable[..., Any]
+_wrapped: set[type] = set()
+_OUTSIDE: dict[Any, None] = {user_scope: None, started_by: None}  # a pool's own workers belong to no step
+
+
+def watch_workers() -> None:
+    if not _wrapped:
+        _wrap(threading.Thread, "start", _start_thread)
+        _wrap(ThreadPoolExecutor, "submit", _submit_to_threads)
+        _wrap(BaseProcess, "start", _start_process)
+    # It is slow to import, and a program that has a pool from before the run has imported it already.
+    if pool := getattr(sys.modules.get("concurrent.futures.process"), "ProcessPoolExecutor", None):
+        _wrap(pool, "submit", _submit_to_processes)
+
+
+def _wrap(owner: type, name: str, wrapper: _Method) -> None:
+    if owner in _wrapped:
+        return
+    _wrapped.add(owner)
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        if outer_scope() is None:
+            return original(*args, **kwargs)
+        return wrapper(original, *args, **kwargs)
+
+    setattr(owner, name, method)
+
+
+def _working_for(scope: Scope | None, function: _Method) -> _Method:
+    values: dict[Any, Any] = {user_scope: None, started_by: scope, blocked_loops: loops_blocked_by_waiting()}
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with variables_set(values):
+            return function(*args, **kwargs)
+
+    return call
+
+
+def _start_thread(start: _Method, thread: threading.Thread) -> None:
+    if thread.ident is None and not thread.name.startswith("clearcrew-"):
+        run = _working_for(outer_scope(), thread.run)
+
+        def run_once() -> None:
+            vars(thread).pop("run", None)  # it would keep the run in memory for as long as the object
+            run()
+
+        vars(thread)["run"] = run_once
+    start(thread)
+
+
+def _submit_to_threads(submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
+    if type(pool).__module__ != "concurrent.futures.interpreter":  # that subclass pickles its jobs
+        if scope := current_scope():
+            function = carry_into(scope, function, is_implicit=True)
+        else:
+            function = _working_for(outer_scope(), function)
+    with variables_set(_OUTSIDE):
+        return submit(pool, function, *args, **kwargs)
+
+
+def _start_process(start: _Method, process: BaseProcess) -> None:
+    setattr(process, TICKET_ATTRIBUTE, issue_ticket())
+    start(process)
+
+
+def _submit_to_processes(submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
+    if ticket := issue_ticket():
+        function = functools.partial(call_with_ticket, ticket, function)
+    with variables_set(_OUTSIDE):
+        return submit(pool, function, *args, **kwargs)
