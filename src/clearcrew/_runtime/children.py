@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from clearcrew._json import Json
 from clearcrew._runtime.activity import open_runs
-from clearcrew._runtime.config import _overrides as run_overrides
+from clearcrew._runtime.config import run_overrides
 from clearcrew._runtime.current import started_by, user_scope, variables_set
 from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
 from clearcrew._runtime.scope import Scope

@@ -113,21 +113,21 @@ class RunOverrides:
         return None
 
 
-_overrides: ContextVar[RunOverrides] = ContextVar("clearcrew_overrides", default=RunOverrides())  # noqa: B039
+run_overrides: ContextVar[RunOverrides] = ContextVar("clearcrew_overrides", default=RunOverrides())  # noqa: B039
 
 
 def current_overrides() -> RunOverrides:
-    return _overrides.get()
+    return run_overrides.get()
 
 
 @contextmanager
 def override_runs(**changes: Any) -> Iterator[None]:
     """Change fields of `RunOverrides` for the runs that start inside the block."""
-    token = _overrides.set(replace(_overrides.get(), **changes))
+    token = run_overrides.set(replace(run_overrides.get(), **changes))
     try:
         yield
     finally:
-        _overrides.reset(token)
+        run_overrides.reset(token)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar, cast
 
-from clearcrew._runtime.config import _overrides as run_overrides
+from clearcrew._runtime.config import run_overrides
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest, redact_hook
 from clearcrew._threads import blocked_loops, loops_blocked_by_waiting
