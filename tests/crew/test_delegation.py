@@ -8,7 +8,7 @@ from crews import agent, asked_of, codes, example, items_in, results, solo, task
 
 from clearcrew import Agent, Budget, Crew, Task, tool
 from clearcrew.errors import BudgetExceeded, SetupError
-from clearcrew.testing import Answer, ScriptedModel, call_tool
+from clearcrew.testing import Answer, ScriptedModel, call_tool, replay
 from clearcrew.tools import RunPython
 
 
@@ -360,3 +360,12 @@ def test_crew_as_a_tool_stands_in_for_no_other_crew_and_no_other_inputs():
     calls = [call_tool("bill", code="aB"), call_tool("echo", code="aB"), call_tool("echo", code="Ab")]
     result = solo(ScriptedModel([*calls, lambda asked: asked.last]), tools).kickoff()
     assert (result.status, "Ab" in result.raw) == ("degraded", True)
+
+
+def test_equal_delegations_in_one_reply_are_the_same_on_replay():
+    twice = together(delegate("WRITER", "Write."), delegate("WRITER", "Write."))
+    model = ScriptedModel({"WRITER": "Text.", "manager": [twice, lambda asked: asked.last]})
+    crew = team(model, "WRITER")
+    live = crew.kickoff(QUESTION)
+    again = replay(crew, live.run_id)
+    assert (again.tasks_output[0].messages, 'id="r2"' in live.raw) == (live.tasks_output[0].messages, True)

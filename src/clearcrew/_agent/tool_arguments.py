@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -47,6 +47,7 @@ _NUMBER_WORDS = {
 _WORD = re.compile(r"-?\w+(?:\.\w+)*")
 _SCHEMA_TYPES = "str", "string", "int", "integer", "float", "number", "bool", "boolean"
 _MAX_DEPTH = 100
+_to_text = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_plain).encode
 
 
 class CallArguments:
@@ -58,13 +59,14 @@ class CallArguments:
 
     def __init__(self, given: dict[str, Json], validated: BaseModel | None) -> None:
         self.given, self.validated = given, validated
-        self._chosen = self._readable(with_defaults=False)
-        self.text = dumps(_as_json(self._chosen))
-        self.key = freeze(self._chosen)
+        chosen = self._readable(with_defaults=False)
+        self.text = _to_text(chosen)
+        self.key = freeze(chosen)
 
     def in_full(self) -> dict[str, Json]:
         """All that the tool will get, for a person to approve."""
-        return {name: _as_json(value) for name, value in self._readable(with_defaults=True).items()}
+        in_full: dict[str, Json] = to_plain(self._readable(with_defaults=True))
+        return in_full
 
     def _readable(self, *, with_defaults: bool) -> dict[str, Any]:
         if self.validated is None:
@@ -92,15 +94,18 @@ def _fields(model: BaseModel, with_defaults: bool) -> dict[str, Any]:
 def _is_default(value: Any, field: FieldInfo | dataclasses.Field[Any]) -> bool:
     factory: Any = field.default_factory
     default = factory() if factory in _EMPTY_FACTORIES else field.default
-    with contextlib.suppress(Exception):  # an array, say, which has no one truth value
+    try:
         return bool(value == default) and isinstance(value, bool) == isinstance(default, bool)
-    return False
+    except Exception:  # an array, say, which has no one truth value
+        return False
 
 
 def _opened(value: Any, with_defaults: bool, depth: int) -> Any:
-    """A value in dicts, lists and sets, down to scalars that can be written as JSON."""
+    """A value as JSON, but for decimals and times, which may be equal though they are written differently."""
     if type(value) in _SCALARS:
         return value
+    if type(value) is list and depth <= _MAX_DEPTH:
+        return [_opened(member, with_defaults, depth + 1) for member in value]
     if depth > _MAX_DEPTH or isinstance(value, Iterator):  # reading an iterator would use it up
         raise Unrecordable
     if isinstance(value, BaseModel):
@@ -110,53 +115,58 @@ def _opened(value: Any, with_defaults: bool, depth: int) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         pairs = [(field, getattr(value, field.name, None)) for field in dataclasses.fields(value)]
         value = {field.name: v for field, v in pairs if with_defaults or not _is_default(v, field)}
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and all(type(key) is str for key in value):
         return {key: _opened(member, with_defaults, depth + 1) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_opened(member, with_defaults, depth + 1) for member in value]
+        return _opened(list(value), with_defaults, depth)
     if hasattr(value, "get_secret_value"):  # the model wrote it, and stars would make all secrets equal
         return _opened(value.get_secret_value(), with_defaults, depth + 1)
     plain = to_plain(value)
     return value if isinstance(value, Decimal | datetime.datetime) else plain
 
 
-def _as_json(value: Any) -> Json:
-    return value if type(value) in _SCALARS else to_plain(value)
-
-
 def freeze(value: Any) -> Hashable:
     """A value that is equal for equal arguments, whatever the order of their keys."""
+    if type(value) in (str, int):
+        return cast(Hashable, value)
     if isinstance(value, dict):
-        return frozenset((key, freeze(member)) for key, member in value.items())
+        return frozenset([(key, freeze(member)) for key, member in value.items()])
     if isinstance(value, list):
         return tuple(map(freeze, value))
     if isinstance(value, bool) or value != value:  # Python takes True for 1, and no NaN for another
         return frozenset([str(value)])
-    frozen: Hashable = value
-    return frozen
+    return cast(Hashable, value)
 
 
 # What puts a refusal right
 
 
-def has_values_of(earlier: Json, later: Json) -> bool:
-    """Whether `later` has each value of `earlier`: under the same name if both use it, and else under a new one."""
-    before, after = dict(_leaves(earlier)), dict(_leaves(later))
-    if any(after[path] != value for path, value in before.items() if path in after):
-        return False
-    moved = Counter(value for path, value in before.items() if path not in after)
-    return moved <= Counter(value for path, value in after.items() if path not in before)
+class CallValues:
+    """The scalars in a call's arguments, whatever their types."""
+
+    def __init__(self, arguments: Json) -> None:
+        self._by_path = dict(_leaves(arguments))
+        self._distinct = set(self._by_path.values())
+
+    def __bool__(self) -> bool:
+        return bool(self._by_path)
+
+    def are_in(self, other: CallValues) -> bool:
+        """Whether `other` has each of these: under the same name if both use it, and else under a new one."""
+        own, others = self._by_path, other._by_path
+        if not self._distinct <= other._distinct:
+            return False
+        if any(others[path] != value for path, value in own.items() if path in others):
+            return False
+        moved = Counter(value for path, value in own.items() if path not in others)
+        return moved <= Counter(value for path, value in others.items() if path not in own)
 
 
 def has_words_of(unreadable: str, later: dict[str, Json]) -> bool:
-    """The same, for arguments that were not JSON. Their values cannot be told from their names."""
+    """Whether `later` has every word of arguments that were not JSON, whose values cannot be told from names."""
     written = unreadable.replace("\\n", " ").casefold()
     found = Counter(_WORD.findall(dumps(later).replace("\\n", " ").casefold()))
     return Counter(word for word in _WORD.findall(written) if word not in ("null", "none")) <= found
-
-
-def has_any_value(arguments: Json) -> bool:
-    return any(True for _ in _leaves(arguments))
 
 
 def _leaves(value: Json) -> Iterator[tuple[tuple[str | int, ...], Hashable]]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.structured_output import read_arguments
-from clearcrew._agent.tool_arguments import freeze, has_any_value, has_values_of, has_words_of
+from clearcrew._agent.tool_arguments import CallValues, freeze, has_words_of
 from clearcrew._findings import LAYERS, Finding
 from clearcrew._json import Json
 from clearcrew._keys import scrub
@@ -70,6 +70,7 @@ class ToolOutcome(NamedTuple):
     is_verbatim: bool = False  # the text is the tool's result, with none of the library's wording
     parts: Sequence[Part] = ()
     scope: Scope | None = None  # the call's own span
+    remember: Callable[[], None] | None = None  # updates the handler, once all the turn's calls have ended
     typed: Any = None  # an answer that is of the task's type already
 
 
@@ -109,6 +110,7 @@ class _OpenRefusal(NamedTuple):
     invocation: ToolInvocation
     handler: ToolHandler | None
     finding: Finding
+    values: CallValues
 
 
 class Toolbox:
@@ -131,12 +133,14 @@ class Toolbox:
     async def run_calls(self, calls: Sequence[ToolCall], scope: Scope, turn: str) -> list[ToolOutcome]:
         """The calls run at once, and every call gets an outcome.
 
-        They are checked first, one by one, so that timing never decides which of them is one too many.
+        They are checked before, and remembered after, in their own order, so that timing decides nothing.
         """
         checked = [await self._check(call, scope, turn, f"{turn}/tool:{n}") for n, call in enumerate(calls)]
         outcomes = await gather_limited(self._run, checked)
-        if self._open_refusals:
-            for call, outcome in zip(checked, outcomes, strict=True):
+        for call, outcome in zip(checked, outcomes, strict=True):
+            if outcome.remember:
+                outcome.remember()
+            if self._open_refusals:
                 self._resolve_refusals(call, outcome)
         return outcomes
 
@@ -196,7 +200,9 @@ class Toolbox:
         if refusal.put_right_by:
             scope.run.findings.resolve(finding, refusal.put_right_by)
         elif not is_loop:
-            self._open_refusals.append(_OpenRefusal(invocation, handler, finding))
+            self._open_refusals.append(
+                _OpenRefusal(invocation, handler, finding, _values_of(invocation, handler))
+            )
         return ToolOutcome(text, failed=True, is_loop=is_loop)
 
     def _resolve_refusals(self, checked: _Checked, outcome: ToolOutcome) -> None:
@@ -204,11 +210,13 @@ class Toolbox:
         invocation, handler, prepared = checked
         if not (outcome.scope and handler and isinstance(prepared, PreparedCall)):
             return
-        forms = [invocation.given, prepared.in_full()] if prepared.in_full else [invocation.given]
+        forms = [CallValues(invocation.given)]
+        if prepared.in_full:
+            forms.append(CallValues(prepared.in_full()))
         still_open = []
         for refused in self._open_refusals:
             is_earlier = refused.invocation.turn != invocation.turn
-            if is_earlier and any(_is_corrected_by(refused, handler, form) for form in forms):
+            if is_earlier and _is_corrected_by(refused, handler, invocation, forms):
                 outcome.scope.resolve(refused.finding)
             else:
                 still_open.append(refused)
@@ -241,21 +249,27 @@ def _recorded_refusal(invocation: ToolInvocation) -> ToolRefused | None:
     return None
 
 
-def _is_corrected_by(refused: _OpenRefusal, handler: ToolHandler, later: dict[str, Json]) -> bool:
-    """Whether a later call is a refused one put right. It must have all the values that the refused one had."""
-    invocation = refused.invocation
+def _values_of(invocation: ToolInvocation, handler: ToolHandler | None) -> CallValues:
+    given = invocation.given
+    if handler and isinstance(given, dict):
+        given = {name: value for name, value in given.items() if name not in handler.routing_arguments}
+    return CallValues(given)
+
+
+def _is_corrected_by(
+    refused: _OpenRefusal, handler: ToolHandler, later: ToolInvocation, forms: Sequence[CallValues]
+) -> bool:
+    """Whether a later call is a refused one put right. One of its `forms` must have all the refused values."""
+    earlier, values = refused.invocation, refused.values
     if refused.handler not in (handler, None):
         return False
-    is_same_tool = refused.handler is handler or _are_alike(invocation.call.name, handler.name)
-    if invocation.problem:
-        return is_same_tool and has_words_of(invocation.given, later)
-    earlier = invocation.given
-    if isinstance(earlier, dict):
-        earlier = {name: value for name, value in earlier.items() if name not in handler.routing_arguments}
-    if not has_values_of(earlier, later):
+    fitting = [form for form in forms if values.are_in(form)]
+    if not (has_words_of(earlier.given, later.given) if earlier.problem else fitting):
         return False
+    if refused.handler or _are_alike(earlier.call.name, handler.name):
+        return True
     # Under quite another name, only the values show that it is the same call.
-    return is_same_tool or (has_any_value(earlier) and has_values_of(later, earlier))
+    return bool(values) and any(form.are_in(values) for form in fitting)
 
 
 def _are_alike(written: str, name: str) -> bool:

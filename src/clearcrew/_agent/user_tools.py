@@ -8,7 +8,6 @@ import json
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -30,7 +29,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import format_exception, request_approval, run_effect
 from clearcrew._runtime.user_code import validate_once
 from clearcrew._text import clip, digest, shorten
-from clearcrew._types import Part
+from clearcrew._types import Part, StepResult
 from clearcrew._values import decode, inspect_model, to_plain
 from clearcrew.errors import ClearCrewError
 from clearcrew.journal import LIBRARY
@@ -60,7 +59,7 @@ class UserToolHandler(ToolHandler):
         self._keys: dict[Hashable, Hashable] = {}  # by the arguments before validation
         self._results: dict[Hashable, tuple[str, int]] = {}  # the last result, and its repeats
         self._in_doubt: set[Hashable] = set()  # the calls that timed out
-        self._failures: defaultdict[Hashable, list[tuple[str, Scope]]] = defaultdict(list)  # turn and step
+        self._failures: defaultdict[Hashable, list[Scope]] = defaultdict(list)  # of earlier turns
 
     async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
         if HOOKS["before tool"] or HOOKS["after tool"]:
@@ -172,32 +171,50 @@ class UserToolHandler(ToolHandler):
         task = step.definitions.get("task") if self.tool.result_as_answer else None
         answer_type = getattr(task, "_output_type", None)
         execute = partial(execute_tool, self.tool, call, answer_type)
-        text, data = await run_effect(step, request, execute, repeatable=self.tool.idempotent)
-        last, times = self._results.get(asked.key, ("", 0))
-        self._results[asked.key] = digest(text), times + 1 if last == digest(text) else 1
+        result = await run_effect(step, request, execute, repeatable=self.tool.idempotent)
+        outcome = await self._read_result(step, arguments, result, preface)
+        if answer_type and "typed" in result.data:
+            outcome = outcome._replace(typed=decode(result.data["typed"], inspect_model(answer_type).classes))
+        remember = partial(self._remember, step, asked.key, arguments.key, result)
+        return outcome._replace(scope=step, remember=remember)
+
+    async def _read_result(
+        self, step: Scope, arguments: CallArguments, result: StepResult, preface: str
+    ) -> ToolOutcome:
+        text, data = result
         if code := data.get("failure"):
             finding = step.add_finding(code, data["message"], _FIXES[code], degrades=True, pending=True)
             if data.get("put_right_by"):  # the record's word stands
                 step.run.findings.resolve(finding, data["put_right_by"])
-            self._failures[arguments.key].append((invocation.turn, step))
-            if code == "tool-timeout" and not self.tool.idempotent:
-                self._in_doubt |= {asked.key, arguments.key}
             told = preface + self._truncate(text, step)
-            return ToolOutcome(told, failed=True, parts=self._cut_parts(text, told), scope=step)
-        self._resolve_failures(arguments, invocation.turn, step)
-        self._note_result(step, text, data)
+            return ToolOutcome(told, failed=True, parts=self._cut_parts(text, told))
+        for failed in self._failures.get(arguments.key, ()):  # only the same call puts a failure right
+            step.resolve(*failed.open_findings)
         if "lost" in data:
-            return ToolOutcome(preface + text, scope=step)
+            fix = "Make the tool return text or data, such as a dict or a pydantic model."
+            step.add_finding("tool-result", data["lost"], fix, degrades=True)
+            return ToolOutcome(preface + text)
+        if "undeclared" in data:
+            fix = "Make the tool return what it declares, or raise."
+            step.add_finding("tool-result", data["undeclared"], fix, degrades=False)
         await run_checks(step, arguments.text, text)
         if self.tool.result_as_answer:
-            outcome = ToolOutcome(
-                text, is_answer=True, is_spare="spare" in data, is_verbatim=True, scope=step
-            )
-            if answer_type and "typed" in data:
-                return outcome._replace(typed=decode(data["typed"], inspect_model(answer_type).classes))
-            return outcome
+            return ToolOutcome(text, is_answer=True, is_spare="spare" in data, is_verbatim=True)
         told = preface + (self._truncate(text, step) if text.strip() else prompts.NO_RESULT)
-        return ToolOutcome(told, is_verbatim=told == text, parts=self._cut_parts(text, told), scope=step)
+        return ToolOutcome(told, is_verbatim=told == text, parts=self._cut_parts(text, told))
+
+    def _remember(self, step: Scope, asked: Hashable, made: Hashable, result: StepResult) -> None:
+        """`asked` and `made` are the keys of the call, which differ if a person edited it."""
+        text, failure = result.text, result.data.get("failure")
+        (last, times), latest = self._results.get(asked, ("", 0)), digest(text)
+        self._results[asked] = latest, times + 1 if last == latest else 1
+        if failure:
+            self._failures[made].append(step)
+        else:
+            is_empty = text.strip() in _EMPTY_RESULTS and self.tool._returns() is not type(None)
+            self._empty_call = step if is_empty else None
+        if failure == "tool-timeout" and not self.tool.idempotent:
+            self._in_doubt |= {asked, made}
 
     async def _get_approval(
         self, invocation: ToolInvocation, arguments: CallArguments
@@ -223,33 +240,9 @@ class UserToolHandler(ToolHandler):
             except ToolRefused:
                 self._uses -= 1  # a resumed run takes the refusal from the record, and counts no use
                 raise
-            recorded = scope.recorded_result(key)
-            is_final = recorded and recorded.data == {"shown": "as written"}  # so the edit is in those terms
-            is_final = is_final or (
-                has_begun and not scope.has_recorded(f"{invocation.key}/approval:{number + 1}")
-            )
-            if is_final or not _was_changed_by_validators(arguments):
+            if _is_edit_final(invocation, key, number) or not _was_changed_by_validators(arguments):
                 break
         return arguments, written
-
-    def _resolve_failures(self, arguments: CallArguments, turn: str, step: Scope) -> None:
-        """Only the same call puts a failure right, and only if the model made it knowing of the failure."""
-        failures = self._failures.pop(arguments.key, [])
-        for failed_turn, failed in failures:
-            if failed_turn == turn:
-                self._failures[arguments.key].append((failed_turn, failed))
-            else:
-                step.resolve(*failed.open_findings)
-
-    def _note_result(self, step: Scope, text: str, data: dict[str, Any]) -> None:
-        if "lost" in data:
-            fix = "Make the tool return text or data, such as a dict or a pydantic model."
-            step.add_finding("tool-result", data["lost"], fix, degrades=True)
-        if "undeclared" in data:
-            fix = "Make the tool return what it declares, or raise."
-            step.add_finding("tool-result", data["undeclared"], fix, degrades=False)
-        is_empty = text.strip() in _EMPTY_RESULTS and self.tool._returns() is not type(None)
-        self._empty_call = step if is_empty else None
 
     def _truncate(self, text: str, step: Scope) -> str:
         limit = self.tool.max_result_chars
@@ -275,6 +268,17 @@ def _validate_as(model: type[BaseModel], text: str) -> BaseModel:
         raise
     except Exception as error:  # a validator that did not expect such a value
         raise ValueError(f"Checking the arguments raised {format_exception(error)}") from None
+
+
+def _is_edit_final(invocation: ToolInvocation, key: str, number: int) -> bool:
+    """Whether the record shows that the edit under `key` needs no second look."""
+    scope = invocation.scope
+    recorded = scope.recorded_result(key)
+    if recorded and recorded.data == {"shown": "as written"}:  # so the edit was meant for the validators
+        return True
+    return scope.has_recorded(invocation.key) and not scope.has_recorded(
+        f"{invocation.key}/approval:{number + 1}"
+    )
 
 
 def _was_changed_by_validators(edited: CallArguments) -> bool:

@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import clearcrew._prompts as prompts
@@ -42,7 +43,6 @@ class Delegation(NamedTuple):
 
 
 class _FailedDelegation(NamedTuple):
-    turn: str
     delegation: Delegation
     finding: Finding
     scope: Scope
@@ -75,7 +75,7 @@ class DelegationTracker:
     _asked: Counter[Hashable] = field(default_factory=Counter)
     _asked_needlessly: Counter[Hashable] = field(default_factory=Counter)
     _labels: dict[Hashable, str] = field(default_factory=dict)  # of the requests that have a result
-    _failures: list[_FailedDelegation] = field(default_factory=list)
+    _failures: list[_FailedDelegation] = field(default_factory=list)  # of earlier turns
     _count: int = 0
 
     def __post_init__(self) -> None:
@@ -87,9 +87,7 @@ class DelegationTracker:
         """Run `work` under a delegation's span, unless the same request already has its result."""
         coworker, brief = delegation.coworker, "".join(part.text for part in brief_parts(delegation.brief))
         request = coworker, delegation.job, delegation.named
-        self._count += (
-            1  # before any await, so that labels follow the order of the calls and not of their ends
-        )
+        self._count += 1  # before any await, so that labels follow the order of the calls
         label, earlier = f"r{self._count}", self._labels.get(request)
         repeats = self._count_repeats(request, (coworker, delegation.job))
         scope = invocation.scope.child(invocation.key, "delegation", coworker, agent=coworker)
@@ -103,7 +101,7 @@ class DelegationTracker:
                 if earlier:
                     scope.annotate(f"asked before, so {earlier} stands")
                     scope.finish(self.results[earlier])
-                    self._resolve_failures(delegation, invocation.turn, scope)
+                    self._resolve_failures(delegation, scope)
                     return ToolOutcome(prompts.ASKED_BEFORE.format(label=earlier), scope=scope)
                 text = await scope.with_deadline(work(scope))
                 await run_checks(scope, brief, text)
@@ -111,24 +109,25 @@ class DelegationTracker:
         except LimitExceeded:
             raise
         except Fault as fault:
-            self._failures.append(_FailedDelegation(invocation.turn, delegation, scope.absorb(fault), scope))
+            failed = _FailedDelegation(delegation, scope.absorb(fault), scope)
+            told = prompts.WORKER_FAILED.format(coworker=coworker, problem=scrub(fault.message))
             return ToolOutcome(
-                prompts.WORKER_FAILED.format(coworker=coworker, problem=scrub(fault.message)),
-                failed=True,
-                scope=scope,
+                told, failed=True, scope=scope, remember=partial(self._failures.append, failed)
             )
-        self.results[label], self._labels[request] = text, label
-        self._resolve_failures(delegation, invocation.turn, scope)
-        result = block("result", Part("context", text), f' id="{label}"')
-        return ToolOutcome("".join(part.text for part in result).lstrip(), scope=scope)
+        self._resolve_failures(delegation, scope)
+        told = "".join(
+            part.text for part in block("result", Part("context", text), f' id="{label}"')
+        ).lstrip()
+        return ToolOutcome(told, scope=scope, remember=partial(self._remember, request, label, text))
 
-    def _resolve_failures(self, done: Delegation, turn: str, scope: Scope) -> None:
+    def _remember(self, request: Hashable, label: str, text: str) -> None:
+        self.results[label], self._labels[request] = text, label
+
+    def _resolve_failures(self, done: Delegation, scope: Scope) -> None:
         """Only the same job, with the same results to work from, puts a failure right."""
-        for failed in list(self._failures):
-            is_same = failed.delegation.job == done.job and {*failed.delegation.context} == {*done.context}
-            if is_same and failed.turn != turn:
+        for failed in self._failures:
+            if failed.delegation.job == done.job and {*failed.delegation.context} == {*done.context}:
                 scope.resolve(*failed.scope.open_findings)
-                self._failures.remove(failed)
 
     def _count_repeats(self, request: Hashable, brief: Hashable) -> int:
         """Asking for what is already answered counts against the brief, whichever results it names each time."""

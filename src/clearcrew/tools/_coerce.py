@@ -103,6 +103,11 @@ class _Coercion:
     def fit(self, value: Json, node: Json, path: tuple[str | int, ...]) -> Json:
         if len(path) > _MAX_DEPTH:
             raise ValueError(f"The arguments are nested more than {_MAX_DEPTH} deep")
+        declared = node.get("type") if isinstance(node, dict) else None
+        if declared == _TYPES[type(value)] and "format" not in node:  # the usual case, in few steps
+            if declared == "object":
+                return self._fit_object(value, [node], path)
+            return self._fit_array(value, [node], path) if declared == "array" else value
         options = self._options(node)
         types = {kind for option in options for kind in _types_of(option)}
         if not types or "any" in types:
