@@ -14,6 +14,7 @@ from clearcrew.errors import BudgetExceeded, JournalError, SetupError
 from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact
+from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, insert_statement, to_columns
 from clearcrew.journal._store import Batch, CommitLog, StillWaiting, Store
 from clearcrew.journal._writer import RunWriter
@@ -44,16 +45,7 @@ class Claim:
             new.run = _next_key(store)
             return cls(store, token, new, is_new=True)
         try:
-            with store.transaction():
-                row = lock_or_insert_run(store, new)
-                if row is not new and row.status not in FINISHED:
-                    check_unowned(store, row)
-                    store.query(
-                        "DELETE FROM _queue WHERE run = ?", [row.run]
-                    )  # of a lease that has just ended
-                    store.query(
-                        "UPDATE _runs SET status = 'running', owner = ? WHERE run = ?", [token, row.run]
-                    )
+            row = _become_owner(store, new)
         except BaseException:
             store.owner.release(token)
             raise
@@ -85,6 +77,7 @@ class Claim:
         writer.stage(row)
         return writer
 
+    @retry_lost_transaction
     def _clear_findings(self) -> None:
         """Findings are made again as the run goes over its steps, except those of failures that have passed."""
         store, run = self._store, self._row.run
@@ -108,6 +101,18 @@ class Claim:
     def release(self) -> None:
         if not self._is_leased:
             self._store.owner.release(self._token)
+
+
+@retry_lost_transaction
+def _become_owner(store: Store, new: RunRow) -> RunRow:
+    """The run's row as it was found, or `new`. It has `new`'s owner already if a lost try was committed."""
+    with store.transaction():
+        row = lock_or_insert_run(store, new)
+        if row.owner != new.owner and row.status not in FINISHED:
+            check_unowned(store, row)
+            store.query("DELETE FROM _queue WHERE run = ?", [row.run])  # of a lease that has just ended
+            store.query("UPDATE _runs SET status = 'running', owner = ? WHERE run = ?", [new.owner, row.run])
+    return row
 
 
 async def wait_for_journal(journal: HasLocation, run_id: str | None, seconds: float | None) -> None:
