@@ -1,0 +1,200 @@
+"""Keys reach nothing that is stored, printed or exported, and hiding them changes no resumed answer."""
+
+import asyncio
+import json
+import os
+import re
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from crews import agent, solo, task
+
+from clearcrew import LLM, Crew, Journal, Step, _keys, tool
+from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.events import ToolUsageErrorEvent, crewai_event_bus
+from clearcrew.journal._rows import TABLES
+from clearcrew.testing import ScriptedModel, call_tool
+
+CARD = "4000123412341234"
+
+
+@pytest.fixture
+def key():
+    """It is new each time, since a process never forgets a key."""
+    return f"sk-{os.urandom(12).hex()}/x+y"
+
+
+def stored():
+    store = Journal()._store
+    rows = repr([store.query(f"SELECT * FROM {table}") for table in TABLES.values()])
+    files = [path for path in Path(".clearcrew").glob("*.db*") if path.is_file()]
+    return rows + "".join(path.read_bytes().decode("latin-1") for path in files)
+
+
+def holds(text, key):
+    return key[3:15] in text or key[15:27] in text
+
+
+def hide_cards(text):
+    return re.sub(r"\b\d{16}\b", "[card]", text)
+
+
+@pytest.mark.parametrize("source", ["model", "fallback", "environment"])
+@pytest.mark.parametrize("padding", [0, 470])
+def test_a_key_in_a_tools_error_or_result_goes_nowhere(source, padding, key, monkeypatch, capsys):
+    def broken():
+        """Break."""
+        raise RuntimeError(f"{'x' * padding} 401 for /embed?key={quote(key, safe='')}")
+
+    def settings():
+        """Read the settings."""
+        return {"key": key}
+
+    script = [call_tool("broken"), call_tool("settings"), "Sorry."]
+    options = {"api_key": key} if source == "model" else {}
+    if source == "fallback":
+        options = {"fallbacks": [LLM("spare", base_url="http://127.0.0.1:9/v1", api_key=key)]}
+    if source == "environment":
+        monkeypatch.setenv("GROQ_API_KEY", key)
+    model, heard = ScriptedModel(script, **options), []
+    crew = solo(model, [broken, settings])
+    crew.verbose = True
+    with crewai_event_bus.scoped_handlers():
+        crewai_event_bus.on(ToolUsageErrorEvent)(lambda _, event: heard.append(event.output))
+        result = crew.kickoff()
+    assert json.loads(model.requests[-1].last) == {"key": "[hidden]"}
+    assert heard and result.findings
+    for text in (
+        stored(),
+        repr(model.requests[-1].body),
+        repr(result.findings),
+        repr(heard),
+        *capsys.readouterr(),
+    ):
+        assert not holds(text, key)
+
+
+def test_a_steps_error_shows_no_key_in_the_traceback(key, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+
+    def fetch():
+        raise OSError(f"refused: {key}")
+
+    with pytest.raises(RunFailed, match=r"refused: \[hidden\]") as raised:
+        Crew(tasks=[Step(fetch)]).kickoff()
+    assert not holds("".join(traceback.format_exception(raised.value)) + stored(), key)
+
+
+PAUSING = """
+import os, sys
+from clearcrew import *
+from clearcrew.errors import *
+from clearcrew.testing import ScriptedModel, call_tool
+from crews import agent, task
+@tool(approve=True)
+def send(): return "sent"
+def settings(given): return {"header": f"Bearer {given}", "half": "\\ud83d"}
+model = ScriptedModel(lambda asked: call_tool("send") if asked.turn == 1 else "done")
+first = Step(settings)
+last = Step(lambda settings, given: ascii([settings, given]), name="last")
+crew = Crew(tasks=[first, task("job", agent=agent("JOB", model, tools=[send])), last])
+try:
+    print(crew.kickoff({"given": sys.argv[1]} if sys.argv[1:] else None, run_id="r").raw)
+except ClearCrewError as error:
+    print(type(error).__name__, error)
+"""
+
+
+def test_another_process_resumes_with_the_real_values_if_it_knows_the_key(key):
+    def run(*arguments, **variables):
+        command = [sys.executable, "-c", PAUSING, *arguments]
+        return subprocess.run(
+            command, env=os.environ | variables, capture_output=True, text=True, check=True
+        ).stdout
+
+    assert run(key, SHOP_API_KEY=key).startswith("RunPaused")
+    Journal().resolve("r", "approve")
+    assert "a key that this process has not been given" in run()
+    assert run(SHOP_API_KEY=key).strip() == ascii([{"header": f"Bearer {key}", "half": "\ud83d"}, key])
+    assert not holds(stored(), key)
+
+
+def test_a_key_that_a_streamed_reply_repeats_is_in_no_event_and_not_stored(key, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    crew = solo(ScriptedModel(f"It is {key} for sure."), description="Repeat {key}")
+
+    async def watch():
+        return [event.text async for event in crew.stream({"key": key}) if event.type == "text"]
+
+    assert "".join(asyncio.run(watch())) == "It is [hidden] for sure."
+    assert not holds(stored(), key)
+
+
+def test_a_persons_answer_is_stored_without_its_key(key, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    sent = []
+
+    @tool(approve=True)
+    def send(header: str):
+        sent.append(header)
+
+    crew = solo(ScriptedModel([call_tool("send", header="none"), "Done."]), [send])
+    with pytest.raises(RunPaused):
+        crew.kickoff(run_id="r")
+    Journal().resolve("r", "edit", {"header": key})
+    assert crew.kickoff(run_id="r").raw == "Done."
+    assert sent == [key] and not holds(stored(), key)
+
+
+@pytest.mark.parametrize("word", ["ollama", "lm-studio", "not-needed", "12345678"])
+def test_a_word_that_stands_in_for_a_key_is_left_in_results(word):
+    def look():
+        """Look."""
+        return f"see {word} here"
+
+    model = ScriptedModel([call_tool("look"), "Done."], api_key=word)
+    solo(model, [look]).kickoff()
+    assert model.requests[-1].last == f"see {word} here"
+
+
+def test_each_of_many_keys_is_found_at_any_place(monkeypatch):
+    for name, empty in {"_keys": set(), "_spellings": {}, "_index": {}}.items():
+        monkeypatch.setattr(_keys, name, empty)
+    keys = [f"k{n:07d}" + "z" * (n % 9) for n in range(300)]
+    _keys.register_keys(*keys)
+    for n, each in enumerate(keys):
+        assert _keys.scrub(f"{'.' * (n % 11)}{each}") == f"{'.' * (n % 11)}[hidden]"
+
+
+@pytest.mark.parametrize("padding", [70, 185, 385, 485, 1985])
+def test_the_hook_sees_a_secret_before_it_is_cut(padding):
+    text = f"{'x' * padding} {CARD} declined"
+
+    def charge():
+        """Charge."""
+        raise RuntimeError(text)
+
+    @tool(max_result_chars=padding + 12)
+    def statement():
+        return text
+
+    model = ScriptedModel([call_tool("charge"), call_tool("statement"), call_tool(text), "Sorry."])
+    Crew(
+        tasks=[task("job", agent=agent("JOB", model, tools=[charge, statement]))],
+        journal=Journal(redact=hide_cards),
+    ).kickoff()
+    assert "[card]" in stored() and CARD[:6] not in stored()
+
+
+def test_the_hook_sees_a_secret_before_its_lines_are_joined():
+    def load():
+        raise ValueError("bad:\nBEGIN\nqz81\nEND")
+
+    journal = Journal(redact=lambda text: re.sub(r"BEGIN\n\w+\nEND", "[pem]", text))
+    with pytest.raises(RunFailed):
+        Crew(tasks=[Step(load)], journal=journal).kickoff()
+    assert "[pem]" in stored() and "qz81" not in stored()
