@@ -185,9 +185,7 @@ def test_an_overlong_text_fails_its_run_and_names_the_limit(monkeypatch, sql):
     assert sql("SELECT status FROM runs") == [("failed",)]
 
 
-@pytest.mark.parametrize(
-    "text", ["half \ud83d", "\udc00?\ud83d?", "a\0b\u2400", "\x011:40\x02 \x01\x02"]
-)
+@pytest.mark.parametrize("text", ["half \ud83d", "\udc00?\ud83d?", "a\0b\u2400", "\x011:40\x02 \x01\x02"])
 def test_awkward_text_is_the_same_live_and_resumed(text):
     text *= 20
     fails = [True]

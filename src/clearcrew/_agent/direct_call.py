@@ -11,12 +11,14 @@ from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import json_only
 from clearcrew._agent.structured_output import parse_reply
 from clearcrew._agent.typed_output import validate_output
-from clearcrew._json import schema_of
+from clearcrew._json import dumps, schema_of
+from clearcrew._runtime.activity import track_request
 from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.model_call import typed_call_suffix
 from clearcrew._runtime.runner import execute_run, raise_public_errors
 from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
 from clearcrew._types import Message, Part
 from clearcrew.errors import RunFailed
 from clearcrew.models._model import ModelChain
@@ -56,9 +58,10 @@ async def call_directly(
 
     scope = current_scope()
     if scope is None:
-        return await execute_run(RunConfig("llm call"), ask_alone)
+        asked = digest(dumps(schema), *(message.digest for message in messages))  # tells linked runs apart
+        return await execute_run(RunConfig("llm call", fingerprint=asked), ask_alone)
     try:
-        with raise_public_errors(scope):
+        with track_request(scope, "a model call"), raise_public_errors(scope):
             value = await scope.with_deadline(ask(scope))
     except RunFailed:
         await scope.flush()

@@ -22,7 +22,9 @@ from clearcrew._crew.retrieval import check_stores
 from clearcrew._crew.scheduler import run_sequential
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
-from clearcrew._runtime.config import RunConfig, recorded_inputs
+from clearcrew._runtime.activity import report_loose_ends
+from clearcrew._runtime.config import RunConfig
+from clearcrew._runtime.journals import recorded_inputs
 from clearcrew._runtime.runner import execute_nested, execute_run, finish_with_answer
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name
@@ -71,6 +73,7 @@ class CrewKickoff:
         for position, callback in enumerate(self._crew.after_kickoff_callbacks):
             step = scope.child(f"after:{position}", "callback", function_name(callback))
             output = await _run_after_callback(callback, output, step)
+        report_loose_ends(scope)
         scope.settle()
         output.status, output.findings = scope.status, scope.findings
         finish_with_answer(scope, output.raw)

@@ -13,10 +13,10 @@ from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json
 from clearcrew._keys import scrub, scrub_json
+from clearcrew._runtime.activity import running_user_code
 from clearcrew._runtime.approvals import ApprovalDecision, Pause, ask_on_terminal, has_terminal
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest
-from clearcrew._runtime.current import user_scope
 from clearcrew._runtime.modes import PossibleRepeat, RecordedStep, describe_step
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest
@@ -237,12 +237,13 @@ async def _observed(scope: Scope, act: Perform) -> StepResult:
 
 
 async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepResult:
-    token, control = user_scope.set(scope), scope.run.control
+    control = scope.run.control
     if control:
         control.active_effects += 1
     try:
-        result = await (_observed(scope, act) if scope.observers else act())
-        scope.check_caught()
+        with running_user_code(scope):
+            result = await (_observed(scope, act) if scope.observers else act())
+            scope.check_caught()
         return result
     except BaseException as error:
         fault = _as_fault(scope, error)
@@ -254,7 +255,6 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
             raise
         raise fault from error
     finally:
-        user_scope.reset(token)
         if control:
             control.active_effects -= 1
 
