@@ -18,7 +18,7 @@ HIDDEN = "[hidden]"
 SHORTEST = 8  # anything shorter turns up inside innocent words and numbers
 
 _KEY_NAME = re.compile(
-    r"(?i)(api[_-]?key|(access|secret|private|subscription)[_-]key|token|secret|password|authorization|^key)$"
+    r"(?i)(api[_-]?key|(access|secret|private|subscription)[_-]key|token|secret|password|authorization)$"
 )
 # Local servers are given words like "ollama" or "lm-studio" for a key, and a good reply may well use the word.
 _ORDINARY = re.compile(r"[A-Za-z]{,15}|\d{,15}|[A-Za-z_ -]{,11}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections.abc import Iterable
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from clearcrew._keys import HIDDEN, SHORTEST, is_unmistakable, register_keys, register_named_keys, spellings
 
@@ -66,8 +66,11 @@ def credentials_in(url: str) -> list[str | None]:
 def register_url_keys(url: str) -> None:
     """Register the password of a service's URL, and the keys in its query."""
     parts = urlsplit(url)
-    register_keys(parts.password, unquote(parts.password or ""), basic_token(url))
-    register_named_keys(dict(parse_qsl(parts.query)))
+    query = dict(pair.partition("=")[::2] for pair in parts.query.split("&"))
+    register_keys(basic_token(url))
+    for spell in (str, unquote):
+        register_keys(spell(parts.password or ""), spell(query.get("key", "")))
+        register_named_keys({name: spell(value) for name, value in query.items()})
 
 
 def without_user(url: str) -> str:

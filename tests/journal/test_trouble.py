@@ -291,3 +291,24 @@ def test_a_listener_that_raises_fails_nothing_and_is_named_once(capsys):
         assert steps(lambda: 1).kickoff().status == "ok"
     assert heard[-1].span.kind == "run"
     assert capsys.readouterr().err.count("ZeroDivisionError") == 1
+
+
+# Threads
+
+
+@pytest.mark.sqlite
+def test_a_commit_waits_for_rows_that_another_thread_has_taken(browser, monkeypatch):
+    said = threading.Event()
+    monkeypatch.setattr(_store, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(_store, "tell", lambda _: said.set())
+    with record("block"):
+        writer = current_scope().run.writer
+        browser.execute("BEGIN IMMEDIATE")
+        writer.add_text("staged by this thread")
+        other = threading.Thread(target=writer.commit_now)
+        other.start()
+        assert said.wait(60)
+        with pytest.raises(JournalError, match="locked"):
+            asyncio.run(writer.commit(seconds=0.01))
+        browser.execute("ROLLBACK")
+        other.join()

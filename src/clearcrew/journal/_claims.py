@@ -93,9 +93,8 @@ class Claim:
         """Leave the run as it was found, and release it."""
         if self.record and not self._is_leased and self._row.status not in FINISHED:
             with contextlib.suppress(JournalError):
-                self._store.commit_now(
-                    Batch(CommitLog(self._row.run, self._token), [self._row], durable=True)
-                )
+                batch = Batch(CommitLog(self._row.run, self._token), [self._row], durable=True)
+                self._store.block_for(self._store.submit(batch))
         self.release()
 
     def release(self) -> None:

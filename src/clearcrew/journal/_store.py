@@ -152,12 +152,19 @@ class Store(ABC):
         return token.isalnum() and self._is_alive(token)
 
     async def commit(self, batch: Batch, seconds: float | None = None) -> None:
+        await self.wait_for(self.submit(batch), seconds)
+
+    def submit(self, batch: Batch) -> Batch:
+        """Give a batch its place in the order of commits. Follow this with `wait_for` or `block_for`."""
+        self._pending.append(batch)
+        return batch
+
+    async def wait_for(self, batch: Batch, seconds: float | None = None) -> None:
         """Return once the batch is committed, or raise `StillWaiting` after `seconds`.
 
         A plain commit takes less time than a hop to another thread would, so it is made on the event loop.
         A commit that has to wait, for another writer, an fsync or the network, goes to a thread.
         """
-        self._pending.append(batch)
         try:
             await asyncio.sleep(0)  # lets every other run that is ready add its rows too
         except BaseException:  # cancelled, but what it did must still be recorded
@@ -165,11 +172,11 @@ class Store(ABC):
                 self._hand_over(batch, lambda: None)
             raise
         if not self._write_at_once(batch):
-            await self._wait_for(batch, seconds)
+            await self._wait_for_thread(batch, seconds)
         if batch.log.error:
             raise batch.log.error
 
-    async def _wait_for(self, batch: Batch, seconds: float | None) -> None:
+    async def _wait_for_thread(self, batch: Batch, seconds: float | None) -> None:
         loop, done = asyncio.get_running_loop(), asyncio.Event()
 
         def wake() -> None:
@@ -186,9 +193,8 @@ class Store(ABC):
         finally:
             notice.cancel()
 
-    def commit_now(self, batch: Batch, seconds: float | None = None) -> None:
-        """As `commit`, for a thread that may block."""
-        self._pending.append(batch)
+    def block_for(self, batch: Batch, seconds: float | None = None) -> None:
+        """As `wait_for`, for a thread that may block."""
         if not self._write_at_once(batch):
             done = threading.Event()
             self._hand_over(batch, done.set)
@@ -244,7 +250,7 @@ class Store(ABC):
     def _settle(self, oldest: list[Batch]) -> None:
         for batch in oldest:
             self._pending.popleft()
-            batch.done = True
+            batch.done, batch.rows = True, []
             if batch.on_done:
                 batch.on_done()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -24,8 +25,15 @@ _SHORTEST_OPENING, _LONGEST_OPENING = 32, 256
 class TextTable:
     """Numbers one run's texts, and stages a row for each new one. They have been through redaction."""
 
-    def __init__(self, run: int, next_number: Callable[[], int], stage: Callable[[TextRow], None]) -> None:
+    def __init__(
+        self,
+        run: int,
+        next_number: Callable[[], int],
+        stage: Callable[[TextRow], None],
+        lock: threading.RLock,
+    ) -> None:
         self._run, self._next_number, self._stage = run, next_number, stage
+        self._lock = lock
         self.failure: JournalError | None = None
         self._numbers: dict[str | tuple[str, str | None], int] = {}
         self._stretches = SharedStretches()
@@ -42,8 +50,9 @@ class TextTable:
             )
             text, redacted, gaps = _WITHHELD, True, None
         key = (text, gaps) if redacted or gaps else text
-        number = self._numbers.get(key)
-        if number is None:
+        if number := self._numbers.get(key):
+            return number
+        with self._lock:
             if pieces := self._stretches.split(text, self._add_row):
                 number = self._add_row(None, redacted, dumps(pieces), gaps)
             else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
+import threading
 import time
 from collections.abc import Sequence
 
@@ -50,10 +51,12 @@ class RunWriter:
         self.has_met_key = False  # whether a key has been in one of the run's prompts
         self.next_number = itertools.count(last_number + 1).__next__  # all of a run's rows share one series
         self._log = CommitLog(row.run, row.owner)
+        self._lock = threading.RLock()  # threads that have joined the run write too
         self._staged: dict[int, Row] = {}
+        self._latest: Batch | None = None
         self._is_commit_due = self._has_stopped = False
         self._clock_offset = time.time() - time.monotonic()
-        self._texts = TextTable(row.run, self.next_number, self.stage)
+        self._texts = TextTable(row.run, self.next_number, self.stage, self._lock)
         self._conversations: dict[str, int] = {}  # by the digest of everything said so far
         self._bodies: dict[int | None, tuple[int, str, BodyMemo]] = {}  # each conversation's latest attempt
 
@@ -72,12 +75,13 @@ class RunWriter:
 
     def stage(self, row: Row) -> None:
         """Write a new or changed row with the next commit."""
-        self._staged[id(row)] = row
+        with self._lock:
+            self._staged[id(row)] = row
 
     async def commit(self, *, durable: bool = False, seconds: float | None = None) -> None:
         """Past `seconds`, raise `StillWaiting`."""
-        if self._staged:
-            await self._store.commit(self.take_batch(durable), seconds)
+        if batch := self._submit(durable):
+            await self._store.wait_for(batch, seconds)
         self._check_open()
         self._check_nothing_withheld()
 
@@ -108,8 +112,20 @@ class RunWriter:
             await self.commit()
 
     def commit_now(self, seconds: float | None = None) -> None:
-        self._store.commit_now(self.take_batch(), seconds)
+        if batch := self._submit(False):
+            self._store.block_for(batch, seconds)
+        self._check_open()
         self._check_nothing_withheld()
+
+    def _submit(self, durable: bool) -> Batch | None:
+        """Queue the staged rows. Another thread may have taken the caller's, so its batch is waited for too."""
+        with self._lock:
+            if durable and not self._staged:
+                self.stage(self.row)
+            if not self._staged and (self._latest is None or self._latest.done):
+                return None
+            self._latest = self._store.submit(self.take_batch(durable))
+            return self._latest
 
     def refuse_further_commits(self) -> None:
         """A thread that outlives its run must not write over what a resumed run has recorded."""
@@ -179,17 +195,18 @@ class RunWriter:
 
     def attach_messages(self, call: SpanRow, messages: Sequence[Message], chain: Sequence[str]) -> None:
         """Store only the messages that the call's conversation does not have yet. `chain` is their digests."""
-        known = next((n for n in range(len(chain), 0, -1) if chain[n - 1] in self._conversations), 0)
-        call.conversation = self._conversations.pop(chain[known - 1]) if known else self.next_number()
-        call.message_count = len(messages)
-        evict(self._conversations)
-        self._conversations[chain[-1]] = call.conversation
-        for position in range(known, len(messages)):
-            row = self._message_row(call.conversation, position, messages[position])
-            if answered := messages[position].answers:
-                calls = messages[_last_assistant(messages, position)].calls
-                row.answers = calls.index(answered) if answered in calls else None
-            self.stage(row)
+        with self._lock:
+            known = next((n for n in range(len(chain), 0, -1) if chain[n - 1] in self._conversations), 0)
+            call.conversation = self._conversations.pop(chain[known - 1]) if known else self.next_number()
+            call.message_count = len(messages)
+            evict(self._conversations)
+            self._conversations[chain[-1]] = call.conversation
+            for position in range(known, len(messages)):
+                row = self._message_row(call.conversation, position, messages[position])
+                if answered := messages[position].answers:
+                    calls = messages[_last_assistant(messages, position)].calls
+                    row.answers = calls.index(answered) if answered in calls else None
+                self.stage(row)
 
     def _message_row(self, conversation: int, position: int, message: Message) -> MessageRow:
         clean = self._cleaner.message(message)
@@ -248,9 +265,6 @@ class NullWriter(RunWriter):
         super().__init__(record._store, RunRow(0, record.run_id, name, "running", 0))
 
     def stage(self, row: Row) -> None:
-        pass
-
-    def commit_now(self, seconds: float | None = None) -> None:
         pass
 
 
