@@ -32,16 +32,18 @@ _MOST_INTRODUCTION = 200  # characters before a candidate that may say what it i
 
 _MARK = re.compile(
     r"(?P<opening>[{\[])|(?P<closing>[}\]])|<(?P<think>think|thinking|reasoning)>|(?P<thought></think>)"
+    r"""|(?<!\w)(?P<member>\w++["']\s*+:)(?=\s*+(?:["'\d{\[-]|true|false|null))"""
     r"|```(?!json)(?P<language>[a-z][\w+#-]{0,30})[ \t]*+\r?\n",
     re.I,
 )
 _LOOKS_LIKE_JSON = re.compile(
-    r"""\{\s*+(?:["'\u201c\u2018]|/[/*]|[^{}:=\n]{1,64}+[:=]|\Z)"""
+    r"""\{\s*+(?:["'\u201c\u2018]|/[/*]|[^{}:=\n]{0,64}+(?:[:=]|\Z))"""
     r"""|\[\s*+(?:["'\u201c\u2018{\[]|-?\d|(?:true|false|null|none|nan)\b|\Z)""",
     re.I,
 )
 _BRACKET_OR_STRING = re.compile(r'[{}\[\]]|"(?:[^"\\]++|\\.)*+"?', re.S)
 _KEY_WORD = re.compile(r"(?<!\w)(\w++)[^\w:=]{0,8}+[:=]")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _SPARE_CLOSINGS = re.compile(r"(?:\s*+[}\]])*+")
 _AFTER_KEY = re.compile(r"""["']\s*:\s*\Z""")
 _GOES_ON = re.compile(
@@ -173,6 +175,9 @@ def _find_candidates(text: str, shape: _Shape) -> list[_Candidate]:
             end = text.find("```", position)
             if end >= 0 and not shape.has_field_in(text[position:end]):
                 position = end + 3
+        elif mark["member"]:
+            if shape.has_field_in(mark["member"]):
+                found.append(_Candidate(mark.start(), position, problem="only a part of it is in brackets"))
         elif mark["closing"] and open_in_prose:
             open_in_prose -= 1
         elif mark["closing"]:
@@ -205,9 +210,10 @@ def _read_candidate(text: str, start: int) -> _Candidate | None:
 
 
 def _end_of_brackets(text: str, start: int) -> int:
-    depth = 0
+    opening, depth = text[start], 0
+    closing = "}" if opening == "{" else "]"
     for mark in _BRACKET_OR_STRING.finditer(text, start):
-        depth += (mark[0] in "{[") - (mark[0] in "}]")
+        depth += (mark[0] == opening) - (mark[0] == closing)
         if not depth:
             return mark.end()
     return len(text)
@@ -228,6 +234,9 @@ def _possible_answers(candidates: list[_Candidate], text: str, shape: _Shape) ->
         written = text[candidate.start : candidate.end] if candidate.problem else write_json(candidate.value)
         if not shape.is_object or shape.has_field_in(written) or (answers and "{" in written):
             answers.append(candidate)
+    is_in_prose = len(text) > candidates[0].end - candidates[0].start
+    if not answers and is_in_prose and (shape.has_field_in(text) or isinstance(candidates[0].value, list)):
+        raise ValueError("there is no JSON object with its fields in it")
     return answers or candidates
 
 
@@ -252,6 +261,7 @@ def _introduction(text: str, start: int) -> str:
 
 def _key_words(text: str) -> set[str]:
     """The last word of each key."""
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     return {word.casefold() for word in _KEY_WORD.findall(text)}
 
 

@@ -24,7 +24,7 @@ _NAMED = re.compile(r"([^\[\]{}<>\n]{1,128})(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\])
 _ACTION = re.compile(
     rf"{ACTION}[ \t]*+([^\n]{{1,128}}?)\s++\**Action Input(?: \d{{1,3}})?\**:\**\s*+(?:```(?:json)?\s*+)?"
 )
-_NEXT_LABEL = re.compile(r"\**(?:Observation|Final Answer|Thought)\b")
+_NEXT_LABEL = re.compile(r"(?:Observation|Final Answer|Thought)\b")
 _ARGUMENT_KEYS = {"arguments", "parameters", "args", "action_input", "input"}
 _LONGEST_NAME = 128
 

@@ -36,7 +36,8 @@ _NAME = re.compile(r"""["'](?:name|tool|action)["']\s*+:\s*+["']([^"'\n]{1,128})
 _ARGUMENTS = re.compile(r"""["'](?:arguments|parameters|args|action_input|input|tool)["']\s*+:""")
 _DEFINITION = re.compile(r'"parameters"\s*+:\s*+\{\s*+"(?:type"\s*+:\s*+"object"|properties")')
 _OPENS_CALL = re.compile(
-    r"(?:\s|```(?:json)?)*+(?:[\[{]|<function=|[^\s<>(){}\[\]]{1,128}+(?:[({\[]|\s*+<arg)|\Z)"
+    r"(?:\s|```(?:json)?)*+"
+    r"(?:[\[{]|<function=|[^\s<>(){}\[\]]{1,128}+(?:[({\[]|\s*+<arg)|[\w .-]{1,128}+(?:\[[AC]|\{)|\Z)"
 )
 _OPENS_DATA = re.compile(r"\s*+(?:```+(?:json)?\s*+)?(?=[{\[])")
 _MADE_UP = re.compile(r"<tool_response>|\**Observation(?: \d{1,3})?\**(?::|\Z)")
