@@ -32,12 +32,12 @@ _MOST_INTRODUCTION = 200  # characters before a candidate that may say what it i
 
 _MARK = re.compile(
     r"(?P<opening>[{\[])|(?P<closing>[}\]])|<(?P<think>think|thinking|reasoning)>|(?P<thought></think>)"
-    r"""|(?<!\w)(?P<member>\w++["']\s*+:)(?=\s*+(?:["'\d{\[-]|true|false|null))"""
+    r"""|(?<!\w)(?P<member>\w++["']\s*+:)(?=\s*+(?:["'\d{\[,-]|true|false|null))"""
     r"|```(?!json)(?P<language>[a-z][\w+#-]{0,30})[ \t]*+\r?\n",
     re.I,
 )
 _LOOKS_LIKE_JSON = re.compile(
-    r"""\{\s*+(?:["'\u201c\u2018]|/[/*]|[^{}:=\n]{0,64}+(?:[:=]|\Z))"""
+    r"""\{\s*+(?:[,"'\u201c\u2018]|/[/*]|[^{}:=\n]{0,64}+(?:[:=]|\Z))"""
     r"""|\[\s*+(?:["'\u201c\u2018{\[]|-?\d|(?:true|false|null|none|nan)\b|\Z)""",
     re.I,
 )
@@ -131,7 +131,8 @@ class _Shape:
             raise ValueError("a number is too large or too small to be read")
         if "integer" in types and "number" not in types:
             exact = Decimal(value.text)
-            return int(exact) if exact == int(exact) else value.text
+            is_rounded = "e" in value.text.lower()  # as an id is, once a spreadsheet has shown it
+            return int(exact) if exact == int(exact) and not is_rounded else value.text
         return float(value)
 
 
@@ -234,9 +235,11 @@ def _possible_answers(candidates: list[_Candidate], text: str, shape: _Shape) ->
         written = text[candidate.start : candidate.end] if candidate.problem else write_json(candidate.value)
         if not shape.is_object or shape.has_field_in(written) or (answers and "{" in written):
             answers.append(candidate)
-    is_in_prose = len(text) > candidates[0].end - candidates[0].start
-    if not answers and is_in_prose and (shape.has_field_in(text) or isinstance(candidates[0].value, list)):
-        raise ValueError("there is no JSON object with its fields in it")
+    first = candidates[0]
+    if not answers and len(text) > first.end - first.start:
+        is_remnant = first.value == {} and '"' in text
+        if is_remnant or isinstance(first.value, list) or shape.has_field_in(text):
+            raise ValueError("there is no JSON object with its fields in it")
     return answers or candidates
 
 

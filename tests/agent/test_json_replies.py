@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 from crews import codes, solo
-from pydantic import BaseModel, ConfigDict, RootModel
+from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from clearcrew import LLM, Journal
 from clearcrew._agent import structured_output
@@ -134,3 +134,30 @@ def test_a_later_reader_does_not_change_a_recorded_run(monkeypatch):
     monkeypatch.setattr(structured_output, "read_json", lambda *_, **__: ({"amount": 8}, None))
     assert crew.kickoff(run_id="r").pydantic == Bill(amount=7)
     assert len(model.requests) == 2
+
+
+class Line(BaseModel):
+    unit_price: float = Field(0, alias="unitPrice")
+
+
+class Order(BaseModel):
+    name: str
+    refund: float = 0
+    lines: list[Line] | None = None
+
+
+@pytest.mark.parametrize(
+    ("reply", "key"),
+    [
+        ({"Refund": 5}, "Refund"),
+        ({"refund_amount": 5}, "refund_amount"),
+        ({"refnud": 5}, "refnud"),
+        ({"lines": [{"unitPrice": 1}, {"unit_price": 5}]}, "unit_price"),
+    ],
+)
+def test_a_default_never_stands_in_for_a_misnamed_key(reply, key):
+    order, model = ask(
+        {"name": "x"} | reply, {"name": "x", "refund": 5, "Refund": 5, "why": "late"}, output_type=Order
+    )
+    assert order == Order(name="x", refund=5)
+    assert f"unknown key {key!r}" in model.requests[1].last
