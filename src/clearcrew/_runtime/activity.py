@@ -8,12 +8,15 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from clearcrew._findings import Finding
+from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.current import user_scope
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
+from clearcrew.errors import RunPaused
 from clearcrew.journal import Journal
 
 
@@ -27,19 +30,27 @@ class _Outstanding:
 
 @dataclass(slots=True)
 class Activity:
-    journal: Journal
     steps: dict[Scope, None] = field(default_factory=dict)  # whose code is running, oldest first
     requests: defaultdict[Scope, list[_Outstanding]] = field(default_factory=lambda: defaultdict(list))
-    lent: dict[str, Scope] = field(default_factory=dict)  # the scopes that child processes know, by span id
+    linked_ids: set[str] = field(default_factory=set)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 open_runs: dict[Run, Activity] = {}
+journal_of: WeakKeyDictionary[Run, Journal] = WeakKeyDictionary()  # a thread may outlive its run
+
+
+class LinkedPause(Pause):
+    """A run waits because a run that is linked to it does."""
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"The linked run {run_id} waits for a person")
+        self.run_id = run_id
 
 
 @contextlib.contextmanager
 def track_run(run: Run, journal: Journal) -> Iterator[None]:
-    open_runs[run] = Activity(journal)
+    open_runs[run], journal_of[run] = Activity(), journal
     try:
         yield
     finally:
@@ -56,6 +67,10 @@ def running_user_code(scope: Scope) -> Iterator[None]:
     user_scope.set(scope)
     try:
         yield
+    except RunPaused as paused:
+        if activity and paused.run_id in activity.linked_ids and scope.span.digest:
+            raise LinkedPause(paused.run_id) from None  # the step has not failed
+        raise
     finally:
         user_scope.set(outer)  # not by token: a `record()` block may end in another context
         del steps[scope]
@@ -87,7 +102,15 @@ def track_request(scope: Scope, what: str) -> Iterator[None]:
 
 def report_loose_ends(scope: Scope) -> None:
     """The work in a scope has ended well. Open a finding for all that it should have come to, and has not."""
-    if effects := scope.run.mode.take_unvisited_effects(scope.span):
+    effects, calls = scope.run.mode.take_unvisited(scope.span)
+    if calls and not effects:
+        scope.add_finding(
+            "diverged",
+            f"the resumed code did not ask again for {calls:,} of the model calls that were paid for",
+            "Keep times and random values out of prompts, or make them in a Step of their own.",
+            degrades=False,
+        )
+    if effects:
         scope.add_finding(
             "diverged",
             f"{format_list(effects)} ran before the run was resumed, and the resumed code did not ask for it again",

@@ -99,8 +99,15 @@ def _free_loop(blocked: tuple[object, ...]) -> asyncio.AbstractEventLoop:
         loop = next((loop for loop in _loops if loop not in blocked), None)
         if loop is None:
             _loops.append(loop := asyncio.new_event_loop())
-            threading.Thread(target=loop.run_forever, name="clearcrew-loop", daemon=True).start()
+            threading.Thread(target=_run_forever, args=[loop], name="clearcrew-loop", daemon=True).start()
         return loop
+
+
+def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # asyncio hands these to whoever awaits the task, and also stops the loop, which other runs are on.
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            return loop.run_forever()
 
 
 @atexit.register

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import json
 import multiprocessing
 import os
@@ -18,7 +19,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from clearcrew._json import Json
-from clearcrew._runtime.activity import open_runs
+from clearcrew._runtime.activity import journal_of, open_runs
 from clearcrew._runtime.config import run_overrides
 from clearcrew._runtime.current import started_by, user_scope, variables_set
 from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 T = TypeVar("T")
+_KEPT = 32
 TICKET_ATTRIBUTE = "_clearcrew_ticket"  # of a `multiprocessing.Process`, which spawn copies to the child
 
 
@@ -38,7 +40,7 @@ class Ticket(NamedTuple):
     address: str
     key: bytes
     run_id: str
-    span_id: str
+    number: int  # of the scope, among those that the parent has lent
 
 
 _job_ticket: ContextVar[Ticket | None] = ContextVar("clearcrew_ticket", default=None)
@@ -74,8 +76,8 @@ class _LinkServer:
             "outside-run", "did not end, as its process died", "Find out why it died, and resume that run."
         )
         try:
-            run_id, span_id, request = _receive(connection)
-            if scope := _find_scope(run_id, span_id):
+            number, request = _receive(connection)
+            if scope := _lent.get(number):
                 link = link_to(scope, LinkRequest(*request), is_joinable=False)
             _send(connection, link and [link.run_id, link.journal.location, bool(link.journal.redact)])
             while link:
@@ -101,11 +103,8 @@ class _LinkServer:
 
 _server: _LinkServer | None = None
 _starting = threading.Lock()
-
-
-def _find_scope(run_id: str, span_id: str) -> Scope | None:
-    scopes = (activity.lent.get(span_id) for run, activity in open_runs.copy().items() if run.id == run_id)
-    return next(filter(None, scopes), None)
+_lent: dict[int, Scope] = {}  # the scopes that children have tickets for, oldest first
+_numbers = itertools.count()
 
 
 def _objection(link: Link, effect: str) -> tuple[bool, str] | None:
@@ -120,13 +119,24 @@ def issue_ticket() -> Ticket | None:
     """The ticket for a process or job that the calling code starts, if that code works for a run."""
     global _server
     scope = outer_scope()
-    activity = open_runs.get(scope.run) if scope else None
-    if scope is None or activity is None:
+    if scope is None:
         return held_ticket()
-    activity.lent[scope.span.span_id] = scope
     with _starting:
         _server = _server or _LinkServer()
-    return Ticket(_server.address, _server.key, scope.run.id, scope.span.span_id)
+        number = next(reversed(_lent), -1)
+        if _lent.get(number) is not scope:
+            number = _lend(scope)
+    return Ticket(_server.address, _server.key, scope.run.id, number)
+
+
+def _lend(scope: Scope) -> int:
+    number = next(_numbers)
+    _lent[number] = scope
+    if number % _KEPT == 0:  # a child may outlive its run, but the run must not stay in memory for ever
+        for old in list(_lent)[:-_KEPT]:
+            if not _lent[old].run.is_open:
+                del _lent[old]
+    return number
 
 
 # The child
@@ -174,7 +184,7 @@ def link_to_parent(ticket: Ticket, request: LinkRequest, *, has_journal: bool) -
 
     try:
         connection = Client(ticket.address, authkey=ticket.key)
-        _send(connection, [ticket.run_id, ticket.span_id, request])
+        _send(connection, [ticket.number, request])
         reply = _receive(connection)
     except FileNotFoundError:  # the parent has exited in good order
         return None
@@ -216,7 +226,7 @@ def _receive(connection: Connection) -> Json:
 
 def _before_fork() -> None:
     _fork_ticket.set(issue_ticket())
-    _forking_journals[:] = [(run.id, activity.journal) for run, activity in open_runs.copy().items()]
+    _forking_journals[:] = [(run.id, journal_of[run]) for run in open_runs.copy()]
 
 
 def _after_fork_in_child() -> None:
@@ -226,6 +236,7 @@ def _after_fork_in_child() -> None:
     if _server:
         _server.close_in_child()
     _server, _starting = None, threading.Lock()
+    _lent.clear()
     user_scope.set(None)
     started_by.set(None)
     _job_ticket.set(None)

@@ -15,6 +15,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest, redact_hook
 from clearcrew._threads import blocked_loops, loops_blocked_by_waiting
 from clearcrew.errors import SetupError
+from clearcrew.journal import FINISHED
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,9 +34,14 @@ def current_scope() -> Scope | None:
     scope = user_scope.get()
     if scope is None or not scope.run.is_open:
         return None
-    if scope is started_by.get() and scope.span.status != "running":  # a job has outlived its step
+    if scope is started_by.get() and scope.span.output is not None:  # a job has outlived its step
         return None
     return scope
+
+
+def will_run_again(scope: Scope) -> bool:
+    """Whether a scope's run has stopped short of the scope's end, so that a resume would run its code again."""
+    return scope.span.output is None and scope.run.writer.row.status not in ("running", *FINISHED)
 
 
 def carry_into(scope: Scope, function: Callable[P, T], *, is_implicit: bool = False) -> Callable[P, T]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 
 from clearcrew._json import Json
-from clearcrew._runtime.activity import open_runs
+from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.config import JournalLike, current_overrides, resolve_journal
 from clearcrew._runtime.links import outer_scope
 from clearcrew.journal import Journal, JournalReader
@@ -18,8 +18,8 @@ def journal_for(own: JournalLike, run_id: str | None, outer: Journal | None = No
     named = resolve_journal(own)
     if run_id and (location := _left_behind.get((named.location, run_id))):
         return Journal(location, redact=named.redact)
-    if outer is None and (scope := outer_scope()) and (activity := open_runs.get(scope.run)):
-        outer = activity.journal
+    if outer is None and (scope := outer_scope()):
+        outer = journal_of[scope.run]
     if outer is None or own or current_overrides().journal:
         return named
     # A run that exists goes on where it is. Anywhere else it would start again.

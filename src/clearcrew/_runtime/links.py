@@ -9,18 +9,18 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clearcrew._findings import Fault
-from clearcrew._runtime.activity import open_runs, track_request
+from clearcrew._runtime.activity import Activity, LinkedPause, journal_of, open_runs, track_request
 from clearcrew._runtime.budget import UsageTracker
-from clearcrew._runtime.current import current_scope, started_by
+from clearcrew._runtime.current import current_scope, started_by, will_run_again
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.unvisited import linked_effects
-from clearcrew._text import clip
+from clearcrew._runtime.unvisited import link_data, linked_effects
+from clearcrew._text import clip, digest
 from clearcrew.errors import RunChanged
-from clearcrew.journal import Journal
+from clearcrew.journal import AttemptRow, Journal, JournalReader, RunReader
 
 
 class LinkRequest(NamedTuple):
@@ -35,6 +35,7 @@ class Trouble(NamedTuple):
     code: str
     message: str
     fix: str
+    is_pause: bool = False
 
 
 class Link(ABC):
@@ -55,10 +56,12 @@ class Link(ABC):
 class LocalLink(Link):
     """A link to a scope in this process. If `is_joinable`, only the run's own id keeps it out of that scope."""
 
-    def __init__(self, outer: Scope, journal: Journal, request: LinkRequest, *, is_joinable: bool) -> None:
+    def __init__(self, outer: Scope, activity: Activity, request: LinkRequest, *, is_joinable: bool) -> None:
         key = outer.key_for("run", request.run_id or request.digest)
         self._scope = scope = outer.child(key, "crew", request.name)
-        self.run_id, self.journal = request.run_id or scope.span.span_id, journal
+        self.run_id, self.journal = request.run_id or scope.span.span_id, journal_of[outer.run]
+        self._is_joinable = is_joinable
+        activity.linked_ids.add(self.run_id)
         if is_joinable:
             self.trackers = outer.trackers
         else:
@@ -69,7 +72,7 @@ class LocalLink(Link):
         self._refusal: RunChanged | None = None
         self._block = block = contextlib.ExitStack()
         block.enter_context(
-            contextlib.suppress(Fault, RunChanged)
+            contextlib.suppress(Fault, RunChanged, LinkedPause)
         )  # the code gets the linked run's own error
         block.enter_context(track_request(outer, f"the run {self.run_id}"))
         block.enter_context(outer.serving(key, scope))
@@ -99,30 +102,61 @@ class LocalLink(Link):
                 self._refusal
             ):  # it stops the outer run, even if the linked run's error is lost with its thread
                 raise self._refusal
+            if trouble and trouble.is_pause and not self._is_joinable:
+                raise LinkedPause(self.run_id)
             if trouble:
                 raise Fault(trouble.code, f"the run {self.run_id} {clip(trouble.message, 500)}", trouble.fix)
 
     def _write_data(self) -> None:
         # The span gets no output, which would make it final: a resumed run may add to it.
         span, writer = self._scope.span, self._scope.run.writer
-        span.data = writer.add_data({"run_id": self.run_id, "effects": self._effects})
+        span.data = writer.add_data(
+            {"run_id": self.run_id, "effects": self._effects, "shares_budget": self._is_joinable}
+        )
         writer.stage(span)
+
+
+class _DetachedLink(Link):
+    """For a thread or process that goes on after its run has stopped. The id lets the resumed step find its work."""
+
+    def __init__(self, outer: Scope, request: LinkRequest) -> None:
+        path = outer.path_of(outer.key_for("run", request.digest))
+        self.run_id, self.journal = request.run_id or digest(outer.run.id, path), journal_of[outer.run]
+
+    def announce_effect(self, name: str) -> None:
+        pass
+
+    def close(self, trouble: Trouble | None) -> None:
+        pass
 
 
 def outer_scope() -> Scope | None:
     """The scope in this process that the calling code is in, or works for."""
     scope = current_scope() or started_by.get()
-    return scope if scope and scope.run in open_runs else None
+    return scope if scope and (scope.run in open_runs or will_run_again(scope)) else None
 
 
 def link_to(outer: Scope, request: LinkRequest, *, is_joinable: bool) -> Link | None:
-    """None if the outer run has ended."""
+    """None if the outer run has ended, and has no more to do with the request."""
     activity = open_runs.get(outer.run)
     if activity is None or not outer.run.is_open:
-        return None
-    if not is_joinable and outer.span.status != "running":
+        return _DetachedLink(outer, request) if will_run_again(outer) else None
+    if not is_joinable and outer.span.output is not None:
         outer = _likely_asker(list(activity.steps)) or outer
-    return LocalLink(outer, activity.journal, request, is_joinable=is_joinable)
+    return LocalLink(outer, activity, request, is_joinable=is_joinable)
+
+
+def linked_attempts(record: RunReader, journal: Journal) -> Iterator[AttemptRow]:
+    """The model calls that linked runs made under the budget of a recorded run."""
+    since: dict[str, float] = {}
+    for span in record.spans:
+        if (data := link_data(record, span)).get("shares_budget"):
+            since.setdefault(data["run_id"], span.started)
+    for run_id, started in since.items():
+        if linked := JournalReader(journal).get(run_id):
+            yield from (
+                a for call in linked.calls for a in linked.attempts_of[call.n] if a.started >= started
+            )
 
 
 def _likely_asker(running: list[Scope]) -> Scope | None:

@@ -13,10 +13,9 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import threading
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -29,7 +28,7 @@ from clearcrew._runtime.changes import (
     step_change,
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
-from clearcrew._runtime.unvisited import Unvisited, linked_effects
+from clearcrew._runtime.unvisited import CrewSlots, Leftovers, Unvisited, linked_effects
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal import FINISHED, LAYOUT, AttemptRow, Redactor, RunReader, SpanRow
@@ -85,9 +84,9 @@ class Mode:
         if self.announce_effect:
             self.announce_effect(name)
 
-    def take_unvisited_effects(self, scope: SpanRow) -> list[str]:
-        """The recorded side effects beneath a span that has ended, to which the run did not come back."""
-        return []
+    def take_unvisited(self, scope: SpanRow) -> Leftovers:
+        """What is on record beneath a span that has ended, and the run did not come back to."""
+        return Leftovers()
 
     def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
         """The key of a crew that code kicks off: `key`, or that of an equal request which had this definition."""
@@ -121,7 +120,7 @@ class Resume(Mode):
         self.record = record.exact()
         self._visited: set[int] = set()
         self._unvisited = Unvisited(self.record, self._visited)
-        self._slots: dict[tuple[str, str], _CrewSlots] = {}
+        self._slots: dict[tuple[str, str], CrewSlots] = {}
         self._lock = threading.Lock()
 
     def visit(self, path: str) -> SpanRow | None:
@@ -198,46 +197,15 @@ class Resume(Mode):
             "run ids, or make them in a Step of their own.",
         )
 
-    def take_unvisited_effects(self, scope: SpanRow) -> list[str]:
-        return self._unvisited.take_effects(scope)
+    def take_unvisited(self, scope: SpanRow) -> Leftovers:
+        return self._unvisited.take(scope)
 
     def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
         request = key.rpartition(".")[0]
         with self._lock:
             if (parent_path, request) not in self._slots:
-                self._slots[parent_path, request] = _CrewSlots(self.record, parent_path + request)
+                self._slots[parent_path, request] = CrewSlots(self.record, parent_path + request)
             return f"{request}.{self._slots[parent_path, request].take(definition)}"
-
-
-class _CrewSlots:
-    """The recorded kickoffs of one name and one set of inputs. Threads may repeat them in another order."""
-
-    def __init__(self, record: RunReader, path: str) -> None:
-        self._record = record
-        self._free: dict[int, SpanRow] = {}
-        self._by_definition: defaultdict[str | None, deque[int]] = defaultdict(deque)
-        self._numbers = itertools.count(1)
-        while old := record.span_at(f"{path}.{len(self._free) + 1}"):
-            number = next(self._numbers)
-            self._free[number] = old
-            self._by_definition[(record.identity_of(old) or {}).get("crew")].append(number)
-
-    def take(self, definition: str) -> int:
-        for numbers in (self._by_definition[definition], self._by_definition[None]):
-            while numbers:
-                if self._free.pop(number := numbers.popleft(), None):
-                    return number
-        if not self._free:
-            return next(self._numbers)
-        # This is that crew after an edit, or another crew that has come first this time.
-        number, old = next(iter(self._free.items()))
-        if any(span.once for span in self._record.descendants(old)):
-            raise run_changed(
-                self._record,
-                f"the crew {old.name!r} has had a side effect, and another is kicked off in its place.",
-            )
-        del self._free[number]
-        return number
 
 
 class Replay(Resume):
@@ -344,8 +312,8 @@ class Rerun(Mode):
     def check_new_key(self, name: str, ancestors: Iterable[SpanRow]) -> None:
         self._own.check_new_key(name, ancestors)
 
-    def take_unvisited_effects(self, scope: SpanRow) -> list[str]:
-        return self._own.take_unvisited_effects(scope)
+    def take_unvisited(self, scope: SpanRow) -> Leftovers:
+        return self._own.take_unvisited(scope)
 
     def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
         return self._own.choose_crew_key(key, parent_path, definition)

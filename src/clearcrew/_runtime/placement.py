@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from clearcrew._findings import Finding
 from clearcrew._runtime.children import held_ticket, link_to_parent
 from clearcrew._runtime.config import RunConfig, current_overrides, resolve_journal
-from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.current import current_scope, user_scope, will_run_again
 from clearcrew._runtime.journals import journal_for, note_if_moved
 from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
-from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.errors import JournalError, RunFailed, RunPaused
 from clearcrew.journal import Journal
 
 
@@ -56,7 +56,11 @@ def place_run(config: RunConfig) -> Iterator[Placement]:
 
 def _open_link(config: RunConfig) -> Link | None:
     overrides = current_overrides()
-    if overrides.replay or overrides.control_of(config.run_id) or not is_inside_run():
+    if overrides.replay or overrides.control_of(config.run_id):
+        return None
+    if not config.run_id and (stopped := user_scope.get()) and will_run_again(stopped):
+        raise JournalError(f"Run {stopped.run.id} has stopped. Resume it, and it will do this work.")
+    if not is_inside_run():
         return None
     request = LinkRequest(config.name, config.run_id, digest(config.name, config.fingerprint, config.inputs))
     if outer := outer_scope():
@@ -69,7 +73,7 @@ def _trouble_after(error: BaseException) -> Trouble:
     if isinstance(error, RunFailed) and error.findings:
         return _trouble_from("failed", error.findings[-1])
     if isinstance(error, RunPaused):
-        return Trouble("outside-run", "waits for a person", "Resolve that run, and resume it.")
+        return Trouble("outside-run", "waits for a person", "Resolve that run, and resume it.", is_pause=True)
     return Trouble("outside-run", f"stopped: {str(error) or type(error).__name__}", "Resume that run.")
 
 

@@ -14,7 +14,13 @@ from typing import ParamSpec, Self, TypeVar
 from clearcrew._console import tell
 from clearcrew._findings import Fault, Finding
 from clearcrew._keys import safe_cause
-from clearcrew._runtime.activity import report_loose_ends, running_user_code, track_request, track_run
+from clearcrew._runtime.activity import (
+    LinkedPause,
+    report_loose_ends,
+    running_user_code,
+    track_request,
+    track_run,
+)
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, LimitExceeded, UsageTracker
 from clearcrew._runtime.changes import definition_change, run_changed
@@ -28,6 +34,7 @@ from clearcrew._runtime.config import (
 )
 from clearcrew._runtime.current import carry_into, current_scope
 from clearcrew._runtime.last_commit import commit_at_end, commit_now_at_end
+from clearcrew._runtime.links import linked_attempts
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
 from clearcrew._runtime.placement import Placement, place_run
 from clearcrew._runtime.run import Run
@@ -35,7 +42,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.workers import watch_workers
 from clearcrew._text import digest, redacting
 from clearcrew._types import UsageMetrics
-from clearcrew.errors import JournalError, RunChanged, RunPaused, SetupError
+from clearcrew.errors import JournalError, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.journal import (
     FINISHED,
     LEAST_WAIT,
@@ -59,20 +66,13 @@ async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) 
     """Run `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
     outer = None if config.run_id else current_scope()
     if outer:
-        definition = digest(config.fingerprint)
-        key = outer.key_for("crew", config.name, config.inputs)
-        key = outer.run.mode.choose_crew_key(key, outer.path_of(""), definition)
-        scope = outer.child(key, "crew", config.name)
-        scope.span.identity = outer.run.writer.add_identity({"crew": definition})
-        scope.definitions = config.definitions
-        scope.reset_counter(config.budget)
-        with (
-            track_request(outer, f"the crew {config.name!r}"),
-            raise_public_errors(scope),
-            outer.serving(key, scope),
-            scope,
-        ):
-            return await execute_nested(config, body, scope)
+        try:
+            value = await _join_crew(config, body, outer)
+        except RunFailed:
+            await outer.flush()
+            raise
+        await outer.flush()  # before the caller can act on the outcome
+        return value
     async with _start_run(config) as root:
         run = root.run
         run.loop = asyncio.get_running_loop()
@@ -80,6 +80,23 @@ async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) 
         if run.overrides.encode_result and run.writer.row.queue:
             root.span.data = run.writer.add_data(run.overrides.encode_result(value))
     return value
+
+
+async def _join_crew(config: RunConfig, body: Callable[[Scope], Awaitable[T]], outer: Scope) -> T:
+    definition = digest(config.fingerprint)
+    key = outer.key_for("crew", config.name, config.inputs)
+    key = outer.run.mode.choose_crew_key(key, outer.path_of(""), definition)
+    scope = outer.child(key, "crew", config.name)
+    scope.span.identity = outer.run.writer.add_identity({"crew": definition})
+    scope.definitions = config.definitions
+    scope.reset_counter(config.budget)
+    with (
+        track_request(outer, f"the crew {config.name!r}"),
+        raise_public_errors(scope),
+        outer.serving(key, scope),
+        scope,
+    ):
+        return await execute_nested(config, body, scope)
 
 
 @contextlib.asynccontextmanager
@@ -176,6 +193,8 @@ def _open_run(place: Placement) -> Iterator[Run]:
         mode = choose_mode(config, overrides, journal, claim.record if claim else None)
         mode.announce_effect = place.link.announce_effect if place.link else None
         run = Run(config, overrides, _open_writer(config, overrides, journal, mode, claim), mode)
+        if mode.record:
+            run.tracker.charge(list(linked_attempts(mode.record, journal)))
     except BaseException:
         if claim:
             claim.abandon()
@@ -272,6 +291,10 @@ def _raise_run_paused(root: Scope) -> Iterator[None]:
         answers = "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve or --deny"
         then = "" if run.control else ", then resume the run"
         message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
+        if isinstance(pause, LinkedPause):
+            message = (
+                f"{pause}\n  See why with `clearcrew resolve {pause.run_id}`. Answer, then resume {run.id}."
+            )
         raise RunPaused(message, run.id, root.findings, run.outputs) from None
 
 

@@ -6,11 +6,14 @@ and only the old span that nothing visits shows that its work has been done.
 
 from __future__ import annotations
 
+import itertools
 import threading
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from clearcrew._json import Json
+from clearcrew._runtime.changes import run_changed
 from clearcrew.journal import RunReader, SpanRow
 
 _KEYED_BY_CODE = "crew", "record"
@@ -20,6 +23,11 @@ class _Holder(NamedTuple):
     span: SpanRow
     effects: set[str]  # the names of the side effects and the questions inside it
     steps: set[str]  # and of all the users' code that began inside it
+
+
+class Leftovers(NamedTuple):
+    effects: Sequence[str] = ()  # their names
+    calls: int = 0
 
 
 class Unvisited:
@@ -78,9 +86,10 @@ class Unvisited:
             return [span.name]
         return linked_effects(self._record, span)
 
-    def take_effects(self, scope: SpanRow) -> list[str]:
-        """The names of the unvisited side effects beneath a span that has ended. Each is given only once."""
-        names: dict[str, None] = {}
+    def take(self, scope: SpanRow) -> Leftovers:
+        """What is unvisited beneath a span that has ended. Each span is counted only once."""
+        names: set[str] = set()
+        calls = 0
         spans = list(self._record.children.get(scope.span_id, ()))
         while spans:
             span = spans.pop()
@@ -88,15 +97,50 @@ class Unvisited:
                 continue
             self._reported.add(span.n)
             if span.n not in self._visited:
-                names |= dict.fromkeys(self._effects(span))
+                names.update(self._effects(span))
+                calls += span.kind == "call" and span.status == "ok"
             elif span.digest and span.output is not None:
                 continue  # its result was reused, and stands for all inside it
             spans += self._record.children.get(span.span_id, ())
-        return sorted(names)
+        return Leftovers(sorted(names), calls)
+
+
+class CrewSlots:
+    """The recorded kickoffs of one name and one set of inputs. Threads may repeat them in another order."""
+
+    def __init__(self, record: RunReader, path: str) -> None:
+        self._record = record
+        self._free: dict[int, SpanRow] = {}
+        self._by_definition: defaultdict[str | None, deque[int]] = defaultdict(deque)
+        self._numbers = itertools.count(1)
+        while old := record.span_at(f"{path}.{len(self._free) + 1}"):
+            number = next(self._numbers)
+            self._free[number] = old
+            self._by_definition[(record.identity_of(old) or {}).get("crew")].append(number)
+
+    def take(self, definition: str) -> int:
+        for numbers in (self._by_definition[definition], self._by_definition[None]):
+            while numbers:
+                if self._free.pop(number := numbers.popleft(), None):
+                    return number
+        if not self._free:
+            return next(self._numbers)
+        # This is that crew after an edit, or another crew that has come first this time.
+        number, old = next(iter(self._free.items()))
+        if any(span.once for span in self._record.descendants(old)):
+            raise run_changed(
+                self._record,
+                f"the crew {old.name!r} has had a side effect, and another is kicked off in its place.",
+            )
+        del self._free[number]
+        return number
+
+
+def link_data(record: RunReader, span: SpanRow) -> dict[str, Json]:
+    """What is on record of the linked run that a span stands for. Empty for any other span."""
+    is_link = span.kind == "crew" and span.output is None
+    return dict(record.data(span) or {}) if is_link else {}
 
 
 def linked_effects(record: RunReader, span: SpanRow) -> list[str]:
-    """The names of the side effects of the linked run that a span stands for, if it does."""
-    if span.kind != "crew" or span.output is not None:
-        return []
-    return list((record.data(span) or {}).get("effects", ()))
+    return list(link_data(record, span).get("effects", ()))
