@@ -46,7 +46,7 @@ def test_all_sequential_code_can_use_the_callers_connection():
             note("method")
 
         @listen(first)
-        def second(self):
+        async def second(self):
             Crew(
                 tasks=[Step(lambda: note("step") and inner.kickoff_for_each([{}])[0].raw, name="s")]
             ).kickoff()

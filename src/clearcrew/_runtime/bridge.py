@@ -19,6 +19,7 @@ from clearcrew._threads import (
     caller_thread,
     loops_blocked_by_waiting,
     may_abandon,
+    running_loop,
 )
 from clearcrew.errors import ClearCrewError, SetupError
 
@@ -39,7 +40,8 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
         )
     context = contextvars.copy_context()
     context.run(blocked_loops.set, blocked)
-    context.run(caller_thread.set, caller)
+    if running_loop() not in _loops:  # else an async step is calling, and the user's thread waits further out
+        context.run(caller_thread.set, caller)
     loop = _free_loop(blocked)
     finished = threading.Lock()
     finished.acquire()
