@@ -124,7 +124,7 @@ def test_only_the_batch_with_the_item_sees_it():
 
 def test_a_task_sent_back_is_judged_by_its_later_turn():
     def manage(asked):
-        return decide("technical", then="review") if asked.turn < 3 else decide()
+        return decide("technical", then="review") if asked.turn < 3 else decide(answer=["technical"])
 
     model = ScriptedModel({"TECHNICAL": ["Clean the fan.", HOT], "": manage})
     desk(model, review=True).kickoff({"ticket": HOT})

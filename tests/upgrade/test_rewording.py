@@ -31,6 +31,17 @@ def test_the_rewording_changes_every_prompt(reword):
     assert [name for name, wording in before.items() if getattr(_prompts, name) == wording] == ["COWORKER"]
 
 
+def as_judged_today(name, outcome):
+    """The release let another call make up for a failed one. A new run of these programs is degraded."""
+    if (
+        name not in ("delegation", "tools", "approval_after_tool_errors", "redacted_input")
+        or "status" not in outcome
+    ):
+        return outcome
+    findings = ["absorbed-failure"] * (name == "delegation") + outcome["findings"]
+    return outcome | {"status": "degraded", "findings": findings}
+
+
 @pytest.mark.parametrize("name", [name for name, program in PROGRAMS.items() if program.status != "crashed"])
 def test_run_goes_on_and_replays_after_rewording(name, reword, monkeypatch):
     program = PROGRAMS[name]
@@ -48,8 +59,8 @@ def test_run_goes_on_and_replays_after_rewording(name, reword, monkeypatch):
     if program.has_run_id:
         resumed = reading.resume(name, run_id)
         assert not set(resumed["activity"]) & set(written)
-        assert resumed["outcome"] == expected["resumed"]["outcome"]
-    assert reading.replay_offline(name, run_id) == expected["replayed"]
+        assert resumed["outcome"] == as_judged_today(name, expected["resumed"]["outcome"])
+    assert reading.replay_offline(name, run_id) == as_judged_today(name, expected["replayed"])
     assert reading.take_activity() == []
 
 

@@ -5,6 +5,7 @@ The hooks at one point are a step beside the call, so the journal shows what was
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Callable, Collection, Sequence
@@ -103,14 +104,30 @@ async def _run_hooks(
     step = scope.child(f"{key}/hooks:{point.partition(' ')[0]}", "code", f"hooks {point}")
     step.span.purpose = "hook"
 
+    code = digest(*map(_describe_code, hooks))
+
     async def act() -> StepResult:
         for hook in hooks:
             if not await _call_hook(point, hook, context):
-                return StepResult("null", {"blocked": True})
-        return StepResult(dumps(edits()))
+                return StepResult("null", {"blocked": True, "code": code})
+        return StepResult(dumps(edits()), {"code": code})
 
     text, data = await run_inline(step, digest(*map(function_name, hooks), *about), act)
-    return not (data or {}).get("blocked"), json.loads(text)
+    if scope.is_replayed and data["code"] != code:  # a replay is there to show what an edit changes
+        text, data = await act()
+    return not data.get("blocked"), json.loads(text)
+
+
+def _describe_code(hook: Callable[..., Any]) -> str:
+    """A text that changes when a hook is edited, or is made with other words."""
+    code = getattr(hook, "__code__", None)
+    if code is None:
+        return ""
+    values = [value for value in code.co_consts if isinstance(value, str | int | float)]
+    for cell in hook.__closure__ or ():
+        with contextlib.suppress(ValueError):  # the variable has no value yet
+            values += [cell.cell_contents] if isinstance(cell.cell_contents, str) else []
+    return ascii([code.co_code, code.co_names, values])
 
 
 async def _call_hook(point: HookPoint, hook: Callable[..., Any], context: _Context) -> bool:
