@@ -93,7 +93,7 @@ def find_keys(text: str) -> list[str]:
     if len(_spellings) > _FEW:
         found = list(set(_look_up(text)))
     else:
-        found = [spelling for spelling in tuple(_spellings.values()) if spelling in text]
+        found = list(filter(text.__contains__, tuple(_spellings.values())))
     return sorted(found, key=len, reverse=True) if found else found
 
 

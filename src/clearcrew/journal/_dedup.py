@@ -9,8 +9,8 @@ from clearcrew._json import Json, dumps
 from clearcrew._text import shared_prefix
 from clearcrew._types import Message
 
-WORTH_SHARING = 1500  # characters
-_KEPT, _SEARCHED, _DEEPEST = 32, 4, 8
+_WORTH_SHARING = 1500  # characters
+_SHARED, _RECENT, _DEEPEST = 32, 4, 8
 _PROBE = 64
 _WORTH_FOLDING = 48
 _MARK = re.compile("\x01(\\d*)\x02")  # JSON text never holds a raw control character
@@ -44,27 +44,28 @@ def strings_of(message: Message) -> Iterable[str]:
 
 
 class SharedStretches:
-    """Finds what a long text shares with a run's recent ones, such as an input that every batch reads."""
+    """Finds what a long text shares with a run's earlier ones, such as an input that every batch reads."""
 
     def __init__(self) -> None:
-        self._known: dict[str, int] = {}  # long texts that are stored whole; the last is the latest used
+        # Both hold texts that are stored whole, with their numbers. The last is the latest used.
+        self._shared: dict[str, int] = {}
+        self._recent: dict[str, int] = {}
+        self._misses = 0
+        self._searches_to_skip = 2  # a short run has little to gain
 
     def remember(self, text: str, number: int) -> None:
-        if len(text) >= WORTH_SHARING:
-            self._known.pop(text, None)
-            self._known[text] = number
-            if len(self._known) > _KEPT:
-                self._known.pop(next(iter(self._known)), None)
+        if len(text) >= _WORTH_SHARING:
+            _keep_latest(self._recent, text, number, _RECENT)
 
     def split(self, text: str, store: Callable[[str], int], depth: int = 0) -> list[int] | None:
         """The numbers of the pieces that make the text, or None if it shares nothing. `store` adds a piece."""
-        if len(text) < WORTH_SHARING or depth > _DEEPEST:
+        if len(text) < _WORTH_SHARING or depth > _DEEPEST:
             return None
-        shared = self._known_piece_in(text) or self._new_piece_in(text)
+        shared = _longest_in(text, self._shared) or self._search(text)
         if not shared:
             return None
-        number = self._known.get(shared) or store(shared)
-        self.remember(shared, number)
+        number = self._shared.get(shared) or self._recent.get(shared) or store(shared)
+        _keep_latest(self._shared, shared, number, _SHARED)
         numbers = []
         for between in text.split(shared):
             if pieces := self.split(between, store, depth + 1):
@@ -75,21 +76,40 @@ class SharedStretches:
             numbers.append(number)
         return numbers[:-1]
 
-    def _known_piece_in(self, text: str) -> str:
-        candidates = sorted(self._known, key=len, reverse=True)
-        return next((c for c in candidates if len(c) <= len(text) and c[-_PROBE:] in text and c in text), "")
+    def _search(self, text: str) -> str:
+        """A run whose texts are all new searches less often, at intervals that vary so as to match no rhythm."""
+        if self._searches_to_skip:
+            self._searches_to_skip -= 1
+            return ""
+        candidates = [*reversed(self._recent), *list(self._shared)[-2:]]
+        stretches = (_common_stretch(text, earlier) for earlier in candidates)
+        found = _longest_in(text, self._recent) or next(filter(None, stretches), "")
+        self._misses = 0 if found else self._misses + 1
+        self._searches_to_skip = self._misses // 2 % 8
+        return found
 
-    def _new_piece_in(self, text: str) -> str:
-        """Look for a few samples of the text in the latest ones, and grow a match in both directions."""
-        for earlier in list(self._known)[: -_SEARCHED - 1 : -1]:
-            for eighths in (4, 2, 6, 1, 7):
-                here = len(text) * eighths // 8
-                there = earlier.find(text[here : here + _PROBE])
-                if there < 0:
-                    continue
-                start = here - shared_prefix(text[:here][::-1], earlier[:there][::-1])
-                end = here + shared_prefix(text[here:], earlier[there:])
-                # The ends may match by chance, as "row 1" and "row 12" do, and the next text would then not fit.
-                if end - start >= WORTH_SHARING + 2 * _PROBE:
-                    return text[start + _PROBE : end - _PROBE]
-        return ""
+
+def _keep_latest(texts: dict[str, int], text: str, number: int, most: int) -> None:
+    texts.pop(text, None)
+    texts[text] = number
+    if len(texts) > most:
+        del texts[next(iter(texts))]
+
+
+def _longest_in(text: str, pieces: Iterable[str]) -> str:
+    fitting = (piece for piece in sorted(pieces, key=len, reverse=True) if len(piece) <= len(text))
+    return next((piece for piece in fitting if piece[-_PROBE:] in text and piece in text), "")
+
+
+def _common_stretch(text: str, earlier: str) -> str:
+    """Look for a few samples of one text in the other, and grow a match in both directions."""
+    for eighths in (4, 2, 6, 1, 7):
+        here = len(text) * eighths // 8
+        there = earlier.find(text[here : here + _PROBE])
+        if there >= 0:
+            start = here - shared_prefix(text[:here][::-1], earlier[:there][::-1])
+            end = here + shared_prefix(text[here:], earlier[there:])
+            # The ends may match by chance, as "row 1" and "row 12" do, and the next text would then not fit.
+            if end - start >= _WORTH_SHARING + 2 * _PROBE:
+                return text[start + _PROBE : end - _PROBE]
+    return ""

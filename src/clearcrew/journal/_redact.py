@@ -13,7 +13,7 @@ from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import find_keys, scrub
 from clearcrew._types import Message, Part
 from clearcrew.errors import JournalError
-from clearcrew.journal._rows import AttemptRow, FindingRow, R, RunRow, SpanRow
+from clearcrew.journal._rows import AttemptRow, FindingRow, R, Row, RunRow, SpanRow
 
 Redact = Callable[[str], str]
 
@@ -119,12 +119,16 @@ class Redactor:
             self._messages[message.digest] = clean
         return clean
 
+    def rows(self, rows: Iterable[Row]) -> list[Row]:
+        """As `row`. One search for keys covers them all."""
+        rows = list(rows)
+        if self.hook is None and not _hold_key(rows):
+            return rows
+        return [self.row(row) for row in rows]
+
     def row(self, row: R) -> R:
         """A copy, if anything is to change: the running crew keeps the real words."""
-        free_text = _GET_FREE_TEXT.get(type(row))
-        if free_text is None or (
-            self.hook is None and not find_keys("\n".join(filter(None, free_text(row))))
-        ):
+        if type(row) not in _FREE_TEXT or (self.hook is None and not _hold_key([row])):
             return row
         row = dataclasses.replace(row)
         for name in _FREE_TEXT[type(row)]:
@@ -172,6 +176,14 @@ class Redactor:
 
 
 KEYS_ONLY = Redactor(None)
+
+
+def _hold_key(rows: Iterable[Row]) -> bool:
+    texts: list[str | None] = []
+    for row in rows:
+        if free_text := _GET_FREE_TEXT.get(type(row)):
+            texts += free_text(row)
+    return bool(find_keys("\n".join(filter(None, texts))))
 
 
 def _is_json(text: str) -> bool:

@@ -140,7 +140,7 @@ class RunWriter:
     def take_batch(self, durable: bool = False) -> Batch:
         self._check_open()
         rows, self._staged = self._staged, {}
-        clean = [self._cleaner.row(row) for row in rows.values()]
+        clean = self._cleaner.rows(rows.values())
         if failure := self._withheld:
             for row in clean:
                 if isinstance(row, RunRow) and row.status != "running":
