@@ -87,6 +87,7 @@ def test_argument_whose_meaning_is_plain_reaches_the_tool(hint, sent, got):
         (int, True),
         (list[float], [False]),
         (Size, True),
+        (int, 1.2345678901234567e19),
         (float, 12345678901234567891),
         (float, "12345678901234567891"),
         (datetime.datetime, 20260511),
@@ -229,6 +230,11 @@ class Shelf:
     def of_class(cls, sku: str):
         return locate("A", sku)
 
+    @classmethod
+    @tool
+    def under_class(cls, sku: str):
+        return locate("A", sku)
+
     @tool
     @staticmethod
     def static(sku: str):
@@ -247,6 +253,7 @@ class Shelf:
         Shelf("A").method,
         Shelf("A").made,
         Shelf.of_class,
+        Shelf.under_class,
         Shelf("B").static,
     ],
 )

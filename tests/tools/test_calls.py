@@ -7,12 +7,14 @@ import uuid
 from decimal import Decimal
 
 import pytest
-from crews import codes, solo
+from crews import agent, codes, solo
 from pydantic import BaseModel, Field, field_validator
 
 from clearcrew import Journal, tool
-from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.errors import RunFailed, RunPaused, SetupError
+from clearcrew.hooks import before_tool_call, clear_all_global_hooks
 from clearcrew.testing import Answer, ScriptedModel, call_tool, replay
+from clearcrew.tools._adapters import SchemaTool
 
 
 def written(name, arguments):
@@ -123,6 +125,35 @@ def test_rerun_reuses_a_side_effect_however_it_is_spelt():
     first = solo(ScriptedModel([call_tool("send", to=1), "Done."]), [send]).kickoff()
     again = solo(ScriptedModel([call_tool("send", copy=False, to="1"), "Again."]), [send])
     assert (again.replay(task_id="job", run_id=first.run_id).raw, sent) == ("Again.", [1])
+
+
+def test_default_of_a_json_schema_that_is_written_out_is_the_same_call():
+    tries = itertools.count()
+
+    class Remote(SchemaTool):
+        def _run(self, /, **arguments):
+            return 1 / next(tries)
+
+    properties = {"id": {"type": "integer"}, "page": {"type": "integer", "default": 1}}
+    remote = Remote(name="get", description="Gets.", parameters={"properties": properties})
+    model = ScriptedModel([call_tool("get", id=7), call_tool("get", page=1, id="7"), "Done."])
+    result = solo(model, [remote]).kickoff()
+    assert (result.status, codes(result)) == ("ok", ["tool-error"])
+
+
+def test_hook_sees_arguments_in_the_types_that_the_tool_gets():
+    before_tool_call(lambda context: context.tool_input["payee"] != "666")
+    try:
+        model = ScriptedModel([call_tool("pay", invoice=1, payee=666), lambda asked: asked.last])
+        assert "not allowed" in solo(model, [pay]).kickoff().raw
+    finally:
+        clear_all_global_hooks()
+
+
+def test_approval_of_a_delegation_is_refused_and_not_ignored():
+    helper = tool(agent("HELPER", ScriptedModel("Done.")).as_tool(), approve=True)
+    with pytest.raises(SetupError, match="takes no approval"):
+        solo(ScriptedModel("Done."), [helper]).kickoff()
 
 
 class Refunds:

@@ -57,8 +57,9 @@ class CallArguments:
     one that is made afresh for each call, such as a request id.
     """
 
-    def __init__(self, given: dict[str, Json], validated: BaseModel | None) -> None:
-        self.given, self.validated = given, validated
+    def __init__(self, given: dict[str, Json], validated: BaseModel | None, schema: dict[str, Json]) -> None:
+        """`validated` is None for a tool that has only its `schema`."""
+        self.given, self.validated, self._schema = given, validated, schema
         chosen = self._readable(with_defaults=False)
         self.text = _to_text(chosen)
         self.key = freeze(chosen)
@@ -70,7 +71,12 @@ class CallArguments:
 
     def _readable(self, *, with_defaults: bool) -> dict[str, Any]:
         if self.validated is None:
-            return self.given
+            defaults = _defaults_in(self._schema)
+            if with_defaults:
+                return self.given | {name: v for name, v in defaults.items() if name not in self.given}
+            return {
+                n: v for n, v in self.given.items() if n not in defaults or freeze(v) != freeze(defaults[n])
+            }
         readable = {}
         for name, value in _fields(self.validated, with_defaults).items():
             try:
@@ -79,6 +85,12 @@ class CallArguments:
                 if name in self.given:
                     readable[name] = self.given[name]
         return readable
+
+
+def _defaults_in(schema: dict[str, Json]) -> dict[str, Json]:
+    properties = schema.get("properties")
+    nodes = properties.items() if isinstance(properties, dict) else ()
+    return {name: node["default"] for name, node in nodes if isinstance(node, dict) and "default" in node}
 
 
 def _fields(model: BaseModel, with_defaults: bool) -> dict[str, Any]:

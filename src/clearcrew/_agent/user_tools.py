@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import itertools
 import json
@@ -76,12 +77,18 @@ class UserToolHandler(ToolHandler):
     # Hooks
 
     async def _prepare_with_hooks(self, invocation: ToolInvocation) -> PreparedCall:
-        scope, given = invocation.scope, copy.deepcopy(invocation.arguments())
+        scope, written = invocation.scope, invocation.arguments()
+        shown = written
+        with contextlib.suppress(ValueError):  # a hook that blocks account "4471" must not be passed by 4471
+            shown = written | self.tool._coerce(written, strict=False)
         context = ToolCallHookContext(
-            tool_name=self.spec.name, tool_input=given, tool=self.tool, **scope.definitions
+            tool_name=self.spec.name, tool_input=copy.deepcopy(shown), tool=self.tool, **scope.definitions
         )
         if await run_before_tool_hooks(context, scope, invocation.key):
-            given = to_plain(context.tool_input)
+            given = {
+                name: written[name] if name in shown and freeze(value) == freeze(shown[name]) else value
+                for name, value in to_plain(context.tool_input).items()
+            }
             call = invocation.call._replace(arguments=dumps(given))
             prepared = await self._prepare(invocation._replace(call=call, given=given))
         else:
@@ -130,9 +137,10 @@ class UserToolHandler(ToolHandler):
                 validated = await validate_once(invocation.scope, key, model, text, validate)
         except ValueError as error:
             raise invocation.bad_arguments(str(error)) from None
-        arguments = CallArguments(given, validated)
-        # A validator may add the time, say. The same words from the model are the same call nonetheless.
-        arguments.key = self._keys.setdefault(freeze(given), arguments.key)
+        arguments = CallArguments(given, validated, self.spec.parameters)
+        if model and inspect_model(model).has_user_code:
+            # A validator may add the time, say. The same words from the model are the same call nonetheless.
+            arguments.key = self._keys.setdefault(freeze(given), arguments.key)
         return arguments
 
     def _admit(self, arguments: CallArguments) -> None:

@@ -83,6 +83,10 @@ def build_toolbox(
     tracker = DelegationTracker(context or DelegationContext())
     handlers: list[ToolHandler] = [_CoworkerHandler(team, coworkers, tracker)] if coworkers else []
     for tool in tools:
+        if isinstance(tool, AgentTool | CrewTool) and tool.approve:
+            raise SetupError(
+                f"{tool.name!r} is a delegation, which takes no approval. Set approve= on its own tools."
+            )
         if isinstance(tool, AgentTool):
             handlers.append(_CoworkerHandler(team, [tool.agent], tracker, tool))
         elif isinstance(tool, CrewTool):

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import MethodType
-from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, SecretStr
 
@@ -191,15 +191,11 @@ class FunctionTool(BaseTool, Generic[F_co]):
         result: R = self.func(*args, **kwargs)
         return result
 
-    def __get__(self, instance: object, owner: type | None = None) -> Self:
-        """A tool made of a method is bound as the method would be."""
+    def __set_name__(self, owner: type, name: str) -> None:
         function: Any = self.func
-        if isinstance(function, classmethod):
-            return self.model_copy(update={"func": function.__get__(instance, owner)})
         first = next(iter(inspect.signature(function).parameters), "") if inspect.isfunction(function) else ""
-        if first in ("self", "cls") and instance is not None:
-            return self.model_copy(update={"func": MethodType(function, instance)})
-        return self
+        if first == "self" or isinstance(function, classmethod):
+            setattr(owner, name, _MethodTool(self))
 
     def _function(self) -> Callable[..., Any]:
         return self.func
@@ -210,6 +206,17 @@ class FunctionTool(BaseTool, Generic[F_co]):
         if note and self.description == _default_description(self.func, self.name):  # of a callable object
             return spec._replace(description=f"{spec.description}\n{note}" if self.func.__doc__ else note)
         return spec
+
+
+class _MethodTool:
+    """A tool made of a method, in its class. It is bound as the method would be."""
+
+    def __init__(self, unbound: FunctionTool[Any]) -> None:
+        self._unbound = unbound
+
+    def __get__(self, instance: object, owner: type | None = None) -> BaseTool:
+        function: Any = self._unbound.func
+        return self._unbound.model_copy(update={"func": function.__get__(instance, owner)})
 
 
 class ToolOptions(TypedDict, total=False):
@@ -260,6 +267,8 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
         if isinstance(function, partial) and isinstance(function.func, FunctionTool):
             fixed = partial(function.func.func, *function.args, **function.keywords)
             function = function.func.model_copy(update={"func": fixed})
+        elif inspect.ismethod(function) and isinstance(inner := function.__func__, FunctionTool):
+            function = inner.model_copy(update={"func": MethodType(inner.func, function.__self__)})
         if isinstance(function, BaseTool):
             return _with_options(function, ({"name": name} if name else {}) | options)
         return _from_function(function, name, options)
