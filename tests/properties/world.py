@@ -87,11 +87,12 @@ class Process:
     def have_effect(self, name, about, result=None, *, idempotent=False):
         """An idempotent effect happens once for each key, as at a payment API."""
         world, where = self.world, current()
+        key = where.idempotency_key if idempotent else object()
         with self._lock:
             self.may_crash(f"before the effect of {name}")
-            if not self.has_crashed and not (idempotent and where.idempotency_key in world.keys):
+            if not self.has_crashed and key not in world.keys:
                 world.effects[f"{name}({about})"] += 1
-                world.keys.add(where.idempotency_key)
+                world.keys.add(key)
                 world.results[where.span_id] = result
             self.may_crash(f"after the effect of {name}")
 
