@@ -165,13 +165,14 @@ def _is_interrupt(error: BaseException) -> bool:
         return True
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     for interrupted, frame in itertools.pairwise(frames):
-        # Python gives a handler the frame that it interrupts, and no other function gets that.
+        # Python gives a handler the frame that it interrupts, which few other functions hold.
         values = list(frame.f_locals.values())
         values += [each for value in values if type(value) is tuple for each in value[:3]]
         if any(value is interrupted for value in values):
             # A function may set an alarm to limit its own time, and then it takes the handler away again.
             installed = (getattr(signal.getsignal(n), "__code__", None) for n in signal.valid_signals())
-            return not isinstance(error, Exception) or frame.f_code in installed
+            if isinstance(error, SystemExit) or frame.f_code in installed:
+                return True
     return False
 
 

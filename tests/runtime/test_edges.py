@@ -358,13 +358,32 @@ CHANGING = {
 @pytest.mark.filterwarnings("ignore::clearcrew.errors.ClearCrewWarning")
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.parametrize("change", CHANGING)
-def test_request_under_a_new_key_repeats_no_effect_however_often_it_is_resumed(change):
+def test_request_under_a_new_key_repeats_no_effect_however_often_it_is_resumed(change, monkeypatch):
+    monkeypatch.setattr("clearcrew._runtime.unvisited._PATIENCE_SECONDS", 0)
     days = iter(["monday", "tuesday", "tuesday", "monday"])
     crew = stopped_once(lambda: bool(CHANGING[change](next(days))))
     for _ in range(2):
         with pytest.raises(RunChanged, match="could happen twice"):
             crew.kickoff(run_id="r")
     assert (crew.kickoff(run_id="r").status, paid()) == ("ok", ["ann"])
+
+
+@pytest.mark.parametrize("fan_out", [in_pool, in_threads])
+def test_worker_that_is_ahead_on_resume_waits_for_the_others_to_catch_up(fan_out):
+    ahead = threading.Event()
+
+    def work_through(names):
+        if names == ["bob"]:
+            ahead.set()
+        elif len(shares) == 2:
+            ahead.wait()
+            threading.Event().wait(0.2)  # "bob" has time to be refused, if he does not wait
+        return [bill(who) for who in names]
+
+    shares = [["ann"]]
+    crew = stopped_once(lambda: fan_out(work_through, shares))
+    shares.append(["bob"])
+    assert (crew.kickoff(run_id="r").status, paid()) == ("ok", ["ann", "bob"])
 
 
 def test_resumed_run_that_leaves_an_effect_out_is_degraded():

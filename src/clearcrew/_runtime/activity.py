@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -18,6 +19,8 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 from clearcrew.errors import RunPaused
 from clearcrew.journal import Journal
+
+POLL_SECONDS = 0.02
 
 
 @dataclass(eq=False, slots=True)
@@ -33,6 +36,7 @@ class Activity:
     steps: dict[Scope, None] = field(default_factory=dict)  # whose code is running, oldest first
     requests: defaultdict[Scope, list[_Outstanding]] = field(default_factory=lambda: defaultdict(list))
     linked_ids: set[str] = field(default_factory=set)
+    is_parallel: bool = False  # the code has handed out work, or made two requests at once
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -87,6 +91,7 @@ def track_request(scope: Scope, what: str) -> Iterator[None]:
     request, has_succeeded = _Outstanding(what), False
     with activity.lock:
         activity.requests[scope].append(request)
+        activity.is_parallel |= len(activity.requests[scope]) > 1
     try:
         yield
         has_succeeded = True
@@ -98,6 +103,24 @@ def track_request(scope: Scope, what: str) -> Iterator[None]:
                     del activity.requests[scope]
                 if has_succeeded and request.finding:
                     scope.resolve(request.finding)
+
+
+def note_parallel(scope: Scope) -> None:
+    if activity := open_runs.get(scope.run):
+        activity.is_parallel = True
+
+
+def must_wait(request: Scope) -> bool:
+    """On resume, one worker may reach new work while another is still going over its record. That is no repeat."""
+    activity = open_runs.get(request.run)
+    spans = (scope.span for scope in (request, *request.ancestors()))
+    return bool(activity and activity.is_parallel and request.run.mode.is_ahead(spans))
+
+
+async def wait_while(condition: Callable[[], bool]) -> None:
+    await asyncio.sleep(0)  # tasks that were started together get to make their requests
+    while condition():
+        await asyncio.sleep(POLL_SECONDS)
 
 
 def report_loose_ends(scope: Scope) -> None:

@@ -13,13 +13,14 @@ import json
 import multiprocessing
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from clearcrew._json import Json
-from clearcrew._runtime.activity import journal_of, open_runs
+from clearcrew._runtime.activity import POLL_SECONDS, journal_of, note_parallel, open_runs
 from clearcrew._runtime.config import run_overrides
 from clearcrew._runtime.current import started_by, user_scope, variables_set
 from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
@@ -66,8 +67,10 @@ class _LinkServer:
 
     def _accept(self) -> None:
         while True:
-            with contextlib.suppress(EOFError, ConnectionError, multiprocessing.AuthenticationError):
+            try:
                 in_background(functools.partial(self._serve, self._listener.accept()))
+            except (EOFError, OSError, multiprocessing.AuthenticationError):  # a child died, or files ran out
+                time.sleep(POLL_SECONDS)
 
     def _serve(self, connection: Connection) -> None:
         self._connections.add(connection)
@@ -79,6 +82,8 @@ class _LinkServer:
             number, request = _receive(connection)
             if scope := _lent.get(number):
                 link = link_to(scope, LinkRequest(*request), is_joinable=False)
+            while link and link.must_wait():
+                time.sleep(POLL_SECONDS)
             _send(connection, link and [link.run_id, link.journal.location, bool(link.journal.redact)])
             while link:
                 verb, value = _receive(connection)
@@ -121,8 +126,12 @@ def issue_ticket() -> Ticket | None:
     scope = outer_scope()
     if scope is None:
         return held_ticket()
+    note_parallel(scope)
     with _starting:
-        _server = _server or _LinkServer()
+        try:
+            _server = _server or _LinkServer()
+        except OSError:  # only a child that kicks something off needs to know
+            return Ticket("", b"", scope.run.id, -1)
         number = next(reversed(_lent), -1)
         if _lent.get(number) is not scope:
             number = _lend(scope)
@@ -182,6 +191,11 @@ def link_to_parent(ticket: Ticket, request: LinkRequest, *, has_journal: bool) -
     """None if the parent's run has ended."""
     from multiprocessing.connection import Client
 
+    if not ticket.address:
+        raise SetupError(
+            f"This process cannot be linked to run {ticket.run_id}, which could not open a socket in the "
+            "temporary folder. Set TMPDIR to a short path that it can write to, or use threads."
+        )
     try:
         connection = Client(ticket.address, authkey=ticket.key)
         _send(connection, [ticket.number, request])

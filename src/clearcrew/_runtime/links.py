@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clearcrew._findings import Fault
-from clearcrew._runtime.activity import Activity, LinkedPause, journal_of, open_runs, track_request
+from clearcrew._runtime.activity import Activity, LinkedPause, journal_of, must_wait, open_runs, track_request
 from clearcrew._runtime.budget import UsageTracker
 from clearcrew._runtime.current import current_scope, started_by, will_run_again
 from clearcrew._runtime.scope import Scope
@@ -44,6 +44,10 @@ class Link(ABC):
     run_id: str  # of the linked run
     journal: Journal  # of the outer run
     trackers: Sequence[UsageTracker] = ()  # the outer run's budgets that hold for the linked run too
+
+    def must_wait(self) -> bool:
+        """Whether the linked run should not begin yet: see `activity.must_wait`."""
+        return False
 
     @abstractmethod
     def announce_effect(self, name: str) -> None:
@@ -79,6 +83,9 @@ class LocalLink(Link):
         scope.span.reason = f"linked run {self.run_id}"
         self._write_data()
         block.enter_context(scope)
+
+    def must_wait(self) -> bool:
+        return must_wait(self._scope)
 
     def announce_effect(self, name: str) -> None:
         scope = self._scope

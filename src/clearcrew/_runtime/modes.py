@@ -84,6 +84,10 @@ class Mode:
         if self.announce_effect:
             self.announce_effect(name)
 
+    def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
+        """Whether a request has come before others that are on record, and they may still be on their way."""
+        return False
+
     def take_unvisited(self, scope: SpanRow) -> Leftovers:
         """What is on record beneath a span that has ended, and the run did not come back to."""
         return Leftovers()
@@ -200,6 +204,9 @@ class Resume(Mode):
     def take_unvisited(self, scope: SpanRow) -> Leftovers:
         return self._unvisited.take(scope)
 
+    def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
+        return self._unvisited.may_yet_be_visited(ancestors)
+
     def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
         request = key.rpartition(".")[0]
         with self._lock:
@@ -314,6 +321,9 @@ class Rerun(Mode):
 
     def take_unvisited(self, scope: SpanRow) -> Leftovers:
         return self._own.take_unvisited(scope)
+
+    def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
+        return self._own.is_ahead(ancestors)
 
     def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
         return self._own.choose_crew_key(key, parent_path, definition)

@@ -16,10 +16,12 @@ from clearcrew._findings import Fault, Finding
 from clearcrew._keys import safe_cause
 from clearcrew._runtime.activity import (
     LinkedPause,
+    must_wait,
     report_loose_ends,
     running_user_code,
     track_request,
     track_run,
+    wait_while,
 )
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, LimitExceeded, UsageTracker
@@ -96,6 +98,8 @@ async def _join_crew(config: RunConfig, body: Callable[[Scope], Awaitable[T]], o
         outer.serving(key, scope),
         scope,
     ):
+        if outer.run.mode.record:
+            await wait_while(lambda: must_wait(scope))
         return await execute_nested(config, body, scope)
 
 
@@ -104,6 +108,8 @@ async def _start_run(config: RunConfig) -> AsyncIterator[Scope]:
     """The top scope of a run of its own. No wait for the journal blocks the event loop."""
     overrides = current_overrides()
     with place_run(config) as place:
+        if place.link:
+            await wait_while(place.link.must_wait)
         if not overrides.replay:
             seconds = (overrides.budget or config.budget).seconds
             await wait_for_journal(place.journal, place.config.run_id, seconds)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import threading
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from clearcrew._runtime.changes import run_changed
 from clearcrew.journal import RunReader, SpanRow
 
 _KEYED_BY_CODE = "crew", "record"
+_PATIENCE_SECONDS = 5
 
 
 class _Holder(NamedTuple):
@@ -35,7 +37,20 @@ class Unvisited:
         self._record, self._visited = record, visited
         self._holders: dict[str | None, deque[_Holder]] = {}  # by parent, oldest first
         self._reported: set[int] = set()
+        self._progress = 0, 0.0  # how many spans had been visited, and when that was first seen
         self._lock = threading.Lock()  # steps on several threads may ask
+
+    def may_yet_be_visited(self, ancestors: Iterable[SpanRow]) -> bool:
+        """Whether a request should wait for parallel ones to come back to the spans that would get it refused.
+
+        It does for as long as the run keeps coming back to some span.
+        """
+        with self._lock:
+            if not any(old.effects or old.steps for old, _ in self._replaced(ancestors)):
+                return False
+            if self._progress[0] != len(self._visited):
+                self._progress = len(self._visited), time.monotonic()
+            return time.monotonic() - self._progress[1] < _PATIENCE_SECONDS
 
     def holder_of_effect(self, name: str, ancestors: Iterable[SpanRow]) -> tuple[SpanRow, SpanRow] | None:
         """An unvisited span that may have had this side effect, and the ancestor that seems to replace it."""

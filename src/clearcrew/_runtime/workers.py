@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from clearcrew._runtime.activity import note_parallel
 from clearcrew._runtime.children import TICKET_ATTRIBUTE, call_with_ticket, issue_ticket
 from clearcrew._runtime.current import carry_into, current_scope, started_by, user_scope, variables_set
 from clearcrew._runtime.links import outer_scope
@@ -54,6 +55,8 @@ def _wrap(owner: type, name: str, wrapper: _Method) -> None:
 
 
 def _working_for(scope: Scope | None, function: _Method) -> _Method:
+    if scope:
+        note_parallel(scope)
     values: dict[Any, Any] = {user_scope: None, started_by: scope, blocked_loops: loops_blocked_by_waiting()}
 
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -78,6 +81,7 @@ def _start_thread(start: _Method, thread: threading.Thread) -> None:
 def _submit_to_threads(submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
     if type(pool).__module__ != "concurrent.futures.interpreter":  # that subclass pickles its jobs
         if scope := current_scope():
+            note_parallel(scope)
             function = carry_into(scope, function, is_implicit=True)
         else:
             function = _working_for(outer_scope(), function)
