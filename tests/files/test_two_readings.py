@@ -40,6 +40,8 @@ def cells(text, **options):
         ("Kim,1990,2020\nBo,1985,2021\n", {"header_row": 0}, "Kim+1990+2020 / Bo+1985+2021"),
         (SALES + "Total,13\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
         (SALES + "Gesamt:,12\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (SALES + "Total (net),12 crates\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (SALES.replace("Hull", "Total,13\nHull"), {"skip_rows": [2]}, "Hull+4 / York+9"),
         (SALES + ",13\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
         (SALES + "North total,13\nBath,2\nTotal,15\n", {"skip_rows": [4, -1]}, "Hull+4 / York+9 / Bath+2"),
         ("firm,staff\nShell,4\nTotal,9\n", {"keep_rows": True}, "Shell+4 / Total+9"),

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._text import escape_controls
+from clearcrew._console import printable, tell as tell
+from clearcrew._keys import scrub
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:
@@ -49,20 +50,15 @@ def read_age(_: click.Context, __: click.Parameter, written: str | None) -> time
     return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 
-def tell(message: str) -> None:
-    """Print a message for the user on stderr, which keeps stdout for the result."""
-    click.echo(escape_controls(message), err=True)
-
-
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, default=str))
+    click.echo(scrub(json.dumps(value, indent=2, default=str)))
 
 
 def text(content: object, style: str = "") -> Text:
     """Users' and models' words, never read as markup or as terminal codes."""
     from rich.text import Text
 
-    return Text(escape_controls("" if content is None else str(content)), style)
+    return Text(printable("" if content is None else str(content)), style)
 
 
 def status_text(status: str) -> Text:

@@ -36,7 +36,10 @@ _SHEET_COLUMNS = (
 
 
 def _read_pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    return {key: value for key, _, value in (pair.rpartition("=") for pair in given)}
+    pairs = {key: value for key, _, value in (pair.rpartition("=") for pair in given)}
+    if len(pairs) < len(given):
+        raise click.BadParameter("give each name once.")
+    return pairs
 
 
 @click.command("eval")

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clearcrew._cli.common import DEGRADED, USAGE, json_option, own_journal_option, print_json, tell
-from clearcrew._text import escape_controls, format_count
+from clearcrew._console import printable
+from clearcrew._text import format_count
 from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
 
 if TYPE_CHECKING:
@@ -26,9 +27,12 @@ if TYPE_CHECKING:
 def _read_budget(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any]:
     try:
         pairs = [pair.split("=") for pair in text.split(",")] if text else []
-        return {name.strip(): None if value == "none" else json.loads(value) for name, value in pairs}
+        limits = {name.strip(): None if value == "none" else json.loads(value) for name, value in pairs}
     except ValueError:
         raise click.BadParameter("write it like calls=20,usd=0.5") from None
+    if len(limits) < len(pairs):
+        raise click.BadParameter("give each limit once.")
+    return limits
 
 
 budget_option = click.option(
@@ -116,7 +120,7 @@ def _print_result(result: CrewOutput, as_json: bool, quiet: bool, usage_prefix: 
     if as_json:
         print_json(output_to_json(result))
     else:
-        click.echo(escape_controls(result.raw))
+        click.echo(printable(result.raw))
     if not quiet:
         usage = result.token_usage
         spent = (

@@ -5,11 +5,11 @@ from __future__ import annotations
 import codecs
 import os
 import re
-import warnings
 from typing import BinaryIO, NamedTuple
 
+from clearcrew._console import warn
 from clearcrew._text import clip, suggest
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 
 MAX_BYTES = 64 * 2**20
 MAX_CHARACTERS = 128_000_000  # of the text that a smaller file may stand for
@@ -158,11 +158,11 @@ def _warn_of_guess(file: InputFile, encoding: str, plausible: list[str]) -> None
             chosen, other = word.decode(encoding, "replace"), word.decode(rival, "replace")
             if chosen != other:
                 message += f" {clip(chosen, 40)!r} where {rival} gives {clip(other, 40)!r}. {advice}"
-                warnings.warn(message, ClearCrewWarning, stacklevel=2)
+                warn(message, stacklevel=2)
                 return
     if encoding != "cp1252":
         message += f" {clip(words[0].decode(encoding, 'replace'), 40)!r}. {advice}"
-        warnings.warn(message, ClearCrewWarning, stacklevel=2)
+        warn(message, stacklevel=2)
 
 
 def _check_size(name: str, size: int) -> None:

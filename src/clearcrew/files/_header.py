@@ -168,7 +168,7 @@ def _is_comment(row: Row) -> bool:
 
 def _data_in_header(header: Row, body: Sequence[Row]) -> str:
     """A cell which shows that a row is data, if it has one."""
-    years = [column for column in header.filled_columns if _YEAR.fullmatch(header.cells[column])]
+    years = {column for column in header.filled_columns if _YEAR.fullmatch(header.cells[column])}
     are_names = 1 < len(years) < len(header.filled_columns) and any(
         not _YEAR.fullmatch(cell) for column in years for cell in column_of(body, column)
     )

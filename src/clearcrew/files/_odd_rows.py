@@ -12,7 +12,7 @@ _TOTAL_WORD = (
     r"(?:grand |sub-?)?total[se]?|sum|(?:zwischen|gesamt)?summe|gesamt|totaal|totalt|summa|suma|razem"
     r"|toplam|итого|всего|合計|合计|总计|小計|합계"
 )
-_TOTAL = re.compile(rf"(?:{_TOTAL_WORD}) ?:?", re.I)
+_TOTAL = re.compile(rf"(?:{_TOTAL_WORD}|average|mean) ?(?:\(.*\))?:?", re.I)
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\b", re.I)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
@@ -29,9 +29,11 @@ def find_odd_rows(header: Row, body: Sequence[Row]) -> Iterator[tuple[Row, str]]
         has_gap = row.gap_above and gaps_count
         if row.cells == header.cells:
             yield row, "a repeat of the header"
+        elif at in (0, len(body) - 1) and _is_called_total(row):
+            yield row, "a row of totals"
+            group = at + 1
         elif _may_be_total(row, header):
-            is_plain = any(map(_TOTAL.fullmatch, row.cells)) and row is body[-1]
-            if is_plain or _adds_up(row, body[group:at]):
+            if _adds_up(row, body[group:at]):
                 yield row, "a row of totals"
             group = at + 1
         elif at == 0 and _is_units(row, header, value_columns):
@@ -49,6 +51,11 @@ def without_repeats(header: Row, body: list[Row]) -> list[Row]:
     if not others or any(row.cell(column) == header.cells[column] for row in others for column in named):
         return body
     return others
+
+
+def _is_called_total(row: Row) -> bool:
+    label, *others = filter(None, row.cells)
+    return bool(_TOTAL.fullmatch(label) and re.search(r"\d", "".join(others)))
 
 
 def _may_be_total(row: Row, header: Row) -> bool:

@@ -160,8 +160,6 @@ def _key(name: str) -> str:
 
 
 def _redact(note: Remembered, redact: Callable[[str], str] | None) -> Remembered:
-    if not redact:
-        return note
     redactor = Redactor(redact)
     clean = Remembered(*map(redactor.text, note))._replace(run_id=note.run_id)
     if redactor.failure:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew._console import warn
+from clearcrew.errors import SetupError
 
 CHUNK_SIZE = 1500  # characters: about what the embedding model reads
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
@@ -100,7 +100,7 @@ def uses_embeddings(wanted: bool | None) -> bool:
         load()
     except SetupError as error:
         _model_failed = True
-        warnings.warn(f"Searching by words alone, as {error}", ClearCrewWarning, stacklevel=2)
+        warn(f"Searching by words alone, as {error}", stacklevel=2)
     return not _model_failed
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from clearcrew._console import warn
 from clearcrew._json import dumps
 from clearcrew._text import digest, suggest
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.files._file import MAX_CHARACTERS, InputFile, decode_text, load_file
 from clearcrew.knowledge._passages import CHUNK_SIZE, split_passages
 
@@ -42,7 +42,7 @@ class KnowledgeSource:
             raise SetupError(f"metadata is a dict, not a {type(metadata).__name__}.")
         for name in unknown:
             message = f"{type(self).__name__} does not use {name!r}.{suggest(name, _KEYWORDS)}"
-            warnings.warn(message, ClearCrewWarning, stacklevel=3)
+            warn(message, stacklevel=3)
         self.chunk_size, self.chunk_overlap, self.metadata = chunk_size, overlap, dict(metadata or {})
 
     def _fingerprint(self) -> str:

@@ -109,13 +109,18 @@ def _load_env_file(path: Path) -> None:
     name, text = read_config_text(path)
     for binding in parse_stream(io.StringIO(text)):
         # python-dotenv would skip the line, and a run would then go to the default server or model.
-        if binding.error or (binding.value or "").startswith(("“", "‘")):
-            written, line = binding.original
+        written, line = binding.original
+        if binding.error or (binding.key and written.partition("=")[2].lstrip().startswith(("“", "‘"))):
             line += written[: len(written) - len(written.lstrip())].count("\n")
             # The line may hold a key, so it is not quoted.
             problem = "This is not NAME=value, or a quote in it is curly or not closed. Correct it, or put # before it."
             raise ConfigError(problem, f"{name}, line {line}")
-    load_dotenv(stream=io.StringIO(text), override=False)
+    try:
+        load_dotenv(stream=io.StringIO(text), override=False)
+    except UnicodeEncodeError as error:
+        raise SetupError(
+            f"{name} has a character that this system's encoding, {error.encoding}, lacks. Set PYTHONUTF8=1."
+        ) from None
 
 
 def read_jsonc(path: Path) -> ConfigMapping:

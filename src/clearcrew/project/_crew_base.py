@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import os
-import warnings
 from collections import UserDict
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
@@ -15,11 +14,12 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
+from clearcrew._console import warn
 from clearcrew._crew.api import Agent, Crew, Task
 from clearcrew._crew.definitions import BaseTask, Definition
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._text import format_list, suggest
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.project._config import ConfigMapping, as_mapping, load_env
 from clearcrew.project._resolver import NameResolver
 from clearcrew.project._yaml import read_yaml
@@ -107,7 +107,7 @@ def cache_handler(method: Method) -> Method:
     message = (
         "@cache_handler has no effect here. A tool runs each time that it is called; cache inside the tool."
     )
-    warnings.warn(message, ClearCrewWarning, stacklevel=2)
+    warn(message, stacklevel=2)
     return _memoize(method, "cache_handler")
 
 
