@@ -12,6 +12,7 @@ import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, table
 from clearcrew._cli.sheets import safe_cell
+from clearcrew._keys import scrub
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader
 
@@ -43,7 +44,7 @@ def sql(query: str, form: str | None, journal: Journal, as_json: bool) -> None:
     elif form == "csv":
         sheet = io.StringIO()
         csv.writer(sheet, lineterminator="\n").writerows(map(safe_cell, row) for row in [columns, *rows])
-        click.echo(sheet.getvalue(), nl=False)
+        click.echo(scrub(sheet.getvalue()), nl=False)
     else:
         numbers = [name for n, name in enumerate(columns) if not any(isinstance(r[n], str) for r in rows)]
         cells = (["NULL" if value is None else value for value in row] for row in rows)

@@ -9,6 +9,7 @@ from functools import cache
 from importlib.resources import files
 
 from clearcrew._json import Json
+from clearcrew._keys import scrub_json
 
 _SCRIPTS = "dom", "source", "runs", "trace", "detail", "flow", "cost", "app"
 
@@ -43,7 +44,7 @@ def content_policy(*, has_server: bool) -> str:
 def render_page(embedded: Json = None) -> str:
     """With `embedded`, the page takes its answers from that value and not from a server."""
     # Escaping "<" keeps any text from ending its script element.
-    data = json.dumps(embedded, separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(scrub_json(embedded), separators=(",", ":")).replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

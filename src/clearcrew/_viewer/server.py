@@ -14,6 +14,7 @@ from aiohttp import web
 
 from clearcrew._analysis.compare import compare_runs
 from clearcrew._json import Json
+from clearcrew._keys import scrub_json
 from clearcrew._threads import in_thread
 from clearcrew._viewer.html import content_policy, render_page
 from clearcrew._viewer.run_view import RunView
@@ -122,9 +123,8 @@ class ViewerServer:
         if request.path == "/":
             return web.Response(text=render_page(), content_type="text/html")
         try:
-            return web.json_response(
-                await in_thread(self._api.answer, request.path.removeprefix("/api/"), query)
-            )
+            answer = await in_thread(self._api.answer, request.path.removeprefix("/api/"), query)
+            return web.json_response(scrub_json(answer))  # a run of format 1 may hold a key
         except ClearCrewError as error:  # the page shows it in place
             return web.json_response({"problem": str(error)})
         except (LookupError, TypeError, ValueError):
