@@ -221,8 +221,9 @@ class Scope:
         if self.run.listeners:
             self._content = SpanContent(self._content.request, self._content.messages, text)
         if not self._is_final:
-            self.span.output = self.run.writer.add_text(text)
+            output = self.run.writer.add_text(text)
             self.span.data = self.run.writer.add_data(data)
+            self.span.output = output  # last, as another thread may commit the row, and this makes it final
 
     def add_data(self, **fields: Json) -> None:
         """Add to the data of a step that has finished."""

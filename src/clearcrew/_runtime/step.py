@@ -41,9 +41,9 @@ async def run_step(
     if run.mode.has_history:
         _charge_inner_budgets(scope)
         found = run.mode.lookup(span, request, (ancestor.span for ancestor in scope.ancestors()))
-    if isinstance(found, RecordedStep) and found.record.is_redacted(found.span):
+    if isinstance(found, RecordedStep) and (why := found.record.why_redacted(found.span)):
         raise SetupError(
-            f"Run {found.record.run_id} cannot be reused: the result of {describe_step(found.span)} was redacted."
+            f"Run {found.record.run_id} cannot be reused: the result of {describe_step(found.span)} was {why}."
         )
     if isinstance(found, RecordedStep) and not found.borrowed:
         return _read_result(scope, found)
