@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from clearcrew._json_syntax import load_plain
 from clearcrew._keys import scrub
+from clearcrew._text import shorten
 
 if TYPE_CHECKING:
     from pydantic import BaseModel, ValidationError
@@ -61,9 +62,9 @@ def format_problems(error: ValidationError, most: int = 5) -> str:
         if where:
             line = f"{where}: {line}"
         if where and problem["type"] != "missing":
-            line += f" (got {scrub(repr(problem['input']))[:80]})"
+            line += f" (got {shorten(repr(problem['input']), 80)})"
         lines.append(line)
-    return "; ".join(lines)
+    return scrub("; ".join(lines))  # a validator's message may quote a key, and a model reads this
 
 
 @lru_cache(maxsize=512)

@@ -16,7 +16,7 @@ from clearcrew._json import Json, dumps, schema_of
 from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
 from clearcrew._runtime.model_call import CallResult, call_model, check_stop_reason, recorded_wording
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import clip, digest
+from clearcrew._text import clip, digest, shorten
 from clearcrew._types import Message, Part, Reply, Request
 from clearcrew.journal import CallPurpose, Identity, identify_messages
 from clearcrew.models._model import ModelChain
@@ -235,7 +235,7 @@ def _compact(messages: Sequence[Message], earlier: _Compaction | None) -> _Compa
         keep = max(len(result.content) - (to_cut - cut), _SHORTEST_RESULT)
         if keep + len(prompts.CUT) < len(result.content):
             cut += len(result.content) - keep
-            result = Message("tool", result.content[:keep] + prompts.CUT, answers=result.answers)
+            result = Message("tool", shorten(result.content, keep) + prompts.CUT, answers=result.answers)
         shortened.append(result)
     if not cut:
         return None
