@@ -27,7 +27,7 @@ _MAX_ID = 180  # leaves room in a run's id for the item's number
 
 async def run_each(kickoffs: Sequence[CrewKickoff], run_id: str | None, at_once: int) -> list[CrewOutput]:
     """The outputs, in order. Inside a run, items with no `run_id` are part of that run, and resume with it."""
-    batch_id = None if run_id is None else _read_batch_id(run_id)
+    batch_id = None if run_id is None else read_batch_id(run_id)
     if not kickoffs or (batch_id is None and is_inside_run()):
         return await _run_all(kickoffs, None, at_once)
     configs = [kickoff.config for kickoff in kickoffs]
@@ -51,7 +51,7 @@ def item_id(batch_id: str, number: int) -> str:
     return f"{batch_id}.item-{number}"
 
 
-def _read_batch_id(run_id: str) -> str:
+def read_batch_id(run_id: str) -> str:
     """An error's `run_id` is that of one item. Passed back, it stands for the item's batch."""
     check_run_id(run_id)
     item = _ITEM_ID.fullmatch(run_id)
