@@ -151,7 +151,7 @@ class Builder:
             see("a hook", context.tool_name)
             if isinstance(context.tool_input.get("n"), int):
                 context.tool_input["n"] += 10
-            return not digest(context.tool_name).startswith("0")
+            return self.program.is_careful or not digest(context.tool_name).startswith("0")
 
         def after_tool(context):
             return f"{context.tool_result} {see('a hook', context.tool_result)}"

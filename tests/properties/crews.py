@@ -201,7 +201,8 @@ def calls_of(spec):
         return [(spec.name, {"topic": "tides", "value": "plain", "rows": ["a", "b"]})]
     if isinstance(spec, programs.Agent):
         return [(spec.name, {"task": f"Do the part of {spec.name}.", "expected_output": "A line."})]
-    return [(spec.code.name, {"n": n + 1, "price": price_fields()}) for n in range(spec.calls)]
+    first = int(spec.code.name.removeprefix("tool")) * 100  # so that no two tools get the same arguments
+    return [(spec.code.name, {"n": first + n, "price": price_fields()}) for n in range(spec.calls)]
 
 
 def delegation(coworker):

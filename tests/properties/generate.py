@@ -26,6 +26,7 @@ from properties.programs import (
     Step,
     Task,
     Tool,
+    parts_of,
 )
 from properties.values import VALUES
 
@@ -100,7 +101,11 @@ class Generator:
         actions.append(
             actions[0] if self.chance(0.2) else self.ask()
         )  # equal requests need keys of their own
-        return Parallel(self.pick("carry", "pool", "threads", "gather"), actions)
+        how = self.pick("carry", "pool", "threads", "gather")
+        for part in parts_of(actions):
+            if how == "threads" and isinstance(part, Parallel) and part.how == "carry":
+                part.how = "pool"  # a bare thread is in no run, so it has no `current()`
+        return Parallel(how, actions)
 
     def catch(self):
         return Catch([self.action()])
@@ -124,7 +129,7 @@ class Generator:
                 if task is not crew.tasks[0] and not task.is_async and self.chance(0.15):
                     task.when = self.pick(True, False)
         crew.planning = self.chance(0.05)
-        crew.strict = self.chance(0.3) and not has_races(crew)
+        crew.strict = self.chance(0.3) and not any(map(has_races, parts_of(crew)))
         return crew
 
     def step(self):
@@ -193,18 +198,10 @@ class Generator:
 
 
 def has_races(part):
-    """Whether parts of it run at once. A strict crew stops them wherever they happen to be."""
-    if isinstance(part, list):
-        return any(map(has_races, part))
-    if isinstance(part, Parallel | Fork) or (isinstance(part, ForEach) and part.at_once > 1):
-        return True
-    if isinstance(part, Task | Step) and part.is_async:
-        return True
-    members = getattr(part, "__dict__", {})
-    if (
-        members.get("calls_at_once")
-        or members.get("batches_at_once")
-        or members.get("manager") == "all at once"
-    ):
-        return True
-    return any(map(has_races, members.values()))
+    """Whether it runs things at once. A strict crew would stop them wherever they happened to be."""
+    match part:
+        case Parallel() | Fork() | Agent(calls_at_once=True) | Crew(manager="all at once"):
+            return True
+        case Task(is_async=True) | Task(batches_at_once=True) | Step(is_async=True):
+            return True
+    return isinstance(part, ForEach) and part.at_once > 1

@@ -173,6 +173,16 @@ class Flow:
     typed_state: bool = False
 
 
+def parts_of(part):
+    """A part of a program, and all that is inside it."""
+    if is_dataclass(part):
+        yield part
+        yield from parts_of(list(vars(part).values()))
+    elif isinstance(part, list):
+        for member in part:
+            yield from parts_of(member)
+
+
 def show(part, indent=""):
     """A program as Python, without the fields that have their defaults."""
     if is_dataclass(part):

@@ -5,7 +5,7 @@ import traceback
 from typing import NamedTuple
 
 from properties.build import Builder
-from properties.programs import ForEach
+from properties.programs import ForEach, Parallel, parts_of
 from properties.values import describe
 from properties.world import Process, World
 
@@ -44,7 +44,13 @@ class Trial:
         Some runs also begin with too small a budget, which is lifted once it has stopped them.
         """
         crashes, has_terminal = list(crashes), dice.random() < 0.3
-        budget = Budget(calls=dice.randint(1, 6)) if dice.random() < 0.15 else None
+        budget, self._other_runs = None, self._unfinished_runs()
+        # A budget cannot limit a bare thread, and rightly degrades the run for that.
+        has_threads = any(
+            isinstance(part, Parallel) and part.how == "threads" for part in parts_of(self.program)
+        )
+        if dice.random() < 0.15 and not has_threads:
+            budget = Budget(calls=dice.randint(1, 6))
         for _ in range(MOST_LIVES):
             process = Process(
                 self.world, crashes[0] if crashes else None, has_terminal=has_terminal, budget=budget
@@ -59,13 +65,15 @@ class Trial:
             if outcome.status == "over budget":
                 self.world.story.append(f"spent its budget of {budget.calls} calls")
                 budget = None
-            elif outcome.status == "paused":
-                try:
-                    self._answer_questions(outcome.detail, dice)
-                except Exception as error:
-                    return broke(error)
-            else:
-                return outcome
+                continue
+            try:
+                questions = self._questions(outcome)
+                if not questions:
+                    return outcome
+                for run_id, question in [dice.choice(questions)] if dice.random() < 0.2 else questions:
+                    self._answer(run_id, question)
+            except Exception as error:
+                return broke(error)
         return Outcome("error", detail=f"The run has not ended after {MOST_LIVES} resumes.")
 
     def live(self, process, *, by_id_alone=False):
@@ -85,19 +93,34 @@ class Trial:
         self.moments = process.moments
         return Outcome("crashed") if process.has_crashed else outcome
 
-    def _answer_questions(self, run_id, dice):
-        """Answer truthfully: all that the run waits for, or now and then only one."""
-        questions = self.journal.waiting(run_id)
-        assert questions, "the run is paused, but waits for nothing"
-        for question in [dice.choice(questions)] if dice.random() < 0.2 else questions:
-            if question["for"] == "doubt":
-                decision, value = self.world.answer_doubt(question["span_id"])
-            else:
-                decision, value = self.world.answer_approval(question["name"], question["request"])
-            self.world.story.append(
-                f"{question['name']}: {decision} {'' if value is None else describe(value)}"
-            )
-            self.journal.resolve(run_id, decision, value, span_id=question["span_id"])
+    def _questions(self, outcome):
+        if outcome.status == "paused":
+            questions = [(outcome.detail, question) for question in self.journal.waiting(outcome.detail)]
+            assert questions, "the run is paused, but waits for nothing"
+            return questions
+        if outcome.status != "failed":
+            return []
+        # A failure is reported before a pause, so a branch beside it may be waiting.
+        runs = self._unfinished_runs() - self._other_runs
+        questions = {
+            q["span_id"]: (run_id, q) for run_id in sorted(runs) for q in self.journal.waiting(run_id)
+        }
+        return list(questions.values())
+
+    def _unfinished_runs(self):
+        if not os.path.exists(self.journal.location):
+            return set()
+        rows = self.journal.sql("SELECT run_id FROM runs WHERE status NOT IN ('ok', 'degraded')")
+        return {row["run_id"] for row in rows}
+
+    def _answer(self, run_id, question):
+        """Truthfully, from the effects that have happened."""
+        if question["for"] == "doubt":
+            decision, value = self.world.answer_doubt(question["span_id"])
+        else:
+            decision, value = self.world.answer_approval(question["name"], question["request"])
+        self.world.story.append(f"{question['name']}: {decision} {'' if value is None else describe(value)}")
+        self.journal.resolve(run_id, decision, value, span_id=question["span_id"])
 
 
 def broke(error):
