@@ -109,6 +109,7 @@ crew = Crew(name="shop", tasks=[task("act", description="Act on <{ticket}>", age
 """
 
 
+@pytest.mark.slow
 def test_a_run_that_kills_its_workers_fails_alone(cluster, worker, shop_model):
     Path("poisoned.py").write_text(POISONED)
     shop_model.held |= {("sound", "act"), ("poison", "act")}

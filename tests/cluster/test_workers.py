@@ -16,7 +16,7 @@ from crews import solo
 from pydantic import SecretStr
 from services import PATIENCE, lines, until
 
-from clearcrew import Cluster, Journal
+from clearcrew import Cluster, Crew, Journal, Step
 from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
 
 pytestmark = pytest.mark.cluster
@@ -69,6 +69,36 @@ def test_for_each_checks_all_first_and_keeps_to_the_workers_limit(cluster, worke
         under_way += {"act": 1, "acted": 0, "reply": -1}[call]
         most = max(most, under_way)
     assert 1 < most <= 3
+
+
+def test_for_each_with_the_same_id_goes_on_where_it_stopped(cluster, worker, shop_model):
+    worker()
+    shop_model.broken.add(("b", "reply"))
+    with pytest.raises(RunFailed, match="run_id='week'") as failure:
+        cluster.kickoff_for_each([{"ticket": each} for each in "ab"], "week")
+    assert [output["text"] for output in failure.value.outputs] == ["Done: a"]
+    shop_model.broken.clear()
+    with pytest.raises(RunChanged, match="other inputs"):
+        cluster.kickoff_for_each([{"ticket": each} for each in "xbc"], "week")
+    assert sorted(run["status"] for run in Journal().runs()) == ["failed", "ok"]
+    results = cluster.kickoff_for_each([{"ticket": each} for each in "abc"], failure.value.run_id)
+    assert [result["text"] for result in results] == ["Done: a", "Done: b", "Done: c"]
+    assert sorted(lines("refunds")) == ["a", "b", "c"]
+
+
+def test_a_step_that_runs_again_finds_the_runs_that_it_submitted(cluster):
+    submitted = []
+
+    def hand_over():
+        submitted.append([cluster.submit({"ticket": "a"}) for _ in range(2)])
+        if len(submitted) == 1:
+            raise ValueError("not yet")
+
+    crew = Crew(tasks=[Step(hand_over)])
+    with pytest.raises(RunFailed, match="not yet"):
+        crew.kickoff(run_id="outer")
+    crew.kickoff(run_id="outer")
+    assert submitted[0] == submitted[1] and len(Journal().runs(status="queued")) == 2
 
 
 def test_a_known_id_is_the_same_run_and_resumes_after_a_failure(cluster, worker, shop_model):

@@ -20,7 +20,7 @@ from clearcrew._console import printable
 from clearcrew._hosts import is_loopback
 from clearcrew._keys import register_keys
 from clearcrew._text import format_count
-from clearcrew.errors import ClearCrewError, SetupError
+from clearcrew.errors import ClearCrewError, JournalError, SetupError
 
 if TYPE_CHECKING:
     from clearcrew._service.executor import Executor
@@ -209,7 +209,7 @@ def execute_isolated() -> NoReturn:
         stop = _catch_stop_signals(settings["drain"])
         stops = [asyncio.create_task(stop.wait()), asyncio.create_task(in_thread(parent.read, 1))]
         watching = run_in_background(runner.watch_leases())
-        execution = run_in_background(runner.execute(*settings["assignment"]))
+        execution = run_in_background(runner.execute(*settings["dispatch"]))
         draining = None
         while not execution.done():
             if runner.is_hung:
@@ -227,7 +227,7 @@ def execute_isolated() -> NoReturn:
         _run_service(main)
     except ClearCrewError as error:
         tell(f"{type(error).__name__}: {error}")
-        code = 1
+        code = EXIT_UNFINISHED if isinstance(error, JournalError) else 1  # an outage is not the run's crash
     last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [code])  # the crew may have left a thread running
     last_resort.daemon = True
     last_resort.start()

@@ -9,10 +9,12 @@ from typing import Any
 
 from clearcrew._console import tell
 from clearcrew._crew.api import Crew
+from clearcrew._crew.for_each import item_id, read_batch_id
 from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike
+from clearcrew._runtime.current import current_scope
 from clearcrew._service.executor import Executor
 from clearcrew._service.results import (
     cancel_and_wait,
@@ -23,10 +25,11 @@ from clearcrew._service.results import (
     wait_until_settled,
 )
 from clearcrew._service.service import CrewService
+from clearcrew._text import digest
 from clearcrew._threads import in_thread
-from clearcrew.errors import SetupError
+from clearcrew.errors import RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow
-from clearcrew.journal import RunReader
+from clearcrew.journal import JournalReader, RunReader
 
 _SUBMITTED_AT_ONCE = 16
 
@@ -91,9 +94,14 @@ class Cluster:
         """Submit a run, and wait for its result."""
         return run_sync(self.akickoff(inputs, run_id))
 
-    def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any] | None]) -> list[Any]:
-        """Check every set of inputs, queue a run for each, and return the results in order."""
-        return run_sync(self.akickoff_for_each(inputs))
+    def kickoff_for_each(
+        self, inputs: Iterable[Mapping[str, Any] | None], run_id: str | None = None
+    ) -> list[Any]:
+        """Check every set of inputs, queue a run for each, and return the results in order.
+
+        The same `run_id` again goes on where it stopped.
+        """
+        return run_sync(self.akickoff_for_each(inputs, run_id))
 
     async def asubmit(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> str:
         """The same as `submit`, for async code."""
@@ -101,7 +109,8 @@ class Cluster:
             executor = await self._get_executor()
             await executor.resubmit(run_id)
             return run_id
-        return await self._submit(self._validate_inputs(inputs), run_id)
+        validated = self._validate_inputs(inputs)
+        return await self._submit(validated, self._new_id(validated) if run_id is None else run_id)
 
     async def aresult(self, run_id: str, timeout: float | None = None) -> Any:
         """The same as `result`, for async code."""
@@ -122,12 +131,45 @@ class Cluster:
         """The same as `kickoff`, for async code."""
         return await self.aresult(await self.asubmit(inputs, run_id))
 
-    async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any] | None]) -> list[Any]:
+    async def akickoff_for_each(
+        self, inputs: Iterable[Mapping[str, Any] | None], run_id: str | None = None
+    ) -> list[Any]:
         """The same as `kickoff_for_each`, for async code."""
         validated = [self._validate_inputs(each) for each in inputs]
+        batch_id = self._new_id(*validated) if run_id is None else read_batch_id(run_id)
+        items = {item_id(batch_id, number): each for number, each in enumerate(validated)}
+        if run_id is not None:
+            await in_thread(self._check_items, items)
         await self._get_executor()  # so that the submissions share one connection
-        run_ids = await gather_limited(self._submit, validated, at_once=_SUBMITTED_AT_ONCE)
-        return [await self.aresult(run_id) for run_id in run_ids]
+        results: list[Any] = []
+        try:
+            await gather_limited(
+                lambda item: self._submit(items[item], item), list(items), at_once=_SUBMITTED_AT_ONCE
+            )
+            for item in items:
+                results.append(await self.aresult(item))
+        except Exception as error:
+            note = f"To go on, call kickoff_for_each again with the same inputs and run_id={batch_id!r}."
+            if isinstance(error, RunFailed | RunPaused):
+                error.outputs, error.args = results, (f"{error}\n  {note}",)
+            else:
+                error.add_note(note)
+            raise
+        return results
+
+    def _new_id(self, *inputs: Inputs) -> str:
+        """Inside a run, the id follows from the place, so that a resumed run finds what it had submitted."""
+        if scope := current_scope():
+            key = scope.key_for("submit", self.queue, *(each.json for each in inputs))
+            return digest(scope.span.span_id, key)
+        return os.urandom(8).hex()
+
+    def _check_items(self, items: Mapping[str, Inputs]) -> None:
+        """An edited list is refused before any of it is queued."""
+        reader = JournalReader(self.journal)
+        for run_id, inputs in items.items():
+            if record := reader.get(run_id):
+                self._service.check_is_same_run(record, inputs)
 
     def _validate_inputs(self, given: Mapping[str, Any] | None) -> Inputs:
         """The inputs, if workers can use them. `clearcrew eval --workers` checks its cases with this."""
@@ -135,10 +177,8 @@ class Cluster:
         self._service.check_unredacted(inputs)
         return inputs
 
-    async def _submit(self, inputs: Inputs, run_id: str | None = None) -> str:
+    async def _submit(self, inputs: Inputs, run_id: str) -> str:
         executor = await self._get_executor()
-        if run_id is None:
-            run_id = os.urandom(8).hex()
         submission = await executor.submit(inputs, run_id)
         if not submission.entry:  # the journal already had this run
             await executor.resubmit(run_id)

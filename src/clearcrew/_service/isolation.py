@@ -28,8 +28,8 @@ _ALONE_FROM_CRASHES = 3  # a run can take a whole container down, and the other 
 _EXIT_SECONDS = 10
 
 
-class Assignment(NamedTuple):
-    """One dispatch of a queue entry."""
+class Dispatch(NamedTuple):
+    """A queue entry, as it was handed to this process."""
 
     run_id: str
     entry_id: str
@@ -41,35 +41,35 @@ class Isolator:
 
     Args:
         command: Starts a child. Its stdin has a line of JSON, and then any byte or the end tells it to drain.
-        settings: What goes in that line beside the assignment. It may hold a password, so it is not an argument.
+        settings: What goes in that line beside the dispatch. It may hold a password, so it is not an argument.
     """
 
     def __init__(self, command: Sequence[str], settings: Mapping[str, Any]) -> None:
         self._command, self._settings = command, settings
         self._folder, self._environment = os.getcwd(), dict(os.environ)
-        self._children: dict[Assignment, subprocess.Popen[bytes]] = {}
-        self._alone: Assignment | None = None
+        self._children: dict[Dispatch, subprocess.Popen[bytes]] = {}
+        self._alone: Dispatch | None = None
         self._is_draining = False
 
-    async def execute(self, queue: RunQueue, assignment: Assignment, crashes: int) -> bool:
+    async def execute(self, queue: RunQueue, dispatch: Dispatch, crashes: int) -> bool:
         """Execute the run in a child, if there is room for one. Return whether the run needs another lease."""
-        run_id, needs_to_be_alone = assignment.run_id, crashes >= _ALONE_FROM_CRASHES
+        run_id, needs_to_be_alone = dispatch.run_id, crashes >= _ALONE_FROM_CRASHES
         room = 1 if needs_to_be_alone or self._alone in self._children else _AT_ONCE
         if self._is_draining or len(self._children) >= room:
             return True
         try:
-            child = self._start(assignment)
+            child = self._start(dispatch)
         except OSError as error:
             warn_sparingly(f"Run {run_id} needs a process of its own, which cannot be started: {error}")
             return True
         logger.warning(
             "Run %s gets a process of its own, as %d processes have died with it.", run_id, crashes
         )
-        self._children[assignment], self._alone = child, assignment if needs_to_be_alone else None
+        self._children[dispatch], self._alone = child, dispatch if needs_to_be_alone else None
         try:
             code = await in_thread(child.wait)
         finally:
-            del self._children[assignment]
+            del self._children[dispatch]
             _ask_to_drain(child)
         if code in (EXIT_SETTLED, EXIT_UNFINISHED):
             return code == EXIT_UNFINISHED
@@ -78,19 +78,19 @@ class Isolator:
         cause = f"Its own process {_describe_exit(code)}."
         logger.warning("Run %s crashed. %s", run_id, cause)
         with contextlib.suppress(JournalError):  # then the next lease counts the crash
-            return await in_thread(queue.record_crash, run_id, assignment.entry_id, cause)
+            return await in_thread(queue.record_crash, run_id, dispatch.entry_id, cause)
         return True
 
-    def _start(self, assignment: Assignment) -> subprocess.Popen[bytes]:
+    def _start(self, dispatch: Dispatch) -> subprocess.Popen[bytes]:
         child = subprocess.Popen(
             self._command, stdin=subprocess.PIPE, bufsize=0, cwd=self._folder, env=self._environment
         )
-        _send(child, json.dumps({**self._settings, "assignment": assignment}) + "\n")
+        _send(child, json.dumps({**self._settings, "dispatch": dispatch}) + "\n")
         return child
 
     def drain_one(self, entry_id: str, dispatched: float) -> None:
-        for assignment, child in list(self._children.items()):
-            if (assignment.entry_id, assignment.dispatched) == (entry_id, dispatched):
+        for dispatch, child in list(self._children.items()):
+            if (dispatch.entry_id, dispatch.dispatched) == (entry_id, dispatched):
                 _ask_to_drain(child)
 
     async def drain(self, seconds: float) -> None:

@@ -13,7 +13,7 @@ from clearcrew._agent.llm import LLM
 from clearcrew._runtime.config import RunControl, WorkerShutdown, override_runs
 from clearcrew._runtime.step import format_exception
 from clearcrew._service.inputs import check_inputs_arrived
-from clearcrew._service.isolation import Assignment, Isolator
+from clearcrew._service.isolation import Dispatch, Isolator
 from clearcrew._service.log import logger
 from clearcrew._service.results import encode_result
 from clearcrew._service.service import CrewService
@@ -81,7 +81,7 @@ class Runner:
         except NeedsIsolation as suspect:
             assert self._isolator
             return await self._isolator.execute(
-                queue, Assignment(run_id, entry_id, dispatched), suspect.crashes
+                queue, Dispatch(run_id, entry_id, dispatched), suspect.crashes
             )
         if not lease:
             return False

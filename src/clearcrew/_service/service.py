@@ -23,7 +23,7 @@ from clearcrew._service.inputs import check_inputs_can_travel
 from clearcrew._text import digest, format_list
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.flow import Flow
-from clearcrew.journal import Redactor, RunAttributes, RunQueue, Submission
+from clearcrew.journal import Redactor, RunAttributes, RunQueue, RunReader, Submission
 
 
 class CrewService:
@@ -104,21 +104,23 @@ class CrewService:
     ) -> Submission:
         """Record a run of validated inputs. A second call with the same id and inputs finds the first run."""
         check_run_id(run_id)
-        is_redacted, model = self.is_redacted(inputs), current_overrides().model
-        attributes = RunAttributes(
-            submitted=digest(inputs.json), model_override=model.model if model else None
-        )
+        is_redacted = self.is_redacted(inputs)
         submission = self.queue.submit(
             run_id,
             self.redact(self.name),
             self.redact(inputs.json) if is_redacted else inputs.json,
-            attributes,
+            _attributes_of(inputs),
             typed_inputs="" if is_redacted else inputs.typed_json,
             is_redacted=is_redacted,
             delay=delay,
             room=max_pending,
         )
-        row = submission.record.row
+        self.check_is_same_run(submission.record, inputs)
+        return submission
+
+    def check_is_same_run(self, record: RunReader, inputs: Inputs) -> None:
+        """Raise unless a submission of these inputs may stand for the run that has its id."""
+        run_id, row, attributes = record.run_id, record.row, _attributes_of(inputs)
         if row.queue != self.queue.name:
             raise RunChanged(
                 f"Run {run_id} exists, and was not submitted to the queue {self.queue.name!r}. Use another id."
@@ -128,7 +130,11 @@ class CrewService:
             raise RunChanged(
                 f"Run {run_id} was submitted with other inputs. Use another run id or idempotency key."
             )
-        return submission
+
+
+def _attributes_of(inputs: Inputs) -> RunAttributes:
+    model = current_overrides().model
+    return RunAttributes(submitted=digest(inputs.json), model_override=model.model if model else None)
 
 
 def _check_queue_name(name: object) -> None:
