@@ -24,7 +24,7 @@ from clearcrew.testing import ScriptedModel
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="sends signals")
 
 RISKY = """
-import multiprocessing, os, signal, time
+import asyncio, multiprocessing, os, signal, time
 from clearcrew import Crew, Step
 from clearcrew.flow import Flow, start
 
@@ -45,12 +45,17 @@ def work(ticket):
 
 crew = Crew(name="risky", tasks=[Step(work, idempotent=True)])
 
+async def leave():
+    raise SystemExit
+
 class Quitter(Flow):
     @start()
     async def first(self):
         kind = {"exit": SystemExit, "interrupt": KeyboardInterrupt, "odd": BaseException}.get(self.state["ticket"])
         if kind:
             raise kind("no more")
+        if self.state["ticket"] == "exit in a task":
+            await asyncio.create_task(leave())
         return "stayed"
 
 flow = Quitter()
@@ -113,9 +118,10 @@ def test_a_run_that_gets_further_between_crashes_is_isolated_but_not_failed():
 def test_an_exception_that_would_end_a_program_ends_only_its_run(serve):
     server = serve(target="risky.py:flow")
     statuses = [
-        server.settled(server.start(each))["status"] for each in ("exit", "interrupt", "odd", "sound")
+        server.settled(server.start(each))["status"]
+        for each in ("exit", "interrupt", "odd", "exit in a task", "sound")
     ]
-    assert statuses == ["failed", "failed", "failed", "ok"]
+    assert statuses == ["failed"] * 4 + ["ok"]
 
 
 def test_a_step_can_terminate_a_process_that_it_has_forked(serve):

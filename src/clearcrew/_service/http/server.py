@@ -95,9 +95,8 @@ class ApiServer:
                 on_ready(f"http://{url_host}:{listeners[0].getsockname()[1]}")
                 await stop.wait()
                 polling.cancel()
-                await self._executor.drain(
-                    drain
-                )  # requests are still answered, and new runs wait in the journal
+                # Requests are still answered meanwhile, and new runs wait in the journal.
+                await self._executor.drain(drain)
                 for task in accepting:
                     task.cancel()
         finally:
