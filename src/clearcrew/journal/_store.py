@@ -249,10 +249,10 @@ class Store(ABC):
 
     def _settle(self, oldest: list[Batch]) -> None:
         for batch in oldest:
-            self._pending.popleft()
             batch.done, batch.rows = True, []
             if batch.on_done:
                 batch.on_done()
+            self._pending.popleft()  # last, so that Ctrl-C in this loop strands no other run
 
     def _write_group(self, batches: list[Batch], wait: bool) -> None:
         try:
