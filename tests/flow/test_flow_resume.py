@@ -102,8 +102,10 @@ def test_a_pause_inside_a_crew_pauses_the_flow_and_it_replays_offline():
     again = Desk()
     assert again.kickoff(run_id=flow.run_id) == "Ada: Sorry."
     assert again.state == flow.state
+    assert Desk().kickoff(run_id=flow.run_id) == "Ada: Sorry."
+    assert ran == ["read"]
     assert replay(Desk().kickoff, flow.run_id) == "Ada: Sorry."
-    assert (ran, len(model.requests)) == (["read"], 1)
+    assert len(model.requests) == 1
 
 
 def test_a_method_that_is_not_idempotent_waits_for_a_person():

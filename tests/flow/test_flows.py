@@ -1,5 +1,7 @@
 import asyncio
+import enum
 import threading
+import warnings
 from pathlib import Path
 
 import pytest
@@ -216,3 +218,48 @@ def test_plot_is_one_page_with_names_escaped():
     assert page.count("<rect") == page.count('class="edge') == 3
     assert "&lt;again&gt;" in page
     assert "<again>" not in page
+
+
+def test_the_limit_on_a_methods_calls_can_be_raised_to_resume():
+    with pytest.raises(BudgetExceeded, match="max_method_calls"):
+        Loop(max_method_calls=2).kickoff(run_id="run")
+    assert Loop().kickoff(run_id="run") == 3
+
+
+class Verdict(enum.Enum):
+    YES, NO, UNSURE = "approved", "no", "unsure"
+
+
+STOP = "stop"
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        *((reply, "ok") for reply in ["approved", Verdict.YES, None, "end", STOP, Verdict.NO]),
+        *(
+            (reply, "degraded")
+            for reply in ["Approved.", "", "archve", Verdict.UNSURE, {"label": "approved"}]
+        ),
+    ],
+)
+def test_a_label_that_nothing_hears_is_a_finding_unless_the_router_spells_it_out(reply, status):
+    class Judging(Flow):
+        @start()
+        def begin(self): ...
+
+        @router(begin)
+        def judge(self):
+            for ending in ["end", STOP, Verdict.NO, "archve"]:
+                if reply == ending:
+                    return ending
+            return reply
+
+        @listen(or_("approved", "archive"))
+        def publish(self): ...
+
+    for _ in ("live", "stored"):
+        flow = Judging()
+        with warnings.catch_warnings(action="ignore"):
+            flow.kickoff(run_id="run")
+        assert flow.status == status

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import warnings
 from collections.abc import Mapping
@@ -10,24 +11,38 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput
+from clearcrew._json import Json
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
-from clearcrew._runtime.config import JournalLike, RunConfig, current_overrides, recorded_inputs
+from clearcrew._runtime.config import (
+    JournalLike,
+    RunConfig,
+    check_resources,
+    current_overrides,
+)
+from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.journals import journal_for, recorded_inputs
 from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
 from clearcrew._types import UsageMetrics
+from clearcrew._values import Unrecordable, UnrecordedInput, to_plain
 from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.flow._codec import encode, is_lost
-from clearcrew.flow._kickoff import FlowKickoff
+from clearcrew.flow._edits import Lost
+from clearcrew.flow._graph import ObjectGraph
+from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
+from clearcrew.flow._layouts import FlowAttributes, is_data, layout_of
 from clearcrew.flow._state import (
+    blank_state,
     copy_if_data,
     declared_state,
+    ignored_inputs,
     new_state,
-    state_fields,
+    state_id,
     update_state,
     validate_inputs,
 )
 from clearcrew.flow._wiring import check_wiring, methods_of
+from clearcrew.journal import JournalReader
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -49,6 +64,7 @@ class Flow(Generic[StateT]):
         budget: Limits on the whole run, with the crews and model calls in its methods.
         journal: A `Journal` or its location. The default is CLEARCREW_JOURNAL, or a local file.
         initial_state: What the state starts as: a dict, a pydantic class, or an instance of one.
+        max_method_calls: How often one method may be called before the run fails as an endless loop.
         **state: Values for fields of the state.
 
     Attributes:
@@ -62,6 +78,7 @@ class Flow(Generic[StateT]):
     budget: Budget | None = None
     journal: JournalLike = None
     initial_state: Any = None
+    max_method_calls: int = 100
     run_id: str | None = None
     status: str | None = None
     token_usage: UsageMetrics
@@ -69,6 +86,8 @@ class Flow(Generic[StateT]):
     # Names with two underscores cannot clash with the methods of a user's flow.
     __state: Any = None
     __kickoff: FlowKickoff | None = None
+    __last: tuple[str, ObjectGraph] | None = None  # the latest kickoff's span, and its objects
+    __untracked: frozenset[str] = frozenset()  # the names on `self` that hold nothing of the user's
     __arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
@@ -80,25 +99,27 @@ class Flow(Generic[StateT]):
     def __init__(self, *, budget: Budget | None = None, journal: JournalLike = None, **state: Any) -> None:
         self.budget, self.journal = budget or self.budget, journal or self.journal
         self.initial_state = state.pop("initial_state", self.initial_state)
+        self.max_method_calls = state.pop("max_method_calls", self.max_method_calls)
         for name in state.keys() & {"persistence", "tracing", "suppress_flow_events"}:
             del state[name]
             message = f"Flow ignores {name}=: every run is in the journal. Choose one with journal=."
             warnings.warn(message, ClearCrewWarning, stacklevel=2)
         if state:
-            values = self.__validate(state)
+            values = self.__validate(state, stacklevel=2)
             update_state(self.__state, values)
 
     @property
     def state(self) -> StateT:
         """What the methods share. The inputs fill it, and it has an `id`."""
-        if self.__kickoff:
-            self.__kickoff.tracker.acquire()
-        return cast(StateT, self.__ensure_state({}))
+        if self.__state is None:
+            self.__make_state({})
+        recorder = self.__kickoff and self.__kickoff.recorder
+        return cast(StateT, recorder.use(lambda: self.__state) if recorder else self.__state)
 
     @property
     def flow_id(self) -> str:
         """The state's id."""
-        return str(state_fields(self.state).get("id", ""))
+        return "" if (found := state_id(self.state)) is None else str(found)
 
     def kickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
         """Run the flow, and return the value of the method that ended last.
@@ -138,7 +159,7 @@ class Flow(Generic[StateT]):
         flow = type(self)(
             *map(copy_if_data, args), **{name: copy_if_data(value) for name, value in keywords.items()}
         )
-        flow.budget, flow.journal = self.budget, self.journal
+        flow.budget, flow.journal, flow.max_method_calls = self.budget, self.journal, self.max_method_calls
         return flow
 
     def _to_output(self, value: Any) -> CrewOutput:
@@ -150,74 +171,174 @@ class Flow(Generic[StateT]):
     def _check(self, inputs: Mapping[str, Any]) -> None:
         """Check a submitted run. Its sender would not see a warning, so an input that draws one is refused."""
         check_wiring(type(self).__name__, methods_of(type(self)))
-        _, ignored = validate_inputs(self._for_new_run().__ensure_state(inputs), inputs)
-        if ignored:
+        flow = self._for_new_run()
+        flow.__make_state(inputs)
+        if ignored := ignored_inputs(flow.__state, inputs):
             raise SetupError(ignored[0])
 
-    def __ensure_state(self, inputs: Mapping[str, Any]) -> Any:
-        """The state is made on first use, since its required fields come from the inputs."""
-        if self.__state is None:
-            self.__state = new_state(self.initial_state or declared_state(type(self)), inputs)
-        return self.__state
-
-    def __validate(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        values, ignored = validate_inputs(self.__ensure_state(inputs), inputs)
-        for message in ignored:
-            warnings.warn(message, ClearCrewWarning, stacklevel=4)
+    def __make_state(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the inputs as the state's types. The state is made on first use, as it may need inputs."""
+        if self.__state is not None:
+            return validate_inputs(self.__state, inputs)
+        self.__state, values = new_state(self.__state_kind(), inputs)
         return values
 
-    def __prepare(self, inputs: Any, run_id: str | None) -> tuple[RunConfig, dict[str, Any]]:
+    def __state_kind(self) -> Any:
+        return self.initial_state or declared_state(type(self))
+
+    def __validate(self, inputs: Mapping[str, Any], stacklevel: int) -> dict[str, Any]:
+        values = self.__make_state(inputs)
+        for message in ignored_inputs(self.__state, inputs):
+            warnings.warn(message, ClearCrewWarning, stacklevel=stacklevel + 1)
+        return values
+
+    def __prepare(self, inputs: Any, run_id: str | None) -> tuple[RunConfig, Any, dict[str, Any] | None]:
+        """The run's settings, its inputs, and those as the state's types unless the state may be on record."""
         if on_kickoff := current_overrides().on_kickoff:
             on_kickoff(self, inputs)
         name, methods = type(self).__name__, methods_of(type(self))
         check_wiring(name, methods)
+        if not (type(self.max_method_calls) is int and self.max_method_calls > 0):
+            raise SetupError(f"max_method_calls is a number above zero, not {self.max_method_calls!r}.")
         if inputs is None and run_id:
-            inputs = _inputs_for_resume(self.journal, run_id)
+            inputs = recorded_inputs(self.journal, run_id)
+        recordable = Inputs(_recordable_inputs(inputs))
         config = RunConfig(
             name,
-            Inputs(_recordable_inputs(inputs)).json,
+            recordable.json,
             run_id,
             self.journal,
             self.budget or Budget(),
             fingerprint="\n".join(map(str, methods)),
+            typed_inputs=recordable.typed_json,
         )
-        return config, self.__validate(inputs or {})
+        is_new = not self.__may_be_on_record(run_id)
+        return config, inputs or {}, self.__validate(inputs or {}, stacklevel=3) if is_new else None
 
-    async def __execute(self, config: RunConfig, inputs: dict[str, Any]) -> Any:
+    def __may_be_on_record(self, run_id: str | None) -> bool:
+        if not check_resources(lambda: None):  # it is a replay
+            return True
+        if run_id:
+            record = JournalReader(journal_for(self.journal, run_id)).get(run_id)
+            return bool(record and record.has_begun)
+        outer = current_scope()
+        return bool(outer and outer.record)
+
+    async def __execute(self, config: RunConfig, inputs: Any, valid: dict[str, Any] | None) -> Any:
         if self.__kickoff:
             raise SetupError(
                 f"This {config.name} is running now. Make one for each kickoff that runs at once."
             )
         root: Scope | None = None
+        validated = (
+            [] if valid is None else [valid]
+        )  # handed over, as a reference to them would count as held
+        del valid
+
+        def make_state(shell: Json) -> tuple[Any, dict[str, Any]]:
+            if shell is not None:
+                if self.__state is None:
+                    self.__state = blank_state(self.__state_kind(), shell)
+                return self.__state, {}
+            _check_recorded(inputs, config.run_id)
+            values = validated.pop() if validated else self.__validate(inputs, stacklevel=1)
+            return self.__state, values
 
         async def body(scope: Scope) -> Any:
             nonlocal root
             root = scope
+            if self.__last and self.__last[0] == scope.span.span_id:  # the run begins again where it began
+                self.__last[1].revert(self.method_outputs)
             self.run_id, self.status, self.method_outputs = scope.run.id, "running", []
             self.token_usage = scope.trackers[-1].usage
-            methods = methods_of(type(self))
-            self.__kickoff = FlowKickoff(self, methods, self.state, inputs, self.method_outputs, scope)
-            return await self.__kickoff.run()
+            kind = type(self)
+            self.__untracked = _OWN_NAMES | _method_names(kind)
+            attributes = FlowAttributes(_class_containers(kind), _OWN_NAMES)
+            setup = FlowSetup(
+                self, methods_of(kind), self.max_method_calls, attributes, self.method_outputs, make_state
+            )
+            self.__kickoff = kickoff = FlowKickoff(setup, scope)
+            try:
+                return await kickoff.run()
+            finally:
+                self.__kickoff = None
+                self.__last = (scope.span.span_id, kickoff.recorder.graph) if kickoff.recorder else None
 
         try:
             return await execute_run(config, body)
         finally:
-            self.__kickoff = None
             if root:
                 self.status = root.span.status
+
+    if not TYPE_CHECKING:  # or a type checker would accept any attribute
+
+        def __getattribute__(self, name):
+            own = object.__getattribute__(self, "__dict__")
+            kickoff = own.get("_Flow__kickoff")
+            if not (kickoff and kickoff.recorder) or name in own["_Flow__untracked"] or name[:2] == "__":
+                return object.__getattribute__(self, name)
+            return kickoff.recorder.use(lambda: self.__read(kickoff, name))
+
+        def __setattr__(self, name, value):
+            kickoff = self.__kickoff
+            if not (kickoff and kickoff.recorder) or name in self.__untracked:
+                return object.__setattr__(self, name, value)
+            kickoff.lost_attributes.discard(name)
+            return kickoff.recorder.use(lambda: object.__setattr__(self, name, value))
+
+    def __read(self, kickoff: FlowKickoff, name: str) -> Any:
+        if name in kickoff.lost_attributes or type(vars(self).get(name)) is Lost:
+            if not isinstance(getattr(type(self), name, None), functools.cached_property):
+                raise kickoff.refuse_attribute(name)
+            kickoff.lost_attributes.discard(name)
+            vars(self).pop(name, None)
+        return object.__getattribute__(self, name)
+
+
+_OWN_NAMES = frozenset([*vars(Flow), *Flow.__annotations__, "__orig_class__"])
+
+
+def _class_members(flow: type) -> dict[str, Any]:
+    members = {name: member for base in reversed(flow.__mro__) for name, member in vars(base).items()}
+    return {name: member for name, member in members.items() if name not in _OWN_NAMES and name[:2] != "__"}
+
+
+def _method_names(flow: type) -> set[str]:
+    """With properties, whose own code uses the attributes."""
+    return {
+        name
+        for name, member in _class_members(flow).items()
+        if hasattr(member, "__get__") and not isinstance(member, functools.cached_property)
+    }
+
+
+def _class_containers(flow: type) -> dict[str, Any]:
+    members = _class_members(flow).items()
+    return {name: member for name, member in members if layout_of(member) and not hasattr(member, "__get__")}
 
 
 def _recordable_inputs(inputs: Any) -> Any:
     if not isinstance(inputs, Mapping):  # `Inputs` says what is wrong
         return inputs
-    return {name: _UNRECORDED if is_lost(encode(value)) else value for name, value in inputs.items()}
+    return {
+        name: value if _is_recordable(value) else UnrecordedInput(_UNRECORDED)
+        for name, value in inputs.items()
+    }
 
 
-def _inputs_for_resume(journal: JournalLike, run_id: str) -> dict[str, Any] | None:
-    inputs = recorded_inputs(journal, run_id)
-    for name, value in (inputs or {}).items():
-        if value == _UNRECORDED:
+def _is_recordable(value: Any) -> bool:
+    if not is_data(value):
+        return isinstance(value, UnrecordedInput)
+    try:
+        to_plain(value)
+    except Unrecordable:
+        return False
+    return True
+
+
+def _check_recorded(inputs: Mapping[str, Any], run_id: str | None) -> None:
+    for name, value in inputs.items():
+        if isinstance(value, UnrecordedInput) or (type(value) is str and value == _UNRECORDED):
             raise SetupError(
-                f"The input {name!r} of run {run_id} could not be recorded. Pass the inputs again."
+                f"The input {name!r} of run {run_id or ''} could not be recorded. Pass the inputs again."
             )
-    return inputs

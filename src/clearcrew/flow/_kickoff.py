@@ -5,90 +5,170 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
-import warnings
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
+from clearcrew._console import warn
 from clearcrew._json import Json, dumps
 from clearcrew._runtime.budget import LimitExceeded
-from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.changes import StepRequest, run_changed
 from clearcrew._runtime.concurrency import first_error
+from clearcrew._runtime.runner import finish_with_answer
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.step import run_effect, run_step
-from clearcrew._text import digest, format_list
+from clearcrew._runtime.step import run_again, run_effect, run_step
+from clearcrew._text import format_list
 from clearcrew._threads import call_user
 from clearcrew._types import StepResult
-from clearcrew.errors import ClearCrewWarning, SetupError
-from clearcrew.flow._codec import decode, encode, is_lost
-from clearcrew.flow._state import Snapshot, StateTracker, current_call, snapshot, state_fields, update_state
-from clearcrew.flow._wiring import FlowMethod, FlowScheduler, MethodCall
-from clearcrew.journal import JournalReader, SpanAttributes
+from clearcrew._values import Unrecordable, decode, encode
+from clearcrew.errors import SetupError
+from clearcrew.flow._commits import CommitReader, read_commits
+from clearcrew.flow._edits import GraphNode, lost_in, reachable
+from clearcrew.flow._graph import ObjectGraph
+from clearcrew.flow._labels import unheard_label
+from clearcrew.flow._layouts import Layout, is_library_object
+from clearcrew.flow._persist import Persistence, load_entries
+from clearcrew.flow._recorder import CannotResume, Recorder
+from clearcrew.flow._state import state_id, update_state
+from clearcrew.flow._wiring import FlowMethod, FlowScheduler, MethodCall, label_of
+from clearcrew.journal import NullWriter, SpanAttributes
 
-_MAX_CALLS = 100  # of one method
 _SEQUENCE_KEY = "turn"  # the stored name of a call's sequence number: its place in the order of ending
 _ADVICE = "Use JSON values, dataclasses or pydantic models."
+# Code that runs again goes one method at a time. One that takes longer than this may be waiting for another.
+_HEAD_START = 0.5  # seconds
+_LONG_VALUE = 100  # members
+
+
+@dataclass(frozen=True, slots=True)
+class FlowSetup:
+    """What a kickoff needs of its flow."""
+
+    flow: object
+    methods: list[FlowMethod]
+    max_calls: int  # of one method
+    attributes: Layout
+    outputs: list[Any]  # each method's value is appended as it ends
+    # Gives the state and the inputs as its types. With the shell of a recorded state, it may leave both blank.
+    make_state: Callable[[Json], tuple[Any, dict[str, Any]]]
 
 
 class FlowKickoff:
-    """Runs a flow's methods as steps. Each method's value is appended to `outputs` as it ends."""
+    """Runs a flow's methods as steps."""
 
-    def __init__(
-        self,
-        flow: object,
-        methods: list[FlowMethod],
-        state: Any,
-        inputs: dict[str, Any],
-        outputs: list[Any],
-        scope: Scope,
-    ) -> None:
-        self.tracker = StateTracker(state)
-        self._flow = flow
-        self._methods = methods
-        self._inputs = inputs
-        self._outputs = outputs
-        self._scope = scope
-        self._scheduler = FlowScheduler(methods)
-        self._finished: list[MethodCall] = []
-        self._sequence_number = 0  # of the call that ended last
+    def __init__(self, setup: FlowSetup, scope: Scope) -> None:
+        self.recorder: Recorder | None = None
+        self.lost_attributes: set[str] = set()
+        self._setup, self._scope = setup, scope
+        self._scheduler = FlowScheduler(setup.methods)
+        self._persists = any(method.persists for method in setup.methods)
+        self._persistence = Persistence(scope)
+        self._first: dict[str, Json] = {}  # the data of the first state's step
+        self._reader: CommitReader | None = None
+        self._last: MethodCall | None = None  # the call that ended last
+        self._sequence_number = 0  # of that call
         self._ended: asyncio.Queue[MethodCall] = asyncio.Queue()
+        self._running: dict[MethodCall, asyncio.Task[BaseException | None]] = {}
+
+    @property
+    def _recorder(self) -> Recorder:
+        assert self.recorder
+        return self.recorder
 
     async def run(self) -> Any:
-        await self._initialize_state()
-        due = await self._restore_recorded_calls(self._scheduler.start())
-        if due:
-            await self._run_remaining_calls(due)
-        value = self._value_of(self._finished[-1])
-        self._scope.finish(_display_text(value))
+        try:
+            async with self._persistence.held():
+                await self._begin()
+                try:
+                    if due := await self._go_over_recorded_calls(self._scheduler.start()):
+                        await self._run_remaining_calls(due)
+                finally:
+                    for task in self._running.values():
+                        task.cancel()
+                    await asyncio.gather(*self._running.values(), return_exceptions=True)
+                    self._recorder.stop()
+            assert self._last
+            value = self._value_of(self._last)
+        except CannotResume as refusal:
+            raise SetupError(f"Run {self._scope.run.id} {refusal}") from None
+        if self._recorder.is_replay:
+            finish_with_answer(self._scope, _display_text(value))
+        else:
+            self._scope.finish(_display_text(value))
         return value
 
-    async def _initialize_state(self) -> None:
+    # The first state
+
+    async def _begin(self) -> None:
         """The first state is a step, since its id, its defaults and what was saved may differ next time."""
-        state = self.tracker.state
-
-        async def act() -> StepResult:
-            if "id" in self._inputs and any(method.persists for method in self._methods):
-                update_state(state, decode(_load_saved_state(self._scope, encode(self._inputs["id"]))))
-            update_state(state, self._inputs)
-            recordable = {name: value for name, value in snapshot(state).items() if not is_lost(value)}
-            return StepResult("", {"set": recordable})
-
         step = self._scope.child("state", "code", "the first state")
-        _, entry = await run_step(step, StepRequest(""), act)
-        update_state(state, self._inputs)
-        self.tracker = StateTracker(state)
-        self.tracker.restore(entry)
+        _, self._first = await run_step(step, StepRequest(""), self._record_first_state)
+        if self.recorder is None:
+            self._restore()
+        self._scope.observers += (self._recorder,)
 
-    async def _restore_recorded_calls(self, due: list[MethodCall]) -> list[MethodCall]:
-        """Go over the calls that are on record, and return those that are still due."""
+    async def _record_first_state(self) -> StepResult:
+        state, inputs = self._setup.make_state(None)
+        data: dict[str, Json] = {"has_marks": True}
+        if self._persists:
+            saved = await self._persistence.open(inputs.get("id", state_id(state)), waits="id" in inputs)
+            if saved and "id" in inputs:
+                update_state(state, load_entries(saved, inputs["id"]))
+            if "id" in inputs or not saved:
+                data["based_on"] = saved.version if saved else 0
+        update_state(state, inputs)
+        recorder = self._new_recorder(state)
+        data["state"] = recorder.commit()
+        if not any(isinstance(shell, str) for shell in data["state"].get("new", {}).values()):
+            assert recorder.graph.state.layout
+            data["shell"] = recorder.graph.state.layout.shell(state)  # else it has live objects to make again
+        return StepResult("", data)
+
+    def _new_recorder(self, state: Any) -> Recorder:
+        graph = ObjectGraph(state, self._setup.flow, self._setup.attributes)
+        self.recorder = Recorder(graph, self._scope, self._setup.outputs)
+        return self.recorder
+
+    def _restore(self) -> None:
+        record = self._scope.record
+        own = record and record.span_at(self._scope.span.path)
+        commits = read_commits(record, own) if record and own and self._scope.has_recorded("state") else None
+        if commits is None and self._scope.has_recorded("state"):
+            raise CannotResume("cannot be reused: a change to its state was redacted.")
+        state, inputs = self._setup.make_state(self._first.get("shell"))
+        update_state(state, inputs)
+        del inputs  # or what it holds would count as held by running code
+        recorder = self._new_recorder(state)
+        recorder.is_replay = self._scope.is_replayed and "has_marks" in self._first
+        spans = list(record.descendants(own)) if record and own else []
+        again = {span.n for span in spans if span.output is None or recorder.is_replay}
+        failed = {span.n for span in spans if span.output is None and span.status == "failed"}
+        self._reader = recorder.restore(commits or [self._first["state"]], again, failed)
+        if not recorder.is_replay:
+            self.lost_attributes = self._lost_entries(recorder.graph.attributes)
+
+    def _lost_entries(self, root: GraphNode) -> set[str]:
+        assert self._reader
+        again, stop = self._recorder.made_again, self._recorder.graph.attributes
+        lost = {name for name, member in root.entries.items() if lost_in(member, stop=stop) - again}
+        return lost | {name for holder, name in self._reader.missing if holder is root}
+
+    # Calls that are on record
+
+    async def _go_over_recorded_calls(self, due: list[MethodCall]) -> list[MethodCall]:
+        """Return the calls that are still due."""
+        numbers: dict[MethodCall, float | None] = {}
         while True:
-            numbers = {call: self._recorded_sequence_number(call) for call in due}
-            recorded = {call: number for call, number in numbers.items() if number}
+            numbers = {call: numbers.get(call) or self._recorded_sequence_number(call) for call in due}
+            recorded = sorted((call for call in due if numbers[call]), key=lambda call: numbers[call] or 0)
             if not recorded:
-                break
-            call = min(recorded, key=recorded.__getitem__)
-            await self._run_call(call)
-            due = [other for other in due if other is not call] + self._advance(call)
-        self.tracker.undo_unfinished({self._path(call) for call in self._finished})
-        return due
+                return due
+            if self._recorder.is_replay:
+                await self._replay_first(recorded)
+            else:
+                await self._run_call(recorded[0])
+            due = [call for call in due if call is not recorded[0]] + self._advance(recorded[0])
 
     def _recorded_sequence_number(self, call: MethodCall) -> float | None:
         recorded = self._scope.recorded_result(f"{call.key}/method")
@@ -97,34 +177,71 @@ class FlowKickoff:
         # A call resolved with --happened has no sequence number, so it takes the first unused one.
         return float((recorded.data or {}).get(_SEQUENCE_KEY, self._sequence_number + 1.5))
 
+    async def _replay_first(self, calls: list[MethodCall]) -> None:
+        """The others start too if it seems to wait for them."""
+        for call in calls:
+            if call not in self._running:
+                self._start(call)
+                if (await asyncio.wait([self._running[calls[0]]], timeout=_HEAD_START))[0]:
+                    break
+            elif self._running[calls[0]].done():
+                break
+        if error := await self._running[calls[0]]:
+            raise error
+        del self._running[calls[0]]
+
+    # The rest
+
     async def _run_remaining_calls(self, due: list[MethodCall]) -> None:
         """After a failure nothing more starts, but calls under way finish, so that they are on record."""
-        if self.tracker.lost_fields:
-            raise self._resume_error(f"the state's {format_list(sorted(self.tracker.lost_fields))}")
-        running: dict[MethodCall, asyncio.Task[BaseException | None]] = {}
+        if self._reader and not isinstance(self._scope.run.writer, NullWriter):
+            await self._prepare_to_go_on()
+            with self._recorder.holding_back():
+                due = await self._start_unfinished_calls(due)
         errors: list[BaseException] = []
-        run = self._scope.run
-        run.listeners.append(self.tracker.release)
-        try:
-            while due or running:
-                running |= {call: asyncio.create_task(self._try_call(call)) for call in due}
-                due = []
-                call = await self._ended.get()
-                if call not in running:  # a call that succeeds is announced twice
-                    continue
-                if error := await running.pop(call):
-                    errors.append(error)
-                    continue
-                following = self._advance(call)
-                if not errors:
-                    due = following
-        finally:
-            run.listeners = [listener for listener in run.listeners if listener != self.tracker.release]
-            for task in running.values():
-                task.cancel()
-            await asyncio.gather(*running.values(), return_exceptions=True)
+        while due or self._running:
+            for call in due:
+                self._start(call)
+            due = []
+            call = await self._ended.get()
+            if call not in self._running:  # a call that succeeds is announced twice
+                continue
+            if error := await self._running.pop(call):
+                errors.append(error)
+                continue
+            following = self._advance(call)
+            if not errors:
+                due = following
+        self._recorder.raise_if_refused()
         if errors:
             raise first_error(errors)
+
+    async def _prepare_to_go_on(self) -> None:
+        root = self._recorder.graph.state
+        if lost := self._lost_entries(root):
+            raise _lacking(f"the state's {format_list(sorted(map(str, lost)))}")
+        if self._persists:
+            await self._persistence.reopen(state_id(root.value), self._first.get("based_on"))
+
+    async def _start_unfinished_calls(self, due: list[MethodCall]) -> list[MethodCall]:
+        """Start those that have recorded turns, and let each catch up. Return the others."""
+        others = []
+        for call in due:
+            record = self._scope.record
+            old = record and record.span_at(self._scope.path_of(f"{call.key}/method"))
+            if not (old and self._recorder.is_catching_up(old.n)):
+                others.append(call)
+                continue
+            task, deadline = self._start(call), time.monotonic() + _HEAD_START
+            while not task.done() and self._recorder.is_catching_up(old.n) and time.monotonic() < deadline:
+                await asyncio.wait([task], timeout=0.002)
+            if not self._recorder.is_catching_up(old.n, is_patient=False):
+                self._recorder.show_present()
+        return others
+
+    def _start(self, call: MethodCall) -> asyncio.Task[BaseException | None]:
+        task = self._running[call] = asyncio.create_task(self._try_call(call))
+        return task
 
     async def _try_call(self, call: MethodCall) -> BaseException | None:
         """Run a call, and return what it raised."""
@@ -138,39 +255,47 @@ class FlowKickoff:
 
     def _advance(self, call: MethodCall) -> list[MethodCall]:
         """Count a call as finished, and return the calls that follow it."""
-        self._finished.append(call)
-        self._outputs.append(call.value)
+        self._last = call
+        self._setup.outputs.append(None if call.is_lost else self._recorder.value_of(call.value))
         return self._scheduler.advance(call)
 
+    # One call
+
     async def _run_call(self, call: MethodCall) -> None:
-        name = call.method.name
-        if call.number > _MAX_CALLS:
-            message = f"{name} was called {_MAX_CALLS} times, and the flow has not ended"
-            raise LimitExceeded("loop", message, "Give the loop a way out: count its rounds in the state.")
+        name, limit = call.method.name, self._setup.max_calls
+        recorded = self._scope.recorded_result(f"{call.key}/method")
+        if call.number > limit and not recorded:
+            raise LimitExceeded(
+                "loop",
+                f"{name} was called {limit} times, and the flow has not ended",
+                "Give the loop a way out, or raise the flow's max_method_calls.",
+            )
         scope = self._scope.child(call.key, "task", name, task=name)
         scope.set_attributes(SpanAttributes(context=call.upstream))
         with scope:
             step = scope.child("method", "code", name)
-            arguments = [] if self._recorded_sequence_number(call) else self._arguments(call)
-            has_run = False
-
-            async def act() -> StepResult:
-                nonlocal has_run
-                current_call.set(self._path(call))
-                call.value = await call_user(getattr(self._flow, name), *arguments)
-                has_run = True
-                return self._record_result(call, step)
-
-            text, entry = await run_effect(
-                step, StepRequest(dumps(call.upstream)), act, repeatable=call.method.idempotent
+            if not recorded:
+                self._arguments(call)  # a value that is lost is refused before the method counts as begun
+            text, data = await run_effect(
+                step,
+                StepRequest(dumps(call.upstream)),
+                lambda: self._perform(call, step),
+                repeatable=call.method.idempotent,
             )
-            if not has_run:
-                self._restore_result(call, json.loads(text), entry)
-            scope.finish(_display_text(call.value))
+            if not call.has_run:
+                self._restore_result(call, text, data)
+                if self._recorder.is_replay and call.method.idempotent:
+                    await run_again(step, lambda: self._check(call, step))
+            if call.method.is_router and not call.is_lost:
+                self._check_label(call, scope)
+            scope.finish(text if "member" in data else _display_text(self._recorder.value_of(call.value)))
+
+    async def _call_method(self, call: MethodCall) -> Any:
+        return await call_user(getattr(self._setup.flow, call.method.name), *self._arguments(call))
 
     def _arguments(self, call: MethodCall) -> list[Any]:
         """The value of the call's cause, if the method takes a positional argument."""
-        parameters = inspect.signature(getattr(self._flow, call.method.name)).parameters.values()
+        parameters = inspect.signature(getattr(self._setup.flow, call.method.name)).parameters.values()
         first = next((p for p in parameters if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)), None)
         if first is None:
             return []
@@ -180,59 +305,82 @@ class FlowKickoff:
             return [None]
         return []
 
-    def _record_result(self, call: MethodCall, step: Scope) -> StepResult:
-        """Nothing is awaited from here to the commit, so sequence numbers, changes and the journal agree."""
-        self._sequence_number += 1
-        self._ended.put_nowait(call)
-        value = encode(call.value)
-        entry = self.tracker.finish_call(self._path(call))
-        entry[_SEQUENCE_KEY] = self._sequence_number
-        lost = [f"the state's {name!r}" for name, member in entry["set"].items() if is_lost(member)]
-        if is_lost(value):
-            lost.append("its value")
-        for what in lost:
-            message = f"After {call.method.name}, {what} cannot be recorded, so the run may not resume."
-            warnings.warn(f"{message} {_ADVICE}", ClearCrewWarning, stacklevel=1)
+    async def _perform(self, call: MethodCall, step: Scope) -> StepResult:
+        value, recorder = await self._call_method(call), self._recorder
         if call.method.persists:
-            # The saved state is in this step's data, and the run notes which step that is.
-            entry["saved"] = self.tracker.recorded
-            state_id = encode(state_fields(self.tracker.state).get("id"))
-            step.run.writer.mark_saved_state(_saved_state_key(state_id), step.span)
-        return StepResult(dumps(value), entry)
-
-    def _restore_result(self, call: MethodCall, value: Json, entry: dict[str, Json]) -> None:
+            await self._persistence.prepare_to_save(state_id(recorder.graph.state.value))
+        # Nothing is awaited from here to the commit, so sequence numbers, changes and the journal agree.
+        call.value, is_new = recorder.finish(step, value)
+        data = {"member": recorder.writer.member(call.value), "state": recorder.commit()}
         self._sequence_number += 1
-        call.is_lost = is_lost(value)
-        call.value = None if call.is_lost else decode(value)
-        self.tracker.restore(entry)
+        data[_SEQUENCE_KEY] = self._sequence_number
+        call.has_run, call.label = True, label_of(value)
+        self._ended.put_nowait(call)
+        if call.method.persists:
+            self._persistence.mark_saved(step)
+        self._warn_of_lost_values(call)
+        size = len(call.value.items) + len(call.value.entries) if type(call.value) is GraphNode else 0
+        if (
+            size > _LONG_VALUE and not is_new
+        ):  # a loop that returns its growing list would repeat it each time
+            return StepResult(f"<{type(value).__name__} of {size:,}, recorded as it was made>", data)
+        return StepResult(_display_text(value), data)
+
+    def _warn_of_lost_values(self, call: MethodCall) -> None:
+        graph, writer = self._recorder.graph, self._recorder.writer
+        lost, writer.lost = set(writer.lost), []
+        holders = {f"the state's {name!r}": m for name, m in graph.state.entries.items()} if lost else {}
+        for what, member in (holders | {"its value": call.value}).items() if lost else ():
+            if lost & reachable([member], stop=graph.attributes):
+                warn(
+                    f"After {call.method.name}, {what} cannot be recorded, so the run may not resume. {_ADVICE}"
+                )
+
+    def _restore_result(self, call: MethodCall, text: str, data: dict[str, Json]) -> None:
+        self._sequence_number += 1
+        if "member" in data:
+            assert self._reader
+            call.value = self._reader.member(data["member"])
+            call.is_lost = self._reader.has_lost_objects and bool(
+                lost_in(call.value) - self._recorder.made_again
+            )
+            self._recorder.values.append(call.value)
+        else:  # a person gave it
+            call.value = self._recorder.add_value(
+                decode(data["value"]) if "value" in data else json.loads(text)
+            )
+        call.label = label_of(self._recorder.value_of(call.value))
+
+    async def _check(self, call: MethodCall, step: Scope) -> StepResult:
+        """Run a method in a replay. What follows gets its new value, so that a changed prompt shows anywhere."""
+        value = await self._call_method(call)
+        self._recorder.finish(step, value)
+        if call.method.is_router and label_of(value) != call.label and self._scope.record:
+            how = f"{call.method.name} chose {call.label!r}, and now chooses {label_of(value)!r}."
+            raise run_changed(self._scope.record, how)
+        call.value, call.is_lost = value, False
+        return StepResult("")
+
+    def _check_label(self, call: MethodCall, scope: Scope) -> None:
+        record = self._scope.record
+        if record and record.row.status == "ok" and not self._recorder.is_replay:  # its result stands
+            return
+        value = self._recorder.value_of(call.value)
+        if problem := unheard_label(call.method, value, self._setup.methods, self._setup.flow):
+            scope.add_finding("unrouted", *problem, degrades=True)
 
     def _value_of(self, call: MethodCall) -> Any:
         if call.is_lost:
-            raise self._resume_error(f"the value of {call.method.name}")
-        return call.value
+            raise _lacking(f"the value of {call.method.name}")
+        return self._recorder.value_of(call.value)
 
-    def _resume_error(self, missing: str) -> SetupError:
-        return SetupError(
-            f"Run {self._scope.run.id} needs {missing}, which could not be recorded. Start a new run. {_ADVICE}"
-        )
-
-    def _path(self, call: MethodCall) -> str:
-        return self._scope.path_of(call.key)
+    def refuse_attribute(self, name: str) -> CannotResume:
+        reason = f"needs the attribute {name!r}, which could not be recorded. Start a new run."
+        return self._recorder.refuse(f"{reason} Make live objects in __init__, or in a cached_property.")
 
 
-def _load_saved_state(scope: Scope, state_id: Json) -> Snapshot:
-    """The last state that @persist saved under an id, in any run."""
-    found = JournalReader(scope.run.writer).saved_state(_saved_state_key(state_id))
-    if found is None:
-        return {}
-    record, step = found
-    if record.is_redacted(step):
-        raise SetupError(f"The saved state {state_id!r} was redacted, so no run can start from it.")
-    return {name: value for name, value in record.data(step)["saved"].items() if not is_lost(value)}
-
-
-def _saved_state_key(state_id: Json) -> str:
-    return f"state_{digest(str(state_id))}"
+def _lacking(what: str) -> CannotResume:
+    return CannotResume(f"needs {what}, which could not be recorded. Start a new run. {_ADVICE}")
 
 
 def _display_text(value: Any) -> str:
@@ -240,5 +388,7 @@ def _display_text(value: Any) -> str:
     text = getattr(value, "raw", value)
     if isinstance(text, str):
         return text
-    encoded = encode(value)
-    return f"<{type(value).__name__}>" if is_lost(encoded) else dumps(encoded)
+    try:
+        return f"<{type(value).__name__}>" if is_library_object(type(value)) else dumps(encode(value))
+    except Unrecordable:
+        return f"<{type(value).__name__}>"

@@ -161,13 +161,13 @@ def _combine(operator: Literal["or", "and"], triggers: tuple[Trigger, ...]) -> C
 def _read_trigger(trigger: Trigger) -> Condition | str:
     if isinstance(trigger, Condition):
         return trigger
-    event = _label_of(trigger) or getattr(trigger, "__name__", None)
+    event = label_of(trigger) or getattr(trigger, "__name__", None)
     if event is None:
         raise SetupError(f"A flow listens to a method, a name, a label, or_() or and_(), not {trigger!r}.")
     return event
 
 
-def _label_of(value: object) -> str | None:
+def label_of(value: object) -> str | None:
     value = getattr(value, "value", value)  # an enum's member
     return str(value) if isinstance(value, str | int) else None
 
@@ -234,7 +234,9 @@ class MethodCall:
     upstream: list[str] = field(default_factory=list)  # the methods whose ends met its condition
     cause: MethodCall | None = None  # the last of those calls, whose value is its argument
     deferred: list[MethodCall] = field(default_factory=list)  # calls that wait for this router to decide
-    value: Any = None
+    value: Any = None  # as a member of the flow's graph
+    label: str | None = None  # the value as a label
+    has_run: bool = False  # in this process, and not only on record
     is_lost: bool = False  # its value could not be recorded, and the run has been resumed
 
     @property
@@ -268,7 +270,7 @@ class FlowScheduler:
         """
         others = [method for method in self._methods if method is not ended.method]
         due = ended.deferred + self._broadcast(others, ended.method.name, ended)
-        label = _label_of(ended.value) if ended.method.is_router else None
+        label = ended.label if ended.method.is_router else None
         chosen = self._broadcast(self._methods, label, ended) if label else []
         if routers := [call for call in due + chosen if call.method.is_router]:
             routers[0].deferred = [call for call in due + chosen if call is not routers[0]]

@@ -102,6 +102,10 @@ class StateLease:
         return SavedState(version, RunReader(store, latest).exact(), span_id)
 
     @property
+    def is_nested(self) -> bool:
+        return bool(self._enclosing)
+
+    @property
     def may_lapse(self) -> bool:
         """Whether a live process can lose it, as one that is cut off from a shared journal does."""
         return self._is_taken and self._store.is_shared

@@ -1,0 +1,292 @@
+"""How each kind of object is taken apart and put together again, in place and without its own code."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import gc
+import sys
+import sysconfig
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
+from operator import attrgetter, is_
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import BaseModel
+
+from clearcrew._json import Json
+from clearcrew._values import TAG, Unrecordable, class_name, encode, fields_of, public_fields
+
+ATOMS = frozenset({type(None), bool, int, float, str})
+UNSET = "$unset:"  # before the name of a model's field that still has its default
+_ATTRIBUTE = "$attribute:"  # before the name of an attribute of a container
+_END = (object(),)  # closes every view, so that a shorter one differs from a longer one
+_DATA_MODULES = "clearcrew._crew.outputs", "clearcrew._types", "clearcrew._findings"
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+
+Parts = tuple[list[Any], dict[Any, Any]]
+"""What an object holds: items by position, and entries by key."""
+
+
+class Layout:
+    """This one is for an object whose entries are its attributes."""
+
+    is_ordered = False  # the order of the entries is part of the value
+    has_fields = False  # its class names its entries, and may have gained some since they were recorded
+    is_data = True  # it can be made again from the journal
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        """All that each object refers to. Whatever changes an object changes its view."""
+        return _dict_views(list(map(vars, objects)))
+
+    def are_unchanged(self, objects: Sequence[Any], views: Sequence[list[Any]]) -> Iterable[bool]:
+        # This passes over every object of a flow at each step, so no line of Python runs for any one of them.
+        return map(all, map(map, repeat(is_), views, self.views(objects)))
+
+    def read(self, value: Any) -> Parts:
+        return [], vars(value).copy()
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        """Return the object, which is `value` itself if that can be changed."""
+        _refill(vars(value), entries)
+        return value
+
+    def shell(self, value: Any) -> Json:
+        """An object of the same type with nothing in it, in the value codec's JSON. Raises `Unrecordable`."""
+        return encode(SimpleNamespace())
+
+
+class _PlainObject(Layout):
+    is_data = False
+
+
+class _Dataclass(Layout):
+    has_fields = True
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        if objects and hasattr(objects[0], "__dict__"):
+            return super().views(objects)
+        return map(chain, map(gc.get_referents, objects), repeat(_END))
+
+    def read(self, value: Any) -> Parts:
+        return [], public_fields(value, with_attributes=True)
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        for name in public_fields(value, with_attributes=True).keys() - entries.keys():
+            getattr(value, "__dict__", {}).pop(name, None)
+        for name, member in entries.items():
+            object.__setattr__(value, name, member)
+        return value
+
+    def shell(self, value: Any) -> Json:
+        return {TAG: class_name(type(value)), "value": dict.fromkeys(public_fields(value))}
+
+
+class _PydanticModel(Layout):
+    has_fields = True
+
+    def __init__(self, kind: type[BaseModel]) -> None:
+        self._dicts = ["__dict__"]
+        self._dicts += ["__pydantic_extra__"] if kind.model_config.get("extra") == "allow" else []
+        self._dicts += ["__pydantic_private__"] if kind.__private_attributes__ else []
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        parts = [_dict_views(list(map(attrgetter(name), objects))) for name in self._dicts]
+        return map(chain, map(attrgetter("__pydantic_fields_set__"), objects), *parts)
+
+    def read(self, value: Any) -> Parts:
+        fields = fields_of(value)
+        unset = {UNSET + name: None for name in fields if name not in value.__pydantic_fields_set__}
+        return [], fields | (value.__pydantic_private__ or {}) | unset
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        kind = type(value)
+        fields = {name: entries[name] for name in kind.__pydantic_fields__ if name in entries}
+        private = {name: entries[name] for name in kind.__private_attributes__ if name in entries}
+        _refill(vars(value), fields)
+        if kind.__private_attributes__:
+            _refill(value.__pydantic_private__, private)
+        if value.__pydantic_extra__ is not None:
+            others = (name for name in entries if name not in fields and name not in private)
+            _refill(value.__pydantic_extra__, {n: entries[n] for n in others if not n.startswith(UNSET)})
+        given = {name for name in fields_of(value) if UNSET + name not in entries}
+        object.__setattr__(value, "__pydantic_fields_set__", given)
+        return value
+
+    def shell(self, value: Any) -> Json:
+        shell = {TAG: class_name(type(value)), "value": dict.fromkeys(fields_of(value))}
+        private = value.__pydantic_private__
+        return shell | {"private": dict.fromkeys(private)} if private else shell
+
+
+class _Container(Layout):
+    """A built-in container, or a class that extends one. A set's members are the keys of its entries."""
+
+    def __init__(self, kind: type, base: Any) -> None:
+        self._base = base
+        self._is_mapping = self.is_ordered = issubclass(base, dict)
+        self._has_attributes = kind not in (base, Counter) and bool(kind.__dictoffset__)
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        parts = [map(self._base.__iter__, objects)]
+        if self._is_mapping:
+            parts.append(map(self._base.values, objects))
+        return map(chain, *parts, super().views(objects) if self._has_attributes else repeat(_END))
+
+    def read(self, value: Any) -> Parts:
+        items, entries = [], {}
+        if self._is_mapping:
+            entries = dict(self._base.items(value))
+        elif self._base is set:
+            entries = dict.fromkeys(set.__iter__(value))
+        else:
+            items = list(self._base.__iter__(value))
+        if self._has_attributes:
+            entries |= {_ATTRIBUTE + name: member for name, member in vars(value).copy().items()}
+        return items, entries
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        base: Any = self._base
+        if base is tuple:
+            value = base.__new__(type(value), items)
+        if self._has_attributes:
+            marked = [key for key in entries if isinstance(key, str) and key.startswith(_ATTRIBUTE)]
+            _refill(vars(value), {key.removeprefix(_ATTRIBUTE): entries.pop(key) for key in marked})
+        if base is list:
+            base.__setitem__(value, slice(None), items)
+        elif base is not tuple:
+            base.clear(value)
+        if base is OrderedDict:  # its `update` would call a subclass's `__setitem__`
+            for key, member in entries.items():
+                base.__setitem__(value, key, member)
+        elif self._is_mapping or base is set:
+            base.update(value, entries)
+        elif base is deque:
+            base.extend(value, items)
+        return value
+
+    def shell(self, value: Any) -> Json:
+        kind = type(value)
+        if kind is defaultdict:
+            return encode(defaultdict(value.default_factory))
+        if kind is deque:
+            return encode(deque(maxlen=value.maxlen))
+        if self._base is deque:
+            raise Unrecordable(f"a {kind.__name__} is not data")
+        return encode(self._base.__new__(kind))
+
+
+class _Buffer(Layout):
+    """A bytearray or a numpy array, which is recorded whole whenever it changes."""
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        return ([bytes(memoryview(value))] for value in objects)
+
+    def are_unchanged(self, objects: Sequence[Any], views: Sequence[list[Any]]) -> Iterable[bool]:
+        return [view == now for view, now in zip(views, self.views(objects), strict=True)]
+
+    def read(self, value: Any) -> Parts:
+        return [], {"bytes": bytes(memoryview(value))}
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        data = entries.get("bytes", b"")
+        if isinstance(value, bytearray):
+            value[:] = data
+        elif len(data) == value.nbytes and data != value.tobytes():
+            value[...] = sys.modules["numpy"].frombuffer(data, value.dtype).reshape(value.shape)
+        return value
+
+    def shell(self, value: Any) -> Json:
+        return encode(bytearray() if isinstance(value, bytearray) else sys.modules["numpy"].zeros_like(value))
+
+
+class FlowAttributes(Layout):
+    """What a flow keeps on `self`, with the containers that its class offers in their place."""
+
+    def __init__(self, shared: dict[str, Any], ignored: frozenset[str]) -> None:
+        self._shared, self._ignored = shared, ignored
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        return _dict_views([self.read(flow)[1] for flow in objects])
+
+    def read(self, value: Any) -> Parts:
+        own = vars(value).copy()
+        return [], self._shared | {name: member for name, member in own.items() if name not in self._ignored}
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        own = vars(value)
+        for name in own.keys() - entries.keys() - self._ignored:
+            del own[name]
+        own.update({n: m for n, m in entries.items() if n in own or self._shared.get(n, _END) is not m})
+        return value
+
+
+_NAMESPACE, _PLAIN_OBJECT, _BUFFER = Layout(), _PlainObject(), _Buffer()
+
+
+def layout_of(value: Any) -> Layout | None:
+    """None for a value that cannot change, and for a live object such as a lock, a client or a crew."""
+    kind: type = type(value)
+    layout = _layout_of_class(kind)
+    if layout is _BUFFER and not isinstance(value, bytearray) and value.dtype.kind not in "biufU":
+        return None
+    return layout
+
+
+def is_data(value: Any) -> bool:
+    """Whether the value codec can record it."""
+    if is_library_object(type(value)):
+        return False
+    try:
+        encode(value)
+    except Unrecordable:
+        return False
+    return True
+
+
+def is_library_object(kind: type) -> bool:
+    """Agents, models and tools may hold keys, and runs change them. They are never taken apart."""
+    modules = [base.__module__ for base in kind.__mro__]
+    return any(module.startswith("clearcrew.") and module not in _DATA_MODULES for module in modules)
+
+
+@functools.lru_cache(maxsize=1024)
+def _layout_of_class(kind: type) -> Layout | None:
+    if issubclass(kind, enum.Enum | type) or is_library_object(kind):
+        return None
+    if issubclass(kind, BaseModel):
+        return _PydanticModel(kind)
+    for base in (OrderedDict, defaultdict, dict, list, set, deque, tuple):
+        if issubclass(kind, base):
+            return _Container(kind, base)
+    if dataclasses.is_dataclass(kind):
+        return _Dataclass()
+    if kind is SimpleNamespace:
+        return _NAMESPACE
+    if kind is bytearray or class_name(kind) == "numpy:ndarray":
+        return _BUFFER
+    is_plain = kind.__dictoffset__ and all(map(_is_users_class, kind.__mro__[:-1]))
+    return _PLAIN_OBJECT if is_plain else None
+
+
+def _is_users_class(kind: type) -> bool:
+    if kind.__module__ in ("abc", "typing"):
+        return True
+    if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
+        return False
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return not file.startswith(_INSTALLED)
+
+
+def _dict_views(dicts: list[dict[Any, Any]]) -> Iterator[Iterable[Any]]:
+    return map(chain, dicts, map(dict.values, dicts), repeat(_END))
+
+
+def _refill(target: dict[Any, Any], entries: dict[Any, Any]) -> None:
+    """Without a moment in which another thread would find it empty."""
+    target.update(entries)
+    for key in target.keys() - entries.keys():
+        del target[key]

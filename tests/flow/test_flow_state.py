@@ -1,0 +1,355 @@
+"""What a resumed or replayed flow has of its state, its attributes and its methods' values."""
+
+import asyncio
+import dataclasses
+import datetime
+import functools
+import sqlite3
+import sys
+import threading
+from collections import Counter, OrderedDict, defaultdict, deque
+from contextlib import closing
+from decimal import Decimal
+from typing import NamedTuple
+
+import pytest
+from pydantic import BaseModel, Field, PrivateAttr, field_validator, model_validator
+
+from clearcrew import Journal
+from clearcrew.errors import ClearCrewWarning, RunChanged, RunFailed, SetupError
+from clearcrew.flow import Flow, listen, persist, router, start
+from clearcrew.testing import ScriptedModel, replay
+
+
+def in_two_steps(first, second, base=Flow):
+    """A flow's class. Its second method fails once, so `resumed` gets there through the journal."""
+    errors = [OSError()]
+
+    class Steps(base):
+        @start()
+        def one(self):
+            return first(self)
+
+        @listen(one)
+        def two(self, value):
+            if errors:
+                raise errors.pop()
+            return second(self, value)
+
+    return Steps
+
+
+def resumed(kind, inputs=None):
+    with pytest.raises(RunFailed, match="two raised OSError"):
+        kind().kickoff(inputs, run_id="run")
+    return kind().kickoff(run_id="run")
+
+
+class Pair(NamedTuple):
+    left: list
+    right: int
+
+
+@dataclasses.dataclass(slots=True)
+class Box:
+    items: list
+
+
+class Tags(list):
+    pass
+
+
+class Note(BaseModel):
+    text: str = ""
+    _seen: list = PrivateAttr(default_factory=list)
+
+
+def awkward_values():
+    tags, note, ordered = Tags("a"), Note(), OrderedDict(a=1, b=2)
+    tags.owner = "ada"
+    note._seen.append(1)
+    ordered.move_to_end("a")
+    containers = [
+        Counter("aab"),
+        defaultdict(list, a=[1]),
+        deque([1, 2], 2),
+        {1, "a"},
+        {(1, 2): 1.0},
+        bytearray(b"a"),
+    ]
+    return [*containers, ordered, tags, note, Pair([1], 2), Box([True]), Decimal("1.10"), float("inf")]
+
+
+def test_types_come_back_exactly():
+    values = resumed(
+        in_two_steps(lambda flow: flow.state.update(v=awkward_values()), lambda flow, _: flow.state["v"])
+    )
+    assert repr(values[:3] + values[4:]) == repr(awkward_values()[:3] + awkward_values()[4:])
+    assert values == awkward_values()
+    assert (type(values[7]), values[7].owner, values[8]._seen, values[8].model_fields_set) == (
+        Tags,
+        "ada",
+        [1],
+        set(),
+    )
+
+
+def test_what_was_one_object_is_one_object():
+    def first(flow):
+        order = {"paid": False}
+        flow.state.update(orders=[order], pair=(order, 1))
+        flow.current = order["itself"] = order
+        return order
+
+    def second(flow, order):
+        return [
+            order is each
+            for each in (flow.state["orders"][0], flow.state["pair"][0], flow.current, order["itself"])
+        ]
+
+    assert resumed(in_two_steps(first, second)) == [True] * 4
+
+
+def test_edits_of_every_kind_come_back():
+    def edit(state, n):
+        state["list"] = [*state["list"][1:], n] if n % 2 else state["list"]
+        state["list"].insert(n, [n])
+        state["list"].reverse()
+        state["dict"][n % 3] = state["dict"].pop(n % 3, n)
+        state["set"] ^= {n, n + 1}
+        state["one"] = [1, True, 1.0][n % 3]
+
+    class Editing(Flow):
+        @start("again")
+        def change(self):
+            edit(self.state, len(self.method_outputs) // 2)
+
+        @router(change)
+        def decide(self):
+            return "again" if len(self.method_outputs) < 17 else None
+
+    def initial():
+        return {"id": "a", "list": list(range(20)), "dict": {}, "set": set()}
+
+    expected = initial()
+    for n in range(9):
+        edit(expected, n)
+    Editing().kickoff(initial(), run_id="run")
+    stored = Editing()
+    stored.kickoff(run_id="run")
+    assert stored.state == expected
+    assert repr(stored.state | {"set": 0}) == repr(expected | {"set": 0})
+
+
+def test_a_listeners_change_to_its_argument_is_recorded():
+    class Passing(Flow):
+        @start()
+        def make(self):
+            return ["made"]
+
+        @listen(make)
+        def change(self, items):
+            items.append("changed")
+
+    Passing().kickoff(run_id="run")
+    stored = Passing()
+    stored.kickoff(run_id="run")
+    assert stored.method_outputs == [["made", "changed"], None]
+
+
+def test_attributes_are_filled_where_they_are_and_only_changes_are_stored():
+    class Client:
+        def __init__(self):
+            self.password, self.calls, self.lock = "open sesame", [], threading.Lock()
+
+    class Base(Flow):
+        def __init__(self):
+            self.client, self.counts = Client(), defaultdict(lambda: 10)
+            self.note_call = self.client.calls.append
+
+        @functools.cached_property
+        def lock(self):
+            return threading.Lock()
+
+    def first(flow):
+        with flow.lock, flow.client.lock:
+            flow.note_call("one")
+            flow.counts["a"] += 1
+
+    def second(flow, _):
+        first(flow)
+        return flow.client.calls, flow.counts
+
+    assert resumed(in_two_steps(first, second, Base)) == (["one", "one"], {"a": 12})
+    Journal().save("run", "saved.db")
+    with open("saved.db", "rb") as saved:
+        assert b"open sesame" not in saved.read()
+
+
+def test_a_live_object_that_a_method_put_on_self_is_named_when_it_is_needed():
+    def second(flow, _):
+        try:
+            return flow.database
+        except Exception:
+            return "a guess"
+
+    kind = in_two_steps(lambda flow: setattr(flow, "database", threading.Lock()), second)
+    with pytest.raises(SetupError, match="needs the attribute 'database'"):
+        resumed(kind)
+
+
+def test_a_live_object_that_a_method_put_in_the_state_is_named():
+    kind = in_two_steps(lambda flow: flow.state.update(locks=[threading.Lock()]), None)
+    with (
+        pytest.warns(ClearCrewWarning, match="'locks'"),
+        pytest.raises(SetupError, match="the state's 'locks'"),
+    ):
+        resumed(kind)
+
+
+def test_a_live_input_is_passed_again():
+    kind = in_two_steps(
+        lambda flow: flow.state.update(n=1), lambda flow, _: (flow.state["lock"], flow.state["n"])
+    )
+    with pytest.raises(SetupError, match=r"input 'lock' .* Pass the inputs again"):
+        resumed(kind, {"lock": threading.Lock()})
+    lock = threading.Lock()
+    assert kind().kickoff({"lock": lock}, run_id="run") == (lock, 1)
+
+
+def test_the_same_instance_resumes_from_where_its_run_began_and_leaves_shared_objects_alone():
+    cache = []
+
+    class Retrying(Flow):
+        def __init__(self):
+            self.total, self.seen, self.cache, self.is_broken = 0, [], cache, True
+
+        @start()
+        def one(self):
+            self.total += 1
+            self.state["log"] = ["one"]
+            self.cache.append("one")
+
+        @listen(one)
+        def two(self):
+            self.total += 10
+            self.seen.append("two")
+            self.state["log"].append("two")
+            assert not self.is_broken
+
+    flow = Retrying()
+    state = flow.state
+    with pytest.raises(RunFailed):
+        flow.kickoff()
+    flow.is_broken = False
+    cache.append("another run's")
+    flow.kickoff(run_id=flow.run_id)
+    assert (flow.total, flow.seen, state["log"], cache) == (
+        11,
+        ["two"],
+        ["one", "two"],
+        ["one", "another run's"],
+    )
+
+
+def test_validators_and_default_factories_run_once_and_inputs_keep_their_types():
+    ran = Counter()
+
+    class Order(BaseModel):
+        cents: int
+        due: object = None
+        label: str = ""
+        number: int = Field(default_factory=lambda: ran.update(["factory"]) or 7)
+
+        @field_validator("cents")
+        @classmethod
+        def to_cents(cls, euros):
+            ran["validator"] += 1
+            return euros * 100
+
+        @model_validator(mode="after")
+        def name_it(self):
+            self.label += f"due {self.due}"
+            return self
+
+    kind = in_two_steps(lambda flow: None, lambda flow, _: flow.state.model_dump(exclude={"id"}), Flow[Order])
+    due = datetime.date(2020, 1, 2)
+    assert resumed(kind, {"cents": 2, "due": due}) == {
+        "cents": 200,
+        "due": due,
+        "label": "due 2020-01-02",
+        "number": 7,
+    }
+    assert ran == {"factory": 1, "validator": 1}
+
+
+def test_a_replay_notices_a_prompt_that_an_earlier_method_made():
+    model, words, sent = ScriptedModel("A line."), ["tides"], []
+
+    class Writing(Flow):
+        @start()
+        def plan(self):
+            self.state["prompt"], self.state["noise"] = f"Write on {words[0]}.", object.__hash__(object())
+
+        @listen(plan)
+        def write(self):
+            return model.call(self.state["prompt"])
+
+        @listen(write, idempotent=False)
+        def send(self, line):
+            sent.append(line)
+            return line
+
+    Writing().kickoff(run_id="run")
+    assert replay(Writing(), "run") == "A line."
+    words[0] = "winds"
+    with pytest.raises(RunChanged, match="winds"):
+        replay(Writing(), "run")
+    assert (Writing().kickoff(run_id="run"), sent, len(model.requests)) == ("A line.", ["A line."], 1)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("style", ["append", "copy", "text", "keys"])
+def test_the_journal_and_the_lines_of_python_grow_with_the_changes(style):
+    @persist()
+    class Growing(Flow):
+        initial_state = {"n": 0, "items": [], "text": "", "by_key": {}}  # noqa: RUF012
+        max_method_calls = 1000
+
+        @start("again")
+        async def grow(self):
+            state, item = self.state, f"{self.state['n']:0500}"
+            state["n"] += 1
+            if style == "append":
+                state["items"].append({"text": item})
+            state["items"] = [*state["items"], item] if style == "copy" else state["items"]
+            state["text"] += item * (style == "text")
+            state["by_key"] |= {item: [1]} if style == "keys" else {}
+
+        @router(grow)
+        async def decide(self):
+            return "again" if self.state["n"] < self.state["steps"] else None
+
+    def cost(steps):
+        lines = 0
+
+        def count(frame, event, _):
+            nonlocal lines
+            lines += 1
+            return count if "flow" in frame.f_code.co_filename else None
+
+        async def run():
+            previous = sys.gettrace()
+            sys.settrace(count)
+            try:
+                await Growing(journal=f"{steps}.db").akickoff({"steps": steps})
+            finally:
+                sys.settrace(previous)
+
+        asyncio.run(run())
+        with closing(sqlite3.connect(f"{steps}.db")) as db:
+            return lines, db.execute("SELECT sum(length(text)) FROM _texts").fetchone()[0]
+
+    (few_lines, few_bytes), (lines, size) = cost(20), cost(200)
+    assert lines < 11.5 * few_lines
+    assert size < 11.5 * few_bytes
