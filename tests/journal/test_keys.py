@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import pytest
 from crews import agent, solo, task
+from pydantic import BaseModel, field_validator
 
 from clearcrew import LLM, Crew, Journal, Step, _keys, tool
 from clearcrew.errors import RunFailed, RunPaused
@@ -188,6 +189,26 @@ def test_the_hook_sees_a_secret_before_it_is_cut(padding):
         journal=Journal(redact=hide_cards),
     ).kickoff()
     assert "[card]" in stored() and CARD[:6] not in stored()
+
+
+def test_a_validators_refusal_shows_no_key_to_the_model_and_no_half_secret_to_the_journal(key, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+
+    class Payment(BaseModel):
+        memo: str
+
+        @field_validator("memo")
+        @classmethod
+        def refuse(cls, memo):
+            raise ValueError(f"the checker refused {key}")
+
+    model = ScriptedModel(json.dumps({"memo": f"{'y' * 68} {CARD}"}))
+    crew = solo(model, output_pydantic=Payment)
+    crew.journal = Journal(redact=hide_cards)
+    with pytest.raises(RunFailed):
+        crew.kickoff()
+    assert "refused [hidden]" in model.requests[-1].last
+    assert CARD[:6] not in stored() and not holds(stored(), key)
 
 
 def test_the_hook_sees_a_secret_before_its_lines_are_joined():

@@ -408,14 +408,6 @@ class JournalReader:
         clauses = f"WHERE name = ? ORDER BY EXISTS ({reached}) DESC, run DESC LIMIT 1"
         return next(self._select(clauses, name, task), None)
 
-    def saved_state(self, key: str) -> tuple[RunReader, SpanRow] | None:
-        """The step that last saved a flow's state under `key`, with its run."""
-        holders = self._select("WHERE attributes LIKE ?", f'%"{key}":%')
-        record = max(holders, key=lambda record: record.row.attributes.saved_states[key][0], default=None)
-        if record is None:
-            return None
-        return record, record.by_id[record.row.attributes.saved_states[key][1]]
-
     def query(self, sql: str, parameters: Any = ()) -> tuple[list[str], list[Any]]:
         """The columns and rows of a user's read-only query."""
         self.check_exists()

@@ -252,11 +252,6 @@ class RunWriter:
         self.stage(row)
         return row
 
-    def mark_saved_state(self, key: str, step: SpanRow) -> None:
-        """Note that a step's data holds a flow's state, for `JournalReader.saved_state` to find."""
-        self.row.attributes.saved_states[key] = time.time(), step.span_id
-        self.stage(self.row)
-
 
 class NullWriter(RunWriter):
     """The writer of a replay, which changes nothing."""
