@@ -1,5 +1,6 @@
 """The puppets behind a real HTTP server, for the few programs that go through a provider's codec."""
 
+import threading
 from functools import cache
 
 from properties.values import digest
@@ -11,13 +12,15 @@ from clearcrew.testing import Answer, ScriptedModel
 
 STATUSES = {"auth": 401, "bad-request": 400, "context-overflow": 400, "unavailable": 503}
 FINISH_REASONS = {"truncated": "length", "refused": "content_filter"}
+_starting = threading.Lock()  # `cache` would let two threads start a server each
 
 
 def llm_over_http(puppet, place, process, *, stream):
     name = f"puppet-{digest(place)}"
     process.puppets[name] = puppet
     settings = {"api": "chat", "api_key": "none", "max_retries": 1, "stream": stream}
-    return LLM(f"openai/{name}", base_url=server().base_url, **settings)
+    with _starting:
+        return LLM(f"openai/{name}", base_url=server().base_url, **settings)
 
 
 @cache

@@ -32,6 +32,7 @@ class Trial:
     def __init__(self, program, seed, kind, loss=None):
         self.program, self.world = program, World(seed, loss)
         self.run_id, self.journal = f"case-{seed}", Journal(f"{kind}.db")
+        self._other_runs, self._asked_after_failure = set(), set()
         self.moments = 0  # at which the latest process could have crashed
 
     def run_uninterrupted(self):
@@ -105,7 +106,10 @@ class Trial:
         questions = {
             q["span_id"]: (run_id, q) for run_id in sorted(runs) for q in self.journal.waiting(run_id)
         }
-        return list(questions.values())
+        # A step that raised is in doubt each time that it is tried, so stop when no question is new.
+        is_new = not questions.keys() <= self._asked_after_failure
+        self._asked_after_failure |= questions.keys()
+        return list(questions.values()) if is_new else []
 
     def _unfinished_runs(self):
         if not os.path.exists(self.journal.location):
