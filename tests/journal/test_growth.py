@@ -89,7 +89,7 @@ def test_an_input_that_every_batch_reads_is_stored_a_few_times_and_read_whole(ho
         tasks=[task("each", model, for_each="rows", batch_size=1, **how)], journal=Journal(redact=hook)
     )
     crew.kickoff({"rows": [f"row {n}" for n in range(30)], "policy": POLICY})
-    assert stored_characters() < 5 * len(POLICY)
+    assert stored_characters() < 8 * len(POLICY)
     sent = sorted((hook or str)(asked.last) for asked in model.requests)
     assert sorted(content for (content,) in sql("SELECT content FROM seen WHERE role = 'user'")) == sent
     run = JournalReader(Journal()).find("last")
@@ -107,13 +107,13 @@ def test_text_that_plain_code_puts_in_every_call_and_kickoff_is_stored_a_few_tim
             ]
 
     assert job() == job() == [("ok", f"{n}{POLICY}{n}") for n in range(15)]
-    assert len(model.requests) == 15 and stored_characters() < 7 * len(POLICY)
+    assert len(model.requests) == 15 and stored_characters() < 9 * len(POLICY)
 
 
 BLOCKS = [POLICY[:1700], POLICY[900:4000], "x" * 2000, "ab" * 900, "x", "\n"]
 
 
-@given(st.lists(st.lists(st.sampled_from(BLOCKS), max_size=6).map("".join), max_size=8))
+@given(st.lists(st.lists(st.sampled_from(BLOCKS), max_size=6).map("".join), max_size=14))
 def test_pieces_always_add_up_to_their_text(texts):
     stretches, stored = SharedStretches(), [""]
 

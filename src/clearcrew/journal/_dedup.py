@@ -51,7 +51,7 @@ class SharedStretches:
         self._shared: dict[str, int] = {}
         self._recent: dict[str, int] = {}
         self._misses = 0
-        self._searches_to_skip = 2  # a short run has little to gain
+        self._searches_to_skip = 4  # a short run has little to gain
 
     def remember(self, text: str, number: int) -> None:
         if len(text) >= _WORTH_SHARING:
