@@ -16,6 +16,7 @@ from clearcrew._runtime.activity import track_request
 from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.model_call import typed_call_suffix
+from clearcrew._runtime.placement import is_inside_run
 from clearcrew._runtime.runner import execute_run, raise_public_errors
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
@@ -58,7 +59,8 @@ async def call_directly(
 
     scope = current_scope()
     if scope is None:
-        asked = digest(dumps(schema), *(message.digest for message in messages))  # tells linked runs apart
+        # Only a linked run needs this, as its id follows from it.
+        asked = digest(dumps(schema), *(message.digest for message in messages)) if is_inside_run() else ""
         return await execute_run(RunConfig("llm call", fingerprint=asked), ask_alone)
     try:
         with track_request(scope, "a model call"), raise_public_errors(scope):
