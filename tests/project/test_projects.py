@@ -87,6 +87,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
         (TASKS.replace("A menu.", "A menu for table #12"), "'#12' .* comment", 3),
         (TASKS.replace("A menu.", "#menu"), "'#menu' .* comment", 3),
         pytest.param(f"a: &a {'x' * 9000}\nb: [{'*a, ' * 600}]", "aliases", 1, id="long alias"),
+        (TASKS + "  budget: {usd: 1,50}\n", "'50' has no value", 5),
         ("menu:\n", "empty", 1),
         ("- menu\n", "pairs", 1),
         ("a: &a [*a]", "nested", 1),

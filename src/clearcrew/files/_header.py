@@ -76,11 +76,12 @@ def _are_titles(titles: Sequence[Row], header: Row, body: Sequence[Row], may_be_
     split = sum(len(row.filled_columns) > 1 for row in titles)
     if split > 1:
         return False  # they make a table of their own
-    if _stands_out(header, body) or all(map(_is_comment, titles)):
+    by_case = len(titles) == 1 or header.gap_above
+    if _stands_out(header, body, by_case) or all(map(_is_comment, titles)):
         return True
     if split or len(titles) > _MAX_PLAIN_TITLES or any(len(row.filled_columns) == 1 for row in body):
         return False
-    if len(titles) > 1 and not all(map(_is_phrase, titles)):
+    if len(titles) > 1 and not (body and all(map(_is_phrase, titles))):
         return False
     if header.gap_above:
         return True
@@ -102,7 +103,7 @@ def _rival_header(header: Row, body: Sequence[Row]) -> Row | None:
         elif all(map(_is_comment, [header, *above])):  # or is it a header that is written as a comment?
             is_rival = not _is_comment(row) and not _stands_out(header, body)
         else:
-            is_rival = any(_starts_values(above, below, column) for column in _telling_columns(row))
+            is_rival = any(_starts_values(row, above, below, column) for column in _telling_columns(row))
         if is_rival:
             return row
     return None
@@ -125,17 +126,23 @@ def _goes_on_after_gap(header: Row, above: Sequence[Row], row: Row, below: Seque
     return _stands_out(header, [*above, row, *below])
 
 
-def _starts_values(above: Sequence[Row], below: Sequence[Row], column: int) -> bool:
-    """Whether a column has only values under some row, and nothing like them above it."""
+def _starts_values(row: Row, above: Sequence[Row], below: Sequence[Row], column: int) -> bool:
+    """Whether a column has only values or ids under a row, and nothing like them down to it."""
     values = column_of(below, column)
-    if len(values) < max(2, len(above)) or not all(map(is_value, values)):
+    if len(values) < max(2, len(above)) or is_code(row.cell(column)) or not all(map(is_code, values)):
         return False
-    return set(map(_form, values)).isdisjoint(map(_form, column_of(above, column)))
+    earlier = column_of(above, column)
+    if not all(map(is_value, values)):
+        return not any(map(is_code, earlier))
+    return set(map(_form, values)).isdisjoint(map(_form, earlier))
 
 
-def _stands_out(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row differs from all those below it as a header does, in some column."""
-    is_lower_case = all(_LOWER_CASE_NAME.fullmatch(cell) for cell in row.cells if cell)
+def _stands_out(row: Row, below: Sequence[Row], by_case: bool = True) -> bool:
+    """Whether a row differs from all those below it as a header does, in some column.
+
+    `by_case` admits the weakest sign: names in lower case above cells that begin with a capital.
+    """
+    is_lower_case = by_case and all(_LOWER_CASE_NAME.fullmatch(cell) for cell in row.cells if cell)
     for column in _telling_columns(row):
         cells = column_of(below, column)
         if not cells or len(cells) * 2 < len(below) or not is_word(row.cells[column]):

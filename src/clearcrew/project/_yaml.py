@@ -26,6 +26,7 @@ _QUOTE_ADVICE = "If this is text, put it in quotes or under `>`. Otherwise check
 _HASH_AFTER_PHRASE = re.compile(r"[ \t]+(#\w+)")
 _HASH_AFTER_WORD = re.compile(r"[ \t]+(#\w*\d\w*)")
 _HASH_AFTER_KEY = re.compile(r":[ \t]+(#\d\S*|#[\w-]+(?=[ \t]*$))", re.M)
+_COLON = re.compile(r"\s*:")
 
 
 def read_yaml(path: Path) -> ConfigMapping:
@@ -139,6 +140,9 @@ class _YamlConverter:
             self.characters += len(key.value)
             if _is_empty(member):
                 self._check_comment(_HASH_AFTER_KEY, key)
+                if node.flow_style and not _COLON.match(self.text, key.end_mark.index):
+                    problem = f"{clip(key.value, 40)!r} has no value. If it is the rest of the text before the comma,"
+                    raise self._error(f"{problem} put that text in quotes.", key)
             value = self.convert(member, depth)
             if key.tag == f"{_YAML_TAG}merge":
                 merged += value if isinstance(value, list) else [value]
