@@ -143,13 +143,14 @@ def test_tools_own_exit_is_its_failure():
 
 
 UNDER_GEVENT = """
-from gevent import monkey; monkey.patch_all()
-import gevent, sys
 from clearcrew import LLM, Crew, Step
+from gevent import monkey; monkey.patch_all()  # after the import, as with gunicorn --preload
+import gevent, sys
 from clearcrew.errors import RunFailed
 llm = LLM("openai/m", base_url=sys.argv[1], api_key="x")
 crew = Crew(tasks=[Step(lambda: llm.call("Hello."), name="ask")])
-print(crew.kickoff().raw, *(job.get().raw for job in [gevent.spawn(crew.kickoff) for _ in range(3)]))
+print(*(job.get().raw for job in [gevent.spawn(crew.kickoff) for _ in range(3)]), crew.kickoff().raw)
+print(Crew(tasks=[Step(lambda: gevent.spawn(crew.kickoff).get().raw, name="s")]).kickoff().findings[0].code)
 async def blocking():
     llm.call("Hello.")
 try:
@@ -164,6 +165,6 @@ def test_kickoffs_run_under_gevent_or_say_why_not():
     with ScriptedModel("hi") as model:
         command = [sys.executable, "-c", UNDER_GEVENT, model.base_url]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    answers, refusal = done.stdout.splitlines()[:2]
-    assert answers == "hi hi hi hi"
+    answers, code, refusal = done.stdout.splitlines()[:3]
+    assert (answers, code) == ("hi hi hi hi", "outside-run")
     assert "Under gevent" in refusal

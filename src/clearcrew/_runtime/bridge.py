@@ -99,10 +99,12 @@ def _free_loop(blocked: tuple[object, ...]) -> asyncio.AbstractEventLoop:
         return scope.run.loop
     with _starting:
         loop = next((loop for loop in _loops if loop not in blocked), None)
-        if loop is None:
-            _loops.append(loop := asyncio.new_event_loop())
-            threading.Thread(target=_run_forever, args=[loop], name="clearcrew-loop", daemon=True).start()
-        return loop
+        if loop is not None:
+            return loop
+        _loops.append(loop := asyncio.new_event_loop())
+    # Outside the lock: starting a thread yields under gevent, and the lock may be from before its patch.
+    threading.Thread(target=_run_forever, args=[loop], name="clearcrew-loop", daemon=True).start()
+    return loop
 
 
 def _run_forever(loop: asyncio.AbstractEventLoop) -> None:

@@ -9,6 +9,7 @@ thread or a process may serve anybody, so its kickoffs are only linked (`links.p
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import sys
 import threading
@@ -37,6 +38,9 @@ def watch_workers() -> None:
     # It is slow to import, and a program that has a pool from before the run has imported it already.
     if pool := getattr(sys.modules.get("concurrent.futures.process"), "ProcessPoolExecutor", None):
         _wrap(pool, "submit", _submit_to_processes)
+    if (greenlet := getattr(sys.modules.get("gevent"), "Greenlet", None)) and greenlet not in _wrapped:
+        _wrapped.add(greenlet)
+        greenlet.add_spawn_callback(_start_greenlet)
 
 
 def _wrap(owner: type, name: str, wrapper: _Method) -> None:
@@ -76,6 +80,13 @@ def _start_thread(start: _Method, thread: threading.Thread) -> None:
 
         vars(thread)["run"] = run_once
     start(thread)
+
+
+def _start_greenlet(greenlet: Any) -> None:
+    if (scope := outer_scope()) and greenlet.gr_context is None:
+        note_parallel(scope)
+        greenlet.gr_context = contextvars.Context()
+        greenlet.gr_context.run(started_by.set, scope)
 
 
 def _submit_to_threads(submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
