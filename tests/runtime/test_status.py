@@ -160,11 +160,16 @@ def test_a_nested_strict_crew_fails_before_its_callback():
     assert delivered == []
 
 
-def test_a_budget_that_code_catches_can_be_raised_for_a_resume():
+@pytest.mark.parametrize("block", [contextlib.nullcontext, record])
+def test_a_budget_that_code_catches_can_be_raised_for_a_resume(block):
     model = ScriptedModel("fine")
 
+    def ask(text):
+        with block(text):
+            return model.call(text)
+
     def job():
-        return [attempt(lambda text=text: model.call(text)) for text in "ab"]
+        return [attempt(lambda text=text: ask(text)) for text in "ab"]
 
     with pytest.raises(BudgetExceeded):
         in_step(job, budget=Budget(calls=1)).kickoff(run_id="r")

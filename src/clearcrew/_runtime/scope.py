@@ -186,7 +186,8 @@ class Scope:
         if self._caught and isinstance(error, Exception):
             self._caught.give_up()
         if error and self.parent and span.kind == "record":
-            self.parent._catch().add(span.path, f"the block {span.name!r}", error, self.open_findings)
+            cause = (self._caught and self._caught.stop) or self.run.limit_exceeded or error
+            self.parent._catch().add(span.path, f"the block {span.name!r}", cause, self.open_findings)
         if isinstance(error, Exception):
             span.status = "failed"
         elif isinstance(error, Pause):
