@@ -159,6 +159,8 @@ class RunWriter:
     # Adding text. Each method returns the number by which a row refers to it.
 
     def add_text(self, text: str) -> int:
+        if not self.redactor and self._texts.has(text):  # as a reply is, when it becomes its task's output
+            return self._texts.add(text)
         stored, gaps = leave_gaps(text)
         if self.redactor and (clean := self.redactor.text(stored)) != stored:
             return self._texts.add(clean, redacted=True)
