@@ -75,9 +75,8 @@ class LocalLink(Link):
         self._effects = linked_effects(record, old) if record and old else []
         self._refusal: RunChanged | None = None
         self._block = block = contextlib.ExitStack()
-        block.enter_context(
-            contextlib.suppress(Fault, RunChanged, LinkedPause)
-        )  # the code gets the linked run's own error
+        # These are raised for the outer scope to see. The user's code gets the linked run's own error.
+        block.enter_context(contextlib.suppress(Fault, RunChanged, LinkedPause))
         block.enter_context(track_request(outer, f"the run {self.run_id}"))
         block.enter_context(outer.serving(key, scope))
         scope.span.reason = f"linked run {self.run_id}"
@@ -105,9 +104,7 @@ class LocalLink(Link):
             self._block.pop_all()
             return
         with self._block:
-            if (
-                self._refusal
-            ):  # it stops the outer run, even if the linked run's error is lost with its thread
+            if self._refusal:  # it stops the outer run, even if the error is lost with its thread
                 raise self._refusal
             if trouble and trouble.is_pause and not self._is_joinable:
                 raise LinkedPause(self.run_id)

@@ -1,7 +1,7 @@
 """Noting which step starts a thread or a process, or submits a job to an executor.
 
 Python keeps no record of that, and no hook reports it, so four methods of the standard library are wrapped when the
-first run opens. Outside a run, each wrapper only calls the original.
+first run opens. Outside a run, each wrapper only calls the original. For greenlets, gevent has a hook.
 
 A job in a `ThreadPoolExecutor` is its submitter's work, whoever owns the pool, so it joins the submitter's run. A
 thread or a process may serve anybody, so its kickoffs are only linked (`links.py`).
