@@ -12,7 +12,7 @@ from properties.world import Process, World
 from clearcrew import Budget, Journal
 from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused
 
-MOST_LIVES = 200
+MOST_LIVES = 60
 
 
 class Outcome(NamedTuple):
