@@ -17,7 +17,7 @@ from clearcrew._agent.parts import library
 from clearcrew._agent.tool_arguments import CallArguments, freeze
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_results import execute_tool
-from clearcrew._json import Json, dumps
+from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.hooks import (
     HOOKS,
@@ -37,6 +37,7 @@ from clearcrew.journal import LIBRARY
 from clearcrew.tools._base import BaseTool
 
 _MAX_SAME_RESULTS = 3  # polling is fine while the result changes
+_LONG_ARGUMENTS = 200  # characters
 _EMPTY_RESULTS = {"", "null", "[]", "{}"}
 _FIXES = {
     "tool-error": "Fix the tool, not the prompt.",
@@ -175,7 +176,7 @@ class UserToolHandler(ToolHandler):
         step = invocation.scope.child(invocation.key, "tool", self.name)
         step.span.reason = invocation.remark
         call = self.tool._bind(self.tool._keywords(arguments.given, arguments.validated))
-        request = _step_request(invocation.scope, invocation.key, arguments.text, written)
+        request = _step_request(invocation.scope, invocation.key, _text_to_store(arguments, written), written)
         task = step.definitions.get("task") if self.tool.result_as_answer else None
         answer_type = getattr(task, "_output_type", None)
         execute = partial(execute_tool, self.tool, call, answer_type)
@@ -295,6 +296,13 @@ def _was_changed_by_validators(edited: CallArguments) -> bool:
         return False
     in_full = edited.in_full()
     return any(in_full.get(name) != value for name, value in edited.given.items())
+
+
+def _text_to_store(arguments: CallArguments, written: str) -> str:
+    """Long arguments keep the model's spacing if nothing else differs, since the journal has that text already."""
+    if len(written) > _LONG_ARGUMENTS and parse_if_json(written) == json.loads(arguments.text):
+        return written
+    return arguments.text
 
 
 def _step_request(scope: Scope, key: str, text: str, written: str) -> StepRequest:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import inspect
-import warnings
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +13,7 @@ from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, SecretStr
 
+from clearcrew._console import warn
 from clearcrew._help import document_fields
 from clearcrew._json import Json, schema_of
 from clearcrew._keys import register_keys, register_named_keys
@@ -21,7 +21,7 @@ from clearcrew._text import suggest
 from clearcrew._threads import call_user
 from clearcrew._tool_names import wire_name
 from clearcrew._types import ToolSpec
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.tools._signature import (
     ToolSignature,
     annotated_schema,
@@ -78,11 +78,8 @@ class BaseTool(BaseModel):
         if "extra" not in self.model_config:  # pydantic would drop them without a word
             fields = type(self).model_fields
             for name in sorted(keywords.keys() - fields.keys() - {f.alias for f in fields.values()}):
-                warnings.warn(
-                    f"{type(self).__name__} has no keyword {name!r}, so it is ignored.{suggest(name, fields)}",
-                    ClearCrewWarning,
-                    stacklevel=2,
-                )
+                message = f"{type(self).__name__} has no keyword {name!r}, so it is ignored."
+                warn(message + suggest(name, fields), stacklevel=2)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:

@@ -32,6 +32,7 @@ _TIME_FORMS = {
     "time": "HH:MM:SS",
 }
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,15})\.[0-9]{1,99}")
 _NUMBER = re.compile(r"-?[0-9]{1,400}(\.[0-9]{1,400})?")
 _EXACT_DIGITS = 15  # any decimal of this many digits survives a float
 _MAX_DEPTH = 100
@@ -219,13 +220,15 @@ def _has_tags_of(value: dict[str, Json], node: dict[str, Json]) -> bool:
 def _convert(value: Json, types: set[str], options: list[dict[str, Json]]) -> Json:
     """The value as one of the wanted types, or as it is. A float never becomes text: 1.10 was read as 1.1."""
     if type(value) is int and "number" not in types:
-        takes_text = any("string" in _types_of(o) and o.get("format") not in _TIME_FORMS for o in options)
+        takes_text = any(
+            "string" in _types_of(o) and str(o.get("format")) not in _TIME_FORMS for o in options
+        )
         return str(value) if takes_text else value
     if not isinstance(value, str):
         return value
     if types & {"integer", "number"} and _INTEGER.fullmatch(value):
         return int(value)
-    if "number" in types and _NUMBER.fullmatch(value) and _survives_float(value):
+    if "number" in types and _FRACTION.fullmatch(value) and _survives_float(value):
         return float(value)
     if "boolean" in types and value in ("true", "false"):
         return value == "true"

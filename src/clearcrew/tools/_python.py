@@ -23,6 +23,8 @@ from typing import Any, cast
 from pydantic import Field
 
 from clearcrew._help import document_fields
+from clearcrew._keys import scrub
+from clearcrew._text import shorten
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool
@@ -104,9 +106,9 @@ class RunPython(BaseTool):
         return child
 
     def _result(self, child: _ChildProcess) -> str:
-        printed = child.output.replace("\r\n", "\n").rstrip()
+        printed = scrub(child.output).replace("\r\n", "\n").rstrip()  # before a cut can split a key
         if len(child.output) > self.output_chars:
-            start = printed[: min(self.output_chars, _SHOWN_ON_FAILURE)]
+            start = shorten(printed, min(self.output_chars, _SHOWN_ON_FAILURE))
             raise CodeError(f"The code printed over {self.output_chars} characters. Print less.\n{start}")
         end = printed[-_SHOWN_ON_FAILURE:]
         if child.exit_code is None:
