@@ -175,7 +175,7 @@ def _spelt_out(variadic: Parameter, source: Any, takes_any: bool) -> list[Parame
 def _model_of(parameters: list[Parameter], takes_any: bool, source: Any) -> type[BaseModel]:
     # Under aliases, since pydantic keeps names such as `schema` and `copy` for itself.
     fields: dict[str, Any] = {
-        f"p{position}": (
+        f"parameter_{position}_": (
             Annotated[p.annotation, Field(alias=p.name)],
             ... if p.default is p.empty else p.default,
         )
