@@ -13,7 +13,7 @@ from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.events import Listener
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal, JournalReader, Lease, RunReader
+from clearcrew.journal import Journal, Lease, RunReader
 
 JournalLike = Journal | str | os.PathLike[str] | None
 
@@ -165,9 +165,3 @@ def resolve_journal(own: JournalLike) -> Journal:
         return chosen
     location = chosen.location if isinstance(chosen, Journal) else chosen
     return Journal(location, redact=redact)
-
-
-def recorded_inputs(own: JournalLike, run_id: str) -> dict[str, Json] | None:
-    """The inputs of the run with this id, for a kickoff that leaves them out. None if the id is new."""
-    record = JournalReader(resolve_journal(own)).get(run_id)
-    return record.given_inputs() if record else None

@@ -142,11 +142,6 @@ class Brief(NamedTuple):
     leave_alone: str = ""
     context: str = ""
 
-    @property
-    def job(self) -> str:
-        """The words that say what is wanted. With no expected output, they may be anywhere in the brief."""
-        return self.task if self.expected_output else " ".join(self)
-
 
 @dataclass(frozen=True, slots=True)
 class SpanAttributes:
