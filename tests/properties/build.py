@@ -14,7 +14,9 @@ from properties.provider import llm_over_http
 from properties.values import VALUES, Price, describe, digest
 
 from clearcrew import LLM, current, hooks, record
-from clearcrew.errors import BudgetExceeded
+from clearcrew.errors import BudgetExceeded, RunPaused
+
+STOPS = BudgetExceeded, RunPaused  # no code should go on after these. A bare thread gets a pause as RunPaused
 
 
 class Builder:
@@ -102,7 +104,7 @@ class Builder:
             case programs.Catch(actions):
                 try:
                     return [self._perform(inner, topic) for inner in actions]
-                except BudgetExceeded:
+                except STOPS:
                     raise
                 except Exception as error:
                     return f"caught {type(error).__name__}"
@@ -175,11 +177,9 @@ def without_rows(inputs):
 
 
 def results_of(outcomes):
-    """Once all branches have ended. A pause or a spent budget comes first, as no code should go on after one."""
+    """Once all branches have ended. What stops the run comes before a failure, which might be caught."""
     errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
-    stops = [
-        error for error in errors if isinstance(error, BudgetExceeded) or not isinstance(error, Exception)
-    ]
+    stops = [error for error in errors if isinstance(error, STOPS) or not isinstance(error, Exception)]
     if errors:
         raise (stops or errors)[0]
     return outcomes

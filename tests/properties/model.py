@@ -22,7 +22,6 @@ class Puppet(Model):
     def __init__(self, process, program, place, turns=(), decisions=()):
         self._process, self._program, self._place = process, program, place
         self._turns, self._decisions = turns, decisions
-        self._failed_once = set()
 
     async def complete(self, request):
         for _ in range(self._process.timing.randrange(4)):  # so that branches end in every order
@@ -30,9 +29,6 @@ class Puppet(Model):
         prompt = "\n".join(f"{message.role}: {message.transcript}" for message in request.messages)
         mark = self._process.see(f"the model of {self._place}", prompt)
         dice = random.Random(f"{self._process.world.seed} {mark}")
-        if dice.random() < self._program.mischief / 3 and mark not in self._failed_once:
-            self._failed_once.add(mark)
-            raise Fault("unavailable", "try again", retry=True, wait=0)
         if self._loses("a provider's error"):
             raise Fault("bad-request", "not today")
         reply = self._reply(request, prompt, f"{mark} {REVISED}" if REVISE in prompt else mark)
@@ -46,6 +42,9 @@ class Puppet(Model):
             reply = two_values(reply, dice)
         elif dice.random() < self._program.mischief:
             reply = dice.choice(self._slips(request, reply))(reply, dice)
+        if dice.random() < self._program.mischief / 3 and mark not in self._process.failed_once:
+            self._process.failed_once.add(mark)
+            raise Fault("unavailable", "try again", retry=True, wait=0)
         reply.tokens = Tokens(len(prompt) // 4, len(reply.text) // 4)
         return reply
 

@@ -55,6 +55,7 @@ class Process:
     def __init__(self, world, crash_at=None, *, has_terminal=False, budget=None):
         self.world, self.has_terminal, self.budget = world, has_terminal, budget
         self.puppets = {}  # by their names on the wire
+        self.failed_once = set()  # the requests that have had their passing error
         self.moments = 0
         self.has_crashed = False
         self.timing = random.Random(f"{world.seed} {len(world.story)} {crash_at}")
