@@ -245,7 +245,8 @@ def test_run_waits_while_a_linked_run_does(run_id):
         crew.kickoff(run_id="r")
     [linked] = {run["run_id"] for run in Journal().runs()} - {"r"}
     assert f"clearcrew resolve {linked}" in str(paused.value)
-    Journal().resolve(linked, "approve")
+    assert Journal().waiting("r") == Journal().waiting(linked) != []
+    Journal().resolve("r", "approve")
     assert crew.kickoff(run_id="r").status == "ok"
 
 

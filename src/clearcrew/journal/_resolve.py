@@ -16,7 +16,8 @@ from clearcrew.errors import SetupError
 from clearcrew.journal._claims import check_unowned, last_number, lock_run
 from clearcrew.journal._queue import requeue_paused
 from clearcrew.journal._reader import RunReader
-from clearcrew.journal._rows import FINISHED, SpanRow
+from clearcrew.journal._rows import FINISHED, RunRow, SpanRow
+from clearcrew.journal._store import Store
 from clearcrew.journal._writer import RunWriter
 
 _DECIDED = "a person's decision: "
@@ -42,7 +43,29 @@ def pending_questions(record: RunReader) -> list[PendingQuestion]:
     """What a person must decide before the run can go on."""
     if record.status in ("queued", "running", "cancelled", *FINISHED):
         return []
-    return _unanswered(record)
+    return [question for each in _with_linked_runs(record, set()) for question in _unanswered(each)]
+
+
+def _with_linked_runs(record: RunReader, seen: set[str]) -> Iterator[RunReader]:
+    """A run, and the paused runs that its steps started and that it waits for."""
+    seen.add(record.run_id)
+    yield record
+    for span in record.spans if record.row.status == "paused" else ():
+        run_id = (record.data(span) or {}).get("run_id") if span.kind == "crew" else None
+        if run_id and run_id not in seen:
+            for row in record._store.select(RunRow, "WHERE run_id = ? AND status = 'paused'", run_id):
+                yield from _with_linked_runs(RunReader(record._store, row), seen)
+
+
+def _take_over(store: Store, run_id: str) -> RunReader:
+    """In a transaction: a run that nobody else can write to."""
+    row = lock_run(store, run_id)
+    if not row:
+        raise SetupError(f"Run {run_id} has been pruned.")
+    check_unowned(store, row)
+    store.query("UPDATE _runs SET owner = NULL WHERE run = ?", [row.run])  # shuts the last owner out
+    row.owner = None
+    return RunReader(store, row)
 
 
 def has_been_answered(record: RunReader) -> bool:
@@ -59,16 +82,16 @@ def resolve_question(record: RunReader, decision: str, value: Any, span_id: str 
     """Record an answer. A submitted run that waits for nothing more rejoins its queue in the same transaction."""
     store = record._store
     with store.transaction(durable=True):
-        row = lock_run(store, record.run_id)
-        if not row:
-            raise SetupError(f"Run {record.run_id} has been pruned.")
-        check_unowned(store, row)
-        store.query("UPDATE _runs SET owner = NULL WHERE run = ?", [row.run])  # shuts the last owner out
-        row.owner = None
-        record = RunReader(store, row)
-        questions = _unanswered(record)
-        span = record.by_id[_choose_question(record, questions, decision, span_id).span_id]
-        writer = RunWriter(store, row, last_number(store, row.run))
+        record = _take_over(store, record.run_id)
+        row, runs = record.row, list(_with_linked_runs(record, set()))
+        questions = [question for each in runs for question in _unanswered(each)]
+        chosen = _choose_question(record, questions, decision, span_id).span_id
+        asker = next(each for each in runs if chosen in each.by_id)
+        if asker is not record:
+            asker = _take_over(store, asker.run_id)
+            _choose_question(asker, _unanswered(asker), decision, chosen)  # it was read before it was locked
+        span = asker.by_id[chosen]
+        writer = RunWriter(store, asker.row, last_number(store, asker.row.run))
         if decision == "retry":
             span.data = writer.add_data({"retry": True})
         else:
