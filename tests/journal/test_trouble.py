@@ -22,7 +22,7 @@ from clearcrew._runtime.config import override_runs
 from clearcrew._runtime.current import current_scope
 from clearcrew.errors import BudgetExceeded, JournalError, RunFailed, RunPaused
 from clearcrew.journal import _sqlite, _store, _texts
-from clearcrew.testing import ScriptedModel, call_tool
+from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 PATH = Path(".clearcrew/journal.db")
 ONE_RUN = "from clearcrew import *; Crew(tasks=[Step(lambda: 1, name='one')], verbose=True).kickoff()"
@@ -210,6 +210,23 @@ def test_a_persons_value_keeps_its_type():
         crew.kickoff(run_id="r")
     Journal().resolve("r", "happened", value := (Decimal("1.10"), {1: b"x"}))
     assert crew.kickoff(run_id="r").raw == repr(value)
+
+
+@pytest.mark.parametrize("decision", ["happened", "retry"])
+def test_a_persons_decision_keeps_the_findings_inside_the_step(decision):
+    inner, crashes = solo(ScriptedModel([Answer("Half a", finish_reason="length")])), [KeyboardInterrupt]
+
+    def pay():
+        inner.kickoff()
+        if crashes:
+            raise crashes.pop()
+
+    crew = Crew(tasks=[Step(pay, idempotent=False)])
+    with pytest.raises(KeyboardInterrupt):
+        crew.kickoff(run_id="r")
+    Journal().resolve("r", decision)
+    result = crew.kickoff(run_id="r")
+    assert (result.status, [finding.code for finding in result.findings]) == ("degraded", ["truncated"])
 
 
 # The clock

@@ -21,6 +21,11 @@ from clearcrew.journal._store import Store
 from clearcrew.journal._writer import RunWriter
 
 _DECIDED = "a person's decision: "
+_FINDINGS = (
+    "found",
+    "resolved_by",
+    "pending",
+)  # in a step's data: what went wrong inside it, which still counts
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,11 +97,13 @@ def resolve_question(record: RunReader, decision: str, value: Any, span_id: str 
             _choose_question(asker, _unanswered(asker), decision, chosen)  # it was read before it was locked
         span = asker.by_id[chosen]
         writer = RunWriter(store, asker.row, last_number(store, asker.row.run))
+        found = {name: column for name, column in (asker.data(span) or {}).items() if name in _FINDINGS}
         if decision == "retry":
-            span.data = writer.add_data({"retry": True})
+            span.data = writer.add_data(found | {"retry": True})
         else:
             text, data = _step_result(span, decision, value)
-            span.output, span.data, span.status = writer.add_text(text), writer.add_data(data), "ok"
+            span.output, span.status = writer.add_text(text), "ok"
+            span.data = writer.add_data(found | (data or {}) or None)
         span.reason = f"{_DECIDED}{decision}"
         writer.stage(span)
         store.write([writer.take_batch()], wait=True)
