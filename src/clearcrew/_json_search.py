@@ -50,7 +50,8 @@ _GOES_ON = re.compile(
     r"""\s*+,\s*+(?:\.\.\.|\u2026)|\s*+,?\s*+["'][^"'\n]{1,64}+["']\s*+:| *+[*+] *+[\d\[{]"""
 )
 _AS_EXAMPLE = re.compile(
-    r"(?:\b(?:examples?|e\.g\.|for instance|such as|template|placeholder|looks? like|something like"
+    r"(?:\b(?:(?<!the )(?<!your )(?<!this )examples?"
+    r"|e\.g\.|for instance|such as|template|placeholder|looks? like|something like"
     r"|(?:format|schema|shape) (?:is|would be))(?!\w)[^.!?\n]*|(?:^|[.!?] )(?:format|schema|shape):)"
     r"[\s`*]*(?:json)?\s*\Z",
     re.I | re.M,

@@ -38,6 +38,9 @@ def run(replies, native_tools=True):
         ('**Action:** `Pay`\n**Action Input:** {"amount": 5}\n**Observation:** Paid.', [5]),
         (f"```sql\nselect 1\n```\n<tool_call>{CALL}</tool_call>", [5]),
         (f"{CALL}\n{OTHER}", [5, 6]),
+        ((ACTION + MADE_UP).lower(), [5]),
+        (f"Action:\n```json\n{CALL}\n```{MADE_UP}", [5]),
+        pytest.param('{"arguments": {"amount": 5' + " " * 400 + '}, "name": "pay"}', [5], id="late name"),
     ],
 )
 def test_a_plain_call_runs(reply, amounts, native_tools):
@@ -62,6 +65,9 @@ def test_a_plain_call_runs(reply, amounts, native_tools):
         '<tool_call>{"name": "pay", "arguments": {"amount": 5',
         "<function=pay><parameter=amount>5</parameter><parameter=amount>6</parameter></function>",
         "[pay(amount=5)]",
+        f"Par exemple :\n<tool_call>{CALL}</tool_call>",
+        f'{{"tool_calls": [{CALL}]}}',
+        ACTION.replace("Action Input", "Input") + MADE_UP,
     ],
 )
 def test_text_that_may_be_a_call_neither_runs_nor_is_the_answer(reply, native_tools):

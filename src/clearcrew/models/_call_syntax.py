@@ -12,9 +12,9 @@ from clearcrew._json_syntax import parse_at, parse_whole, write_json
 from clearcrew._tool_names import find_name
 
 MOST_CALLS = 128
-NAME_KEYS = {"name", "tool", "action"}
+NAME_KEYS = {"name", "tool", "tool_name", "action"}
 TAG = r"<tool_call>|<\|tool_call\|>|<\|python_tag\|>|\[TOOL_CALLS\]"
-ACTION = r"\**Action(?: \d{1,3})?\**:\**"
+ACTION = r"\**(?i:Action)(?: \d{1,3})?\**:\**"
 
 _BETWEEN = re.compile(rf"(?:[\s;,]|{TAG}|</tool_call>|<\|eo[mt]_id\|>|```(?:json|tool_call|tool_code)?)*+")
 _FUNCTION = re.compile(r"<function=([^<>\n]{1,128})>\s*")
@@ -22,10 +22,10 @@ _PARAMETER = re.compile(r"<parameter=([^<>\n]{1,128})>\n?(.*?)\n?</parameter>\s*
 _FUNCTION_END = re.compile(r"\s*</function>")
 _NAMED = re.compile(r"([^\[\]{}<>\n]{1,128})(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\])?(?=\{)")
 _ACTION = re.compile(
-    rf"{ACTION}[ \t]*+([^\n]{{1,128}}?)\s++\**Action Input(?: \d{{1,3}})?\**:\**\s*+(?:```(?:json)?\s*+)?"
+    rf"{ACTION}[ \t]*+([^\n]{{1,128}}?)\s++\**(?i:Action Input)(?: \d{{1,3}})?\**:\**\s*+(?:```(?:json)?\s*+)?"
 )
-_NEXT_LABEL = re.compile(r"(?:Observation|Final Answer|Thought)\b")
-_ARGUMENT_KEYS = {"arguments", "parameters", "args", "action_input", "input"}
+_NEXT_LABEL = re.compile(r"(?i:Observation|Final Answer|Thought)\*{0,2}:")
+_ARGUMENT_KEYS = {"arguments", "parameters", "args", "action_input", "tool_input", "input"}
 _LONGEST_NAME = 128
 
 

@@ -19,6 +19,8 @@ _CALL_MARKS = (
     "{",
     "<function=",
     "Action",
+    "action input",
+    "ACTION",
     "tool_call",
     "TOOL_CALLS",
     "python_tag",

@@ -28,19 +28,22 @@ _START = re.compile(
     r"|(?P<other><invoke name=|<\uff5ctool\u2581call|\bto=functions\.)"
     r"|(?P<Python>\A\s*+(?:```\w*+\s*+)?\[?[\w.]{1,128}+\()"
     r"""|(?P<JSON>(?:```(?:json|tool_call|tool_code)?\s{0,20})?(?:\[\s{0,20})?\{\s{0,20}["']"""
-    r"""(?:name|tool|action|function|type|id|arguments|parameters|args)["']\s{0,20}:)"""
+    r"""(?:name|tool|tool_name|action|function|type|id|arguments|parameters|args)["']\s{0,20}:)"""
 )
-_AFTER_NAME = re.compile(rf"{ACTION}([^\n]*?)(?:\n\s*+)?\**(Action Input|Observation|Final Answer)\b")
+_ACTION_NAME = re.compile(rf"{ACTION}([^\n(]*)")
+_HAS_INPUT = re.compile(r"[^\n]*?(?:\n\s*+)?\**Action Input\b", re.I)
+_HAS_RESULT = re.compile(r"\b(?:Observation|Final Answer)\b", re.I)
 _PYTHON_CALL = re.compile(r"([\w.]+)\($")
-_NAME = re.compile(r"""["'](?:name|tool|action)["']\s*+:\s*+["']([^"'\n]{1,128})["']""")
-_ARGUMENTS = re.compile(r"""["'](?:arguments|parameters|args|action_input|input|tool)["']\s*+:""")
+_NAME = re.compile(r"""["'](?:name|tool|tool_name|action)["']\s*+:\s*+["']([^"'\n]{1,128})["']""")
+_ARGUMENTS = re.compile(r"""["'](?:arguments|parameters|args|action_input|tool_input|input|tool)["']\s*+:""")
+_ARGUMENTS_FIRST = re.compile(r"arguments|parameters|args")
 _DEFINITION = re.compile(r'"parameters"\s*+:\s*+\{\s*+"(?:type"\s*+:\s*+"object"|properties")')
 _OPENS_CALL = re.compile(
     r"(?:\s|```(?:json)?)*+"
     r"(?:[\[{]|<function=|[^\s<>(){}\[\]]{1,128}+(?:[({\[]|\s*+<arg)|[\w .-]{1,128}+(?:\[[AC]|\{)|\Z)"
 )
 _OPENS_DATA = re.compile(r"\s*+(?:```+(?:json)?\s*+)?(?=[{\[])")
-_MADE_UP = re.compile(r"<tool_response>|\**Observation(?: \d{1,3})?\**(?::|\Z)")
+_MADE_UP = re.compile(r"<tool_response>|\**(?i:Observation)(?: \d{1,3})?\**(?:[:\uff1a]|\Z)")
 _SHOWS = re.compile(
     r"\b(examples?|e\.g|for instance|such as|like (this|so)|looks? like|format|syntax|you (can|could|would)"
     r"|you (should|need|must|may)|says|said|contains|wrote|final answer)\b",
@@ -103,9 +106,11 @@ def _find_calls(
     text: str, reader: CallReader, answer_fields: set[str], is_prompted: bool
 ) -> Iterator[_Found]:
     position, tries = _end_of_data(text, reader, answer_fields), 0
+    names_tool = any(map(reader.is_offered, set(_NAME.findall(text))))
     while start := _START.search(text, position):
         position, form = start.end(), start.lastgroup or ""
-        if not _has_form_of_call(text, start, reader, is_prompted):
+        may_name_later = names_tool and form == "JSON" and _ARGUMENTS_FIRST.search(start[0])
+        if not may_name_later and not _has_form_of_call(text, start, reader, is_prompted):
             continue
         tries += 1
         if tries > MOST_CALLS:  # each may read far ahead
@@ -125,9 +130,8 @@ def _has_form_of_call(text: str, start: re.Match[str], reader: CallReader, is_pr
     """Tags and ReAct's labels are a call whatever they name. Bare JSON is data, unless it names a tool."""
     nearby = text[start.start() : start.start() + _NEARBY]
     if start["ReAct"]:
-        action = _AFTER_NAME.match(nearby)
-        name = action[1].partition("(")[0].strip("`* ") if action else ""
-        return bool(action and (action[2] == "Action Input" or reader.is_offered(name)))
+        name = _ACTION_NAME.findall(nearby)[0].strip("`*\r ")
+        return bool(_HAS_INPUT.match(nearby) or (reader.is_offered(name) and _HAS_RESULT.search(nearby)))
     if start["other"]:
         return True
     if start["Python"]:
@@ -154,7 +158,9 @@ def _end_of_data(text: str, reader: CallReader, answer_fields: set[str]) -> int:
     if all(member.keys() <= answer_fields for member in members):
         return end
     names = [member.get(key) for member in members for key in NAME_KEYS]
-    has_arguments = any(member.keys() & {"arguments", "function"} for member in members)
+    has_arguments = any(
+        member.keys() & {"arguments", "function", "tool_calls", "function_call"} for member in members
+    )
     is_call = has_arguments or any(isinstance(name, str) and reader.is_offered(name) for name in names)
     return 0 if is_call else end
 
@@ -181,11 +187,14 @@ def _is_meant(found: _Found, before: str, after: str, is_prompted: bool) -> bool
         return False
     if found.form == "ReAct" and "Thought" in before and not _introduction(before).endswith(":"):
         return "Final Answer" not in before  # a thought may weigh anything, and the action is its outcome
-    if _SHOWS.search(before) or _HESITATES.search(_introduction(before)):
+    words = _introduction(before)
+    if _SHOWS.search(before) or _HESITATES.search(words):
         return False
-    if found.form != "JSON" or not before or is_prompted:
+    if not before or re.fullmatch(ACTION, words):
         return True
-    return len(before) <= _NEARBY and bool(_INTENDS.search(before))
+    # In any language, words that end in a colon may introduce an example.
+    is_open_to_doubt = words.endswith((":", "\uff1a")) or (found.form == "JSON" and not is_prompted)
+    return not is_open_to_doubt or (len(before) <= _NEARBY and bool(_INTENDS.search(before)))
 
 
 def _introduction(before: str) -> str:
