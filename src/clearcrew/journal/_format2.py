@@ -141,6 +141,7 @@ class _RunUpgrade:
 
     def apply(self) -> None:
         db, run = self._db, self._run
+        upgrade_tool_calls(db, run, self._add_json)  # first, as it reads the delegations' old requests
         db.execute_many(
             "UPDATE _spans SET request = ?, identity = ?, attributes = ? WHERE run = ? AND n = ?",
             [(*columns, run, span.n) for span in self._spans if (columns := self._span_columns(span))],
@@ -150,7 +151,6 @@ class _RunUpgrade:
             "WHERE run = ? AND conversation = ? AND position = ?",
             self._message_columns(),
         )
-        upgrade_tool_calls(db, run, self._add_json)
         db.execute_many(
             "INSERT INTO _texts VALUES (?, ?, ?, ?)",
             [(run, n, text, False) for text, n in self._new_texts.items()],
