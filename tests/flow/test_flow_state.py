@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import datetime
 import functools
+import queue
 import sqlite3
 import sys
 import threading
@@ -353,3 +354,17 @@ def test_the_journal_and_the_lines_of_python_grow_with_the_changes(style):
     (few_lines, few_bytes), (lines, size) = cost(20), cost(200)
     assert lines < 11.5 * few_lines
     assert size < 11.5 * few_bytes
+
+
+def test_a_queue_is_named_unless_it_is_as_empty_as_it_began():
+    class Base(Flow):
+        def __init__(self):
+            self.sent, self.waiting = queue.Queue(), queue.Queue()
+
+    def first(flow):
+        flow.sent.put(1)
+        flow.sent.get()
+        flow.waiting.put(1)
+
+    with pytest.raises(SetupError, match="needs the attribute 'waiting'"):
+        resumed(in_two_steps(first, lambda flow, _: flow.sent.qsize() + flow.waiting.qsize(), Base))

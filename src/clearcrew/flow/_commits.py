@@ -239,7 +239,9 @@ class CommitReader:
 
     def _node(self, number: int) -> GraphNode:
         if number not in self._nodes:
-            node = self._nodes[number] = _new_node(self._shells.get(number, "object"))
+            node = self._nodes[number] = _new_node(
+                self._shells.get(number, "object"), self._graph.state.value
+            )
             node.number = number
             self._made.add(node)
             self.has_lost_objects |= bool(lost_in(node))
@@ -302,10 +304,12 @@ def _shell(node: GraphNode) -> Json:
         return kind_of(node.value)
 
 
-def _new_node(shell: Json) -> GraphNode:
+def _new_node(shell: Json, state: Any = None) -> GraphNode:
     if isinstance(shell, str):
         return GraphNode(Lost(shell), None, is_stale=True)
-    value = decode(shell)
+    # The state's class, which has gained an `id`, has the name of the class that the user wrote.
+    has_id = isinstance(shell, dict) and "id" in shell.get("value", ())
+    value = decode(shell, [type(state)] if has_id else [])
     node = GraphNode(value, layout_of(value), is_stale=True)
     if node.layout and node.layout.has_fields and isinstance(shell["value"], dict):
         for name, default in node.layout.read(value)[1].items():  # of the fields that the class has gained

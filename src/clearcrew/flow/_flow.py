@@ -247,8 +247,7 @@ class Flow(Generic[StateT]):
         async def body(scope: Scope) -> Any:
             nonlocal root
             root = scope
-            if self.__last and self.__last[0] == scope.span.span_id:  # the run begins again where it began
-                self.__last[1].revert(self.method_outputs)
+            self.__forget_last_kickoff(scope)
             self.run_id, self.status, self.method_outputs = scope.run.id, "running", []
             self.token_usage = scope.trackers[-1].usage
             kind = type(self)
@@ -269,6 +268,14 @@ class Flow(Generic[StateT]):
         finally:
             if root:
                 self.status = root.span.status
+
+    def __forget_last_kickoff(self, scope: Scope) -> None:
+        last, self.__last = self.__last, None
+        if last:
+            span_id, graph = last
+            if span_id == scope.span.span_id:  # it is resumed, so it begins where it began
+                graph.revert(self.method_outputs)
+            graph.close()
 
     if not TYPE_CHECKING:  # or a type checker would accept any attribute
 

@@ -277,7 +277,21 @@ class ObjectGraph:
             held += compress(group.nodes, map(gt, counts, repeat(3)))  # the node's, the group's, the call's
         return reachable(held, stop=self.attributes)
 
+    def describe(self, node: GraphNode, key: Any) -> str:
+        """The field or attribute that a slot lies in, for a message."""
+        for root, noun in [(self.state, "the state's"), (self.attributes, "the attribute")]:
+            holders = (name for name, member in root.entries.items() if node in reachable([member]))
+            for name in [key] if node is root else holders:
+                return f"{noun} {name!r}"
+        return "a method's value"
+
     # Memory
+
+    def close(self) -> None:
+        """Let go of the objects at once, or a later graph would take them for held."""
+        for node in self._nodes.values():
+            node.value = None
+        self._groups.clear()
 
     def sweep(self, members: Iterable[Any]) -> list[GraphNode]:
         """Now and then, forget and return the nodes that neither the flow nor `members` hold any more."""

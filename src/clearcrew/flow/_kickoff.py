@@ -8,6 +8,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from clearcrew._console import warn
@@ -36,7 +37,7 @@ from clearcrew.journal import NullWriter, SpanAttributes
 
 _SEQUENCE_KEY = "turn"  # the stored name of a call's sequence number: its place in the order of ending
 _ADVICE = "Use JSON values, dataclasses or pydantic models."
-# Code that runs again goes one method at a time. One that takes longer than this may be waiting for another.
+# Code that runs again goes one method at a time. One that stands still this long may be waiting for another.
 _HEAD_START = 0.5  # seconds
 _LONG_VALUE = 100  # members
 
@@ -179,14 +180,12 @@ class FlowKickoff:
 
     async def _replay_first(self, calls: list[MethodCall]) -> None:
         """The others start too if it seems to wait for them."""
-        for call in calls:
-            if call not in self._running:
+        first = self._running.get(calls[0]) or self._start(calls[0])
+        for call in calls[1:]:
+            await self._give_head_start(first, lambda: True)
+            if not first.done() and call not in self._running:
                 self._start(call)
-                if (await asyncio.wait([self._running[calls[0]]], timeout=_HEAD_START))[0]:
-                    break
-            elif self._running[calls[0]].done():
-                break
-        if error := await self._running[calls[0]]:
+        if error := await first:
             raise error
         del self._running[calls[0]]
 
@@ -232,12 +231,19 @@ class FlowKickoff:
             if not (old and self._recorder.is_catching_up(old.n)):
                 others.append(call)
                 continue
-            task, deadline = self._start(call), time.monotonic() + _HEAD_START
-            while not task.done() and self._recorder.is_catching_up(old.n) and time.monotonic() < deadline:
-                await asyncio.wait([task], timeout=0.002)
+            await self._give_head_start(self._start(call), partial(self._recorder.is_catching_up, old.n))
             if not self._recorder.is_catching_up(old.n, is_patient=False):
                 self._recorder.show_present()
         return others
+
+    async def _give_head_start(self, task: asyncio.Task[Any], is_needed: Callable[[], bool]) -> None:
+        passed, deadline = -1, 0.0
+        while not task.done() and is_needed():
+            if passed != self._recorder.marks_passed:
+                passed, deadline = self._recorder.marks_passed, time.monotonic() + _HEAD_START
+            if time.monotonic() > deadline:
+                return
+            await asyncio.wait([task], timeout=0.002)
 
     def _start(self, call: MethodCall) -> asyncio.Task[BaseException | None]:
         task = self._running[call] = asyncio.create_task(self._try_call(call))
@@ -376,7 +382,9 @@ class FlowKickoff:
 
     def refuse_attribute(self, name: str) -> CannotResume:
         reason = f"needs the attribute {name!r}, which could not be recorded. Start a new run."
-        return self._recorder.refuse(f"{reason} Make live objects in __init__, or in a cached_property.")
+        return self._recorder.refuse(
+            f"{reason} Keep data in lists, dicts or models, and make live objects in __init__."
+        )
 
 
 def _lacking(what: str) -> CannotResume:

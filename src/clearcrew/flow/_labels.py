@@ -44,6 +44,7 @@ def _is_spelt_out(router: FlowMethod, value: Any, flow: object) -> bool:
         return value.name in code.co_names
     known = function.__globals__ | {name: getattr(type(flow), name, None) for name in dir(type(flow))}
     constants = [known.get(name) for name in code.co_names if name.isupper()]
+    constants += [label for table in constants if type(table) is dict for label in table.values()]
     return any(type(each) is type(value) and each == value != "" for each in [*code.co_consts, *constants])
 
 

@@ -9,7 +9,7 @@ import gc
 import sys
 import sysconfig
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from operator import attrgetter, is_
 from types import SimpleNamespace
@@ -24,6 +24,7 @@ ATOMS = frozenset({type(None), bool, int, float, str})
 UNSET = "$unset:"  # before the name of a model's field that still has its default
 _ATTRIBUTE = "$attribute:"  # before the name of an attribute of a container
 _END = (object(),)  # closes every view, so that a shorter one differs from a longer one
+_NO_CONTENT = object()
 _DATA_MODULES = "clearcrew._crew.outputs", "clearcrew._types", "clearcrew._findings"
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
@@ -179,14 +180,32 @@ class _Container(Layout):
         return encode(self._base.__new__(kind))
 
 
-class _Buffer(Layout):
-    """A bytearray or a numpy array, which is recorded whole whenever it changes."""
+class _ComparedByValue(Layout):
+    def __init__(self, content: Callable[[Any], Any]) -> None:
+        self._content = content
 
     def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
-        return ([bytes(memoryview(value))] for value in objects)
+        return ([self._content(value)] for value in objects)
 
     def are_unchanged(self, objects: Sequence[Any], views: Sequence[list[Any]]) -> Iterable[bool]:
         return [view == now for view, now in zip(views, self.views(objects), strict=True)]
+
+
+class _Sealed(_ComparedByValue):
+    """It holds data that cannot be recorded, as a queue does. Once that changes, a resumed run lacks it."""
+
+    is_data = False
+
+    def read(self, value: Any) -> Parts:
+        # A live object stands for the content. A queue that was empty at kickoff and is so again lacks nothing.
+        return [], {"content": object() if self._content(value) else _NO_CONTENT}
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        return value
+
+
+class _Buffer(_ComparedByValue):
+    """A bytearray or a numpy array, which is recorded whole whenever it changes."""
 
     def read(self, value: Any) -> Parts:
         return [], {"bytes": bytes(memoryview(value))}
@@ -224,7 +243,24 @@ class FlowAttributes(Layout):
         return value
 
 
-_NAMESPACE, _PLAIN_OBJECT, _BUFFER = Layout(), _PlainObject(), _Buffer()
+def _table_content(table: Any) -> Any:
+    hash_rows = sys.modules["pandas"].util.hash_pandas_object
+    try:
+        rows = hash_rows(table)
+    except TypeError:  # a cell holds a list
+        rows = hash_rows(table.astype(str))
+    return list(getattr(table, "columns", ())), hash(rows.to_numpy().tobytes())
+
+
+_NAMESPACE, _PLAIN_OBJECT, _BUFFER = Layout(), _PlainObject(), _Buffer(lambda value: bytes(memoryview(value)))
+_SEALED = {  # by the package and name of a class
+    "pandas:NDFrame": _Sealed(_table_content),
+    "queue:Queue": _Sealed(lambda queue: list(map(id, queue.queue))),
+    "random:Random": _Sealed(lambda dice: type(dice).__name__ == "SystemRandom" or dice.getstate()),
+    "itertools:count": _Sealed(repr),
+    "_io:StringIO": _Sealed(lambda file: file.closed or file.getvalue()),
+    "_io:BytesIO": _Sealed(lambda file: file.closed or file.getvalue()),
+}
 
 
 def layout_of(value: Any) -> Layout | None:
@@ -268,6 +304,9 @@ def _layout_of_class(kind: type) -> Layout | None:
         return _NAMESPACE
     if kind is bytearray or class_name(kind) == "numpy:ndarray":
         return _BUFFER
+    for base in kind.__mro__:
+        if sealed := _SEALED.get(f"{base.__module__.partition('.')[0]}:{base.__name__}"):
+            return sealed
     is_plain = kind.__dictoffset__ and all(map(_is_users_class, kind.__mro__[:-1]))
     return _PLAIN_OBJECT if is_plain else None
 

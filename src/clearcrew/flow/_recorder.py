@@ -61,6 +61,7 @@ class Recorder:
         self.graph, self.writer = graph, CommitWriter(graph)
         self.values: list[Any] = []  # the members of the methods' values
         self.is_replay = False
+        self.marks_passed = 0  # by code that is catching up
         self._scope, self._outputs = scope, outputs
         self._timeline = Timeline(graph)
         self._authors: dict[Scope, _Author] = {}
@@ -383,6 +384,7 @@ class Recorder:
     # Recorded turns
 
     def _catch_up(self, author: _Author, mark: int, waits: bool) -> None:
+        self.marks_passed += bool(author.turns)
         while author.turns and self._has_passed(author, mark, waits):
             self._settle(author)
         if author.turns and self._staged is not author:
@@ -424,7 +426,7 @@ class Recorder:
                 self._revised[turn] = self._revised.get(turn, {}) | author.fills
                 author.has_changes = True
         except Conflict as conflict:
-            raise self._refuse_conflict(author, conflict) from None
+            raise self.refuse(self._timeline.explain(conflict, author.name)) from None
         author.draft, author.fills, author.reusable, author.doubts = {}, {}, None, {}
 
     def _check_undisturbed(self, author: _Author) -> None:
@@ -433,7 +435,7 @@ class Recorder:
         for slot, edit in author.draft.items() if not self.is_replay else ():
             if slot[0] in author.exposed and not (slot in recorded and is_same(recorded[slot], edit)):
                 self.refuse(
-                    f"cannot go on: other code may have changed {self._describe(*slot)} through a variable "
+                    f"cannot go on: other code may have changed {self.graph.describe(*slot)} through a variable "
                     f"while {author.name} caught up. Nothing wrong was recorded, so try to resume it again."
                 )
 
@@ -450,30 +452,4 @@ class Recorder:
                 and slot[0] in live.unsure
                 and not is_unrecorded_append(slot, edit, doubtful)
             ):
-                self._refuse_conflict(author, Conflict(slot, is_unsure=True))
-
-    def _refuse_conflict(self, author: _Author, conflict: Conflict) -> CannotResume:
-        self._timeline.go_to(None)
-        what = self._describe(*conflict.slot)
-        if conflict.is_unsure:
-            return self.refuse(
-                f"cannot be resumed: {author.name} was stopped while it and other code could both change "
-                f"{what}, through a variable or a thread, so the journal cannot tell whether its change was "
-                "made. Start a new run. In methods that run at once, do the work, and then write to self.state."
-            )
-        return self.refuse(
-            f"cannot be resumed: {author.name} now changes {what} otherwise than before it was stopped, and "
-            "other code has changed that since. Undo the edit, or start a new run. A value that differs each "
-            "time, such as the time, needs a field for each method."
-        )
-
-    def _describe(self, node: GraphNode, key: Any) -> str:
-        for root, noun in [(self.graph.state, "the state's"), (self.graph.attributes, "the attribute")]:
-            names = (
-                [key]
-                if node is root
-                else [n for n, held in root.entries.items() if node in reachable([held])]
-            )
-            if names:
-                return f"{noun} {names[0]!r}"
-        return "a method's value"
+                self.refuse(self._timeline.explain(Conflict(slot, is_unsure=True), author.name))

@@ -50,7 +50,7 @@ def blank_state(kind: Any, shell: Json) -> Any:
     """A state for a record to fill. No validator or default factory runs, except for a field that is new."""
     kind = type(kind) if isinstance(kind, BaseModel) else kind
     if not (isinstance(kind, type) and issubclass(kind, BaseModel)):
-        return {}
+        return new_state(kind, {})[0]
     model = _with_id(kind)
     return decode({"value": {}} | shell | {TAG: class_name(model)}, [model])
 

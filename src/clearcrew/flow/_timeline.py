@@ -131,6 +131,22 @@ class Timeline:
         turn.changes = {s: edit for s, edit in (turn.changes | revisions).items() if edit is not _NO_EDIT}
         return bool(revisions)
 
+    def explain(self, conflict: Conflict, author: str) -> str:
+        """Why the run is refused, to follow its name."""
+        self.go_to(None)
+        what = self._graph.describe(*conflict.slot)
+        if conflict.is_unsure:
+            return (
+                f"cannot be resumed: {author} was stopped while it and other code could both change {what}, "
+                "through a variable or a thread, so the journal cannot tell whether its change was made. "
+                "Start a new run. In methods that run at once, do the work, and then write to self.state."
+            )
+        return (
+            f"cannot be resumed: {author} now changes {what} otherwise than before it was stopped, and "
+            "other code has changed that since. Undo the edit, or start a new run. A value that differs each "
+            "time, such as the time, needs a field for each method."
+        )
+
     def _check_nothing_builds_on(self, turn: Turn, revisions: Changes) -> None:
         kept = {node for edit in revisions.values() for node in nodes_in(edit)}
         dropped = {node for slot in revisions for node in nodes_in(turn.changes.get(slot))} & turn.made - kept

@@ -117,7 +117,7 @@ class _FlowUpgrade:
     def _turn(self, fields: _Fields) -> dict[str, Json]:
         """A turn that sets fields of the state, and fills the nodes that have been made since the last one."""
         given = {name: self._member(value) for name, value in fields.items() if value is not _ABSENT}
-        dropped = [name for name in fields if name not in given]
+        dropped = [name for name in fields if name not in given] + [f"$unset:{name}" for name in given]
         self._fields = {name: v for name, v in (self._fields | fields).items() if v is not _ABSENT}
         turn = {"fills": self._fills, "changes": {"0": {"set": given, "drop": dropped}} if fields else {}}
         self._fills = {}
