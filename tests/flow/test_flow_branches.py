@@ -10,7 +10,7 @@ import pytest
 from crews import solo
 from pydantic import BaseModel
 
-from clearcrew import Journal
+from clearcrew import Crew, Journal, Step
 from clearcrew.errors import RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, and_, listen, or_, start
 from clearcrew.testing import ScriptedModel, call_tool, replay
@@ -331,3 +331,25 @@ def test_what_a_tool_wrote_is_kept_though_the_tool_does_not_run_again(reaches):
         Noting().kickoff(run_id="run")
     assert Noting().kickoff(run_id="run") == replay(Noting(), "run") == ["before", "tool", "after 2"]
     assert noted == [True]
+
+
+def test_what_a_failed_step_wrote_is_kept_if_the_method_went_on():
+    model, errors = ScriptedModel("Sorry."), [OSError()]
+
+    class Trying(Flow[Ledger]):
+        @start()
+        def work(self):
+            def charge():
+                self.state.n += 1
+                raise ValueError
+
+            with pytest.raises(RunFailed):
+                Crew(tasks=[Step(charge)]).kickoff()
+            model.call("Apologise.")
+            if errors and errors.pop():
+                raise Stopped
+            return self.state.n
+
+    with pytest.raises(Stopped):
+        Trying().kickoff(run_id="run")
+    assert Trying().kickoff(run_id="run") == 2

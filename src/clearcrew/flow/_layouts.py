@@ -304,8 +304,8 @@ def _layout_of_class(kind: type) -> Layout | None:
         return _NAMESPACE
     if kind is bytearray or class_name(kind) == "numpy:ndarray":
         return _BUFFER
-    for base in kind.__mro__:
-        if sealed := _SEALED.get(f"{base.__module__.partition('.')[0]}:{base.__name__}"):
+    for ancestor in kind.__mro__:
+        if sealed := _SEALED.get(f"{ancestor.__module__.partition('.')[0]}:{ancestor.__name__}"):
             return sealed
     is_plain = kind.__dictoffset__ and all(map(_is_users_class, kind.__mro__[:-1]))
     return _PLAIN_OBJECT if is_plain else None

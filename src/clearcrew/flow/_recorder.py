@@ -24,6 +24,7 @@ from clearcrew.flow._graph import ObjectGraph, Reusable
 from clearcrew.flow._timeline import Conflict, Doubts, Timeline, Turn, is_unrecorded_append
 
 T = TypeVar("T")
+_LONGEST_HOLD = 2  # seconds. The event loop, which ends a hold, may itself be waiting for the thread
 
 
 class CannotResume(BaseException):
@@ -159,7 +160,8 @@ class Recorder:
             asyncio.get_running_loop()
         except RuntimeError:
             author.is_held_back = not author.is_branched
-            self._may_go_ahead.wait()
+            if not self._may_go_ahead.wait(_LONGEST_HOLD):
+                self._may_go_ahead.set()
             author.is_held_back = False
 
     def show_present(self) -> None:
@@ -235,7 +237,7 @@ class Recorder:
                     self._begin_turn(None)
 
     def leave(self, step: Scope, *, succeeded: bool) -> None:
-        """A step inside a method will not run again, so what it changed is committed with its result."""
+        """A step inside a method may not run again even if it failed, so what it changed is committed."""
         with self._lock:
             author = self._authors.get(step)
             if author is None:
@@ -246,7 +248,8 @@ class Recorder:
                 self._suspend()
                 self._check_undisturbed(author)
             self._remove(step)
-            if succeeded and author.has_changes and not self.is_replay:
+            is_method = step.parent and step.parent.parent is self._scope
+            if author.has_changes and not (is_method or self.is_replay) and (succeeded or not self._refusal):
                 commit = self.commit()
                 with self._scope.child(f"state#{commit['commit']}", "code", "the state") as scope:
                     scope.finish("", {"state": commit})
@@ -417,16 +420,14 @@ class Recorder:
         self._timeline.go_to(turn)
         doubts = self._timeline.doubts(turn) if author.reusable is None else author.doubts
         try:
-            if (
-                self._timeline.revise(
-                    turn, author.draft, doubts, is_replay=self.is_replay, is_branched=author.is_branched
-                )
-                or author.fills
-            ):
-                self._revised[turn] = self._revised.get(turn, {}) | author.fills
-                author.has_changes = True
+            differs = self._timeline.revise(
+                turn, author.draft, doubts, is_replay=self.is_replay, is_branched=author.is_branched
+            )
         except Conflict as conflict:
             raise self.refuse(self._timeline.explain(conflict, author.name)) from None
+        if differs or author.fills:
+            self._revised[turn] = self._revised.get(turn, {}) | author.fills
+            author.has_changes = True
         author.draft, author.fills, author.reusable, author.doubts = {}, {}, None, {}
 
     def _check_undisturbed(self, author: _Author) -> None:

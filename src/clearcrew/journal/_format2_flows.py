@@ -23,6 +23,7 @@ JOIN _spans s ON s.run = f.run AND s.kind = 'code'
 WHERE f.run = ? AND f.n = ? ORDER BY s.n"""
 _TAG = "$type"
 _LOST = {_TAG: "unrecorded"}
+_UNSET = "$unset:"  # before the name of a model's field that still has its default
 _ABSENT = object()
 _Fields = dict[str, Any]
 
@@ -73,7 +74,8 @@ class _FlowUpgrade:
             data = {key: entry[key] for key in entry.keys() - {"set", "gone", "half_done", "saved"}}
             if self._is_redacted(step):  # the run cannot be resumed, and the text may be anything
                 continue
-            turns = [self._turn(entry["set"] | dict.fromkeys(entry.get("gone", ()), _ABSENT))]
+            gone = [*entry.get("gone", ()), *(_UNSET + name for name in entry["set"])]
+            turns = [self._turn(entry["set"] | dict.fromkeys(gone, _ABSENT))]
             if step.task_path is not None:
                 data["member"] = self._member(json.loads(self._text(step.output)))
                 turns.append(self._turn({}))
@@ -117,7 +119,7 @@ class _FlowUpgrade:
     def _turn(self, fields: _Fields) -> dict[str, Json]:
         """A turn that sets fields of the state, and fills the nodes that have been made since the last one."""
         given = {name: self._member(value) for name, value in fields.items() if value is not _ABSENT}
-        dropped = [name for name in fields if name not in given] + [f"$unset:{name}" for name in given]
+        dropped = [name for name in fields if name not in given]
         self._fields = {name: v for name, v in (self._fields | fields).items() if v is not _ABSENT}
         turn = {"fills": self._fills, "changes": {"0": {"set": given, "drop": dropped}} if fields else {}}
         self._fills = {}
