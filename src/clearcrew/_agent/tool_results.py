@@ -50,6 +50,8 @@ async def execute_tool(tool: BaseTool, call: Callable[[], Any], answer_type: typ
         else:
             message = f"{tool.name} raised {format_exception(error)}"
             result = _failure("tool-error", message, f"{type(error).__name__}: {error_text(error)}")
+            if tool._is_miss(error):
+                result.data["miss"] = True
     finally:
         execution.is_over = True
     if task.cancelling() > cancellations:  # the run is being stopped, and the tool caught that

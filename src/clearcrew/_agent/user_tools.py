@@ -62,6 +62,7 @@ class UserToolHandler(ToolHandler):
         self._results: dict[Hashable, tuple[str, int]] = {}  # the last result, and its repeats
         self._in_doubt: set[Hashable] = set()  # the calls that timed out
         self._failures: defaultdict[Hashable, list[Scope]] = defaultdict(list)  # of earlier turns
+        self._misses: list[Scope] = []  # of a built-in tool, in earlier turns
 
     async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
         if HOOKS["before tool"] or HOOKS["after tool"]:
@@ -199,6 +200,8 @@ class UserToolHandler(ToolHandler):
             return ToolOutcome(told, failed=True, parts=self._cut_parts(text, told))
         for failed in self._failures.get(arguments.key, ()):  # only the same call puts a failure right
             step.resolve(*failed.open_findings)
+        if self._misses and arguments.key not in self._results:  # an old call, made again, corrects nothing
+            step.resolve(*(finding for missed in self._misses for finding in missed.open_findings))
         if "lost" in data:
             fix = "Make the tool return text or data, such as a dict or a pydantic model."
             step.add_finding("tool-result", data["lost"], fix, degrades=True)
@@ -219,7 +222,10 @@ class UserToolHandler(ToolHandler):
         self._results[asked] = latest, times + 1 if last == latest else 1
         if failure:
             self._failures[made].append(step)
+            if "miss" in result.data:
+                self._misses.append(step)
         else:
+            self._misses = [missed for missed in self._misses if missed.open_findings]
             is_empty = text.strip() in _EMPTY_RESULTS and self.tool._returns() is not type(None)
             self._empty_call = step if is_empty else None
         if failure == "tool-timeout" and not self.tool.idempotent:

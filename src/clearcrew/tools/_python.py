@@ -22,6 +22,7 @@ from typing import Any, cast
 
 from pydantic import Field
 
+from clearcrew._exceptions import miss
 from clearcrew._help import document_fields
 from clearcrew._keys import scrub
 from clearcrew._text import shorten
@@ -44,6 +45,10 @@ _SYSTEM_PATHS = [
 
 class CodeError(ValueError):
     """The code failed or met a limit. The message is for the model."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        miss(self)
 
 
 @document_fields
