@@ -145,7 +145,7 @@ def loops_blocked_by_waiting() -> tuple[asyncio.AbstractEventLoop, ...]:
 
 @contextlib.contextmanager
 def _loop_hidden() -> Iterator[None]:
-    """In a notebook the waiting thread has an event loop. Blocking code must still be able to call asyncio.run."""
+    """In a notebook the waiting thread has an event loop. Blocking code must be able to run one of its own."""
     loop = running_loop()
     if loop is None:
         yield
@@ -156,6 +156,8 @@ def _loop_hidden() -> Iterator[None]:
             restore.callback(asyncio._enter_task, loop, task)
         asyncio._set_running_loop(None)
         restore.callback(asyncio._set_running_loop, loop)
+        asyncio.set_event_loop(None)
+        restore.callback(asyncio.set_event_loop, loop)
         yield
 
 
@@ -177,9 +179,9 @@ def _is_interrupt(error: BaseException) -> bool:
 
 
 @contextlib.contextmanager
-def may_abandon(has_time_limit: bool = True) -> Iterator[None]:
+def may_abandon(applies: bool = True) -> Iterator[None]:
     """Keep the block's blocking calls off the caller's thread, which could not leave one whose time is up."""
-    token = caller_thread.set(None if has_time_limit else caller_thread.get())
+    token = caller_thread.set(None if applies else caller_thread.get())
     try:
         yield
     finally:

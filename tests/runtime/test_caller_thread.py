@@ -1,6 +1,7 @@
 """In a sync kickoff, users' blocking code runs on the thread that called it."""
 
 import asyncio
+import contextlib
 import os
 import signal
 import sqlite3
@@ -11,9 +12,10 @@ import threading
 import pytest
 from crews import codes, solo, task
 
-from clearcrew import Budget, Crew, Journal, Step, tool
+from clearcrew import LLM, Budget, Crew, Journal, Step, tool
 from clearcrew.errors import BudgetExceeded, RunPaused
 from clearcrew.flow import Flow, listen, start
+from clearcrew.models import Model, Reply
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 
@@ -79,6 +81,50 @@ def test_tool_can_start_an_event_loop_though_the_caller_has_one():
         return await asyncio.sleep(0, answer)
 
     assert asyncio.run(notebook_cell()) == str(threading.get_ident())
+
+
+def test_tool_is_not_given_the_notebooks_loop_which_is_waiting_for_it():
+    def fetch():
+        try:
+            loop = asyncio.get_event_loop()
+        except RuntimeError:
+            asyncio.set_event_loop(loop := asyncio.new_event_loop())
+        with contextlib.closing(loop):
+            return loop.run_until_complete(asyncio.sleep(0, "fetched"))
+
+    async def notebook_cell():
+        return Crew(tasks=[Step(fetch)]).kickoff().raw
+
+    assert asyncio.run(notebook_cell()) == "fetched"
+
+
+@pytest.mark.parametrize("kind", ["kickoff"])
+def test_async_step_can_give_up_on_what_it_awaits(kind):
+    begun, release, ended = threading.Event(), threading.Event(), []
+
+    def hang():
+        begun.set()
+        ended.append(release.wait(5))
+        return "late"
+
+    class Slow(Model):
+        name = "slow"
+
+        def complete(self, request):
+            return Reply(hang())
+
+    async def impatient():
+        crew = Crew(tasks=[Step(hang)])
+        work = asyncio.ensure_future(crew.akickoff() if kind == "kickoff" else LLM(Slow()).acall("Hi."))
+        await asyncio.to_thread(begun.wait)
+        work.cancel()
+        await asyncio.wait([work])
+        return "gave up"
+
+    try:
+        assert (Crew(tasks=[Step(impatient)]).kickoff().raw, ended) == ("gave up", [])
+    finally:
+        release.set()
 
 
 def test_time_limits_leave_a_hung_tool_behind():

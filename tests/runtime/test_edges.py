@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import itertools
 import multiprocessing
 import os
@@ -9,6 +10,7 @@ import queue
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -297,6 +299,19 @@ def test_forked_child_redacts_as_its_parent_does():
     around(lambda: in_forks(bill, ["ann"]), journal=journal).kickoff()
     assert len(journal.runs()) == 2
     assert "ann" not in str(journal.sql("SELECT * FROM spans"))
+
+
+@needs_fork
+def test_finished_run_that_forked_is_not_kept_in_memory():
+    def fork():
+        in_threads(int, [1], multiprocessing.get_context("fork").Process)
+
+    crew = Crew(tasks=[Step(fork)])
+    crew.kickoff()
+    kept, crew = weakref.ref(crew), None
+    bill("ann")  # the event loop lets go of its last task
+    gc.collect()
+    assert kept() is None
 
 
 KILLED_WITH_A_CHILD = """

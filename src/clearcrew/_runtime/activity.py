@@ -18,7 +18,7 @@ from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 from clearcrew.errors import RunPaused
-from clearcrew.journal import Journal
+from clearcrew.journal import FINISHED, Journal
 
 POLL_SECONDS = 0.02
 
@@ -36,12 +36,14 @@ class Activity:
     steps: dict[Scope, None] = field(default_factory=dict)  # whose code is running, oldest first
     requests: defaultdict[Scope, list[_Outstanding]] = field(default_factory=lambda: defaultdict(list))
     linked_ids: set[str] = field(default_factory=set)
+    lent: dict[Scope, int] = field(default_factory=dict)  # its keys in `lent_scopes`
     is_parallel: bool = False  # the code has handed out work, or made two requests at once
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 open_runs: dict[Run, Activity] = {}
 journal_of: WeakKeyDictionary[Run, Journal] = WeakKeyDictionary()  # a thread may outlive its run
+lent_scopes: dict[int, Scope] = {}  # those that child processes have tickets for, oldest first
 
 
 class LinkedPause(Pause):
@@ -54,11 +56,15 @@ class LinkedPause(Pause):
 
 @contextlib.contextmanager
 def track_run(run: Run, journal: Journal) -> Iterator[None]:
-    open_runs[run], journal_of[run] = Activity(), journal
+    journal_of[run] = journal
+    open_runs[run] = activity = Activity()
     try:
         yield
     finally:
         open_runs.pop(run, None)
+        if run.writer.row.status in FINISHED:
+            for number in activity.lent.values():
+                lent_scopes.pop(number, None)
 
 
 @contextlib.contextmanager
@@ -72,13 +78,20 @@ def running_user_code(scope: Scope) -> Iterator[None]:
     try:
         yield
     except RunPaused as paused:
-        if activity and paused.run_id in activity.linked_ids and scope.span.digest:
-            raise LinkedPause(paused.run_id) from None  # the step has not failed
+        raise_if_linked_pause(paused)
         raise
     finally:
         user_scope.set(outer)  # not by token: a `record()` block may end in another context
         del steps[scope]
     report_loose_ends(scope)
+
+
+def raise_if_linked_pause(error: BaseException) -> None:
+    """A step has not failed if its error says only that a run linked to it waits for a person."""
+    scope = user_scope.get()
+    activity = open_runs.get(scope.run) if scope and scope.span.digest else None
+    if activity and isinstance(error, RunPaused) and error.run_id in activity.linked_ids:
+        raise LinkedPause(error.run_id) from None
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.current import current_scope, user_scope
 from clearcrew._threads import (
     CallerThread,
     blocked_loops,
@@ -27,6 +27,7 @@ T = TypeVar("T")
 _WIND_UP_SECONDS = 3
 _loops: list[asyncio.AbstractEventLoop] = []
 _starting = threading.Lock()
+_blocked_step: contextvars.ContextVar[object] = contextvars.ContextVar("clearcrew_blocked_step", default=None)
 
 
 def run_sync(work: Coroutine[Any, Any, T]) -> T:
@@ -40,6 +41,7 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
         )
     context = contextvars.copy_context()
     context.run(blocked_loops.set, blocked)
+    context.run(_blocked_step.set, user_scope.get())
     if running_loop() not in _loops:  # else an async step is calling, and the user's thread waits further out
         context.run(caller_thread.set, caller)
     loop = _free_loop(blocked)
@@ -73,6 +75,11 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     if error is not None:
         raise error
     return value
+
+
+def is_awaited_by_step() -> bool:
+    """Whether a step's async code awaits the current work. It may give up on it, as `asyncio.wait_for` does."""
+    return user_scope.get() is not _blocked_step.get()
 
 
 def run_in_background(work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:

@@ -20,7 +20,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from clearcrew._json import Json
-from clearcrew._runtime.activity import POLL_SECONDS, journal_of, note_parallel, open_runs
+from clearcrew._runtime.activity import POLL_SECONDS, journal_of, lent_scopes, note_parallel, open_runs
 from clearcrew._runtime.config import run_overrides
 from clearcrew._runtime.current import started_by, user_scope, variables_set
 from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 T = TypeVar("T")
-_KEPT = 32
+_MAX_STOPPED = 32
 TICKET_ATTRIBUTE = "_clearcrew_ticket"  # of a `multiprocessing.Process`, which spawn copies to the child
 
 
@@ -47,9 +47,7 @@ class Ticket(NamedTuple):
 _job_ticket: ContextVar[Ticket | None] = ContextVar("clearcrew_ticket", default=None)
 _fork_ticket: ContextVar[Ticket | None] = ContextVar("clearcrew_fork_ticket", default=None)
 _process_ticket: Ticket | None = None
-_inherited_journals: dict[
-    str, Journal
-] = {}  # by run id: fork brings a redaction hook along, and spawn cannot
+_inherited_journals: dict[str, Journal] = {}  # by run id: a fork brings redaction hooks along
 
 
 # The parent
@@ -80,7 +78,7 @@ class _LinkServer:
         )
         try:
             number, request = _receive(connection)
-            if scope := _lent.get(number):
+            if scope := lent_scopes.get(number):
                 link = link_to(scope, LinkRequest(*request), is_joinable=False)
             while link and link.must_wait():
                 time.sleep(POLL_SECONDS)
@@ -108,7 +106,6 @@ class _LinkServer:
 
 _server: _LinkServer | None = None
 _starting = threading.Lock()
-_lent: dict[int, Scope] = {}  # the scopes that children have tickets for, oldest first
 _numbers = itertools.count()
 
 
@@ -132,20 +129,21 @@ def issue_ticket() -> Ticket | None:
             _server = _server or _LinkServer()
         except OSError:  # only a child that kicks something off needs to know
             return Ticket("", b"", scope.run.id, -1)
-        number = next(reversed(_lent), -1)
-        if _lent.get(number) is not scope:
-            number = _lend(scope)
-    return Ticket(_server.address, _server.key, scope.run.id, number)
+        return Ticket(_server.address, _server.key, scope.run.id, _lend(scope))
 
 
 def _lend(scope: Scope) -> int:
-    number = next(_numbers)
-    _lent[number] = scope
-    if number % _KEPT == 0:  # a child may outlive its run, but the run must not stay in memory for ever
-        for old in list(_lent)[:-_KEPT]:
-            if not _lent[old].run.is_open:
-                del _lent[old]
-    return number
+    """A child may outlive a run that has stopped, so the latest of those stay in memory. No finished run does."""
+    activity = open_runs.get(scope.run)
+    lent = activity.lent if activity else {}
+    if scope not in lent:
+        lent[scope] = number = next(_numbers)
+        lent_scopes[number] = scope
+        if number % _MAX_STOPPED == 0:
+            stopped = [old for old, each in lent_scopes.copy().items() if not each.run.is_open]
+            for old in stopped[:-_MAX_STOPPED]:
+                lent_scopes.pop(old, None)
+    return lent[scope]
 
 
 # The child
@@ -240,17 +238,16 @@ def _receive(connection: Connection) -> Json:
 
 def _before_fork() -> None:
     _fork_ticket.set(issue_ticket())
-    _forking_journals[:] = [(run.id, journal_of[run]) for run in open_runs.copy()]
 
 
 def _after_fork_in_child() -> None:
     global _process_ticket, _server, _starting
     _process_ticket = _fork_ticket.get()
-    _inherited_journals.update(_forking_journals)
+    _inherited_journals.update({run.id: journal for run, journal in journal_of.items()})
     if _server:
         _server.close_in_child()
     _server, _starting = None, threading.Lock()
-    _lent.clear()
+    lent_scopes.clear()
     user_scope.set(None)
     started_by.set(None)
     _job_ticket.set(None)
@@ -259,8 +256,5 @@ def _after_fork_in_child() -> None:
     run_overrides.set(replace(run_overrides.get(), control=None, listeners=(), shows_progress=False))
 
 
-_forking_journals: list[tuple[str, Journal]] = []
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_forking_journals.clear, after_in_child=_after_fork_in_child
-    )
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

@@ -24,6 +24,7 @@ from clearcrew._runtime.activity import (
     wait_while,
 )
 from clearcrew._runtime.approvals import Pause
+from clearcrew._runtime.bridge import is_awaited_by_step
 from clearcrew._runtime.budget import Budget, LimitExceeded, UsageTracker
 from clearcrew._runtime.changes import definition_change, run_changed
 from clearcrew._runtime.config import (
@@ -43,6 +44,7 @@ from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.workers import watch_workers
 from clearcrew._text import digest, redacting
+from clearcrew._threads import may_abandon
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import JournalError, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.journal import (
@@ -66,15 +68,25 @@ T = TypeVar("T")
 
 async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) -> T:
     """Run `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
-    outer = None if config.run_id else current_scope()
-    if outer:
-        try:
-            value = await _join_crew(config, body, outer)
-        except RunFailed:
-            await outer.flush()
-            raise
-        await outer.flush()  # before the caller can act on the outcome
-        return value
+    if outer := None if config.run_id else current_scope():
+        return await execute_joined(outer, _join_crew(config, body, outer))
+    with may_abandon(is_awaited_by_step()):
+        return await _execute_own_run(config, body)
+
+
+async def execute_joined(outer: Scope, work: Awaitable[T]) -> T:
+    """Await a kickoff or model call of the code in `outer`, and commit it before that code can act on it."""
+    try:
+        with may_abandon(is_awaited_by_step()):
+            value = await work
+    except RunFailed:
+        await outer.flush()
+        raise
+    await outer.flush()
+    return value
+
+
+async def _execute_own_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) -> T:
     async with _start_run(config) as root:
         run = root.run
         run.loop = asyncio.get_running_loop()
