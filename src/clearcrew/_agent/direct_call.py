@@ -17,11 +17,10 @@ from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.model_call import typed_call_suffix
 from clearcrew._runtime.placement import is_inside_run
-from clearcrew._runtime.runner import execute_run, raise_public_errors
+from clearcrew._runtime.runner import execute_joined, execute_run, raise_public_errors
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
 from clearcrew._types import Message, Part
-from clearcrew.errors import RunFailed
 from clearcrew.models._model import ModelChain
 
 
@@ -57,16 +56,13 @@ async def call_directly(
         root.finish(conversation.messages[-1].content)
         return value
 
+    async def ask_inside(outer: Scope) -> Any:
+        with track_request(outer, "a model call"), raise_public_errors(outer):
+            return await outer.with_deadline(ask(outer))
+
     scope = current_scope()
     if scope is None:
         # Only a linked run needs this, as its id follows from it.
         asked = digest(dumps(schema), *(message.digest for message in messages)) if is_inside_run() else ""
         return await execute_run(RunConfig("llm call", fingerprint=asked), ask_alone)
-    try:
-        with track_request(scope, "a model call"), raise_public_errors(scope):
-            value = await scope.with_deadline(ask(scope))
-    except RunFailed:
-        await scope.flush()
-        raise
-    await scope.flush()  # before the caller can act on the outcome
-    return value
+    return await execute_joined(scope, ask_inside(scope))
