@@ -9,6 +9,9 @@ import json
 import pathlib
 import re
 import sqlite3
+import subprocess
+import sys
+import textwrap
 import threading
 import types
 import uuid
@@ -69,6 +72,16 @@ class Box(BaseModel, Generic[T]):
     content: T
 
 
+@dataclasses.dataclass
+class Pair(Generic[T]):
+    first: T
+
+
+@dataclasses.dataclass
+class Problem(Exception):
+    code: int
+
+
 class Tags(RootModel[set[str]]):
     pass
 
@@ -92,6 +105,7 @@ def stored(value):
         [float("inf"), -0.0, 1.0, True, 1j, range(3)],
         ["half \ud83d", {"\ud83d": 1}, b"\xff\x00", b"text", bytearray(b"a")],
         [Decimal("1.10"), fractions.Fraction(1, 3), uuid.UUID(int=7), re.compile("a+", re.I)],
+        [re.compile(b"a+"), "é".encode("utf-16"), b"\xff\xfe\x00", Pair[int](1)],
         [pathlib.Path("a/b"), pathlib.PureWindowsPath("C:/a"), ipaddress.ip_network("192.0.2.0/24")],
         [datetime.date(2024, 3, 2), datetime.time(1, 2), datetime.timedelta(days=-400, microseconds=5)],
         datetime.datetime(2024, 10, 27, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"), fold=1),
@@ -132,6 +146,68 @@ def test_a_class_that_a_function_defines_again_is_the_one_that_comes_back():
     assert type(decode(encoded)) is first
     second = define()
     assert type(decode(encoded)) is second
+
+
+def test_a_generic_model_comes_back_in_a_process_that_has_not_yet_filled_it_in():
+    program = """
+        import json, sys
+        from typing import Generic, TypeVar
+        from pydantic import BaseModel
+        from clearcrew._values import decode, encode
+
+        T = TypeVar("T")
+
+        class Item(BaseModel):
+            n: int
+
+        class Page(BaseModel, Generic[T]):
+            rows: T
+
+        def page():
+            return Page[list[Item | None]](rows=[Item(n=1)])
+
+        if sys.argv[1:]:
+            back = decode(json.loads(sys.argv[1]))
+            assert back == page() and type(back) is type(page())
+        else:
+            print(json.dumps(encode(page())))
+    """
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    subprocess.run([*command, subprocess.check_output(command, text=True)], check=True)
+
+
+def test_a_dataclass_with_live_parts_is_simplified_to_its_fields():
+    @dataclasses.dataclass
+    class Guarded:
+        n: int
+
+        def __post_init__(self):
+            self.lock = threading.Lock()
+
+    assert round_trip([Problem(7), Guarded(1)])[1] == [{"code": 7}, Guarded(1)]
+    for value in Problem(7), Guarded(1):
+        with pytest.raises(Unrecordable):
+            encode(value)
+
+
+def test_a_moment_is_never_cut_or_shown_as_a_number():
+    class Timestamp(datetime.datetime):  # as in pandas
+        nanosecond = 0
+
+        def replace(self, nanosecond):
+            self.nanosecond = nanosecond
+            return self
+
+    assert stored(Timestamp(2026, 3, 1).replace(nanosecond=7)).nanosecond == 7
+    days = numpy.array(["2026-03-01", "NaT"], dtype="datetime64[ns]")
+    assert (
+        render([days, days[0]]) == '[["2026-03-01T00:00:00.000000000","NaT"],"2026-03-01T00:00:00.000000000"]'
+    )
+
+
+def test_the_missing_values_of_a_table_are_null():
+    missing = [type(name, (), {"__module__": "pandas.api.typing"})() for name in ("NAType", "NaTType")]
+    assert render(missing) == "[null,null]"
 
 
 def holds_itself():

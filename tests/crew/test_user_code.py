@@ -1,5 +1,6 @@
 """Users' code runs once, and its values are the same live and resumed."""
 
+import base64
 import dataclasses
 import datetime
 import json
@@ -9,9 +10,9 @@ from decimal import Decimal
 
 import pytest
 from crews import agent, codes, desk, desk_model, items_in, results, solo, task
-from pydantic import BaseModel, Field, SecretStr, field_validator
+from pydantic import BaseModel, Field, PrivateAttr, SecretStr, computed_field, field_validator
 
-from clearcrew import Crew, Journal, Step, TaskOutput, hooks, record
+from clearcrew import Crew, Journal, Step, TaskOutput, hooks, record, tool
 from clearcrew.errors import RunFailed, RunPaused, SetupError
 from clearcrew.testing import ScriptedModel, call_tool, decide
 
@@ -155,6 +156,26 @@ def test_hooks_run_once_and_their_edits_stand_on_resume():
     assert (result.raw, next(stamps), len(model.requests)) == ("1 2 4", 5, 2)
 
 
+def test_a_hook_that_rebuilds_the_messages_keeps_their_tool_calls():
+    @hooks.before_llm_call
+    def mask(context):
+        context.messages[:] = [m | {"content": m["content"].replace("Ann", "A.")} for m in context.messages]
+
+    def owner():
+        return "Ann"
+
+    model = ScriptedModel([call_tool("owner"), "Done."])
+    solo(model, [owner]).kickoff()
+    *_, asked, answered = json.loads(model.requests[1].raw)["messages"]
+    assert (answered["tool_call_id"], answered["content"]) == (asked["tool_calls"][0]["id"], "A.")
+
+
+def test_a_hook_cannot_send_a_message_that_is_not_text():
+    hooks.before_llm_call(lambda context: context.messages[-1].update(content=[{"text": "Hello"}]))
+    with pytest.raises(RunFailed, match="content of a message is a list"):
+        solo(ScriptedModel("fine"), []).kickoff()
+
+
 def test_a_model_hook_that_could_never_run_is_refused():
     with pytest.raises(SetupError, match="takes no tools="):
         hooks.before_llm_call(lambda context: False, tools=["refund"])
@@ -170,6 +191,57 @@ def test_a_callback_that_edits_its_output_has_done_so_on_resume_too():
     assert (
         resumed([task("draft", ScriptedModel("Hello."), callback=sign), Step(last)]).raw == "Hello. Regards."
     )
+
+
+def test_a_step_gets_the_text_that_a_callback_left():
+    draft = task("draft", ScriptedModel("Darn."), callback=lambda output: setattr(output, "raw", "Oh."))
+    assert resumed([draft, Step(lambda draft: draft, name="last")]).raw == "Oh."
+
+
+def test_a_private_lock_hinders_no_guardrail_callback_or_step():
+    class Stock(BaseModel):
+        n: int
+        _lock = PrivateAttr(default_factory=threading.Lock)
+
+    def restock(output):
+        output.pydantic.n += 8
+
+    keywords = {"output_pydantic": Stock, "guardrail": lambda output: (True, output), "callback": restock}
+    count = task("count", ScriptedModel({"": '{"n": 1}'}), **keywords)
+    assert resumed([count, Step(lambda count: count.n, name="last")]).raw == "9"
+
+
+def test_a_computed_field_is_the_same_on_resume():
+    class Stamped(BaseModel):
+        n: int
+
+        @computed_field
+        def stamp(self) -> str:
+            return uuid.uuid4().hex
+
+    model = ScriptedModel({"": '{"items": [{"id": 0, "result": {"n": 1}}]}'})
+    each = task("each", model, for_each="rows", output_pydantic=Stamped)
+    crew = Crew(tasks=[each, Step(lambda: Stamped(n=1), name="last")])
+    first, again = (crew.kickoff({"rows": ["a"]}, run_id="r").tasks_output for _ in range(2))
+    assert [output.raw for output in first] == [output.raw for output in again]
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_bytes_carry_no_secret_past_the_redaction_hook(encoding):
+    seen = []
+    journal = Journal("j.db", redact=lambda text: seen.append(text) or text)
+    export = "René,4000123412341234".encode(encoding)
+    Crew(tasks=[Step(lambda old: [old], name="export")], journal=journal).kickoff({"old": export})
+    assert any("4000123412341234" in text for text in seen)
+    assert not any(base64.b64encode(export).decode() in text for text in seen)
+
+
+def test_binary_data_carries_no_key_into_a_prompt(monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "sk-shop-0123456789")
+    model = ScriptedModel([call_tool("dump"), "Done."])
+    solo(model, [tool("dump")(lambda: b"\x80\x00sk-shop-0123456789")]).kickoff()
+    assert base64.b64decode(model.requests[1].last.removeprefix("base64:")) == b"\x80\x00[hidden]"
 
 
 def test_a_callback_that_is_a_generator_runs():

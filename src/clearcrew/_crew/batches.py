@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -26,7 +26,6 @@ from clearcrew._runtime.model_call import estimate_tokens
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip
 from clearcrew._types import Request
-from clearcrew._values import to_plain
 
 _SMALLER_MAY_HELP = {"context-overflow", "truncated", "refused", "empty-output"}
 _ROOM_FOR_INPUT = 0.75  # of the model's context
@@ -38,7 +37,7 @@ class BatchedTask:
     def __init__(self, state: CrewState, node: Node, context: Sequence[TaskOutput], note: str) -> None:
         self._state, self._node, self._task = state, node, node.agent_task
         self._items = state.items_for(node)
-        self._results: dict[int, Any] = {}
+        self._results: dict[int, TaskOutput] = {}
         self._problems: dict[int, AnswerRejected] = {}  # each item's latest
         self._given = delegation_context(
             state.inputs, node.named + node.reads, whole_outputs(state, node, context)
@@ -65,9 +64,9 @@ class BatchedTask:
 
         await gather_limited(run_from, range(0, len(ids), size), at_once=self._task.at_once)
         self._report_missing([n for n in ids if n not in self._results], scope)
-        values = [self._results.get(n) for n in range(len(self._items))]
-        output = text_output(self._state, self._node, dumps(to_plain(values)))
-        output.items = output._value = values
+        results = [self._results.get(n) for n in range(len(self._items))]
+        output = text_output(self._state, self._node, dumps(list(map(_as_json, results))))
+        output.items = output._value = [None if result is None else result._value for result in results]
         return output
 
     async def _run_batch(self, ids: list[int], parent: Scope, number: str) -> None:
@@ -157,7 +156,7 @@ class BatchedTask:
                 output = await read_output(
                     self._state, self._node, self._as_reply(results[n]), call, f"validation:{n}"
                 )
-                self._results[n] = (await apply_guardrails(self._state, self._node, output, call, n))._value
+                self._results[n] = await apply_guardrails(self._state, self._node, output, call, n)
             except AnswerRejected as rejected:
                 self._problems[n] = rejected
 
@@ -172,6 +171,13 @@ class BatchedTask:
             first = self._problems[ids[0]]
             which = f"{len(ids)} of {len(self._items)} items have no result ({clip(', '.join(map(str, ids)), 120)})"
             scope.add_finding(code, f"{which}. Item {ids[0]}: {first.problem}", first.fix, degrades=True)
+
+
+def _as_json(result: TaskOutput | None) -> Json:
+    """A model is not written again, as a computed field may give another value each time."""
+    if result is None:
+        return None
+    return result._value if result.pydantic is None else json.loads(result.raw)
 
 
 def _is_renumbered(written: set[int], ids: Sequence[int], call: Scope) -> bool:

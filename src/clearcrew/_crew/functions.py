@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 from collections import deque
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -19,23 +20,23 @@ from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import run_effect
-from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name
+from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name, record_call
 from clearcrew._text import digest
 from clearcrew._threads import call_user
 from clearcrew._types import StepResult
-from clearcrew._values import Unrecordable, decode, encode, to_plain
+from clearcrew._values import Unrecordable, decode, encode, round_trip, to_plain
 
 _FORMS = "raw", "pydantic", "json_dict", "items", "_value"
 
 
 async def run_code_task(state: CrewState, node: Node, task: StepDefinition, scope: Scope) -> TaskOutput:
-    value = await call_recorded(
+    value, text = await record_call(
         scope.child("code", "code", function_name(task.function)),
         _describe_arguments(node.arguments, state),
         _bind_arguments(task.function, node.arguments, state),
         repeatable=task.idempotent,
     )
-    plain = to_plain(value)
+    plain = json.loads(text) if text else to_plain(value)
     is_model, is_list = (
         isinstance(value, BaseModel),
         isinstance(value, list | tuple | set | frozenset | deque),
@@ -82,6 +83,8 @@ async def run_callback(
     _, data = await run_effect(step, StepRequest(digest(about)), act, repeatable=False)
     if "edited" in data and not is_live:
         vars(value).update(decode(data["edited"]))
+    if "edited" in data and isinstance(value, TaskOutput) and isinstance(value._value, str):
+        value._value = value.raw  # which is what a Step gets
 
 
 def encode_forms(output: TaskOutput | AgentTurn) -> Json:
@@ -89,14 +92,21 @@ def encode_forms(output: TaskOutput | AgentTurn) -> Json:
     if not isinstance(output, TaskOutput):
         return None
     try:
-        return encode({name: getattr(output, name) for name in _FORMS})
+        return encode({name: getattr(output, name) for name in _FORMS}, simplify=True)
     except Unrecordable:
         return encode({"raw": output.raw})
 
 
 def copy_output(output: TaskOutput) -> TaskOutput:
     """An output for the user's code, whose changes to it would not happen again on resume."""
-    return dataclasses.replace(output, **deepcopy({name: getattr(output, name) for name in _FORMS}))
+    return dataclasses.replace(output, **_copy({name: getattr(output, name) for name in _FORMS}))
+
+
+def _copy(value: Any) -> Any:
+    try:
+        return deepcopy(value)
+    except TypeError:  # it holds a lock or a client
+        return round_trip(value)[1]
 
 
 async def evaluate_when(state: CrewState, node: Node, scope: Scope) -> bool:
@@ -145,7 +155,7 @@ def _value_of(argument: Argument, state: CrewState) -> Any:
         return None if parameter.default is parameter.empty else parameter.default
     if TaskOutput.__name__ in str(parameter.annotation):
         return copy_output(output)
-    return deepcopy(output._value)
+    return _copy(output._value)
 
 
 def _describe_arguments(arguments: Sequence[Argument], state: CrewState) -> str:

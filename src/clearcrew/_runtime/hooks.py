@@ -192,8 +192,12 @@ async def run_before_model_hooks(messages: list[Message], scope: Scope, key: str
     def edits() -> Json:
         """For each message: its old position, that with its new content, or a new message's role and content."""
         changes: list[Json] = []
+        origins = positions | _find_copies(messages, context.messages, positions)
         for plain in context.messages:
-            position, content = positions.get(id(plain)), render(plain["content"])
+            position, content = origins.get(id(plain)), plain["content"]
+            if not isinstance(content, str):
+                problem = f"after a hook, the content of a message is a {type(content).__name__}"
+                raise Fault("tool-error", problem, "Make it text.")
             if position is None:
                 changes.append([plain["role"], content])
             else:
@@ -205,6 +209,22 @@ async def run_before_model_hooks(messages: list[Message], scope: Scope, key: str
     if not may_run:
         raise Fault("guardrail", "a hook blocked the model call", "See the before_llm_call hooks.")
     return messages if changes is None else [_apply_change(messages, change) for change in changes]
+
+
+def _find_copies(
+    messages: Sequence[Message], edited: Sequence[dict[str, Any]], positions: dict[int, int]
+) -> dict[int, int]:
+    """The position of the message that each new dict replaces, where a dict cannot hold its calls or images."""
+    kept = {positions[id(plain)] for plain in edited if id(plain) in positions}
+    copies: dict[int, int] = {}
+    for role in {message.role for message in messages}:
+        gone = [n for n, message in enumerate(messages) if message.role == role and n not in kept]
+        new = [id(plain) for plain in edited if plain["role"] == role and id(plain) not in positions]
+        if len(gone) == len(new):
+            copies |= dict(zip(new, gone, strict=True))
+    return {
+        key: n for key, n in copies.items() if messages[n].calls or messages[n].answers or messages[n].images
+    }
 
 
 def _apply_change(messages: Sequence[Message], change: Json) -> Message:

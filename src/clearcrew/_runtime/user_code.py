@@ -59,9 +59,16 @@ async def call_recorded(
     repeatable: bool = True,
     classes: Iterable[type] = (),
 ) -> Any:
-    """A function's value, as it comes back from the journal. `classes` are those that it is expected to hold.
+    """A function's value, as it comes back from the journal. `classes` are those that it is expected to hold."""
+    return (await record_call(step, request, function, repeatable=repeatable, classes=classes))[0]
 
-    The step's output is the value as plain JSON. Its data has the encoded value, if that holds more.
+
+async def record_call(
+    step: Scope, request: str, function: Callable[[], Any], *, repeatable: bool, classes: Iterable[type] = ()
+) -> tuple[Any, str | None]:
+    """The value, and its plain JSON if that is on record: a computed field may give another the next time.
+
+    The step's output is that JSON. Its data has the encoded value, if that holds more.
     """
     live = []
 
@@ -74,12 +81,12 @@ async def call_recorded(
             message = f"{step.span.name} ran, but its value cannot be recorded: {error}"
             raise Fault("tool-result", message, _USE_DATA) from None
         live.append(decoded)
-        return StepResult(text, None if dumps(encoded) == text else {"value": encoded})
+        return StepResult(text, None if dumps(encoded) == text else {"value": encoded, "plain": True})
 
     text, data = await run_effect(step, StepRequest(request), act, repeatable=repeatable)
-    if live:
-        return live[0]
-    return decode(data["value"], classes) if "value" in data else json.loads(text)
+    if "value" not in data:
+        return live[0] if live else json.loads(text), text
+    return live[0] if live else decode(data["value"], classes), text if "plain" in data else None
 
 
 async def run_inline(step: Scope, request: str, act: Perform) -> StepResult:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import ast
+import builtins
 import enum
 import sys
 import sysconfig
+import typing
 from collections.abc import Collection, Iterator
 from typing import Any
 from weakref import WeakValueDictionary
@@ -42,12 +45,43 @@ def find_class(name: str, fields: Collection[str] | None) -> type:
     alike = [kind for kind in alike if kind.__module__ == module] or [
         kind for kind in alike if _may_be(kind, module, fields)
     ]
+    if not alike and "[" in inner and (generic := _fill_in(module, inner)):
+        alike = [generic]
     if not alike:
         raise SetupError(
             f"A recorded value is a {name.lstrip(':')}. Define that class at the top level of a module."
         )
     found = _found[name] = ([kind for kind in alike if _fits(kind, fields)] or alike)[-1]
     return found
+
+
+def _fill_in(module: str, inner: str) -> type | None:
+    """A generic model such as `Page[Item]` exists only once it is named, which may be in a step that has run."""
+    name, _, arguments = inner.partition("[")
+    try:
+        origin: Any = find_class(f"{module}:{name}", None)
+        names = (
+            vars(typing) | vars(builtins) | {"NoneType": type(None)} | vars(sys.modules[origin.__module__])
+        )
+        kind: type = origin[_read_type(ast.parse(arguments[:-1], mode="eval").body, names)]
+    except (SetupError, LookupError, SyntaxError, TypeError):
+        return None
+    return kind if isinstance(kind, type) else None
+
+
+def _read_type(node: ast.expr, names: dict[str, Any]) -> Any:
+    if isinstance(node, ast.Subscript):
+        return _read_type(node.value, names)[_read_type(node.slice, names)]
+    if isinstance(node, ast.Tuple):
+        return tuple(_read_type(member, names) for member in node.elts)
+    if isinstance(node, ast.Constant):
+        return node.value
+    if not isinstance(node, ast.Name):
+        raise TypeError
+    found = names.get(node.id)
+    if isinstance(found, type) or type(found).__module__ == "typing":
+        return found
+    return [kind for kind in _all_classes() if kind.__name__ == node.id][-1]
 
 
 def _is_called(kind: type, module: str, inner: str) -> bool:

@@ -6,7 +6,7 @@ import dataclasses
 import enum
 import math
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,9 +24,9 @@ _FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, str,
 _BASES = dict, list, tuple, set, frozenset, str, int, float
 
 
-def encode(value: Any) -> Json:
-    """Raises `Unrecordable` for a value that `decode` could not bring back exactly."""
-    return _Encoder(simplify=False).run(value)
+def encode(value: Any, *, simplify: bool = False) -> Json:
+    """Raises `Unrecordable` for a value that `decode` could not bring back exactly, or as `round_trip` would."""
+    return _Encoder(simplify=simplify).run(value)
 
 
 def decode(encoded: Json, classes: Iterable[type] = ()) -> Any:
@@ -121,8 +121,8 @@ class _Encoder:
             return self._instance(kind, self._encode(value.value, depth))
         if isinstance(value, BaseModel):
             return self._model(value, depth)
-        if dataclasses.is_dataclass(kind) and not isinstance(value, _BASES):
-            return self._instance(kind, self._mapping(public_fields(value, with_attributes=True), depth))
+        if dataclasses.is_dataclass(kind) and not isinstance(value, (*_BASES, BaseException)):
+            return self._dataclass(value, depth)
         if base := _rebuildable_base(kind):
             encoded = self._instance(kind, self._encode_base(value, base, depth))
             attributes = getattr(value, "__dict__", None)
@@ -164,11 +164,17 @@ class _Encoder:
             encoded["private"] = self._mapping(self._recordable(private), depth)
         return encoded
 
-    def _recordable(self, private: dict[str, Any]) -> dict[str, Any]:
-        """Simplified, a private attribute such as a client goes back to its default."""
+    def _dataclass(self, instance: Any, depth: int) -> Json:
+        values = self._recordable(
+            public_fields(instance, with_attributes=True), instance.__dataclass_fields__
+        )
+        return self._instance(type(instance), self._mapping(values, depth))
+
+    def _recordable(self, attributes: dict[str, Any], fields: Collection[str] = ()) -> dict[str, Any]:
+        """Simplified, a live object that is not in a field, such as a client, goes back to its default."""
         if not self._simplify:
-            return private
-        return {name: value for name, value in private.items() if _can_encode(value)}
+            return attributes
+        return {name: value for name, value in attributes.items() if name in fields or _can_encode(value)}
 
     def _instance(self, kind: type, encoded: Json) -> dict[str, Json]:
         self.classes.add(kind)

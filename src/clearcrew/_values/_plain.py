@@ -17,8 +17,9 @@ import pydantic_core
 from pydantic import BaseModel
 
 from clearcrew._json import Json, dumps, to_text
+from clearcrew._keys import scrub
 from clearcrew._values._models import inspect_model
-from clearcrew._values._scalars import is_made_from_text
+from clearcrew._values._scalars import is_made_from_text, unicode_encoding_of
 
 MAX_DEPTH = 100
 MAX_ITEMS = 1_000_000  # that are taken from one iterator
@@ -28,6 +29,8 @@ NOT_RECORDED = {"recorded": False}
 
 _PLACEHOLDER = re.compile(r"<[^<>]*+(?:<[^<>]*+>[^<>]*+)*+>")
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+>")
+_ASCII_RUN = re.compile(rb"[ -~]{8}")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 class Unrecordable(ValueError):
@@ -65,6 +68,7 @@ def public_fields(instance: Any, *, with_attributes: bool = False) -> dict[str, 
     values = {field.name: getattr(instance, field.name) for field in fields if hasattr(instance, field.name)}
     if with_attributes:
         values |= getattr(instance, "__dict__", {})
+        values.pop("__orig_class__", None)  # what `Pair[int](1)` leaves
     for field in fields:
         if field.metadata == NOT_RECORDED:
             values.pop(field.name, None)
@@ -145,6 +149,10 @@ class _Walk:
 def _members_of(value: Any) -> Any:
     """What a table, a database row, an array or an iterator holds, as its own text may leave some out."""
     kind = type(value)
+    if kind.__name__ in ("NAType", "NaTType") and kind.__module__.startswith("pandas"):
+        return None
+    if kind.__module__ == "numpy" and hasattr(kind, "astype") and value.dtype.kind in "mM":
+        return value.astype(str).tolist()  # else a moment becomes its count of nanoseconds
     if hasattr(kind, "reset_index"):  # pandas
         table = value.to_frame() if hasattr(kind, "to_frame") else value
         if type(table.index).__name__ != "RangeIndex":
@@ -163,10 +171,13 @@ def _members_of(value: Any) -> Any:
 
 
 def _bytes_as_text(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return f"base64:{base64.b64encode(data).decode()}"
+    """Text stays in the open, in whatever encoding, so that the redaction hook can read it."""
+    if encoding := unicode_encoding_of(data):
+        return data.decode("utf-8" if encoding == "utf-8" else "utf-16")
+    if _ASCII_RUN.search(data) and not _CONTROL.search(data):
+        return data.decode(errors="backslashreplace")
+    without_keys = scrub(data.decode("latin-1")).encode("latin-1")
+    return f"base64:{base64.b64encode(without_keys).decode()}"
 
 
 def _in_order(members: list[Json]) -> list[Json]:

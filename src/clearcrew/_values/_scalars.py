@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import base64
+import codecs
 import datetime
 import decimal
 import importlib
@@ -22,6 +22,7 @@ from clearcrew._values._classes import class_name, find_class
 # Classes of these modules are made again from their own text.
 _TEXT_MODULES = "fractions", "ipaddress", "pathlib", "pydantic.networks", "pydantic_core", "zoneinfo"
 _TEXT_CLASS = re.compile(r"Fraction|IPv[46]\w+|\w*Path|\w*(?:Url|Dsn)|ZoneInfo")
+_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class _Scalar(NamedTuple):
@@ -51,14 +52,23 @@ def _read_duration(text: str) -> Any:
 
 
 def _write_bytes(data: bytes) -> Json:
-    try:
-        return {"text": data.decode()}  # in the open, where redaction can see it
-    except UnicodeDecodeError:
-        return {"base64": base64.b64encode(data).decode()}
+    """Never as base64, in which a key or the redaction hook's patterns could not be seen."""
+    encoding = unicode_encoding_of(data) or "latin-1"
+    return {"text": data.decode(encoding)} | ({} if encoding == "utf-8" else {"encoding": encoding})
 
 
 def _read_bytes(written: Json) -> bytes:
-    return str(written["text"]).encode() if "text" in written else base64.b64decode(written["base64"])
+    return str(written["text"]).encode(written.get("encoding", "utf-8"))
+
+
+def _write_pattern(pattern: re.Pattern[Any]) -> Json:
+    source = pattern.pattern
+    return [source if isinstance(source, str) else _write_bytes(source), pattern.flags]
+
+
+def _read_pattern(written: Json) -> Any:
+    source, flags = written
+    return re.compile(source if isinstance(source, str) else _read_bytes(source), flags)
 
 
 def _read_array(written: Json) -> Any:
@@ -75,8 +85,9 @@ def _read_text(written: Json) -> Any:
 
 
 def _read_subclass(written: Json) -> Any:
-    name, text = written
-    return _read_moment(find_class(name, None), text)
+    name, text, nanosecond = written
+    moment = _read_moment(find_class(name, None), text)
+    return moment.replace(nanosecond=nanosecond) if nanosecond else moment
 
 
 _SCALARS: dict[str, _Scalar] = {
@@ -95,7 +106,7 @@ _SCALARS: dict[str, _Scalar] = {
     "Decimal": _Scalar(str, decimal.Decimal),
     "UUID": _Scalar(str, uuid.UUID),
     "Path": _Scalar(str, pathlib.Path),
-    "Pattern": _Scalar(lambda value: [value.pattern, value.flags], lambda written: re.compile(*written)),
+    "Pattern": _Scalar(_write_pattern, _read_pattern),
 }
 _TAGS: dict[type, str] = {
     kind: kind.__name__
@@ -119,7 +130,7 @@ def encode_scalar(value: Any) -> tuple[str, Json] | None:
     if is_made_from_text(kind.__module__, kind.__qualname__):
         return "text", [class_name(kind), str(value)]
     if isinstance(value, datetime.datetime) and value == value:  # pandas' NaT is not equal to itself
-        return "datetime subclass", [class_name(kind), _write_moment(value)]
+        return "datetime subclass", [class_name(kind), _write_moment(value), getattr(value, "nanosecond", 0)]
     numpy = sys.modules.get("numpy")
     if numpy and (kind is numpy.ndarray or isinstance(value, numpy.generic)) and value.dtype.kind in "biufU":
         shape = list(value.shape) if kind is numpy.ndarray else None
@@ -133,6 +144,16 @@ def is_scalar_tag(tag: str) -> bool:
 
 def decode_scalar(tag: str, written: Json) -> Any:
     return _READERS[tag](written)
+
+
+def unicode_encoding_of(data: bytes) -> str | None:
+    """UTF-8, or the UTF-16 that their byte order mark names, if the bytes are valid in it."""
+    encoding = _MARKS.get(bytes(data[:2]), "utf-8")
+    try:
+        data.decode(encoding)
+    except UnicodeDecodeError:
+        return None
+    return encoding
 
 
 def is_made_from_text(module: str, name: str) -> bool:
