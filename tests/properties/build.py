@@ -77,7 +77,7 @@ class Builder:
             raise ConnectionError("the bank is down")
         result = VALUES[code.value]() if code.is_bare else [seen, VALUES[code.value]()]
         if not code.name.startswith("method") and process.loses(place, "a result that has no text"):
-            result = {"receipt": object()}
+            return {"receipt": object()}
         process.have_effect(code.name, seen, result, idempotent=code.idempotent)
         return result
 

@@ -14,6 +14,10 @@ import pytest
 from properties.programs import show
 
 GROUP = 50  # cases in one test, which share their journals
+MARKS = [
+    pytest.mark.sqlite,
+    pytest.mark.filterwarnings("ignore:.* which is no method or known label"),  # the routers compute theirs
+]
 
 
 class Violation(Exception):

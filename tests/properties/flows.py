@@ -142,7 +142,7 @@ class FlowBuilder:
 
                 def route(flow):
                     is_lost = self._builder.process.loses(name, "a label that nothing hears")
-                    return "Approved." if is_lost else f"{name} yes"
+                    return f"{name} Yes." if is_lost else f"{name} yes"
 
                 self._define(name, router(after), route)
                 return or_(self._add_method(taken, f"{name} yes"), self._add_method(other, f"{name} no"))

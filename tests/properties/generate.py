@@ -43,7 +43,7 @@ class Generator:
         self.random = random.Random(seed)
         self.is_careful = is_careful
         self.numbers = itertools.count(1)
-        self.room = self.random.choice([3, 6, 9, 14])  # for named parts. After that, nothing nests
+        self.room = self.random.choice([2, 4, 6, 6, 10])  # for named parts. After that, nothing nests
 
     def chance(self, probability):
         return self.random.random() < probability

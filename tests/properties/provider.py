@@ -18,9 +18,10 @@ _starting = threading.Lock()  # `cache` would let two threads start a server eac
 def llm_over_http(puppet, place, process, *, stream):
     name = f"puppet-{digest(place)}"
     process.puppets[name] = puppet
+    # Azure, because it takes the schema of an answer together with tools, and a puppet needs both.
     settings = {"api": "chat", "api_key": "none", "max_retries": 1, "stream": stream}
     with _starting:
-        return LLM(f"openai/{name}", base_url=server().base_url, **settings)
+        return LLM(f"azure/{name}", base_url=server().base_url, **settings)
 
 
 @cache

@@ -10,15 +10,13 @@ from properties.values import describe
 from properties.world import Process, World
 
 from clearcrew import Budget, Journal
-from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused
+from clearcrew.errors import RunFailed, RunPaused
 
 MOST_LIVES = 60
 
 
 class Outcome(NamedTuple):
-    status: (
-        str  # "ok", "degraded" or "failed"; "paused" or "crashed"; or else "error", which no run should give
-    )
+    status: str  # ok, degraded or failed; paused or crashed; or error, which no run should give
     answer: str = ""
     detail: str = ""  # the error's text, or the id of the run that is paused
 
@@ -63,8 +61,8 @@ class Trial:
                 crashes.pop(0)
                 continue
             crashes[:1] = [moment - process.moments for moment in crashes[:1]]
-            if outcome.status == "over budget":
-                self.world.story.append(f"spent its budget of {budget.calls} calls")
+            if outcome.status == "failed" and budget:
+                self.world.story.append(f"failed, with a budget of {budget.calls} calls")
                 budget = None
                 continue
             try:
@@ -87,8 +85,7 @@ class Trial:
         except RunPaused as paused:
             outcome = Outcome("paused", detail=paused.run_id)
         except RunFailed as error:
-            is_over_budget = isinstance(error, BudgetExceeded) and process.budget
-            outcome = Outcome("over budget" if is_over_budget else "failed", detail=str(error))
+            outcome = Outcome("failed", detail=str(error))
         except Exception as error:
             outcome = broke(error)
         self.moments = process.moments

@@ -4,11 +4,11 @@ import random
 import re
 
 import pytest
-from properties.cases import check_all, seed_groups, violation
+from properties.cases import MARKS, check_all, seed_groups, violation
 from properties.generate import generate
 from properties.runs import Trial, choose_crashes
 
-pytestmark = pytest.mark.sqlite
+pytestmark = MARKS
 
 
 @pytest.mark.parametrize("seeds", seed_groups(200))

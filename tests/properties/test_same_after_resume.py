@@ -4,13 +4,13 @@ import difflib
 import random
 
 import pytest
-from properties.cases import check_all, seed_groups, violation
+from properties.cases import MARKS, check_all, seed_groups, violation
 from properties.generate import generate
 from properties.runs import Trial, choose_crashes
 from properties.values import validations
 from properties.world import Process
 
-pytestmark = pytest.mark.sqlite
+pytestmark = MARKS
 
 
 @pytest.mark.parametrize("seeds", seed_groups(300))
