@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 from pydantic import BaseModel
 
 from clearcrew import Agent as BaseAgent, CrewOutput as LiteAgentOutput
-from clearcrew.errors import ClearCrewWarning
+from clearcrew._console import warn
 
 __all__ = [
     "BaseAgent",
@@ -33,10 +32,9 @@ class EnvVar(BaseModel):
 
 class _OlderMemory:
     def __init__(self, *settings: Any, **named: Any) -> None:
-        warnings.warn(
+        warn(
             f"{type(self).__name__} and its settings are not used: a crew that is given one gets memory=True. "
             "To choose a scope, use clearcrew.knowledge.Memory.",
-            ClearCrewWarning,
             stacklevel=2,
         )
 
