@@ -167,3 +167,28 @@ def test_renaming_a_methods_crew_does_not_repeat_its_side_effect():
     with pytest.raises(RunChanged, match="ran pay, and now 'renamed' would"):
         Paying().kickoff(run_id="run")
     assert paid == [True]
+
+
+def test_catching_an_inner_flows_failure_does_not_drop_its_other_branchs_question():
+    model = ScriptedModel("Sorry.")
+
+    class Inner(Flow):
+        @start()
+        def ask(self):
+            solo(model, human_input=True).kickoff()
+
+        @start()
+        def fail(self):
+            raise OSError
+
+    class Outer(Flow):
+        @start()
+        def attempt(self):
+            with pytest.raises(RunFailed):
+                Inner().kickoff()
+            return "went on"
+
+    with pytest.raises(RunPaused):
+        Outer().kickoff(run_id="run")
+    Journal().resolve("run", "approve")
+    assert Outer().kickoff(run_id="run") == "went on"

@@ -212,6 +212,12 @@ class FlowKickoff:
             if not errors:
                 due = following
         self._recorder.raise_if_refused()
+        if (
+            self._scope.parent
+        ):  # the code around it may catch a failure and go on, past a branch that must wait
+            errors = [
+                e for e in errors if isinstance(e, LimitExceeded) or not isinstance(e, Exception)
+            ] or errors
         if errors:
             raise first_error(errors)
 
