@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
+from clearcrew._console import warn
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput
 from clearcrew._json import Json
@@ -26,7 +26,7 @@ from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
 from clearcrew._types import UsageMetrics
 from clearcrew._values import Unrecordable, UnrecordedInput, to_plain
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.flow._edits import Lost
 from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
@@ -103,7 +103,7 @@ class Flow(Generic[StateT]):
         for name in state.keys() & {"persistence", "tracing", "suppress_flow_events"}:
             del state[name]
             message = f"Flow ignores {name}=: every run is in the journal. Choose one with journal=."
-            warnings.warn(message, ClearCrewWarning, stacklevel=2)
+            warn(message, stacklevel=2)
         if state:
             values = self.__validate(state, stacklevel=2)
             update_state(self.__state, values)
@@ -189,7 +189,7 @@ class Flow(Generic[StateT]):
     def __validate(self, inputs: Mapping[str, Any], stacklevel: int) -> dict[str, Any]:
         values = self.__make_state(inputs)
         for message in ignored_inputs(self.__state, inputs):
-            warnings.warn(message, ClearCrewWarning, stacklevel=stacklevel + 1)
+            warn(message, stacklevel=stacklevel + 1)
         return values
 
     def __prepare(self, inputs: Any, run_id: str | None) -> tuple[RunConfig, Any, dict[str, Any] | None]:

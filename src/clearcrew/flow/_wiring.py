@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import enum
 import inspect
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Literal, TypeVar, overload
 
+from clearcrew._console import warn
 from clearcrew._text import suggest
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 
 F = TypeVar("F", bound=Callable[..., Any])
 # The attributes that the decorators set on a function, or that @persist sets on a class.
@@ -145,7 +145,7 @@ def persist(persistence: object = None, verbose: bool = False) -> Any:
         return mark(persistence)
     if persistence is not None or verbose:
         message = "@persist ignores its arguments: the state is kept in the journal. Use Flow(journal=...)."
-        warnings.warn(message, ClearCrewWarning, stacklevel=2)
+        warn(message, stacklevel=2)
     return mark
 
 
@@ -211,7 +211,7 @@ def check_wiring(flow: str, methods: list[FlowMethod]) -> None:
             # A router may compute its label, so in a flow with one only a near miss draws a warning.
             if hint or not has_router:
                 message = f"{flow}.{method.name} listens to {event!r}, which is no method or known label."
-                warnings.warn(message + hint, ClearCrewWarning, stacklevel=4)
+                warn(message + hint, stacklevel=4)
 
 
 def labels_of(method: FlowMethod) -> Iterator[str]:
