@@ -21,29 +21,10 @@ from clearcrew._values import Unrecordable, to_plain
 _SCALARS = str, int, float, bool, type(None)
 _EMPTY_FACTORIES = list, dict, set, tuple, frozenset, str
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?")
-_WITH_SEPARATORS = re.compile(
-    r"-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}"
-)  # 1,200, or a day
-_NUMBER_WORDS = {
-    word: str(number)
-    for number, word in enumerate(
-        [
-            "zero",
-            "one",
-            "two",
-            "three",
-            "four",
-            "five",
-            "six",
-            "seven",
-            "eight",
-            "nine",
-            "ten",
-            "eleven",
-            "twelve",
-        ]
-    )
-}
+# 1,200, or a day
+_WITH_SEPARATORS = re.compile(r"-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBER_WORDS = {word: str(number) for number, word in enumerate(_COUNTING.split())}
 _WORD = re.compile(r"-?\w+(?:\.\w+)*")
 _SCHEMA_TYPES = "str", "string", "int", "integer", "float", "number", "bool", "boolean"
 _MAX_DEPTH = 100
@@ -96,11 +77,11 @@ def _defaults_in(schema: dict[str, Json]) -> dict[str, Json]:
 def _fields(model: BaseModel, with_defaults: bool) -> dict[str, Any]:
     """Not by `model_dump`, as the user's serializers may hide or change what the tool gets."""
     values = {}
-    for name, field in type(model).model_fields.items():
+    for name, field in model.__pydantic_fields__.items():
         value = model.__dict__.get(name)
-        if with_defaults or (name in model.model_fields_set and not _is_default(value, field)):
+        if with_defaults or (name in model.__pydantic_fields_set__ and not _is_default(value, field)):
             values[field.validation_alias if isinstance(field.validation_alias, str) else name] = value
-    return values | (model.model_extra or {})
+    return values | (model.__pydantic_extra__ or {})
 
 
 def _is_default(value: Any, field: FieldInfo | dataclasses.Field[Any]) -> bool:

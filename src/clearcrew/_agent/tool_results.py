@@ -19,10 +19,13 @@ from clearcrew._values import MAX_ITEMS, Unrecordable, encode, render
 from clearcrew.errors import JournalError, RunChanged
 from clearcrew.tools._base import BaseTool
 
+_DATA = {str, dict, list}  # the usual results, which need no slow test for being a stream
 _MAX_CHARACTERS = 100_000_000  # in the texts that one generator yields
 
 
-async def execute_tool(tool: BaseTool, call: Callable[[], Any], answer_type: type | None) -> StepResult:
+async def execute_tool(
+    tool: BaseTool, call: Callable[[], Any], declared: Any, answer_type: type | None
+) -> StepResult:
     """A tool's failure is a result too: the model is told, and a resumed run must tell it the same.
 
     The data has "failure" if the tool raised or timed out, and "lost" if it ran but its result cannot be shown.
@@ -30,12 +33,16 @@ async def execute_tool(tool: BaseTool, call: Callable[[], Any], answer_type: typ
     """
     task = asyncio.current_task()
     assert task
-    cancellations, execution = task.cancelling(), _Execution(tool, call, answer_type)
+    cancellations, execution = task.cancelling(), _Execution(tool, call, declared, answer_type)
+    timeout = None if tool.timeout is None else asyncio.timeout(tool.timeout)
     try:
-        async with asyncio.timeout(tool.timeout) as timeout:
-            with may_abandon(tool.timeout is not None):
-                result = await execution.run()
-        if timeout.expired():  # it caught the cancellation, so what it gave may be only a part
+        if timeout is None:
+            result = await execution.run()
+        else:
+            async with timeout:
+                with may_abandon():
+                    result = await execution.run()
+        if timeout and timeout.expired():  # it caught the cancellation, so what it gave may be only a part
             problem = f"{tool.name} was stopped after {tool.timeout:g} s"
             result = _failure(
                 "tool-timeout", problem, prompts.STOPPED.format(problem=problem, result=result.text)
@@ -44,7 +51,7 @@ async def execute_tool(tool: BaseTool, call: Callable[[], Any], answer_type: typ
         if task.cancelling() > cancellations and isinstance(error, asyncio.CancelledError):
             raise
         _raise_if_not_the_tools(error)
-        if timeout.expired():
+        if timeout and timeout.expired():
             problem = f"{tool.name} gave no result within {tool.timeout:g} s"
             result = _failure("tool-timeout", problem, problem)
         else:
@@ -72,9 +79,11 @@ def _raise_if_not_the_tools(error: BaseException) -> None:
 
 
 class _Execution:
-    def __init__(self, tool: BaseTool, call: Callable[[], Any], answer_type: type | None) -> None:
+    def __init__(
+        self, tool: BaseTool, call: Callable[[], Any], declared: Any, answer_type: type | None
+    ) -> None:
         self.is_over = False  # nobody waits any more, so a generator in a thread should stop
-        self._tool, self._call, self._answer_type = tool, call, answer_type
+        self._tool, self._call, self._declared, self._answer_type = tool, call, declared, answer_type
         self._items: list[Any] = []
         self._characters = 0
 
@@ -87,13 +96,17 @@ class _Execution:
     def _run_sync(self) -> StepResult | Awaitable[StepResult]:
         """The result is read in the thread that made it, as a database cursor demands."""
         value = self._call()
+        if type(value) in _DATA:
+            return self._result(value, value)
         if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
             return self._finish_async(value)
         return self._finish_sync(value)
 
     async def _finish_async(self, value: Any) -> StepResult:
-        while inspect.isawaitable(value):
+        while type(value) not in _DATA and inspect.isawaitable(value):
             value = await value
+        if type(value) in _DATA:
+            return self._result(value, value)
         if isinstance(value, AsyncIterator):
             return await self._drain_async(value)
         if isinstance(value, Generator):
@@ -144,8 +157,8 @@ class _Execution:
                 prompts.RESULT_LOST, {"lost": f"{name} ran, but its result cannot be shown: {problem}"}
             )
         data: dict[str, Json] = {}
-        declared = self._tool._returns()
-        if not _is_instance(returned, declared):
+        declared = self._declared
+        if declared not in (Any, type(returned)) and not _is_instance(returned, declared):
             data["undeclared"] = (
                 f"{name} declares {inspect.formatannotation(declared)}, but returned {type(returned).__name__}"
             )

@@ -56,6 +56,8 @@ class UserToolHandler(ToolHandler):
             declared = tool._spec(with_notes=False)
             self.digest = digest(dumps(declared))
             self.own_words = "" if self.spec == declared else dumps(self.spec)
+        self._model, self._returns = tool._arguments(), tool._returns()
+        self._has_validators = bool(self._model and inspect_model(self._model).has_user_code)
         self._uses = 0
         self._empty_call: Scope | None = None  # the latest call, if it returned nothing
         self._keys: dict[Hashable, Hashable] = {}  # by the arguments before validation
@@ -130,7 +132,7 @@ class UserToolHandler(ToolHandler):
     async def _validate(
         self, invocation: ToolInvocation, given: dict[str, Json], step: str, *, strict: bool
     ) -> CallArguments:
-        model, validated = self.tool._arguments(), None
+        model, validated = self._model, None
         try:
             given = self.tool._coerce(given, strict=strict)
             if model:
@@ -140,7 +142,7 @@ class UserToolHandler(ToolHandler):
         except ValueError as error:
             raise invocation.bad_arguments(str(error)) from None
         arguments = CallArguments(given, validated, self.spec.parameters)
-        if model and inspect_model(model).has_user_code:
+        if self._has_validators:
             # A validator may add the time, say. The same words from the model are the same call nonetheless.
             arguments.key = self._keys.setdefault(freeze(given), arguments.key)
         return arguments
@@ -180,7 +182,7 @@ class UserToolHandler(ToolHandler):
         request = _step_request(invocation.scope, invocation.key, _text_to_store(arguments, written), written)
         task = step.definitions.get("task") if self.tool.result_as_answer else None
         answer_type = getattr(task, "_output_type", None)
-        execute = partial(execute_tool, self.tool, call, answer_type)
+        execute = partial(execute_tool, self.tool, call, self._returns, answer_type)
         result = await run_effect(step, request, execute, repeatable=self.tool.idempotent)
         outcome = await self._read_result(step, arguments, result, preface)
         if answer_type and "typed" in result.data:
@@ -226,7 +228,7 @@ class UserToolHandler(ToolHandler):
                 self._misses.append(step)
         else:
             self._misses = [missed for missed in self._misses if missed.open_findings]
-            is_empty = text.strip() in _EMPTY_RESULTS and self.tool._returns() is not type(None)
+            is_empty = text.strip() in _EMPTY_RESULTS and self._returns is not type(None)
             self._empty_call = step if is_empty else None
         if failure == "tool-timeout" and not self.tool.idempotent:
             self._in_doubt |= {asked, made}
@@ -255,7 +257,9 @@ class UserToolHandler(ToolHandler):
             except ToolRefused:
                 self._uses -= 1  # a resumed run takes the refusal from the record, and counts no use
                 raise
-            if _is_edit_final(invocation, key, number) or not _was_changed_by_validators(arguments):
+            if _is_edit_final(invocation, key, number) or not (
+                self._has_validators and _was_changed(arguments)
+            ):
                 break
         return arguments, written
 
@@ -296,10 +300,8 @@ def _is_edit_final(invocation: ToolInvocation, key: str, number: int) -> bool:
     )
 
 
-def _was_changed_by_validators(edited: CallArguments) -> bool:
+def _was_changed(edited: CallArguments) -> bool:
     """Whether the tool would not get what a person typed, so that the person must see the call again."""
-    if edited.validated is None or not inspect_model(type(edited.validated)).has_user_code:
-        return False
     in_full = edited.in_full()
     return any(in_full.get(name) != value for name, value in edited.given.items())
 

@@ -27,6 +27,7 @@ LARGEST_INT = 10**4000  # Python refuses to write a much longer one in decimal
 NOT_RECORDED = {"recorded": False}
 """Metadata for a dataclass field that holds a live object."""
 
+_JSON_SCALARS = {str, int, float, bool, type(None)}
 _PLACEHOLDER = re.compile(r"<[^<>]*+(?:<[^<>]*+>[^<>]*+)*+>")
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+>")
 _ASCII_RUN = re.compile(rb"[ -~]{8}")
@@ -44,7 +45,7 @@ def to_plain(value: Any) -> Json:
 
 def render(value: Any) -> str:
     """A value as text for a model. An object that is not data needs a `__str__` or `__repr__` that tells of it."""
-    text = to_text(_Walk(may_use_str=True).plain(value, 0))
+    text = value if type(value) is str else to_text(_Walk(may_use_str=True).plain(value, 0))
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
@@ -80,17 +81,18 @@ class _Walk:
         self._may_use_str = may_use_str
 
     def plain(self, value: Any, depth: int) -> Json:
-        if type(value) is int and abs(value) >= LARGEST_INT:
-            return hex(value)
-        if value is None or type(value) in (str, int, float, bool):
-            return value
+        kind = type(value)
+        if kind in _JSON_SCALARS:
+            return hex(value) if kind is int and abs(value) >= LARGEST_INT else value
         if depth >= MAX_DEPTH:
             raise Unrecordable(f"it holds itself, or is nested more than {MAX_DEPTH} deep")
         depth += 1
+        if kind is list:
+            return [self.plain(member, depth) for member in value]
+        if kind is dict or isinstance(value, Mapping):
+            return self._mapping(list(value.items()), depth)
         if isinstance(value, enum.Enum):
             return self.plain(value.value, depth)
-        if isinstance(value, Mapping):
-            return self._mapping(list(value.items()), depth)
         if isinstance(value, SimpleNamespace):
             return self.plain(vars(value), depth)
         if isinstance(value, list | tuple | deque):
@@ -101,7 +103,7 @@ class _Walk:
             return _bytes_as_text(bytes(value))
         if isinstance(value, BaseModel):
             return self._model(value, depth)
-        if dataclasses.is_dataclass(type(value)):
+        if dataclasses.is_dataclass(kind):
             answer = getattr(value, "_answer", None)  # such as a crew's output, which stands for its answer
             return self.plain(answer() if callable(answer) else public_fields(value), depth)
         if (members := _members_of(value)) is not value:
@@ -117,6 +119,8 @@ class _Walk:
         return plain if len(plain) == len(pairs) else [self.plain(pair, depth) for pair in pairs]
 
     def _key(self, key: Any, depth: int) -> str:
+        if type(key) is str:
+            return key
         if isinstance(key, tuple):
             return ",".join(self._key(part, depth) for part in key)
         return "None" if key is None else to_text(self.plain(key, depth))

@@ -166,9 +166,11 @@ class BaseTool(BaseModel):
         """The arguments in the types that the tool declares. Raises ValueError, in words for the model."""
         from clearcrew.tools._coerce import coerce_arguments, input_schema
 
-        if (signature := self._signature()) and (fixed := signature.fixed & given.keys()):
+        signature = self._signature()
+        if signature and (fixed := signature.fixed.intersection(given)):
             raise ValueError(f"{min(fixed)}: There is no such argument")
-        return coerce_arguments(given, input_schema(self._arguments()), strict=strict)
+        schema = input_schema(signature.model if signature else self._arguments())
+        return coerce_arguments(given, schema, strict=strict)
 
     def _keywords(self, given: dict[str, Json], validated: BaseModel | None) -> dict[str, Any]:
         """The values for the function, by name. `validated` is None for a tool without `_arguments`."""

@@ -153,12 +153,12 @@ class _Coercion:
             return value
         [node] = options
         properties = _properties(node)
-        if self._strict and (unknown := _unknown_keys(value, node)):
+        if self._strict and not value.keys() <= properties.keys() and (unknown := _unknown_keys(value, node)):
             where = ".".join(map(str, (*path, clip(unknown[0], 80))))
             raise ValueError(f"{where}: There is no such argument. It takes {format_list(properties)}")
-        fitted = {}
+        fitted, names = {}, node.get(_OTHER_NAMES, {})
         for key, member in value.items():
-            name = node.get(_OTHER_NAMES, {}).get(key, key)
+            name = names.get(key, key)
             if name not in properties:
                 extra = None if "patternProperties" in node else node.get("additionalProperties")
                 fitted[key] = self.fit(member, extra, (*path, key))

@@ -10,9 +10,9 @@ import typing
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from inspect import Parameter
-from types import FrameType, SimpleNamespace, UnionType
+from types import FrameType, MethodType, SimpleNamespace, UnionType
 from typing import Annotated, Any, get_args, get_origin
 from weakref import WeakKeyDictionary
 
@@ -39,18 +39,26 @@ class ToolSignature:
     def keywords(self, fields: BaseModel) -> dict[str, Any]:
         """The values by name. A plain default is left to Python, since pydantic would pass a copy of it."""
         values = {}
-        for key, field in self.model.model_fields.items():
+        for key, field in self.model.__pydantic_fields__.items():
             name = str(field.alias)
-            default = self.parameters[name].default
-            is_plain = default is not Parameter.empty and not isinstance(default, FieldInfo)
-            if key in fields.model_fields_set or field.validate_default or not is_plain:
+            default = (
+                Parameter.empty if key in fields.__pydantic_fields_set__ else self.parameters[name].default
+            )
+            if default is Parameter.empty or field.validate_default or isinstance(default, FieldInfo):
                 values[name] = fields.__dict__[key]
-        return values | (fields.model_extra or {})
+        return values | (fields.__pydantic_extra__ or {})
+
+    @cached_property
+    def _takes_all_by_name(self) -> bool:
+        kinds = {parameter.kind for parameter in self.parameters.values()}
+        return not self.by_position and not kinds & {Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL}
 
     def bind(self, keywords: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """The positional and the keyword arguments of a call."""
         args: list[Any] = []
         kwargs = dict(keywords)
+        if self._takes_all_by_name:
+            return args, kwargs
         star = next((p.name for p in self.parameters.values() if p.kind is p.VAR_POSITIONAL), None)
         rest = kwargs.pop(star, ()) if star else ()
         by_position = self.by_position or bool(rest)
@@ -63,7 +71,7 @@ class ToolSignature:
 
 def read_signature(function: Callable[..., Any]) -> ToolSignature:
     """Raises ValueError, NameError or one of pydantic's errors if a model could not fill it in."""
-    if inspect.ismethod(function):  # by its function, so that the cache keeps no instance alive
+    if isinstance(function, MethodType):  # by its function, so that the cache keeps no instance alive
         return _cached_signature(function.__func__, True)
     try:
         hash(function)
