@@ -88,7 +88,9 @@ class DelegationTracker:
         coworker, brief = delegation.coworker, "".join(part.text for part in brief_parts(delegation.brief))
         request = coworker, delegation.job, delegation.named
         self._count += 1  # before any await, so that labels follow the order of the calls
-        label, earlier = f"r{self._count}", self._labels.get(request)
+        recorded = invocation.scope.recorded_result(invocation.key)
+        judged = (recorded and recorded.data) or {}  # the record's word stands
+        label, earlier = f"r{self._count}", judged.get("stands") or self._labels.get(request)
         repeats = self._count_repeats(request, (coworker, delegation.job))
         scope = invocation.scope.child(invocation.key, "delegation", coworker, agent=coworker)
         scope.span.depth += 1
@@ -101,7 +103,7 @@ class DelegationTracker:
                 if earlier:
                     scope.annotate(f"asked before, so {earlier} stands")
                     scope.finish(self.results[earlier])
-                    self._resolve_failures(delegation, scope)
+                    self._resolve_failures(delegation, scope, ())
                     return ToolOutcome(prompts.ASKED_BEFORE.format(label=earlier), scope=scope)
                 text = await scope.with_deadline(work(scope))
                 await run_checks(scope, brief, text)
@@ -114,7 +116,7 @@ class DelegationTracker:
             return ToolOutcome(
                 told, failed=True, scope=scope, remember=partial(self._failures.append, failed)
             )
-        self._resolve_failures(delegation, scope)
+        self._resolve_failures(delegation, scope, judged.get("puts_right", ()))
         told = "".join(
             part.text for part in block("result", Part("context", text), f' id="{label}"')
         ).lstrip()
@@ -123,10 +125,11 @@ class DelegationTracker:
     def _remember(self, request: Hashable, label: str, text: str) -> None:
         self.results[label], self._labels[request] = text, label
 
-    def _resolve_failures(self, done: Delegation, scope: Scope) -> None:
-        """Only the same job, with the same results to work from, puts a failure right."""
+    def _resolve_failures(self, done: Delegation, scope: Scope, also: Sequence[str]) -> None:
+        """Only the same job, with the same results to work from, puts a failure right. `also` has spans' ids."""
         for failed in self._failures:
-            if failed.delegation.job == done.job and {*failed.delegation.context} == {*done.context}:
+            is_same = failed.delegation.job == done.job and {*failed.delegation.context} == {*done.context}
+            if is_same or failed.scope.span.span_id in also:
                 scope.resolve(*failed.scope.open_findings)
 
     def _count_repeats(self, request: Hashable, brief: Hashable) -> int:
