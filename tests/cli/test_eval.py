@@ -234,3 +234,11 @@ def test_a_version_is_compared_as_typed_and_an_amount_as_a_number(evaluate):
 def test_a_case_cannot_give_one_name_two_values(cli, case):
     Path("twice.jsonl").write_text(json.dumps(case))
     assert "case 1: two columns give" in cli("eval", "desk.py:crew", "twice.jsonl", code=2).stderr
+
+
+def test_an_option_for_the_cases_works_as_the_error_spells_it(cli):
+    Path("sums.csv").write_text("ticket,expect_amount\nFan,4\nCable,9\nTotal,13\n")
+    Path("sums.py").write_text("def price(ticket):\n    return {'amount': 4}\n")
+    spelled = "@sums.csv?keep_rows=True"
+    assert f'"{spelled}"' in cli("eval", "sums.py:price", "sums.csv", code=2).stderr
+    assert "1 of 3" in cli("eval", "sums.py:price", spelled).stdout

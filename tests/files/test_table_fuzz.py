@@ -45,7 +45,7 @@ def random_table(rng):
     lines = [*above, header, *body]
     has_total = width > 1 and rng.random() < 0.2 and bool(rows)
     if has_total:
-        lines.append(["Total", *[""] * (width - 2), "99"])
+        lines.append(["Total", *[""] * (width - 2), str(10**21)])
     if rng.random() < 0.4:  # as a spreadsheet saves it
         lines = [line + [""] * (max(map(len, lines)) - len(line)) for line in lines]
     return lines, rows, {"header_row": len(above) + 1, "skip_rows": [-1] if has_total else []}

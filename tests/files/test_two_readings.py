@@ -1,5 +1,7 @@
 """A table with two readings is refused, and the option that the error names settles it."""
 
+import csv
+import io
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,23 @@ def cells(text, **options):
         (SALES + "North total,13\nBath,2\nTotal,15\n", {"skip_rows": [4, -1]}, "Hull+4 / York+9 / Bath+2"),
         ("firm,staff\nShell,4\nTotal,9\n", {"keep_rows": True}, "Shell+4 / Total+9"),
         (SALES.replace("Hull", ",crates\nHull"), {"skip_rows": [2]}, "Hull+4 / York+9"),
+        (SALES.replace("Hull", "Unit,Crates\nHull"), {"skip_rows": [2]}, "Hull+4 / York+9"),
+        (SALES + "Total,2\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (SALES + "Average,6.5\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
+        (
+            "shop,in,sum\nHull,EUR,4.33\nYork,EUR,9.33\nTotal,EUR,13.67",
+            {"skip_rows": [-1]},
+            "Hull+EUR+4.33 / York+EUR+9.33",
+        ),
+        ("shop,sold\nHull,4\n,1\nYork,9\n,14\n", {"skip_rows": [-1]}, "Hull+4 / +1 / York+9"),
+        ("shop,sold\nHull,4\nHull total,4\nYork,9\n", {"skip_rows": [3]}, "Hull+4 / York+9"),
+        (
+            "Till,Hull,May\nshop,area,sold\nHull,East,4\nEly,Fen,9\n",
+            {"header_row": 2},
+            "Hull+East+4 / Ely+Fen+9",
+        ),
+        ("source,till\n" + SALES, {"header_row": 2}, "Hull+4 / York+9"),
+        ('shop,sold\nEly,1\nRye,2\nHull,"\nYork,"\n', {"quote": "none"}, 'Ely+1 / Rye+2 / Hull+" / York+"'),
         (SALES + ",\nCounted by Kim,\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
         (SALES + "Counted by Kim\n", {"skip_rows": [-1]}, "Hull+4 / York+9"),
         (
@@ -81,6 +100,8 @@ def test_the_error_names_the_option_that_gives_the_right_rows(text, options, rig
         (SALES + "\nBath,2\n" + SALES, "Hull+4 / York+9 / Bath+2 / Hull+4 / York+9"),
         ("shop,sold\nHull,n/a\nYork,9\nBath,2\nEly,\n", "Hull+n/a / York+9 / Bath+2 / Ely+"),
         ("film,year\nAlien,1979\nTotal Recall,1990\n", "Alien+1979 / Total Recall+1990"),
+        ("Our shops\n\nShop,Region\nHull,East\nYork,\n", "Hull+East / York+"),
+        ('Id;Text\n7;"Late\nAlso, torn\nAnd, wet\nSo, refund"\n', "7+Late\nAlso, torn\nAnd, wet\nSo, refund"),
         ("#,colour\n#1,#fff\n#2,# 000\n", "#1+#fff / #2+# 000"),
         (
             "Ticket,Team\nIt broke,Care\n\nIt is late,Post\nWrong size,Returns\n",
@@ -93,6 +114,31 @@ def test_the_error_names_the_option_that_gives_the_right_rows(text, options, rig
 )
 def test_a_table_with_one_reading_needs_no_option(text, right):
     assert cells(text) == right
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "firm,staff\nShell,380\nBP,240\nTotal,200",
+        "firm,home,staff\nTotal,France,400\nShell,UK,380\nBP,UK,240",
+        "name,use\nlen,Counts 1 list\nmax,Picks 1 of many\nsum,Adds 2 or more numbers",
+        "rating,votes\nGood,5\nPoor,2\nAverage,9",
+        "film,year\nGhost,1990\nTotal Recall,1990\nUp,2009",
+        "team,wins\nA,1\nB,1\n,2\nC,4\nD,1\n,3\nE,2\nF,2\n,1\nG,1",
+        "plan,price\nBasic,Free\nPro,10\nTeam,50",
+        "setting,value\nmodel,small\nretries,3\nseconds,60",
+        "Name,Age\nKim,Unknown\nBo,40\nAl,50",
+        "Name,Town,Room\nKim,Hull,Lobby\nBo,York,A12\nAl,Ely,B14",
+        "Question,Answer\nWhere is Hull?,England\nWhat is 2+2?,4\nWhat is 3*3?,9",
+        "topic\nAI\nRobots\nWeb3\n5G",
+        "Name,Town,Job\nKim,Hull,Cook\nBo,York,Vet\n\nAl,Ely,Nurse\nJo,Rye,Judge",
+        'text,team\n"Hello,\nMy card is lost",cards\n"Hi team,\n\nIt is late",post',
+        'text,team,stars\n"Late, torn, wet\nand cold",post,1\nFine,care,5',
+    ],
+)
+def test_an_ordinary_table_is_read_as_any_csv_reader_reads_it(text):
+    _, *rows = filter(None, csv.reader(io.StringIO(text)))
+    assert cells(text) == " / ".join(map("+".join, rows))
 
 
 def test_skipping_one_odd_row_does_not_pass_another():

@@ -30,6 +30,9 @@ def facts(**options):
     return Knowledge([StringKnowledgeSource(content=fact) for fact in FACTS], **options)
 
 
+PICTURE = b"q 300 0 0 300 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
+
+
 def write_pdf(name, *pages):
     def names(**pairs):
         return DictionaryObject({NameObject(f"/{k}"): v for k, v in pairs.items()})
@@ -37,7 +40,7 @@ def write_pdf(name, *pages):
     writer, font = PdfWriter(), names(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
     for text in pages:
         page, stream = writer.add_blank_page(300, 300), DecodedStreamObject()
-        stream.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
+        stream.set_data(PICTURE if text is PICTURE else f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
         page.update(names(Resources=names(Font=names(F1=font))))
         page.replace_contents(stream)
     writer.write(name)
@@ -87,12 +90,23 @@ def test_each_kind_of_file_is_read_and_labelled():
 
 
 def test_a_scan_or_a_damaged_file_is_refused():
-    write_pdf("scan.pdf", "")
+    write_pdf("scan.pdf", PICTURE, "")
     Path("cut.pdf").write_bytes(b"%PDF-1.4 cut")
     Path("cut.xlsx").write_bytes(b"PK\x03\x04cut")
     for name, message in [("scan.pdf", "OCR"), ("cut.pdf", "cannot be read"), ("cut.xlsx", "cannot be read")]:
         with pytest.raises(SetupError, match=message):
             Knowledge(name).search("x")
+
+
+def test_a_scanned_page_among_pages_of_text_is_marked():
+    write_pdf("a.pdf", "Terms", PICTURE, "", "Annex")
+    with pytest.warns(ClearCrewWarning, match="page 2, .*OCR"):
+        assert read_file("a.pdf") == "Terms\n\n[Page 2 is a picture. Any text in it was not read.]\n\nAnnex"
+
+
+def test_a_table_with_two_possible_delimiters_is_indexed_as_text():
+    Path("a.csv").write_text("animal,home;habit\nbadger,sett;digs\n")
+    assert "badger,sett;digs" in Knowledge("a.csv").search("badger")[0].text
 
 
 def test_a_pdf_that_unpacks_too_far_is_refused_before_it_is_parsed(monkeypatch):

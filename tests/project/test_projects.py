@@ -258,17 +258,67 @@ def test_a_keyword_gets_text_or_a_number_as_its_type_asks():
     assert (menu.expected_output, menu.budget.usd, menu.output_file) == ("1.10", 0.5, "menu.md")
 
 
+@pytest.mark.parametrize("text", ["Close #{id}", "Close ticket #{id}", "Write with ## headings", "#{id}"])
+def test_a_placeholder_or_heading_after_a_hash_is_not_dropped(text):
+    with pytest.raises(SetupError, match="as a comment"):
+        yaml_crew(tasks=TASKS.replace("A menu.", text))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "llm: openai/m #llama3",
+        "llm: #gpt-4o",
+        "tools: #none",
+        "max_rpm: #TODO",
+        "goal: Cook well  #short",
+        "goal: Cook well #TODO",
+    ],
+)
+def test_a_comment_that_cannot_be_text_needs_no_space(line):
+    goal = "" if line.startswith("goal") else "  goal: Cook well\n"
+    assert (
+        yaml_crew(f"cook:\n  role: Cook\n  backstory: Keen\n{goal}  {line}\n").agents[0].goal == "Cook well"
+    )
+
+
 def test_comments_stay_comments():
     (menu,) = yaml_crew(tasks=TASKS.replace("A menu.", "A menu. # 12").replace("cook", "cook #chef")).tasks
     assert (menu.expected_output, menu.agent.role) == ("A menu.", "Cook")
 
 
-@pytest.mark.parametrize("line", ['KEY="sk-secret', "set KEY=sk-secret", "KEY=“sk-secret”"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        'KEY="sk-secret',
+        "set KEY=sk-secret",
+        "KEY=“sk-secret”",
+        "KEY:sk-secret",
+        '$env:KEY="sk-secret"',
+        "API_KEY sk-secret",
+    ],
+)
 def test_a_line_of_the_env_file_is_never_skipped(line):
     write({".env": f"# keys\n\n{line}\n"})
     with pytest.raises(SetupError, match=r"(?s)NAME=value.*\.env, line 3") as refusal:
         yaml_crew()
     assert "sk-secret" not in str(refusal.value)
+
+
+def test_headings_and_shell_lines_in_the_env_file_hold_no_setting(monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    write({".env": "Kitchen settings\n=====\nset -a\n; SINK=empty\n// the sink\nSINK=full\n"})
+    yaml_crew()
+    assert os.environ["SINK"] == "full"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the environment is always Unicode")
+def test_an_env_value_that_the_locale_cannot_hold_gets_a_message():
+    write({".env": "VENUE=café\n", "agents.yaml": AGENTS, "tasks.yaml": TASKS})
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "clearcrew", "check", "."]
+    done = subprocess.run(command, env=ascii_only, capture_output=True, text=True, check=False)
+    assert (done.returncode, "Set PYTHONUTF8=1" in done.stderr) == (2, True)
 
 
 def test_a_json_agent_cannot_set_a_key_in_two_places():

@@ -94,6 +94,8 @@ def evaluate(
     from clearcrew._runtime.bridge import run_sync
     from clearcrew._runtime.config import override_runs, resolve_journal
 
+    if not os.path.exists(cases):
+        cases = cases.removeprefix("@")  # Errors spell a file's options as for an input: @file?name=value.
     evaluation = _build_evaluation(target, cases, **options)
     if workers or temporal or queue:
         _use_workers(evaluation, journal, temporal, queue)

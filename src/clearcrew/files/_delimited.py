@@ -20,10 +20,15 @@ _QUOTES = {"double": '"', '"': '"', "single": "'", "'": "'", "none": None}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n|$)', re.I)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _KEPT_AS_TEXT = re.compile(r'="[^"]*"')  # how exports stop Excel from dropping leading zeros
+_GREETING = re.compile(r'"[^",]+, ?\n')  # how a quoted letter begins: "Dear Kim,
 
 
 class UnclosedQuote(SetupError):
     """A quoted cell does not end as CSV requires."""
+
+
+class TwoDelimiters(SetupError):
+    """Either of two delimiters could separate the cells."""
 
 
 def read_delimited(
@@ -112,7 +117,9 @@ def _as_rows(lines: list[str], mark: str, width: int) -> list[list[str]]:
         return []
     if any(line.count(mark) != width - 1 for line in lines if line.strip()):
         return []
-    return [line.rstrip().replace('"', "").split(mark) for line in lines if line.strip()]
+    if mark == "," and _GREETING.search(lines[0]):
+        return []
+    return [line.rstrip("\n").replace('"', "").split(mark) for line in lines if line.strip()]
 
 
 def _clean_cell(cell: str) -> str:
@@ -123,7 +130,7 @@ def _clean_cell(cell: str) -> str:
 
 
 def _detect_delimiter(file: InputFile, text: str, quote: str | None) -> str:
-    """The one delimiter that splits the most rows alike."""
+    """The one delimiter that splits the most lines alike."""
     start = text.lstrip("\n")[: 2**20]
     scores = {
         name: _score_delimiter(file, start, mark, quote)
@@ -134,19 +141,24 @@ def _detect_delimiter(file: InputFile, text: str, quote: str | None) -> str:
     if file.name.lower().endswith((".tsv", ".tab")) and (not best or "tab" in best):
         return "\t"
     if len(best) > 1:
-        raise file.error(
+        problem = (
             f"both {best[0]} and {best[1]} split the rows evenly. "
             f"Say which one separates the cells, as in {file.format_option('delimiter', best[1])}."
         )
+        raise TwoDelimiters(str(file.error(problem)))
     return _DELIMITERS[best[0]] if best else ","
 
 
 def _score_delimiter(file: InputFile, text: str, mark: str, quote: str | None) -> float:
-    """How many of the first rows the delimiter splits alike. The very first counts for a little more."""
+    """How many of the first lines are in rows that the delimiter splits alike. The first counts for a little more."""
     rows: list[Row] = []
     with contextlib.suppress(UnclosedQuote):  # The real reading reports it.
         rows.extend(islice(_split_rows(file, text, mark, quote), SAMPLE_ROWS))
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    if not widths or (mark != "," and widths.total() * 2 < len(rows) and len(rows[0].cells) == 1):
+    split = [row for row in rows if len(row.cells) > 1]
+    if not split or (mark != "," and len(split) * 2 < len(rows) and len(rows[0].cells) == 1):
         return 0
-    return max(widths.values()) + (len(rows[0].cells) > 1) / 2
+    # Not rows: the wrong delimiter would make a row of each line of a quoted cell, and win.
+    lines = Counter[int]()
+    for row in split:
+        lines[len(row.cells)] += 1 + sum(cell.count("\n") for cell in row.cells)
+    return max(lines.values()) + (len(rows[0].cells) > 1) / 2

@@ -152,7 +152,7 @@ def _warn_of_guess(file: InputFile, encoding: str, plausible: list[str]) -> None
     if encoding == "cp1252" and not re.search(rb"[\x80-\xff]{2}", file.data):
         plausible = [rival for rival in plausible if rival in _OTHER_LATIN]  # no word of another script
     message = f"{file.name} is not UTF-8 and was read as {encoding}, which gives"
-    advice = f"To settle it, pass {file.format_option('encoding', encoding)}, or another encoding."
+    advice = f"To settle it, save it as UTF-8, or name its encoding, as in {file.format_option('encoding', encoding)}."
     for rival in plausible:
         for word in words:
             chosen, other = word.decode(encoding, "replace"), word.decode(rival, "replace")

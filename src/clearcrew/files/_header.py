@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from clearcrew._text import clip
 from clearcrew.files._rows import SAMPLE_ROWS, Row, column_of, is_code, is_double_spaced, is_value, is_word
@@ -76,10 +76,11 @@ def _are_titles(titles: Sequence[Row], header: Row, body: Sequence[Row], may_be_
     split = sum(len(row.filled_columns) > 1 for row in titles)
     if split > 1:
         return False  # they make a table of their own
-    by_case = len(titles) == 1 or header.gap_above
-    if _stands_out(header, body, by_case) or all(map(_is_comment, titles)):
+    if _differs_in_kind(header, body) or all(map(_is_comment, titles)):
         return True
-    if split or len(titles) > _MAX_PLAIN_TITLES or any(len(row.filled_columns) == 1 for row in body):
+    if (len(titles) == 1 or header.gap_above) and _differs_in_case(header, body):
+        return True
+    if split or len(titles) > _MAX_PLAIN_TITLES or any(len(row.cells) == 1 for row in body):
         return False
     if len(titles) > 1 and not (body and all(map(_is_phrase, titles))):
         return False
@@ -103,7 +104,7 @@ def _rival_header(header: Row, body: Sequence[Row]) -> Row | None:
         elif all(map(_is_comment, [header, *above])):  # or is it a header that is written as a comment?
             is_rival = not _is_comment(row) and not _stands_out(header, body)
         else:
-            is_rival = any(_starts_values(row, above, below, column) for column in _telling_columns(row))
+            is_rival = _heads_values(header, above, row, below)
         if is_rival:
             return row
     return None
@@ -118,12 +119,28 @@ def _goes_on_after_gap(header: Row, above: Sequence[Row], row: Row, below: Seque
     """Whether something shows that a row under a blank one is more of the same table."""
     if above and len(header.filled_columns) == 1 and not _is_phrase(header):
         return True
+    if above and all(len(other.filled_columns) > 2 for other in [header, *above]):
+        return True  # notes are lone cells or pairs
     for column in _telling_columns(row):
         cell, others = row.cell(column), column_of([*above, *below], column)
         are_phrases = " " not in header.cell(column) and all(" " in other for other in [cell, *others])
         if cell in others or (above and (are_phrases or cell.count(" ") > 2)):
             return True
     return _stands_out(header, [*above, row, *below])
+
+
+def _heads_values(header: Row, above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
+    """Whether the values under a row of words make it a header, though no blank row sets it apart."""
+    columns = [column for column in _telling_columns(row) if _starts_values(row, above, below, column)]
+    if not columns:
+        return False
+    if len(columns) > 1 or all(map(is_value, column_of(below, row.filled_columns[0]))):
+        return True
+    if _differs_in_case(row, below):
+        return True
+    # One word among numbers is common in data, as `Free` is among prices. So the top row must read as a note.
+    is_note = len(header.filled_columns) <= 2 and not _is_lower_case(header)
+    return is_note and not any(cell.endswith("?") for cell in row.cells)
 
 
 def _starts_values(row: Row, above: Sequence[Row], below: Sequence[Row], column: int) -> bool:
@@ -137,23 +154,36 @@ def _starts_values(row: Row, above: Sequence[Row], below: Sequence[Row], column:
     return set(map(_form, values)).isdisjoint(map(_form, earlier))
 
 
-def _stands_out(row: Row, below: Sequence[Row], by_case: bool = True) -> bool:
-    """Whether a row differs from all those below it as a header does, in some column.
+def _stands_out(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row differs from all those below it as a header does, in some column."""
+    return _differs_in_kind(row, below) or _differs_in_case(row, below)
 
-    `by_case` admits the weakest sign: names in lower case above cells that begin with a capital.
-    """
-    is_lower_case = by_case and all(_LOWER_CASE_NAME.fullmatch(cell) for cell in row.cells if cell)
+
+def _differs_in_kind(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row has a word above values or ids."""
+    return any(
+        all(map(is_value, cells)) or (len(cells) > 1 and not is_code(name) and all(map(is_code, cells)))
+        for name, cells in _named_columns(row, below)
+    )
+
+
+def _differs_in_case(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row has names in lower case above cells that begin with a capital. This is the weaker sign."""
+    return _is_lower_case(row) and any(
+        len(cells) > 1 and all(cell[0].isupper() for cell in cells) for _, cells in _named_columns(row, below)
+    )
+
+
+def _named_columns(row: Row, below: Sequence[Row]) -> Iterator[tuple[str, list[str]]]:
+    """Each word of a row with the cells under it, if at least half of them are filled."""
     for column in _telling_columns(row):
         cells = column_of(below, column)
-        if not cells or len(cells) * 2 < len(below) or not is_word(row.cells[column]):
-            continue
-        if all(map(is_value, cells)):
-            return True
-        if len(cells) > 1 and not is_code(row.cells[column]) and all(map(is_code, cells)):
-            return True
-        if len(cells) > 1 and is_lower_case and all(cell[0].isupper() for cell in cells):
-            return True
-    return False
+        if cells and len(cells) * 2 >= len(below) and is_word(row.cells[column]):
+            yield row.cells[column], cells
+
+
+def _is_lower_case(row: Row) -> bool:
+    return all(_LOWER_CASE_NAME.fullmatch(cell) for cell in row.cells if cell)
 
 
 def _telling_columns(row: Row) -> list[int]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from clearcrew._console import warn
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._file import MAX_BYTES, InputFile, normalize_newlines
@@ -14,6 +16,7 @@ _MAX_PAGES = 5000
 # Of drawing instructions, unpacked. Parsed, a page's take up to 60 times as much memory.
 _MAX_PAGE_BYTES = 10 * 2**20
 _MAX_CONTENT_BYTES = 128 * 2**20
+_PICTURE_OPERATOR = re.compile(rb"\b(Do|BI)\b")
 
 
 def read_pdf_pages(file: InputFile) -> list[str]:
@@ -25,13 +28,16 @@ def read_pdf_pages(file: InputFile) -> list[str]:
         raise file.error(
             'reading a PDF needs the files extra. Run pip install ".[files]" in a clone of clearcrew.'
         ) from None
-    pages, characters = [], 0
+    pages, characters, pictures = [], 0, []
     try:
         reader = PdfReader(io.BytesIO(file.data))
         _check_size(file, reader.pages)
-        for page in reader.pages:
+        for number, page in enumerate(reader.pages, 1):
             pages.append(normalize_newlines(page.extract_text()).replace("\0", "").strip())
             characters += len(pages[-1])
+            if not pages[-1] and _draws_picture(page):
+                pages[-1] = f"[Page {number} is a picture. Any text in it was not read.]"
+                pictures.append(str(number))
             if characters > MAX_BYTES:
                 raise file.error(f"this has more than the limit of {MAX_BYTES >> 20} MB of text. Split it.")
     except SetupError:
@@ -42,7 +48,18 @@ def read_pdf_pages(file: InputFile) -> list[str]:
         ) from None
     if not characters:
         raise file.error("this PDF has no text, so it may be a scan. Put it through OCR first.")
+    if pictures:  # A scan cannot be told from a cover or a photograph, so the file is not refused.
+        warn(
+            f"{file.name}: only a picture is on page {clip(', '.join(pictures), 60)}, and it was not read. "
+            "If it is a scan, put the file through OCR first.",
+            stacklevel=2,
+        )
     return pages
+
+
+def _draws_picture(page: Any) -> bool:
+    contents = page.get_contents()
+    return contents is not None and bool(_PICTURE_OPERATOR.search(contents.get_data()))
 
 
 def _check_size(file: InputFile, pages: Any) -> None:

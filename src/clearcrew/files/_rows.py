@@ -17,7 +17,9 @@ SAMPLE_ROWS = 50
 _MAX_VALUE_LENGTH = 120
 _VALUE = re.compile(r"\(?[-+]?[$€£]? ?\.?\d[\d.,:/ \xa0T-]*[%$€£]?\)?|[^\s@]+@\S+\.\w+|https?://\S+")
 _CODE = re.compile(r"[^\s\d]*\d\S*")
-_MISSING = frozenset(["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "none", "null", "tbd"])
+_MISSING = frozenset(
+    ["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "none", "null", "tbd", "unknown"]
+)
 
 
 class Row(NamedTuple):

@@ -12,7 +12,7 @@ from clearcrew.errors import SetupError
 from clearcrew.files._file import InputFile
 from clearcrew.files._header import NoHeader, TwoHeaders, find_header
 from clearcrew.files._odd_rows import find_odd_rows, without_repeats
-from clearcrew.files._rows import SAMPLE_ROWS, Row, columns_of_kind, is_code
+from clearcrew.files._rows import SAMPLE_ROWS, Row, column_of, columns_of_kind, is_code
 
 _MAX_LISTED_ROWS = 20
 
@@ -119,13 +119,11 @@ class Table:
         first_lines = [Row(0, row.unquoted[0]) if row.unquoted else row for row in body[:SAMPLE_ROWS]]
         code_columns = columns_of_kind(first_lines, is_code) if suspects else []
         for row in suspects:
-            cells = [cell for line in row.unquoted for cell in line[1:]]
+            lines = [Row(0, cells) for cells in row.unquoted]
             if code_columns:
-                fits = all(is_code(Row(0, line).cell(at)) for line in row.unquoted[1:] for at in code_columns)
-            else:
-                fits = not any(
-                    cell.startswith(" ") for cell in cells
-                )  # in a sentence, a space follows a comma
+                fits = all(is_code(cell.strip()) for at in code_columns for cell in column_of(lines, at))
+            else:  # In a sentence, a space follows a comma.
+                fits = not any(cell.startswith(" ") for line in lines for cell in line.cells[1:])
             if fits:
                 as_text, as_quote = (self.file.format_option("quote", mark) for mark in ("none", "double"))
                 raise self._error(
@@ -174,7 +172,8 @@ class Table:
             raise self._error(
                 row,
                 f"{row.preview} may be data, or {kind}.{others} To leave such rows out, pass "
-                f"{self.file.format_option('skip_rows', lines)}. To read every row as data, pass keep_rows=True.",
+                f"{self.file.format_option('skip_rows', lines)}. "
+                f"To read every row as data, pass {self.file.format_option('keep_rows', True)}.",
             )
 
     def _position(self, row: Row) -> int:

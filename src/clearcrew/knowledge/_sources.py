@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -246,20 +247,22 @@ def _find_file(path: str) -> str:
 
 def _table_documents(file: InputFile, encoding: str | None, delimiter: str | None) -> Iterator[Document]:
     """The content decides how a table is read, since exports often have the other kind's extension."""
-    from clearcrew.files._delimited import UnclosedQuote, read_delimited
+    from clearcrew.files._delimited import TwoDelimiters, UnclosedQuote, read_delimited
     from clearcrew.files._read import is_workbook
     from clearcrew.files._workbook import read_sheets
 
     if is_workbook(file):
-        tables = {f"sheet {name}": table for name, table in read_sheets(file).items()}
-    else:
-        text = decode_text(file, encoding)
-        try:
-            tables = {"": read_delimited(file, text, delimiter)}
-        except UnclosedQuote:  # With quotes as plain text, every word is still there to be found.
-            tables = {"": read_delimited(file, text, delimiter, quote="none")}
-    for place, table in tables.items():
-        yield place, _join_within_limit(file, "\n\n", table.texts())
+        for name, table in read_sheets(file).items():
+            yield f"sheet {name}", _join_within_limit(file, "\n\n", table.texts())
+        return
+    # Whatever is left as plain text, every word is still there to be found.
+    text = decode_text(file, encoding)
+    for quote in (None, "none"):
+        with contextlib.suppress(UnclosedQuote, TwoDelimiters):
+            table = read_delimited(file, text, delimiter, quote=quote)
+            text = _join_within_limit(file, "\n\n", table.texts())
+            break
+    yield "", text
 
 
 def _join_within_limit(file: InputFile, separator: str, lines: Iterator[str]) -> str:

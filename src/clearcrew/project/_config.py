@@ -24,6 +24,9 @@ _COMMENT = re.compile(rf"({_STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}\n]|[^\s\[\]{{}},:"]+')
 
+_ENV_NAME = re.compile(r"[\w.-]+")
+_MEANT_AS_SETTING = re.compile(r"(?!;|//|unset ).*?(\w\s*=|[A-Z]_[A-Z]|[A-Z]:\s*\S)")
+
 
 class ConfigError(SetupError):
     """A mistake in a project's file, with the file and line."""
@@ -108,9 +111,11 @@ def _load_env_file(path: Path) -> None:
 
     name, text = read_config_text(path)
     for binding in parse_stream(io.StringIO(text)):
-        # python-dotenv would skip the line, and a run would then go to the default server or model.
         written, line = binding.original
-        if binding.error or (binding.key and written.partition("=")[2].lstrip().startswith(("“", "‘"))):
+        # python-dotenv would skip the setting, and a run would then go to the default server or model.
+        is_skipped = binding.error or (binding.key and not _ENV_NAME.fullmatch(binding.key))
+        is_curly = binding.key and written.partition("=")[2].lstrip().startswith(("“", "‘"))
+        if is_curly or (is_skipped and _MEANT_AS_SETTING.match(written.lstrip())):
             line += written[: len(written) - len(written.lstrip())].count("\n")
             # The line may hold a key, so it is not quoted.
             problem = "This is not NAME=value, or a quote in it is curly or not closed. Correct it, or put # before it."

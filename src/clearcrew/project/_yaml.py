@@ -22,10 +22,11 @@ _MAX_CHARACTERS = 5_000_000  # likewise
 _YAML_TAG = "tag:yaml.org,2002:"
 _QUOTE_ADVICE = "If this is text, put it in quotes or under `>`. Otherwise check the indentation."
 
-# What YAML takes for a comment, but may be text such as "ticket #12" or "#general".
-_HASH_AFTER_PHRASE = re.compile(r"[ \t]+(#\w+)")
-_HASH_AFTER_WORD = re.compile(r"[ \t]+(#\w*\d\w*)")
-_HASH_AFTER_KEY = re.compile(r":[ \t]+(#\d\S*|#[\w-]+(?=[ \t]*$))", re.M)
+# What YAML takes for a comment, but may be text such as "ticket #12", "order #{id}" or "post to #general".
+_HASH_AFTER_WORD = re.compile(r"[ \t]+(#(?:[A-Z]*-?\d|\{)\S*)")
+_HASH_AFTER_PHRASE = re.compile(r"(?: |[ \t]+(?=#[\d{]))(#(?!TODO|FIXME)[\w{#]\S*)")
+_HASH_AFTER_KEY = re.compile(r":[ \t]+(#[\d{]\S*|#(?!TODO|FIXME)[\w-]+(?=[ \t]*$))", re.M)
+_KEYS_OF_NAMES = ("llm", "manager_llm", "tools", "context")  # no name begins with #
 _COLON = re.compile(r"\s*:")
 
 
@@ -139,7 +140,8 @@ class _YamlConverter:
         for key, member in node.value:
             self.characters += len(key.value)
             if _is_empty(member):
-                self._check_comment(_HASH_AFTER_KEY, key)
+                if key.value not in _KEYS_OF_NAMES:
+                    self._check_comment(_HASH_AFTER_KEY, key)
                 if node.flow_style and not _COLON.match(self.text, key.end_mark.index):
                     problem = f"{clip(key.value, 40)!r} has no value. If it is the rest of the text before the comma,"
                     raise self._error(f"{problem} put that text in quotes.", key)
