@@ -20,8 +20,17 @@ SHORTEST = 8  # anything shorter turns up inside innocent words and numbers
 _KEY_NAME = re.compile(
     r"(?i)(api[_-]?key|(access|secret|private|subscription)[_-]key|token|secret|password|authorization)$"
 )
-# Local servers are given words like "ollama" or "lm-studio" for a key, and a good reply may well use the word.
-_ORDINARY = re.compile(r"[A-Za-z]{,15}|\d{,15}|[A-Za-z_ -]{,11}")
+_CURSOR_NAME = re.compile(r"(?i)(^|[_-]|next)(page|next|continuation)[_-]?token$")
+# What is given as a key and is none. Hiding it would damage the results and replies that use it.
+_ORDINARY = re.compile(
+    r"""[A-Za-z]{,15} | [A-Za-z_ -]{,11}                       # "ollama" or "lm-studio", for a local server
+    | [\d.,:/ -]{,15}                                          # a number or a date
+    | (\W)\1* | <[A-Za-z|/_ -]*> | \[[A-Za-z_]*\] | \$\{\w+\}     # a placeholder, or a tokenizer's token
+    | (~ | \.\.? | [A-Za-z]: | /[A-Z]?[a-z]+) ([/\\]+(?:[A-Z]?[a-z\d_. -]++|$))++   # the file that holds the key
+    | https?://[a-z\d.:-]+ (/([a-z._-]{,15}\d? | v[\d.]+))*    # the address that gives it out
+    """,
+    re.VERBOSE,
+)
 _FEW = 64  # up to this many spellings, looking for each is quicker than the index
 _GRAM = 4
 _STRIDE = SHORTEST - _GRAM + 1  # so a sample of a text falls wholly within any key's last characters
@@ -39,14 +48,17 @@ def register_keys(*values: str | None) -> None:
     """Hide these from now on, except those that could be ordinary words."""
     for value in values:
         if value and value not in _keys:
-            for spelling in spellings(value):
-                _add(spelling)
+            if is_unmistakable(_bare(value)):
+                for spelling in spellings(value):
+                    _add(spelling)
             _keys.add(value)
 
 
 def register_named_keys(values: Mapping[str, str]) -> None:
     """Register the variables, headers or parameters whose names say that they are keys."""
-    register_keys(*(value for name, value in values.items() if _KEY_NAME.search(name)))
+    for name, value in values.items():
+        if _KEY_NAME.search(name) and not _CURSOR_NAME.search(name):
+            register_keys(value)
 
 
 def register_token(token: str) -> None:
@@ -65,7 +77,7 @@ def register_token(token: str) -> None:
 
 def spellings(value: str) -> set[str]:
     """A key as it is, and as JSON, JSON inside JSON and URLs spell it."""
-    bare = re.sub(r"(?i)^(bearer|basic|token) +", "", value.strip())
+    bare = _bare(value)
     in_json = json.dumps(bare, ensure_ascii=False)[1:-1]
     escaped = in_json.replace("/", "\\/"), json.dumps(in_json)[1:-1], json.dumps(bare)[1:-1]
     in_url = quote(bare, safe="", errors="replace")
@@ -121,11 +133,14 @@ def safe_cause(error: BaseException | None) -> BaseException | None:
     return None if find_keys("".join(traceback.format_exception(error))) else error
 
 
+def _bare(value: str) -> str:
+    return re.sub(r"(?i)^(bearer|basic|token) +", "", value.strip())
+
+
 def _add(spelling: str) -> None:
-    if is_unmistakable(spelling) and spelling not in HIDDEN:
-        for gram, offset in _grams(spelling):
-            _index.setdefault(gram, set()).add((spelling, offset))
-        _spellings[fingerprint(spelling)] = spelling
+    for gram, offset in _grams(spelling):
+        _index.setdefault(gram, set()).add((spelling, offset))
+    _spellings[fingerprint(spelling)] = spelling
 
 
 def _grams(spelling: str) -> list[tuple[str, int]]:
@@ -147,6 +162,6 @@ def _read_environment() -> None:
     # Comparing the undecoded variables takes a fiftieth of the time of reading them.
     current = getattr(os.environ, "_data", os.environ)
     if current != _environment:
-        latest = dict(current)
-        register_named_keys(os.environ.copy())
+        latest = dict(current)  # in one step, as another thread may be changing it
+        register_named_keys({os.fsdecode(name): os.fsdecode(value) for name, value in latest.items()})
         _environment = latest

@@ -42,33 +42,38 @@ def shared_prefix(a: str, b: str) -> int:
     return low
 
 
+def conceal(text: str) -> str:
+    """The text as the journal would keep it. Use it before quoting a part, which may be half a secret."""
+    hook = redact_hook.get()
+    return hook(text) if hook else scrub(text)
+
+
 def clip(text: str, limit: int = 200) -> str:
     """The text as one line of at most `limit` characters, for messages. No secret is left cut in half."""
+    text = scrub(text)
+    line = _as_line(text, limit)
+    if line == text or not redact_hook.get() or (clean := conceal(text)) == text:
+        return line
+    # The real words are kept wherever the hook still knows them after the cut.
+    is_safe = " ".join(clean.split()).startswith(conceal(line).removesuffix("…"))
+    return line if is_safe else _as_line(clean, limit)
 
-    def as_line(whole: str) -> str:
-        line = " ".join(whole[: limit * 4].split())
-        return line if len(line) <= limit and len(whole) <= limit * 4 else line[: limit - 1] + "…"
 
-    return _shorten_safely(text, as_line)
+def _as_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
 
 
 def shorten(text: str, limit: int) -> str:
-    """The first `limit` characters. Use it in place of a slice, which may leave half a secret."""
-    return _shorten_safely(text, lambda whole: whole[:limit])
-
-
-def _shorten_safely(text: str, cut: Callable[[str], str]) -> str:
-    """Models get the real words wherever the journal's hook will still know them after the cut."""
-    text, hook = scrub(text), redact_hook.get()
-    short = cut(text)
-    if hook is None or short == text:
-        return short
-    clean = hook(text)
-    if clean == text:
-        return short
-    safe, stored = cut(clean), hook(short)
-    shared = shared_prefix(safe, stored)
-    return short if stored[shared:] in ("", "…") else safe
+    """The first `limit` characters, or fewer if a secret lies across that place. Use it in place of a slice."""
+    text = scrub(text)
+    if len(text) <= limit or not redact_hook.get() or (clean := conceal(text)) == text:
+        return text[:limit]
+    for fewer in (0, 4, 8, 16, 32, 64, 128, 256):
+        short = text[: max(limit - fewer, 0)]
+        if short and clean.startswith(conceal(short)):
+            return short
+    return clean[:limit]
 
 
 @contextmanager

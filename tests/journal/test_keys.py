@@ -14,10 +14,12 @@ import pytest
 from crews import agent, solo, task
 from pydantic import BaseModel, field_validator
 
-from clearcrew import LLM, Crew, Journal, Step, _keys, tool
+from clearcrew import LLM, Crew, Journal, Step, _keys, record, tool
 from clearcrew.errors import RunFailed, RunPaused
 from clearcrew.events import ToolUsageErrorEvent, crewai_event_bus
+from clearcrew.journal import JournalReader
 from clearcrew.journal._rows import TABLES
+from clearcrew.models import Model, Reply
 from clearcrew.testing import ScriptedModel, call_tool
 
 CARD = "4000123412341234"
@@ -219,3 +221,70 @@ def test_the_hook_sees_a_secret_before_its_lines_are_joined():
     with pytest.raises(RunFailed):
         Crew(tasks=[Step(load)], journal=journal).kickoff()
     assert "[pem]" in stored() and "qz81" not in stored()
+
+
+NOT_KEYS = [
+    ("DB_PASSWORD", "/run/secrets/db_password"),
+    ("GOOGLE_TOKEN", "./token.json"),
+    ("CLIENT_SECRET", "C:\\Users\\dana\\client_secret.json"),
+    ("EOS_TOKEN", "<|endoftext|>"),
+    ("MASK_TOKEN", "[REDACTED]"),
+    ("SHOP_API_KEY", "${SHOP_KEY}"),
+    ("SHOWN_PASSWORD", "--------"),
+    ("URL_OF_TOKEN", "https://login.example.com/oauth2/v2.0/token"),
+    ("ROTATED_SECRET", "2026-01-31"),
+    ("USD_PER_TOKEN", "0.0000025"),
+    ("NEXT_PAGE_TOKEN", "CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"),
+]
+KEYS_THAT_LOOK_ALIKE = [
+    ("AWS_SECRET_ACCESS_KEY", "/JalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"),
+    ("SLACK_SECRET", "https://hooks.example.com/services/T0A1/B0C2/x7Kq29dLmZ"),
+    ("HOOK_SECRET", "https://hooks.example.com/3f9a1c77b2e04d58"),
+    ("ADMIN_PASSWORD", "correct-horse-battery"),
+    ("HOMEPAGE_TOKEN", "<x7Kq29dLmZ>"),
+]
+
+
+@pytest.mark.parametrize(("name", "value"), NOT_KEYS + KEYS_THAT_LOOK_ALIKE)
+def test_a_variable_that_is_only_named_like_a_key_is_left_in_results(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    model = ScriptedModel([call_tool("look"), "Done."])
+    solo(model, [tool("look")(lambda: f"see {value} here")]).kickoff()
+    assert model.requests[-1].last == f"see {value if (name, value) in NOT_KEYS else '[hidden]'} here"
+
+
+def test_a_variable_that_another_thread_deletes_fails_no_run(key, monkeypatch):
+    decode = os.environ.decodevalue
+
+    def decode_and_delete(value):
+        monkeypatch.delenv("ZZ_PASSING", raising=False)
+        return decode(value)
+
+    monkeypatch.setenv("SHOP_API_KEY", key)
+    monkeypatch.setenv("ZZ_PASSING", "1")
+    monkeypatch.setattr(os.environ, "decodevalue", decode_and_delete)
+    assert _keys.scrub(key) == "[hidden]"
+
+
+@pytest.mark.parametrize("limit", [60, 100])
+def test_a_result_that_is_cut_reaches_the_model_in_its_real_words(limit):
+    text = f"From a@b.io {'x' * 40} {CARD} {'y' * 99}"  # the first limit falls in the number
+    model = ScriptedModel([call_tool("page"), "Done."])
+    crew = solo(model, [tool("page", max_result_chars=limit)(lambda: text)])
+    crew.journal = Journal(redact=lambda text: hide_cards(text).replace("a@b.io", "[the address of someone]"))
+    crew.kickoff()
+    assert model.requests[-1].last.startswith(text[: 50 if limit == 60 else limit])
+    assert CARD[:4] + "1" not in stored() and "a@b.io" not in stored()
+
+
+def test_half_an_emoji_that_a_prompt_held_before_is_kept_for_a_resume():
+    class Cut(Model):
+        name = "cut"
+
+        async def complete(self, request, *_, **__):
+            return Reply("good \ud83d")
+
+    with record("job", run_id="r"):
+        LLM(Cut()).call("good \ud83d")
+    exact = JournalReader(Journal()).find("r").exact()
+    assert exact.text(exact.calls[0].output) == "good \ud83d"

@@ -16,7 +16,7 @@ from clearcrew._keys import HIDDEN, find_keys, fingerprint, key_with
 def leave_gaps(text: str) -> tuple[str, str | None]:
     """The text to store, and its gaps if it has any."""
     keys = find_keys(text)
-    if not keys and _is_encodable(text):
+    if not keys and is_encodable(text):
         return text, None
     gaps: list[tuple[int, int | str]] = []
     growth = 0
@@ -46,7 +46,7 @@ def fill_gaps(stored: str, gaps: str) -> str:
     return "".join([*pieces, stored[end:]])
 
 
-def _is_encodable(text: str) -> bool:
+def is_encodable(text: str) -> bool:
     try:
         return text.isascii() or bool(text.encode())
     except UnicodeEncodeError:

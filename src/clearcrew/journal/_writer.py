@@ -16,7 +16,7 @@ from clearcrew._text import digest, shared_prefix
 from clearcrew._types import Message
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
-from clearcrew.journal._gaps import leave_gaps
+from clearcrew.journal._gaps import is_encodable, leave_gaps
 from clearcrew.journal._identity import Identity
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import KEYS_ONLY, BodyMemo, Redact, Redactor
@@ -159,7 +159,7 @@ class RunWriter:
     # Adding text. Each method returns the number by which a row refers to it.
 
     def add_text(self, text: str) -> int:
-        if not self.redactor and self._texts.has(text):  # as a reply is, when it becomes its task's output
+        if not self.redactor and self._texts.has(text) and is_encodable(text):  # it has been searched before
             return self._texts.add(text)
         stored, gaps = leave_gaps(text)
         if self.redactor and (clean := self.redactor.text(stored)) != stored:
