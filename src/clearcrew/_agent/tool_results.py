@@ -12,6 +12,7 @@ from typing import Any, Union, get_args, get_origin
 import clearcrew._prompts as prompts
 from clearcrew._exceptions import error_text, members_of
 from clearcrew._json import Json
+from clearcrew._runtime.activity import raise_if_linked_pause
 from clearcrew._runtime.step import format_exception
 from clearcrew._threads import call_user, may_abandon
 from clearcrew._types import StepResult
@@ -73,6 +74,7 @@ def _failure(code: str, message: str, told: str) -> StepResult:
 def _raise_if_not_the_tools(error: BaseException) -> None:
     """A pause, Ctrl-C or a full disk ends the run, also from within the group that a TaskGroup makes of it."""
     for member in members_of(error):
+        raise_if_linked_pause(member)
         is_failure = isinstance(member, Exception | SystemExit | asyncio.CancelledError | GeneratorExit)
         if not is_failure or isinstance(member, JournalError | RunChanged):
             raise member
