@@ -111,6 +111,28 @@ def test_what_a_guardrail_passes_on_is_not_converted_twice(guardrail, note):
     assert (price.cents, price.note) == (200, note)
 
 
+def test_rows_that_a_guardrail_reorders_are_not_converted_twice():
+    class Prices(BaseModel):
+        rows: list[Price]
+
+    def dearest_first(output):
+        return True, json.dumps({"rows": json.loads(output.raw)["rows"][::-1]})
+
+    model = ScriptedModel({"": '{"rows": [{"cents": 1}, {"cents": 2}]}'})
+    result = Crew(tasks=[task("job", model, output_pydantic=Prices, guardrail=dearest_first)]).kickoff()
+    assert [row.cents for row in result.pydantic.rows] == [200, 100]
+
+
+def test_a_guardrail_may_edit_the_text_of_a_model_that_another_has_edited():
+    guardrails = [
+        lambda output: (True, output.pydantic.model_copy(update={"note": "draft"})),
+        lambda output: (True, output.raw.replace("draft", "final")),
+    ]
+    job = task("job", ScriptedModel({"": '{"cents": 1}'}), output_pydantic=Price, guardrails=guardrails)
+    price = Crew(tasks=[job]).kickoff().pydantic
+    assert (price.cents, price.note) == (100, "final")
+
+
 def test_what_a_person_leaves_alone_is_not_converted_twice():
     crew = solo(ScriptedModel({"": '{"cents": 2}'}), output_pydantic=Price, human_input=True)
     with pytest.raises(RunPaused):

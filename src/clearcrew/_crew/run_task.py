@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -106,8 +107,8 @@ async def read_output(
     if not model:
         return text_output(state, node, text)
     value = parse_reply(text, call, schema_of(model), model)
-    if edit_of and edit_of._source is not None and inspect_model(model).has_user_code:
-        value = _as_first_written(value, parse_if_json(edit_of.raw), edit_of._source)
+    if edit_of and inspect_model(model).has_user_code:
+        value = _source_of_edit(value, edit_of)
     output = _typed_output(state, node, await validate_output(model, value, call, key))
     output._source = value
     return output
@@ -120,6 +121,16 @@ def _typed_output(state: CrewState, node: Node, typed: TypedOutput) -> TaskOutpu
     else:
         output.json_dict = output._value = typed.plain
     return output
+
+
+def _source_of_edit(edited: Json, output: TaskOutput) -> Json:
+    if output._source is None:
+        return edited
+    return _as_first_written(edited, parse_if_json(output.raw), output._source)
+
+
+def _row_key(row: Json) -> str:
+    return json.dumps(row, sort_keys=True)
 
 
 def _as_first_written(edited: Json, validated: Json, source: Json) -> Json:
@@ -136,10 +147,9 @@ def _as_first_written(edited: Json, validated: Json, source: Json) -> Json:
     if all(isinstance(value, list) for value in (edited, validated, source)) and len(validated) == len(
         source
     ):
-        if len(edited) == len(validated):
-            return list(map(_as_first_written, edited, validated, source))
-        sources = dict(zip(map(to_text, validated), source, strict=True))
-        return [sources.get(to_text(member), member) for member in edited]
+        sources = dict(zip(map(_row_key, validated), source, strict=True))  # a row may have moved
+        rows = map(_as_first_written, edited, validated, source) if len(edited) == len(source) else edited
+        return [sources.get(_row_key(member), row) for member, row in zip(edited, rows, strict=True)]
     return edited
 
 
@@ -191,7 +201,11 @@ async def _replace_output(
     """The output that a guardrail's value stands for. A model of the task's type is valid already."""
     model = node.agent_task._output_type
     if model and isinstance(value, model):
-        return output if value == output.pydantic else _typed_output(state, node, describe_typed(value))
+        if value == output.pydantic:
+            return output
+        edited = _typed_output(state, node, describe_typed(value))
+        edited._source = _source_of_edit(parse_if_json(edited.raw), output)
+        return edited
     if isinstance(value, BaseModel):
         return await read_output(state, node, describe_typed(value).raw, step, "validation", output)
     if value == output.json_dict:
