@@ -32,7 +32,7 @@ _MOST_INTRODUCTION = 200  # characters before a candidate that may say what it i
 
 _MARK = re.compile(
     r"(?P<opening>[{\[])|(?P<closing>[}\]])|<(?P<think>think|thinking|reasoning)>|(?P<thought></think>)"
-    r"""|(?<!\w)(?P<member>\w++["']\s*+:)(?=\s*+(?:["'\d{\[,-]|true|false|null))"""
+    r"""|(?<![\w\\])(?P<member>[\w\\]++["']\s*+:)(?=\s*+(?:["'\d{\[,-]|true|false|null))"""
     r"|```(?!json)(?P<language>[a-z][\w+#-]{0,30})[ \t]*+\r?\n",
     re.I,
 )
@@ -44,7 +44,7 @@ _LOOKS_LIKE_JSON = re.compile(
 _BRACKET_OR_STRING = re.compile(r'[{}\[\]]|"(?:[^"\\]++|\\.)*+"?', re.S)
 _KEY_WORD = re.compile(r"(?<!\w)(\w++)[^\w:=]{0,8}+[:=]")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
-_SPARE_CLOSINGS = re.compile(r"(?:\s*+[}\]])*+")
+_SPARE_BRACES = re.compile(r"(?:\s*+\})++")
 _AFTER_KEY = re.compile(r"""["']\s*:\s*\Z""")
 _GOES_ON = re.compile(
     r"""\s*+,\s*+(?:\.\.\.|\u2026)|\s*+,?\s*+["'][^"'\n]{1,64}+["']\s*+:| *+[*+] *+[\d\[{]"""
@@ -165,7 +165,8 @@ def _read_alone(text: str) -> list[_Candidate]:
 def _find_candidates(text: str, shape: _Shape) -> list[_Candidate]:
     """One pass, which steps over each candidate whole: a fence or a tag inside a string is part of the string."""
     found: list[_Candidate] = []
-    position = open_in_prose = 0
+    position = 0
+    awaited: list[str] = []  # the brackets that would close those that are open in the prose
     while mark := _MARK.search(text, position):
         position = mark.end()
         if mark["think"]:
@@ -180,15 +181,16 @@ def _find_candidates(text: str, shape: _Shape) -> list[_Candidate]:
         elif mark["member"]:
             if shape.has_field_in(mark["member"]):
                 found.append(_Candidate(mark.start(), position, problem="only a part of it is in brackets"))
-        elif mark["closing"] and open_in_prose:
-            open_in_prose -= 1
+        elif mark["closing"] and awaited[-1:] == [mark[0]]:
+            awaited.pop()
         elif mark["closing"]:
             raise ValueError(f"it is not valid JSON: a {mark[0]} closes nothing")
         elif candidate := _read_candidate(text, mark.start()):
             found.append(candidate)
-            position = _SPARE_CLOSINGS.match(text, candidate.end).end()  # type: ignore[union-attr]
+            spare = _SPARE_BRACES.match(text, candidate.end) if isinstance(candidate.value, dict) else None
+            position = spare.end() if spare else candidate.end
         else:
-            open_in_prose += 1
+            awaited.append("}" if mark[0] == "{" else "]")
     return found
 
 
@@ -233,8 +235,12 @@ def _possible_answers(candidates: list[_Candidate], text: str, shape: _Shape) ->
         raise ValueError("it is the schema, not a value that fits the schema")
     answers: list[_Candidate] = []
     for candidate in candidates:
-        written = text[candidate.start : candidate.end] if candidate.problem else write_json(candidate.value)
-        if not shape.is_object or shape.has_field_in(written) or (answers and "{" in written):
+        if candidate.problem:  # a key in it may have lost its colon
+            written = text[candidate.start : candidate.end].replace('"', '":')
+        else:
+            written = write_json(candidate.value)
+        has_brace = "{" in written or "}" in written
+        if not shape.is_object or shape.has_field_in(written) or (answers and has_brace):
             answers.append(candidate)
     first = candidates[0]
     if not answers and len(text) > first.end - first.start:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from difflib import SequenceMatcher
 from functools import lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
@@ -82,6 +81,8 @@ def _fields_of(model: type[BaseModel]) -> tuple[_Field, ...]:
 
 @lru_cache(maxsize=1024)  # a list's rows repeat their keys
 def _resembles(key: str, name: str) -> bool:
+    from difflib import SequenceMatcher  # slow to import
+
     one, other = _words(key), _words(name)
     if not one or not other:
         return False

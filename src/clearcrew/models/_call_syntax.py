@@ -20,7 +20,7 @@ _BETWEEN = re.compile(rf"(?:[\s;,]|{TAG}|</tool_call>|<\|eo[mt]_id\|>|```(?:json
 _FUNCTION = re.compile(r"<function=([^<>\n]{1,128})>\s*")
 _PARAMETER = re.compile(r"<parameter=([^<>\n]{1,128})>\n?(.*?)\n?</parameter>\s*", re.S)
 _FUNCTION_END = re.compile(r"\s*</function>")
-_NAMED = re.compile(r"([^\[\]{}<>\n]{1,128})(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\])?(?=\{)")
+_NAMED = re.compile(r"([\w .-]{1,128})(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\])?(?=\{)")
 _ACTION = re.compile(
     rf"{ACTION}[ \t]*+([^\n]{{1,128}}?)\s++\**(?i:Action Input)(?: \d{{1,3}})?\**:\**\s*+(?:```(?:json)?\s*+)?"
 )
