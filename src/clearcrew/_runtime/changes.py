@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from clearcrew._json import dumps
 from clearcrew._runtime.config import RunConfig
-from clearcrew._text import clip, digest, shared_prefix
+from clearcrew._text import clip, conceal, digest, shared_prefix
 from clearcrew._types import Message
 from clearcrew.errors import RunChanged
 from clearcrew.journal import Identity, RunReader, SpanRow, changed_fields, field_name, user_parts
@@ -92,6 +92,9 @@ def show_difference(recorded: str, now: str) -> str:
     """The first change, word by word: [-recorded-]{+now+}."""
     import difflib
 
+    recorded, now = conceal(recorded), conceal(now)  # a secret that is cut into words would not be known
+    if recorded == now:
+        return "a key, or text that is redacted"
     start = shared_prefix(recorded, now)
     start -= len(re.findall(r"\w*$", recorded[max(start - _AROUND, 0) : start])[0])
     old, new = (
