@@ -3,7 +3,7 @@
 To add a finding, put its code in `_CODES`, and a row for it in docs/doctor.md. Then:
 
 - If it should keep a run from ending `ok`, call `scope.add_finding(..., degrades=True)` where it happens,
-  or raise `Fault` to stop the work there.
+  or raise `Fault` to stop the work there. Call `scope.resolve` where a later try puts it right.
 - If it is only advice, write a rule in `_analysis/rules.py`, which the doctor applies after the run.
 """
 
