@@ -115,12 +115,24 @@ def test_rows_that_a_guardrail_reorders_are_not_converted_twice():
     class Prices(BaseModel):
         rows: list[Price]
 
+    ids = []
+
     def dearest_first(output):
+        ids.extend(row.id for row in output.pydantic.rows)
         return True, json.dumps({"rows": json.loads(output.raw)["rows"][::-1]})
 
     model = ScriptedModel({"": '{"rows": [{"cents": 1}, {"cents": 2}]}'})
     result = Crew(tasks=[task("job", model, output_pydantic=Prices, guardrail=dearest_first)]).kickoff()
-    assert [row.cents for row in result.pydantic.rows] == [200, 100]
+    assert [(row.cents, row.id) for row in result.pydantic.rows] == [(200, ids[1]), (100, ids[0])]
+
+
+def test_an_edit_does_not_convert_a_default():
+    class Fee(Price):
+        cents: int = 50
+
+    job = task("job", ScriptedModel({"": '{"note": "draft"}'}), output_pydantic=Fee)
+    job.guardrail = lambda output: (True, output.raw.replace("draft", "final"))
+    assert Crew(tasks=[job]).kickoff().pydantic.cents == 50
 
 
 def test_a_guardrail_may_edit_the_text_of_a_model_that_another_has_edited():
@@ -131,6 +143,17 @@ def test_a_guardrail_may_edit_the_text_of_a_model_that_another_has_edited():
     job = task("job", ScriptedModel({"": '{"cents": 1}'}), output_pydantic=Price, guardrails=guardrails)
     price = Crew(tasks=[job]).kickoff().pydantic
     assert (price.cents, price.note) == (100, "final")
+
+
+@pytest.mark.parametrize(("edited", "expected"), [("bc", "bc"), ("zbc", "bcz")])
+def test_an_edit_hits_the_right_row_of_a_list_that_a_validator_sorts(edited, expected):
+    class Tags(BaseModel):
+        tags: list[str]
+        in_order = field_validator("tags")(lambda tags: sorted(tags))
+
+    model = ScriptedModel({"": '{"tags": ["c", "a", "b"]}'})
+    job = task("job", model, output_pydantic=Tags, guardrail=lambda _: (True, {"tags": list(edited)}))
+    assert Crew(tasks=[job]).kickoff().pydantic.tags == list(expected)
 
 
 def test_what_a_person_leaves_alone_is_not_converted_twice():

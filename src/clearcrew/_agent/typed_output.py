@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -40,3 +44,65 @@ async def validate_output(model: type[BaseModel], value: Json, call: Scope, key:
         if type(error) is not ValueError:  # a SetupError is one too
             raise
         raise invalid_output(str(error)) from None
+
+
+def as_first_written(made_afresh: Collection[str], edited: Json, validated: Json, source: Json) -> Json:
+    """An edited answer, with what the edit left alone as it was before validation, which must not apply twice.
+
+    A default is left out again, unless its field is one of those `made_afresh` by a factory.
+    """
+    forms, restore = (edited, validated, source), partial(as_first_written, made_afresh)
+    if all(isinstance(form, dict) for form in forms):
+        is_renamed = not source.keys() <= validated.keys()
+        if is_renamed and edited == validated:
+            return source
+        restored = dict(edited)
+        for key in edited.keys() & validated.keys():
+            if key in source:
+                restored[key] = restore(edited[key], validated[key], source[key])
+            elif edited[key] == validated[key] and key not in made_afresh and not is_renamed:
+                del restored[key]
+        return restored
+    if all(isinstance(form, list) for form in forms) and len(validated) == len(source):
+        unedited = list(map(restore, validated, validated, source)) if edited != validated else []
+        moved = dict(zip(map(_row_key, validated), unedited, strict=False))
+        rows = map(restore, *forms) if len(edited) == len(source) else edited
+        return [moved.get(_row_key(member), row) for member, row in zip(edited, rows, strict=True)]
+    return source if edited == validated else edited
+
+
+async def validate_edit(
+    model: type[BaseModel], edited: Json, source: Json, call: Scope, key: str
+) -> tuple[TypedOutput, Json]:
+    """Validate `source`, which is `edited` as first written. Also return the one of them that counted."""
+    typed = await validate_output(model, source, call, key)
+    if (
+        source == edited
+        or json.loads(typed.raw) == edited
+        or all(None not in at for at, _ in _leaves(edited))
+    ):
+        return typed, source
+    # A validator that sorts a list makes `source` pair the wrong rows. The edit as it stands shows that.
+    try:
+        literal = await validate_output(model, edited, call, f"{key}.2")
+    except AnswerRejected:
+        return typed, source
+    wanted = Counter(_leaves(edited))
+    missed = [(wanted - Counter(_leaves(json.loads(each.raw)))).total() for each in (literal, typed)]
+    return (literal, edited) if missed[0] <= missed[1] else (typed, source)
+
+
+def _row_key(row: Json) -> str:
+    return json.dumps(row, sort_keys=True)
+
+
+def _leaves(value: Json, at: tuple[str | None, ...] = ()) -> Iterator[tuple[tuple[str | None, ...], Json]]:
+    """Each scalar after its place, in which None stands for any position in a list."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _leaves(member, (*at, name))
+    elif isinstance(value, list):
+        for member in value:
+            yield from _leaves(member, (*at, None))
+    else:
+        yield at, value

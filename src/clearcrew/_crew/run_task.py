@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation, ask_structured
 from clearcrew._agent.parts import compose, fill_text, library, output_block
 from clearcrew._agent.structured_output import AnswerRejected, parse_reply
-from clearcrew._agent.typed_output import TypedOutput, describe_typed, validate_output
+from clearcrew._agent.typed_output import TypedOutput, as_first_written, describe_typed, validate_edit
 from clearcrew._crew.coworkers import build_conversation, delegation_context
 from clearcrew._crew.delegation import DelegationContext
 from clearcrew._crew.functions import copy_output
@@ -107,10 +106,10 @@ async def read_output(
     if not model:
         return text_output(state, node, text)
     value = parse_reply(text, call, schema_of(model), model)
-    if edit_of and inspect_model(model).has_user_code:
-        value = _source_of_edit(value, edit_of)
-    output = _typed_output(state, node, await validate_output(model, value, call, key))
-    output._source = value
+    source = _source_of_edit(model, value, edit_of) if edit_of else value
+    typed, source = await validate_edit(model, value, source, call, key)
+    output = _typed_output(state, node, typed)
+    output._source = source
     return output
 
 
@@ -123,34 +122,11 @@ def _typed_output(state: CrewState, node: Node, typed: TypedOutput) -> TaskOutpu
     return output
 
 
-def _source_of_edit(edited: Json, output: TaskOutput) -> Json:
-    if output._source is None:
+def _source_of_edit(model: type[BaseModel], edited: Json, output: TaskOutput) -> Json:
+    traits = inspect_model(model)
+    if output._source is None or not traits.has_user_code:
         return edited
-    return _as_first_written(edited, parse_if_json(output.raw), output._source)
-
-
-def _row_key(row: Json) -> str:
-    return json.dumps(row, sort_keys=True)
-
-
-def _as_first_written(edited: Json, validated: Json, source: Json) -> Json:
-    """An edited answer, with what the edit left alone as it was before validation, which must not apply twice."""
-    if edited == validated:
-        return source
-    if all(isinstance(value, dict) for value in (edited, validated, source)):
-        return {
-            key: _as_first_written(value, validated[key], source[key])
-            if key in validated and key in source
-            else value
-            for key, value in edited.items()
-        }
-    if all(isinstance(value, list) for value in (edited, validated, source)) and len(validated) == len(
-        source
-    ):
-        sources = dict(zip(map(_row_key, validated), source, strict=True))  # a row may have moved
-        rows = map(_as_first_written, edited, validated, source) if len(edited) == len(source) else edited
-        return [sources.get(_row_key(member), row) for member, row in zip(edited, rows, strict=True)]
-    return edited
+    return as_first_written(traits.made_afresh, edited, parse_if_json(output.raw), output._source)
 
 
 async def _ask_for_review(
@@ -204,7 +180,7 @@ async def _replace_output(
         if value == output.pydantic:
             return output
         edited = _typed_output(state, node, describe_typed(value))
-        edited._source = _source_of_edit(parse_if_json(edited.raw), output)
+        edited._source = _source_of_edit(model, parse_if_json(edited.raw), output)
         return edited
     if isinstance(value, BaseModel):
         return await read_output(state, node, describe_typed(value).raw, step, "validation", output)

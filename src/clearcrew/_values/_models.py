@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ class ModelTraits(NamedTuple):
     has_user_code: bool  # so a second validation may have an effect, or give another value
     has_sets: bool
     classes: frozenset[type]  # the models, dataclasses and enums that it may hold
+    made_afresh: frozenset[str]  # the names of the fields, at any depth, that have a default factory
 
 
 @lru_cache(maxsize=512)
@@ -25,7 +26,19 @@ def inspect_model(model: type[BaseModel]) -> ModelTraits:
         has_user_code=any(map(_runs_user_code, nodes)),
         has_sets=any(node.get("type") in ("set", "frozenset") for node in nodes),
         classes=frozenset(node["cls"] for node in nodes if isinstance(node.get("cls"), type)),
+        made_afresh=frozenset(
+            field.get("serialization_alias") or name
+            for node in nodes
+            for name, field in _fields(node)
+            if "default_factory" in field["schema"]
+        ),
     )
+
+
+def _fields(node: dict[str, Any]) -> Iterable[tuple[str, Any]]:
+    if node["type"] == "dataclass-args":
+        return [(field["name"], field) for field in node["fields"]]
+    return list(node["fields"].items()) if node["type"] in ("model-fields", "typed-dict") else []
 
 
 def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
