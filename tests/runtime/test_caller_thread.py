@@ -98,7 +98,7 @@ def test_tool_is_not_given_the_notebooks_loop_which_is_waiting_for_it():
     assert asyncio.run(notebook_cell()) == "fetched"
 
 
-@pytest.mark.parametrize("kind", ["kickoff"])
+@pytest.mark.parametrize("kind", ["kickoff", "call"])
 def test_async_step_can_give_up_on_what_it_awaits(kind):
     begun, release, ended = threading.Event(), threading.Event(), []
 

@@ -276,6 +276,49 @@ def test_equal_requests_to_different_crews_find_their_own_records_in_any_order()
     assert (stopped_once(work).kickoff(run_id="r").status, paid()) == ("ok", ["ann", "bob"])
 
 
+def in_own_block(who):
+    with record("item"):
+        return bill(who)
+
+
+def by_closure(who):
+    return Crew(tasks=[Step(lambda: pay(who), name="pay", idempotent=False)]).kickoff().raw
+
+
+@pytest.mark.parametrize("fan_out", [in_pool, in_threads, in_carried_threads])
+@pytest.mark.parametrize(
+    ("ask", "at_first"), [(by_closure, ["ann", "bob"]), (by_closure, ["ann"]), (in_own_block, ["ann", "bob"])]
+)
+def test_jobs_whose_requests_look_alike_get_their_own_results_in_any_order(fan_out, ask, at_first):
+    attempts = iter([(at_first, "ann"), (["ann", "bob"], "bob")])
+
+    def work():
+        (names, first), answers, has_asked = next(attempts), {}, threading.Event()
+
+        def job(who):
+            if who != first:
+                has_asked.wait(0.3)  # the first may be waiting for this one
+            answers[who] = ask(who)
+            has_asked.set()
+
+        fan_out(job, names)
+        return answers
+
+    result = stopped_once(work).kickoff(run_id="r")
+    assert (result.status, result.json_dict, paid()) == ("ok", {"ann": "ann", "bob": "bob"}, ["ann", "bob"])
+
+
+def test_workers_may_share_the_work_differently_on_resume(monkeypatch):
+    monkeypatch.setattr("clearcrew._runtime.slots._PATIENCE_SECONDS", 0.05)
+    attempts = iter([[["ann", "bob"], []], [[], ["ann", "bob"]]])
+
+    def work():
+        shares = next(attempts)
+        in_pool(lambda worker: [bill(who) for who in shares[worker]], [0, 1])
+
+    assert (stopped_once(work).kickoff(run_id="r").status, paid()) == ("ok", ["ann", "bob"])
+
+
 @needs_fork
 def test_process_pool_from_before_the_run_links_its_jobs_to_their_step():
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
@@ -442,6 +485,19 @@ def test_nested_runs_failure_counts_until_it_is_resumed(tries, status):
 
     result = around(work).kickoff()
     assert (result.status, codes(result)) == (status, ["bad-request"])
+
+
+def test_outer_run_is_told_of_a_failure_only_what_the_nested_runs_hook_leaves():
+    journal = Journal("own.db", redact=lambda text: text.replace("Annabel", "[name]"))
+
+    def work():
+        with contextlib.suppress(RunFailed):
+            around(lambda: int("Annabel"), journal=journal).kickoff(run_id="inner")
+
+    around(work).kickoff()
+    recorded = str([Journal().sql(f"SELECT * FROM {view}") for view in ("spans", "findings")])
+    assert "[name]" in recorded
+    assert "Annabel" not in recorded
 
 
 def test_nested_run_with_an_id_is_under_the_outer_budget():

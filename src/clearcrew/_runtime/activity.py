@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import itertools
 import os
 import threading
 from collections import defaultdict
@@ -13,12 +14,12 @@ from weakref import WeakKeyDictionary
 
 from clearcrew._findings import Finding
 from clearcrew._runtime.approvals import Pause
-from clearcrew._runtime.current import user_scope
+from clearcrew._runtime.current import job_of, user_scope
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import format_list
+from clearcrew._text import digest, format_list
 from clearcrew.errors import RunPaused
-from clearcrew.journal import FINISHED, Journal
+from clearcrew.journal import FINISHED, Journal, SpanKind
 
 POLL_SECONDS = 0.02
 
@@ -36,6 +37,7 @@ class Activity:
     steps: dict[Scope, None] = field(default_factory=dict)  # whose code is running, oldest first
     requests: defaultdict[Scope, list[_Outstanding]] = field(default_factory=lambda: defaultdict(list))
     linked_ids: set[str] = field(default_factory=set)
+    job_numbers: dict[str, Iterator[int]] = field(default_factory=dict)
     lent: dict[Scope, int] = field(default_factory=dict)  # its keys in `lent_scopes`
     is_parallel: bool = False  # the code has handed out work, or made two requests at once
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -118,9 +120,38 @@ def track_request(scope: Scope, what: str) -> Iterator[None]:
                     scope.resolve(request.finding)
 
 
+def request_scope(
+    outer: Scope, key: str, kind: SpanKind, name: str, definition: str | None = None
+) -> tuple[str, Scope]:
+    """The key and scope of a request. On resume, the number in `key` becomes that of its own record."""
+    job, request = job_of(outer), key.rpartition(".")[0]
+    if slots := outer.run.mode.slots:
+        key = f"{request}.{slots.take(outer.path_of(request), definition, job)}"
+    scope = outer.child(key, kind, name)
+    if identity := {field: value for field, value in [("crew", definition), ("job", job)] if value}:
+        scope.span.identity = outer.run.writer.add_identity(identity)
+    return key, scope
+
+
+async def wait_for_turn(outer: Scope, request: str) -> None:
+    """On resume, let other jobs take their own records of an equal request. `request` is a key with no number."""
+    if (slots := outer.run.mode.slots) and (job := job_of(outer)):
+        while slots.belongs_to_others(outer.path_of(request), job):
+            await asyncio.sleep(POLL_SECONDS)
+
+
 def note_parallel(scope: Scope) -> None:
     if activity := open_runs.get(scope.run):
         activity.is_parallel = True
+
+
+def number_job(scope: Scope, description: str) -> str:
+    """A key for a job that the code in `scope` hands out. Jobs that look alike are told apart by their order."""
+    activity = open_runs.get(scope.run)
+    if activity is None:
+        return ""
+    name = digest(scope.span.path, job_of(scope) or "", description)
+    return f"{name}.{next(activity.job_numbers.setdefault(name, itertools.count(1)))}"
 
 
 def must_wait(request: Scope) -> bool:

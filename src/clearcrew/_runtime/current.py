@@ -24,6 +24,8 @@ user_scope: ContextVar[Scope | None] = ContextVar("clearcrew_scope", default=Non
 """The step or `record()` block that the user's code is running in."""
 started_by: ContextVar[Scope | None] = ContextVar("clearcrew_started_by", default=None)
 """The step or `record()` block that started this thread, or submitted this job, without `carry`."""
+job: ContextVar[tuple[Scope, str] | None] = ContextVar("clearcrew_job", default=None)
+"""The scope that started this thread or submitted this job, and a key that a resumed scope gives it too."""
 
 CARRIED: list[ContextVar[Any]] = [run_overrides]
 """The library's other context variables that follow a run into a thread. The user's own never do."""
@@ -37,6 +39,12 @@ def current_scope() -> Scope | None:
     if scope is started_by.get() and scope.span.output is not None:  # a job has outlived its step
         return None
     return scope
+
+
+def job_of(scope: Scope) -> str | None:
+    """The key of the thread or job that the calling code is in, if `scope` handed it out."""
+    owner, key = job.get() or (None, None)
+    return key if owner is scope else None
 
 
 def will_run_again(scope: Scope) -> bool:

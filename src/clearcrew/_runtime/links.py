@@ -13,7 +13,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clearcrew._findings import Fault
-from clearcrew._runtime.activity import Activity, LinkedPause, journal_of, must_wait, open_runs, track_request
+from clearcrew._runtime.activity import (
+    Activity,
+    LinkedPause,
+    journal_of,
+    must_wait,
+    open_runs,
+    request_scope,
+    track_request,
+)
 from clearcrew._runtime.budget import UsageTracker
 from clearcrew._runtime.current import current_scope, started_by, will_run_again
 from clearcrew._runtime.scope import Scope
@@ -62,7 +70,8 @@ class LocalLink(Link):
 
     def __init__(self, outer: Scope, activity: Activity, request: LinkRequest, *, is_joinable: bool) -> None:
         key = outer.key_for("run", request.run_id or request.digest)
-        self._scope = scope = outer.child(key, "crew", request.name)
+        key, scope = request_scope(outer, key, "crew", request.name)
+        self._scope = scope
         self.run_id, self.journal = request.run_id or scope.span.span_id, journal_of[outer.run]
         self._is_joinable = is_joinable
         activity.linked_ids.add(self.run_id)

@@ -14,7 +14,6 @@
 from __future__ import annotations
 
 import json
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -28,7 +27,8 @@ from clearcrew._runtime.changes import (
     step_change,
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
-from clearcrew._runtime.unvisited import CrewSlots, Leftovers, Unvisited, linked_effects
+from clearcrew._runtime.slots import Slots
+from clearcrew._runtime.unvisited import Leftovers, Unvisited, linked_effects
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal import FINISHED, LAYOUT, AttemptRow, Redactor, RunReader, SpanRow
@@ -56,6 +56,7 @@ class Mode:
 
     is_offline = False  # nothing is performed, written or sent to listeners
     record: RunReader | None = None  # this run's own
+    slots: Slots | None = None  # of that record
     borrows_from: Sequence[str] = ()  # the ids of other runs
     announce_effect: Callable[[str], None] | None = None  # of a linked run: tells the run around it
 
@@ -92,10 +93,6 @@ class Mode:
         """What is on record beneath a span that has ended, and the run did not come back to."""
         return Leftovers()
 
-    def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
-        """The key of a crew that code kicks off: `key`, or that of an equal request which had this definition."""
-        return key
-
     def recorded_attempts(self, span: SpanRow) -> Sequence[AttemptRow]:
         return self.record.attempts_of[span.n] if self.record else ()
 
@@ -124,8 +121,7 @@ class Resume(Mode):
         self.record = record.exact()
         self._visited: set[int] = set()
         self._unvisited = Unvisited(self.record, self._visited)
-        self._slots: dict[tuple[str, str], CrewSlots] = {}
-        self._lock = threading.Lock()
+        self.slots = Slots(self.record)
 
     def visit(self, path: str) -> SpanRow | None:
         old = self.record.span_at(path)
@@ -207,13 +203,6 @@ class Resume(Mode):
     def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
         return self._unvisited.may_yet_be_visited(ancestors)
 
-    def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
-        request = key.rpartition(".")[0]
-        with self._lock:
-            if (parent_path, request) not in self._slots:
-                self._slots[parent_path, request] = CrewSlots(self.record, parent_path + request)
-            return f"{request}.{self._slots[parent_path, request].take(definition)}"
-
 
 class Replay(Resume):
     """The run goes over its record and nothing else. A finished run gives its result this way too."""
@@ -282,7 +271,7 @@ class Rerun(Mode):
 
     def __init__(self, own: Mode, earlier: RunReader, start: RerunFrom, redactor: Redactor | None) -> None:
         self._own, self._earlier, self._redactor = own, earlier.exact(), redactor
-        self.record, self.borrows_from = own.record, [earlier.run_id]
+        self.record, self.slots, self.borrows_from = own.record, own.slots, [earlier.run_id]
         self._reusable = _spans_before(earlier, start.task)
         self._borrowed: set[str] = set()
         self._side_effects: defaultdict[str, list[RecordedStep]] = defaultdict(list)  # by name
@@ -324,9 +313,6 @@ class Rerun(Mode):
 
     def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
         return self._own.is_ahead(ancestors)
-
-    def choose_crew_key(self, key: str, parent_path: str, definition: str) -> str:
-        return self._own.choose_crew_key(key, parent_path, definition)
 
     def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
         if found := self._own.lookup(span, step, ancestors):

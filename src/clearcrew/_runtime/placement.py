@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from clearcrew._findings import Finding
+from clearcrew._runtime.activity import wait_for_turn
 from clearcrew._runtime.children import held_ticket, link_to_parent
 from clearcrew._runtime.config import RunConfig, current_overrides, resolve_journal
 from clearcrew._runtime.current import current_scope, user_scope, will_run_again
@@ -15,7 +16,7 @@ from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
 from clearcrew.errors import JournalError, RunFailed, RunPaused
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, Redactor
 
 
 @dataclass(slots=True)
@@ -29,6 +30,12 @@ class Placement:
 def is_inside_run() -> bool:
     """Whether a kickoff from the calling code would be joined or linked to a run."""
     return bool(outer_scope() or held_ticket())
+
+
+async def wait_for_link(config: RunConfig) -> None:
+    """Before `place_run`, so that a thread of a resumed run does not take another thread's linked run."""
+    if not config.run_id and (outer := outer_scope()):
+        await wait_for_turn(outer, f"run:{digest(_link_request(config).digest)}")
 
 
 @contextlib.contextmanager
@@ -49,6 +56,8 @@ def place_run(config: RunConfig) -> Iterator[Placement]:
         raise
     finally:
         if link:
+            if trouble and place.journal.redact:  # the outer run may have no hook
+                trouble = trouble._replace(message=Redactor(place.journal.redact).text(trouble.message))
             link.close(trouble)
         elif place.root:
             note_if_moved(config.journal, named, place.root.run.id, place.journal)
@@ -62,11 +71,15 @@ def _open_link(config: RunConfig) -> Link | None:
         raise JournalError(f"Run {stopped.run.id} has stopped. Resume it, and it will do this work.")
     if not is_inside_run():
         return None
-    request = LinkRequest(config.name, config.run_id, digest(config.name, config.fingerprint, config.inputs))
+    request = _link_request(config)
     if outer := outer_scope():
         return link_to(outer, request, is_joinable=outer is current_scope())
     ticket = held_ticket()
     return link_to_parent(ticket, request, has_journal=bool(config.journal)) if ticket else None
+
+
+def _link_request(config: RunConfig) -> LinkRequest:
+    return LinkRequest(config.name, config.run_id, digest(config.name, config.fingerprint, config.inputs))
 
 
 def _trouble_after(error: BaseException) -> Trouble:

@@ -18,9 +18,11 @@ from clearcrew._runtime.activity import (
     LinkedPause,
     must_wait,
     report_loose_ends,
+    request_scope,
     running_user_code,
     track_request,
     track_run,
+    wait_for_turn,
     wait_while,
 )
 from clearcrew._runtime.approvals import Pause
@@ -39,7 +41,7 @@ from clearcrew._runtime.current import carry_into, current_scope
 from clearcrew._runtime.last_commit import commit_at_end, commit_now_at_end
 from clearcrew._runtime.links import linked_attempts
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
-from clearcrew._runtime.placement import Placement, place_run
+from clearcrew._runtime.placement import Placement, place_run, wait_for_link
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.workers import watch_workers
@@ -97,11 +99,9 @@ async def _execute_own_run(config: RunConfig, body: Callable[[Scope], Awaitable[
 
 
 async def _join_crew(config: RunConfig, body: Callable[[Scope], Awaitable[T]], outer: Scope) -> T:
-    definition = digest(config.fingerprint)
     key = outer.key_for("crew", config.name, config.inputs)
-    key = outer.run.mode.choose_crew_key(key, outer.path_of(""), definition)
-    scope = outer.child(key, "crew", config.name)
-    scope.span.identity = outer.run.writer.add_identity({"crew": definition})
+    await wait_for_turn(outer, key.rpartition(".")[0])
+    key, scope = request_scope(outer, key, "crew", config.name, digest(config.fingerprint))
     scope.definitions = config.definitions
     scope.reset_counter(config.budget)
     with (
@@ -119,6 +119,7 @@ async def _join_crew(config: RunConfig, body: Callable[[Scope], Awaitable[T]], o
 async def _start_run(config: RunConfig) -> AsyncIterator[Scope]:
     """The top scope of a run of its own. No wait for the journal blocks the event loop."""
     overrides = current_overrides()
+    await wait_for_link(config)
     with place_run(config) as place:
         if place.link:
             await wait_while(place.link.must_wait)
@@ -421,7 +422,7 @@ class record:
     @contextlib.contextmanager
     def _join_run(self, outer: Scope) -> Iterator[Scope]:
         name = self._config.name
-        scope = outer.child(outer.key_for("record", name), "record", name)
+        _, scope = request_scope(outer, outer.key_for("record", name), "record", name)
         with raise_public_errors(scope), scope:
             scope.apply_budget(UsageTracker(self._config.budget, repr(name)))
             if self._config.strict:

@@ -6,15 +6,13 @@ and only the old span that nothing visits shows that its work has been done.
 
 from __future__ import annotations
 
-import itertools
 import threading
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clearcrew._json import Json
-from clearcrew._runtime.changes import run_changed
 from clearcrew.journal import RunReader, SpanRow
 
 _KEYED_BY_CODE = "crew", "record"
@@ -118,37 +116,6 @@ class Unvisited:
                 continue  # its result was reused, and stands for all inside it
             spans += self._record.children.get(span.span_id, ())
         return Leftovers(sorted(names), calls)
-
-
-class CrewSlots:
-    """The recorded kickoffs of one name and one set of inputs. Threads may repeat them in another order."""
-
-    def __init__(self, record: RunReader, path: str) -> None:
-        self._record = record
-        self._free: dict[int, SpanRow] = {}
-        self._by_definition: defaultdict[str | None, deque[int]] = defaultdict(deque)
-        self._numbers = itertools.count(1)
-        while old := record.span_at(f"{path}.{len(self._free) + 1}"):
-            number = next(self._numbers)
-            self._free[number] = old
-            self._by_definition[(record.identity_of(old) or {}).get("crew")].append(number)
-
-    def take(self, definition: str) -> int:
-        for numbers in (self._by_definition[definition], self._by_definition[None]):
-            while numbers:
-                if self._free.pop(number := numbers.popleft(), None):
-                    return number
-        if not self._free:
-            return next(self._numbers)
-        # This is that crew after an edit, or another crew that has come first this time.
-        number, old = next(iter(self._free.items()))
-        if any(span.once for span in self._record.descendants(old)):
-            raise run_changed(
-                self._record,
-                f"the crew {old.name!r} has had a side effect, and another is kicked off in its place.",
-            )
-        del self._free[number]
-        return number
 
 
 def link_data(record: RunReader, span: SpanRow) -> dict[str, Json]:

@@ -13,14 +13,14 @@ import contextvars
 import functools
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from clearcrew._runtime.activity import note_parallel
+from clearcrew._runtime.activity import note_parallel, number_job
 from clearcrew._runtime.children import TICKET_ATTRIBUTE, call_with_ticket, issue_ticket
-from clearcrew._runtime.current import carry_into, current_scope, started_by, user_scope, variables_set
+from clearcrew._runtime.current import carry_into, current_scope, job, started_by, user_scope, variables_set
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import blocked_loops, loops_blocked_by_waiting
@@ -51,28 +51,38 @@ def _wrap(owner: type, name: str, wrapper: _Method) -> None:
 
     @functools.wraps(original)
     def method(*args: Any, **kwargs: Any) -> Any:
-        if outer_scope() is None:
-            return original(*args, **kwargs)
-        return wrapper(original, *args, **kwargs)
+        if scope := outer_scope():
+            return wrapper(scope, original, *args, **kwargs)
+        return original(*args, **kwargs)
 
     setattr(owner, name, method)
 
 
-def _working_for(scope: Scope | None, function: _Method) -> _Method:
-    if scope:
-        note_parallel(scope)
-    values: dict[Any, Any] = {user_scope: None, started_by: scope, blocked_loops: loops_blocked_by_waiting()}
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        with variables_set(values):
-            return function(*args, **kwargs)
-
-    return call
+def _working_for(scope: Scope, function: _Method) -> _Method:
+    values = {user_scope: None, started_by: scope, blocked_loops: loops_blocked_by_waiting()}
+    return functools.partial(_call_with, values, function)
 
 
-def _start_thread(start: _Method, thread: threading.Thread) -> None:
+def _as_job(scope: Scope, function: _Method, target: object, arguments: Iterable[Any]) -> _Method:
+    """`function`, under a key that follows from the user's `target` and its plain arguments: see `slots.py`."""
+    note_parallel(scope)
+    name = getattr(target, "__qualname__", type(target).__name__)
+    plain = [each[:200] if type(each) is str else hex(each) for each in arguments if type(each) in (str, int)]
+    key = number_job(scope, ascii([name, plain]))
+    return functools.partial(_call_with, {job: (scope, key)}, function)
+
+
+def _call_with(values: dict[Any, Any], function: _Method, /, *args: Any, **kwargs: Any) -> Any:
+    with variables_set(values):
+        return function(*args, **kwargs)
+
+
+def _start_thread(scope: Scope, start: _Method, thread: threading.Thread) -> None:
     if thread.ident is None and not thread.name.startswith("clearcrew-"):
-        run = _working_for(outer_scope(), thread.run)
+        target, arguments = getattr(thread, "_target", None), getattr(thread, "_args", None)
+        if not isinstance(arguments, list | tuple):  # an iterator must not be used up
+            arguments = ()
+        run = _as_job(scope, _working_for(scope, thread.run), thread if target is None else target, arguments)
 
         def run_once() -> None:
             vars(thread).pop("run", None)  # it would keep the run in memory for as long as the object
@@ -89,23 +99,27 @@ def _start_greenlet(greenlet: Any) -> None:
         greenlet.gr_context.run(started_by.set, scope)
 
 
-def _submit_to_threads(submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
+def _submit_to_threads(
+    scope: Scope, submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any
+) -> Any:
     if type(pool).__module__ != "concurrent.futures.interpreter":  # that subclass pickles its jobs
-        if scope := current_scope():
-            note_parallel(scope)
-            function = carry_into(scope, function, is_implicit=True)
+        if scope is current_scope():
+            carried = carry_into(scope, function, is_implicit=True)
         else:
-            function = _working_for(outer_scope(), function)
+            carried = _working_for(scope, function)
+        function = _as_job(scope, carried, function, args)
     with variables_set(_OUTSIDE):
         return submit(pool, function, *args, **kwargs)
 
 
-def _start_process(start: _Method, process: BaseProcess) -> None:
+def _start_process(_: Scope, start: _Method, process: BaseProcess) -> None:
     setattr(process, TICKET_ATTRIBUTE, issue_ticket())
     start(process)
 
 
-def _submit_to_processes(submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
+def _submit_to_processes(
+    _: Scope, submit: _Method, pool: Any, function: _Method, /, *args: Any, **kwargs: Any
+) -> Any:
     if ticket := issue_ticket():
         function = functools.partial(call_with_ticket, ticket, function)
     with variables_set(_OUTSIDE):
