@@ -12,6 +12,7 @@ from typing import Any, Union, get_args, get_origin
 import clearcrew._prompts as prompts
 from clearcrew._exceptions import error_text, members_of
 from clearcrew._json import Json
+from clearcrew._keys import scrub, scrub_json
 from clearcrew._runtime.activity import raise_if_linked_pause
 from clearcrew._runtime.step import format_exception
 from clearcrew._threads import call_user, may_abandon
@@ -64,7 +65,14 @@ async def execute_tool(
         execution.is_over = True
     if task.cancelling() > cancellations:  # the run is being stopped, and the tool caught that
         raise asyncio.CancelledError
-    return result
+    is_answer = tool.result_as_answer and not {"failure", "lost"} & set(result.data or ())
+    return result if is_answer else _without_keys(result)
+
+
+def _without_keys(result: StepResult) -> StepResult:
+    """For a model, whose provider must not get another service's key."""
+    text, data = scrub(result.text), scrub_json(result.data)
+    return StepResult(text, data if text == result.text else (data or {}) | {"hid_key": True})
 
 
 def _failure(code: str, message: str, told: str) -> StepResult:

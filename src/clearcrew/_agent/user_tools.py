@@ -18,6 +18,7 @@ from clearcrew._agent.tool_arguments import CallArguments, freeze
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_results import execute_tool
 from clearcrew._json import Json, dumps, parse_if_json
+from clearcrew._keys import HIDDEN
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.hooks import (
     HOOKS,
@@ -39,6 +40,7 @@ from clearcrew.tools._base import BaseTool
 _MAX_SAME_RESULTS = 3  # polling is fine while the result changes
 _LONG_ARGUMENTS = 200  # characters
 _EMPTY_RESULTS = {"", "null", "[]", "{}"}
+_KEY_FIX = "Have the tool that needs the key read it itself."
 _FIXES = {
     "tool-error": "Fix the tool, not the prompt.",
     "tool-timeout": "Check whether the call took effect, and raise the tool's timeout if it is just slow.",
@@ -126,6 +128,7 @@ class UserToolHandler(ToolHandler):
         arguments = await self._validate(invocation, invocation.arguments(), "arguments", strict=is_new)
         if is_new:
             self._admit(arguments)
+            _refuse_hidden_key(scope, arguments)
         self._uses += 1
         return PreparedCall(partial(self._run, invocation, arguments), arguments.in_full)
 
@@ -208,6 +211,9 @@ class UserToolHandler(ToolHandler):
             fix = "Make the tool return text or data, such as a dict or a pydantic model."
             step.add_finding("tool-result", data["lost"], fix, degrades=True)
             return ToolOutcome(preface + text)
+        if "hid_key" in data:
+            message = f"{self.name} returned a key, which the model saw as {HIDDEN}"
+            step.add_finding("tool-result", message, _KEY_FIX, degrades=False)
         if "undeclared" in data:
             fix = "Make the tool return what it declares, or raise."
             step.add_finding("tool-result", data["undeclared"], fix, degrades=False)
@@ -311,6 +317,14 @@ def _text_to_store(arguments: CallArguments, written: str) -> str:
     if len(written) > _LONG_ARGUMENTS and parse_if_json(written) == json.loads(arguments.text):
         return written
     return arguments.text
+
+
+def _refuse_hidden_key(scope: Scope, arguments: CallArguments) -> None:
+    """The call would log in with the stand-in, or write it over the real key."""
+    if HIDDEN in arguments.text:
+        *_, root = scope, *scope.ancestors()
+        if any(finding.fix == _KEY_FIX for finding in root.findings):
+            raise ToolRefused("tool-unavailable", prompts.KEY_HIDDEN.format(hidden=HIDDEN), _KEY_FIX)
 
 
 def _step_request(scope: Scope, key: str, text: str, written: str) -> StepRequest:
