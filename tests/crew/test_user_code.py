@@ -156,6 +156,26 @@ def test_an_edit_hits_the_right_row_of_a_list_that_a_validator_sorts(edited, exp
     assert Crew(tasks=[job]).kickoff().pydantic.tags == list(expected)
 
 
+def test_an_edit_that_cannot_be_matched_to_its_rows_is_refused():
+    class Row(BaseModel, extra="forbid"):
+        name: str
+
+        @computed_field
+        def initial(self) -> str:
+            return self.name[0]
+
+    class Table(BaseModel):
+        rows: list[Row]
+        in_order = field_validator("rows")(lambda rows: sorted(rows, key=lambda row: row.name))
+
+    job = task(
+        "job", ScriptedModel({"": '{"rows": [{"name": "Bo"}, {"name": "Al"}]}'}), output_pydantic=Table
+    )
+    job.guardrail = lambda output: (True, {"rows": json.loads(output.raw)["rows"][1:]})
+    with pytest.raises(RunFailed, match="invalid-output"):
+        Crew(tasks=[job]).kickoff()
+
+
 def test_what_a_person_leaves_alone_is_not_converted_twice():
     crew = solo(ScriptedModel({"": '{"cents": 2}'}), output_pydantic=Price, human_input=True)
     with pytest.raises(RunPaused):

@@ -76,33 +76,30 @@ async def validate_edit(
 ) -> tuple[TypedOutput, Json]:
     """Validate `source`, which is `edited` as first written. Also return the one of them that counted."""
     typed = await validate_output(model, source, call, key)
-    if (
-        source == edited
-        or json.loads(typed.raw) == edited
-        or all(None not in at for at, _ in _leaves(edited))
-    ):
+    if source == edited or not _missed_in_lists(edited, typed):
         return typed, source
     # A validator that sorts a list makes `source` pair the wrong rows. The edit as it stands shows that.
-    try:
-        literal = await validate_output(model, edited, call, f"{key}.2")
-    except AnswerRejected:
-        return typed, source
-    wanted = Counter(_leaves(edited))
-    missed = [(wanted - Counter(_leaves(json.loads(each.raw)))).total() for each in (literal, typed)]
-    return (literal, edited) if missed[0] <= missed[1] else (typed, source)
+    literal = await validate_output(model, edited, call, f"{key}.2")
+    if _missed_in_lists(edited, literal) <= _missed_in_lists(edited, typed):
+        return literal, edited
+    return typed, source
+
+
+def _missed_in_lists(edited: Json, typed: TypedOutput) -> int:
+    """How many of the edit's rows, and of the values in them, are not in the result."""
+    return (Counter(_in_lists(edited)) - Counter(_in_lists(json.loads(typed.raw)))).total()
+
+
+def _in_lists(value: Json, name: str = "", *, is_inside: bool = False) -> Iterator[tuple[str, str]]:
+    if is_inside:
+        yield name, _row_key(value)
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from _in_lists(member, key, is_inside=is_inside)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _in_lists(member, name, is_inside=True)
 
 
 def _row_key(row: Json) -> str:
     return json.dumps(row, sort_keys=True)
-
-
-def _leaves(value: Json, at: tuple[str | None, ...] = ()) -> Iterator[tuple[tuple[str | None, ...], Json]]:
-    """Each scalar after its place, in which None stands for any position in a list."""
-    if isinstance(value, dict):
-        for name, member in value.items():
-            yield from _leaves(member, (*at, name))
-    elif isinstance(value, list):
-        for member in value:
-            yield from _leaves(member, (*at, None))
-    else:
-        yield at, value
