@@ -32,13 +32,16 @@ def seed_groups(default_cases):
 
 
 def check_all(seeds, generate, check):
-    """Fail with a line for each case that fails, and the whole of the one with the shortest program."""
-    failures = []
+    """Fail with a line for each case that fails, and the whole of the one with the shortest program.
+
+    `check` says whether the case put the property to the test. Most must, or passing would mean nothing.
+    """
+    failures, tested = [], 0
     for seed in seeds:
         print("seed", seed)  # shows which case it was, should one hang
         program = generate(seed)
         try:
-            check(program, seed)
+            tested += check(program, seed)
         except Violation as violation:
             failures.append((seed, str(violation), show(program)))
     if failures:
@@ -46,6 +49,7 @@ def check_all(seeds, generate, check):
         seed, text, program = min(failures, key=lambda failure: len(failure[2]))
         again = f"CLEARCREW_PROPERTY_SEED={seed} CLEARCREW_PROPERTY_CASES=1"
         pytest.fail("\n".join([*lines, "", again, text, program]), pytrace=False)
+    assert len(seeds) < GROUP or tested > GROUP * 0.7
 
 
 def violation(headline, trial, **facts):

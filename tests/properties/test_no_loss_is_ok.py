@@ -28,7 +28,7 @@ def check(program, seed):
         raise violation(f"with no loss, the status is {outcome.status}", control, outcome=outcome)
 
     if not control.world.possible_losses:  # a flow of plain methods asks nothing of the library
-        return
+        return False
     place, what = loss = choose_loss(control.world.possible_losses, dice)
     lossy = Trial(program, seed, "lossy", loss)
     if dice.random() < 0.4:
@@ -45,6 +45,7 @@ def check(program, seed):
         raise violation(
             f"the status is {outcome.status} after a loss: {what}, at {place}", lossy, outcome=outcome
         )
+    return True
 
 
 def choose_loss(possible, dice):

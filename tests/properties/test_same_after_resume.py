@@ -28,6 +28,7 @@ def check(program, seed):
 
     if expected.status != "failed" and dice.random() < 0.3:
         check_nothing_runs_again(whole, expected, broken)
+    return broken.world.crashes > 0
 
 
 def compare(whole, expected, broken, got):

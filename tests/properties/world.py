@@ -30,7 +30,8 @@ class World:
         self.loss = loss  # a place, and what is lost there
         self.possible_losses = set()
         self.has_lost = False
-        self.story = []
+        self.crashes = 0
+        self.story = []  # of kickoffs, crashes and answers, for a failure's report
 
     def answer_approval(self, question, subject):
         decision = random.Random(f"{self.seed} {question}").choice(["approve", "approve", "edit", "deny"])
@@ -73,6 +74,7 @@ class Process:
         with self._lock:
             if self.moments == self._crash_at:
                 self.has_crashed = True
+                self.world.crashes += 1
                 self.world.story.append(f"crashed {where}, at moment {self.moments}")
             self.moments += 1
 
