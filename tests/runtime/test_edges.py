@@ -17,9 +17,9 @@ from pathlib import Path
 import pytest
 from crews import codes, task
 
-from clearcrew import Budget, Crew, Journal, Step, current, record
+from clearcrew import Budget, Crew, Journal, Step, current, record, tool
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused
-from clearcrew.testing import Answer, ScriptedModel
+from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded:DeprecationWarning")
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -250,6 +250,23 @@ def test_run_waits_while_a_linked_run_does(run_id):
     assert Journal().waiting("r") == Journal().waiting(linked) != []
     Journal().resolve("r", "approve")
     assert crew.kickoff(run_id="r").status == "ok"
+
+
+def test_run_waits_while_a_run_that_its_tool_started_does():
+    inner = Crew(tasks=[task("job", ScriptedModel(["fine"]), human_input=True)])
+
+    @tool(idempotent=True)
+    def review():
+        """Review."""
+        return inner.kickoff(run_id="inner").raw
+
+    model = ScriptedModel(lambda asked: call_tool("review") if asked.turn == 1 else asked.last)
+    crew = Crew(tasks=[task("outer", model, tools=[review])])
+    with pytest.raises(RunPaused, match="clearcrew resolve inner"):
+        crew.kickoff(run_id="r")
+    Journal().resolve("inner", "approve")
+    result = crew.kickoff(run_id="r")
+    assert (result.raw, result.status) == ("fine", "ok")
 
 
 def test_exit_in_a_steps_task_leaves_the_shared_loop_running():
