@@ -12,12 +12,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 
 from clearcrew._analysis.conversations import text_without_library
 from clearcrew._analysis.cost import UsageSum, sum_usage
 from clearcrew._analysis.graph import DataFlowGraph, DataSource, HandOff
 from clearcrew._findings import LAYERS, Finding
+from clearcrew._forks import cached_property
 from clearcrew._matching import keywords, share_in
 from clearcrew._text import clip, format_list
 from clearcrew.journal import Brief, Coworker, RunReader, SpanAttributes, SpanKind, SpanRow

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import clearcrew._prompts as prompts
@@ -11,6 +11,7 @@ from clearcrew._agent.llm import LLM, BaseLLM
 from clearcrew._agent.parts import compose, fill_parts, fill_text, library
 from clearcrew._crew.definitions import AgentDefinition, AgentTool, CrewDefinition, TaskDefinition
 from clearcrew._crew.inputs import Inputs
+from clearcrew._forks import cached_property
 from clearcrew._text import format_list, suggest
 from clearcrew._types import Message, Part
 from clearcrew.errors import SetupError

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import sys
-import threading
 from typing import Any, Literal, NamedTuple
 
 from clearcrew._console import is_terminal, tell
+from clearcrew._forks import module_lock
 from clearcrew.errors import SetupError
 from clearcrew.journal import SpanRow, encode_approval
 
-_terminal = threading.Lock()
+_terminal = module_lock()
 _CHOICES = {"y": "approve", "yes": "approve", "e": "edit", "edit": "edit", "n": "deny", "no": "deny"}
 
 

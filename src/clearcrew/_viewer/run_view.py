@@ -6,7 +6,6 @@ import dataclasses
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from clearcrew._analysis.conversations import Conversations, parts_by_origin
 from clearcrew._analysis.cost import measure_cost
@@ -14,6 +13,7 @@ from clearcrew._analysis.doctor import Diagnosis, diagnose
 from clearcrew._analysis.follow import follow_text
 from clearcrew._analysis.graph import DataFlowGraph
 from clearcrew._analysis.tree import SpanNode, build_tree
+from clearcrew._forks import cached_property
 from clearcrew._json import Json
 from clearcrew._text import clip
 from clearcrew._types import Message

@@ -6,10 +6,10 @@ import contextlib
 import copy
 import dataclasses
 import os
-import threading
 import time
 from typing import Self
 
+from clearcrew._forks import module_lock
 from clearcrew.errors import BudgetExceeded, JournalError, SetupError
 from clearcrew.journal._connect import HasLocation
 from clearcrew.journal._reader import RunReader
@@ -22,7 +22,7 @@ from clearcrew.journal._writer import RunWriter
 LEAST_WAIT = 1  # seconds for a commit, even if the run is cancelled or out of time
 _EPOCH_MS = 1_760_000_000_000
 _INSERT = f"INSERT {insert_statement(RunRow)} ON CONFLICT DO NOTHING RETURNING 1"
-_key_lock = threading.Lock()
+_key_lock = module_lock()
 
 
 class Claim:

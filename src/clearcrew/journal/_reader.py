@@ -9,10 +9,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 from clearcrew._findings import Finding
+from clearcrew._forks import cached_property
 from clearcrew._json import Json
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part, ToolCall

@@ -13,10 +13,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 from clearcrew._console import tell
+from clearcrew._forks import cached_property
 from clearcrew._text import clip
 from clearcrew._threads import in_background
 from clearcrew.errors import JournalError, SetupError

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count, islice
 
 from clearcrew._cache import cache_folder
+from clearcrew._forks import module_lock
 from clearcrew._text import digest
 from clearcrew.errors import SetupError
 from clearcrew.knowledge._passages import (
@@ -33,7 +34,7 @@ _CACHED_INDEXES = 32
 _Source = KnowledgeSource | str | os.PathLike[str]
 KnowledgeSources = Sequence[_Source] | _Source
 
-_lock = threading.Lock()
+_lock = module_lock()
 _indexes: OrderedDict[str, _KnowledgeIndex] = OrderedDict()
 
 

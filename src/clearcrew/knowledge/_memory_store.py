@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-import threading
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -13,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from clearcrew._forks import module_lock
 from clearcrew.errors import SetupError
 from clearcrew.journal import (
     MEMORY,
@@ -48,7 +48,7 @@ PRAGMA application_id = {_APPLICATION_ID};
 COMMIT;
 """
 _BUSY_TIMEOUT_SECONDS = 120
-_in_process_lock = threading.Lock()
+_in_process_lock = module_lock()
 
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")  # and the marks that choose how an emoji is drawn
 _LONGEST_WORD = 200  # characters, as a tsvector refuses a word of 2 kB

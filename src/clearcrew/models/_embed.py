@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clearcrew._cache import cache_folder
+from clearcrew._forks import module_lock
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 
@@ -22,7 +22,7 @@ DIMENSIONS = 384
 _WEIGHTS = "onnx/model_quantized.onnx"
 _FILES = (_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
 
-_lock = threading.Lock()
+_lock = module_lock()
 _model: TextEmbedding | None = None
 
 

@@ -10,7 +10,7 @@ import typing
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial, reduce
+from functools import lru_cache, partial, reduce
 from inspect import Parameter
 from types import FrameType, MethodType, SimpleNamespace, UnionType
 from typing import Annotated, Any, get_args, get_origin
@@ -20,6 +20,7 @@ import typing_extensions
 from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
 
+from clearcrew._forks import cached_property
 from clearcrew._json import Json, schema_of
 
 _VARIADIC = Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD
