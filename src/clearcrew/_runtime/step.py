@@ -12,7 +12,6 @@ import clearcrew._prompts as prompts
 from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json
-from clearcrew._keys import scrub, scrub_json
 from clearcrew._runtime.activity import running_user_code
 from clearcrew._runtime.approvals import ApprovalDecision, Pause, ask_on_terminal, has_terminal
 from clearcrew._runtime.budget import LimitExceeded
@@ -201,8 +200,6 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
         attempt = begin_attempt(scope)
         await run.writer.commit_before_effect(attempt, durable=not repeatable)
         result = await _run_attempt(scope, attempt, act)
-        if scope.span.kind == "tool":  # its result goes to a model
-            result = StepResult(scrub(result.text), scrub_json(result.data))
         if found := scope.run.findings.describe(scope.span.span_id):
             result = StepResult(result.text, (result.data or {}) | found)
         if code := (result.data or {}).get("failure"):
