@@ -284,29 +284,59 @@ def test_validators_and_default_factories_run_once_and_inputs_keep_their_types()
     assert ran == {"factory": 1, "validator": 1}
 
 
-def test_a_replay_notices_a_prompt_that_an_earlier_method_made():
-    model, words, sent = ScriptedModel("A line."), ["tides"], []
+def test_a_replay_enters_only_routers_and_methods_that_ask_a_model():
+    model, words, routes, ran = ScriptedModel("A line."), ["Write on"], ["good"], []
 
     class Writing(Flow):
         @start()
         def plan(self):
-            self.state["prompt"], self.state["noise"] = f"Write on {words[0]}.", object.__hash__(object())
+            ran.append("plan")
+            self.state["topic"], self.notes = "tides", ["short"]
 
         @listen(plan)
         def write(self):
-            return model.call(self.state["prompt"])
+            self.state["noise"] = object.__hash__(object())
+            self.notes.append(model.call(f"{words[0]} {self.state['topic']}: {self.notes}"))
 
-        @listen(write, idempotent=False)
-        def send(self, line):
-            sent.append(line)
-            return line
+        @router(write)
+        def judge(self):
+            return routes[0]
+
+        @listen("good", idempotent=False)
+        def publish(self):
+            ran.append(model.call("Publish."))
+
+        @listen(publish)
+        def send(self):
+            ran.append("send")
+            return self.notes
 
     Writing().kickoff(run_id="run")
-    assert replay(Writing(), "run") == "A line."
-    words[0] = "winds"
-    with pytest.raises(RunChanged, match="winds"):
+    assert replay(Writing(), "run") == ["short", "A line."]
+    routes[0] = None
+    with pytest.raises(RunChanged, match="judge chose 'good'"):
         replay(Writing(), "run")
-    assert (Writing().kickoff(run_id="run"), sent, len(model.requests)) == ("A line.", ["A line."], 1)
+    words[0] = "Sing of"
+    with pytest.raises(RunChanged, match="Sing"):
+        replay(Writing(), "run")
+    assert Writing().kickoff(run_id="run") == ["short", "A line."]
+    assert (ran, len(model.requests)) == (["plan", "A line.", "send"], 2)
+
+
+@pytest.mark.filterwarnings("ignore:After connect")
+def test_a_replay_names_a_live_object_from_a_method_that_it_did_not_enter():
+    class Asking(Flow):
+        @start()
+        def connect(self):
+            self.state["model"] = ScriptedModel("A line.")
+
+        @listen(connect)
+        def ask(self):
+            return self.state["model"].call("Write.")
+
+    Asking().kickoff(run_id="run")
+    with pytest.raises(SetupError, match="needs the state's 'model'"):
+        replay(Asking(), "run")
 
 
 @pytest.mark.sqlite

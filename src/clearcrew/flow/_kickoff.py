@@ -33,7 +33,7 @@ from clearcrew.flow._persist import Persistence, load_entries
 from clearcrew.flow._recorder import CannotResume, Recorder
 from clearcrew.flow._state import state_id, update_state
 from clearcrew.flow._wiring import FlowMethod, FlowScheduler, MethodCall, label_of
-from clearcrew.journal import NullWriter, SpanAttributes
+from clearcrew.journal import NullWriter, RunReader, SpanAttributes, SpanRow
 
 _SEQUENCE_KEY = "turn"  # the stored name of a call's sequence number: its place in the order of ending
 _ADVICE = "Use JSON values, dataclasses or pydantic models."
@@ -67,6 +67,7 @@ class FlowKickoff:
         self._persistence = Persistence(scope)
         self._first: dict[str, Json] = {}  # the data of the first state's step
         self._reader: CommitReader | None = None
+        self._entered: set[int] = set()  # the spans of the finished methods that a replay runs again
         self._last: MethodCall | None = None  # the call that ended last
         self._sequence_number = 0  # of that call
         self._ended: asyncio.Queue[MethodCall] = asyncio.Queue()
@@ -143,11 +144,12 @@ class FlowKickoff:
         recorder = self._new_recorder(state)
         recorder.is_replay = self._scope.is_replayed and "has_marks" in self._first
         spans = list(record.descendants(own)) if record and own else []
-        again = {span.n for span in spans if span.output is None or recorder.is_replay}
+        if record and own and recorder.is_replay:
+            self._entered = _entered_in_replay(record, own, self._setup.methods)
+        again = self._entered | {span.n for span in spans if span.output is None}
         failed = {span.n for span in spans if span.output is None and span.status == "failed"}
         self._reader = recorder.restore(commits or [self._first["state"]], again, failed)
-        if not recorder.is_replay:
-            self.lost_attributes = self._lost_entries(recorder.graph.attributes)
+        self.lost_attributes = self._lost_entries(recorder.graph.attributes)
 
     def _lost_entries(self, root: GraphNode) -> set[str]:
         assert self._reader
@@ -222,11 +224,14 @@ class FlowKickoff:
             raise first_error(errors)
 
     async def _prepare_to_go_on(self) -> None:
-        root = self._recorder.graph.state
-        if lost := self._lost_entries(root):
-            raise _lacking(f"the state's {format_list(sorted(map(str, lost)))}")
+        self._refuse_lost_state()
         if self._persists:
-            await self._persistence.reopen(state_id(root.value), self._first.get("based_on"))
+            state = self._recorder.graph.state.value
+            await self._persistence.reopen(state_id(state), self._first.get("based_on"))
+
+    def _refuse_lost_state(self) -> None:
+        if lost := self._lost_entries(self._recorder.graph.state):
+            raise _lacking(f"the state's {format_list(sorted(map(str, lost)))}")
 
     async def _start_unfinished_calls(self, due: list[MethodCall]) -> list[MethodCall]:
         """Start those that have recorded turns, and let each catch up. Return the others."""
@@ -296,7 +301,7 @@ class FlowKickoff:
             )
             if not call.has_run:
                 self._restore_result(call, text, data)
-                if self._recorder.is_replay and call.method.idempotent:
+                if step.span.n in self._entered:
                     await run_again(step, lambda: self._check(call, step))
             if call.method.is_router and not call.is_lost:
                 self._check_label(call, scope)
@@ -365,7 +370,11 @@ class FlowKickoff:
 
     async def _check(self, call: MethodCall, step: Scope) -> StepResult:
         """Run a method in a replay. What follows gets its new value, so that a changed prompt shows anywhere."""
-        value = await self._call_method(call)
+        try:
+            value = await self._call_method(call)
+        except Exception:
+            self._refuse_lost_state()  # the likely cause
+            raise
         self._recorder.finish(step, value)
         if call.method.is_router and label_of(value) != call.label and self._scope.record:
             how = f"{call.method.name} chose {call.label!r}, and now chooses {label_of(value)!r}."
@@ -391,6 +400,18 @@ class FlowKickoff:
         return self._recorder.refuse(
             f"{reason} Keep data in lists, dicts or models, and make live objects in __init__."
         )
+
+
+def _entered_in_replay(record: RunReader, flow: SpanRow, methods: list[FlowMethod]) -> set[int]:
+    """Only a router can show a changed route, and only a method with calls or kickoffs a changed prompt."""
+    repeatable = {method.name for method in methods if method.idempotent}
+    routers = {method.name for method in methods if method.is_router}
+    steps = [step for task in record.children_of(flow, "task") for step in record.children_of(task, "code")]
+    return {
+        step.n
+        for step in steps
+        if step.name in repeatable and (step.name in routers or record.children.get(step.span_id))
+    }
 
 
 def _lacking(what: str) -> CannotResume:
