@@ -176,6 +176,17 @@ def test_an_edit_that_cannot_be_matched_to_its_rows_is_refused():
         Crew(tasks=[job]).kickoff()
 
 
+def test_an_edit_is_refused_if_no_reading_keeps_the_rows_that_it_left_alone():
+    class Prices(BaseModel):
+        cents: list[int]
+        from_euros = field_validator("cents")(lambda euros: sorted(each * 100 for each in euros))
+
+    job = task("job", ScriptedModel({"": '{"cents": [3, 1, 2]}'}), output_pydantic=Prices)
+    job.guardrail = lambda _: (True, {"cents": [200, 300]})
+    with pytest.raises(RunFailed, match="change rows that the edit left alone"):
+        Crew(tasks=[job]).kickoff()
+
+
 def test_what_a_person_leaves_alone_is_not_converted_twice():
     crew = solo(ScriptedModel({"": '{"cents": 2}'}), output_pydantic=Price, human_input=True)
     with pytest.raises(RunPaused):

@@ -23,6 +23,12 @@ class TypedOutput(NamedTuple):
     plain: Json  # as JSON values, by field name
 
 
+class _Piece(NamedTuple):
+    field: str
+    text: str
+    is_row: bool
+
+
 def describe_typed(model: BaseModel) -> TypedOutput:
     if inspect_model(type(model)).has_sets:
         return TypedOutput(model, dumps(model_to_plain(model)), model_to_plain(model, by_alias=False))
@@ -72,32 +78,36 @@ def as_first_written(made_afresh: Collection[str], edited: Json, validated: Json
 
 
 async def validate_edit(
-    model: type[BaseModel], edited: Json, source: Json, call: Scope, key: str
+    model: type[BaseModel], before: Json, edited: Json, source: Json, call: Scope, key: str
 ) -> tuple[TypedOutput, Json]:
     """Validate `source`, which is `edited` as first written. Also return the one of them that counted."""
     typed = await validate_output(model, source, call, key)
-    if source == edited or not _missed_in_lists(edited, typed):
+    missed = None if source == edited else _missed_in_lists(edited, typed)
+    if not missed:
         return typed, source
     # A validator that sorts a list makes `source` pair the wrong rows. The edit as it stands shows that.
     literal = await validate_output(model, edited, call, f"{key}.2")
-    if _missed_in_lists(edited, literal) <= _missed_in_lists(edited, typed):
+    if _missed_in_lists(edited, literal).total() <= missed.total():
         return literal, edited
+    if any(piece.is_row for piece in missed & Counter(_in_lists(before))):
+        raise invalid_output("the type's validators would change rows that the edit left alone")
     return typed, source
 
 
-def _missed_in_lists(edited: Json, typed: TypedOutput) -> int:
-    """How many of the edit's rows, and of the values in them, are not in the result."""
-    return (Counter(_in_lists(edited)) - Counter(_in_lists(json.loads(typed.raw)))).total()
+def _missed_in_lists(edited: Json, typed: TypedOutput) -> Counter[_Piece]:
+    """The edit's rows, and the values in them, that are not in the result."""
+    return Counter(_in_lists(edited)) - Counter(_in_lists(json.loads(typed.raw)))
 
 
-def _in_lists(value: Json, name: str = "", *, is_inside: bool = False) -> Iterator[tuple[str, str]]:
-    if is_inside:
-        yield name, _row_key(value)
+def _in_lists(value: Json, name: str = "", *, is_inside: bool = False) -> Iterator[_Piece]:
     if isinstance(value, dict):
         for key, member in value.items():
+            if is_inside:
+                yield _Piece(key, _row_key(member), is_row=False)
             yield from _in_lists(member, key, is_inside=is_inside)
     elif isinstance(value, list):
         for member in value:
+            yield _Piece(name, _row_key(member), is_row=True)
             yield from _in_lists(member, name, is_inside=True)
 
 

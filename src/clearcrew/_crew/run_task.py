@@ -107,7 +107,8 @@ async def read_output(
         return text_output(state, node, text)
     value = parse_reply(text, call, schema_of(model), model)
     source = _source_of_edit(model, value, edit_of) if edit_of else value
-    typed, source = await validate_edit(model, value, source, call, key)
+    before = parse_if_json(edit_of.raw) if edit_of else None
+    typed, source = await validate_edit(model, before, value, source, call, key)
     output = _typed_output(state, node, typed)
     output._source = source
     return output
