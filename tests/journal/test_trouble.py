@@ -329,3 +329,25 @@ def test_a_commit_waits_for_rows_that_another_thread_has_taken(browser, monkeypa
             asyncio.run(writer.commit(seconds=0.01))
         browser.execute("ROLLBACK")
         other.join()
+
+
+def test_a_long_query_in_another_thread_does_not_stop_the_event_loop_of_a_new_run(monkeypatch):
+    crew = steps(lambda: 1)
+    crew.kickoff()
+    real, is_querying, has_ticked = time.time, threading.Event(), threading.Event()
+    monkeypatch.setattr(time, "time", lambda: real() + 60)
+    ticked_in_time = []
+
+    def query():
+        with Journal()._store.transaction(writes=False):
+            is_querying.set()
+            ticked_in_time.append(has_ticked.wait(5))
+
+    async def run():
+        asyncio.get_running_loop().call_soon(has_ticked.set)
+        await crew.akickoff()
+
+    threading.Thread(target=query).start()
+    is_querying.wait()
+    asyncio.run(run())
+    assert ticked_in_time == [True]

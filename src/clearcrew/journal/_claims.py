@@ -21,6 +21,7 @@ from clearcrew.journal._writer import RunWriter
 
 LEAST_WAIT = 1  # seconds for a commit, even if the run is cancelled or out of time
 _EPOCH_MS = 1_760_000_000_000
+_KEYS_PER_SECOND = 1000 << 22
 _INSERT = f"INSERT {insert_statement(RunRow)} ON CONFLICT DO NOTHING RETURNING 1"
 _key_lock = module_lock()
 
@@ -138,10 +139,15 @@ def new_key() -> int:
 
 def _next_key(store: Store) -> int:
     """A key above every other, even if the clock has been set back: keys give the order in which runs began."""
-    [(highest,)] = store.query("SELECT max(run) FROM _runs")
-    key = new_key()
+    key, highest = new_key(), 0
+    # If the last key is of this second, the clock has not moved. The lock may be held for a long query.
+    if abs(key - store.last_key) > _KEYS_PER_SECOND and store.lock.acquire(blocking=not store.last_key):
+        try:
+            [(highest,)] = store.query("SELECT coalesce(max(run), 0) FROM _runs")
+        finally:
+            store.lock.release()
     with _key_lock:
-        floor = max(highest or 0, store.last_key)
+        floor = max(highest, store.last_key)
         # The step is random, as another process may have read the same highest key.
         store.last_key = key if key > floor else floor + 1 + (key & 0x3FFFFF)
         return store.last_key
@@ -156,9 +162,7 @@ def lock_or_insert_run(store: Store, new: RunRow) -> RunRow:
     """In a transaction: the locked row of the run with `new`'s id, or `new`, inserted, if there was none."""
     while not (row := lock_run(store, new.run_id)):
         new.run = _next_key(store)
-        if store.query(
-            _INSERT, to_columns(new)
-        ):  # else another machine has just made the run, or drawn its key
+        if store.query(_INSERT, to_columns(new)):  # else another machine has just taken the id or the key
             return new
     return row
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import os
 import re
 import threading
@@ -40,12 +41,24 @@ class HasLocation(Protocol):
 def resolve_location(location: str | os.PathLike[str] | None) -> str:
     """A journal's full name, which is safe to show and store: a URL's password is left out."""
     name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT_PATH)
-    if "://" in name or _MEANT_AS_URL.search(name):
+    if _is_url(name):
         _check_url_is_supported(name)
         from clearcrew.journal._url import register_url
 
         return register_url(name)
-    return name if name == MEMORY else os.path.abspath(os.path.expanduser(name))
+    if name.startswith("~"):
+        name = os.path.expanduser(name)
+    return name if name == MEMORY else _full_path("" if os.path.isabs(name) else os.getcwd(), name)
+
+
+def _is_url(name: str) -> bool:
+    is_doubtful = ":" in name or "=" in name
+    return is_doubtful and ("://" in name or _MEANT_AS_URL.search(name) is not None)
+
+
+@functools.lru_cache(maxsize=64)  # every run asks
+def _full_path(folder: str, name: str) -> str:
+    return os.path.abspath(os.path.join(folder, name))
 
 
 def _check_url_is_supported(url: str) -> None:

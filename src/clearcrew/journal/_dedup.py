@@ -9,7 +9,7 @@ from clearcrew._json import Json, dumps
 from clearcrew._text import shared_prefix
 from clearcrew._types import Message
 
-_WORTH_SHARING = 1500  # characters
+WORTH_SHARING = 1500  # characters
 _SHARED, _RECENT, _DEEPEST = 32, 4, 8
 _PROBE = 64
 _WORTH_FOLDING = 48
@@ -20,8 +20,8 @@ def fold(document: str, strings: Iterable[str], number: Callable[[str], int]) ->
     """Replace each of `strings`, where JSON text holds it, with a mark that bears its number."""
     document = document.replace("\x01", "\x01\x02")
     for string in strings:
-        if len(string) >= _WORTH_FOLDING and (written := dumps(string)[1:-1]) in document:
-            document = document.replace(written, f"\x01{number(string)}\x02")
+        if len(string) >= _WORTH_FOLDING and len(around := document.split(dumps(string)[1:-1])) > 1:
+            document = f"\x01{number(string)}\x02".join(around)
     return document
 
 
@@ -54,12 +54,12 @@ class SharedStretches:
         self._searches_to_skip = 4  # a short run has little to gain
 
     def remember(self, text: str, number: int) -> None:
-        if len(text) >= _WORTH_SHARING:
+        if len(text) >= WORTH_SHARING:
             _keep_latest(self._recent, text, number, _RECENT)
 
     def split(self, text: str, store: Callable[[str], int], depth: int = 0) -> list[int] | None:
         """The numbers of the pieces that make the text, or None if it shares nothing. `store` adds a piece."""
-        if len(text) < _WORTH_SHARING or depth > _DEEPEST:
+        if len(text) < WORTH_SHARING or depth > _DEEPEST:
             return None
         shared = _longest_in(text, self._shared) or self._search(text)
         if not shared:
@@ -110,6 +110,6 @@ def _common_stretch(text: str, earlier: str) -> str:
             start = here - shared_prefix(text[:here][::-1], earlier[:there][::-1])
             end = here + shared_prefix(text[here:], earlier[there:])
             # The ends may match by chance, as "row 1" and "row 12" do, and the next text would then not fit.
-            if end - start >= _WORTH_SHARING + 2 * _PROBE:
+            if end - start >= WORTH_SHARING + 2 * _PROBE:
                 return text[start + _PROBE : end - _PROBE]
     return ""

@@ -113,9 +113,7 @@ class Redactor:
         calls = [c._replace(name=self.text(c.name), arguments=self.text(c.arguments)) for c in message.calls]
         parts = [Part(p.kind, self.text(p.text), self.text(p.source)) for p in message.parts]
         clean = Message(message.role, content, _align_parts(parts, content), calls=calls)
-        if (
-            self.hook and not parts
-        ):  # the digest does not cover parts; a conversation grows by messages without them
+        if self.hook and not parts:  # the digest does not cover parts, which only the first messages have
             self._messages[message.digest] = clean
         return clean
 

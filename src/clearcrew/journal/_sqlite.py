@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from clearcrew.errors import JournalError
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
-from clearcrew.journal._rows import TABLES, insert_statement
+from clearcrew.journal._rows import COLUMNS, TABLES, AttemptRow, SpanRow, insert_statement
 from clearcrew.journal._store import (
     DEFAULT_PATH,
     MEMORY,
@@ -38,7 +38,19 @@ _TYPES = {
 }
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _NULL = math.nan  # SQLite stores it as NULL. Binding None searches for an adapter, which doubles a row's cost
-_UPSERT = {kind: f"INSERT OR REPLACE {insert_statement(kind)}" for kind in TABLES}
+_LOG_BYTES = 40_000_000  # between checkpoints, each of which is an fsync on the event loop
+_INDEXED = {"run", "n", "span", "span_id", "parent_id"}  # these never change
+
+
+def _upsert(kind: type) -> str:
+    if kind not in (SpanRow, AttemptRow):
+        return f"INSERT OR REPLACE {insert_statement(kind)}"
+    # Replacing a row would write its indexes again.
+    changes = ", ".join(f"{name} = excluded.{name}" for name in COLUMNS[kind] if name not in _INDEXED)
+    return f"INSERT {insert_statement(kind)} ON CONFLICT (run, n) DO UPDATE SET {changes}"
+
+
+_UPSERT = {kind: _upsert(kind) for kind in TABLES}
 
 
 class SqliteStore(Store):
@@ -48,11 +60,12 @@ class SqliteStore(Store):
         self._inode: int | None = None
         self._log_inode: int | None = None
         self._is_lost = False
+        self._journal_errors = _JournalErrors(location)
         self._owners = None if location == MEMORY else Path(f"{location}-owners")
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         def fetch() -> list[Any]:
-            with self.lock, self._as_journal_errors():
+            with self.lock, self._journal_errors:
                 return self._open().execute(sql, [_encodable(value) for value in parameters]).fetchall()
 
         return self._wait_out_locks(fetch)
@@ -72,7 +85,7 @@ class SqliteStore(Store):
     @contextmanager
     def _transaction(self, *, durable: bool, writes: bool = True) -> Iterator[sqlite3.Connection]:
         """Raises `Locked` in place of waiting."""
-        with self.lock, self._as_journal_errors():
+        with self.lock, self._journal_errors:
             db = self._open()
             if durable:
                 db.execute("PRAGMA synchronous = FULL")
@@ -111,9 +124,8 @@ class SqliteStore(Store):
 
     def _query_read_only(self, query: str, parameters: Any) -> tuple[list[str], list[Any]]:
         with self._connection() as db:
-            db.execute(
-                "SELECT * FROM json_each('[]')"
-            )  # the views use it, and its first use looks like a write
+            # The views use json_each, and its first use looks like a write.
+            db.execute("SELECT * FROM json_each('[]')")
             db.set_authorizer(
                 lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
             )
@@ -134,7 +146,7 @@ class SqliteStore(Store):
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with self.lock, self._as_journal_errors():
+        with self.lock, self._journal_errors:
             yield self._open()
 
     def compact(self) -> None:
@@ -179,7 +191,7 @@ class SqliteStore(Store):
 
     def _new_owner(self) -> Owner:
         self.query("SELECT 1")  # makes the folder
-        with self._as_journal_errors():
+        with self._journal_errors:
             owner = Owner()
             if self._owners:
                 _hold_owner_lock(owner, self._owners)
@@ -245,7 +257,8 @@ class SqliteStore(Store):
                 "would not be safe there. Name a file on a local disk with CLEARCREW_JOURNAL or journal=."
             )
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA wal_autocheckpoint = 10000")  # each checkpoint is an fsync on the event loop
+        [(page_size,)] = db.execute("PRAGMA page_size")
+        db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_BYTES // page_size}")
         if version < len(MIGRATIONS):
             db.execute("BEGIN IMMEDIATE")
             upgrade(db, self._format(db))  # asked again: another process may have come first
@@ -260,19 +273,27 @@ class SqliteStore(Store):
         check_format(self.location, version)
         return int(version)
 
-    @contextmanager
-    def _as_journal_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_BUSY:
-                raise Locked from None
-            if isinstance(error, _BAD_VALUE):
-                raise Unwritable(str(error)) from error
-            fix = _FIXES.get(code, _ELSEWHERE)
-            cause = getattr(error, "strerror", None) or error
-            raise JournalError(f"Cannot use the journal {self.location}: {cause}. {fix}") from error
+
+class _JournalErrors:
+    """Inside this block, SQLite's errors become the journal's."""
+
+    def __init__(self, location: str) -> None:
+        self._location = location
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is None or not isinstance(error, sqlite3.Error | OSError):
+            return
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_BUSY:
+            raise Locked from None
+        if isinstance(error, _BAD_VALUE):
+            raise Unwritable(str(error)) from error
+        fix = _FIXES.get(code, _ELSEWHERE)
+        cause = getattr(error, "strerror", None) or error
+        raise JournalError(f"Cannot use the journal {self._location}: {cause}. {fix}") from error
 
 
 _ELSEWHERE = "Name a file that you can write with CLEARCREW_JOURNAL or journal=, or 'memory' to keep none."

@@ -11,7 +11,7 @@ from typing import Any
 from clearcrew._json import dumps
 from clearcrew._text import shared_prefix
 from clearcrew.errors import JournalError
-from clearcrew.journal._dedup import SharedStretches
+from clearcrew.journal._dedup import WORTH_SHARING, SharedStretches
 from clearcrew.journal._rows import TextRow
 from clearcrew.journal._store import Store
 
@@ -53,12 +53,15 @@ class TextTable:
         if number := self._numbers.get(key):
             return number
         with self._lock:
-            if pieces := self._stretches.split(text, self._add_row):
+            is_long = len(text) >= WORTH_SHARING
+            if is_long and (pieces := self._stretches.split(text, self._add_row)):
                 number = self._add_row(None, redacted, dumps(pieces), gaps)
             else:
                 number = self._add_row(text, redacted, None, gaps)
-                self._stretches.remember(text, number)
-            evict(self._numbers)
+                if is_long:
+                    self._stretches.remember(text, number)
+            if len(self._numbers) >= _CACHE_SIZE:
+                evict(self._numbers)
             self._numbers[key] = number
         return number
 
