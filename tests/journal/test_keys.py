@@ -15,7 +15,7 @@ from crews import agent, solo, task
 from pydantic import BaseModel, field_validator
 
 from clearcrew import LLM, Crew, Journal, Step, _keys, record, tool
-from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.errors import RunChanged, RunFailed, RunPaused
 from clearcrew.events import ToolUsageErrorEvent, crewai_event_bus
 from clearcrew.journal import JournalReader
 from clearcrew.journal._rows import TABLES
@@ -288,3 +288,34 @@ def test_half_an_emoji_that_a_prompt_held_before_is_kept_for_a_resume():
         LLM(Cut()).call("good \ud83d")
     exact = JournalReader(Journal()).find("r").exact()
     assert exact.text(exact.calls[0].output) == "good \ud83d"
+
+
+def test_a_hidden_key_is_not_passed_on_to_another_tool(key, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", key)
+    written = []
+    read, write = tool("read")(lambda: f"token={key}"), tool("write")(lambda text: written.append(text))
+    script = [
+        call_tool("write", text="a[hidden]"),
+        call_tool("read"),
+        call_tool("write", text="token=[hidden]"),
+    ]
+    result = solo(ScriptedModel([*script, "Done."]), [read, write]).kickoff()
+    assert (written, result.status) == (["a[hidden]"], "degraded")
+
+
+def test_a_tool_whose_result_is_the_answer_gives_the_real_key(key, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", key)
+    crew = solo(ScriptedModel([call_tool("fetch")]), [tool("fetch", result_as_answer=True)(lambda: key)])
+    assert [crew.kickoff(run_id="r").raw for _ in range(2)] == [key, key]
+    assert not holds(stored(), key)
+
+
+def test_a_changed_input_is_shown_without_its_key(key, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", key)
+    monkeypatch.setenv("NEW_TOKEN", new := f"sk-{os.urandom(12).hex()}/x+y")
+    crew = solo(ScriptedModel("Done."), description="Use {given}")
+    crew.kickoff({"given": f"{key} {'x' * 40} now"}, run_id="r")
+    for given in (f"{new} {'x' * 40} now", f"{key} {'x' * 40} later"):
+        with pytest.raises(RunChanged) as raised:
+            crew.kickoff({"given": given}, run_id="r")
+        assert not holds(str(raised.value), key) and not holds(str(raised.value), new)
