@@ -7,6 +7,7 @@ import runpy
 import ssl
 import subprocess
 import sys
+import threading
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -86,11 +87,19 @@ def test_for_each_with_the_same_id_goes_on_where_it_stopped(cluster, worker, sho
     assert sorted(lines("refunds")) == ["a", "b", "c"]
 
 
-def test_a_step_that_runs_again_finds_the_runs_that_it_submitted(cluster):
+@pytest.mark.parametrize("in_a_thread", [False, True])
+def test_a_step_that_runs_again_finds_the_runs_that_it_submitted(cluster, in_a_thread):
     submitted = []
 
-    def hand_over():
+    def submit():
         submitted.append([cluster.submit({"ticket": "a"}) for _ in range(2)])
+
+    def hand_over():
+        if in_a_thread:
+            (thread := threading.Thread(target=submit)).start()
+            thread.join()
+        else:
+            submit()
         if len(submitted) == 1:
             raise ValueError("not yet")
 
@@ -264,6 +273,7 @@ def test_a_flow_gives_its_typed_value(shop, queue, worker):
 
 
 TYPED = """
+import os
 from crews import task
 from shop import Reply, llm
 from clearcrew import Crew, Step
@@ -280,6 +290,14 @@ class Echo(Flow):
         return echo(self.state["order"])
 
 flow = Echo()
+
+class Late(Flow):
+    @start()
+    def first(self):
+        assert os.path.exists("ready")
+        return echo(self.state["order"])
+
+late = Late()
 """
 
 
@@ -298,6 +316,15 @@ def test_inputs_and_results_keep_their_types_on_the_way_to_a_worker_and_back(
     result = Cluster(typed[name], queue=queue).kickoff({"ticket": "a", "order": order})
     value = result.tasks_output[-1]._value if name == "crew" else result
     assert value["seen"] == repr(value["order"]) == repr(order)
+
+
+def test_a_resumed_flow_still_has_its_inputs_types(typed, queue, worker):
+    order, cluster = {"on": date(2026, 3, 1), 7: (1, {2})}, Cluster(typed["late"], queue=queue)
+    worker(target="typed.py:late")
+    with pytest.raises(RunFailed, match="AssertionError"):
+        cluster.kickoff({"order": order}, "r")
+    Path("ready").touch()
+    assert cluster.kickoff(run_id="r") == {"seen": repr(order), "order": order}
 
 
 def test_an_input_that_a_workers_code_cannot_get_is_refused_before_any_call(typed, queue, worker, shop_model):

@@ -54,6 +54,7 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
         tasks[0].add_done_callback(end)
 
     def end(_: object) -> None:
+        work.close()  # Ctrl-C may have come before it began
         finished.release()
         caller.finish()
 

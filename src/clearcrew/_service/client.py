@@ -14,7 +14,7 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike
-from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.links import outer_scope
 from clearcrew._service.executor import Executor
 from clearcrew._service.results import (
     cancel_and_wait,
@@ -159,7 +159,7 @@ class Cluster:
 
     def _new_id(self, *inputs: Inputs) -> str:
         """Inside a run, the id follows from the place, so that a resumed run finds what it had submitted."""
-        if scope := current_scope():
+        if scope := outer_scope():
             key = scope.key_for("submit", self.queue, *(each.json for each in inputs))
             return digest(scope.span.span_id, key)
         return os.urandom(8).hex()
