@@ -357,6 +357,22 @@ def test_an_input_that_is_never_stored_must_be_passed_again_for_code():
     assert crew.kickoff({"token": SecretStr("abc")}, run_id="r").raw == "3"
 
 
+def test_a_secret_passes_the_kickoff_callbacks_that_leave_it_alone():
+    class Login(BaseModel):
+        password: SecretStr
+
+    use = Step(lambda token, day: token.get_secret_value() + day, name="use")
+    login = task("login", ScriptedModel({"": '{"password": "b"}'}), output_pydantic=Login, context=[])
+    crew = Crew(
+        tasks=[use, login],
+        before_kickoff_callbacks=[lambda inputs: inputs | {"day": "1"}],
+        after_kickoff_callbacks=[lambda output: output],
+    )
+    for _ in range(2):
+        result = crew.kickoff({"token": SecretStr("a")}, run_id="r")
+        assert (result.tasks_output[0].raw, result.pydantic.password.get_secret_value()) == ("a1", "b")
+
+
 def test_an_input_that_is_an_iterator_reaches_prompts_and_code_whole():
     model = ScriptedModel("fine")
     crew = Crew(tasks=[task("job", model, "Add {rows}"), Step(lambda rows: sum(rows), name="total")])

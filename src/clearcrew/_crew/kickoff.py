@@ -29,8 +29,10 @@ from clearcrew._runtime.runner import execute_nested, execute_run, finish_with_a
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name
 from clearcrew._text import digest
-from clearcrew._values import decode
+from clearcrew._values import UnrecordedInput, decode, to_plain
 from clearcrew.errors import SetupError
+
+_TYPED_FORMS = "pydantic", "json_dict", "items"
 
 
 class CrewKickoff:
@@ -167,22 +169,34 @@ async def _connect_servers(team: Team, scope: Scope) -> AsyncIterator[None]:
 
 
 async def _run_before_callback(callback: Callable[..., Any], inputs: dict[str, Any], step: Scope) -> Any:
+    secrets = {name: value for name, value in inputs.items() if hasattr(value, "get_secret_value")}
+    left_alone = UnrecordedInput(None)  # stands for a secret, which is never stored
+
     async def call() -> Any:
         returned = await call_to_end(callback, inputs)
-        return inputs if returned is None else returned
+        given = inputs if returned is None else returned
+        if not secrets or not isinstance(given, dict):
+            return given
+        return given | {name: left_alone for name, value in secrets.items() if given.get(name) is value}
 
     changed = await call_recorded(step, digest(Inputs(inputs).json), call, repeatable=False)
+    if secrets and isinstance(changed, dict):
+        return changed | {name: value for name, value in secrets.items() if changed.get(name) == left_alone}
     return inputs if changed is None else changed
 
 
 async def _run_after_callback(callback: Callable[..., Any], output: CrewOutput, step: Scope) -> CrewOutput:
     async def call() -> dict[str, Any]:
         before = [encode_forms(task) for task in output.tasks_output]
+        forms = {name: (getattr(output, name), to_plain(getattr(output, name))) for name in _TYPED_FORMS}
         returned = await call_to_end(callback, output)
         final = returned if isinstance(returned, CrewOutput) else output
         raw = returned if isinstance(returned, str) else final.raw
         after = [encode_forms(task) for task in output.tasks_output]
-        changes = {"raw": raw, "pydantic": final.pydantic, "json_dict": final.json_dict, "items": final.items}
+        changes = {"raw": raw}
+        for name, (form, plain) in forms.items():  # one that is left alone need not be recordable
+            if getattr(final, name) is not form or to_plain(form) != plain:
+                changes[name] = getattr(final, name)
         return changes if after == before else changes | {"tasks": after}
 
     changes = await call_recorded(step, digest(output.raw), call, repeatable=False)
@@ -190,9 +204,7 @@ async def _run_after_callback(callback: Callable[..., Any], output: CrewOutput, 
         changes = {"raw": changes}
     if not isinstance(changes, dict) or "raw" not in changes:
         return output
-    changes = {
-        name: changes[name] for name in ("raw", "pydantic", "json_dict", "items", "tasks") if name in changes
-    }
+    changes = {name: changes[name] for name in ("raw", *_TYPED_FORMS, "tasks") if name in changes}
     for task, forms in zip(output.tasks_output, changes.pop("tasks", ()), strict=False):
         vars(task).update(decode(forms))
     return dataclasses.replace(output, **changes)
