@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TypeVar
-
-E = TypeVar("E", bound=Exception)
 
 _MAX_MEMBERS = 10
 
@@ -30,13 +27,3 @@ def error_text(error: BaseException) -> str:
         members = islice(members_of(error), _MAX_MEMBERS)
         text += ": " + "; ".join(f"{type(member).__name__}: {error_text(member)}" for member in members)
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
-def miss(error: E) -> E:
-    """Mark a built-in tool's error as the model's own, such as a wrong path: there was nothing to lose."""
-    vars(error)["is_miss"] = True
-    return error
-
-
-def is_miss(error: BaseException) -> bool:
-    return "is_miss" in vars(error)

@@ -409,3 +409,15 @@ def test_a_person_can_say_what_an_interrupted_after_callback_returned():
         crew.kickoff(run_id="r")
     Journal().resolve("r", "happened", "Published.")
     assert crew.kickoff(run_id="r").raw == "Published."
+
+
+def test_a_json_edit_of_a_tools_typed_answer_is_refused_if_it_would_convert_twice():
+    quote = tool("quote", result_as_answer=True)(lambda: Price(cents=2))
+    crew = solo(
+        ScriptedModel(call_tool("quote")),
+        [quote],
+        output_pydantic=Price,
+        guardrail=lambda output: (True, json.loads(output.raw) | {"note": "seen"}),
+    )
+    with pytest.raises(RunFailed, match="would change 'cents', which the edit left alone"):
+        crew.kickoff()

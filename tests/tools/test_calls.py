@@ -11,7 +11,6 @@ from crews import agent, codes, solo
 from pydantic import BaseModel, Field, field_validator
 
 from clearcrew import Journal, tool
-from clearcrew.compat.tools import FileReadTool
 from clearcrew.errors import RunFailed, RunPaused, SetupError
 from clearcrew.hooks import before_tool_call, clear_all_global_hooks
 from clearcrew.testing import Answer, ScriptedModel, call_tool, replay
@@ -64,35 +63,13 @@ def status_after(used, argument, *turns):
     return result.status
 
 
-@pytest.mark.parametrize(
-    ("turns", "status"),
-    [
-        (["notes.txt", ".", "notes.md"], "ok"),
-        (["../prices.md", "notes.md"], "degraded"),
-        (["notes.txt"], "degraded"),
-        (["notes.txt|notes.md"], "degraded"),
-        (["notes.md", "prices.md", "notes.md"], "degraded"),
-        (["large.md", "notes.md"], "degraded"),
-    ],
-)
-def test_a_miss_of_a_built_in_tool_is_put_right_by_a_new_try(turns, status, tmp_path):
-    (tmp_path / "notes.md").write_text("Tea.")
-    (tmp_path / "large.md").write_text("x" * 11_000_000)
-    assert status_after(ReadFile(tmp_path), "path", *turns) == status
-    assert status_after(FileReadTool(base_dir=tmp_path), "file_path", *turns) == status
+def test_a_missing_file_is_not_made_up_for_by_another(tmp_path):
+    (tmp_path / "february.md").write_text("Tea.")
+    assert status_after(ReadFile(tmp_path), "path", "january.md", "february.md") == "degraded"
 
 
 def test_code_that_the_model_corrects_loses_nothing():
     assert status_after(RunPython(unsafe=True), "code", "print(totl)", "print(2)") == "ok"
-
-
-def test_a_users_tool_does_not_inherit_the_misses_of_a_built_in_one(tmp_path):
-    (tmp_path / "2").write_text("Tea.")
-
-    def pay(invoice: str):
-        return ReadFile(tmp_path).run(invoice)
-
-    assert status_after(tool(pay), "invoice", "1", "2") == "degraded"
 
 
 def test_each_refusal_needs_its_own_correction():

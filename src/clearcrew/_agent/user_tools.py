@@ -66,7 +66,7 @@ class UserToolHandler(ToolHandler):
         self._results: dict[Hashable, tuple[str, int]] = {}  # the last result, and its repeats
         self._in_doubt: set[Hashable] = set()  # the calls that timed out
         self._failures: defaultdict[Hashable, list[Scope]] = defaultdict(list)  # of earlier turns
-        self._misses: list[Scope] = []  # of a built-in tool, in earlier turns
+        self._misses: list[Scope] = []  # failures of earlier turns that any new call puts right
 
     async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
         if HOOKS["before tool"] or HOOKS["after tool"]:

@@ -26,7 +26,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part
-from clearcrew._values import to_plain
+from clearcrew._values import inspect_model, model_to_plain, to_plain
 from clearcrew.journal import SpanAttributes
 
 
@@ -147,6 +147,8 @@ class Manager:
                     )
                 if isinstance(value, BaseModel):
                     merged.pydantic, merged.raw = value, value.model_dump_json()
+                    if inspect_model(type(value)).has_sets:  # pydantic's order differs in each process
+                        merged.raw = dumps(model_to_plain(value, by_alias=False))
                 else:
                     merged.raw = to_text(to_plain(value))
             elif how == "sections":

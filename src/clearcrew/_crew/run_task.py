@@ -22,6 +22,7 @@ from clearcrew._crew.plan import Node
 from clearcrew._crew.planning import augment_prompt, plan_block
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import answer_schema, output_blocks, task_parts, user_schema
+from clearcrew._findings import Fault
 from clearcrew._json import Json, parse_if_json, schema_of, to_text
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import request_approval
@@ -109,9 +110,24 @@ async def read_output(
     source = _source_of_edit(model, value, edit_of) if edit_of else value
     before = parse_if_json(edit_of.raw) if edit_of else None
     typed, source = await validate_edit(model, before, value, source, call, key)
+    if edit_of and edit_of._source is None:
+        _check_not_converted_again(model, before, value, parse_if_json(typed.raw))
     output = _typed_output(state, node, typed)
     output._source = source
     return output
+
+
+def _check_not_converted_again(model: type[BaseModel], before: Json, edited: Json, validated: Json) -> None:
+    """A tool made the answer, so what its validators were first given is not known."""
+    if not all(isinstance(form, dict) for form in (before, edited, validated)):
+        return
+    for name in before.keys() - model.model_computed_fields.keys():
+        if before[name] == edited.get(name) != validated.get(name):
+            raise Fault(
+                "invalid-output",
+                f"the validators of {model.__name__} would change {name!r}, which the edit left alone",
+                f"Have the guardrail return a {model.__name__}, which is not validated again.",
+            )
 
 
 def _typed_output(state: CrewState, node: Node, typed: TypedOutput) -> TaskOutput:

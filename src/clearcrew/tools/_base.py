@@ -14,7 +14,6 @@ from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, SecretStr
 
 from clearcrew._console import warn
-from clearcrew._exceptions import is_miss
 from clearcrew._help import document_fields
 from clearcrew._json import Json, schema_of
 from clearcrew._keys import register_keys, register_named_keys
@@ -111,8 +110,8 @@ class BaseTool(BaseModel):
         raise SetupError(f"The tool {self.name!r} does nothing. Give {type(self).__name__} a _run method.")
 
     def _is_miss(self, error: BaseException) -> bool:
-        """Whether any new try may put this failure right. That is never known of the user's own code."""
-        return is_miss(error) and str(getattr(self._function(), "__module__", "")).startswith("clearcrew.")
+        """Whether any new try may put this failure right, and not only the same call."""
+        return False
 
     def _signature(self) -> ToolSignature | None:
         """The function's parameters, if they are what describes the arguments."""

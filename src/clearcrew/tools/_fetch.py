@@ -17,7 +17,6 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from pydantic import ConfigDict, Field
 from yarl import URL
 
-from clearcrew._exceptions import miss
 from clearcrew._help import document_fields
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
@@ -119,8 +118,7 @@ class FetchPage(BaseTool):
 
     async def _read_text(self, response: aiohttp.ClientResponse, url: URL) -> str:
         if response.status >= 300:
-            error = ConnectionError(f"{_redact_url(url)} answered HTTP {response.status}.")
-            raise miss(error) if response.status in (404, 410) else error
+            raise ConnectionError(f"{_redact_url(url)} answered HTTP {response.status}.")
         kind = response.content_type if "Content-Type" in response.headers else ""
         if not _TEXT_TYPE.match(kind):
             raise ValueError(f"{_redact_url(url)} is {clip(kind, 60)}, not text. Look for an HTML version.")
@@ -195,9 +193,7 @@ def _parse_url(text: str, base: URL | None = None) -> URL:
         url = base.join(URL(text)) if base else URL(text.strip())
         if url.scheme in ("http", "https") and url.host and url.port:
             return url
-    raise miss(
-        ValueError(f"{clip(text)!r} is not a web address. Give one that starts with https:// or http://.")
-    )
+    raise ValueError(f"{clip(text)!r} is not a web address. Give one that starts with https:// or http://.")
 
 
 def _redact_url(url: URL) -> str:

@@ -16,7 +16,6 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from clearcrew._exceptions import miss
 from clearcrew._help import document_fields
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
@@ -80,9 +79,7 @@ class _FileTool(BaseTool):
     def _read_text(self, path: str) -> str:
         resolved = self._resolve_path(path)
         if not resolved.exists():
-            raise miss(FileNotFoundError(f"There is no file {clip(path)!r}."))
-        if resolved.is_dir():
-            raise miss(ValueError(f"{clip(path)!r} is a folder. Name an ordinary file."))
+            raise FileNotFoundError(f"There is no file {clip(path)!r}.")
         _check_is_regular_file(resolved, path)
         _check_size(resolved.stat().st_size, path)
         try:
@@ -117,10 +114,10 @@ class ReadFile(_FileTool):
 
     def _run(self, path: str, first_line: int = 1, last_line: int | None = None) -> str:
         if first_line < 1 or (last_line is not None and last_line < first_line):
-            raise miss(ValueError("first_line must be 1 or more, and last_line no less than first_line."))
+            raise ValueError("first_line must be 1 or more, and last_line no less than first_line.")
         lines = re.findall(r"[^\n]*\n|[^\n]+", self._read_text(path))
         if first_line > max(len(lines), 1):
-            raise miss(ValueError(f"{path!r} ends at line {len(lines)}."))
+            raise ValueError(f"{path!r} ends at line {len(lines)}.")
         return "".join(lines[first_line - 1 : last_line])
 
 
@@ -138,9 +135,7 @@ class ListFiles(_FileTool):
     def _run(self, folder: str = ".") -> str:
         resolved = self._resolve_path(folder)
         if not resolved.is_dir():
-            raise miss(
-                NotADirectoryError(f"There is no folder {clip(folder)!r}. List '.' to see the top one.")
-            )
+            raise NotADirectoryError(f"There is no folder {clip(folder)!r}. List '.' to see the top one.")
         lines = [
             self._relative_name(entry) + ("/" if entry.is_dir() else f" ({entry.stat().st_size:,} bytes)")
             for entry in islice(self._visible_entries(resolved), _MAX_LISTED + 1)
@@ -215,7 +210,7 @@ class SearchFiles(_FileTool):
         self._check()
         terms = [term for term in dict.fromkeys(re.split(r"[\s\x00-/:-@\[-`{-\x7f]+", query)) if term]
         if not 0 < len(terms) <= _MAX_TERMS:
-            raise miss(ValueError(f"Give between 1 and {_MAX_TERMS} words to search for."))
+            raise ValueError(f"Give between 1 and {_MAX_TERMS} words to search for.")
         with contextlib.closing(sqlite3.connect(":memory:")) as index:
             index.execute("CREATE VIRTUAL TABLE passages USING fts5(file, text, tokenize='porter unicode61')")
             index.executemany("INSERT INTO passages VALUES (?, ?)", self._passages())

@@ -22,7 +22,6 @@ from typing import Any, cast
 
 from pydantic import Field
 
-from clearcrew._exceptions import miss
 from clearcrew._help import document_fields
 from clearcrew._keys import scrub
 from clearcrew._text import shorten
@@ -46,10 +45,6 @@ _SYSTEM_PATHS = [
 class CodeError(ValueError):
     """The code failed or met a limit. The message is for the model."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(message)
-        miss(self)
-
 
 @document_fields
 class RunPython(BaseTool):
@@ -72,6 +67,9 @@ class RunPython(BaseTool):
 
     def model_post_init(self, context: Any, /) -> None:
         self.idempotent = not (self.unsafe and why_no_sandbox())
+
+    def _is_miss(self, error: BaseException) -> bool:
+        return isinstance(error, CodeError)  # the model's own code, which it goes on to correct
 
     def _check(self) -> None:
         if not self.unsafe and (reason := why_no_sandbox()):

@@ -12,7 +12,6 @@ import aiohttp
 from pydantic import ConfigDict, Field, SecretStr
 from yarl import URL
 
-from clearcrew._exceptions import miss
 from clearcrew._help import document_fields
 from clearcrew._hosts import is_loopback
 from clearcrew._keys import register_keys
@@ -108,7 +107,7 @@ class WebSearch(BaseTool):
     async def _run(self, query: str) -> str:
         service = self._service()
         if not query.strip():
-            raise miss(ValueError("The query is empty. Give some words to search for."))
+            raise ValueError("The query is empty. Give some words to search for.")
         hits = _parse_hits(service, await self._send_query(service, query))[: self.results]
         provider = _PROVIDERS[service.name]
         fields = {"title": 200, provider.link: 2000, provider.snippet: 1500}

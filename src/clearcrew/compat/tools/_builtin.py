@@ -14,7 +14,6 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from clearcrew import knowledge
-from clearcrew._exceptions import miss
 from clearcrew._help import document_fields
 from clearcrew.compat.tools._base import BaseTool, TargetedTool
 from clearcrew.errors import SetupError
@@ -85,7 +84,7 @@ class DirectoryReadTool(_PathTool):
     def _run(self, directory: str | None = None) -> str:
         folder, written = self._target_path(directory), self._target(directory)
         if not folder.is_dir():
-            raise miss(FileNotFoundError(f"There is no folder {written!r}."))
+            raise FileNotFoundError(f"There is no folder {written!r}.")
         lines = [
             Path(written, file.relative_to(folder)).as_posix()
             for file in _visible_files(folder, _MAX_LISTED + 1)
@@ -189,7 +188,7 @@ class _FileSearchTool(_PathTool):
 
     def _sources(self, path: Path) -> list[Any]:
         if not path.is_file():
-            raise miss(FileNotFoundError(f"There is no file {path.name!r}."))
+            raise FileNotFoundError(f"There is no file {path.name!r}.")
         return [_SOURCES[self._suffix](file_paths=[path])]
 
     def _find(self, query: str, requested: str | None) -> str:
