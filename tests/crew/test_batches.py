@@ -190,3 +190,8 @@ def test_a_reply_that_counts_from_one_and_skips_an_item_gives_no_item_anothers_r
     crew = solo(model, for_each="rows")
     for _ in range(2):
         assert crew.kickoff({"rows": list("abcd")}, run_id="r").items == list("ABCD")
+
+
+def test_a_reply_with_one_result_too_many_is_asked_again():
+    model = ScriptedModel([results(enumerate("AABC")), results(enumerate("ABC"))])
+    assert solo(model, for_each="rows").kickoff({"rows": list("abc")}).items == list("ABC")

@@ -8,6 +8,7 @@ import threading
 import uuid
 from decimal import Decimal
 
+import numpy
 import pytest
 from crews import agent, codes, desk, desk_model, items_in, results, solo, task
 from pydantic import BaseModel, Field, PrivateAttr, SecretStr, computed_field, field_validator
@@ -421,3 +422,27 @@ def test_a_json_edit_of_a_tools_typed_answer_is_refused_if_it_would_convert_twic
     )
     with pytest.raises(RunFailed, match="would change 'cents', which the edit left alone"):
         crew.kickoff()
+
+
+def test_numpys_false_blocks_a_call_and_fails_a_check():
+    refunds = []
+    refund = tool("refund")(lambda: refunds.append(1) or "done")
+    hooks.before_tool_call(lambda context: numpy.float64(500) <= 100)
+    crew = solo(ScriptedModel([call_tool("refund"), "Sorry."]), [refund])
+    crew.checks = [lambda span: numpy.float64(1) > 2]
+    assert (codes(crew.kickoff()), refunds) == (["check"], [])
+
+
+def test_a_person_sees_again_an_edit_that_the_validators_changed():
+    crew = solo(ScriptedModel({"": '{"cents": 5}'}), output_pydantic=Price, human_input=True)
+    with pytest.raises(RunPaused):
+        crew.kickoff(run_id="r")
+    Journal().resolve("r", "edit", '{"cents": 400}')
+    with pytest.raises(RunPaused):
+        crew.kickoff(run_id="r")
+    assert '"cents":40000' in Journal().waiting("r")[0]["request"]
+    Journal().resolve("r", "edit", '{"cents": 4}')
+    with pytest.raises(RunPaused):
+        crew.kickoff(run_id="r")
+    Journal().resolve("r", "approve")
+    assert crew.kickoff(run_id="r").pydantic.cents == 400

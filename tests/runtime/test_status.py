@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 
 import pytest
-from crews import codes, solo, task
+from crews import agent, codes, solo, task
 
-from clearcrew import Budget, Crew, Journal, Step, record, tool
+from clearcrew import Budget, Crew, Journal, Step, hooks, record, tool
 from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
@@ -175,3 +175,52 @@ def test_a_budget_that_code_catches_can_be_raised_for_a_resume(block):
         in_step(job, budget=Budget(calls=1)).kickoff(run_id="r")
     result = in_step(job).kickoff(run_id="r")
     assert (result.items, result.status) == (["fine", "fine"], "ok")
+
+
+def retried_in_a_step(inner, _):
+    def job():
+        attempt(inner.kickoff)
+        return inner.kickoff().raw
+
+    return in_step(job)
+
+
+def retried_as_a_tool(inner, boss):
+    return solo(boss("inner"), [inner.as_tool()])
+
+
+def retried_inside_a_tool(inner, boss):
+    return solo(boss("inner"), [tool("inner")(lambda: inner.kickoff().raw)])
+
+
+def retried_as_a_delegation(inner, boss):
+    worker = inner.tasks[0].agent
+    model = boss("delegate", coworker="JOB", task="Pay the invoice", expected_output="A receipt")
+    return Crew(agents=[worker], tasks=[task("lead", agent=agent("LEAD", model, delegates_to=[worker]))])
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+@pytest.mark.parametrize(
+    "build", [retried_in_a_step, retried_as_a_tool, retried_inside_a_tool, retried_as_a_delegation]
+)
+def test_a_job_that_is_tried_again_does_not_repeat_its_side_effects(build, crashes):
+    paid, stops = [], [Crash] * crashes
+    pay = tool("pay")(lambda: paid.append(1) or "receipt 7")
+    worker = ScriptedModel([call_tool("pay"), REFUSED, call_tool("pay"), lambda asked: asked.last])
+
+    def boss(name, **arguments):
+        return ScriptedModel([call_tool(name, **arguments)] * 2 + [lambda asked: asked.last])
+
+    @hooks.before_llm_call
+    def crash_before_the_second_try(context):
+        if stops and len(worker.requests) == 2:
+            raise stops.pop()
+
+    crew = build(Crew(name="inner", tasks=solo(worker, [pay]).tasks), boss)
+    try:
+        with contextlib.suppress(Crash):
+            crew.kickoff(run_id="r")
+        result = crew.kickoff(run_id="r")
+    finally:
+        hooks.clear_all_global_hooks()
+    assert (paid, result.status, "receipt 7" in result.raw) == ([1], "ok", True)

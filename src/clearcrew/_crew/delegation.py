@@ -96,6 +96,7 @@ class DelegationTracker:
         scope.span.depth += 1
         scope.span.reason = "; ".join([clip(brief), *filter(None, delegation.remarks)])
         scope.set_request(brief)
+        scope.begin_try(delegation.job)
         scope.set_attributes(SpanAttributes(delegation.inputs, delegation.context, delegation.brief, label))
         try:
             with scope:

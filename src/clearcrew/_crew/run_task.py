@@ -147,7 +147,7 @@ def _source_of_edit(model: type[BaseModel], edited: Json, output: TaskOutput) ->
 
 
 async def _ask_for_review(
-    state: CrewState, node: Node, output: TaskOutput, scope: Scope, number: int
+    state: CrewState, node: Node, output: TaskOutput, scope: Scope, number: int | str
 ) -> TaskOutput:
     question = f"Is this output of {node.name!r} right?"
     decision, value = await request_approval(scope, f"approval:{number}", "output", question, output.raw)
@@ -155,9 +155,21 @@ async def _ask_for_review(
         raise AnswerRejected(
             "person", value, prompts.REJECTED.format(feedback=value), "", retries=sys.maxsize
         )
-    if decision == "edit":
-        return await read_output(state, node, to_text(value), scope, f"approval:{number}/validation", output)
-    return output
+    if decision != "edit":
+        return output
+    edited = await read_output(state, node, to_text(value), scope, f"approval:{number}/validation", output)
+    if scope.is_recorded or _holds(parse_if_json(edited.raw), parse_if_json(value)):
+        return edited
+    return await _ask_for_review(state, node, edited, scope, f"{number}.1")  # its validators changed the edit
+
+
+def _holds(validated: Json, typed: Json) -> bool:
+    """Whether all that a person typed is in the validated answer."""
+    if isinstance(validated, dict) and isinstance(typed, dict):
+        return all(key in validated and _holds(validated[key], value) for key, value in typed.items())
+    if isinstance(validated, list) and isinstance(typed, list):
+        return len(validated) == len(typed) and all(map(_holds, validated, typed))
+    return bool(validated == typed or to_text(validated) == to_text(typed))
 
 
 async def apply_guardrails(

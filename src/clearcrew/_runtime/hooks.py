@@ -145,7 +145,12 @@ async def _call_hook(point: HookPoint, hook: Callable[..., Any], context: _Conte
             context.tool_result = returned
         else:
             context.response = returned
-    return not (point.startswith("before") and returned is False)
+    return not (point.startswith("before") and _is_no(returned))
+
+
+def _is_no(returned: Any) -> bool:
+    """False, or what a comparison of numpy's numbers gives in its place. None is no answer."""
+    return returned is not None and not isinstance(returned, str | list | dict) and not returned
 
 
 def _applies(hook: Hook, context: _Context, scope: Scope) -> bool:
@@ -311,7 +316,7 @@ async def _run_check(step: Scope, check: Callable[..., Any], subject: Span) -> s
             returned = await call_to_end(check, subject)
         except AssertionError as error:
             returned = str(error) or False
-        if returned in (None, True, []):
+        if returned in (None, True) or (isinstance(returned, list) and not returned):
             return StepResult("")
         return StepResult(str(returned or "it failed"))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
@@ -16,6 +16,7 @@ from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, 
 from clearcrew._runtime.caught import CaughtErrors
 from clearcrew._runtime.config import WorkerShutdown
 from clearcrew._runtime.events import SpanContent
+from clearcrew._runtime.retries import Effect, Try
 from clearcrew._runtime.run import Run
 from clearcrew._text import digest
 from clearcrew._threads import may_abandon
@@ -54,6 +55,7 @@ class Scope:
         "_caught",
         "_content",
         "_deadline",
+        "_failed_tries",
         "_is_final",
         "_keys",
         "_strict",
@@ -66,6 +68,7 @@ class Scope:
         "run",
         "span",
         "trackers",
+        "tries",
         "value",
     )
 
@@ -88,6 +91,8 @@ class Scope:
             self.counter = DelegationCounter(run.tracker.budget)
             self.checks, self.definitions = run.config.checks, run.config.definitions
             path, parent_id, agent, task, depth = key, None, None, None, 0
+        self.tries: tuple[Try, ...] = parent.tries if parent else ()  # those that it lies in, outermost first
+        self._failed_tries: dict[Hashable, list[Effect]] = {}  # of its children, by job
         self.data: Json = None  # a step's data, live or from the record
         self.value: Any = None  # the output, as the user's code gets it
         self._caught: CaughtErrors | None = None
@@ -183,6 +188,8 @@ class Scope:
             span.layer = error.finding.layer
         if isinstance(error, LimitExceeded):
             self.run.limit_exceeded = self.run.limit_exceeded or error
+        if error and self.parent and self.tries is not self.parent.tries:
+            self.fail_try(self.tries[-1].effects())
         if self._caught and isinstance(error, Exception):
             self._caught.give_up()
         if error and self.parent and span.kind == "record":
@@ -351,6 +358,17 @@ class Scope:
                 entry.pending = False
         self.raise_if_stopped()
 
+    # Jobs that may be tried again
+
+    def begin_try(self, job: Hashable) -> None:
+        """If a sibling failed at the same job, its side effects stand for equal ones in this scope."""
+        assert self.parent
+        self.tries = (*self.tries, Try(job, self.parent._failed_tries.pop(job, ())))
+
+    def fail_try(self, effects: list[Effect]) -> None:
+        if self.parent and effects:
+            self.parent._failed_tries.setdefault(self.tries[-1].job, []).extend(effects)
+
     # Failures that the user's code may catch
 
     @contextlib.contextmanager
@@ -360,6 +378,8 @@ class Scope:
         A failure stays open though the code catches it, unless the same request succeeds afterwards.
         """
         request = key.rpartition(".")[0]
+        if inner:
+            inner.begin_try(request)
         earlier = list(self._caught.left_open[request]) if self._caught else []
         succeeded = False
         for observer in self.observers:

@@ -194,25 +194,51 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
 
     The result's data is a dict. If `act` puts a finding's code under "failure", the step counts as failed.
     """
-    run = scope.run
+    run, span, tries = scope.run, scope.span, () if repeatable else scope.tries
+    asked = digest(span.kind, span.name, request.text) if tries or span.kind == "tool" else ""
+    earlier = next(filter(None, [each.take(asked) for each in tries]), None)
+    if span.kind == "tool":
+        scope.begin_try(asked)
 
     async def perform() -> StepResult:
+        if earlier:
+            return _reuse(scope, earlier)
         attempt = begin_attempt(scope)
         await run.writer.commit_before_effect(attempt, durable=not repeatable)
-        result = await _run_attempt(scope, attempt, act)
-        if found := scope.run.findings.describe(scope.span.span_id):
-            result = StepResult(result.text, (result.data or {}) | found)
-        if code := (result.data or {}).get("failure"):
-            end_attempt(scope, attempt, code, result.text)
-            scope.span.status = "failed"
+        text, data = await _run_attempt(scope, attempt, act)
+        if found := run.findings.describe(span.span_id):
+            data = (data or {}) | found
+        if code := (data or {}).get("failure"):
+            end_attempt(scope, attempt, code, text)
+            span.status = "failed"
+            if span.kind == "tool" and (effects := scope.tries[-1].effects()):
+                data |= {"effects": effects}
         else:
             end_attempt(scope, attempt, "ok")
-        return result
+        return StepResult(text, data)
 
     text, data = await run_step(scope, request, perform, repeatable=repeatable)
-    data = data or {}
-    _restore_findings(scope, data)
-    return StepResult(text, data)
+    result = StepResult(text, data or {})
+    _restore_findings(scope, result.data)
+    if effects := result.data.get("effects"):
+        scope.fail_try([(inner, StepResult(*outcome)) for inner, outcome in effects])
+    if result.data.get("failure") in (None, "tool-timeout"):  # a call that timed out may have happened
+        for each in tries:
+            each.done.append((asked, result))
+    return result
+
+
+def _reuse(scope: Scope, earlier: StepResult) -> StepResult:
+    """The result of a side effect in a try that failed. What went wrong inside it now lies in this step."""
+    scope.annotate("an earlier try had done this, so its result stands")
+    data = dict(earlier.data)
+    if "failure" in data:
+        scope.span.status = "failed"
+    if "found" in data:
+        findings = [(Finding(*fields), degrades) for *fields, degrades in data["found"]]
+        here = [(dataclasses.replace(f, span_id=scope.span.span_id), degrades) for f, degrades in findings]
+        data["found"] = [[*dataclasses.astuple(finding), degrades] for finding, degrades in here]
+    return StepResult(earlier.text, data or None)
 
 
 async def run_again(scope: Scope, act: Perform) -> StepResult:
