@@ -31,9 +31,11 @@ _ORDINARY = re.compile(
     """,
     re.VERBOSE,
 )
+_NEVER_ESCAPED = re.compile(r"[\w.-]+", re.ASCII)
 _FEW = 64  # up to this many spellings, looking for each is quicker than the index
 _GRAM = 4
 _STRIDE = SHORTEST - _GRAM + 1  # so a sample of a text falls wholly within any key's last characters
+_DEEPEST_JSON = 3  # a document in a Step's value, in a request
 _KEPT_TOKENS = 1000
 
 # Threads share these without a lock, so each is changed by single operations and read through a copy.
@@ -78,10 +80,12 @@ def register_token(token: str) -> None:
 def spellings(value: str) -> set[str]:
     """A key as it is, and as JSON, JSON inside JSON and URLs spell it."""
     bare = _bare(value)
-    in_json = json.dumps(bare, ensure_ascii=False)[1:-1]
-    escaped = in_json.replace("/", "\\/"), json.dumps(in_json)[1:-1], json.dumps(bare)[1:-1]
-    in_url = quote(bare, safe="", errors="replace")
-    return {bare, in_json, *escaped, in_url} - {""}
+    if _NEVER_ESCAPED.fullmatch(bare):
+        return {bare}
+    found = {bare, json.dumps(bare)[1:-1].replace("/", "\\/")}
+    for _ in range(_DEEPEST_JSON):
+        found |= {json.dumps(each, ensure_ascii=only)[1:-1] for each in found for only in (False, True)}
+    return {*found, quote(bare, safe="", errors="replace")} - {""}
 
 
 def is_unmistakable(spelling: str) -> bool:

@@ -84,7 +84,8 @@ def redacting(hook: Callable[[str], str] | None) -> Iterator[None]:
     try:
         yield
     finally:
-        redact_hook.set(outer)  # not by token: a `record()` block may end in another context
+        if redact_hook.get() is hook:  # a `record()` block may end in another context, inside another run
+            redact_hook.set(outer)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

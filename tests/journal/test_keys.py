@@ -1,6 +1,7 @@
 """Keys reach nothing that is stored, printed or exported, and hiding them changes no resumed answer."""
 
 import asyncio
+import contextvars
 import json
 import os
 import re
@@ -319,3 +320,29 @@ def test_a_changed_input_is_shown_without_its_key(key, monkeypatch):
         with pytest.raises(RunChanged) as raised:
             crew.kickoff({"given": given}, run_id="r")
         assert not holds(str(raised.value), key) and not holds(str(raised.value), new)
+
+
+@pytest.mark.parametrize("start", ['é"', "a/"])
+def test_a_key_is_hidden_in_json_that_a_step_gives_to_a_task(start, key, monkeypatch):
+    monkeypatch.setenv("SHOP_PASSWORD", start + key)
+    body = json.dumps({"password": start + key}, ensure_ascii=False).replace(
+        "/", "\\/" if "/" in start else "/"
+    )
+    Crew(tasks=[Step(lambda: {"body": body}, name="fetch"), task("job", ScriptedModel("Done."))]).kickoff()
+    assert not holds(stored(), key)
+
+
+def test_a_block_that_ends_inside_another_run_leaves_that_runs_hook_on():
+    def lines():
+        with record("reading"):
+            yield "first"
+
+    async def charge():
+        reader.close()
+        raise RuntimeError(f"{'x' * 485} {CARD} declined")
+
+    reader = lines()
+    contextvars.copy_context().run(next, reader)
+    with pytest.raises(RunFailed):
+        Crew(tasks=[Step(charge)], journal=Journal(redact=hide_cards)).kickoff()
+    assert CARD[:6] not in stored()
