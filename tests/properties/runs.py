@@ -69,7 +69,9 @@ class Trial:
                 questions = self._questions(outcome)
                 if not questions:
                     return outcome
-                for run_id, question in [dice.choice(questions)] if dice.random() < 0.2 else questions:
+                if outcome.status == "paused" and dice.random() < 0.2:
+                    questions = [dice.choice(questions)]
+                for run_id, question in questions:
                     self._answer(run_id, question)
             except Exception as error:
                 return broke(error)
