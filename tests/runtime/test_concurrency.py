@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import multiprocessing
 import os
 import re
@@ -7,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from crews import solo, task
 
-from clearcrew import LLM, Crew
-from clearcrew.errors import SetupError
-from clearcrew.testing import ScriptedModel, call_tool
+from clearcrew import LLM, Crew, Step, tool
+from clearcrew.errors import RunFailed, RunPaused, SetupError
+from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 
 def echo_crew():
@@ -94,3 +95,19 @@ def test_forked_child_and_its_parent_both_go_on_working(sql):
     child.join(60)
     assert (child.exitcode, llm.call("after")) == (0, "hello")
     assert sorted(sql("SELECT content FROM seen")) == [("after",), ("before",), ("child",)]
+
+
+def test_failure_that_is_caught_does_not_hide_a_parallel_question():
+    @tool(approve=True)
+    def pay():
+        """Pay."""
+
+    fails = task("a", ScriptedModel(Answer("no", status=400)), async_execution=True)
+    asks = task("b", ScriptedModel([call_tool("pay")]), tools=[pay], async_execution=True)
+
+    def go_on_regardless():
+        with contextlib.suppress(RunFailed):
+            Crew(tasks=[fails, asks]).kickoff()
+
+    with pytest.raises(RunPaused, match="pay"):
+        Crew(tasks=[Step(go_on_regardless)]).kickoff()

@@ -143,6 +143,28 @@ def test_failure_that_is_lost_with_its_thread_degrades_the_run(fan_out):
     assert "ZeroDivisionError" in result.findings[-1].message
 
 
+def pay_and_fail(who):
+    with contextlib.suppress(RunFailed):
+        around(lambda: pay(who) / 0).kickoff()
+
+
+@pytest.mark.parametrize("fan_out", LINKED)
+def test_finished_block_does_not_resume_the_linked_run_that_failed_in_it(fan_out):
+    for _ in range(2):
+        with record("job", run_id="r") as run:
+            fan_out(pay_and_fail, ["ann"])
+        assert (run.status, paid()) == ("degraded", ["ann"])
+
+
+def test_linked_runs_failure_is_on_disk_before_a_side_effect_goes_on(sql):
+    def work():
+        in_threads(fail_quietly, [1])
+        return sql("SELECT code FROM findings WHERE run_id = 'r'")
+
+    result = Crew(tasks=[Step(work, idempotent=False)]).kickoff(run_id="r")
+    assert "tool-error" in result.raw
+
+
 def test_shared_pool_gives_each_job_to_its_own_submitter():
     pool, asked, answered = ThreadPoolExecutor(1), threading.Event(), queue.Queue()
 

@@ -82,7 +82,10 @@ class _LinkServer:
                 link = link_to(scope, LinkRequest(*request), is_joinable=False)
             while link and link.must_wait():
                 time.sleep(POLL_SECONDS)
-            _send(connection, link and [link.run_id, link.journal.location, bool(link.journal.redact)])
+            _send(
+                connection,
+                link and [link.run_id, link.journal.location, bool(link.journal.redact), link.is_offline],
+            )
             while link:
                 verb, value = _receive(connection)
                 if verb == "close":
@@ -205,11 +208,12 @@ def link_to_parent(ticket: Ticket, request: LinkRequest, *, has_journal: bool) -
     if reply is None:
         connection.close()
         return None
-    run_id, location, redacts = reply
+    run_id, location, redacts, is_offline = reply
     with contextlib.suppress(JournalError):
         Journal()  # a location leaves out a URL's password, which this finds in CLEARCREW_JOURNAL
     inherited = _inherited_journals.get(ticket.run_id)
     link = _RemoteLink(connection, run_id, Journal(location, redact=inherited.redact if inherited else None))
+    link.is_offline = is_offline
     if redacts and not (link.journal.redact or has_journal):
         link.close(None)
         raise SetupError(

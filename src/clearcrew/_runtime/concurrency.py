@@ -46,7 +46,5 @@ async def gather_limited(
 
 
 def first_error(errors: Sequence[BaseException]) -> BaseException:
-    """A limit comes before any other failure, and a failure before a pause."""
-    return min(
-        errors, key=lambda error: (not isinstance(error, LimitExceeded), not isinstance(error, Exception))
-    )
+    """A limit comes first, and then a pause: a failure may be caught, and the question would be lost with it."""
+    return min(errors, key=lambda error: (not isinstance(error, LimitExceeded), isinstance(error, Exception)))

@@ -27,7 +27,7 @@ from clearcrew._runtime.current import current_scope, started_by, will_run_again
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.unvisited import link_data, linked_effects
 from clearcrew._text import clip, digest
-from clearcrew.errors import RunChanged
+from clearcrew.errors import JournalError, RunChanged
 from clearcrew.journal import AttemptRow, Journal, JournalReader, RunReader
 
 
@@ -52,6 +52,7 @@ class Link(ABC):
     run_id: str  # of the linked run
     journal: Journal  # of the outer run
     trackers: Sequence[UsageTracker] = ()  # the outer run's budgets that hold for the linked run too
+    is_offline = False  # the outer run only goes over its record, so the linked run must too
 
     def must_wait(self) -> bool:
         """Whether the linked run should not begin yet: see `activity.must_wait`."""
@@ -74,6 +75,7 @@ class LocalLink(Link):
         self._scope = scope
         self.run_id, self.journal = request.run_id or scope.span.span_id, journal_of[outer.run]
         self._is_joinable = is_joinable
+        self.is_offline = outer.run.mode.is_offline and not request.run_id
         activity.linked_ids.add(self.run_id)
         if is_joinable:
             self.trackers = outer.trackers
@@ -119,6 +121,10 @@ class LocalLink(Link):
                 raise LinkedPause(self.run_id)
             if trouble:
                 raise Fault(trouble.code, f"the run {self.run_id} {clip(trouble.message, 500)}", trouble.fix)
+        if trouble and any(scope.span.once for scope in self._scope.ancestors()):
+            # After a crash a person may say that the step happened, and the finding must outlast that.
+            with contextlib.suppress(JournalError):  # the outer run's next commit raises it
+                self._scope.run.writer.commit_now()
 
     def _write_data(self) -> None:
         # The span gets no output, which would make it final: a resumed run may add to it.

@@ -173,7 +173,7 @@ def raise_public_errors(scope: Scope) -> Iterator[None]:
 def choose_mode(
     config: RunConfig, overrides: RunOverrides, journal: Journal, record: RunReader | None
 ) -> Mode:
-    """The one place where a run's mode is decided. `record` is what the journal has under the run's id."""
+    """A run's mode, from what is asked and from `record`, which the journal has under the run's id."""
     if overrides.replay:
         return Replay(overrides.replay, definition_change(overrides.replay, config))
     mode, rerun = Mode(), config.rerun
@@ -194,6 +194,14 @@ def choose_mode(
     return mode
 
 
+def _replay_of_linked_run(config: RunConfig, journal: Journal) -> Mode:
+    """A finished run does no more work, not even that of a linked run which had failed."""
+    record = JournalReader(journal).get(config.run_id or "")
+    if not (record and record.has_begun):
+        raise RunChanged(f"The run around {config.name!r} has finished without it. Start a new run.")
+    return Replay(record)
+
+
 @contextlib.contextmanager
 def _open_run(place: Placement) -> Iterator[Run]:
     """Own a run for the length of the block."""
@@ -203,13 +211,16 @@ def _open_run(place: Placement) -> Iterator[Run]:
         overrides = replace(overrides, shared_trackers=place.link.trackers)
     if overrides.control and overrides.control.revoked:  # a thread of a stopped run must not go on by itself
         raise WorkerShutdown
-    claim = None
+    claim, is_offline = None, place.link and place.link.is_offline
     if control := overrides.control_of(config.run_id):
         claim = control.lease.claim
-    elif not overrides.replay:
+    elif not (overrides.replay or is_offline):
         claim = Claim.take(journal, config.run_id, config.name)
     try:
-        mode = choose_mode(config, overrides, journal, claim.record if claim else None)
+        if is_offline:
+            mode = _replay_of_linked_run(config, journal)
+        else:
+            mode = choose_mode(config, overrides, journal, claim.record if claim else None)
         mode.announce_effect = place.link.announce_effect if place.link else None
         run = Run(config, overrides, _open_writer(config, overrides, journal, mode, claim), mode)
         if mode.record:
