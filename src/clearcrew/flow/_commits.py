@@ -19,12 +19,14 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from clearcrew._json import Json, dumps
+from clearcrew._keys import _CURSOR_NAME, _KEY_NAME, SHORTEST
 from clearcrew._text import digest
 from clearcrew._values import TAG, Unrecordable, decode, encode
+from clearcrew.flow._code import is_made_on_first_use
 from clearcrew.flow._edits import (
     ABSENT,
     BASE,
@@ -36,9 +38,10 @@ from clearcrew.flow._edits import (
     Splice,
     Suffix,
     lost_in,
+    reachable,
 )
 from clearcrew.flow._graph import ObjectGraph, kind_of
-from clearcrew.flow._layouts import UNSET, layout_of
+from clearcrew.flow._layouts import UNSET, PlainObject, layout_of
 from clearcrew.flow._timeline import Turn
 from clearcrew.journal import RunReader, SpanRow
 
@@ -54,6 +57,8 @@ class CommitWriter:
         self.next_commit, self.next_number = 0, 2
         self.whole = {graph.attributes}  # nodes from kickoff that the journal has with all their members
         self.lost: list[GraphNode] = []  # new nodes that a resumed run will not have
+        self.values: list[Any] = []  # the members of the methods' values
+        self._only_on_self: set[GraphNode] | None = None  # found at most once for a commit
         self._based: set[tuple[GraphNode, Any]] = set()
         self._unwritten: list[GraphNode] = []
         self._base: Changes = {}
@@ -76,7 +81,7 @@ class CommitWriter:
             for number, edits in self._changes(base, is_base=True).items():
                 commit["base"][number] = commit["base"].get(number, {}) | edits
         self.next_commit += 1
-        self._commit = defaultdict(dict)
+        self._commit, self._only_on_self = defaultdict(dict), None
         return {key: value for key, value in commit.items() if value or key == "commit"}
 
     def member(self, member: Any) -> Json:
@@ -141,6 +146,9 @@ class CommitWriter:
     def _changes(self, changes: Changes, *, is_base: bool = False) -> dict[str, Json]:
         by_node: defaultdict[GraphNode, defaultdict[str, Any]] = defaultdict(lambda: defaultdict(list))
         for (node, key), edit in changes.items():
+            is_key = self._is_key_on_self(node, key, edit)
+            if (is_key or _is_opaque(edit)) and _makes_for_itself(node, key):
+                continue  # so does the resumed run's object
             edits = by_node[node]
             if type(edit) in (Splice, Suffix) and not is_base:
                 self._keep_base(node, key)
@@ -156,15 +164,32 @@ class CommitWriter:
                 edits["drop"].append(_write_key(key))
             elif type(edit) is Suffix:
                 edits["extend"].append([_write_key(key), edit.text])
+            elif is_key:
+                edits["set"].append([key, self.member(GraphNode(Lost("key"), None))])
             else:
                 edits["set"].append([_write_key(key), self.member(edit)])
         for node, edits in by_node.items():
+            if "extend" in edits and all(type(key) is str for key, _ in edits["extend"]):
+                edits["extend"] = dict(edits["extend"])
             pairs = edits.get("set", ())
             if pairs and all(type(key) is str for key, _ in pairs):
                 edits["set"] = dict(pairs)  # a redaction hook may know a value by its key
             elif any(type(key) is dict and key.get(TAG) == _LOST_KEY for key, _ in pairs):
                 self.lost.append(node)
         return {str(self._number(node)): dict(edits) for node, edits in by_node.items()}
+
+    def _is_key_on_self(self, node: GraphNode, name: Any, edit: Any) -> bool:
+        """A password or token that is kept out of the state and the methods' values stays out of the journal."""
+        if not (type(name) is type(edit) is str and len(edit) >= SHORTEST):
+            return False
+        if not _KEY_NAME.search(name) or _CURSOR_NAME.search(name):
+            return False
+        if self._only_on_self is None:
+            attributes = self._graph.attributes
+            self._only_on_self = reachable([attributes], stop=self._graph.state)
+            if len(self._only_on_self) > 1:
+                self._only_on_self -= reachable([self._graph.state, *self.values], stop=attributes)
+        return node in self._only_on_self
 
 
 class CommitReader:
@@ -250,16 +275,16 @@ class CommitReader:
     def _changes(self, written: dict[str, Json]) -> Changes:
         changes: Changes = {}
         for number, edits in written.items():
-            node, pairs = self._node(int(number)), edits.get("set", ())
+            node = self._node(int(number))
             if "base" in edits:
                 changes[node, BASE] = self.member(edits["base"])
             if "items" in edits:
                 changes[node, ITEMS] = Splice([self._piece(piece) for piece in edits["items"]])
-            for key, member in pairs.items() if isinstance(pairs, dict) else pairs:
+            for key, member in _pairs(edits.get("set", ())):
                 key = _read_key(key)
                 changes[node, key] = self.member(member)
                 self.has_lost_objects |= type(key) is Lost
-            changes |= {(node, _read_key(key)): Suffix(text) for key, text in edits.get("extend", ())}
+            changes |= {(node, _read_key(key)): Suffix(text) for key, text in _pairs(edits.get("extend", ()))}
             changes |= {(node, _read_key(key)): ABSENT for key in edits.get("drop", ())}
             if "order" in edits:
                 changes[node, ORDER] = list(map(_read_key, edits["order"]))
@@ -289,6 +314,19 @@ def root_of(node: GraphNode) -> GraphNode:
     while node.origin:
         node = node.origin[0]
     return node
+
+
+def _is_opaque(member: Any) -> bool:
+    return type(member) is GraphNode and layout_of(member.value) is None
+
+
+def _makes_for_itself(node: GraphNode, name: Any) -> bool:
+    """As a client of the user's own makes its connection, or fetches its token, when it first needs it."""
+    return type(node.layout) is PlainObject and is_made_on_first_use(type(node.value), name)
+
+
+def _pairs(written: Json) -> Iterable[tuple[Json, Json]]:
+    return written.items() if isinstance(written, dict) else written
 
 
 def _member_at(node: GraphNode | None, is_item: bool, place: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 from clearcrew._json import dumps
 from clearcrew._values import Unrecordable, encode
 from clearcrew.flow._layouts import Layout, Parts
+from clearcrew.flow._seals import CHANGED, Seal
 
 _LONG_TEXT = 200  # a text this long that grows is recorded as what was added
 
@@ -118,9 +119,13 @@ def reachable(nodes: Iterable[Any], *, stop: GraphNode | None = None) -> set[Gra
 
 
 def lost_in(member: Any, *, stop: GraphNode | None = None) -> set[GraphNode]:
-    """The nodes in a member that lack their object, or one of their keys."""
-    nodes = reachable([member], stop=stop)
-    return {node for node in nodes if type(node.value) is Lost or Lost in map(type, node.entries)}
+    """The nodes in a member that lack their object, one of their keys, or a change to their content."""
+    return set(filter(_is_lost, reachable([member], stop=stop)))
+
+
+def _is_lost(node: GraphNode) -> bool:
+    is_broken_seal = type(node.layout) is Seal and CHANGED in node.entries
+    return type(node.value) is Lost or Lost in map(type, node.entries) or is_broken_seal
 
 
 # Finding edits

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
@@ -27,7 +28,6 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._types import UsageMetrics
 from clearcrew._values import Unrecordable, UnrecordedInput, to_plain
 from clearcrew.errors import SetupError
-from clearcrew.flow._edits import Lost
 from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
 from clearcrew.flow._layouts import FlowAttributes, is_data, layout_of
@@ -284,22 +284,14 @@ class Flow(Generic[StateT]):
             kickoff = own.get("_Flow__kickoff")
             if not (kickoff and kickoff.recorder) or name in own["_Flow__untracked"] or name[:2] == "__":
                 return object.__getattribute__(self, name)
-            return kickoff.recorder.use(lambda: self.__read(kickoff, name))
+            reader = sys._getframe(1).f_code
+            return kickoff.recorder.use(lambda: kickoff.attributes.read(name, reader))
 
         def __setattr__(self, name, value):
             kickoff = self.__kickoff
             if not (kickoff and kickoff.recorder) or name in self.__untracked:
                 return object.__setattr__(self, name, value)
-            kickoff.lost_attributes.discard(name)
-            return kickoff.recorder.use(lambda: object.__setattr__(self, name, value))
-
-    def __read(self, kickoff: FlowKickoff, name: str) -> Any:
-        if name in kickoff.lost_attributes or type(vars(self).get(name)) is Lost:
-            if not isinstance(getattr(type(self), name, None), functools.cached_property):
-                raise kickoff.refuse_attribute(name)
-            kickoff.lost_attributes.discard(name)
-            vars(self).pop(name, None)
-        return object.__getattribute__(self, name)
+            return kickoff.recorder.use(lambda: kickoff.attributes.write(name, value))
 
 
 _OWN_NAMES = frozenset([*vars(Flow), *Flow.__annotations__, "__orig_class__"])

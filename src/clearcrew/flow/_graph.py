@@ -30,6 +30,7 @@ from clearcrew.flow._edits import (
     undo_edits,
 )
 from clearcrew.flow._layouts import ATOMS, Layout, Parts, is_data, layout_of
+from clearcrew.flow._seals import MOST_CHARACTERS, Seal, seal_for
 
 _WORTH_A_BASE = 16  # a container that replaces one with this many members is recorded as an edited copy of it
 _SMALLEST_SWEEP = 5000  # members
@@ -69,6 +70,7 @@ class ObjectGraph:
         self._initial: dict[
             GraphNode, Parts
         ] = {}  # what nodes that were there at kickoff held, once they change
+        self._seals: dict[str, tuple[Any, Seal]] = {}  # by attribute, of values that no scan has seen yet
         self._is_first_scan = True
         self.state = self._add(GraphNode(state, layout_of(state)))
         self.attributes = self._add(GraphNode(flow, attributes))
@@ -139,15 +141,22 @@ class ObjectGraph:
         return members
 
     def _member(self, value: Any, slot: Slot | None, place: Any, replaced: Any = None) -> Any:
-        kind = type(value)
-        if kind in ATOMS or (kind is tuple and ATOMS.issuperset(map(type, value))):
+        kind, is_attribute = type(value), slot is not None and slot[0] is self.attributes
+        is_text = kind is str or kind is bytes
+        if is_text and not (is_attribute and len(value) > MOST_CHARACTERS):
+            return value
+        if (kind in ATOMS and not is_text) or (kind is tuple and ATOMS.issuperset(map(type, value))):
             return value
         if known := self._nodes.get(id(value)):
-            return known
+            if is_attribute or not (type(known.layout) is Seal and _is_data(layout_of(value))):
+                return known
+            self._unread.append((self.attributes, None))  # a large attribute is now recorded after all
         layout = layout_of(value)
-        if layout is None and is_data(value):
+        if layout is None and not is_text and is_data(value):
             return value
-        if layout and not layout.is_data and not self._is_first_scan:
+        if is_attribute and (seal := self._seal_of(value)):
+            layout = seal
+        elif not (_is_data(layout) or self._is_first_scan):
             layout = None  # a resumed run could not make the object, so what it holds is of no use
         node = self._reuse(value, slot, layout)
         if node is None:
@@ -160,6 +169,17 @@ class ObjectGraph:
             is_base = is_alike and len(replaced.items) + len(replaced.entries) >= _WORTH_A_BASE
             self._unread.append((node, replaced if is_base else None))
         return node
+
+    def note_assigned(self, name: str, value: Any) -> None:
+        """An attribute's value is sealed at once, as its code may change it before the next scan."""
+        if id(value) not in self._nodes and (seal := seal_for(value, is_from_kickoff=False)):
+            self._seals[name] = value, seal
+
+    def _seal_of(self, value: Any) -> Seal | None:
+        if self._is_first_scan:
+            return seal_for(value, is_from_kickoff=True)
+        name = next((name for name, (sealed, _) in self._seals.copy().items() if sealed is value), None)
+        return self._seals.pop(name)[1] if name else None
 
     def _reuse(self, value: Any, slot: Slot | None, layout: Layout | None) -> GraphNode | None:
         candidates = self._reusable.get(slot) if self._reusable and slot else None
@@ -219,7 +239,7 @@ class ObjectGraph:
         return [self._object_of(member) if type(member) is GraphNode else member for member in members]
 
     def _object_of(self, node: GraphNode) -> Any:
-        if node.is_stale and isinstance(node.value, tuple):  # it cannot be filled later
+        if node.is_stale and issubclass(type(node.value), tuple):  # it cannot be filled later
             self._write(node)
         elif node.is_stale:
             self._stale.add(node)
@@ -314,5 +334,9 @@ class ObjectGraph:
         return forgotten
 
 
+def _is_data(layout: Layout | None) -> bool:
+    return layout is not None and layout.is_data
+
+
 def kind_of(value: Any) -> str:
-    return value.kind if isinstance(value, Lost) else type(value).__name__
+    return value.kind if type(value) is Lost else type(value).__name__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import inspect
 import json
 import time
@@ -22,8 +23,10 @@ from clearcrew._runtime.step import run_again, run_effect, run_step
 from clearcrew._text import format_list
 from clearcrew._threads import call_user
 from clearcrew._types import StepResult
-from clearcrew._values import Unrecordable, decode, encode
+from clearcrew._values import decode, encode
 from clearcrew.errors import SetupError
+from clearcrew.flow._attributes import Attributes, stamps_of
+from clearcrew.flow._code import first_write
 from clearcrew.flow._commits import CommitReader, read_commits
 from clearcrew.flow._edits import GraphNode, lost_in, reachable
 from clearcrew.flow._graph import ObjectGraph
@@ -31,6 +34,7 @@ from clearcrew.flow._labels import unheard_label
 from clearcrew.flow._layouts import Layout, is_library_object
 from clearcrew.flow._persist import Persistence, load_entries
 from clearcrew.flow._recorder import CannotResume, Recorder
+from clearcrew.flow._seals import Seal
 from clearcrew.flow._state import state_id, update_state
 from clearcrew.flow._wiring import FlowMethod, FlowScheduler, MethodCall, label_of
 from clearcrew.journal import NullWriter, RunReader, SpanAttributes, SpanRow
@@ -60,7 +64,7 @@ class FlowKickoff:
 
     def __init__(self, setup: FlowSetup, scope: Scope) -> None:
         self.recorder: Recorder | None = None
-        self.lost_attributes: set[str] = set()
+        self.attributes: Attributes  # made with the recorder
         self._setup, self._scope = setup, scope
         self._scheduler = FlowScheduler(setup.methods)
         self._persists = any(method.persists for method in setup.methods)
@@ -120,6 +124,8 @@ class FlowKickoff:
             if "id" in inputs or not saved:
                 data["based_on"] = saved.version if saved else 0
         update_state(state, inputs)
+        if stamps := stamps_of(self._setup.attributes.read(self._setup.flow)[1]):
+            data["stamps"] = encode(stamps)
         recorder = self._new_recorder(state)
         data["state"] = recorder.commit()
         if not any(isinstance(shell, str) for shell in data["state"].get("new", {}).values()):
@@ -129,8 +135,9 @@ class FlowKickoff:
 
     def _new_recorder(self, state: Any) -> Recorder:
         graph = ObjectGraph(state, self._setup.flow, self._setup.attributes)
-        self.recorder = Recorder(graph, self._scope, self._setup.outputs)
-        return self.recorder
+        recorder = Recorder(graph, self._scope, self._setup.outputs)
+        self.attributes, self.recorder = Attributes(graph, recorder.refuse), recorder
+        return recorder
 
     def _restore(self) -> None:
         record = self._scope.record
@@ -140,6 +147,7 @@ class FlowKickoff:
             raise CannotResume("cannot be reused: a change to its state was redacted.")
         state, inputs = self._setup.make_state(self._first.get("shell"))
         update_state(state, inputs)
+        vars(self._setup.flow).update(decode(self._first.get("stamps", {})))
         del inputs  # or what it holds would count as held by running code
         recorder = self._new_recorder(state)
         recorder.is_replay = self._scope.is_replayed and "has_marks" in self._first
@@ -149,7 +157,7 @@ class FlowKickoff:
         again = self._entered | {span.n for span in spans if span.output is None}
         failed = {span.n for span in spans if span.output is None and span.status == "failed"}
         self._reader = recorder.restore(commits or [self._first["state"]], again, failed)
-        self.lost_attributes = self._lost_entries(recorder.graph.attributes)
+        self.attributes.lost = self._lost_entries(recorder.graph.attributes)
 
     def _lost_entries(self, root: GraphNode) -> set[str]:
         assert self._reader
@@ -303,12 +311,16 @@ class FlowKickoff:
                 self._restore_result(call, text, data)
                 if step.span.n in self._entered:
                     await run_again(step, lambda: self._check(call, step))
+            if "member" not in data and not self._has_ended_ok:
+                self._check_nothing_was_left_unwritten(call, scope)
             if call.method.is_router and not call.is_lost:
                 self._check_label(call, scope)
             scope.finish(text if "member" in data else _display_text(self._recorder.value_of(call.value)))
 
-    async def _call_method(self, call: MethodCall) -> Any:
-        return await call_user(getattr(self._setup.flow, call.method.name), *self._arguments(call))
+    async def _call_method(self, call: MethodCall, step: Scope) -> Any:
+        value = await call_user(getattr(self._setup.flow, call.method.name), *self._arguments(call))
+        self.attributes.check_made(step)
+        return value
 
     def _arguments(self, call: MethodCall) -> list[Any]:
         """The value of the call's cause, if the method takes a positional argument."""
@@ -323,7 +335,7 @@ class FlowKickoff:
         return []
 
     async def _perform(self, call: MethodCall, step: Scope) -> StepResult:
-        value, recorder = await self._call_method(call), self._recorder
+        value, recorder = await self._call_method(call, step), self._recorder
         if call.method.persists:
             await self._persistence.prepare_to_save(state_id(recorder.graph.state.value))
         # Nothing is awaited from here to the commit, so sequence numbers, changes and the journal agree.
@@ -331,7 +343,7 @@ class FlowKickoff:
         data = {"member": recorder.writer.member(call.value), "state": recorder.commit()}
         self._sequence_number += 1
         data[_SEQUENCE_KEY] = self._sequence_number
-        call.has_run, call.label = True, label_of(value)
+        call.has_run, call.label = True, label_of(value) if call.method.is_router else None
         self._ended.put_nowait(call)
         if call.method.persists:
             self._persistence.mark_saved(step)
@@ -366,12 +378,12 @@ class FlowKickoff:
             call.value = self._recorder.add_value(
                 decode(data["value"]) if "value" in data else json.loads(text)
             )
-        call.label = label_of(self._recorder.value_of(call.value))
+        call.label = label_of(self._recorder.value_of(call.value)) if call.method.is_router else None
 
     async def _check(self, call: MethodCall, step: Scope) -> StepResult:
         """Run a method in a replay. What follows gets its new value, so that a changed prompt shows anywhere."""
         try:
-            value = await self._call_method(call)
+            value = await self._call_method(call, step)
         except Exception:
             self._refuse_lost_state()  # the likely cause
             raise
@@ -382,9 +394,23 @@ class FlowKickoff:
         call.value, call.is_lost = value, False
         return StepResult("")
 
+    @property
+    def _has_ended_ok(self) -> bool:
+        """Then the run only gives its result, and that stands."""
+        return bool(self._scope.record and self._scope.record.row.status == "ok")
+
+    def _check_nothing_was_left_unwritten(self, call: MethodCall, scope: Scope) -> None:
+        """A person who answers for a method gives its value, and cannot give its changes."""
+        if target := first_write(call.method.function):
+            scope.add_finding(
+                "diverged",
+                f"{call.method.name} writes {target}, but it did not finish, and a person gave only its value.",
+                "Let a method with idempotent=False return its result, and a listener put that in the state.",
+                degrades=True,
+            )
+
     def _check_label(self, call: MethodCall, scope: Scope) -> None:
-        record = self._scope.record
-        if record and record.row.status == "ok" and not self._recorder.is_replay:  # its result stands
+        if self._has_ended_ok and not self._recorder.is_replay:
             return
         value = self._recorder.value_of(call.value)
         if problem := unheard_label(call.method, value, self._setup.methods, self._setup.flow):
@@ -394,12 +420,6 @@ class FlowKickoff:
         if call.is_lost:
             raise _lacking(f"the value of {call.method.name}")
         return self._recorder.value_of(call.value)
-
-    def refuse_attribute(self, name: str) -> CannotResume:
-        reason = f"needs the attribute {name!r}, which could not be recorded. Start a new run."
-        return self._recorder.refuse(
-            f"{reason} Keep data in lists, dicts or models, and make live objects in __init__."
-        )
 
 
 def _entered_in_replay(record: RunReader, flow: SpanRow, methods: list[FlowMethod]) -> set[int]:
@@ -420,10 +440,10 @@ def _lacking(what: str) -> CannotResume:
 
 def _display_text(value: Any) -> str:
     """A method's value as its span's output. A crew's output shows as its answer."""
-    text = getattr(value, "raw", value)
-    if isinstance(text, str):
-        return text
-    try:
-        return f"<{type(value).__name__}>" if is_library_object(type(value)) else dumps(encode(value))
-    except Unrecordable:
-        return f"<{type(value).__name__}>"
+    with contextlib.suppress(Exception):  # the user's `__getattr__` may raise anything
+        text = getattr(value, "raw", value)
+        if isinstance(text, str):
+            return text
+        if not (is_library_object(type(value)) or Seal(value).has_large_array):
+            return dumps(encode(value))
+    return f"<{type(value).__name__}>"

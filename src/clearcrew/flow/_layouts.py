@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import enum
 import functools
 import gc
+import json
 import sys
 import sysconfig
+import zlib
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
-from operator import attrgetter, is_
-from types import SimpleNamespace
+from operator import attrgetter, is_, length_hint
+from types import GeneratorType, MemberDescriptorType, SimpleNamespace
 from typing import Any
 
 from pydantic import BaseModel
 
-from clearcrew._json import Json
+from clearcrew._json import Json, dumps
 from clearcrew._values import TAG, Unrecordable, class_name, encode, fields_of, public_fields
 
 ATOMS = frozenset({type(None), bool, int, float, str})
@@ -25,6 +28,7 @@ UNSET = "$unset:"  # before the name of a model's field that still has its defau
 _ATTRIBUTE = "$attribute:"  # before the name of an attribute of a container
 _END = (object(),)  # closes every view, so that a shorter one differs from a longer one
 _NO_CONTENT = object()
+_LARGEST_ARRAY = 500_000  # numbers in a numpy array that is recorded
 _DATA_MODULES = "clearcrew._crew.outputs", "clearcrew._types", "clearcrew._findings"
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
@@ -60,8 +64,36 @@ class Layout:
         return encode(SimpleNamespace())
 
 
-class _PlainObject(Layout):
+class PlainObject(Layout):
+    """An instance of a user's own class. It cannot be made again, but one from `__init__` can be filled."""
+
     is_data = False
+
+    def __init__(self, kind: type) -> None:
+        members = (member for base in kind.__mro__ for member in vars(base).values())
+        self._slots = {member.__name__: member for member in members if type(member) is MemberDescriptorType}
+        self._has_dict = bool(kind.__dictoffset__)
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        return (
+            _dict_views([self.read(each)[1] for each in objects]) if self._slots else super().views(objects)
+        )
+
+    def read(self, value: Any) -> Parts:
+        entries = vars(value).copy() if self._has_dict else {}
+        for name, slot in self._slots.items():
+            with contextlib.suppress(AttributeError):  # it is empty
+                entries[name] = slot.__get__(value)
+        return [], entries
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        for name, slot in self._slots.items():
+            if name in entries:
+                slot.__set__(value, entries.pop(name))
+            else:
+                with contextlib.suppress(AttributeError):
+                    slot.__delete__(value)
+        return super().write(value, items, entries) if self._has_dict else value
 
 
 class _Dataclass(Layout):
@@ -180,7 +212,7 @@ class _Container(Layout):
         return encode(self._base.__new__(kind))
 
 
-class _ComparedByValue(Layout):
+class ComparedByValue(Layout):
     def __init__(self, content: Callable[[Any], Any]) -> None:
         self._content = content
 
@@ -191,7 +223,7 @@ class _ComparedByValue(Layout):
         return [view == now for view, now in zip(views, self.views(objects), strict=True)]
 
 
-class _Sealed(_ComparedByValue):
+class _Unrecorded(ComparedByValue):
     """It holds data that cannot be recorded, as a queue does. Once that changes, a resumed run lacks it."""
 
     is_data = False
@@ -204,16 +236,20 @@ class _Sealed(_ComparedByValue):
         return value
 
 
-class _Buffer(_ComparedByValue):
+class _Buffer(ComparedByValue):
     """A bytearray or a numpy array, which is recorded whole whenever it changes."""
 
     def read(self, value: Any) -> Parts:
+        if _holds_text(value):  # its bytes are UTF-32, in which redaction would find nothing
+            return [], {"text": dumps(value.tolist())}
         return [], {"bytes": bytes(memoryview(value))}
 
     def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
         data = entries.get("bytes", b"")
         if isinstance(value, bytearray):
             value[:] = data
+        elif "text" in entries:
+            value[...] = json.loads(entries["text"])
         elif len(data) == value.nbytes and data != value.tobytes():
             value[...] = sys.modules["numpy"].frombuffer(data, value.dtype).reshape(value.shape)
         return value
@@ -243,6 +279,10 @@ class FlowAttributes(Layout):
         return value
 
 
+def _holds_text(buffer: Any) -> bool:
+    return not isinstance(buffer, bytearray) and buffer.dtype.kind == "U" and buffer.size > 0
+
+
 def _table_content(table: Any) -> Any:
     hash_rows = sys.modules["pandas"].util.hash_pandas_object
     try:
@@ -252,14 +292,35 @@ def _table_content(table: Any) -> Any:
     return list(getattr(table, "columns", ())), hash(rows.to_numpy().tobytes())
 
 
-_NAMESPACE, _PLAIN_OBJECT, _BUFFER = Layout(), _PlainObject(), _Buffer(lambda value: bytes(memoryview(value)))
-_SEALED = {  # by the package and name of a class
-    "pandas:NDFrame": _Sealed(_table_content),
-    "queue:Queue": _Sealed(lambda queue: list(map(id, queue.queue))),
-    "random:Random": _Sealed(lambda dice: type(dice).__name__ == "SystemRandom" or dice.getstate()),
-    "itertools:count": _Sealed(repr),
-    "_io:StringIO": _Sealed(lambda file: file.closed or file.getvalue()),
-    "_io:BytesIO": _Sealed(lambda file: file.closed or file.getvalue()),
+def _position(iterator: Any, depth: int = 0) -> list[Any]:
+    """What changes when a built-in iterator, or one that it draws on, is advanced."""
+    if type(iterator) is GeneratorType:
+        own = iterator.gi_frame and iterator.gi_frame.f_lasti
+    else:
+        own = length_hint(iterator, -1)
+    held = gc.get_referents(iterator) if depth < 3 else []
+    held += [each for group in held if type(group) is tuple for each in group]  # as `zip` keeps its own
+    return [own, *(_position(each, depth + 1) for each in held if _is_built_in_iterator(type(each)))]
+
+
+def _is_built_in_iterator(kind: type) -> bool:
+    return kind.__module__ in ("builtins", "itertools") and hasattr(kind, "__next__")
+
+
+_NAMESPACE, _BUFFER = Layout(), _Buffer(lambda value: bytes(memoryview(value)))
+_ITERATOR = _Unrecorded(_position)
+LARGE_ARRAY = _Unrecorded(lambda array: [zlib.crc32(array.ravel("K"))])
+_UNRECORDED = {  # by the package and name of a class
+    "pandas:NDFrame": _Unrecorded(_table_content),
+    "queue:Queue": _Unrecorded(lambda queue: list(map(id, getattr(queue, "queue", ())))),
+    "_queue:SimpleQueue": _Unrecorded(lambda queue: queue.qsize()),
+    "asyncio:Queue": _Unrecorded(lambda queue: queue.qsize()),
+    "numpy:Generator": _Unrecorded(lambda dice: repr(dice.bit_generator.state)),
+    "array:array": _Unrecorded(lambda numbers: numbers.tobytes()),
+    "random:Random": _Unrecorded(lambda dice: type(dice).__name__ == "SystemRandom" or dice.getstate()),
+    "itertools:count": _Unrecorded(repr),
+    "_io:StringIO": _Unrecorded(lambda file: file.closed or file.getvalue()),
+    "_io:BytesIO": _Unrecorded(lambda file: file.closed or file.getvalue()),
 }
 
 
@@ -267,9 +328,11 @@ def layout_of(value: Any) -> Layout | None:
     """None for a value that cannot change, and for a live object such as a lock, a client or a crew."""
     kind: type = type(value)
     layout = _layout_of_class(kind)
-    if layout is _BUFFER and not isinstance(value, bytearray) and value.dtype.kind not in "biufU":
+    if layout is not _BUFFER or kind is bytearray:
+        return layout
+    if value.dtype.kind not in "biufU":
         return None
-    return layout
+    return LARGE_ARRAY if value.size > _LARGEST_ARRAY else layout
 
 
 def is_data(value: Any) -> bool:
@@ -278,14 +341,14 @@ def is_data(value: Any) -> bool:
         return False
     try:
         encode(value)
-    except Unrecordable:
+    except Exception:  # even a look at a proxy's class may raise anything
         return False
     return True
 
 
 def is_library_object(kind: type) -> bool:
     """Agents, models and tools may hold keys, and runs change them. They are never taken apart."""
-    modules = [base.__module__ for base in kind.__mro__]
+    modules = [str(base.__module__) for base in kind.__mro__]
     return any(module.startswith("clearcrew.") and module not in _DATA_MODULES for module in modules)
 
 
@@ -305,16 +368,17 @@ def _layout_of_class(kind: type) -> Layout | None:
     if kind is bytearray or class_name(kind) == "numpy:ndarray":
         return _BUFFER
     for ancestor in kind.__mro__:
-        if sealed := _SEALED.get(f"{ancestor.__module__.partition('.')[0]}:{ancestor.__name__}"):
-            return sealed
-    is_plain = kind.__dictoffset__ and all(map(_is_users_class, kind.__mro__[:-1]))
-    return _PLAIN_OBJECT if is_plain else None
+        if layout := _UNRECORDED.get(f"{str(ancestor.__module__).partition('.')[0]}:{ancestor.__name__}"):
+            return layout
+    if _is_built_in_iterator(kind):
+        return _ITERATOR
+    return PlainObject(kind) if kind is not object and all(map(_is_users_class, kind.__mro__[:-1])) else None
 
 
 def _is_users_class(kind: type) -> bool:
     if kind.__module__ in ("abc", "typing"):
         return True
-    if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
+    if str(kind.__module__).partition(".")[0] in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
     return not file.startswith(_INSTALLED)

@@ -60,7 +60,7 @@ class Recorder:
 
     def __init__(self, graph: ObjectGraph, scope: Scope, outputs: list[Any]) -> None:
         self.graph, self.writer = graph, CommitWriter(graph)
-        self.values: list[Any] = []  # the members of the methods' values
+        self.values = self.writer.values
         self.is_replay = False
         self.marks_passed = 0  # by code that is catching up
         self._scope, self._outputs = scope, outputs
