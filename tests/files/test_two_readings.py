@@ -11,6 +11,7 @@ from clearcrew.files import read_file
 from clearcrew.files._read import read_argument
 
 SALES = "shop,sold\nHull,4\nYork,9\n"
+BILLS = "Invoice,Vendor,Amount\nI1,Acme,10\nI2,Bolt,20\n"
 
 
 def cells(text, **options):
@@ -130,6 +131,12 @@ def test_a_table_with_one_reading_needs_no_option(text, right):
         "Name,Age\nKim,Unknown\nBo,40\nAl,50",
         "Name,Town,Room\nKim,Hull,Lobby\nBo,York,A12\nAl,Ely,B14",
         "Question,Answer\nWhere is Hull?,England\nWhat is 2+2?,4\nWhat is 3*3?,9",
+        "Invoice,Vendor,Amount\nI1,Acme,10\nI2,Bolt,20\nI3,,30",
+        "name,rank,town\nKim,1,Hull\nBo,2,York\nAl,3,",
+        "item,price\nTea,100\nJam,200\nHam,300",
+        "Name,Tea,Jam\nKim,Tea,Jam\nBo,,Jam\n,Tea,Jam",
+        "group,item,n\nA,x,10\n,y,20\n,z,30",
+        "item,fee\nTea,0\nJam,12.99\nHam,12.99",
         "topic\nAI\nRobots\nWeb3\n5G",
         "Name,Town,Job\nKim,Hull,Cook\nBo,York,Vet\n\nAl,Ely,Nurse\nJo,Rye,Judge",
         'text,team\n"Hello,\nMy card is lost",cards\n"Hi team,\n\nIt is late",post',
@@ -139,6 +146,62 @@ def test_a_table_with_one_reading_needs_no_option(text, right):
 def test_an_ordinary_table_is_read_as_any_csv_reader_reads_it(text):
     _, *rows = filter(None, csv.reader(io.StringIO(text)))
     assert cells(text) == " / ".join(map("+".join, rows))
+
+
+@pytest.mark.parametrize(
+    "credit", ["(20.00)", "($20.00)", "$(20.00)", "20.00-", "\u221220.00", "20.00 CR", "EUR -20"]
+)
+def test_a_total_is_found_however_a_credit_is_written(credit):
+    with pytest.raises(SetupError, match=r"totals.*skip_rows=\[-1\]"):
+        cells(f"Vendor,Town,Amount\nAcme,Hull,$10.00\nBolt,Ely,{credit}\nCog,Rye,$50.00\nTOTAL,All,$40.00")
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        (BILLS + "Balance due,,30", [-1]),
+        (BILLS + "Q1,,30", [-1]),
+        ("shop,sold\nHull,1\nYork,2\n,3", [-1]),
+        (BILLS + "Zu zahlen,-,30 EUR", [-1]),
+        (BILLS + "Balance due,All vendors,30", [-1]),
+        (BILLS + ",Balance due,30", [-1]),
+        (BILLS + "TOTAL,With tax,36", [-1]),
+        (BILLS + "Carried forward,,30\nI3,Cog,5", [4]),
+        (BILLS + "Carried forward,,30\nBrought forward,,30\nI3,Cog,5\nOwed,,35", [4, 5, -1]),
+        (BILLS + "March,,30\nI3,Cog,5\nI4,Dyn,6\nApril,,11", [4, -1]),
+        (
+            "shop,area,sold\nHull,East,4\nEly,,1\nRye,,1\nYork,North,9\nSo far,,15\nBath,West,2\nAyr,West,1",
+            [6],
+        ),
+        ("day,what,ref,paid\n2024-03-01,Tea,a,10\n2024-03-02,Jam,b,20\n2024-03-31,Closing,,30", [-1]),
+        ("item,price\nTea,12.40\nJam,7.35\nTo pay,19.75", [-1]),
+        (BILLS + "INVOICE,VENDOR,AMOUNT\nI3,Cog,5", [4]),
+    ],
+)
+def test_a_row_that_is_not_data_is_found_whatever_it_is_called(text, lines):
+    with pytest.raises(SetupError) as refusal:
+        cells(text)
+    assert f"skip_rows={lines}" in str(refusal.value)
+    rows = text.replace(",", "+").split("\n")
+    skipped = [rows[line if line < 0 else line - 1] for line in lines]
+    assert cells(text, skip_rows=lines) == " / ".join(row for row in rows[1:] if row not in skipped)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BILLS + "Vendor,Invoice,Amount\nCog,I3,5",
+        BILLS + "amount,vendor,invoice\n5,Cog,I3",
+        BILLS + "Supplier,Invoice,Net\nCog,I3,5",
+        "First name,Town\nKim,Hull\nBo,York\ntown,first_name\nEly,Al",
+        "shop,2023,2024\nHull,4,5\nYork,9,7\nshop,2024,2023\nEly,1,2",
+    ],
+)
+def test_a_second_header_that_moves_the_columns_is_not_offered_to_be_skipped(text):
+    with pytest.raises(SetupError, match=r"line 4: .*another order.*header_row=4.*keep_rows=True") as refusal:
+        cells(text)
+    assert "skip_rows" not in str(refusal.value)
+    assert cells(text, header_row=4) == text.split("\n")[-1].replace(",", "+")
 
 
 def test_skipping_one_odd_row_does_not_pass_another():

@@ -6,7 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from clearcrew._text import clip
-from clearcrew.files._rows import SAMPLE_ROWS, Row, column_of, is_code, is_double_spaced, is_value, is_word
+from clearcrew.files._rows import (
+    SAMPLE_ROWS,
+    Row,
+    column_of,
+    form_of,
+    is_code,
+    is_double_spaced,
+    is_value,
+    is_word,
+)
 
 _MAX_NAME_LENGTH = 120
 _MAX_PREAMBLE = 20  # rows above a header
@@ -151,7 +160,7 @@ def _starts_values(row: Row, above: Sequence[Row], below: Sequence[Row], column:
     earlier = column_of(above, column)
     if not all(map(is_value, values)):
         return not any(map(is_code, earlier))
-    return set(map(_form, values)).isdisjoint(map(_form, earlier))
+    return set(map(form_of, values)).isdisjoint(map(form_of, earlier))
 
 
 def _stands_out(row: Row, below: Sequence[Row]) -> bool:
@@ -224,9 +233,4 @@ def _is_one_of(name: str, cells: Sequence[str]) -> bool:
         return False
     if any(all(form.fullmatch(cell) for cell in [name, *cells]) for form in _LIKE_DATA):
         return True
-    return "0" in _form(name) and all(_form(cell) == _form(name) for cell in cells)
-
-
-def _form(cell: str) -> str:
-    """A cell with 0 for each number in it."""
-    return re.sub(r"\d+(?:[.,]\d+)*", "0", cell)
+    return "0" in form_of(name) and all(form_of(cell) == form_of(name) for cell in cells)

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import product
 
-from clearcrew.files._rows import Row, column_of, columns_of_kind, is_double_spaced, is_value, is_word
+from clearcrew.files._rows import (
+    SAMPLE_ROWS,
+    Row,
+    column_of,
+    columns_of_kind,
+    form_of,
+    is_code,
+    is_double_spaced,
+    is_value,
+    is_word,
+)
 
 _TOTAL_WORD = (
     r"(?:grand |sub-?)?total[se]?|sum|(?:zwischen|gesamt)?summe|gesamt|totaal|totalt|summa|suma|razem"
@@ -17,8 +28,14 @@ _TOTAL = re.compile(rf"(?:{_TOTAL_WORD}|(?P<average>average|mean)) ?(?:\(.*\))?:
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\b", re.I)
 _UNITS_LABEL = re.compile(r"(units?|currency):?", re.I)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
-_NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
+_AMOUNT = re.compile(r"(?:[^\w#.]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}(\.?\d[\d.,'’\s]{0,40})\D{0,8}")
+_NOT_DIGITS = {point: re.compile(rf"[^\d{point}]") for point in ".,"}
+_CREDIT = re.compile(r"^\D*[-−–(]|\d ?(-|CR)$", re.I)
+_DATE = re.compile(r"\d+([-/.])\w+\1\d+")
 _ROUNDING = Decimal("0.01")  # how far, in proportion, a row that is called a total may be from the sum
+MOVED_HEADER = "a header with the columns in another order"
+
+_Sums = defaultdict[tuple[int, str], Decimal]  # by column and decimal mark
 
 
 def find_odd_rows(header: Row, body: Sequence[Row]) -> Iterator[tuple[Row, str]]:
@@ -28,9 +45,12 @@ def find_odd_rows(header: Row, body: Sequence[Row]) -> Iterator[tuple[Row, str]]
     value_columns = columns_of_kind(body, is_value)
     gaps_count = not is_double_spaced([header, *body])
     totals = {row.line for row in _find_totals(header, body)}
+    names = {form for name in header.cells if name for form in _spellings(name)}
     for row in body:
-        if row.cells == header.cells:
-            yield row, "a repeat of the header"
+        if not names.isdisjoint(map(str.lower, row.cells)) and (
+            kind := _as_header(row, header, names, value_columns)
+        ):
+            yield row, kind
         elif row.line in totals:
             yield row, "a row of totals"
         elif row is body[0] and _is_units(row, header, value_columns):
@@ -50,36 +70,69 @@ def without_repeats(header: Row, body: list[Row]) -> list[Row]:
     return others
 
 
+def _spellings(name: str) -> set[str]:
+    return {name.lower(), name.lower().replace("_", " "), name.lower().replace(" ", "_")}
+
+
+def _as_header(row: Row, header: Row, names: set[str], value_columns: Sequence[int]) -> str:
+    """What kind of second header a row could be, if any."""
+    shared = [column for column, cell in enumerate(row.cells) if cell.lower() in names]
+    moved = [column for column in shared if row.cells[column].lower() not in _spellings(header.cell(column))]
+    if len({row.cells[column] for column in shared}) < len(set(header.cells) - {""}):
+        heads_values = value_columns and all(is_word(row.cell(column)) for column in value_columns)
+        if any(map(is_value, row.cells)) or not (heads_values or len(moved) > 1):
+            return ""
+    return MOVED_HEADER if moved else "a repeat of the header"
+
+
 def _find_totals(header: Row, body: Sequence[Row]) -> Iterator[Row]:
-    group = 0  # where the rows that a subtotal would add up begin
+    """Rows that are called a total, or that break the table's pattern and hold the sum of rows above."""
+    key = header.filled_columns[0]
+    usual, codes = columns_of_kind(body, bool), columns_of_kind(body, is_code)
+    start = 0  # where the rows that a subtotal would add up begin
+    running = _sums([])  # of the data before that
     unlabelled: list[tuple[Row, bool]] = []
     for at, row in enumerate(body):
-        if at in (0, len(body) - 1) and _is_grand_total(row, [other for other in body if other is not row]):
+        is_last, label = at == len(body) - 1, next(filter(None, row.cells))
+        is_called_total = bool(_MENTIONS_TOTAL.search(label))
+        if (is_last or not at) and _is_grand_total(row, [other for other in body if other is not row], codes):
             yield row
-            group = at + 1
-        elif _may_be_total(row, header):
-            above, group = body[group:at], at + 1
-            if any(map(is_word, row.cells)):
-                if _is_subtotal(row, above):
-                    yield row
-            elif row is body[-1] and at > 1 and _adds_up(row, body[:at]):
-                yield row
+            start = at + 1
+        elif (
+            is_called_total
+            or _breaks_pattern(row, body[at - 1], key, usual, codes)
+            or (is_last and _is_striking(body))
+        ):
+            above, start = body[start:at], at + 1
+            group = _sums(above)
+            for place, number in group.items():
+                running[place] += number
+            if is_called_total:
+                is_group = len(above) > 1 or _names_group(label, above)
+                is_total = (at > 1 and _adds_up(row, running)) or (is_group and _adds_up(row, group))
             else:
-                unlabelled.append((row, len(above) > 1 and _adds_up(row, above)))
-    # Where many rows lack their first cell, a few add up by chance.
+                recent = body[max(0, at - SAMPLE_ROWS) : at]
+                is_total = (is_last or bool(row.cell(key))) and _is_telling_sum(row, running, recent)
+                if not is_total:
+                    unlabelled.append((row, _is_telling_sum(row, group, above)))
+            if is_total:
+                yield row
+            elif is_called_total or not unlabelled[-1][1]:
+                _sums([row], running)
+    # Where many rows lack a cell, a few add up by chance.
     sums = [row for row, adds_up in unlabelled if adds_up]
     if len(sums) * 2 >= len(unlabelled):
         yield from sums
 
 
-def _is_grand_total(row: Row, others: Sequence[Row]) -> bool:
+def _is_grand_total(row: Row, others: Sequence[Row], codes: Sequence[int]) -> bool:
     """Whether a row is called a total or an average, and could be one. A firm may have that name too."""
     label, *columns = row.filled_columns
     called = _TOTAL.fullmatch(row.cells[label])
     figures = [column for column in columns if _is_figure(row.cells[column])]
     if not called or not figures:
         return False
-    if not called["average"] and _adds_up(row, others, _ROUNDING):
+    if label in codes or (not called["average"] and _adds_up(row, _sums(others), _ROUNDING)):
         return True
     if any(is_word(row.cells[column]) for column in columns if column not in figures):
         return False
@@ -97,37 +150,65 @@ def _is_figure(cell: str) -> bool:
     return is_value(cell) or (cell.count(" ") < 2 and bool(re.search(r"\d", cell)))
 
 
-def _may_be_total(row: Row, header: Row) -> bool:
-    """Whether a row has values, and beside them only a label that says "total", or a blank in its place."""
-    label = next(filter(None, row.cells))
-    if row.cell(header.filled_columns[0]) and not _MENTIONS_TOTAL.search(label):
-        return False
-    words = [cell for cell in row.cells if is_word(cell)]
-    return any(map(is_value, row.cells)) and len(words) < 2 and all(map(_MENTIONS_TOTAL.search, words))
+def _breaks_pattern(row: Row, previous: Row, key: int, usual: Sequence[int], codes: Sequence[int]) -> bool:
+    """Whether a row has no id of its own, and lacks a cell or an id where most rows have one."""
+    label = row.cell(key)
+    if key in codes and not is_code(label):
+        return True
+    lacks_cell = any(row.cell(column) in ("", "-") for column in usual) or not (
+        label or any(map(is_word, row.cells))
+    )
+    if lacks_cell and is_code(label) and not _DATE.fullmatch(label):
+        return form_of(label) != form_of(previous.cell(key))
+    return lacks_cell
 
 
-def _is_subtotal(row: Row, above: Sequence[Row]) -> bool:
-    """One row with the same number proves little, unless the label is `Total`, or `North total` under `North`."""
-    label = next(filter(is_word, row.cells))
-    if len(above) == 1 and not (
-        _TOTAL.fullmatch(label) or any(cell in label for cell in above[0].cells if cell)
-    ):
-        return False
-    return _adds_up(row, above)
-
-
-def _adds_up(row: Row, others: Sequence[Row], tolerance: Decimal = Decimal(0)) -> bool:
+def _is_striking(body: Sequence[Row]) -> bool:
+    """Whether the last row has a number that is too exact to be a sum by chance, and large enough to be one."""
     return any(
-        abs(total - sum(_number(other.cell(column), point) for other in others)) <= abs(total) * tolerance
-        for column, point in product(row.filled_columns, ".,")
-        if (total := _number(row.cells[column], point))
+        len(number.normalize().as_tuple().digits) > 2 and abs(number) >= abs(total)
+        for (column, point), total in _sums(body[-SAMPLE_ROWS:-1]).items()
+        if (number := _number(body[-1].cell(column), point))
     )
 
 
+def _names_group(label: str, above: Sequence[Row]) -> bool:
+    """One row with the same number proves little, unless the label is `Total`, or `North total` under `North`."""
+    return bool(_TOTAL.fullmatch(label)) or any(cell in label for row in above for cell in row.cells if cell)
+
+
+def _adds_up(row: Row, sums: _Sums, tolerance: Decimal = Decimal(0)) -> bool:
+    return any(abs(number - sums[place]) <= abs(number) * tolerance for place, number in _sums([row]).items())
+
+
+def _is_telling_sum(row: Row, sums: _Sums, above: Sequence[Row]) -> bool:
+    """Whether a row adds up, other than by repeating one number or by counting 1, 2, 3 beside a name."""
+    return any(
+        not (row.cells[0] and number in (2, 3))
+        and sum(bool(_number(other.cell(column), point)) for other in above) > 1
+        for (column, point), number in _sums([row]).items()
+        if number == sums[column, point]
+    )
+
+
+def _sums(rows: Sequence[Row], onto: _Sums | None = None) -> _Sums:
+    sums: _Sums = defaultdict(Decimal) if onto is None else onto
+    for row in rows:
+        for column, cell in enumerate(row.cells):
+            if _AMOUNT.fullmatch(cell):
+                for point in ".,":
+                    if number := _number(cell, point):
+                        sums[column, point] += number
+    return sums
+
+
 def _number(cell: str, point: str) -> Decimal:
-    """A cell's number if `point` is the decimal mark, or else zero."""
-    digits = re.sub(rf"[^-\d{point}]", "", cell).replace(point, ".") if is_value(cell) else ""
-    return Decimal(digits if _NUMBER.fullmatch(digits) else 0)
+    """A cell's amount if `point` is the decimal mark, or else zero."""
+    amount = _AMOUNT.fullmatch(cell)
+    if not amount or amount[1].count(point) > 1:
+        return Decimal(0)
+    number = Decimal(_NOT_DIGITS[point].sub("", amount[1]).replace(point, "."))
+    return -number if _CREDIT.search(cell) else number
 
 
 def _is_units(row: Row, header: Row, value_columns: Sequence[int]) -> bool:

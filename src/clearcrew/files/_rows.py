@@ -80,3 +80,8 @@ def columns_of_kind(rows: Sequence[Row], is_of_kind: Callable[[str], bool]) -> l
     sample = rows[:SAMPLE_ROWS]
     width = max((len(row.cells) for row in sample), default=0)
     return [at for at in range(width) if sum(is_of_kind(row.cell(at)) for row in sample) * 2 >= len(sample)]
+
+
+def form_of(cell: str) -> str:
+    """A cell with 0 for each number in it."""
+    return re.sub(r"\d+(?:[.,]\d+)*", "0", cell)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from clearcrew.errors import SetupError
 from clearcrew.files._file import InputFile
 from clearcrew.files._header import NoHeader, TwoHeaders, find_header
-from clearcrew.files._odd_rows import find_odd_rows, without_repeats
+from clearcrew.files._odd_rows import MOVED_HEADER, find_odd_rows, without_repeats
 from clearcrew.files._rows import SAMPLE_ROWS, Row, column_of, columns_of_kind, is_code
 
 _MAX_LISTED_ROWS = 20
@@ -165,7 +165,16 @@ class Table:
             )
 
     def _check_odd_rows(self, header: Row, body: list[Row], skip_rows: Sequence[int]) -> None:
-        if odd := list(find_odd_rows(header, body)):
+        odd = list(find_odd_rows(header, body))
+        # Skipping such a header would put the cells under it in the wrong columns.
+        if moved := next((row for row, kind in odd if kind == MOVED_HEADER), None):
+            raise self._error(
+                moved,
+                f"{moved.preview} may be data, or {MOVED_HEADER}. Split the file there, or pass "
+                f"{self.file.format_option('header_row', moved.line)} to read only the rows under it. "
+                f"To read every row as data, pass {self.file.format_option('keep_rows', True)}.",
+            )
+        if odd:
             (row, kind), more = odd[0], len(odd) - 1
             lines = [*skip_rows, *(self._position(row) for row, _ in odd[:_MAX_LISTED_ROWS])]
             others = f" {more:,} more after it may not be data either." if more else ""
