@@ -446,3 +446,17 @@ def test_a_person_sees_again_an_edit_that_the_validators_changed():
         crew.kickoff(run_id="r")
     Journal().resolve("r", "approve")
     assert crew.kickoff(run_id="r").pydantic.cents == 400
+
+
+def test_a_before_callback_records_only_what_it_changes():
+    journal = Journal(redact=lambda text: text.replace("4000", "[card]"))
+    model = ScriptedModel("fine")
+    crew = Crew(
+        tasks=[crashing_once(), task("job", model, "{card} {week}")],
+        journal=journal,
+        before_kickoff_callbacks=[lambda inputs: inputs["week"].append(51)],
+    )
+    with pytest.raises(Crash):
+        crew.kickoff({"card": "4000", "week": []}, run_id="r")
+    crew.kickoff({"card": "4000", "week": []}, run_id="r")
+    assert "4000 [51]" in model.requests[0].text

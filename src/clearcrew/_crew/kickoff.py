@@ -169,20 +169,27 @@ async def _connect_servers(team: Team, scope: Scope) -> AsyncIterator[None]:
 
 
 async def _run_before_callback(callback: Callable[..., Any], inputs: dict[str, Any], step: Scope) -> Any:
-    secrets = {name: value for name, value in inputs.items() if hasattr(value, "get_secret_value")}
-    left_alone = UnrecordedInput(None)  # stands for a secret, which is never stored
+    """Only what the callback changes is recorded, since another input may be a secret or be redacted."""
+    originals, before = dict(inputs), Inputs(inputs)
+    left_alone = UnrecordedInput(None)
+
+    def is_unchanged(name: str, value: Any) -> bool:
+        return name in originals and value is originals[name] and to_plain(value) == before.plain[name]
 
     async def call() -> Any:
         returned = await call_to_end(callback, inputs)
         given = inputs if returned is None else returned
-        if not secrets or not isinstance(given, dict):
+        if not isinstance(given, dict):
             return given
-        return given | {name: left_alone for name, value in secrets.items() if given.get(name) is value}
+        return {name: left_alone if is_unchanged(name, value) else value for name, value in given.items()}
 
-    changed = await call_recorded(step, digest(Inputs(inputs).json), call, repeatable=False)
-    if secrets and isinstance(changed, dict):
-        return changed | {name: value for name, value in secrets.items() if changed.get(name) == left_alone}
-    return inputs if changed is None else changed
+    changed = await call_recorded(step, digest(before.json), call, repeatable=False)
+    if not isinstance(changed, dict):
+        return inputs if changed is None else changed
+    return {
+        name: originals[name] if isinstance(value, UnrecordedInput) else value
+        for name, value in changed.items()
+    }
 
 
 async def _run_after_callback(callback: Callable[..., Any], output: CrewOutput, step: Scope) -> CrewOutput:
