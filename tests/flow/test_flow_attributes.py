@@ -5,6 +5,7 @@ import functools
 import itertools
 import re
 import threading
+import time
 import uuid
 import weakref
 from pathlib import Path
@@ -15,7 +16,7 @@ from flow.test_flow_state import in_two_steps, resumed
 
 from clearcrew import Journal
 from clearcrew.errors import RunFailed, RunPaused, SetupError
-from clearcrew.flow import Flow, listen, start
+from clearcrew.flow import Flow, and_, listen, start
 
 
 def stored():
@@ -256,3 +257,38 @@ def test_a_method_that_was_answered_for_and_writes_the_state_degrades_the_run():
     flow = Paying()
     flow.kickoff(run_id="run")
     assert flow.status == "degraded"
+
+
+def test_parallel_methods_catch_up_although_one_makes_the_client_again():
+    has_counted, errors = threading.Event(), [OSError()]
+
+    class Counting(Lazy):
+        initial_state = {"n": 0}  # noqa: RUF012
+
+        @start()
+        def begin(self):
+            self.inline()
+
+        @listen(begin)
+        def slow(self):
+            self.inline()
+            self.state["n"] += 1
+            has_counted.set()
+            while errors and len(self.method_outputs) < 2:
+                time.sleep(0.001)
+            if errors:
+                raise errors.pop()
+
+        @listen(begin)
+        def quick(self):
+            has_counted.wait(10)
+            self.inline()
+            self.state["n"] += 10
+
+        @listen(and_(slow, quick))
+        def end(self):
+            return self.state["n"]
+
+    with pytest.raises(RunFailed):
+        Counting().kickoff(run_id="run")
+    assert Counting().kickoff(run_id="run") == 11

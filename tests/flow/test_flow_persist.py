@@ -137,3 +137,21 @@ def test_a_saved_state_keeps_its_types_and_shared_objects_after_its_first_run_is
         Shopping().kickoff({"id": "ada"})
     Journal().prune(keep=1)
     assert Shopping().kickoff({"id": "ada"}) == ([{"sizes": {1, 2}}, {"sizes": {1, 2}}, {"sizes": {1}}], 3)
+
+
+def test_an_instance_that_is_used_again_gives_no_id_the_state_of_another():
+    class Talk(BaseModel):
+        said: str = ""
+        history: list[str] = []
+
+    @persist()
+    class Chat(Flow[Talk]):
+        @start()
+        def answer(self):
+            self.state.history.append(self.state.said)
+            return " ".join(self.state.history)
+
+    for run, (chat, opening) in enumerate([(Chat(), ""), (Chat(history=["Hello"]), "Hello ")]):
+        turns = [("ann", "a1"), ("bob", "b1"), ("ann", "a2"), ("cy", "c1")]
+        answers = [chat.kickoff({"id": f"{name}{run}", "said": said}) for name, said in turns]
+        assert answers == [opening + history for history in ("a1", "b1", "a1 a2", "c1")]

@@ -192,3 +192,30 @@ def test_catching_an_inner_flows_failure_does_not_drop_its_other_branchs_questio
         Outer().kickoff(run_id="run")
     Journal().resolve("run", "approve")
     assert Outer().kickoff(run_id="run") == "went on"
+
+
+@pytest.mark.parametrize("is_in_state", [False, True])
+def test_a_list_that_an_inner_flow_fills_for_its_caller_is_filled_or_named(is_in_state):
+    crew = solo(ScriptedModel("Sorry."), human_input=True)
+
+    class Inner(Flow):
+        @start()
+        def ask(self):
+            answer = crew.kickoff().raw
+            self.state["answers"].append(answer)
+
+    class Outer(Flow):
+        @start()
+        def collect(self):
+            answers = self.state.setdefault("answers", []) if is_in_state else []
+            Inner().kickoff({"answers": answers})
+            return answers
+
+    with pytest.raises(RunPaused):
+        Outer().kickoff(run_id="run")
+    Journal().resolve("run", "approve")
+    if is_in_state:
+        with pytest.raises(SetupError, match="Inner changes its input 'answers'"):
+            Outer().kickoff(run_id="run")
+    else:
+        assert Outer().kickoff(run_id="run") == ["Sorry."]

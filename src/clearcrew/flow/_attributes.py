@@ -9,7 +9,6 @@ import pathlib
 import re
 import time
 import uuid
-from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -17,8 +16,8 @@ from clearcrew._runtime.current import user_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew.flow._code import may_assign
 from clearcrew.flow._edits import ABSENT, GraphNode, Lost
-from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._layouts import is_data
+from clearcrew.flow._recorder import Recorder
 from clearcrew.flow._seals import CHANGED
 
 _STAMP_TYPES = str, uuid.UUID, datetime.date, pathlib.PurePath
@@ -29,57 +28,68 @@ _UUID4 = re.compile(r"[\da-f]{8}-?[\da-f]{4}-?4[\da-f]{3}-?[89ab][\da-f]{3}-?[\d
 class Attributes:
     """A lost object that is made on first use, and had not changed, is made again. Any other is refused."""
 
-    def __init__(self, graph: ObjectGraph, refuse: Callable[[str], BaseException]) -> None:
+    def __init__(self, recorder: Recorder) -> None:
         self.lost: set[str] = set()
-        self._graph, self._refuse = graph, refuse
-        self._awaited: dict[str, Scope | None] = {}  # each with the code that was shown it as not made yet
+        self._recorder, self._graph = recorder, recorder.graph
+        self._awaited: set[tuple[str, Scope | None]] = set()  # each with the code that was shown it as unmade
 
     def read(self, name: str, reader: CodeType) -> Any:
         """The flow's attribute, for the function whose code is `reader`."""
         flow = self._graph.attributes.value
+        is_lost = name in self.lost or type(vars(flow).get(name)) is Lost
         is_cached = isinstance(getattr(type(flow), name, None), functools.cached_property)
-        if name in self.lost or type(vars(flow).get(name)) is Lost:
-            member = self._graph.attributes.entries.get(name)
-            if type(member) is GraphNode and CHANGED in member.entries:
-                raise self._refusal(name)
+        if not is_lost and (name, user_scope.get()) in self._awaited:  # another thread has made it meanwhile
+            self._note_made(name, vars(flow).get(name))
+        if is_lost:
+            self._begin_remaking(name)
             if not is_cached:
-                return self._show_as_unmade(name, member, reader)
+                return self._show_as_unmade(name, reader)
             self.lost.discard(name)
             vars(flow).pop(name, None)
         is_new = is_cached and name not in vars(flow)
         value = object.__getattribute__(flow, name)
         if is_new:
-            self._graph.note_assigned(name, value)
+            self._note_made(name, value)
         return value
 
-    def _show_as_unmade(self, name: str, member: Any, reader: CodeType) -> None:
-        flow = self._graph.attributes.value
-        first = self._graph.initial_parts(self._graph.attributes)[1].get(
-            name, getattr(type(flow), name, ABSENT)
-        )
-        is_whole = type(member) is GraphNode and type(member.value) is Lost
-        if not (is_whole and (first is None or first is ABSENT) and may_assign(reader, type(flow), name)):
-            raise self._refusal(name)
-        self._awaited[name] = user_scope.get()
-        if first is ABSENT:
-            raise AttributeError(f"{type(flow).__name__!r} object has no attribute {name!r}")
-
     def write(self, name: str, value: Any) -> None:
-        if name in self._awaited and value is None:
-            raise self._refusal(name)
-        self._graph.note_assigned(name, value)
+        self._note_made(name, value)
         object.__setattr__(self._graph.attributes.value, name, value)
         self.lost.discard(name)
-        self._awaited.pop(name, None)
 
     def check_made(self, step: Scope) -> None:
         """A method that was shown None and made nothing has taken a way that it would not have taken."""
-        for name, scope in list(self._awaited.items()):
+        for name, scope in self._awaited.copy():
             if scope is None or scope is step or step in scope.ancestors():
                 raise self._refusal(name)
 
+    def _begin_remaking(self, name: str) -> None:
+        member = self._graph.attributes.entries.get(name)
+        if type(member) is GraphNode and CHANGED in member.entries:
+            raise self._refusal(name)
+        self._awaited.add((name, user_scope.get()))
+        self._recorder.begin_remaking()
+
+    def _show_as_unmade(self, name: str, reader: CodeType) -> None:
+        root = self._graph.attributes
+        kind, member = type(root.value), root.entries.get(name)
+        first = self._graph.initial_parts(root)[1].get(name, getattr(kind, name, ABSENT))
+        is_whole = type(member) is GraphNode and type(member.value) is Lost
+        if not (is_whole and (first is None or first is ABSENT) and may_assign(reader, kind, name)):
+            raise self._refusal(name)
+        if first is ABSENT:
+            raise AttributeError(f"{kind.__name__!r} object has no attribute {name!r}")
+
+    def _note_made(self, name: str, value: Any) -> None:
+        if (awaited := (name, user_scope.get())) in self._awaited:
+            if value is None:
+                raise self._refusal(name)
+            self._awaited.remove(awaited)
+            self._recorder.end_remaking(self._graph.attributes.entries.get(name), value)
+        self._graph.note_assigned(name, value)
+
     def _refusal(self, name: str) -> BaseException:
-        return self._refuse(
+        return self._recorder.refuse(
             f"needs the attribute {name!r}, which could not be recorded. Start a new run. Keep data in the "
             "state, and make live objects and keys in __init__."
         )

@@ -34,6 +34,7 @@ from clearcrew.flow._layouts import FlowAttributes, is_data, layout_of
 from clearcrew.flow._state import (
     blank_state,
     copy_if_data,
+    copy_state,
     declared_state,
     ignored_inputs,
     new_state,
@@ -85,6 +86,7 @@ class Flow(Generic[StateT]):
     method_outputs: list[Any]
     # Names with two underscores cannot clash with the methods of a user's flow.
     __state: Any = None
+    __unused_state: Any = None  # with `@persist`, a copy of the state as it was before the first kickoff
     __kickoff: FlowKickoff | None = None
     __last: tuple[str, ObjectGraph] | None = None  # the latest kickoff's span, and its objects
     __untracked: frozenset[str] = frozenset()  # the names on `self` that hold nothing of the user's
@@ -203,6 +205,8 @@ class Flow(Generic[StateT]):
         if inputs is None and run_id:
             inputs = recorded_inputs(self.journal, run_id)
         recordable = Inputs(_recordable_inputs(inputs))
+        if any(method.persists for method in methods) and not self.__kickoff:
+            self.__leave_other_ids_state(inputs or {})
         config = RunConfig(
             name,
             recordable.json,
@@ -214,6 +218,13 @@ class Flow(Generic[StateT]):
         )
         is_new = not self.__may_be_on_record(run_id)
         return config, inputs or {}, self.__validate(inputs or {}, stacklevel=3) if is_new else None
+
+    def __leave_other_ids_state(self, inputs: Mapping[str, Any]) -> None:
+        """An instance that is used again keeps its state, but not for another id."""
+        if self.run_id is None:
+            self.__unused_state = copy_state(self.__state)
+        elif "id" in inputs and self.__state is not None and str(inputs["id"]) != self.flow_id:
+            self.__state = copy_state(self.__unused_state)
 
     def __may_be_on_record(self, run_id: str | None) -> bool:
         if not check_resources(lambda: None):  # it is a replay
@@ -230,6 +241,7 @@ class Flow(Generic[StateT]):
                 f"This {config.name} is running now. Make one for each kickoff that runs at once."
             )
         root: Scope | None = None
+        ended: FlowKickoff | None = None
         validated = (
             [] if valid is None else [valid]
         )  # handed over, as a reference to them would count as held
@@ -245,7 +257,7 @@ class Flow(Generic[StateT]):
             return self.__state, values
 
         async def body(scope: Scope) -> Any:
-            nonlocal root
+            nonlocal root, ended
             root = scope
             self.__forget_last_kickoff(scope)
             self.run_id, self.status, self.method_outputs = scope.run.id, "running", []
@@ -254,9 +266,15 @@ class Flow(Generic[StateT]):
             self.__untracked = _OWN_NAMES | _method_names(kind)
             attributes = FlowAttributes(_class_containers(kind), _OWN_NAMES)
             setup = FlowSetup(
-                self, methods_of(kind), self.max_method_calls, attributes, self.method_outputs, make_state
+                self,
+                inputs,
+                methods_of(kind),
+                self.max_method_calls,
+                attributes,
+                self.method_outputs,
+                make_state,
             )
-            self.__kickoff = kickoff = FlowKickoff(setup, scope)
+            self.__kickoff = ended = kickoff = FlowKickoff(setup, scope)
             try:
                 return await kickoff.run()
             finally:
@@ -264,7 +282,10 @@ class Flow(Generic[StateT]):
                 self.__last = (scope.span.span_id, kickoff.recorder.graph) if kickoff.recorder else None
 
         try:
-            return await execute_run(config, body)
+            value = await execute_run(config, body)
+            if ended:
+                ended.hand_back_inputs()
+            return value
         finally:
             if root:
                 self.status = root.span.status

@@ -175,6 +175,14 @@ class ObjectGraph:
         if id(value) not in self._nodes and (seal := seal_for(value, is_from_kickoff=False)):
             self._seals[name] = value, seal
 
+    def supply(self, node: GraphNode, value: Any) -> None:
+        """Let an object that has been made again stand for a lost one, at all times. It is no change."""
+        self._nodes.pop(id(node.value), None)
+        node.value, node.layout = value, layout_of(value) and Seal(value)
+        self._add(node)
+        if node.layout:
+            self._watch(node, node.layout)
+
     def _seal_of(self, value: Any) -> Seal | None:
         if self._is_first_scan:
             return seal_for(value, is_from_kickoff=True)
@@ -296,6 +304,9 @@ class ObjectGraph:
             counts = map(sub, map(sys.getrefcount, group.objects), known)
             held += compress(group.nodes, map(gt, counts, repeat(3)))  # the node's, the group's, the call's
         return reachable(held, stop=self.attributes)
+
+    def watches(self, value: Any) -> bool:
+        return id(value) in self._nodes
 
     def describe(self, node: GraphNode, key: Any) -> str:
         """The field or attribute that a slot lies in, for a message."""

@@ -7,7 +7,7 @@ import contextlib
 import inspect
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -35,6 +35,7 @@ from clearcrew.flow._layouts import Layout, is_library_object
 from clearcrew.flow._persist import Persistence, load_entries
 from clearcrew.flow._recorder import CannotResume, Recorder
 from clearcrew.flow._seals import Seal
+from clearcrew.flow._shared_inputs import hand_back, shared_inputs
 from clearcrew.flow._state import state_id, update_state
 from clearcrew.flow._wiring import FlowMethod, FlowScheduler, MethodCall, label_of
 from clearcrew.journal import NullWriter, RunReader, SpanAttributes, SpanRow
@@ -51,6 +52,7 @@ class FlowSetup:
     """What a kickoff needs of its flow."""
 
     flow: object
+    inputs: Mapping[str, Any]  # as the caller gave them
     methods: list[FlowMethod]
     max_calls: int  # of one method
     attributes: Layout
@@ -104,6 +106,13 @@ class FlowKickoff:
             self._scope.finish(_display_text(value))
         return value
 
+    def hand_back_inputs(self) -> None:
+        """Call it once the kickoff has ended. See `_shared_inputs`."""
+        if self._reader:
+            names = self._first.get("shared", {})
+            copies = {name: self._reader.member(member) for name, member in names.items()}
+            hand_back(self._recorder.graph, copies, self._setup.inputs, self._scope)
+
     # The first state
 
     async def _begin(self) -> None:
@@ -128,6 +137,8 @@ class FlowKickoff:
             data["stamps"] = encode(stamps)
         recorder = self._new_recorder(state)
         data["state"] = recorder.commit()
+        if self._scope.parent and (shared := shared_inputs(recorder.graph, self._setup.inputs)):
+            data["shared"] = {name: recorder.writer.member(node) for name, node in shared.items()}
         if not any(isinstance(shell, str) for shell in data["state"].get("new", {}).values()):
             assert recorder.graph.state.layout
             data["shell"] = recorder.graph.state.layout.shell(state)  # else it has live objects to make again
@@ -136,7 +147,7 @@ class FlowKickoff:
     def _new_recorder(self, state: Any) -> Recorder:
         graph = ObjectGraph(state, self._setup.flow, self._setup.attributes)
         recorder = Recorder(graph, self._scope, self._setup.outputs)
-        self.attributes, self.recorder = Attributes(graph, recorder.refuse), recorder
+        self.attributes, self.recorder = Attributes(recorder), recorder
         return recorder
 
     def _restore(self) -> None:
@@ -222,12 +233,6 @@ class FlowKickoff:
             if not errors:
                 due = following
         self._recorder.raise_if_refused()
-        if (
-            self._scope.parent
-        ):  # the code around it may catch a failure and go on, past a branch that must wait
-            errors = [
-                e for e in errors if isinstance(e, LimitExceeded) or not isinstance(e, Exception)
-            ] or errors
         if errors:
             raise first_error(errors)
 

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 from clearcrew._runtime.current import started_by, user_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew.flow._commits import Commit, CommitReader, CommitWriter
-from clearcrew.flow._edits import Changes, GraphNode, Undo, apply_edits, find_edits, is_same, reachable
+from clearcrew.flow._edits import Changes, GraphNode, Lost, Undo, apply_edits, find_edits, is_same, reachable
 from clearcrew.flow._graph import ObjectGraph, Reusable
 from clearcrew.flow._timeline import Conflict, Doubts, Timeline, Turn, is_unrecorded_append
 
@@ -43,6 +43,7 @@ class _Author:
     is_branched: bool = False  # it has threads or tasks of its own, so one may write while another waits
     is_held_back: bool = False
     has_changes: bool = False
+    is_remaking: bool = False  # an object that it found ready the first time, so these uses are no marks
     # While it catches up: its recorded turns, and what it has done so far in the first of them.
     turns: deque[Turn] = field(default_factory=deque)
     draft: Changes = field(default_factory=dict)
@@ -210,6 +211,17 @@ class Recorder:
                     self._staged.exposed |= reachable([self.graph.state, self.graph.attributes])
         return value
 
+    def begin_remaking(self) -> None:
+        if author := self._author_of(user_scope.get()):
+            author.is_remaking = True
+
+    def end_remaking(self, lost: Any, value: Any) -> None:
+        with self._lock:
+            if author := self._author_of(user_scope.get()):
+                author.is_remaking = False
+            if type(lost) is GraphNode and type(lost.value) is Lost and not self.graph.watches(value):
+                self.graph.supply(lost, value)
+
     def enter(self, step: Scope) -> None:
         with self._lock:
             turns = self._recorded.pop(step.span.n, deque())
@@ -295,13 +307,14 @@ class Recorder:
 
     def _mark(self, author: _Author, *, waits: bool = False) -> None:
         # Waiting for a lock between the two halves of `self.n += 1` would let another method in.
+        mark = author.marks + (not author.is_remaking)
         if self._owner is not author:
             with self._lock:
                 self.raise_if_refused()
-                self._catch_up(author, author.marks + 1, waits)
+                self._catch_up(author, mark, waits)
                 if not author.turns and self._author is not author and not self.is_replay:
                     self._take_turn(author)
-        author.marks, author.waits = author.marks + 1, waits
+        author.marks, author.waits = author.marks + (not author.is_remaking), waits
 
     def _remove(self, step: Scope, value: Any = None) -> Any:
         author = self._authors[step]

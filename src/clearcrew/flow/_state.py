@@ -55,6 +55,10 @@ def blank_state(kind: Any, shell: Json) -> Any:
     return decode({"value": {}} | shell | {TAG: class_name(model)}, [model])
 
 
+def copy_state(state: Any) -> Any:
+    return None if state is None else new_state(state, {})[0]
+
+
 def copy_if_data(value: Any) -> Any:
     """Data is copied. Other objects, such as a model or a database's client, are there to be shared."""
     return deepcopy(value) if is_data(value) else value
