@@ -147,7 +147,7 @@ def _source_of_edit(model: type[BaseModel], edited: Json, output: TaskOutput) ->
 
 
 async def _ask_for_review(
-    state: CrewState, node: Node, output: TaskOutput, scope: Scope, number: int | str
+    state: CrewState, node: Node, output: TaskOutput, scope: Scope, number: int | str, last_edit: Json = None
 ) -> TaskOutput:
     question = f"Is this output of {node.name!r} right?"
     decision, value = await request_approval(scope, f"approval:{number}", "output", question, output.raw)
@@ -158,9 +158,11 @@ async def _ask_for_review(
     if decision != "edit":
         return output
     edited = await read_output(state, node, to_text(value), scope, f"approval:{number}/validation", output)
-    if scope.is_recorded or _holds(parse_if_json(edited.raw), parse_if_json(value)):
+    if scope.is_recorded or value == last_edit or _holds(parse_if_json(edited.raw), parse_if_json(value)):
         return edited
-    return await _ask_for_review(state, node, edited, scope, f"{number}.1")  # its validators changed the edit
+    return await _ask_for_review(
+        state, node, edited, scope, f"{number}.1", value
+    )  # its validators changed the edit
 
 
 def _holds(validated: Json, typed: Json) -> bool:
