@@ -101,13 +101,15 @@ class Builder:
             case programs.Record(name, actions):
                 with record(name):
                     return [self._perform(inner, topic) for inner in actions]
-            case programs.Catch(actions):
-                try:
-                    return [self._perform(inner, topic) for inner in actions]
-                except STOPS:
-                    raise
-                except Exception as error:
-                    return f"caught {type(error).__name__}"
+            case programs.Catch(actions, tries):
+                for _ in range(tries):
+                    try:
+                        return [self._perform(inner, topic) for inner in actions]
+                    except STOPS:
+                        raise
+                    except Exception as error:
+                        caught = f"caught {type(error).__name__}"
+                return caught
             case programs.Parallel("gather"):
                 return asyncio.run(self._aperform(action, topic))
             case programs.Parallel(how, actions):

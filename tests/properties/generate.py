@@ -108,7 +108,7 @@ class Generator:
         return Parallel(how, actions)
 
     def catch(self):
-        return Catch([self.action()])
+        return Catch([self.action()], tries=self.pick(1, 1, 2))
 
     def for_each(self):
         count = self.pick(1, 2, 3)

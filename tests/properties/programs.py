@@ -46,6 +46,7 @@ class Catch:
     """`try: ... except Exception`."""
 
     actions: list = field(default_factory=list)
+    tries: int = 1
 
 
 @dataclass

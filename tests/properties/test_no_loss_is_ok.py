@@ -36,11 +36,7 @@ def check(program, seed):
     else:
         outcome = lossy.run_uninterrupted()
     if not lossy.world.has_lost:
-        raise violation(
-            f"the run never came to the loss: {what}, at {place}",
-            lossy,
-            outcome=outcome,
-        )
+        raise violation(f"the run never came to the loss: {what}, at {place}", lossy, outcome=outcome)
     if outcome.status not in ("degraded", "failed"):
         raise violation(
             f"the status is {outcome.status} after a loss: {what}, at {place}", lossy, outcome=outcome
