@@ -160,9 +160,8 @@ async def _ask_for_review(
     edited = await read_output(state, node, to_text(value), scope, f"approval:{number}/validation", output)
     if scope.is_recorded or value == last_edit or _holds(parse_if_json(edited.raw), parse_if_json(value)):
         return edited
-    return await _ask_for_review(
-        state, node, edited, scope, f"{number}.1", value
-    )  # its validators changed the edit
+    # The validators changed the edit, so the person sees what became of it.
+    return await _ask_for_review(state, node, edited, scope, f"{number}.1", value)
 
 
 def _holds(validated: Json, typed: Json) -> bool:

@@ -197,8 +197,9 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
     run, span, tries = scope.run, scope.span, () if repeatable else scope.tries
     asked = digest(span.kind, span.name, request.text) if tries or span.kind == "tool" else ""
     earlier = next(filter(None, [each.take(asked) for each in tries]), None)
-    if span.kind == "tool":
-        scope.begin_try(asked)
+    around, is_recorded = scope.tries, scope.is_recorded
+    if span.kind == "tool" or around:
+        scope.begin_try(asked or span.span_id)
 
     async def perform() -> StepResult:
         if earlier:
@@ -208,6 +209,8 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
         text, data = await _run_attempt(scope, attempt, act)
         if found := run.findings.describe(span.span_id):
             data = (data or {}) | found
+        if around and (done := scope.tries[-1].done):  # a resumed run does not come back in here
+            data = (data or {}) | {"done": done}
         if code := (data or {}).get("failure"):
             end_attempt(scope, attempt, code, text)
             span.status = "failed"
@@ -222,6 +225,10 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
     _restore_findings(scope, result.data)
     if effects := result.data.get("effects"):
         scope.fail_try([(inner, StepResult(*outcome)) for inner, outcome in effects])
+    for inner, outcome in result.data.get("done", ()) if is_recorded or earlier else ():
+        for each in around:
+            each.take(inner)
+            each.done.append((inner, StepResult(*outcome)))
     if result.data.get("failure") in (None, "tool-timeout"):  # a call that timed out may have happened
         for each in tries:
             each.done.append((asked, result))
