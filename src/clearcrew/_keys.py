@@ -8,8 +8,10 @@ from __future__ import annotations
 import json
 import os
 import re
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 from urllib.parse import quote
@@ -44,6 +46,7 @@ _tokens: deque[str] = deque()
 _spellings: dict[str, str] = {}  # by fingerprint
 _index: dict[str, set[tuple[str, int]]] = {}  # by a few characters: the spellings that have them, and where
 _environment: dict[Any, Any] = {}
+_additions = 0
 
 
 def register_keys(*values: str | None) -> None:
@@ -113,6 +116,17 @@ def find_keys(text: str) -> list[str]:
     return sorted(found, key=len, reverse=True) if found else found
 
 
+def unfinished_key(text: str) -> str:
+    """The longest end of a text that a key begins with, as when a stream is half-way through one."""
+    _read_environment()
+    known, longest = _in_order(_additions)
+    for start in range(max(len(text) - longest, 0), len(text)):
+        at = bisect_left(known, end := text[start:])
+        if at < len(known) and known[at].startswith(end):
+            return end
+    return ""
+
+
 def scrub(text: str) -> str:
     """The text with every known key hidden."""
     for key in find_keys(text):
@@ -142,9 +156,18 @@ def _bare(value: str) -> str:
 
 
 def _add(spelling: str) -> None:
+    global _additions
     for gram, offset in _grams(spelling):
         _index.setdefault(gram, set()).add((spelling, offset))
     _spellings[fingerprint(spelling)] = spelling
+    _additions += 1
+
+
+@lru_cache(maxsize=1)
+def _in_order(additions: int) -> tuple[list[str], int]:
+    """The spellings as of so many additions, and the length of the longest."""
+    known = sorted(_spellings.copy().values())
+    return known, max(map(len, known), default=0)
 
 
 def _grams(spelling: str) -> list[tuple[str, int]]:

@@ -1,6 +1,7 @@
 """The journal's work and size grow no faster than the job."""
 
 import itertools
+import json
 import random
 import re
 import sqlite3
@@ -12,9 +13,9 @@ from hypothesis import given, strategies as st
 
 from clearcrew import Crew, Journal, Step, record
 from clearcrew.events import LLMCallStartedEvent, crewai_event_bus
-from clearcrew.journal import JournalReader
-from clearcrew.journal._dedup import SharedStretches
-from clearcrew.testing import ScriptedModel, call_tool
+from clearcrew.journal import JournalReader, _writer
+from clearcrew.journal._dedup import SharedStretches, fold, unfold
+from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 POLICY = 'Rule "é\0":\n' + random.Random(1).randbytes(20_000).hex() + " card 4000123412341234 ends."
 VIEWS = "spans", "model_calls", "tool_calls", "findings", "seen"
@@ -143,3 +144,40 @@ def test_search_finds_a_word_in_any_case(written, typed):
     found = crew.kickoff({"ticket": f"{written} was charged twice"}).run_id
     crew.kickoff({"ticket": "Smith was charged twice"})
     assert [run.run_id for run in JournalReader(Journal()).runs(text=typed)] == [found]
+
+
+def test_a_reply_with_many_calls_is_stored_with_work_in_step_with_them(monkeypatch):
+    scanned, last_assistant = [], _writer._last_assistant
+
+    def count(messages, before):
+        scanned.append(before - (found := last_assistant(messages, before)))
+        return found
+
+    def look(page: int):
+        """Look."""
+        return f"page {page}"
+
+    monkeypatch.setattr(_writer, "_last_assistant", count)
+    solo(ScriptedModel([Answer(calls=[("look", {"page": n}) for n in range(30)]), "Done."]), [look]).kickoff()
+    run = JournalReader(Journal()).find("last")
+    answered = [message.answers.arguments for message in run.messages(run.calls[-1]) if message.answers]
+    assert [re.sub(r"\D", "", arguments) for arguments in answered] == [str(n) for n in range(30)]
+    assert sum(scanned) < 3 * 30
+
+
+def test_many_strings_are_folded_out_of_a_body_without_a_search_for_each():
+    class Watched(str):
+        searches = 0
+
+        def replace(self, *_):
+            return self
+
+        def split(self, separator):
+            Watched.searches += 1
+            return str.split(self, separator)
+
+    strings = [f'result "{n}"\n{"x" * 60}\\' for n in range(200)]
+    body = json.dumps([{"content": string} for string in strings])[5:]  # a request's new part begins anywhere
+    folded = fold(Watched(body), [*(f"absent {string}" for string in strings), *strings], strings.index)
+    assert Watched.searches == 0 and "result" not in folded
+    assert unfold(folded, strings.__getitem__) == body

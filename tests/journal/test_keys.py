@@ -12,6 +12,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from crews import agent, solo, task
 from pydantic import BaseModel, field_validator
 
@@ -346,3 +348,25 @@ def test_a_block_that_ends_inside_another_run_leaves_that_runs_hook_on():
     with pytest.raises(RunFailed):
         Crew(tasks=[Step(charge)], journal=Journal(redact=hide_cards)).kickoff()
     assert CARD[:6] not in stored()
+
+
+@pytest.mark.parametrize("length", [20, 40])
+def test_a_key_in_a_stream_that_breaks_off_is_in_no_event_and_not_stored(key, length):
+    echo = f"Got {key} now"[:length]
+    streams = [[(echo[n : n + 3], None) for n in range(0, length, 3)], [("Yes", None), (" it is", "stop")]]
+
+    async def complete(request):
+        choices = ({"delta": {"content": text}, "finish_reason": stop} for text, stop in streams.pop(0))
+        body = "".join(f"data: {json.dumps({'choices': [choice]})}\n\n" for choice in choices)
+        return web.Response(text=body, content_type="text/event-stream")
+
+    async def watch():
+        async with RawTestServer(complete) as server:
+            crew = solo(LLM("m", base_url=str(server.make_url("/v1")), api_key=key))
+            return [event.text async for event in crew.stream() if event.type == "text"]
+
+    pieces = asyncio.run(watch())
+    assert pieces[0] == "Got" and pieces[-2:] == ["Yes", " it is"] and not holds("".join(pieces), key)
+    run = JournalReader(Journal()).find("last")
+    bodies = "".join(run.document(attempt.reply) for attempt in run.attempts.values())
+    assert "".join(re.findall(r'"content": "(.*?)"', bodies)) == "Yes it is"

@@ -11,14 +11,15 @@ from typing import Any, Literal
 from clearcrew._console import tell
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
-from clearcrew._keys import scrub
-from clearcrew._text import clip, trace_id
+from clearcrew._keys import scrub, unfinished_key
+from clearcrew._text import clip, shared_prefix, trace_id
 from clearcrew._types import Message
 from clearcrew.journal import KEYS_ONLY, AttemptRow, Redactor, RunWriter, SpanRow
 
 EventType = Literal["start", "end", "retry", "wait", "ask", "attempt", "text", "finding", "progress"]
 
 _logger = logging.getLogger("clearcrew")
+_HARMLESS = 3  # of a key's first characters. To wait at the first would delay many an innocent word
 _SPAN_FIELDS = "span_id", "parent_id", "layer", "kind", "agent", "task", "depth", "status", "ms"
 _ATTEMPT_FIELDS = "attempt", "status", "model", "http_status", "input_tokens", "output_tokens", "usd", "ms"
 _LAYER_OF_KIND = {
@@ -67,17 +68,33 @@ class Broadcaster:
 
     def __init__(self, listeners: list[Listener], writer: RunWriter) -> None:
         self._listeners, self._writer = listeners, writer
-        self._held_back: dict[str, list[str]] = {}  # streamed text, by span
+        # By span: the end of the streamed text that may begin a key, and the pieces that wait to show if it does.
+        self._streams: dict[str, tuple[str, list[RunEvent]]] = {}
         self._has_warned = False
 
     def send(self, event: RunEvent) -> None:
-        span = event.span
-        if event.type == "text" and self._writer.has_met_key:  # the model may repeat it, cut across pieces
-            self._held_back.setdefault(span.span_id, []).append(event.text)
+        span_id = event.span.span_id
+        shown, held = self._streams.pop(span_id, ("", []))
+        if event.type != "text":
+            if not event.attempt or event.attempt.status == "ok":  # else it may have broken off in a key
+                self._release(shown, held)
+            self._deliver(event)
             return
-        if pieces := self._held_back.pop(span.span_id, None):
-            self._deliver(RunEvent("text", event.run_id, span, "".join(pieces)))
-        self._deliver(event)
+        held.append(event)
+        begun = unfinished_key(shown + "".join([piece.text for piece in held]))
+        if len(begun) > _HARMLESS:
+            self._streams[span_id] = shown, held
+        else:
+            self._streams[span_id] = begun, []
+            self._release(shown, held)
+
+    def _release(self, shown: str, held: list[RunEvent]) -> None:
+        """Deliver pieces of a reply, as one if a key runs across them."""
+        text = shown + "".join([piece.text for piece in held])
+        if held and (clean := scrub(text)) != text:
+            held = [dataclasses.replace(held[0], text=clean[shared_prefix(shown, clean) :])]
+        for piece in held:
+            self._deliver(piece)
 
     def _deliver(self, event: RunEvent) -> None:
         event = self._clean(event)
@@ -93,7 +110,8 @@ class Broadcaster:
         redactor = self._writer.redactor or KEYS_ONLY
         clean = dataclasses.replace(event, span=redactor.row(event.span))
         # The hook cannot know a secret by a piece of a streamed reply, and the reader of a stream wants real words.
-        clean.text = scrub(event.text) if event.type == "text" else redactor.text(event.text)
+        if event.type != "text":
+            clean.text = redactor.text(event.text)
         if (content := event.content).request or content.output or content.messages:
             messages = _CleanMessages(content.messages, redactor)
             clean.content = SpanContent(

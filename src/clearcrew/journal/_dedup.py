@@ -13,14 +13,22 @@ WORTH_SHARING = 1500  # characters
 _SHARED, _RECENT, _DEEPEST = 32, 4, 8
 _PROBE = 64
 _WORTH_FOLDING = 48
+_SEARCHED_FOR = 64
+_BETWEEN_QUOTES = re.compile(r'(?:[^"\\]++|\\.)++')
 _MARK = re.compile("\x01(\\d*)\x02")  # JSON text never holds a raw control character
 
 
 def fold(document: str, strings: Iterable[str], number: Callable[[str], int]) -> str:
     """Replace each of `strings`, where JSON text holds it, with a mark that bears its number."""
     document = document.replace("\x01", "\x01\x02")
-    for string in strings:
-        if len(string) >= _WORTH_FOLDING and len(around := document.split(dumps(string)[1:-1])) > 1:
+    long = [string for string in strings if len(string) >= _WORTH_FOLDING]
+    if len(long) > _SEARCHED_FOR:  # one pass, which finds only those that are a whole JSON string
+        real = {dumps(string)[1:-1]: string for string in long}
+        return _BETWEEN_QUOTES.sub(
+            lambda found: f"\x01{number(real[found[0]])}\x02" if found[0] in real else found[0], document
+        )
+    for string in long:
+        if len(around := document.split(dumps(string)[1:-1])) > 1:
             document = f"\x01{number(string)}\x02".join(around)
     return document
 

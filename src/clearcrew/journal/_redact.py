@@ -5,12 +5,13 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from clearcrew._json import Json, dumps, parse_if_json
-from clearcrew._keys import find_keys, scrub
+from clearcrew._keys import SHORTEST, find_keys, scrub, unfinished_key
 from clearcrew._types import Message, Part
 from clearcrew.errors import JournalError
 from clearcrew.journal._rows import AttemptRow, FindingRow, R, Row, RunRow, SpanRow
@@ -22,6 +23,7 @@ _WITHHELD = "[withheld: the redaction hook failed]"
 _STREAM_DROPPED = "[not kept: a stream cannot be redacted, as a secret may be cut across its events]"
 _STREAM = re.compile(r"^(?:data:|event:|\{)", re.MULTILINE)
 _LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"?|-?\d[\d.eE+-]*+', re.DOTALL)
+_MEMBER = re.compile(r'"(\w++)": ?"((?:[^"\\\n]++|\\.)*+)')
 _FREE_TEXT: dict[type, tuple[str, ...]] = {
     RunRow: ("name", "error"),
     SpanRow: ("path", "name", "agent", "task", "reason"),
@@ -174,6 +176,16 @@ class Redactor:
 
 
 KEYS_ONLY = Redactor(None)
+
+
+def has_key_in_pieces(body: str) -> bool:
+    """Whether the events of a stream spell a key between them, or break off in one."""
+    pieces = defaultdict(list)
+    for name, piece in _MEMBER.findall(body):
+        pieces[name].append(piece)
+    return any(
+        find_keys(text) or len(unfinished_key(text)) > SHORTEST for text in map("".join, pieces.values())
+    )
 
 
 def _hold_key(rows: Iterable[Row]) -> bool:

@@ -13,13 +13,13 @@ from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
 from clearcrew._keys import find_keys, scrub
 from clearcrew._text import digest, shared_prefix
-from clearcrew._types import Message
+from clearcrew._types import Message, ToolCall
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
 from clearcrew.journal._gaps import is_encodable, leave_gaps
 from clearcrew.journal._identity import Identity
 from clearcrew.journal._reader import RunReader
-from clearcrew.journal._redact import KEYS_ONLY, BodyMemo, Redact, Redactor
+from clearcrew.journal._redact import KEYS_ONLY, BodyMemo, Redact, Redactor, has_key_in_pieces
 from clearcrew.journal._rows import (
     AttemptRow,
     FindingRow,
@@ -48,7 +48,7 @@ class RunWriter:
         self.location = store.location
         self.redactor = Redactor(redact) if redact else None
         self._cleaner = self.redactor or KEYS_ONLY
-        self.has_met_key = False  # whether a key has been in one of the run's prompts
+        self._has_met_key = False  # whether a key has been in one of the run's prompts
         self.next_number = itertools.count(last_number + 1).__next__  # all of a run's rows share one series
         self._log = CommitLog(row.run, row.owner)
         self._lock = threading.RLock()  # threads that have joined the run write too
@@ -178,10 +178,8 @@ class RunWriter:
 
     def add_reply_body(self, body: str, reply: Message | None) -> int:
         # A stream may cut a key across its events.
-        if self.redactor or self.has_met_key or (reply and find_keys(reply.transcript)):
-            body = self._cleaner.document(body)
-        else:
-            body = scrub(body)
+        has_key = find_keys(reply.transcript) if reply else has_key_in_pieces(body)
+        body = self._cleaner.document(body) if has_key or self._has_met_key or self.redactor else scrub(body)
         return self._texts.add_body("reply", fold(body, strings_of(reply) if reply else (), self._texts.add))
 
     def add_attributes(self, attributes: SpanAttributes) -> int | None:
@@ -203,17 +201,20 @@ class RunWriter:
             call.message_count = len(messages)
             evict(self._conversations)
             self._conversations[chain[-1]] = call.conversation
+            places: dict[ToolCall, int] = {}  # of the calls that the tool messages at hand answer
             for position in range(known, len(messages)):
                 row = self._message_row(call.conversation, position, messages[position])
                 if answered := messages[position].answers:
-                    calls = messages[_last_assistant(messages, position)].calls
-                    row.answers = calls.index(answered) if answered in calls else None
+                    places = places or _places(messages[_last_assistant(messages, position)].calls)
+                    row.answers = places.get(answered)
+                elif messages[position].role == "assistant":
+                    places = {}
                 self.stage(row)
 
     def _message_row(self, conversation: int, position: int, message: Message) -> MessageRow:
         clean = self._cleaner.message(message)
         if clean is not message and find_keys(message.transcript):
-            self.has_met_key = True
+            self._has_met_key = True
         parts = dumps([(p.kind, p.source, len(p.text)) for p in clean.parts]) if clean.parts else None
         is_lone_call = len(clean.calls) == 1
         content = self._texts.add(clean.content if is_lone_call else clean.transcript)
@@ -270,6 +271,10 @@ def insert_text(store: Store, run: int, number: int, text: str, is_redacted: boo
     stored, gaps = leave_gaps(text)
     row = TextRow(run, number, stored, is_redacted, gaps=gaps)
     store.query(f"INSERT {insert_statement(TextRow)}", to_columns(row))
+
+
+def _places(calls: Sequence[ToolCall]) -> dict[ToolCall, int]:
+    return {call: place for place, call in reversed(list(enumerate(calls)))}
 
 
 def _last_assistant(messages: Sequence[Message], before: int) -> int:
