@@ -61,9 +61,11 @@ def register_keys(*values: str | None) -> None:
 
 def register_named_keys(values: Mapping[str, str]) -> None:
     """Register the variables, headers or parameters whose names say that they are keys."""
-    for name, value in values.items():
-        if _KEY_NAME.search(name) and not _CURSOR_NAME.search(name):
-            register_keys(value)
+    register_keys(*(value for name, value in values.items() if is_key_name(name)))
+
+
+def is_key_name(name: str) -> bool:
+    return bool(_KEY_NAME.search(name)) and not _CURSOR_NAME.search(name)
 
 
 def register_token(token: str) -> None:

@@ -277,7 +277,7 @@ def test_a_result_that_is_cut_reaches_the_model_in_its_real_words(limit):
     crew.journal = Journal(redact=lambda text: hide_cards(text).replace("a@b.io", "[the address of someone]"))
     crew.kickoff()
     assert model.requests[-1].last.startswith(text[: 50 if limit == 60 else limit])
-    assert CARD[:4] + "1" not in stored() and "a@b.io" not in stored()
+    assert f"x {CARD[0]}" not in stored() and "a@b.io" not in stored()
 
 
 def test_half_an_emoji_that_a_prompt_held_before_is_kept_for_a_resume():

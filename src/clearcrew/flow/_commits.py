@@ -23,7 +23,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from clearcrew._json import Json, dumps
-from clearcrew._keys import _CURSOR_NAME, _KEY_NAME, SHORTEST
+from clearcrew._keys import SHORTEST, is_key_name
 from clearcrew._text import digest
 from clearcrew._values import TAG, Unrecordable, decode, encode
 from clearcrew.flow._code import is_made_on_first_use
@@ -182,7 +182,7 @@ class CommitWriter:
         """A password or token that is kept out of the state and the methods' values stays out of the journal."""
         if not (type(name) is type(edit) is str and len(edit) >= SHORTEST):
             return False
-        if not _KEY_NAME.search(name) or _CURSOR_NAME.search(name):
+        if not is_key_name(name):
             return False
         if self._only_on_self is None:
             attributes = self._graph.attributes
