@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -19,22 +21,27 @@ Json = Any
 dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 """The one JSON form used on the wire and in the journal, so that a request can be rebuilt byte for byte."""
 
+_PADDED = re.compile(r"\.[0-9]*+(?<=0)\s*+[,}\]]")
 _FORMS = {"date": "YYYY-MM-DD", "datetime": "YYYY-MM-DDTHH:MM:SS", "time": "HH:MM:SS"}
 
 
-def read_json(text: str, *, repair: bool, schema: dict[str, Json] | None = None) -> tuple[Json, str | None]:
+def read_json(
+    text: str, *, repair: bool, schema: dict[str, Json] | None = None, decimals: Collection[str] = ()
+) -> tuple[Json, str | None]:
     """The one JSON value in a reply, and what had to be done to read it. Raises ValueError, which says why not.
 
     With `repair`, punctuation is forgiven. `schema` tells the answer from other JSON in the reply, and says
-    which numbers must keep all their digits. The value is not checked against it.
+    which numbers must keep all their digits. The value is not checked against it. The fields named in `decimals`
+    keep a number's last zeros too.
     """
     with suppress(ValueError):
         value = load_plain(text)
-        if not (isinstance(value, dict) and "properties" in value):  # else it may be the schema, echoed
+        may_be_echo = isinstance(value, dict) and "properties" in value
+        if not may_be_echo and not (decimals and _PADDED.search(text)):
             return value, None
     from clearcrew._json_search import find_value  # its patterns are slow to compile
 
-    return find_value(text, repair, schema or {})
+    return find_value(text, repair, schema or {}, decimals)
 
 
 def to_text(value: Json) -> str:

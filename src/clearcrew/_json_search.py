@@ -1,20 +1,20 @@
 """Finding the one JSON value in a reply that also holds prose, code or thinking.
 
 Every stretch that may be the answer is a candidate, whether or not it can be read. The reply is accepted only
-if all of them can be read and are the same value. The words that give doubt are English; in any language, a
-second candidate does.
+if all of them can be read and are the same value.
 """
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from clearcrew._json_syntax import LongNumber, Unreadable, parse_at, parse_whole, write_json
+from clearcrew._json_prose import check_afterword, check_introductions
+from clearcrew._json_syntax import LongNumber, PaddedNumber, Unreadable, parse_at, parse_whole, write_json
 
 _REPAIRED = "repaired malformed JSON"
 _SCHEMA_KEYS = {
@@ -49,17 +49,8 @@ _AFTER_KEY = re.compile(r"""["']\s*:\s*\Z""")
 _GOES_ON = re.compile(
     r"""\s*+,\s*+(?:\.\.\.|\u2026)|\s*+,?\s*+["'][^"'\n]{1,64}+["']\s*+:| *+[*+] *+[\d\[{]"""
 )
-_AS_EXAMPLE = re.compile(
-    r"(?:\b(?:(?<!the )(?<!your )(?<!this )examples?"
-    r"|e\.g\.|for instance|such as|template|placeholder|looks? like|something like"
-    r"|(?:format|schema|shape) (?:is|would be))(?!\w)[^.!?\n]*|(?:^|[.!?] )(?:format|schema|shape):)"
-    r"[\s`*]*(?:json)?\s*\Z",
-    re.I | re.M,
-)
-_TAKEN_BACK = re.compile(
-    r"(?:^|[.!?] )[\W_]{0,8}(?:sorry|oops|wait|actually|correction|no,)(?!\w)"
-    r"|\b(?:I meant|my mistake|(?:that|this|above)(?: is|'s| was) (?:wrong|incorrect|(?:just |only )?an example))\b",
-    re.I | re.M,
+_ASIDE = re.compile(
+    r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|```[a-z][^\n`]*+\n.*?(?:```|\Z)", re.I | re.S
 )
 
 
@@ -77,8 +68,8 @@ class _Shape:
     That also suits a model that left out a level, as when it gives a batch's list without `items`.
     """
 
-    def __init__(self, schema: dict[str, Any]) -> None:
-        self._schema = schema
+    def __init__(self, schema: dict[str, Any], decimals: Collection[str]) -> None:
+        self._schema, self._decimals = schema, decimals
         self._types: dict[str | None, set[str]] = {}  # of each field's values and items; None is the root
         self._definitions = dict(_members(schema, "$defs"))
         self._followed: set[tuple[str, str | None]] = set()
@@ -118,15 +109,18 @@ class _Shape:
         return all(isinstance(each, dict) and each.keys() & _TYPE_KEYS for each in described.values())
 
     def settle_numbers(self, value: Any, field: str | None = None) -> Any:
-        """The value with each `LongNumber` in the form that loses least in its field."""
+        """The value with each long or padded number in the form that loses least in its field."""
         if isinstance(value, dict):
             return {k: self.settle_numbers(v, k if k in self._types else field) for k, v in value.items()}
         if isinstance(value, list):
             return [self.settle_numbers(item, field) for item in value]
-        if not isinstance(value, LongNumber):
+        if not isinstance(value, LongNumber | PaddedNumber):
             return value
         types = self._types.get(field, set())
-        if {"number", "string"} <= types:  # as pydantic describes a Decimal
+        takes_text = {"number", "string"} <= types  # as pydantic describes a Decimal
+        if isinstance(value, PaddedNumber):
+            return value.text if takes_text and field in self._decimals else float(value)
+        if takes_text:
             return value.text
         if not value or math.isinf(value):
             raise ValueError("a number is too large or too small to be read")
@@ -137,9 +131,11 @@ class _Shape:
         return float(value)
 
 
-def find_value(text: str, repair: bool, schema: dict[str, Any]) -> tuple[Any, str | None]:
+def find_value(
+    text: str, repair: bool, schema: dict[str, Any], decimals: Collection[str]
+) -> tuple[Any, str | None]:
     """See `read_json`."""
-    shape, remark = _Shape(schema), None
+    shape, remark = _Shape(schema, decimals), None
     candidates = _read_alone(text)
     if not candidates:
         candidates, remark = _find_candidates(text, shape), "took JSON out of surrounding text"
@@ -150,7 +146,7 @@ def find_value(text: str, repair: bool, schema: dict[str, Any]) -> tuple[Any, st
             raise ValueError("it is not valid JSON: check its quotes and commas")
         remark = _REPAIRED
     settled = shape.settle_numbers(value)
-    return settled, remark or (None if settled == value else "kept all the digits of a long number")
+    return settled, remark or (None if settled == value else "kept all the digits of a number")
 
 
 def _read_alone(text: str) -> list[_Candidate]:
@@ -258,10 +254,10 @@ def _only_value(candidates: list[_Candidate], text: str) -> Any:
             raise ValueError("it is not valid JSON: only a part of it is in brackets")
     if (count := len({write_json(each.value, sort_keys=True) for each in candidates})) > 1:
         raise ValueError(f"it holds {count} different JSON values, and only one can be the answer")
-    if all(_AS_EXAMPLE.search(_introduction(text, candidate.start)) for candidate in candidates):
-        raise ValueError("its JSON is given as an example, not as the answer")
-    if _TAKEN_BACK.search(text[candidates[-1].end :]):
-        raise ValueError("the words after its JSON seem to take it back")
+    check_introductions([_introduction(text, candidate.start) for candidate in candidates])
+    check_afterword(
+        _ASIDE.sub("", text[candidates[-1].end :]), write_json(candidates[0].value).replace("\\n", " ")
+    )
     return candidates[0].value
 
 

@@ -33,15 +33,21 @@ class Unreadable(ValueError):
         self.position = position
 
 
-class LongNumber(float):
-    """A number that a float does not hold exactly. `text` is the number as it was written."""
-
-    text: str
+class _WrittenNumber(float):
+    text: str  # the number as it was written
 
     def __new__(cls, text: str) -> Self:
         number = super().__new__(cls, text)
         number.text = text
         return number
+
+
+class LongNumber(_WrittenNumber):
+    """A number that a float does not hold exactly."""
+
+
+class PaddedNumber(_WrittenNumber):
+    """A number such as 100.10, whose last zeros a Decimal keeps."""
 
 
 class Parsed(NamedTuple):
@@ -63,13 +69,13 @@ def read_float(text: str) -> float:
 
 
 def write_json(value: Any, *, sort_keys: bool = False) -> str:
-    """Compact JSON, in which each `LongNumber` has all its digits."""
+    """Compact JSON, in which each `LongNumber` has all its digits. With `sort_keys`, it is for comparing."""
     if isinstance(value, dict):
         members = [f"{write_json(k)}:{write_json(v, sort_keys=sort_keys)}" for k, v in value.items()]
         return "{" + ",".join(sorted(members) if sort_keys else members) + "}"
     if isinstance(value, list):
         return "[" + ",".join([write_json(item, sort_keys=sort_keys) for item in value]) + "]"
-    return value.text if isinstance(value, LongNumber) else _encode(value)
+    return value.text if isinstance(value, LongNumber if sort_keys else _WrittenNumber) else _encode(value)
 
 
 def load_plain(text: str) -> Any:
@@ -192,7 +198,9 @@ class _Parser:
     def _read_number(self, number: re.Match[str]) -> float:
         self.position = number.end()
         if number[1] or number[2]:
-            return read_float(number[0])
+            value = read_float(number[0])
+            is_padded = type(value) is float and not number[2] and number[0].endswith("0")
+            return PaddedNumber(number[0]) if is_padded else value
         try:
             return int(number[0])
         except ValueError:

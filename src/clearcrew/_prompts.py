@@ -16,7 +16,9 @@ MEMORY = "\n\nThese notes were kept before this run, and may be out of date. Use
 
 # Asking again
 EMPTY = "Your reply was empty. Give your answer."
-INVALID = "That reply cannot be used: {problem}. Reply again, with JSON only."
+INVALID = (
+    "That reply cannot be used: {problem}. Reply again, with JSON only, and no words before or after it."
+)
 REJECTED = "That answer was rejected: {feedback}\nGive a corrected answer in full."
 LAST_TURN = "No more tools. Give your best answer now, and say what is missing."
 

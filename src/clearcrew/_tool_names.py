@@ -28,5 +28,33 @@ def find_name(written: str, wire_names: Collection[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def nearest_name(written: str, names: Collection[str]) -> str | None:
+    """The tool that an unknown name is most like, if it is like any. A shared noun is not enough."""
+    verb = _words(written)[:1]
+    scores = {
+        name: (are_alike(written, name), _words(name)[:1] == verb, _likeness(written, name)) for name in names
+    }
+    near = [
+        name for name, (alike, same_verb, likeness) in scores.items() if alike or same_verb or likeness >= 0.8
+    ]
+    return max(near, key=scores.__getitem__, default=None)
+
+
+def are_alike(written: str, name: str) -> bool:
+    """Whether one name is the other with a word more, or with a slip of the pen."""
+    first, second = set(_words(written)), set(_words(name))
+    return bool(first and second and (first <= second or second <= first)) or _likeness(written, name) >= 0.9
+
+
+def _likeness(written: str, name: str) -> float:
+    from difflib import SequenceMatcher  # slow to import
+
+    return SequenceMatcher(None, _letters(written[:200]), _letters(name[:200])).ratio()
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold())
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())

@@ -1,10 +1,12 @@
 """A typed reply has one reading, or is asked for again. The replies are model-written."""
 
+import datetime
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
 from crews import codes, solo
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
 from clearcrew import LLM, Journal
 from clearcrew._agent import structured_output
@@ -56,6 +58,13 @@ def ask(*replies, output_type=Bill):
         ('{"amount": x, "deposit": {"amount": 1}}', "where a value belongs"),
         ('I cannot tell. An example would be {"amount": 0}', "as an example"),
         ('{"amount": 1}\nSorry, it is 2.', "take it back"),
+        ('{"amount": 1}\nHmm, let me think.', "take it back"),
+        ('{"amount": 1}\nI fear that total isn\'t right.', "take it back"),
+        ('{"amount": 100}\nWith tax it is 120, not 100.', "other figures"),
+        ('```json\n{"amount": 100}\n```\nRichtig w\u00e4re 120.', "other figures"),
+        ('Not this: {"amount": 1}', "call it wrong"),
+        ('The previous (wrong) answer was {"amount": 1}.', "call it wrong"),
+        ('Example Output: {"amount": 1}', "as an example"),
         ('Hm. <think>Perhaps {"amount": 1}</think>', "no JSON"),
         (SCHEMA, "it is the schema"),
         pytest.param('{"amount": 1, "x": ' + "[" * 900 + "]" * 900 + "}", "nested too deeply", id="deep"),
@@ -78,6 +87,11 @@ def test_a_reply_without_one_reading_is_asked_for_again(reply, why):
         f'Is it {{"amount": 1}}?</think>{RIGHT}',
         f'{RIGHT} <think>Or {{"amount": 1}}?</think>',
         f"\ufeff{RIGHT}}}",
+        f"{RIGHT}\nLet me know if that is wrong. Sorry for the delay!",
+        f"{RIGHT}\n1. The Q3 total is $7.00.\n2. It is due.",
+        f"The invoice from Example Corp gives: {RIGHT}",
+        f"It looks like the total, less fees such as tax, is: {RIGHT}",
+        f"My previous answer was wrong, so here is a new one: {RIGHT}",
         "{'amount': 7, 'lines': [],}",
         '{amount: 7\n"note": \u201c\u201d}',
         '{"amount": 7, "amount": 7}',
@@ -123,6 +137,28 @@ def test_long_numbers_keep_their_digits_in_a_batch_and_in_a_direct_call():
     model = ScriptedModel(f'{{"total": {LONG}}}')
     direct = LLM("m", base_url=model.base_url, response_format=Sum).call("Go.")
     assert item.total == Sum.model_validate_json(direct).total == Decimal(LONG)
+
+
+class Due(BaseModel):
+    total: Decimal = Decimal(0)
+    label: float | str = ""
+    days: list[datetime.date | None] = []
+    stamp: Annotated[datetime.datetime, BeforeValidator(lambda seconds: seconds)] | None = None
+
+
+def test_a_decimal_keeps_its_last_zeros():
+    due = ask('{"total": 100.10, "label": 1.50}', output_type=Due)[0]
+    assert (str(due.total), due.label) == ("100.10", 1.5)
+    batch = ScriptedModel('[{"id": 0, "total": 5.00}]')
+    [item] = solo(batch, output_pydantic=Due, for_each="rows").kickoff({"rows": ["a"]}).items
+    assert str(item.total) == "5.00"
+
+
+@pytest.mark.parametrize("number", [0, "0", 86400.0])
+def test_a_number_is_no_date_unless_a_validator_reads_it(number):
+    due, model = ask({"days": [number]}, {"days": ["2026-05-11"], "stamp": 1_700_000_000}, output_type=Due)
+    assert (due.days, due.stamp.year) == ([datetime.date(2026, 5, 11)], 2023)
+    assert "days.0: Write it as YYYY-MM-DD" in model.requests[1].last
 
 
 def test_a_later_reader_does_not_change_a_recorded_run(monkeypatch):

@@ -7,7 +7,7 @@ from crews import solo
 
 from clearcrew import LLM
 from clearcrew.errors import RunFailed
-from clearcrew.testing import ScriptedModel
+from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 CALL = '{"name": "pay", "arguments": {"amount": 5}}'
 OTHER = CALL.replace("5", "6")
@@ -17,16 +17,19 @@ MADE_UP = "\nObservation: Paid.\nFinal Answer: It is paid."
 either_way = pytest.mark.parametrize("native_tools", [True, False])
 
 
-def run(replies, native_tools=True):
+def run(replies, native_tools=True, status="ok"):
     paid = []
 
     def pay(amount: Decimal):
         paid.append(amount)
         return "ok"
 
+    def look_up(amount: Decimal):
+        return "unpaid"
+
     model = ScriptedModel(replies)
-    result = solo(LLM("m", base_url=model.base_url, native_tools=native_tools), [pay]).kickoff()
-    assert result.status == "ok"
+    result = solo(LLM("m", base_url=model.base_url, native_tools=native_tools), [pay, look_up]).kickoff()
+    assert result.status == status
     return result.raw, paid, model
 
 
@@ -71,7 +74,7 @@ def test_a_plain_call_runs(reply, amounts, native_tools):
     ],
 )
 def test_text_that_may_be_a_call_neither_runs_nor_is_the_answer(reply, native_tools):
-    answer, paid, model = run([reply, CALL.replace("5", "7"), "Done."], native_tools)
+    answer, paid, model = run([reply, CALL.replace("5", "7"), "Done."], native_tools, "degraded")
     assert (answer, paid) == ("Done.", [7])
     assert model.requests[1].last.startswith("No tool ran")
 
@@ -85,11 +88,121 @@ def test_an_example_is_an_answer(reply, native_tools):
 
 
 def test_a_result_made_up_for_an_unknown_tool_is_not_the_answer():
-    answer, paid, model = run([ACTION.replace("pay", "Wire money") + MADE_UP, ACTION, "Done."])
+    answer, paid, model = run([ACTION.replace("pay", "Pay money") + MADE_UP, ACTION, "Done."])
     assert (answer, paid) == ("Done.", [5])
-    assert "Wire money" in model.requests[1].last
+    assert "Pay money" in model.requests[1].last
 
 
 def test_a_model_that_stays_unclear_fails_the_run():
     with pytest.raises(RunFailed, match="tool call as text"):
         run(f"{ACTION}\nFinal Answer: It is paid.")
+
+
+@either_way
+@pytest.mark.parametrize(
+    "recap",
+    [
+        ACTION + MADE_UP,
+        f"Thought: That is done.\n{ACTION}",
+        'Action: Pay\nAction Input: {"amount": "5.00"}' + MADE_UP,
+        f"It is paid.\n<tool_call>{CALL}</tool_call>",
+        f"Action: pay(amount=5){MADE_UP}",
+    ],
+)
+def test_a_recap_does_not_run_the_call_again(recap, native_tools):
+    answer, paid, model = run([CALL, recap, "Done."], native_tools)
+    assert (answer, paid) == ("Done.", [5])
+    assert "made that call already" in model.requests[2].last
+
+
+def test_a_recap_does_not_run_the_call_again_after_compaction():
+    paid = []
+
+    def pay(amount: int):
+        paid.append(amount)
+        return "x" * 2000
+
+    too_long = Answer("This model's maximum context length is 8192 tokens", status=400)
+    solo(ScriptedModel([CALL, too_long, ACTION + MADE_UP, "Done."]), [pay]).kickoff()
+    assert paid == [5]
+
+
+def test_a_call_that_is_meant_twice_runs_twice():
+    assert run([CALL, CALL, "Done."], native_tools=False)[1] == [5, 5]
+    replies = [reply for call in (CALL, OTHER, CALL.replace("5", "7")) for reply in [call] * 3]
+    assert run([*replies, "Done."])[1] == [5, 5, 6, 6, 7, 7]
+
+
+def test_a_new_call_after_a_recap_is_not_lost():
+    both = f"{ACTION}\nObservation: ok\n{ACTION.replace('5', '6')}{MADE_UP}"
+    assert run([CALL, both, "Done."], status="degraded")[1] == [5]
+    assert run([CALL, both, OTHER, "Done."])[1] == [5, 6]
+
+
+def test_a_call_in_text_beside_a_native_one_is_asked_for():
+    both = Answer(f"<tool_call>{OTHER}</tool_call>", calls=[("pay", {"amount": 5})])
+    _, paid, model = run([both, call_tool("pay", amount=6), "Done."])
+    assert paid == [5, 6]
+    assert "did not run" in model.requests[1].last
+    assert run([both, "Done."], status="degraded")[1] == [5]
+
+
+@pytest.mark.parametrize("text", [f"<tool_call>{CALL}</tool_call>", "Calling:\npay(amount=5)", "I pay (now)"])
+def test_an_account_of_a_native_call_is_not_another_call(text):
+    _, paid, model = run([Answer(text, calls=[("pay", {"amount": 5})]), "Done."])
+    assert (paid, model.requests[1].last) == ([5], "ok")
+
+
+KIMI = '<|tool_call_begin|>functions.pay:0<|tool_call_argument_begin|>{"amount": 5}<|tool_call_end|>'
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        CALL.replace("pay", "pay_invoice"),
+        CALL.replace("pay", "paay"),
+        '{"name": "payInvoice", "parameters": {"amount": 5}}',
+        f"<tool_call>{CALL}</tool_call>\nIt is paid.",
+        '<tool_call>{"name": "pay", "arguments": {"amount": 5',
+        "```tool_code\nprint(default_api.pay(amount=5))\n```",
+        "I'll do it.\n```tool_code\npay(amount=5)\n```",
+        "I'll do it.\npay(amount=5)",
+        '{"tool_uses": [{"recipient_name": "functions.pay", "parameters": {"amount": 5}}]}',
+        '{"functionCall": {"name": "pay", "args": {"amount": 5}}}',
+        f"<|tool_calls_section_begin|>{KIMI}<|tool_calls_section_end|>",
+        '<\uff5ctool\u2581call\u2581begin\uff5c>pay<\uff5ctool\u2581sep\uff5c>{"amount": 5}',
+        '<function_calls><invoke name="pay"><parameter name="amount">5</parameter></invoke></function_calls>',
+        "<tool_call>pay\n<arg_key>amount</arg_key><arg_value>5</arg_value></tool_call>",
+        "<start_function_call>call:pay{amount:<escape>5<escape>}<end_function_call>",
+        "<|tool_call_start|>[pay(amount=5)]<|tool_call_end|>",
+        '<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "pay", "parameters": {"amount": 5}}]<|END_ACTION|>',
+    ],
+)
+def test_a_call_that_did_not_run_degrades_the_run_until_it_is_made(reply):
+    others = Answer(calls=[("look_up", {"amount": 5}), ("pay", {"amount": 6})])
+    assert run([reply, others, "Paid."], status="degraded")[:2] == ("Paid.", [6])
+    assert run([reply, call_tool("pay", amount=5), "Paid."])[:2] == ("Paid.", [5])
+
+
+@pytest.mark.parametrize("reply", [KIMI + KIMI.replace("5", "6"), "[pay(amount=5), pay(amount=6)]"])
+def test_each_of_several_unreadable_calls_must_be_made(reply):
+    assert run([reply, CALL, "Paid."], status="degraded")[1] == [5]
+    assert run([reply, CALL, OTHER, "Paid."])[1] == [5, 6]
+
+
+def test_an_unclear_call_that_is_then_quoted_was_an_example():
+    assert run([f"Par exemple :\n<tool_call>{CALL}</tool_call>", f"Par exemple :\n> {CALL}"])[1] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "then", "status"),
+    [
+        ("pay_invoice", "pay", "ok"),
+        ("pay_invoice", "look_up", "degraded"),
+        ("look_for", "look_up", "ok"),
+        ("top_up", "look_up", "degraded"),
+        ("refund", "pay", "degraded"),
+    ],
+)
+def test_an_unknown_tool_is_put_right_only_by_one_that_it_could_have_meant(name, then, status):
+    assert run([call_tool(name, amount=5), call_tool(then, amount=5), "Done."], status=status)[0] == "Done."

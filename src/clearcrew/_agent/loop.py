@@ -85,7 +85,14 @@ class Conversation:
                 if not turns_left:
                     raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
                 given, turns_left = await self._run_tools(reply, scope, key, turns_left - 1)
+                rejections.pop("tool-arguments", None)  # it has made itself clear
                 text, call.value = (given.text, given.typed) if given else (None, None)
+            if reply._unclear:
+                self.toolbox.note_unmade_calls(
+                    reply, Request(self.messages, self.toolbox.specs, self.schema), call
+                )
+                if reply.calls and text is None and turns_left:
+                    self.add_user_message(library(reply._unclear))
             if self.on_turn:
                 await self.on_turn(reply, call)
             if text is None:
@@ -97,6 +104,7 @@ class Conversation:
                 rejections[rejected.code] += 1
                 self._ask_again(rejected, rejections[rejected.code], call)
             else:
+                self.toolbox.resolve_quoted_calls(text, call)
                 self.toolbox.close(scope)
                 return value
 

@@ -14,6 +14,7 @@ from clearcrew._readings import Reading, find_reading, reading_key
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 from clearcrew._types import Reply
+from clearcrew.tools._coerce import check_times, decimal_fields
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -37,7 +38,7 @@ def invalid_output(
 
 def require_clear(reply: Reply) -> None:
     """Text that may be a tool call is no answer."""
-    if reply._unclear:
+    if reply._unclear and not reply.calls:
         problem = "the reply held a tool call as text, which could not be run or taken for an answer"
         fix = "Use a model with native tool calling. `clearcrew saw --raw` shows the reply."
         raise AnswerRejected("tool-arguments", problem, reply._unclear, fix)
@@ -73,8 +74,13 @@ def _read_anew(
 ) -> Reading:
     reading: Reading
     is_call = call.span.kind == "call"  # else a guardrail or a person wrote the text
+    holder = model or getattr(call.definitions.get("task"), "_output_type", None)  # a batch has no model
     try:
-        value, remark = read_json(text, repair=True, schema=schema)
+        value, remark = read_json(
+            text, repair=True, schema=schema, decimals=decimal_fields(holder) if holder else ()
+        )
+        if model and is_call and "calls" not in (call.data or {}):  # a tool may well mean a Unix time
+            check_times(value, model)
         for key, field in find_misnamed(value, model if is_call else None):
             raise ValueError(f"it has the unknown key {key!r}, and no {field!r}. Rename it, or leave it out")
     except ValueError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
@@ -18,10 +17,11 @@ from clearcrew._keys import scrub
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, format_list
-from clearcrew._tool_names import find_name
-from clearcrew._types import Part, ToolCall, ToolSpec
+from clearcrew._tool_names import are_alike, find_name, nearest_name
+from clearcrew._types import Part, Reply, Request, ToolCall, ToolSpec
 from clearcrew.errors import SetupError
 from clearcrew.journal import Coworker, field_name
+from clearcrew.models._written import describes, is_quoted_in
 
 _MAX_SAME_REFUSALS = 3
 
@@ -108,7 +108,7 @@ class _Checked(NamedTuple):
 
 class _OpenRefusal(NamedTuple):
     invocation: ToolInvocation
-    handler: ToolHandler | None
+    meant: ToolHandler | None  # the handler that was called, or that an unknown name may stand for
     finding: Finding
     values: CallValues
 
@@ -125,6 +125,7 @@ class Toolbox:
                 self.identity[field_name("description", handler.spec.name)] = digest(handler.own_words)
         self._handlers = {handler.spec.name: handler for handler in handlers}
         self._open_refusals: list[_OpenRefusal] = []
+        self._unmade: dict[str, Finding] = {}  # by the text of a call that did not run
         self._refusal_counts: Counter[Hashable] = Counter()
         if len(self._handlers) < len(handlers):
             name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
@@ -142,7 +143,27 @@ class Toolbox:
                 outcome.remember()
             if self._open_refusals:
                 self._resolve_refusals(call, outcome)
+            if self._unmade and outcome.scope:
+                made = call.invocation.call
+                for text in [text for text in self._unmade if describes(text, made, self._handlers)]:
+                    outcome.scope.resolve(self._unmade.pop(text))
         return outcomes
+
+    def note_unmade_calls(self, reply: Reply, request: Request, call: Scope) -> None:
+        """Calls in a reply's text did not run. Each is a finding until the model makes it, or quotes it."""
+        from clearcrew.models._text_calls import find_unmade_calls  # its patterns are slow to compile
+
+        for text in find_unmade_calls(reply, request):
+            if text not in self._unmade:
+                message = f"the model wrote a tool call as text, which did not run: {clip(scrub(text))}"
+                fix = "Check the server's tool-call parser, or use a model with native tool calling."
+                self._unmade[text] = call.add_finding(
+                    "tool-arguments", message, fix, degrades=True, pending=True
+                )
+
+    def resolve_quoted_calls(self, answer: str, call: Scope) -> None:
+        for text in [text for text in self._unmade if is_quoted_in(text, answer)]:
+            call.resolve(self._unmade.pop(text))
 
     def close(self, scope: Scope) -> None:
         for handler in self._handlers.values():
@@ -200,10 +221,17 @@ class Toolbox:
         if refusal.put_right_by:
             scope.run.findings.resolve(finding, refusal.put_right_by)
         elif not is_loop:
+            meant = handler or self._guess_handler(invocation.call.name)
             self._open_refusals.append(
-                _OpenRefusal(invocation, handler, finding, _values_of(invocation, handler))
+                _OpenRefusal(invocation, meant, finding, _values_of(invocation, handler))
             )
         return ToolOutcome(text, failed=True, is_loop=is_loop)
+
+    def _guess_handler(self, unknown: str) -> ToolHandler | None:
+        by_name = {handler.name: handler for handler in self._handlers.values()} | self._handlers
+        if len(self._handlers) == 1:
+            return next(iter(by_name.values()))
+        return by_name.get(nearest_name(unknown, by_name) or "")
 
     def _resolve_refusals(self, checked: _Checked, outcome: ToolOutcome) -> None:
         """A call that ran, or that a person or a hook turned down, stands for those that the model got wrong."""
@@ -261,22 +289,12 @@ def _is_corrected_by(
 ) -> bool:
     """Whether a later call is a refused one put right. One of its `forms` must have all the refused values."""
     earlier, values = refused.invocation, refused.values
-    if refused.handler not in (handler, None):
+    if refused.meant is not handler:
         return False
     fitting = [form for form in forms if values.are_in(form)]
     if not (has_words_of(earlier.given, later.given) if earlier.problem else fitting):
         return False
-    if refused.handler or _are_alike(earlier.call.name, handler.name):
+    if earlier.call.name == handler.spec.name or are_alike(earlier.call.name, handler.name):
         return True
     # Under quite another name, only the values show that it is the same call.
     return bool(values) and any(form.are_in(values) for form in fitting)
-
-
-def _are_alike(written: str, name: str) -> bool:
-    """Whether one name is the other with a word more, or with a slip of the pen."""
-    import difflib
-
-    first, second = (re.findall(r"[^\W_]+", each[:200].casefold()) for each in (written, name))
-    if first and second and ({*first} <= {*second} or {*second} <= {*first}):
-        return True
-    return difflib.SequenceMatcher(None, "".join(first), "".join(second)).ratio() >= 0.9

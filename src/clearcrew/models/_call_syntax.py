@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clearcrew._json import Json
 from clearcrew._json_syntax import parse_at, parse_whole, write_json
-from clearcrew._tool_names import find_name
+from clearcrew._tool_names import find_name, nearest_name
 
 MOST_CALLS = 128
 NAME_KEYS = {"name", "tool", "tool_name", "action"}
@@ -43,6 +43,10 @@ class CallReader:
 
     def is_offered(self, name: str) -> bool:
         return len(name) <= _LONGEST_NAME and find_name(name, self._tools) is not None
+
+    def is_near(self, name: str) -> bool:
+        """Whether the name is a tool's, or a misspelling of one."""
+        return self.is_offered(name) or nearest_name(name, self._tools) is not None
 
     def read_action(self, start: int) -> tuple[list[WrittenCall], int]:
         """ReAct's `Action:` and `Action Input:`, and where they end."""

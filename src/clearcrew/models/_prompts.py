@@ -22,8 +22,15 @@ UNCLEAR_CALL = (
     "If it was only an example, answer again, and begin each of its lines with >."
 )
 UNREADABLE_CALL = (
-    "No tool ran: that call cannot be read. Reply with the call alone, with its arguments as one valid JSON "
-    "object, or else just answer."
+    'No tool ran: that call cannot be read. Reply with the call alone, as {"name": ..., "arguments": {...}} in '
+    "valid JSON. If it was only an example, answer again, and begin each of its lines with >."
+)
+REPEATED_CALL = (
+    "No tool ran: you have made that call already. Give your answer without it. "
+    "Only if it must run a second time, reply with the call alone."
+)
+CALL_BESIDE_CALLS = (
+    "The call that you wrote in your text did not run. If it is needed, make it as a tool call."
 )
 
 # For an API that has no flag for a failed tool call.

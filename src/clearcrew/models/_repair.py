@@ -21,10 +21,13 @@ _CALL_MARKS = (
     "Action",
     "action input",
     "ACTION",
-    "tool_call",
-    "TOOL_CALLS",
+    "_call",
+    "tool_code",
+    "tool_use",
+    "TOOL",
+    "default_api.",
     "python_tag",
-    "<invoke",
+    "invoke name=",
     "\u2581call",
 )
 _WRAPPERS = ("arguments", "properties", "parameters", "args", "kwargs", "input")
@@ -38,7 +41,7 @@ def repair_reply(reply: Reply, request: Request) -> Reply:
         reply = without_thinking(reply)
     if not request.tools or reply.stop not in ("end", "tools"):
         return reply
-    if not reply.calls and not reply._unclear and _may_hold_call(reply.text):
+    if reply.text and not reply._unclear and _may_hold_call(reply.text):
         from clearcrew.models._text_calls import with_text_tool_calls  # its patterns are slow to compile
 
         reply = with_text_tool_calls(reply, request)

@@ -49,6 +49,26 @@ def coerce_arguments(arguments: dict[str, Json], schema: dict[str, Json], *, str
     return coerced
 
 
+def check_times(value: Json, model: type[BaseModel]) -> None:
+    """Raises ValueError if the value has a number where the model wants a date or a time."""
+    if _has_times(model):
+        _TimeCheck(input_schema(model), strict=False).fit(value, input_schema(model), ())
+
+
+@lru_cache(maxsize=1024)
+def _has_times(model: type[BaseModel]) -> bool:
+    return any(f"'format': {form!r}" in repr(input_schema(model)) for form in _TIME_FORMS)
+
+
+@lru_cache(maxsize=1024)
+def decimal_fields(model: type[BaseModel]) -> frozenset[str]:
+    """The keys of the model's Decimal fields, at whatever depth."""
+    nodes = input_schema(model), *input_schema(model).get("$defs", {}).values()
+    return frozenset(
+        key for node in nodes for key, field in _properties(node).items() if _DECIMAL in repr(field)
+    )
+
+
 @lru_cache(maxsize=1024)
 def input_schema(model: type[BaseModel]) -> dict[str, Json]:
     """A model's JSON Schema, with what its validator takes and drops beyond that."""
@@ -119,9 +139,12 @@ class _Coercion:
             return self._fit_object(value, [o for o in options if "object" in _types_of(o)], path)
         if isinstance(value, list):
             return self._fit_array(value, [o for o in options if "array" in _types_of(o)], path)
-        if self._strict and (problem := _loss(value, types, options)):
+        if problem := self._find_loss(value, types, options):
             raise ValueError(f"{'.'.join(map(str, path))}: {problem} (got {clip(dumps(value), 80)})")
         return value
+
+    def _find_loss(self, value: Json, types: set[str], options: list[dict[str, Json]]) -> str | None:
+        return _loss(value, types, options) if self._strict else None
 
     def _options(self, node: Json, depth: int = 0) -> list[dict[str, Json]]:
         """The plain schemas of which a value must fit one. An empty one takes anything."""
@@ -182,6 +205,11 @@ class _Coercion:
         first, items = options[0].get("prefixItems"), options[0].get("items")
         nodes = dict(enumerate(first)) if isinstance(first, list) else {}
         return [self.fit(member, nodes.get(n, items), (*path, n)) for n, member in enumerate(value)]
+
+
+class _TimeCheck(_Coercion):
+    def _find_loss(self, value: Json, types: set[str], options: list[dict[str, Json]]) -> str | None:
+        return _time_loss(value, options)
 
 
 def _types_of(node: dict[str, Json]) -> set[str]:
@@ -249,11 +277,10 @@ def _loss(value: Json, types: set[str], options: list[dict[str, Json]]) -> str |
     """Why a validator would make another value of this one."""
     if isinstance(value, bool):
         return None if "boolean" in types else "It cannot be true or false"
-    if not isinstance(value, int | float) and not (isinstance(value, str) and _NUMBER.fullmatch(value)):
+    if not _is_number(value):
         return None
-    forms = [_TIME_FORMS.get(str(option.get("format"))) for option in options if option.get("type") != "null"]
-    if forms and all(forms) and not _is_parsed_by_user(options):  # 20260511 would be a day in 1970
-        return f"Write it as {forms[0]}"
+    if problem := _time_loss(value, options):
+        return problem
     if isinstance(value, float):
         if any(_DECIMAL in option for option in options) and _digits(value) > _EXACT_DIGITS:
             return "Write it as text, so that it keeps all its digits"
@@ -263,6 +290,17 @@ def _loss(value: Json, types: set[str], options: list[dict[str, Json]]) -> str |
         is_exact = any(_DECIMAL in option for option in options)
         return None if is_exact else "It has more digits than this argument can hold"
     return None
+
+
+def _time_loss(value: Json, options: list[dict[str, Json]]) -> str | None:
+    """A validator would take 20260511 for a day in 1970."""
+    forms = [_TIME_FORMS.get(str(option.get("format"))) for option in options if option.get("type") != "null"]
+    is_lost = forms and all(forms) and _is_number(value) and not _is_parsed_by_user(options)
+    return f"Write it as {forms[0]}" if is_lost else None
+
+
+def _is_number(value: Json) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, str) and bool(_NUMBER.fullmatch(value)))
 
 
 def _is_parsed_by_user(options: list[dict[str, Json]]) -> bool:

@@ -1,0 +1,76 @@
+"""Telling whether a call that a model wrote in its text is one that it has really made."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+
+from clearcrew._json import Json, dumps, parse_if_json
+from clearcrew._tool_names import find_name, nearest_name
+from clearcrew._types import Message, ToolCall
+
+_WORD = re.compile(r"-?\w+(?:\.\d+)?")
+_MARKUP = re.compile(r'<[^<>=]{1,64}>|\\n| string="\w+"')
+_LOGGED_CALL = re.compile(r"^([\w-]+)\((\{.*\})\):$", re.M)  # as compaction lists a call
+_MOST_NAME_WORDS = 12  # a call's name is among its first words
+
+
+def calls_made(messages: Sequence[Message]) -> Iterator[ToolCall]:
+    """The calls of a conversation that did not fail."""
+    for message in messages:
+        if message.answers and not message.failed:
+            yield message.answers
+        elif [part.kind for part in message.parts] == ["library"]:
+            yield from (ToolCall("", *logged) for logged in _LOGGED_CALL.findall(message.content))
+
+
+def repeats(name: str, arguments: str, made: ToolCall, tools: Mapping[str, dict[str, Json]]) -> bool:
+    """Whether a readable call says nothing that `made` did not. A recap may leave an argument out."""
+    tool = find_name(name, tools)
+    if not tool or tool != find_name(made.name, tools):
+        return False
+    fields = tools[tool].get("properties", {})
+    defaults = {key: field.get("default") for key, field in fields.items() if isinstance(field, dict)}
+    earlier = defaults | _as_object(made.arguments)
+    return all(_plain(value) == _plain(earlier.get(key)) for key, value in _as_object(arguments).items())
+
+
+def describes(text: str, made: ToolCall, tools: Mapping[str, object]) -> bool:
+    """Whether the text of a call, in any syntax, has the tool and the values of `made`."""
+    words = _words(text)
+    given = {key: value for key, value in _as_object(made.arguments).items() if value is not None}
+    by_name = [{key: value} for key, value in given.items() if _words(key) in words]
+    if not all(_words(dumps(each)) in words for each in by_name or given.values()):
+        return False
+    first = words.split()[:_MOST_NAME_WORDS]
+    named = (find(word, tools) for find in (find_name, nearest_name) for word in first)
+    return len(tools) == 1 or next(filter(None, named), None) == find_name(made.name, tools)
+
+
+def is_quoted_in(text: str, answer: str) -> bool:
+    """Whether an answer shows the text of a call in lines that begin with >."""
+    quoted = _words(" ".join(line for line in answer.splitlines() if line.lstrip().startswith(">"))).split()
+    return bool(quoted) and set(_words(text.partition("\n")[0]).split()) <= set(quoted)
+
+
+def _words(text: str) -> str:
+    return f" {' '.join(_WORD.findall(_MARKUP.sub(' ', text).casefold()))} "
+
+
+def _as_object(arguments: str) -> dict[str, Json]:
+    value = parse_if_json(parse_if_json(arguments))  # some models write them as a string
+    return value if isinstance(value, dict) else {}
+
+
+def _plain(value: Json) -> Json:
+    """A value in a form that does not depend on its type or case."""
+    if isinstance(value, dict):
+        return {key: _plain(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_plain(member) for member in value]
+    with suppress(ArithmeticError):
+        if (number := Decimal(str(value))).is_finite():
+            return number
+    return str(value).strip().casefold()
