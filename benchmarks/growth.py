@@ -121,7 +121,7 @@ JOBS = {
     "turns": Job(turns, 25),
     "tasks": Job(tasks, 50),
     "flow steps": Job(flow_steps, 50),
-    "runs": Job(lambda size: tasks(2), 50, is_many_runs=True),
+    "runs": Job(lambda size: tasks(2), 30, is_many_runs=True),
 }
 
 

@@ -42,6 +42,7 @@ class Generator:
     def __init__(self, seed, is_careful):
         self.random = random.Random(seed)
         self.is_careful = is_careful
+        self.mischief = self.pick(0, 0.1, 0.3)
         self.numbers = itertools.count(1)
         self.room = self.random.choice([2, 4, 6, 6, 10])  # for named parts. After that, nothing nests
 
@@ -69,7 +70,7 @@ class Generator:
         main = self.pick(*[self.crew] * 5, *[self.flow] * 3, self.record, self.for_each)()
         hooks = self.some(HOOKS, 0.5) if self.chance(0.25) else []
         wire = self.pick("http", "stream") if self.chance(0.06) else ""
-        return Program(main, self.value(), hooks, self.pick(0, 0.1, 0.3), wire, self.is_careful)
+        return Program(main, self.value(), hooks, self.mischief, wire, self.is_careful)
 
     # Code
 
@@ -98,14 +99,18 @@ class Generator:
 
     def parallel(self):
         actions = self.several(self.action, 1, 2)
-        actions.append(
-            actions[0] if self.chance(0.2) else self.ask()
-        )  # equal requests need keys of their own
+        # Equal requests need keys of their own. But one that starts after the other has failed counts as its retry.
+        may_repeat = isinstance(actions[0], Ask) or not any(map(self.may_fail, parts_of(actions[0])))
+        actions.append(actions[0] if self.chance(0.3) and may_repeat else self.ask())
         how = self.pick("carry", "pool", "threads", "gather")
         for part in parts_of(actions):
             if how == "threads" and isinstance(part, Parallel) and part.how == "carry":
                 part.how = "pool"  # a bare thread is in no run, so it has no `current()`
         return Parallel(how, actions)
+
+    def may_fail(self, part):
+        has_mischief = self.mischief and not self.is_careful
+        return has_mischief or getattr(part, "raises", False) or getattr(part, "strict", False)
 
     def catch(self):
         return Catch([self.action()], tries=self.pick(1, 1, 2))
