@@ -142,6 +142,40 @@ def test_edits_of_every_kind_come_back():
     assert repr(stored.state | {"set": 0}) == repr(expected | {"set": 0})
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda state: state["rows"][5].update(b=True),
+        lambda state: state["rows"][5].update(a=state["rows"][5].pop("a")),
+        lambda state: state["rows"][5].update(c=state["rows"][5].pop("b")),
+        lambda state: state["lists"][6].append(state["lists"][5].pop()),
+        lambda state: setattr(state["notes"][5], "text", "new"),
+        lambda state: state["notes"][5]._seen.append(1),
+    ],
+)
+def test_a_small_edit_among_many_objects_that_were_left_alone_comes_back(edit):
+    def many():
+        rows = [{"a": 1, "b": 1} for _ in range(300)]
+        return {"id": "a", "rows": rows, "lists": [[1] for _ in rows], "notes": [Note() for _ in rows]}
+
+    expected = many()
+    edit(expected)
+
+    class Editing(Flow):
+        @start()
+        def wait(self):
+            pass
+
+        @listen(wait)
+        def change(self):
+            edit(self.state)
+
+    Editing().kickoff(many(), run_id="run")
+    stored = Editing()
+    stored.kickoff(run_id="run")
+    assert (stored.state, repr(stored.state["rows"])) == (expected, repr(expected["rows"]))
+
+
 def test_a_listeners_change_to_its_argument_is_recorded():
     class Passing(Flow):
         @start()

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, compress, repeat
-from operator import gt, not_, sub
+from operator import gt, is_, not_, sub
 from typing import Any, NamedTuple
 
 from clearcrew.flow._edits import (
@@ -34,6 +34,7 @@ from clearcrew.flow._seals import MOST_CHARACTERS, Seal, seal_for
 
 _WORTH_A_BASE = 16  # a container that replaces one with this many members is recorded as an edited copy of it
 _SMALLEST_SWEEP = 5000  # members
+_BLOCK = 128  # objects
 
 Reusable = dict[Slot, deque[GraphNode]]
 """Nodes that an earlier attempt made, by where it put them. They stand for the objects that are put there now."""
@@ -53,6 +54,30 @@ class _Group:
     nodes: list[GraphNode] = field(default_factory=list)
     objects: list[Any] = field(default_factory=list)
     views: list[list[Any]] = field(default_factory=list)
+    # Of each full block of objects that was found unchanged, by its first place. Most stay so.
+    summaries: dict[int, list[Any]] = field(default_factory=dict)
+
+    def changed_nodes(self, layout: Layout) -> list[GraphNode]:
+        changed: list[GraphNode] = []
+        for start in range(0, len(self.nodes), _BLOCK):
+            try:
+                changed += self._changed_in_block(layout, start)
+            except RuntimeError:  # another thread has just resized one
+                changed += self.nodes[start : start + _BLOCK]
+        return changed
+
+    def _changed_in_block(self, layout: Layout, start: int) -> list[GraphNode]:
+        block = slice(start, start + _BLOCK)
+        objects, before = self.objects[block], self.summaries.pop(start, None)
+        summary = layout.summary(objects) if len(objects) == _BLOCK else None
+        changed = []
+        if not (summary and before and len(summary) == len(before) and all(map(is_, summary, before))):
+            changed = list(
+                compress(self.nodes[block], map(not_, layout.are_unchanged(objects, self.views[block])))
+            )
+        if summary and not changed:
+            self.summaries[start] = summary
+        return changed
 
 
 class ObjectGraph:
@@ -96,16 +121,10 @@ class ObjectGraph:
         return Scan(fills, changes, apply_edits(changes), member)
 
     def has_changed(self) -> bool:
-        return any(self._changed_nodes())
+        return bool(self._changed_nodes())
 
-    def _changed_nodes(self) -> Iterator[GraphNode]:
-        for layout, group in self._groups.items():
-            try:
-                yield from list(
-                    compress(group.nodes, map(not_, layout.are_unchanged(group.objects, group.views)))
-                )
-            except RuntimeError:  # another thread has just resized one
-                yield from group.nodes
+    def _changed_nodes(self) -> list[GraphNode]:
+        return [node for layout, group in self._groups.items() for node in group.changed_nodes(layout)]
 
     def _read_unread(self) -> Changes:
         changes: Changes = {}
@@ -211,6 +230,7 @@ class ObjectGraph:
             group.nodes.append(node)
             group.objects.append(None)
             group.views.append([])
+        group.summaries.pop(place - place % _BLOCK, None)
         self._size += len(view) - len(group.views[place])
         group.objects[place], group.views[place] = node.value, view
 
@@ -298,6 +318,8 @@ class ObjectGraph:
         views = chain.from_iterable(group.views for group in self._groups.values())
         ids = list(map(id, chain.from_iterable(views)))
         explained = Counter(chain(ids, ids, map(id, values), [id(self.state.value)]))  # by holders and views
+        for group in self._groups.values():
+            explained.update(map(id, chain.from_iterable(group.summaries.values())))
         held: list[GraphNode] = []
         for group in self._groups.values():
             known = map(explained.get, map(id, group.objects), repeat(0))
@@ -335,6 +357,7 @@ class ObjectGraph:
             del self._nodes[id(node.value)]
             self._places.pop(node, None)
         for group in self._groups.values():
+            group.summaries.clear()
             is_kept = [node in self._places for node in group.nodes]
             columns: list[list[Any]] = [group.nodes, group.objects, group.views]
             for column in columns:

@@ -51,6 +51,10 @@ class Layout:
         # This passes over every object of a flow at each step, so no line of Python runs for any one of them.
         return map(all, map(map, repeat(is_), views, self.views(objects)))
 
+    def summary(self, objects: Sequence[Any]) -> list[Any] | None:
+        """One view of them all, if that is quicker to make than a view of each."""
+        return None
+
     def read(self, value: Any) -> Parts:
         return [], vars(value).copy()
 
@@ -130,6 +134,11 @@ class _PydanticModel(Layout):
         parts = [_dict_views(list(map(attrgetter(name), objects))) for name in self._dicts]
         return map(chain, map(attrgetter("__pydantic_fields_set__"), objects), *parts)
 
+    def summary(self, objects: Sequence[Any]) -> list[Any] | None:
+        given = list(map(attrgetter("__pydantic_fields_set__"), objects))
+        summary = _dict_summary([each for name in self._dicts for each in map(attrgetter(name), objects)])
+        return summary and [*summary, *map(len, given), *gc.get_referents(*given)]
+
     def read(self, value: Any) -> Parts:
         fields = fields_of(value)
         unset = {UNSET + name: None for name in fields if name not in value.__pydantic_fields_set__}
@@ -159,7 +168,7 @@ class _Container(Layout):
     """A built-in container, or a class that extends one. A set's members are the keys of its entries."""
 
     def __init__(self, kind: type, base: Any) -> None:
-        self._base = base
+        self._kind, self._base = kind, base
         self._is_mapping = self.is_ordered = issubclass(base, dict)
         self._has_attributes = kind not in (base, Counter) and bool(kind.__dictoffset__)
 
@@ -168,6 +177,11 @@ class _Container(Layout):
         if self._is_mapping:
             parts.append(map(self._base.values, objects))
         return map(chain, *parts, super().views(objects) if self._has_attributes else repeat(_END))
+
+    def summary(self, objects: Sequence[Any]) -> list[Any] | None:
+        if self._kind is list:
+            return [*map(len, objects), *gc.get_referents(*objects)]
+        return _dict_summary(objects) if self._kind is dict else None
 
     def read(self, value: Any) -> Parts:
         items, entries = [], {}
@@ -386,6 +400,12 @@ def _is_users_class(kind: type) -> bool:
 
 def _dict_views(dicts: list[dict[Any, Any]]) -> Iterator[Iterable[Any]]:
     return map(chain, dicts, map(dict.values, dicts), repeat(_END))
+
+
+def _dict_summary(dicts: Sequence[dict[Any, Any]]) -> list[Any] | None:
+    sizes, values = list(map(len, dicts)), gc.get_referents(*dicts)
+    # The collector gives only the values of a dict whose keys are text, and may give none of an object's own.
+    return [*sizes, *chain.from_iterable(dicts), *values] if len(values) == sum(sizes) else None
 
 
 def _refill(target: dict[Any, Any], entries: dict[Any, Any]) -> None:

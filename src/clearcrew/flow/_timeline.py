@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from clearcrew.flow._edits import ITEMS, Changes, GraphNode, Slot, Splice, Suffix, Undo, is_same, nodes_in
@@ -66,14 +68,18 @@ class Timeline:
         self._graph = graph
         self.turns: list[Turn] = []
         self._applied = 0
+        self._by_step: defaultdict[int | None, list[Turn]] = defaultdict(list)  # as the author or a suspect
 
     def append(self, turn: Turn) -> None:
         """Add a turn whose changes the nodes have already."""
         self.turns.append(turn)
         self._applied += 1
+        for step in {turn.author, *turn.suspects}:
+            self._by_step[step].append(turn)
 
     def forget(self) -> None:
         self.turns, self._applied = [], 0
+        self._by_step.clear()
 
     def go_to(self, turn: Turn | None) -> None:
         """Go to the start of a turn, or else to the present."""
@@ -92,8 +98,9 @@ class Timeline:
     def doubts(self, turn: Turn) -> Doubts:
         """Those of a turn's author, from the turn until the author's next. With threads, in any turn."""
         found: Doubts = defaultdict(list)
-        for position in range(0 if turn.is_branched else self._position(turn), len(self.turns)):
-            later = self.turns[position]
+        turns = self._by_step[turn.author]
+        first = 0 if turn.is_branched else bisect_left(turns, turn.index, key=attrgetter("index"))
+        for later in map(turns.__getitem__, range(first, len(turns))):
             if later is not turn and later.author == turn.author and not turn.is_branched:
                 break
             for slot in later.changes if later is turn or turn.author in later.suspects else ():
