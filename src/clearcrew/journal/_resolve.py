@@ -165,7 +165,7 @@ def _choose_question(
 
 def as_text(value: Any) -> str:
     """A person's value as a model would read it."""
-    if isinstance(value, str):
+    if isinstance(value, str) and value.isascii():
         return value
     from clearcrew._values import render  # it loads pydantic
 
