@@ -50,6 +50,15 @@ def test_result_cut_before_it_was_read_degrades_the_run():
     assert solo(model, [dump]).kickoff().status == "degraded"
 
 
+@pytest.mark.parametrize(("ending", "status"), [("stop", "ok"), ("length", "degraded")])
+def test_cut_off_answer_is_put_right_by_a_whole_one(ending, status):
+    model = ScriptedModel(
+        [Answer("It is", finish_reason="length"), Answer("It is paid.", finish_reason=ending)]
+    )
+    result = solo(model, guardrail=lambda output: (output.raw.endswith("."), output.raw)).kickoff()
+    assert (result.raw, result.status) == ("It is paid.", status)
+
+
 def test_filtered_reply_is_named():
     with pytest.raises(RunFailed, match="filter") as failed:
         solo(ScriptedModel(Answer("", finish_reason="content_filter"))).kickoff()

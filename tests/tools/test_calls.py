@@ -213,6 +213,19 @@ def test_person_approves_the_very_arguments_that_are_used():
     assert (refunds.made, refunds.validated) == ([shown], [2])
 
 
+@pytest.mark.parametrize("cents", ["2,50", True])
+def test_invalid_edit_goes_back_to_the_person(cents):
+    refunds = Refunds()
+    shown = refunds.question()
+    Journal().resolve("r", "edit", {"cents": cents})
+    assert refunds.question() == shown
+    assert "The edit was not used. cents: " in str(Journal().waiting("r"))
+    Journal().resolve("r", "approve")
+    assert refunds.crew.kickoff(run_id="r").status == "ok"
+    assert replay(refunds.crew, "r").raw == "Done."
+    assert refunds.made == [shown]
+
+
 def test_edit_that_a_validator_changes_is_shown_again():
     refunds = Refunds()
     Journal().resolve("r", "edit", refunds.question() | {"cents": 150})

@@ -11,7 +11,7 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.parts import json_only, library
 from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply, require_clear
 from clearcrew._agent.tool_calls import Toolbox, ToolOutcome, answer_among
-from clearcrew._findings import Fault
+from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, schema_of
 from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
 from clearcrew._runtime.model_call import CallResult, call_model, check_stop_reason, recorded_wording
@@ -70,6 +70,7 @@ class Conversation:
         `prefix` keeps the turns' keys apart where one scope holds several exchanges.
         """
         rejections: Counter[str] = Counter()
+        cut_off: list[Finding] = []  # of answers that were rejected, and so are not the result
         turn, turns_left = 0, self.max_iter
         while True:
             turn += 1
@@ -103,7 +104,9 @@ class Conversation:
             except AnswerRejected as rejected:
                 rejections[rejected.code] += 1
                 self._ask_again(rejected, rejections[rejected.code], call)
+                cut_off += [finding for finding in call.open_findings if finding.code == "truncated"]
             else:
+                call.resolve(*cut_off)
                 self.toolbox.resolve_quoted_calls(text, call)
                 self.toolbox.close(scope)
                 return value

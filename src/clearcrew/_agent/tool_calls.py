@@ -34,6 +34,7 @@ class ToolRefused(Exception):
     text: str
     fix: str
     put_right_by: str | None = None  # the id of a span, if the record names one
+    problem: str = ""  # what is wrong with the arguments, for a person
 
 
 class ToolInvocation(NamedTuple):
@@ -56,7 +57,9 @@ class ToolInvocation(NamedTuple):
 
     def bad_arguments(self, problem: str) -> ToolRefused:
         text = prompts.BAD_ARGUMENTS.format(name=self.call.name, problem=problem)
-        return ToolRefused("tool-arguments", text, "Describe the tool's arguments more exactly.")
+        return ToolRefused(
+            "tool-arguments", text, "Describe the tool's arguments more exactly.", problem=problem
+        )
 
 
 class ToolOutcome(NamedTuple):

@@ -18,7 +18,7 @@ from clearcrew._agent.tool_arguments import CallArguments, freeze
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_results import execute_tool
 from clearcrew._json import Json, dumps, parse_if_json
-from clearcrew._keys import HIDDEN
+from clearcrew._keys import HIDDEN, scrub
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.hooks import (
     HOOKS,
@@ -244,7 +244,7 @@ class UserToolHandler(ToolHandler):
     ) -> tuple[CallArguments, str] | ToolOutcome:
         """The arguments that a person has agreed to, and their text as it was written. Or else the denial."""
         scope, written = invocation.scope, invocation.call.arguments
-        question = f"May {scope.span.agent} call {self.name}?"
+        question = first_question = f"May {scope.span.agent} call {self.name}?"
         for number in itertools.count(1):
             key = f"{invocation.key}/approval" + (f":{number}" if number > 1 else "")
             request = _step_request(scope, key, dumps(arguments.in_full()), written)
@@ -253,16 +253,21 @@ class UserToolHandler(ToolHandler):
                 return ToolOutcome(prompts.DENIED.format(reason=answer.value or "").strip(), scope=scope)
             if answer.decision == "approve":
                 break
-            has_begun, written = scope.has_recorded(invocation.key), dumps(answer.value)
+            was_asked_again = scope.has_recorded(f"{invocation.key}/approval:{number + 1}")
+            has_begun = scope.has_recorded(invocation.key) and not was_asked_again
             try:
                 arguments = await self._validate(
                     invocation, answer.value, f"edit:{number}", strict=not has_begun
                 )
                 if not has_begun:
                     self._refuse_if_in_doubt(arguments)
-            except ToolRefused:
+            except ToolRefused as refusal:
+                if refusal.code == "tool-arguments" and not has_begun:  # the slip is not the model's to mend
+                    question = f"The edit was not used. {clip(scrub(refusal.problem))}. {first_question}"
+                    continue
                 self._uses -= 1  # a resumed run takes the refusal from the record, and counts no use
                 raise
+            question, written = first_question, dumps(answer.value)
             if _is_edit_final(invocation, key, number) or not (
                 self._has_validators and _was_changed(arguments)
             ):
