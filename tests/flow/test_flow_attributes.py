@@ -1,5 +1,6 @@
 """What a flow keeps on `self`: it does no harm live, and on resume it is right or refused by name."""
 
+import copy
 import datetime
 import functools
 import itertools
@@ -87,7 +88,9 @@ def test_code_that_tests_a_lost_client_and_makes_none_is_refused(may_connect):
         return "went on"
 
     with pytest.raises(SetupError, match="needs the attribute 'client'"):
-        resumed(in_two_steps(Lazy.connect, makes_none if may_connect else only_tests, Lazy))
+        resumed(
+            in_two_steps(lambda flow: flow.inline().calls, makes_none if may_connect else only_tests, Lazy)
+        )
 
 
 def test_a_client_from_init_makes_its_own_connection_and_token_again():
@@ -146,15 +149,18 @@ def test_slots_are_filled():
         __slots__ = "count", "last"
 
     class Base(Flow):
+        __slots__ = "laps", "tally"
+
         def __init__(self):
-            self.tally = Tally()
+            self.tally, self.laps = Tally(), 0
             self.tally.count = 0
 
     def count(flow, _=None):
         flow.tally.count += 1
-        return flow.tally.count
+        flow.laps += 1
+        return flow.tally.count, flow.laps
 
-    assert resumed(in_two_steps(count, count, Base)) == 2
+    assert resumed(in_two_steps(count, count, Base)) == (2, 2)
 
 
 @pytest.mark.parametrize(
@@ -292,3 +298,58 @@ def test_parallel_methods_catch_up_although_one_makes_the_client_again():
     with pytest.raises(RunFailed):
         Counting().kickoff(run_id="run")
     assert Counting().kickoff(run_id="run") == 11
+
+
+def test_a_client_that_a_method_chose_is_not_replaced_by_the_default_one():
+    with pytest.raises(SetupError, match="needs the attribute 'client'"):
+        resumed(in_two_steps(Lazy.connect, lambda flow, _: flow.inline(), Lazy))
+
+
+def test_a_copy_of_a_flow_and_a_mixins_setattr_work_as_in_any_class():
+    class Shouting:
+        def __setattr__(self, name, value):
+            super().__setattr__(name, value.upper() if name == "word" else value)
+
+    class Copying(Flow, Shouting):
+        @start()
+        def speak(self):
+            self.word = "one"
+            other = copy.copy(self)
+            other.word = "two"
+            return self.word, other.word
+
+    assert Copying().kickoff() == ("ONE", "TWO")
+
+
+def test_a_live_object_that_was_replaced_is_let_go():
+    made = []
+
+    class Replacing(Flow):
+        @start()
+        def first(self):
+            self.client = Client()
+            made.append(weakref.ref(self.client))
+
+        @listen(first)
+        def second(self):
+            self.client = Client()
+
+        @listen(second)
+        def third(self):
+            return made[0]() is None
+
+    assert Replacing().kickoff()
+
+
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_what_the_redact_hook_hides_on_self_stops_a_resume_only_if_it_is_needed(is_needed):
+    def first(flow):
+        flow.mail, flow.mails, flow.count = "ann@example.org", ["ann@example.org"], 1
+
+    kind = in_two_steps(first, lambda flow, _: flow.mails if is_needed else flow.count)
+    kind.journal = Journal(redact=lambda text: text.replace("ann@", "-"))
+    if is_needed:
+        with pytest.raises(SetupError, match="needs the attribute 'mails'"):
+            resumed(kind)
+    else:
+        assert resumed(kind) == 1

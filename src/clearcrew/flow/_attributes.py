@@ -9,13 +9,15 @@ import pathlib
 import re
 import time
 import uuid
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
 from clearcrew._runtime.current import user_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew.flow._code import may_assign
-from clearcrew.flow._edits import ABSENT, GraphNode, Lost
+from clearcrew.flow._commits import SECRET
+from clearcrew.flow._edits import GraphNode, Lost
 from clearcrew.flow._layouts import is_data
 from clearcrew.flow._recorder import Recorder
 from clearcrew.flow._seals import CHANGED
@@ -29,32 +31,39 @@ class Attributes:
     """A lost object that is made on first use, and had not changed, is made again. Any other is refused."""
 
     def __init__(self, recorder: Recorder) -> None:
+        self._flow = recorder.graph.attributes.value
         self.lost: set[str] = set()
         self._recorder, self._graph = recorder, recorder.graph
-        self._awaited: set[tuple[str, Scope | None]] = set()  # each with the code that was shown it as unmade
+        self._unmade: set[str] = set()  # those that code has found to be None, or missing
+        self._awaited: set[tuple[str, Scope | None]] = (
+            set()
+        )  # lost ones, with the code that was shown them so
 
-    def read(self, name: str, reader: CodeType) -> Any:
-        """The flow's attribute, for the function whose code is `reader`."""
-        flow = self._graph.attributes.value
-        is_lost = name in self.lost or type(vars(flow).get(name)) is Lost
-        is_cached = isinstance(getattr(type(flow), name, None), functools.cached_property)
-        if not is_lost and (name, user_scope.get()) in self._awaited:  # another thread has made it meanwhile
-            self._note_made(name, vars(flow).get(name))
-        if is_lost:
-            self._begin_remaking(name)
+    def read(self, name: str, reader: CodeType, get: Callable[[str], Any]) -> Any:
+        """`reader` is the code of the function that asks, and `get` the flow's plain way to an attribute."""
+        own = vars(self._flow)
+        is_cached = isinstance(getattr(type(self._flow), name, None), functools.cached_property)
+        if name in self.lost or type(own.get(name)) is Lost:
+            self._begin_remaking(name, reader, is_cached=is_cached)
             if not is_cached:
-                return self._show_as_unmade(name, reader)
+                return self._show_as_unmade(name)
             self.lost.discard(name)
-            vars(flow).pop(name, None)
-        is_new = is_cached and name not in vars(flow)
-        value = object.__getattribute__(flow, name)
-        if is_new:
+            own.pop(name, None)
+        elif self._awaited:  # another thread may have made it meanwhile
+            self._end_remaking(name, own.get(name))
+        if own.get(name) is not None:
+            return get(name)
+        self._unmade.add(name)
+        value = get(name)
+        if is_cached:
             self._note_made(name, value)
+        elif value is not None:  # it is the class's
+            self._unmade.discard(name)
         return value
 
-    def write(self, name: str, value: Any) -> None:
+    def write(self, name: str, value: Any, put: Callable[[str, Any], None]) -> None:
         self._note_made(name, value)
-        object.__setattr__(self._graph.attributes.value, name, value)
+        put(name, value)
         self.lost.discard(name)
 
     def check_made(self, step: Scope) -> None:
@@ -63,30 +72,38 @@ class Attributes:
             if scope is None or scope is step or step in scope.ancestors():
                 raise self._refusal(name)
 
-    def _begin_remaking(self, name: str) -> None:
-        member = self._graph.attributes.entries.get(name)
-        if type(member) is GraphNode and CHANGED in member.entries:
+    def _begin_remaking(self, name: str, reader: CodeType, *, is_cached: bool) -> None:
+        node = self._graph.attributes.entries.get(name)
+        if type(node) is not GraphNode:
+            raise self._refusal(name)
+        if type(node.value) is Lost:
+            first = self._graph.initial_parts(self._graph.attributes)[1].get(name)
+            is_as_made = node.entries.get(CHANGED) is False or (node.value.kind == SECRET and first is None)
+            can_be_made = is_as_made and (is_cached or may_assign(reader, type(self._flow), name))
+        else:  # only a part of it is lost
+            can_be_made = is_cached
+        if not can_be_made:
             raise self._refusal(name)
         self._awaited.add((name, user_scope.get()))
         self._recorder.begin_remaking()
 
-    def _show_as_unmade(self, name: str, reader: CodeType) -> None:
-        root = self._graph.attributes
-        kind, member = type(root.value), root.entries.get(name)
-        first = self._graph.initial_parts(root)[1].get(name, getattr(kind, name, ABSENT))
-        is_whole = type(member) is GraphNode and type(member.value) is Lost
-        if not (is_whole and (first is None or first is ABSENT) and may_assign(reader, kind, name)):
-            raise self._refusal(name)
-        if first is ABSENT:
+    def _show_as_unmade(self, name: str) -> None:
+        kind, first = type(self._flow), self._graph.initial_parts(self._graph.attributes)[1]
+        if name not in first and not hasattr(kind, name):
             raise AttributeError(f"{kind.__name__!r} object has no attribute {name!r}")
 
-    def _note_made(self, name: str, value: Any) -> None:
+    def _end_remaking(self, name: str, value: Any) -> None:
         if (awaited := (name, user_scope.get())) in self._awaited:
             if value is None:
                 raise self._refusal(name)
             self._awaited.remove(awaited)
             self._recorder.end_remaking(self._graph.attributes.entries.get(name), value)
-        self._graph.note_assigned(name, value)
+
+    def _note_made(self, name: str, value: Any) -> None:
+        self._end_remaking(name, value)
+        if name in self._unmade:
+            self._unmade.discard(name)
+            self._graph.note_made_on_first_use(name, value)
 
     def _refusal(self, name: str) -> BaseException:
         return self._recorder.refuse(

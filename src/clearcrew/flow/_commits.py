@@ -23,7 +23,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from clearcrew._json import Json, dumps
-from clearcrew._keys import SHORTEST, is_key_name
+from clearcrew._keys import SHORTEST, is_key_name, scrub
 from clearcrew._text import digest
 from clearcrew._values import TAG, Unrecordable, decode, encode
 from clearcrew.flow._code import is_made_on_first_use
@@ -43,16 +43,17 @@ from clearcrew.flow._edits import (
 from clearcrew.flow._graph import ObjectGraph, kind_of
 from clearcrew.flow._layouts import UNSET, PlainObject, layout_of
 from clearcrew.flow._timeline import Turn
-from clearcrew.journal import RunReader, SpanRow
+from clearcrew.journal import Redactor, RunReader, SpanRow
 
 Commit = dict[str, Any]
 _LOST_KEY = "lost key"
+SECRET, REDACTED = "secret", "redacted text"  # in place of a class's name, for text that is withheld
 _NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")  # which a redaction hook might take for a phone number
 
 
 class CommitWriter:
-    def __init__(self, graph: ObjectGraph) -> None:
-        self._graph = graph
+    def __init__(self, graph: ObjectGraph, redactor: Redactor | None = None) -> None:
+        self._graph, self._redactor = graph, redactor
         graph.state.number, graph.attributes.number = 0, 1
         self.next_commit, self.next_number = 0, 2
         self.whole = {graph.attributes}  # nodes from kickoff that the journal has with all their members
@@ -145,9 +146,9 @@ class CommitWriter:
 
     def _changes(self, changes: Changes, *, is_base: bool = False) -> dict[str, Json]:
         by_node: defaultdict[GraphNode, defaultdict[str, Any]] = defaultdict(lambda: defaultdict(list))
-        for (node, key), edit in changes.items():
-            is_key = self._is_key_on_self(node, key, edit)
-            if (is_key or _is_opaque(edit)) and _makes_for_itself(node, key):
+        for (node, key), found in changes.items():
+            edit = self._storable(node, key, found)
+            if _is_opaque(edit) and _makes_for_itself(node, key):
                 continue  # so does the resumed run's object
             edits = by_node[node]
             if type(edit) in (Splice, Suffix) and not is_base:
@@ -156,7 +157,8 @@ class CommitWriter:
                 edits["base"] = self.member(edit)
             elif key is ITEMS:
                 edits["items"] = [
-                    [p.start, p.stop] if type(p) is slice else self.member(p) for p in edit.pieces
+                    [p.start, p.stop] if type(p) is slice else self.member(self._storable(node, key, p))
+                    for p in edit.pieces
                 ]
             elif key is ORDER:
                 edits["order"] = list(map(_write_key, edit))
@@ -164,8 +166,6 @@ class CommitWriter:
                 edits["drop"].append(_write_key(key))
             elif type(edit) is Suffix:
                 edits["extend"].append([_write_key(key), edit.text])
-            elif is_key:
-                edits["set"].append([key, self.member(GraphNode(Lost("key"), None))])
             else:
                 edits["set"].append([_write_key(key), self.member(edit)])
         for node, edits in by_node.items():
@@ -178,12 +178,28 @@ class CommitWriter:
                 self.lost.append(node)
         return {str(self._number(node)): dict(edits) for node, edits in by_node.items()}
 
-    def _is_key_on_self(self, node: GraphNode, name: Any, edit: Any) -> bool:
-        """A password or token that is kept out of the state and the methods' values stays out of the journal."""
-        if not (type(name) is type(edit) is str and len(edit) >= SHORTEST):
+    def _storable(self, node: GraphNode, key: Any, member: Any) -> Any:
+        """A password, or what the redact hook would change, is left out if only `self` has it.
+
+        So it stays out of the journal, and only a resumed run that needs it is refused.
+        """
+        if type(member) is not str:
+            return member
+        if type(key) is str and len(member) >= SHORTEST and is_key_name(key):
+            kind = SECRET
+        elif self.would_be_redacted({key: member} if type(key) is str else [member]):
+            kind = REDACTED
+        else:
+            return member
+        return GraphNode(Lost(kind), None) if self._is_only_on_self(node) else member
+
+    def would_be_redacted(self, value: Any) -> bool:
+        if self._redactor is None:
             return False
-        if not is_key_name(name):
-            return False
+        text = scrub(dumps(encode(value)))
+        return self._redactor.text(text) != text
+
+    def _is_only_on_self(self, node: GraphNode) -> bool:
         if self._only_on_self is None:
             attributes = self._graph.attributes
             self._only_on_self = reachable([attributes], stop=self._graph.state)
@@ -317,7 +333,7 @@ def root_of(node: GraphNode) -> GraphNode:
 
 
 def _is_opaque(member: Any) -> bool:
-    return type(member) is GraphNode and layout_of(member.value) is None
+    return type(member) is GraphNode and layout_of(member.value) is None and kind_of(member.value) != REDACTED
 
 
 def _makes_for_itself(node: GraphNode, name: Any) -> bool:

@@ -124,7 +124,7 @@ def lost_in(member: Any, *, stop: GraphNode | None = None) -> set[GraphNode]:
 
 
 def _is_lost(node: GraphNode) -> bool:
-    is_broken_seal = type(node.layout) is Seal and CHANGED in node.entries
+    is_broken_seal = type(node.layout) is Seal and node.entries.get(CHANGED) is True
     return type(node.value) is Lost or Lost in map(type, node.entries) or is_broken_seal
 
 

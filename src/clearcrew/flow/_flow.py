@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from types import MemberDescriptorType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from clearcrew._console import warn
@@ -264,7 +265,7 @@ class Flow(Generic[StateT]):
             self.token_usage = scope.trackers[-1].usage
             kind = type(self)
             self.__untracked = _OWN_NAMES | _method_names(kind)
-            attributes = FlowAttributes(_class_containers(kind), _OWN_NAMES)
+            attributes = FlowAttributes(kind, _class_containers(kind), _OWN_NAMES)
             setup = FlowSetup(
                 self,
                 inputs,
@@ -301,18 +302,22 @@ class Flow(Generic[StateT]):
     if not TYPE_CHECKING:  # or a type checker would accept any attribute
 
         def __getattribute__(self, name):
-            own = object.__getattribute__(self, "__dict__")
+            own, get = object.__getattribute__(self, "__dict__"), super().__getattribute__
             kickoff = own.get("_Flow__kickoff")
-            if not (kickoff and kickoff.recorder) or name in own["_Flow__untracked"] or name[:2] == "__":
-                return object.__getattribute__(self, name)
+            if (
+                not (kickoff and kickoff.is_recording(self))
+                or name in own["_Flow__untracked"]
+                or name[:2] == "__"
+            ):
+                return get(name)
             reader = sys._getframe(1).f_code
-            return kickoff.recorder.use(lambda: kickoff.attributes.read(name, reader))
+            return kickoff.recorder.use(lambda: kickoff.attributes.read(name, reader, get))
 
         def __setattr__(self, name, value):
-            kickoff = self.__kickoff
-            if not (kickoff and kickoff.recorder) or name in self.__untracked:
-                return object.__setattr__(self, name, value)
-            return kickoff.recorder.use(lambda: kickoff.attributes.write(name, value))
+            kickoff, put = self.__kickoff, super().__setattr__
+            if not (kickoff and kickoff.is_recording(self)) or name in self.__untracked:
+                return put(name, value)
+            return kickoff.recorder.use(lambda: kickoff.attributes.write(name, value, put))
 
 
 _OWN_NAMES = frozenset([*vars(Flow), *Flow.__annotations__, "__orig_class__"])
@@ -328,7 +333,8 @@ def _method_names(flow: type) -> set[str]:
     return {
         name
         for name, member in _class_members(flow).items()
-        if hasattr(member, "__get__") and not isinstance(member, functools.cached_property)
+        if hasattr(member, "__get__")
+        and not isinstance(member, functools.cached_property | MemberDescriptorType)
     }
 
 

@@ -30,7 +30,7 @@ from clearcrew.flow._edits import (
     undo_edits,
 )
 from clearcrew.flow._layouts import ATOMS, Layout, Parts, is_data, layout_of
-from clearcrew.flow._seals import MOST_CHARACTERS, Seal, seal_for
+from clearcrew.flow._seals import MOST_CHARACTERS, Seal
 
 _WORTH_A_BASE = 16  # a container that replaces one with this many members is recorded as an edited copy of it
 _SMALLEST_SWEEP = 5000  # members
@@ -87,6 +87,7 @@ class ObjectGraph:
         self._places: dict[GraphNode, int] = {}  # of each watched node in its group
         self._stale: set[GraphNode] = set()  # of the watched nodes
         self._size = self._size_after_sweep = 0
+        self._may_hold_garbage = False  # a live object has been replaced. It may be large, or an open file
         self._unread: deque[tuple[GraphNode, GraphNode | None]] = (
             deque()
         )  # each with the node that it replaces
@@ -118,7 +119,11 @@ class ObjectGraph:
         changes = {slot: edit for slot, edit in edits.items() if slot[0] not in self._new}
         self._keep_initial(changes)
         apply_edits(fills)
-        return Scan(fills, changes, apply_edits(changes), member)
+        undo = apply_edits(changes)
+        self._may_hold_garbage |= any(
+            type(old) is GraphNode and not _is_data(old.layout) for _, _, old in undo
+        )
+        return Scan(fills, changes, undo, member)
 
     def has_changed(self) -> bool:
         return bool(self._changed_nodes())
@@ -167,15 +172,15 @@ class ObjectGraph:
         if (kind in ATOMS and not is_text) or (kind is tuple and ATOMS.issuperset(map(type, value))):
             return value
         if known := self._nodes.get(id(value)):
-            if is_attribute or not (type(known.layout) is Seal and _is_data(layout_of(value))):
+            if is_attribute or _is_data(known.layout) or not _is_data(layout_of(value)):
                 return known
             self._unread.append((self.attributes, None))  # a large attribute is now recorded after all
         layout = layout_of(value)
         if layout is None and not is_text and is_data(value):
             return value
-        if is_attribute and (seal := self._seal_of(value)):
-            layout = seal
-        elif not (_is_data(layout) or self._is_first_scan):
+        if is_attribute:
+            layout = self._layout_of_attribute(place, value, layout)
+        if not (_is_data(layout) or type(layout) is Seal or self._is_first_scan):
             layout = None  # a resumed run could not make the object, so what it holds is of no use
         node = self._reuse(value, slot, layout)
         if node is None:
@@ -189,10 +194,12 @@ class ObjectGraph:
             self._unread.append((node, replaced if is_base else None))
         return node
 
-    def note_assigned(self, name: str, value: Any) -> None:
-        """An attribute's value is sealed at once, as its code may change it before the next scan."""
-        if id(value) not in self._nodes and (seal := seal_for(value, is_from_kickoff=False)):
-            self._seals[name] = value, seal
+    def note_made_on_first_use(self, name: str, value: Any) -> None:
+        """It is sealed at once, as its code may change it before the next scan."""
+        if id(value) not in self._nodes:
+            seal = Seal(value)
+            if seal.is_large or not _is_data(layout_of(value)):
+                self._seals[name] = value, seal
 
     def supply(self, node: GraphNode, value: Any) -> None:
         """Let an object that has been made again stand for a lost one, at all times. It is no change."""
@@ -202,11 +209,14 @@ class ObjectGraph:
         if node.layout:
             self._watch(node, node.layout)
 
-    def _seal_of(self, value: Any) -> Seal | None:
-        if self._is_first_scan:
-            return seal_for(value, is_from_kickoff=True)
-        name = next((name for name, (sealed, _) in self._seals.copy().items() if sealed is value), None)
-        return self._seals.pop(name)[1] if name else None
+    def _layout_of_attribute(self, name: str, value: Any, layout: Layout | None) -> Layout | None:
+        """A seal, if a resumed run makes the object itself, and so needs to know only whether it had changed."""
+        sealed, seal = self._seals.pop(name, (None, None))
+        if seal and sealed is value:
+            return seal
+        if layout and (seal := Seal(value)).is_large:
+            return seal if self._is_first_scan else None
+        return layout
 
     def _reuse(self, value: Any, slot: Slot | None, layout: Layout | None) -> GraphNode | None:
         candidates = self._reusable.get(slot) if self._reusable and slot else None
@@ -348,8 +358,9 @@ class ObjectGraph:
 
     def sweep(self, members: Iterable[Any]) -> list[GraphNode]:
         """Now and then, forget and return the nodes that neither the flow nor `members` hold any more."""
-        if self._size < 2 * self._size_after_sweep + _SMALLEST_SWEEP:
+        if self._size < 2 * self._size_after_sweep + _SMALLEST_SWEEP and not self._may_hold_garbage:
             return []
+        self._may_hold_garbage = False
         found = [node for node in self._nodes.values() if node.origin]
         kept = reachable([self.state, self.attributes, *found, *members])
         forgotten = [node for node in self._nodes.values() if node not in kept]
@@ -363,6 +374,7 @@ class ObjectGraph:
             for column in columns:
                 column[:] = compress(column, is_kept)
             self._places.update({node: place for place, node in enumerate(group.nodes)})
+        self._groups = {layout: group for layout, group in self._groups.items() if group.nodes}
         views = chain.from_iterable(group.views for group in self._groups.values())
         self._size = self._size_after_sweep = sum(map(len, views))
         return forgotten

@@ -84,6 +84,10 @@ class FlowKickoff:
         assert self.recorder
         return self.recorder
 
+    def is_recording(self, flow: object) -> bool:
+        """A copy of a running flow has its kickoff too, but is not recorded."""
+        return self.recorder is not None and flow is self._setup.flow
+
     async def run(self) -> Any:
         try:
             async with self._persistence.held():
@@ -133,9 +137,10 @@ class FlowKickoff:
             if "id" in inputs or not saved:
                 data["based_on"] = saved.version if saved else 0
         update_state(state, inputs)
-        if stamps := stamps_of(self._setup.attributes.read(self._setup.flow)[1]):
-            data["stamps"] = encode(stamps)
+        stamps = stamps_of(self._setup.attributes.read(self._setup.flow)[1])
         recorder = self._new_recorder(state)
+        if stamps and not recorder.writer.would_be_redacted(stamps):
+            data["stamps"] = encode(stamps)
         data["state"] = recorder.commit()
         if self._scope.parent and (shared := shared_inputs(recorder.graph, self._setup.inputs)):
             data["shared"] = {name: recorder.writer.member(node) for name, node in shared.items()}

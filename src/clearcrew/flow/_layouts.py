@@ -91,13 +91,16 @@ class PlainObject(Layout):
         return [], entries
 
     def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        self._move_to_slots(value, entries)
+        return super().write(value, items, entries) if self._has_dict else value
+
+    def _move_to_slots(self, value: Any, entries: dict[Any, Any]) -> None:
         for name, slot in self._slots.items():
             if name in entries:
                 slot.__set__(value, entries.pop(name))
             else:
                 with contextlib.suppress(AttributeError):
                     slot.__delete__(value)
-        return super().write(value, items, entries) if self._has_dict else value
 
 
 class _Dataclass(Layout):
@@ -272,20 +275,24 @@ class _Buffer(ComparedByValue):
         return encode(bytearray() if isinstance(value, bytearray) else sys.modules["numpy"].zeros_like(value))
 
 
-class FlowAttributes(Layout):
+class FlowAttributes(PlainObject):
     """What a flow keeps on `self`, with the containers that its class offers in their place."""
 
-    def __init__(self, shared: dict[str, Any], ignored: frozenset[str]) -> None:
+    is_data = True
+
+    def __init__(self, kind: type, shared: dict[str, Any], ignored: frozenset[str]) -> None:
+        super().__init__(kind)
         self._shared, self._ignored = shared, ignored
 
     def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
         return _dict_views([self.read(flow)[1] for flow in objects])
 
     def read(self, value: Any) -> Parts:
-        own = vars(value).copy()
+        _, own = super().read(value)
         return [], self._shared | {name: member for name, member in own.items() if name not in self._ignored}
 
     def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        self._move_to_slots(value, entries)
         own = vars(value)
         for name in own.keys() - entries.keys() - self._ignored:
             del own[name]

@@ -17,9 +17,9 @@ from clearcrew._text import digest
 from clearcrew._threads import in_thread
 from clearcrew._values import Unrecordable, encode
 from clearcrew.errors import SetupError
-from clearcrew.flow._commits import CommitReader, CommitWriter, read_commits
+from clearcrew.flow._commits import REDACTED, SECRET, CommitReader, CommitWriter, read_commits
 from clearcrew.flow._edits import apply_edits, lost_in
-from clearcrew.flow._graph import ObjectGraph
+from clearcrew.flow._graph import ObjectGraph, kind_of
 from clearcrew.flow._layouts import Layout
 from clearcrew.journal import SavedState, StateLease
 
@@ -116,6 +116,8 @@ def load_entries(saved: SavedState, state_id: Any) -> dict[Any, Any]:
     for turn in CommitReader(graph, CommitWriter(graph), commits).turns():
         apply_edits(turn.fills)
         apply_edits(turn.changes)
+    if any(kind_of(node.value) in (SECRET, REDACTED) for node in lost_in(graph.state)):
+        raise SetupError(f"Part of the saved state {state_id!r} was withheld, so no run can start from it.")
     return {key: graph.value_of(member) for key, member in graph.state.entries.items() if not lost_in(member)}
 
 

@@ -60,7 +60,7 @@ class Recorder:
     """At any moment the objects show either the present, or one recorded turn of code that is catching up."""
 
     def __init__(self, graph: ObjectGraph, scope: Scope, outputs: list[Any]) -> None:
-        self.graph, self.writer = graph, CommitWriter(graph)
+        self.graph, self.writer = graph, CommitWriter(graph, scope.run.writer.redactor)
         self.values = self.writer.values
         self.is_replay = False
         self.marks_passed = 0  # by code that is catching up

@@ -11,7 +11,7 @@ from typing import Any
 
 from clearcrew.flow._layouts import ATOMS, LARGE_ARRAY, ComparedByValue, Layout, Parts, layout_of
 
-CHANGED = "changed"  # the entry that a seal gains when it is broken
+CHANGED = "changed"  # a seal's one entry
 _MOST_MEMBERS = 100_000  # of an attribute that is recorded
 MOST_CHARACTERS = 5_000_000
 _BUILT_IN = frozenset({dict, list, tuple})
@@ -77,19 +77,10 @@ class Seal(Layout):
         return ([self._has_changed()] for _ in objects)
 
     def read(self, value: Any) -> Parts:
-        return [], {CHANGED: True} if self._is_broken else {}
+        return [], {CHANGED: self._is_broken}
 
     def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
         return value
-
-
-def seal_for(value: Any, *, is_from_kickoff: bool) -> Seal | None:
-    """For an attribute's value, if it is too large to record, or if a resumed run could not fill it again."""
-    layout = layout_of(value)
-    if layout is None:
-        return None
-    seal = Seal(value)
-    return seal if seal.is_large or not (layout.is_data or is_from_kickoff) else None
 
 
 def _members(layout: Layout, holders: list[Any]) -> list[Any]:
