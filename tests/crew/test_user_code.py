@@ -460,3 +460,13 @@ def test_a_before_callback_records_only_what_it_changes():
         crew.kickoff({"card": "4000", "week": []}, run_id="r")
     crew.kickoff({"card": "4000", "week": []}, run_id="r")
     assert "4000 [51]" in model.requests[0].text
+
+
+def test_a_guardrails_dict_with_a_converted_number_is_refused():
+    crew = solo(
+        ScriptedModel({"": '{"cents": 5}'}),
+        output_json=Price,
+        guardrail=lambda output: (True, output.json_dict | {"cents": 300}),
+    )
+    with pytest.raises(RunFailed, match="its unit is unclear"):
+        crew.kickoff()

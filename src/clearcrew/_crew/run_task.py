@@ -216,7 +216,29 @@ async def _replace_output(
         return await read_output(state, node, describe_typed(value).raw, step, "validation", output)
     if value == output.json_dict:
         return output
-    return await read_output(state, node, to_text(to_plain(value)), step, "validation", output)
+    plain = to_plain(value)
+    edited = await read_output(state, node, to_text(plain), step, "validation", output)
+    forms = output._source, parse_if_json(output.raw), plain, parse_if_json(edited.raw)
+    is_done = any(above.is_recorded for above in step.ancestors() if above.span.kind == "task")
+    if model and isinstance(value, dict) and not is_done and _is_converted_twice(*forms):
+        raise Fault(
+            "invalid-output",
+            f"{step.span.name} edited a number that the validators of {model.__name__} convert, so its unit is unclear",
+            f"Have the guardrail return a {model.__name__}, which is not validated again.",
+        )
+    return edited
+
+
+def _is_converted_twice(source: Json, validated: Json, edited: Json, result: Json) -> bool:
+    """Whether validation changed a number both as the model wrote it and as an edit left it."""
+    forms = source, validated, edited, result
+    if all(isinstance(form, dict) for form in forms):
+        names = set(source).intersection(validated, edited, result)
+        return any(_is_converted_twice(*(form[name] for form in forms)) for name in names)
+    if all(isinstance(form, list) and len(form) == len(source) for form in forms):
+        return any(map(_is_converted_twice, *forms))
+    is_number = all(isinstance(form, int | float) for form in forms)
+    return is_number and source != validated and edited != result
 
 
 async def _call_guardrail(guardrail: Callable[..., Any], output: TaskOutput, step: Scope) -> tuple[bool, Any]:
