@@ -13,6 +13,7 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
+from clearcrew._keys import is_key_name
 from clearcrew._runtime.current import user_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew.flow._code import may_assign
@@ -35,9 +36,8 @@ class Attributes:
         self.lost: set[str] = set()
         self._recorder, self._graph = recorder, recorder.graph
         self._unmade: set[str] = set()  # those that code has found to be None, or missing
-        self._awaited: set[tuple[str, Scope | None]] = (
-            set()
-        )  # lost ones, with the code that was shown them so
+        # The lost ones that are being made again, each with the code that is making it.
+        self._awaited: set[tuple[str, Scope | None]] = set()
 
     def read(self, name: str, reader: CodeType, get: Callable[[str], Any]) -> Any:
         """`reader` is the code of the function that asks, and `get` the flow's plain way to an attribute."""
@@ -118,7 +118,9 @@ def stamps_of(attributes: dict[str, Any]) -> dict[str, Any]:
     Nothing else is stored, as it may be a key, or a setting that is changed in order to resume.
     """
     texts = {name: str(value) for name, value in attributes.items() if issubclass(type(value), _STAMP_TYPES)}
-    texts = {name: text for name, text in texts.items() if _NAME_OR_PATH.fullmatch(text)}
+    texts = {
+        name: text for name, text in texts.items() if _NAME_OR_PATH.fullmatch(text) and not is_key_name(name)
+    }
     ids = [text for name, text in texts.items() if _is_random_id(name, attributes[name])]
     days = [time.strftime(r"%Y\D?%m\D?%d", now) for now in (time.localtime(), time.gmtime())]
     stamp = re.compile("|".join([*days, *ids]))

@@ -12,7 +12,7 @@ A commit goes with the result of a step, and has all that changed since the comm
 | `revised` | By an earlier turn's index, the changes that its author made on running again |
 | `forgotten` | Nodes that no later commit refers to |
 
-GraphNode 0 is the state, and node 1 the flow. A member is `[number]` for a node, and else the value codec's JSON.
+Node 0 is the state, and node 1 the flow. A member is `[number]` for a node, and else the value codec's JSON.
 """
 
 from __future__ import annotations
@@ -217,9 +217,8 @@ class CommitReader:
         self._shells = {int(n): shell for commit in commits for n, shell in commit.get("new", {}).items()}
         self._made: set[GraphNode] = set()
         self.has_lost_objects = False
-        self.missing: set[tuple[GraphNode, Any]] = (
-            set()
-        )  # the slots of the roots in which a changed object is gone
+        # The slots of the roots in which a changed object is gone.
+        self.missing: set[tuple[GraphNode, Any]] = set()
         found = {int(n): place for commit in commits for n, place in commit.get("found", {}).items()}
         self._bind(found)
         for commit in commits:

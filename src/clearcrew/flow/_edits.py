@@ -27,9 +27,8 @@ class GraphNode:
     entries: dict[Any, Any] = field(default_factory=dict)
     is_stale: bool = False  # the object has yet to be given the node's members
     number: int | None = None  # by which the journal knows it
-    origin: tuple[GraphNode, bool, Any] | None = (
-        None  # at kickoff: its parent, whether it was an item, and where
-    )
+    # At kickoff: its parent, whether it was an item, and where.
+    origin: tuple[GraphNode, bool, Any] | None = None
 
     def members(self) -> list[Any]:
         return [*self.items, *self.entries.values()]

@@ -243,9 +243,8 @@ class Flow(Generic[StateT]):
             )
         root: Scope | None = None
         ended: FlowKickoff | None = None
-        validated = (
-            [] if valid is None else [valid]
-        )  # handed over, as a reference to them would count as held
+        # Handed over, as a reference to them would count as held.
+        validated = [] if valid is None else [valid]
         del valid
 
         def make_state(shell: Json) -> tuple[Any, dict[str, Any]]:

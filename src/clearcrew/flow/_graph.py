@@ -88,14 +88,12 @@ class ObjectGraph:
         self._stale: set[GraphNode] = set()  # of the watched nodes
         self._size = self._size_after_sweep = 0
         self._may_hold_garbage = False  # a live object has been replaced. It may be large, or an open file
-        self._unread: deque[tuple[GraphNode, GraphNode | None]] = (
-            deque()
-        )  # each with the node that it replaces
+        # The nodes that the scan has yet to read, each with the node that it replaces.
+        self._unread: deque[tuple[GraphNode, GraphNode | None]] = deque()
         self._reusable: Reusable | None = None
         self._new: set[GraphNode] = set()  # in this scan
-        self._initial: dict[
-            GraphNode, Parts
-        ] = {}  # what nodes that were there at kickoff held, once they change
+        # What the nodes that were there at kickoff held then. Each is added as it first changes.
+        self._initial: dict[GraphNode, Parts] = {}
         self._seals: dict[str, tuple[Any, Seal]] = {}  # by attribute, of values that no scan has seen yet
         self._is_first_scan = True
         self.state = self._add(GraphNode(state, layout_of(state)))

@@ -111,7 +111,7 @@ class FlowKickoff:
         return value
 
     def hand_back_inputs(self) -> None:
-        """Call it once the kickoff has ended. See `_shared_inputs`."""
+        """Call it once the kickoff has ended. By then, an outer flow shows its objects as they are after it."""
         if self._reader:
             names = self._first.get("shared", {})
             copies = {name: self._reader.member(member) for name, member in names.items()}

@@ -51,9 +51,7 @@ class _Author:
     undo: Undo = field(default_factory=list)
     reusable: Reusable | None = None
     doubts: Doubts = field(default_factory=dict)
-    exposed: set[GraphNode] = field(
-        default_factory=set
-    )  # what other code could reach while its turn was shown
+    exposed: set[GraphNode] = field(default_factory=set)  # to other code, while its turn was shown
 
 
 class Recorder:
@@ -70,12 +68,10 @@ class Recorder:
         self._recorded: dict[int, deque[Turn]] = {}  # the turns of steps that may yet run again
         self._turn: Turn | None = Turn(None)  # the live one
         self._author: _Author | None = None  # of the live turn
-        self._owner: _Author | None = (
-            None  # the same, but None while a turn ends. It is read without the lock
-        )
-        self._held: Container[GraphNode] | None = (
-            None  # by other code than the live turn's author. None is all
-        )
+        # The same, but None while a turn ends. It is read without the lock.
+        self._owner: _Author | None = None
+        # The nodes that other code than the live turn's author holds in variables. None stands for all.
+        self._held: Container[GraphNode] | None = None
         self._staged: _Author | None = None  # whose recorded turn the objects show
         self._last_staged: _Author | None = None  # if no other code has had a turn since
         self._may_go_ahead = threading.Event()
