@@ -18,6 +18,7 @@ from flow.test_flow_state import in_two_steps, resumed
 from clearcrew import Journal
 from clearcrew.errors import RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, and_, listen, start
+from clearcrew.tools import BaseTool
 
 
 def stored():
@@ -353,3 +354,25 @@ def test_what_the_redact_hook_hides_on_self_stops_a_resume_only_if_it_is_needed(
             resumed(kind)
     else:
         assert resumed(kind) == 1
+
+
+def test_what_a_users_own_tool_has_collected_comes_back():
+    class Collector(BaseTool):
+        name: str = "collect"
+        description: str = "Keep a note."
+        passphrase: str = "open sesame"
+        notes: list[str] = []  # noqa: RUF012
+        _count: int = 0
+
+        def _run(self, note: str):
+            self.notes.append(note)
+            self._count += 1
+            return self.notes, self._count
+
+    class Base(Flow):
+        def __init__(self):
+            self.tool = Collector()
+
+    kind = in_two_steps(lambda flow: flow.tool.run("a"), lambda flow, _: flow.tool.run("b"), Base)
+    assert resumed(kind) == (["a", "b"], 2)
+    assert b"open sesame" not in stored()

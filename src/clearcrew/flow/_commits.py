@@ -337,7 +337,11 @@ def _is_opaque(member: Any) -> bool:
 
 def _makes_for_itself(node: GraphNode, name: Any) -> bool:
     """As a client of the user's own makes its connection, or fetches its token, when it first needs it."""
-    return type(node.layout) is PlainObject and is_made_on_first_use(type(node.value), name)
+    return (
+        isinstance(node.layout, PlainObject)
+        and not node.layout.is_data
+        and is_made_on_first_use(type(node.value), name)
+    )
 
 
 def _pairs(written: Json) -> Iterable[tuple[Json, Json]]:

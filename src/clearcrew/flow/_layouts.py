@@ -22,6 +22,7 @@ from pydantic import BaseModel
 
 from clearcrew._json import Json, dumps
 from clearcrew._values import TAG, Unrecordable, class_name, encode, fields_of, public_fields
+from clearcrew.tools import BaseTool
 
 ATOMS = frozenset({type(None), bool, int, float, str})
 UNSET = "$unset:"  # before the name of a model's field that still has its default
@@ -101,6 +102,37 @@ class PlainObject(Layout):
             else:
                 with contextlib.suppress(AttributeError):
                     slot.__delete__(value)
+
+
+class _UsersTool(PlainObject):
+    """Of a tool, only the fields and private attributes that the user's own class has added."""
+
+    def __init__(self, kind: type[BaseModel]) -> None:
+        base: Any = next(
+            base for base in kind.__mro__ if not _is_users_class(base) and issubclass(base, BaseModel)
+        )
+        self._fields = [name for name in kind.__pydantic_fields__ if name not in base.__pydantic_fields__]
+        self._private = [
+            name for name in kind.__private_attributes__ if name not in base.__private_attributes__
+        ]
+
+    def _holders(self, tool: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+        yield from zip(self._fields, repeat(vars(tool)))
+        yield from zip(self._private, repeat(tool.__pydantic_private__))
+
+    def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        return _dict_views([self.read(tool)[1] for tool in objects])
+
+    def read(self, value: Any) -> Parts:
+        return [], {name: holder[name] for name, holder in self._holders(value) if name in holder}
+
+    def write(self, value: Any, items: list[Any], entries: dict[Any, Any]) -> Any:
+        for name, holder in self._holders(value):
+            if name in entries:
+                holder[name] = entries[name]
+            else:
+                holder.pop(name, None)
+        return value
 
 
 class _Dataclass(Layout):
@@ -375,6 +407,8 @@ def is_library_object(kind: type) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _layout_of_class(kind: type) -> Layout | None:
+    if issubclass(kind, BaseTool) and _is_users_class(kind):
+        return _UsersTool(kind)
     if issubclass(kind, enum.Enum | type) or is_library_object(kind):
         return None
     if issubclass(kind, BaseModel):
@@ -399,7 +433,8 @@ def _layout_of_class(kind: type) -> Layout | None:
 def _is_users_class(kind: type) -> bool:
     if kind.__module__ in ("abc", "typing"):
         return True
-    if str(kind.__module__).partition(".")[0] in sys.stdlib_module_names:
+    package = str(kind.__module__).partition(".")[0]
+    if package == "clearcrew" or package in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
     return not file.startswith(_INSTALLED)
