@@ -186,7 +186,10 @@ def _is_renumbered(written: set[int], ids: Sequence[int], call: Scope) -> bool:
         return True
     counts = [{n + 1 for n in ids}, set(range(len(ids) + 1))]
     is_shifted = not written.issuperset(ids) and any(written <= count for count in counts)
-    is_split = call.span.purpose != "correction" and ids[-1] + 1 in written  # one item may have become two
+    is_split = call.span.purpose != "correction" and written == {
+        *ids,
+        ids[-1] + 1,
+    }  # one item may have become two
     if not call.is_recorded and (is_shifted or is_split):
         call.add_data(renumbered=True)  # on record, so that a resumed run goes the same way in any release
     return "renumbered" in (call.data or {})

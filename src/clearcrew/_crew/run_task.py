@@ -88,11 +88,17 @@ def task_conversation(state: CrewState, node: Node, context: DelegationContext) 
 
 def text_output(state: CrewState, node: Node, raw: str) -> TaskOutput:
     task = node.agent_task
+    if node.name not in state.texts:
+        state.texts[node.name] = (
+            fill_text(task.description, state.inputs),
+            fill_text(task.expected_output, state.inputs),
+        )
+    description, expected_output = state.texts[node.name]
     return TaskOutput(
         raw=raw,
         name=node.name,
-        description=fill_text(task.description, state.inputs),
-        expected_output=fill_text(task.expected_output, state.inputs),
+        description=description,
+        expected_output=expected_output,
         agent=state.team.role(state.team.agent_for(task)),
         _task=task,
         _value=raw,

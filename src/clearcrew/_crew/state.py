@@ -33,6 +33,7 @@ class CrewState:
         self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
         self.reached: dict[str, set[str]] = {}  # the inputs that each task saw, itself or through others
         self.watched: dict[str, list[str]] = {}  # the watched terms that each input holds
+        self.texts: dict[str, tuple[str, str]] = {}  # description and expected output, which items share
         self.scopes: dict[str, Scope] = {}
         self.plans: dict[str, str] = {}  # from `planning=True`
         self.answered_by: list[str] = []
