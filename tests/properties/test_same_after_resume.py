@@ -11,9 +11,10 @@ from properties.values import validations
 from properties.world import Process
 
 pytestmark = MARKS
+RETRIES = [584, 4659, 5665, 6746, 9808]  # rare programs, in which a job with side effects is tried again
 
 
-@pytest.mark.parametrize("seeds", seed_groups(300))
+@pytest.mark.parametrize("seeds", [*seed_groups(300), pytest.param(RETRIES, id="retries")])
 def test_a_resumed_run_has_the_same_answer_status_and_side_effects(seeds):
     check_all(seeds, generate, check)
 

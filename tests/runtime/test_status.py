@@ -8,6 +8,7 @@ from crews import agent, codes, solo, task
 
 from clearcrew import Budget, Crew, Journal, Step, hooks, record, tool
 from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused
+from clearcrew.flow import Flow, listen, start
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 REFUSED = Answer("no", status=400)
@@ -224,3 +225,42 @@ def test_a_job_that_is_tried_again_does_not_repeat_its_side_effects(build, crash
     finally:
         hooks.clear_all_global_hooks()
     assert (paid, result.status, "receipt 7" in result.raw) == ([1], "ok", True)
+
+
+def test_a_retry_gives_each_nested_crew_its_own_earlier_result():
+    paid, orders = [], iter(["ab", "bc"])
+
+    def pay(invoice):
+        paid.append(invoice)
+        return f"receipt {invoice}"
+
+    payer, model = Crew(tasks=[Step(pay, idempotent=False)]), ScriptedModel([REFUSED, "fine"])
+
+    def pay_all():
+        receipts = [payer.kickoff({"invoice": invoice}).raw for invoice in next(orders)]
+        model.call("Check them")
+        return receipts
+
+    result = retried_in_a_step(in_step(pay_all), None).kickoff()
+    assert (result.raw, paid) == ('["receipt b","receipt c"]', list("abc"))
+
+
+def test_a_retried_flow_does_not_repeat_a_method_with_a_side_effect():
+    paid = []
+
+    class Order(Flow):
+        @start(idempotent=False)
+        def pay(self):
+            paid.append(1)
+
+        @listen(pay)
+        def confirm(self):
+            return ScriptedModel(REFUSED).call("Confirm it")
+
+    def job():
+        attempt(Order().kickoff)
+        return Order().kickoff()
+
+    with pytest.raises(RunFailed, match="had its effect in an earlier try"):
+        in_step(job).kickoff()
+    assert paid == [1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,7 +11,6 @@ from functools import partial
 import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation, accept_text
 from clearcrew._agent.parts import fill_text, input_block, library, output_block
-from clearcrew._agent.tool_arguments import freeze
 from clearcrew._agent.tool_calls import PreparedCall, Toolbox, ToolHandler, ToolInvocation
 from clearcrew._agent.user_tools import UserToolHandler
 from clearcrew._crew.definitions import (
@@ -267,7 +267,7 @@ class _CrewHandler(ToolHandler):
             with scope.child("crew", "crew", kickoff.config.name) as inner:
                 return (await kickoff.run_within(inner)).raw
 
-        job = self.name, freeze(invocation.given)  # no other crew does this one's job
+        job = self.name, json.dumps(kickoff.inputs.plain, sort_keys=True)  # no other crew does this one's job
         delegation = Delegation(self.name, Brief(kickoff.inputs.json), job, remarks=[invocation.remark])
         return PreparedCall(partial(self._tracker.delegate, invocation, delegation, work))
 

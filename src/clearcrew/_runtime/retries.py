@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
+from clearcrew._json import Json
 from clearcrew._types import StepResult
 
 Effect = tuple[str, StepResult]  # the digest of what a step asked, and its result
+
+
+class FailedTry(NamedTuple):
+    turn: str | None  # of the agent that asked for it
+    effects: list[Effect]
 
 
 class Try:
@@ -16,7 +23,7 @@ class Try:
     __slots__ = ("_earlier", "done", "job")
 
     def __init__(self, job: Hashable, earlier: Iterable[Effect]) -> None:
-        self.job = job
+        self.job = job  # of texts alone, so that it reads the same in every process
         self.done: list[Effect] = []
         self._earlier: defaultdict[str, deque[StepResult]] = defaultdict(deque)
         for asked, result in earlier:
@@ -26,6 +33,12 @@ class Try:
         """The result of an equal step in an earlier try. Each stands for one step of this try."""
         results = self._earlier.get(asked)
         return results.popleft() if results else None
+
+    def add_recorded(self, effects: Iterable[Json]) -> None:
+        """Count the side effects that the record has inside a step, as if this try had met each."""
+        for asked, result in effects:
+            self.take(asked)
+            self.done.append((asked, StepResult(*result)))
 
     def effects(self) -> list[Effect]:
         """Those of this try and of all before it."""

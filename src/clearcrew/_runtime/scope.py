@@ -16,7 +16,7 @@ from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, 
 from clearcrew._runtime.caught import CaughtErrors
 from clearcrew._runtime.config import WorkerShutdown
 from clearcrew._runtime.events import SpanContent
-from clearcrew._runtime.retries import Effect, Try
+from clearcrew._runtime.retries import Effect, FailedTry, Try
 from clearcrew._runtime.run import Run
 from clearcrew._text import digest
 from clearcrew._threads import may_abandon
@@ -92,7 +92,7 @@ class Scope:
             self.checks, self.definitions = run.config.checks, run.config.definitions
             path, parent_id, agent, task, depth = key, None, None, None, 0
         self.tries: tuple[Try, ...] = parent.tries if parent else ()  # those that it lies in, outermost first
-        self._failed_tries: dict[Hashable, list[Effect]] = {}  # of its children, by job
+        self._failed_tries: dict[Hashable, list[FailedTry]] = {}  # of its children, by job
         self.data: Json = None  # a step's data, live or from the record
         self.value: Any = None  # the output, as the user's code gets it
         self._caught: CaughtErrors | None = None
@@ -363,11 +363,22 @@ class Scope:
     def begin_try(self, job: Hashable) -> None:
         """If a sibling failed at the same job, its side effects stand for equal ones in this scope."""
         assert self.parent
-        self.tries = (*self.tries, Try(job, self.parent._failed_tries.pop(job, ())))
+        failed = self.parent._failed_tries.get(job, [])
+        # Calls in one reply run beside each other, so neither is a second try, whichever starts later.
+        earlier = next((each for each in failed if each.turn is None or each.turn != self._turn), None)
+        if earlier:
+            failed.remove(earlier)
+        self.tries = (*self.tries, Try(job, earlier.effects if earlier else ()))
 
     def fail_try(self, effects: list[Effect]) -> None:
         if self.parent and effects:
-            self.parent._failed_tries.setdefault(self.tries[-1].job, []).extend(effects)
+            self.parent._failed_tries.setdefault(self.tries[-1].job, []).append(
+                FailedTry(self._turn, effects)
+            )
+
+    @property
+    def _turn(self) -> str | None:
+        return self.span.path.rpartition("/")[0] if self.span.kind in ("tool", "delegation") else None
 
     # Failures that the user's code may catch
 

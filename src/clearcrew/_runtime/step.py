@@ -101,6 +101,7 @@ def _describe_fault(scope: Scope, fault: Fault) -> dict[str, Json]:
     data: dict[str, Json] = {"fault": [fault.code, fault.message, fault.fix]} | scope.run.findings.describe(
         scope.span.span_id
     )
+    data |= _effects_inside(scope)
     if fault.finding in scope.findings:
         data["cause"] = scope.findings.index(fault.finding)
     return data
@@ -189,19 +190,26 @@ async def request_approval(
     return ApprovalDecision(**json.loads(result.text))
 
 
-async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeatable: bool) -> StepResult:
+async def run_effect(
+    scope: Scope, request: StepRequest, act: Perform, *, repeatable: bool, reusable: bool = True
+) -> StepResult:
     """Run the user's code as a step. Unless it is `repeatable`, its start is on disk before it begins.
 
     The result's data is a dict. If `act` puts a finding's code under "failure", the step counts as failed.
+    In a job that is tried again, the earlier result of a side effect stands for it, if that is `reusable`.
     """
-    run, span, tries = scope.run, scope.span, () if repeatable else scope.tries
-    asked = digest(span.kind, span.name, request.text) if tries or span.kind == "tool" else ""
-    earlier = next(filter(None, [each.take(asked) for each in tries]), None)
-    around, is_recorded = scope.tries, scope.is_recorded
-    if span.kind == "tool" or around:
-        scope.begin_try(asked or span.span_id)
+    run, span, around, is_recorded = scope.run, scope.span, scope.tries, scope.is_recorded
+    asked, earlier = "", None
+    if around or span.kind == "tool":
+        # A Step's request does not hold its inputs, so the jobs around it tell equal steps from others.
+        asked = digest(span.kind, span.name, request.text, *(ascii(each.job) for each in around))
+        earlier = None if repeatable else next(filter(None, [each.take(asked) for each in around]), None)
+        scope.begin_try(asked)
 
     async def perform() -> StepResult:
+        if earlier and not reusable:
+            message = f"{span.name} had its effect in an earlier try, and is not safe to repeat"
+            raise Fault("tool-unavailable", message, "Let the failure end the run, and then resume it.")
         if earlier:
             return _reuse(scope, earlier)
         attempt = begin_attempt(scope)
@@ -209,8 +217,8 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
         text, data = await _run_attempt(scope, attempt, act)
         if found := run.findings.describe(span.span_id):
             data = (data or {}) | found
-        if around and (done := scope.tries[-1].done):  # a resumed run does not come back in here
-            data = (data or {}) | {"done": done}
+        if done := _effects_inside(scope):
+            data = (data or {}) | done
         if code := (data or {}).get("failure"):
             end_attempt(scope, attempt, code, text)
             span.status = "failed"
@@ -220,19 +228,27 @@ async def run_effect(scope: Scope, request: StepRequest, act: Perform, *, repeat
             end_attempt(scope, attempt, "ok")
         return StepResult(text, data)
 
-    text, data = await run_step(scope, request, perform, repeatable=repeatable)
+    try:
+        text, data = await run_step(scope, request, perform, repeatable=repeatable)
+    finally:
+        if is_recorded or earlier:  # the run did not go in, whether the step gave a result or a fault
+            for each in around:
+                each.add_recorded((scope.data or {}).get("done", ()))
     result = StepResult(text, data or {})
     _restore_findings(scope, result.data)
     if effects := result.data.get("effects"):
         scope.fail_try([(inner, StepResult(*outcome)) for inner, outcome in effects])
-    for inner, outcome in result.data.get("done", ()) if is_recorded or earlier else ():
+    if not repeatable and result.data.get("failure") in (None, "tool-timeout"):  # that may have happened too
         for each in around:
-            each.take(inner)
-            each.done.append((inner, StepResult(*outcome)))
-    if result.data.get("failure") in (None, "tool-timeout"):  # a call that timed out may have happened
-        for each in tries:
             each.done.append((asked, result))
     return result
+
+
+def _effects_inside(step: Scope) -> dict[str, Json]:
+    """For the data of a step in a job that may be tried again. A resumed run does not come back into the step."""
+    around = step.parent.tries if step.parent else ()
+    done = step.tries[-1].done if around and step.tries is not around else None
+    return {"done": done} if done else {}
 
 
 def _reuse(scope: Scope, earlier: StepResult) -> StepResult:

@@ -316,6 +316,7 @@ class FlowKickoff:
                 StepRequest(dumps(call.upstream)),
                 lambda: self._perform(call, step),
                 repeatable=call.method.idempotent,
+                reusable=False,  # its result refers to the state of its own flow
             )
             if not call.has_run:
                 self._restore_result(call, text, data)
