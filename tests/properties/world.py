@@ -36,7 +36,8 @@ class World:
     def answer_approval(self, question, subject):
         decision = random.Random(f"{self.seed} {question}").choice(["approve", "approve", "edit", "deny"])
         is_call = question.startswith("May")
-        if decision == "deny" and (is_call or REVISED not in subject):
+        may_be_revised = REVISED not in subject and not self.has_lost  # a planted loss would come for ever
+        if decision == "deny" and (is_call or may_be_revised):
             return decision, REVISE
         if decision == "edit" and is_call:
             return decision, {"n": 9}

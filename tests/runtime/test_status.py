@@ -264,3 +264,18 @@ def test_a_retried_flow_does_not_repeat_a_method_with_a_side_effect():
     with pytest.raises(RunFailed, match="had its effect in an earlier try"):
         in_step(job).kickoff()
     assert paid == [1]
+
+
+def test_a_kickoff_that_waits_for_a_person_is_no_failed_try():
+    paid = []
+    pay = tool("pay")(lambda: paid.append(1) or "paid")
+    model = ScriptedModel(lambda asked: call_tool("pay") if asked.turn == 1 else "done")
+    inner = solo(model, [pay], human_input=True)
+
+    async def job():
+        for _ in range(2):
+            await asyncio.gather(inner.akickoff(), return_exceptions=True)
+
+    with pytest.raises(RunPaused):
+        in_step(job).kickoff()
+    assert paid == [1, 1]

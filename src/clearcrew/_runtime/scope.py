@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import itertools
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
@@ -188,7 +189,10 @@ class Scope:
             span.layer = error.finding.layer
         if isinstance(error, LimitExceeded):
             self.run.limit_exceeded = self.run.limit_exceeded or error
-        if error and self.parent and self.tries is not self.parent.tries:
+        has_failed = isinstance(
+            error, Exception | asyncio.CancelledError
+        )  # a paused try will go on by itself
+        if has_failed and self.parent and self.tries is not self.parent.tries:
             self.fail_try(self.tries[-1].effects())
         if self._caught and isinstance(error, Exception):
             self._caught.give_up()
