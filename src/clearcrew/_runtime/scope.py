@@ -189,9 +189,8 @@ class Scope:
             span.layer = error.finding.layer
         if isinstance(error, LimitExceeded):
             self.run.limit_exceeded = self.run.limit_exceeded or error
-        has_failed = isinstance(
-            error, Exception | asyncio.CancelledError
-        )  # a paused try will go on by itself
+        # A try that has only paused will go on by itself.
+        has_failed = isinstance(error, Exception | asyncio.CancelledError)
         if has_failed and self.parent and self.tries is not self.parent.tries:
             self.fail_try(self.tries[-1].effects())
         if self._caught and isinstance(error, Exception):

@@ -148,3 +148,10 @@ CREATE VIEW findings AS
         CAST(f.certain AS INTEGER) AS certain
     FROM _runs r JOIN _findings f ON f.run = r.run{order.format("r.run, f.n")}
 """
+
+
+def highest_number(db: Database, run: int) -> int:
+    """The highest number that a run's rows have taken, for a migration that adds texts after it."""
+    columns = {"_spans": "n", "_attempts": "n", "_texts": "n", "_findings": "n", "_messages": "conversation"}
+    highest = ", ".join(f"(SELECT max({c}) FROM {table} WHERE run = ?1)" for table, c in columns.items())
+    return max(number or 0 for number in db.execute(f"SELECT {highest}", [run])[0])

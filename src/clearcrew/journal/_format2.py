@@ -16,7 +16,7 @@ from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._text import digest
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.journal._dedup import unfold
-from clearcrew.journal._format1 import Database
+from clearcrew.journal._format1 import Database, highest_number
 from clearcrew.journal._format2_findings import upgrade_findings
 from clearcrew.journal._format2_flows import upgrade_flows
 from clearcrew.journal._format2_replies import upgrade_replies
@@ -122,15 +122,7 @@ class _RunUpgrade:
         self._spans = [
             _OldSpan(*row) for row in self._select(", ".join(_OldSpan._fields), "_spans", "ORDER BY n")
         ]
-        numbers = {
-            "_spans": "n",
-            "_attempts": "n",
-            "_texts": "n",
-            "_findings": "n",
-            "_messages": "conversation",
-        }
-        highest = ", ".join(f"(SELECT max({c}) FROM {table} WHERE run = ?1)" for table, c in numbers.items())
-        self._last_number = max(number or 0 for number in db.execute(f"SELECT {highest}", [run])[0])
+        self._last_number = highest_number(db, run)
         self._task_ids = {span.span_id for span in self._spans if span.kind == "task"}
         self._new_texts: dict[str, int] = {}
         self._conversations = self._read_conversations()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from clearcrew._json import Json, dumps
 from clearcrew.journal._dedup import unfold
-from clearcrew.journal._format1 import Database
+from clearcrew.journal._format1 import Database, highest_number
 
 _TABLE = "CREATE TABLE _flow_states (key {text} PRIMARY KEY, claim {text}, waits_for {text}, runs {text})"
 _STEPS = """
@@ -168,15 +168,7 @@ class _FlowUpgrade:
     def _write(self, step: _FlowStep, data: Json) -> None:
         """As a new text, since two steps may share the old one."""
         db, run = self._db, self._run
-        columns = {
-            "_spans": "n",
-            "_attempts": "n",
-            "_texts": "n",
-            "_findings": "n",
-            "_messages": "conversation",
-        }
-        highest = ", ".join(f"(SELECT max({c}) FROM {table} WHERE run = ?1)" for table, c in columns.items())
-        number = max(each or 0 for each in db.execute(f"SELECT {highest}", [run])[0]) + 1
+        number = highest_number(db, run) + 1
         db.execute(
             "INSERT INTO _texts (run, n, text, redacted) VALUES (?, ?, ?, ?)",
             [run, number, dumps(data), False],

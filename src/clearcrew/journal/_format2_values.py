@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clearcrew._json import Json, dumps, parse_if_json
-from clearcrew.journal._format1 import Database
+from clearcrew.journal._format1 import Database, highest_number
 
 _MODEL, _TAG = "$model", "$type"
 # A flow's methods, which are steps of the kind "code" too, had the codec's tags already.
@@ -12,15 +12,13 @@ _RESULTS = """SELECT s.n, t.text, d.text, t.redacted OR d.redacted
     LEFT JOIN _texts d ON d.run = s.run AND d.n = s.data
     WHERE s.run = ? AND s.kind IN ('code', 'guardrail', 'callback') AND s.digest IS NOT NULL
     AND s.path NOT LIKE '%/method' AND t.text LIKE '%"$model":%' """
-_NUMBERS = {"_spans": "n", "_attempts": "n", "_texts": "n", "_findings": "n", "_messages": "conversation"}
 
 
 def upgrade_values(db: Database, run: int) -> None:
     for span, text, found, redacted in db.execute(_RESULTS, [run]):
         value = parse_if_json(text)
         if value is not text:
-            highest = ", ".join(f"(SELECT max({c}) FROM {t} WHERE run = ?1)" for t, c in _NUMBERS.items())
-            number = 1 + max(n or 0 for n in db.execute(f"SELECT {highest}", [run])[0])
+            number = highest_number(db, run) + 1
             data = dumps({"value": _retag(value)})
             if found:  # the findings inside the step, in an object whose long strings are folded out
                 data = f"{found[:-1]},{data[1:]}"
