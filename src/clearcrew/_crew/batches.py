@@ -13,11 +13,13 @@ from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import library
 from clearcrew._agent.structured_output import AnswerRejected, parse_reply
 from clearcrew._crew.coworkers import delegation_context
+from clearcrew._crew.guardrails import apply_guardrails
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.planning import augment_prompt
-from clearcrew._crew.run_task import apply_guardrails, read_output, task_conversation, text_output
+from clearcrew._crew.run_task import task_conversation
 from clearcrew._crew.state import CrewState
+from clearcrew._crew.task_output import read_output, text_output
 from clearcrew._crew.task_prompt import answer_schema, item_block, task_parts, whole_outputs
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, to_text
@@ -186,10 +188,8 @@ def _is_renumbered(written: set[int], ids: Sequence[int], call: Scope) -> bool:
         return True
     counts = [{n + 1 for n in ids}, set(range(len(ids) + 1))]
     is_shifted = not written.issuperset(ids) and any(written <= count for count in counts)
-    is_split = call.span.purpose != "correction" and written == {
-        *ids,
-        ids[-1] + 1,
-    }  # one item may have become two
+    # One item may have become two.
+    is_split = call.span.purpose != "correction" and written == {*ids, ids[-1] + 1}
     if not call.is_recorded and (is_shifted or is_split):
         call.add_data(renumbered=True)  # on record, so that a resumed run goes the same way in any release
     return "renumbered" in (call.data or {})

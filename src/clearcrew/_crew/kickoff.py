@@ -128,10 +128,8 @@ def _crew_output(state: CrewState, answer: TaskOutput, scope: Scope) -> CrewOutp
     for node in state.plan.nodes:
         if node.name in state.outputs:
             tasks_output.append(state.outputs[node.name])
-        elif (
-            isinstance(node.task, TaskDefinition) and node.task._condition
-        ):  # as in CrewAI, it keeps its place
-            tasks_output.append(TaskOutput(name=node.name))
+        elif isinstance(node.task, TaskDefinition) and node.task._condition:
+            tasks_output.append(TaskOutput(name=node.name))  # as in CrewAI, it keeps its place
     return CrewOutput(
         raw=answer.raw,
         pydantic=answer.pydantic,

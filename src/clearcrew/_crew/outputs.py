@@ -87,9 +87,8 @@ class TaskOutput(_Output):
     agent: str = ""
     messages: list[dict[str, str]] = field(default_factory=list, repr=False)
     _task: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
-    _source: Any = field(
-        default=None, repr=False, compare=False, metadata=NOT_RECORDED
-    )  # the JSON that was validated
+    # The JSON that was validated.
+    _source: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
 
     @property

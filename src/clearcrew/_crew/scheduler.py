@@ -60,9 +60,8 @@ async def run_schedule(
             for node in scheduled.waits_for:
                 await ended[node].wait()
             if succeeded.issuperset(scheduled.waits_for) and not has_failed:
-                await asyncio.sleep(
-                    0
-                )  # so that all that are due start, even if one fails at once from the record
+                # Let all that are due start, even if one fails at once from the record.
+                await asyncio.sleep(0)
                 await _run_task(state, scheduled, scope, round_, note)
                 await scope.flush()  # a reader sees the task end, though its siblings work on
                 succeeded.add(scheduled.node)
