@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import sqlite3
+from typing import Annotated
 
 import pytest
 from crews import codes, solo
@@ -184,3 +185,11 @@ def test_typed_result_is_the_typed_answer_and_is_not_validated_again():
     crew = solo(ScriptedModel([call_tool("quote")]), [quote], output_pydantic=Quote)
     result = crew.kickoff()
     assert result.pydantic.cents == replay(crew, result.run_id).pydantic.cents == 500
+
+
+@pytest.mark.parametrize(("returned", "found"), [("sent", []), (5, ["tool-result"])])
+def test_annotated_result_is_checked_against_the_type_inside(returned, found):
+    def send() -> Annotated[str, "The parcel's state"]:
+        return returned
+
+    assert codes(run(send)) == found

@@ -7,7 +7,7 @@ import contextlib
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Generator
 from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import clearcrew._prompts as prompts
 from clearcrew._exceptions import error_text, members_of
@@ -181,6 +181,8 @@ class _Execution:
 def _is_instance(value: Any, declared: Any) -> bool:
     """Whether a value fits an annotation, by its outer type only. What cannot be checked passes."""
     origin = get_origin(declared) or declared
+    if origin is Annotated:
+        return _is_instance(value, get_args(declared)[0])
     if origin in (Union, UnionType):
         return any(_is_instance(value, option) for option in get_args(declared))
     try:
