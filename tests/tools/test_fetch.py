@@ -71,6 +71,13 @@ def test_broken_markup_is_survived(broken):
         (page('<meta charset="shift_jis">日本'.encode("shift_jis")), "日本"),
         (page('<meta charset="iso-8859-15">5 € les œufs'.encode("iso-8859-15")), "5 € les œufs"),
         (page('<meta charset="iso-2022-jp">こんにちは'.encode("iso-2022-jp")), "こんにちは"),
+        (page('<meta charset="utf-16">café'.encode()), "café"),
+        (page('<?xml encoding="utf-16"?>café'.encode(), "text/xml"), '<?xml encoding="utf-16"?>café'),
+        (
+            page('<?xml encoding="iso-8859-15"?>€'.encode("iso-8859-15"), "text/xml"),
+            '<?xml encoding="iso-8859-15"?>€',
+        ),
+        (page('["<meta charset=cp1251>é"]'.encode(), "application/json"), '["<meta charset=cp1251>é"]'),
         (page("café".encode(), "text/plain; charset=nonsense"), "café"),
         (page("café".encode(), "text/plain; charset=base64"), "café"),
         (page("café".encode(), "text/plain; charset=iso-8859-1"), "café"),

@@ -124,9 +124,7 @@ class FetchPage(BaseTool):
             raise ValueError(f"{_redact_url(url)} is {clip(kind, 60)}, not text. Look for an HTML version.")
         body = InputFile(_redact_url(url), await read_body(response, self.max_bytes))
         not_text = f"{_redact_url(url)} is not text. Look for an HTML version."
-        charset = _usable_charset(response.charset)
-        if not charset and (declared := _DECLARED.search(body.data[:2048])):
-            charset = _usable_charset(declared[1].decode())
+        charset = _usable_charset(response.charset) or _charset_in_markup(body.data, kind)
         try:
             text = await in_thread(decode_text, body, charset, lenient=True)
         except SetupError:
@@ -206,6 +204,14 @@ async def _resolve_host(host: str) -> list[IPAddress]:
         return [address]
     found = await in_thread(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
     return [ip_address(entry[4][0]) for entry in found]
+
+
+def _charset_in_markup(data: bytes, kind: str) -> str | None:
+    is_markup = not kind or kind.endswith(("html", "xml"))  # any other text only quotes a tag
+    declared = _DECLARED.search(data[:2048]) if is_markup else None
+    charset = _usable_charset(declared[1].decode()) if declared else None
+    # The tag was just read as ASCII, so it is wrong if it names UTF-16, as .NET's often does.
+    return charset if charset and b"<meta".decode(charset, "replace") == "<meta" else None
 
 
 def _usable_charset(charset: str | None) -> str | None:
