@@ -70,6 +70,8 @@ class Dog(BaseModel):
         (Size, "1", Size.SMALL),
         (Literal[10, 20], "20", 20),
         (Decimal, "1.10", Decimal("1.10")),
+        (datetime.timedelta, 30, datetime.timedelta(seconds=30)),
+        (datetime.date | Literal["2026"], 2026, "2026"),
         (list[Address], [{"postcode": 75001}], [{"postcode": "75001"}]),
         (Line, '{"sku": 5}', Line("5")),
         (Cat | Dog, {"kind": "cat", "chip": 5}, Cat(kind="cat", chip="5")),
@@ -92,6 +94,8 @@ def test_argument_whose_meaning_is_plain_reaches_the_tool(hint, sent, got):
         (float, "12345678901234567891"),
         (datetime.datetime, 20260511),
         (datetime.datetime | None, "20260511"),
+        (datetime.datetime | Literal["now"], 20260511),
+        (datetime.datetime | list[datetime.datetime], "20260511"),
         (list[str], "a, b"),
         (list[str], 'Either ["a"] or none'),
         (Line, {"sku": "a", "quantity": 3}),
@@ -139,6 +143,13 @@ def test_annotated_text_and_star_arguments_are_shown_and_filled():
     shown, told = exchange(total, start=1, more=[2, "3"], scale=2)
     assert (shown["start"]["description"], shown["more"]["type"]) == ("Where to begin", "array")
     assert told == "[1,1,[2,3],2]"
+
+
+def test_parameter_with_an_alias_of_its_own_is_passed_by_its_name():
+    def book(from_: str = Field("Oslo", alias="from")):
+        return from_
+
+    assert [exchange(book, **given)[1] for given in ({"from": "Rome"}, {})] == ["Rome", "Oslo"]
 
 
 def test_unpacked_keywords_are_shown_and_checked():

@@ -249,7 +249,7 @@ def _convert(value: Json, types: set[str], options: list[dict[str, Json]]) -> Js
     """The value as one of the wanted types, or as it is. A float never becomes text: 1.10 was read as 1.1."""
     if type(value) is int and "number" not in types:
         takes_text = any(
-            "string" in _types_of(o) and str(o.get("format")) not in _TIME_FORMS for o in options
+            "string" in _types_of(o) and o.get("format") not in ("duration", *_TIME_FORMS) for o in options
         )
         return str(value) if takes_text else value
     if not isinstance(value, str):
@@ -294,9 +294,17 @@ def _loss(value: Json, types: set[str], options: list[dict[str, Json]]) -> str |
 
 def _time_loss(value: Json, options: list[dict[str, Json]]) -> str | None:
     """A validator would take 20260511 for a day in 1970."""
-    forms = [_TIME_FORMS.get(str(option.get("format"))) for option in options if option.get("type") != "null"]
-    is_lost = forms and all(forms) and _is_number(value) and not _is_parsed_by_user(options)
-    return f"Write it as {forms[0]}" if is_lost else None
+    if not _is_number(value) or _is_parsed_by_user(options):
+        return None
+    forms = [_TIME_FORMS.get(str(option.get("format"))) for option in options if _may_take(option, value)]
+    return f"Write it as {forms[0]}" if forms and all(forms) else None
+
+
+def _may_take(option: dict[str, Json], number: Json) -> bool:
+    choices = [option["const"]] if "const" in option else option.get("enum")
+    if isinstance(choices, list):
+        return number in choices
+    return not _types_of(option) <= {"null", "array", "object"}
 
 
 def _is_number(value: Json) -> bool:

@@ -40,8 +40,7 @@ class ToolSignature:
     def keywords(self, fields: BaseModel) -> dict[str, Any]:
         """The values by name. A plain default is left to Python, since pydantic would pass a copy of it."""
         values = {}
-        for key, field in self.model.__pydantic_fields__.items():
-            name = str(field.alias)
+        for name, (key, field) in zip(self.parameters, self.model.__pydantic_fields__.items(), strict=True):
             default = (
                 Parameter.empty if key in fields.__pydantic_fields_set__ else self.parameters[name].default
             )
