@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 from crews import solo
+from pydantic import AliasChoices, Field
 
 from clearcrew import BaseTool, knowledge, read_file, tool, tools
 from clearcrew.compat import tools as crewai_tools
+from clearcrew.errors import ClearCrewWarning
 from clearcrew.testing import ScriptedModel
 
 PUBLIC = [
@@ -114,3 +116,16 @@ def test_tools_pass_a_strict_type_check():
         [sys.executable, "-m", "mypy", "--strict", "program.py"], capture_output=True, text=True
     )
     assert checked.returncode == 0, checked.stdout
+
+
+def test_tool_warns_of_just_the_keywords_that_it_ignores():
+    class Query(BaseTool):
+        host: str = Field("localhost", validation_alias=AliasChoices("host", "server"))
+        schema_name: str = Field("public", alias="schema")
+
+    with pytest.warns(ClearCrewWarning) as caught:
+        query = Query(name="query", description="Reads rows.", server="db", schema_name="sales")
+    assert (query.host, query.schema_name) == ("db", "public")
+    assert [str(warning.message) for warning in caught] == [
+        "Query has no keyword 'schema_name', so it is ignored. Did you mean 'schema'?"
+    ]

@@ -8,9 +8,10 @@ from functools import lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
-from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
+from pydantic import BaseModel, RootModel
 
 from clearcrew._json import Json
+from clearcrew.tools._coerce import input_keys
 
 _ALIKE = 0.8  # the share of letters that a slip of spelling keeps
 _LONGEST_KEY = 80
@@ -67,16 +68,10 @@ def _check_object(value: dict[str, Json], fields: tuple[_Field, ...]) -> Iterato
 def _fields_of(model: type[BaseModel]) -> tuple[_Field, ...]:
     if any(each.info.mode != "after" for each in model.__pydantic_decorators__.model_validators.values()):
         return ()  # it may rename keys
-    by_name = model.model_config.get("populate_by_name") or model.model_config.get("validate_by_name")
-    fields = []
-    for name, field in model.model_fields.items():
-        alias = field.validation_alias or field.alias or name
-        choices = alias.choices if isinstance(alias, AliasChoices) else [alias]
-        keys = [str(choice.path[0]) if isinstance(choice, AliasPath) else choice for choice in choices]
-        if by_name and name not in keys:
-            keys.append(name)
-        fields.append(_Field(name, tuple(keys), field.annotation, not field.is_required()))
-    return tuple(fields)
+    return tuple(
+        _Field(name, tuple(input_keys(model)[name]), field.annotation, not field.is_required())
+        for name, field in model.model_fields.items()
+    )
 
 
 @lru_cache(maxsize=1024)  # a list's rows repeat their keys

@@ -14,6 +14,7 @@ from clearcrew._tool_names import wire_name
 from clearcrew._types import ToolSpec
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool, tool
+from clearcrew.tools._coerce import coerce_arguments, input_schema
 
 _MAX_PROBLEMS = 5
 
@@ -36,8 +37,6 @@ class SchemaTool(BaseTool):
         return None
 
     def _coerce(self, given: dict[str, Json], *, strict: bool) -> dict[str, Json]:
-        from clearcrew.tools._coerce import coerce_arguments
-
         arguments = coerce_arguments(given, self.parameters, strict=strict)
         self._check_against_schema(arguments)
         return arguments
@@ -77,8 +76,6 @@ class _LangChainTool(SchemaTool):
     original: Any = Field(repr=False)  # it may hold a key
 
     def _coerce(self, given: dict[str, Json], *, strict: bool) -> dict[str, Json]:
-        from clearcrew.tools._coerce import coerce_arguments, input_schema
-
         schema = input_schema(self.args_schema) if self.args_schema else self.parameters
         return coerce_arguments(given, schema, strict=strict)
 

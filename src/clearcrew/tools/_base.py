@@ -22,6 +22,7 @@ from clearcrew._threads import call_user
 from clearcrew._tool_names import wire_name
 from clearcrew._types import ToolSpec
 from clearcrew.errors import SetupError
+from clearcrew.tools._coerce import coerce_arguments, input_keys, input_schema
 from clearcrew.tools._signature import (
     ToolSignature,
     annotated_schema,
@@ -76,10 +77,10 @@ class BaseTool(BaseModel):
         )
         register_named_keys({name: value for name, value in vars(self).items() if isinstance(value, str)})
         if "extra" not in self.model_config:  # pydantic would drop them without a word
-            fields = type(self).model_fields
-            for name in sorted(keywords.keys() - fields.keys() - {f.alias for f in fields.values()}):
+            known = [key for keys in input_keys(type(self)).values() for key in keys]
+            for name in sorted(keywords.keys() - known):
                 message = f"{type(self).__name__} has no keyword {name!r}, so it is ignored."
-                warn(message + suggest(name, fields), stacklevel=2)
+                warn(message + suggest(name, known), stacklevel=2)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
@@ -163,13 +164,10 @@ class BaseTool(BaseModel):
 
     def _coerce(self, given: dict[str, Json], *, strict: bool) -> dict[str, Json]:
         """The arguments in the types that the tool declares. Raises ValueError, in words for the model."""
-        from clearcrew.tools._coerce import coerce_arguments, input_schema
-
         signature = self._signature()
         if signature and (fixed := signature.fixed.intersection(given)):
             raise ValueError(f"{min(fixed)}: There is no such argument")
-        schema = input_schema(signature.model if signature else self._arguments())
-        return coerce_arguments(given, schema, strict=strict)
+        return coerce_arguments(given, input_schema(self._arguments()), strict=strict)
 
     def _keywords(self, given: dict[str, Json], validated: BaseModel | None) -> dict[str, Any]:
         """The values for the function, by name. `validated` is None for a tool without `_arguments`."""

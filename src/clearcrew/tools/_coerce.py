@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, AliasPath, BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from clearcrew._json import Json, dumps, read_json
@@ -75,6 +75,21 @@ def input_schema(model: type[BaseModel]) -> dict[str, Json]:
     return model.model_json_schema(schema_generator=_InputSchema)
 
 
+@lru_cache(maxsize=1024)
+def input_keys(model: type[BaseModel]) -> dict[str, dict[str, bool]]:
+    """For each field, the keys that fill it, and whether it takes a key's whole value or only a part."""
+    by_name = model.model_config.get("populate_by_name") or model.model_config.get("validate_by_name")
+    keys = {}
+    for name, field in model.model_fields.items():
+        alias = field.validation_alias or name
+        choices = alias.choices if isinstance(alias, AliasChoices) else [alias]
+        paths = [choice.path if isinstance(choice, AliasPath) else [choice] for choice in choices]
+        keys[name] = {str(path[0]): len(path) == 1 for path in paths}
+        if by_name:
+            keys[name].setdefault(name, True)
+    return keys
+
+
 class _InputSchema(GenerateJsonSchema):
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 
@@ -92,13 +107,10 @@ class _InputSchema(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> dict[str, Json]:
         node, model = super().model_schema(schema), schema["cls"]
-        by_name = model.model_config.get("populate_by_name") or model.model_config.get("validate_by_name")
         node[_OTHER_NAMES] = {}
-        for name, field in model.model_fields.items():
-            aliases = getattr(field.validation_alias, "choices", [field.validation_alias or name])
-            keys = [getattr(alias, "path", [alias])[0] for alias in aliases] + [name] * bool(by_name)
-            shown = next((alias for alias in aliases if alias in list(node.get("properties", ()))), None)
-            node[_OTHER_NAMES] |= dict.fromkeys(keys, shown)
+        for keys in input_keys(model).values():
+            shown = next((key for key in keys if keys[key] and key in _properties(node)), None)
+            node[_OTHER_NAMES] |= {key: shown if is_whole else None for key, is_whole in keys.items()}
         return self._closed(node, model.model_config)
 
     def typed_dict_schema(self, schema: Any) -> dict[str, Json]:
