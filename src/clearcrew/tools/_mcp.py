@@ -5,8 +5,6 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-import signal
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -22,6 +20,7 @@ from clearcrew._text import clip, format_list
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.tools._adapters import SchemaTool
 from clearcrew.tools._base import BaseTool
+from clearcrew.tools._process_group import ProcessGroup
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_PAGES = 100
-_GRACE_SECONDS = 0.5  # seconds for a server to leave by itself, and again after SIGTERM
-_POLL_SECONDS = 0.05
 _STDERR_TAIL = 1000  # characters of stderr in an error
 _READ_BACK = 64 * _STDERR_TAIL  # far more, so that a secret is hidden before the cut can split it
 
@@ -117,7 +114,7 @@ class MCPServerStdio(MCPServer):
         from mcp.client.stdio import StdioServerParameters, stdio_client
 
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-            group = _ProcessGroup(Path(folder, "pid"))
+            group = ProcessGroup(Path(folder, "pid"))
             command, *args = group.wrap_command([os.fspath(part) for part in (self.command, *self.args)])
             cwd = Path(self.cwd) if self.cwd else None
             parameters = StdioServerParameters(command=command, args=args, env=dict(self.env or {}), cwd=cwd)
@@ -359,57 +356,6 @@ class _MCPConnection:
         finally:
             self._startup_timer.cancel()
             self.startup_ended.set()
-
-
-class _ProcessGroup:
-    """A stdio server and its children.
-
-    On POSIX the SDK leaves the children of a server that exits, and misses a crash while one of them holds
-    the pipe. It also keeps the process id to itself, so a shell writes the id to a file and then becomes the server.
-    On Windows the SDK's job object ends the children, and this class does nothing.
-    """
-
-    def __init__(self, pid_file: Path) -> None:
-        self.is_stopping = False
-        self._pid_file = pid_file
-        self._killed = False
-
-    def wrap_command(self, command: list[str]) -> list[str]:
-        if sys.platform == "win32":
-            return command
-        return ["/bin/sh", "-c", 'echo $$ >"$1"; shift; exec "$@"', "sh", str(self._pid_file), *command]
-
-    async def watch(self) -> None:
-        while not self.is_stopping and not self._leader_is_gone():
-            await asyncio.sleep(_POLL_SECONDS)
-        if self.is_stopping:
-            await asyncio.sleep(_GRACE_SECONDS)
-            self._signal("SIGTERM")
-            await asyncio.sleep(_GRACE_SECONDS)
-        self.kill()
-
-    def kill(self) -> None:
-        if not self._killed:  # once only, because the id is then free for another process
-            self._killed = self._leader() is not None
-            self._signal("SIGKILL")
-
-    def _leader(self) -> int | None:
-        with suppress(OSError, ValueError):
-            return int(self._pid_file.read_text())
-        return None
-
-    def _leader_is_gone(self) -> bool:
-        try:
-            if leader := self._leader():
-                os.kill(leader, 0)
-        except OSError as error:
-            return isinstance(error, ProcessLookupError)
-        return False
-
-    def _signal(self, name: str) -> None:
-        if sys.platform != "win32" and (leader := self._leader()):
-            with suppress(OSError):
-                os.killpg(leader, signal.Signals[name])
 
 
 def _result_text(result: CallToolResult) -> str:
