@@ -38,11 +38,8 @@ async def call_directly(
     async def accept(text: str, call: Scope) -> Any:
         if not output_type:
             return text
-        return (
-            await validate_output(
-                output_type, parse_reply(text, call, schema, output_type), call, "validation"
-            )
-        ).model
+        value = parse_reply(text, call, schema, output_type)
+        return (await validate_output(output_type, value, call, "validation")).model
 
     async def ask(scope: Scope) -> Any:
         # Plain code has no structure to key a call by, so the key is the user's own messages and schema.
