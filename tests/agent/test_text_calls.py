@@ -115,6 +115,25 @@ def test_a_recap_does_not_run_the_call_again(recap, native_tools):
     assert "made that call already" in model.requests[2].last
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        pytest.param('{"to": ["kim"], "text": "Hi\nBye"}', id="a raw line break"),
+        pytest.param('{"to": "[\\"kim\\"]", "text": "Hi\\nBye"}', id="a list as text"),
+    ],
+)
+def test_a_recap_does_not_run_again_a_call_that_was_written_untidily(arguments):
+    sent = []
+
+    def send(to: list[str], text: str):
+        sent.append((to, text))
+        return "ok"
+
+    recap = 'Action: send\nAction Input: {"to": ["kim"], "text": "Hi\\nBye"}' + MADE_UP
+    solo(ScriptedModel([Answer(calls=[("send", arguments)]), recap, "Done."]), [send]).kickoff()
+    assert sent == [(["kim"], "Hi\nBye")]
+
+
 def test_a_recap_does_not_run_the_call_again_after_compaction():
     paid = []
 

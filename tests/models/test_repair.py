@@ -129,3 +129,10 @@ def test_arguments_are_unwrapped_but_never_guessed(name, written, meant):
 @pytest.mark.parametrize("text", [f"<think>\n{CALL}\n</think>No need.", f"For example:\n{CALL}"])
 def test_a_model_without_native_tools_may_consider_or_show_a_call(text):
     assert not _text_tools.read_tool_call(Reply(text), ASKED, constrained=False).calls
+
+
+@pytest.mark.parametrize("depth", [600, 5000])
+def test_a_call_in_the_text_is_not_taken_for_a_native_one_that_is_nested_too_deeply(depth):
+    native = ToolCall("c", "find", '{"q": ' + "[" * depth + "]" * depth + "}")
+    reply = repair_reply(Reply(f"<tool_call>{CALL}</tool_call>", [native], "tools"), ASKED)
+    assert reply._unclear.startswith("The call that you wrote in your text did not run")

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 
-from clearcrew._json import Json, dumps, parse_if_json
+from clearcrew._json import Json, dumps
+from clearcrew._json_syntax import parse_whole
 from clearcrew._tool_names import find_name, nearest_name
 from clearcrew._types import Message, ToolCall
 
@@ -34,7 +35,10 @@ def repeats(name: str, arguments: str, made: ToolCall, tools: Mapping[str, dict[
     fields = tools[tool].get("properties", {})
     defaults = {key: field.get("default") for key, field in fields.items() if isinstance(field, dict)}
     earlier = defaults | _as_object(made.arguments)
-    return all(_plain(value) == _plain(earlier.get(key)) for key, value in _as_object(arguments).items())
+    return all(
+        _plain(_unquoted(value)) == _plain(_unquoted(earlier.get(key)))
+        for key, value in _as_object(arguments).items()
+    )
 
 
 def describes(text: str, made: ToolCall, tools: Mapping[str, object]) -> bool:
@@ -60,8 +64,19 @@ def _words(text: str) -> str:
 
 
 def _as_object(arguments: str) -> dict[str, Json]:
-    value = parse_if_json(parse_if_json(arguments))  # some models write them as a string
+    try:
+        value = _unquoted(parse_whole(arguments).value)
+    except ValueError:
+        return {}
     return value if isinstance(value, dict) else {}
+
+
+def _unquoted(value: Json) -> Json:
+    """Some models write a list or an object as a string, and the tool takes it all the same."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError):
+            return parse_whole(value).value
+    return value
 
 
 def _plain(value: Json) -> Json:
