@@ -258,6 +258,31 @@ def test_a_keyword_gets_text_or_a_number_as_its_type_asks():
     assert (menu.expected_output, menu.budget.usd, menu.output_file) == ("1.10", 0.5, "menu.md")
 
 
+LEDGER = """
+from typing import Annotated, Union
+from clearcrew import BaseTool
+
+class Ledger(BaseTool):
+    name: str = "ledger"
+    description: str = "Look."
+    account: Union[str, int]
+    branches: tuple[str, ...]
+    codes: list[Annotated[str, "a code"]]
+    rates: dict[str, float]
+
+    def _run(self):
+        return ""
+"""
+
+
+def test_a_tools_option_stays_as_typed_however_its_type_spells_text():
+    write({"tools/ledger.py": LEDGER})
+    options = "{account: 00123, branches: [12], codes: [7], rates: {vat: 0.20}}"
+    (ledger,) = yaml_crew(f"{AGENTS}  tools:\n    - custom:ledger: {options}\n").agents[0].tools
+    assert (ledger.account, ledger.branches, ledger.codes) == ("00123", ("12",), ["7"])
+    assert ledger.rates == {"vat": 0.2}
+
+
 @pytest.mark.parametrize("text", ["Close #{id}", "Close ticket #{id}", "Write with ## headings", "#{id}"])
 def test_a_placeholder_or_heading_after_a_hash_is_not_dropped(text):
     with pytest.raises(SetupError, match="as a comment"):

@@ -12,6 +12,7 @@ from typing import Any
 from clearcrew.project._config import ConfigMapping
 
 _TEXT_TYPES = {"str", "Path", "PathLike", "ApiKey"}
+_KEY_TYPE = re.compile(r"(?:dict|mapping)\[str,", re.I)
 _DECIMAL = re.compile(r"[-+]?(0|[1-9][\d_]*)?(\.\d*)?([eE][-+]?\d+)?")
 
 
@@ -28,7 +29,7 @@ def settle(written: Any, annotation: object = None, *, prefers_numbers: bool = F
     With `prefers_numbers`, which is for a provider's own options, any ordinary decimal is one.
     """
     # Annotations may be strings that cannot be evaluated, so they are read as text. Keys are always text.
-    types = set(re.findall(r"\w+", str(annotation or "").replace("[str,", "[")))
+    types = set(re.findall(r"\w+", _KEY_TYPE.sub("[", str(annotation or ""))))
     takes_number, takes_text = bool(types & {"int", "float"}), bool(types & _TEXT_TYPES)
     takes_only_text = takes_text and not takes_number and not types & {"bool", "Any"}
 
