@@ -53,7 +53,7 @@ def parse_if_json(value: Json) -> Json:
     """The parsed value of JSON text. Anything else is returned as it is."""
     try:
         return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
+    except (ValueError, RecursionError):
         return value
 
 

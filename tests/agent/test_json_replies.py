@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
 from clearcrew import LLM, Journal
 from clearcrew._agent import structured_output
+from clearcrew._json import parse_if_json
 from clearcrew.errors import RunFailed, RunPaused
 from clearcrew.testing import ScriptedModel
 
@@ -99,6 +100,10 @@ def test_a_reply_without_one_reading_is_asked_for_again(reply, why):
 )
 def test_a_reply_with_one_reading_is_taken_at_once(reply):
     assert ask(reply)[0] == Bill(amount=7)
+
+
+def test_text_that_is_nested_too_deeply_to_parse_stays_text():
+    assert parse_if_json("[" * 100_000) == "[" * 100_000
 
 
 def test_marks_inside_a_string_are_part_of_it():
