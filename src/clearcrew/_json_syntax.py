@@ -84,9 +84,17 @@ def load_plain(text: str) -> Any:
         value = _decode_plain(text)
     except RecursionError:
         raise Unreadable(_TOO_DEEP) from None
-    if text.count("[") + text.count("{") > MAX_DEPTH and _depth(value) > MAX_DEPTH:
+    if text.count("[") + text.count("{") > MAX_DEPTH and nesting_depth(value) > MAX_DEPTH:
         raise Unreadable(_TOO_DEEP)
     return value
+
+
+def nesting_depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+    return depth
 
 
 def parse_at(text: str, position: int) -> Parsed:
@@ -230,14 +238,6 @@ class _Parser:
 
 def _name_key(key: str) -> str:
     return f"the key {key!r}" if len(key) <= _LONGEST_QUOTED_KEY else "a long key"
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        depth += 1
-        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
-    return depth
 
 
 def _plain_object(members: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -14,15 +14,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from clearcrew._json import Json
+from clearcrew._json_syntax import nesting_depth
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.files._delimited import read_delimited
-from clearcrew.files._file import (
-    InputFile,
-    decode_text,
-    load_file,
-    read_stream,
-)
+from clearcrew.files._file import InputFile, decode_text, load_file, read_stream
 from clearcrew.files._pdf import read_pdf_pages
 
 _TABLE_EXTENSIONS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -202,7 +198,8 @@ def _parse_json_values(file: InputFile, text: str) -> list[Json]:
             if values and "\n" not in text[end:start]:
                 raise json.JSONDecodeError("More text follows a complete value", text, start)
             value, end = decoder.raw_decode(text, start)
-            _check_depth(value)
+            if nesting_depth(value) > _MAX_JSON_DEPTH:
+                raise ValueError(_TOO_DEEP)
         except json.JSONDecodeError as error:
             near = clip(text[max(error.pos - 20, 0) : error.pos + 20])
             problem = f"this is not valid JSON at column {error.colno}, near {near!r}: {error.msg}."
@@ -239,13 +236,3 @@ def _finite_number(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{clip(text, 40)} is not a finite number. Write null, or put it in quotes.")
     return number
-
-
-def _check_depth(value: Json) -> None:
-    level = [value]
-    for _ in range(_MAX_JSON_DEPTH + 1):
-        nested = [item for item in level if isinstance(item, dict | list)]
-        if not nested:
-            return
-        level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
-    raise ValueError(_TOO_DEEP)
