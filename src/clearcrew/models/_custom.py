@@ -38,7 +38,6 @@ class UserModel(RawModel):
             if inspect.iscoroutinefunction(getattr(self._model, method)):
                 raise SetupError(f"{self._class_name}.{method} must not be async. Write it with a plain def.")
         try:
-            Secrets(self._model.secrets())
             register_keys(*self._model.secrets())
         except Exception as error:  # its text cannot be scrubbed
             raise SetupError(

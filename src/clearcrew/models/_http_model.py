@@ -159,9 +159,6 @@ class HttpModel(RawModel):
         reply = await self._post(body.encode(errors="replace"), request, raw, stream)
 
         if has_text_tools:
-            reply = repair_reply(
-                reply, replace(request, tools=())
-            )  # a call in a think block was only considered
             reply = read_tool_call(reply, request, constrained=self._is_constrained)
         reply = _check_tool_stop(repair_reply(reply, request), request)
         if stream and not stream.has_shown_text and raw.on_text and reply.text:

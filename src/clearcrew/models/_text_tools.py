@@ -35,12 +35,12 @@ def read_tool_call(reply: Reply, request: Request, *, constrained: bool) -> Repl
     # A cut-off reply can hold what looks like a whole call, so look at the stop reason first.
     if not request.tools or reply.calls or reply.stop not in ("end", "tools"):
         return reply
+    reply = without_thinking(reply)  # a call that the model only considered must not run
     if constrained and (answer := _read_answer(reply.text, request)) is not None:
         return replace(reply, text=answer, native=())
 
     from clearcrew.models._text_calls import with_text_tool_calls  # its patterns are slow to compile
 
-    reply = without_thinking(reply)  # a call that the model only considered must not run
     read = with_text_tool_calls(reply, request, is_prompted=True)
     if not read.calls:
         return read

@@ -67,7 +67,7 @@ class StreamParser:
             self._data.clear()
             self._is_error = False
             if is_error:
-                events.append(_error_event(data or b"the stream reported an error"))
+                events.append(_error_event(data))
             elif data:
                 events.append(_parse(data))
         elif line.startswith((b"{", b"[")):  # a gateway that fails may write its error with no framing
@@ -99,8 +99,6 @@ def _error_event(data: bytes) -> Json:
         event = _parse(data)
     except Fault:
         event = data.decode(errors="replace")
-    return (
-        event
-        if isinstance(event, dict) and event.get("error")
-        else {"error": event or "the stream reported an error"}
-    )
+    if isinstance(event, dict) and event.get("error"):
+        return event
+    return {"error": event or "the stream reported an error"}
