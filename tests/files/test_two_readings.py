@@ -221,3 +221,9 @@ def test_the_options_work_on_the_command_line():
 def test_an_option_that_fits_nothing_is_refused(options):
     with pytest.raises(SetupError, match=next(iter(options))):
         cells(SALES, **options)
+
+
+@pytest.mark.parametrize("end", ["", "\n", ",\n"])
+def test_a_header_row_under_the_last_row_is_refused(end):
+    with pytest.raises(SetupError, match="header_row is 4, but no row"):
+        cells(SALES + end, header_row=4)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from clearcrew._text import has_words
 from clearcrew.errors import SetupError
 from clearcrew.files._file import MAX_BYTES, InputFile
 from clearcrew.files._rows import MAX_CELLS, SAMPLE_ROWS, TOO_MANY_CELLS, Row, without_blanks
@@ -46,7 +47,8 @@ def read_delimited(
         text, delimiter = text[declared.end() :], delimiter or declared[1]
     if header_row:  # What is above the header need not even be CSV.
         *above, rest = text.split("\n", min(header_row - 1, len(text)))
-        text = "\n" * len(above) + rest
+        if has_words(rest):  # or else the file would seem empty, and a wrong header_row would give no rows
+            text = "\n" * len(above) + rest
     quote_mark = _parse_quote(file, quote or "double")
     mark = _parse_delimiter(file, delimiter) if delimiter else _detect_delimiter(file, text, quote_mark)
     if mark == quote_mark:
