@@ -15,7 +15,7 @@ import textwrap
 import threading
 import types
 import uuid
-from collections import Counter, OrderedDict, defaultdict, deque
+from collections import ChainMap, Counter, OrderedDict, defaultdict, deque
 from decimal import Decimal
 from typing import Generic, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
@@ -270,6 +270,11 @@ def test_a_model_is_shown_all_of_a_value():
         render(Report())
     with pytest.raises(Unrecordable, match="no text of its own"):
         render([object()])
+
+
+def test_a_view_of_any_mapping_is_shown_as_its_members():
+    prices = ChainMap({"tea": 2})
+    assert render([prices.keys(), prices.values(), prices.items()]) == '[["tea"],[2],[["tea",2]]]'
 
 
 def test_a_missing_class_is_not_replaced_by_a_namesake():

@@ -9,7 +9,7 @@ import io
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, MappingView
 from types import SimpleNamespace
 from typing import Any
 
@@ -95,7 +95,7 @@ class _Walk:
             return self.plain(value.value, depth)
         if isinstance(value, SimpleNamespace):
             return self.plain(vars(value), depth)
-        if isinstance(value, list | tuple | deque):
+        if isinstance(value, list | tuple | deque | MappingView):
             return [self.plain(member, depth) for member in value]
         if isinstance(value, set | frozenset):
             return _in_order([self.plain(member, depth) for member in value])
