@@ -242,6 +242,35 @@ def test_a_live_object_that_a_method_put_in_the_state_is_named():
         resumed(kind)
 
 
+@pytest.mark.parametrize("base", [Exception, str])
+def test_a_dataclass_that_its_fields_cannot_make_again_is_named(base):
+    @dataclasses.dataclass
+    class Fault(base):
+        code: int
+
+    kind = in_two_steps(lambda flow: flow.state.update(fault=Fault(3)), lambda flow, _: flow.state["fault"])
+    with (
+        pytest.warns(ClearCrewWarning, match="'fault'"),
+        pytest.raises(SetupError, match="the state's 'fault'"),
+    ):
+        resumed(kind)
+
+
+def test_a_change_to_a_dataclass_with_both_slots_and_a_dict_comes_back():
+    @dataclasses.dataclass
+    class Crate(Box):
+        label: str = ""
+
+    class Base(Flow):
+        def __init__(self):
+            self.crate = Crate([])
+
+    def fill(flow):
+        flow.crate.items = ["pear"]
+
+    assert resumed(in_two_steps(fill, lambda flow, _: flow.crate.items, Base)) == ["pear"]
+
+
 def test_a_live_input_is_passed_again():
     kind = in_two_steps(
         lambda flow: flow.state.update(n=1), lambda flow, _: (flow.state["lock"], flow.state["n"])

@@ -7,7 +7,15 @@ unpickles nothing. `to_plain` and `render` give a value as a model or a person r
 """
 
 from clearcrew._values._classes import class_name, find_class
-from clearcrew._values._codec import TAG, UnrecordedInput, decode, encode, fields_of, round_trip
+from clearcrew._values._codec import (
+    TAG,
+    UnrecordedInput,
+    decode,
+    encode,
+    fields_of,
+    is_plain_dataclass,
+    round_trip,
+)
 from clearcrew._values._models import inspect_model
 from clearcrew._values._plain import (
     MAX_ITEMS,
@@ -32,6 +40,7 @@ __all__ = [
     "fields_of",
     "find_class",
     "inspect_model",
+    "is_plain_dataclass",
     "model_to_plain",
     "public_fields",
     "read_all",

@@ -53,6 +53,11 @@ def fields_of(model: BaseModel) -> dict[str, Any]:
     )
 
 
+def is_plain_dataclass(kind: type) -> bool:
+    """Whether its attributes are all that there is to it, as they are not to an exception or a string."""
+    return dataclasses.is_dataclass(kind) and not issubclass(kind, (*_BASES, BaseException))
+
+
 @dataclasses.dataclass(frozen=True, slots=True)
 class UnrecordedInput:
     """Stands for an input of which the journal has only the JSON. That does for a prompt, but not for code."""
@@ -121,7 +126,7 @@ class _Encoder:
             return self._instance(kind, self._encode(value.value, depth))
         if isinstance(value, BaseModel):
             return self._model(value, depth)
-        if dataclasses.is_dataclass(kind) and not isinstance(value, (*_BASES, BaseException)):
+        if is_plain_dataclass(kind):
             return self._dataclass(value, depth)
         if base := _rebuildable_base(kind):
             encoded = self._instance(kind, self._encode_base(value, base, depth))

@@ -21,7 +21,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from clearcrew._json import Json, dumps
-from clearcrew._values import TAG, Unrecordable, class_name, encode, fields_of, public_fields
+from clearcrew._values import (
+    TAG,
+    Unrecordable,
+    class_name,
+    encode,
+    fields_of,
+    is_plain_dataclass,
+    public_fields,
+)
 from clearcrew.tools import BaseTool
 
 ATOMS = frozenset({type(None), bool, int, float, str})
@@ -135,11 +143,11 @@ class _UsersTool(PlainObject):
         return value
 
 
-class _Dataclass(Layout):
-    has_fields = True
+class _Dataclass(PlainObject):
+    has_fields = is_data = True
 
     def views(self, objects: Sequence[Any]) -> Iterator[Iterable[Any]]:
-        if objects and hasattr(objects[0], "__dict__"):
+        if self._has_dict:
             return super().views(objects)
         return map(chain, map(gc.get_referents, objects), repeat(_END))
 
@@ -154,6 +162,8 @@ class _Dataclass(Layout):
         return value
 
     def shell(self, value: Any) -> Json:
+        if not is_plain_dataclass(type(value)):
+            raise Unrecordable(f"a {type(value).__name__} is more than its fields")
         return {TAG: class_name(type(value)), "value": dict.fromkeys(public_fields(value))}
 
 
@@ -417,7 +427,7 @@ def _layout_of_class(kind: type) -> Layout | None:
         if issubclass(kind, base):
             return _Container(kind, base)
     if dataclasses.is_dataclass(kind):
-        return _Dataclass()
+        return _Dataclass(kind)
     if kind is SimpleNamespace:
         return _NAMESPACE
     if kind is bytearray or class_name(kind) == "numpy:ndarray":
