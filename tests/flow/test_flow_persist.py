@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel, PrivateAttr
+from pydantic import BaseModel, Field, PrivateAttr
 
 from clearcrew import Journal
 from clearcrew.errors import RunFailed, SetupError
@@ -155,3 +155,19 @@ def test_an_instance_that_is_used_again_gives_no_id_the_state_of_another():
         turns = [("ann", "a1"), ("bob", "b1"), ("ann", "a2"), ("cy", "c1")]
         answers = [chat.kickoff({"id": f"{name}{run}", "said": said}) for name, said in turns]
         assert answers == [opening + history for history in ("a1", "b1", "a1 a2", "c1")]
+
+
+@pytest.mark.parametrize("field", [Field("", alias="userName"), Field(validation_alias="userName")])
+def test_an_input_under_a_fields_alias_replaces_what_the_state_had(field):
+    class Chat(BaseModel, extra="allow"):
+        user_name: str = field
+
+    @persist()
+    class Greeting(Flow[Chat]):
+        @start()
+        def greet(self):
+            return self.state.user_name
+
+    assert Greeting().kickoff({"id": "chat", "userName": "ada"}) == "ada"
+    assert Greeting().kickoff({"id": "chat", "userName": "bob"}) == "bob"
+    assert Greeting(user_name="ada").kickoff({"userName": "eve"}) == "eve"

@@ -26,23 +26,19 @@ def new_state(kind: Any, inputs: Mapping[str, Any]) -> tuple[Any, dict[str, Any]
     state: Any
     if isinstance(kind, type) and issubclass(kind, BaseModel):
         required = [name for name, field in kind.model_fields.items() if field.is_required()]
-        if missing := [name for name in required if name not in inputs]:
+        given = _fields_given(kind, inputs)
+        if missing := [name for name in required if name not in given]:
             raise SetupError(
                 f"{kind.__name__} has no default for {format_list(missing)}. Give one, or an input."
             )
         state = _validate(_with_id(kind), inputs)
-        return state, {name: value for name, value in fields_of(state).items() if name in inputs}
+        return state, {name: value for name, value in fields_of(state).items() if name in given}
     if isinstance(kind, BaseModel):
-        fields = {name: copy_if_data(value) for name, value in fields_of(kind).items()}
-        state = _with_id(type(kind)).model_construct(
-            **(deepcopy(fields_of(kind)) if is_data(kind) else fields)
-        )
+        state = _with_id(type(kind)).model_construct(**_copy_values(fields_of(kind)))
         for name, value in (kind.__pydantic_private__ or {}).items():
             setattr(state, name, copy_if_data(value))
     else:
-        given = kind if isinstance(kind, dict) else {}
-        values = deepcopy(given) if is_data(given) else {n: copy_if_data(value) for n, value in given.items()}
-        state = {"id": _new_id()} | values
+        state = {"id": _new_id()} | _copy_values(kind if isinstance(kind, dict) else {})
     return state, validate_inputs(state, inputs)
 
 
@@ -62,6 +58,13 @@ def copy_state(state: Any) -> Any:
 def copy_if_data(value: Any) -> Any:
     """Data is copied. Other objects, such as a model or a database's client, are there to be shared."""
     return deepcopy(value) if is_data(value) else value
+
+
+def _copy_values(values: dict[str, Any]) -> dict[str, Any]:
+    """All at once if that can be done, so that what two of them share stays one object."""
+    if is_data(values):
+        return deepcopy(values)
+    return {name: copy_if_data(value) for name, value in values.items()}
 
 
 def declared_state(flow: type) -> Any:
@@ -90,6 +93,17 @@ def _validate(model: type[BaseModel], values: Mapping[str, Any]) -> BaseModel:
         raise SetupError(f"The inputs do not fit {model.__name__}. {problems}") from None
 
 
+def _aliases(model: type[BaseModel]) -> dict[str, str]:
+    """The names of the fields, by the other names that an input may have."""
+    fields = model.model_fields.items()
+    return {field.validation_alias: name for name, field in fields if isinstance(field.validation_alias, str)}
+
+
+def _fields_given(model: type[BaseModel], inputs: Mapping[str, Any]) -> list[str]:
+    aliases = _aliases(model)
+    return [aliases.get(name, name) for name in inputs]
+
+
 def state_id(state: Any) -> Any:
     return getattr(state, "id", None) if isinstance(state, BaseModel) else state.get("id")
 
@@ -99,14 +113,16 @@ def validate_inputs(state: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
     if not (inputs and isinstance(state, BaseModel)):
         return dict(inputs)
     model = type(state)
+    given = _fields_given(model, inputs)
     # Left out, a default is not validated, and programs do write `name: str = None`.
     own = {
         name: value
         for name, value in fields_of(state).items()
-        if name not in model.model_fields or value is not model.model_fields[name].default
+        if name not in given
+        and (name not in model.model_fields or value is not model.model_fields[name].default)
     }
     valid = fields_of(_validate(model, own | dict(inputs)))
-    return {name: valid[name] for name in inputs if name in valid}
+    return {name: valid[name] for name in given if name in valid}
 
 
 def ignored_inputs(state: Any, inputs: Mapping[str, Any]) -> list[str]:
@@ -114,7 +130,7 @@ def ignored_inputs(state: Any, inputs: Mapping[str, Any]) -> list[str]:
     if not isinstance(state, BaseModel):
         return []
     model = type(state)
-    known = [*fields_of(state), *filter(None, (field.alias for field in model.model_fields.values()))]
+    known = [*fields_of(state), *_aliases(model)]
     return [
         f"{model.__name__} has no field {name!r}, so that input is ignored.{suggest(name, known)}"
         for name in inputs
