@@ -9,7 +9,7 @@ import io
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, MappingView
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from types import SimpleNamespace
 from typing import Any
 
@@ -95,7 +95,7 @@ class _Walk:
             return self.plain(value.value, depth)
         if isinstance(value, SimpleNamespace):
             return self.plain(vars(value), depth)
-        if isinstance(value, list | tuple | deque | MappingView):
+        if isinstance(value, list | tuple | deque | KeysView | ValuesView | ItemsView):
             return [self.plain(member, depth) for member in value]
         if isinstance(value, set | frozenset):
             return _in_order([self.plain(member, depth) for member in value])
