@@ -6,7 +6,7 @@ Decoding runs no constructor or validator of a user's class, imports no module t
 unpickles nothing. `to_plain` and `render` give a value as a model or a person reads it.
 """
 
-from clearcrew._values._classes import class_name, find_class
+from clearcrew._values._classes import class_name, is_installed
 from clearcrew._values._codec import (
     TAG,
     UnrecordedInput,
@@ -38,8 +38,8 @@ __all__ = [
     "decode",
     "encode",
     "fields_of",
-    "find_class",
     "inspect_model",
+    "is_installed",
     "is_plain_dataclass",
     "model_to_plain",
     "public_fields",

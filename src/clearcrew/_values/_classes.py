@@ -14,11 +14,18 @@ from weakref import WeakValueDictionary
 
 from clearcrew.errors import SetupError
 
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 _found: WeakValueDictionary[str, type] = WeakValueDictionary()  # spares a walk over every class
 
 
 def class_name(kind: type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def is_installed(kind: type) -> bool:
+    """Whether a class's file lies in Python's own library, or in an installed package."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return file.startswith(_INSTALLED)
 
 
 def find_class(name: str, fields: Collection[str] | None) -> type:
@@ -102,8 +109,7 @@ def _may_be(kind: type, module: str, fields: Collection[str] | None) -> bool:
     """Whether a class of another module can be the recorded one. A library's namesake cannot."""
     if not module or module.startswith("clearcrew."):
         return True
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
-    if file.startswith(tuple(sysconfig.get_path(folder) for folder in ("stdlib", "purelib", "platlib"))):
+    if is_installed(kind):
         return False
     declared = getattr(kind, "__pydantic_fields__", None) or getattr(kind, "__dataclass_fields__", None)
     if declared is None:

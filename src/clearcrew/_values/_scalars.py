@@ -132,10 +132,9 @@ def encode_scalar(value: Any) -> tuple[str, Json] | None:
     if isinstance(value, datetime.datetime) and value == value:  # pandas' NaT is not equal to itself
         return "datetime subclass", [class_name(kind), _write_moment(value), getattr(value, "nanosecond", 0)]
     numpy = sys.modules.get("numpy")
-    is_numpy = numpy and (kind is numpy.ndarray or isinstance(value, numpy.generic))
-    if (
-        numpy and is_numpy and value.dtype.kind in "biufU" and value.dtype.char != "g"
-    ):  # JSON has no long double
+    if not (numpy and (kind is numpy.ndarray or isinstance(value, numpy.generic))):
+        return None
+    if value.dtype.kind in "biufU" and value.dtype.char != "g":  # JSON has no long double
         shape = list(value.shape) if kind is numpy.ndarray else None
         return "numpy", {"dtype": str(value.dtype), "shape": shape, "values": value.tolist()}
     return None

@@ -9,7 +9,6 @@ import functools
 import gc
 import json
 import sys
-import sysconfig
 import zlib
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +26,7 @@ from clearcrew._values import (
     class_name,
     encode,
     fields_of,
+    is_installed,
     is_plain_dataclass,
     public_fields,
 )
@@ -39,7 +39,6 @@ _END = (object(),)  # closes every view, so that a shorter one differs from a lo
 _NO_CONTENT = object()
 _LARGEST_ARRAY = 500_000  # numbers in a numpy array that is recorded
 _DATA_MODULES = "clearcrew._crew.outputs", "clearcrew._types", "clearcrew._findings"
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
 Parts = tuple[list[Any], dict[Any, Any]]
 """What an object holds: items by position, and entries by key."""
@@ -444,10 +443,7 @@ def _is_users_class(kind: type) -> bool:
     if kind.__module__ in ("abc", "typing"):
         return True
     package = str(kind.__module__).partition(".")[0]
-    if package == "clearcrew" or package in sys.stdlib_module_names:
-        return False
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
-    return not file.startswith(_INSTALLED)
+    return not (package == "clearcrew" or package in sys.stdlib_module_names or is_installed(kind))
 
 
 def _dict_views(dicts: list[dict[Any, Any]]) -> Iterator[Iterable[Any]]:
