@@ -105,7 +105,7 @@ class CommitWriter:
         self.next_number += 1
         if node.origin:
             found = [parent, node.origin[1], _write_key(node.origin[2]), kind_of(node.value)]
-            is_attribute = root_of(node) is self._graph.attributes
+            is_attribute = _root_of(node) is self._graph.attributes
             self._commit["found"][str(number)] = found + [_digest(self._graph, node)] * is_attribute
         else:
             shell = self._commit["new"][str(number)] = _shell(node)
@@ -311,8 +311,8 @@ class CommitReader:
 
 def read_commits(record: RunReader, flow: SpanRow, until: SpanRow | None = None) -> list[Commit] | None:
     """The commits of the kickoff with this span, or those up to a step's. None if one was redacted."""
-    methods = [step for task in record.children_of(flow, "task") for step in record.children_of(task, "code")]
-    steps = [step for step in [*record.children_of(flow, "code"), *methods] if step.output is not None]
+    spans = [*record.children_of(flow, "code"), *method_steps(record, flow)]
+    steps = [step for step in spans if step.output is not None]
     last = record.data(until)["state"]["commit"] if until else math.inf
     commits = {}
     for step in steps:
@@ -325,7 +325,11 @@ def read_commits(record: RunReader, flow: SpanRow, until: SpanRow | None = None)
     return [commits[number] for number in range(len(commits))]
 
 
-def root_of(node: GraphNode) -> GraphNode:
+def method_steps(record: RunReader, flow: SpanRow) -> list[SpanRow]:
+    return [step for task in record.children_of(flow, "task") for step in record.children_of(task, "code")]
+
+
+def _root_of(node: GraphNode) -> GraphNode:
     while node.origin:
         node = node.origin[0]
     return node

@@ -27,7 +27,7 @@ from clearcrew._values import decode, encode
 from clearcrew.errors import SetupError
 from clearcrew.flow._attributes import Attributes, stamps_of
 from clearcrew.flow._code import first_write
-from clearcrew.flow._commits import CommitReader, read_commits
+from clearcrew.flow._commits import CommitReader, method_steps, read_commits
 from clearcrew.flow._edits import GraphNode, lost_in, reachable
 from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._labels import unheard_label
@@ -309,8 +309,8 @@ class FlowKickoff:
         scope.set_attributes(SpanAttributes(context=call.upstream))
         with scope:
             step = scope.child("method", "code", name)
-            if not recorded:
-                self._arguments(call)  # a value that is lost is refused before the method counts as begun
+            if not recorded and call.cause and call.cause.is_lost:
+                self._arguments(call)  # if it takes the value, it is refused before it counts as begun
             text, data = await run_effect(
                 step,
                 StepRequest(dumps(call.upstream)),
@@ -360,17 +360,18 @@ class FlowKickoff:
             self._persistence.mark_saved(step)
         self._warn_of_lost_values(call)
         size = len(call.value.items) + len(call.value.entries) if type(call.value) is GraphNode else 0
-        if (
-            size > _LONG_VALUE and not is_new
-        ):  # a loop that returns its growing list would repeat it each time
+        # A loop that returns its growing list would repeat it each time.
+        if size > _LONG_VALUE and not is_new:
             return StepResult(f"<{type(value).__name__} of {size:,}, recorded as it was made>", data)
         return StepResult(_display_text(value), data)
 
     def _warn_of_lost_values(self, call: MethodCall) -> None:
         graph, writer = self._recorder.graph, self._recorder.writer
+        if not writer.lost:
+            return
         lost, writer.lost = set(writer.lost), []
-        holders = {f"the state's {name!r}": m for name, m in graph.state.entries.items()} if lost else {}
-        for what, member in (holders | {"its value": call.value}).items() if lost else ():
+        holders = {f"the state's {name!r}": member for name, member in graph.state.entries.items()}
+        for what, member in (holders | {"its value": call.value}).items():
             if lost & reachable([member], stop=graph.attributes):
                 warn(
                     f"After {call.method.name}, {what} cannot be recorded, so the run may not resume. {_ADVICE}"
@@ -437,10 +438,9 @@ def _entered_in_replay(record: RunReader, flow: SpanRow, methods: list[FlowMetho
     """Only a router can show a changed route, and only a method with calls or kickoffs a changed prompt."""
     repeatable = {method.name for method in methods if method.idempotent}
     routers = {method.name for method in methods if method.is_router}
-    steps = [step for task in record.children_of(flow, "task") for step in record.children_of(task, "code")]
     return {
         step.n
-        for step in steps
+        for step in method_steps(record, flow)
         if step.name in repeatable and (step.name in routers or record.children.get(step.span_id))
     }
 
