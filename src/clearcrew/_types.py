@@ -122,6 +122,8 @@ class Request:
     must_answer: bool = False
     max_tokens: int | None = None
     stream: bool = False
+    # Calls that were made, and that the messages do not show: compacted away, or as their tools got them.
+    _made: Sequence[ToolCall] = field(default=(), kw_only=True, repr=False, compare=False)
 
 
 class Tokens(NamedTuple):

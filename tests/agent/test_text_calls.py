@@ -1,5 +1,6 @@
 """Tool calls in a reply's text run, are left as an example, or are asked for again. The replies are model-written."""
 
+import json
 from decimal import Decimal
 
 import pytest
@@ -144,6 +145,31 @@ def test_a_recap_does_not_run_the_call_again_after_compaction():
     too_long = Answer("This model's maximum context length is 8192 tokens", status=400)
     solo(ScriptedModel([CALL, too_long, ACTION + MADE_UP, "Done."]), [pay]).kickoff()
     assert paid == [5]
+
+
+def test_a_recap_does_not_run_again_a_long_call_that_compaction_has_shortened():
+    sent, arguments = [], {"text": "Dear Kim, " * 50}
+
+    def send(text: str):
+        sent.append(text)
+        return "x" * 2000
+
+    too_long = Answer("This model's maximum context length is 8192 tokens", status=400)
+    recap = f"Action: send\nAction Input: {json.dumps(arguments)}{MADE_UP}"
+    solo(ScriptedModel([Answer(calls=[("send", arguments)]), too_long, recap, "Done."]), [send]).kickoff()
+    assert sent == [arguments["text"]]
+
+
+def test_a_recap_may_give_the_arguments_as_the_tool_got_them():
+    shipped = []
+
+    def ship(now: bool):
+        shipped.append(now)
+        return "ok"
+
+    recap = 'Action: ship\nAction Input: {"now": true}' + MADE_UP
+    solo(ScriptedModel([Answer(calls=[("ship", {"now": "yes"})]), recap, "Done."]), [ship]).kickoff()
+    assert shipped == [True]
 
 
 def test_a_call_that_is_meant_twice_runs_twice():

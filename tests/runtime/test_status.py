@@ -2,9 +2,15 @@
 
 import asyncio
 import contextlib
+import itertools
+import json
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated
 
 import pytest
 from crews import agent, codes, solo, task
+from pydantic import AfterValidator
 
 from clearcrew import Budget, Crew, Journal, Step, hooks, record, tool
 from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused
@@ -225,6 +231,48 @@ def test_a_job_that_is_tried_again_does_not_repeat_its_side_effects(build, crash
     finally:
         hooks.clear_all_global_hooks()
     assert (paid, result.status, "receipt 7" in result.raw) == ([1], "ok", True)
+
+
+LONG = {"order": {"note": "x" * 300}}
+STAMPS = itertools.count()
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second", "payments"),
+    [
+        pytest.param(dict, '{"order": {"a": 1, "b": 2}}', '{"order": {"b": 2, "a": 1}}', 1, id="key order"),
+        pytest.param(dict, json.dumps(LONG), json.dumps(LONG, indent=1), 1, id="spacing"),
+        pytest.param(dict, '{"order": {"a": 1}}', '{"order": {"a": 1.0}}', 1, id="a whole float"),
+        pytest.param(Decimal, '{"order": "5.5"}', '{"order": "5.50"}', 1, id="a decimal"),
+        pytest.param(
+            datetime, '{"order": "2026-05-11T10:00Z"}', '{"order": "2026-05-11T12:00+02:00"}', 1, id="a time"
+        ),
+        pytest.param(
+            Annotated[str, AfterValidator(str.lower)], '{"order": "A7"}', '{"order": "a7"}', 1, id="tidied"
+        ),
+        pytest.param(
+            Annotated[str, AfterValidator(lambda text: f"{text} {next(STAMPS)}")],
+            '{"order": "a7"}',
+            '{"order": "a7"}',
+            1,
+            id="stamped",
+        ),
+        pytest.param(dict, '{"order": {"a": 1}}', '{"order": {"a": "1"}}', 2, id="another type"),
+        pytest.param(dict, '{"order": {"a": 1}}', '{"order": {"a": true}}', 2, id="a bool"),
+        pytest.param(list[int], '{"order": [1, 2]}', '{"order": [2, 1]}', 2, id="another order"),
+        pytest.param(int, f'{{"order": {10**40}}}', f'{{"order": {10**40 + 1}}}', 2, id="a long id"),
+    ],
+)
+def test_a_retry_knows_a_call_however_it_is_written(kind, first, second, payments):
+    paid = []
+
+    def pay(order: kind):
+        paid.append(order)
+        return "paid"
+
+    model = ScriptedModel([Answer(calls=[("pay", first)]), REFUSED, Answer(calls=[("pay", second)]), "Done."])
+    result = retried_in_a_step(solo(model, [pay]), None).kickoff()
+    assert (len(paid), result.status) == (payments, "ok")
 
 
 def test_a_retry_gives_each_nested_crew_its_own_earlier_result():

@@ -17,9 +17,10 @@ from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_mo
 from clearcrew._runtime.model_call import CallResult, call_model, check_stop_reason, recorded_wording
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, shorten
-from clearcrew._types import Message, Part, Reply, Request
+from clearcrew._types import Message, Part, Reply, Request, ToolCall
 from clearcrew.journal import CallPurpose, Identity, identify_messages
 from clearcrew.models._model import ModelChain
+from clearcrew.models._written import calls_made
 
 T = TypeVar("T")
 Accept = Callable[[str, Scope], Awaitable[T]]
@@ -50,6 +51,7 @@ class Conversation:
     on_turn: Callable[[Reply, Scope], Awaitable[None]] | None = None
     may_compact: bool = True
     _compaction: _Compaction | None = None
+    _made: list[ToolCall] = field(default_factory=list)  # as in `Request`
     _last_call: tuple[Scope, Sequence[Message]] | None = None
     _old_wording: dict[str, Message] = field(default_factory=dict)  # by the digest of today's message
 
@@ -89,9 +91,7 @@ class Conversation:
                 rejections.pop("tool-arguments", None)  # it has made itself clear
                 text, call.value = (given.text, given.typed) if given else (None, None)
             if reply._unclear:
-                self.toolbox.note_unmade_calls(
-                    reply, Request(self.messages, self.toolbox.specs, self.schema), call
-                )
+                self.toolbox.note_unmade_calls(reply, self._request(self.messages), call)
                 if reply.calls and text is None and turns_left:
                     self.add_user_message(library(reply._unclear))
             if self.on_turn:
@@ -121,7 +121,7 @@ class Conversation:
             scope,
             key,
             self.chain,
-            Request(self._as_first_sent(messages, scope, key), self.toolbox.specs, self.schema, must_answer),
+            self._request(self._as_first_sent(messages, scope, key), must_answer=must_answer),
             purpose="correction" if is_correction else self.purpose,
             identity=self._identity(),
             coworkers=self.toolbox.coworkers,
@@ -136,6 +136,9 @@ class Conversation:
         if result.reply.calls or result.reply.text.strip():  # providers refuse an empty turn in the history
             self.messages.append(result.reply.message)
         return result
+
+    def _request(self, messages: Sequence[Message], *, must_answer: bool = False) -> Request:
+        return Request(messages, self.toolbox.specs, self.schema, must_answer, _made=self._made)
 
     def _identity(self) -> Identity:
         identity = identify_messages(self.messages) | self.toolbox.identity
@@ -163,6 +166,8 @@ class Conversation:
             self.messages.append(
                 Message("tool", outcome.text, outcome.parts, answers=call, failed=outcome.failed)
             )
+            if outcome.arguments and not outcome.failed:
+                self._made.append(call._replace(arguments=outcome.arguments))
         if answer := answer_among(outcomes):
             return answer, turns_left
         if any(outcome.is_loop for outcome in outcomes):
@@ -181,6 +186,7 @@ class Conversation:
         if compaction is None:
             raise fault
         finding = scope.absorb(fault)
+        self._made = calls_made(self._request(self.messages))
         self.messages, self._compaction = list(compaction.messages), compaction
         with scope.child(key, "compaction", f"cut {compaction.cut:,} characters of tool results") as span:
             if not compaction.cut_unseen:

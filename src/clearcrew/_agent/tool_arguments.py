@@ -9,7 +9,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
-from decimal import Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -28,6 +28,8 @@ _NUMBER_WORDS = {word: str(number) for number, word in enumerate(_COUNTING.split
 _WORD = re.compile(r"-?\w+(?:\.\w+)*")
 _SCHEMA_TYPES = "str", "string", "int", "integer", "float", "number", "bool", "boolean"
 _MAX_DEPTH = 100
+_EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _to_text = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=to_plain).encode
 
 
@@ -129,6 +131,19 @@ def freeze(value: Any) -> Hashable:
     if isinstance(value, bool) or value != value:  # Python takes True for 1, and no NaN for another
         return frozenset([str(value)])
     return cast(Hashable, value)
+
+
+def key_text(key: Hashable) -> str:
+    """A text that is equal, in every process, for equal results of `freeze`."""
+    if isinstance(key, frozenset):
+        return f"{{{','.join(sorted(map(key_text, key)))}}}"
+    if isinstance(key, tuple):
+        return f"[{','.join(map(key_text, key))}]"
+    if isinstance(key, int | float | Decimal):
+        return str(Decimal(key).normalize(_EXACT)) if key else "0"
+    if isinstance(key, datetime.datetime) and key.utcoffset() is not None:
+        return ascii(key - _EPOCH)
+    return ascii(key)
 
 
 # What puts a refusal right

@@ -75,6 +75,7 @@ class ToolOutcome(NamedTuple):
     scope: Scope | None = None  # the call's own span
     remember: Callable[[], None] | None = None  # updates the handler, once all the turn's calls have ended
     typed: Any = None  # an answer that is of the task's type already
+    arguments: str = ""  # as a user's tool got them
 
 
 class PreparedCall(NamedTuple):

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import library
-from clearcrew._agent.tool_arguments import CallArguments, freeze
+from clearcrew._agent.tool_arguments import CallArguments, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_results import execute_tool
 from clearcrew._json import Json, dumps, parse_if_json
@@ -186,12 +186,15 @@ class UserToolHandler(ToolHandler):
         task = step.definitions.get("task") if self.tool.result_as_answer else None
         answer_type = getattr(task, "_output_type", None)
         execute = partial(execute_tool, self.tool, call, self._returns, answer_type)
-        result = await run_effect(step, request, execute, repeatable=self.tool.idempotent)
+        # As in `_validate`, the same words are the same call too.
+        keys = [arguments.key, freeze(arguments.given)] if self._has_validators else [arguments.key]
+        forms = list(map(key_text, keys))
+        result = await run_effect(step, request, execute, repeatable=self.tool.idempotent, forms=forms)
         outcome = await self._read_result(step, arguments, result, preface)
         if answer_type and "typed" in result.data:
             outcome = outcome._replace(typed=decode(result.data["typed"], inspect_model(answer_type).classes))
         remember = partial(self._remember, step, asked.key, arguments.key, result)
-        return outcome._replace(scope=step, remember=remember)
+        return outcome._replace(scope=step, remember=remember, arguments=arguments.text)
 
     async def _read_result(
         self, step: Scope, arguments: CallArguments, result: StepResult, preface: str

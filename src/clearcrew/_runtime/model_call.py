@@ -261,6 +261,7 @@ def _request_for(model: Model, request: Request, max_tokens: int | None, streams
         request.must_answer,
         max_tokens,
         streams and not request.schema,
+        _made=request._made,
     )
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from clearcrew._json import Json
 from clearcrew._types import StepResult
 
-Effect = tuple[str, StepResult]  # the digest of what a step asked, and its result
+Effect = tuple[Sequence[str], StepResult]  # a digest of each form of what a step asked, and its result
 
 
 class FailedTry(NamedTuple):
@@ -20,19 +20,25 @@ class FailedTry(NamedTuple):
 class Try:
     """One try at a delegation, a kickoff or a tool call, with the side effects inside it."""
 
-    __slots__ = ("_earlier", "done", "job")
+    __slots__ = ("_earlier", "_numbers", "done", "job")
 
     def __init__(self, job: Hashable, earlier: Iterable[Effect]) -> None:
         self.job = job  # of texts alone, so that it reads the same in every process
         self.done: list[Effect] = []
-        self._earlier: defaultdict[str, deque[StepResult]] = defaultdict(deque)
-        for asked, result in earlier:
-            self._earlier[asked].append(result)
+        self._earlier = dict(enumerate(earlier))  # those that no step of this try has taken
+        self._numbers: defaultdict[str, deque[int]] = defaultdict(deque)  # by form
+        for number, (asked, _) in self._earlier.items():
+            for form in asked:
+                self._numbers[form].append(number)
 
-    def take(self, asked: str) -> StepResult | None:
+    def take(self, asked: Sequence[str]) -> StepResult | None:
         """The result of an equal step in an earlier try. Each stands for one step of this try."""
-        results = self._earlier.get(asked)
-        return results.popleft() if results else None
+        for form in asked:
+            numbers = self._numbers.get(form)
+            while numbers:
+                if effect := self._earlier.pop(numbers.popleft(), None):
+                    return effect[1]
+        return None
 
     def add_recorded(self, effects: Iterable[Json]) -> None:
         """Count the side effects that the record has inside a step, as if this try had met each."""
@@ -42,4 +48,4 @@ class Try:
 
     def effects(self) -> list[Effect]:
         """Those of this try and of all before it."""
-        return self.done + [(asked, result) for asked, results in self._earlier.items() for result in results]
+        return [*self.done, *self._earlier.values()]

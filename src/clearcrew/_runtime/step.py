@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import json
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 import clearcrew._prompts as prompts
 from clearcrew._exceptions import error_text
@@ -191,20 +191,29 @@ async def request_approval(
 
 
 async def run_effect(
-    scope: Scope, request: StepRequest, act: Perform, *, repeatable: bool, reusable: bool = True
+    scope: Scope,
+    request: StepRequest,
+    act: Perform,
+    *,
+    repeatable: bool,
+    reusable: bool = True,
+    forms: Sequence[str] = (),
 ) -> StepResult:
     """Run the user's code as a step. Unless it is `repeatable`, its start is on disk before it begins.
 
     The result's data is a dict. If `act` puts a finding's code under "failure", the step counts as failed.
     In a job that is tried again, the earlier result of a side effect stands for it, if that is `reusable`.
+    Steps are equal if they share one of their `forms`. Without any, the request's text is the only one.
     """
     run, span, around, is_recorded = scope.run, scope.span, scope.tries, scope.is_recorded
-    asked, earlier = "", None
+    asked: list[str] = []
+    earlier = None
     if around or span.kind == "tool":
         # A Step's request does not hold its inputs, so the jobs around it tell equal steps from others.
-        asked = digest(span.kind, span.name, request.text, *(ascii(each.job) for each in around))
+        jobs = [ascii(each.job) for each in around]
+        asked = [digest(span.kind, span.name, form, *jobs) for form in forms or [request.text]]
         earlier = None if repeatable else next(filter(None, [each.take(asked) for each in around]), None)
-        scope.begin_try(asked)
+        scope.begin_try(asked[0])
 
     async def perform() -> StepResult:
         if earlier and not reusable:

@@ -121,7 +121,7 @@ def find_unmade_calls(reply: Reply, request: Request, *, is_prompted: bool = Tru
     """The text of each call that the reply writes, and that the model has not made, in this reply or before."""
     text, tools = reply.text, {tool.name: tool.parameters for tool in request.tools}
     all_found = list(islice(_find_calls(text, request, is_prompted), MOST_CALLS + 1))
-    made = [*calls_made(request.messages), *reply.calls] if all_found else []
+    made = [*calls_made(request), *reply.calls] if all_found else []
     unmade: list[str] = []
     for found, following in zip_longest(all_found, all_found[1:]):
         if _is_shown(found, text):
@@ -142,7 +142,7 @@ def _is_made(call: WrittenCall, made: Sequence[ToolCall], request: Request) -> b
 
 def _may_be_recap(found: _Found, reply: Reply, request: Request, is_prompted: bool) -> bool:
     """A call runs a second time only if it stands alone, and the model has been told that this makes a call."""
-    made = list(calls_made(request.messages))
+    made = calls_made(request)
     if not found.calls:
         return bool(made) and not find_unmade_calls(reply, request)
     if not any(_is_made(call, made, request) for call in found.calls):

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 
 from clearcrew._json import Json, dumps
 from clearcrew._json_syntax import parse_whole
 from clearcrew._tool_names import find_name, nearest_name
-from clearcrew._types import Message, ToolCall
+from clearcrew._types import Request, ToolCall
 
 _WORD = re.compile(r"-?\w+(?:\.\d+)?")
 _MARKUP = re.compile(r'<[^<>=]{1,64}>|\\n| string="\w+"')
-_LOGGED_CALL = re.compile(r"^([\w-]+)\((\{.*\})\):$", re.M)  # as compaction lists a call
 _MOST_NAME_WORDS = 12  # a call's name is among its first words
 
 
-def calls_made(messages: Sequence[Message]) -> Iterator[ToolCall]:
+def calls_made(request: Request) -> list[ToolCall]:
     """The calls of a conversation that did not fail."""
-    for message in messages:
-        if message.answers and not message.failed:
-            yield message.answers
-        elif [part.kind for part in message.parts] == ["library"]:
-            yield from (ToolCall("", *logged) for logged in _LOGGED_CALL.findall(message.content))
+    shown = [message.answers for message in request.messages if message.answers and not message.failed]
+    return [*request._made, *shown]
 
 
 def repeats(name: str, arguments: str, made: ToolCall, tools: Mapping[str, dict[str, Json]]) -> bool:
