@@ -2,6 +2,7 @@ import asyncio
 import json
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -201,6 +202,12 @@ def test_a_value_that_the_database_refuses_fails_only_its_own_run(sql):
 def queued_run():
     queue = RunQueue(Journal(), "q")
     return queue, queue.submit("run", "crew", "{}", RunAttributes()).entry.entry_id
+
+
+def test_a_first_submission_does_not_hold_a_connection_while_it_waits_for_a_commit():
+    with ThreadPoolExecutor(1) as pool, Journal()._store.lock:  # as a commit does that needs a connection
+        pool.submit(queued_run).result(timeout=20)
+    assert [run["status"] for run in Journal().runs()] == ["queued"]
 
 
 def test_a_worker_that_wakes_with_an_old_assignment_cannot_take_the_run_back():

@@ -23,6 +23,7 @@ LEAST_WAIT = 1  # seconds for a commit, even if the run is cancelled or out of t
 _EPOCH_MS = 1_760_000_000_000
 _KEYS_PER_SECOND = 1000 << 22
 _INSERT = f"INSERT {insert_statement(RunRow)} ON CONFLICT DO NOTHING RETURNING 1"
+_HIGHEST_KEY = "SELECT coalesce(max(run), 0) FROM _runs"
 _key_lock = module_lock()
 
 
@@ -132,25 +133,28 @@ def key_at(moment: float) -> int:
     return (int(moment * 1000) - _EPOCH_MS) << 22
 
 
-def new_key() -> int:
-    """A run's key. It rises with time, so that rows are appended, and is random within a millisecond."""
-    return key_at(time.time()) | int.from_bytes(os.urandom(3)) >> 2
-
-
 def _next_key(store: Store) -> int:
     """A key above every other, even if the clock has been set back: keys give the order in which runs began."""
-    key, highest = new_key(), 0
-    # If the last key is of this second, the clock has not moved. The lock may be held for a long query.
-    if abs(key - store.last_key) > _KEYS_PER_SECOND and store.lock.acquire(blocking=not store.last_key):
-        try:
-            [(highest,)] = store.query("SELECT coalesce(max(run), 0) FROM _runs")
-        finally:
-            store.lock.release()
+    key = key_at(time.time()) | int.from_bytes(os.urandom(3)) >> 2  # random within a millisecond
+    # If the last key is of this second, the clock has not moved.
+    highest = _highest_key(store) if abs(key - store.last_key) > _KEYS_PER_SECOND else 0
     with _key_lock:
         floor = max(highest, store.last_key)
         # The step is random, as another process may have read the same highest key.
         store.last_key = key if key > floor else floor + 1 + (key & 0x3FFFFF)
         return store.last_key
+
+
+def _highest_key(store: Store) -> int:
+    """0 if the process has a key of its own to go by, and the file is busy with what may be a long query."""
+    if store.is_shared:  # the lock's holder may be waiting for this transaction's connection
+        return int(store.query(_HIGHEST_KEY)[0][0])
+    if not store.lock.acquire(blocking=not store.last_key):
+        return 0
+    try:
+        return int(store.query(_HIGHEST_KEY)[0][0])
+    finally:
+        store.lock.release()
 
 
 def lock_run(store: Store, run_id: str) -> RunRow | None:
