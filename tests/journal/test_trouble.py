@@ -20,7 +20,8 @@ from crews import solo
 from clearcrew import Budget, Crew, Journal, Step, record, tool
 from clearcrew._runtime.config import override_runs
 from clearcrew._runtime.current import current_scope
-from clearcrew.errors import BudgetExceeded, JournalError, RunFailed, RunPaused
+from clearcrew._service.service import CrewService
+from clearcrew.errors import BudgetExceeded, JournalError, RunFailed, RunPaused, SetupError
 from clearcrew.journal import _sqlite, _store, _texts
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
@@ -199,6 +200,13 @@ def test_awkward_text_is_the_same_live_and_resumed(text):
     with pytest.raises(RunFailed):
         crew.kickoff({"given": text}, run_id="r")
     assert [crew.kickoff(run_id="r").raw for _ in range(2)] == [ascii([text, {text: text}])] * 2
+
+
+def test_redacted_inputs_with_half_a_character_are_not_taken_for_the_real_ones():
+    service = CrewService(steps(lambda card: card), Journal(redact=lambda text: text.replace("4242", "#")))
+    queued = service.enqueue(service.validate_inputs({"card": "4242 \ud83d"}), "r").record
+    with pytest.raises(SetupError, match="were redacted"):
+        queued.given_inputs()
 
 
 def test_a_persons_value_keeps_its_type():

@@ -335,8 +335,9 @@ class RunReader:
     @cached_property
     def _altered_texts(self) -> dict[int | None, str | None]:
         """The gaps of each, or None for a text that the hook changed."""
-        query = "SELECT n, gaps FROM _texts WHERE run = ? AND (redacted OR gaps IS NOT NULL)"
-        return dict(self._store.query(query, [self.row.run]))
+        query = "SELECT n, redacted, gaps FROM _texts WHERE run = ? AND (redacted OR gaps IS NOT NULL)"
+        rows = self._store.query(query, [self.row.run])
+        return {n: None if redacted else gaps for n, redacted, gaps in rows}
 
 
 class JournalReader:
