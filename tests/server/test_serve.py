@@ -149,12 +149,23 @@ async def give_up(ticket):
 
 twice = Crew(tasks=[task(name, description="On {ticket}", human_input=True) for name in "ab"])
 broken = Crew(tasks=[Step(give_up)])
+
+def ask(ticket):
+    return twice.kickoff({"ticket": ticket}, run_id="inner").raw
+
+def ask_two_crews(ticket):
+    for name in "ab":
+        Crew(tasks=[task(name, human_input=True)]).kickoff(run_id=name)
+
+linked = Crew(tasks=[Step(ask, idempotent=True)])
+linked_in_turn = Crew(tasks=[Step(ask_two_crews, idempotent=True)])
 """
 
 
-def test_an_answer_sent_twice_does_not_approve_the_next_question(serve, cli):
+@pytest.mark.parametrize("crew", ["twice", "linked", "linked_in_turn"])
+def test_an_answer_sent_twice_does_not_approve_the_next_question(crew, serve, cli):
     Path("odd.py").write_text(ODD)
-    server = serve(target="odd.py:twice")
+    server = serve(target=f"odd.py:{crew}")
     first = server.settled(server.start("a"))
     path, approve = f"/runs/{first['run_id']}", {"decision": "approve"}
     second = server.ask("POST", f"{path}/resolve?wait=60", approve)
@@ -162,7 +173,7 @@ def test_an_answer_sent_twice_does_not_approve_the_next_question(serve, cli):
         server.ask("POST", f"{path}/resolve", again, status=409)
     assert server.ask("GET", path)["waiting"] == second["waiting"] != []
     server.ask("POST", f"{path}/cancel")
-    assert "cancelled" in cli("resolve", "last", "--approve", code=2).stderr
+    assert "cancelled" in cli("resolve", first["run_id"], "--approve", code=2).stderr
 
 
 def test_a_crew_with_no_name_keeps_its_keys_when_its_roles_change(serve):

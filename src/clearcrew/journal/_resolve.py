@@ -51,15 +51,19 @@ def pending_questions(record: RunReader) -> list[PendingQuestion]:
     return [question for each in _with_linked_runs(record, set()) for question in _unanswered(each)]
 
 
-def _with_linked_runs(record: RunReader, seen: set[str]) -> Iterator[RunReader]:
-    """A run, and the paused runs that its steps started and that it waits for."""
+def _with_linked_runs(record: RunReader, seen: set[str], *, only_paused: bool = True) -> Iterator[RunReader]:
+    """A run, and the runs that its steps started. With `only_paused`, those that it waits for."""
     seen.add(record.run_id)
     yield record
-    for span in record.spans if record.row.status == "paused" else ():
-        run_id = (record.data(span) or {}).get("run_id") if span.kind == "crew" else None
+    if only_paused and record.row.status != "paused":
+        return
+    for span in record.spans:
+        is_link = span.kind == "crew" and span.output is None
+        run_id = (record.data(span) or {}).get("run_id") if is_link else None
         if run_id and run_id not in seen:
-            for row in record._store.select(RunRow, "WHERE run_id = ? AND status = 'paused'", run_id):
-                yield from _with_linked_runs(RunReader(record._store, row), seen)
+            for row in record._store.select(RunRow, "WHERE run_id = ?", run_id):
+                if row.status == "paused" or not only_paused:
+                    yield from _with_linked_runs(RunReader(record._store, row), seen, only_paused=only_paused)
 
 
 def _take_over(store: Store, run_id: str) -> RunReader:
@@ -74,12 +78,13 @@ def _take_over(store: Store, run_id: str) -> RunReader:
 
 
 def has_been_answered(record: RunReader) -> bool:
-    """Whether a person has answered any of the run's questions."""
+    """Whether a person has answered any question of the run, or of a run that it started."""
     return any(
         (span.kind == "approval" and span.output is not None)
         or (span.reason or "").startswith(_DECIDED)
-        or (span.once and len(record.attempts_of[span.n]) > 1)
-        for span in record.spans
+        or (span.once and len(each.attempts_of[span.n]) > 1)
+        for each in _with_linked_runs(record, set(), only_paused=False)
+        for span in each.spans
     )
 
 
