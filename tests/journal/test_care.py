@@ -6,9 +6,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from crews import solo
+from crews import solo, task
 
-from clearcrew import LLM, Journal, record
+from clearcrew import LLM, Crew, Journal, Step, record
 from clearcrew.errors import RunPaused, SetupError
 from clearcrew.journal import JournalReader, open_saved_run
 from clearcrew.testing import ScriptedModel, replay
@@ -55,6 +55,24 @@ def test_running_and_paused_runs_are_spared(cli, use_model):
         assert json.loads(cli("prune", "--keep", 0, "--paused", "--json").stdout)["runs"] == ["waits"]
         LLM().call("Two.")
     assert [(r["run_id"], r["calls"]) for r in Journal().runs()] == [(live.run_id, 2)]
+
+
+def test_a_finished_run_is_not_pruned_while_the_run_that_started_it_may_resume():
+    paid = []
+    pay = Crew(tasks=[Step(lambda: paid.append(1), name="pay", idempotent=False)])
+    ask = Crew(tasks=[task("ask", ScriptedModel("Fine."), human_input=True)])
+
+    def work():
+        pay.kickoff(run_id="pay")
+        return ask.kickoff(run_id="ask").raw
+
+    crew = Crew(tasks=[Step(work, idempotent=True)])
+    with pytest.raises(RunPaused):
+        crew.kickoff(run_id="r")
+    pruned = Journal().prune(keep=0)
+    Journal().resolve("r", "approve")
+    assert (crew.kickoff(run_id="r").status, paid, pruned) == ("ok", [1], [])
+    assert Journal().prune(keep=0) == ["ask", "pay", "r"]
 
 
 @pytest.mark.parametrize("arguments", [[], ["--older-than", "30"], ["--keep", "-1"]])

@@ -44,15 +44,29 @@ def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool)
     rows = store.select(RunRow, "ORDER BY run DESC")
     submitted = {run for (run,) in store.query("SELECT run FROM _queue")}
     before = float("inf") if older_than is None else time.time() - older_than.total_seconds()
-    chosen, needed = [], set()
+    chosen, resumable = [], []
     for position, row in enumerate(rows):
         is_live = row.run in submitted or (row.status == "running" and store.is_held(row.owner))
-        is_spared = is_live or row.run_id in needed or (row.status == "paused" and not paused)
+        is_spared = is_live or (row.status == "paused" and not paused)
         if position >= keep and row.started < before and not is_spared:
             chosen.append(row)
-        elif row.status not in FINISHED or row.run_id in needed:
-            needed.add(row.parent)  # a rerun cannot resume without it
-    return chosen
+        elif row.status not in FINISHED:
+            resumable.append(row)
+    needed = _needed_by(resumable, store, {row.run_id: row for row in rows})
+    return [row for row in chosen if row.run_id not in needed]
+
+
+def _needed_by(resumable: list[RunRow], store: Store, by_id: dict[str, RunRow]) -> set[str]:
+    """A resumed run reads the run that it is a rerun of, and would repeat a linked run that it could not find."""
+    needed: set[str] = set()
+    unread = list(resumable)
+    while unread:
+        row = unread.pop()
+        for run_id in (row.parent, *RunReader(store, row).linked_run_ids()):
+            if run_id in by_id and run_id not in needed:
+                needed.add(run_id)
+                unread.append(by_id[run_id])
+    return needed
 
 
 def _delete(store: Store, rows: list[RunRow]) -> list[RunRow]:

@@ -125,6 +125,13 @@ class RunReader:
             parent = RunReader(self._store, row)
             yield from (parent.exact() if self._is_exact else parent).lineage()
 
+    def linked_run_ids(self) -> list[str]:
+        """The runs that this run's steps started, and that have records of their own."""
+        links = self._store.select(
+            SpanRow, "WHERE run = ? AND kind = 'crew' AND output IS NULL ORDER BY n", self.row.run
+        )
+        return [run_id for link in links if (run_id := (self.data(link) or {}).get("run_id"))]
+
     @property
     def inputs(self) -> dict[str, Json]:
         """The inputs that the tasks got, after any `before_kickoff` callback."""

@@ -57,10 +57,8 @@ def _with_linked_runs(record: RunReader, seen: set[str], *, only_paused: bool = 
     yield record
     if only_paused and record.row.status != "paused":
         return
-    for span in record.spans:
-        is_link = span.kind == "crew" and span.output is None
-        run_id = (record.data(span) or {}).get("run_id") if is_link else None
-        if run_id and run_id not in seen:
+    for run_id in record.linked_run_ids():
+        if run_id not in seen:
             for row in record._store.select(RunRow, "WHERE run_id = ?", run_id):
                 if row.status == "paused" or not only_paused:
                     yield from _with_linked_runs(RunReader(record._store, row), seen, only_paused=only_paused)
