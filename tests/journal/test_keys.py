@@ -36,9 +36,12 @@ def key():
 
 def stored():
     store = Journal()._store
-    rows = repr([store.query(f"SELECT * FROM {table}") for table in TABLES.values()])
+    cells = [
+        cell for table in TABLES.values() for row in store.query(f"SELECT * FROM {table}") for cell in row
+    ]
+    texts = repr([cell for cell in cells if isinstance(cell, str)])  # a duration's digits can be a card's
     files = [path for path in Path(".clearcrew").glob("*.db*") if path.is_file()]
-    return rows + "".join(path.read_bytes().decode("latin-1") for path in files)
+    return texts + "".join(path.read_bytes().decode("latin-1") for path in files)
 
 
 def holds(text, key):
