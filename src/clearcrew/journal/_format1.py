@@ -150,6 +150,12 @@ CREATE VIEW findings AS
 """
 
 
+def stored_text(db: Database, run: int, number: int | None) -> str:
+    """One of a run's texts, or "" if it has none of that number."""
+    rows = db.execute("SELECT text FROM _texts WHERE run = ? AND n = ?", [run, number])
+    return str(rows[0][0]) if rows else ""
+
+
 def highest_number(db: Database, run: int) -> int:
     """The highest number that a run's rows have taken, for a migration that adds texts after it."""
     columns = {"_spans": "n", "_attempts": "n", "_texts": "n", "_findings": "n", "_messages": "conversation"}

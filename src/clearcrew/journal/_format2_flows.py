@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from functools import partial
 from typing import Any, NamedTuple
 
 from clearcrew._json import Json, dumps
 from clearcrew.journal._dedup import unfold
-from clearcrew.journal._format1 import Database, highest_number
+from clearcrew.journal._format1 import Database, highest_number, stored_text
 
 _TABLE = "CREATE TABLE _flow_states (key {text} PRIMARY KEY, claim {text}, waits_for {text}, runs {text})"
 _STEPS = """
@@ -59,6 +60,7 @@ class _FlowUpgrade:
 
     def __init__(self, db: Database, run: int) -> None:
         self._db, self._run = db, run
+        self._text = partial(stored_text, db, run)
         self._fields: _Fields = {}
         self._last_node = 1
         self._new: dict[str, Json] = {}
@@ -70,10 +72,10 @@ class _FlowUpgrade:
         ordered.sort(key=lambda step: entries[step].get("turn", 0) if not self._is_redacted(step) else 0)
         unfinished = {step.task_path: step.n for step in steps if step.output is None}
         for number, step in enumerate(ordered):
-            entry = entries[step]
-            data = {key: entry[key] for key in entry.keys() - {"set", "gone", "half_done", "saved"}}
             if self._is_redacted(step):  # the run cannot be resumed, and the text may be anything
                 continue
+            entry = entries[step]
+            data = {key: entry[key] for key in entry.keys() - {"set", "gone", "half_done", "saved"}}
             gone = [*entry.get("gone", ()), *(_UNSET + name for name in entry["set"])]
             turns = [self._turn(entry["set"] | dict.fromkeys(gone, _ABSENT))]
             if step.task_path is not None:
@@ -150,10 +152,6 @@ class _FlowUpgrade:
         self._last_node += 1
         self._new[str(self._last_node)], self._fills[str(self._last_node)] = shell, fill
         return [self._last_node]
-
-    def _text(self, number: int | None) -> str:
-        rows = self._db.execute("SELECT text FROM _texts WHERE run = ? AND n = ?", [self._run, number])
-        return str(rows[0][0]) if rows else ""
 
     def _is_redacted(self, step: _FlowStep) -> bool:
         query = "SELECT 1 FROM _texts WHERE run = ? AND n IN (?, ?) AND redacted"

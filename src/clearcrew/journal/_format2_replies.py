@@ -16,7 +16,7 @@ from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._json_syntax import load_plain
 from clearcrew._readings import Reading, reading_key
 from clearcrew.journal._dedup import unfold
-from clearcrew.journal._format1 import Database
+from clearcrew.journal._format1 import Database, highest_number
 
 _FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _OPENING = re.compile(r"[{\[]")
@@ -33,7 +33,7 @@ def upgrade_replies(db: Database, run: int) -> None:
         "SELECT n, path, request, output, data FROM _spans WHERE run = ?1 AND kind = 'call' AND output IS NOT NULL",
         [run],
     )
-    last = max(texts, default=0)
+    last = highest_number(db, run)
     new_texts, updates = [], []
     for n, path, request, output, data in calls:
         old = parse_if_json(unfold(texts.get(data, ""), lambda each: texts.get(each, ""))) or {}

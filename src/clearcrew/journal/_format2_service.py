@@ -6,7 +6,7 @@ from functools import partial
 
 from clearcrew._json import dumps, parse_if_json
 from clearcrew.journal._dedup import unfold
-from clearcrew.journal._format1 import Database
+from clearcrew.journal._format1 import Database, stored_text
 
 _RESULTS = """SELECT s.data FROM _spans s JOIN _texts t ON t.run = s.run AND t.n = s.data
     WHERE s.run = ? AND s.parent_id IS NULL AND t.text LIKE '%"values":%' """
@@ -21,7 +21,7 @@ def add_crashes_and_heartbeats(db: Database) -> None:
 
 def upgrade_result(db: Database, run: int) -> None:
     """Format 1 stored the values of a submitted crew's tasks beside its result. They move into the tasks' outputs."""
-    read = partial(_read_text, db, run)
+    read = partial(stored_text, db, run)
     for (number,) in db.execute(_RESULTS, [run]):
         result = parse_if_json(unfold(read(number), read))
         try:
@@ -32,8 +32,3 @@ def upgrade_result(db: Database, run: int) -> None:
         except (AttributeError, LookupError, TypeError, ValueError):  # a flow's result, or a redacted one
             continue
         db.execute("UPDATE _texts SET text = ? WHERE run = ? AND n = ?", [dumps(result), run, number])
-
-
-def _read_text(db: Database, run: int, number: int) -> str:
-    rows = db.execute("SELECT text FROM _texts WHERE run = ? AND n = ?", [run, number])
-    return str(rows[0][0]) if rows else ""

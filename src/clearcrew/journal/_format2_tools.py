@@ -62,9 +62,7 @@ def _upgrade_delegations(db: Database, run: int, add_json: Callable[[Json], int]
         return
     declined = db.execute("SELECT span_id FROM _findings WHERE run = ? AND code = 'role-mismatch'", [run])
     declined_ids = {span_id for (span_id,) in declined}
-    failures: defaultdict[str, list[tuple[str, str, list[str]]]] = defaultdict(
-        list
-    )  # by the delegator's span
+    failures: dict[str, list[tuple[str, str, list[str]]]] = defaultdict(list)  # by the delegator's span
     data = []
     for n, span_id, parent_id, path, status, reason, request in spans:
         turn, given = path.rpartition("/")[0], parse_if_json(request)
