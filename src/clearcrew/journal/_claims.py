@@ -11,7 +11,7 @@ from typing import Self
 
 from clearcrew._forks import module_lock
 from clearcrew.errors import BudgetExceeded, JournalError, SetupError
-from clearcrew.journal._connect import HasLocation
+from clearcrew.journal._connect import HasStore
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact
 from clearcrew.journal._retry import retry_lost_transaction
@@ -38,7 +38,7 @@ class Claim:
         self.record = None if is_new else RunReader(store, row).exact()
 
     @classmethod
-    def take(cls, journal: HasLocation, run_id: str | None, name: str) -> Self:
+    def take(cls, journal: HasStore, run_id: str | None, name: str) -> Self:
         """Claim the run with this id, or a new run. A finished run is left as it is, and needs no owner."""
         store = journal._store
         token = store.owner.new_claim()
@@ -116,7 +116,7 @@ def _become_owner(store: Store, new: RunRow) -> RunRow:
     return row
 
 
-async def wait_for_journal(journal: HasLocation, run_id: str | None, seconds: float | None) -> None:
+async def wait_for_journal(journal: HasStore, run_id: str | None, seconds: float | None) -> None:
     """Wait until a run can be claimed. Claiming blocks the event loop, so it must not be what waits for a lock."""
     store = journal._store
     if run_id or not store.is_open:

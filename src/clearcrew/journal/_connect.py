@@ -28,14 +28,11 @@ _recent_lock = threading.Lock()
 _forking: list[Store] = []
 
 
-class HasLocation(Protocol):
+class HasStore(Protocol):
     """A `Journal`, or a reader or writer of one."""
 
     @property
     def _store(self) -> Store: ...
-
-    @property
-    def location(self) -> str: ...
 
 
 def resolve_location(location: str | os.PathLike[str] | None) -> str:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run
-from clearcrew.journal._connect import HasLocation
+from clearcrew.journal._connect import HasStore
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, RunStatus
@@ -97,7 +97,7 @@ class UnknownRun(JournalError):
 class RunQueue:
     """One named queue in a journal."""
 
-    def __init__(self, journal: HasLocation, name: str) -> None:
+    def __init__(self, journal: HasStore, name: str) -> None:
         self._store = journal._store
         self.name = name
 

@@ -17,7 +17,7 @@ from clearcrew._json import Json
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.errors import SetupError
-from clearcrew.journal._connect import HasLocation
+from clearcrew.journal._connect import HasStore
 from clearcrew.journal._dedup import unfold
 from clearcrew.journal._gaps import can_fill, fill_gaps
 from clearcrew.journal._identity import Identity, digest_chain
@@ -79,10 +79,6 @@ class RunReader:
         return self
 
     # The run
-
-    @property
-    def location(self) -> str:
-        return self._store.location
 
     @property
     def status(self) -> RunStatus:
@@ -178,11 +174,7 @@ class RunReader:
     @cached_property
     def spans(self) -> list[SpanRow]:
         """In the order in which they began, so the root is first."""
-        return self.spans_from(0)
-
-    def spans_from(self, n: int) -> list[SpanRow]:
-        """A fresh read of the spans numbered `n` and up."""
-        return self._store.select(SpanRow, "WHERE run = ? AND n >= ? ORDER BY n", self.row.run, n)
+        return self._store.select(SpanRow, "WHERE run = ? ORDER BY n", self.row.run)
 
     @property
     def calls(self) -> list[SpanRow]:
@@ -350,7 +342,7 @@ class RunReader:
 class JournalReader:
     """Finds the runs in a journal. It never creates the journal."""
 
-    def __init__(self, journal: HasLocation) -> None:
+    def __init__(self, journal: HasStore) -> None:
         self._store = journal._store
 
     def exists(self) -> bool:

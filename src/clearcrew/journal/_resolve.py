@@ -21,11 +21,8 @@ from clearcrew.journal._store import Store
 from clearcrew.journal._writer import RunWriter
 
 _DECIDED = "a person's decision: "
-_FINDINGS = (
-    "found",
-    "resolved_by",
-    "pending",
-)  # in a step's data: what went wrong inside it, which still counts
+# The keys of a step's data that say what went wrong inside it, which still counts after a decision.
+_FINDINGS = "found", "resolved_by", "pending"
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,8 +165,6 @@ def _choose_question(
 
 def as_text(value: Any) -> str:
     """A person's value as a model would read it."""
-    if isinstance(value, str) and value.isascii():
-        return value
     from clearcrew._values import render  # it loads pydantic
 
     with _as_setup_error():

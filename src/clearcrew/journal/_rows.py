@@ -69,7 +69,7 @@ class RunAttributes:
     resumed_at: float | None = None
     rerun_from: str | None = None  # the first task that a rerun does not reuse
     repeat_effects: bool = False
-    saved_states: dict[str, tuple[float, str]] = field(default_factory=dict)  # when, and in which step
+    saved_states: dict[str, tuple[float, str]] = field(default_factory=dict)  # the version, and its step
     # Format 1 keyed a typed LLM.call by its prompt with the library's suffix. These let it be found again.
     key_suffixes: dict[str, int] = field(default_factory=dict)  # the suffix's text, by the schema's digest
     redacted_schemas: Sequence[int] = ()  # the calls whose schema may have been redacted

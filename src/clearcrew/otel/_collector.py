@@ -52,9 +52,7 @@ def _flush_at_exit(provider: TracerProvider) -> None:
         exiting.set()
         thread.join(_EXIT_SECONDS)
         if thread.is_alive():
-            tell(
-                "warning: the collector has not taken the trace. Send it with: clearcrew export RUN --otlp",
-            )
+            tell("warning: the collector has not taken the trace. Send it with: clearcrew export RUN --otlp")
 
 
 class CollectorClient(logging.Handler):
