@@ -30,9 +30,9 @@ class _Pool:
         self._idle = threading.Semaphore(0)
 
     def submit(self, job: Callable[[], None]) -> None:
-        self._jobs.put(job)
         if not self._idle.acquire(blocking=False):
             threading.Thread(target=self._work, name="clearcrew-worker", daemon=True).start()
+        self._jobs.put(job)  # last, or a job would run later although the start of its thread had failed
 
     def _work(self) -> None:
         while True:

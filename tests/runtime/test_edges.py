@@ -18,6 +18,7 @@ import pytest
 from crews import codes, task
 
 from clearcrew import Budget, Crew, Journal, Step, current, record, tool
+from clearcrew._threads import _Pool
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
@@ -552,3 +553,16 @@ def test_run_is_found_again_after_its_tool_changed_directory(tmp_path):
     (tmp_path / "work").mkdir()
     crew = stopped_once(lambda: os.chdir(tmp_path / "work") or bill("ann"))
     assert (crew.kickoff(run_id="r").raw, paid()) == ("ann", ["ann"])
+
+
+def test_a_function_for_which_no_thread_could_be_started_does_not_run_later(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    pool, ran, finished = _Pool(), [], threading.Event()
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError):
+        patch.setattr(threading.Thread, "start", refuse)
+        pool.submit(lambda: ran.append("refund"))
+    pool.submit(finished.set)
+    assert finished.wait(10)
+    assert ran == []
