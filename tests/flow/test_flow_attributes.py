@@ -4,9 +4,13 @@ import copy
 import datetime
 import functools
 import itertools
+import os
 import re
+import sys
+import sysconfig
 import threading
 import time
+import types
 import uuid
 import weakref
 from pathlib import Path
@@ -376,3 +380,24 @@ def test_what_a_users_own_tool_has_collected_comes_back():
     kind = in_two_steps(lambda flow: flow.tool.run("a"), lambda flow, _: flow.tool.run("b"), Base)
     assert resumed(kind) == (["a", "b"], 2)
     assert b"open sesame" not in stored()
+
+
+def test_a_flow_in_an_installed_package_gets_back_the_changes_to_its_own_objects(monkeypatch):
+    app = types.ModuleType("shop.orders")
+    app.__file__ = os.path.join(sysconfig.get_path("purelib"), "shop", "orders.py")
+    monkeypatch.setitem(sys.modules, app.__name__, app)
+
+    class Basket:
+        __module__ = app.__name__
+        total = 0
+
+    class Shop(Flow):
+        __module__ = app.__name__
+
+        def __init__(self):
+            self.basket = Basket()
+
+    def add(flow):
+        flow.basket.total += 5
+
+    assert resumed(in_two_steps(add, lambda flow, _: flow.basket.total, Shop)) == 5

@@ -31,7 +31,7 @@ from clearcrew._values import Unrecordable, UnrecordedInput, to_plain
 from clearcrew.errors import SetupError
 from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
-from clearcrew.flow._layouts import FlowAttributes, is_data, layout_of
+from clearcrew.flow._layouts import FlowAttributes, is_data, layout_of, note_users_package
 from clearcrew.flow._state import (
     blank_state,
     copy_if_data,
@@ -92,6 +92,10 @@ class Flow(Generic[StateT]):
     __last: tuple[str, ObjectGraph] | None = None  # the latest kickoff's span, and its objects
     __untracked: frozenset[str] = frozenset()  # the names on `self` that hold nothing of the user's
     __arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        note_users_package(cls)
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
         flow = super().__new__(cls)

@@ -39,6 +39,7 @@ _END = (object(),)  # closes every view, so that a shorter one differs from a lo
 _NO_CONTENT = object()
 _LARGEST_ARRAY = 500_000  # numbers in a numpy array that is recorded
 _DATA_MODULES = "clearcrew._crew.outputs", "clearcrew._types", "clearcrew._findings"
+_users_packages: set[str] = set()
 
 Parts = tuple[list[Any], dict[Any, Any]]
 """What an object holds: items by position, and entries by key."""
@@ -443,7 +444,16 @@ def _is_users_class(kind: type) -> bool:
     if kind.__module__ in ("abc", "typing"):
         return True
     package = str(kind.__module__).partition(".")[0]
-    return not (package == "clearcrew" or package in sys.stdlib_module_names or is_installed(kind))
+    if package == "clearcrew" or package in sys.stdlib_module_names:
+        return False
+    return package in _users_packages or not is_installed(kind)
+
+
+def note_users_package(flow_class: type) -> None:
+    """A package that defines a flow is the user's own, even if it is installed like a library."""
+    if (package := str(flow_class.__module__).partition(".")[0]) not in _users_packages:
+        _users_packages.add(package)
+        _layout_of_class.cache_clear()
 
 
 def _dict_views(dicts: list[dict[Any, Any]]) -> Iterator[Iterable[Any]]:
