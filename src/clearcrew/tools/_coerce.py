@@ -33,7 +33,7 @@ _TIME_FORMS = {
 }
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,15})\.[0-9]{1,99}")
-_NUMBER = re.compile(r"-?[0-9]{1,400}(\.[0-9]{1,400})?")
+_NUMBER = re.compile(r"-?[0-9]{1,400}(\.[0-9]{1,400})?([eE][-+]?[0-9]{1,9})?")
 _EXACT_DIGITS = 15  # any decimal of this many digits survives a float
 _MAX_DEPTH = 100
 
@@ -212,9 +212,12 @@ class _Coercion:
     def _fit_array(
         self, value: list[Json], options: list[dict[str, Json]], path: tuple[str | int, ...]
     ) -> list[Json]:
-        if len(options) != 1:
+        if len(options) == 1:
+            first, items = options[0].get("prefixItems"), options[0].get("items")
+        elif any("prefixItems" in option for option in options):  # the validator chooses
             return value
-        first, items = options[0].get("prefixItems"), options[0].get("items")
+        else:
+            first, items = None, {"anyOf": [option.get("items") for option in options]}
         nodes = dict(enumerate(first)) if isinstance(first, list) else {}
         return [self.fit(member, nodes.get(n, items), (*path, n)) for n, member in enumerate(value)]
 
