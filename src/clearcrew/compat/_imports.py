@@ -220,9 +220,8 @@ class _AliasFinder(Loader):
         if not is_crewai(name):
             return None
         if name not in MODULES:
-            raise ImportError(
-                unsupported_message(name), name=name
-            )  # Python would reword a ModuleNotFoundError
+            # Python would reword a ModuleNotFoundError.
+            raise ImportError(unsupported_message(name), name=name)
         return ModuleSpec(name, self, is_package=True)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

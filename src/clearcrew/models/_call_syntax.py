@@ -110,9 +110,8 @@ class CallReader:
     def _as_call(self, value: Json, answer_fields: set[str]) -> WrittenCall:
         if isinstance(value, dict) and "function" in value and value.keys() <= {"function", "id", "type"}:
             value = value["function"]
-        if (
-            not isinstance(value, dict) or value.keys() <= answer_fields
-        ):  # a typed answer may look like a call
+        # A typed answer may look like a call.
+        if not isinstance(value, dict) or value.keys() <= answer_fields:
             raise ValueError
         (name,) = (value[key] for key in value.keys() & NAME_KEYS)
         if not isinstance(name, str) or value.keys() - NAME_KEYS - _ARGUMENT_KEYS - {"id", "type"}:
