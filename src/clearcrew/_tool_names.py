@@ -52,8 +52,13 @@ def _likeness(written: str, name: str) -> float:
     return SequenceMatcher(None, _letters(written[:200]), _letters(name[:200])).ratio()
 
 
+def name_words(name: str) -> list[str]:
+    """The words of a name in snake_case, camelCase or any other style."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold())
+    return name_words(name[:200])
 
 
 def _letters(name: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from types import NoneType, UnionType
@@ -11,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 from pydantic import BaseModel, RootModel
 
 from clearcrew._json import Json
+from clearcrew._tool_names import name_words
 from clearcrew.tools._coerce import input_keys
 
 _ALIKE = 0.8  # the share of letters that a slip of spelling keeps
@@ -78,13 +78,9 @@ def _fields_of(model: type[BaseModel]) -> tuple[_Field, ...]:
 def _resembles(key: str, name: str) -> bool:
     from difflib import SequenceMatcher  # slow to import
 
-    one, other = _words(key), _words(name)
+    one, other = name_words(key), name_words(name)
     if not one or not other:
         return False
     if set(one) <= set(other) or set(other) <= set(one):
         return True
     return SequenceMatcher(None, "".join(one), "".join(other)).ratio() >= _ALIKE
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

@@ -159,7 +159,7 @@ class Toolbox:
 
         for text in find_unmade_calls(reply, request):
             if text not in self._unmade:
-                message = f"the model wrote a tool call as text, which did not run: {clip(scrub(text))}"
+                message = f"the model wrote a tool call as text, which did not run: {clip(text)}"
                 fix = "Check the server's tool-call parser, or use a model with native tool calling."
                 self._unmade[text] = call.add_finding(
                     "tool-arguments", message, fix, degrades=True, pending=True

@@ -18,7 +18,7 @@ from clearcrew._agent.tool_arguments import CallArguments, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_results import execute_tool
 from clearcrew._json import Json, dumps, parse_if_json
-from clearcrew._keys import HIDDEN, scrub
+from clearcrew._keys import HIDDEN
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.hooks import (
     HOOKS,
@@ -266,7 +266,7 @@ class UserToolHandler(ToolHandler):
                     self._refuse_if_in_doubt(arguments)
             except ToolRefused as refusal:
                 if refusal.code == "tool-arguments" and not has_begun:  # the slip is not the model's to mend
-                    question = f"The edit was not used. {clip(scrub(refusal.problem))}. {first_question}"
+                    question = f"The edit was not used. {clip(refusal.problem)}. {first_question}"
                     continue
                 self._uses -= 1  # a resumed run takes the refusal from the record, and counts no use
                 raise

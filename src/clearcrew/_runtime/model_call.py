@@ -6,6 +6,7 @@ import asyncio
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -254,15 +255,7 @@ def _request_for(model: Model, request: Request, max_tokens: int | None, streams
     # Where a schema would shut out tool calls, the prompt's outline of the schema has to do.
     can_enforce = not request.tools or request.must_answer or model.schema_with_tools
     schema = request.schema if can_enforce else None
-    return Request(
-        request.messages,
-        request.tools,
-        schema,
-        request.must_answer,
-        max_tokens,
-        streams and not request.schema,
-        _made=request._made,
-    )
+    return replace(request, schema=schema, max_tokens=max_tokens, stream=streams and not request.schema)
 
 
 def _largest_parts(request: Request) -> str:
