@@ -187,8 +187,14 @@ def test_stopping_a_workflow_in_temporal_cancels_its_run_wherever_it_is(
     assert cluster.kickoff(run_id=waiting).status == "ok"
 
 
-def test_a_forked_child_submits_through_its_parents_cluster_and_through_a_new_one(cluster, shop, queue):
+def test_a_forked_child_submits_through_its_parents_cluster_and_through_a_new_one(
+    cluster, worker, shop, queue
+):
     def submit():
+        from temporalio.client import Client
+
+        # Temporal's native code crashes now and then in such a child. Here, to reach it fails every time.
+        Client.connect = Client.start_workflow = None
         cluster.submit({"ticket": "a"}, "inherited")
         Cluster(shop.crew, queue=queue).submit({"ticket": "a"}, "new")
 
@@ -199,6 +205,42 @@ def test_a_forked_child_submits_through_its_parents_cluster_and_through_a_new_on
     cluster.submit({"ticket": "a"}, "after")
     assert child.exitcode == 0
     assert {run["run_id"] for run in Journal().runs()} == {"before", "inherited", "new", "after"}
+    worker()
+    assert [cluster.result(run_id, PATIENCE).status for run_id in ("inherited", "new")] == ["ok", "ok"]
+
+
+def test_a_forked_child_never_frees_its_parents_connection_to_temporal(shop, queue):
+    program = f"""
+import gc, os, sys, weakref, shop, clearcrew
+from temporalio.bridge.client import Client
+
+cluster = clearcrew.Cluster(shop.crew, queue={queue!r})
+cluster.submit({{"ticket": "a"}})
+[connection] = [weakref.ref(each) for each in gc.get_objects() if type(each) is Client]
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+del cluster
+gc.collect()
+assert connection() is not None
+"""
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=Path(shop.__file__).parent, check=True, timeout=PATIENCE
+    )
+
+
+def test_a_child_that_is_forked_before_any_submission_reaches_temporal_itself(shop, queue, temporal):
+    program = (
+        "import os, shop, clearcrew\n"
+        f"cluster = clearcrew.Cluster(shop.crew, queue={queue!r})\n"
+        "os.wait() if os.fork() else cluster.submit({'ticket': 'a'}, 'preloaded')"
+    )
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=Path(shop.__file__).parent, check=True, timeout=PATIENCE
+    )
+    found = with_temporal(
+        temporal, lambda client: client.get_workflow_handle(workflow_id("preloaded")).describe()
+    )
+    assert found.status.name == "RUNNING"
 
 
 def test_a_run_that_temporal_never_got_is_handed_over_by_a_worker(cluster, worker):

@@ -15,7 +15,7 @@ from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike
 from clearcrew._runtime.links import outer_scope
-from clearcrew._service.executor import Executor
+from clearcrew._service.executor import Submitter
 from clearcrew._service.results import (
     cancel_and_wait,
     is_in_progress,
@@ -59,12 +59,12 @@ class Cluster:
         queue: str | None = None,
     ) -> None:
         # Imported here because it raises without the cluster extra, and this class must import without it.
-        from clearcrew._service.temporal import TemporalExecutor
+        from clearcrew._service.temporal import connect_submitter
 
         self._service = CrewService(crew, journal, queue)
         self._service.check_journal_is_shared()
-        self._connect = partial(TemporalExecutor.connect, self._service, temporal, expects_workers=True)
-        self._executors: dict[int, Executor] = {}  # by process id: a forked child cannot use its parent's
+        self._connect = partial(connect_submitter, self._service, temporal)
+        self._submitters: dict[int, Submitter] = {}  # by process id: a forked child cannot use its parent's
         self.journal = self._service.journal
         self.queue = self._service.queue.name
 
@@ -106,8 +106,8 @@ class Cluster:
     async def asubmit(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> str:
         """The same as `submit`, for async code."""
         if inputs is None and run_id and await in_thread(self._service.queue.find, run_id) is not None:
-            executor = await self._get_executor()
-            await executor.resubmit(run_id)
+            submitter = await self._get_submitter()
+            await submitter.resubmit(run_id)
             return run_id
         validated = self._validate_inputs(inputs)
         return await self._submit(validated, self._new_id(validated) if run_id is None else run_id)
@@ -140,7 +140,7 @@ class Cluster:
         items = {item_id(batch_id, number): each for number, each in enumerate(validated)}
         if run_id is not None:
             await in_thread(self._check_items, items)
-        await self._get_executor()  # so that the submissions share one connection
+        await self._get_submitter()  # so that the submissions share one connection
         results: list[Any] = []
         try:
             await gather_limited(
@@ -178,17 +178,17 @@ class Cluster:
         return inputs
 
     async def _submit(self, inputs: Inputs, run_id: str) -> str:
-        executor = await self._get_executor()
-        submission = await executor.submit(inputs, run_id)
+        submitter = await self._get_submitter()
+        submission = await submitter.submit(inputs, run_id)
         if not submission.entry:  # the journal already had this run
-            await executor.resubmit(run_id)
+            await submitter.resubmit(run_id)
         return run_id
 
-    async def _get_executor(self) -> Executor:
+    async def _get_submitter(self) -> Submitter:
         pid = os.getpid()
-        if pid not in self._executors:
-            self._executors[pid] = await self._connect()
-        return self._executors[pid]
+        if pid not in self._submitters:
+            self._submitters[pid] = await self._connect()
+        return self._submitters[pid]
 
     def _find(self, run_id: str) -> RunReader:
         record = self._service.queue.find(run_id)

@@ -19,8 +19,8 @@ from clearcrew.journal import ACTIVE, QueueEntry, Submission
 _RECHECK_SECONDS = 2
 
 
-class Executor(ABC):
-    """Queues runs in the journal, and gets each one to a process that will execute it."""
+class Submitter:
+    """Queues runs in the journal, where an executor's `poll_queue` finds them."""
 
     dispatch_seconds: float = 0  # how long a submitter has to dispatch its own run before `poll_queue` does
 
@@ -43,9 +43,13 @@ class Executor(ABC):
         if entry:
             await self.dispatch(entry)
 
-    @abstractmethod
     async def dispatch(self, entry: QueueEntry) -> bool:
         """Ask for a queued run to be executed, and say whether the request was accepted."""
+        return False
+
+
+class Executor(Submitter, ABC):
+    """Also gets each queued run to a process that will execute it."""
 
     @abstractmethod
     async def poll_queue(self) -> None:
@@ -54,7 +58,7 @@ class Executor(ABC):
     async def is_healthy(self) -> bool:
         return True
 
-    async def drain(self, seconds: float) -> None:  # noqa: B027
+    async def drain(self, seconds: float) -> None:
         """Stop the runs that this process is executing, giving their current steps `seconds` to finish."""
 
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import asyncio
+import ctypes
 import os
 import re
 import time
+import weakref
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from clearcrew._console import warn
 from clearcrew._crew.inputs import Inputs
 from clearcrew._keys import register_keys
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._secrets import Secrets
-from clearcrew._service.executor import Executor
+from clearcrew._service.executor import Executor, Submitter
 from clearcrew._service.log import logger, warn_sparingly
 from clearcrew._service.runner import POLL_SECONDS
 from clearcrew._service.service import CrewService
@@ -39,7 +41,7 @@ try:
         TelemetryConfig,
         TelemetryFilter,
     )
-    from temporalio.service import RPCError
+    from temporalio.service import RPCError, ServiceClient
 except ImportError:
     raise SetupError('Workers need the cluster extra: pip install ".[cluster]" in a clone.') from None
 
@@ -50,6 +52,8 @@ _STOPPED = WorkflowExecutionStatus.CANCELED, WorkflowExecutionStatus.TERMINATED
 _ENTRIES_PER_POLL = 32
 _CONNECT_SECONDS = 20
 _TIMEOUT = timedelta(seconds=5)
+
+_connections: weakref.WeakSet[ServiceClient] = weakref.WeakSet()
 
 
 class TemporalExecutor(Executor):
@@ -85,7 +89,8 @@ class TemporalExecutor(Executor):
         register_keys(config.get("api_key"))
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                client = await Client.connect(**config, runtime=_runtime(os.getpid()))
+                client = await Client.connect(**config, runtime=_runtime().runtime)
+                _connections.add(client.service_client)
                 await _check_namespace(client)
                 lacks_workers = expects_workers and not await _has_workers(client, service.queue.name)
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
@@ -170,6 +175,17 @@ class TemporalExecutor(Executor):
         return True
 
 
+async def connect_submitter(service: CrewService, address: str | None) -> Submitter:
+    """Connect to Temporal, unless this process was forked from one that has. Workers then dispatch its runs.
+
+    In such a child, Temporal's native code still points into the stacks of the parent's threads. Even a new
+    runtime crashes or hangs now and then.
+    """
+    if _runtime().pid != os.getpid():
+        return Submitter(service)
+    return await TemporalExecutor.connect(service, address, expects_workers=True)
+
+
 def _workflow_id(run_id: str, entry_id: str) -> str:
     return f"{run_id}/{entry_id}"
 
@@ -181,14 +197,16 @@ def _root_cause(error: Exception, api_key: str | None) -> str:
     return clip(messages[-1] if messages else text, 300) or "no answer"
 
 
-@cache
-def _runtime(pid: int) -> Runtime:
-    """One for each process, since a forked child has none of the threads of its parent's runtime.
+class _Started(NamedTuple):
+    runtime: Runtime
+    pid: int
 
-    Temporal's default runtime logs to stdout, where results go, and warns of errors that it then retries.
-    """
+
+@cache
+def _runtime() -> _Started:
+    """Temporal's default runtime logs to stdout, where results go, and warns of errors that it then retries."""
     logs = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logger))
-    return Runtime(telemetry=TelemetryConfig(logging=logs))
+    return _Started(Runtime(telemetry=TelemetryConfig(logging=logs)), os.getpid())
 
 
 async def _has_workers(client: Client, queue: str) -> bool:
@@ -206,3 +224,13 @@ async def _has_workers(client: Client, queue: str) -> bool:
 async def _check_namespace(client: Client) -> None:
     request = DescribeNamespaceRequest(namespace=client.namespace)
     await client.workflow_service.describe_namespace(request, timeout=_TIMEOUT)
+
+
+def _leak_connections() -> None:
+    """Freeing a parent's connection enters Temporal's native code too. A list would let go of it at exit."""
+    for connection in _connections:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leak_connections)
