@@ -11,9 +11,7 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.loop import ask_structured
 from clearcrew._agent.parts import compose, output_block
 from clearcrew._agent.structured_output import AnswerRejected
-from clearcrew._agent.typed_edits import (
-    is_converted_twice,
-)
+from clearcrew._agent.typed_edits import is_converted_twice
 from clearcrew._agent.typed_output import describe_typed
 from clearcrew._crew.functions import copy_output
 from clearcrew._crew.outputs import TaskOutput

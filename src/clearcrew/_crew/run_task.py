@@ -10,9 +10,7 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import library
 from clearcrew._agent.structured_output import AnswerRejected
-from clearcrew._agent.typed_edits import (
-    holds_edit,
-)
+from clearcrew._agent.typed_edits import holds_edit
 from clearcrew._agent.typed_output import describe_typed
 from clearcrew._crew.coworkers import build_conversation, delegation_context
 from clearcrew._crew.delegation import DelegationContext

@@ -6,11 +6,7 @@ from pydantic import BaseModel
 
 from clearcrew._agent.parts import fill_text
 from clearcrew._agent.structured_output import parse_reply
-from clearcrew._agent.typed_edits import (
-    as_first_written,
-    check_not_converted_again,
-    validate_edit,
-)
+from clearcrew._agent.typed_edits import as_first_written, check_not_converted_again, validate_edit
 from clearcrew._agent.typed_output import TypedOutput
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node

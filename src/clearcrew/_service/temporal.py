@@ -178,8 +178,7 @@ class TemporalExecutor(Executor):
 async def connect_submitter(service: CrewService, address: str | None) -> Submitter:
     """Connect to Temporal, unless this process was forked from one that has. Workers then dispatch its runs.
 
-    In such a child, Temporal's native code still points into the stacks of the parent's threads. Even a new
-    runtime crashes or hangs now and then.
+    In such a child, Temporal's native code crashes or hangs now and then, even with a new runtime.
     """
     if _runtime().pid != os.getpid():
         return Submitter(service)
