@@ -12,6 +12,14 @@ from clearcrew._text import digest
 Role = Literal["system", "user", "assistant", "tool"]
 StopReason = Literal["end", "tools", "truncated", "refused", "filtered", "unknown"]
 PartKind = Literal["role", "instructions", "input", "context", "library"]
+SideEffect = Literal["none", "idempotent", "once"]
+"""What a step does to the world: nothing, something that is safe to do twice, or something that is not."""
+
+
+def side_effect_of(*, read_only: bool, idempotent: bool) -> SideEffect:
+    if read_only:
+        return "none"
+    return "idempotent" if idempotent else "once"
 
 
 class Part(NamedTuple):

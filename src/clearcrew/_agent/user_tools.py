@@ -189,7 +189,7 @@ class UserToolHandler(ToolHandler):
         # As in `_validate`, the same words are the same call too.
         keys = [arguments.key, freeze(arguments.given)] if self._has_validators else [arguments.key]
         forms = list(map(key_text, keys))
-        result = await run_effect(step, request, execute, repeatable=self.tool.idempotent, forms=forms)
+        result = await run_effect(step, request, execute, side_effect=self.tool._side_effect, forms=forms)
         outcome = await self._read_result(step, arguments, result, preface)
         if answer_type and "typed" in result.data:
             outcome = outcome._replace(typed=decode(result.data["typed"], inspect_model(answer_type).classes))
@@ -239,7 +239,7 @@ class UserToolHandler(ToolHandler):
             self._misses = [missed for missed in self._misses if missed.open_findings]
             is_empty = text.strip() in _EMPTY_RESULTS and self._returns is not type(None)
             self._empty_call = step if is_empty else None
-        if failure == "tool-timeout" and not self.tool.idempotent:
+        if failure == "tool-timeout" and self.tool._side_effect == "once":
             self._in_doubt |= {asked, made}
 
     async def _get_approval(

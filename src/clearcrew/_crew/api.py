@@ -33,7 +33,7 @@ from clearcrew._runtime.stream import Event, stream_events
 from clearcrew._text import clip
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import SetupError
-from clearcrew.journal import JournalReader
+from clearcrew.journal import NO_LABELS, JournalReader, Labels, read_labels
 from clearcrew.tools._adapters import as_tool
 from clearcrew.tools._base import BaseTool
 
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 M = TypeVar("M", bound=BaseModel)
 InputValues = Mapping[str, Any] | None
+Metadata = Mapping[str, Any] | None
 
 
 @document_fields
@@ -169,17 +170,38 @@ class Crew(CrewDefinition):
 
         def __init__(self, **keywords: Unpack[CrewKeywords]) -> None: ...
 
-    def kickoff(self, inputs: InputValues = None, run_id: str | None = None) -> CrewOutput:
+    def kickoff(
+        self,
+        inputs: InputValues = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Metadata = None,
+    ) -> CrewOutput:
         """Run the crew. A known `run_id` resumes that run, or gives its stored result."""
-        return run_sync(self._prepare(inputs, run_id).run())
+        return run_sync(self._prepare(inputs, run_id, read_labels(session, metadata)).run())
 
-    async def akickoff(self, inputs: InputValues = None, run_id: str | None = None) -> CrewOutput:
+    async def akickoff(
+        self,
+        inputs: InputValues = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Metadata = None,
+    ) -> CrewOutput:
         """As `kickoff`, without blocking the event loop."""
-        return await self._prepare(inputs, run_id).run()
+        return await self._prepare(inputs, run_id, read_labels(session, metadata)).run()
 
-    def stream(self, inputs: InputValues = None, run_id: str | None = None) -> AsyncGenerator[Event]:
+    def stream(
+        self,
+        inputs: InputValues = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Metadata = None,
+    ) -> AsyncGenerator[Event]:
         """Run the crew, and give its events as they happen, with replies' text. The last event has the result."""
-        return stream_events(self._prepare(inputs, run_id).run)
+        return stream_events(self._prepare(inputs, run_id, read_labels(session, metadata)).run)
 
     def kickoff_for_each(
         self, inputs: Iterable[InputValues], run_id: str | None = None, *, at_once: int = 1
@@ -289,7 +311,9 @@ class Crew(CrewDefinition):
     def _to_output(self, value: CrewOutput) -> CrewOutput:
         return value
 
-    def _prepare(self, inputs: InputValues, run_id: str | None = None) -> CrewKickoff:
+    def _prepare(
+        self, inputs: InputValues, run_id: str | None = None, labels: Labels = NO_LABELS
+    ) -> CrewKickoff:
         if on_kickoff := current_overrides().on_kickoff:
             on_kickoff(self, inputs)
-        return CrewKickoff(self, inputs, run_id)
+        return CrewKickoff(self, inputs, run_id, labels)

@@ -30,6 +30,7 @@ from clearcrew._console import warn
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._json import format_problems
+from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.current import current_scope
@@ -336,6 +337,10 @@ class StepDefinition(BaseTask):
     idempotent: bool = Field(
         default=True, description="Whether the function may run again, unasked, after a crash."
     )
+    read_only: bool = Field(
+        default=False,
+        description="Whether the function has no side effect, so it may run again, and in `eval`.",
+    )
 
     def __repr__(self) -> str:
         return f"Step({self.name or getattr(self.function, '__name__', 'step')!r})"
@@ -413,6 +418,9 @@ class CrewDefinition(Definition):
         default_factory=list, description="Functions that are given each Span, and may return an objection."
     )
     strict: bool = Field(default=False, description="Whether warnings and degrading findings are errors.")
+    accept: Annotated[list[str], BeforeValidator(read_accepted)] = Field(
+        default_factory=list, description="Findings that give `degraded` and a result, and not an error."
+    )
     journal: Journal | str | os.PathLike[str] | None = Field(
         default=None,
         description="A Journal or its location. The default is CLEARCREW_JOURNAL, or a local file.",

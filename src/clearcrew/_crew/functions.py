@@ -23,7 +23,7 @@ from clearcrew._runtime.step import run_effect
 from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name, record_call
 from clearcrew._text import digest
 from clearcrew._threads import call_user
-from clearcrew._types import StepResult
+from clearcrew._types import StepResult, side_effect_of
 from clearcrew._values import Unrecordable, decode, encode, round_trip, to_plain
 
 _FORMS = "raw", "pydantic", "json_dict", "items", "_value"
@@ -34,7 +34,7 @@ async def run_code_task(state: CrewState, node: Node, task: StepDefinition, scop
         scope.child("code", "code", function_name(task.function)),
         _describe_arguments(node.arguments, state),
         _bind_arguments(task.function, node.arguments, state),
-        repeatable=task.idempotent,
+        side_effect=side_effect_of(read_only=task.read_only, idempotent=task.idempotent),
     )
     plain = json.loads(text) if text else to_plain(value)
     is_model, is_list = (
@@ -80,7 +80,7 @@ async def run_callback(
         else dumps([value.agent, value.task, value.text, value.tools])
     )
     step = scope.child(key, "callback", function_name(callback))
-    _, data = await run_effect(step, StepRequest(digest(about)), act, repeatable=False)
+    _, data = await run_effect(step, StepRequest(digest(about)), act, side_effect="once")
     if "edited" in data and not is_live:
         vars(value).update(decode(data["edited"]))
     if "edited" in data and isinstance(value, TaskOutput) and isinstance(value._value, str):

@@ -97,6 +97,7 @@ class TaskKeywords(_BaseTaskKeywords, total=False):
 
 class StepKeywords(_BaseTaskKeywords, total=False):
     idempotent: bool
+    read_only: bool
 
 
 class CrewKeywords(TypedDict, total=False):
@@ -119,6 +120,7 @@ class CrewKeywords(TypedDict, total=False):
     watch: Sequence[str]
     checks: Sequence[Callable[[Span], Any]]
     strict: bool
+    accept: Sequence[str]
     journal: JournalLike
     verbose: bool | int
     step_callback: Callable[[Any], Any] | None

@@ -31,6 +31,7 @@ from clearcrew._runtime.user_code import call_recorded, call_to_end, function_na
 from clearcrew._text import digest
 from clearcrew._values import UnrecordedInput, decode, to_plain
 from clearcrew.errors import SetupError
+from clearcrew.journal import Labels
 
 _TYPED_FORMS = "pydantic", "json_dict", "items"
 
@@ -38,7 +39,7 @@ _TYPED_FORMS = "pydantic", "json_dict", "items"
 class CrewKickoff:
     """One kickoff of a crew. The constructor runs every check that needs no call."""
 
-    def __init__(self, crew: CrewDefinition, inputs: Any, run_id: str | None = None) -> None:
+    def __init__(self, crew: CrewDefinition, inputs: Any, run_id: str | None, labels: Labels) -> None:
         if inputs is None and run_id:
             inputs = recorded_inputs(crew.journal, run_id)
         self._crew = crew
@@ -52,6 +53,8 @@ class CrewKickoff:
             journal=crew.journal,
             budget=crew.budget,
             strict=crew.strict,
+            accept=crew.accept,
+            labels=labels,
             verbose=bool(crew.verbose) or any(agent.verbose for agent in crew._all_agents),
             checks=crew.checks,
             definitions={"crew": crew},
@@ -181,7 +184,7 @@ async def _run_before_callback(callback: Callable[..., Any], inputs: dict[str, A
             return given
         return {name: left_alone if is_unchanged(name, value) else value for name, value in given.items()}
 
-    changed = await call_recorded(step, digest(before.json), call, repeatable=False)
+    changed = await call_recorded(step, digest(before.json), call, side_effect="once")
     if not isinstance(changed, dict):
         return inputs if changed is None else changed
     return {
@@ -204,7 +207,7 @@ async def _run_after_callback(callback: Callable[..., Any], output: CrewOutput, 
                 changes[name] = getattr(final, name)
         return changes if after == before else changes | {"tasks": after}
 
-    changes = await call_recorded(step, digest(output.raw), call, repeatable=False)
+    changes = await call_recorded(step, digest(output.raw), call, side_effect="once")
     if isinstance(changes, str):  # a person gave what the callback returned, after a crash
         changes = {"raw": changes}
     if not isinstance(changes, dict) or "raw" not in changes:

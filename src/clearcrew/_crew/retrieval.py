@@ -18,7 +18,7 @@ from clearcrew._runtime.config import check_resources, resolve_journal
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import run_effect
 from clearcrew._threads import in_thread
-from clearcrew._types import Message, Part, StepResult
+from clearcrew._types import Message, Part, SideEffect, StepResult
 from clearcrew.errors import SetupError
 from clearcrew.journal import LAYOUT, identify_messages
 from clearcrew.knowledge._knowledge import Knowledge
@@ -82,7 +82,7 @@ async def remember(team: Team, agent: AgentDefinition, output: TaskOutput, scope
         )
         return ""
 
-    await _run_in_thread(step, StepRequest(output.raw), store)
+    await _run_in_thread(step, StepRequest(output.raw), store, "idempotent")
 
 
 def reset_memories(crew: CrewDefinition) -> None:
@@ -111,14 +111,16 @@ async def _search(
     return parts
 
 
-async def _run_in_thread(step: Scope, request: StepRequest, work: Callable[[], str]) -> str:
+async def _run_in_thread(
+    step: Scope, request: StepRequest, work: Callable[[], str], side_effect: SideEffect = "none"
+) -> str:
     async def act() -> StepResult:
         try:
             return StepResult(await in_thread(work))
         except SetupError as error:
             raise Fault("tool-error", str(error), "Put that right, then resume.") from None
 
-    return (await run_effect(step, request, act, repeatable=True)).text
+    return (await run_effect(step, request, act, side_effect=side_effect)).text
 
 
 def _search_knowledge(sources: list[Knowledge], query: str) -> Passages:

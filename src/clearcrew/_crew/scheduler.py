@@ -131,7 +131,9 @@ async def _deliver(state: CrewState, node: Node, output: TaskOutput, scope: Scop
         await run_callback(scope, "task_callback", state.crew.task_callback, output)
     if path := output_path(state, node):
         step = scope.child("output_file", "code", f"writing {path}")
-        await call_recorded(step, digest(output.raw), lambda: _write_output(path, output))
+        await call_recorded(
+            step, digest(output.raw), lambda: _write_output(path, output), side_effect="idempotent"
+        )
 
 
 def _write_output(path: Path, output: TaskOutput) -> None:

@@ -13,7 +13,7 @@ from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.events import Listener
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal, Lease, RunReader
+from clearcrew.journal import NO_LABELS, Journal, Labels, Lease, RunReader
 
 JournalLike = Journal | str | os.PathLike[str] | None
 
@@ -65,6 +65,8 @@ class RunConfig:
     default_model: str | None = None
     rerun: RerunFrom | None = None
     typed_inputs: str = ""  # those that JSON alone would not bring back, through the value codec
+    accept: Sequence[str] = ()  # the codes of findings that do not keep an output from being delivered
+    labels: Labels = NO_LABELS
 
     def __post_init__(self) -> None:
         if self.run_id is not None:
@@ -93,6 +95,8 @@ class RunOverrides:
     journal: JournalLike = None
     budget: Budget | None = None
     shared_trackers: Sequence[UsageTracker] = ()  # budgets over many runs
+    accept: Sequence[str] = ()  # besides those of each crew, flow or block
+    labels: Labels = NO_LABELS  # for a run that has none of its own
     model: Any = None  # an LLM to use in place of every other
     listeners: Sequence[Listener] = ()
     shows_progress: bool = False  # so `verbose` adds no second display

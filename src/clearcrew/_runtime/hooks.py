@@ -320,4 +320,4 @@ async def _run_check(step: Scope, check: Callable[..., Any], subject: Span) -> s
             return StepResult("")
         return StepResult(str(returned or "it failed"))
 
-    return (await run_effect(step, StepRequest(digest(subject.output)), act, repeatable=True)).text
+    return (await run_effect(step, StepRequest(digest(subject.output)), act, side_effect="none")).text

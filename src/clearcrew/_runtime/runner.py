@@ -6,14 +6,15 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import TracebackType
-from typing import ParamSpec, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 from clearcrew._console import tell
 from clearcrew._findings import Fault, Finding
 from clearcrew._keys import safe_cause
+from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.activity import (
     LinkedPause,
     must_wait,
@@ -61,6 +62,7 @@ from clearcrew.journal import (
     RunReader,
     RunStatus,
     RunWriter,
+    read_labels,
     wait_for_journal,
 )
 
@@ -142,8 +144,7 @@ async def execute_nested(config: RunConfig, body: Callable[[Scope], Awaitable[T]
     scope.set_request(config.inputs)
     scope.checks = [*scope.checks, *config.checks]
     scope.apply_budget(UsageTracker(config.budget, f"the crew {config.name!r}"))
-    if config.strict:
-        scope.make_strict()
+    scope.apply_rules(config)
     value = await scope.with_deadline(body(scope))
     scope.settle()
     if scope.span.kind == "crew":
@@ -260,6 +261,9 @@ def _open_writer(
     if config.typed_inputs:
         attributes.typed_inputs = writer.add_text(config.typed_inputs)
     attributes.digest = digest(config.inputs, config.fingerprint)
+    if not writer.row.queue:  # a submitted run has its labels already
+        writer.row.session = config.labels.session or overrides.labels.session
+        writer.row.metadata = config.labels.metadata or overrides.labels.metadata
     if config.rerun:
         writer.row.parent, attributes.rerun_from, attributes.repeat_effects = config.rerun
     return writer
@@ -280,8 +284,7 @@ def _root_scope(run: Run) -> Iterator[Scope]:
     root = Scope(run, None, "", "run", run.config.name)
     root.set_request(run.config.inputs)
     root.apply_budget(run.tracker)
-    if run.config.strict:
-        root.make_strict()
+    root.apply_rules(run.config)
     try:
         with _raise_run_paused(root), raise_public_errors(root), root:
             yield root
@@ -346,6 +349,9 @@ class record:
         run_id: An id of your choice. A known id resumes that run.
         strict: Whether a finding that would degrade the run is an error.
         verbose: Whether to show progress on stderr.
+        accept: Findings that give `degraded` and a result, and not an error.
+        session: Whose run it is, for memory and for `Journal.forget`.
+        metadata: JSON values that label the run in the journal. No model sees them.
     """
 
     def __init__(
@@ -357,8 +363,12 @@ class record:
         run_id: str | None = None,
         strict: bool = False,
         verbose: bool = False,
+        accept: Sequence[str] = (),
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
         self._config = RunConfig(name, "{}", run_id, journal, budget or Budget(), strict, verbose)
+        self._config.accept, self._config.labels = read_accepted(accept), read_labels(session, metadata)
 
     @property
     def run_id(self) -> str:
@@ -436,8 +446,7 @@ class record:
         _, scope = request_scope(outer, outer.key_for("record", name), "record", name)
         with raise_public_errors(scope), scope:
             scope.apply_budget(UsageTracker(self._config.budget, repr(name)))
-            if self._config.strict:
-                scope.make_strict()
+            scope.apply_rules(self._config)
             yield scope
             scope.settle()
             scope.span.status = scope.status

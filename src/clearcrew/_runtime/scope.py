@@ -15,7 +15,7 @@ from clearcrew._keys import scrub
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, UsageTracker
 from clearcrew._runtime.caught import CaughtErrors
-from clearcrew._runtime.config import WorkerShutdown
+from clearcrew._runtime.config import RunConfig, WorkerShutdown
 from clearcrew._runtime.events import SpanContent
 from clearcrew._runtime.retries import Effect, FailedTry, Try
 from clearcrew._runtime.run import Run
@@ -349,9 +349,10 @@ class Scope:
         self.run.make_final(fault)
         return self._pin(fault)
 
-    def make_strict(self) -> None:
-        """From here on, an open finding in this scope is an error."""
-        self._strict = self._strict or self
+    def apply_rules(self, config: RunConfig) -> None:
+        """This scope is a kickoff or a `record()` block. If that is strict, an open finding in it is an error."""
+        if config.strict:
+            self._strict = self._strict or self
 
     def settle(self) -> None:
         """The work in this scope is done, so what is open in it will stay open."""

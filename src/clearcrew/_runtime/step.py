@@ -20,7 +20,7 @@ from clearcrew._runtime.modes import PossibleRepeat, RecordedStep, describe_step
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest
 from clearcrew._threads import in_thread
-from clearcrew._types import StepResult
+from clearcrew._types import SideEffect, StepResult
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
 from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, digest_chain
 
@@ -195,17 +195,18 @@ async def run_effect(
     request: StepRequest,
     act: Perform,
     *,
-    repeatable: bool,
+    side_effect: SideEffect,
     reusable: bool = True,
     forms: Sequence[str] = (),
 ) -> StepResult:
-    """Run the user's code as a step. Unless it is `repeatable`, its start is on disk before it begins.
+    """Run the user's code as a step. If it may happen only once, its start is on disk before it begins.
 
     The result's data is a dict. If `act` puts a finding's code under "failure", the step counts as failed.
     In a job that is tried again, the earlier result of a side effect stands for it, if that is `reusable`.
     Steps are equal if they share one of their `forms`. Without any, the request's text is the only one.
     """
     run, span, around, is_recorded = scope.run, scope.span, scope.tries, scope.is_recorded
+    repeatable = side_effect != "once"
     asked: list[str] = []
     earlier = None
     if around or span.kind == "tool":

@@ -15,7 +15,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import Perform, run_effect
 from clearcrew._text import digest
 from clearcrew._threads import call_user
-from clearcrew._types import StepResult
+from clearcrew._types import SideEffect, StepResult
 from clearcrew._values import (
     MAX_ITEMS,
     Unrecordable,
@@ -56,15 +56,20 @@ async def call_recorded(
     request: str,
     function: Callable[[], Any],
     *,
-    repeatable: bool = True,
+    side_effect: SideEffect = "none",
     classes: Iterable[type] = (),
 ) -> Any:
     """A function's value, as it comes back from the journal. `classes` are those that it is expected to hold."""
-    return (await record_call(step, request, function, repeatable=repeatable, classes=classes))[0]
+    return (await record_call(step, request, function, side_effect=side_effect, classes=classes))[0]
 
 
 async def record_call(
-    step: Scope, request: str, function: Callable[[], Any], *, repeatable: bool, classes: Iterable[type] = ()
+    step: Scope,
+    request: str,
+    function: Callable[[], Any],
+    *,
+    side_effect: SideEffect,
+    classes: Iterable[type] = (),
 ) -> tuple[Any, str | None]:
     """The value, and its plain JSON if that is on record: a computed field may give another the next time.
 
@@ -83,7 +88,7 @@ async def record_call(
         live.append(decoded)
         return StepResult(text, None if dumps(encoded) == text else {"value": encoded, "plain": True})
 
-    text, data = await run_effect(step, StepRequest(request), act, repeatable=repeatable)
+    text, data = await run_effect(step, StepRequest(request), act, side_effect=side_effect)
     if "value" not in data:
         return live[0] if live else json.loads(text), text
     return live[0] if live else decode(data["value"], classes), text if "plain" in data else None
@@ -103,7 +108,7 @@ async def run_inline(step: Scope, request: str, act: Perform) -> StepResult:
             return await act()
     elif mode.is_offline:
         return await act()
-    return await run_effect(step, StepRequest(request), act, repeatable=True)
+    return await run_effect(step, StepRequest(request), act, side_effect="none")
 
 
 async def validate_once(

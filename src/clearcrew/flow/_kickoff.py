@@ -315,7 +315,7 @@ class FlowKickoff:
                 step,
                 StepRequest(dumps(call.upstream)),
                 lambda: self._perform(call, step),
-                repeatable=call.method.idempotent,
+                side_effect="idempotent" if call.method.idempotent else "once",
                 reusable=False,  # its result refers to the state of its own flow
             )
             if not call.has_run:

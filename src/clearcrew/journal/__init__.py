@@ -25,6 +25,7 @@ from clearcrew.journal._identity import (
     user_parts as user_parts,
 )
 from clearcrew.journal._journal import Journal
+from clearcrew.journal._labels import NO_LABELS as NO_LABELS, Labels as Labels, read_labels as read_labels
 from clearcrew.journal._maintenance import open_saved_run as open_saved_run
 from clearcrew.journal._queue import (
     MAX_LEASES as MAX_LEASES,

@@ -59,6 +59,7 @@ class Claim:
         attributes.submitted, attributes.model_override = submitted.submitted, submitted.model_override
         row = RunRow(self._row.run, self._row.run_id, name, "running", time.time(), owner=self._token)
         row.attributes, row.queue = attributes, self._row.queue
+        row.origin, row.session, row.metadata = self._row.origin, self._row.session, self._row.metadata
         writer = RunWriter(self._store, row, redact=redact)
         writer.stage(row)
         return writer

@@ -25,7 +25,7 @@ class KnowledgeSearch(BaseTool):
 
     name: str = "search_knowledge"
     description: str = "Search the reference documents. Gives the best passages, each with its source."
-    idempotent: bool = True
+    read_only: bool = True
     knowledge: Knowledge = Field(description="What is searched. It is made from `sources`.")
 
     def __init__(

@@ -20,7 +20,7 @@ from clearcrew._keys import register_keys, register_named_keys
 from clearcrew._text import suggest
 from clearcrew._threads import call_user
 from clearcrew._tool_names import wire_name
-from clearcrew._types import ToolSpec
+from clearcrew._types import SideEffect, ToolSpec, side_effect_of
 from clearcrew.errors import SetupError
 from clearcrew.tools._coerce import coerce_arguments, input_keys, input_schema
 from clearcrew.tools._signature import (
@@ -57,6 +57,9 @@ class BaseTool(BaseModel):
     max_usage_count: int | None = Field(default=None, description="The most calls in one task.")
     idempotent: bool = Field(
         default=False, description="Whether a call is safe to run again after a crash or a timeout."
+    )
+    read_only: bool = Field(
+        default=False, description="Whether a call has no side effect, so it may run again, and in `eval`."
     )
     approve: bool = Field(default=False, description="Whether a person must approve each call.")
     timeout: float | None = Field(default=None, gt=0, description="The most seconds for one call.")
@@ -98,6 +101,10 @@ class BaseTool(BaseModel):
     async def arun(self, *args: Any, **kwargs: Any) -> Any:
         """As `run`, without blocking the event loop."""
         return await call_user(self._function(), *args, **kwargs)
+
+    @property
+    def _side_effect(self) -> SideEffect:
+        return side_effect_of(read_only=self.read_only, idempotent=self.idempotent)
 
     def _check(self) -> None:
         """Raise SetupError if no call could succeed. The crew calls this before a run starts."""
@@ -229,6 +236,7 @@ class ToolOptions(TypedDict, total=False):
     result_as_answer: bool
     max_usage_count: int | None
     idempotent: bool
+    read_only: bool
     approve: bool
     timeout: float | None
     max_result_chars: int | None
@@ -252,6 +260,7 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
         result_as_answer: Whether the tool's result is the task's output.
         max_usage_count: The most calls in one task.
         idempotent: Whether a call is safe to run again after a crash or a timeout.
+        read_only: Whether a call has no side effect, so it may run again, and in `eval`.
         approve: Whether a person must approve each call.
         timeout: The most seconds for one call.
         max_result_chars: The most characters of a result that the model sees. By default, 50,000.

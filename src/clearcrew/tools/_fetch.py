@@ -54,7 +54,7 @@ class FetchPage(BaseTool):
 
     name: str = "fetch_page"
     description: str = "Read a web page as text."
-    idempotent: bool = True
+    read_only: bool = True
     timeout: float | None = Field(default=30, gt=0)
     url: str | None = Field(default=None, description="The only page to read. By default the model chooses.")
     allow_private: bool = Field(

@@ -74,7 +74,7 @@ class WebSearch(BaseTool):
 
     name: str = "web_search"
     description: str = "Search the web. Gives each result's title, address and an excerpt."
-    idempotent: bool = True
+    read_only: bool = True
     timeout: float | None = Field(default=30, gt=0)
     provider: str | None = Field(
         default=None,

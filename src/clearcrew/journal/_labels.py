@@ -1,0 +1,48 @@
+"""A run's labels, which say whose run it is. No model sees them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from clearcrew.errors import SetupError
+
+_MAX_SESSION = 200
+_MAX_METADATA = 16_000
+
+
+class Labels(NamedTuple):
+    session: str | None = None
+    metadata: str | None = None  # a JSON object
+
+
+NO_LABELS = Labels()
+
+
+def read_labels(session: object = None, metadata: object = None) -> Labels:
+    """Check a user's `session=` and `metadata=`."""
+    if session is not None and not (
+        isinstance(session, str)
+        and session.strip()
+        and len(session) <= _MAX_SESSION
+        and session.isprintable()
+    ):
+        raise SetupError(f"A session is text of 1 to {_MAX_SESSION} printable characters, not {session!r}.")
+    return Labels(session, None if metadata is None else _metadata_json(metadata))
+
+
+def _metadata_json(metadata: Any) -> str | None:
+    if not (isinstance(metadata, Mapping) and all(isinstance(name, str) for name in metadata)):
+        raise SetupError('metadata is a dict with text keys, such as {"user": "u17"}.')
+    try:
+        text = json.dumps(dict(metadata), sort_keys=True, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise SetupError(
+            f"metadata holds only JSON values, so convert the others with str(): {error}"
+        ) from None
+    if len(text) > _MAX_METADATA:
+        raise SetupError(
+            f"metadata may have {_MAX_METADATA:,} characters as JSON. Pass long text as an input."
+        )
+    return text if metadata else None
