@@ -69,7 +69,7 @@ review = Task(
     output_pydantic=Review,
 )
 
-crew = Crew(name="brief", tasks=[outline, draft, review, Step(page)])
+crew = Crew(name="brief", tasks=[outline, draft, review, Step(page, read_only=True)])
 inputs = {"topic": "the returns policy"}
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ writer = Agent(role="Writer", goal="Brief the management", backstory="You work a
 crew = Crew(
     name="weekly complaints",
     tasks=[
-        Step(texts),
+        Step(texts, read_only=True),
         Task(
             name="labels",
             description="Classify each complaint.",
@@ -94,8 +94,8 @@ crew = Crew(
             batch_size=20,
             output_pydantic=Label,
         ),
-        Step(risky_rows),
-        Step(candidates),
+        Step(risky_rows, read_only=True),
+        Step(candidates, read_only=True),
         Task(
             name="risks",
             description="Assess each complaint's regulatory risk.",
@@ -105,7 +105,7 @@ crew = Crew(
             batch_size=10,
             output_pydantic=Risk,
         ),
-        Step(figures),
+        Step(figures, read_only=True),
         Task(
             name="summary",
             description="Sum up this week's complaints for the management, from these figures alone.",
@@ -114,7 +114,7 @@ crew = Crew(
             context=["figures"],
             reads=[],  # it is meant to work from the figures, not from the complaints
         ),
-        Step(report),
+        Step(report, read_only=True),
     ],
 )
 

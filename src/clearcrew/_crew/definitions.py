@@ -335,7 +335,7 @@ class StepDefinition(BaseTask):
         description="Sync or async. Its parameters name inputs and earlier tasks."
     )
     idempotent: bool = Field(
-        default=True, description="Whether the function may run again, unasked, after a crash."
+        default=False, description="Whether the function may run again, unasked, after a crash."
     )
     read_only: bool = Field(
         default=False,

@@ -47,6 +47,14 @@ class RerunFrom(NamedTuple):
     repeat_effects: bool
 
 
+class TrialRules(NamedTuple):
+    """What a run may do that is only a trial, such as a case of an evaluation. See `trial.py`."""
+
+    origin: str
+    allow: Sequence[str] = ()  # the names of the side effects that it may have
+    approves: bool = False  # whether a call that needs approval, and would really run, gets it
+
+
 @dataclass(slots=True)
 class RunConfig:
     """What a crew, a flow or `record()` asks for."""
@@ -97,6 +105,7 @@ class RunOverrides:
     shared_trackers: Sequence[UsageTracker] = ()  # budgets over many runs
     accept: Sequence[str] = ()  # besides those of each crew, flow or block
     labels: Labels = NO_LABELS  # for a run that has none of its own
+    trial: TrialRules | None = None
     model: Any = None  # an LLM to use in place of every other
     listeners: Sequence[Listener] = ()
     shows_progress: bool = False  # so `verbose` adds no second display
