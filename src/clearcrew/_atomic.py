@@ -1,0 +1,91 @@
+"""Writing a file whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import re
+import stat
+from pathlib import Path
+
+# Such a name may lead to a regular file, as under `>> log`, that its owner holds open.
+_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+
+
+def replace_file(
+    path: str | os.PathLike[str], data: bytes, *, private: bool = False, overwrite: bool = True
+) -> None:
+    """Whatever fails, `path` holds its old bytes or all of `data`. Its folder must exist.
+
+    A link is followed. The file keeps its mode, or with `private` is for its owner alone. Without `overwrite`,
+    a file that exists is a FileExistsError, even if another writer made it a moment ago.
+    """
+    if is_stream(path):
+        with open(path, "ab") as stream:
+            stream.write(data)
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        _write_draft(draft, target, data, private)
+        if overwrite:
+            os.replace(draft, target)
+        else:
+            _create(draft, target)
+    except OSError as error:  # the draft's name would mean nothing to the user
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    _sync_folder(target.parent)
+
+
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether a path names a device, a pipe or an open descriptor, which cannot be replaced."""
+    if _DESCRIPTOR.fullmatch(os.path.abspath(path)):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _write_draft(draft: Path, target: Path, data: bytes, private: bool) -> None:
+    try:
+        old = target.stat()
+    except FileNotFoundError:
+        old = None
+    if old and not os.access(target, os.W_OK):  # renaming would get round a read-only file
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    mode = 0o600 if private or old else 0o666
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        stream.write(data)
+        stream.flush()
+        if old and not private:
+            _copy_access(old, draft)
+        os.fsync(stream.fileno())
+
+
+def _copy_access(old: os.stat_result, draft: Path) -> None:
+    if hasattr(os, "chown"):
+        for user in (-1, old.st_uid):  # anyone may keep a group of their own, but only root the owner
+            with contextlib.suppress(OSError):
+                os.chown(draft, user, old.st_gid)
+    with contextlib.suppress(OSError):  # some file systems have no modes
+        draft.chmod(stat.S_IMODE(old.st_mode))
+
+
+def _create(draft: Path, target: Path) -> None:
+    try:
+        os.link(draft, target)  # of two writers, only one can make the link
+    except OSError:
+        if os.path.lexists(target):
+            raise OSError(errno.EEXIST, os.strerror(errno.EEXIST)) from None
+        os.replace(draft, target)  # a file system without links
+
+
+def _sync_folder(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # Windows cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
