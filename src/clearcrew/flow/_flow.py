@@ -44,7 +44,7 @@ from clearcrew.flow._state import (
     validate_inputs,
 )
 from clearcrew.flow._wiring import check_wiring, methods_of
-from clearcrew.journal import JournalReader
+from clearcrew.journal import JournalReader, Labels, read_labels
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -128,18 +128,34 @@ class Flow(Generic[StateT]):
         """The state's id."""
         return "" if (found := state_id(self.state)) is None else str(found)
 
-    def kickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
+    def kickoff(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Any:
         """Run the flow, and return the value of the method that ended last.
 
         Args:
             inputs: Values for fields of the state. A resumed run takes them from the journal by default.
             run_id: An id of your choice. A known id resumes that run.
+            session: Whose run it is, for memory and for `Journal.forget`.
+            metadata: JSON values that label the run in the journal. No model sees them.
         """
-        return run_sync(self.__execute(*self.__prepare(inputs, run_id)))
+        return run_sync(self.__execute(*self.__prepare(inputs, run_id, read_labels(session, metadata))))
 
-    async def akickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
+    async def akickoff(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Any:
         """The same as `kickoff`, for async code."""
-        return await self.__execute(*self.__prepare(inputs, run_id))
+        return await self.__execute(*self.__prepare(inputs, run_id, read_labels(session, metadata)))
 
     kickoff_async = akickoff
 
@@ -175,6 +191,9 @@ class Flow(Generic[StateT]):
         status: Any = self.status
         return CrewOutput(raw=raw, run_id=self.run_id or "", status=status, token_usage=self.token_usage)
 
+    def _needed_effects(self) -> list[list[str]]:
+        return [[method.name] for method in methods_of(type(self)) if not method.read_only]
+
     def _check(self, inputs: Mapping[str, Any]) -> None:
         """Check a submitted run. Its sender would not see a warning, so an input that draws one is refused."""
         check_wiring(type(self).__name__, methods_of(type(self)))
@@ -199,7 +218,9 @@ class Flow(Generic[StateT]):
             warn(message, stacklevel=stacklevel + 1)
         return values
 
-    def __prepare(self, inputs: Any, run_id: str | None) -> tuple[RunConfig, Any, dict[str, Any] | None]:
+    def __prepare(
+        self, inputs: Any, run_id: str | None, labels: Labels
+    ) -> tuple[RunConfig, Any, dict[str, Any] | None]:
         """The run's settings, its inputs, and those as the state's types unless the state may be on record."""
         if on_kickoff := current_overrides().on_kickoff:
             on_kickoff(self, inputs)
@@ -220,6 +241,7 @@ class Flow(Generic[StateT]):
             self.budget or Budget(),
             fingerprint="\n".join(map(str, methods)),
             typed_inputs=recordable.typed_json,
+            labels=labels,
         )
         is_new = not self.__may_be_on_record(run_id)
         return config, inputs or {}, self.__validate(inputs or {}, stacklevel=3) if is_new else None

@@ -22,7 +22,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import run_again, run_effect, run_step
 from clearcrew._text import format_list
 from clearcrew._threads import call_user
-from clearcrew._types import StepResult
+from clearcrew._types import StepResult, side_effect_of
 from clearcrew._values import decode, encode
 from clearcrew.errors import SetupError
 from clearcrew.flow._attributes import Attributes, stamps_of
@@ -315,7 +315,9 @@ class FlowKickoff:
                 step,
                 StepRequest(dumps(call.upstream)),
                 lambda: self._perform(call, step),
-                side_effect="idempotent" if call.method.idempotent else "once",
+                side_effect=side_effect_of(
+                    read_only=call.method.read_only, idempotent=call.method.idempotent
+                ),
                 reusable=False,  # its result refers to the state of its own flow
             )
             if not call.has_run:

@@ -54,6 +54,7 @@ class FlowMethod:
     is_start: bool
     is_router: bool
     idempotent: bool
+    read_only: bool
     persists: bool
 
     @property
@@ -90,37 +91,44 @@ def and_(*triggers: Trigger) -> Condition:
     return _combine("and", triggers)
 
 
-def start(condition: Trigger | None = None, *, idempotent: bool = True) -> Callable[[F], F]:
+def start(
+    condition: Trigger | None = None, *, idempotent: bool = True, read_only: bool = False
+) -> Callable[[F], F]:
     """Run the decorated method at kickoff.
 
     Args:
         condition: A method, its name, a label, `or_()` or `and_()`. The method runs whenever that is met,
             and at kickoff only if the flow has no plain `@start()`.
         idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
+        read_only: Whether it has no side effect of its own, so that it may also run in an evaluation.
     """
     if inspect.isfunction(condition) and not hasattr(condition, _ROLE):
         raise SetupError(f"Write @start(), with brackets, above {condition.__name__}.")
-    return _role_decorator(condition, is_start=True, idempotent=idempotent)
+    return _role_decorator(condition, is_start=True, idempotent=idempotent, read_only=read_only)
 
 
-def listen(condition: Trigger, *, idempotent: bool = True) -> Callable[[F], F]:
+def listen(condition: Trigger, *, idempotent: bool = True, read_only: bool = False) -> Callable[[F], F]:
     """Run the decorated method after another. It may take that method's value as its argument.
 
     Args:
         condition: A method, its name, a router's label, `or_()` or `and_()`.
         idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
+        read_only: Whether it has no side effect of its own, so that it may also run in an evaluation.
     """
-    return _role_decorator(_combine("or", (condition,)), idempotent=idempotent)
+    return _role_decorator(_combine("or", (condition,)), idempotent=idempotent, read_only=read_only)
 
 
-def router(condition: Trigger, *, idempotent: bool = True) -> Callable[[F], F]:
+def router(condition: Trigger, *, idempotent: bool = True, read_only: bool = False) -> Callable[[F], F]:
     """Like `listen`, but the method returns a label, which starts the methods that listen to that label.
 
     Args:
         condition: A method, its name, a router's label, `or_()` or `and_()`.
         idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
+        read_only: Whether it has no side effect of its own, so that it may also run in an evaluation.
     """
-    return _role_decorator(_combine("or", (condition,)), is_router=True, idempotent=idempotent)
+    return _role_decorator(
+        _combine("or", (condition,)), is_router=True, idempotent=idempotent, read_only=read_only
+    )
 
 
 @overload
