@@ -25,7 +25,13 @@ from clearcrew.journal._identity import (
     user_parts as user_parts,
 )
 from clearcrew.journal._journal import Journal
-from clearcrew.journal._labels import NO_LABELS as NO_LABELS, Labels as Labels, read_labels as read_labels
+from clearcrew.journal._labels import (
+    NO_LABELS as NO_LABELS,
+    Labels as Labels,
+    label_keys as label_keys,
+    read_labels as read_labels,
+)
+from clearcrew.journal._lookup import JournalReader as JournalReader
 from clearcrew.journal._maintenance import open_saved_run as open_saved_run
 from clearcrew.journal._queue import (
     MAX_LEASES as MAX_LEASES,
@@ -41,7 +47,6 @@ from clearcrew.journal._queue import (
     queue_entry as queue_entry,
 )
 from clearcrew.journal._reader import (
-    JournalReader as JournalReader,
     RunReader as RunReader,
     RunSummary as RunSummary,
 )
@@ -62,6 +67,7 @@ from clearcrew.journal._rows import (
     Coworker as Coworker,
     FindingRow as FindingRow,
     RunAttributes as RunAttributes,
+    RunRow as RunRow,
     RunStatus as RunStatus,
     SpanAttributes as SpanAttributes,
     SpanKind as SpanKind,

@@ -51,8 +51,19 @@ CREATE TABLE _queue (
 );
 INSERT INTO _queue SELECT * FROM _tickets;
 DROP TABLE _tickets;
+CREATE TABLE _tombstones (key {text} PRIMARY KEY, had_effect {boolean}, labels {text}, memory_files {text}){clustered};
 UPDATE _spans SET once = true, purpose = NULL WHERE purpose = 'once';
 UPDATE _spans SET purpose = 'condition' WHERE kind = 'code' AND name LIKE 'when of %'
+"""
+# Statistics are off where their samples would outlive `forget`.
+_POSTGRES_STATEMENTS = """
+ALTER TABLE _memories ADD COLUMN session_key {text} NOT NULL DEFAULT '', ADD COLUMN session {text} NOT NULL DEFAULT '';
+ALTER TABLE _memories ALTER session SET STATISTICS 0, ALTER run_id SET STATISTICS 0;
+ALTER TABLE _runs ALTER session SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER error SET STATISTICS 0;
+ALTER TABLE _texts ALTER text SET STATISTICS 0;
+ALTER TABLE _spans ALTER reason SET STATISTICS 0;
+ALTER TABLE _attempts ALTER error SET STATISTICS 0;
+ALTER TABLE _findings ALTER message SET STATISTICS 0
 """
 _RUN_ATTRIBUTES = {
     "inputs": "inputs",
@@ -100,6 +111,8 @@ class _OldSpan(NamedTuple):
 def upgrade_to_format_2(db: Database) -> None:
     for statement in _STATEMENTS.format_map(db.types).split(";"):
         db.execute(statement)
+    if db.dialect == "postgres":
+        db.execute(_POSTGRES_STATEMENTS.format_map(db.types))
     add_crashes_and_heartbeats(db)
     for (run,) in db.execute("SELECT run FROM _runs"):
         upgrade_findings(db, run)

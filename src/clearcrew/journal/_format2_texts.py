@@ -11,6 +11,9 @@ _SQLITE_PIECES = """SELECT group_concat((SELECT p.text FROM _texts p WHERE p.run
 _POSTGRES_PIECES = """SELECT string_agg(
         (SELECT p.text FROM _texts p WHERE p.run = t.run AND p.n = e.value::bigint), '' ORDER BY e.place)
     FROM json_array_elements_text(t.pieces::json) WITH ORDINALITY e (value, place)"""
+_SQLITE_INPUTS = "json_extract(r.attributes, '$.inputs')"
+# Not a cast to json, which refuses some of the escapes that another attribute may hold.
+_POSTGRES_INPUTS = """substring(r.attributes FROM '"inputs": *([0-9]+)')::bigint"""
 # The sizes are sqlite_stat1's: the rows in all, and then those that share the first column, the first two...
 # A partial index is used only for a look-up, so a plain SELECT still gives rows in the order they were made.
 _INDEXES = [
@@ -64,7 +67,16 @@ def _views(is_sqlite: bool) -> dict[str, str]:
     def text(column: str) -> str:
         return f"(SELECT coalesce(t.text, ({pieces})) FROM _texts t WHERE t.run = s.run AND t.n = {column})"
 
+    def run_text(number: str) -> str:
+        return f"(SELECT coalesce(t.text, ({pieces})) FROM _texts t WHERE t.run = r.run AND t.n = {number})"
+
+    answer = "(SELECT s.output FROM _spans s WHERE s.run = r.run ORDER BY s.n LIMIT 1)"
     return {
+        "runs": f"""
+    SELECT run_id, name, status, {when.format("started")} AS started_at, ms, error,
+        {run_text(_SQLITE_INPUTS if is_sqlite else _POSTGRES_INPUTS)} AS inputs, {run_text(answer)} AS answer,
+        session, metadata, origin
+    FROM _runs r{order.format("run")}""",
         "spans": f"""
     SELECT r.run_id, s.span_id, s.parent_id, s.path, s.kind, s.name, s.agent, s.task, s.depth, s.status,
         s.layer, s.reason, {when.format("s.started")} AS started_at, s.ms, {text("s.output")} AS output

@@ -13,8 +13,8 @@ from typing import Any
 from clearcrew._keys import scrub
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import open_store, resolve_location
+from clearcrew.journal._lookup import JournalReader
 from clearcrew.journal._maintenance import prune_runs, save_run
-from clearcrew.journal._reader import JournalReader
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._resolve import as_text, pending_questions, resolve_question
 from clearcrew.journal._store import Store
@@ -46,31 +46,40 @@ class Journal:
         columns, rows = JournalReader(self).query(query, parameters)
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
-    def runs(self, limit: int = 20, status: str | None = None) -> list[dict[str, Any]]:
-        """The latest runs, newest first, each with its calls, tokens and dollars."""
+    def runs(
+        self, limit: int = 20, status: str | None = None, *, origin: str | None = "live"
+    ) -> list[dict[str, Any]]:
+        """The latest runs, newest first, each with its calls, tokens and dollars.
+
+        An evaluation's runs have the `origin` "eval". None gives the runs of every origin.
+        """
         reader = JournalReader(self)
         if not reader.exists():
             return []
-        records = reader.runs(status=status, limit=sys.maxsize if limit < 0 else limit)
+        records = reader.runs(status=status, origin=origin, limit=sys.maxsize if limit < 0 else limit)
         return [dataclasses.asdict(record.summary()) for record in records if status in (None, record.status)]
 
     def waiting(self, run: str) -> list[dict[str, Any]]:
         """What a run needs a person to decide before it can go on."""
-        return [question.to_dict() for question in pending_questions(JournalReader(self).find(run))]
+        record = JournalReader(self).find(run, strict=True)
+        return [question.to_dict() for question in pending_questions(record)]
 
     def resolve(self, run: str, decision: str, value: Any = None, *, span_id: str | None = None) -> None:
-        """Answer one question that a run waits for. A submitted run then goes on; resume any other."""
+        """Answer one question that a run waits for. A submitted run then goes on; resume any other.
+
+        `run` and `span_id` are whole ids.
+        """
         if self.redact and value is not None:
             text = scrub(as_text(value))
             if Redactor(self.redact).text(text) != text:
                 raise SetupError(
                     "The redact hook changes this value, so the run could not use it. Reword it."
                 )
-        resolve_question(JournalReader(self).find(run), decision, value, span_id)
+        resolve_question(JournalReader(self).require(run), decision, value, span_id)
 
     def save(self, run: str, path: str | os.PathLike[str]) -> None:
         """Write one run to a file of its own, which `clearcrew.testing.replay` reads."""
-        save_run(JournalReader(self).find(run), path)
+        save_run(JournalReader(self).find(run, strict=True), path)
 
     def prune(
         self,

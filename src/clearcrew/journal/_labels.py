@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from clearcrew._text import digest
 from clearcrew.errors import SetupError
 
+SESSION_KEY = "session:"
 _MAX_SESSION = 200
 _MAX_METADATA = 16_000
 
@@ -30,6 +32,26 @@ def read_labels(session: object = None, metadata: object = None) -> Labels:
     ):
         raise SetupError(f"A session is text of 1 to {_MAX_SESSION} printable characters, not {session!r}.")
     return Labels(session, None if metadata is None else _metadata_json(metadata))
+
+
+def label_keys(session: str | None, metadata: str | None) -> list[str]:
+    """A digest of the session, and of each value in the metadata. They find a run whose labels are not stored."""
+    keys = [] if session is None else [SESSION_KEY + digest(session)]
+    return keys + [digest(*leaf) for leaf in _leaves(json.loads(metadata or "{}", parse_float=_number))]
+
+
+def _leaves(members: dict[str, Any], *path: str) -> Iterator[tuple[str, ...]]:
+    for name, value in members.items():
+        if isinstance(value, dict) and value:
+            yield from _leaves(value, *path, name)
+        else:
+            yield json.dumps([*path, name]), json.dumps(value, sort_keys=True)
+
+
+def _number(written: str) -> float:
+    """JSON has one kind of number, so 17.0 is 17."""
+    number = float(written)
+    return int(number) if number.is_integer() else number
 
 
 def _metadata_json(metadata: Any) -> str | None:

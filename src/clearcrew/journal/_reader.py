@@ -1,10 +1,8 @@
-"""Reading the journal: finding runs, and reading one. Rows load when first needed, and text when asked for."""
+"""Reading one run. Rows load when first needed, and text when asked for."""
 
 from __future__ import annotations
 
-import itertools
 import json
-import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,10 +12,9 @@ from typing import Any, Self
 from clearcrew._findings import Finding
 from clearcrew._forks import cached_property
 from clearcrew._json import Json
-from clearcrew._text import digest, format_list
+from clearcrew._text import digest
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.errors import SetupError
-from clearcrew.journal._connect import HasStore
 from clearcrew.journal._dedup import unfold
 from clearcrew.journal._gaps import can_fill, fill_gaps
 from clearcrew.journal._identity import Identity, digest_chain
@@ -31,7 +28,6 @@ from clearcrew.journal._rows import (
     SpanKind,
     SpanRow,
 )
-from clearcrew.journal._search import search_runs
 from clearcrew.journal._store import Store
 from clearcrew.journal._texts import read_text, with_opening
 
@@ -337,89 +333,3 @@ class RunReader:
         query = "SELECT n, redacted, gaps FROM _texts WHERE run = ? AND (redacted OR gaps IS NOT NULL)"
         rows = self._store.query(query, [self.row.run])
         return {n: None if redacted else gaps for n, redacted, gaps in rows}
-
-
-class JournalReader:
-    """Finds the runs in a journal. It never creates the journal."""
-
-    def __init__(self, journal: HasStore) -> None:
-        self._store = journal._store
-
-    def exists(self) -> bool:
-        return self._store.exists()
-
-    def get(self, run_id: str) -> RunReader | None:
-        """The run with exactly this id."""
-        return next(self._select("WHERE run_id = ?", run_id), None) if self.exists() else None
-
-    def find(self, run: str) -> RunReader:
-        """A run by its id, a unique prefix, or "last"."""
-        found = list(self._select("WHERE run_id = ?", run))
-        if not found and run == "last":
-            found = list(self._select("ORDER BY run DESC LIMIT 1"))
-        elif not found and run:
-            found = list(self._select("WHERE run_id > ? AND run_id < ? LIMIT 4", run, run + "\U0010ffff"))
-        if not found:
-            raise SetupError(
-                f"There is no run {run!r} in {self._store.location}. `clearcrew runs` lists them."
-            )
-        if len(found) > 1:
-            ids = format_list(record.run_id for record in found)
-            raise SetupError(f"{run!r} could be {ids}. Give more of the id.")
-        return found[0]
-
-    def runs(
-        self,
-        *,
-        name: str | None = None,
-        status: str | None = None,
-        text: str | None = None,
-        since: float = -math.inf,
-        until: float = math.inf,
-        before_key: int = sys.maxsize,
-        limit: int = sys.maxsize,
-        oldest_first: bool = False,
-    ) -> Iterator[RunReader]:
-        """The runs that pass every filter, one at a time so that only one run's rows are held.
-
-        `text` is looked for in ids, names, inputs and answers. The status "crashed" selects every run that is
-        stored as running: tell them apart by `RunReader.status`.
-        """
-        conditions = ["started >= ? AND started < ? AND run < ?"]
-        values: list[Any] = [since, until, before_key]
-        if name is not None:
-            conditions.append("name = ?")
-            values.append(name)
-        if status:
-            conditions.append("status = ?")
-            values.append("running" if status == "crashed" else status)
-        where, order = " AND ".join(conditions), "ASC" if oldest_first else "DESC"
-        if not text:
-            return self._select(f"WHERE {where} ORDER BY run {order} LIMIT ?", *values, limit)
-        self.check_exists()
-        keys = itertools.islice(search_runs(self._store, text, where, values, order), limit)
-        return (record for key in keys for record in self._select("WHERE run = ?", key))
-
-    def latest_with_task(self, name: str, task: str) -> RunReader | None:
-        """A crew's latest run that reached a task, named or given by span id, or else its latest run."""
-        reached = (
-            "SELECT 1 FROM _spans s WHERE s.run = _runs.run AND kind = 'task' AND ? IN (s.name, span_id)"
-        )
-        clauses = f"WHERE name = ? ORDER BY EXISTS ({reached}) DESC, run DESC LIMIT 1"
-        return next(self._select(clauses, name, task), None)
-
-    def query(self, sql: str, parameters: Any = ()) -> tuple[list[str], list[Any]]:
-        """The columns and rows of a user's read-only query."""
-        self.check_exists()
-        return self._store.query_read_only(sql, parameters)
-
-    def _select(self, clauses: str, *parameters: Any) -> Iterator[RunReader]:
-        self.check_exists()
-        return (RunReader(self._store, row) for row in self._store.select(RunRow, clauses, *parameters))
-
-    def check_exists(self) -> None:
-        if not self.exists():
-            raise SetupError(
-                f"There is no journal at {self._store.location}. Run a crew from this folder first, "
-                "or name its journal with --journal or CLEARCREW_JOURNAL."
-            )

@@ -69,6 +69,11 @@ class RunAttributes:
     resumed_at: float | None = None
     rerun_from: str | None = None  # the first task that a rerun does not reuse
     repeat_effects: bool = False
+    allow: Sequence[str] = ()  # of a run that is not live: the side effects that it may have
+    approves: bool = False  # of such a run: whether it approves the calls that it makes
+    has_chosen_id: bool = False  # so no prefix may stand for it, even if it looks generated
+    label_keys: Sequence[str] = ()  # of the real labels, if redaction changed the stored ones
+    memory_files: Sequence[str] = ()  # each Memory(path=) that the run used, for `forget`
     saved_states: dict[str, tuple[float, str]] = field(default_factory=dict)  # the version, and its step
     # Format 1 keyed a typed LLM.call by its prompt with the library's suffix. These let it be found again.
     key_suffixes: dict[str, int] = field(default_factory=dict)  # the suffix's text, by the schema's digest
