@@ -7,19 +7,27 @@ import errno
 import os
 import re
 import stat
+from hashlib import blake2b, file_digest
 from pathlib import Path
 
 # Such a name may lead to a regular file, as under `>> log`, that its owner holds open.
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+_MARK = "user.clearcrew.digest"
 
 
 def replace_file(
-    path: str | os.PathLike[str], data: bytes, *, private: bool = False, overwrite: bool = True
+    path: str | os.PathLike[str],
+    data: bytes,
+    *,
+    private: bool = False,
+    overwrite: bool = True,
+    mark: bool = False,
 ) -> None:
     """Whatever fails, `path` holds its old bytes or all of `data`. Its folder must exist.
 
     A link is followed. The file keeps its mode, or with `private` is for its owner alone. Without `overwrite`,
-    a file that exists is a FileExistsError, even if another writer made it a moment ago.
+    a file that exists is a FileExistsError, even if another writer made it a moment ago. For `mark`, see
+    `is_marked`.
     """
     if is_stream(path):
         with open(path, "ab") as stream:
@@ -29,6 +37,9 @@ def replace_file(
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         _write_draft(draft, target, data, private)
+        if mark and hasattr(os, "setxattr"):
+            with contextlib.suppress(OSError):
+                os.setxattr(draft, _MARK, blake2b(data).digest())
         if overwrite:
             os.replace(draft, target)
         else:
@@ -46,6 +57,21 @@ def is_stream(path: str | os.PathLike[str]) -> bool:
     if _DESCRIPTOR.fullmatch(os.path.abspath(path)):
         return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def is_marked(path: str | os.PathLike[str]) -> bool:
+    """Whether a regular file was written with `mark`, and has not been edited since.
+
+    The mark is an extended attribute, so this is always false where Python or the file system has none.
+    """
+    if not hasattr(os, "getxattr"):
+        return False
+    try:
+        os.getxattr(path, _MARK)  # so that no other file is opened
+        with open(path, "rb") as stream:
+            return os.getxattr(stream.fileno(), _MARK) == file_digest(stream, blake2b).digest()
+    except OSError:
+        return False
 
 
 def _write_draft(draft: Path, target: Path, data: bytes, private: bool) -> None:

@@ -1,0 +1,203 @@
+"""Writing a task's `output_file`: where it goes, and what it may replace."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple
+
+from clearcrew._agent.parts import fill_parts, placeholders
+from clearcrew._atomic import is_marked, is_stream, replace_file
+from clearcrew._crew.definitions import BaseTask, CrewDefinition
+from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node, task_names
+from clearcrew._crew.state import CrewState
+from clearcrew._findings import Fault
+from clearcrew._json import parse_if_json
+from clearcrew._runtime.activity import journal_of
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.user_code import call_recorded
+from clearcrew._text import digest
+from clearcrew._threads import in_thread
+from clearcrew.errors import ClearCrewError, SetupError
+from clearcrew.journal import Journal
+
+_MAX_REPORT_BYTES = 64 * 2**20
+_EARLIER_WRITES = """SELECT step.output AS written, task.output AS raw FROM spans step
+    JOIN spans task ON task.run_id = step.run_id AND task.span_id = step.parent_id
+    WHERE step.name = :name AND step.kind = 'code' AND step.status = 'ok'"""
+
+
+class _Target(NamedTuple):
+    path: Path
+    folder: Path | None  # that an input must stay in, or None if the author named the file
+
+    @property
+    def step_name(self) -> str:
+        return f"writing {self.path}"
+
+    @property
+    def identity(self) -> str:
+        # Folded everywhere, so that a crew does not lose a file once it is moved to macOS or Windows.
+        return os.path.realpath(self.path).casefold()
+
+
+def _find_target(name: str, task: BaseTask, inputs: Inputs) -> _Target:
+    """An input may name a file or a subfolder, but not climb out."""
+    parts = fill_parts(str(task.output_file), inputs, "instructions", "output_file")
+    written = "".join(part.text for part in parts)
+    if all(part.kind != "input" for part in parts):
+        return _Target(Path(written).expanduser(), None)
+    path, folder = written, ""
+    if parts[0].kind != "input":  # only the author's own text may say `~`, or name the folder
+        path, folder = os.path.expanduser(written), os.path.expanduser(os.path.dirname(parts[0].text))
+    real = os.path.realpath(folder)
+    if "\0" in path or Path(real) not in Path(os.path.realpath(path)).parents:
+        raise SetupError(f"task {name!r} would write to {written!r}, outside {real}. Check its inputs.")
+    return _Target(Path(path), Path(folder))
+
+
+def output_path(state: CrewState, node: Node) -> Path | None:
+    """Where a task's output is written."""
+    return _find_target(node.name, node.task, state.inputs).path if node.task.output_file else None
+
+
+def check_output_files(state: CrewState) -> None:
+    """Raise if a task cannot give the format that its file's name promises, or if two tasks name one file."""
+    writers: dict[str, list[Node]] = {}
+    for node in state.plan.nodes:
+        if not node.task.output_file:
+            continue
+        from clearcrew._crew.output_formats import WrongFormat, check_format
+
+        if state.names_only:
+            target = _Target(Path(node.task.output_file).expanduser(), None)
+        else:
+            target = _find_target(node.name, node.task, state.inputs)
+        try:
+            check_format(node, target.path.suffix.lower())
+        except WrongFormat as error:
+            problem = f"task {node.name!r} cannot write {target.path}: {error.problem}. {error.fix}"
+            raise node.task._with_location(SetupError(problem)) from None
+        if not is_stream(target.path):
+            writers.setdefault(target.identity, []).append(node)
+    for first, *others in writers.values():
+        # Tasks with a `when` may be alternatives. If two do run, the second is stopped at its write.
+        if others and not all(node.when for node in (first, *others)):
+            raise others[0].task._with_location(SetupError(_shared_file(first, others[0])))
+
+
+def _shared_file(first: Node, second: Node) -> str:
+    return (
+        f"The tasks {first.name!r} and {second.name!r} both write {second.task.output_file}, so one output "
+        "would be lost. Give each its own output_file."
+    )
+
+
+def check_files_of_items(crew: CrewDefinition, items: Sequence[Inputs]) -> None:
+    """Raise if two items of `kickoff_for_each` would write one file."""
+    for name, task in zip(task_names(crew.tasks), crew.tasks, strict=True):
+        wanted = placeholders(str(task.output_file or ""))
+        if not task.output_file or task.when or (wanted and crew.before_kickoff_callbacks):
+            continue
+        seen: dict[str, int] = {}
+        for position, inputs in enumerate(items):
+            target = _find_target(name, task, inputs)
+            if seen.setdefault(target.identity, position) != position and not is_stream(target.path):
+                raise SetupError(
+                    f"Items {seen[target.identity]} and {position} would both write {target.path}, so one output "
+                    f"would be lost. Put an input that differs in the output_file of task {name!r}."
+                )
+
+
+async def check_before_run(state: CrewState, scope: Scope) -> None:
+    """Refuse, before any call, a run whose files could not be written. One that has begun is left to go on."""
+    nodes = [node for node in state.plan.nodes if node.task.output_file]
+    if not nodes or scope.run.mode.record or scope.run.mode.borrows_from:
+        return
+    check_output_files(state)
+    for node in nodes:
+        target = _find_target(node.name, node.task, state.inputs)
+        if obstacle := await in_thread(_find_obstacle, target, journal_of[scope.run]):
+            raise SetupError(f"task {node.name!r} cannot write {target.path}: {obstacle[0]}. {obstacle[1]}")
+
+
+async def write_output_file(state: CrewState, node: Node, output: TaskOutput, scope: Scope) -> None:
+    if not node.task.output_file:
+        return
+    target, journal = _find_target(node.name, node.task, state.inputs), journal_of[scope.run]
+
+    def write() -> str:
+        for other in state.plan.nodes:
+            may_clash = other is not node and node.when and other.when and other.task.output_file
+            if may_clash and other.name in state.outputs and not is_stream(target.path):
+                if _find_target(other.name, other.task, state.inputs).identity == target.identity:
+                    raise Fault("tool-error", *_shared_file(other, node).split(". ", 1))
+        return _write(target, output, journal)
+
+    step = scope.child("output_file", "code", target.step_name)
+    await call_recorded(step, digest(output.raw), write, side_effect="idempotent")
+
+
+def _write(target: _Target, output: TaskOutput, journal: Journal) -> str:
+    """Gives the file's digest. As the step's result, it tells a later run that a run wrote the file."""
+    from clearcrew._crew.output_formats import WrongFormat, render
+
+    try:
+        data = render(output, target.path.suffix.lower())
+    except WrongFormat as error:
+        raise Fault("invalid-output", f"{target.path} was not written: {error.problem}", error.fix) from None
+    if obstacle := _find_obstacle(target, journal, data):
+        raise Fault("tool-error", f"{target.path} was not written: {obstacle[0]}", obstacle[1])
+    try:
+        target.path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(target.path, data, mark=target.folder is not None)
+    except OSError as error:
+        problem = f"{target.path} was not written: {error.strerror}"
+        raise Fault("tool-error", problem, "Put that right, then resume.") from error
+    return _digest_of(data)
+
+
+def _find_obstacle(target: _Target, journal: Journal, data: bytes | None = None) -> tuple[str, str] | None:
+    """Why a file may not be written, and what to do about it."""
+    path = target.path
+    if os.path.isdir(path):
+        return "it is a folder", "Name a file."
+    if target.folder is None:
+        return None
+    from clearcrew.files._private import has_private_name, is_private
+
+    fix = "Move that file, or give output_file a folder of its own, such as reports/."
+    if has_private_name(path, target.folder):
+        return "a file of that name holds keys or runs", "Check the inputs."
+    if not os.path.exists(path) or is_marked(path):
+        return None
+    with contextlib.suppress(OSError):
+        is_report = path.is_file() and path.stat().st_size <= _MAX_REPORT_BYTES
+        if is_report and not is_private(path, target.folder):
+            old = path.read_bytes()
+            if old == data or _is_on_record(target, old, journal):
+                return None
+    return "an input names it, and it holds what no run wrote", fix
+
+
+def _is_on_record(target: _Target, data: bytes, journal: Journal) -> bool:
+    """Whether a run wrote these bytes there. A run of format 1 kept no digest, but only its task's output."""
+    try:
+        writes = journal.sql(_EARLIER_WRITES, {"name": target.step_name})
+    except ClearCrewError:
+        return False
+    text = data.decode(errors="replace").replace(os.linesep, "\n")
+    return any(
+        parse_if_json(write["written"]) == _digest_of(data)
+        or parse_if_json(write["raw"]) == parse_if_json(text)
+        for write in writes
+    )
+
+
+def _digest_of(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()
