@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import os
+import sys
 import uuid
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
@@ -52,6 +53,7 @@ else:
 OPEN_ANSWER = "Your answer."
 """The `expected_output` of a request that has none. Records hold it, so a prompt says `ANY_ANSWER` in its place."""
 
+_GUARDS = "guardrails human_input when budget max_iter max_execution_time strict watch checks journal"
 _OLDER_MEMORY = "long_term_memory", "short_term_memory", "entity_memory", "external_memory"
 
 RouterFunction = Callable[[dict[str, Any]], Sequence[str] | Awaitable[Sequence[str] | None] | None]
@@ -95,13 +97,26 @@ _ToolsField = Annotated[
 ]
 
 
+def _has_crewai_names() -> bool:
+    """Whether the program has imported `crewai` and got clearcrew, through `clearcrew.compat`."""
+    return str(getattr(sys.modules.get("crewai"), "__version__", "")).endswith("+clearcrew")
+
+
+def _is_meant_as_guard(keyword: str) -> bool:
+    import difflib
+
+    return bool(difflib.get_close_matches(keyword, _GUARDS.split(), cutoff=0.85))
+
+
 class Definition(BaseModel):
     """What Agent, Task and Crew share: keywords that are checked, and never silently ignored."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True, coerce_numbers_to_str=True)
 
     _renamed: ClassVar[Mapping[str, str]] = {}
-    _unsupported: ClassVar[Mapping[str, str]] = {}  # CrewAI's keywords, and what to use for each
+    # CrewAI's keywords, and what to use for each. Without the first kind a result is the same, so they only warn.
+    _needless: ClassVar[Mapping[str, str]] = {}
+    _unsupported: ClassVar[Mapping[str, str]] = {}
 
     config: Mapping[str, Any] | None = Field(
         default=None,
@@ -130,12 +145,18 @@ class Definition(BaseModel):
             raise SetupError(f"{kind}: {format_problems(error).replace('Value error, ', '')}") from None
 
     def _warning_for(self, name: str, value: Any) -> str | None:
-        kind = type(self).__name__
-        if name in self._unsupported:
-            return f"{kind}({name}=) has no effect here. {self._unsupported[name]}" if value else None
-        return (
-            f"{kind} has no keyword {name!r}, so it is ignored.{suggest(str(name), type(self).model_fields)}"
-        )
+        """Raises, unless the keyword is harmless. CrewAI ignores stray keywords, so its programs are full of them."""
+        kind, fields = type(self).__name__, type(self).model_fields
+        advice = self._needless.get(name) or self._unsupported.get(name)
+        if advice and not value:
+            return None
+        if advice:
+            message = f"{kind}({name}=) has no effect here. {advice}"
+        else:
+            message = f"{kind} has no keyword {name!r}.{suggest(str(name), fields) or ' Remove it.'}"
+        if name in self._needless or (_has_crewai_names() and not _is_meant_as_guard(str(name))):
+            return message
+        raise SetupError(message)
 
     @property
     def id(self) -> uuid.UUID:
@@ -154,17 +175,20 @@ class Definition(BaseModel):
 
 
 class AgentDefinition(Definition):
-    _unsupported: ClassVar[Mapping[str, str]] = {
+    _needless: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
         "function_calling_llm": "The agent's own llm calls its tools.",
         "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
         "max_reasoning_attempts": "reasoning=True plans once.",
         "multimodal": "Any agent gets the images that its task reads.",
+        "guardrail_max_retries": "Put it on the task.",
+    }
+    _unsupported: ClassVar[Mapping[str, str]] = {
         "inject_date": "Pass the date as an input, so that the run can be replayed.",
         **dict.fromkeys(
             ["system_template", "prompt_template", "response_template"], "Put the words in the backstory."
         ),
-        **dict.fromkeys(["guardrail", "guardrail_max_retries"], "Put the guardrail on the task."),
+        "guardrail": "Put the guardrail on the task.",
         "max_tokens": "Use LLM(max_tokens=).",
     }
 
@@ -360,7 +384,7 @@ class Process(enum.StrEnum):
 
 class CrewDefinition(Definition):
     _agent_class: ClassVar[type[AgentDefinition]]  # the public one, as hooks get to see the default manager
-    _unsupported: ClassVar[Mapping[str, str]] = {
+    _needless: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
         **dict.fromkeys(_OLDER_MEMORY, "It turns on memory=True, which is one store, kept with the journal."),
         "embedder": "Knowledge and memory use the local embedding model, or full-text search.",

@@ -203,7 +203,7 @@ class _AliasModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
         dotted = f"{self.__name__}.{name}"
         if home := MODULES[self.__name__].get(name):
-            return getattr(import_module(home), name)
+            return getattr(import_module(_OLDER if name == "Crew" else home), name)
         if dotted in MODULES:
             return import_module(dotted)
         # `hasattr` needs this error. `from ... import` then looks for a submodule, and the finder answers.

@@ -7,8 +7,6 @@ import difflib
 import io
 import os
 import re
-import shutil
-import tempfile
 import tokenize
 import warnings
 from collections.abc import Iterator
@@ -18,6 +16,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+from clearcrew._atomic import replace_file
 from clearcrew._crew.definitions import Definition
 from clearcrew._text import suggest
 from clearcrew.compat._imports import MODULES, is_crewai, unsupported_message
@@ -43,7 +42,7 @@ _CALL_NOTES = {
 }
 _KEYWORD_NOTES = {
     "allow_code_execution": _SANDBOX_NOTE,
-    "memory": "is searched on this machine, and starts empty.",
+    "memory": "is searched on this machine, and starts empty. Give each person's kickoff a session=.",
     "planning": "uses the crew's own model, unless planning_llm names another.",
 }
 _HIERARCHY_NOTE = (
@@ -75,12 +74,7 @@ class FileChange:
 
     def apply(self) -> None:
         """Writes the new text, whole or not at all."""
-        place = self.path.resolve()
-        with tempfile.TemporaryDirectory(dir=place.parent, prefix=".") as folder:
-            draft = Path(folder, place.name)
-            draft.write_bytes(self.new.encode(self.encoding))
-            shutil.copymode(place, draft)
-            draft.replace(place)
+        replace_file(self.path, self.new.encode(self.encoding))
 
 
 def plan_migration(path: Path) -> list[FileChange]:
@@ -236,7 +230,9 @@ def _call_differences(call: ast.Call, name: str, home: str) -> Iterator[tuple[in
     kind = getattr(import_module(home), name)
     if not getattr(kind, "model_fields", None):
         return
-    renamed, unsupported = (kind._renamed, kind._unsupported) if issubclass(kind, Definition) else ({}, {})
+    renamed, unsupported = {}, {}
+    if issubclass(kind, Definition):
+        renamed, unsupported = dict(kind._renamed), {**kind._needless, **kind._unsupported}
     for keyword in call.keywords:
         word, is_off = keyword.arg, isinstance(keyword.value, ast.Constant) and not keyword.value.value
         if word is None or word in renamed or is_off:
@@ -246,7 +242,10 @@ def _call_differences(call: ast.Call, name: str, home: str) -> Iterator[tuple[in
         elif word in _KEYWORD_NOTES:
             yield keyword.lineno, f"{name}({word}=) {_KEYWORD_NOTES[word]}"
         elif word not in kind.model_fields:
-            yield keyword.lineno, f"{name} has no keyword {word!r}.{suggest(word, kind.model_fields)}"
+            yield (
+                keyword.lineno,
+                f"{name} has no keyword {word!r}.{suggest(word, kind.model_fields) or ' Remove it.'}",
+            )
         elif word == "process" and "hierarchical" in ast.unparse(keyword.value):
             yield keyword.lineno, _HIERARCHY_NOTE
         elif word == "output_file" and ast.unparse(keyword.value).startswith("'/"):

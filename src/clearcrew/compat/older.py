@@ -1,4 +1,4 @@
-"""CrewAI's names that have no class of their own here."""
+"""CrewAI's names that have no class of their own here, or that have another default."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
+import clearcrew
 from clearcrew import Agent as BaseAgent, CrewOutput as LiteAgentOutput
 from clearcrew._console import warn
 
 __all__ = [
     "BaseAgent",
+    "Crew",
     "EntityMemory",
     "EnvVar",
     "LTMSQLiteStorage",
@@ -19,6 +21,14 @@ __all__ = [
     "RAGStorage",
     "ShortTermMemory",
 ]
+
+
+class Crew(clearcrew.Crew):
+    """`crewai.Crew`. Its tasks cannot say `reads=`, so an input that is passed on second-hand degrades the run."""
+
+    def __init__(self, **keywords: Any) -> None:
+        keywords.setdefault("accept", ["lost-input"])
+        super().__init__(**keywords)
 
 
 class EnvVar(BaseModel):
