@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from clearcrew._runtime.budget import Budget
     from clearcrew._runtime.current import current
     from clearcrew._runtime.hooks import Span
-    from clearcrew._runtime.runner import record
+    from clearcrew._runtime.record import record
     from clearcrew._runtime.stream import Event
     from clearcrew._service.client import Cluster
     from clearcrew._types import UsageMetrics
@@ -61,7 +61,7 @@ __getattr__ = lazy_exports(
         "files": "read_file",
         "_runtime.budget": "Budget",
         "_runtime.hooks": "Span",
-        "_runtime.runner": "record",
+        "_runtime.record": "record",
         "_runtime.current": "current",
         "_runtime.stream": "Event",
         "_agent.llm": "BaseLLM LLM",

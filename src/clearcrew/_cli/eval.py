@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from clearcrew._atomic import replace_file
 from clearcrew._cli.common import (
     FAILED,
     json_option,
@@ -57,6 +59,15 @@ def _read_pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -
     "--judge", "rules", multiple=True, metavar="RULE", help="A rule for a model to judge answers by."
 )
 @click.option("--judge-model", metavar="NAME", help="Default: the default model.")
+@click.option(
+    "--allow",
+    multiple=True,
+    metavar="NAME",
+    help="Let this tool, Step or callback have its side effect, or all.",
+)
+@click.option(
+    "--approve", is_flag=True, help="Approve the calls that need it and would really run. Default: deny."
+)
 @click.option("--repeats", type=click.IntRange(1), default=1, help="Runs of each case.")
 @click.option("--at-once", type=click.IntRange(1), default=8, show_default=True, help="Runs at a time.")
 @click.option("--resume", metavar="NAME", help="Go on with that evaluation. Finished runs cost nothing.")
@@ -134,6 +145,8 @@ def _build_evaluation(
     judge_model: str | None,
     resume: str | None,
     budget: dict[str, Any],
+    allow: tuple[str, ...],
+    approve: bool,
     repeats: int,
     at_once: int,
 ) -> Evaluation:
@@ -152,8 +165,16 @@ def _build_evaluation(
         variants.append(_build_variant(vs, load_subject(vs), None))
     functions = [load_function(scorer) for scorer in scorers]
     judges = [Judge(rule, judge_model) for rule in rules]
+    allowed = [name.strip() for names in allow for name in names.split(",")]
     evaluation = Evaluation(
-        variants, parsed_cases, [*functions, *judges], repeats, at_once, with_limits(None, budget)
+        variants,
+        parsed_cases,
+        [*functions, *judges],
+        repeats,
+        at_once,
+        with_limits(None, budget),
+        allow=allowed,
+        approves=approve,
     )
     if resume:
         evaluation.name = resume
@@ -251,7 +272,7 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
 
 
 def _write_sheet(evaluation: Evaluation, sheet: TextIO) -> None:
-    """The file was opened before the runs, so that a bad path cost nothing, and is emptied only now."""
+    """The file was opened before the runs, so that a bad path cost nothing, and is replaced only now."""
     from clearcrew._eval.report import format_labels
 
     metrics = dict.fromkeys(name for trials in evaluation.trials for trial in trials for name in trial.marks)
@@ -267,8 +288,9 @@ def _write_sheet(evaluation: Evaluation, sheet: TextIO) -> None:
                 row.append("; ".join(format_labels(mark.expected) for mark in marks))
                 row.append("; ".join(format_labels(mark.got) for mark in marks))
             rows.append(row)
-    with open(sheet.name, "w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([map(safe_cell, row) for row in rows])
+    text = io.StringIO()
+    csv.writer(text).writerows([map(safe_cell, row) for row in rows])
+    replace_file(sheet.name, text.getvalue().encode("utf-8-sig", "replace"), private=True)
 
 
 COMMANDS = [evaluate]

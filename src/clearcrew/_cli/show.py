@@ -30,11 +30,14 @@ _MOST_SIBLINGS = 40
 @click.command()
 @click.option("-n", "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many.")
 @click.option("--status", type=click.Choice(_STATUSES), help="Only runs with this status.")
+@click.option(
+    "--origin", type=click.Choice(["live", "eval"]), default="live", help="eval lists evaluations' runs."
+)
 @journal_option
 @json_option
-def runs(limit: int, status: str | None, journal: Journal, as_json: bool) -> None:
+def runs(limit: int, status: str | None, origin: str, journal: Journal, as_json: bool) -> None:
     """List the latest runs."""
-    found = journal.runs(limit, status)
+    found = journal.runs(limit, status, origin=origin)
     if as_json:
         print_json(found)
     elif not found:

@@ -30,6 +30,7 @@ from clearcrew._help import document_fields
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import RerunFrom, current_overrides, override_runs, resolve_journal
 from clearcrew._runtime.stream import Event, stream_events
+from clearcrew._runtime.user_code import function_name
 from clearcrew._text import clip
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import SetupError
@@ -39,7 +40,14 @@ from clearcrew.tools._base import BaseTool
 
 if TYPE_CHECKING:
     from clearcrew._crew.check import Check
-    from clearcrew._crew.keywords import AgentKeywords, CrewKeywords, StepKeywords, TaskKeywords, ToolLike
+    from clearcrew._crew.keywords import (
+        AgentKeywords,
+        AskOptions,
+        CrewKeywords,
+        StepKeywords,
+        TaskKeywords,
+        ToolLike,
+    )
 
 M = TypeVar("M", bound=BaseModel)
 InputValues = Mapping[str, Any] | None
@@ -66,22 +74,41 @@ class Agent(AgentDefinition):
         )
 
     @overload
-    def kickoff(self, messages: Messages, response_format: None = None) -> AgentOutput[None]: ...
+    def kickoff(
+        self, messages: Messages, response_format: None = None, **options: Unpack[AskOptions]
+    ) -> AgentOutput[None]: ...
     @overload
-    def kickoff(self, messages: Messages, response_format: type[M]) -> AgentOutput[M]: ...
-    def kickoff(self, messages: Messages, response_format: type[BaseModel] | None = None) -> AgentOutput[Any]:
-        """Put a request to this agent, with no crew. With `response_format`, `.pydantic` has that type."""
-        return run_sync(self._ask(messages, response_format))
+    def kickoff(
+        self, messages: Messages, response_format: type[M], **options: Unpack[AskOptions]
+    ) -> AgentOutput[M]: ...
+    def kickoff(
+        self,
+        messages: Messages,
+        response_format: type[BaseModel] | None = None,
+        **options: Unpack[AskOptions],
+    ) -> AgentOutput[Any]:
+        """Put a request to this agent, with no crew. With `response_format`, `.pydantic` has that type.
+
+        `accept` is as for a `Crew`, and `session` and `metadata` are as for its `kickoff`.
+        """
+        return run_sync(self._ask(messages, response_format, **options))
 
     @overload
-    async def akickoff(self, messages: Messages, response_format: None = None) -> AgentOutput[None]: ...
-    @overload
-    async def akickoff(self, messages: Messages, response_format: type[M]) -> AgentOutput[M]: ...
     async def akickoff(
-        self, messages: Messages, response_format: type[BaseModel] | None = None
+        self, messages: Messages, response_format: None = None, **options: Unpack[AskOptions]
+    ) -> AgentOutput[None]: ...
+    @overload
+    async def akickoff(
+        self, messages: Messages, response_format: type[M], **options: Unpack[AskOptions]
+    ) -> AgentOutput[M]: ...
+    async def akickoff(
+        self,
+        messages: Messages,
+        response_format: type[BaseModel] | None = None,
+        **options: Unpack[AskOptions],
     ) -> AgentOutput[Any]:
         """As `kickoff`, without blocking the event loop."""
-        return await self._ask(messages, response_format)
+        return await self._ask(messages, response_format, **options)
 
     kickoff_async = akickoff
 
@@ -91,13 +118,22 @@ class Agent(AgentDefinition):
         """Do one task alone, and return the output's text."""
         return task.execute_sync(self, context, tools).raw
 
-    async def _ask(self, messages: Messages, response_format: type[BaseModel] | None) -> AgentOutput[Any]:
+    async def _ask(
+        self,
+        messages: Messages,
+        response_format: type[BaseModel] | None,
+        *,
+        accept: Sequence[str] = (),
+        session: str | None = None,
+        metadata: Metadata = None,
+    ) -> AgentOutput[Any]:
         read = read_messages(messages)
         request = read[0].content if len(read) == 1 else "\n\n".join(f"{m.role}: {m.content}" for m in read)
         task = Task(
             description="{request}", expected_output=OPEN_ANSWER, agent=self, output_pydantic=response_format
         )
-        output = await Crew(name=tag_placeholders(self.role), tasks=[task]).akickoff({"request": request})
+        crew = Crew(name=tag_placeholders(self.role), tasks=[task], accept=accept)
+        output = await crew.akickoff({"request": request}, session=session, metadata=metadata)
         return AgentOutput(**vars(output), agent_role=self.role)
 
 
@@ -178,7 +214,11 @@ class Crew(CrewDefinition):
         session: str | None = None,
         metadata: Metadata = None,
     ) -> CrewOutput:
-        """Run the crew. A known `run_id` resumes that run, or gives its stored result."""
+        """Run the crew. A known `run_id` resumes that run, or gives its stored result.
+
+        `session` says whose run it is, for memory and for `Journal.forget`. `metadata` holds JSON values that
+        label the run in the journal. No model sees either.
+        """
         return run_sync(self._prepare(inputs, run_id, read_labels(session, metadata)).run())
 
     async def akickoff(
@@ -204,16 +244,32 @@ class Crew(CrewDefinition):
         return stream_events(self._prepare(inputs, run_id, read_labels(session, metadata)).run)
 
     def kickoff_for_each(
-        self, inputs: Iterable[InputValues], run_id: str | None = None, *, at_once: int = 1
+        self,
+        inputs: Iterable[InputValues],
+        run_id: str | None = None,
+        *,
+        at_once: int = 1,
+        session: str | None = None,
+        metadata: Metadata = None,
     ) -> list[CrewOutput]:
         """A run for each set of inputs, all checked first. The same `run_id` again goes on where it stopped."""
-        return run_sync(self._run_each([self._prepare(each) for each in inputs], run_id, at_once))
+        labels = read_labels(session, metadata)
+        return run_sync(
+            self._run_each([self._prepare(each, None, labels) for each in inputs], run_id, at_once)
+        )
 
     async def akickoff_for_each(
-        self, inputs: Iterable[InputValues], run_id: str | None = None, *, at_once: int = 64
+        self,
+        inputs: Iterable[InputValues],
+        run_id: str | None = None,
+        *,
+        at_once: int = 64,
+        session: str | None = None,
+        metadata: Metadata = None,
     ) -> list[CrewOutput]:
         """As `kickoff_for_each`, without blocking the event loop."""
-        return await self._run_each([self._prepare(each) for each in inputs], run_id, at_once)
+        labels = read_labels(session, metadata)
+        return await self._run_each([self._prepare(each, None, labels) for each in inputs], run_id, at_once)
 
     async def _run_each(
         self, kickoffs: list[CrewKickoff], run_id: str | None, at_once: int
@@ -241,7 +297,7 @@ class Crew(CrewDefinition):
             if task_id is task or str(task_id) == str(task.id):
                 start = name
         reader = JournalReader(journal)
-        earlier = reader.find(run_id) if run_id else reader.latest_with_task(self.name or "crew", start)
+        earlier = reader.require(run_id) if run_id else reader.latest_with_task(self.name or "crew", start)
         if earlier is None:
             raise SetupError(f"{journal.location} has no run of this crew to replay. Name one with run_id=.")
         kickoff = self._prepare(earlier.given_inputs() | dict(inputs or {}))
@@ -255,9 +311,17 @@ class Crew(CrewDefinition):
         return check_crew(self, inputs)
 
     def test(
-        self, n_iterations: int = 1, eval_llm: LLM | str | None = None, inputs: InputValues = None
+        self,
+        n_iterations: int = 1,
+        eval_llm: LLM | str | None = None,
+        inputs: InputValues = None,
+        *,
+        allow: Sequence[str] = (),
     ) -> dict[str, Any]:
-        """Run the crew, have a model judge each task's output by its `expected_output`, and print the report."""
+        """Run the crew, have a model judge each task's output by its `expected_output`, and print the report.
+
+        The runs have no side effect, except those that `allow` names.
+        """
         from clearcrew._eval.evaluation import Evaluation, Variant
         from clearcrew._eval.report import format_report
         from clearcrew._eval.scoring import EvalCase, Judge
@@ -271,7 +335,7 @@ class Crew(CrewDefinition):
         cases = [EvalCase(1, dict(inputs or {}), {})]
         variant = Variant(self.name or "crew", self, check_inputs=self._prepare)
         with override_runs(journal=resolve_journal(self.journal)):
-            report = run_sync(Evaluation([variant], cases, judges, n_iterations).run())
+            report = run_sync(Evaluation([variant], cases, judges, n_iterations, allow=allow).run())
         print(format_report(report))
         return report
 
@@ -304,6 +368,16 @@ class Crew(CrewDefinition):
     def calculate_usage_metrics(self) -> UsageMetrics:
         """As `usage_metrics`, but zero before the first kickoff."""
         return self.usage_metrics or UsageMetrics()
+
+    def _needed_effects(self) -> list[list[str]]:
+        steps = [
+            (name, task)
+            for name, task in zip(task_names(self.tasks), self.tasks, strict=True)
+            if isinstance(task, Step)
+        ]
+        return [[function_name(callback)] for callback in self.before_kickoff_callbacks] + [
+            [name, function_name(step.function)] for name, step in steps if not step.read_only
+        ]
 
     def _for_new_run(self) -> Self:
         return self

@@ -65,6 +65,12 @@ class AgentKeywords(TypedDict, total=False):
     config: Mapping[str, Any] | None
 
 
+class AskOptions(TypedDict, total=False):
+    accept: Sequence[str]
+    session: str | None
+    metadata: Mapping[str, Any] | None
+
+
 class _BaseTaskKeywords(TypedDict, total=False):
     name: str | None
     description: str

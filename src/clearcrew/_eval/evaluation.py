@@ -16,9 +16,10 @@ from clearcrew._eval.report import Figures, Trial, compare_variants, summarize
 from clearcrew._eval.scoring import NOTHING, EvalCase, Judge, Mark, answer_of, marks_for, scorer_marks
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.concurrency import gather_limited
-from clearcrew._runtime.config import JournalLike, Runnable, override_runs, resolve_journal
-from clearcrew._runtime.runner import record
+from clearcrew._runtime.config import JournalLike, Runnable, TrialRules, override_runs, resolve_journal
+from clearcrew._runtime.record import record
 from clearcrew._runtime.step import format_exception
+from clearcrew._runtime.trial import WITHHELD, allows, effect_name, needs_value
 from clearcrew._text import clip, digest
 from clearcrew._threads import call_user
 from clearcrew.errors import BudgetExceeded, ClearCrewError, RunFailed, RunPaused, SetupError
@@ -63,6 +64,8 @@ class Evaluation:
     at_once: int = 8
     budget: Budget = field(default_factory=Budget)  # over all of the runs
     name: str = field(default_factory=lambda: os.urandom(4).hex())
+    allow: Sequence[str] = ()  # the side effects that its runs may have
+    approves: bool = False  # whether a call that needs approval, and would really run, gets it
 
     def __post_init__(self) -> None:
         if not self.scorers and not any(case.expect for case in self.cases):
@@ -70,6 +73,9 @@ class Evaluation:
                 "Nothing says what is right. Add a column such as expect_tasks, or a scorer or a judge."
             )
         self.trials: list[list[Trial]] = [[] for _ in self.variants]
+        self._rules = TrialRules(
+            "eval", [self.allow] if isinstance(self.allow, str) else list(self.allow), self.approves
+        )
         self._stop_reason: str | None = None
         self._tracker = UsageTracker(self.budget, "the evaluation")
 
@@ -95,7 +101,9 @@ class Evaluation:
                 self._stop_reason = self._tracker.exceeded("seconds").message
             trial = None
             if not self._stop_reason:
-                with override_runs(shared_trackers=(self._tracker,), unattended=True, shows_progress=True):
+                with override_runs(
+                    shared_trackers=(self._tracker,), trial=self._rules, unattended=True, shows_progress=True
+                ):
                     trial = await self._run_trial(*job)
             on_trial()
             return trial
@@ -111,6 +119,8 @@ class Evaluation:
             "name": self.name,
             "cases": len(self.cases),
             "stopped": self._stop_reason,
+            "allowed": self._rules.allow,
+            "approves": self.approves,
             "sides": [
                 summarize(variant.name, trials, self.repeats)
                 for variant, trials in zip(self.variants, self.trials, strict=True)
@@ -120,11 +130,14 @@ class Evaluation:
 
     def _check_cases(self) -> None:
         for variant in self.variants:
+            for names in variant.subject._needed_effects() if isinstance(variant.subject, Runnable) else ():
+                if not allows(self._rules, *names):
+                    raise SetupError("{}. {}".format(*needs_value(names[0])))
             if not variant.check_inputs:
                 continue
             for case in self.cases:
                 try:
-                    with override_runs(model=variant.model):
+                    with override_runs(model=variant.model, trial=self._rules):
                         variant.check_inputs(case.inputs)
                 except SetupError as error:
                     raise SetupError(f"case {case.number}: {error}") from None
@@ -201,10 +214,12 @@ async def _call_scorer(scorer: ScorerFunction, name: str, case: EvalCase, result
 
 def _fill_from_journal(trial: Trial, journal: JournalLike) -> None:
     """The journal has a failed run's usage too, and gives a resumed evaluation the first one's times."""
-    run = JournalReader(resolve_journal(journal)).find(trial.run_id)
+    run = JournalReader(resolve_journal(journal)).require(trial.run_id)
     summary = run.summary()
     trial.status, trial.calls, trial.usd, trial.ms = summary.status, summary.calls, summary.usd, summary.ms
     if summary.input_tokens is not None:
         trial.tokens = summary.input_tokens + (summary.output_tokens or 0)
+    trial.withheld = [effect_name(span) for span in run.spans if span.reason == WITHHELD]
+    trial.questions = sum(span.kind == "approval" for span in run.spans)
     if run.findings:
         trial.finding = clip(str(run.findings[0]), 300)

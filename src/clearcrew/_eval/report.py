@@ -36,6 +36,8 @@ class Trial:
     tokens: int | None = None
     usd: float | None = None
     ms: float | None = None
+    withheld: Sequence[str] = ()  # the name of each side effect that it would have had
+    questions: int = 0  # the approvals that were answered by rule
     marks: dict[str, list[Mark]] = field(default_factory=dict)
 
     @property
@@ -76,6 +78,8 @@ def summarize(variant: str, trials: Sequence[Trial], repeats: int) -> Figures:
         "usd": _sum_known(trial.usd for trial in trials),
         "median_ms": statistics.median(times) if times else None,
         "p95_ms": times[math.ceil(len(times) * 0.95) - 1] if times else None,
+        "withheld": dict(Counter(name for trial in trials for name in trial.withheld)),
+        "questions": sum(trial.questions for trial in trials),
         "misses": [_miss_figures(trial) for trial in trials if trial.is_miss],
     }
 
@@ -164,7 +168,11 @@ def format_report(report: Figures) -> str:
             f"and {versus['same']} were level (sign test: p = {versus['p']:.2g})."
         )
     for variant in variants:
-        lines += [*_confusion_lines(variant), *_miss_lines(variant)]
+        lines += [
+            *_withheld_lines(variant, report["approves"]),
+            *_confusion_lines(variant),
+            *_miss_lines(variant),
+        ]
     if report["stopped"]:
         lines += ["", f"Not every case was run: {report['stopped']}."]
     return escape_controls("\n".join(lines))
@@ -195,6 +203,17 @@ def _cost_rows(variants: Sequence[Figures]) -> Iterator[tuple[str, ...]]:
 
 def _format_mean(variant: Figures, total: str, form: str) -> str:
     return "unknown" if variant[total] is None else form.format(variant[total] / variant["runs"])
+
+
+def _withheld_lines(variant: Figures, approves: bool) -> Iterator[str]:
+    if withheld := variant["withheld"]:
+        counts = ", ".join(f"{name} ({format_count(times, 'time')})" for name, times in withheld.items())
+        yield from ["", f"{variant['name']} did not carry out: {counts}. --allow NAME lets one happen."]
+    if questions := variant["questions"]:
+        rule = (
+            "outputs and calls were approved" if approves else "outputs were approved, and calls were denied"
+        )
+        yield from ["", f"{variant['name']} asked for {format_count(questions, 'approval')}: {rule}."]
 
 
 def _confusion_lines(variant: Figures) -> Iterator[str]:

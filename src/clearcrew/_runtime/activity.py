@@ -36,7 +36,7 @@ class _Outstanding:
 class Activity:
     steps: dict[Scope, None] = field(default_factory=dict)  # whose code is running, oldest first
     requests: defaultdict[Scope, list[_Outstanding]] = field(default_factory=lambda: defaultdict(list))
-    linked_ids: set[str] = field(default_factory=set)
+    linked: dict[str, str | None] = field(default_factory=dict)  # the journal that each names, by run id
     job_numbers: dict[str, Iterator[int]] = field(default_factory=dict)
     lent: dict[Scope, int] = field(default_factory=dict)  # its keys in `lent_scopes`
     is_parallel: bool = False  # the code has handed out work, or made two requests at once
@@ -51,9 +51,9 @@ lent_scopes: dict[int, Scope] = {}  # those that child processes have tickets fo
 class LinkedPause(Pause):
     """A run waits because a run that is linked to it does."""
 
-    def __init__(self, run_id: str) -> None:
+    def __init__(self, run_id: str, journal: str | None) -> None:
         super().__init__(f"The linked run {run_id} waits for a person")
-        self.run_id = run_id
+        self.run_id, self.journal = run_id, journal  # a location, if it is not the outer run's
 
 
 @contextlib.contextmanager
@@ -92,8 +92,8 @@ def raise_if_linked_pause(error: BaseException) -> None:
     """A step has not failed if its error says only that a run linked to it waits for a person."""
     scope = user_scope.get()
     activity = open_runs.get(scope.run) if scope and scope.span.digest else None
-    if activity and isinstance(error, RunPaused) and error.run_id in activity.linked_ids:
-        raise LinkedPause(error.run_id) from None
+    if activity and isinstance(error, RunPaused) and error.run_id in activity.linked:
+        raise LinkedPause(error.run_id, activity.linked[error.run_id]) from None
 
 
 @contextlib.contextmanager

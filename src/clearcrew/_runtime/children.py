@@ -21,13 +21,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from clearcrew._json import Json
 from clearcrew._runtime.activity import POLL_SECONDS, journal_of, lent_scopes, note_parallel, open_runs
-from clearcrew._runtime.config import run_overrides
+from clearcrew._runtime.config import TrialRules, run_overrides
 from clearcrew._runtime.current import started_by, user_scope, variables_set
 from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew._threads import blocked_loops, caller_thread, in_background
 from clearcrew.errors import JournalError, RunChanged, SetupError
-from clearcrew.journal import Journal
+from clearcrew.journal import Journal, Labels
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -82,10 +82,7 @@ class _LinkServer:
                 link = link_to(scope, LinkRequest(*request), is_joinable=False)
             while link and link.must_wait():
                 time.sleep(POLL_SECONDS)
-            _send(
-                connection,
-                link and [link.run_id, link.journal.location, bool(link.journal.redact), link.is_offline],
-            )
+            _send(connection, link and _describe(link))
             while link:
                 verb, value = _receive(connection)
                 if verb == "close":
@@ -110,6 +107,11 @@ class _LinkServer:
 _server: _LinkServer | None = None
 _starting = threading.Lock()
 _numbers = itertools.count()
+
+
+def _describe(link: Link) -> Json:
+    journal = link.journal
+    return [link.run_id, journal.location, bool(journal.redact), link.is_offline, link.labels, link.trial]
 
 
 def _objection(link: Link, effect: str) -> tuple[bool, str] | None:
@@ -208,12 +210,12 @@ def link_to_parent(ticket: Ticket, request: LinkRequest, *, has_journal: bool) -
     if reply is None:
         connection.close()
         return None
-    run_id, location, redacts, is_offline = reply
+    run_id, location, redacts, is_offline, labels, trial = reply
     with contextlib.suppress(JournalError):
         Journal()  # a location leaves out a URL's password, which this finds in CLEARCREW_JOURNAL
     inherited = _inherited_journals.get(ticket.run_id)
     link = _RemoteLink(connection, run_id, Journal(location, redact=inherited.redact if inherited else None))
-    link.is_offline = is_offline
+    link.is_offline, link.labels, link.trial = is_offline, Labels(*labels), trial and TrialRules(*trial)
     if redacts and not (link.journal.redact or has_journal):
         link.close(None)
         raise SetupError(

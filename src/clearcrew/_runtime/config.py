@@ -35,6 +35,9 @@ class Runnable(Protocol):
     def _for_new_run(self) -> Self:
         """An instance that no other run is using."""
 
+    def _needed_effects(self) -> list[list[str]]:
+        """The names of each function that may have a side effect, and that a run cannot do without."""
+
     def _to_output(self, value: Any) -> Any:
         """What `kickoff` returned, as a `CrewOutput`."""
 

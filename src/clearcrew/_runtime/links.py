@@ -23,18 +23,20 @@ from clearcrew._runtime.activity import (
     track_request,
 )
 from clearcrew._runtime.budget import UsageTracker
+from clearcrew._runtime.config import TrialRules
 from clearcrew._runtime.current import current_scope, started_by, will_run_again
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.unvisited import link_data, linked_effects
 from clearcrew._text import clip, digest
 from clearcrew.errors import JournalError, RunChanged
-from clearcrew.journal import AttemptRow, Journal, JournalReader, RunReader
+from clearcrew.journal import NO_LABELS, AttemptRow, Journal, JournalReader, Labels, RunReader
 
 
 class LinkRequest(NamedTuple):
     name: str
     run_id: str | None  # if the user chose one
     digest: str  # of the definition and the inputs
+    journal: str | None  # the location that it names, if any
 
 
 class Trouble(NamedTuple):
@@ -53,6 +55,13 @@ class Link(ABC):
     journal: Journal  # of the outer run
     trackers: Sequence[UsageTracker] = ()  # the outer run's budgets that hold for the linked run too
     is_offline = False  # the outer run only goes over its record, so the linked run must too
+    labels: Labels = NO_LABELS  # those of the outer run, which the linked run takes if it has none
+    trial: TrialRules | None = None  # the outer run's rules
+    effects: Sequence[str] = ()  # those that the linked run had begun before the outer run was resumed
+
+    def _inherit_from(self, outer: Scope) -> None:
+        run = outer.run
+        self.journal, self.labels, self.trial = journal_of[run], run.overrides.labels, run.overrides.trial
 
     def must_wait(self) -> bool:
         """Whether the linked run should not begin yet: see `activity.must_wait`."""
@@ -73,17 +82,19 @@ class LocalLink(Link):
         key = outer.key_for("run", request.run_id or request.digest)
         key, scope = request_scope(outer, key, "crew", request.name)
         self._scope = scope
-        self.run_id, self.journal = request.run_id or scope.span.span_id, journal_of[outer.run]
+        self.run_id, self._location = request.run_id or scope.span.span_id, request.journal
+        self._inherit_from(outer)
         self._is_joinable = is_joinable
         self.is_offline = outer.run.mode.is_offline and not request.run_id
-        activity.linked_ids.add(self.run_id)
+        activity.linked[self.run_id] = request.journal
         if is_joinable:
             self.trackers = outer.trackers
         else:
             _report_escape(outer)
         record = outer.run.mode.record
         old = record.span_at(scope.span.path) if record else None
-        self._effects = linked_effects(record, old) if record and old else []
+        self.effects = linked_effects(record, old) if record and old else []
+        self._effects = list(self.effects)
         self._refusal: RunChanged | None = None
         self._block = block = contextlib.ExitStack()
         # These are raised for the outer scope to see. The user's code gets the linked run's own error.
@@ -118,7 +129,7 @@ class LocalLink(Link):
             if self._refusal:  # it stops the outer run, even if the error is lost with its thread
                 raise self._refusal
             if trouble and trouble.is_pause and not self._is_joinable:
-                raise LinkedPause(self.run_id)
+                raise LinkedPause(self.run_id, self._location)
             if trouble:
                 raise Fault(trouble.code, f"the run {self.run_id} {clip(trouble.message, 500)}", trouble.fix)
         if trouble and any(scope.span.once for scope in self._scope.ancestors()):
@@ -129,9 +140,8 @@ class LocalLink(Link):
     def _write_data(self) -> None:
         # The span gets no output, which would make it final: a resumed run may add to it.
         span, writer = self._scope.span, self._scope.run.writer
-        span.data = writer.add_data(
-            {"run_id": self.run_id, "effects": self._effects, "shares_budget": self._is_joinable}
-        )
+        data = {"run_id": self.run_id, "effects": self._effects, "shares_budget": self._is_joinable}
+        span.data = writer.add_data(data | ({"journal": self._location} if self._location else {}))
         writer.stage(span)
 
 
@@ -140,7 +150,8 @@ class _DetachedLink(Link):
 
     def __init__(self, outer: Scope, request: LinkRequest) -> None:
         path = outer.path_of(outer.key_for("run", request.digest))
-        self.run_id, self.journal = request.run_id or digest(outer.run.id, path), journal_of[outer.run]
+        self.run_id = request.run_id or digest(outer.run.id, path)
+        self._inherit_from(outer)
 
     def announce_effect(self, name: str) -> None:
         pass
@@ -167,12 +178,12 @@ def link_to(outer: Scope, request: LinkRequest, *, is_joinable: bool) -> Link | 
 
 def linked_attempts(record: RunReader, journal: Journal) -> Iterator[AttemptRow]:
     """The model calls that linked runs made under the budget of a recorded run."""
-    since: dict[str, float] = {}
+    since: dict[tuple[str, str | None], float] = {}
     for span in record.spans:
         if (data := link_data(record, span)).get("shares_budget"):
-            since.setdefault(data["run_id"], span.started)
-    for run_id, started in since.items():
-        if linked := JournalReader(journal).get(run_id):
+            since.setdefault((data["run_id"], data.get("journal")), span.started)
+    for (run_id, location), started in since.items():
+        if linked := JournalReader(Journal(location) if location else journal).get(run_id):
             yield from (
                 a for call in linked.calls for a in linked.attempts_of[call.n] if a.started >= started
             )

@@ -6,18 +6,17 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import replace
-from types import TracebackType
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import TypeVar
 
 from clearcrew._console import tell
-from clearcrew._findings import Fault, Finding
+from clearcrew._findings import Fault
 from clearcrew._keys import safe_cause
-from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.activity import (
     LinkedPause,
     must_wait,
+    open_runs,
     report_loose_ends,
     request_scope,
     running_user_code,
@@ -28,51 +27,48 @@ from clearcrew._runtime.activity import (
 )
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.bridge import is_awaited_by_step
-from clearcrew._runtime.budget import Budget, LimitExceeded, UsageTracker
+from clearcrew._runtime.budget import LimitExceeded, UsageTracker
 from clearcrew._runtime.changes import definition_change, run_changed
 from clearcrew._runtime.config import (
-    JournalLike,
     RerunFrom,
     RunConfig,
     RunOverrides,
     WorkerShutdown,
     current_overrides,
 )
-from clearcrew._runtime.current import carry_into, current_scope
-from clearcrew._runtime.last_commit import commit_at_end, commit_now_at_end
+from clearcrew._runtime.last_commit import commit_at_end
 from clearcrew._runtime.links import linked_attempts
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
-from clearcrew._runtime.placement import Placement, place_run, wait_for_link
+from clearcrew._runtime.placement import Placement, place_run, scope_to_join, stands_apart, wait_for_link
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.trial import rules_of
 from clearcrew._runtime.workers import watch_workers
 from clearcrew._text import digest, redacting
 from clearcrew._threads import may_abandon
-from clearcrew._types import UsageMetrics
-from clearcrew.errors import JournalError, RunChanged, RunFailed, RunPaused, SetupError
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.journal import (
     FINISHED,
-    LEAST_WAIT,
     Claim,
     Journal,
     JournalReader,
+    Labels,
     NullWriter,
     Redactor,
     RunAttributes,
     RunReader,
+    RunRow,
     RunStatus,
     RunWriter,
-    read_labels,
     wait_for_journal,
 )
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
 async def execute_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) -> T:
     """Run `body` as a run of its own or, from inside a tool or `record()`, as part of the run around it."""
-    if outer := None if config.run_id else current_scope():
+    if outer := scope_to_join(config, "crew", config.name, config.inputs):
         return await execute_joined(outer, _join_crew(config, body, outer))
     with may_abandon(is_awaited_by_step()):
         return await _execute_own_run(config, body)
@@ -91,7 +87,7 @@ async def execute_joined(outer: Scope, work: Awaitable[T]) -> T:
 
 
 async def _execute_own_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) -> T:
-    async with _start_run(config) as root:
+    async with start_run(config) as root:
         run = root.run
         run.loop = asyncio.get_running_loop()
         value = await root.with_deadline(body(root))
@@ -114,11 +110,11 @@ async def _join_crew(config: RunConfig, body: Callable[[Scope], Awaitable[T]], o
     ):
         if outer.run.mode.record:
             await wait_while(lambda: must_wait(scope))
-        return await execute_nested(config, body, scope)
+        return await _execute_in_scope(config, body, scope)
 
 
 @contextlib.asynccontextmanager
-async def _start_run(config: RunConfig) -> AsyncIterator[Scope]:
+async def start_run(config: RunConfig) -> AsyncIterator[Scope]:
     """The top scope of a run of its own. No wait for the journal blocks the event loop."""
     overrides = current_overrides()
     await wait_for_link(config)
@@ -128,13 +124,31 @@ async def _start_run(config: RunConfig) -> AsyncIterator[Scope]:
         if not overrides.replay:
             seconds = (overrides.budget or config.budget).seconds
             await wait_for_journal(place.journal, place.config.run_id, seconds)
-        with _open_run(place) as run:
+        with open_run(place) as run:
             async with commit_at_end(run):
-                with _root_scope(run) as place.root:
+                with root_scope(run) as place.root:
                     yield place.root
 
 
 async def execute_nested(config: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
+    """Run a crew that an agent calls as a tool: in `scope`, or as a run that is linked to it."""
+    recorded = scope.record.children.get(scope.span.span_id, ()) if scope.record else ()
+    if not stands_apart(config, scope, was_joined=lambda: any(span.kind != "crew" for span in recorded)):
+        return await _execute_in_scope(config, body, scope)
+    try:
+        with running_user_code(scope):
+            value = await _execute_own_run(config, body)
+    except RunPaused as paused:
+        raise LinkedPause(paused.run_id, open_runs[scope.run].linked[paused.run_id]) from None
+    except RunFailed as error:
+        cause = scope.open_findings[-1]  # the link has put the failure on this run's record
+        kind = LimitExceeded if isinstance(error, BudgetExceeded) else Fault
+        raise kind(cause.code, cause.message, cause.fix, finding=cause) from None
+    scope.span.status = scope.status
+    return value
+
+
+async def _execute_in_scope(config: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
     """Run `body` in a scope of another run, under its own budget and checks as well as that run's."""
     if isinstance(config.journal, Journal) and config.journal.redact and not scope.run.writer.redactor:
         raise SetupError(
@@ -191,8 +205,16 @@ def choose_mode(
             rerun = RerunFrom(row.parent, row.attributes.rerun_from, row.attributes.repeat_effects)
     if rerun:
         redactor = Redactor(journal.redact) if journal.redact else None
-        return Rerun(mode, JournalReader(journal).find(rerun.run_id), rerun, redactor)
+        return Rerun(mode, JournalReader(journal).require(rerun.run_id), rerun, redactor)
     return mode
+
+
+def _check_session(record: RunReader, session: str | None) -> None:
+    """One caller must not get another's result, or go on with another's run, by using the same id."""
+    if session and session != record.row.session:
+        raise RunChanged(
+            f"Run {record.run_id} was not started in the session {session!r}. Use another run_id."
+        )
 
 
 def _replay_of_linked_run(config: RunConfig, journal: Journal) -> Mode:
@@ -204,7 +226,7 @@ def _replay_of_linked_run(config: RunConfig, journal: Journal) -> Mode:
 
 
 @contextlib.contextmanager
-def _open_run(place: Placement) -> Iterator[Run]:
+def open_run(place: Placement) -> Iterator[Run]:
     """Own a run for the length of the block."""
     watch_workers()
     config, journal, overrides = place.config, place.journal, current_overrides()
@@ -218,12 +240,19 @@ def _open_run(place: Placement) -> Iterator[Run]:
     elif not (overrides.replay or is_offline):
         claim = Claim.take(journal, config.run_id, config.name)
     try:
+        if claim and claim.record and claim.record.has_begun:
+            _check_session(
+                claim.record, config.labels.session or (None if place.link else overrides.labels.session)
+            )
         if is_offline:
             mode = _replay_of_linked_run(config, journal)
         else:
             mode = choose_mode(config, overrides, journal, claim.record if claim else None)
         mode.announce_effect = place.link.announce_effect if place.link else None
-        run = Run(config, overrides, _open_writer(config, overrides, journal, mode, claim), mode)
+        writer = _open_writer(place, overrides, mode, claim)
+        row = mode.record.row if mode.record else writer.row
+        overrides = replace(overrides, labels=Labels(row.session, row.metadata), trial=rules_of(row))
+        run = Run(config, overrides, writer, mode)
         if mode.record:
             run.tracker.charge(list(linked_attempts(mode.record, journal)))
     except BaseException:
@@ -241,9 +270,8 @@ def _open_run(place: Placement) -> Iterator[Run]:
             claim.release()
 
 
-def _open_writer(
-    config: RunConfig, overrides: RunOverrides, journal: Journal, mode: Mode, claim: Claim | None
-) -> RunWriter:
+def _open_writer(place: Placement, overrides: RunOverrides, mode: Mode, claim: Claim | None) -> RunWriter:
+    config, journal = place.config, place.journal
     if mode.is_offline:
         assert mode.record
         return NullWriter(mode.record, config.name)
@@ -262,11 +290,25 @@ def _open_writer(
         attributes.typed_inputs = writer.add_text(config.typed_inputs)
     attributes.digest = digest(config.inputs, config.fingerprint)
     if not writer.row.queue:  # a submitted run has its labels already
-        writer.row.session = config.labels.session or overrides.labels.session
-        writer.row.metadata = config.labels.metadata or overrides.labels.metadata
+        attributes.has_chosen_id = bool(config.run_id)
+        _label_run(writer.row, place, overrides)
     if config.rerun:
         writer.row.parent, attributes.rerun_from, attributes.repeat_effects = config.rerun
     return writer
+
+
+def _label_run(row: RunRow, place: Placement, overrides: RunOverrides) -> None:
+    """What a new run does not say for itself comes from the run that it is linked to, or that it does again."""
+    labels, trial = overrides.labels, overrides.trial
+    if place.link:
+        labels, trial = place.link.labels, place.link.trial
+    if place.config.rerun:
+        earlier = JournalReader(place.journal).require(place.config.rerun.run_id).row
+        labels, trial = Labels(earlier.session, earlier.metadata), trial or rules_of(earlier)
+    own = place.config.labels
+    row.session, row.metadata = own.session or labels.session, own.metadata or labels.metadata
+    if trial:
+        row.origin, row.attributes.allow, row.attributes.approves = trial
 
 
 def _main_script() -> str | None:
@@ -279,7 +321,7 @@ def _main_script() -> str | None:
 
 
 @contextlib.contextmanager
-def _root_scope(run: Run) -> Iterator[Scope]:
+def root_scope(run: Run) -> Iterator[Scope]:
     """The run's top scope. However the block ends, the run's row says how."""
     root = Scope(run, None, "", "run", run.config.name)
     root.set_request(run.config.inputs)
@@ -325,129 +367,8 @@ def _raise_run_paused(root: Scope) -> Iterator[None]:
         then = "" if run.control else ", then resume the run"
         message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
         if isinstance(pause, LinkedPause):
-            message = (
-                f"{pause}\n  See why with `clearcrew resolve {pause.run_id}`. Answer, then resume {run.id}."
+            command = f"clearcrew resolve {pause.run_id}" + (
+                f" --journal {pause.journal}" if pause.journal else ""
             )
+            message = f"{pause}\n  See why with `{command}`. Answer, then resume {run.id}."
         raise RunPaused(message, run.id, root.findings, run.outputs) from None
-
-
-def _first_wait(run: Run) -> float | None:
-    """How long a `record()` block may wait for a locked journal before it begins."""
-    seconds = run.tracker.budget.seconds
-    return seconds and max(seconds, LEAST_WAIT)
-
-
-class record:
-    """The journal and a budget, for a job in plain code. Use it in `with` or `async with`.
-
-    Every model call and kickoff inside the block is part of one run.
-
-    Args:
-        name: The run's name in the journal.
-        budget: Limits on the whole block.
-        journal: A `Journal` or its location. The default is CLEARCREW_JOURNAL, or a local file.
-        run_id: An id of your choice. A known id resumes that run.
-        strict: Whether a finding that would degrade the run is an error.
-        verbose: Whether to show progress on stderr.
-        accept: Findings that give `degraded` and a result, and not an error.
-        session: Whose run it is, for memory and for `Journal.forget`.
-        metadata: JSON values that label the run in the journal. No model sees them.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        *,
-        budget: Budget | None = None,
-        journal: JournalLike = None,
-        run_id: str | None = None,
-        strict: bool = False,
-        verbose: bool = False,
-        accept: Sequence[str] = (),
-        session: str | None = None,
-        metadata: Mapping[str, Any] | None = None,
-    ) -> None:
-        self._config = RunConfig(name, "{}", run_id, journal, budget or Budget(), strict, verbose)
-        self._config.accept, self._config.labels = read_accepted(accept), read_labels(session, metadata)
-
-    @property
-    def run_id(self) -> str:
-        """The run's id."""
-        return self._scope.run.id
-
-    @property
-    def status(self) -> str:
-        """The block's status: "running" inside it, and then how it ended."""
-        return self._scope.span.status if self._scope.parent else self._scope.run.writer.row.status
-
-    @property
-    def findings(self) -> list[Finding]:
-        """What has gone wrong in the block."""
-        return self._scope.findings
-
-    @property
-    def token_usage(self) -> UsageMetrics:
-        """What the block has used."""
-        return self._scope.trackers[-1].usage
-
-    def carry(self, function: Callable[P, T]) -> Callable[P, T]:
-        """Wrap a function for another thread, so that its kickoffs and model calls are part of this run."""
-        return carry_into(self._scope, function)
-
-    def __enter__(self) -> Self:
-        self._block = contextlib.ExitStack()
-        outer = None if self._config.run_id else current_scope()
-        self._scope = self._block.enter_context(self._join_run(outer) if outer else self._own_run())
-        self._block.enter_context(running_user_code(self._scope))
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._block.__exit__(kind, error, trace)
-
-    async def __aenter__(self) -> Self:
-        self._async_block = block = contextlib.AsyncExitStack()
-        if outer := None if self._config.run_id else current_scope():
-            self._scope = block.enter_context(self._join_run(outer))
-        else:
-            self._scope = await block.enter_async_context(self._own_run_async())
-        block.enter_context(running_user_code(self._scope))
-        return self
-
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        await self._async_block.__aexit__(kind, error, trace)
-
-    @contextlib.contextmanager
-    def _own_run(self) -> Iterator[Scope]:
-        with (
-            place_run(self._config) as place,
-            _open_run(place) as run,
-            commit_now_at_end(run),
-            _root_scope(run) as root,
-        ):
-            place.root = root
-            run.writer.commit_now(_first_wait(run))
-            yield root
-            root.finish("")
-
-    @contextlib.asynccontextmanager
-    async def _own_run_async(self) -> AsyncIterator[Scope]:
-        async with _start_run(self._config) as root:
-            await root.run.writer.commit(seconds=_first_wait(root.run))
-            yield root
-            root.finish("")
-
-    @contextlib.contextmanager
-    def _join_run(self, outer: Scope) -> Iterator[Scope]:
-        name = self._config.name
-        _, scope = request_scope(outer, outer.key_for("record", name), "record", name)
-        with raise_public_errors(scope), scope:
-            scope.apply_budget(UsageTracker(self._config.budget, repr(name)))
-            scope.apply_rules(self._config)
-            yield scope
-            scope.settle()
-            scope.span.status = scope.status
-            scope.finish("")

@@ -13,7 +13,9 @@ EVERYTHING = "all"
 WITHHELD = "withheld, as the run is a trial"
 """The reason on the span of a side effect that did not happen."""
 
-_NOT_RUN = "This is a trial, so the call was not carried out. Go on as if it had succeeded, and invent no result."
+_NOT_RUN = (
+    "This is a trial, so the call was not carried out. Go on as if it had succeeded, and invent no result."
+)
 _DENIED = "This is a trial, and nobody is here to approve the call."
 
 
@@ -57,7 +59,7 @@ def needs_value(name: str) -> tuple[str, str]:
     )
 
 
-def answer(rules: TrialRules, purpose: ApprovalPurpose) -> StepResult:
+def answer_by_rule(rules: TrialRules, purpose: ApprovalPurpose) -> StepResult:
     """A trial takes every output as it stands. A call would really run, so that is for the user to say."""
     if purpose == "output" or (purpose == "call" and rules.approves):
         return StepResult(json.dumps({"decision": "approve", "value": None}))
