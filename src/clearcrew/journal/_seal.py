@@ -1,0 +1,86 @@
+"""Encrypting what a redact hook removed, for as long as its run needs it. The key is never in the journal."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hashlib
+import os
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clearcrew.errors import SetupError
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+KEY_VARIABLE = "CLEARCREW_SECRET_KEY"
+_SHORTEST = 32
+HOW_TO_SET = (
+    f"Set {KEY_VARIABLE} to the same {_SHORTEST} or more random characters in every process that starts or "
+    "continues these runs."
+)
+
+
+def sealing_key(*, may_make_one: bool) -> str | None:
+    """The environment's key. A server whose runs stay on this machine `may_make_one`, in its user's own file."""
+    key = os.environ.get(KEY_VARIABLE)
+    if key and len(key) < _SHORTEST:
+        raise SetupError(f"{KEY_VARIABLE} is too short. {HOW_TO_SET}")
+    if not (key or may_make_one):
+        return None
+    if not find_spec("cryptography"):
+        raise SetupError('Encrypting redacted text needs the cluster extra: pip install ".[cluster]" in a clone.')
+    return key or _own_key() or _make_own_key()
+
+
+def seal(text: str, key: str) -> str:
+    return _cipher(key).encrypt(text.encode()).decode()
+
+
+def unseal(token: str) -> str | None:
+    """None if this process lacks the key."""
+    if not find_spec("cryptography"):
+        return None
+    from cryptography.fernet import InvalidToken
+
+    for key in filter(None, [os.environ.get(KEY_VARIABLE), _own_key()]):
+        with contextlib.suppress(InvalidToken):
+            return _cipher(key).decrypt(token).decode()
+    return None
+
+
+def _cipher(key: str) -> Fernet:
+    from cryptography.fernet import Fernet
+
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(key)).digest()))
+
+
+def _key_file() -> Path:
+    """Away from the journal, so that a copy of the project's folder does not hold both."""
+    from platformdirs import user_state_path
+
+    return user_state_path("clearcrew", appauthor=False) / "secret-key"
+
+
+def _own_key() -> str | None:
+    try:
+        return _key_file().read_text()
+    except OSError:
+        return None
+
+
+def _make_own_key() -> str:
+    path = _key_file()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", buffering=1, dir=path.parent) as draft:  # for its owner alone
+            print(os.urandom(32).hex(), file=draft)
+            os.fsync(draft.fileno())
+            with contextlib.suppress(FileExistsError):  # another server has just made one
+                os.link(draft.name, path)
+        return path.read_text()
+    except OSError as error:
+        raise SetupError(f"No key for redacted text can be kept in {path}: {error}. {HOW_TO_SET}") from None
