@@ -37,7 +37,7 @@ def paid():
 
 
 def payer(**more):
-    return Crew(tasks=[Step(pay, idempotent=False)], **more)
+    return Crew(tasks=[Step(pay)], **more)
 
 
 def bill(who):
@@ -45,7 +45,7 @@ def bill(who):
 
 
 def around(function, **more):
-    return Crew(tasks=[Step(lambda: function(), name="outer")], **more)
+    return Crew(tasks=[Step(lambda: function(), name="outer", idempotent=True)], **more)
 
 
 def stopped_once(function, **more):
@@ -162,7 +162,7 @@ def test_linked_runs_failure_is_on_disk_before_a_side_effect_goes_on(sql):
         in_threads(fail_quietly, [1])
         return sql("SELECT code FROM findings WHERE run_id = 'r'")
 
-    result = Crew(tasks=[Step(work, idempotent=False)]).kickoff(run_id="r")
+    result = Crew(tasks=[Step(work)]).kickoff(run_id="r")
     assert "tool-error" in result.raw
 
 
@@ -306,7 +306,7 @@ def test_exit_in_a_steps_task_leaves_the_shared_loop_running():
 
 def test_equal_requests_to_different_crews_find_their_own_records_in_any_order():
     crews = [
-        Crew(tasks=[Step(lambda who=who: pay(who), name=who, idempotent=False)]) for who in ("ann", "bob")
+        Crew(tasks=[Step(lambda who=who: pay(who), name=who)]) for who in ("ann", "bob")
     ]
 
     def work():
@@ -322,7 +322,7 @@ def in_own_block(who):
 
 
 def by_closure(who):
-    return Crew(tasks=[Step(lambda: pay(who), name="pay", idempotent=False)]).kickoff().raw
+    return Crew(tasks=[Step(lambda: pay(who), name="pay")]).kickoff().raw
 
 
 @pytest.mark.parametrize("fan_out", [in_pool, in_threads, in_carried_threads])
@@ -389,7 +389,7 @@ def test_finished_run_that_forked_is_not_kept_in_memory():
     def fork():
         in_threads(int, [1], multiprocessing.get_context("fork").Process)
 
-    crew = Crew(tasks=[Step(fork)])
+    crew = Crew(tasks=[Step(fork, idempotent=True)])
     crew.kickoff()
     kept, crew = weakref.ref(crew), None
     bill("ann")  # the event loop lets go of its last task
@@ -405,11 +405,11 @@ def pay(who):
     print("paid", who, flush=True)
 
 def child(dies):
-    Crew(tasks=[Step(pay, idempotent=False)]).kickoff({"who": "ann"})
+    Crew(tasks=[Step(pay)]).kickoff({"who": "ann"})
     if dies:
         os.kill(os.getppid(), 9)
         multiprocessing.parent_process().join()
-    Crew(tasks=[Step(pay, idempotent=False)]).kickoff({"who": "bob"})
+    Crew(tasks=[Step(pay)]).kickoff({"who": "bob"})
 
 def hand_out():
     process = multiprocessing.get_context(sys.argv[1]).Process(target=child, args=[sys.argv[2] == "die"])
@@ -417,7 +417,7 @@ def hand_out():
     process.join()
 
 if __name__ == "__main__":
-    print(Crew(tasks=[Step(hand_out)], journal="own.db").kickoff(run_id="r").status)
+    print(Crew(tasks=[Step(hand_out, idempotent=True)], journal="own.db").kickoff(run_id="r").status)
 """
 
 
