@@ -2,14 +2,16 @@
 
 To add a finding, put its code in `_CODES`, and a row for it in docs/doctor.md. Then:
 
-- If it should keep a run from ending `ok`, call `scope.add_finding(..., degrades=True)` where it happens,
-  or raise `Fault` to stop the work there. Call `scope.resolve` where a later try puts it right.
+- If it leaves an output incomplete, raise `Fault`, or call `fail_unless_accepted` in `_runtime/accept.py`.
+- If the model is told of it and answers all the same, call `scope.add_finding(..., degrades=True)` where it
+  happens. Call `scope.resolve` where a later try puts it right.
 - If it is only advice, write a rule in `_analysis/rules.py`, which the doctor applies after the run.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from clearcrew._types import Tokens
 
@@ -80,6 +82,7 @@ class Fault(Exception):
         wait: The seconds that the provider asked for before a retry.
         tokens: What the failed reply was billed.
         finding: The finding, once the run has recorded one.
+        partial: What there was of an incomplete output.
     """
 
     code: str
@@ -89,6 +92,7 @@ class Fault(Exception):
     wait: float | None = None
     tokens: Tokens | None = None
     finding: Finding | None = field(default=None, repr=False)
+    partial: str | list[Any] | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return self.message

@@ -60,7 +60,11 @@ class RunFailed(_RunStopped):
         findings: What has gone wrong in the run, as `Finding`s.
         outputs: The `TaskOutput` of each task that did finish. From `kickoff_for_each`, the `CrewOutput`
             of each item that did.
+        partial: What there was of the incomplete output that failed the run: its text, or for a task with
+            `for_each` a list of its results with None for each that is missing. None if there was nothing.
     """
+
+    partial: str | list[Any] | None = None
 
 
 class BudgetExceeded(RunFailed):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.misnamed import find_misnamed
+from clearcrew._exceptions import error_text
 from clearcrew._json import Json, dumps, format_problems, read_json, schema_of
 from clearcrew._readings import Reading, find_reading, reading_key
 from clearcrew._runtime.scope import Scope
@@ -84,7 +85,7 @@ def _read_anew(
         for key, field in find_misnamed(value, model if is_call else None):
             raise ValueError(f"it has the unknown key {key!r}, and no {field!r}. Rename it, or leave it out")
     except ValueError as error:
-        reading = {"problem": str(error)}
+        reading = {"problem": error_text(error)}
     else:
         reading = {"value": value}
         if not remark:

@@ -14,6 +14,7 @@ from clearcrew._crew.dataflow import IndirectInputs, indirect_input_warnings, in
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.manager import Manager
+from clearcrew._crew.output_file import check_output_files
 from clearcrew._crew.plan import Node, wanted_inputs
 from clearcrew._crew.preflight import check_definitions, ignored_keywords
 from clearcrew._crew.state import CrewState
@@ -128,6 +129,7 @@ def check_crew(crew: CrewDefinition, given: Mapping[str, Any] | None) -> Check:
         crew, Inputs(dict.fromkeys(wanted_inputs(crew), "") if names_only else given), names_only=names_only
     )
     check_definitions(state)
+    check_output_files(state)
     sees = visible_outputs(state)
     indirect = indirect_inputs(state.plan.ordered, sees)
     tasks = [_task_visibility(state, node, sees[node], indirect[node]) for node in state.plan.nodes]

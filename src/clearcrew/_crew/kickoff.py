@@ -14,6 +14,7 @@ from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.functions import encode_forms
 from clearcrew._crew.hierarchy import run_hierarchical
 from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.output_file import check_before_run
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.planning import plan_tasks
@@ -72,6 +73,7 @@ class CrewKickoff:
 
     async def _run_crew(self, scope: Scope) -> CrewOutput:
         state = self._state or _prepare_state(self._crew, await self._run_before_callbacks(scope))
+        await check_before_run(state, scope)
         scope.definitions = self.config.definitions
         output = _crew_output(state, await _run_process(state, scope), scope)
         scope.settle()

@@ -5,8 +5,8 @@ from __future__ import annotations
 from clearcrew._crew.coworkers import build_toolbox
 from clearcrew._crew.definitions import CrewDefinition, CrewTool, TaskDefinition
 from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.output_file import output_path
 from clearcrew._crew.plan import Node
-from clearcrew._crew.scheduler import output_path
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
 from clearcrew._runtime.budget import required_price

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-import json
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
-from clearcrew._agent.parts import fill_parts
 from clearcrew._crew.batches import BatchedTask
 from clearcrew._crew.coworkers import apply_time_limit
 from clearcrew._crew.dataflow import ScheduledTask, check_watched_terms, sequential_schedule
 from clearcrew._crew.definitions import StepDefinition, TaskDefinition
 from clearcrew._crew.functions import evaluate_when, run_callback, run_code_task
+from clearcrew._crew.output_file import write_output_file
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.retrieval import remember
@@ -25,10 +22,6 @@ from clearcrew._runtime.budget import UsageTracker
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.user_code import call_recorded
-from clearcrew._text import digest
-from clearcrew._values import to_plain
-from clearcrew.errors import SetupError
 from clearcrew.journal import SpanAttributes
 
 
@@ -129,37 +122,4 @@ async def _deliver(state: CrewState, node: Node, output: TaskOutput, scope: Scop
         await run_callback(scope, "callback", node.task.callback, output)
     if state.crew.task_callback:
         await run_callback(scope, "task_callback", state.crew.task_callback, output)
-    if path := output_path(state, node):
-        step = scope.child("output_file", "code", f"writing {path}")
-        await call_recorded(
-            step, digest(output.raw), lambda: _write_output(path, output), side_effect="idempotent"
-        )
-
-
-def _write_output(path: Path, output: TaskOutput) -> None:
-    text = (
-        json.dumps(to_plain(output.json_dict), ensure_ascii=False, indent=2)
-        if output.json_dict
-        else output.raw
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="replace")
-
-
-def output_path(state: CrewState, node: Node) -> Path | None:
-    """Where a task's output is written. An input may name a file or a subfolder, but not climb out."""
-    if not node.task.output_file:
-        return None
-    parts = fill_parts(str(node.task.output_file), state.inputs, "instructions", "output_file")
-    written = "".join(part.text for part in parts)
-    if all(part.kind != "input" for part in parts):
-        return Path(written).expanduser()
-    path, folder = written, ""
-    if parts[0].kind != "input":  # only the author's own text may say `~`, or name the folder
-        path, folder = os.path.expanduser(written), os.path.expanduser(os.path.dirname(parts[0].text))
-    folder = os.path.realpath(folder)
-    if "\0" in path or Path(folder) not in Path(os.path.realpath(path)).parents:
-        raise SetupError(
-            f"task {node.name!r} would write to {written!r}, outside {folder}. Check its inputs."
-        )
-    return Path(path)
+    await write_output_file(state, node, output, scope)

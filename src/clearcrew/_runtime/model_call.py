@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._runtime.budget import LimitExceeded, reserve_budget
@@ -210,7 +211,11 @@ class _RetryLoop:
             await run.writer.commit()
             reply = await model.send(body, request, response)
         except BaseException as error:
-            fault = error if isinstance(error, Fault) else Fault("interrupted", clip(repr(error)))
+            fault = (
+                error
+                if isinstance(error, Fault)
+                else Fault("interrupted", clip(f"{type(error).__name__}: {error_text(error)}"))
+            )
             self._record_response(attempt, response, None)
             self._charge(attempt, model, fault.tokens, None)
             end_attempt(call, attempt, fault.code, fault.message)

@@ -13,6 +13,7 @@ from clearcrew._runtime.config import RunConfig, RunControl, RunOverrides
 from clearcrew._runtime.events import Broadcaster, EventType, RunEvent, listener_factories
 from clearcrew._runtime.findings import FindingLog
 from clearcrew._runtime.modes import Mode
+from clearcrew._runtime.trial import allows
 from clearcrew.errors import BudgetExceeded, RunFailed
 from clearcrew.journal import RunWriter, SpanRow
 
@@ -32,7 +33,7 @@ class Run:
         self.failed_steps: dict[Fault, SpanRow] = {}  # where each fault began
         self.listeners = list(overrides.listeners)
         self._broadcaster = Broadcaster(self.listeners, writer)
-        if not mode.is_offline:
+        if not mode.is_offline and allows(overrides.trial, "listeners"):
             self.listeners += filter(None, (factory() for factory in listener_factories))
         if config.verbose and not overrides.shows_progress:
             from clearcrew._runtime.progress import Progress
@@ -70,4 +71,6 @@ class Run:
         kind = BudgetExceeded if isinstance(fault, LimitExceeded) else RunFailed
         findings = sorted(findings, key=lambda finding: finding == fault.finding)
         message = scrub(f"{fault.finding or fault.message}\n  {fault.fix}".rstrip())
-        return kind(message, self.id, findings, self.outputs)
+        error = kind(message, self.id, findings, self.outputs)
+        error.partial = scrub(fault.partial) if isinstance(fault.partial, str) else fault.partial
+        return error

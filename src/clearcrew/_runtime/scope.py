@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, S
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
+from clearcrew._exceptions import error_text
 from clearcrew._findings import LAYERS, Fault, Finding
 from clearcrew._json import Json
 from clearcrew._keys import scrub
@@ -207,7 +208,7 @@ class Scope:
         elif span.status == "running":
             span.status = "ok"
         if error is not None:
-            span.reason = span.reason or str(error) or None
+            span.reason = span.reason or error_text(error) or None
         span.ms = (self.run.writer.now() - span.started) * 1000
         self._stage()
         self.run.emit("end", span, content=self._content, definitions=self.definitions, value=self.value)
