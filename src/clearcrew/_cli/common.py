@@ -30,7 +30,7 @@ journal_option = click.option(
     "--journal",
     metavar="PATH|URL",
     callback=lambda _, __, path: Journal(path),
-    help="The journal. Default: CLEARCREW_JOURNAL, or .clearcrew/journal.db.",
+    help="The journal. Default: CLEARCREW_JOURNAL, or the project's .clearcrew/journal.db.",
 )
 own_journal_option = click.option(
     "--journal", metavar="PATH|URL", help="The journal. Default: the crew's own."

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
+from clearcrew._atomic import replace_file
 from clearcrew._cli.common import journal_option, tell
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal, JournalReader
+from clearcrew.journal import Journal, JournalReader, keep_out_of_git
 
 
 @click.command()
@@ -32,11 +33,14 @@ def export(run: str, otlp: str | None, content: bool | None, html: Path | None, 
     """Export a run as a web page, or to an OpenTelemetry collector."""
     if html is None and otlp is None:
         raise click.UsageError("Say where the run should go: --html FILE or --otlp [URL].")
+    run = JournalReader(journal).find(run, strict=True).run_id
     if html:
         from clearcrew._viewer.export import export_html
 
+        page = export_html(JournalReader(journal).find(run))
         try:
-            html.write_text(export_html(JournalReader(journal).find(run)), encoding="utf-8", newline="\n")
+            keep_out_of_git(html)
+            replace_file(html, page.encode(errors="replace"), private=True)
         except OSError as error:
             raise SetupError(f"Cannot write {html}: {error.strerror}.") from None
         tell(f"Wrote {html}. It holds the run's inputs, prompts and replies: read it before you share it.")

@@ -30,8 +30,10 @@ _path_option = click.option(
 @click.option(
     "--older-than", metavar="AGE", callback=read_age, help="Only runs begun before this: 12h, 30d, 8w."
 )
-@click.option("--keep", type=click.IntRange(0), metavar="N", help="Spare the latest N runs.")
-@click.option("--paused", is_flag=True, help="Also runs that wait for a person.")
+@click.option("--keep", type=click.IntRange(0), metavar="N", help="Spare the latest N live runs.")
+@click.option(
+    "--paused", is_flag=True, help="Also runs that wait for a person, or stopped after a side effect."
+)
 @click.option("--dry-run", is_flag=True, help="List the runs, and remove nothing.")
 @journal_option
 @json_option

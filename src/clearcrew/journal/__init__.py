@@ -14,6 +14,10 @@ from clearcrew.journal._claims import (
     wait_for_journal as wait_for_journal,
 )
 from clearcrew.journal._flow_states import SavedState as SavedState, StateLease as StateLease
+from clearcrew.journal._folders import (
+    create_journal_file as create_journal_file,
+    keep_out_of_git as keep_out_of_git,
+)
 from clearcrew.journal._identity import (
     LAYOUT as LAYOUT,
     LIBRARY as LIBRARY,
@@ -24,7 +28,7 @@ from clearcrew.journal._identity import (
     identify_messages as identify_messages,
     user_parts as user_parts,
 )
-from clearcrew.journal._journal import Journal
+from clearcrew.journal._journal import Journal, check_not_elsewhere as check_not_elsewhere
 from clearcrew.journal._labels import (
     NO_LABELS as NO_LABELS,
     Labels as Labels,
@@ -81,7 +85,6 @@ from clearcrew.journal._shared import (
     SharedRateLimit as SharedRateLimit,
     is_shared as is_shared,
 )
-from clearcrew.journal._sqlite import create_journal_file as create_journal_file
 from clearcrew.journal._store import MEMORY as MEMORY, StillWaiting as StillWaiting
 from clearcrew.journal._tail import RunTail as RunTail
 from clearcrew.journal._writer import NullWriter as NullWriter, RunWriter as RunWriter

@@ -13,8 +13,9 @@ from importlib.util import find_spec
 from typing import Protocol
 
 from clearcrew.errors import JournalError, SetupError
+from clearcrew.journal._folders import default_location
 from clearcrew.journal._sqlite import SqliteStore
-from clearcrew.journal._store import DEFAULT_PATH, MEMORY, Store
+from clearcrew.journal._store import MEMORY, Store
 
 _KEPT_OPEN = 8
 _EXIT_SECONDS = 1
@@ -37,7 +38,7 @@ class HasStore(Protocol):
 
 def resolve_location(location: str | os.PathLike[str] | None) -> str:
     """A journal's full name, which is safe to show and store: a URL's password is left out."""
-    name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT_PATH)
+    name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or default_location(os.getcwd()))
     if _is_url(name):
         _check_url_is_supported(name)
         from clearcrew.journal._url import register_url

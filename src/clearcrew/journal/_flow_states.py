@@ -78,23 +78,24 @@ class StateLease:
                 "in one order of ids."
             )
 
-    def find_latest(self) -> SavedState | None:
-        """The state's latest version. From now on, what this run saves will be found."""
+    def find_latest(self, *, will_save: bool = True) -> SavedState | None:
+        """The state's latest version. With `will_save`, what this run saves will be found from now on."""
         store, run = self._store, self._writer.row.run
-        with store.transaction():
-            store.query(_ADD_ROW, [self.key])
-            [(listed,)] = store.query(
-                f"SELECT runs FROM _flow_states WHERE key = ?{store.for_update}", [self.key]
-            )
-            runs = json.loads(listed)
+        with store.transaction(writes=will_save):
+            if will_save:
+                store.query(_ADD_ROW, [self.key])
+            lock = store.for_update if will_save else ""
+            listed = store.query(f"SELECT runs FROM _flow_states WHERE key = ?{lock}", [self.key])
+            runs = json.loads(listed[0][0]) if listed else []
             rows = [row for each in runs for row in store.select(RunRow, "WHERE run = ?", each)]
             running = [row.run for row in rows if row.status == "running"]
-            if len(rows) < len(runs):  # one was pruned, and an older version may be left
+            if len(rows) < len(runs):  # one was removed, and another may have the latest version
                 rows = store.select(RunRow, "WHERE attributes LIKE ?", f'%"{self.key}":%')
             savers = [row for row in rows if self.key in row.attributes.saved_states]
             latest = max(savers, key=lambda row: row.attributes.saved_states[self.key][0], default=None)
-            runs = sorted({run, *running, *([latest.run] if latest else [])})
-            store.query("UPDATE _flow_states SET runs = ? WHERE key = ?", [dumps(runs), self.key])
+            if will_save:
+                runs = sorted({run, *running, *([latest.run] if latest else [])})
+                store.query("UPDATE _flow_states SET runs = ? WHERE key = ?", [dumps(runs), self.key])
         if latest is None:
             return None
         version, span_id = latest.attributes.saved_states[self.key]

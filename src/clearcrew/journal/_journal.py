@@ -13,11 +13,14 @@ from typing import Any
 from clearcrew._keys import scrub
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import open_store, resolve_location
+from clearcrew.journal._folders import other_journals
 from clearcrew.journal._lookup import JournalReader
-from clearcrew.journal._maintenance import prune_runs, save_run
+from clearcrew.journal._maintenance import save_run
+from clearcrew.journal._prune import prune_runs
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._resolve import as_text, pending_questions, resolve_question
 from clearcrew.journal._store import Store
+from clearcrew.journal._tombstones import check_not_removed
 
 
 class Journal:
@@ -25,7 +28,7 @@ class Journal:
 
     Args:
         location: A file's path, a PostgreSQL URL, or "memory". The default is CLEARCREW_JOURNAL, or else
-            .clearcrew/journal.db.
+            .clearcrew/journal.db in the project's folder.
         redact: A function that takes each text before it is stored, and returns what to store.
     """
 
@@ -36,6 +39,7 @@ class Journal:
             raise SetupError(f"redact is a function from text to text, not a {type(redact).__name__}.")
         self.redact = redact
         self.location = resolve_location(location)
+        self._is_default = not (location or os.environ.get("CLEARCREW_JOURNAL"))
         self._held: Store | None = None
 
     def __repr__(self) -> str:
@@ -91,7 +95,8 @@ class Journal:
     ) -> list[str]:
         """Remove the runs that are older than `older_than` and not among the latest `keep`, and give their ids.
 
-        A running or queued run is never removed, and a paused run only with `paused`.
+        `keep` counts live runs. A run that is running or queued, or has the latest of a persisted state, is never
+        removed. One that waits for a person, or stopped after a side effect, is removed only with `paused`.
         """
         return prune_runs(self._store, older_than, keep, paused=paused, dry_run=dry_run)
 
@@ -104,3 +109,18 @@ class Journal:
         held = copy.copy(self)
         held._held = self._store
         return held
+
+
+def check_not_elsewhere(journal: Journal, run_id: str, target: str | None) -> None:
+    """Refuse to begin a run in the default journal if this program began it from another working folder."""
+    if not journal._is_default or JournalReader(journal).get(run_id):
+        return
+    for location in other_journals(journal.location, target):
+        other = Journal(location)
+        if JournalReader(other).get(run_id):
+            raise SetupError(
+                f"Run {run_id} is in {location}, which this program uses from another folder. Here it would "
+                f"start again. To go on with it, set CLEARCREW_JOURNAL={location}. If this is other work, give "
+                f"it a new run_id, or set CLEARCREW_JOURNAL={journal.location}."
+            )
+        check_not_removed(other._store, run_id)

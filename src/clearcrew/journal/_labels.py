@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clearcrew._text import digest
 from clearcrew.errors import SetupError
+from clearcrew.journal._rows import RunRow
 
 SESSION_KEY = "session:"
 _MAX_SESSION = 200
@@ -38,6 +39,10 @@ def label_keys(session: str | None, metadata: str | None) -> list[str]:
     """A digest of the session, and of each value in the metadata. They find a run whose labels are not stored."""
     keys = [] if session is None else [SESSION_KEY + digest(session)]
     return keys + [digest(*leaf) for leaf in _leaves(json.loads(metadata or "{}", parse_float=_number))]
+
+
+def label_keys_of(row: RunRow) -> Sequence[str]:
+    return row.attributes.label_keys or label_keys(row.session, row.metadata)
 
 
 def _leaves(members: dict[str, Any], *path: str) -> Iterator[tuple[str, ...]]:

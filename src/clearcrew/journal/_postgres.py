@@ -45,6 +45,9 @@ _MAX_CONNECTIONS = 4
 _READ_ONLY_SECONDS = 10  # the wait for a server that has never taken a write, which may be a replica
 # The write fails at once on a server that is read-only, while the transaction can still be tried again.
 _BEGIN_WRITING = "BEGIN; DELETE FROM _queue WHERE false"
+_LOCK_SECONDS = 10
+_OWNS = """SELECT pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') FROM pg_class c, pg_database
+    WHERE c.oid = to_regclass(?::text) AND datname = current_database()"""
 _NETWORK_TIMEOUTS = {
     "connect_timeout": 10,
     "tcp_user_timeout": 30_000,
@@ -160,6 +163,27 @@ class PostgresStore(Store):
 
     def compact(self) -> None:
         self.query(f"VACUUM {', '.join(TABLES.values())}")
+
+    def erase(self) -> None:
+        """A plain VACUUM leaves deleted text in free space, so each table is written anew."""
+        for table in (*TABLES.values(), "_queue"):
+            [(may_rewrite,)] = self.query(_OWNS, [table])
+            if not may_rewrite:  # the server would skip it, with a mere warning
+                raise JournalError(
+                    f"The runs are deleted, but their text stays in the files of {self.location}, as this user "
+                    "does not own its tables. Run this again as their owner."
+                )
+            # Every other query of the table waits behind this one, so it must not wait long itself.
+            with self._begin(lambda db: db.execute(f"SET lock_timeout = '{_LOCK_SECONDS}s'")) as (db, _):
+                try:
+                    db.execute(f"VACUUM (FULL, ANALYZE) {table}")
+                except psycopg.errors.LockNotAvailable:
+                    raise JournalError(
+                        f"The runs are deleted, but a program that is reading {self.location} keeps their text "
+                        "on disk. Close that program, and run this again."
+                    ) from None
+                finally:
+                    db.execute("RESET lock_timeout")
 
     def exists(self) -> bool:
         if self._is_ready:

@@ -95,7 +95,7 @@ class RunReader:
         """The run as it stands now."""
         for row in self._store.select(RunRow, "WHERE run = ?", self.row.run):
             return RunReader(self._store, row)
-        raise SetupError(f"Run {self.run_id} has been pruned.")
+        raise SetupError(f"Run {self.run_id} has been pruned or forgotten.")
 
     def snapshot(self) -> Self:
         """Load a running run's rows in an order in which each refers only to rows that are loaded too."""
@@ -117,12 +117,15 @@ class RunReader:
             parent = RunReader(self._store, row)
             yield from (parent.exact() if self._is_exact else parent).lineage()
 
-    def linked_run_ids(self) -> list[str]:
-        """The runs that this run's steps started, and that have records of their own."""
-        links = self._store.select(
+    def links(self) -> list[dict[str, Json]]:
+        """What is on record of each run that this run's steps started, and that has a record of its own."""
+        spans = self._store.select(
             SpanRow, "WHERE run = ? AND kind = 'crew' AND output IS NULL ORDER BY n", self.row.run
         )
-        return [run_id for link in links if (run_id := (self.data(link) or {}).get("run_id"))]
+        return [link for span in spans if (link := self.data(span) or {}).get("run_id")]
+
+    def linked_run_ids(self) -> list[str]:
+        return [link["run_id"] for link in self.links()]
 
     @property
     def inputs(self) -> dict[str, Json]:

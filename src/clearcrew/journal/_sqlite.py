@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from clearcrew.errors import JournalError
+from clearcrew.journal._folders import create_journal_file
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
 from clearcrew.journal._rows import COLUMNS, TABLES, AttemptRow, SpanRow, insert_statement
 from clearcrew.journal._store import (
-    DEFAULT_PATH,
     MEMORY,
     WAIT_SECONDS,
     Batch,
@@ -157,7 +157,7 @@ class SqliteStore(Store):
             if time.monotonic() > deadline:
                 raise JournalError(
                     f"The runs are deleted, but a program that is reading {self.location} keeps their text "
-                    "on disk. Close that program, and prune again."
+                    "on disk. Close that program, and run this again."
                 )
             time.sleep(0.005)
 
@@ -373,17 +373,6 @@ def _copy_to_read(db: sqlite3.Connection, version: int) -> sqlite3.Connection:
     upgrade(copy, version)
     copy.execute("PRAGMA query_only = ON")
     return copy
-
-
-def create_journal_file(path: Path) -> str:
-    """Create an empty file that only its owner can read, and keep it out of git if the folder is ours."""
-    if not path.exists():
-        is_ours = path.parent.name == os.path.dirname(DEFAULT_PATH) or not path.parent.exists()
-        if is_ours and not (path.parent / ".gitignore").exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            (path.parent / ".gitignore").write_text(f"{path.name}*\n.gitignore\n", encoding="utf-8")
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    return str(path)
 
 
 # Whether a run's owner is alive. Each process holds a lock on a file of its own, which the system drops when

@@ -25,7 +25,6 @@ from clearcrew.journal._rows import COLUMNS, TABLES, R, Row, from_columns, to_co
 T = TypeVar("T")
 
 MEMORY = "memory"
-DEFAULT_PATH = os.path.join(".clearcrew", "journal.db")
 WAIT_SECONDS = 120
 _QUIET_SECONDS = 3  # a longer wait is announced
 
@@ -121,6 +120,10 @@ class Store(ABC):
     @abstractmethod
     def compact(self) -> None:
         """Give back the space of deleted rows."""
+
+    def erase(self) -> None:
+        """Leave no byte of the deleted rows in the database's files, whatever that costs other writers."""
+        self.compact()
 
     @abstractmethod
     def exists(self) -> bool: ...

@@ -1,0 +1,142 @@
+"""Removing old runs, but for those that something still needs."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from clearcrew._text import digest
+from clearcrew.errors import SetupError
+from clearcrew.journal._labels import label_keys_of
+from clearcrew.journal._reader import RunReader
+from clearcrew.journal._rows import FINISHED, TABLES, RunRow
+from clearcrew.journal._store import Store
+from clearcrew.journal._tombstones import Tombstone, save_tombstone
+
+_AT_ONCE = 500
+_EFFECTS = """SELECT 1 FROM _spans s JOIN _attempts a ON a.run = s.run AND a.span = s.n
+    WHERE s.run = ? AND s.once LIMIT 1"""
+_QUESTIONS = "SELECT 1 FROM _spans WHERE run = ? AND kind = 'approval' LIMIT 1"
+_MEMORIES = "SELECT 1 FROM _spans WHERE run = ? AND kind = 'retrieval' LIMIT 1"
+
+
+def prune_runs(
+    store: Store, older_than: timedelta | None, keep: int | None, *, paused: bool, dry_run: bool
+) -> list[str]:
+    """Remove runs down to the last byte of their text, and return their ids."""
+    if older_than is None and keep is None:
+        raise SetupError("Say what to prune: give an age (--older-than 30d), a count (--keep 100), or both.")
+    if older_than is not None and (not isinstance(older_than, timedelta) or older_than < timedelta(0)):
+        raise SetupError(f"older_than is a timedelta of zero or more, not {older_than!r}.")
+    if keep is not None and (type(keep) is not int or keep < 0):
+        raise SetupError(f"keep is a number of runs, zero or more, not {keep!r}.")
+    if not store.exists():
+        return []
+    chosen = _choose(store, older_than, keep or 0, paused)
+    if not dry_run:
+        groups = (chosen[start : start + _AT_ONCE] for start in range(0, len(chosen), _AT_ONCE))
+        chosen = [row for group in groups for row in _remove(store, group)]
+        delete_unused_states(store)
+        store.compact()
+    return [row.run_id for row in chosen]
+
+
+def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool) -> list[RunRow]:
+    rows = store.select(RunRow, "ORDER BY run DESC")
+    spared = {run for (run,) in store.query("SELECT run FROM _queue")}
+    spared |= {row.run for row in latest_savers(rows).values()}
+    before = float("inf") if older_than is None else time.time() - older_than.total_seconds()
+    chosen, resumable, newer = [], [], 0
+    for row in rows:
+        is_old = newer >= keep and row.started < before
+        newer += row.origin == "live"
+        is_spared = not is_old or row.run in spared or is_running(store, row)
+        if not is_spared and (paused or not _is_waiting(store, row)):
+            chosen.append(row)
+        elif row.status not in FINISHED:
+            resumable.append(row)
+    needed = _needed_by(resumable, store, {row.run_id: row for row in rows})
+    return [row for row in chosen if row.run_id not in needed]
+
+
+def _is_waiting(store: Store, row: RunRow) -> bool:
+    """Whether a run has stopped where only its record lets it be finished: at a question, or after an effect."""
+    if row.origin != "live" or row.status in (*FINISHED, "cancelled"):
+        return False
+    return row.status == "paused" or had_effect(store, row) or bool(store.query(_QUESTIONS, [row.run]))
+
+
+def _needed_by(resumable: list[RunRow], store: Store, by_id: dict[str, RunRow]) -> set[str]:
+    """A resumed run reads the run that it is a rerun of, and would repeat a linked run that it could not find."""
+    needed: set[str] = set()
+    unread = list(resumable)
+    while unread:
+        row = unread.pop()
+        for run_id in (row.parent, *RunReader(store, row).linked_run_ids()):
+            if run_id in by_id and run_id not in needed:
+                needed.add(run_id)
+                unread.append(by_id[run_id])
+    return needed
+
+
+def _remove(store: Store, rows: list[RunRow]) -> list[RunRow]:
+    """Delete the runs that nobody has taken up since they were chosen, and return them."""
+    with store.transaction():
+        rows = lock_unchanged(store, rows)
+        for row in rows:
+            tombstone = Tombstone(digest(row.run_id), had_effect(store, row))
+            if store.query(_MEMORIES, [row.run]):
+                labels, files = label_keys_of(row), row.attributes.memory_files
+                save_tombstone(store, tombstone._replace(labels=labels, memory_files=files))
+            elif tombstone.had_effect:
+                save_tombstone(store, tombstone)
+        delete_runs(store, rows)
+    return rows
+
+
+# What `forget` does too
+
+
+def is_running(store: Store, row: RunRow) -> bool:
+    return row.status == "running" and store.is_held(row.owner)
+
+
+def had_effect(store: Store, row: RunRow) -> bool:
+    """Whether a run, or one that it started, began a side effect that must not be repeated."""
+    return bool(store.query(_EFFECTS, [row.run])) or any(
+        link.get("effects") for link in RunReader(store, row).links()
+    )
+
+
+def latest_savers(rows: Iterable[RunRow]) -> dict[str, RunRow]:
+    """For each state that `@persist` has saved, the run that holds its latest version."""
+    saves = [(version, key, row) for row in rows for key, (version, _) in row.attributes.saved_states.items()]
+    return {key: row for _, key, row in sorted(saves, key=lambda save: save[0])}
+
+
+def lock_unchanged(store: Store, rows: Sequence[RunRow]) -> list[RunRow]:
+    """In a transaction: lock these runs, and return those that are still as they were read."""
+    now = {row.run: row for row in store.select(RunRow, f"{_among(rows)} ORDER BY run{store.for_update}")}
+    return [row for row in rows if now.get(row.run) == row]
+
+
+def delete_runs(store: Store, rows: Sequence[RunRow]) -> None:
+    for table in (*TABLES.values(), "_queue"):
+        store.query(f"DELETE FROM {table} {_among(rows)}")
+
+
+def delete_unused_states(store: Store) -> None:
+    """Delete the rows of `_flow_states` that nobody holds, and that lead to no run."""
+    states = store.query("SELECT key, claim, runs FROM _flow_states")  # first, so that no later run is missed
+    rows = store.select(RunRow, "")
+    saved, runs = latest_savers(rows), {row.run for row in rows if row.status not in FINISHED}
+    for key, claim, listed in states:
+        if not (key in saved or runs.intersection(json.loads(listed)) or store.is_held(claim)):
+            unchanged = "key = ? AND coalesce(claim, '') = ? AND runs = ?"
+            store.query(f"DELETE FROM _flow_states WHERE {unchanged}", [key, claim or "", listed])
+
+
+def _among(rows: Sequence[RunRow]) -> str:
+    return f"WHERE run IN ({', '.join(f'{row.run:d}' for row in rows) or 'NULL'})"
