@@ -8,7 +8,7 @@ import pytest
 from crews import solo
 
 from clearcrew import Journal
-from clearcrew._cli.sheets import safe_cell
+from clearcrew.files._sheets import safe_cell
 from clearcrew.testing import ScriptedModel, call_tool
 
 PAGE = (Path(__file__).parents[2] / "docs/queries.md").read_text(encoding="utf-8")

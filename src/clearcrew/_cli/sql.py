@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, table
-from clearcrew._cli.sheets import safe_cell
 from clearcrew._keys import scrub
 from clearcrew.errors import SetupError
+from clearcrew.files._sheets import safe_cell
 from clearcrew.journal import Journal, JournalReader
 
 _LONGEST_QUERY = 1_000_000

@@ -117,7 +117,7 @@ def create_journal_file(path: Path) -> str:
         if _lines_of(ignore)[:1] == [_IGNORE_HEADING] and "*" not in _lines_of(ignore):
             # The folder is not ours alone, so only SQLite's files and ours are named.
             name = re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.name)
-            endings = "", "-wal", "-shm", "-journal", "-owners"
+            endings = "", "-wal", "-shm", "-journal", "-owners", "-memory", "-memory-journal"
             _append_line(ignore, "\n".join(f"/{name}{ending}" for ending in endings))
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     return str(path)

@@ -58,6 +58,7 @@ UPDATE _spans SET purpose = 'condition' WHERE kind = 'code' AND name LIKE 'when 
 # Statistics are off where their samples would outlive `forget`.
 _POSTGRES_STATEMENTS = """
 ALTER TABLE _memories ADD COLUMN session_key {text} NOT NULL DEFAULT '', ADD COLUMN session {text} NOT NULL DEFAULT '';
+ALTER TABLE _memories ADD COLUMN shared {integer} NOT NULL DEFAULT 0;
 ALTER TABLE _memories ALTER session SET STATISTICS 0, ALTER run_id SET STATISTICS 0;
 ALTER TABLE _runs ALTER session SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER error SET STATISTICS 0;
 ALTER TABLE _texts ALTER text SET STATISTICS 0;
@@ -163,6 +164,7 @@ class _RunUpgrade:
         [(stored,)] = self._select("attributes", "_runs")
         details = json.loads(stored)
         attributes = {new: details.get(old) for old, new in _RUN_ATTRIBUTES.items()}
+        attributes["format"] = 1 if attributes["digest"] else None
         attributes["saved_states"] = {key: v for key, v in details.items() if key.startswith("state_")}
         attributes |= {"key_suffixes": self._key_suffixes, "redacted_schemas": self._redacted_schemas}
         db.execute(

@@ -71,6 +71,10 @@ class RunAttributes:
     repeat_effects: bool = False
     allow: Sequence[str] = ()  # of a run that is not live: the side effects that it may have
     approves: bool = False  # of such a run: whether it approves the calls that it makes
+    format: int | None = (
+        None  # 1 if the first release began the run, which keeps the rules that it began with
+    )
+    isolated: str | None = None  # why it shares no memory with other runs: "submitted" or "reused"
     has_chosen_id: bool = False  # so no prefix may stand for it, even if it looks generated
     label_keys: Sequence[str] = ()  # of the real labels, if redaction changed the stored ones
     memory_files: Sequence[str] = ()  # each Memory(path=) that the run used, for `forget`
