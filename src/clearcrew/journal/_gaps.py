@@ -80,11 +80,7 @@ def why_unfilled(gaps: str, inputs: str | None) -> str | None:
     return "redacted, to hide a key that this process has not been given"
 
 
-def can_fill(gaps: str) -> bool:
-    return why_unfilled(gaps, None) is None
-
-
-def fill_gaps(stored: str, gaps: str, inputs: str | None = None) -> str:
+def fill_gaps(stored: str, gaps: str, inputs: str | None) -> str:
     """The text as it was, but for what `why_unfilled` says."""
     marks = json.loads(gaps)
     if isinstance(marks, list):

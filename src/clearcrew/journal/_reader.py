@@ -16,7 +16,7 @@ from clearcrew._text import digest
 from clearcrew._types import Message, Part, ToolCall
 from clearcrew.errors import SetupError
 from clearcrew.journal._dedup import unfold
-from clearcrew.journal._gaps import can_fill, fill_gaps
+from clearcrew.journal._gaps import fill_gaps, why_unfilled
 from clearcrew.journal._identity import Identity, digest_chain
 from clearcrew.journal._rows import (
     AttemptRow,
@@ -67,11 +67,15 @@ class RunReader:
         self.row = row
         self.run_id = row.run_id
         self._is_exact = False
+        self._inputs: str | None = None
         self._attributes: dict[int | None, SpanAttributes] = {None: SpanAttributes()}
 
-    def exact(self) -> Self:
-        """Give texts as the run had them, keys included, from now on. This is for running again, never for showing."""
-        self._is_exact = True
+    def exact(self, inputs: str | None = None) -> Self:
+        """Give texts as the run had them, keys included, from now on. This is for running again, never for showing.
+
+        `inputs`, as JSON, fill in what a redact hook removed from them.
+        """
+        self._is_exact, self._inputs = True, inputs or self._inputs
         return self
 
     # The run
@@ -141,10 +145,14 @@ class RunReader:
             self.row.attributes.typed_inputs,
             *(root.request for root in self.spans[:1]),
         ]
-        if why := self._why_lost(*texts):
-            raise SetupError(f"The inputs of run {self.run_id} were {why}. Pass them again, in Python.")
         exact = RunReader(self._store, self.row).exact()
-        inputs = dict(json.loads(exact.text(self.row.attributes.inputs) or "{}"))
+        plain = exact.text(self.row.attributes.inputs)
+        if why := exact.exact(plain)._why_lost(*texts):
+            raise SetupError(
+                f"The inputs of run {self.run_id} were {why}. Pass them again: kickoff(inputs, run_id=), or "
+                "`clearcrew resume RUN name=value`."
+            )
+        inputs = dict(json.loads(plain or "{}"))
         for name, encoded in json.loads(exact.text(self.row.attributes.typed_inputs) or "{}").items():
             try:
                 inputs[name] = decode(encoded)
@@ -319,20 +327,19 @@ class RunReader:
         return read_text(self._store, self.row.run, number)[0]
 
     def _filled(self, stored: str, gaps: str | None) -> str:
-        return fill_gaps(stored, gaps) if gaps and self._is_exact else stored
+        return fill_gaps(stored, gaps, self._inputs) if gaps and self._is_exact else stored
 
     def _why_lost(self, *numbers: int | None) -> str | None:
         """Why one of these texts cannot be given back as the run had it."""
         for number in filter(self._altered_texts.__contains__, numbers):
             if (gaps := self._altered_texts[number]) is None:
                 return "redacted"
-            if not can_fill(gaps):
-                return "redacted, to hide a key that this process has not been given"
+            if why := why_unfilled(gaps, self._inputs):
+                return why
         return None
 
     @cached_property
     def _altered_texts(self) -> dict[int | None, str | None]:
-        """The gaps of each, or None for a text that the hook changed."""
-        query = "SELECT n, redacted, gaps FROM _texts WHERE run = ? AND (redacted OR gaps IS NOT NULL)"
-        rows = self._store.query(query, [self.row.run])
-        return {n: None if redacted else gaps for n, redacted, gaps in rows}
+        """The gaps of each, or None for a redacted text that nothing restores."""
+        query = "SELECT n, gaps FROM _texts WHERE run = ? AND (redacted OR gaps IS NOT NULL)"
+        return dict(self._store.query(query, [self.row.run]))

@@ -75,6 +75,7 @@ class RunAttributes:
         None  # 1 if the first release began the run, which keeps the rules that it began with
     )
     isolated: str | None = None  # why it shares no memory with other runs: "submitted" or "reused"
+    redacts: bool = False  # the run has a redact hook, and nothing may write to it without one
     has_chosen_id: bool = False  # so no prefix may stand for it, even if it looks generated
     label_keys: Sequence[str] = ()  # of the real labels, if redaction changed the stored ones
     memory_files: Sequence[str] = ()  # each Memory(path=) that the run used, for `forget`
