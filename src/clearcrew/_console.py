@@ -8,7 +8,7 @@ import sys
 import warnings
 from typing import Any, TextIO
 
-from clearcrew._keys import scrub
+from clearcrew._keys import hide_passwords, scrub
 from clearcrew._text import escape_controls
 from clearcrew.errors import ClearCrewWarning
 
@@ -21,7 +21,7 @@ def tell(message: object, end: str = "\n") -> None:
 def warn(message: str, stacklevel: int = 1) -> None:
     """Issue a `ClearCrewWarning`. `stacklevel` counts from the caller, as for `warnings.warn`."""
     with contextlib.suppress(ValueError):  # `warnings` allows for a broken stderr, but not for a closed one
-        warnings.warn(scrub(message), ClearCrewWarning, stacklevel=stacklevel + 1)
+        warnings.warn(scrub(hide_passwords(message)), ClearCrewWarning, stacklevel=stacklevel + 1)
 
 
 def printable(text: str) -> str:

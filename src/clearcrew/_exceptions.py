@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
+from clearcrew._keys import hide_passwords
+
 _MAX_MEMBERS = 10
 
 
@@ -18,9 +20,9 @@ def members_of(error: BaseException) -> Iterator[BaseException]:
 
 
 def error_text(error: BaseException) -> str:
-    """As `str`, but it never raises, and it says what a group holds."""
+    """As `str`, but it never raises, hides passwords, and says what a group holds."""
     try:
-        text = str(error)
+        text = hide_passwords(str(error))
     except Exception:
         return "(its message cannot be read)"
     if isinstance(error, BaseExceptionGroup):

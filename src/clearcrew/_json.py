@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from clearcrew._json_syntax import load_plain
-from clearcrew._keys import scrub
+from clearcrew._keys import hide_passwords, scrub
 from clearcrew._text import shorten
 
 if TYPE_CHECKING:
@@ -71,7 +71,9 @@ def format_problems(error: ValidationError, most: int = 5) -> str:
         if where and problem["type"] != "missing":
             line += f" (got {shorten(repr(problem['input']), 80)})"
         lines.append(line)
-    return scrub("; ".join(lines))  # a validator's message may quote a key, and a model reads this
+    return scrub(
+        hide_passwords("; ".join(lines))
+    )  # a validator's message may quote a key, and a model reads this
 
 
 @lru_cache(maxsize=512)

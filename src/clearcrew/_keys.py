@@ -11,6 +11,7 @@ import re
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -144,13 +145,54 @@ def scrub_json(value: Any) -> Any:
     return scrub(value) if isinstance(value, str) else value
 
 
+def hide_passwords(text: str) -> str:
+    """An error's text, with whatever has the form of a credential hidden. It is not for results."""
+    from clearcrew._passwords import find_passwords  # its patterns are slow to compile
+
+    if not find_passwords(text):
+        return text
+    text = scrub(text)  # first, since a known key would not be found once a part of it is hidden
+    pieces, position = [], 0
+    for start, end in find_passwords(text):
+        if start >= position:
+            pieces += [text[position:start], HIDDEN]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
 def safe_cause(error: BaseException | None) -> BaseException | None:
-    """An exception to chain another to, or None if its traceback would show a key."""
+    """An exception to chain another to, or None if its traceback would show a key.
+
+    Passwords are taken out of its arguments, and those of its own causes, so that it can usually be kept.
+    """
     if error is None:
         return None
     import traceback
 
-    return None if find_keys("".join(traceback.format_exception(error))) else error
+    if find_keys("".join(traceback.format_exception(error))):
+        return None
+    for each in _chain(error):
+        hidden = [hide_passwords(part) if isinstance(part, str) else part for part in each.args]
+        if any(new is not old for new, old in zip(hidden, each.args, strict=True)):
+            with suppress(AttributeError):  # it is frozen
+                each.args = tuple(hidden)
+    # Only the messages are read, as a line of source such as `password=password` holds none.
+    said = "".join(line for each in _chain(error) for line in traceback.format_exception_only(each))
+    return error if hide_passwords(said) == said else None
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    """An exception with its causes and members, each once."""
+    found = {id(error): error}
+    waiting = [error]
+    while waiting:
+        each = waiting.pop()
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        for linked in (each.__cause__, each.__context__, *members):
+            if linked is not None and id(linked) not in found:
+                found[id(linked)] = linked
+                waiting.append(linked)
+    return list(found.values())
 
 
 def _bare(value: str) -> str:

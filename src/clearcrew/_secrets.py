@@ -7,7 +7,15 @@ from base64 import b64encode
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
-from clearcrew._keys import HIDDEN, SHORTEST, is_unmistakable, register_keys, register_named_keys, spellings
+from clearcrew._keys import (
+    HIDDEN,
+    SHORTEST,
+    hide_passwords,
+    is_unmistakable,
+    register_keys,
+    register_named_keys,
+    spellings,
+)
 
 
 class Secrets:
@@ -32,7 +40,7 @@ class Secrets:
         return text
 
     def scrub(self, text: str) -> str:
-        """Hide every secret. A short one is hidden only where it stands alone."""
+        """Hide every secret in an error, and any other password. A short one only where it stands alone."""
         for secret in self._all:
             if len(secret) >= SHORTEST:
                 text = text.replace(secret, HIDDEN)
@@ -43,7 +51,7 @@ class Secrets:
                 cut = next((n for n in range(len(secret), 3, -1) if text.endswith(secret[:n] + "…")), 0)
                 if cut:
                     text = text[: -cut - 1] + HIDDEN + "…"
-        return text
+        return hide_passwords(text)
 
 
 def basic_token(url: str) -> str | None:

@@ -41,6 +41,7 @@ from clearcrew._cli import (
 )
 from clearcrew._cli.common import FAILED, INTERRUPTED, PAUSED, USAGE, tell
 from clearcrew._console import LossyStream
+from clearcrew._exceptions import error_text
 from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, SetupError
 
 # In the order of `clearcrew --help`.
@@ -81,7 +82,7 @@ class _CommandGroup(click.Group):
         except ClearCrewError as error:
             if os.environ.get("CLEARCREW_DEBUG"):
                 raise
-            tell(f"{type(error).__name__}: {error}")
+            tell(f"{type(error).__name__}: {error_text(error)}")
             if isinstance(error, RunFailed) and error.run_id:
                 tell(f"  See the run: clearcrew show {error.run_id}")
             ctx.exit(next(code for kind, code in _EXIT_CODES if isinstance(error, kind)))

@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, TypeGuard, cast
 
 from clearcrew._crew.api import Crew
+from clearcrew._keys import hide_passwords, safe_cause
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import override_runs
 from clearcrew._text import format_list, suggest
@@ -143,7 +144,7 @@ def _loading(target: str) -> Iterator[None]:
         if isinstance(error, ConfigError):  # it names its own file and line
             raise SetupError(str(error)) from error
         cause = str(error) if isinstance(error, ClearCrewError) else f"loading {target} raised {error!r}"
-        raise SetupError(cause + place) from error
+        raise SetupError(hide_passwords(cause) + place) from safe_cause(error)
     finally:
         sys.argv = arguments
 

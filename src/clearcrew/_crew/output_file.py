@@ -27,6 +27,7 @@ from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.journal import Journal
 
 _MAX_REPORT_BYTES = 64 * 2**20
+_OWN_FILES = "Give each its own output_file."
 _EARLIER_WRITES = """SELECT step.output AS written, task.output AS raw FROM spans step
     JOIN spans task ON task.run_id = step.run_id AND task.span_id = step.parent_id
     WHERE step.name = :name AND step.kind = 'code' AND step.status = 'ok'"""
@@ -88,13 +89,13 @@ def check_output_files(state: CrewState) -> None:
     for first, *others in writers.values():
         # Tasks with a `when` may be alternatives. If two do run, the second is stopped at its write.
         if others and not all(node.when for node in (first, *others)):
-            raise others[0].task._with_location(SetupError(_shared_file(first, others[0])))
+            raise others[0].task._with_location(SetupError(f"{_shared_file(first, others[0])}. {_OWN_FILES}"))
 
 
 def _shared_file(first: Node, second: Node) -> str:
     return (
-        f"The tasks {first.name!r} and {second.name!r} both write {second.task.output_file}, so one output "
-        "would be lost. Give each its own output_file."
+        f"the tasks {first.name!r} and {second.name!r} both write {second.task.output_file}, so one output "
+        "would be lost"
     )
 
 
@@ -132,15 +133,19 @@ async def write_output_file(state: CrewState, node: Node, output: TaskOutput, sc
     target, journal = _find_target(node.name, node.task, state.inputs), journal_of[scope.run]
 
     def write() -> str:
-        for other in state.plan.nodes:
-            may_clash = other is not node and node.when and other.when and other.task.output_file
-            if may_clash and other.name in state.outputs and not is_stream(target.path):
-                if _find_target(other.name, other.task, state.inputs).identity == target.identity:
-                    raise Fault("tool-error", *_shared_file(other, node).split(". ", 1))
+        if node.when and not is_stream(target.path):
+            _check_is_only_writer(state, node, target)
         return _write(target, output, journal)
 
     step = scope.child("output_file", "code", target.step_name)
     await call_recorded(step, digest(output.raw), write, side_effect="idempotent")
+
+
+def _check_is_only_writer(state: CrewState, node: Node, target: _Target) -> None:
+    for other in state.plan.nodes:
+        has_written = other is not node and other.task.output_file and other.name in state.outputs
+        if has_written and _find_target(other.name, other.task, state.inputs).identity == target.identity:
+            raise Fault("tool-error", _shared_file(other, node), _OWN_FILES)
 
 
 def _write(target: _Target, output: TaskOutput, journal: Journal) -> str:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from clearcrew._agent.parts import placeholders
 from clearcrew._crew.definitions import BaseTask, CrewDefinition, StepDefinition, TaskDefinition
+from clearcrew._keys import HIDDEN, hide_passwords, scrub
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.routing import Router
@@ -233,9 +234,17 @@ def _default_name(task: BaseTask, load: Counter[Any]) -> str:
     return name if name.isidentifier() else "step"
 
 
-@lru_cache(maxsize=1024)
 def _short_name(text: str) -> str:
-    words = slug(re.sub(r"\{[\w-]+\}", " ", text[:400])).split("_")
+    """A name reaches paths, logs and traces, where a key would not be known again in this spelling."""
+    return _first_words(scrub(text[:1000]))
+
+
+@lru_cache(maxsize=1024)
+def _first_words(text: str) -> str:
+    text = re.sub(r"\{[\w-]+\}", " ", text[:400])
+    if re.search(r"[:=]|\S{20}", text):  # most texts have no room for a password, and are spared the search
+        text = hide_passwords(text)
+    words = slug(text.replace(HIDDEN, " ")).split("_")
     return "_".join([word for word in words if word not in _FILLER][:3])[:48] or "task"
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from clearcrew._console import tell
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
-from clearcrew._keys import scrub, unfinished_key
+from clearcrew._keys import hide_passwords, scrub, unfinished_key
 from clearcrew._text import clip, shared_prefix, trace_id
 from clearcrew._types import Message
 from clearcrew.journal import KEYS_ONLY, AttemptRow, Redactor, RunWriter, SpanRow
@@ -103,7 +103,8 @@ class Broadcaster:
                 listener(event)
             except Exception as error:
                 if not self._has_warned:
-                    tell(f"warning: a listener of run {event.run_id} raised {clip(repr(error))}")
+                    problem = clip(hide_passwords(repr(error)))
+                    tell(f"warning: a listener of run {event.run_id} raised {problem}")
                 self._has_warned = True
 
     def _clean(self, event: RunEvent) -> RunEvent:

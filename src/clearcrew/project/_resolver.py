@@ -18,6 +18,8 @@ from pydantic import BaseModel, create_model
 from clearcrew import tools
 from clearcrew._agent.llm import LLM
 from clearcrew._crew.definitions import Definition
+from clearcrew._exceptions import error_text
+from clearcrew._keys import safe_cause
 from clearcrew._runtime.budget import Budget
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
@@ -168,7 +170,7 @@ class NameResolver:
         try:
             return getattr(importlib.import_module(module), name)
         except (ImportError, AttributeError) as error:
-            raise SetupError(f"{address} cannot be imported: {error}") from error
+            raise SetupError(f"{address} cannot be imported: {error_text(error)}") from safe_cause(error)
 
 
 def _annotation(kind: Callable[..., Any], keyword: str) -> object:
@@ -192,7 +194,7 @@ def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
     except SetupError:
         raise
     except (TypeError, ValueError) as error:
-        raise SetupError(f"{kind.__name__} does not take these options: {error}") from None
+        raise SetupError(f"{kind.__name__} does not take these options: {error_text(error)}") from None
 
 
 def _load_custom_tool(folder: Path, name: str) -> Any:
