@@ -45,7 +45,7 @@ def replace_file(
         else:
             _create(draft, target)
     except OSError as error:  # the draft's name would mean nothing to the user
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

@@ -118,7 +118,7 @@ def check_files_of_items(crew: CrewDefinition, items: Sequence[Inputs]) -> None:
 async def check_before_run(state: CrewState, scope: Scope) -> None:
     """Refuse, before any call, a run whose files could not be written. One that has begun is left to go on."""
     nodes = [node for node in state.plan.nodes if node.task.output_file]
-    if not nodes or scope.run.mode.record or scope.run.mode.borrows_from:
+    if not nodes or scope.record:
         return
     check_output_files(state)
     for node in nodes:

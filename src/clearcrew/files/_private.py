@@ -63,20 +63,27 @@ def is_private(path: Path, root: Path) -> bool:
     real = os.path.realpath(path)
     if not os.path.isfile(real):
         return False
-    # Closing a database's file would drop the locks that SQLite holds on it in this process.
-    database = re.sub(r"-(wal|shm|journal)\Z", "", real)
-    if any(os.path.exists(database + end) for end in ("-wal", "-shm")):
+    if is_database(Path(real)):
         return True
     with open(real, "rb") as stream:
         data = stream.read(_SAMPLE_BYTES)
-    if data.startswith(_DATABASE_STARTS):
-        return True
     data = data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")  # which makes UTF-16 readable
     return _sets_keys(data) or _has_key_content(data)
 
 
+def is_database(path: Path) -> bool:
+    """Whether a file is one of SQLite's. One in use is not opened, as closing it would drop this process's locks."""
+    if not os.path.isfile(path):
+        return False
+    database = re.sub(r"-(wal|shm|journal)\Z", "", os.fspath(path))
+    if any(os.path.exists(database + end) for end in ("-wal", "-shm")):
+        return True
+    with open(path, "rb") as stream:
+        return stream.read(16).startswith(_DATABASE_STARTS)
+
+
 def _has_key_content(data: bytes) -> bool:
-    # Looking for a few plain words first is fifty times as quick as the pattern.
+    # Looking for a few plain words is far quicker than the pattern.
     words = b"KEY", b"-Key-", b"_account", b"_user", b"terraform_", b"-key-", b"_key"
     return any(word in data for word in words) and bool(_KEY_CONTENT.search(data))
 

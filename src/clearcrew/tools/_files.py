@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import shutil
 import sqlite3
 import stat
-import uuid
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -16,13 +14,14 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
+from clearcrew._atomic import replace_file
 from clearcrew._help import document_fields
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._file import decode_text, load_file
+from clearcrew.files._private import has_private_name, is_database, is_private
 from clearcrew.tools._base import BaseTool
 
-_PRIVATE = re.compile(r"\.(env(\..*)?|git|clearcrew|ssh)\Z", re.IGNORECASE)
 _MAX_FILE_BYTES = 10_000_000
 _MAX_LISTED = 1000
 _MAX_SEARCHED_FILES = 10_000
@@ -38,6 +37,7 @@ class _FileTool(BaseTool):
     model_config = ConfigDict(extra="forbid")
 
     idempotent: bool = True
+    read_only: bool = True
     root: Path = Field(description="The folder that the tool is confined to.")
 
     def __init__(self, root: str | os.PathLike[str], **options: Any) -> None:
@@ -51,26 +51,30 @@ class _FileTool(BaseTool):
             )
 
     def _resolve_path(self, path: str) -> Path:
-        """Where a path leads once its links are followed. Raises PermissionError if that is off limits."""
+        """Where a model's path leads once its links are followed. Raises PermissionError if that is off limits."""
+        resolved = self._resolve_within_root(path)
+        if is_private(self.root / path, self.root):
+            raise PermissionError(f"{clip(path)!r} may hold keys or other runs, so it is off limits.")
+        return resolved
+
+    def _resolve_within_root(self, path: str) -> Path:
         # The spelling is judged first, as on Windows merely resolving a network path connects to it.
         named = self.root / path
         if "\0" not in path and named.drive == self.root.drive:
             resolved = _real_path(named)
             # At a loop of links realpath gives up, and leaves the links that follow it unresolved.
             if resolved.is_relative_to(self.root) and _real_path(resolved) == resolved:
-                if any(map(_PRIVATE.match, resolved.relative_to(self.root).parts)):
-                    raise PermissionError(f"{clip(path)!r} may hold keys or other runs, so it is off limits.")
                 return resolved
         raise PermissionError(f"{clip(path)!r} is outside this tool's folder. Give a path within it.")
 
     def _visible_entries(self, folder: Path) -> Iterator[Path]:
-        """A folder's files and folders that are not hidden and do not lead out of the root."""
+        """A folder's files and folders that are not hidden, have no key file's name and do not lead out of the root."""
         for entry in sorted(folder.iterdir()):
             with contextlib.suppress(OSError):
                 if entry.name.startswith(".") or not entry.name.isprintable():
                     continue
-                resolved = self._resolve_path(str(entry))
-                if resolved.is_file() or resolved.is_dir():
+                resolved = self._resolve_within_root(str(entry))
+                if (resolved.is_file() or resolved.is_dir()) and not has_private_name(entry, self.root):
                     yield entry
 
     def _relative_name(self, resolved: Path) -> str:
@@ -105,6 +109,12 @@ class ReadFile(_FileTool):
         if path is not None:
             name = Path(path).name
             self._describe_target(f"Read {name}, or some of its lines, counted from 1.", name)
+
+    def _resolve_path(self, path: str) -> Path:
+        # The user may name a key file. A database is still not opened, which would drop SQLite's locks on it.
+        if path == self.path and not is_database(resolved := self._resolve_within_root(path)):
+            return resolved
+        return super()._resolve_path(path)
 
     def _function(self) -> Callable[..., Any]:
         return self._run_fixed if self.path else self._run
@@ -152,6 +162,7 @@ class WriteFile(_FileTool):
     name: str = "write_file"
     description: str = "Write a text file."
     idempotent: bool = False
+    read_only: bool = False
     overwrite: bool = Field(default=False, description="Whether an existing file may be replaced.")
 
     def __init__(self, root: str | os.PathLike[str], overwrite: bool = False, **options: Any) -> None:
@@ -169,30 +180,12 @@ class WriteFile(_FileTool):
         if os.path.lexists(resolved):
             _check_is_regular_file(resolved, path)
         resolved.parent.mkdir(parents=True, exist_ok=True)
-        draft = resolved.with_name(f".{uuid.uuid4().hex}.tmp")
+        name = self._relative_name(resolved)
         try:
-            with draft.open("xb") as stream:
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            self._move_into_place(draft, resolved)
-        finally:
-            draft.unlink(missing_ok=True)
-        return f"Wrote {len(data):,} bytes to {self._relative_name(resolved)}."
-
-    def _move_into_place(self, draft: Path, resolved: Path) -> None:
-        if not self.overwrite:
-            # Of two writers, only one can make the link. A file system without links takes the way below.
-            with contextlib.suppress(OSError):
-                os.link(draft, resolved)
-                return
-        if resolved.exists():
-            if not self.overwrite:
-                raise FileExistsError(
-                    f"{self._relative_name(resolved)!r} exists and may not be replaced. Choose another name."
-                )
-            shutil.copymode(resolved, draft)
-        draft.replace(resolved)
+            replace_file(resolved, data, overwrite=self.overwrite, mark=True)
+        except FileExistsError:
+            raise FileExistsError(f"{name!r} exists and may not be replaced. Choose another name.") from None
+        return f"Wrote {len(data):,} bytes to {name}."
 
 
 @document_fields
@@ -226,7 +219,7 @@ class SearchFiles(_FileTool):
         for count, name in enumerate(self._walk_files(), 1):
             try:
                 text = self._read_text(name)
-            except (OSError, ValueError):  # not text, too large or unreadable
+            except (OSError, ValueError):  # not text, too large, unreadable or off limits
                 text = ""
             characters += len(text)
             if count > _MAX_SEARCHED_FILES or characters > _MAX_SEARCHED_CHARACTERS:

@@ -14,9 +14,12 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from clearcrew import knowledge
+from clearcrew._atomic import is_marked
 from clearcrew._help import document_fields
+from clearcrew._runtime.current import current_scope
 from clearcrew.compat.tools._base import BaseTool, TargetedTool
 from clearcrew.errors import SetupError
+from clearcrew.files._private import is_private
 from clearcrew.tools import FetchPage, ListFiles, ReadFile, RunPython, SearchFiles, WebSearch, WriteFile
 
 _MAX_LISTED = 1000
@@ -34,6 +37,7 @@ class _PathTool(TargetedTool):
     """A tool that reaches the path that it was given, and what is under `base_dir`."""
 
     base_dir: str | Path = Field(default=".", description="The folder within which the model may name paths.")
+    read_only: bool = True
 
     def _target_path(self, requested: str | None) -> Path:
         target, fixed = self._target(requested), getattr(self, self._target_field)
@@ -62,7 +66,10 @@ class FileReadTool(_PathTool):
         self, file_path: str | None = None, start_line: int | None = 1, line_count: int | None = None
     ) -> str:
         path, first = self._target_path(file_path), start_line or 1
-        return ReadFile(path.parent)._run(path.name, first, first + line_count - 1 if line_count else None)
+        # The path has been judged already, so the reader takes it as one that the user named.
+        return ReadFile(path.parent, path.name)._run(
+            path.name, first, first + line_count - 1 if line_count else None
+        )
 
 
 @document_fields
@@ -106,12 +113,24 @@ class FileWriterTool(BaseTool):
     name: str = "File Writer Tool"
     description: str = "Write a text file. To replace one that exists, set overwrite."
     base_dir: str | Path = Field(default=".", description="The folder within which the model may name paths.")
+    overwrite: bool = Field(
+        default=False,
+        description="Whether the model may replace any file, and not only one that a run wrote.",
+    )
 
     def _run(
         self, filename: str, content: str, directory: str | None = None, overwrite: bool | str = False
     ) -> str:
         replaces = str(overwrite).lower() in ("true", "yes", "y", "t", "on", "1")
-        return WriteFile(self.base_dir, replaces)._run(os.path.join(directory or "", filename), content)
+        writer, path = WriteFile(self.base_dir), os.path.join(directory or "", filename)
+        resolved = writer._resolve_path(path)
+        # In a run, `overwrite` is the model's wish and not the user's.
+        writer.overwrite = replaces and (self.overwrite or not current_scope() or is_marked(resolved))
+        if replaces and not writer.overwrite and resolved.is_file():
+            raise FileExistsError(
+                f"{path!r} exists, and only FileWriterTool(overwrite=True) may replace it. Choose another name."
+            )
+        return writer._run(path, content)
 
 
 @document_fields
@@ -142,6 +161,7 @@ class SerperDevTool(BaseTool):
     name: str = "Search the internet with Serper"
     description: str = WebSearch.model_fields["description"].default
     idempotent: bool = True
+    read_only: bool = True
     base_url: str | None = Field(default=None, repr=False, description="Another address for Serper.")
     n_results: int = Field(default=10, ge=1, description="The most results of one search, up to 20.")
 
@@ -153,6 +173,7 @@ class SerperDevTool(BaseTool):
 class _PageTool(TargetedTool):
     """A tool that reaches only public addresses, unless `allow_private` is set."""
 
+    read_only: bool = True
     allow_private: bool = Field(default=False, description="Whether to read private addresses too.")
 
     def _fetcher(self, requested: str | None) -> FetchPage:
@@ -307,7 +328,8 @@ class DirectorySearchTool(_FileSearchTool):
             raise ValueError(
                 f"{path.name!r} has more than {_MAX_SEARCHED_FILES:,} files. Name a smaller folder."
             )
-        sources = [kind(file_paths=[file]) for file in files if (kind := _SOURCES.get(file.suffix.lower()))]
+        documents = [file for file in files if file.suffix.lower() in _SOURCES and not is_private(file, path)]
+        sources = [_SOURCES[file.suffix.lower()](file_paths=[file]) for file in documents]
         if not sources:
             raise FileNotFoundError(f"{path.name!r} is not a folder with files of {', '.join(_SOURCES)}.")
         return sources
