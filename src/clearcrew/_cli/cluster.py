@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shlex
 import signal
 import time
@@ -13,6 +14,7 @@ import click
 
 from clearcrew._cli.common import FAILED, tell
 from clearcrew.errors import SetupError
+from clearcrew.journal import keep_out_of_git
 
 _PORT = click.IntRange(0, 65535)
 
@@ -43,14 +45,16 @@ def cluster(folder: Path, postgres_port: int, temporal_port: int) -> None:
     reasons = [reason for kind in (PostgresServer, TemporalServer) if (reason := kind.missing_reason())]
     if reasons:
         raise SetupError("\n  ".join(dict.fromkeys(reasons)))  # on Windows, both give the same reason
+    keep_out_of_git(folder / "env")
     postgres = PostgresServer(folder, postgres_port)
     temporal = TemporalServer(folder, temporal_port, ui=True)
     temporal.preferred_port = 7233
     with contextlib.suppress(KeyboardInterrupt), _interrupt_only_once(), postgres, temporal:
-        env = postgres.folder / "env"
-        write_private(
-            env, f"export CLEARCREW_JOURNAL={postgres.url}\nexport CLEARCREW_TEMPORAL={temporal.address}\n"
-        )
+        env, key = postgres.folder / "env", postgres.folder / "secret-key"
+        if not key.exists():  # runs that wait from last time need the same one
+            write_private(key, os.urandom(32).hex())
+        variables = {"JOURNAL": postgres.url, "TEMPORAL": temporal.address, "SECRET_KEY": key.read_text()}
+        write_private(env, "".join(f"export CLEARCREW_{name}={value}\n" for name, value in variables.items()))
         tell(f"PostgreSQL is on 127.0.0.1:{postgres.port}.")
         tell(f"Temporal is on {temporal.address}, and its UI on {temporal.ui_url}")
         tell(f"In other terminals:\n  source {shlex.quote(str(env))}\n  clearcrew worker TARGET")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,16 @@ import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
 from clearcrew._cli.run import run_and_report, running_options
-from clearcrew._text import escape_controls
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal, JournalReader, RunReader, check_resumable, open_saved_run
+from clearcrew.journal import (
+    Journal,
+    JournalReader,
+    RunReader,
+    check_resumable,
+    open_saved_run,
+    pending_questions,
+    show_invisible,
+)
 
 if TYPE_CHECKING:
     from clearcrew._cli.target import LoadedTarget
@@ -22,6 +30,7 @@ if TYPE_CHECKING:
 _target_option = click.option(
     "--target", metavar="TARGET", help="Where the crew is. Default: where it was then."
 )
+_SHORT_ID = 8
 _FLAGS = {
     "approve": "--approve",
     "edit": "--edit NEW",
@@ -33,21 +42,28 @@ _FLAGS = {
 
 @click.command()
 @click.argument("run")
+@click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
 @_target_option
 @running_options
-def resume(run: str, target: str | None, journal: str | None, **options: Any) -> None:
-    """Go on with a run that crashed, failed or paused. Recorded steps are not done again."""
+def resume(
+    run: str, inputs: tuple[str, ...], target: str | None, journal: str | None, **options: Any
+) -> None:
+    """Go on with a run that crashed, failed or paused. Recorded steps are not done again.
+
+    Give the run's inputs again only if a redact hook has kept them out of the journal.
+    """
+    from clearcrew._cli.target import read_inputs
     from clearcrew._runtime.config import override_runs
     from clearcrew._service.results import encode_result
 
-    opened = Journal(journal)
-    record = JournalReader(opened).find(run)
+    opened, given = Journal(journal), read_inputs(inputs) or None
+    record = JournalReader(opened).find(run, strict=True)
     if record.row.queue:
         check_resumable(record)
     loaded = _load_target(record, target)
     with override_runs(encode_result=partial(encode_result, ran=loaded.crew)):
         run_and_report(
-            loaded, lambda: loaded.crew.kickoff(run_id=record.run_id), journal=opened.location, **options
+            loaded, lambda: loaded.crew.kickoff(given, record.run_id), journal=opened.location, **options
         )
 
 
@@ -75,7 +91,10 @@ def replay(
     from clearcrew._runtime.config import replay_of
 
     opened = Journal(journal)
-    record = open_saved_run(run) if os.path.isfile(run) and not task else JournalReader(opened).find(run)
+    if os.path.isfile(run) and not task:
+        record = open_saved_run(run)
+    else:
+        record = JournalReader(opened).find(run, strict=bool(task))
     with contextlib.nullcontext() if task else replay_of(record):
         loaded = _load_target(record, target)
 
@@ -120,41 +139,59 @@ def _load_target(record: RunReader, target: str | None) -> LoadedTarget:
 @click.option("--deny", metavar="WHY", is_flag=False, flag_value="", help="Refuse. The agent is told why.")
 @click.option("--happened", metavar="RESULT", help="The call in doubt took effect, with this result.")
 @click.option("--retry", is_flag=True, help="The call in doubt did not take effect: run it again.")
-@click.option("--span", metavar="ID", help="Which question, if the run has several.")
+@click.option("--span", metavar="ID", help="Which question, if the run has several or has had an answer.")
+@_target_option
 @journal_option
 @json_option
-def resolve(run: str, span: str | None, journal: Journal, as_json: bool, **answers: Any) -> None:
+def resolve(
+    run: str, span: str | None, target: str | None, journal: Journal, as_json: bool, **answers: Any
+) -> None:
     """Answer what a run waits for. With no answer, show what that is."""
-    run_id = JournalReader(journal).find(run).run_id
+    record = JournalReader(journal).find(run, strict=True)
+    run_id = record.run_id
     given = {name: value for name, value in answers.items() if value not in (None, False)}
     if len(given) > 1:
         raise click.UsageError(f"Give one answer, not {' and '.join(f'--{name}' for name in given)}.")
     for decision, value in given.items():
-        journal.resolve(run_id, decision, None if value is True else value, span_id=span)
+        if isinstance(value, str) and value and record.row.attributes.redacts:
+            journal = _with_hook(journal, record, target)
+        journal.resolve(run_id, decision, None if value is True else value, span_id=_whole_id(record, span))
     waiting = journal.waiting(run_id)
     if as_json:
         print_json(waiting)
         return
     for entry in waiting:
-        click.echo(escape_controls(_format_question(run_id, entry, is_only_one=len(waiting) == 1)))
+        click.echo(show_invisible(_format_question(run_id, entry)))
     if waiting:
         return
     if not given:
         tell(f"Run {run_id} waits for nothing.")
-    elif JournalReader(journal).find(run_id).row.status in ("queued", "running", "ok", "degraded"):
+    elif record.reload().row.status in ("queued", "running", "ok", "degraded"):
         tell(f"Resolved. It goes on: clearcrew wait {run_id}")
     else:
         tell(f"Resolved. Go on with: clearcrew resume {run_id}")
 
 
-def _format_question(run_id: str, entry: Mapping[str, Any], *, is_only_one: bool) -> str:
+def _with_hook(journal: Journal, record: RunReader, target: str | None) -> Journal:
+    """A person's words are stored, so the run's redact hook must see them. Only the crew has it."""
+    own = _load_target(record, target).crew.journal
+    return Journal(journal.location, redact=own.redact if isinstance(own, Journal) else None)
+
+
+def _whole_id(record: RunReader, span: str | None) -> str | None:
+    """A shorter prefix could fit the question that follows one which has just been answered."""
+    if span is None or len(span) < _SHORT_ID:
+        return span
+    ids = [question.span_id for question in pending_questions(record) if question.span_id.startswith(span)]
+    return ids[0] if len(ids) == 1 else span
+
+
+def _format_question(run_id: str, entry: Mapping[str, Any]) -> str:
     """What a run waits for, and the command that answers it."""
     question = entry["name"]
     if entry["for"] != "approval":
         question += " may or may not have happened."
-    command = f"clearcrew resolve {run_id}"
-    if not is_only_one:
-        command += f" --span {entry['span_id'][:8]}"
+    command = f"clearcrew resolve {shlex.quote(run_id)} --span {entry['span_id'][:_SHORT_ID]}"
     flags = " | ".join(_FLAGS[decision] for decision in entry["decisions"])
     return f"{question}\n{entry['request']}\n  {command} {flags}\n"
 

@@ -15,7 +15,7 @@ import click
 
 from clearcrew._cli.common import DEGRADED, USAGE, json_option, own_journal_option, print_json, tell
 from clearcrew._console import printable
-from clearcrew._text import format_count
+from clearcrew._text import format_count, format_list, suggest
 from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
 
 if TYPE_CHECKING:
@@ -43,6 +43,42 @@ budget_option = click.option(
 )
 
 
+def _read_accept(_: click.Context, __: click.Parameter, codes: tuple[str, ...]) -> list[str]:
+    from clearcrew._runtime.accept import read_accepted
+
+    return read_accepted(codes)
+
+
+accept_option = click.option(
+    "--accept",
+    metavar="CODE",
+    multiple=True,
+    callback=_read_accept,
+    help="A finding that gives a degraded result, and not an error. May be repeated.",
+)
+
+
+def _read_metadata(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    metadata = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not (name and equals) or name in metadata:
+            raise click.BadParameter("write it like user=u17, and give each name once.")
+        metadata[name] = value
+    return metadata
+
+
+def label_options(command: Callable[..., None]) -> Callable[..., None]:
+    metadata = click.option(
+        "--metadata",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_read_metadata,
+        help="A label for the run in the journal. No model sees it. May be repeated.",
+    )
+    session = click.option("--session", metavar="ID", help="Whose run it is, for memory and for `forget`.")
+    return session(metadata(command))
+
+
 def with_limits(budget: Budget | None, limits: dict[str, Any]) -> Budget:
     """The budget, with the limits from --budget in place of its own."""
     from clearcrew._runtime.budget import Budget
@@ -61,6 +97,7 @@ def running_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--stream", is_flag=True, help="Show replies as they are written."),
         own_journal_option,
         budget_option,
+        accept_option,
     ]:
         command = option(command)
     return command
@@ -70,14 +107,49 @@ def running_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("target")
 @click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
 @click.option("--run-id", help="An id of your choice for the run.")
+@click.option(
+    "--with-samples", is_flag=True, help="Take the inputs that are not given from TARGET's samples."
+)
+@label_options
 @running_options
-def run(target: str, inputs: tuple[str, ...], run_id: str | None, **options: Any) -> None:
-    """Run a crew and print its answer."""
+def run(
+    target: str,
+    inputs: tuple[str, ...],
+    run_id: str | None,
+    with_samples: bool,
+    session: str | None,
+    metadata: dict[str, str],
+    **options: Any,
+) -> None:
+    """Run a crew and print its answer. With no inputs, it runs on TARGET's samples."""
     from clearcrew._cli.target import load, read_inputs
+    from clearcrew._runtime.config import override_runs
+    from clearcrew.journal import read_labels
 
-    given = read_inputs(inputs)
+    given, labels = read_inputs(inputs), read_labels(session, metadata)
     loaded = load(target)
-    run_and_report(loaded, lambda: loaded.crew.kickoff(loaded.inputs | given, run_id), **options)
+    if with_samples or not given:
+        given = loaded.inputs | given
+    else:
+        _check_needs_no_sample(loaded, given)
+    with override_runs(labels=labels):
+        run_and_report(loaded, lambda: loaded.crew.kickoff(given, run_id), **options)
+
+
+def _check_needs_no_sample(target: LoadedTarget, given: dict[str, Any]) -> None:
+    """A real amount must not be refunded to the sample's account."""
+    from clearcrew._crew.api import Crew
+    from clearcrew._crew.plan import wanted_inputs
+
+    missing = [name for name in target.inputs if name not in given]
+    if isinstance(target.crew, Crew) and not target.crew.before_kickoff_callbacks:
+        missing = [name for name in missing if name in wanted_inputs(target.crew)]
+    if missing:
+        unknown = [name for name in given if name not in target.inputs]
+        raise SetupError(
+            f"No value was given for {format_list(missing)}, and samples do not fill in beside real inputs."
+            f"{suggest(unknown[0], missing) if unknown else ''} Add {missing[0]}=VALUE, or pass --with-samples."
+        )
 
 
 def run_and_report(
@@ -89,6 +161,7 @@ def run_and_report(
     stream: bool,
     quiet: bool,
     as_json: bool,
+    accept: list[str],
     usage_prefix: str = "",
 ) -> None:
     """Call `kickoff` under the `running_options`, and print its result."""
@@ -103,6 +176,7 @@ def run_and_report(
         shows_progress=True,
         target=target.address,
         streams=stream,
+        accept=accept,
     )
     try:
         with overrides, contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the result

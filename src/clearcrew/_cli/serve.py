@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from clearcrew._cli.common import own_journal_option, queue_option, tell, temporal_option
+from clearcrew._cli.run import accept_option, export_traces
 from clearcrew._console import printable
+from clearcrew._exceptions import error_text
 from clearcrew._hosts import is_loopback
 from clearcrew._keys import register_keys
 from clearcrew._text import format_count
@@ -49,6 +51,7 @@ def _service_options(command: Callable[..., None]) -> Callable[..., None]:
             show_default=True,
             help="The most runs that this process executes at a time.",
         ),
+        accept_option,
         queue_option,
         own_journal_option,
         click.argument("target"),
@@ -101,6 +104,7 @@ def serve(
     queue: str | None,
     at_once: int,
     drain: float,
+    accept: list[str],
     host: str,
     port: int,
     token: str | None,
@@ -113,7 +117,7 @@ def serve(
     from clearcrew._service.http.server import ApiServer
 
     # The target is loaded first, because its project's .env may set the token and Temporal's address.
-    runner = _load_runner(target, journal, queue, temporal, drain, has_peers=False)
+    runner = _load_runner(target, journal, queue, temporal, drain, accept, has_peers=False)
     service = runner.service
     token = _resolve_token(token, host)
     temporal = temporal or os.environ.get("CLEARCREW_TEMPORAL")
@@ -133,6 +137,8 @@ def serve(
 
             return await TemporalExecutor.connect(service, temporal, expects_workers=True)
         service.check_can_execute()
+        if service.journal.redact:
+            service.queue.require_key()  # now, and not when the first secret comes
         return LocalExecutor(runner, at_once)
 
     async def main() -> None:
@@ -166,13 +172,14 @@ def worker(
     queue: str | None,
     at_once: int,
     drain: float,
+    accept: list[str],
     temporal: str | None,
     takeover: float,
 ) -> None:
     """Execute a crew's or flow's runs as Temporal dispatches them."""
     from clearcrew._service.temporal import TemporalExecutor
 
-    runner = _load_runner(target, journal, queue, temporal, drain, has_peers=True)
+    runner = _load_runner(target, journal, queue, temporal, drain, accept, has_peers=True)
     service = runner.service
     service.check_journal_is_shared()
     service.check_can_execute()
@@ -222,11 +229,11 @@ def execute_isolated() -> NoReturn:
 
     try:
         crew, _, address = load(settings["target"])
-        service = CrewService(crew, settings["journal"], settings["queue"])
+        service = CrewService(crew, settings["journal"], settings["queue"], settings["accept"])
         runner = Runner(service, address, has_peers=settings["has_peers"], isolator=None)
         _run_service(main)
     except ClearCrewError as error:
-        tell(f"{type(error).__name__}: {error}")
+        tell(f"{type(error).__name__}: {error_text(error)}")
         code = EXIT_UNFINISHED if isinstance(error, JournalError) else 1  # an outage is not the run's crash
     last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [code])  # the crew may have left a thread running
     last_resort.daemon = True
@@ -240,6 +247,7 @@ def _load_runner(
     queue: str | None,
     temporal: str | None,
     drain: float,
+    accept: list[str],
     *,
     has_peers: bool,
 ) -> Runner:
@@ -251,10 +259,18 @@ def _load_runner(
 
     isolator = Isolator(
         [sys.executable, "-c", f"from {__name__} import execute_isolated; execute_isolated()"],
-        {"target": target, "journal": journal, "queue": queue, "drain": drain, "has_peers": has_peers},
+        {
+            "target": target,
+            "journal": journal,
+            "queue": queue,
+            "drain": drain,
+            "accept": accept,
+            "has_peers": has_peers,
+        },
     )
-    crew, default_inputs, address = load(target)
-    service = CrewService(crew, journal, queue, default_inputs)
+    crew, _, address = load(target)
+    service = CrewService(crew, journal, queue, accept)
+    service.check_takes_any_inputs()
     if not queue and isinstance(crew, Crew) and crew.name is None:
         if has_peers or temporal or os.environ.get("CLEARCREW_TEMPORAL"):
             tell(
@@ -309,7 +325,6 @@ class _EscapingFormatter(logging.Formatter):
 
 def _run_service(main: Callable[[], Coroutine[None, None, None]]) -> None:
     """Set up traces and logging, and run `main` with whatever the crew prints sent to stderr."""
-    from clearcrew._cli.run import export_traces
     from clearcrew._service.log import logger
 
     export_traces()

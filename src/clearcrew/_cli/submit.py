@@ -18,6 +18,7 @@ from clearcrew._cli.common import (
     tell,
     temporal_option,
 )
+from clearcrew._cli.run import label_options
 from clearcrew._console import printable
 from clearcrew.journal import Journal, JournalReader, RunReader
 
@@ -31,6 +32,7 @@ _TIMED_OUT = 5  # the exit code of `wait`
     "--run-id", help="The run's id. If that run exists and has failed or was cancelled, it is resumed."
 )
 @click.option("--wait", "waits", is_flag=True, help="Wait for the run, and print its answer.")
+@label_options
 @own_journal_option
 @temporal_option
 @queue_option
@@ -40,6 +42,8 @@ def submit(
     inputs: tuple[str, ...],
     run_id: str | None,
     waits: bool,
+    session: str | None,
+    metadata: dict[str, str],
     journal: str | None,
     temporal: str | None,
     queue: str | None,
@@ -51,11 +55,10 @@ def submit(
 
     given, loaded = read_inputs(inputs), load(target)
     cluster = Cluster(loaded.crew, journal=journal, temporal=temporal, queue=queue)
-    cluster._service.default_inputs = loaded.inputs
-    run_id = cluster.submit(given or None, run_id)
+    run_id = cluster.submit(given or None, run_id, session=session, metadata=metadata)
     if waits:
         tell(f"Run {run_id} is in the queue {cluster.queue!r}.")
-        _wait_and_report(JournalReader(cluster.journal).find(run_id), None, as_json)
+        _wait_and_report(JournalReader(cluster.journal).require(run_id), None, as_json)
     elif as_json:
         print_json(cluster.get(run_id))
     else:
@@ -75,7 +78,7 @@ def submit(
 @json_option
 def wait(run: str, timeout: float | None, journal: Journal, as_json: bool) -> None:
     """Wait until a run ends or pauses, and print its answer."""
-    _wait_and_report(JournalReader(journal).find(run), timeout, as_json)
+    _wait_and_report(JournalReader(journal).find(run, strict=True), timeout, as_json)
 
 
 def _wait_and_report(record: RunReader, timeout: float | None, as_json: bool) -> None:
@@ -111,7 +114,7 @@ def cancel(run: str, journal: Journal, as_json: bool) -> None:
     from clearcrew._runtime.bridge import run_sync
     from clearcrew._service.results import cancel_and_wait, read_state
 
-    state = read_state(run_sync(cancel_and_wait(JournalReader(journal).find(run))))
+    state = read_state(run_sync(cancel_and_wait(JournalReader(journal).find(run, strict=True))))
     if as_json:
         print_json(state.to_json())
     if state.status in ("queued", "running"):

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import re
+import select
 import sys
+from io import FileIO
 from typing import Any, Literal, NamedTuple
 
 from clearcrew._console import is_terminal, tell
 from clearcrew._forks import module_lock
+from clearcrew._keys import scrub
+from clearcrew._text import escape_controls
 from clearcrew.errors import SetupError
-from clearcrew.journal import SpanRow, encode_approval
+from clearcrew.journal import EditRules, SpanRow, encode_approval, show_invisible
 
 _terminal = module_lock()
+_QUIET_SECONDS = 0.25  # lines that come closer together than this are one paste
+_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # in bytes; a terminal drops the rest in silence
+_PASTE_MARKS = re.compile("\x1b\\[20[01]~")
 _CHOICES = {"y": "approve", "yes": "approve", "e": "edit", "edit": "edit", "n": "deny", "no": "deny"}
 
 
@@ -31,35 +39,80 @@ def has_terminal() -> bool:
     return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
-def ask_on_terminal(approval: SpanRow, subject: str) -> str | None:
+def ask_on_terminal(approval: SpanRow, subject: str, rules: EditRules = EditRules()) -> str | None:  # noqa: B008
     """The approval step's result, or None if the person wants to decide later."""
-    with _terminal:
-        tell(f"\n{subject}\n{approval.name}")
-        while (typed := _read_line("[y]es, [n]o, [e]dit, or Ctrl-D to decide later: ")) is not None:
-            decision = _CHOICES.get(typed.lower())
-            if decision is None:
-                continue
-            value = _read_value(approval, decision)
-            if value is None:
-                break
+    # Unbuffered: Python aborts at exit if a daemon thread holds stdin's buffer, as it would after Ctrl-C.
+    with _terminal, open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:
+        _read_waiting(keyboard)  # it was typed by someone who had not seen this question
+        shown = scrub(subject)
+        tell(show_invisible(f"\n{shown}\n{approval.name}"))
+        while True:
             try:
-                return encode_approval(approval, decision, value)
+                choice = _read_text(keyboard, "[y]es, [n]o, [e]dit, or Ctrl-D to decide later: ")
+                letter, _, rest = choice.partition("\n")
+                if rest and letter in ("e", "n"):  # the letter and its text in one go
+                    return encode_approval(approval, _CHOICES[letter], rest, shown, rules)
+                if decision := _CHOICES.get(choice.lower()):
+                    value = _read_value(keyboard, approval, decision)
+                    return encode_approval(approval, decision, value, shown, rules)
             except SetupError as error:
                 tell(error)
-    return None
+            except EOFError:
+                return None
 
 
-def _read_value(approval: SpanRow, decision: str) -> str | None:
+def _read_value(keyboard: FileIO, approval: SpanRow, decision: str) -> str:
     if decision == "approve":
         return ""
     if decision == "deny":
-        return _read_line("Why? ")
-    return _read_line("The arguments, as JSON: " if approval.purpose == "call" else "The new text: ")
+        return _read_text(keyboard, "Why? ")
+    return _read_text(
+        keyboard, "The arguments, as JSON: " if approval.purpose == "call" else "The new text: "
+    )
 
 
-def _read_line(prompt: str) -> str | None:
+def _read_text(keyboard: FileIO, prompt: str) -> str:
+    """A line, or all the lines of a paste."""
     tell(prompt, end="")
-    # Unbuffered: Python aborts at exit if a daemon thread holds stdin's buffer, as it would after Ctrl-C.
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as raw:
-        line = raw.readline()
-    return line.decode(sys.stdin.encoding, errors="replace").strip() if line else None
+    typed = b""
+    while not typed.endswith(b"\n"):  # a paste may end in the middle of a line
+        if not (line := keyboard.readline()):
+            raise EOFError
+        typed += line + _read_waiting(keyboard)
+    if any(len(line) >= _LONGEST_LINE for line in typed.split(b"\n")):
+        raise SetupError(
+            "The terminal may have cut a line this long. Press Ctrl-D, and use `clearcrew resolve`."
+        )
+    text = _PASTE_MARKS.sub("", typed.decode(sys.stdin.encoding, errors="replace")).replace("\r\n", "\n")
+    if escape_controls(text) != text:
+        raise SetupError(
+            "That has control characters in it, as arrow keys leave. Give it again without them."
+        )
+    return text.strip()
+
+
+def _read_waiting(keyboard: FileIO) -> bytes:
+    """All that comes before the keyboard falls quiet, with a last line that has no end yet."""
+    typed = b""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            typed += msvcrt.getwche().replace("\r", "\n").encode(sys.stdin.encoding, errors="replace")
+        return typed
+    import termios
+
+    def read_until_quiet(seconds: float) -> bytes:
+        chunks = []
+        while select.select([keyboard], [], [], seconds)[0] and (chunk := keyboard.read(65536)):
+            chunks.append(chunk)
+        return b"".join(chunks)
+
+    typed = read_until_quiet(_QUIET_SECONDS)
+    by_line = termios.tcgetattr(keyboard)
+    by_byte = [*by_line[:3], by_line[3] & ~termios.ICANON, *by_line[4:]]
+    termios.tcsetattr(keyboard, termios.TCSANOW, by_byte)
+    try:
+        return typed + read_until_quiet(0)
+    finally:
+        termios.tcsetattr(keyboard, termios.TCSANOW, by_line)

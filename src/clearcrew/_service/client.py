@@ -13,7 +13,7 @@ from clearcrew._crew.for_each import item_id, read_batch_id
 from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
-from clearcrew._runtime.config import JournalLike
+from clearcrew._runtime.config import JournalLike, current_overrides
 from clearcrew._runtime.links import outer_scope
 from clearcrew._service.executor import Submitter
 from clearcrew._service.results import (
@@ -24,12 +24,12 @@ from clearcrew._service.results import (
     read_status,
     wait_until_settled,
 )
-from clearcrew._service.service import CrewService
+from clearcrew._service.service import CrewService, NewRun, labels_of
 from clearcrew._text import digest
 from clearcrew._threads import in_thread
-from clearcrew.errors import RunFailed, RunPaused, SetupError
+from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow
-from clearcrew.journal import JournalReader, RunReader
+from clearcrew.journal import JournalReader, Labels, RunReader, label_keys, read_labels
 
 _SUBMITTED_AT_ONCE = 16
 
@@ -71,9 +71,19 @@ class Cluster:
     def __repr__(self) -> str:
         return f"Cluster({self.queue!r}, {self.journal.location!r})"
 
-    def submit(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> str:
-        """Queue a run, and return its id. A known `run_id` that has failed or was cancelled is resumed."""
-        return run_sync(self.asubmit(inputs, run_id))
+    def submit(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> str:
+        """Queue a run, and return its id. A known `run_id` that has failed or was cancelled is resumed.
+
+        `session` and `metadata` are as for `Crew.kickoff`.
+        """
+        return run_sync(self.asubmit(inputs, run_id, session=session, metadata=metadata))
 
     def result(self, run_id: str, timeout: float | None = None) -> Any:
         """Wait for a run, and return or raise what `kickoff` would.
@@ -90,64 +100,84 @@ class Cluster:
         """A run's status and its result so far, with the same fields as in the HTTP API."""
         return read_state(self._find(run_id)).to_json()
 
-    def kickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
+    def kickoff(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Any:
         """Submit a run, and wait for its result."""
-        return run_sync(self.akickoff(inputs, run_id))
+        return run_sync(self.akickoff(inputs, run_id, session=session, metadata=metadata))
 
     def kickoff_for_each(
-        self, inputs: Iterable[Mapping[str, Any] | None], run_id: str | None = None
+        self,
+        inputs: Iterable[Mapping[str, Any] | None],
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[Any]:
         """Check every set of inputs, queue a run for each, and return the results in order.
 
         The same `run_id` again goes on where it stopped.
         """
-        return run_sync(self.akickoff_for_each(inputs, run_id))
+        return run_sync(self.akickoff_for_each(inputs, run_id, session=session, metadata=metadata))
 
-    async def asubmit(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> str:
+    async def asubmit(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> str:
         """The same as `submit`, for async code."""
-        if inputs is None and run_id and await in_thread(self._service.queue.find, run_id) is not None:
-            submitter = await self._get_submitter()
-            await submitter.resubmit(run_id)
-            return run_id
-        validated = self._validate_inputs(inputs)
-        return await self._submit(validated, self._new_id(validated) if run_id is None else run_id)
+        return (await self._submit_or_resume(inputs, run_id, read_labels(session, metadata)))[0]
 
     async def aresult(self, run_id: str, timeout: float | None = None) -> Any:
         """The same as `result`, for async code."""
-        record = await wait_until_settled(await in_thread(self._find, run_id), timeout)
-        if timeout is not None and await in_thread(is_in_progress, record):
-            status = await in_thread(read_status, record)
-            raise TimeoutError(f"Run {run_id} is still {status} after {timeout:g} s.")
-        if record.row.status == "degraded":
-            tell(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}")
-        return await in_thread(read_result, record)
+        return await self._result(run_id, None, timeout)
 
     async def acancel(self, run_id: str) -> str:
         """The same as `cancel`, for async code."""
         record = await cancel_and_wait(await in_thread(self._find, run_id))
         return record.row.status
 
-    async def akickoff(self, inputs: Mapping[str, Any] | None = None, run_id: str | None = None) -> Any:
+    async def akickoff(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Any:
         """The same as `kickoff`, for async code."""
-        return await self.aresult(await self.asubmit(inputs, run_id))
+        return await self._result(
+            *await self._submit_or_resume(inputs, run_id, read_labels(session, metadata))
+        )
 
     async def akickoff_for_each(
-        self, inputs: Iterable[Mapping[str, Any] | None], run_id: str | None = None
+        self,
+        inputs: Iterable[Mapping[str, Any] | None],
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[Any]:
         """The same as `kickoff_for_each`, for async code."""
-        validated = [self._validate_inputs(each) for each in inputs]
-        batch_id = self._new_id(*validated) if run_id is None else read_batch_id(run_id)
-        items = {item_id(batch_id, number): each for number, each in enumerate(validated)}
+        labels, validated = read_labels(session, metadata), [self._validate_inputs(each) for each in inputs]
+        batch_id = _new_id(self.queue, labels, *validated) if run_id is None else read_batch_id(run_id)
+        runs = [_new_run(item_id(batch_id, n), each, labels, True) for n, each in enumerate(validated)]
         if run_id is not None:
-            await in_thread(self._check_items, items)
+            await in_thread(self._check_items, runs)
         await self._get_submitter()  # so that the submissions share one connection
         results: list[Any] = []
         try:
-            await gather_limited(
-                lambda item: self._submit(items[item], item), list(items), at_once=_SUBMITTED_AT_ONCE
-            )
-            for item in items:
-                results.append(await self.aresult(item))
+            await gather_limited(self._submit, runs, at_once=_SUBMITTED_AT_ONCE)
+            for run in runs:
+                results.append(await self._result(run.run_id, run.inputs))
         except Exception as error:
             note = f"To go on, call kickoff_for_each again with the same inputs and run_id={batch_id!r}."
             if isinstance(error, RunFailed | RunPaused):
@@ -157,32 +187,50 @@ class Cluster:
             raise
         return results
 
-    def _new_id(self, *inputs: Inputs) -> str:
-        """Inside a run, the id follows from the place, so that a resumed run finds what it had submitted."""
-        if scope := outer_scope():
-            key = scope.key_for("submit", self.queue, *(each.json for each in inputs))
-            return digest(scope.span.span_id, key)
-        return os.urandom(8).hex()
-
-    def _check_items(self, items: Mapping[str, Inputs]) -> None:
+    def _check_items(self, runs: list[NewRun]) -> None:
         """An edited list is refused before any of it is queued."""
         reader = JournalReader(self.journal)
-        for run_id, inputs in items.items():
-            if record := reader.get(run_id):
-                self._service.check_is_same_run(record, inputs)
+        for run in runs:
+            if record := reader.get(run.run_id):
+                self._service.check_is_same_run(record, run)
 
     def _validate_inputs(self, given: Mapping[str, Any] | None) -> Inputs:
         """The inputs, if workers can use them. `clearcrew eval --workers` checks its cases with this."""
-        inputs = self._service.validate_inputs(given)
-        self._service.check_unredacted(inputs)
-        return inputs
+        return self._service.validate_inputs(given)
 
-    async def _submit(self, inputs: Inputs, run_id: str) -> str:
+    async def _submit_or_resume(
+        self, given: Mapping[str, Any] | None, run_id: str | None, labels: Labels
+    ) -> tuple[str, Inputs | None]:
+        if given is None and run_id and (record := await in_thread(self._service.queue.find, run_id)):
+            if not labels_of(record.row).issuperset(label_keys(*labels)):
+                raise RunChanged(
+                    f"Run {run_id} was submitted with another session or metadata. Use another id."
+                )
+            await (await self._get_submitter()).resubmit(run_id)
+            return run_id, None
+        inputs, is_chosen = self._validate_inputs(given), run_id is not None
+        run = _new_run(
+            _new_id(self.queue, labels, inputs) if run_id is None else run_id, inputs, labels, is_chosen
+        )
+        await self._submit(run)
+        return run.run_id, inputs
+
+    async def _submit(self, run: NewRun) -> None:
         submitter = await self._get_submitter()
-        submission = await submitter.submit(inputs, run_id)
+        submission = await submitter.submit(run)
         if not submission.entry:  # the journal already had this run
-            await submitter.resubmit(run_id)
-        return run_id
+            await submitter.resubmit(run.run_id)
+
+    async def _result(self, run_id: str, inputs: Inputs | None, timeout: float | None = None) -> Any:
+        record = await wait_until_settled(await in_thread(self._find, run_id), timeout)
+        if timeout is not None and await in_thread(is_in_progress, record):
+            status = await in_thread(read_status, record)
+            raise TimeoutError(f"Run {run_id} is still {status} after {timeout:g} s.")
+        if record.row.status == "degraded":
+            tell(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}")
+        if inputs is not None and record.row.attributes.redacts:
+            record.exact(inputs.json)  # the caller gets back what the hook removed from its own inputs
+        return await in_thread(read_result, record)
 
     async def _get_submitter(self) -> Submitter:
         pid = os.getpid()
@@ -197,3 +245,18 @@ class Cluster:
                 f"No run {run_id!r} was submitted to the queue {self.queue!r} in {self.journal.location}."
             )
         return record
+
+
+def _new_id(queue: str, labels: Labels, *inputs: Inputs) -> str:
+    """Inside a run, the id follows from the place, so that a resumed run finds what it had submitted."""
+    if scope := outer_scope():
+        key = scope.key_for("submit", queue, *(each.json for each in inputs), *filter(None, labels))
+        return digest(scope.span.span_id, key)
+    return os.urandom(8).hex()
+
+
+def _new_run(run_id: str, inputs: Inputs, labels: Labels, has_chosen_id: bool) -> NewRun:
+    """A run that is submitted from inside another belongs to the same person, and to the same trial."""
+    around = scope.run.overrides if (scope := outer_scope()) else current_overrides()
+    labels = Labels(labels.session or around.labels.session, labels.metadata or around.labels.metadata)
+    return NewRun(run_id, inputs, labels, around.trial, has_chosen_id)

@@ -6,15 +6,13 @@ import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 
-from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_in_background
 from clearcrew._service.log import warn_sparingly
 from clearcrew._service.runner import POLL_SECONDS, Runner
-from clearcrew._service.service import CrewService
-from clearcrew._text import digest
+from clearcrew._service.service import CrewService, NewRun
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
-from clearcrew.journal import ACTIVE, QueueEntry, Submission
+from clearcrew.journal import QueueEntry, Submission
 
 _RECHECK_SECONDS = 2
 
@@ -27,10 +25,10 @@ class Submitter:
     def __init__(self, service: CrewService) -> None:
         self.service = service
 
-    async def submit(self, inputs: Inputs, run_id: str, max_pending: int | None = None) -> Submission:
-        """Queue and dispatch a run of validated inputs, unless the journal already has the run."""
+    async def submit(self, run: NewRun, max_pending: int | None = None) -> Submission:
+        """Queue and dispatch a run, unless the journal already has it."""
         submission = await in_thread(
-            self.service.enqueue, inputs, run_id, delay=self.dispatch_seconds, max_pending=max_pending
+            self.service.enqueue, run, delay=self.dispatch_seconds, max_pending=max_pending
         )
         if submission.entry:
             await self.dispatch(submission.entry)
@@ -71,22 +69,7 @@ class LocalExecutor(Executor):
         self._at_once = at_once
         self._executing: dict[str, asyncio.Task[None]] = {}  # by entry id
         self._wake_up = asyncio.Event()
-        self._background = [
-            run_in_background(runner.watch_leases()),
-            asyncio.ensure_future(self._forget_inputs_of_ended_runs()),
-        ]
-
-    async def submit(self, inputs: Inputs, run_id: str, max_pending: int | None = None) -> Submission:
-        """Inputs that the journal redacts reach the run through this process's memory."""
-        unredacted, key = self._runner.unredacted_inputs, (run_id, digest(inputs.json))
-        if key in unredacted or not self.service.is_redacted(inputs):
-            return await super().submit(inputs, run_id, max_pending)
-        unredacted[key] = inputs.given
-        try:
-            return await super().submit(inputs, run_id, max_pending)
-        except Exception:
-            unredacted.pop(key, None)
-            raise
+        self._watching = run_in_background(runner.watch_leases())
 
     async def dispatch(self, entry: QueueEntry) -> bool:
         self._wake_up.set()
@@ -111,8 +94,7 @@ class LocalExecutor(Executor):
     async def drain(self, seconds: float) -> None:
         await run_in_background(self._runner.drain(seconds))
         await asyncio.gather(*self._executing.values())
-        for task in self._background:
-            task.cancel()
+        self._watching.cancel()
 
     def _has_free_slot(self) -> bool:
         return len(self._executing) < self._at_once
@@ -133,13 +115,3 @@ class LocalExecutor(Executor):
         finally:
             del self._executing[entry.entry_id]
             self._wake_up.set()
-
-    async def _forget_inputs_of_ended_runs(self) -> None:
-        unredacted = self._runner.unredacted_inputs
-        while True:
-            await asyncio.sleep(_RECHECK_SECONDS)
-            for run_id, inputs_digest in list(unredacted):
-                with contextlib.suppress(JournalError):
-                    record = await in_thread(self.service.queue.find, run_id)
-                    if record and record.row.status not in (*ACTIVE, "paused"):
-                        unredacted.pop((run_id, inputs_digest), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
+import json
 import time
 from typing import Any, Literal, cast
 
@@ -52,6 +53,8 @@ class RunState(BaseModel):
 
     run_id: str = Field(description="The run's ID.")
     status: Status = Field(description="The run has an answer if its status is ok or degraded.")
+    session: str | None = Field(description="The session that the run was started with.")
+    metadata: dict[str, Any] = Field(description="The metadata that the run was started with.")
     raw: str | None = Field(description="The answer as text, once the status is ok or degraded.")
     value: Any = Field(description="The typed result, if there is one.")
     tasks: dict[str, str] = Field(description="The output of each finished task, by the task's name.")
@@ -87,6 +90,8 @@ def read_state(record: RunReader) -> RunState:
     return RunState(
         run_id=record.run_id,
         status=status,
+        session=record.row.session,
+        metadata=json.loads(record.row.metadata or "{}"),
         **{name: report[name] for name in _REPORT_FIELDS},
         error=None if is_paused else record.row.error,
         waiting=[QuestionState(**question.to_dict()) for question in questions],

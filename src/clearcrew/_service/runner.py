@@ -52,7 +52,6 @@ class Runner:
         self, service: CrewService, target: str, *, has_peers: bool, isolator: Isolator | None
     ) -> None:
         self.service = service
-        self.unredacted_inputs: dict[tuple[str, str], dict[str, Any]] = {}  # by run id and inputs' digest
         self._loop_seen_at = time.monotonic()  # stops advancing while a tool blocks the event loop
         self._target = target
         self._has_peers = has_peers
@@ -147,12 +146,12 @@ class Runner:
             raise RunChanged(
                 f"This is a run of {record.row.name!r}, but the crew {service.name!r} took it from the queue."
             )
-        inputs = self.unredacted_inputs.get((record.run_id, attributes.submitted or ""))
-        if not inputs:
-            inputs = await in_thread(record.given_inputs)
-            check_inputs_arrived(service.crew, inputs)
+        inputs = await in_thread(record.given_inputs)
+        check_inputs_arrived(service.crew, inputs)
         model = _model_named(attributes.model_override) if attributes.model_override else None
-        with override_runs(journal=service.journal, model=model, unattended=True, shows_progress=True):
+        with override_runs(
+            journal=service.journal, model=model, accept=service.accept, unattended=True, shows_progress=True
+        ):
             if record.has_begun:
                 # Check the whole record offline first. Otherwise one branch could record new work before
                 # another branch found that the crew had changed.

@@ -2,28 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from clearcrew._crew.api import Crew
 from clearcrew._crew.inputs import Inputs
-from clearcrew._crew.plan import fingerprint, wanted_inputs
+from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools
+from clearcrew._crew.second_hand import check_open_inputs
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
-from clearcrew._keys import scrub
 from clearcrew._runtime.config import (
     JournalLike,
+    TrialRules,
     check_run_id,
     current_overrides,
     override_runs,
     resolve_journal,
 )
 from clearcrew._service.inputs import check_inputs_can_travel
-from clearcrew._text import digest, format_list
+from clearcrew._text import digest
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.flow import Flow
-from clearcrew.journal import Redactor, RunAttributes, RunQueue, RunReader, Submission
+from clearcrew.journal import (
+    NO_LABELS,
+    Labels,
+    Redactor,
+    RunAttributes,
+    RunQueue,
+    RunReader,
+    RunRow,
+    Submission,
+    label_keys,
+)
+
+
+class NewRun(NamedTuple):
+    """What is submitted."""
+
+    run_id: str
+    inputs: Inputs  # from `CrewService.validate_inputs`
+    labels: Labels = NO_LABELS
+    trial: TrialRules | None = None
+    has_chosen_id: bool = False
 
 
 class CrewService:
@@ -34,14 +56,14 @@ class CrewService:
         crew: Crew | Flow[Any],
         journal: JournalLike = None,
         queue: str | None = None,
-        default_inputs: Mapping[str, Any] | None = None,
+        accept: Sequence[str] = (),
     ) -> None:
         if not isinstance(crew, Crew | Flow):
             raise SetupError(f"Only a Crew or a Flow can be submitted, not a {type(crew).__name__}.")
         if queue is not None:
             _check_queue_name(queue)
         self.crew = crew
-        self.default_inputs = dict(default_inputs or {})
+        self.accept = accept  # findings that give a result, besides those that the crew accepts
         self.name = type(crew).__name__ if isinstance(crew, Flow) else crew.name or "crew"
         with override_runs(journal=journal or current_overrides().journal):
             self.journal = resolve_journal(crew.journal)._hold()
@@ -60,36 +82,33 @@ class CrewService:
                 "CLEARCREW_JOURNAL to a postgresql:// URL. `clearcrew cluster` starts a local PostgreSQL."
             )
 
+    def check_takes_any_inputs(self) -> None:
+        """Raise at start-up what would otherwise refuse the first caller who sends a long input."""
+        if isinstance(self.crew, Crew):
+            try:
+                with override_runs(accept=self.accept):
+                    check_open_inputs(self.crew)
+            except SetupError as error:
+                raise SetupError(
+                    f"{error}\n  Runs that are queued or paused cannot go on once a task has changed. To let "
+                    "them finish first, start this command with --accept lost-input."
+                ) from None
+
     def validate_inputs(self, given: Mapping[str, Any] | None) -> Inputs:
-        """Add the default inputs, and check the result against the crew.
+        """Check a request's inputs against the crew. A target's samples never fill in those that it lacks.
 
         Keys and prices are not checked, because only the process that executes the run needs them.
         """
-        inputs = Inputs(self.default_inputs | Inputs(given).given)
+        inputs = Inputs(given)
         if isinstance(self.crew, Flow):
             self.crew._check(inputs.given)
         elif not self.crew.before_kickoff_callbacks:  # a callback may supply inputs
-            wanted = wanted_inputs(self.crew)
-            # A default must not hide that every given name is misspelt.
-            uses_defaults = not self.default_inputs.keys().isdisjoint(wanted)
-            if given and uses_defaults and given.keys().isdisjoint({*wanted, *self.default_inputs}):
-                raise SetupError(f"The crew reads {format_list(wanted)}, and not {format_list(given)}.")
-            check_definitions(CrewState(self.crew, inputs))
+            with override_runs(accept=self.accept):
+                check_definitions(CrewState(self.crew, inputs))
         check_inputs_can_travel(self.crew, inputs)
+        if self.journal.redact:
+            self.queue.input_texts(inputs.json, inputs.typed_json, Redactor(self.journal.redact))
         return inputs
-
-    def is_redacted(self, inputs: Inputs) -> bool:
-        """Whether the hook changes the inputs. A key does not count: a process that knows it puts it back."""
-        if not self.journal.redact:
-            return False
-        return any(self.redact(text) != scrub(text) for text in (inputs.json, inputs.typed_json) if text)
-
-    def check_unredacted(self, inputs: Inputs) -> None:
-        if self.is_redacted(inputs):
-            raise SetupError(
-                "The journal's redact hook changes these inputs, and workers get inputs only from the journal. "
-                "Take the secret out before you submit, and let a tool look it up."
-            )
 
     def redact(self, text: str) -> str:
         """The text as the journal would store it."""
@@ -99,42 +118,54 @@ class CrewService:
             raise redactor.failure
         return redacted
 
-    def enqueue(
-        self, inputs: Inputs, run_id: str, *, delay: float = 0, max_pending: int | None = None
-    ) -> Submission:
-        """Record a run of validated inputs. A second call with the same id and inputs finds the first run."""
-        check_run_id(run_id)
-        is_redacted = self.is_redacted(inputs)
+    def enqueue(self, run: NewRun, *, delay: float = 0, max_pending: int | None = None) -> Submission:
+        """Record a run. A second call with the same id, inputs and labels finds the first run."""
+        check_run_id(run.run_id)
         submission = self.queue.submit(
-            run_id,
-            self.redact(self.name),
-            self.redact(inputs.json) if is_redacted else inputs.json,
-            _attributes_of(inputs),
-            typed_inputs="" if is_redacted else inputs.typed_json,
-            is_redacted=is_redacted,
+            self._row_of(run),
+            run.inputs.json,
+            run.inputs.typed_json,
+            self.journal.redact,
             delay=delay,
             room=max_pending,
         )
-        self.check_is_same_run(submission.record, inputs)
+        self.check_is_same_run(submission.record, run)
         return submission
 
-    def check_is_same_run(self, record: RunReader, inputs: Inputs) -> None:
-        """Raise unless a submission of these inputs may stand for the run that has its id."""
-        run_id, row, attributes = record.run_id, record.row, _attributes_of(inputs)
-        if row.queue != self.queue.name:
+    def check_is_same_run(self, record: RunReader, run: NewRun) -> None:
+        """Raise unless a submission may stand for the run that has its id."""
+        old, new = record.row, self._row_of(run)
+        if old.queue != self.queue.name:
             raise RunChanged(
-                f"Run {run_id} exists, and was not submitted to the queue {self.queue.name!r}. Use another id."
+                f"Run {old.run_id} exists, and was not submitted to the queue {self.queue.name!r}. Use another id."
             )
-        recorded = row.attributes
-        if recorded.submitted != attributes.submitted or recorded.model_override != attributes.model_override:
+        if _submitted_with(old) != _submitted_with(new):
             raise RunChanged(
-                f"Run {run_id} was submitted with other inputs. Use another run id or idempotency key."
+                f"Run {old.run_id} was submitted with other inputs, or another session or metadata. "
+                "Use another run id or idempotency key."
             )
 
+    def _row_of(self, run: NewRun) -> RunRow:
+        model = current_overrides().model
+        attributes = RunAttributes(
+            submitted=digest(run.inputs.json),
+            model_override=model.model if model else None,
+            has_chosen_id=run.has_chosen_id,
+        )
+        row = RunRow(0, run.run_id, self.name, "queued", time.time(), attributes=attributes)
+        row.session, row.metadata = run.labels
+        if run.trial:
+            row.origin, attributes.allow, attributes.approves = run.trial
+        return row
 
-def _attributes_of(inputs: Inputs) -> RunAttributes:
-    model = current_overrides().model
-    return RunAttributes(submitted=digest(inputs.json), model_override=model.model if model else None)
+
+def labels_of(row: RunRow) -> set[str]:
+    """For telling whether two runs have the same labels, which may be stored redacted."""
+    return set(row.attributes.label_keys or label_keys(row.session, row.metadata))
+
+
+def _submitted_with(row: RunRow) -> tuple[object, ...]:
+    return row.attributes.submitted, row.attributes.model_override, row.origin, labels_of(row)
 
 
 def _check_queue_name(name: object) -> None:

@@ -14,7 +14,7 @@ from functools import cache
 from typing import NamedTuple, Self
 
 from clearcrew._console import warn
-from clearcrew._crew.inputs import Inputs
+from clearcrew._exceptions import error_text
 from clearcrew._keys import register_keys
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._secrets import Secrets
@@ -25,7 +25,7 @@ from clearcrew._service.service import CrewService
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal import QueueEntry, Submission
+from clearcrew.journal import QueueEntry
 
 try:
     from temporalio.api.taskqueue.v1 import TaskQueue
@@ -78,7 +78,7 @@ class TemporalExecutor(Executor):
             config = ClientConfig.load_client_connect_config()
         except Exception as error:
             raise SetupError(
-                f"Temporal's settings cannot be used: {error}. Check the TEMPORAL_ variables."
+                f"Temporal's settings cannot be used: {error_text(error)}. Check the TEMPORAL_ variables."
             ) from None
         address = (
             address or os.environ.get("CLEARCREW_TEMPORAL") or config.get("target_host") or "localhost:7233"
@@ -105,10 +105,6 @@ class TemporalExecutor(Executor):
             )
             warn(message, stacklevel=2)
         return cls(client, service)
-
-    async def submit(self, inputs: Inputs, run_id: str, max_pending: int | None = None) -> Submission:
-        self.service.check_unredacted(inputs)
-        return await super().submit(inputs, run_id, max_pending)
 
     async def dispatch(self, entry: QueueEntry) -> bool:
         """If Temporal does not accept the run, its entry stays due and `poll_queue` dispatches it again."""

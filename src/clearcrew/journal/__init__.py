@@ -13,6 +13,11 @@ from clearcrew.journal._claims import (
     check_resumable as check_resumable,
     wait_for_journal as wait_for_journal,
 )
+from clearcrew.journal._edits import (
+    EditRules as EditRules,
+    restore_unedited as restore_unedited,
+    show_invisible as show_invisible,
+)
 from clearcrew.journal._flow_states import SavedState as SavedState, StateLease as StateLease
 from clearcrew.journal._folders import (
     create_journal_file as create_journal_file,
@@ -56,9 +61,10 @@ from clearcrew.journal._reader import (
 )
 from clearcrew.journal._redact import KEYS_ONLY as KEYS_ONLY, Redact as Redact, Redactor as Redactor
 from clearcrew.journal._resolve import (
+    NotWaiting as NotWaiting,
     PendingQuestion as PendingQuestion,
+    check_can_go_on as check_can_go_on,
     encode_approval as encode_approval,
-    has_been_answered as has_been_answered,
     pending_questions as pending_questions,
 )
 from clearcrew.journal._rows import (

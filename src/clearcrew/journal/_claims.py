@@ -10,14 +10,15 @@ import time
 from typing import Self
 
 from clearcrew._forks import module_lock
-from clearcrew.errors import BudgetExceeded, JournalError, SetupError
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, SetupError
 from clearcrew.journal._connect import HasStore
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact
 from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, insert_statement, to_columns
 from clearcrew.journal._store import Batch, CommitLog, StillWaiting, Store
-from clearcrew.journal._writer import RunWriter
+from clearcrew.journal._tombstones import check_not_removed
+from clearcrew.journal._writer import RunWriter, drop_sealed_texts, key_for
 
 LEAST_WAIT = 1  # seconds for a commit, even if the run is cancelled or out of time
 _EPOCH_MS = 1_760_000_000_000
@@ -35,6 +36,7 @@ class Claim:
     ) -> None:
         self._store, self._token, self._row = store, token, row
         self._is_leased = is_leased  # then the queue ends the claim, when the lease is released
+        self._may_have_sealed = False
         self.record = None if is_new else RunReader(store, row).exact()
 
     @classmethod
@@ -53,22 +55,26 @@ class Claim:
             raise
         return cls(store, token, row, is_new=row is new)
 
-    def begin(self, name: str, attributes: RunAttributes, redact: Redact | None) -> RunWriter:
+    def begin(
+        self, name: str, attributes: RunAttributes, redact: Redact | None, inputs: str = ""
+    ) -> RunWriter:
         """A writer for a run that has recorded no step. A queued run keeps what it was submitted with."""
         submitted = self._row.attributes
         attributes.submitted, attributes.model_override = submitted.submitted, submitted.model_override
+        attributes.allow, attributes.approves = submitted.allow, submitted.approves
+        attributes.has_chosen_id, attributes.label_keys = submitted.has_chosen_id, submitted.label_keys
         row = RunRow(self._row.run, self._row.run_id, name, "running", time.time(), owner=self._token)
         row.attributes, row.queue = attributes, self._row.queue
         row.origin, row.session, row.metadata = self._row.origin, self._row.session, self._row.metadata
-        writer = RunWriter(self._store, row, redact=redact)
+        writer = self._open_writer(row, 0, redact, inputs)
         writer.stage(row)
         return writer
 
-    def resume(self, redact: Redact | None) -> RunWriter:
+    def resume(self, redact: Redact | None, inputs: str = "") -> RunWriter:
         """A writer that adds to the run's record."""
         assert self.record
         row = dataclasses.replace(copy.deepcopy(self._row), status="running", owner=self._token, error=None)
-        writer = RunWriter(self._store, row, last_number(self._store, row.run), redact)
+        writer = self._open_writer(row, last_number(self._store, row.run), redact, inputs)
         self._clear_findings()
         if self._row.status == "running":  # it crashed: count its time up to the last that is known of it
             began = row.attributes.resumed_at or row.started
@@ -78,6 +84,17 @@ class Claim:
         writer.set_time_after(max(times))
         row.attributes.resumed_at = writer.now()
         writer.stage(row)
+        return writer
+
+    def _open_writer(self, row: RunRow, number: int, redact: Redact | None, inputs: str) -> RunWriter:
+        if self._row.attributes.redacts and not redact:
+            raise RunChanged(
+                f"Run {row.run_id} has a redact hook, and this journal has none, so it would store what the "
+                "hook keeps out. Give the crew the same Journal(redact=) again."
+            )
+        writer = RunWriter(self._store, row, number, redact, inputs)
+        row.attributes.redacts = bool(redact)
+        self._may_have_sealed = bool(redact and key_for(self._store, row))
         return writer
 
     @retry_lost_transaction
@@ -103,6 +120,9 @@ class Claim:
     def release(self) -> None:
         if not self._is_leased:
             self._store.owner.release(self._token)
+            if self._may_have_sealed:
+                with contextlib.suppress(JournalError):
+                    drop_sealed_texts(self._store, self._row.run)
 
 
 @retry_lost_transaction
@@ -166,6 +186,7 @@ def lock_run(store: Store, run_id: str) -> RunRow | None:
 def lock_or_insert_run(store: Store, new: RunRow) -> RunRow:
     """In a transaction: the locked row of the run with `new`'s id, or `new`, inserted, if there was none."""
     while not (row := lock_run(store, new.run_id)):
+        check_not_removed(store, new.run_id)
         new.run = _next_key(store)
         if store.query(_INSERT, to_columns(new)):  # else another machine has just taken the id or the key
             return new

@@ -1,10 +1,11 @@
-"""Checking a person's edit when it is given, in a process that may not have the crew's code.
+"""What a person is shown for approval, and checking an edit of it in a process that lacks the crew's code.
 
 Only what is certain to be wrong is refused here. The run's own validators have the last word.
 """
 
 from __future__ import annotations
 
+import json
 import operator
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,9 @@ from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal._removed import find_changes
 
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
+)  # printable, in name
 _NOT_SHOWN = object()
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _LIMITS = {
@@ -40,7 +44,19 @@ class EditRules(NamedTuple):
 
     @classmethod
     def of(cls, schema: Json, real: str, shown: str) -> EditRules:
-        return cls(schema, sorted({change.stand_in.strip('" ') for change in find_changes(real, shown)} - {""}))
+        return cls(
+            schema, sorted({change.stand_in.strip('" ') for change in find_changes(real, shown)} - {""})
+        )
+
+
+def show_invisible(text: str) -> str:
+    """Spell out what a person could not see, or would see out of order. JSON keeps its meaning."""
+
+    def spell_out(found: re.Match[str]) -> str:
+        is_visible = found[0].isprintable() and not _BLANK.match(found[0])
+        return found[0] if is_visible else json.dumps(found[0])[1:-1].replace("\x7f", "\\u007f")
+
+    return re.sub(r"[^\t\n -~]", spell_out, text)
 
 
 def read_edit(value: Json, shown: str, rules: EditRules, *, is_call: bool) -> Json:
@@ -92,7 +108,9 @@ def _problems(value: Json, shown: Json, node: Json, root: Json, path: str) -> It
     if is_as_shown or not isinstance(node, dict) or node.get("x-parsed"):
         return
     if "$ref" in node:
-        yield from _problems(value, shown, root.get("$defs", {}).get(node["$ref"].rpartition("/")[2]), root, path)
+        yield from _problems(
+            value, shown, root.get("$defs", {}).get(node["$ref"].rpartition("/")[2]), root, path
+        )
     if options := node.get("anyOf") or node.get("oneOf"):
         found = [next(_problems(value, shown, option, root, path), "") for option in options]
         if all(found):

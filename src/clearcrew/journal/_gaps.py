@@ -13,7 +13,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from functools import lru_cache
 
 from clearcrew._forks import cached_property
 from clearcrew._json import Json, dumps
@@ -21,6 +20,7 @@ from clearcrew._keys import HIDDEN, find_keys, fingerprint, key_with
 from clearcrew._text import digest
 from clearcrew.journal._removed import InputSecrets, spell, unescape
 from clearcrew.journal._seal import KEY_VARIABLE, seal, unseal
+from clearcrew.journal._texts import evict
 
 SEALED = '{"sealed"'  # how the gaps of an encrypted text begin
 
@@ -49,12 +49,15 @@ class HookGaps:
 
     def __init__(self, redact: Callable[[str], str], inputs: str, key: str | None) -> None:
         self._redact, self._inputs, self._key = redact, inputs, key
-        self._stored_inputs = leave_gaps(inputs)[0]
-        self._seal = lru_cache(maxsize=64)(seal)  # each token differs, and equal texts are to share a row
+        self._sealed: dict[str, str] = {}  # each token differs, and equal texts are to share a row
 
     @cached_property
     def _secrets(self) -> tuple[InputSecrets, str]:
         return InputSecrets(self._inputs, self._redact(self._inputs)), digest(self._inputs)
+
+    @cached_property
+    def _stored_inputs(self) -> str:
+        return leave_gaps(self._inputs)[0]
 
     def of(self, real: str, clean: str, key_gaps: str | None) -> str | None:
         """`real` is what `leave_gaps` gave. The inputs come first, as nothing of the secret is then stored."""
@@ -63,7 +66,11 @@ class HookGaps:
             secrets, inputs = self._secrets
             if pieces := secrets.pieces_of(real, clean):
                 return dumps({"inputs": inputs, "pieces": pieces, "keys": keys})
-        return dumps({"sealed": self._seal(real, self._key), "keys": keys}) if self._key else None
+        if not self._key:
+            return None
+        evict(self._sealed)
+        token = self._sealed.get(real) or self._sealed.setdefault(real, seal(real, self._key))
+        return dumps({"sealed": token, "keys": keys})
 
 
 def why_unfilled(gaps: str, inputs: str | None) -> str | None:

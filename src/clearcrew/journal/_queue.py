@@ -15,18 +15,20 @@ from typing import NamedTuple
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run
 from clearcrew.journal._connect import HasStore
+from clearcrew.journal._gaps import HookGaps, leave_gaps
 from clearcrew.journal._reader import RunReader
+from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._retry import retry_lost_transaction
-from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, RunStatus
+from clearcrew.journal._rows import ACTIVE, FINISHED, RunRow, RunStatus, TextRow, insert_statement, to_columns
+from clearcrew.journal._seal import HOW_TO_SET, sealing_key
 from clearcrew.journal._store import Store
-from clearcrew.journal._writer import insert_text
+from clearcrew.journal._writer import drop_sealed_texts
 
 MAX_LEASES = 50  # so that a run which no worker can do comes to an end
 _ISOLATED_FROM_CRASHES = 2  # one crash is more likely the machine's doing than any run's
 _MAX_CRASHES = 5
 _CRASHED = "The run keeps killing its process"
 _CANCELLABLE = *ACTIVE, "paused"
-_INPUTS, _TYPED_INPUTS = 1, 2  # the numbers of a queued run's texts
 
 
 class QueueEntry(NamedTuple):
@@ -114,28 +116,50 @@ class RunQueue:
     @retry_lost_transaction
     def submit(
         self,
-        run_id: str,
-        crew: str,
+        run: RunRow,
         inputs: str,
-        attributes: RunAttributes,
+        typed_inputs: str,
+        redact: Redact | None,
         *,
-        typed_inputs: str = "",
-        is_redacted: bool = False,
         delay: float = 0,
         room: int | None = None,
     ) -> Submission:
         """Record a queued run. A run with this id that is there already is returned untouched."""
-        store, attributes.inputs = self._store, _INPUTS
-        attributes.typed_inputs = _TYPED_INPUTS if typed_inputs else None
-        new = RunRow(0, run_id, crew, "queued", time.time(), attributes=attributes, queue=self.name)
+        store, redactor = self._store, Redactor(redact)
+        run.queue, run.attributes.redacts = self.name, bool(redact)
+        run.attributes.inputs, run.attributes.typed_inputs = 1, 2 if typed_inputs else None
+        redactor.check_session(run.session)
+        new = redactor.row(run)
+        texts = self.input_texts(inputs, typed_inputs, redactor)
         with store.transaction(durable=True):
             row = lock_or_insert_run(store, new)
             if row is not new:
                 return Submission(RunReader(store, row), None)
-            insert_text(store, new.run, _INPUTS, inputs, is_redacted)
-            if typed_inputs:
-                insert_text(store, new.run, _TYPED_INPUTS, typed_inputs, False)
+            for text in texts:
+                text.run = new.run
+                store.query(f"INSERT {insert_statement(TextRow)}", to_columns(text))
             return Submission(RunReader(store, row), _enqueue(store, row, delay, room))
+
+    def input_texts(self, inputs: str, typed_inputs: str, redactor: Redactor) -> list[TextRow]:
+        """Inputs as a queued run stores them. Raises if no process could get them back."""
+        texts = []
+        for number, text in enumerate(filter(None, [inputs, typed_inputs]), 1):
+            stored, gaps = leave_gaps(text)
+            clean = redactor.text(stored)
+            if redactor.failure:
+                raise redactor.failure
+            if clean != stored:
+                gaps = HookGaps(redactor.text, inputs, self.require_key()).of(stored, clean, gaps)
+            texts.append(TextRow(0, number, clean, clean != stored, gaps=gaps))
+        return texts
+
+    def require_key(self) -> str:
+        if key := sealing_key(may_make_one=not self.is_shared):
+            return key
+        raise SetupError(
+            f"Inputs that the journal's redact hook changes can wait in a queue only if they are encrypted. "
+            f"{HOW_TO_SET}"
+        )
 
     @retry_lost_transaction
     def resubmit(self, run_id: str, *, delay: float = 0, room: int | None = None) -> QueueEntry | None:
@@ -308,11 +332,14 @@ class RunQueue:
         )
 
     def stats(self, since: float) -> QueueStats:
+        """Of live runs only, so that an evaluation sets off no alert."""
         query, recent = self._store.query, [key_at(since), since, self.name]
-        entries = "FROM _queue q JOIN _runs r ON r.run = q.run WHERE q.queue = ? AND status"
+        entries = (
+            "FROM _queue q JOIN _runs r ON r.run = q.run WHERE q.queue = ? AND origin = 'live' AND status"
+        )
         [(queued, oldest)] = query(f"SELECT count(*), min(enqueued) {entries} = 'queued'", [self.name])
         [(running,)] = query(f"SELECT count(*) {entries} = 'running'", [self.name])
-        is_recent = "r.run >= ? AND r.started >= ? AND r.queue = ?"
+        is_recent = "r.run >= ? AND r.started >= ? AND r.queue = ? AND r.origin = 'live'"
         statuses = query(f"SELECT status, count(*) FROM _runs r WHERE {is_recent} GROUP BY status", recent)
         [(mean_ms,)] = query(
             f"SELECT avg(ms) FROM _runs r WHERE {is_recent} AND status IN ('ok', 'degraded')", recent
@@ -423,3 +450,5 @@ def _set_status(store: Store, row: RunRow, status: RunStatus, error: str | None 
 
 def _delete_entry(store: Store, row: RunRow) -> None:
     store.query("DELETE FROM _queue WHERE run = ?", [row.run])
+    if row.attributes.redacts and row.status in FINISHED:
+        drop_sealed_texts(store, row.run)

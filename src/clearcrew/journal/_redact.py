@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import SHORTEST, find_keys, scrub, unfinished_key
 from clearcrew._types import Message, Part
-from clearcrew.errors import JournalError
+from clearcrew.errors import JournalError, SetupError
+from clearcrew.journal._labels import label_keys
 from clearcrew.journal._rows import AttemptRow, FindingRow, R, Row, RunRow, SpanRow
 
 Redact = Callable[[str], str]
@@ -25,7 +26,7 @@ _STREAM = re.compile(r"^(?:data:|event:|\{)", re.MULTILINE)
 _LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"?|-?\d[\d.eE+-]*+', re.DOTALL)
 _MEMBER = re.compile(r'"(\w++)": ?"((?:[^"\\\n]++|\\.)*+)')
 _FREE_TEXT: dict[type, tuple[str, ...]] = {
-    RunRow: ("name", "error"),
+    RunRow: ("name", "error", "metadata"),
     SpanRow: ("path", "name", "agent", "task", "reason"),
     AttemptRow: ("error", "url", "repairs"),
     FindingRow: ("agent", "task", "message", "fix"),
@@ -33,7 +34,7 @@ _FREE_TEXT: dict[type, tuple[str, ...]] = {
 _FREE_ATTRIBUTES = "target", "folder", "default_model", "model_override", "watch", "rerun_from"
 _GET_FREE_TEXT: dict[type, Callable[[Any], Iterable[str | None]]] = {
     kind: attrgetter(*names) for kind, names in _FREE_TEXT.items()
-} | {RunRow: lambda row: (row.name, row.error, row.attributes.target, *row.attributes.watch)}
+} | {RunRow: lambda row: (row.name, row.error, row.metadata, row.attributes.target, *row.attributes.watch)}
 
 
 class _Element(NamedTuple):
@@ -130,14 +131,28 @@ class Redactor:
         """A copy, if anything is to change: the running crew keeps the real words."""
         if type(row) not in _FREE_TEXT or (self.hook is None and not _hold_key([row])):
             return row
-        row = dataclasses.replace(row)
+        real, row = row, dataclasses.replace(row)
         for name in _FREE_TEXT[type(row)]:
             if value := getattr(row, name):
                 setattr(row, name, self.text(value))
-        if isinstance(row, RunRow):
+        if isinstance(row, RunRow) and isinstance(real, RunRow):
             values = {name: getattr(row.attributes, name) for name in _FREE_ATTRIBUTES}
             row.attributes = dataclasses.replace(row.attributes, **self.fields(values))
+            if (
+                row.metadata != real.metadata and not row.attributes.label_keys
+            ):  # so that `forget` finds the run
+                row.attributes.label_keys = label_keys(real.session, real.metadata)
+            if self.failure and row.metadata == _WITHHELD:
+                row.metadata = None  # readers take it for JSON
         return row
+
+    def check_session(self, session: str | None) -> None:
+        """A session is stored as it is. Redacted, two people's would be the same, and so would their memories."""
+        if session and self.text(session) != session:
+            raise self.failure or SetupError(
+                "The session has a key in it, or text that the journal's redact hook changes, and a session "
+                "is stored as it is. Use an id that is no secret, such as a customer's number."
+            )
 
     def fields(self, values: dict[str, Json], keep: Collection[str] = ()) -> dict[str, Json]:
         """Redact the strings in each field's value, but not the fields' names, which readers depend on."""

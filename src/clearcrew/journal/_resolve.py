@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,15 +15,22 @@ from clearcrew._text import format_list
 from clearcrew._types import StepResult
 from clearcrew.errors import SetupError
 from clearcrew.journal._claims import check_unowned, last_number, lock_run
+from clearcrew.journal._edits import EditRules, read_edit, show_invisible
 from clearcrew.journal._queue import requeue_paused
 from clearcrew.journal._reader import RunReader
+from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._rows import FINISHED, RunRow, SpanRow
+from clearcrew.journal._seal import HOW_TO_SET
 from clearcrew.journal._store import Store
 from clearcrew.journal._writer import RunWriter
 
 _DECIDED = "a person's decision: "
 # The keys of a step's data that say what went wrong inside it, which still counts after a decision.
 _FINDINGS = "found", "resolved_by", "pending"
+
+
+class NotWaiting(SetupError):
+    """The run does not wait for this answer, or no longer does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,24 +74,60 @@ def _take_over(store: Store, run_id: str) -> RunReader:
     row = lock_run(store, run_id)
     if not row:
         raise SetupError(f"Run {run_id} has been pruned.")
-    check_unowned(store, row)
+    try:
+        check_unowned(store, row)
+    except SetupError as error:
+        raise NotWaiting(f"Run {run_id} waits for nothing, or has had its answer. {error}") from None
     store.query("UPDATE _runs SET owner = NULL WHERE run = ?", [row.run])  # shuts the last owner out
     row.owner = None
     return RunReader(store, row)
 
 
-def has_been_answered(record: RunReader) -> bool:
-    """Whether a person has answered any question of the run, or of a run that it started."""
+def _has_been_answered(record: RunReader) -> bool:
+    """Whether the question that an answer was meant for may have had another person's answer already.
+
+    A submitted run goes on to its next question by itself, so any answer counts. Another run is resumed by a
+    person, so only the answers to its latest questions do.
+    """
+    runs = _with_linked_runs(record, set(), only_paused=False)
+    if not record.row.queue:
+        since = record.row.attributes.resumed_at or 0
+        return any(_is_decided(span) and span.started > since for each in runs for span in each.spans)
     return any(
-        (span.kind == "approval" and span.output is not None)
-        or (span.reason or "").startswith(_DECIDED)
+        _is_decided(span)
+        or (span.kind == "approval" and span.output is not None)
         or (span.once and len(each.attempts_of[span.n]) > 1)
-        for each in _with_linked_runs(record, set(), only_paused=False)
+        for each in runs
         for span in each.spans
     )
 
 
-def resolve_question(record: RunReader, decision: str, value: Any, span_id: str | None) -> None:
+def _is_decided(span: SpanRow) -> bool:
+    return (span.reason or "").startswith(_DECIDED)
+
+
+def check_can_go_on(record: RunReader) -> None:
+    """Raise if the run could not use an answer, because its hook has changed a result for good."""
+    query = "SELECT n FROM _texts WHERE run = ? AND redacted AND gaps IS NULL"
+    lost = {number for (number,) in record._store.query(query, [record.row.run])}
+    for step in record.spans if lost else ():
+        is_reused = _is_done(step) and step.purpose not in ("hook", "validation")  # those just run again
+        if is_reused and lost & {step.output, step.data} and not any(map(_is_done, record.ancestors(step))):
+            raise SetupError(
+                f"Run {record.run_id} cannot wait for a person's answer, as it could not go on afterwards: "
+                f"the result of the {step.kind} {step.name!r} was redacted, and the run's inputs do not hold "
+                f"what the hook removed. With a key, such text is kept encrypted until its run has finished. "
+                f"{HOW_TO_SET} Then start a new run."
+            )
+
+
+def _is_done(span: SpanRow) -> bool:
+    return span.digest is not None and span.output is not None
+
+
+def resolve_question(
+    record: RunReader, decision: str, value: Any, span_id: str | None, redact: Redact | None = None
+) -> None:
     """Record an answer. A submitted run that waits for nothing more rejoins its queue in the same transaction."""
     store = record._store
     with store.transaction(durable=True):
@@ -91,38 +135,67 @@ def resolve_question(record: RunReader, decision: str, value: Any, span_id: str 
         row, runs = record.row, list(_with_linked_runs(record, set()))
         questions = [question for each in runs for question in _unanswered(each)]
         chosen = _choose_question(record, questions, decision, span_id).span_id
+        if span_id is None and _has_been_answered(record):
+            raise NotWaiting(
+                f"Run {record.run_id} has had an answer already, so this one may be meant for that question. "
+                f"Name its question with --span or span_id. The run waits for: {_format_choices(questions)}."
+            )
         asker = next(each for each in runs if chosen in each.by_id)
         if asker is not record:
             asker = _take_over(store, asker.run_id)
             _choose_question(asker, _unanswered(asker), decision, chosen)  # it was read before it was locked
-        span = asker.by_id[chosen]
-        writer = RunWriter(store, asker.row, last_number(store, asker.row.run))
-        found = {name: column for name, column in (asker.data(span) or {}).items() if name in _FINDINGS}
-        if decision == "retry":
-            span.data = writer.add_data(found | {"retry": True})
-        else:
-            text, data = _step_result(span, decision, value)
-            span.output, span.status = writer.add_text(text), "ok"
-            span.data = writer.add_data(found | (data or {}) or None)
-        span.reason = f"{_DECIDED}{decision}"
-        writer.stage(span)
-        store.write([writer.take_batch()], wait=True)
+        for each in runs:
+            check_can_go_on(each)
+        _check_value(asker, decision, value, redact)
+        _record_answer(asker, asker.by_id[chosen], decision, value)
         if len(questions) == 1 and row.status == "paused" and row.queue:
             requeue_paused(store, row)
 
 
-def encode_approval(span: SpanRow, decision: str, value: Any) -> str:
+def _check_value(record: RunReader, decision: str, value: Any, redact: Redact | None) -> None:
+    if value is None or (isinstance(value, str) and not value):
+        return
+    if decision in ("approve", "retry"):
+        instead = "To change what runs, answer 'edit'." if decision == "approve" else "Or answer 'happened'."
+        raise SetupError(f"{decision!r} takes no value, and would ignore this one. Leave it out. {instead}")
+    if record.row.attributes.redacts and not redact:
+        raise SetupError(
+            f"Run {record.run_id} has a redact hook, which must see this value before it is stored. "
+            "Answer through the Journal(redact=) that the crew has."
+        )
+    if redact and Redactor(redact).text(text := scrub(as_text(value))) != text:
+        raise SetupError("The redact hook changes this value, so the run could not use it. Reword it.")
+
+
+def _record_answer(record: RunReader, span: SpanRow, decision: str, value: Any) -> None:
+    store, before = record._store, record.data(span) or {}
+    writer = RunWriter(store, record.row, last_number(store, record.row.run))
+    found = {name: column for name, column in before.items() if name in _FINDINGS}
+    if decision == "retry":
+        span.data = writer.add_data(found | {"retry": True})
+    else:
+        if decision == "happened":
+            text, data = _step_result(span, value)
+        else:
+            rules = EditRules(*before.get("edit", ()))
+            text, data = encode_approval(span, decision, value, record.text(span.request), rules), None
+        span.output, span.status = writer.add_text(text), "ok"
+        span.data = writer.add_data(found | (data or {}) or None)
+    span.reason = f"{_DECIDED}{decision}"
+    writer.stage(span)
+    store.write([writer.take_batch()], wait=True)
+
+
+def encode_approval(span: SpanRow, decision: str, value: Any, shown: str, rules: EditRules) -> str:
     """The result of an approval step. The span's purpose says what is being approved."""
-    if decision == "edit" and span.purpose == "call":
-        value = parse_if_json(value)
-        if not isinstance(value, dict):
-            raise SetupError('Edited arguments are a JSON object, such as {"amount": 10}.')
     if decision == "edit" and span.purpose == "repeat":
         raise SetupError("A repeat can be approved or denied, but not edited.")
-    if not value and span.purpose == "output" and decision != "approve":
-        raise SetupError(
-            "Give the new text to edit an output, or the reason to deny it: the agent acts on that."
-        )
+    with _as_setup_error():
+        value = json.loads(dumps(value))
+    if decision == "edit":
+        value = read_edit(value, shown, rules, is_call=span.purpose == "call")
+    if decision == "deny" and span.purpose == "output" and not str(value or "").strip():
+        raise SetupError("Give the reason to deny an output: the agent acts on that.")
     return dumps({"decision": decision, "value": value})
 
 
@@ -138,6 +211,8 @@ def _unanswered(record: RunReader) -> list[PendingQuestion]:
         else:
             continue
         request = record.text(span.request)
+        if span.purpose == "call":
+            request = show_invisible(request)
         questions.append(
             PendingQuestion(span.span_id, waits_for, span.name, span.agent, span.task, request, decisions)
         )
@@ -148,19 +223,23 @@ def _choose_question(
     record: RunReader, questions: list[PendingQuestion], decision: str, span_id: str | None
 ) -> PendingQuestion:
     if record.row.status == "cancelled":
-        raise SetupError(f"Run {record.run_id} was cancelled. Resume it first, and it will ask again.")
+        raise NotWaiting(f"Run {record.run_id} was cancelled. Resume it first, and it will ask again.")
     if record.row.status in FINISHED or not questions:
-        raise SetupError(f"Run {record.run_id} waits for nothing. `clearcrew show` says how it stands.")
-    matching = [question for question in questions if question.span_id.startswith(span_id or "")]
+        raise NotWaiting(f"Run {record.run_id} waits for nothing. `clearcrew show` says how it stands.")
+    matching = [question for question in questions if span_id in (None, question.span_id)]
     if len(matching) != 1:
-        choices = ", ".join(f"{question.span_id} ({question.name})" for question in questions)
+        choices = _format_choices(questions)
         if matching:
             raise SetupError(f"Say which one, with --span or span_id. The run waits for: {choices}.")
-        raise SetupError(f"That question is unknown, or has its answer. The run waits for: {choices}.")
+        raise NotWaiting(f"That question is unknown, or has its answer. The run waits for: {choices}.")
     [question] = matching
     if decision not in question.decisions:
         raise SetupError(f"{question.name} takes one of {format_list(question.decisions)}, not {decision!r}.")
     return question
+
+
+def _format_choices(questions: list[PendingQuestion]) -> str:
+    return ", ".join(f"{question.span_id} ({question.name})" for question in questions)
 
 
 def as_text(value: Any) -> str:
@@ -171,11 +250,8 @@ def as_text(value: Any) -> str:
         return render(value)
 
 
-def _step_result(span: SpanRow, decision: str, value: Any) -> StepResult:
-    """What the step itself would have recorded."""
-    if decision != "happened":
-        with _as_setup_error():
-            return StepResult(encode_approval(span, decision, value))
+def _step_result(span: SpanRow, value: Any) -> StepResult:
+    """What a step that happened would itself have recorded."""
     if span.kind == "tool":
         return StepResult("done" if value is None else scrub(as_text(value)))
     from clearcrew._values import round_trip, to_plain

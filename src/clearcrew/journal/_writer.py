@@ -16,11 +16,12 @@ from clearcrew._text import digest, shared_prefix
 from clearcrew._types import Message, ToolCall
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
-from clearcrew.journal._gaps import is_encodable, leave_gaps
+from clearcrew.journal._gaps import SEALED, HookGaps, is_encodable, leave_gaps
 from clearcrew.journal._identity import Identity
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import KEYS_ONLY, BodyMemo, Redact, Redactor, has_key_in_pieces
 from clearcrew.journal._rows import (
+    FINISHED,
     AttemptRow,
     FindingRow,
     MessageRow,
@@ -28,10 +29,8 @@ from clearcrew.journal._rows import (
     RunRow,
     SpanAttributes,
     SpanRow,
-    TextRow,
-    insert_statement,
-    to_columns,
 )
+from clearcrew.journal._seal import sealing_key
 from clearcrew.journal._store import Batch, CommitLog, Store
 from clearcrew.journal._texts import TextTable, evict
 
@@ -42,12 +41,16 @@ _background_commits: set[asyncio.Task[None]] = set()
 class RunWriter:
     """Rows are staged as the run goes, and reach the database with the next commit."""
 
-    def __init__(self, store: Store, row: RunRow, last_number: int = 0, redact: Redact | None = None) -> None:
+    def __init__(
+        self, store: Store, row: RunRow, last_number: int = 0, redact: Redact | None = None, inputs: str = ""
+    ) -> None:
+        """`inputs` are the run's, as JSON. What `redact` removes from them can be put back when it resumes."""
         self._store = store
         self.row = row
         self.location = store.location
         self.redactor = Redactor(redact) if redact else None
         self._cleaner = self.redactor or KEYS_ONLY
+        self._hook_gaps = HookGaps(self._cleaner.text, inputs, key_for(store, row) if redact else None)
         self._has_met_key = False  # whether a key has been in one of the run's prompts
         self.next_number = itertools.count(last_number + 1).__next__  # all of a run's rows share one series
         self._log = CommitLog(row.run, row.owner)
@@ -59,6 +62,10 @@ class RunWriter:
         self._texts = TextTable(row.run, self.next_number, self.stage, self._lock)
         self._conversations: dict[str, int] = {}  # by the digest of everything said so far
         self._bodies: dict[int | None, tuple[int, str, BodyMemo]] = {}  # each conversation's latest attempt
+
+    def read(self) -> RunReader:
+        """What has been committed."""
+        return RunReader(self._store, self.row)
 
     # Time
 
@@ -163,7 +170,7 @@ class RunWriter:
             return self._texts.add(text)
         stored, gaps = leave_gaps(text)
         if self.redactor and (clean := self.redactor.text(stored)) != stored:
-            return self._texts.add(clean, redacted=True)
+            return self._texts.add(clean, redacted=True, gaps=self._hook_gaps.of(stored, clean, gaps))
         return self._texts.add(stored, gaps=gaps)
 
     def add_data(self, value: Json) -> int | None:
@@ -173,7 +180,8 @@ class RunWriter:
         strings = filter(self._texts.has, strings_in(value))
         # Only what the clean document still holds is folded out of it, so no raw string is stored.
         if self.redactor and (clean := self.redactor.document(stored)) != stored:
-            return self._texts.add(fold(clean, strings, self._texts.add), redacted=True)
+            gaps = self._hook_gaps.of(stored, clean, gaps)
+            return self._texts.add(fold(clean, strings, self._texts.add), redacted=True, gaps=gaps)
         return self._texts.add(fold(stored, strings, self._texts.add), gaps=gaps)
 
     def add_reply_body(self, body: str, reply: Message | None) -> int:
@@ -266,11 +274,18 @@ class NullWriter(RunWriter):
         pass
 
 
-def insert_text(store: Store, run: int, number: int, text: str, is_redacted: bool) -> None:
-    """In a transaction: store one text of a run that has no writer yet."""
-    stored, gaps = leave_gaps(text)
-    row = TextRow(run, number, stored, is_redacted, gaps=gaps)
-    store.query(f"INSERT {insert_statement(TextRow)}", to_columns(row))
+def key_for(store: Store, row: RunRow) -> str | None:
+    """The key that encrypts what a run's hook removes, if there is one."""
+    return sealing_key(may_make_one=bool(row.queue) and not store.is_shared)
+
+
+def drop_sealed_texts(store: Store, run: int) -> None:
+    """A finished run needs its secrets no more. One that failed or was cancelled may be resumed."""
+    store.query(
+        "UPDATE _texts SET gaps = NULL WHERE run = ?1 AND gaps LIKE ?2 "
+        "AND EXISTS (SELECT 1 FROM _runs WHERE run = ?1 AND status IN (?3, ?4))",
+        [run, f"{SEALED}%", *FINISHED],
+    )
 
 
 def _places(calls: Sequence[ToolCall]) -> dict[ToolCall, int]:

@@ -17,11 +17,17 @@ _JSON = "application/json"
 
 
 class StartRequest(BaseModel):
-    """The inputs of a new run."""
+    """The inputs and labels of a new run."""
 
     model_config = ConfigDict(title="Start", extra="forbid")
 
     inputs: dict[str, Any] = Field(default={}, description="The crew's inputs, by name.")
+    session: str | None = Field(
+        default=None, description="Whose run it is. Runs share memory only within one session."
+    )
+    metadata: dict[str, Any] | None = Field(
+        default=None, description="Values that label the run in the journal. No model sees them."
+    )
 
 
 class ResolveRequest(BaseModel):
@@ -32,11 +38,12 @@ class ResolveRequest(BaseModel):
     decision: DecisionName = Field(description="One of the decisions that the question lists.")
     value: Any = Field(
         default=None,
-        description="The edited value for `edit`, the reason for `deny`, or the result for `happened`.",
+        description="The edited value for `edit`, the reason for `deny`, or the result for `happened`. "
+        "The other decisions take none.",
     )
     span_id: str | None = Field(
         default=None,
-        description="The ID of the pending question. Optional only if it is the first and only question "
+        description="The whole ID of the pending question. Optional only if it is the first and only question "
         "that the run has asked.",
     )
 
@@ -77,7 +84,7 @@ _STATUS_DESCRIPTIONS = {
     401: "The token is missing or wrong.",
     403: "A server with no token answers only programs on its own machine.",
     404: "There is no such run.",
-    409: "The request conflicts with the run's status, or with the inputs first sent with its Idempotency-Key.",
+    409: "The request conflicts with the run's status, or with the body first sent with its Idempotency-Key.",
     413: "The body is too large.",
     415: "The body is not sent as JSON.",
     422: "The body's fields are not valid for this crew or this question.",

@@ -38,9 +38,10 @@ from clearcrew._service.http.openapi import (
 )
 from clearcrew._service.http.watcher import QueueWatcher
 from clearcrew._service.results import cancel_and_wait, read_state
+from clearcrew._service.service import NewRun
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal import RunReader, has_been_answered
+from clearcrew.journal import NotWaiting, RunReader, read_labels
 
 _HEALTH_SECONDS = 3
 _STREAM_HEADERS = {
@@ -125,8 +126,9 @@ class ApiServer:
         wait = self._begin_wait(request)
         run_id = self._new_run_id(request.headers.get("Idempotency-Key"))
         body = await read_json_body(request, StartRequest, self._max_body)
+        labels = read_labels(body.session, body.metadata)
         inputs = await in_thread(self._service.validate_inputs, body.inputs)
-        submission = await self._executor.submit(inputs, run_id, self._max_pending)
+        submission = await self._executor.submit(NewRun(run_id, inputs, labels), self._max_pending)
         response = await self._run_response(submission.record, wait, status=202 if submission.entry else 200)
         response.headers["Location"] = f"/runs/{run_id}"
         return response
@@ -157,18 +159,11 @@ class ApiServer:
     async def resolve(self, request: web.Request) -> web.Response:
         wait, record = self._begin_wait(request), await self._find_run(request)
         body = await read_json_body(request, ResolveRequest, self._max_body)
-        # A retried request must not answer the run's next question.
-        if not body.span_id and await in_thread(has_been_answered, record):
-            raise ApiError(
-                409, "The run has had an answer already. Name this answer's question with span_id."
-            )
         journal = self._service.journal
-        questions = await in_thread(journal.waiting, record.run_id)
-        is_pending = any(question["span_id"].startswith(body.span_id or "") for question in questions)
         try:
             await in_thread(journal.resolve, record.run_id, body.decision, body.value, span_id=body.span_id)
-        except SetupError as error:
-            raise ApiError(422 if is_pending else 409, str(error)) from None
+        except NotWaiting as error:
+            raise ApiError(409, str(error)) from None
         return await self._run_response(await in_thread(record.reload), wait)
 
     async def resume(self, request: web.Request) -> web.Response:
