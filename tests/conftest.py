@@ -116,6 +116,7 @@ def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and journal, and no way to reach a real provider."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CLEARCREW_EMBEDDINGS", "0")
+    monkeypatch.setenv("XDG_STATE_HOME", f"{tmp_path}-state")
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or name.startswith(
             ("OPENAI_", "AZURE_", "OLLAMA_", "TEMPORAL_")
@@ -128,6 +129,7 @@ def isolated(tmp_path, monkeypatch):
         "CLEARCREW_DEBUG",
         "CLEARCREW_TEMPORAL",
         "CLEARCREW_TOKEN",
+        "CLEARCREW_SECRET_KEY",
     ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(

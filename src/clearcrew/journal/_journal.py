@@ -10,15 +10,14 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from clearcrew._keys import scrub
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import open_store, resolve_location
 from clearcrew.journal._folders import other_journals
 from clearcrew.journal._lookup import JournalReader
 from clearcrew.journal._maintenance import save_run
 from clearcrew.journal._prune import prune_runs
-from clearcrew.journal._redact import Redact, Redactor
-from clearcrew.journal._resolve import as_text, pending_questions, resolve_question
+from clearcrew.journal._redact import Redact
+from clearcrew.journal._resolve import pending_questions, resolve_question
 from clearcrew.journal._store import Store
 from clearcrew.journal._tombstones import check_not_removed
 
@@ -73,13 +72,7 @@ class Journal:
 
         `run` and `span_id` are whole ids.
         """
-        if self.redact and value is not None:
-            text = scrub(as_text(value))
-            if Redactor(self.redact).text(text) != text:
-                raise SetupError(
-                    "The redact hook changes this value, so the run could not use it. Reword it."
-                )
-        resolve_question(JournalReader(self).require(run), decision, value, span_id)
+        resolve_question(JournalReader(self).require(run), decision, value, span_id, self.redact)
 
     def save(self, run: str, path: str | os.PathLike[str]) -> None:
         """Write one run to a file of its own, which `clearcrew.testing.replay` reads."""

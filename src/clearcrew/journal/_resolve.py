@@ -25,6 +25,7 @@ from clearcrew.journal._store import Store
 from clearcrew.journal._writer import RunWriter
 
 _DECIDED = "a person's decision: "
+_OF_DOUBT = "happened", "retry"
 # The keys of a step's data that say what went wrong inside it, which still counts after a decision.
 _FINDINGS = "found", "resolved_by", "pending"
 
@@ -83,27 +84,24 @@ def _take_over(store: Store, run_id: str) -> RunReader:
     return RunReader(store, row)
 
 
-def _has_been_answered(record: RunReader) -> bool:
+def _has_been_answered(record: RunReader, *, is_approval: bool) -> bool:
     """Whether the question that an answer was meant for may have had another person's answer already.
 
     A submitted run goes on to its next question by itself, so any answer counts. Another run is resumed by a
     person, so only the answers to its latest questions do.
     """
-    runs = _with_linked_runs(record, set(), only_paused=False)
-    if not record.row.queue:
-        since = record.row.attributes.resumed_at or 0
-        return any(_is_decided(span) and span.started > since for each in runs for span in each.spans)
-    return any(
-        _is_decided(span)
-        or (span.kind == "approval" and span.output is not None)
-        or (span.once and len(each.attempts_of[span.n]) > 1)
-        for each in runs
-        for span in each.spans
-    )
-
-
-def _is_decided(span: SpanRow) -> bool:
-    return (span.reason or "").startswith(_DECIDED)
+    for each in _with_linked_runs(record, set(), only_paused=False):
+        for span in each.spans:
+            is_decided = (span.reason or "").startswith(_DECIDED)
+            if not record.row.queue:
+                counts = is_decided and span.started > (each.row.attributes.resumed_at or 0)
+            elif is_approval:
+                counts = span.output is not None
+            else:
+                counts = is_decided or (span.once and len(each.attempts_of[span.n]) > 1)
+            if counts and (span.kind == "approval") == is_approval:
+                return True
+    return False
 
 
 def check_can_go_on(record: RunReader) -> None:
@@ -126,7 +124,7 @@ def _is_done(span: SpanRow) -> bool:
 
 
 def resolve_question(
-    record: RunReader, decision: str, value: Any, span_id: str | None, redact: Redact | None = None
+    record: RunReader, decision: str, value: Any, span_id: str | None, redact: Redact | None
 ) -> None:
     """Record an answer. A submitted run that waits for nothing more rejoins its queue in the same transaction."""
     store = record._store
@@ -135,7 +133,7 @@ def resolve_question(
         row, runs = record.row, list(_with_linked_runs(record, set()))
         questions = [question for each in runs for question in _unanswered(each)]
         chosen = _choose_question(record, questions, decision, span_id).span_id
-        if span_id is None and _has_been_answered(record):
+        if span_id is None and _has_been_answered(record, is_approval=decision not in _OF_DOUBT):
             raise NotWaiting(
                 f"Run {record.run_id} has had an answer already, so this one may be meant for that question. "
                 f"Name its question with --span or span_id. The run waits for: {_format_choices(questions)}."
@@ -163,7 +161,7 @@ def _check_value(record: RunReader, decision: str, value: Any, redact: Redact | 
             f"Run {record.run_id} has a redact hook, which must see this value before it is stored. "
             "Answer through the Journal(redact=) that the crew has."
         )
-    if redact and Redactor(redact).text(text := scrub(as_text(value))) != text:
+    if redact and Redactor(redact).text(text := scrub(_as_text(value))) != text:
         raise SetupError("The redact hook changes this value, so the run could not use it. Reword it.")
 
 
@@ -207,7 +205,7 @@ def _unanswered(record: RunReader) -> list[PendingQuestion]:
             waits_for = "approval"
             decisions = ["approve", "deny"] if span.purpose == "repeat" else ["approve", "edit", "deny"]
         elif record.is_in_doubt(span):
-            waits_for, decisions = "doubt", ["happened", "retry"]
+            waits_for, decisions = "doubt", list(_OF_DOUBT)
         else:
             continue
         request = record.text(span.request)
@@ -227,6 +225,7 @@ def _choose_question(
     if record.row.status in FINISHED or not questions:
         raise NotWaiting(f"Run {record.run_id} waits for nothing. `clearcrew show` says how it stands.")
     matching = [question for question in questions if span_id in (None, question.span_id)]
+    matching = [question for question in matching if decision in question.decisions] or matching
     if len(matching) != 1:
         choices = _format_choices(questions)
         if matching:
@@ -242,7 +241,7 @@ def _format_choices(questions: list[PendingQuestion]) -> str:
     return ", ".join(f"{question.span_id} ({question.name})" for question in questions)
 
 
-def as_text(value: Any) -> str:
+def _as_text(value: Any) -> str:
     """A person's value as a model would read it."""
     from clearcrew._values import render  # it loads pydantic
 
@@ -253,7 +252,7 @@ def as_text(value: Any) -> str:
 def _step_result(span: SpanRow, value: Any) -> StepResult:
     """What a step that happened would itself have recorded."""
     if span.kind == "tool":
-        return StepResult("done" if value is None else scrub(as_text(value)))
+        return StepResult("done" if value is None else scrub(_as_text(value)))
     from clearcrew._values import round_trip, to_plain
 
     with _as_setup_error():
