@@ -1,19 +1,79 @@
-"""`accept=`: the findings of an incomplete output that a user will take all the same."""
+"""An incomplete output fails its run, unless `accept=` names its finding."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from clearcrew._findings import LAYERS
-from clearcrew._text import suggest
+from clearcrew._findings import Fault
+from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.config import current_overrides
+from clearcrew._runtime.links import outer_scope
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import run_step
+from clearcrew._text import format_list, suggest
+from clearcrew._types import StepResult
 from clearcrew.errors import SetupError
+from clearcrew.journal import FINISHED
+
+_OF_A_REPLY = "truncated", "refused", "empty-output"
+_ONLY_OF_AN_ITEM = "invalid-output", "guardrail", "context-overflow"  # the item is None, never the bad value
+_OF_A_CREW = "lost-input", "stale-context", "unused-output"
+_OF_A_FLOW = "unrouted", "diverged"
+ACCEPTABLE = *_OF_A_REPLY, *_ONLY_OF_AN_ITEM, *_OF_A_CREW, *_OF_A_FLOW
 
 
 def read_accepted(codes: str | Iterable[str] | None) -> list[str]:
+    if codes is not None and not isinstance(codes, Iterable):
+        raise SetupError(f"accept= takes a list of findings' codes, such as ['truncated'], not {codes!r}.")
     read = [codes] if isinstance(codes, str) else list(codes or ())
     for code in read:
-        if code not in LAYERS:
-            raise SetupError(
-                f"accept= takes findings' codes, and {code!r} is none.{suggest(str(code), LAYERS)}"
-            )
+        if code not in ACCEPTABLE:
+            hint = suggest(str(code), ACCEPTABLE) or " Remove it."
+            raise SetupError(f"accept= takes {format_list(ACCEPTABLE)}, not {code!r}.{hint}")
     return read
+
+
+def accepted_around() -> tuple[str, ...]:
+    """The codes that hold for a kickoff which the calling code makes."""
+    outer = outer_scope()
+    return *current_overrides().accept, *(outer.accepted if outer else ())
+
+
+def has_finished(scope: Scope) -> bool:
+    """Whether the record holds a scope as finished. What it delivered then stands, whatever is accepted now."""
+    if scope.parent:
+        return scope.is_recorded
+    return bool(scope.record and scope.record.row.status in FINISHED)
+
+
+def offer_accept(fault: Fault) -> Fault:
+    """Add the way out to a fault's fix."""
+    fault.fix = f"{fault.fix} To take what there is, pass accept=[{fault.code!r}]."
+    return fault
+
+
+def fail_unless_accepted(scope: Scope, fault: Fault, *, stands: bool = False) -> None:
+    """Raise `fault`, or only degrade `scope` if the user accepts it, or if the record's outcome `stands`."""
+    if not (stands or fault.code in scope.accepted):
+        offer_accept(fault)
+        fault.finding = scope.fault(fault.code, fault.message, fault.fix).finding
+        raise fault
+    scope.add_finding(fault.code, fault.message, fault.fix, degrades=True)
+
+
+async def fail_until_resumed(scope: Scope, key: str, name: str, fault: Fault) -> None:
+    """Raise `fault`. If that ends the run, this returns when it is resumed, so that the caller can try again.
+
+    It is a step, so a failure that the run went on from stays a failure.
+    """
+
+    async def perform() -> StepResult:
+        if not scope.has_recorded(key):
+            raise fault
+        return StepResult("")
+
+    try:
+        await run_step(scope.child(key, "code", name), StepRequest(""), perform)
+    except Fault as raised:
+        raised.partial = fault.partial  # the record keeps only a text
+        raise

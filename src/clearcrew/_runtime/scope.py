@@ -61,6 +61,7 @@ class Scope:
         "_is_final",
         "_keys",
         "_strict",
+        "accepted",
         "checks",
         "counter",
         "data",
@@ -83,6 +84,7 @@ class Scope:
         self.definitions: dict[str, Any]  # the crew, task and agent, for hooks and listeners
         self._deadline: _Deadline | None
         self._strict: Scope | None = parent._strict if parent else None  # the outermost that is strict
+        self.accepted: Sequence[str] = parent.accepted if parent else run.overrides.accept  # findings' codes
         if parent:
             self.trackers, self.counter, self._deadline = parent.trackers, parent.counter, parent._deadline
             self.checks, self.definitions = parent.checks, parent.definitions
@@ -352,6 +354,7 @@ class Scope:
 
     def apply_rules(self, config: RunConfig) -> None:
         """This scope is a kickoff or a `record()` block. If that is strict, an open finding in it is an error."""
+        self.accepted = (*self.accepted, *config.accept)
         if config.strict:
             self._strict = self._strict or self
 
@@ -446,6 +449,10 @@ class Scope:
         end = tracker.budget.seconds + (self.run.clock.seconds if self.parent else 0)
         if not self._deadline or end < self._deadline.at:
             self._deadline = _Deadline(end, tracker)
+
+    def lift_time_limit(self) -> None:
+        """From now on, only the limits around this scope hold."""
+        self._deadline = self.parent._deadline if self.parent else None
 
     def reset_counter(self, budget: Budget | None = None) -> None:
         """Count delegations and rounds afresh, as each kickoff and each batch does."""
