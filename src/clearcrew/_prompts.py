@@ -20,6 +20,9 @@ INVALID = (
     "That reply cannot be used: {problem}. Reply again, with JSON only, and no words before or after it."
 )
 REJECTED = "That answer was rejected: {feedback}\nGive a corrected answer in full."
+CUT_OFF = (
+    "Your reply passed the length limit, and was lost. Give it again in fewer words, leaving nothing out."
+)
 LAST_TURN = "No more tools. Give your best answer now, and say what is missing."
 
 # Tool results
@@ -37,6 +40,10 @@ EDITED = "A person changed the arguments to {arguments}. Result: "
 NOT_REPEATED = "Not run: it was already done once."
 REFUSED_AGAIN = "This same call has been refused three times."
 BLOCKED = "This call is not allowed, so it did not run."
+WITHHELD = (
+    "This is a trial, so the call was not carried out. Go on as if it had succeeded, and invent no result."
+)
+NOBODY_TO_APPROVE = "This is a trial, and nobody is here to approve the call."
 NO_RESULT = "(empty)"
 USED_UP = "Error: {name} may be used only {times} times."
 
@@ -67,6 +74,7 @@ TASK_REQUIRED = "always runs"
 NO_INPUTS = "The request is to do this team's job."
 DECIDE_AGAIN = "Decide again. To send a task back, run it again with a note."
 SENT_BACK = "Your manager sent this back: {note}\nGive a corrected answer in full."
+REPLACED = "an output that it worked from has been corrected."
 NOTE = "\n\nYour manager's note: {note}"
 MERGE = "\n\nWrite one reply, without tags, that has every fact and step of these answers, once. Add nothing."
 

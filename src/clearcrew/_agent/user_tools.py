@@ -17,6 +17,7 @@ from clearcrew._agent.parts import library
 from clearcrew._agent.tool_arguments import CallArguments, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_results import execute_tool
+from clearcrew._exceptions import error_text
 from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import HIDDEN
 from clearcrew._runtime.changes import StepRequest
@@ -29,6 +30,7 @@ from clearcrew._runtime.hooks import (
 )
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import format_exception, request_approval, run_effect
+from clearcrew._runtime.trial import allows
 from clearcrew._runtime.user_code import validate_once
 from clearcrew._text import clip, digest, shorten
 from clearcrew._types import Part, StepResult
@@ -143,7 +145,7 @@ class UserToolHandler(ToolHandler):
                 validate = partial(_validate_as, model, text)
                 validated = await validate_once(invocation.scope, key, model, text, validate)
         except ValueError as error:
-            raise invocation.bad_arguments(str(error)) from None
+            raise invocation.bad_arguments(error_text(error)) from None
         arguments = CallArguments(given, validated, self.spec.parameters)
         if self._has_validators:
             # A validator may add the time, say. The same words from the model are the same call nonetheless.
@@ -172,7 +174,8 @@ class UserToolHandler(ToolHandler):
 
     async def _run(self, invocation: ToolInvocation, asked: CallArguments) -> ToolOutcome:
         arguments, written, preface = asked, invocation.call.arguments, ""
-        if self.tool.approve:
+        is_withheld = not (self.tool.read_only or allows(invocation.scope.run.overrides.trial, self.name))
+        if self.tool.approve and not is_withheld:
             approved = await self._get_approval(invocation, asked)
             if isinstance(approved, ToolOutcome):
                 return approved

@@ -9,10 +9,12 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from clearcrew._crew.kickoff import CrewKickoff
+from clearcrew._crew.output_file import check_files_of_items
 from clearcrew._crew.outputs import CrewOutput
 from clearcrew._runtime.changes import definition_change
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import RunConfig, check_run_id, resolve_journal
+from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.journals import journal_for, note_if_moved
 from clearcrew._runtime.placement import is_inside_run
 from clearcrew._runtime.unvisited import linked_effects
@@ -29,6 +31,9 @@ async def run_each(kickoffs: Sequence[CrewKickoff], run_id: str | None, at_once:
     """The outputs, in order. Inside a run, items with no `run_id` are part of that run, and resume with it."""
     batch_id = None if run_id is None else read_batch_id(run_id)
     if not kickoffs or (batch_id is None and is_inside_run()):
+        scope = current_scope()
+        if kickoffs and not (scope and scope.record):
+            _check_files(kickoffs)
         return await _run_all(kickoffs, None, at_once)
     configs = [kickoff.config for kickoff in kickoffs]
     own = configs[0].journal
@@ -38,6 +43,8 @@ async def run_each(kickoffs: Sequence[CrewKickoff], run_id: str | None, at_once:
     else:
         journal = await in_thread(journal_for, own, item_id(batch_id, 0))
         numbers = await in_thread(number_items, configs, journal, batch_id)
+    if run_id is None or not await in_thread(JournalReader(journal).get, item_id(batch_id, 0)):
+        _check_files(kickoffs)  # a batch that has begun is left to go on
     for config, number in zip(configs, numbers, strict=True):
         config.run_id, config.journal = item_id(batch_id, number), journal  # a tool may change directory
     try:
@@ -45,6 +52,10 @@ async def run_each(kickoffs: Sequence[CrewKickoff], run_id: str | None, at_once:
     finally:
         for number in {0, *numbers}:
             note_if_moved(own, named, item_id(batch_id, number), journal)
+
+
+def _check_files(kickoffs: Sequence[CrewKickoff]) -> None:
+    check_files_of_items(kickoffs[0]._crew, [kickoff.inputs for kickoff in kickoffs])
 
 
 def item_id(batch_id: str, number: int) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._runtime.changes import StepRequest
@@ -315,7 +316,7 @@ async def _run_check(step: Scope, check: Callable[..., Any], subject: Span) -> s
         try:
             returned = await call_to_end(check, subject)
         except AssertionError as error:
-            returned = str(error) or False
+            returned = error_text(error) or False
         if returned in (None, True) or (isinstance(returned, list) and not returned):
             return StepResult("")
         return StepResult(str(returned or "it failed"))

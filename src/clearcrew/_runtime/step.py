@@ -18,6 +18,7 @@ from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.modes import PossibleRepeat, RecordedStep, describe_step
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.trial import answer_by_rule, withhold, withholds
 from clearcrew._text import clip, digest
 from clearcrew._threads import in_thread
 from clearcrew._types import SideEffect, StepResult
@@ -26,6 +27,7 @@ from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, digest_chai
 
 Perform = Callable[[], Awaitable[StepResult]]
 
+MARK_IT = "If it is safe to repeat, mark it read_only=True or idempotent=True."
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 
@@ -87,7 +89,7 @@ def _read_result(scope: Scope, step: RecordedStep) -> StepResult:
         code, message, fix = data["fault"]
         kind = LimitExceeded if code == "budget" else Fault
         _restore_findings(scope, data)
-        fault = kind(code, message, fix)
+        fault = kind(code, message, fix, partial=data.get("partial"))
         if "cause" in data:
             fault.finding = scope.findings[data["cause"]]
         else:
@@ -102,6 +104,8 @@ def _describe_fault(scope: Scope, fault: Fault) -> dict[str, Json]:
         scope.span.span_id
     )
     data |= _effects_inside(scope)
+    if isinstance(fault.partial, str):
+        data["partial"] = fault.partial
     if fault.finding in scope.findings:
         data["cause"] = scope.findings.index(fault.finding)
     return data
@@ -176,6 +180,8 @@ async def request_approval(
     step.span.purpose = purpose
 
     async def perform() -> StepResult:
+        if run.overrides.trial:
+            return answer_by_rule(run.overrides.trial, purpose)
         if run.overrides.unattended or not has_terminal():
             raise Pause(question)
         run.emit("ask", step.span, text=question)
@@ -217,9 +223,13 @@ async def run_effect(
         scope.begin_try(asked[0])
 
     async def perform() -> StepResult:
+        if withholds(run.overrides.trial, span, side_effect):
+            return withhold(span)
         if earlier and not reusable:
             message = f"{span.name} had its effect in an earlier try, and is not safe to repeat"
-            raise Fault("tool-unavailable", message, "Let the failure end the run, and then resume it.")
+            raise Fault(
+                "tool-unavailable", message, f"{MARK_IT} Else let the failure end the run, and resume it."
+            )
         if earlier:
             return _reuse(scope, earlier)
         attempt = begin_attempt(scope)
@@ -326,7 +336,7 @@ def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
     if isinstance(error, RunFailed) and error.run_id == scope.run.id and error.findings:
         # A crew inside the step failed, and its finding is on record already.
         cause = error.findings[-1]
-        return Fault(cause.code, cause.message, cause.fix, finding=cause)
+        return Fault(cause.code, cause.message, cause.fix, finding=cause, partial=error.partial)
     return Fault(
         "tool-error",
         f"{scope.span.name} raised {format_exception(error)}",

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._json import dumps, format_problems
 from clearcrew._runtime.changes import StepRequest
@@ -129,7 +130,7 @@ async def validate_once(
         try:
             live.append(await call_user(_validate, validate))
         except ValueError as error:
-            return StepResult("", {"rejected": str(error)})
+            return StepResult("", {"rejected": error_text(error)})
         try:
             return StepResult(dumps(encode(live[0])))
         except Unrecordable:  # it holds a live object, which only its validators can make again

@@ -114,6 +114,7 @@ def _adapt_foreign_tool(candidate: Any) -> BaseTool | None:
     name, description = getattr(candidate, "name", None), getattr(candidate, "description", None)
     if isinstance(candidate, type) or not (isinstance(name, str) and isinstance(description, str)):
         return None
+    approve = getattr(candidate, "approve", False) is True
     if hasattr(candidate, "ainvoke") and hasattr(candidate, "args"):
         # Unlike args_schema, this one leaves out the arguments that LangChain injects.
         schema = getattr(candidate, "tool_call_schema", None) if candidate.args_schema else None
@@ -129,6 +130,7 @@ def _adapt_foreign_tool(candidate: Any) -> BaseTool | None:
             args_schema=model,
             parameters=dict(schema),
             result_as_answer=getattr(candidate, "return_direct", False),
+            approve=approve,
         )
     if hasattr(candidate, "_run") and (model := _as_model_class(getattr(candidate, "args_schema", None))):
         if description.startswith("Tool Name:"):  # older versions put the name and the schema first
@@ -140,6 +142,7 @@ def _adapt_foreign_tool(candidate: Any) -> BaseTool | None:
             args_schema=model,
             result_as_answer=getattr(candidate, "result_as_answer", False),
             max_usage_count=getattr(candidate, "max_usage_count", None),
+            approve=approve,
         )
     return None
 

@@ -5,11 +5,22 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import MethodType
-from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    ParamSpec,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, SecretStr
 
@@ -17,12 +28,12 @@ from clearcrew._console import warn
 from clearcrew._help import document_fields
 from clearcrew._json import Json, schema_of
 from clearcrew._keys import register_keys, register_named_keys
-from clearcrew._text import suggest
 from clearcrew._threads import call_user
 from clearcrew._tool_names import wire_name
 from clearcrew._types import SideEffect, ToolSpec, side_effect_of
 from clearcrew.errors import SetupError
 from clearcrew.tools._coerce import coerce_arguments, input_keys, input_schema
+from clearcrew.tools._options import check_guards, check_keywords
 from clearcrew.tools._signature import (
     ToolSignature,
     annotated_schema,
@@ -45,6 +56,9 @@ class BaseTool(BaseModel):
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
+    _ignored_keywords: ClassVar[frozenset[str]] = (
+        frozenset()
+    )  # CrewAI's, which get a warning and not an error
 
     name: str = Field(description="The name that the model calls the tool by.")
     description: str = Field(description="What the model is told about the tool.")
@@ -74,16 +88,42 @@ class BaseTool(BaseModel):
     )
 
     def __init__(self, /, **keywords: Any) -> None:
+        for name in sorted(keywords.keys() & self._ignored_keywords - type(self).model_fields.keys()):
+            del keywords[name]
+            warn(f"{type(self).__name__} ignores CrewAI's keyword {name!r}. Remove it.", stacklevel=2)
+        self._check_names(keywords, [key for keys in input_keys(type(self)).values() for key in keys])
         super().__init__(**keywords)
+        if classes := self._users_classes():
+            own = {name: value for kind in classes for name, value in vars(kind).items()}
+            check_guards(type(self).__name__, own | vars(self), classes)
         register_keys(
             *(value.get_secret_value() for value in vars(self).values() if isinstance(value, SecretStr))
         )
         register_named_keys({name: value for name, value in vars(self).items() if isinstance(value, str)})
-        if "extra" not in self.model_config:  # pydantic would drop them without a word
-            known = [key for keys in input_keys(type(self)).values() for key in keys]
-            for name in sorted(keywords.keys() - known):
-                message = f"{type(self).__name__} has no keyword {name!r}, so it is ignored."
-                warn(message + suggest(name, known), stacklevel=2)
+
+    if not TYPE_CHECKING:  # which would then take any attribute for a valid one
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if not name.startswith("_") and not hasattr(self, name):
+                self._check_names({name: value}, type(self).model_fields)
+            super().__setattr__(name, value)
+
+        def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+            self._check_names(update or {}, type(self).model_fields)
+            return super().model_copy(update=update, deep=deep)
+
+    @classmethod
+    def _check_names(cls, given: Mapping[str, Any], known: Collection[str]) -> None:
+        if cls.model_config.get("extra", "forbid") == "forbid":
+            check_keywords(cls.__name__, given, known)
+        else:
+            unknown = {name: value for name, value in given.items() if name not in known}
+            check_guards(cls.__name__, unknown, cls._users_classes())
+
+    @classmethod
+    def _users_classes(cls) -> list[type]:
+        inherited = BaseTool.__mro__
+        return [c for c in cls.__mro__ if c not in inherited and not c.__module__.startswith("clearcrew.")]
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
@@ -266,11 +306,7 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
         max_result_chars: The most characters of a result that the model sees. By default, 50,000.
         cache_function: Accepted for CrewAI programs and never called, since results are not cached.
     """
-    if unknown := options.keys() - BaseTool.model_fields.keys():
-        raise SetupError(
-            f"@tool has no option {min(unknown)!r}. It takes: {', '.join(BaseTool.model_fields)}."
-        )
-
+    check_keywords("@tool", options, BaseTool.model_fields)
     name = function_or_name if isinstance(function_or_name, str) else None
 
     def decorate(function: Any) -> BaseTool:
@@ -300,6 +336,8 @@ def _from_function(function: Any, name: str | None, options: dict[str, Any]) -> 
     unwrapped = plain.func if isinstance(plain, partial) else plain
     name = getattr(unwrapped, "__name__", type(unwrapped).__name__) if name is None else name
     defaults: dict[str, Any] = {"name": name, "description": _default_description(unwrapped, name)}
+    owner = getattr(unwrapped, "__self__", unwrapped)  # `other_tool.run` must not get round an approval
+    defaults["approve"] = isinstance(owner, BaseTool) and owner.approve
     made: FunctionTool[Any] = FunctionTool(func=plain, **defaults | options)
     made.func = function
     return made

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 from clearcrew._json import Json, dumps, parse_if_json
@@ -20,6 +20,7 @@ from clearcrew._text import clip, format_list
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.tools._adapters import SchemaTool
 from clearcrew.tools._base import BaseTool
+from clearcrew.tools._options import check_guards, check_keywords
 from clearcrew.tools._process_group import ProcessGroup
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_TOOL_OPTIONS = "idempotent", "read_only", "approve"
+_REJECTED = -32600, -32601, -32602  # JSON-RPC's codes for a request that the server did not act on
 _MAX_PAGES = 100
 _STDERR_TAIL = 1000  # characters of stderr in an error
 _READ_BACK = 64 * _STDERR_TAIL  # far more, so that a secret is hidden before the cut can split it
@@ -35,6 +38,8 @@ _READ_BACK = 64 * _STDERR_TAIL  # far more, so that a secret is hidden before th
 
 class MCPFailure(ClearCrewError):
     """An MCP server did not start, went away or reported an error."""
+
+    is_in_doubt = False  # the server got the request, and may have acted on it
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -44,21 +49,27 @@ class MCPServer:
     tools: Sequence[str] | None = None
     timeout: float = 60.0
     idempotent: Sequence[str] = ()
+    read_only: Sequence[str] = ()
     approve: Sequence[str] = ()
     label: str = ""
+
+    def __new__(cls, *_: Any, **keywords: Any) -> Self:
+        if cls.__module__ == __name__:  # a subclass may have a constructor of its own
+            check_keywords(cls.__name__, keywords, cls.__dataclass_fields__)
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         if not isinstance(self.timeout, int | float) or not self.timeout > 0:
             raise SetupError(f"An MCP server's timeout is a number of seconds above 0, not {self.timeout!r}.")
-        self._set_fields(
-            idempotent=_as_strings("idempotent", self.idempotent),
-            approve=_as_strings("approve", self.approve),
-        )
+        self._set_fields(**{option: _as_strings(option, getattr(self, option)) for option in _TOOL_OPTIONS})
         if self.tools is not None:
             self._set_fields(tools=_as_strings("tools", self.tools))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.label}>"
+
+    def _options_of(self, tool: str) -> dict[str, Any]:
+        return {"timeout": self.timeout} | {option: tool in getattr(self, option) for option in _TOOL_OPTIONS}
 
     def _set_fields(self, **fields: object) -> None:
         for name, value in fields.items():
@@ -84,6 +95,7 @@ class MCPServerStdio(MCPServer):
         tools: The names of the tools that the agent gets. By default, all of the server's.
         timeout: The most seconds for start-up, and for each call.
         idempotent: The names of the tools that are safe to run again after a crash or a timeout.
+        read_only: The names of the tools that have no side effect. The server's own hints are ignored.
         approve: The names of the tools whose every call a person must approve.
         label: The server's name in messages. By default, the program's name.
     """
@@ -143,6 +155,7 @@ class MCPServerHTTP(MCPServer):
         tools: The names of the tools that the agent gets. By default, all of the server's.
         timeout: The most seconds for start-up, and for each call.
         idempotent: The names of the tools that are safe to run again after a crash or a timeout.
+        read_only: The names of the tools that have no side effect. The server's own hints are ignored.
         approve: The names of the tools whose every call a person must approve.
         label: The server's name in messages. By default, the host.
     """
@@ -190,14 +203,19 @@ def server_from_parameters(parameters: object, timeout: float = MCPServer.timeou
     url, command = given.get("url"), given.get("command")
     if url and command:
         raise SetupError("An MCP server's parameters have both a `url` and a `command`. Remove one.")
+    options = {name: given[name] for name in ("tools", *_TOOL_OPTIONS) if name in given}
+    others = dict.fromkeys([name for name in given if given[name] and "timeout" not in name], True)
+    check_guards("An MCP server", others)
     if url:
-        return MCPServerHTTP(url, given.get("headers"), timeout=timeout)
+        return MCPServerHTTP(url, given.get("headers"), timeout=timeout, **options)
     if not command:
         raise SetupError("An MCP server's parameters need a `url` or a `command`.")
     # Programs often pass on all of os.environ, which may hold names that no shell accepts.
     env = _as_string_dict("env", given.get("env"))
     env = {name: value for name, value in env.items() if _is_variable_name(name)}
-    return MCPServerStdio(command, given.get("args") or (), env, cwd=given.get("cwd"), timeout=timeout)
+    return MCPServerStdio(
+        command, given.get("args") or (), env, cwd=given.get("cwd"), timeout=timeout, **options
+    )
 
 
 class Session:
@@ -213,7 +231,8 @@ class Session:
         """The name, description and parameters of each allowed tool."""
         server = self.server
         offered = await self._request(self._list_all_pages)
-        if missing := {*(server.tools or ()), *server.idempotent, *server.approve} - offered.keys():
+        named = {*(server.tools or ()), *server.idempotent, *server.read_only, *server.approve}
+        if missing := named - offered.keys():
             raise SetupError(
                 f"The MCP server {server.label!r} does not offer {format_list(sorted(missing))}. "
                 f"Choose from: {clip(format_list(offered), 1000)}."
@@ -226,14 +245,7 @@ class Session:
 
     def tool(self, listed: dict[str, Any]) -> BaseTool:
         """The tool for one entry of `list_tools`. Making it needs no connection."""
-        server, name = self.server, listed["name"]
-        return _MCPTool(
-            **listed,
-            session=self,
-            timeout=server.timeout,
-            idempotent=name in server.idempotent,
-            approve=name in server.approve,
-        )
+        return _MCPTool(**listed, **self.server._options_of(listed["name"]), session=self)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         result = await self._request(lambda client: client.call_tool(name, arguments))
@@ -278,10 +290,14 @@ class Session:
             from mcp.shared.exceptions import ConnectionClosedError
 
             if not isinstance(error, ConnectionClosedError):
-                raise self._failure(f"failed: {_error_message(error)}") from None
+                failure = self._failure(f"failed: {_error_message(error)}")
+                failure.is_in_doubt = getattr(error, "code", None) not in _REJECTED
+                raise failure from None
         connection.stop()
         await asyncio.wait([connection.task])  # which collects its stderr
-        raise self._failure("went away before it answered", connection.stderr)
+        failure = self._failure("went away before it answered", connection.stderr)
+        failure.is_in_doubt = True
+        raise failure
 
     def _connection(self) -> _MCPConnection:
         if self._closed:

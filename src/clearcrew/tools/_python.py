@@ -66,7 +66,8 @@ class RunPython(BaseTool):
     )
 
     def model_post_init(self, context: Any, /) -> None:
-        self.idempotent = not (self.unsafe and why_no_sandbox())
+        if not (self.unsafe and why_no_sandbox()):  # nothing that sandboxed code does outlasts the call
+            self.read_only = self.idempotent = True
 
     def _is_miss(self, error: BaseException) -> bool:
         return isinstance(error, CodeError)  # the model's own code, which it goes on to correct
