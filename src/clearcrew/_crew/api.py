@@ -300,7 +300,10 @@ class Crew(CrewDefinition):
         earlier = reader.require(run_id) if run_id else reader.latest_with_task(self.name or "crew", start)
         if earlier is None:
             raise SetupError(f"{journal.location} has no run of this crew to replay. Name one with run_id=.")
-        kickoff = self._prepare(earlier.given_inputs() | dict(inputs or {}))
+        given = dict(inputs or {})
+        if not given.keys() >= earlier.inputs.keys():  # the journal may not have those that were redacted
+            given = earlier.given_inputs() | given
+        kickoff = self._prepare(given, None, Labels(earlier.row.session, earlier.row.metadata))
         kickoff.config.rerun = RerunFrom(earlier.run_id, start, repeat_effects)
         return run_sync(kickoff.run())
 

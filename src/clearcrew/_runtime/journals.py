@@ -9,7 +9,7 @@ from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.config import JournalLike, current_overrides, resolve_journal
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.scope import Scope
-from clearcrew.journal import Journal, JournalReader
+from clearcrew.journal import Journal, JournalReader, check_not_elsewhere
 
 _left_behind: dict[tuple[str, str], str] = {}  # a run's journal, by where its name leads now and the run's id
 
@@ -23,6 +23,8 @@ def journal_for(own: JournalLike, run_id: str | None, outer: Journal | None = No
         return Journal(location, redact=named.redact)
     if outer is None and scope:
         outer = journal_of[scope.run]
+    if run_id and outer is None and not current_overrides().replay:
+        check_not_elsewhere(named, run_id, current_overrides().target)
     if outer is None or own or current_overrides().journal:
         return named
     # A run that exists goes on where it is. Anywhere else it would start again.

@@ -189,6 +189,8 @@ def choose_mode(
     config: RunConfig, overrides: RunOverrides, journal: Journal, record: RunReader | None
 ) -> Mode:
     """A run's mode, from what is asked and from `record`, which the journal has under the run's id."""
+    for known in filter(None, [record, overrides.replay]):
+        known.exact(config.inputs)  # what a redact hook took out of the inputs comes back from them
     if overrides.replay:
         return Replay(overrides.replay, definition_change(overrides.replay, config))
     mode, rerun = Mode(), config.rerun
@@ -205,13 +207,16 @@ def choose_mode(
             rerun = RerunFrom(row.parent, row.attributes.rerun_from, row.attributes.repeat_effects)
     if rerun:
         redactor = Redactor(journal.redact) if journal.redact else None
-        return Rerun(mode, JournalReader(journal).require(rerun.run_id), rerun, redactor)
+        return Rerun(mode, JournalReader(journal).require(rerun.run_id).exact(config.inputs), rerun, redactor)
     return mode
 
 
-def _check_session(record: RunReader, session: str | None) -> None:
+def _check_session(session: str | None, journal: Journal, record: RunReader | None) -> None:
     """One caller must not get another's result, or go on with another's run, by using the same id."""
-    if session and session != record.row.session:
+    if not session:
+        return
+    Redactor(journal.redact).check_session(session)
+    if record and record.has_begun and session != record.row.session:
         raise RunChanged(
             f"Run {record.run_id} was not started in the session {session!r}. Use another run_id."
         )
@@ -222,7 +227,7 @@ def _replay_of_linked_run(config: RunConfig, journal: Journal) -> Mode:
     record = JournalReader(journal).get(config.run_id or "")
     if not (record and record.has_begun):
         raise RunChanged(f"The run around {config.name!r} has finished without it. Start a new run.")
-    return Replay(record)
+    return Replay(record.exact(config.inputs))
 
 
 @contextlib.contextmanager
@@ -240,10 +245,8 @@ def open_run(place: Placement) -> Iterator[Run]:
     elif not (overrides.replay or is_offline):
         claim = Claim.take(journal, config.run_id, config.name)
     try:
-        if claim and claim.record and claim.record.has_begun:
-            _check_session(
-                claim.record, config.labels.session or (None if place.link else overrides.labels.session)
-            )
+        session = config.labels.session or (None if place.link else overrides.labels.session)
+        _check_session(session, journal, claim.record if claim else None)
         if is_offline:
             mode = _replay_of_linked_run(config, journal)
         else:
@@ -277,11 +280,11 @@ def _open_writer(place: Placement, overrides: RunOverrides, mode: Mode, claim: C
         return NullWriter(mode.record, config.name)
     assert claim
     if mode.record:
-        return claim.resume(journal.redact)
+        return claim.resume(journal.redact, config.inputs)
     attributes = RunAttributes(default_model=config.default_model, watch=config.watch)
     if target := overrides.target or _main_script():
         attributes.target, attributes.folder = target, os.getcwd()
-    writer = claim.begin(config.name, attributes, journal.redact)
+    writer = claim.begin(config.name, attributes, journal.redact, config.inputs)
     attributes.inputs, attributes.fingerprint = (
         writer.add_text(config.inputs),
         writer.add_text(config.fingerprint),

@@ -32,7 +32,9 @@ def sealing_key(*, may_make_one: bool) -> str | None:
     if not (key or may_make_one):
         return None
     if not find_spec("cryptography"):
-        raise SetupError('Encrypting redacted text needs the cluster extra: pip install ".[cluster]" in a clone.')
+        raise SetupError(
+            'Encrypting redacted text needs the cluster extra: pip install ".[cluster]" in a clone.'
+        )
     return key or _own_key() or _make_own_key()
 
 
