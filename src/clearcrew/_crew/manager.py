@@ -15,6 +15,7 @@ from clearcrew._agent.structured_output import AnswerRejected, invalid_output, p
 from clearcrew._crew.coworkers import build_toolbox
 from clearcrew._crew.definitions import TaskDefinition
 from clearcrew._crew.functions import copy_output
+from clearcrew._crew.manager_rules import blind_problem, model_problem, shown_inputs
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
 from clearcrew._crew.state import CrewState
@@ -27,6 +28,7 @@ from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message, Part
 from clearcrew._values import inspect_model, model_to_plain, to_plain
+from clearcrew.errors import SetupError
 from clearcrew.journal import SpanAttributes
 
 
@@ -82,6 +84,10 @@ class Manager:
                 '"answer" must list the tasks whose outputs are the reply, or be [] if none is'
             )
 
+        if self._conversation is None:  # a router has hidden until now that the manager would be needed
+            must_route = len(offered) > 1 and not self._state.outputs
+            if problem := model_problem(self._state) or (must_route and blind_problem(self._state)):
+                raise SetupError(problem)
         conversation = self._update_conversation(offered)
         conversation.schema = _decision_schema([node.name for node in offered], may_send_back=bool(self.seen))
         with parent.child(key, "decision", f"round {round_}", agent=self.role) as scope:
@@ -111,11 +117,11 @@ class Manager:
         return Message.of("system", [*self._persona(), library(prompts.MANAGER), *tasks])
 
     def request_parts(self) -> list[Part]:
-        """Each input that the manager's own texts do not hold. Of a list, it gets only the length."""
+        """Each input for it that its own texts do not hold. Of a list, it gets only the length."""
         inputs, lists = self._state.inputs, {node.each for node in self._state.plan.nodes}
         known = self._agent._placeholders if self._agent else []
         parts = []
-        for name in inputs:
+        for name in shown_inputs(self._state):
             if name not in known:
                 parts += input_block(
                     name, f"[{len(inputs.plain[name])} items]" if name in lists else inputs[name]
@@ -132,10 +138,15 @@ class Manager:
         if len(answers) == 1:
             return answers[0]
         how, names = self._state.crew.merge, [answer.name for answer in answers]
+        has_no_model = how == "model" and model_problem(self._state)
+        if has_no_model:
+            how = "sections"
         agent = self.role if how == "model" else None
         merged = TaskOutput(name="merge")
         with parent.child("merge", "merge", f"merge {', '.join(names)}", agent=agent) as scope:
             scope.set_attributes(SpanAttributes(context=names))
+            if has_no_model:
+                scope.annotate("merged under headings, as the crew has no manager_llm")
             if callable(how):
                 step = scope.child("function", "code", function_name(how))
                 value = await call_recorded(

@@ -53,17 +53,18 @@ async def plan_tasks(state: CrewState, scope: Scope) -> dict[str, str]:
         return plans
 
     team, llm = state.team, state.crew.planning_llm
-    conversation = Conversation(
-        team.chain_of(llm) if llm else team.chain(None), [], "planning", schema=schema
-    )
     parts = [library(prompts.PLAN_TASKS)]
     for name, task in tasks.items():
         parts += [
             library(f"\n- {name}: "),
             Part("instructions", fill_text(task.description, state.inputs), name),
         ]
-    conversation.add_user_message(*parts, json_only(schema))
+    plans: dict[str, Json] = {}
     with scope.child("planning", "planning", "planning", agent="planner") as planning:
-        plans = await conversation.answer(planning, accept) if tasks else {}
+        if tasks:
+            chain = team.chain_of(llm) if llm else team.chain(None)
+            conversation = Conversation(chain, [], "planning", schema=schema)
+            conversation.add_user_message(*parts, json_only(schema))
+            plans = await conversation.answer(planning, accept)
         planning.finish("\n".join(f"{name}: {plans[name]}" for name in tasks))
     return {name: str(plans[name]) for name in tasks}

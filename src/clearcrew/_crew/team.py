@@ -12,6 +12,7 @@ from clearcrew._agent.parts import compose, fill_parts, fill_text, library
 from clearcrew._crew.definitions import AgentDefinition, AgentTool, CrewDefinition, TaskDefinition
 from clearcrew._crew.inputs import Inputs
 from clearcrew._forks import cached_property
+from clearcrew._runtime.config import current_overrides
 from clearcrew._text import format_list, suggest
 from clearcrew._types import Message, Part
 from clearcrew.errors import SetupError
@@ -29,6 +30,7 @@ class Team:
         self.crew = crew
         self.inputs = inputs
         self.mcp_tools: dict[AgentDefinition, list[BaseTool]] = {}
+        self.is_format_1 = False  # the first release began the run, so its manager goes on as it began
         self._llms: dict[str | None, LLM] = {}  # by name; None is the default model
         self._default_manager: AgentDefinition | None = None
 
@@ -91,12 +93,23 @@ class Team:
             )
         return roles[other]
 
+    @property
+    def _lenders(self) -> list[AgentDefinition]:
+        """Who may lend the manager a model. Nobody chose the default model for an agent that has no work."""
+        working = self.members if self.is_format_1 else self.reachable_agents
+        return [member for member in self.members if member.llm or member in working]
+
+    @property
+    def has_manager_model(self) -> bool:
+        crew = self.crew
+        return bool(crew.manager_llm or crew.manager_agent or self._lenders or current_overrides().model)
+
     def chain(self, agent: AgentDefinition | None) -> ModelChain:
         """An agent's models. None stands for the manager, who uses a member's model before the default one."""
         llm = agent.llm if agent else None
         is_manager = agent is None or agent is self.crew.manager_agent or agent is self._default_manager
         if llm is None and is_manager:
-            llm = self.crew.manager_llm or next((member.llm for member in self.members), None)
+            llm = self.crew.manager_llm or next((member.llm for member in self._lenders), None)
         chain = self.chain_of(llm)
         if agent and agent.max_rpm:
             chain = chain._replace(rpm=min(agent.max_rpm, chain.rpm or agent.max_rpm))
