@@ -8,9 +8,18 @@ from typing import NamedTuple
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import block, library
-from clearcrew._crew.definitions import AgentDefinition, CrewDefinition
+from clearcrew._crew.definitions import (
+    OPEN_ANSWER,
+    AgentDefinition,
+    AgentTool,
+    CrewDefinition,
+    CrewTool,
+    TaskDefinition,
+)
 from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.team import Team
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._json import dumps
 from clearcrew._runtime.changes import StepRequest
@@ -20,7 +29,7 @@ from clearcrew._runtime.step import run_effect
 from clearcrew._threads import in_thread
 from clearcrew._types import Message, Part, SideEffect, StepResult
 from clearcrew.errors import SetupError
-from clearcrew.journal import LAYOUT, identify_messages
+from clearcrew.journal import LAYOUT, identify_messages, memory_file, memory_key
 from clearcrew.knowledge._knowledge import Knowledge
 from clearcrew.knowledge._memory import Memory
 from clearcrew.knowledge._memory_store import Remembered
@@ -35,6 +44,11 @@ class _MemoryBinding(NamedTuple):
 
     memory: Memory
     scoped_by: Memory
+
+    @property
+    def is_common(self) -> bool:
+        """Whether nothing but a session can say whose it is."""
+        return not (self.scoped_by.scope or self.memory.shared)
 
 
 def check_stores(team: Team) -> None:
@@ -59,6 +73,7 @@ async def retrieve(team: Team, agent: AgentDefinition, prompt: Sequence[Part], s
             scope, "knowledge", prompts.KNOWLEDGE, prompt, lambda q: _search_knowledge(sources, q)
         )
     if binding := _memory_of(team.crew, agent):
+        _note_file(binding.memory, scope)
         parts += await _search(
             scope, "memory", prompts.MEMORY, prompt, lambda q: _search_memory(binding, team, q, scope)
         )
@@ -75,13 +90,15 @@ async def remember(team: Team, agent: AgentDefinition, output: TaskOutput, scope
     )
     whose = binding.scoped_by._scope_from(team.inputs.plain)
     note = Remembered(output.raw, _name_of(team.crew), whose, output.name, team.role(agent), scope.run.id)
+    note = note._replace(session=writer.row.session or "")
 
     def store() -> str:
-        binding.memory._store(
-            writer.location, step.span.span_id, note, writer.redactor.hook if writer.redactor else None
-        )
+        if not _is_isolated(binding, scope):  # else no run could ever recall it
+            redact = writer.redactor.hook if writer.redactor else None
+            binding.memory._store(writer.location, step.span.span_id, note, redact, memory_owner(team.crew))
         return ""
 
+    _note_file(binding.memory, scope)
     await _run_in_thread(step, StepRequest(output.raw), store, "idempotent")
 
 
@@ -89,8 +106,55 @@ def reset_memories(crew: CrewDefinition) -> None:
     location = resolve_journal(crew.journal).location
     for binding in dict.fromkeys(_memory_of(crew, agent) for agent in [None, *crew._all_agents]):
         if binding:
-            whose = None if binding.scoped_by._input else binding.scoped_by.scope
-            binding.memory._delete(location, whose, _name_of(crew))
+            memory, scoped_by = binding
+            which = memory._filter(None if scoped_by._input else scoped_by.scope, None, None)
+            memory._open(location).delete(which._replace(crew_keys=[*map(memory_key, _owners(crew, memory))]))
+
+
+def has_common_memory(crew: CrewDefinition, outer: Sequence[CrewDefinition] = ()) -> bool:
+    """Whether a kickoff could use a memory that has no scope and is not shared, in a crew that it calls too."""
+    agents, tools = list(crew._all_agents), [t for task in crew.tasks for t in getattr(task, "tools", ())]
+    for agent in agents:  # the list grows as it is walked
+        tools += agent.tools
+        others = [*(agent.delegates_to or ()), *(tool.agent for tool in tools if isinstance(tool, AgentTool))]
+        agents += [other for other in others if not isinstance(other, str) and other not in agents]
+    if any((binding := _memory_of(crew, agent)) and binding.is_common for agent in agents):
+        return True
+    inner = [tool.crew for tool in tools if isinstance(tool, CrewTool) and tool.crew not in (*outer, crew)]
+    return any(has_common_memory(each, (*outer, crew)) for each in inner)
+
+
+def memory_owner(crew: CrewDefinition) -> str:
+    """What a crew's memories are stored under: the name that the user gave it, or else its texts."""
+    return crew.name if crew.name and not _is_lone_agent(crew) else f"\0{fingerprint(crew)}"
+
+
+def _owners(crew: CrewDefinition, memory: Memory) -> list[str]:
+    """The first release stored a lone agent's memories under its role, and all unnamed crews' under "crew"."""
+    return [memory_owner(crew), _name_of(crew)] if crew.name or memory.shared else [memory_owner(crew)]
+
+
+def _is_lone_agent(crew: CrewDefinition) -> bool:
+    """`Agent.kickoff` names its crew after a role, which other agents may have too."""
+    task = crew.tasks[0] if len(crew.tasks) == 1 else None
+    return isinstance(task, TaskDefinition) and (task.description, task.expected_output) == (
+        "{request}",
+        OPEN_ANSWER,
+    )
+
+
+def _is_isolated(binding: _MemoryBinding, scope: Scope) -> bool:
+    row = scope.run.writer.row
+    return binding.is_common and not row.session and bool(row.queue or row.attributes.isolated)
+
+
+def _note_file(memory: Memory, scope: Scope) -> None:
+    """`Journal.forget` finds a memory's own file through the runs that used it."""
+    writer = scope.run.writer
+    attributes, file = writer.row.attributes, memory.path and memory_file(memory.path, writer.location)
+    if isinstance(file, str) and file not in attributes.memory_files:
+        attributes.memory_files = [*attributes.memory_files, file]
+        writer.stage(writer.row)
 
 
 async def _search(
@@ -118,7 +182,7 @@ async def _run_in_thread(
         try:
             return StepResult(await in_thread(work))
         except SetupError as error:
-            raise Fault("tool-error", str(error), "Put that right, then resume.") from None
+            raise Fault("tool-error", error_text(error), "Put that right, then resume.") from None
 
     return (await run_effect(step, request, act, side_effect=side_effect)).text
 
@@ -131,7 +195,9 @@ def _search_knowledge(sources: list[Knowledge], query: str) -> Passages:
 
 def _search_memory(binding: _MemoryBinding, team: Team, query: str, scope: Scope) -> Passages:
     run, whose = scope.run, binding.scoped_by._scope_from(team.inputs.plain)
-    found = binding.memory._search(run.writer.location, query, whose, _name_of(team.crew), run.own_ids)
+    owners = [] if _is_isolated(binding, scope) else _owners(team.crew, binding.memory)
+    session, name = run.writer.row.session or "", _name_of(team.crew)
+    found = binding.memory._search(run.writer.location, query, whose, name, run.own_ids, session, owners)
     return [(f"{m.task} in run {m.run_id}" if m.run_id else "a note", m.text) for m in found]
 
 

@@ -42,6 +42,12 @@ from clearcrew.journal._labels import (
 )
 from clearcrew.journal._lookup import JournalReader as JournalReader
 from clearcrew.journal._maintenance import open_saved_run as open_saved_run
+from clearcrew.journal._memories import (
+    PASSAGE_TABLES as PASSAGE_TABLES,
+    MemoryFile as MemoryFile,
+    memory_file as memory_file,
+    memory_key as memory_key,
+)
 from clearcrew.journal._queue import (
     MAX_LEASES as MAX_LEASES,
     Lease as Lease,
@@ -86,7 +92,9 @@ from clearcrew.journal._rows import (
 )
 from clearcrew.journal._shared import (
     MEMORY_COLUMNS as MEMORY_COLUMNS,
+    MEMORY_KEYS as MEMORY_KEYS,
     MemoryFilter as MemoryFilter,
+    Recall as Recall,
     SharedMemories as SharedMemories,
     SharedRateLimit as SharedRateLimit,
     is_shared as is_shared,

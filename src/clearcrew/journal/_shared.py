@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from clearcrew.journal._connect import open_store
 
-MEMORY_COLUMNS = "text, crew, scope, task, agent, run_id, created_at"
+MEMORY_COLUMNS = "text, crew, scope, task, agent, run_id, created_at, session"
+MEMORY_KEYS = "crew_key, scope_key, session_key, key, shared"
 
 _ADD = f"""
 WITH kept AS (
-    INSERT INTO _memories (crew_key, scope_key, key, {MEMORY_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    INSERT INTO _memories ({MEMORY_KEYS}, {MEMORY_COLUMNS}) VALUES ({", ".join("?" * 13)})
     ON CONFLICT DO NOTHING RETURNING id)
 INSERT INTO _passages SELECT id, text, _stems(words), vector
 FROM kept, unnest(?::text[], ?::text[], ?::bytea[]) AS p (text, words, vector)
@@ -63,25 +64,57 @@ class SharedRateLimit:
 
 
 class MemoryFilter(NamedTuple):
-    """Which memories to act on. None allows any value."""
+    """Which memories to list or remove. None allows any value."""
 
-    scope_key: str | None
-    crew_keys: Sequence[str] | None
-    excluded_runs: Sequence[str] = ()
+    scope_key: str | None = None
+    crew_keys: Sequence[str] | None = None
+    crew: str | None = None  # the name that is shown, which matches as well as `crew_keys`
+    session_key: str | None = None
+    ids: Sequence[int] | None = None
 
     def to_sql(self) -> tuple[str, list[str]]:
         """A condition that both databases take, and its parameters."""
-        conditions, values = ["true"], []
-        if self.scope_key is not None:
-            conditions.append("scope_key = ?")
-            values.append(self.scope_key)
-        if self.crew_keys is not None:
-            conditions.append(f"crew_key IN ({', '.join('?' * len(self.crew_keys))})")
-            values += self.crew_keys
-        for run_id in self.excluded_runs:
-            conditions.append("run_id <> ?")
-            values.append(run_id)
+        values: list[str] = []
+        conditions = [
+            _among("scope_key", None if self.scope_key is None else [self.scope_key], values),
+            _among("session_key", None if self.session_key is None else [self.session_key], values),
+            f"({_among('crew_key', self.crew_keys, values)} OR "
+            f"{_among('crew', [self.crew] if self.crew else [], values)})",
+        ]
+        if self.ids is not None:
+            conditions.append(f"id IN ({', '.join(f'{id:d}' for id in [0, *self.ids])})")
         return " AND ".join(conditions), values
+
+
+class Recall(NamedTuple):
+    """Which memories a search may find. None allows any crew."""
+
+    scope_key: str
+    session_key: str  # empty with no session
+    output_crews: Sequence[str] | None  # the keys of the crews whose outputs it may find
+    note_crews: Sequence[str] | None  # and whose notes, which no run wrote
+    shared: bool
+    excluded_runs: Sequence[str] = ()
+
+    def to_sql(self) -> tuple[str, list[str]]:
+        values, for_all = [self.scope_key], ["", self.session_key]
+        excluded = _among("run_id", self.excluded_runs, values)
+        notes = f"{_among('crew_key', self.note_crews, values)} AND {_among('session_key', for_all, values)}"
+        sessions = for_all if self.shared else [self.session_key]
+        own = f"{_among('crew_key', self.output_crews, values)} AND {_among('session_key', sessions, values)}"
+        shared = "shared = 1" if self.shared else "false"
+        return (
+            f"scope_key = ? AND NOT {excluded} AND ((run_id = '' AND {notes}) OR ({own}) OR {shared})",
+            values,
+        )
+
+
+def _among(column: str, allowed: Sequence[str] | None, values: list[str]) -> str:
+    """A condition on a column, whose parameters are added to `values`."""
+    if not allowed:
+        return "true" if allowed is None else "false"
+    values += allowed
+    return f"{column} IN ({', '.join('?' * len(allowed))})"
 
 
 class SharedMemories:
@@ -98,7 +131,7 @@ class SharedMemories:
 
     def add(
         self,
-        keys: Sequence[str],
+        keys: Sequence[str | int],
         memory: Sequence[str],
         passages: list[str],
         words: list[str],
@@ -114,19 +147,25 @@ class SharedMemories:
         rows = self._query(f"SELECT id, {MEMORY_COLUMNS} FROM _memories WHERE id = ANY (?::bigint[])", ids)
         return {row[0]: row[1:] for row in rows}
 
-    def rank_by_words(self, which: MemoryFilter, words: str, limit: int) -> list[tuple[str, int]]:
+    def rank_by_words(self, which: Recall, words: str, limit: int) -> list[tuple[str, int]]:
         """The best passages, each with its memory's id."""
         where, values = which.to_sql()
         return self._query(_BY_WORDS.format(where=where), words, *values, limit)
 
-    def vectors(self, which: MemoryFilter) -> list[tuple[str, int, bytes]]:
+    def vectors(self, which: Recall) -> list[tuple[str, int, bytes]]:
         """Each passage that has an embedding, with its memory's id."""
         where, values = which.to_sql()
         return self._query(_VECTORS.format(where=where), *values)
 
     def delete(self, which: MemoryFilter) -> int:
         where, values = which.to_sql()
-        return len(self._query(f"DELETE FROM _memories WHERE {where} RETURNING id", *values))
+        removed = len(self._query(f"DELETE FROM _memories WHERE {where} RETURNING id", *values))
+        self._query("VACUUM FULL _memories, _passages")  # a plain one leaves the text in free space
+        return removed
+
+    def owners(self) -> list[tuple[int, str, str]]:
+        """Each memory's id, run and session key."""
+        return self._query("SELECT id, run_id, session_key FROM _memories")
 
     def _query(self, sql: str, *parameters: Any) -> list[Any]:
         return self._store.query(sql, parameters) if self._store.exists() else []

@@ -11,13 +11,14 @@ import weakref
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
+from typing import Never
 
 from clearcrew._cache import cache_folder
 from clearcrew._forks import module_lock
 from clearcrew._text import digest
 from clearcrew.errors import SetupError
+from clearcrew.journal import PASSAGE_TABLES
 from clearcrew.knowledge._passages import (
-    PASSAGE_TABLES,
     Hit,
     Passage,
     check_options,
@@ -26,7 +27,13 @@ from clearcrew.knowledge._passages import (
     insert_passages,
     search_passages,
 )
-from clearcrew.knowledge._sources import KnowledgeSource, as_list, as_source
+from clearcrew.knowledge._sources import (
+    KnowledgeSource,
+    StringKnowledgeSource,
+    as_list,
+    as_source,
+    check_keywords,
+)
 
 _MAX_PASSAGES = 100_000
 _CACHED_INDEXES = 32
@@ -47,7 +54,10 @@ class Knowledge:
         embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
     """
 
-    def __init__(self, sources: KnowledgeSources, results: int = 5, embeddings: bool | None = None) -> None:
+    def __init__(
+        self, sources: KnowledgeSources, results: int = 5, embeddings: bool | None = None, **unknown: Never
+    ) -> None:
+        check_keywords(Knowledge, unknown)
         check_options(results, embeddings)
         self.sources = [as_source(source) for source in as_list(sources)]
         self.results = results
@@ -95,6 +105,8 @@ class _KnowledgeIndex:
         self.documents: list[tuple[str, int]] = []  # the label, and the position of the source
         self.passages: list[Hit] = []  # each passage, with the position of its document
         self._has_vectors = False
+        # Text that a program passes in may be a person's, and `Journal.forget` could not find it in the cache.
+        self._may_cache = not any(isinstance(source, StringKnowledgeSource) for source in sources)
         self._lock = threading.Lock()
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._db.close)
@@ -117,7 +129,8 @@ class _KnowledgeIndex:
     def search(self, query: str, vector: bytes | None, results: int) -> list[Hit]:
         with self._lock:
             if vector and not self._has_vectors:
-                vectors = _embed_with_cache([text for text, _ in self.passages], len(vector))
+                texts = [text for text, _ in self.passages]
+                vectors = _embed_with_cache(texts, len(vector)) if self._may_cache else embed_texts(texts)
                 self._db.executemany("UPDATE passages SET vector = ? WHERE id = ?", zip(vectors, count(1)))
                 self._has_vectors = True
             return search_passages(self._db, query, vector, results)

@@ -8,13 +8,13 @@ import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from hashlib import sha256
-from typing import Any
+from typing import Any, Never
 
+from clearcrew._keywords import refuse_unknown
 from clearcrew._runtime.config import JournalLike, resolve_journal
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
-from clearcrew.journal import MemoryFilter, Redactor
+from clearcrew.journal import MemoryFilter, Recall, Redactor, memory_key, read_labels
 from clearcrew.knowledge._memory_store import MemoryStore, Remembered, open_store
 from clearcrew.knowledge._passages import (
     check_options,
@@ -35,6 +35,7 @@ class Memory:
         path: A SQLite file to keep it in. By default it goes with the journal: beside the journal's file, or
             in its PostgreSQL database.
         scope: Whose memory it is. It may hold one placeholder, such as "{user_id}", which an input fills.
+        shared: Whether every session, and every crew whose memory is shared too, may recall its outputs.
         results: The most passages of one search, from 1 to 50.
         embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
         journal: The journal that it goes with outside a run. In a run, that is the run's journal.
@@ -45,11 +46,16 @@ class Memory:
         path: str | os.PathLike[str] | None = None,
         scope: str | None = None,
         *,
+        shared: bool = False,
         results: int = 5,
         embeddings: bool | None = None,
         journal: JournalLike = None,
+        **unknown: Never,
     ) -> None:
+        refuse_unknown(Memory, unknown)
         check_options(results, embeddings)
+        if not isinstance(shared, bool):
+            raise SetupError(f"shared is True or False, not {shared!r}.")
         if not isinstance(path, str | os.PathLike | None):
             raise SetupError(f"A memory's path is the name of a file, not a {type(path).__name__}.")
         if isinstance(path, str) and "://" in path:
@@ -62,25 +68,28 @@ class Memory:
                 f"The scope {scope!r} has several placeholders, so two users could fill it alike. Use one input."
             )
         self.path, self.scope, self.journal = path, scope, journal
-        self.results, self.embeddings = results, embeddings
+        self.shared, self.results, self.embeddings = shared, results, embeddings
         self._input: str | None = names[0] if names else None  # the input that fills the scope
 
-    def add(self, text: str, *, scope: str | None = None, crew: str | None = None) -> None:
+    def add(
+        self, text: str, *, scope: str | None = None, crew: str | None = None, session: str | None = None
+    ) -> None:
         """Store a note.
 
         Args:
             text: The note.
             scope: Whose note it is. Needed if the memory's own scope has a placeholder.
             crew: The name of the only crew that may recall it. By default, every crew may.
+            session: The only session that may recall it. By default, every session may.
         """
         if not isinstance(text, str) or not text.strip() or len(text) > _MAX_CHARACTERS:
             raise SetupError(f"A memory is text of 1 to {_MAX_CHARACTERS:,} characters.")
         journal = resolve_journal(self.journal)
-        note = Remembered(text, crew or "", self._single_scope(scope))
+        note = Remembered(text, crew or "", self._single_scope(scope), session=_read_session(session))
         self._store(journal.location, uuid.uuid4().hex, note, journal.redact)
 
     def search(
-        self, query: str, *, scope: str | None = None, crew: str | None = None
+        self, query: str, *, scope: str | None = None, crew: str | None = None, session: str | None = None
     ) -> builtins.list[Remembered]:
         """The passages of one scope's memories that best match, best first.
 
@@ -88,21 +97,28 @@ class Memory:
             query: The text to match.
             scope: Whose memories to search. Needed if the memory's own scope has a placeholder.
             crew: Search only what this crew can recall.
+            session: Search what this session can recall. By default, what a run with no session can.
         """
-        return self._search(resolve_journal(self.journal).location, query, self._single_scope(scope), crew)
+        journal, owners = resolve_journal(self.journal).location, None if crew is None else [crew]
+        return self._search(
+            journal, query, self._single_scope(scope), crew, (), _read_session(session), owners
+        )
 
-    def list(self, *, scope: str | None = None, crew: str | None = None) -> builtins.list[Remembered]:
+    def list(
+        self, *, scope: str | None = None, crew: str | None = None, session: str | None = None
+    ) -> builtins.list[Remembered]:
         """The memories, newest first.
 
         Args:
             scope: Only this scope. By default the memory's own, or every scope if it has no fixed one.
             crew: Only the memories of the crew with this name.
+            session: Only the memories of this session.
         """
-        return self._open(resolve_journal(self.journal).location).newest(self._filter(scope, crew))
+        return self._open(resolve_journal(self.journal).location).newest(self._filter(scope, crew, session))
 
-    def reset(self, *, scope: str | None = None, crew: str | None = None) -> int:
+    def reset(self, *, scope: str | None = None, crew: str | None = None, session: str | None = None) -> int:
         """Remove the memories that `list` gives for the same arguments, and return their number."""
-        return self._delete(resolve_journal(self.journal).location, scope, crew)
+        return self._open(resolve_journal(self.journal).location).delete(self._filter(scope, crew, session))
 
     def _scope_from(self, inputs: Mapping[str, Any]) -> str:
         """The scope, with its placeholder filled."""
@@ -123,12 +139,15 @@ class Memory:
             raise SetupError(f"This memory is scoped by {self.scope!r}. Say whose you mean with scope=.")
         return self.scope or ""
 
-    def _filter(self, scope: str | None, crew: str | None) -> MemoryFilter:
+    def _filter(self, scope: str | None, crew: str | None, session: str | None) -> MemoryFilter:
         if scope is None and not self._input:
             scope = self.scope
-        scope_key = None if scope is None else _key(str(scope))
-        crew_keys = None if crew is None else [_key(str(crew))]
-        return MemoryFilter(scope_key, crew_keys)
+        return MemoryFilter(
+            scope_key=None if scope is None else memory_key(str(scope)),
+            crew_keys=None if crew is None else [memory_key(str(crew))],
+            crew=crew,
+            session_key=None if session is None else memory_key(_read_session(session)),
+        )
 
     def _open(self, journal: str) -> MemoryStore:
         return open_store(self.path, journal)
@@ -136,27 +155,41 @@ class Memory:
     def _check(self, journal: str) -> None:
         self._open(journal).check()
 
-    def _store(self, journal: str, key: str, real: Remembered, redact: Callable[[str], str] | None) -> None:
-        """A second call with the same key does nothing."""
+    def _store(
+        self, journal: str, key: str, real: Remembered, redact: Callable[[str], str] | None, owner: str = ""
+    ) -> None:
+        """A second call with the same key does nothing. It is stored under `owner`, or else its crew's name."""
         note = _redact(real, redact)._replace(created_at=datetime.now(UTC).isoformat(timespec="seconds"))
         texts = list(split_passages(note.text[:_MAX_CHARACTERS]))
         vectors = embed_texts(texts) if uses_embeddings(self.embeddings) else []
-        self._open(journal).add([_key(real.crew), _key(real.scope), key], note, texts, vectors)
+        session_key, is_shared = real.session and memory_key(real.session), self.shared and bool(real.run_id)
+        keys = memory_key(owner or real.crew), memory_key(real.scope), session_key, key, int(is_shared)
+        self._open(journal).add(keys, note, texts, vectors)
 
     def _search(
-        self, journal: str, query: str, scope: str, crew: str | None, not_from: Sequence[str] = ()
+        self,
+        journal: str,
+        query: str,
+        scope: str,
+        crew: str | None,
+        not_from: Sequence[str] = (),
+        session: str = "",
+        owners: Sequence[str] | None = None,
     ) -> builtins.list[Remembered]:
-        vector = embed_query(query, self.embeddings)
-        which = MemoryFilter(_key(scope), None if crew is None else [_key(crew), _key("")], not_from)
-        return self._open(journal).search(which, query, vector, self.results)
+        """Among the notes for the crew of this name, and the outputs that were stored under `owners`."""
+        which = Recall(
+            scope_key=memory_key(scope),
+            session_key=session and memory_key(session),
+            output_crews=None if owners is None else [memory_key(owner) for owner in owners],
+            note_crews=None if crew is None else [memory_key(crew), memory_key("")],
+            shared=self.shared,
+            excluded_runs=not_from,
+        )
+        return self._open(journal).search(which, query, embed_query(query, self.embeddings), self.results)
 
-    def _delete(self, journal: str, scope: str | None, crew: str | None) -> int:
-        return self._open(journal).delete(self._filter(scope, crew))
 
-
-def _key(name: str) -> str:
-    """Rows are matched by digests of the real names, since redaction could give two users the same one."""
-    return sha256(name.encode(errors="surrogatepass")).hexdigest()
+def _read_session(session: str | None) -> str:
+    return read_labels(session).session or ""
 
 
 def _redact(note: Remembered, redact: Callable[[str], str] | None) -> Remembered:

@@ -4,27 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-import sqlite3
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import cache
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from clearcrew._forks import module_lock
-from clearcrew.errors import SetupError
 from clearcrew.journal import (
-    MEMORY,
     MEMORY_COLUMNS,
+    MEMORY_KEYS,
+    MemoryFile,
     MemoryFilter,
+    Recall,
     SharedMemories,
-    create_journal_file,
-    is_shared,
+    memory_file,
 )
 from clearcrew.knowledge._passages import (
     CANDIDATES,
-    PASSAGE_TABLES,
     fuse_rankings,
     insert_passages,
     query_terms,
@@ -33,22 +27,6 @@ from clearcrew.knowledge._passages import (
     search_passages,
     separate_cjk,
 )
-
-_FILE_SUFFIX = "-memory"  # the journal's .gitignore covers files whose names begin with its own
-_APPLICATION_ID = int.from_bytes(b"ccme")
-_SQLITE_TABLES = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS memories (
-    id INTEGER PRIMARY KEY, crew_key TEXT, scope_key TEXT, key TEXT,
-    text TEXT, crew TEXT, scope TEXT, task TEXT, agent TEXT, run_id TEXT, created_at TEXT,
-    UNIQUE (scope_key, crew_key, key)
-);
-{PASSAGE_TABLES}
-PRAGMA application_id = {_APPLICATION_ID};
-COMMIT;
-"""
-_BUSY_TIMEOUT_SECONDS = 120
-_in_process_lock = module_lock()
 
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")  # and the marks that choose how an emoji is drawn
 _LONGEST_WORD = 200  # characters, as a tsvector refuses a word of 2 kB
@@ -65,6 +43,7 @@ class Remembered(NamedTuple):
         agent: The role of the agent that produced it.
         run_id: The run that produced it.
         created_at: When it was stored, in ISO 8601 and UTC.
+        session: The session that it belongs to.
     """
 
     text: str
@@ -74,6 +53,7 @@ class Remembered(NamedTuple):
     agent: str = ""
     run_id: str = ""
     created_at: str = ""
+    session: str = ""
 
 
 class MemoryStore(Protocol):
@@ -84,14 +64,14 @@ class MemoryStore(Protocol):
     def check(self) -> None:
         """Raise if the store cannot be used."""
 
-    def add(self, keys: Sequence[str], note: Remembered, texts: list[str], vectors: list[bytes]) -> None:
-        """`keys` are the crew's, the scope's and the note's own. A second call with them does nothing."""
+    def add(
+        self, keys: Sequence[str | int], note: Remembered, texts: list[str], vectors: list[bytes]
+    ) -> None:
+        """`keys` are the values of `MEMORY_KEYS`. A second call with them does nothing."""
 
     def newest(self, which: MemoryFilter) -> list[Remembered]: ...
 
-    def search(
-        self, which: MemoryFilter, query: str, vector: bytes | None, results: int
-    ) -> list[Remembered]: ...
+    def search(self, which: Recall, query: str, vector: bytes | None, results: int) -> list[Remembered]: ...
 
     def delete(self, which: MemoryFilter) -> int:
         """Return how many memories were removed."""
@@ -99,102 +79,39 @@ class MemoryStore(Protocol):
 
 def open_store(path: str | os.PathLike[str] | None, journal: str) -> MemoryStore:
     """The store at `path`, or else the one that goes with the journal at this location."""
-    if path == MEMORY or (path is None and journal == MEMORY):
-        return SqliteMemories(MEMORY)
-    if path is not None:
-        return SqliteMemories(os.path.abspath(os.path.expanduser(path)))
-    if is_shared(journal):
-        return PostgresMemories(journal)
-    return SqliteMemories(journal + _FILE_SUFFIX)
+    file = memory_file(path, journal)
+    return PostgresMemories(journal) if file is None else SqliteMemories(file)
 
 
-class SqliteMemories:
-    """Memories in a SQLite file, or in this process if the file is "memory"."""
-
-    def __init__(self, file: str) -> None:
-        self.location = file
-
+class SqliteMemories(MemoryFile):
     def check(self) -> None:
-        with _connect(self.location):
+        with self.connect():
             pass
 
-    def add(self, keys: Sequence[str], note: Remembered, texts: list[str], vectors: list[bytes]) -> None:
-        with _connect(self.location, creates=True) as db, db:
-            row = db.execute(
-                "INSERT OR IGNORE INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*keys, *map(replace_surrogates, note)),
-            )
+    def add(
+        self, keys: Sequence[str | int], note: Remembered, texts: list[str], vectors: list[bytes]
+    ) -> None:
+        values = (*keys, *map(replace_surrogates, note))
+        into = f"memories ({MEMORY_KEYS}, {MEMORY_COLUMNS}) VALUES ({', '.join('?' * len(values))})"
+        with self.connect(creates=True) as db, db:
+            row = db.execute(f"INSERT OR IGNORE INTO {into}", values)
             if row.rowcount and row.lastrowid:
                 insert_passages(db, row.lastrowid, texts, vectors)
 
     def newest(self, which: MemoryFilter) -> list[Remembered]:
         where, values = which.to_sql()
         every = f"SELECT {MEMORY_COLUMNS} FROM memories WHERE {where} ORDER BY id DESC"
-        with _connect(self.location) as db:
+        with self.connect() as db:
             return [Remembered(*row) for row in db.execute(every, values)]
 
-    def search(self, which: MemoryFilter, query: str, vector: bytes | None, results: int) -> list[Remembered]:
+    def search(self, which: Recall, query: str, vector: bytes | None, results: int) -> list[Remembered]:
         where, values = which.to_sql()
         among = f"owner IN (SELECT id FROM memories WHERE {where})"
         one = f"SELECT {MEMORY_COLUMNS} FROM memories WHERE id = ?"
-        with _connect(self.location) as db, db:
+        with self.connect() as db, db:
             db.execute("BEGIN")  # so that a reset cannot come between the queries
             found = search_passages(db, query, vector, results, among, values)
             return [Remembered(text, *db.execute(one, [owner]).fetchone()[1:]) for text, owner in found]
-
-    def delete(self, which: MemoryFilter) -> int:
-        where, values = which.to_sql()
-        with _connect(self.location) as db:
-            with db:
-                removed = db.execute(f"DELETE FROM memories WHERE {where}", values).rowcount
-                db.execute("DELETE FROM passages WHERE owner NOT IN (SELECT id FROM memories)")
-                db.execute("DELETE FROM words WHERE rowid NOT IN (SELECT id FROM passages)")
-                db.execute("INSERT INTO words (words) VALUES ('rebuild')")  # or it would keep deleted words
-            db.execute("VACUUM")
-        return removed
-
-
-@contextmanager
-def _connect(file: str, *, creates: bool = False) -> Iterator[sqlite3.Connection]:
-    """Unless `creates`, a missing file reads as empty and is not made."""
-    try:
-        if file == MEMORY:
-            with _in_process_lock:
-                yield _ensure_tables(_in_process_database(), file)
-            return
-        if creates:
-            _create_file(file)
-        path = file if os.path.exists(file) else ":memory:"
-        with closing(sqlite3.connect(path, timeout=_BUSY_TIMEOUT_SECONDS)) as db:
-            yield _ensure_tables(db, file)
-    except (sqlite3.Error, OSError) as error:
-        raise SetupError(f"Cannot use the memory {file}: {error}. Name another with Memory(path=).") from None
-
-
-def _create_file(file: str) -> None:
-    if file.endswith(_FILE_SUFFIX):
-        create_journal_file(Path(file.removesuffix(_FILE_SUFFIX)))
-    if not os.path.exists(file):
-        os.makedirs(os.path.dirname(file), exist_ok=True)
-        os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
-
-
-@cache
-def _in_process_database() -> sqlite3.Connection:
-    return sqlite3.connect(":memory:", check_same_thread=False)
-
-
-def _ensure_tables(db: sqlite3.Connection, file: str) -> sqlite3.Connection:
-    application, tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
-    ).fetchone()
-    if not tables:
-        db.executescript(_SQLITE_TABLES)
-    elif application != _APPLICATION_ID:
-        raise SetupError(
-            f"{file} is a database, but not a clearcrew memory. Name another with Memory(path=)."
-        )
-    return db
 
 
 class PostgresMemories:
@@ -206,13 +123,15 @@ class PostgresMemories:
     def check(self) -> None:
         self._tables.check()
 
-    def add(self, keys: Sequence[str], note: Remembered, texts: list[str], vectors: list[bytes]) -> None:
+    def add(
+        self, keys: Sequence[str | int], note: Remembered, texts: list[str], vectors: list[bytes]
+    ) -> None:
         self._tables.add(keys, note, texts, [" ".join(_postgres_words(text)) for text in texts], vectors)
 
     def newest(self, which: MemoryFilter) -> list[Remembered]:
         return [Remembered(*row) for row in self._tables.newest(which)]
 
-    def search(self, which: MemoryFilter, query: str, vector: bytes | None, results: int) -> list[Remembered]:
+    def search(self, which: Recall, query: str, vector: bytes | None, results: int) -> list[Remembered]:
         terms = " ".join(query_terms(query, _postgres_words))
         rankings = [self._tables.rank_by_words(which, terms, CANDIDATES)]
         if vector:

@@ -16,12 +16,6 @@ from clearcrew.errors import SetupError
 
 CHUNK_SIZE = 1500  # characters: about what the embedding model reads
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
-# A passage's owner is the document or memory that it was cut from.
-PASSAGE_TABLES = """
-CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL, text TEXT, vector BLOB);
-CREATE INDEX IF NOT EXISTS passages_by_owner ON passages (owner);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize='porter unicode61');
-"""
 CANDIDATES = 50  # the length of each ranking, before they are fused
 _MAX_TERMS = 256
 _MAX_QUERY_CHARACTERS = 20_000

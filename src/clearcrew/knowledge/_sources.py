@@ -10,6 +10,7 @@ from typing import Any
 
 from clearcrew._console import warn
 from clearcrew._json import dumps
+from clearcrew._keywords import refuse_unknown
 from clearcrew._text import digest, suggest
 from clearcrew.errors import SetupError
 from clearcrew.files._file import MAX_CHARACTERS, InputFile, decode_text, load_file
@@ -18,7 +19,7 @@ from clearcrew.knowledge._passages import CHUNK_SIZE, split_passages
 PathLike = str | os.PathLike[str]
 Document = tuple[str, str]  # its label and its text
 _FOLDER = "knowledge"
-_KEYWORDS = ("content", "file_paths", "chunk_size", "chunk_overlap", "metadata", "encoding")
+_OF_CREWAI = "collection_name", "storage"  # they place its vector store, and nothing is lost without them
 
 
 class KnowledgeSource:
@@ -41,9 +42,7 @@ class KnowledgeSource:
             )
         if not isinstance(metadata, Mapping | None):
             raise SetupError(f"metadata is a dict, not a {type(metadata).__name__}.")
-        for name in unknown:
-            message = f"{type(self).__name__} does not use {name!r}.{suggest(name, _KEYWORDS)}"
-            warn(message, stacklevel=3)
+        check_keywords(type(self), unknown)
         self.chunk_size, self.chunk_overlap, self.metadata = chunk_size, overlap, dict(metadata or {})
 
     def _fingerprint(self) -> str:
@@ -68,9 +67,9 @@ class StringKnowledgeSource(KnowledgeSource):
     """
 
     def __init__(self, content: str, **options: Any) -> None:
+        super().__init__(**options)
         if not isinstance(content, str):
             raise SetupError(f"content is text, not a {type(content).__name__}.")
-        super().__init__(**options)
         self.content = content
 
     def _fingerprint(self) -> str:
@@ -216,6 +215,12 @@ _BY_EXTENSION: dict[str, type[_FileKnowledgeSource]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ExcelKnowledgeSource),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), JSONKnowledgeSource),
 }
+
+
+def check_keywords(kind: type, unknown: Mapping[str, Any]) -> None:
+    refuse_unknown(kind, [name for name in unknown if name not in _OF_CREWAI])
+    for name in unknown:
+        warn(f"{kind.__name__} does not use {name!r}.", stacklevel=4)
 
 
 def as_list(given: Any) -> list[Any]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Never, Protocol, runtime_checkable
 
+from clearcrew._keywords import refuse_unknown
 from clearcrew._text import clip, format_list, has_words, suggest
 from clearcrew.errors import SetupError
 
@@ -65,7 +66,8 @@ class ExampleRouter:
         examples: For each task's name, texts that belong to that task alone.
     """
 
-    def __init__(self, on: str, examples: Mapping[str, Iterable[str]]) -> None:
+    def __init__(self, on: str, examples: Mapping[str, Iterable[str]], **unknown: Never) -> None:
+        refuse_unknown(ExampleRouter, unknown)
         if not isinstance(on, str) or not on:
             raise SetupError(
                 f"ExampleRouter's `on` must name an input, such as 'ticket', not {clip(repr(on))}."

@@ -1,0 +1,154 @@
+"""Keeping one caller's memories from the next, when a crew serves requests that name no session."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from clearcrew._crew.definitions import CrewDefinition
+from clearcrew._crew.retrieval import has_common_memory, memory_owner
+from clearcrew._runtime.activity import journal_of
+from clearcrew._runtime.children import held_ticket
+from clearcrew._runtime.config import RunConfig, current_overrides, resolve_journal
+from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.journals import journal_for
+from clearcrew._runtime.links import outer_scope
+from clearcrew._runtime.run import Run
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import digest
+from clearcrew.errors import SetupError
+from clearcrew.journal import JournalReader
+
+_FIX = (
+    "Say whose request it is with kickoff(session=...), or let all share one memory with Memory(shared=True)."
+)
+_IMPORTED_BY = os.getpid()
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags in Linux's /proc/self/stat
+
+
+class _Request(NamedTuple):
+    digest: str
+    outer_run: str | None
+
+
+class ReuseGuard:
+    """Make it in the caller's own thread, which tells a script from a web framework."""
+
+    def __init__(self, crew: CrewDefinition, config: RunConfig) -> None:
+        self._crew, self._config = crew, config
+        self._is_needed = has_common_memory(crew)
+        self._is_served = self._is_needed and _is_web_request()
+        self._outer = outer_scope() if self._is_needed else None
+        self._is_reused = False
+
+    def check(self, *, is_item: bool = False, may_refuse: bool = True) -> None:
+        """Raise if this request could recall another's outputs. If that is accepted, the run is isolated."""
+        if not self._is_needed or self._is_reused or self._is_exempt():
+            return
+        self._is_reused = is_item or not self._admit_request()
+        is_resumed = self._joined_run and self._joined_run.mode.has_history
+        if self._is_reused and may_refuse and not is_resumed and not self._is_accepted():
+            if self._joined_run:  # or resuming that run, which is never refused, would recall them after all
+                _isolate(self._joined_run, "reused")
+            raise SetupError(
+                f"The crew {self._config.name!r} has memory and serves several requests, so one caller's details "
+                f"could reach another's prompt. {_FIX}"
+            )
+
+    def apply(self, scope: Scope) -> None:
+        """Put on the run's row whether it is isolated, so that this holds for whoever resumes it."""
+        run = scope.run
+        if not self._is_needed or run.writer.row.session:
+            return
+        if self._is_reused:
+            _isolate(run, "reused")
+        elif run.writer.row.queue or run.overrides.control or self._stems_from_isolated(run):
+            _isolate(run, "submitted")
+        if run.writer.row.attributes.isolated == "reused":
+            message = "the crew serves several requests with no session, so this run went without its memory"
+            scope.add_finding("lost-input", message, _FIX, degrades=self._is_accepted())
+
+    @property
+    def _joined_run(self) -> Run | None:
+        is_joined = self._outer and self._outer is current_scope() and not self._config.run_id
+        return self._outer.run if self._outer and is_joined else None
+
+    def _is_accepted(self) -> bool:
+        around = self._outer.run.config.accept if self._outer else ()
+        return "lost-input" in [*self._config.accept, *current_overrides().accept, *around]
+
+    def _is_exempt(self) -> bool:
+        """Whether the run has a session, is isolated anyway, or is not a new request."""
+        config, overrides = self._config, self._outer.run.overrides if self._outer else current_overrides()
+        if config.labels.session or overrides.labels.session or overrides.control or config.rerun:
+            return True
+        if overrides.replay or overrides.trial or (self._joined_run and self._joined_run.mode.is_offline):
+            return True
+        return self._is_on_record()
+
+    def _is_on_record(self) -> bool:
+        own, run_id = self._config.journal, self._config.run_id
+        return bool(run_id and JournalReader(journal_for(own, run_id)).get(run_id))
+
+    def _admit_request(self) -> bool:
+        """Note the request, unless the crew has served another. All that one run kicks off is one request."""
+        config, outer = self._config, self._joined_run
+        asked = outer.config if outer and outer.config.inputs != "{}" else config
+        request = _Request(digest(asked.inputs, asked.fingerprint), outer.id if outer else None)
+        by_name = _last_request(resolve_journal(config.journal).location, digest(memory_owner(self._crew)))
+        by_object = self._crew.__dict__.setdefault("_last_request", {})
+        for seen in [by_object, by_name] if self._is_served else [by_object]:
+            last = seen.setdefault("request", request)  # in one step, as two threads may come at once
+            if last.digest != request.digest and not (outer and last.outer_run == outer.id):
+                return False
+        if not self._is_served:
+            by_name["request"] = request
+        return True
+
+    def _stems_from_isolated(self, run: Run) -> bool:
+        """Whether the run is linked to, or does again, a run that shares no memory."""
+        ticket, reader = held_ticket(), JournalReader(journal_of[run])
+        ids = run.writer.row.parent, ticket.run_id if ticket else None
+        rows = [record.row for run_id in ids if run_id and (record := reader.get(run_id))]
+        if self._outer:
+            rows.append(self._outer.run.writer.row)
+        return any(row.queue or row.attributes.isolated for row in rows)
+
+
+def check_items(guards: Sequence[ReuseGuard]) -> None:
+    """The items of `kickoff_for_each` are several requests. A batch that is under way is not refused."""
+    has_begun = any(guard._is_needed and guard._is_on_record() for guard in guards)
+    for guard in guards:
+        guard.check(is_item=True, may_refuse=not has_begun)
+
+
+def _isolate(run: Run, why: str) -> None:
+    row = run.writer.row
+    if not row.attributes.isolated:
+        row.attributes.isolated = why
+        run.writer.stage(row)
+
+
+@lru_cache(maxsize=4096)
+def _last_request(journal: str, owner: str) -> dict[str, _Request]:
+    return {}
+
+
+def _is_web_request() -> bool:
+    """Web frameworks call a handler in a thread, in an event loop or in a forked worker."""
+    if threading.current_thread() is not threading.main_thread() or os.getpid() != _IMPORTED_BY:
+        return True
+    with contextlib.suppress(RuntimeError):
+        return bool(asyncio.get_running_loop())
+    with contextlib.suppress(
+        OSError, ValueError, IndexError
+    ):  # a worker may import its program after the fork
+        flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+        return bool(int(flags) & _FORKED_WITHOUT_EXEC)
+    return False
