@@ -7,7 +7,7 @@ import pytest
 from crews import agent, solo, task
 
 from clearcrew import Crew, Journal
-from clearcrew.errors import JournalError, RunFailed, SetupError
+from clearcrew.errors import JournalError, RunFailed, RunPaused, SetupError
 from clearcrew.journal import JournalReader
 from clearcrew.journal._redact import Redactor
 from clearcrew.journal._rows import TABLES
@@ -136,5 +136,7 @@ def test_json_stays_json_when_a_number_or_a_keyed_value_goes():
 
 
 def test_a_decision_that_the_hook_would_change_is_refused():
+    with pytest.raises(RunPaused):
+        redacted(solo(ScriptedModel("A draft."), human_input=True)).kickoff(run_id="r")
     with pytest.raises(SetupError, match="redact hook changes"):
-        Journal(redact=hide).resolve("last", "edit", {"to": SECRET})
+        Journal(redact=hide).resolve("r", "edit", {"to": SECRET})

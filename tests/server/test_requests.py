@@ -43,8 +43,8 @@ def test_labels_are_stored_and_are_part_of_what_a_key_must_match(serve, sql):
 def test_samples_fill_no_request(serve, shop_model):
     Path("refunds.py").write_text(REFUNDS)
     server = serve("refunds.py")
-    for inputs in ({"amount": 900}, {}):
-        assert "account" in server.ask("POST", "/runs", {"inputs": inputs}, status=422)["error"] or not inputs
+    assert "account" in server.ask("POST", "/runs", {"inputs": {"amount": 900}}, status=422)["error"]
+    server.ask("POST", "/runs", {}, status=422)
     assert not shop_model.requests
 
 
@@ -92,3 +92,12 @@ def test_a_bad_answer_is_refused_and_a_second_one_conflicts(serve):
     assert Journal().waiting(run["run_id"]) == run["waiting"]
     server.ask("POST", path, {"decision": "approve"})
     server.ask("POST", path, {"decision": "deny", "span_id": run["waiting"][0]["span_id"]}, status=409)
+
+
+def test_unnamed_crews_with_one_file_name_have_queues_of_their_own(serve):
+    for folder in "ab":
+        Path(folder).mkdir()
+        Path(folder, "crew.py").write_text(REFUNDS)
+    first, second = serve("a/crew.py"), serve("b/crew.py")
+    run = first.ask("POST", "/runs", {"inputs": {"amount": 1, "account": "a"}}, status=202)
+    second.ask("GET", f"/runs/{run['run_id']}", status=404)

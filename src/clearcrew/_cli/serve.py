@@ -20,7 +20,7 @@ from clearcrew._cli.run import accept_option, export_traces
 from clearcrew._console import printable
 from clearcrew._exceptions import error_text
 from clearcrew._hosts import is_loopback
-from clearcrew._keys import register_keys
+from clearcrew._keys import hide_passwords, register_keys
 from clearcrew._text import format_count
 from clearcrew.errors import ClearCrewError, JournalError, SetupError
 
@@ -279,6 +279,10 @@ def _load_runner(
             )
         else:  # no other program has to arrive at the same name, so use one that survives edits
             service.queue.name = os.path.basename(address)
+            # Servers of a/crew.py and b/crew.py must not execute each other's runs.
+            path = os.path.relpath(address) if os.path.isabs(address) else ""
+            if os.sep in path and not service.queue.has_runs_of(address):
+                service.queue.name = path[-200:]
     return Runner(service, address, has_peers=has_peers, isolator=isolator)
 
 
@@ -320,7 +324,7 @@ def _resolve_token(option: str | None, host: str) -> str | None:
 
 class _EscapingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record))
+        return printable(hide_passwords(super().format(record)))
 
 
 def _run_service(main: Callable[[], Coroutine[None, None, None]]) -> None:

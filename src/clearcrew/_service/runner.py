@@ -19,7 +19,7 @@ from clearcrew._service.results import encode_result
 from clearcrew._service.service import CrewService
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError, JournalError, RunChanged, RunFailed, RunPaused
-from clearcrew.journal import LeaseHeld, NeedsIsolation
+from clearcrew.journal import LeaseHeld, NeedsIsolation, check_has_hook
 
 POLL_SECONDS = 0.25
 _GRACE_SECONDS = 5  # for a tool of a cancelled run to finish
@@ -146,6 +146,7 @@ class Runner:
             raise RunChanged(
                 f"This is a run of {record.row.name!r}, but the crew {service.name!r} took it from the queue."
             )
+        check_has_hook(record.row, service.journal.redact)  # before any error here can quote the real text
         inputs = await in_thread(record.given_inputs)
         check_inputs_arrived(service.crew, inputs)
         model = _model_named(attributes.model_override) if attributes.model_override else None

@@ -10,6 +10,7 @@ The other names here are the interface that the rest of the library uses. All SQ
 from clearcrew.journal._claims import (
     LEAST_WAIT as LEAST_WAIT,
     Claim as Claim,
+    check_has_hook as check_has_hook,
     check_resumable as check_resumable,
     wait_for_journal as wait_for_journal,
 )

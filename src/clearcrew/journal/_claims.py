@@ -87,11 +87,7 @@ class Claim:
         return writer
 
     def _open_writer(self, row: RunRow, number: int, redact: Redact | None, inputs: str) -> RunWriter:
-        if self._row.attributes.redacts and not redact:
-            raise RunChanged(
-                f"Run {row.run_id} has a redact hook, and this journal has none, so it would store what the "
-                "hook keeps out. Give the crew the same Journal(redact=) again."
-            )
+        check_has_hook(self._row, redact)
         writer = RunWriter(self._store, row, number, redact, inputs)
         row.attributes.redacts = bool(redact)
         self._may_have_sealed = bool(redact and key_for(self._store, row))
@@ -202,6 +198,14 @@ def check_unowned(store: Store, row: RunRow) -> None:
     if row.status == "running" and store.is_held(row.owner):
         raise SetupError(
             f"Run {row.run_id} is running now, here or in another process. Wait for it, or stop it."
+        )
+
+
+def check_has_hook(row: RunRow, redact: Redact | None) -> None:
+    if row.attributes.redacts and not redact:
+        raise RunChanged(
+            f"Run {row.run_id} has a redact hook, and this journal has none, so it would store what the hook "
+            "keeps out. Give the crew the same Journal(redact=) again."
         )
 
 

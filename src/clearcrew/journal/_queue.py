@@ -323,6 +323,11 @@ class RunQueue:
         entries = f"_queue q JOIN _runs r ON r.run = q.run WHERE q.run IN ({keys})"
         return dict(self._store.query(f"SELECT q.run, status FROM {entries}"))
 
+    def has_runs_of(self, target: str) -> bool:
+        """Whether the crew at this target executed any of the queue's latest runs."""
+        rows = self._store.select(RunRow, "WHERE queue = ? ORDER BY run DESC LIMIT 2000", self.name)
+        return any(row.attributes.target == target for row in rows)
+
     def waiting_elsewhere(self, crew: str) -> list[tuple[str, int]]:
         """The other queues that hold runs of a crew with this name, and how many wait in each."""
         return self._store.query(

@@ -151,11 +151,12 @@ def resolve_question(
 
 
 def _check_value(record: RunReader, decision: str, value: Any, redact: Redact | None) -> None:
-    if value is None or (isinstance(value, str) and not value):
+    if value is None or decision == "retry" or (isinstance(value, str) and not value):  # nothing is stored
         return
-    if decision in ("approve", "retry"):
-        instead = "To change what runs, answer 'edit'." if decision == "approve" else "Or answer 'happened'."
-        raise SetupError(f"{decision!r} takes no value, and would ignore this one. Leave it out. {instead}")
+    if decision == "approve":
+        raise SetupError(
+            "'approve' takes no value, and would ignore this one. Leave it out, or answer 'edit'."
+        )
     if record.row.attributes.redacts and not redact:
         raise SetupError(
             f"Run {record.run_id} has a redact hook, which must see this value before it is stored. "
