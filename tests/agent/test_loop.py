@@ -88,6 +88,7 @@ def test_iteration_limit_forces_an_answer():
 
 def test_cut_off_reply_never_passes_for_success():
     crew = solo(ScriptedModel(Answer("Half a sen", finish_reason="length")))
+    crew.accept = ["truncated"]
     result = crew.kickoff()
     assert (result.status, codes(result)) == ("degraded", ["truncated"])
     crew.strict = True

@@ -35,7 +35,7 @@ def test_long_tool_loop_is_compacted_on_record_and_keeps_its_inputs(sql):
 
     model, notes = ScriptedModel(script), "Keep this. " * 50
     result = solo(model, [page], reads=["notes"]).kickoff({"notes": notes})
-    assert (result.raw, result.status, read) == ("done", "ok", list(range(8)))
+    assert (result.raw, result.status, read) == ("done", "degraded", list(range(8)))
     assert all(words in model.requests[-1].text for words in [notes, *(f"page {n}" for n in read)])
     assert sql("SELECT count(*) > 0 FROM spans WHERE kind = 'compaction'") == [(1,)]
 
@@ -55,7 +55,9 @@ def test_cut_off_answer_is_put_right_by_a_whole_one(ending, status):
     model = ScriptedModel(
         [Answer("It is", finish_reason="length"), Answer("It is paid.", finish_reason=ending)]
     )
-    result = solo(model, guardrail=lambda output: (output.raw.endswith("."), output.raw)).kickoff()
+    crew = solo(model, guardrail=lambda output: (output.raw.endswith("."), output.raw))
+    crew.accept = ["truncated"]
+    result = crew.kickoff()
     assert (result.raw, result.status) == ("It is paid.", status)
 
 

@@ -65,6 +65,7 @@ def test_finished_run_gives_its_stored_result_and_calls_nothing_again():
         return solo(ScriptedModel(Answer("half", finish_reason="length"))).kickoff().raw
 
     crew = solo(ScriptedModel([call_tool("inner"), "done"]), [inner], callback=called.append)
+    crew.accept = ["truncated"]
     first, again = crew.kickoff(run_id="r"), crew.kickoff(run_id="r")
     assert (again, len(called)) == (first, 2)
     assert (again.status, codes(again)) == ("degraded", ["truncated"])
@@ -354,7 +355,7 @@ def test_a_finding_inside_nested_steps_outlives_every_resume():
     model, outages = ScriptedModel(Answer("half a", finish_reason="length")), [OSError("down")]
 
     def ask():
-        return model.call("Hi")
+        return model.call("Hi", accept=["truncated"])
 
     def flaky(ask):
         if outages:

@@ -150,7 +150,7 @@ def test_a_failure_that_the_code_reports_and_raises_again_is_tried_again_on_resu
 
 
 def test_each_nested_run_has_its_own_status_and_findings():
-    with record("job") as job:
+    with record("job", accept=["truncated"]) as job:
         cut = solo(ScriptedModel(CUT)).kickoff()
         with record("healthy") as part:
             healthy = Crew(name="other", strict=True, tasks=[task("job", ScriptedModel("fine"))]).kickoff()
@@ -162,7 +162,7 @@ def test_each_nested_run_has_its_own_status_and_findings():
 def test_a_nested_strict_crew_fails_before_its_callback():
     delivered = []
     strict = Crew(strict=True, tasks=[task("job", ScriptedModel(CUT), callback=delivered.append)])
-    with record("job"), pytest.raises(RunFailed, match="strict"):
+    with record("job", accept=["truncated"]), pytest.raises(RunFailed, match="strict"):
         strict.kickoff()
     assert delivered == []
 

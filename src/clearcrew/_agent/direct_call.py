@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,12 +26,14 @@ from clearcrew.models._model import ModelChain
 
 
 async def call_directly(
-    chain: ModelChain, messages: list[Message], output_type: type[BaseModel] | None
+    chain: ModelChain, messages: list[Message], output_type: type[BaseModel] | None, accepted: Sequence[str]
 ) -> Any:
     """The reply's text, or an `output_type`. The call is on record, in the run around it or in its own."""
     *earlier, last = messages
     schema = schema_of(output_type) if output_type else None
-    conversation = Conversation(chain, [*earlier, last], "direct", schema=schema, user_schema=schema)
+    conversation = Conversation(
+        chain, [*earlier, last], "direct", schema=schema, user_schema=schema, accepted=accepted
+    )
     if schema:
         parts = [Part("input", last.content, "prompt"), json_only(schema)]
         conversation.messages[-1] = replace(last, content=last.content + parts[1].text, parts=parts)
@@ -50,7 +53,7 @@ async def call_directly(
 
     async def ask_alone(root: Scope) -> Any:
         value = await ask(root)
-        root.finish(conversation.messages[-1].content)
+        root.finish(conversation.messages[-1].content if output_type else value)
         return value
 
     async def ask_inside(outer: Scope) -> Any:

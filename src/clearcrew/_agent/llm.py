@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from clearcrew._agent.direct_call import call_directly
 from clearcrew._console import warn
 from clearcrew._keys import register_keys
+from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import (
     check_resources,
@@ -46,6 +47,8 @@ _ALIASES = {
     "num_retries": "max_retries",
     "num_ctx": "context_window",
 }
+# Keywords of CrewAI and LiteLLM without which a reply is the same.
+_NEEDLESS = "callbacks", "is_litellm", "drop_params", "additional_drop_params", "verbose", "streaming"
 _MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {"model", "sampling"}
 # What a user's `Model` has in place of a keyword of `LLM`.
 _MODEL_MEMBERS = {
@@ -177,7 +180,7 @@ class LLM(BaseLLM):
         **aliases: Other libraries' names for these: `api_base`, `endpoint` and `azure_endpoint` (base_url),
             `azure_ad_token_provider` (api_key), `max_completion_tokens` and `max_output_tokens` (max_tokens),
             `default_headers` (extra_headers), `additional_params` (extra_body), `num_retries` (max_retries)
-            and `num_ctx` (context_window). Any other keyword is ignored, with a warning.
+            and `num_ctx` (context_window). Any other keyword is an error: send it with `extra_body`.
     """
 
     def __init__(
@@ -291,35 +294,46 @@ class LLM(BaseLLM):
         return model
 
     @overload
-    def call(self, messages: Messages) -> str: ...
+    def call(self, messages: Messages, *, accept: Sequence[str] = ()) -> str: ...
     @overload
-    def call(self, messages: Messages, *, response_model: type[M]) -> M: ...
-    def call(self, messages: Messages, *, response_model: Any = None) -> Any:
-        """The reply to a prompt or a list of messages. It is on record, in the run around it or its own."""
-        return run_sync(self.acall(messages, response_model=response_model))
+    def call(self, messages: Messages, *, response_model: type[M], accept: Sequence[str] = ()) -> M: ...
+    def call(self, messages: Messages, *, response_model: Any = None, accept: Sequence[str] = ()) -> Any:
+        """The reply to a prompt or a list of messages. It is on record, in the run around it or its own.
+
+        A reply that is cut off, refused or empty raises `RunFailed`, unless `accept` names that finding.
+        """
+        return run_sync(self.acall(messages, response_model=response_model, accept=accept))
 
     @overload
-    async def acall(self, messages: Messages) -> str: ...
+    async def acall(self, messages: Messages, *, accept: Sequence[str] = ()) -> str: ...
     @overload
-    async def acall(self, messages: Messages, *, response_model: type[M]) -> M: ...
-    async def acall(self, messages: Messages, *, response_model: Any = None) -> Any:
+    async def acall(
+        self, messages: Messages, *, response_model: type[M], accept: Sequence[str] = ()
+    ) -> M: ...
+    async def acall(
+        self, messages: Messages, *, response_model: Any = None, accept: Sequence[str] = ()
+    ) -> Any:
         """The same as `call`, for async code."""
         output_type = response_model or (self._format if isinstance(self._format, type) else None)
-        value = await call_directly(self._chain(), read_messages(messages), output_type)
+        value = await call_directly(
+            self._chain(), read_messages(messages), output_type, read_accepted(accept)
+        )
         return value.model_dump_json() if output_type and not response_model else value
 
 
 def _collect_keywords(keywords: Mapping[str, Any], aliases: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords that were given, under their own names. Warns of each one that is unknown."""
+    """The keywords that were given, under their own names."""
     given = {}
     for name, value in aliases.items():
-        if value is None:
-            continue
-        if name in _ALIASES:
+        if name not in _ALIASES and name not in _NEEDLESS:
+            hint = suggest(name, [*keywords, *_ALIASES]) or " Remove it."
+            raise SetupError(
+                f"LLM has no keyword {name!r}.{hint} If the provider takes it, use extra_body={{{name!r}: ...}}."
+            )
+        if name in _ALIASES and value is not None:
             given[_ALIASES[name]] = value
-        else:
-            hint = suggest(name, keywords) or " To send it anyway, use extra_body=."
-            warn(f"LLM has no keyword {name!r}, so it is ignored.{hint}", stacklevel=3)
+        elif value:
+            warn(f"LLM({name}=) has no effect here. Remove it.", stacklevel=3)
     return given | {name: value for name, value in keywords.items() if value is not None}
 
 

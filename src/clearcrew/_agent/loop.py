@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import json_only, library
+from clearcrew._agent.stop_reasons import stop_fault
 from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply, require_clear
 from clearcrew._agent.tool_calls import Toolbox, ToolOutcome, answer_among
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, schema_of
+from clearcrew._runtime.accept import OF_A_REPLY, offer_accept
 from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
-from clearcrew._runtime.model_call import CallResult, call_model, check_stop_reason, recorded_wording
+from clearcrew._runtime.model_call import CallResult, call_model, recorded_wording
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, shorten
 from clearcrew._types import Message, Part, Reply, Request, ToolCall
@@ -30,6 +33,7 @@ If a tool gave the answer as an instance of the task's type, that is the scope's
 """
 
 _MORE_TURNS = "Raise the agent's max_iter, or split the task."
+_IF_EMPTY = "Check that the prompt fits the model's context, or use another model."
 _SHORTEST_RESULT = 200  # characters that compaction leaves of any tool result
 
 
@@ -50,6 +54,8 @@ class Conversation:
     max_iter: int = 25
     on_turn: Callable[[Reply, Scope], Awaitable[None]] | None = None
     may_compact: bool = True
+    may_shorten: bool = True  # a text that is cut off is asked for once more, in fewer words
+    accepted: Sequence[str] = ()  # findings' codes, besides those of the scope
     _compaction: _Compaction | None = None
     _made: list[ToolCall] = field(default_factory=list)  # as in `Request`
     _last_call: tuple[Scope, Sequence[Message]] | None = None
@@ -72,16 +78,20 @@ class Conversation:
         `prefix` keeps the turns' keys apart where one scope holds several exchanges.
         """
         rejections: Counter[str] = Counter()
-        cut_off: list[Finding] = []  # of answers that were rejected, and so are not the result
+        cut_off: list[Finding] = []  # of answers that were rejected or lost, and so are not the result
         turn, turns_left = 0, self.max_iter
         while True:
             turn += 1
             key = f"{prefix}turn:{turn}"
             must_answer = not turns_left or "invalid-output" in rejections
             try:
-                reply, call = await self._take_turn(scope, key, must_answer, is_correction=bool(rejections))
+                reply, call = await self._take_turn(scope, key, must_answer, rejections)
             except Fault as fault:
-                self._compact_or_raise(fault, scope, f"{prefix}compaction:{turn}")
+                if "truncated" not in rejections and self._ask_for_less(fault, scope):
+                    rejections["truncated"] = 1
+                    cut_off.append(scope.absorb(fault))
+                else:
+                    self._compact_or_raise(fault, scope, f"{prefix}compaction:{turn}")
                 continue
             text: str | None = reply.text
             if reply.calls:
@@ -100,11 +110,13 @@ class Conversation:
                 continue
             try:
                 require_clear(reply)
-                value = await accept(text if reply.calls else _require_text(text), call)
+                if not reply.calls and not text.strip():
+                    self._reject_empty(call, is_second="empty-output" in rejections)
+                value = await accept(text, call)
             except AnswerRejected as rejected:
                 rejections[rejected.code] += 1
                 self._ask_again(rejected, rejections[rejected.code], call)
-                cut_off += [finding for finding in call.open_findings if finding.code == "truncated"]
+                cut_off += [finding for finding in call.open_findings if finding.code in OF_A_REPLY]
             else:
                 call.resolve(*cut_off)
                 self.toolbox.resolve_quoted_calls(text, call)
@@ -112,7 +124,7 @@ class Conversation:
                 return value
 
     async def _take_turn(
-        self, scope: Scope, key: str, must_answer: bool, *, is_correction: bool
+        self, scope: Scope, key: str, must_answer: bool, rejections: Counter[str]
     ) -> CallResult:
         if HOOKS["before model"]:
             self.messages = await run_before_model_hooks(self.messages, scope, key)
@@ -122,12 +134,14 @@ class Conversation:
             key,
             self.chain,
             self._request(self._as_first_sent(messages, scope, key), must_answer=must_answer),
-            purpose="correction" if is_correction else self.purpose,
+            purpose="correction" if rejections else self.purpose,
             identity=self._identity(),
+            check=partial(self._require_whole, scope, "empty-output" in rejections),
             coworkers=self.toolbox.coworkers,
         )
         self._last_call = result.scope, messages
-        check_stop_reason(result, is_typed=self.schema is not None)
+        if fault := stop_fault(result.reply):
+            self._report_kept(fault, result.scope)
         if HOOKS["after model"] and not result.reply.calls and not result.reply._unclear:
             text = await run_after_model_hooks(self.messages, result.reply.text, scope, key)
             if text != result.reply.text:
@@ -136,6 +150,46 @@ class Conversation:
         if result.reply.calls or result.reply.text.strip():  # providers refuse an empty turn in the history
             self.messages.append(result.reply.message)
         return result
+
+    def _accepts(self, code: str, scope: Scope) -> bool:
+        """Half a typed value is no value, whatever the user accepts."""
+        return self.schema is None and code in OF_A_REPLY and code in (*self.accepted, *scope.accepted)
+
+    def _require_whole(self, scope: Scope, was_empty: bool, reply: Reply) -> None:
+        """Fail the call of a new reply that is incomplete, before a hook, a callback or a listener gets it."""
+        fault = stop_fault(reply)
+        has_form = bool(fault and fault.partial)  # in which it could be accepted
+        is_empty = not (reply.text.strip() or reply.calls or reply._unclear or HOOKS["after model"])
+        if not fault and was_empty and is_empty:
+            fault, has_form = Fault("empty-output", "the reply was empty, after 2 tries", _IF_EMPTY), True
+        if fault and not (has_form and self._accepts(fault.code, scope)):
+            raise (
+                offer_accept(fault) if has_form and not self.schema and fault.code in OF_A_REPLY else fault
+            )
+
+    def _report_kept(self, fault: Fault, call: Scope) -> None:
+        """An incomplete reply is its call's result if it was accepted. A cut text that is on record stands."""
+        stands = fault.code == "truncated" and self.schema is None
+        if not (fault.partial and (stands or self._accepts(fault.code, call))):
+            fault.finding = call.fault(fault.code, fault.message, fault.fix).finding
+            raise fault
+        call.add_finding(fault.code, fault.message, fault.fix, degrades=True)
+
+    def _reject_empty(self, call: Scope, *, is_second: bool) -> None:
+        if not (is_second and self._accepts("empty-output", call)):
+            raise AnswerRejected("empty-output", "the reply was empty", prompts.EMPTY, _IF_EMPTY, retries=1)
+        call.add_finding("empty-output", "the reply was empty, after 2 tries", _IF_EMPTY, degrades=True)
+
+    def _ask_for_less(self, fault: Fault, scope: Scope) -> bool:
+        """Whether a cut text is asked for again. It is never continued: the seam would be a guess."""
+        call = scope.run.failed_steps.get(fault)
+        if not (
+            call and fault.code == "truncated" and fault.partial and self.may_shorten and not self.schema
+        ):
+            return False
+        scope.run.emit("retry", call, text=f"{fault.message}; asking again")
+        self.add_user_message(library(prompts.CUT_OFF))
+        return True
 
     def _request(self, messages: Sequence[Message], *, must_answer: bool = False) -> Request:
         return Request(messages, self.toolbox.specs, self.schema, must_answer, _made=self._made)
@@ -188,10 +242,11 @@ class Conversation:
         finding = scope.absorb(fault)
         self._made = calls_made(self._request(self.messages))
         self.messages, self._compaction = list(compaction.messages), compaction
+        recorded = scope.recorded_result(key)
         with scope.child(key, "compaction", f"cut {compaction.cut:,} characters of tool results") as span:
-            if not compaction.cut_unseen:
+            if recorded and not recorded.data and not compaction.cut_unseen:  # format 1 took this for no loss
                 span.resolve(finding)
-            span.finish("")
+            span.finish("", {"lost": True})
 
     def _ask_again(self, rejected: AnswerRejected, times: int, call: Scope) -> None:
         if times > rejected.retries:
@@ -221,13 +276,6 @@ async def ask_structured(
     conversation = Conversation(chain, [], purpose, schema=schema)
     conversation.add_user_message(*question, json_only(schema))
     return await conversation.answer(scope, accept)
-
-
-def _require_text(text: str) -> str:
-    if not text.strip():
-        fix = "Check that the prompt fits the model's context, or use another model."
-        raise AnswerRejected("empty-output", "the reply was empty", prompts.EMPTY, fix, retries=1)
-    return text
 
 
 class _Compaction(NamedTuple):

@@ -15,11 +15,11 @@ from clearcrew._types import StepResult
 from clearcrew.errors import SetupError
 from clearcrew.journal import FINISHED
 
-_OF_A_REPLY = "truncated", "refused", "empty-output"
+OF_A_REPLY = "truncated", "refused", "empty-output"
 _ONLY_OF_AN_ITEM = "invalid-output", "guardrail", "context-overflow"  # the item is None, never the bad value
 _OF_A_CREW = "lost-input", "stale-context", "unused-output"
 _OF_A_FLOW = "unrouted", "diverged"
-ACCEPTABLE = *_OF_A_REPLY, *_ONLY_OF_AN_ITEM, *_OF_A_CREW, *_OF_A_FLOW
+ACCEPTABLE = *OF_A_REPLY, *_ONLY_OF_AN_ITEM, *_OF_A_CREW, *_OF_A_FLOW
 
 
 def read_accepted(codes: str | Iterable[str] | None) -> list[str]:

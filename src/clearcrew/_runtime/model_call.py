@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -41,9 +41,13 @@ async def call_model(
     *,
     purpose: CallPurpose,
     identity: Mapping[str, str],
+    check: Callable[[Reply], None],
     coworkers: Sequence[Coworker] = (),
 ) -> CallResult:
-    """`identity` has the fields for the user's part of `request`. Those for the model are added here."""
+    """`identity` has the fields for the user's part of `request`. Those for the model are added here.
+
+    `check` may raise a fault for a new reply. The step then has no result, so a resumed run asks again.
+    """
     model, run = chain.models[0], scope.run
     call = scope.child(key, "call", model.name)
     if call.span.call is None or run.mode.is_offline:
@@ -60,7 +64,9 @@ async def call_model(
         )
 
     async def perform() -> StepResult:
-        return _encode_reply(await _RetryLoop(call, chain, request).run())
+        reply = await _RetryLoop(call, chain, request).run()
+        check(reply)
+        return _encode_reply(reply)
 
     step = StepRequest(
         text, request.messages, {**_model_identity(model.name, model.settings, *tools), **identity}
@@ -287,21 +293,3 @@ def estimate_tokens(request: Request) -> int:
         size += len(text) if text.isascii() else len(text.encode(errors="replace"))
         size += 16 + 4000 * len(message.images)
     return size // 4
-
-
-def check_stop_reason(result: CallResult, *, is_typed: bool) -> None:
-    """Report a reply that did not end normally. Half a text degrades the run; half a typed value fails it."""
-    reply, call = result
-    if reply.stop in ("refused", "filtered"):
-        who = "the model refused" if reply.stop == "refused" else "the provider's filter blocked the reply"
-        message = f"{who}: {clip(reply.text)}" if reply.text else who
-        raise call.fault("refused", message, "Reword the task or its input, or use another model.")
-    if reply.stop == "unknown":
-        message = "the provider ended the reply for a reason that is not known to mean success"
-        raise call.fault("invalid-output", message, "`clearcrew saw --raw` shows the reply.")
-    if reply.stop == "truncated":
-        message = f"the reply was cut off at the output limit, after {len(reply.text)} characters"
-        fix = "Raise LLM(max_tokens=) or the budget, or ask for less."
-        if is_typed or reply.calls or not reply.text.strip():
-            raise call.fault("truncated", message, fix)
-        call.add_finding("truncated", message, fix, degrades=True)
