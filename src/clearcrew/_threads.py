@@ -88,7 +88,7 @@ class CallerThread:
         self._jobs: queue.SimpleQueue[_BlockingCall | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._is_busy = self._is_done = False
-        self.pid = os.getpid()
+        self.pid, self.thread = os.getpid(), threading.current_thread()
 
     def offer(self, job: _BlockingCall) -> bool:
         """Give the thread a job, unless it has one or has stopped waiting."""

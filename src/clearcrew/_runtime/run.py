@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from clearcrew._runtime.events import Broadcaster, EventType, RunEvent, listener
 from clearcrew._runtime.findings import FindingLog
 from clearcrew._runtime.modes import Mode
 from clearcrew._runtime.trial import allows
+from clearcrew._threads import caller_thread
 from clearcrew.errors import BudgetExceeded, RunFailed
 from clearcrew.journal import RunWriter, SpanRow
 
@@ -23,6 +25,8 @@ class Run:
         self.config, self.overrides, self.writer, self.mode = config, overrides, writer, mode
         self.id = writer.row.run_id
         self.is_open = True
+        waiting = caller_thread.get()
+        self.thread = waiting.thread if waiting else threading.current_thread()  # that started the run
         self.loop: asyncio.AbstractEventLoop | None = None
         self.clock = Clock((writer.row.ms or 0) / 1000)
         self.tracker = UsageTracker(overrides.budget or config.budget, "the run")
