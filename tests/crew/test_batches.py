@@ -49,12 +49,12 @@ def test_only_dropped_doubled_and_invalid_items_are_asked_again():
     assert "valid integer" in model.requests[1].last
 
 
-def test_item_that_still_fails_keeps_its_slot_and_degrades_the_run():
+def test_missing_item_that_is_accepted_keeps_its_slot_and_degrades_the_run():
     model = ScriptedModel(
         {"EACH": lambda a: results((n, t) for n, t in items_in(a).items() if n != 1), "NEXT": shout}
     )
     tasks = [task("each", model, for_each="words"), task("next", model, for_each="each")]
-    result = Crew(tasks=tasks).kickoff({"words": WORDS[:3]})
+    result = Crew(tasks=tasks, accept=["invalid-output"]).kickoff({"words": WORDS[:3]})
     assert (result.items, result.status, codes(result)) == (
         ["WORD0", None, "WORD2"],
         "degraded",

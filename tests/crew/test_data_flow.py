@@ -1,12 +1,11 @@
 import json
-import warnings
 from pathlib import Path
 
 import pytest
 from crews import agent, asked_of, codes, desk, solo, task
 
 from clearcrew import Crew, Step
-from clearcrew.errors import ClearCrewWarning, RunFailed, SetupError
+from clearcrew.errors import RunFailed, SetupError
 from clearcrew.testing import ScriptedModel
 
 THREAT = "I will go to the Regulator."
@@ -22,17 +21,13 @@ def naive(model, reads=None, **more):
     return Crew(tasks=tasks, **more)
 
 
-def test_second_hand_input_warns_before_the_first_call_and_seen_proves_the_loss(sql):
+def test_second_hand_input_is_refused_before_the_first_call_and_seen_proves_the_loss(sql):
     model = ScriptedModel("Fees are high.")
-    with (
-        warnings.catch_warnings(),
-        pytest.raises(ClearCrewWarning, match=r"'risk' gets 'complaints'.* 'group'"),
-    ):
-        warnings.simplefilter("error")
+    with pytest.raises(SetupError, match=r"'risk' gets 'complaints'.* 'group'.*reads=\['complaints'\]"):
         naive(model).kickoff(COMPLAINTS)
     assert model.requests == []
-    with pytest.warns(ClearCrewWarning):
-        naive(model).kickoff(COMPLAINTS)
+    result = naive(model, accept=["lost-input"]).kickoff(COMPLAINTS)
+    assert (result.status, codes(result)) == ("degraded", ["lost-input"])
     assert sql("SELECT DISTINCT task FROM seen WHERE lower(content) LIKE '%regulator%'") == [("group",)]
 
 
@@ -44,7 +39,8 @@ def test_reads_gives_the_input_verbatim():
 
 
 def test_watched_term_that_is_lost_is_a_finding_even_in_a_short_input():
-    result = naive(ScriptedModel("Fees."), watch=["regulator", "lawyer"]).kickoff({"complaints": THREAT})
+    crew = naive(ScriptedModel("Fees."), watch=["regulator", "lawyer"], accept=["lost-input"])
+    result = crew.kickoff({"complaints": THREAT})
     assert [(f.code, f.task) for f in result.findings] == [("lost-input", "risk")]
     assert result.status == "degraded"
     assert (
@@ -85,8 +81,8 @@ def test_check_says_who_sees_what_and_makes_no_call():
         ("risk", [], {"complaints": ["group"]}, ["group"]),
         ("report", [], {"complaints": ["group", "risk"]}, ["group", "risk"]),
     ]
-    assert (report.calls, report.ok, model.requests) == (3, True, [])
-    assert ["'risk' gets" in report.warnings[0], "'week'" in report.warnings[1]] == [True, True]
+    assert (report.calls, report.ok, model.requests) == (3, False, [])
+    assert ["'risk' gets" in report.errors[0], "'week'" in report.warnings[0]] == [True, True]
     assert "i0 -. second-hand .-> t1" in report.mermaid
 
 
@@ -113,12 +109,15 @@ def test_check_points_out_a_file_that_may_never_be_written():
     assert "'technical' has an output_file, but may be skipped" in str(crew.check({"ticket": "x"}))
 
 
-def test_check_command_fails_on_a_misspelt_keyword(cli):
+def test_check_command_fails_on_a_misspelt_keyword_or_a_second_hand_input(cli):
     Path("crew.py").write_text(
         "from crews import *\ncrew = Crew(tasks=[task('a', None, 'On {notes}', contxt=[])])"
     )
     Path("notes.txt").write_text("word " * 400)
-    assert "Did you mean 'context'" in cli("check", ".", code=2).stdout
+    assert "Did you mean 'context'" in cli("check", ".", code=2).stderr
+    Path("crew.py").write_text(
+        "from crews import *\ncrew = Crew(tasks=[task('a', None, 'On {notes}'), task('b')])"
+    )
     assert json.loads(cli("check", ".", "notes=@notes.txt", "--json", code=2).stdout)["input_tokens"] > 500
 
 

@@ -151,12 +151,6 @@ def test_required_task_runs_but_stays_out_of_the_answer():
     assert len(asked_of(model, "TRIAGE")) == 1
 
 
-def test_output_that_nobody_used_is_a_finding():
-    result = desk(desk_model([decide("triage", "billing", answer=["billing"])])).kickoff({"ticket": TWICE})
-    assert [(f.code, f.task) for f in result.findings] == [("unused-output", "triage")]
-    assert result.status == "ok"
-
-
 @pytest.mark.parametrize(
     "manager", [[decide(answer=[])], [decide("triage", then="review"), decide(answer=[])]]
 )
@@ -220,15 +214,6 @@ def test_review_can_reject_or_replace_the_answer():
         desk(desk_model([decide("technical"), decide(answer=[])]), review=True).kickoff({"ticket": HOT})
     replacing = desk_model([decide("technical"), decide("billing"), decide()])
     assert desk(replacing, review=True).kickoff({"ticket": HOT}).raw == "We will refund you."
-
-
-def test_answer_built_on_a_replaced_output_is_degraded():
-    manager = [decide("facts", "report", then="review"), decide("facts", answer=["report"], note="Check.")]
-    model = ScriptedModel({"FACTS": ["wrong", "right"], "REPORT": "a report", "": manager})
-    result = Crew(
-        tasks=[task("facts", model), task("report", model, context=["facts"])], process="hierarchical"
-    ).kickoff()
-    assert (result.status, codes(result)) == ("degraded", ["stale-context"])
 
 
 def test_corrected_output_can_bring_a_skipped_task_back():

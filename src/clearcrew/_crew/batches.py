@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -13,6 +17,7 @@ from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import library
 from clearcrew._agent.structured_output import AnswerRejected, parse_reply
 from clearcrew._crew.coworkers import delegation_context
+from clearcrew._crew.delivery import has_been_delivered
 from clearcrew._crew.guardrails import apply_guardrails
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
@@ -21,8 +26,9 @@ from clearcrew._crew.run_task import task_conversation
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_output import read_output, text_output
 from clearcrew._crew.task_prompt import answer_schema, item_block, task_parts, whole_outputs
-from clearcrew._findings import Fault
+from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, to_text
+from clearcrew._runtime.accept import fail_until_resumed
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.model_call import estimate_tokens
 from clearcrew._runtime.scope import Scope
@@ -33,6 +39,12 @@ _SMALLER_MAY_HELP = {"context-overflow", "truncated", "refused", "empty-output"}
 _ROOM_FOR_INPUT = 0.75  # of the model's context
 
 
+@dataclass(eq=False, slots=True)
+class _Batch:
+    conversation: Conversation
+    gave_up: Finding | None = None  # the fault that ended it
+
+
 class BatchedTask:
     """One run of a task with `for_each`. An item's id is its position in the list."""
 
@@ -41,6 +53,7 @@ class BatchedTask:
         self._items = state.items_for(node)
         self._results: dict[int, TaskOutput] = {}
         self._problems: dict[int, AnswerRejected] = {}  # each item's latest
+        self._last_asked: dict[int, _Batch] = {}  # of each item that has no result yet
         self._given = delegation_context(
             state.inputs, node.named + node.reads, whole_outputs(state, node, context)
         )
@@ -65,18 +78,55 @@ class BatchedTask:
             scope.run.emit("progress", scope.span, progress=(done, len(ids)))
 
         await gather_limited(run_from, range(0, len(ids), size), at_once=self._task.at_once)
-        self._report_missing([n for n in ids if n not in self._results], scope)
+        await self._require_every_item(ids, scope)
         results = [self._results.get(n) for n in range(len(self._items))]
         output = text_output(self._state, self._node, dumps(list(map(_as_json, results))))
-        output.items = output._value = [None if result is None else result._value for result in results]
+        output.items = output._value = self._values()
         return output
 
-    async def _run_batch(self, ids: list[int], parent: Scope, number: str) -> None:
+    def _values(self) -> list[Any]:
+        return [self._results[n]._value if n in self._results else None for n in range(len(self._items))]
+
+    async def _require_every_item(self, ids: Sequence[int], scope: Scope) -> None:
+        """Fail if an item has no result. Each resume of the failed run asks again for those items."""
+        for number in itertools.count(1):
+            faults, key = (
+                self._describe_missing([n for n in ids if n not in self._results]),
+                f"missing:{number}",
+            )
+            refused = [fault for fault in faults if fault.code not in scope.accepted]
+            if not scope.recorded_result(key) and (not refused or has_been_delivered(scope)):
+                break
+            fault = (refused or faults)[0]
+            fault.fix += (
+                f" Resume to ask again, or take the rest with accept={[each.code for each in faults]}."
+            )
+            fault.partial = self._values() if self._results else None
+            await fail_until_resumed(scope, key, "items with no result", fault)
+            batches: dict[_Batch, list[int]] = {}
+            for n, batch in sorted(self._last_asked.items()):
+                batches.setdefault(batch, []).append(n)
+            await gather_limited(
+                partial(self._retry, scope, number), list(batches.items()), at_once=self._task.at_once
+            )
+        for fault in faults:
+            scope.add_finding(fault.code, fault.message, fault.fix, degrades=True)
+
+    async def _retry(self, task: Scope, number: int, unfinished: tuple[_Batch, list[int]]) -> None:
+        batch, ids = unfinished
+        conversation = self._conversation_again(batch.conversation, ids)
+        await self._run_batch(ids, task, f"again-{number}-{ids[0]}", conversation)
+        if batch.gave_up:
+            task.resolve(batch.gave_up)  # the new batch answers for these items
+
+    async def _run_batch(
+        self, ids: list[int], parent: Scope, number: str, again: Conversation | None = None
+    ) -> None:
         which = f"items {ids[0]} to {ids[-1]}" if len(ids) > 1 else f"item {ids[0]}"
         with parent.child(f"batch:{number}", "batch", f"batch {number}: {which}") as scope:
             scope.reset_counter()
-            conversation = self._build_conversation(ids)
-            if len(ids) > 1 and _is_too_long(conversation, scope, number):
+            conversation = again or self._build_conversation(ids)
+            if len(ids) > 1 and not conversation.has_used_tools and _is_too_long(conversation, scope, number):
                 to_split = ids
             else:
                 to_split = await self._ask(conversation, ids, scope)
@@ -112,15 +162,17 @@ class BatchedTask:
         async def accept(text: str, call: Scope) -> None:
             await self._read_results(text, ids, call)
 
-        tries = 0
+        tries, batch = 0, _Batch(conversation)
         while True:
             tries += 1
+            batch = batch if batch.conversation is conversation else _Batch(conversation)
+            self._last_asked |= dict.fromkeys(ids, batch)
             try:
                 await conversation.answer(scope, accept, f"try:{tries}/" if tries > 1 else "")
             except Fault as fault:
                 if fault.code not in _SMALLER_MAY_HELP:
                     raise
-                scope.absorb(fault)
+                batch.gave_up = scope.absorb(fault)
                 if len(ids) > 1 and not conversation.has_used_tools:
                     return ids
                 self._problems |= dict.fromkeys(ids, AnswerRejected(fault.code, fault.message, "", fault.fix))
@@ -129,11 +181,15 @@ class BatchedTask:
             if not ids:
                 return []
             scope.annotate(f"asked again for the items with ids {clip(', '.join(map(str, ids)), 80)}")
-            if conversation.has_used_tools:  # starting afresh would run the tools again
-                conversation.add_user_message(library(f"{prompts.ONLY_THESE}\n{self._objections(ids)}"))
-            else:
-                conversation = self._build_conversation(ids)
-            conversation.purpose = "correction"
+            conversation = self._conversation_again(conversation, ids)
+
+    def _conversation_again(self, conversation: Conversation, ids: Sequence[int]) -> Conversation:
+        if conversation.has_used_tools:  # starting afresh would run the tools again
+            conversation.add_user_message(library(f"{prompts.ONLY_THESE}\n{self._objections(ids)}"))
+        else:
+            conversation = self._build_conversation(ids)
+        conversation.purpose = "correction"
+        return conversation
 
     async def _read_results(self, text: str, ids: Sequence[int], call: Scope) -> None:
         try:
@@ -159,6 +215,7 @@ class BatchedTask:
                     self._state, self._node, self._as_reply(results[n]), call, f"validation:{n}"
                 )
                 self._results[n] = await apply_guardrails(self._state, self._node, output, call, n)
+                del self._last_asked[n]
             except AnswerRejected as rejected:
                 self._problems[n] = rejected
 
@@ -167,12 +224,14 @@ class BatchedTask:
         is_json_text = isinstance(result, str) and result.lstrip().startswith(("{", "["))
         return dumps(result) if self._task._output_type and not is_json_text else to_text(result)
 
-    def _report_missing(self, missing: Sequence[int], scope: Scope) -> None:
+    def _describe_missing(self, missing: Sequence[int]) -> list[Fault]:
+        faults = []
         for code in dict.fromkeys(self._problems[n].code for n in missing):
             ids = [n for n in missing if self._problems[n].code == code]
             first = self._problems[ids[0]]
             which = f"{len(ids)} of {len(self._items)} items have no result ({clip(', '.join(map(str, ids)), 120)})"
-            scope.add_finding(code, f"{which}. Item {ids[0]}: {first.problem}", first.fix, degrades=True)
+            faults.append(Fault(code, f"{which}. Item {ids[0]}: {first.problem}", first.fix))
+        return faults
 
 
 def _as_json(result: TaskOutput | None) -> Json:

@@ -10,13 +10,15 @@ from typing import Any
 
 from clearcrew._agent.parts import placeholders
 from clearcrew._crew.coworkers import build_toolbox
-from clearcrew._crew.dataflow import IndirectInputs, indirect_input_warnings, indirect_inputs, visible_outputs
+from clearcrew._crew.dataflow import IndirectInputs, indirect_inputs, visible_outputs
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.manager import Manager
+from clearcrew._crew.manager_rules import manager_problems, shown_inputs
 from clearcrew._crew.output_file import check_output_files
 from clearcrew._crew.plan import Node, wanted_inputs
 from clearcrew._crew.preflight import check_definitions, ignored_keywords
+from clearcrew._crew.second_hand import is_allowed, second_hand_inputs
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import item_block, task_parts
 from clearcrew._runtime.model_call import estimate_tokens
@@ -135,8 +137,13 @@ def check_crew(crew: CrewDefinition, given: Mapping[str, Any] | None) -> Check:
     tasks = [_task_visibility(state, node, sees[node], indirect[node]) for node in state.plan.nodes]
     if state.is_managed and len(state.plan.nodes) > 1:
         tasks.insert(0, _manager_visibility(state))
-    warnings = [*indirect_input_warnings(state, sees, any_length=names_only), *_unused_warnings(state, sees)]
-    errors = ignored_keywords(crew)
+    errors, warnings = ignored_keywords(crew), list(_unused_warnings(state, sees))
+    second_hand = [str(found) for found in second_hand_inputs(state, sees)]
+    if names_only or is_allowed(crew):
+        warnings = second_hand + warnings
+    else:
+        errors += second_hand
+    errors += manager_problems(state, with_models=False)
     if crew.strict and not names_only:
         errors, warnings = errors + warnings, []
     return Check(tasks, list(state.inputs), errors, warnings, list(_notes(state)))
@@ -183,7 +190,13 @@ def _manager_visibility(state: CrewState) -> TaskVisibility:
     messages = [manager.system_message(state.plan.nodes), Message.of("user", manager.request_parts())]
     calls = 2 if state.crew.merge == "model" else 1
     return TaskVisibility(
-        "(manager)", manager.role, list(state.inputs), {}, [], calls, estimate_tokens(Request(messages))
+        "(manager)",
+        manager.role,
+        list(shown_inputs(state)),
+        {},
+        [],
+        calls,
+        estimate_tokens(Request(messages)),
     )
 
 

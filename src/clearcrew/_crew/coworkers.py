@@ -27,10 +27,12 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import AgentTurn, TaskOutput
 from clearcrew._crew.plan import wanted_inputs
 from clearcrew._crew.planning import augment_prompt
+from clearcrew._crew.second_hand import SecondHandError, is_exempt
 from clearcrew._crew.team import Team
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.budget import Budget, UsageTracker
+from clearcrew._runtime.config import override_runs
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, format_list
 from clearcrew._tool_names import wire_name
@@ -258,8 +260,14 @@ class _CrewHandler(ToolHandler):
         self.digest = digest(dumps(self.spec))
 
     async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
+        accepted = [*invocation.scope.accepted]
+        if invocation.scope.has_recorded(invocation.key) or is_exempt(invocation.scope.record):
+            accepted.append("lost-input")
         try:
-            kickoff = self._tool.prepare(invocation.arguments())
+            with override_runs(accept=accepted):
+                kickoff = self._tool.prepare(invocation.arguments())
+        except SecondHandError:  # the model could mend that only by cutting the input short
+            raise
         except SetupError as error:
             raise invocation.bad_arguments(str(error).partition(". ")[0]) from None
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import clearcrew._prompts as prompts
 from clearcrew._crew.dataflow import ScheduledTask, round_schedule
 from clearcrew._crew.definitions import RouterFunction
+from clearcrew._crew.delivery import deliver_held
 from clearcrew._crew.functions import evaluate_when
 from clearcrew._crew.manager import Decision, Manager
+from clearcrew._crew.merge import merge_answers
 from clearcrew._crew.outputs import TaskOutput
-from clearcrew._crew.plan import Node, with_needs
+from clearcrew._crew.plan import Node
 from clearcrew._crew.scheduler import run_schedule
+from clearcrew._crew.stale import may_run_again, stale_tasks, withhold_stale
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
+from clearcrew._runtime.accept import fail_unless_accepted, has_finished
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded, function_name
@@ -25,20 +30,17 @@ from clearcrew.routing import Match, Router
 async def run_hierarchical(state: CrewState, scope: Scope) -> TaskOutput:
     manager = Manager(state)
     chosen, reason = await _run_rounds(state, manager, scope)
-    if required := [
-        node for node in state.plan.ordered if node.task.required and node.name not in state.settled
-    ]:
-        await run_schedule(state, round_schedule(state, required), scope)
     for node in state.plan.nodes:
         if node.name not in state.outputs and node.name not in state.skipped:
             state.skip(node, scope, "not chosen")
     answers = state.outputs_of(chosen)
     if not answers:
         raise Fault("unrouted", f"no task fits this request: {reason}", "Add a task for such requests.")
-    _report_unused(state, manager, answers)
-    _report_stale(state, answers)
+    _report_unread(state, manager, chosen, scope)
+    withhold_stale(state, chosen, scope)
+    await deliver_held(state)
     state.answered_by = [answer.name for answer in answers]
-    return await manager.merge(answers, scope)
+    return await merge_answers(state, manager, answers, scope)
 
 
 async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple[Sequence[Node], str]:
@@ -47,24 +49,52 @@ async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple
     decision = await _decide_without_model(state, scope)
     proposed: Sequence[Node] = ()
     latest: Sequence[Node] = ()
-    round_ = 0
+    round_, has_sent_back, has_dropped = 0, False, False
+
+    def needs_review() -> bool:
+        return state.crew.review and not all(manager.has_seen(node.name) for node in proposed)
+
     while True:
         round_ += 1
         if decision is None:
             offered = await _offer_tasks(state, scope)
             if not offered:
+                await _run_required(state, scope)
                 return (), "every task's `when` is false"
             _check_round_limit(decisions, scope)
             decision = await manager.decide(offered, scope, round_, has_proposal=bool(proposed))
             decisions.append(decision)
         schedule = round_schedule(state, _tasks_to_run(state, decision))
+        has_sent_back = has_sent_back or any(each.node.name in state.outputs for each in schedule)
+        drops = _would_drop(decision, schedule)
+        if decision.then != "finish" or state.crew.review or has_sent_back or drops:
+            state.may_send_back = True
+        else:
+            await deliver_held(state)
         await run_schedule(state, schedule, scope, round_, decision.note or decision.reason)
         latest = _final_tasks(state, schedule) or latest
         if decision.then == "finish":
             proposed = _answering_tasks(state, decision, latest, proposed)
-            if not state.crew.review or all(manager.has_seen(node.name) for node in proposed):
-                return proposed, decision.reason
+            if not has_dropped and any(n.name in state.held for n in _unread(state, manager, proposed)):
+                has_dropped = not needs_review()  # the manager reads what it would drop, and decides again
+            elif not needs_review():
+                await _run_required(state, scope)
+                await _refresh_stale(state, proposed, scope, round_)
+                if not needs_review():
+                    return proposed, decision.reason
         decision = None
+
+
+async def _run_required(state: CrewState, scope: Scope) -> None:
+    if required := [n for n in state.plan.ordered if n.task.required and n.name not in state.settled]:
+        await run_schedule(state, round_schedule(state, required), scope)
+
+
+async def _refresh_stale(state: CrewState, answering: Sequence[Node], scope: Scope, round_: int) -> None:
+    for node in stale_tasks(state, answering):
+        if not may_run_again(state, node):
+            return
+        await run_schedule(state, round_schedule(state, [node]), scope, f"{round_}.1", prompts.REPLACED)
 
 
 async def _decide_without_model(state: CrewState, parent: Scope) -> Decision | None:
@@ -151,30 +181,36 @@ def _answering_tasks(
     return latest
 
 
-def _report_unused(state: CrewState, manager: Manager, answers: Sequence[TaskOutput]) -> None:
-    used = {*manager.seen, *(output.name for output in answers)}
+def _would_drop(decision: Decision, schedule: Sequence[ScheduledTask]) -> bool:
+    """Whether a decision runs a task that nothing will read."""
+    used = {node.name for each in schedule for node in [*each.waits_for, *each.sees]}
+    return bool(decision.answer) and any(
+        each.node.name not in {*used, *(decision.answer or ())} and not _has_effect(each.node)
+        for each in schedule
+    )
+
+
+def _has_effect(node: Node) -> bool:
+    return bool(node.task.required or node.task.output_file or node.task.callback)
+
+
+def _unread(state: CrewState, manager: Manager, answering: Sequence[Node]) -> list[Node]:
+    """The tasks whose outputs are not in the answer, and that neither the manager nor a task has read."""
+    used = {*filter(manager.has_seen, state.outputs), *(node.name for node in answering)}
     used.update(name for shown in state.shown.values() for name in shown)
     used.update(
         need.name for node in state.plan.nodes if node.name in state.conditions for need in node.needs
     )
-    for node in state.plan.nodes:
-        has_effect = node.task.required or node.task.output_file or node.task.callback
-        if node.name in state.outputs and node.name not in used and not has_effect:
-            message = f"{node.name!r} ran, but its output is not in the answer and nothing read it"
-            state.scopes[node.name].add_finding(
-                "unused-output", message, "Tell the manager when this task is needed.", degrades=False
-            )
+    return [n for n in state.plan.nodes if n.name in state.outputs.keys() - used and not _has_effect(n)]
 
 
-def _report_stale(state: CrewState, answers: Sequence[TaskOutput]) -> None:
-    answering = {answer.name for answer in answers}
-    for node in with_needs(node for node in state.plan.nodes if node.task.required or node.name in answering):
-        for name, seen in state.shown.get(node.name, {}).items():
-            if state.outputs[name].raw != seen.raw and (
-                node.follows or state.plan.by_name[name] in node.needs
-            ):
-                message = (
-                    f"{node.name!r} worked from an output of {name!r} that was later sent back and replaced"
-                )
-                fix = "Have the manager run both again."
-                state.scopes[node.name].add_finding("stale-context", message, fix, degrades=True)
+def _report_unread(state: CrewState, manager: Manager, answering: Sequence[Node], scope: Scope) -> None:
+    for node in _unread(state, manager, answering):
+        message = f"{node.name!r} ran, but its output is not in the answer and nothing read it"
+        fix = "Tell the manager when this task is needed, or set required=True if it is not for the answer."
+        if node.name in state.held:
+            partial = "\n\n".join(output.raw for output in state.outputs_of(answering))
+            fault = Fault("unused-output", message, fix, partial=partial)
+            fail_unless_accepted(state.scopes[node.name], fault, stands=has_finished(scope))
+        elif node.name not in manager.seen:  # the task that was to read it was skipped, or the record stands
+            state.scopes[node.name].add_finding("unused-output", message, fix, degrades=False)

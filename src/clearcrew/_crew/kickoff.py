@@ -8,19 +8,21 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
 from typing import Any
 
-from clearcrew._console import warn
-from clearcrew._crew.dataflow import LONG_INPUT, indirect_input_warnings, visible_outputs
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.functions import encode_forms
 from clearcrew._crew.hierarchy import run_hierarchical
 from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.latest import share_with_run, start_latest
+from clearcrew._crew.manager_rules import check_manager
 from clearcrew._crew.output_file import check_before_run
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.planning import plan_tasks
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools, ignored_keywords
 from clearcrew._crew.retrieval import check_stores
+from clearcrew._crew.reuse import ReuseGuard
 from clearcrew._crew.scheduler import run_sequential
+from clearcrew._crew.second_hand import refuse_second_hand
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
 from clearcrew._runtime.activity import report_loose_ends
@@ -44,9 +46,10 @@ class CrewKickoff:
         if inputs is None and run_id:
             inputs = recorded_inputs(crew.journal, run_id)
         self._crew = crew
+        self.latest = start_latest([crew, *crew.tasks])
         self.inputs = Inputs(inputs)
         # Callbacks may supply inputs, so with them the checks have to wait.
-        self._state = None if crew.before_kickoff_callbacks else _prepare_state(crew, self.inputs)
+        self._state = None if crew.before_kickoff_callbacks else _prepare_state(crew, self.inputs, run_id)
         self.config = RunConfig(
             crew.name or "crew",
             self.inputs.json,
@@ -64,18 +67,31 @@ class CrewKickoff:
             typed_inputs=self.inputs.typed_json,
             default_model=self._state.team.default_model if self._state else None,
         )
+        self.reuse = ReuseGuard(crew, self.config)
 
     async def run(self) -> CrewOutput:
+        self.reuse.check()
         return await execute_run(self.config, self._run_crew)
 
     async def run_within(self, scope: Scope) -> CrewOutput:
         return await execute_nested(self.config, self._run_crew, scope)
 
     async def _run_crew(self, scope: Scope) -> CrewOutput:
-        state = self._state or _prepare_state(self._crew, await self._run_before_callbacks(scope))
+        state = self._state or _prepare_state(
+            self._crew, await self._run_before_callbacks(scope), None, scope
+        )
         await check_before_run(state, scope)
         scope.definitions = self.config.definitions
-        output = _crew_output(state, await _run_process(state, scope), scope)
+        check_manager(state, scope)
+        self.reuse.apply(scope)
+        self._publish(state, scope)
+        try:
+            output = _crew_output(state, await _run_process(state, scope), scope)
+        finally:
+            self.latest.usage = scope.trackers[-1].usage
+            state.crew.__dict__["_usage"] = self.latest.usage
+            for node in state.plan.nodes:
+                node.task.__dict__["_latest"] = state.outputs.get(node.name)
         scope.settle()
         for position, callback in enumerate(self._crew.after_kickoff_callbacks):
             step = scope.child(f"after:{position}", "callback", function_name(callback))
@@ -87,6 +103,13 @@ class CrewKickoff:
         scope.value = output
         return output
 
+    def _publish(self, state: CrewState, scope: Scope) -> None:
+        """CrewAI programs read `task.output` after a kickoff, and in its callbacks."""
+        self.latest.names = {node.task: node.name for node in state.plan.nodes}
+        self.latest.outputs, self.latest.run_id = state.outputs, scope.run.id
+        if scope.parent:
+            share_with_run(self.latest, [self._crew, *self._crew.tasks], scope.run)
+
     async def _run_before_callbacks(self, scope: Scope) -> Inputs:
         given = {name: self.inputs.copy_of(name) for name in self.inputs.given}
         for position, callback in enumerate(self._crew.before_kickoff_callbacks):
@@ -97,16 +120,14 @@ class CrewKickoff:
         return inputs
 
 
-def _prepare_state(crew: CrewDefinition, inputs: Inputs) -> CrewState:
+def _prepare_state(
+    crew: CrewDefinition, inputs: Inputs, run_id: str | None, scope: Scope | None = None
+) -> CrewState:
     state = CrewState(crew, inputs)
     check_definitions(state)
-    doubts = []
-    if len(inputs.json) >= LONG_INPUT:
-        doubts = list(indirect_input_warnings(state, visible_outputs(state)))
-    if crew.strict and (errors := ignored_keywords(crew) + doubts):
+    refuse_second_hand(state, run_id, scope)
+    if crew.strict and (errors := ignored_keywords(crew)):
         raise SetupError(f"{errors[0]} (strict=True makes this an error.)")
-    for doubt in doubts:
-        warn(doubt, stacklevel=5)
     check_models_and_tools(state.team)
     check_stores(state.team)
     return state
@@ -114,18 +135,12 @@ def _prepare_state(crew: CrewDefinition, inputs: Inputs) -> CrewState:
 
 async def _run_process(state: CrewState, scope: Scope) -> TaskOutput:
     has_servers = any(agent.mcps for agent in state.team.reachable_agents)
-    try:
-        async with _connect_servers(state.team, scope) if has_servers else nullcontext():
-            if state.crew.planning:
-                state.plans = await plan_tasks(state, scope)
-            if state.is_managed:
-                return await run_hierarchical(state, scope)
-            return await run_sequential(state, scope)
-    finally:
-        # CrewAI programs read these after a kickoff. No run ever reads them.
-        state.crew.__dict__["_usage"] = scope.trackers[-1].usage
-        for node in state.plan.nodes:
-            node.task.__dict__["_latest"] = state.outputs.get(node.name)
+    async with _connect_servers(state.team, scope) if has_servers else nullcontext():
+        if state.crew.planning:
+            state.plans = await plan_tasks(state, scope)
+        if state.is_managed:
+            return await run_hierarchical(state, scope)
+        return await run_sequential(state, scope)
 
 
 def _crew_output(state: CrewState, answer: TaskOutput, scope: Scope) -> CrewOutput:

@@ -1,4 +1,4 @@
-"""The manager: what it is told, the decisions that code accepts from it, and how it merges answers."""
+"""The manager: what it is told, and the decisions that code accepts from it."""
 
 from __future__ import annotations
 
@@ -6,30 +6,23 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel
-
 import clearcrew._prompts as prompts
-from clearcrew._agent.loop import Conversation, accept_text
+from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import input_block, library, tag_placeholders
 from clearcrew._agent.structured_output import AnswerRejected, invalid_output, parse_reply
 from clearcrew._crew.coworkers import build_toolbox
 from clearcrew._crew.definitions import TaskDefinition
-from clearcrew._crew.functions import copy_output
 from clearcrew._crew.manager_rules import blind_problem, model_problem, shown_inputs
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, with_needs
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import output_blocks
-from clearcrew._findings import Fault
-from clearcrew._json import Json, dumps, parse_if_json, to_text
+from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.user_code import call_recorded, function_name
-from clearcrew._text import digest, format_list
+from clearcrew._text import format_list
 from clearcrew._types import Message, Part
-from clearcrew._values import inspect_model, model_to_plain, to_plain
 from clearcrew.errors import SetupError
-from clearcrew.journal import SpanAttributes
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +107,7 @@ class Manager:
 
     def system_message(self, offered: Sequence[Node]) -> Message:
         tasks = [part for node in offered for part in _task_entry(node)]
-        return Message.of("system", [*self._persona(), library(prompts.MANAGER), *tasks])
+        return Message.of("system", [*self.persona(), library(prompts.MANAGER), *tasks])
 
     def request_parts(self) -> list[Part]:
         """Each input for it that its own texts do not hold. Of a list, it gets only the length."""
@@ -128,57 +121,10 @@ class Manager:
                 )
         return parts
 
-    def _persona(self) -> Sequence[Part]:
+    def persona(self) -> Sequence[Part]:
         if self._agent:
             return self._state.team.system_message(self._agent).parts
         return [library(prompts.MANAGER_ROLE)]
-
-    async def merge(self, answers: Sequence[TaskOutput], parent: Scope) -> TaskOutput:
-        """Make one reply of the chosen answers."""
-        if len(answers) == 1:
-            return answers[0]
-        how, names = self._state.crew.merge, [answer.name for answer in answers]
-        has_no_model = how == "model" and model_problem(self._state)
-        if has_no_model:
-            how = "sections"
-        agent = self.role if how == "model" else None
-        merged = TaskOutput(name="merge")
-        with parent.child("merge", "merge", f"merge {', '.join(names)}", agent=agent) as scope:
-            scope.set_attributes(SpanAttributes(context=names))
-            if has_no_model:
-                scope.annotate("merged under headings, as the crew has no manager_llm")
-            if callable(how):
-                step = scope.child("function", "code", function_name(how))
-                value = await call_recorded(
-                    step, digest(*(a.raw for a in answers)), lambda: how(list(map(copy_output, answers)))
-                )
-                if value is None:
-                    raise Fault(
-                        "tool-result", f"{function_name(how)} returned None", "Return the merged reply."
-                    )
-                if isinstance(value, BaseModel):
-                    merged.pydantic, merged.raw = value, value.model_dump_json()
-                    if inspect_model(type(value)).has_sets:  # pydantic's order differs in each process
-                        merged.raw = dumps(model_to_plain(value, by_alias=False))
-                else:
-                    merged.raw = to_text(to_plain(value))
-            elif how == "sections":
-                merged.raw = "\n\n".join(f"## {_heading(a.name)}\n\n{a.raw.strip()}" for a in answers)
-            else:
-                merged.raw = await self._merge_by_model(answers, scope)
-            await run_checks(scope, "\n\n".join(answer.raw for answer in answers), merged.raw)
-            scope.finish(merged.raw)
-        return merged
-
-    async def _merge_by_model(self, answers: Sequence[TaskOutput], scope: Scope) -> str:
-        system = Message.of("system", self._persona())
-        conversation = Conversation(self._state.team.chain(self._agent), [system], "merge")
-        conversation.add_user_message(*output_blocks(answers), library(prompts.MERGE))
-        return await conversation.answer(scope, accept_text)
-
-
-def _heading(name: str) -> str:
-    return name[0].upper() + name[1:].replace("_", " ")
 
 
 def _task_entry(node: Node) -> list[Part]:

@@ -24,6 +24,7 @@ from clearcrew._crew.task_prompt import answer_schema, output_blocks, task_parts
 from clearcrew._json import Json, parse_if_json, to_text
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import request_approval
+from clearcrew._text import clip
 
 
 async def run_agent_task(
@@ -80,9 +81,15 @@ def task_conversation(state: CrewState, node: Node, context: DelegationContext) 
 
 
 async def _ask_for_review(
-    state: CrewState, node: Node, output: TaskOutput, scope: Scope, number: int | str, last_edit: Json = None
+    state: CrewState,
+    node: Node,
+    output: TaskOutput,
+    scope: Scope,
+    number: int | str,
+    last_edit: Json = None,
+    remark: str = "",
 ) -> TaskOutput:
-    question = f"Is this output of {node.name!r} right?"
+    question = f"{remark}Is this output of {node.name!r} right?"
     decision, value = await request_approval(scope, f"approval:{number}", "output", question, output.raw)
     if decision == "deny":
         raise AnswerRejected(
@@ -90,8 +97,24 @@ async def _ask_for_review(
         )
     if decision != "edit":
         return output
-    edited = await read_output(state, node, to_text(value), scope, f"approval:{number}/validation", output)
+    try:
+        edited = await read_output(
+            state, node, to_text(value), scope, f"approval:{number}/validation", output
+        )
+    except AnswerRejected as rejected:
+        if _went_to_model(scope, number):
+            raise
+        remark = f"The edit was not used. {clip(rejected.problem)}. "
+        return await _ask_for_review(state, node, output, scope, f"{number}.1", last_edit, remark)
     if scope.is_recorded or value == last_edit or holds_edit(parse_if_json(edited.raw), parse_if_json(value)):
         return edited
     # The validators changed the edit, so the person sees what became of it.
     return await _ask_for_review(state, node, edited, scope, f"{number}.1", value)
+
+
+def _went_to_model(task: Scope, number: int | str) -> bool:
+    """Whether the record shows that the model was asked to mend a bad edit. A resumed run goes the same way."""
+    asked = task.record and task.record.span_at(task.path_of(f"approval:{number}"))
+    if not task.record or not asked or task.has_recorded(f"approval:{number}.1"):
+        return False
+    return any(span.kind == "call" and span.n > asked.n for span in task.record.children[task.span.span_id])

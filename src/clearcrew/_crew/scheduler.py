@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 from clearcrew._crew.batches import BatchedTask
 from clearcrew._crew.coworkers import apply_time_limit
-from clearcrew._crew.dataflow import ScheduledTask, check_watched_terms, sequential_schedule
+from clearcrew._crew.dataflow import ScheduledTask, sequential_schedule
 from clearcrew._crew.definitions import StepDefinition, TaskDefinition
-from clearcrew._crew.functions import evaluate_when, run_callback, run_code_task
-from clearcrew._crew.output_file import write_output_file
+from clearcrew._crew.delivery import HELD, deliver, must_hold
+from clearcrew._crew.functions import evaluate_when, run_code_task
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
-from clearcrew._crew.retrieval import remember
 from clearcrew._crew.run_task import run_agent_task
+from clearcrew._crew.second_hand import check_lost_inputs
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
 from clearcrew._runtime.budget import UsageTracker
@@ -36,7 +36,7 @@ async def run_sequential(state: CrewState, scope: Scope) -> TaskOutput:
 
 
 async def run_schedule(
-    state: CrewState, schedule: Sequence[ScheduledTask], scope: Scope, round_: int = 0, note: str = ""
+    state: CrewState, schedule: Sequence[ScheduledTask], scope: Scope, round_: int | str = 0, note: str = ""
 ) -> None:
     """`round_` and `note` are the manager's, for a task that is sent back."""
     if all(first.node in second.waits_for for first, second in itertools.pairwise(schedule)):
@@ -68,7 +68,7 @@ async def run_schedule(
 
 
 async def _run_task(
-    state: CrewState, scheduled: ScheduledTask, parent: Scope, round_: int, note: str
+    state: CrewState, scheduled: ScheduledTask, parent: Scope, round_: int | str, note: str
 ) -> None:
     node, task = scheduled.node, scheduled.node.task
     if not await evaluate_when(state, node, parent):
@@ -89,15 +89,20 @@ async def _run_task(
         apply_time_limit(agent, scope)
     with scope:
         output = await scope.with_deadline(_produce_output(state, node, context, note, scope))
+        if is_sent_back:
+            state.discard(node.name, scope)
         state.outputs[node.name], state.scopes[node.name] = output, scope
         scope.run.outputs.append(output)
         await run_checks(scope, output.description, output.raw)
         scope.settle()
-        if agent:
-            await remember(state.team, agent, output, scope)
         scope.value = output
-        await _deliver(state, node, output, scope)
-        scope.finish(output.raw)
+        if must_hold(state, scope, key):
+            state.held.add(node.name)
+            scope.finish(output.raw, HELD)
+        else:
+            state.held.discard(node.name)
+            await deliver(state, node)
+            scope.finish(output.raw)
 
 
 async def _produce_output(
@@ -108,18 +113,10 @@ async def _produce_output(
     state.reached[node.name] = set(node.inputs).union(
         *(state.reached[seen] for seen in state.shown[node.name])
     )
-    check_watched_terms(state, node, context, scope)
+    check_lost_inputs(state, node, context, scope)
     if isinstance(node.task, StepDefinition):
         return await run_code_task(state, node, node.task, scope)
     if node.each:
         return await BatchedTask(state, node, context, note).run(scope)
     new = [output for output in context if shown.get(output.name) is not output]
     return await run_agent_task(state, node, new, note, scope)
-
-
-async def _deliver(state: CrewState, node: Node, output: TaskOutput, scope: Scope) -> None:
-    if node.task.callback:
-        await run_callback(scope, "callback", node.task.callback, output)
-    if state.crew.task_callback:
-        await run_callback(scope, "task_callback", state.crew.task_callback, output)
-    await write_output_file(state, node, output, scope)

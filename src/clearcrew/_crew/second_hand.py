@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clearcrew._crew.dataflow import indirect_inputs, visible_outputs
 from clearcrew._crew.definitions import CrewDefinition, CrewTool, StepDefinition, TaskDefinition
 from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, wanted_inputs
 from clearcrew._crew.state import CrewState
+from clearcrew._findings import Fault
+from clearcrew._runtime.accept import accepted_around, fail_unless_accepted
 from clearcrew._runtime.config import current_overrides
+from clearcrew._runtime.journals import journal_for
+from clearcrew._runtime.links import outer_scope
+from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
+from clearcrew.journal import FINISHED, JournalReader, RunReader
 
 LONG_INPUT = 500  # characters
 _NEVER_LONG = re.compile(
@@ -45,8 +52,9 @@ def second_hand_inputs(
     """Each input that is long, or may be if it has no value yet, and that a task gets only as a summary."""
     if not state.names_only and len(state.inputs.json) < LONG_INPUT:
         return
+    sees = sees or visible_outputs(state)  # in the order in which the tasks run
     held_by_code: set[tuple[Node, str]] = set()  # code that holds an input does not paraphrase it
-    for node, indirect in indirect_inputs(state.plan.ordered, sees or visible_outputs(state)).items():
+    for node, indirect in indirect_inputs(list(sees), sees).items():
         if isinstance(node.task, StepDefinition):
             passed_on = [
                 name for name, via in indirect.items() if any((s, name) in held_by_code for s in via)
@@ -82,12 +90,30 @@ def _is_scalar(parameter: inspect.Parameter) -> bool:
     return bool(_NEVER_LONG.fullmatch(str(parameter.annotation)))
 
 
-def is_allowed(crew: CrewDefinition, accepted: Collection[str] = ()) -> bool:
+def is_allowed(crew: CrewDefinition, scope: Scope | None = None) -> bool:
     """Whether the crew, or what is around it, lets an input travel second-hand."""
-    return not crew.strict and "lost-input" in [*crew.accept, *accepted, *current_overrides().accept]
+    return not crew.strict and "lost-input" in [
+        *crew.accept,
+        *(scope.accepted if scope else accepted_around()),
+    ]
 
 
-def refuse(found: SecondHand) -> SetupError:
+def refuse_second_hand(state: CrewState, run_id: str | None, scope: Scope | None = None) -> None:
+    """Raise if a task would get a long input only as a summary. A run that is on record goes on all the same."""
+    found = next(second_hand_inputs(state), None)
+    around = scope or outer_scope()
+    if not found or is_allowed(state.crew, scope):
+        return
+    if current_overrides().replay or (around and is_exempt(around.record)):
+        return
+    record = (
+        JournalReader(journal_for(state.crew.journal, run_id)).get(run_id) if run_id and not scope else None
+    )
+    if not (record and record.has_begun):
+        raise _refusal(found)
+
+
+def _refusal(found: SecondHand) -> SetupError:
     return SecondHandError(str(found.node.task._with_location(SetupError(found))))
 
 
@@ -102,10 +128,68 @@ def check_open_inputs(crew: CrewDefinition) -> None:
         except SetupError:  # a Step may take an input that nothing else names, so only a kickoff can tell
             continue
         for found in second_hand_inputs(state):
-            raise refuse(found)
+            raise _refusal(found)
         for agent, task in state.team.assignments:
             tools = state.team.tools(agent, task)
             crews += [tool.crew for tool in tools if isinstance(tool, CrewTool) and tool.crew not in crews]
+
+
+def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput], scope: Scope) -> None:
+    """Before a task's first call: report what it should know of the inputs, and may not."""
+    if _has_declared_reads(node):
+        return
+    lost = list(_lost_terms(state, node, context)) if state.crew.watch else []
+    for name, message in lost:
+        fault = Fault("lost-input", message, f"Add reads=[{name!r}] to the task.")
+        fail_unless_accepted(scope, fault, stands=scope.is_recorded or is_exempt(scope.record))
+    is_format_1 = scope.record and scope.record.row.attributes.format == 1  # such a run ends as it would have
+    if is_format_1 or not state.reached[node.name].difference(node.inputs):
+        return
+    by_name = state.plan.by_name
+    sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}
+    for found in second_hand_inputs(state, sees):
+        if found.node is node and found.input not in dict(lost):
+            scope.add_finding("lost-input", found.problem, found.fix, degrades=True)
+
+
+def is_exempt(record: RunReader | None) -> bool:
+    """Whether a run has finished, or began under rules that let an input travel second-hand."""
+    return bool(record and (record.row.attributes.format == 1 or record.row.status in FINISHED))
+
+
+def _lost_terms(state: CrewState, node: Node, context: Sequence[TaskOutput]) -> Iterator[tuple[str, str]]:
+    """Each input with a watched term that did not make it into this task's prompt, and what to say of it."""
+    from clearcrew._matching import normalize_text  # its patterns are slow to compile
+
+    task = node.agent_task
+    holders = {
+        name: terms
+        for name in state.inputs
+        if name not in node.inputs and (terms := _watched_in(state, name))
+    }
+    if not holders:
+        return
+    given = [*(state.inputs[name] for name in node.inputs), *(output.raw for output in context)]
+    prompt = normalize_text("\n".join([task.description, task.expected_output, *given]))
+    for name, terms in holders.items():
+        lost = [term for term in terms if normalize_text(term) not in prompt]
+        via = [seen for seen in state.shown[node.name] if name in state.reached[seen]]
+        if lost and via:
+            through = format_list(via)
+            yield (
+                name,
+                f"{format_list(lost)} is in the input {name!r}, but not in what this task got through {through}",
+            )
+
+
+def _watched_in(state: CrewState, name: str) -> list[str]:
+    """The watched terms that an input holds."""
+    from clearcrew._matching import normalize_text
+
+    if name not in state.watched:
+        text = normalize_text(state.inputs[name])
+        state.watched[name] = [term for term in state.crew.watch if normalize_text(term) in text]
+    return state.watched[name]
 
 
 def _has_declared_reads(node: Node) -> bool:

@@ -37,6 +37,8 @@ class CrewState:
         self.scopes: dict[str, Scope] = {}
         self.plans: dict[str, str] = {}  # from `planning=True`
         self.answered_by: list[str] = []
+        self.may_send_back = False  # the manager may yet reject an output, or one that it was built on
+        self.held: set[str] = set()  # the tasks whose outputs wait for that, undelivered
 
     @property
     def settled(self) -> set[str]:
@@ -73,6 +75,11 @@ class CrewState:
     def skip(self, node: Node, scope: Scope, reason: str) -> None:
         self.skipped[node.name] = reason
         scope.child(f"skip:{node.name}", "task", node.name, task=node.name).skip(reason)
+
+    def discard(self, name: str, scope: Scope) -> None:
+        """Forget a task's output, so that not even an error carries it."""
+        output = self.outputs.pop(name)
+        scope.run.outputs[:] = [other for other in scope.run.outputs if other is not output]
 
     def outputs_of(self, nodes: Sequence[Node]) -> list[TaskOutput]:
         """The outputs of those that have run."""

@@ -1,0 +1,123 @@
+"""Making one reply of the answers that a manager chose."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.loop import Conversation, accept_text
+from clearcrew._agent.parts import library
+from clearcrew._crew.definitions import TaskDefinition
+from clearcrew._crew.functions import copy_output
+from clearcrew._crew.manager import Manager
+from clearcrew._crew.manager_rules import model_problem
+from clearcrew._crew.outputs import TaskOutput
+from clearcrew._crew.plan import Node
+from clearcrew._crew.state import CrewState
+from clearcrew._crew.task_prompt import output_blocks
+from clearcrew._findings import Fault
+from clearcrew._json import dumps, to_text
+from clearcrew._runtime.accept import OF_A_REPLY
+from clearcrew._runtime.hooks import run_checks
+from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.user_code import call_recorded, function_name
+from clearcrew._text import digest, format_list
+from clearcrew._types import Message
+from clearcrew._values import inspect_model, model_to_plain, to_plain
+from clearcrew.journal import SpanAttributes
+
+
+async def merge_answers(
+    state: CrewState, manager: Manager, answers: Sequence[TaskOutput], parent: Scope
+) -> TaskOutput:
+    if len(answers) == 1:
+        return answers[0]
+    how, names = state.crew.merge, [answer.name for answer in answers]
+    has_no_model = how == "model" and model_problem(state)
+    agent = manager.role if how == "model" and not has_no_model else None
+    merged = TaskOutput(name="merge")
+    with parent.child("merge", "merge", f"merge {', '.join(names)}", agent=agent) as scope:
+        scope.set_attributes(SpanAttributes(context=names))
+        if has_no_model:
+            scope.annotate("merged under headings, as the crew has no manager_llm")
+        if callable(how):
+            await _merge_by_function(how, answers, merged, scope)
+        elif how == "sections" or has_no_model:
+            merged.raw = "\n\n".join(f"## {_heading(a.name)}\n\n{a.raw.strip()}" for a in answers)
+        else:
+            merged.raw = await _merge_by_model(state, manager, answers, scope)
+        await run_checks(scope, "\n\n".join(answer.raw for answer in answers), merged.raw)
+        scope.finish(merged.raw)
+    return merged
+
+
+def _heading(name: str) -> str:
+    return name[0].upper() + name[1:].replace("_", " ")
+
+
+async def _merge_by_function(
+    function: Callable[..., Any], answers: Sequence[TaskOutput], merged: TaskOutput, scope: Scope
+) -> None:
+    step = scope.child("function", "code", function_name(function))
+    request = digest(*(answer.raw for answer in answers))
+    value = await call_recorded(step, request, lambda: function(list(map(copy_output, answers))))
+    if value is None:
+        raise Fault("tool-result", f"{function_name(function)} returned None", "Return the merged reply.")
+    if isinstance(value, BaseModel):
+        merged.pydantic, merged.raw = value, value.model_dump_json()
+        if inspect_model(type(value)).has_sets:  # pydantic's order differs in each process
+            merged.raw = dumps(model_to_plain(value, by_alias=False))
+    else:
+        merged.raw = to_text(to_plain(value))
+
+
+async def _merge_by_model(
+    state: CrewState, manager: Manager, answers: Sequence[TaskOutput], scope: Scope
+) -> str:
+    """The answers are joined word for word where a model's version could not be trusted."""
+    stands = bool(
+        scope.record and scope.record.row.attributes.format == 1 and scope.recorded_result("turn:1")
+    )
+    checked = [answer.name for answer in answers if _is_checked(state.plan.by_name[answer.name])]
+    if checked and not stands:
+        return _join(answers, scope, f"a guardrail or a person passed the words of {format_list(checked)}")
+    system = Message.of("system", manager.persona())
+    conversation = Conversation(
+        state.team.chain(state.crew.manager_agent), [system], "merge", may_shorten=False
+    )
+    conversation.add_user_message(*output_blocks(answers), library(prompts.MERGE))
+    try:
+        text = await conversation.answer(scope, accept_text)
+    except Fault as fault:
+        if fault.code not in OF_A_REPLY or stands:
+            raise
+        scope.resolve(scope.absorb(fault))
+        return _join(answers, scope, fault.message)
+    if not stands and (lost := _lost_terms(state.crew.watch, answers, text)):
+        scope.resolve(*scope.open_findings)
+        return _join(answers, scope, f"the model left out {format_list(lost)}")
+    return text
+
+
+def _join(answers: Sequence[TaskOutput], scope: Scope, why: str) -> str:
+    scope.annotate(f"joined word for word, as {why}")
+    return "\n\n".join(answer.raw.strip() for answer in answers)
+
+
+def _is_checked(node: Node) -> bool:
+    """Whether a guardrail or a person has passed a task's text. A Step may hand such a text on."""
+    if isinstance(node.task, TaskDefinition):
+        return bool(node.task.guardrail or node.task.guardrails or node.task.human_input)
+    return any(map(_is_checked, node.needs))
+
+
+def _lost_terms(watched: Sequence[str], answers: Sequence[TaskOutput], merged: str) -> list[str]:
+    if not watched:
+        return []
+    from clearcrew._matching import normalize_text  # its patterns are slow to compile
+
+    before, after = normalize_text("\n".join(answer.raw for answer in answers)), normalize_text(merged)
+    return [term for term in watched if normalize_text(term) in before and normalize_text(term) not in after]
