@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import json
 import os
+import re
+from collections.abc import Collection
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +15,15 @@ from typing import TYPE_CHECKING
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, read_age, table, tell
+from clearcrew._json import parse_if_json
 from clearcrew._text import clip, escape_controls, format_count
-from clearcrew.errors import ClearCrewError
-from clearcrew.journal import Journal, JournalReader
+from clearcrew.errors import ClearCrewError, SetupError
+from clearcrew.journal import Journal, JournalReader, Subject, forget, label_keys, read_subject
 
 if TYPE_CHECKING:
     from clearcrew.knowledge import Memory
 
+_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 _scope_option = click.option("--scope", help="Only this scope, such as one user's id.")
 _crew_option = click.option("--crew", metavar="NAME", help="Only this crew.")
 _path_option = click.option(
@@ -56,6 +63,76 @@ def prune(
             tell(run_id)
     verb = "Would remove" if dry_run else "Removed"
     tell(f"{verb} {format_count(len(runs), 'run')} from {journal.location}.")
+
+
+@click.command("forget")
+@click.option("--run-id", metavar="RUN", help="One run.")
+@click.option("--session", help="Every run and memory of this session.")
+@click.option(
+    "--metadata",
+    metavar="NAME=VALUE|JSON",
+    multiple=True,
+    help="Every run whose metadata has all these values.",
+)
+@click.option(
+    "--memory-file",
+    "files",
+    metavar="FILE",
+    multiple=True,
+    help="A Memory(path=) that the journal does not know of.",
+)
+@click.option("--dry-run", is_flag=True, help="List the runs, and remove nothing.")
+@journal_option
+@json_option
+def forget_person(
+    run_id: str | None,
+    session: str | None,
+    metadata: tuple[str, ...],
+    files: tuple[str, ...],
+    dry_run: bool,
+    journal: Journal,
+    as_json: bool,
+) -> None:
+    """Remove a person's runs and memories for good."""
+    if (run_id is not None) + (session is not None) + bool(metadata) != 1:
+        raise click.UsageError("Say whose data to forget, with one of --run-id, --session and --metadata.")
+    reader = JournalReader(journal)
+    reader.check_exists()
+    if run_id:
+        with contextlib.suppress(SetupError):  # a pruned run may have left memories
+            run_id = reader.find(run_id, strict=True).run_id
+    subject = _metadata_subject(metadata) if metadata else read_subject(run_id, session, None)
+    result = forget(journal, subject, files, dry_run=dry_run)
+    if as_json:
+        print_json(dataclasses.asdict(result) | {"dry_run": dry_run})
+        return
+    for removed in result.run_ids:
+        click.echo(escape_controls(removed))
+    runs, memories = format_count(len(result.run_ids), "run"), _count_memories(result.memories)
+    tell(f"{'Would remove' if dry_run else 'Removed'} {runs} and {memories} from {journal.location}.")
+    for note in result.notes():
+        tell(note)
+    if "://" in journal.location and not dry_run:
+        tell("PostgreSQL's write-ahead log, replicas and backups may hold the text for some time yet.")
+
+
+def _metadata_subject(arguments: tuple[str, ...]) -> Subject:
+    """A shell cannot tell 17 from "17", so user=17 matches both."""
+    groups: list[Collection[str]] = []
+    for argument in arguments:
+        name, _, value = argument.partition("=")
+        if isinstance(values := parse_if_json(argument), dict):
+            groups += read_subject(None, None, values).labels
+        elif name and value:
+            readings = [value, *([json.loads(value)] if _SCALAR.fullmatch(value) else [])]
+            groups.append([key for each in readings for key in label_keys(None, json.dumps({name: each}))])
+        else:
+            raise click.UsageError(f"--metadata takes NAME=VALUE or a JSON object, not {argument!r}.")
+    return Subject(labels=groups)
+
+
+def _count_memories(number: int) -> str:
+    return f"{number:,} {'memory' if number == 1 else 'memories'}"
 
 
 @click.command()
@@ -145,11 +222,11 @@ def reset(scope: str | None, crew: str | None, path: str | None, journal: Journa
         print_json({"removed": removed})
         return
     place = store._open(journal.location).location
-    tell(f"Removed {removed:,} {'memory' if removed == 1 else 'memories'} from {place}.")
+    tell(f"Removed {_count_memories(removed)} from {place}.")
     if removed and "://" in place:
         tell("PostgreSQL's files, log and backups may hold the text for some time yet.")
     if removed and ("://" in journal.location or os.path.exists(journal.location)):
-        tell("The journal still holds the runs that they came from. Remove those with: clearcrew prune")
+        tell("The journal still holds the runs that they came from. To remove both, use: clearcrew forget")
 
 
 def _open_memory(path: str | None, journal: Journal) -> Memory:
@@ -158,4 +235,4 @@ def _open_memory(path: str | None, journal: Journal) -> Memory:
     return Memory(path, journal=journal)
 
 
-COMMANDS = [save, prune, migrate, memory]
+COMMANDS = [save, prune, forget_person, migrate, memory]

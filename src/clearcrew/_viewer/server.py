@@ -53,12 +53,12 @@ class ViewerApi:
 
     def _view(self, run: str) -> RunView:
         record = JournalReader(self._journal).find(run)
-        if record.status in FINISHED:  # so it never changes again
-            return self._cached_view(record.run_id)
+        if record.status in FINISHED:  # so only `forget` changes it, by blanking texts or freeing its id
+            return self._cached_view(record.run_id, record.row.run, record.count_redacted())
         return RunView(record.snapshot())
 
-    def _read_view(self, run_id: str) -> RunView:
-        return RunView(JournalReader(self._journal).find(run_id).snapshot())
+    def _read_view(self, run_id: str, *_version: int) -> RunView:
+        return RunView(JournalReader(self._journal).require(run_id).snapshot())
 
     def _runs(self, search: str = "", status: str = "", before: str = "") -> dict[str, Json]:
         reader, records = JournalReader(self._journal), []

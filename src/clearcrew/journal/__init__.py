@@ -24,6 +24,7 @@ from clearcrew.journal._folders import (
     create_journal_file as create_journal_file,
     keep_out_of_git as keep_out_of_git,
 )
+from clearcrew.journal._forget import Subject as Subject, forget as forget, read_subject as read_subject
 from clearcrew.journal._identity import (
     LAYOUT as LAYOUT,
     LIBRARY as LIBRARY,

@@ -10,9 +10,11 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
+from clearcrew._console import tell
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import open_store, resolve_location
 from clearcrew.journal._folders import other_journals
+from clearcrew.journal._forget import forget, read_subject
 from clearcrew.journal._lookup import JournalReader
 from clearcrew.journal._maintenance import save_run
 from clearcrew.journal._prune import prune_runs
@@ -92,6 +94,29 @@ class Journal:
         removed. One that waits for a person, or stopped after a side effect, is removed only with `paused`.
         """
         return prune_runs(self._store, older_than, keep, paused=paused, dry_run=dry_run)
+
+    def forget(
+        self,
+        run_id: str | None = None,
+        *,
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        memory_files: Sequence[str | os.PathLike[str]] = (),
+        dry_run: bool = False,
+    ) -> list[str]:
+        """Remove a person's runs and memories, bytes included, and give the ids of the runs.
+
+        Args:
+            run_id: One run's whole id.
+            session: In its place, every run and memory of this session.
+            metadata: In its place, every run whose metadata has all these values.
+            memory_files: Files of `Memory(path=)` to search besides those that the journal knows of.
+            dry_run: Whether to only give the ids.
+        """
+        result = forget(self, read_subject(run_id, session, metadata), memory_files, dry_run=dry_run)
+        for note in result.notes():
+            tell(f"note: {note}")
+        return result.run_ids
 
     @property
     def _store(self) -> Store:
