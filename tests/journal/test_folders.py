@@ -94,7 +94,7 @@ def test_a_run_id_pays_once_from_whichever_folder(mark, folders, is_refused, tmp
         for folder in folders
     )
     assert (first.returncode, Path("paid").read_text()) == (0, "x"), first.stderr
-    assert bool(second.returncode) == ("set CLEARCREW_JOURNAL=" in second.stderr) == is_refused
+    assert bool(second.returncode) == ("from another folder" in second.stderr) == is_refused
 
 
 def test_the_command_line_refuses_an_id_from_another_folder_too(cli, tmp_path):
@@ -104,3 +104,13 @@ def test_the_command_line_refuses_an_id_from_another_folder_too(cli, tmp_path):
     cli("show", "last", cwd="a")
     assert "another folder" in cli("run", script, "--run-id", "x", cwd="b", code=2).stderr
     assert Path("paid").read_text() == "x"
+
+
+def test_a_relative_name_is_checked_as_the_default_is(cli, tmp_path, monkeypatch):
+    make("shop/file", "a/file", "b/file")
+    (script := tmp_path / "shop/job.py").write_text(JOB.format(paid=str(tmp_path / "paid")))
+    monkeypatch.setenv("CLEARCREW_JOURNAL", "runs.db")
+    cli("run", script, "--run-id", "x", cwd="a")
+    cli("run", script, "--run-id", "x", cwd="b", code=2)
+    cli("run", script, "--run-id", "x", "--journal", tmp_path / "b/runs.db", cwd="b")
+    assert Path("paid").read_text() == "xx"

@@ -25,14 +25,18 @@ def view(run: str | None, port: int, no_browser: bool, journal: Journal) -> None
 
     place = f"#run={quote(JournalReader(journal).find(run).run_id, safe='')}" if run else ""
 
+    server = ViewerServer(journal)
+
     def ready(link: str) -> None:
         click.echo(link + place)
         tell("Ctrl-C stops the viewer.")
         if not no_browser and sys.stdout.isatty():
-            asyncio.get_running_loop().run_in_executor(None, webbrowser.open, link + place)
+            asyncio.get_running_loop().run_in_executor(
+                None, webbrowser.open, server.single_use_link(link) + place
+            )
 
     with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(ViewerServer(journal).serve(port, ready))
+        asyncio.run(server.serve(port, ready))
 
 
 COMMANDS = [view]

@@ -83,6 +83,12 @@ class ViewerServer:
     def __init__(self, journal: Journal) -> None:
         self._api = ViewerApi(journal)
         self._token = secrets.token_urlsafe(24)
+        self._tickets: set[str] = set()
+
+    def single_use_link(self, link: str) -> str:
+        """For starting a browser, whose command line other users of the machine can read."""
+        self._tickets.add(ticket := secrets.token_urlsafe(24))
+        return link.replace(f"token={self._token}", f"ticket={ticket}")
 
     async def serve(self, port: int, ready: Callable[[str], None]) -> None:
         runner = web.ServerRunner(web.Server(self._handle, access_log=None), shutdown_timeout=0.1)
@@ -116,6 +122,9 @@ class ViewerServer:
         if request.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
             return web.Response(status=403, text="This page answers only to 127.0.0.1 and localhost.")
         query = dict(request.query)
+        if query.get("ticket") in self._tickets:
+            self._tickets.remove(query["ticket"])
+            return web.Response(status=303, headers={"Location": f"/?token={self._token}"})
         if not hmac.compare_digest(query.pop("token", "").encode(errors="replace"), self._token.encode()):
             return web.Response(status=403, text="Open the whole link that `clearcrew view` printed.")
         if request.method != "GET":

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from clearcrew._json import dumps, parse_if_json
 
-FOLDER = ".clearcrew"
-_JOURNAL = Path(FOLDER, "journal.db")
-_PROJECT_MARKS = _JOURNAL, "pyproject.toml", ".git"
-_OTHER_JOURNALS = Path(FOLDER, "other-journals")
+_FOLDER = ".clearcrew"
+DEFAULT_PATH = os.path.join(_FOLDER, "journal.db")
+_PROJECT_MARKS = DEFAULT_PATH, "pyproject.toml", ".git"
+_OTHER_JOURNALS = Path(_FOLDER, "other-journals")
 _INSTALLED = {"site-packages", "dist-packages"}
 _IGNORE_HEADING = "# Made by clearcrew, as files such as journal.db* hold prompts and replies."
 
@@ -27,36 +27,31 @@ def default_location(working_folder: str) -> str:
     Cron starts a program in `/` or in the home folder, and there the script's project is used.
     """
     here = Path(working_folder)
-    project = here if os.path.exists(here / _JOURNAL) else _project_around(here)
+    project = here if os.path.exists(here / DEFAULT_PATH) else _project_around(here)
     if not project and not _may_be_project(here) and (script := _main_script()):
         project = None if _is_scratch(here, script) else _project_around(script.parent)
-    return str((project or here) / _JOURNAL)
+    return str((project or here) / DEFAULT_PATH)
 
 
-def other_journals(location: str, target: str | None) -> list[str]:
-    """The default journals that this program uses from other folders. This one is noted for those to find.
+def other_journals(name: str, location: str, target: str | None) -> list[str]:
+    """Where a relative name, which here leads to `location`, has led this program from other folders.
 
-    `target` is what the command line runs, if the program is not a script.
+    `location` is noted for those to find. `target` is what the command line runs, if it is not a script.
     """
-    program = (
-        Path(target.rpartition(":")[0] if re.search(r":\w+$", target) else target)
-        if target
-        else _main_script()
-    )
+    program = Path(re.sub(r":\w+$", "", target)) if target else _main_script()
     if not program or not program.is_absolute() or _INSTALLED.intersection(program.parts):
         return []
     folder = program if program.is_dir() else program.parent
     home = _project_around(folder) or folder
     if not _is_own(home):
         return []
-    known = [str(home / _JOURNAL)]
-    if not _is_scratch(Path(location).parents[1], program):
-        with contextlib.suppress(OSError):  # there is no list yet
-            lines = (home / _OTHER_JOURNALS).read_text(encoding="utf-8", errors="replace").splitlines()
-            known += [each for each in map(parse_if_json, lines) if isinstance(each, str)]
+    known = [os.path.normpath(home / name)]
+    if not _is_scratch(Path(location).parent, program):
+        noted = map(parse_if_json, _lines_of(home / _OTHER_JOURNALS))
+        known += [each[-1] for each in noted if isinstance(each, list) and each[:-1] == [name]]
         if location not in known:
             with contextlib.suppress(OSError):  # the program's folder is read-only
-                _append_line(Path(create_journal_file(home / _OTHER_JOURNALS)), dumps(location))
+                _append_line(Path(create_journal_file(home / _OTHER_JOURNALS)), dumps([name, location]))
     return [each for each in dict.fromkeys(known) if each != location and os.path.isfile(each)]
 
 
@@ -125,7 +120,7 @@ def create_journal_file(path: Path) -> str:
 
 def keep_out_of_git(path: str | os.PathLike[str]) -> None:
     """If a file will be inside a `.clearcrew` folder, make that folder, and have git ignore all that it holds."""
-    folder = next((each for each in Path(os.path.abspath(path)).parents if each.name == FOLDER), None)
+    folder = next((each for each in Path(os.path.abspath(path)).parents if each.name == _FOLDER), None)
     if folder and "*" not in (lines := _lines_of(folder / ".gitignore")):
         with contextlib.suppress(OSError):  # a read-only journal can still be read
             folder.mkdir(parents=True, exist_ok=True)

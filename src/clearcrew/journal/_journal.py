@@ -13,7 +13,7 @@ from typing import Any
 from clearcrew._console import tell
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import open_store, resolve_location
-from clearcrew.journal._folders import other_journals
+from clearcrew.journal._folders import DEFAULT_PATH, other_journals
 from clearcrew.journal._forget import forget, read_subject
 from clearcrew.journal._lookup import JournalReader
 from clearcrew.journal._maintenance import save_run
@@ -40,7 +40,9 @@ class Journal:
             raise SetupError(f"redact is a function from text to text, not a {type(redact).__name__}.")
         self.redact = redact
         self.location = resolve_location(location)
-        self._is_default = not (location or os.environ.get("CLEARCREW_JOURNAL"))
+        name = os.fspath(location or os.environ.get("CLEARCREW_JOURNAL") or DEFAULT_PATH)
+        is_relative = os.path.isabs(self.location) and not os.path.isabs(name) and not name.startswith("~")
+        self._relative_name = name if is_relative else None  # it leads elsewhere from another folder
         self._held: Store | None = None
 
     def __repr__(self) -> str:
@@ -130,15 +132,15 @@ class Journal:
 
 
 def check_not_elsewhere(journal: Journal, run_id: str, target: str | None) -> None:
-    """Refuse to begin a run in the default journal if this program began it from another working folder."""
-    if not journal._is_default or JournalReader(journal).get(run_id):
+    """Refuse to begin a run that this program began from another working folder, and so in another journal."""
+    if not journal._relative_name or JournalReader(journal).get(run_id):
         return
-    for location in other_journals(journal.location, target):
+    for location in other_journals(journal._relative_name, journal.location, target):
         other = Journal(location)
         if JournalReader(other).get(run_id):
             raise SetupError(
                 f"Run {run_id} is in {location}, which this program uses from another folder. Here it would "
-                f"start again. To go on with it, set CLEARCREW_JOURNAL={location}. If this is other work, give "
-                f"it a new run_id, or set CLEARCREW_JOURNAL={journal.location}."
+                f"start again. To go on with it, name that journal with CLEARCREW_JOURNAL or journal=. If this "
+                f"is other work, give it a new run_id, or name {journal.location} in full."
             )
         check_not_removed(other._store, run_id)
