@@ -10,7 +10,7 @@ from clearcrew import LLM, Crew, Journal, Step, record
 from clearcrew._viewer.server import ViewerApi
 from clearcrew.errors import JournalError, RunPaused, SetupError
 from clearcrew.flow import Flow, persist, start
-from clearcrew.journal import JournalReader, RunAttributes, RunQueue
+from clearcrew.journal import JournalReader, RunQueue, RunRow
 from clearcrew.knowledge import Memory
 from clearcrew.testing import ScriptedModel
 
@@ -83,10 +83,10 @@ def test_metadata_is_matched_as_json_values(cli):
 def test_labels_that_redaction_hides_still_tell_people_apart():
     journal = Journal(redact=lambda text: text.replace("ann@x.org", "[mail]").replace("bob@x.org", "[mail]"))
     for name in ("ann", "bob"):
-        ask(name, journal=journal, session=f"{name}@x.org", metadata={"mail": f"{name}@x.org"})
+        ask(name, journal=journal, session=name, metadata={"mail": f"{name}@x.org"})
     assert Journal().forget(metadata={"mail": "[mail]"}) == []
     assert Journal().forget(metadata={"mail": "ann@x.org"}) == ["ann"]
-    assert Journal().forget(session="bob@x.org") == ["bob"]
+    assert Journal().forget(session="bob") == ["bob"]
 
 
 def test_a_running_run_stops_it_before_anything_goes(use_model):
@@ -103,7 +103,7 @@ def test_paused_and_queued_runs_go_with_their_queue_entries():
     with pytest.raises(RunPaused):
         solo(ScriptedModel(ADDRESS), human_input=True).kickoff(run_id="paused")
     queue = RunQueue(Journal(), "desk")
-    queue.submit("queued", "desk", json.dumps({"who": ADDRESS}), RunAttributes())
+    queue.submit(RunRow(0, "queued", "desk", "queued", 0), json.dumps({"who": ADDRESS}), "", None)
     assert Journal().forget("paused") + Journal().forget("queued") == ["paused", "queued"]
     assert (holders(), queue.due(10, 60)) == ([], [])
 
@@ -213,3 +213,36 @@ def test_the_command_takes_no_prefix_of_a_chosen_id(cli):
     cli("forget", "--metadata", "user=", code=2)
     assert cli("forget", "--run-id", "last", "--dry-run").stdout.split() == [generated]
     assert (cli("forget", "--run-id", "ticket-12").stdout.split(), ids()) == (["ticket-12"], [generated])
+
+
+def test_a_running_run_that_recalled_a_memory_holds_up_all_but_the_memorys_removal():
+    memory = Memory(shared=True)
+    ask("ann", memory=memory, session="ann")
+    with record("chat", run_id="bob", session="bob"):
+        ask(None, "No idea.", memory=memory)
+        with pytest.raises(SetupError, match="Only the memories"):
+            Journal().forget(session="ann")
+    assert [each.text for each in memory.list()] == ["No idea."]
+    assert (Journal().forget(session="ann"), holders()) == (["ann"], [])
+
+
+def test_a_trials_judge_goes_with_it():
+    ask("trial")
+    with record("judge", run_id="trial-judge-1a2b"):
+        pass
+    ask("trial-judge-of-appeal")
+    assert Journal().forget("trial") == ["trial-judge-1a2b", "trial"]
+
+
+@pytest.mark.cluster
+def test_postgresql_keeps_no_byte_in_its_tables_files(postgres_journal):
+    ask("a", memory=True, session="ann")
+    ask("b", "Bob is away.", memory=True, session="bob")
+    query = Journal()._store.query
+    pages = """SELECT count(*) FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r'
+        AND position('archwood' IN pg_read_binary_file(pg_relation_filepath(oid))) > 0"""
+    query("CHECKPOINT")
+    assert query(pages) != [(0,)]
+    assert Journal().forget(session="ann") == ["a"]
+    query("CHECKPOINT")
+    assert query(pages) == [(0,)]

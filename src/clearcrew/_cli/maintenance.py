@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 _scope_option = click.option("--scope", help="Only this scope, such as one user's id.")
+_session_option = click.option("--session", help="Only this session.")
 _crew_option = click.option("--crew", metavar="NAME", help="Only this crew.")
 _path_option = click.option(
     "--path",
@@ -189,35 +190,51 @@ def memory() -> None:
 
 @memory.command("list")
 @_scope_option
+@_session_option
 @_crew_option
 @_path_option
 @journal_option
 @json_option
 def list_memories(
-    scope: str | None, crew: str | None, path: str | None, journal: Journal, as_json: bool
+    scope: str | None,
+    session: str | None,
+    crew: str | None,
+    path: str | None,
+    journal: Journal,
+    as_json: bool,
 ) -> None:
     """List memories, newest first."""
     store = _open_memory(path, journal)
-    found = store.list(scope=scope, crew=crew)
+    found = store.list(scope=scope, session=session, crew=crew)
     if as_json:
         print_json([each._asdict() for each in found])
     elif found:
-        rows = [(m.created_at, m.crew, m.scope, m.task, clip(" ".join(m.text.split()))) for m in found]
-        print_rich(table(["when", "crew", "scope", "task", "text"], rows))
+        rows = [
+            (m.created_at, m.crew, m.scope, m.session, m.task, clip(" ".join(m.text.split()))) for m in found
+        ]
+        print_rich(table(["when", "crew", "scope", "session", "task", "text"], rows))
     else:
         tell(f"No memories found in {store._open(journal.location).location}.")
 
 
 @memory.command()
 @_scope_option
+@_session_option
 @_crew_option
 @_path_option
 @journal_option
 @json_option
-def reset(scope: str | None, crew: str | None, path: str | None, journal: Journal, as_json: bool) -> None:
-    """Remove memories: all of them, unless --scope or --crew is given."""
+def reset(
+    scope: str | None,
+    session: str | None,
+    crew: str | None,
+    path: str | None,
+    journal: Journal,
+    as_json: bool,
+) -> None:
+    """Remove memories: all of them, unless --scope, --session or --crew is given."""
     store = _open_memory(path, journal)
-    removed = store.reset(scope=scope, crew=crew)
+    removed = store.reset(scope=scope, session=session, crew=crew)
     if as_json:
         print_json({"removed": removed})
         return

@@ -85,11 +85,11 @@ def forget(
 ) -> Forgotten:
     """`more_files` are memories to search besides those that the journal knows of."""
     store, memory_files = journal._store, _read_files(more_files)
+    result = Forgotten()
     for _ in range(_TRIES):
         plans = list(_plan_all(store, subject, memory_files, set()))
         for plan in () if dry_run else plans:
             plan.check_at_rest()
-        result = Forgotten()
         # The first journal is last, as only it leads to the others.
         if all(plan.carry_out(result, dry_run) for plan in reversed(plans)):
             break
@@ -153,7 +153,7 @@ class _Plan:
         self.doomed = [row for row in rows if self._is_gone(row.run_id)]
         self._outdated = self._outdated_savers()
         self._echoes: set[str] = set()  # runs that stay, but whose memories repeat a forgotten one
-        self._recalls = self._find_recalls(rows) if exists and self._gone else []
+        self._recalls = self._find_recalls()
 
     def _is_gone(self, run_id: str) -> bool:
         return digest(run_id) in self._gone
@@ -235,12 +235,14 @@ class _Plan:
             if self._is_gone(latest.run_id) and self._is_personal(key)
         }
 
-    def _find_recalls(self, rows: list[RunRow]) -> list[tuple[RunRow, set[Recall]]]:
+    def _find_recalls(self) -> list[tuple[RunRow, set[Recall]]]:
+        """The runs that stay, and what each has recalled of the memories that go."""
+        if not (self._gone and self.store.exists()):
+            return []
         while True:
             found = find_recalls(self.store, self._loses_memories)
-            recalls = [
-                (row, found[row.run]) for row in rows if row.run in found and not self._is_gone(row.run_id)
-            ]
+            rows = [row for run in sorted(found) for row in self.store.select(RunRow, "WHERE run = ?", run)]
+            recalls = [(row, found[row.run]) for row in rows if not self._is_gone(row.run_id)]
             echoes = {row.run_id for row, passages in recalls if has_remembered(self.store, row, passages)}
             if echoes <= self._echoes:
                 return recalls
@@ -249,35 +251,33 @@ class _Plan:
     def _loses_memories(self, run_id: str) -> bool:
         return self._is_gone(run_id) or run_id in self._echoes
 
-    def _touched(self) -> list[RunRow]:
-        others = [
-            *(row for row, _ in self._recalls),
-            *(row for rows in self._outdated.values() for row in rows),
-        ]
-        return [*self.doomed, *others]
-
     def check_at_rest(self) -> None:
+        self._refuse_if_running(self._changed(), "Nothing was forgotten")
+
+    def _changed(self) -> list[RunRow]:
+        return [*self.doomed, *(row for rows in self._outdated.values() for row in rows)]
+
+    def _refuse_if_running(self, rows: Iterable[RunRow], outcome: str) -> None:
         """A running run has the data in its process, and would write it again."""
-        running = {row.run_id for row in self._touched() if is_running(self.store, row)}
-        if running:
+        if running := {row.run_id for row in rows if is_running(self.store, row)}:
             raise SetupError(
-                f"Nothing was forgotten, as a run that holds the data is running: {format_list(sorted(running))}. "
+                f"{outcome}, as a run that holds the data is running: {format_list(sorted(running))}. "
                 "Wait for it, or stop it, and forget again."
             )
 
     def carry_out(self, result: Forgotten, dry_run: bool) -> bool:
         """Add what was done to `result`. False if a run has changed since the plan was made."""
+        store, files, echoes = self.store, sorted(self._files), set(self._echoes)
         result.memories += forget_memories(
-            self.store.location,
-            self._loses_memories,
-            sorted(self._files),
-            self._subject.session,
-            dry_run=dry_run,
+            store.location, self._loses_memories, files, self._subject.session, dry_run=dry_run
         )
-        if not dry_run and self.store.exists():
-            with self.store.transaction(durable=True):
-                touched = self._touched()
-                if len(lock_unchanged(self.store, touched)) < len(touched):
+        if not dry_run and store.exists():
+            self._recalls = self._find_recalls()  # again, now that no run can recall any more
+            recallers = [row for row, _ in self._recalls]
+            self._refuse_if_running(recallers, "Only the memories were forgotten")
+            with store.transaction(durable=True):
+                rows = [*self._changed(), *recallers]
+                if self._echoes != echoes or len(lock_unchanged(store, rows)) < len(rows):
                     return False
                 self._delete()
         result.run_ids[:0] = [row.run_id for row in self.doomed]

@@ -16,8 +16,9 @@ from clearcrew.journal._store import Store
 from clearcrew.journal._tombstones import Tombstone, save_tombstone
 
 _AT_ONCE = 500
+# Format 1 marked a Step or a callback only if its user had said that it was unsafe to repeat.
 _EFFECTS = """SELECT 1 FROM _spans s JOIN _attempts a ON a.run = s.run AND a.span = s.n
-    WHERE s.run = ? AND s.once LIMIT 1"""
+    WHERE s.run = ? AND (s.once OR (? = 1 AND s.kind IN ('code', 'callback'))) LIMIT 1"""
 _QUESTIONS = "SELECT 1 FROM _spans WHERE run = ? AND kind = 'approval' LIMIT 1"
 _MEMORIES = "SELECT 1 FROM _spans WHERE run = ? AND kind = 'retrieval' LIMIT 1"
 
@@ -105,9 +106,9 @@ def is_running(store: Store, row: RunRow) -> bool:
 
 def had_effect(store: Store, row: RunRow) -> bool:
     """Whether a run, or one that it started, began a side effect that must not be repeated."""
-    return bool(store.query(_EFFECTS, [row.run])) or any(
-        link.get("effects") for link in RunReader(store, row).links()
-    )
+    if store.query(_EFFECTS, [row.run, row.attributes.format or 0]):
+        return True
+    return any(link.get("effects") for link in RunReader(store, row).links())
 
 
 def latest_savers(rows: Iterable[RunRow]) -> dict[str, RunRow]:
