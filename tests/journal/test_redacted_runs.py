@@ -11,6 +11,7 @@ from hypothesis import given, strategies as st
 from clearcrew import Journal, tool
 from clearcrew.errors import RunChanged, RunPaused, SetupError
 from clearcrew.journal._gaps import HookGaps, fill_gaps
+from clearcrew.journal._redact import Redactor
 from clearcrew.testing import ScriptedModel, call_tool
 
 CARD, OTHER = "4000123412341234", "5500987698769876"
@@ -138,9 +139,17 @@ def test_hooks_of_many_kinds_are_undone(pattern, stand_in, secret, padding):
         return re.sub(pattern, stand_in, text)
 
     prose = "and so on, " * padding
-    gaps = HookGaps(hook, inputs := json.dumps({"t": f"Use {secret} {prose}{secret}.\nOrder 1234"}), None)
+    inputs = json.dumps({"t": f"Use {secret} {prose}{secret}.\nOrder 1234"}, ensure_ascii=False)
+    gaps = HookGaps(Redactor(hook).text, inputs, None)
     real = f"Order 1234 of example.com goes to {secret}, yes {secret}"
     assert fill_gaps(hook(real), gaps.of(real, hook(real), None), inputs) == real
+
+
+def test_secrets_that_lie_side_by_side_are_found_apart_and_in_any_spelling():
+    redact = Redactor(lambda text: hide(text).replace('é"x', "[word]")).text
+    gaps = HookGaps(redact, inputs := json.dumps({"t": f'{OTHER}, é"x {CARD}'}, ensure_ascii=False), None)
+    for real in (CARD, json.dumps([int(CARD), OTHER]), json.dumps({"a": json.dumps([CARD, 'é"x'])})):
+        assert fill_gaps(redact(real), gaps.of(real, redact(real), None), inputs) == real
 
 
 @given(*[st.text('ab1 "\n\\é', max_size=20)] * 2, st.sampled_from(["", "a", "[1 b]"]))

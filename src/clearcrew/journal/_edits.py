@@ -14,7 +14,7 @@ from typing import NamedTuple
 from clearcrew._json import Json, dumps, parse_if_json, to_text
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
-from clearcrew.journal._removed import find_changes
+from clearcrew.journal._removed import find_changes, split_change
 
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
@@ -44,9 +44,8 @@ class EditRules(NamedTuple):
 
     @classmethod
     def of(cls, schema: Json, real: str, shown: str) -> EditRules:
-        return cls(
-            schema, sorted({change.stand_in.strip('" ') for change in find_changes(real, shown)} - {""})
-        )
+        changes = [part for change in find_changes(real, shown) for part in split_change(change)]
+        return cls(schema, sorted({change.stand_in.strip('" ') for change in changes} - {""}))
 
 
 def show_invisible(text: str) -> str:

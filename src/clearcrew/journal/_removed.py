@@ -6,7 +6,6 @@ gives a wrong one: what is kept of a text and what is taken from the inputs alwa
 
 from __future__ import annotations
 
-import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -14,18 +13,19 @@ from typing import NamedTuple
 
 from clearcrew._text import shared_prefix
 
-_LINE_END = re.compile(r'(?<=[\n"])')  # in JSON, a string is as good as a line
-_TOKEN = re.compile(r"\w+|\W")
-_ESCAPE = re.compile(r"\\(?:u....|.)")
-_MAX_TOKENS = 10_000  # comparing takes quadratic time
-_MAX_SECRETS = 500
+_AGREEMENT = 12  # characters, after which two texts count as the same again
+_LONGEST_SECRET, _LONGEST_STAND_IN = 20_000, 300
+_LONGEST_SPLIT = 4000  # characters; comparing word by word takes quadratic time
+_TOKEN = re.compile(r"(?:\w|\\+u[0-9a-f]{4})+|\\+.|\W")
+_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
 _SPELLINGS = 7
 
 
 class Change(NamedTuple):
+    position: int  # in the clean text
+    stand_in: str
     start: int  # in the real text
     removed: str
-    stand_in: str
 
 
 class Piece(NamedTuple):
@@ -38,67 +38,76 @@ class Piece(NamedTuple):
     spelling: int
 
 
-def find_changes(real: str, clean: str, start: int = 0) -> Iterator[Change]:
-    """The stretches in which the two differ, each as short as can be told."""
-    if real == clean:
-        return
-    if pairs := _pair_up(real, clean):
-        for before, after in pairs:
-            yield from find_changes(before, after, start)
-            start += len(before)
-        return
-    head = shared_prefix(real, clean)
-    tail = shared_prefix(real[head:][::-1], clean[head:][::-1])
-    yield Change(start + head, real[head : len(real) - tail], clean[head : len(clean) - tail])
+def find_changes(real: str, clean: str) -> Iterator[Change]:
+    """The stretches in which the two differ, in linear time. Secrets that lie close together are one."""
+    start = position = 0
+    while start < len(real) or position < len(clean):
+        if same := shared_prefix(real[start : start + 4096], clean[position : position + 4096]):
+            start, position = start + same, position + same
+            continue
+        rest = real[start : start + _LONGEST_SECRET], clean[position : position + _LONGEST_SECRET]
+        length, width = _next_agreement(*rest)
+        yield Change(position, rest[1][:width], start, rest[0][:length])
+        start, position = start + length, position + width
 
 
-def _pair_up(real: str, clean: str) -> list[tuple[str, str]]:
-    """Both texts in smaller stretches that correspond, or nothing if they have no word in common."""
+def _next_agreement(real: str, clean: str) -> tuple[int, int]:
+    """How much of each to pass over. Their ends agree."""
+    best = len(real), len(clean)
+    real, clean = real + "\0" * _AGREEMENT, clean + "\0" * _AGREEMENT
+    for width in range(min(best[1], _LONGEST_STAND_IN) + 1):
+        length = real.find(clean[width : width + _AGREEMENT], 0, max(sum(best) - width, 0) + _AGREEMENT - 1)
+        if length >= 0 and length + width:
+            best = length, width
+    return best
+
+
+def split_change(change: Change) -> list[Change]:
+    """The words in a change that differ."""
     from difflib import SequenceMatcher
 
-    old, new = (list(filter(None, _LINE_END.split(text))) for text in (real, clean))
-    if len(old) == len(new) > 1:
-        return list(zip(old, new, strict=True))
-    if min(len(old), len(new)) < 2 or len(real) < _MAX_TOKENS:
-        old, new = _TOKEN.findall(real), _TOKEN.findall(clean)
-    blocks = SequenceMatcher(None, old, new).get_opcodes() if len(old) <= _MAX_TOKENS else []
-    return [("".join(old[a:b]), "".join(new[c:d])) for _, a, b, c, d in blocks] if len(blocks) > 1 else []
+    if len(change.removed) + len(change.stand_in) > _LONGEST_SPLIT:
+        return [change]
+    old, new = _TOKEN.findall(change.removed), _TOKEN.findall(change.stand_in)
+    parts, position, start = [], change.position, change.start
+    for kind, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        removed, stand_in = "".join(old[a:b]), "".join(new[c:d])
+        if kind != "equal":
+            parts.append(Change(position, stand_in, start, removed))
+        position, start = position + len(stand_in), start + len(removed)
+    return parts
 
 
 class InputSecrets:
     """What the hook removed from a run's inputs. Models and tools repeat it, so it turns up in other texts."""
 
     def __init__(self, inputs: str, clean: str) -> None:
-        self._places: dict[str, tuple[int, int, int]] = {}
-        changes = find_changes(unescape(inputs), unescape(clean))
-        for start, removed, _ in itertools.islice(changes, _MAX_SECRETS):
-            for spelling in range(_SPELLINGS if removed else 0):
-                self._places.setdefault(spell(removed, spelling), (start, len(removed), spelling))
-        longest_first = sorted(self._places, key=len, reverse=True)
-        self._pattern = re.compile(f"({'|'.join(map(re.escape, longest_first))})")
+        # All else is blanked: a piece that pointed at stored text would tell a reader what it stands for.
+        parts, end = [], 0
+        for change in find_changes(unescape(inputs), unescape(clean)):
+            parts += ["\0" * (change.start - end), change.removed]
+            end = change.start + len(change.removed)
+        self._secrets = "".join(parts)
 
     def pieces_of(self, real: str, clean: str) -> list[Piece] | None:
         """What turns `clean` back into `real`, or None if the hook removed more than the inputs have."""
-        if not self._places:
-            return None
-        first, *rest = self._pattern.split(real)
-        if not (rest and clean.startswith(first)):
-            return None
-        pieces, position = [], len(first)
-        for number in range(0, len(rest), 2):
-            secret, kept = rest[number : number + 2]
-            if number + 2 == len(rest):
-                end = len(clean) - len(kept) if clean.endswith(kept) else -1
-            elif clean.startswith(secret + kept, position):
-                end = position + len(secret)
-            else:
-                end = clean.find(kept, position)
-            if end < position:
-                return None
-            if clean[position:end] != secret:  # a piece there would show a reader what the secret is
-                pieces.append(Piece(position, end - position, *self._places[secret]))
-            position = end + len(kept)
+        pieces = []
+        for change in find_changes(real, clean):
+            whole = self._piece(change)
+            for piece in [whole] if whole else map(self._piece, split_change(change)):
+                if not piece:
+                    return None
+                pieces.append(piece)
         return pieces
+
+    def _piece(self, change: Change) -> Piece | None:
+        plain = change.removed
+        for spelling in range(_SPELLINGS):
+            plain = unescape(plain) if spelling % 2 else plain
+            start = -1 if "\0" in plain else self._secrets.find(plain)
+            if start >= 0 and spell(plain, spelling) == change.removed:
+                return Piece(change.position, len(change.stand_in), start, len(plain), spelling)
+        return None
 
 
 def unescape(document: str) -> str:
