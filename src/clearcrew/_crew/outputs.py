@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import enum
 import json
+import weakref
 from dataclasses import asdict, dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import pydantic_core
 
@@ -14,6 +16,7 @@ from clearcrew._types import UsageMetrics
 from clearcrew._values import NOT_RECORDED, to_plain
 
 T = TypeVar("T")
+_USER_VALUES = "pydantic", "json_dict", "items", "_value"
 
 
 class OutputFormat(enum.StrEnum):
@@ -56,6 +59,27 @@ class _Output:
             form for form in (self.pydantic, self.json_dict, self.items, self.raw) if form is not None
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        from clearcrew._pickling import portable
+
+        return {name: portable(v) if name in _USER_VALUES else v for name, v in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(self.pydantic, dict):  # this process lacks its class
+            self.pydantic, self.json_dict = None, self.pydantic
+
+    # The default copies would go through `__getstate__`, and so pickle the values.
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
     def __getitem__(self, key: str) -> Any:
         if self.pydantic is not None and key in type(self.pydantic).model_fields:
             return getattr(self.pydantic, key)
@@ -63,6 +87,18 @@ class _Output:
 
     def __str__(self) -> str:
         return str(next(value for value in (self.pydantic, self.json_dict, self.raw) if value is not None))
+
+
+class _TaskMark:
+    """Tells which task gave an output without holding the task, and so its agent, model and key."""
+
+    __slots__ = ("task",)
+
+    def __init__(self, task: object) -> None:
+        self.task = weakref.ref(task)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
 
 
 @dataclass(kw_only=True)
@@ -90,6 +126,9 @@ class TaskOutput(_Output):
     # The JSON that was validated.
     _source: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
+
+    def _is_from(self, task: object) -> bool:
+        return self._task is task
 
     @property
     def output_format(self) -> OutputFormat:
