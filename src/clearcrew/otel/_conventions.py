@@ -122,11 +122,15 @@ def _name_and_attributes(span: SpanRow, with_content: bool) -> tuple[str, dict[s
         "gen_ai.agent.name": span.agent,
     }
     subject = span.agent if span.kind == "task" else span.name
+    if span.kind == "tool" and not (with_content or span.digest or span.status == "skipped"):
+        subject = None  # a refused call's name is the model's own text
     if subject and span.kind in _OPERATIONS:
         operation, key = _OPERATIONS[span.kind]
         attributes |= {"gen_ai.operation.name": operation, key: subject}
         return _fit_text(f"{operation} {subject}"), attributes
-    if span.kind == "approval" or span.path.endswith("/output_file"):  # these names can quote the run's data
+    if span.kind in ("approval", "tool") or span.path.endswith(
+        "/output_file"
+    ):  # these can quote the run's data
         return span.kind, attributes | {"clearcrew.name": span.name if with_content else None}
     return _fit_text(f"{span.kind} {span.name}"), attributes
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from opentelemetry.context import Context
@@ -13,6 +14,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import Tracer
 
 from clearcrew._runtime.events import SpanContent
+from clearcrew._runtime.input_mask import InputMask
 from clearcrew._text import trace_id
 from clearcrew.errors import SetupError
 from clearcrew.journal import RunReader, SpanRow
@@ -80,7 +82,8 @@ def _emit_spans(record: RunReader, tracer: Tracer, ids: _RecordedIds, with_conte
     unfinished: Any = "crashed" if record.status == "crashed" else "running"
     root_context = Context()
     contexts: dict[str | None, Context] = {}
-    for span in record.spans:  # a parent's row comes before its children's
+    # A parent's row comes before its children's.
+    for span in record.spans if with_content else _without_inputs(record):
         ids.next_span_id = span.span_id
         parent = contexts.get(span.parent_id, root_context)
         traced = TracedSpan(tracer, parent, record.run_id, span, with_content=with_content, at=span.started)
@@ -93,6 +96,23 @@ def _emit_spans(record: RunReader, tracer: Tracer, ids: _RecordedIds, with_conte
             traced.add_finding(finding, ended)
         final = dataclasses.replace(span, status=unfinished) if span.status == "running" else span
         traced.end(final, _content(record, span) if with_content else None, ended)
+
+
+def _without_inputs(record: RunReader) -> Iterator[SpanRow]:
+    kickoffs = [span.request for span in record.spans if span.kind in ("run", "crew")]
+    mask, is_redacted = InputMask(), False
+    for number in record.row.attributes.inputs, *kickoffs:
+        mask.add(record.text(number))
+        is_redacted = is_redacted or record.is_redacted(
+            dataclasses.replace(record.spans[0], output=number, data=None)
+        )
+    definition = " ".join(record.text(record.row.attributes.fingerprint).split())
+    for span in map(mask.span, record.spans):
+        # A hook may have changed an input and left it in a role, where it can no longer be found.
+        if is_redacted and span.agent and span.agent not in definition:
+            name = "agent" if span.kind == "delegation" else span.name
+            span = dataclasses.replace(span, agent="agent", name=name)
+        yield span
 
 
 def _content(record: RunReader, span: SpanRow) -> SpanContent:
