@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, strategies as st
 
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.files import read_file
 from clearcrew.files._read import read_argument
 
@@ -108,21 +108,32 @@ def test_a_doubtful_file_is_refused_with_the_place_and_cause(name, content, mess
         read_file(saved(content, name))
 
 
-def test_a_likely_encoding_comes_with_a_warning():
-    with pytest.warns(ClearCrewWarning, match="cp1250 gives 'crčme'"):
-        assert len(read_file(saved("a\nx\ny\ncrème\n".encode("cp1252")))) == 3
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("ok\nПривет", "cp1251"), ("日本語です", "cp932"), ("Dvořák", "cp1250"), ("naïve résumé", "cp1252")],
+    [("Łukasz\nGdańsk", "cp1250"), ("był", "cp1250"), ("José\nMüller", "mac_roman"), ("José\nMüller", "cp850")],
 )
-def test_a_guessed_encoding_is_named_in_a_warning(text, encoding):
-    with pytest.warns(ClearCrewWarning, match=f"read as {encoding}"):
-        assert read_file(saved(text.encode(encoding), "a.txt")) == text
+def test_a_file_with_two_likely_encodings_is_refused_until_one_is_named(text, encoding):
+    file = saved(text.encode(encoding), "a.txt")
+    with pytest.raises(SetupError, match=r"if it is .* but .* if it is .*encoding="):
+        read_file(file)
+    assert read_file(file, encoding=encoding) == text
 
 
-@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("ok\nПривет", "cp1251"),
+        ("日本語です", "cp932"),
+        ("Příliš žluťoučký kůň", "cp1250"),
+        ("naïve résumé", "cp1252"),
+        ("a\nx\ny\ncrème\n", "cp1252"),
+    ],
+)
+def test_a_file_with_one_likely_encoding_is_read(text, encoding):
+    assert read_file(saved(text.encode(encoding), "a.txt")) == text
+
+
 @pytest.mark.parametrize(
     "text", ["item,price\nTea,£5\n", "Hélène", "½ cup", "it’s", "Ærø,Malmö", "Peña", "café", "José"]
 )
@@ -136,7 +147,6 @@ def test_western_text_with_one_likely_reading_gives_no_warning(text):
     assert read_file(saved(text.encode("cp1252"), "a.txt")) == text
 
 
-@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
 @pytest.mark.parametrize("rows", [1, 20, 200])
 @pytest.mark.parametrize(
     ("cell", "encoding"),

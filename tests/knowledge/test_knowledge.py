@@ -9,7 +9,7 @@ from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from clearcrew import Crew, Journal, read_file
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.knowledge import (
     CSVKnowledgeSource,
     ExcelKnowledgeSource,
@@ -98,10 +98,14 @@ def test_a_scan_or_a_damaged_file_is_refused():
             Knowledge(name).search("x")
 
 
-def test_a_scanned_page_among_pages_of_text_is_marked():
+def test_a_scanned_page_among_pages_of_text_is_refused_or_marked():
     write_pdf("a.pdf", "Terms", PICTURE, "", "Annex")
-    with pytest.warns(ClearCrewWarning, match="page 2, .*OCR"):
-        assert read_file("a.pdf") == "Terms\n\n[Page 2 is a picture. Any text in it was not read.]\n\nAnnex"
+    with pytest.raises(SetupError, match=r"page 2, .*OCR.*skip_pictures=True"):
+        read_file("a.pdf")
+    assert (
+        read_file("a.pdf", skip_pictures=True)
+        == "Terms\n\n[Page 2 is a picture. Any text in it was not read.]\n\nAnnex"
+    )
 
 
 def test_a_table_with_two_possible_delimiters_is_indexed_as_text():
@@ -155,8 +159,8 @@ def test_the_knowledge_folder_comes_first_and_a_file_is_read_once_until_it_chang
     assert len(reads) == 2
 
 
-def test_a_misspelt_keyword_warns():
-    with pytest.warns(ClearCrewWarning, match="chunk_size"):
+def test_a_misspelt_keyword_is_an_error():
+    with pytest.raises(SetupError, match=r"has no keyword 'chunksize'\. Did you mean 'chunk_size'"):
         StringKnowledgeSource(content="x", chunksize=9)
 
 

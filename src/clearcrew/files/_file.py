@@ -7,7 +7,6 @@ import os
 import re
 from typing import BinaryIO, NamedTuple
 
-from clearcrew._console import warn
 from clearcrew._text import clip, suggest
 from clearcrew.errors import SetupError
 
@@ -16,9 +15,21 @@ MAX_CHARACTERS = 128_000_000  # of the text that a smaller file may stand for
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _NOT_UTF8_STARTS = (b"%PDF-", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_OTHER_LATIN = "cp1250", "cp1254"
+# The letters, besides ASCII, of the languages that each other Latin code page is for.
+_ALPHABETS = {
+    "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíľňóôšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
+    "cp1254": ("âçğıîöşûü",),
+    "cp1257": ("ąčęėįšųūž", "āčēģīķļņšūž"),
+}
+_CLEAR_LEAD = (
+    1.25  # how many times a rival's score that of Windows-1252 must be, for the rival to be no reading
+)
 _PLAUSIBLE = 0.4  # the share of chardet's best score that keeps an encoding in the running
 _WORD = rb"(?:[\x80-\xff]\d?|[^\s,;\d\x80-\xff]+)++"  # after a high byte, a digit may be part of a character
+_SIGN_AS_LETTER = rb"[aeiouy]\xb3|[a-z][\xb3\xba][a-z]|\xa3[a-z]{2}"  # in Windows-1250, these are letters
+# Letters that are at home in French, as in crème and naïve, and that no other code page makes better sense of.
+_FRENCH = rb"(?<=[b-df-hj-np-tv-z])\xe8(?=[b-df-hj-np-tv-z])|(?<=a)\xef"
+_MAC_OR_DOS = rb"[a-z][\x8a\x8e]|[A-Za-z][\x9f\x82\x84\x87-\x89][a-z]"  # no word of Windows-1252 is spelt so
 _ASCII_AND_SIGNS = bytes(range(128)) + "£€¥§°±²³µ¼½¾×ºª©®™‘’“”–—…•\xa0".encode("cp1252")
 
 
@@ -68,7 +79,7 @@ def decode_text(file: InputFile, encoding: str | None = None, *, lenient: bool =
     """The file's text, without a byte-order mark and with `\\n` for every line ending.
 
     A byte-order mark overrides `encoding`. With `lenient`, which is for web pages, a bad byte becomes
-    U+FFFD and a guess gives no warning.
+    U+FFFD and the likeliest encoding is taken where there are two.
     """
     if encoding is None or file.data.startswith(_BYTE_ORDER_MARKS):
         encoding = _detect_encoding(file, lenient)
@@ -102,7 +113,7 @@ def _detect_encoding(file: InputFile, lenient: bool) -> str:
         return "utf-8"
     sample = file.data
     if not lenient and b"\0" not in sample and not sample.startswith(_NOT_UTF8_STARTS):
-        if not sample.translate(None, _ASCII_AND_SIGNS):
+        if not sample.translate(None, _ASCII_AND_SIGNS) and not re.search(_SIGN_AS_LETTER, sample):
             return "cp1252"  # signs such as £ and ° say nothing of a language
         # A word counts once: 200 rows that each hold "ÖBB" would convince chardet of Chinese.
         sample = b" ".join(dict.fromkeys(word[0] for word in re.finditer(_WORD, sample)))
@@ -130,7 +141,8 @@ def _detect_encoding(file: InputFile, lenient: bool) -> str:
     # On a short file the scores are close, and chardet's first choice turns £5 into Ł5.
     encoding = "cp1252" if "cp1252" in plausible else plausible[0]
     if not lenient and not encoding.startswith("utf"):
-        _warn_of_guess(file, encoding, plausible)
+        scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+        _check_one_reading(file, encoding, {name: scores[name] for name in plausible})
     return encoding
 
 
@@ -144,25 +156,44 @@ def _is_mostly_utf8(data: bytes) -> bool:
     return bad_bytes <= good_characters
 
 
-def _warn_of_guess(file: InputFile, encoding: str, plausible: list[str]) -> None:
-    """Warns of any guess, except Windows-1252 when every plausible encoding gives the same text."""
+def _check_one_reading(file: InputFile, encoding: str, scores: dict[str, float]) -> None:
+    """Refuses a file that another plausible encoding, of those in `scores`, turns into other words."""
     words = [word for word in dict.fromkeys(file.data.split()) if not word.isascii()]
-    if not words:
-        return
-    if encoding == "cp1252" and not re.search(rb"[\x80-\xff]{2}", file.data):
-        plausible = [rival for rival in plausible if rival in _OTHER_LATIN]  # no word of another script
-    message = f"{file.name} is not UTF-8 and was read as {encoding}, which gives"
-    advice = f"To settle it, save it as UTF-8, or name its encoding, as in {file.format_option('encoding', encoding)}."
-    for rival in plausible:
-        for word in words:
-            chosen, other = word.decode(encoding, "replace"), word.decode(rival, "replace")
-            if chosen != other:
-                message += f" {clip(chosen, 40)!r} where {rival} gives {clip(other, 40)!r}. {advice}"
-                warn(message, stacklevel=2)
-                return
-    if encoding != "cp1252":
-        message += f" {clip(words[0].decode(encoding, 'replace'), 40)!r}. {advice}"
-        warn(message, stacklevel=2)
+    rivals = list(scores)
+    if encoding == "cp1252":
+        close = [name for name in scores if scores[name] * _CLEAR_LEAD >= scores[encoding]]
+        rivals = [name for name in close if _gives_a_language(name, words)]
+        words = [word for word in words if not re.sub(_FRENCH, b"e", word).replace(b"\xe9", b"e").isascii()]
+        if re.search(_MAC_OR_DOS, b" ".join(words)):
+            rivals += ["mac_roman", "cp850"]
+    elif encoding in _ALPHABETS and len(_letters(b"".join(words).decode(encoding, "replace"))) < 3:
+        rivals.append("cp1252")  # a letter or two prove nothing: chardet takes Zoë for Lithuanian
+    chosen = [word.decode(encoding, "replace") for word in words]
+    if re.search(r"[\x80-\x9f]", "".join(chosen)):  # control characters, which no one types
+        rivals += ["cp850", "mac_roman"]
+    for rival in rivals:
+        other = [word.decode(rival, "replace") for word in words]
+        if "\ufffd" in "".join(other):
+            continue
+        for ours, theirs in zip(chosen, other, strict=True):
+            if ours != theirs:
+                raise file.error(
+                    f"this is not UTF-8, and has {clip(ours, 40)!r} if it is {encoding} but {clip(theirs, 40)!r} "
+                    f"if it is {rival}. Save it as UTF-8, or pass {file.format_option('encoding', encoding)} or "
+                    f"encoding={rival!r}."
+                )
+
+
+def _gives_a_language(encoding: str, words: list[bytes]) -> bool:
+    """Most Western text scores nearly as well in other code pages, where it would be no language's letters."""
+    if encoding not in _ALPHABETS:
+        return any(re.search(rb"[\x80-\xff]{2}", word) for word in words)  # a word of another script
+    letters = _letters(b"".join(words).decode(encoding, "replace"))
+    return any(letters <= set(alphabet) for alphabet in _ALPHABETS[encoding])
+
+
+def _letters(text: str) -> set[str]:
+    return {letter for letter in text.lower() if letter.isalpha() and not letter.isascii()}
 
 
 def _check_size(name: str, size: int) -> None:

@@ -24,8 +24,18 @@ _TOTAL_WORD = (
     r"(?:grand |sub-?)?total[se]?|sum|(?:zwischen|gesamt)?summe|gesamt|totaal|totalt|summa|suma|razem"
     r"|toplam|итого|всего|合計|合计|总计|小計|합계"
 )
-_TOTAL = re.compile(rf"(?:{_TOTAL_WORD}|(?P<average>average|mean)) ?(?:\(.*\))?:?", re.I)
-_MENTIONS_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\b", re.I)
+_MEASURE = r"amount|due|value|sum|cost|price|sales|net|gross|payable|(?:in|ex)cl\.? \w+"
+_TOTAL = re.compile(
+    rf"(?:(?:{_TOTAL_WORD})(?: (?:{_MEASURE}))?|(?P<average>average|avg\.?|mean|median)) ?(?:\(.*\))?:?", re.I
+)
+# The second kind of word has other uses, so like a total's name inside a label it counts only if the row adds up.
+_MENTIONS_TOTAL = re.compile(
+    rf"\b(?:{_TOTAL_WORD})\b|^(?:all|overall|combined|net|balance|tot|Σ|insgesamt|somme|soma|celkem|yhteensä|i alt)\b",
+    re.I,
+)
+_FOOTER = re.compile(rf"(?:{_TOTAL_WORD}):?|\(?\d+ (?:rows?|records?)\b.*|(?:source|note)s?: .+", re.I)
+_RULE = re.compile(r":?[-=_]{3,}:?")
+_UNIT = re.compile(r"EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kg|km|cm|mm|kWh|pcs")
 _UNITS_LABEL = re.compile(r"(units?|currency):?", re.I)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 _AMOUNT = re.compile(r"(?:[^\w#.]|[A-Z]{3} |[A-Z]{1,2}\$){0,4}(\.?\d[\d.,'’\s]{0,40})\D{0,8}")
@@ -93,7 +103,7 @@ def _find_totals(header: Row, body: Sequence[Row]) -> Iterator[Row]:
     running = _sums([])  # of the data before that
     unlabelled: list[tuple[Row, bool]] = []
     for at, row in enumerate(body):
-        is_last, label = at == len(body) - 1, next(filter(None, row.cells))
+        is_last, label = at == len(body) - 1, _label_of(row)
         is_called_total = bool(_MENTIONS_TOTAL.search(label))
         if (is_last or not at) and _is_grand_total(row, [other for other in body if other is not row], codes):
             yield row
@@ -123,6 +133,12 @@ def _find_totals(header: Row, body: Sequence[Row]) -> Iterator[Row]:
     sums = [row for row, adds_up in unlabelled if adds_up]
     if len(sums) * 2 >= len(unlabelled):
         yield from sums
+
+
+def _label_of(row: Row) -> str:
+    """A row's first cell, unless that is a number and a later one is only the word for a total."""
+    first = next(filter(None, row.cells))
+    return next(filter(_TOTAL.fullmatch, row.cells), first) if is_value(first) else first
 
 
 def _is_grand_total(row: Row, others: Sequence[Row], codes: Sequence[int]) -> bool:
@@ -213,8 +229,12 @@ def _number(cell: str, point: str) -> Decimal:
 
 def _is_units(row: Row, header: Row, value_columns: Sequence[int]) -> bool:
     cells = [row.cell(column) for column in value_columns]
+    if all(map(_RULE.fullmatch, row.cells)):
+        return True
     if any(map(is_value, row.cells)) or not any(map(is_word, cells)):
         return False
+    if all(map(_UNIT.fullmatch, cells)):
+        return True
     label = row.cell(header.filled_columns[0])
     return not is_word(label) or bool(_UNITS_LABEL.fullmatch(label)) or any(map(_BRACKETED.fullmatch, cells))
 
@@ -222,6 +242,8 @@ def _is_units(row: Row, header: Row, value_columns: Sequence[int]) -> bool:
 def _is_note(row: Row, has_gap: bool, value_columns: Sequence[int]) -> bool:
     is_lone = len(row.cells) - row.cells.count("") == 1
     is_comment = row.cells[0].startswith(("# ", "// "))
+    if is_lone and value_columns and _FOOTER.fullmatch(row.cells[0]):
+        return True
     if not (has_gap or is_lone or is_comment) or any(map(is_value, row.cells)):
         return False
     words = [cell for column in value_columns if is_word(cell := row.cell(column))]

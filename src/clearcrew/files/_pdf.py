@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from clearcrew._console import warn
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._file import MAX_BYTES, InputFile, normalize_newlines
@@ -16,10 +15,23 @@ _MAX_PAGES = 5000
 # Of drawing instructions, unpacked. Parsed, a page's take up to 60 times as much memory.
 _MAX_PAGE_BYTES = 10 * 2**20
 _MAX_CONTENT_BYTES = 128 * 2**20
+_UNREAD = "[Page {} is a picture. Any text in it was not read.]"
 _PICTURE_OPERATOR = re.compile(rb"\b(Do|BI)\b")
 
 
+def read_pdf(file: InputFile, skip_pictures: bool) -> str:
+    pages = read_pdf_pages(file)
+    pictures = [str(number) for number, page in enumerate(pages, 1) if page == _UNREAD.format(number)]
+    if pictures and not skip_pictures:  # a scan cannot be told from a cover or a photograph
+        raise file.error(
+            f"only a picture is on page {clip(', '.join(pictures), 60)}, so any text there would be lost. Put the "
+            f"file through OCR, or pass {file.format_option('skip_pictures', True)}."
+        )
+    return "\n\n".join(filter(None, pages))
+
+
 def read_pdf_pages(file: InputFile) -> list[str]:
+    """Each page's text. A page that is only a picture says so instead."""
     if b"%PDF-" not in file.data[:1024]:
         raise file.error("this is not a PDF. Give it the extension of what it is.")
     try:
@@ -28,7 +40,7 @@ def read_pdf_pages(file: InputFile) -> list[str]:
         raise file.error(
             'reading a PDF needs the files extra. Run pip install ".[files]" in a clone of clearcrew.'
         ) from None
-    pages, characters, pictures = [], 0, []
+    pages, characters = [], 0
     try:
         reader = PdfReader(io.BytesIO(file.data))
         _check_size(file, reader.pages)
@@ -36,8 +48,7 @@ def read_pdf_pages(file: InputFile) -> list[str]:
             pages.append(normalize_newlines(page.extract_text()).replace("\0", "").strip())
             characters += len(pages[-1])
             if not pages[-1] and _draws_picture(page):
-                pages[-1] = f"[Page {number} is a picture. Any text in it was not read.]"
-                pictures.append(str(number))
+                pages[-1] = _UNREAD.format(number)
             if characters > MAX_BYTES:
                 raise file.error(f"this has more than the limit of {MAX_BYTES >> 20} MB of text. Split it.")
     except SetupError:
@@ -48,12 +59,6 @@ def read_pdf_pages(file: InputFile) -> list[str]:
         ) from None
     if not characters:
         raise file.error("this PDF has no text, so it may be a scan. Put it through OCR first.")
-    if pictures:  # A scan cannot be told from a cover or a photograph, so the file is not refused.
-        warn(
-            f"{file.name}: only a picture is on page {clip(', '.join(pictures), 60)}, and it was not read. "
-            "If it is a scan, put the file through OCR first.",
-            stacklevel=2,
-        )
     return pages
 
 

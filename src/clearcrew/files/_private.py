@@ -75,7 +75,7 @@ def is_database(path: Path) -> bool:
     """Whether a file is one of SQLite's. One in use is not opened, as closing it would drop this process's locks."""
     if not os.path.isfile(path):
         return False
-    database = re.sub(r"-(wal|shm|journal)\Z", "", os.fspath(path))
+    database = re.sub(r"-(wal|shm|journal|owners[/\\][^/\\]+)\Z", "", os.fspath(path))
     if any(os.path.exists(database + end) for end in ("-wal", "-shm")):
         return True
     with open(path, "rb") as stream:

@@ -19,7 +19,7 @@ from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.files._delimited import read_delimited
 from clearcrew.files._file import InputFile, decode_text, load_file, read_stream
-from clearcrew.files._pdf import read_pdf_pages
+from clearcrew.files._pdf import read_pdf
 
 _TABLE_EXTENSIONS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 JSON_LINES_EXTENSIONS = (".jsonl", ".ndjson")
@@ -30,7 +30,16 @@ _IMAGE_START = re.compile(
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _MARKUP_START = re.compile(r"\s*<(!doctype|\?xml|html|table|meta|head)\b", re.I)
 
-_OPTIONS = ("encoding", "delimiter", "sheet", "header_row", "skip_rows", "keep_rows", "quote")
+_OPTIONS = (
+    "encoding",
+    "delimiter",
+    "sheet",
+    "header_row",
+    "skip_rows",
+    "keep_rows",
+    "quote",
+    "skip_pictures",
+)
 
 _MAX_JSON_DEPTH = 100
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {_MAX_JSON_DEPTH} levels. Flatten it."
@@ -49,6 +58,7 @@ def read_file(
     skip_rows: Sequence[int] = (),
     keep_rows: bool = False,
     quote: str | None = None,
+    skip_pictures: bool = False,
 ) -> Any:
     """Read a file as an input for a crew.
 
@@ -63,6 +73,7 @@ def read_file(
         skip_rows: The lines of rows to leave out, such as units or totals. -1 is the last row.
         keep_rows: Whether every other row under the header is data, even one that looks like totals.
         quote: What encloses a cell: "double", "single" or "none". By default "double", unless that is in doubt.
+        skip_pictures: Whether to read a PDF without its pages that are only a picture, such as a cover.
 
     Returns:
         A list of dicts of strings for a table, the value for JSON, a list for JSON Lines, a `data:` URL
@@ -77,6 +88,7 @@ def read_file(
         skip_rows=skip_rows,
         keep_rows=keep_rows,
         quote=quote,
+        skip_pictures=skip_pictures,
     )
 
 
@@ -90,20 +102,22 @@ def parse_file(
     skip_rows: Sequence[int] = (),
     keep_rows: bool = False,
     quote: str | None = None,
+    skip_pictures: bool = False,
 ) -> Any:
     if header_row is not None and (not isinstance(header_row, int) or header_row < 0):
         raise file.error(f"header_row is {header_row!r}. Give a line number from 1, or 0 for no header.")
     if not isinstance(skip_rows, list | tuple | range) or any(type(line) is not int for line in skip_rows):
         raise file.error(f"skip_rows is {skip_rows!r}. Give a list of line numbers, such as [2, -1].")
-    if not isinstance(keep_rows, bool):
-        raise file.error(f"keep_rows is {keep_rows!r}. Give True or False.")
+    for name, flag in {"keep_rows": keep_rows, "skip_pictures": skip_pictures}.items():
+        if not isinstance(flag, bool):
+            raise file.error(f"{name} is {flag!r}. Give True or False.")
     extension = os.path.splitext(file.name)[1].lower()
     if is_workbook(file):
         from clearcrew.files._workbook import read_workbook  # Its zip and XML modules are slow to import.
 
         return read_workbook(file, sheet).records(header_row, skip_rows, keep_rows)
     if extension == ".pdf":
-        return "\n\n".join(filter(None, read_pdf_pages(file)))
+        return read_pdf(file, skip_pictures)
     if image := _IMAGE_START.match(file.data):
         return f"data:image/{image.lastgroup};base64,{base64.b64encode(file.data).decode()}"
     text = decode_text(file, encoding)
@@ -163,7 +177,7 @@ def _parse_option(name: str, value: str) -> Any:
         return int(value)
     if name == "skip_rows" and re.fullmatch(r"-?\d{1,9}(, ?-?\d{1,9})*", value.strip("[]")):
         return [int(line) for line in value.strip("[]").split(",")]
-    if name == "keep_rows":
+    if name in ("keep_rows", "skip_pictures"):
         return {"true": True, "false": False}.get(value.lower(), value)
     return value
 
