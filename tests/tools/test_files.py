@@ -60,7 +60,10 @@ def test_large_and_binary_files_are_refused_and_not_searched(root):
     for name, problem in [("big", "limit"), ("doc.pdf", "^doc.pdf: this is not a text")]:
         with pytest.raises(ValueError, match=problem):
             ReadFile(root).run(name)
-    assert SearchFiles(root).run("kiwi big") == ""
+    assert (
+        SearchFiles(root).run("kiwi big")
+        == "(These could not be read as text, so were not searched: doc.pdf)"
+    )
 
 
 def test_writing_replaces_a_file_only_when_allowed(root):

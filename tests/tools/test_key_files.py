@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from crews import solo
 
+from clearcrew import Crew, Step
 from clearcrew.compat import tools as compat
+from clearcrew.errors import ClearCrewWarning, SetupError
 from clearcrew.testing import ScriptedModel, call_tool
 from clearcrew.tools import ListFiles, ReadFile, SearchFiles, WriteFile
 
@@ -102,5 +104,21 @@ def test_only_the_tools_that_read_are_read_only():
     readers += [getattr(compat, name)() for name in compat.__all__ if "Read" in name or "Search" in name]
     assert all(tool.read_only for tool in [*readers, compat.SerperDevTool(), compat.ScrapeWebsiteTool()])
     assert not any(
-        tool.read_only for tool in (WriteFile("."), compat.FileWriterTool(), compat.CodeInterpreterTool())
+        tool.read_only
+        for tool in (WriteFile("."), compat.FileWriterTool(), compat.CodeInterpreterTool(unsafe_mode=True))
     )
+
+
+def test_crewais_harmless_keywords_warn_and_any_other_is_refused():
+    with pytest.warns(ClearCrewWarning, match="'config'"):
+        compat.PDFSearchTool(config={})
+    with pytest.raises(SetupError, match="Did you mean 'base_dir'"):
+        compat.FileWriterTool(basedir="out")
+
+
+def test_searching_a_folder_leaves_a_running_journal_its_locks(cli):
+    def look():
+        SearchFiles(".").run("otter")
+        return cli("runs", "--journal", "runs.db").stdout
+
+    assert "running" in Crew(tasks=[Step(look)], journal="runs.db").kickoff().raw

@@ -22,6 +22,7 @@ from clearcrew.files._file import decode_text, load_file
 from clearcrew.files._private import has_private_name, is_database, is_private
 from clearcrew.tools._base import BaseTool
 
+_DOCUMENT = re.compile(r"\.(txt|mdx?|rst|[ct]sv|jsonl?|html?|log|pdf|docx?|xlsx?|pptx?|od[stp])\Z", re.I)
 _MAX_FILE_BYTES = 10_000_000
 _MAX_LISTED = 1000
 _MAX_SEARCHED_FILES = 10_000
@@ -36,7 +37,6 @@ class _FileTool(BaseTool):
 
     model_config = ConfigDict(extra="forbid")
 
-    idempotent: bool = True
     read_only: bool = True
     root: Path = Field(description="The folder that the tool is confined to.")
 
@@ -161,7 +161,6 @@ class WriteFile(_FileTool):
 
     name: str = "write_file"
     description: str = "Write a text file."
-    idempotent: bool = False
     read_only: bool = False
     overwrite: bool = Field(default=False, description="Whether an existing file may be replaced.")
 
@@ -204,23 +203,32 @@ class SearchFiles(_FileTool):
         terms = [term for term in dict.fromkeys(re.split(r"[\s\x00-/:-@\[-`{-\x7f]+", query)) if term]
         if not 0 < len(terms) <= _MAX_TERMS:
             raise ValueError(f"Give between 1 and {_MAX_TERMS} words to search for.")
+        unread: list[str] = []
         with contextlib.closing(sqlite3.connect(":memory:")) as index:
             index.execute("CREATE VIRTUAL TABLE passages USING fts5(file, text, tokenize='porter unicode61')")
-            index.executemany("INSERT INTO passages VALUES (?, ?)", self._passages())
+            index.executemany("INSERT INTO passages VALUES (?, ?)", self._passages(unread))
             found = index.execute(
                 "SELECT file, text FROM passages WHERE passages MATCH ? "
                 "ORDER BY bm25(passages, 0.3, 1), rowid LIMIT ?",
                 (" OR ".join(f'"{term}"' for term in terms), self.results),
             )
-            return "\n\n".join(f"[{file}]\n{text}" for file, text in found)
+            passages = [f"[{file}]\n{text}" for file, text in found]
+        if unread:
+            passages.append(
+                f"(These could not be read as text, so were not searched: {clip(', '.join(unread), 500)})"
+            )
+        return "\n\n".join(passages)
 
-    def _passages(self) -> Iterator[tuple[str, str]]:
+    def _passages(self, unread: list[str]) -> Iterator[tuple[str, str]]:
+        """Adds to `unread` each document that it has to leave out."""
         characters = 0
         for count, name in enumerate(self._walk_files(), 1):
             try:
                 text = self._read_text(name)
-            except (OSError, ValueError):  # not text, too large, unreadable or off limits
+            except (OSError, ValueError) as error:  # not text, too large, unreadable or off limits
                 text = ""
+                if _DOCUMENT.search(name) and not isinstance(error, PermissionError):
+                    unread.append(name)
             characters += len(text)
             if count > _MAX_SEARCHED_FILES or characters > _MAX_SEARCHED_CHARACTERS:
                 raise ValueError(

@@ -16,6 +16,10 @@ from clearcrew._types import ToolSpec
 class BaseTool(tools.BaseTool):
     """As `clearcrew.BaseTool`, except that a model nested in `args_schema` reaches `_run` as a dict."""
 
+    _ignored_keywords: ClassVar[frozenset[str]] = frozenset(
+        {"env_vars", "description_updated", "current_usage_count"}
+    )
+
     def _keywords(self, given: dict[str, Json], validated: BaseModel | None) -> dict[str, Any]:
         if self.args_schema and validated:
             return validated.model_dump()
@@ -27,7 +31,7 @@ class TargetedTool(BaseTool):
 
     _target_field: ClassVar[str]  # the name of that field, and of that argument
 
-    idempotent: bool = True
+    read_only: bool = True
 
     def __init__(self, target: Any = None, /, **keywords: Any) -> None:
         super().__init__(**keywords | ({} if target is None else {self._target_field: target}))

@@ -33,11 +33,18 @@ _SOURCES: dict[str, Any] = {
 }
 
 
+def _ignoring(names: str) -> frozenset[str]:
+    """CrewAI's keywords that neither guard anything nor say where data may go, so that a warning is enough."""
+    return BaseTool._ignored_keywords | set(names.split())
+
+
+_OF_VECTOR_STORE = _ignoring("config summarize adapter collection_name limit similarity_threshold")
+
+
 class _PathTool(TargetedTool):
     """A tool that reaches the path that it was given, and what is under `base_dir`."""
 
     base_dir: str | Path = Field(default=".", description="The folder within which the model may name paths.")
-    read_only: bool = True
 
     def _target_path(self, requested: str | None) -> Path:
         target, fixed = self._target(requested), getattr(self, self._target_field)
@@ -137,9 +144,15 @@ class FileWriterTool(BaseTool):
 class CodeInterpreterTool(BaseTool):
     """Runs Python code, as `RunPython` does."""
 
+    _ignored_keywords: ClassVar[frozenset[str]] = _ignoring("default_image_tag user_dockerfile_path")
+
     name: str = "Code Interpreter"
     description: str = f"{RunPython.model_fields['description'].default} No library can be installed."
     unsafe_mode: bool = Field(default=False, description="Whether to run where there is no sandbox.")
+
+    def model_post_init(self, context: Any, /) -> None:
+        if "read_only" not in self.model_fields_set:
+            self.read_only = RunPython(unsafe=self.unsafe_mode).read_only
 
     def _check(self) -> None:
         try:
@@ -158,9 +171,10 @@ class CodeInterpreterTool(BaseTool):
 class SerperDevTool(BaseTool):
     """Searches the web through Serper, with the key in SERPER_API_KEY."""
 
+    _ignored_keywords: ClassVar[frozenset[str]] = _ignoring("country location locale save_file search_type")
+
     name: str = "Search the internet with Serper"
     description: str = WebSearch.model_fields["description"].default
-    idempotent: bool = True
     read_only: bool = True
     base_url: str | None = Field(default=None, repr=False, description="Another address for Serper.")
     n_results: int = Field(default=10, ge=1, description="The most results of one search, up to 20.")
@@ -173,7 +187,6 @@ class SerperDevTool(BaseTool):
 class _PageTool(TargetedTool):
     """A tool that reaches only public addresses, unless `allow_private` is set."""
 
-    read_only: bool = True
     allow_private: bool = Field(default=False, description="Whether to read private addresses too.")
 
     def _fetcher(self, requested: str | None) -> FetchPage:
@@ -189,6 +202,7 @@ class ScrapeWebsiteTool(_PageTool):
     """
 
     _target_field: ClassVar[str] = "website_url"
+    _ignored_keywords: ClassVar[frozenset[str]] = _ignoring("headers cookies")
 
     name: str = "Read website content"
     description: str = "Read a web page as text."
@@ -204,6 +218,7 @@ def _search(sources: Sequence[Any], query: str) -> str:
 
 class _FileSearchTool(_PathTool):
     _suffix: ClassVar[str] = ".txt"
+    _ignored_keywords: ClassVar[frozenset[str]] = _OF_VECTOR_STORE
 
     description: str = "Find the passages of a file that best match a query."
 
@@ -347,6 +362,7 @@ class WebsiteSearchTool(_PageTool):
     """
 
     _target_field: ClassVar[str] = "website"
+    _ignored_keywords: ClassVar[frozenset[str]] = _OF_VECTOR_STORE
 
     name: str = "Search in a specific website"
     description: str = "Find the passages of a web page that best match a query."

@@ -67,7 +67,9 @@ class MCPServerAdapter:
         atexit.register(self.stop)
         try:
             offered = _ToolList(
-                _AdapterTool(**entry, adapter=self, session=session, timeout=session.server.timeout)
+                _AdapterTool(
+                    **entry, adapter=self, session=session, **session.server._options_of(entry["name"])
+                )
                 for session in self._sessions
                 for entry in self._submit(session.list_tools()).result()
             )
