@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from crews import results
 
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.project import load_crew
 from clearcrew.testing import ScriptedModel, call_tool
 
@@ -100,8 +100,8 @@ def test_a_mistake_gives_its_file_and_line(tasks, words, line):
         yaml_crew(tasks=tasks)
 
 
-def test_a_stray_key_warns_with_its_line():
-    with pytest.warns(ClearCrewWarning, match=r"'contxt' \(tasks.yaml, line 5\).*'context'"):
+def test_a_stray_key_is_refused_with_its_line():
+    with pytest.raises(SetupError, match=r"'contxt' \(tasks.yaml, line 5\).*'context'"):
         yaml_crew(tasks=TASKS + "  contxt: []\n")
 
 
@@ -111,12 +111,12 @@ def test_a_missing_input_at_kickoff_points_at_the_task(use_model):
         yaml_crew().kickoff()
 
 
-def test_yaml_alone_gives_batches_types_tools_and_defaults(use_model):
+def test_yaml_alone_gives_batches_types_tools_and_a_budget(use_model):
     model = use_model(ScriptedModel(lambda _: results((n, {"dish": "soup", "sides": []}) for n in (0, 1))))
     write({"crew.yaml": "budget: {calls: 5}\ninputs: {meal: brunch}"})
     typed = "  for_each: guests\n  output_pydantic: {dish: soup | pie, sides: [str], price: 'float?'}\n"
     crew = yaml_crew(AGENTS + "  tools: [ReadFile: {root: .}]\n", TASKS + typed)
-    result = crew.kickoff({"guests": ["a vegan", "a child"]})
+    result = crew.kickoff({"guests": ["a vegan", "a child"], "meal": "brunch"})
     assert [item.dish for item in result.items] == ["soup", "soup"]
     assert "brunch" in model.requests[0].text
     assert (crew.budget.calls, crew.agents[0].tools[0].name) == (5, "read_file")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from clearcrew._atomic import replace_file
 from clearcrew.errors import SetupError
 
 _FILES = {
@@ -36,7 +37,7 @@ explain:
     "crew.yaml": """\
 budget:
   calls: 20
-inputs: # the defaults
+inputs: # samples, for `clearcrew run` with no inputs
   topic: tides
 """,
     "test_crew.py": """\
@@ -76,7 +77,7 @@ def new(name: Path) -> None:
             raise SetupError(f"{name} already exists. Name a new or empty folder.")
         name.mkdir(parents=True, exist_ok=True)
         for file, text in _FILES.items():
-            (name / file).write_text(text, encoding="utf-8")
+            replace_file(name / file, text.encode(), private=file == ".env", overwrite=False)
     except OSError as error:
         raise SetupError(f"{name} cannot be made: {error.strerror}. Choose another name.") from None
     click.echo(f"Made {name}. Name a model in its .env, then:\n\n  cd {shlex.quote(str(name))}")

@@ -25,7 +25,7 @@ from clearcrew.files._read import read_argument
 from clearcrew.flow import Flow
 from clearcrew.project._config import ConfigError, load_env
 from clearcrew.project._crew_base import decorated_methods
-from clearcrew.project._folder import EntryPoint, find_entry_point, module_of, read_project
+from clearcrew.project._folder import EntryPoint, find_entry_point, module_of, read_project, take_samples
 
 CrewOrFlow = Crew | Flow[Any]
 
@@ -37,7 +37,7 @@ class LoadedTarget(NamedTuple):
     """What a TARGET argument names."""
 
     crew: CrewOrFlow
-    inputs: dict[str, Any]  # the defaults that it came with
+    inputs: dict[str, Any]  # the samples that it came with
     address: str  # a TARGET that names it from any folder
 
 
@@ -76,7 +76,7 @@ def load(target: str) -> LoadedTarget:
             load_env(Path.cwd())
             return LoadedTarget(*_read_module(_import(where), name, target), address)
     except _KickedOff as kickoff:
-        return LoadedTarget(kickoff.crew, dict(kickoff.inputs or {}), address)
+        return LoadedTarget(kickoff.crew, take_samples(kickoff.crew) | dict(kickoff.inputs or {}), address)
 
 
 def load_subject(target: str) -> CrewOrFlow | Callable[..., Any]:
@@ -114,13 +114,14 @@ def _load_path(path: Path, name: str, target: str) -> tuple[CrewOrFlow, dict[str
     start = find_entry_point(path) if path.is_dir() else EntryPoint(path)
     if start.path.is_dir() or start.path.suffix.lower() in _CONFIG_EXTENSIONS:
         return read_project(start.path)
-    load_env(start.path.parent)
+    is_inside = path.is_dir() and start.path.parent != path
+    load_env(start.path.parent, root=path if is_inside else None)
     return _read_module(_run_file(start.path), name or start.function, target)
 
 
 def _read_module(module: ModuleType, name: str, target: str) -> tuple[CrewOrFlow, dict[str, Any]]:
-    defaults = getattr(module, "inputs", None)
-    return _find_crew(module, name, target), dict(defaults) if isinstance(defaults, dict) else {}
+    samples, crew = getattr(module, "inputs", None), _find_crew(module, name, target)
+    return crew, take_samples(crew) | (samples if isinstance(samples, dict) else {})
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import json
 import os
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from clearcrew._console import tell
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.files._file import decode_text, load_file
@@ -72,6 +74,8 @@ class ConfigMapping(dict[str, Any]):
     def locate_error(self, error: SetupError, key: str = "") -> SetupError:
         if isinstance(error, ConfigError):
             return error
+        if f"({self.file}, line " in str(error):  # an unknown key brings its own line
+            return ConfigError(str(error))
         # A definition words its errors as "Task: keyword: problem".
         keyword = str(error).partition(": ")[2].partition(":")[0].partition(".")[0]
         return ConfigError(str(error), self.where(key or keyword))
@@ -94,15 +98,46 @@ def read_config_text(path: Path) -> tuple[str, str]:
     return name, decode_text(file)
 
 
-def load_env(folder: Path) -> None:
-    """Loads the project's nearest `.env`. A variable that is already set keeps its value."""
-    # python-dotenv's find_dotenv cannot start at a given folder, nor stop at the project's root.
-    for place in [folder.absolute(), *folder.absolute().parents]:
-        if (place / ".env").is_file():
-            _load_env_file(place / ".env")
-            return
-        if any(os.path.exists(place / mark) for mark in ("pyproject.toml", ".git")):
-            return
+def load_env(folder: Path, root: Path | None = None) -> None:
+    """Loads the nearest `.env` from `folder` up to its project's root. A variable that is already set keeps its value.
+
+    One above the project may be someone else's, and could send the prompts to their server.
+    """
+    folder = Path(os.path.abspath(folder))
+    way = [folder, *folder.parents]
+    outer = next((place for place in way if _is_repository(place)), None)
+    root = Path(os.path.abspath(root)) if root else _project_root(folder, outer)
+    file = next((place / ".env" for place in way if os.path.isfile(place / ".env")), None)
+    if file and file.is_relative_to(root):
+        _load_env_file(file)
+    elif file and outer and file.is_relative_to(outer):
+        _tell_of_unloaded(file, root)
+
+
+def _is_repository(folder: Path) -> bool:
+    return any(os.path.exists(folder / mark) for mark in ("pyproject.toml", ".git"))
+
+
+def _project_root(folder: Path, outer: Path | None) -> Path:
+    """The folder itself, unless it is a project's `config`, or lies in a project's package or `src`."""
+    here = Path.cwd()
+    for root in filter(None, [outer, here]):
+        is_in_reach = folder.is_relative_to(root) and (not outer or root.is_relative_to(outer))
+        below = folder.relative_to(root).parts if is_in_reach else ()
+        if below[:1] == ("src",) and (root / "pyproject.toml").is_file():
+            return root
+        package = below[:2] if below[:1] == ("src",) else below[:1]
+        if package and root.joinpath(*package, "__init__.py").is_file():
+            return root
+    return folder.parent if folder.name == "config" else folder
+
+
+@functools.cache
+def _tell_of_unloaded(file: Path, root: Path) -> None:
+    """A repository's `.env` may have been meant for the project, whose calls would now go elsewhere."""
+    tell(
+        f"note: {file} is above the project, so it is not loaded. To use it, link or copy it to {root / '.env'}."
+    )
 
 
 def _load_env_file(path: Path) -> None:

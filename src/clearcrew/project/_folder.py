@@ -6,6 +6,7 @@ import functools
 import os
 import tomllib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,20 +29,36 @@ from clearcrew.project._yaml import read_yaml
 _MAX_CHAIN = 60  # definitions in a row that each need one further down the file
 
 
+@dataclass
+class _Samples:
+    inputs: dict[str, Any]
+    apply: bool = True
+
+
 def load_crew(folder: str | os.PathLike[str]) -> Crew:
-    """The crew that a folder's YAML or JSON files describe. Their `inputs` are its default inputs.
+    """The crew that a folder's YAML or JSON files describe. Their `inputs` serve a kickoff that has none.
 
     Args:
         folder: The folder with `agents.yaml` and `tasks.yaml`, which may be in `config/`, or with `crew.jsonc`.
     """
-    crew, defaults = read_project(Path(folder))
-    if defaults:
-        crew.before_kickoff_callbacks.insert(0, lambda inputs: defaults | dict(inputs or {}))
+    crew, samples = read_project(Path(folder))
+    if samples:
+        held = crew.__dict__["_samples"] = _Samples(samples)
+        crew.before_kickoff_callbacks.insert(0, lambda inputs: inputs or dict(samples if held.apply else {}))
     return crew
 
 
+def take_samples(crew: object) -> dict[str, Any]:
+    """The sample inputs of a crew from `load_crew`, which then no longer fills them in, as a server must not."""
+    held = vars(crew).get("_samples")
+    if not isinstance(held, _Samples):
+        return {}
+    held.apply = False
+    return dict(held.inputs)
+
+
 def read_project(path: Path) -> tuple[Crew, dict[str, Any]]:
-    """The crew and default inputs of a folder, or of the project that a YAML or JSON file belongs to."""
+    """The crew and sample inputs of a folder, or of the project that a YAML or JSON file belongs to."""
     path = Path(os.path.abspath(path))
     folder = path.parent if path.is_file() else path
     load_env(folder)

@@ -23,8 +23,11 @@ from clearcrew._keys import safe_cause
 from clearcrew._runtime.budget import Budget
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
+from clearcrew.knowledge._memory import Memory
 from clearcrew.project._config import ConfigMapping, as_mapping
 from clearcrew.project._scalars import YamlScalar, settle
+from clearcrew.tools._adapters import as_tool
+from clearcrew.tools._options import check_keywords
 
 _BUILT_IN_TOOLS = [name for name in tools.__all__ if name not in ("BaseTool", "tool") and "MCP" not in name]
 _FUNCTION_KEYS = ("callback", "step_callback", "task_callback", "when", "condition", "function", "router")
@@ -112,6 +115,8 @@ class NameResolver:
             if unknown := [limit for limit in options if limit not in limits]:
                 raise SetupError(f"A budget has no {unknown[0]!r}. It takes {format_list(limits)}.")
             return _construct(Budget, options)
+        if key == "memory":
+            return _construct(Memory, options)
         if key == "mcps":
             return _construct(tools.MCPServerHTTP if "url" in options else tools.MCPServerStdio, options)
         if key.endswith("llm"):
@@ -141,10 +146,16 @@ class NameResolver:
             options = as_mapping(written[name], f"The options of {name}", written.where())
         if not isinstance(name, str):
             raise SetupError("Write a tool as its name, or as `Name: {option: value}`.")
-        if name in self.factories("tool"):
-            return self._find("tool", name)
-        found = self._find_tool(name)
-        return _construct(found, options) if inspect.isclass(found) else found
+        found = self._find("tool", name) if name in self.factories("tool") else self._find_tool(name)
+        if inspect.isclass(found):
+            return _construct(found, options)
+        if not options:
+            return found
+        # A copy, so that an option such as `approve` holds here, and other users of the tool keep theirs.
+        check_keywords(f"The tool {name}", options, tools.BaseTool.model_fields)
+        settled = _settled(tools.BaseTool, options)
+        _construct(tools.BaseTool, {"name": name, "description": ""} | settled)  # for its errors
+        return tools.tool(as_tool(found), **settled)
 
     def _find_tool(self, name: str) -> Any:
         if name in _BUILT_IN_TOOLS:
@@ -184,13 +195,16 @@ def _annotation(kind: Callable[..., Any], keyword: str) -> object:
     return None if annotation is inspect.Parameter.empty else annotation
 
 
-def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
-    settled = {
+def _settled(kind: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    return {
         key: settle(value, _annotation(kind, key), prefers_numbers=kind is LLM)
         for key, value in options.items()
     }
+
+
+def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
     try:
-        return kind(**settled)
+        return kind(**_settled(kind, options))
     except SetupError:
         raise
     except (TypeError, ValueError) as error:
