@@ -19,7 +19,7 @@ from clearcrew._threads import in_thread
 from clearcrew._types import UsageMetrics
 from clearcrew._values import TAG, Unrecordable, decode, round_trip
 from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
-from clearcrew.journal import ACTIVE, FINISHED, RunReader, cancel_run, pending_questions, queue_entry
+from clearcrew.journal import ACTIVE, FINISHED, RunReader, SpanRow, cancel_run, pending_questions, queue_entry
 
 DecisionName = Literal["approve", "edit", "deny", "happened", "retry"]
 Status = Literal["queued", "running", "paused", "ok", "degraded", "failed", "cancelled", "interrupted"]
@@ -178,8 +178,16 @@ def _task_outputs(record: RunReader) -> list[TaskOutput]:
     return [
         TaskOutput(name=span.name, raw=record.text(span.output), agent=span.agent or "")
         for span in record.children[record.spans[0].span_id]
-        if span.kind == "task" and span.status == "ok"
+        if has_output_to_show(record, span)
     ]
+
+
+def has_output_to_show(record: RunReader, span: SpanRow) -> bool:
+    """A task's output is held while the manager may still send it back."""
+    if span.kind != "task" or span.status != "ok":
+        return False
+    data = None if record.row.status in FINISHED else record.data(span)
+    return not (isinstance(data, dict) and data.get("held") is True)
 
 
 # Waiting

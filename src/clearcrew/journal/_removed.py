@@ -73,9 +73,22 @@ def split_change(change: Change) -> list[Change]:
     for kind, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         removed, stand_in = "".join(old[a:b]), "".join(new[c:d])
         if kind != "equal":
-            parts.append(Change(position, stand_in, start, removed))
+            parts.append(_trimmed(Change(position, stand_in, start, removed)))
         position, start = position + len(stand_in), start + len(removed)
     return parts
+
+
+def _trimmed(change: Change) -> Change:
+    """Without what a hook left of a word, such as the last digits of a card."""
+    position, stand_in, start, removed = change
+    head = shared_prefix(removed, stand_in)
+    tail = shared_prefix(removed[head:][::-1], stand_in[head:][::-1])
+    return Change(
+        position + head,
+        stand_in[head : len(stand_in) - tail],
+        start + head,
+        removed[head : len(removed) - tail],
+    )
 
 
 class InputSecrets:

@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import Literal
 
 from clearcrew._service.http.watcher import QueueWatcher
-from clearcrew._service.results import RunState, is_in_progress, read_state
+from clearcrew._service.results import RunState, has_output_to_show, is_in_progress, read_state
 from clearcrew._service.runner import POLL_SECONDS
 from clearcrew._threads import in_thread
 from clearcrew.errors import ClearCrewError
@@ -170,6 +170,6 @@ def _start_event(span: SpanRow) -> SpanEvent:
 
 def _end_event(record: RunReader, span: SpanRow) -> SpanEvent:
     text = span.reason or ""
-    if span.kind == "task" and span.status == "ok":
+    if has_output_to_show(record, span):
         text = record.text(span.output)
     return SpanEvent("end", span.span_id, span.agent, span.task, span.kind, span.name, span.status, text)
