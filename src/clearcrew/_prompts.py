@@ -37,7 +37,15 @@ KEY_HIDDEN = "Error: {hidden} stands for a key that you were not shown, so this 
 REPEATED = "Error: {call} gave the same result {times} times, so it is not run again."
 DENIED = "A person denied this call, so it did not run. {reason}"
 EDITED = "A person changed the arguments to {arguments}. Result: "
-NOT_REPEATED = "Not run: it was already done once."
+NOT_REPEATED = "A person chose not to run this call, as an earlier one may have had its effect."
+MAY_HAVE_HAPPENED = " It may have taken effect all the same. Do not repeat it, or say that it did not happen."
+DUPLICATE = "Error: your reply has this call of {name} more than once, and only the first counts."
+DONE_BEFORE = (
+    "Error: this call of {name} has been carried out already, so it is not repeated. Use its result."
+)
+TOO_MANY_CALLS = (
+    "Error: only {limit} calls of one reply are run, and this one of {name} was not. Make it again."
+)
 REFUSED_AGAIN = "This same call has been refused three times."
 BLOCKED = "This call is not allowed, so it did not run."
 WITHHELD = (

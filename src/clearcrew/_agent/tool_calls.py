@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
@@ -24,6 +25,8 @@ from clearcrew.journal import Coworker, field_name
 from clearcrew.models._written import describes, is_quoted_in
 
 _MAX_SAME_REFUSALS = 3
+_MAX_CALLS = 100  # that are run, of one reply
+_MAX_AT_ONCE = 20
 
 
 @dataclass
@@ -35,6 +38,10 @@ class ToolRefused(Exception):
     fix: str
     put_right_by: str | None = None  # the id of a span, if the record names one
     problem: str = ""  # what is wrong with the arguments, for a person
+
+
+def duplicate_call(name: str, fix: str) -> ToolRefused:
+    return ToolRefused("tool-unavailable", prompts.DUPLICATE.format(name=name), fix)
 
 
 class ToolInvocation(NamedTuple):
@@ -93,6 +100,7 @@ class ToolHandler(ABC):
     digest: str  # of what the user wrote of `spec`, for the identity of the model's calls
     own_words = ""  # the user's words in `spec` that `digest` does not cover
     coworkers: Sequence[Coworker] = ()
+    finds_duplicates = False  # among the calls of one reply. Else they are compared as the model wrote them
     routing_arguments: Collection[str] = ()  # those that say who does the job, and not what it is
 
     @abstractmethod
@@ -130,18 +138,30 @@ class Toolbox:
         self._handlers = {handler.spec.name: handler for handler in handlers}
         self._open_refusals: list[_OpenRefusal] = []
         self._unmade: dict[str, Finding] = {}  # by the text of a call that did not run
-        self._refusal_counts: Counter[Hashable] = Counter()
+        self._refusal_counts: Counter[Hashable] = Counter()  # of turns
+        # Of the present reply
+        self._admitted: list[Hashable] = []
+        self._counted: set[Hashable] = set()
+        self._reported: set[Hashable] = set()
         if len(self._handlers) < len(handlers):
             name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
             raise SetupError(f"Two tools of one agent are both called {name!r}. Rename one.")
 
     async def run_calls(self, calls: Sequence[ToolCall], scope: Scope, turn: str) -> list[ToolOutcome]:
-        """The calls run at once, and every call gets an outcome.
+        """Several calls run at once, and every call gets an outcome.
 
         They are checked before, and remembered after, in their own order, so that timing decides nothing.
         """
+        self._admitted, self._counted, self._reported = [], set(), set()
+        # Not `at_once`, with which a pause would keep the later calls from running or asking.
+        room = asyncio.Semaphore(_MAX_AT_ONCE)
+
+        async def run(call: _Checked) -> ToolOutcome:
+            async with room:
+                return await self._run(call)
+
         checked = [await self._check(call, scope, turn, f"{turn}/tool:{n}") for n, call in enumerate(calls)]
-        outcomes = await gather_limited(self._run, checked)
+        outcomes = await gather_limited(run, checked)
         for call, outcome in zip(checked, outcomes, strict=True):
             if outcome.remember:
                 outcome.remember()
@@ -191,14 +211,31 @@ class Toolbox:
                 text = prompts.NO_SUCH_TOOL.format(name=call.name, tools=format_list(self._handlers))
                 fix = "Give the agent that tool, or name its own in the task."
                 raise ToolRefused("tool-unavailable", text, fix)
-            return _Checked(invocation, handler, await handler.prepare(invocation))
+            if not (scope.has_recorded(key) or scope.has_recorded(f"{key}/approval")):
+                self._admit(invocation, handler)
+            prepared = await handler.prepare(invocation)
+            self._admitted.append(_as_written(invocation))
+            return _Checked(invocation, handler, prepared)
         except ToolRefused as refusal:
             return _Checked(invocation, handler, self._count_refusal(invocation, refusal))
 
+    def _admit(self, invocation: ToolInvocation, handler: ToolHandler) -> None:
+        name = handler.spec.name
+        if not handler.finds_duplicates and _as_written(invocation) in self._admitted:
+            raise duplicate_call(
+                name, "If the job is to be done several times, have each brief say which it is."
+            )
+        if len(self._admitted) >= _MAX_CALLS:
+            text = prompts.TOO_MANY_CALLS.format(limit=_MAX_CALLS, name=name)
+            raise ToolRefused(
+                "tool-unavailable", text, "Let the tool take a list, or give the task a for_each."
+            )
+
     def _count_refusal(self, invocation: ToolInvocation, refusal: ToolRefused) -> ToolRefused:
-        """The refusal, or a loop if the model keeps making this call."""
-        call = invocation.call.name, freeze(invocation.given)
-        self._refusal_counts[call] += 1
+        """The refusal, or a loop if the model keeps making this call though it has been told."""
+        call = _as_written(invocation)
+        self._refusal_counts[call] += call not in self._counted
+        self._counted.add(call)
         if self._refusal_counts[call] < _MAX_SAME_REFUSALS:
             return refusal
         return ToolRefused("loop", f"{refusal.text} {prompts.REFUSED_AGAIN}", refusal.fix)
@@ -218,6 +255,9 @@ class Toolbox:
             scope.set_request(invocation.call.arguments)
             scope.span.status = "failed"
             scope.finish(text, {"refused": [refusal.code, refusal.fix]})
+            if (same := (_as_written(invocation), text)) in self._reported:  # one finding stands for all
+                return ToolOutcome(text, failed=True, is_loop=is_loop)
+            self._reported.add(same)
             message = text.removeprefix("Error: ")
             finding = scope.add_finding(
                 refusal.code, message, refusal.fix, degrades=True, pending=not is_loop
@@ -262,6 +302,10 @@ def answer_among(outcomes: Sequence[ToolOutcome]) -> ToolOutcome | None:
         return None
     texts = dict.fromkeys(answer.text for answer in answers if answer is answers[0] or not answer.is_spare)
     return answers[0] if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
+
+
+def _as_written(invocation: ToolInvocation) -> Hashable:
+    return invocation.call.name, freeze(invocation.given)
 
 
 def _with_own_name(handler: ToolHandler) -> ToolSpec:

@@ -14,6 +14,7 @@ from clearcrew._exceptions import error_text, members_of
 from clearcrew._json import Json
 from clearcrew._keys import scrub, scrub_json
 from clearcrew._runtime.activity import raise_if_linked_pause
+from clearcrew._runtime.doubt import may_have_happened
 from clearcrew._runtime.step import format_exception
 from clearcrew._threads import call_user, may_abandon
 from clearcrew._types import StepResult
@@ -31,6 +32,7 @@ async def execute_tool(
     """A tool's failure is a result too: the model is told, and a resumed run must tell it the same.
 
     The data has "failure" if the tool raised or timed out, and "lost" if it ran but its result cannot be shown.
+    It has "long" if the model will not see all of the result.
     A result of the `answer_type` is kept under "typed", so that its validators need not run again.
     """
     task = asyncio.current_task()
@@ -58,15 +60,24 @@ async def execute_tool(
             result = _failure("tool-timeout", problem, problem)
         else:
             message = f"{tool.name} raised {format_exception(error)}"
-            result = _failure("tool-error", message, f"{type(error).__name__}: {error_text(error)}")
+            is_unanswered = tool._side_effect == "once" and may_have_happened(error)
+            code = "tool-timeout" if is_unanswered else "tool-error"
+            result = _failure(code, message, f"{type(error).__name__}: {error_text(error)}")
             if tool._is_miss(error):
                 result.data["miss"] = True
     finally:
         execution.is_over = True
     if task.cancelling() > cancellations:  # the run is being stopped, and the tool caught that
         raise asyncio.CancelledError
-    is_answer = tool.result_as_answer and not {"failure", "lost"} & set(result.data or ())
-    return result if is_answer else _without_keys(result)
+    data = result.data or {}
+    if data.get("failure") == "tool-timeout" and tool._side_effect == "once":
+        told = f"{result.text.removesuffix('.')}.{prompts.MAY_HAVE_HAPPENED}"
+        result = StepResult(told, data | {"message": f"{data['message']}, and may have taken effect"})
+    if tool.result_as_answer and not {"failure", "lost"} & set(data):
+        return result
+    text, data = _without_keys(result)
+    is_long = tool.max_result_chars is not None and len(text) > tool.max_result_chars
+    return StepResult(text, (data or {}) | {"long": True} if is_long else data)
 
 
 def _without_keys(result: StepResult) -> StepResult:

@@ -16,6 +16,7 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.parts import library
 from clearcrew._agent.tool_arguments import CallArguments, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
+from clearcrew._agent.tool_history import TIMEOUT_FIX, CallHistory, CutResults
 from clearcrew._agent.tool_results import execute_tool
 from clearcrew._exceptions import error_text
 from clearcrew._json import Json, dumps, parse_if_json
@@ -38,19 +39,21 @@ from clearcrew._values import decode, inspect_model, to_plain
 from clearcrew.errors import ClearCrewError
 from clearcrew.journal import LIBRARY
 from clearcrew.tools._base import BaseTool
+from clearcrew.tools._coerce import input_schema
 
-_MAX_SAME_RESULTS = 3  # polling is fine while the result changes
 _LONG_ARGUMENTS = 200  # characters
 _EMPTY_RESULTS = {"", "null", "[]", "{}"}
 _KEY_FIX = "Have the tool that needs the key read it itself."
 _FIXES = {
     "tool-error": "Fix the tool, not the prompt.",
-    "tool-timeout": "Check whether the call took effect, and raise the tool's timeout if it is just slow.",
+    "tool-timeout": TIMEOUT_FIX,
 }
 
 
 class UserToolHandler(ToolHandler):
     """A user's tool, in one conversation. All that it keeps of calls is by the key of their arguments."""
+
+    finds_duplicates = True
 
     def __init__(self, tool: BaseTool) -> None:
         self.tool, self.name, self.spec = tool, tool.name, tool._spec()
@@ -65,8 +68,7 @@ class UserToolHandler(ToolHandler):
         self._uses = 0
         self._empty_call: Scope | None = None  # the latest call, if it returned nothing
         self._keys: dict[Hashable, Hashable] = {}  # by the arguments before validation
-        self._results: dict[Hashable, tuple[str, int]] = {}  # the last result, and its repeats
-        self._in_doubt: set[Hashable] = set()  # the calls that timed out
+        self._history, self._cuts = CallHistory(tool, self.spec.name), CutResults()
         self._failures: defaultdict[Hashable, list[Scope]] = defaultdict(list)  # of earlier turns
         self._misses: list[Scope] = []  # failures of earlier turns that any new call puts right
 
@@ -129,8 +131,10 @@ class UserToolHandler(ToolHandler):
         is_new = not (scope.has_recorded(key) or scope.has_recorded(f"{key}/approval"))
         arguments = await self._validate(invocation, invocation.arguments(), "arguments", strict=is_new)
         if is_new:
-            self._admit(arguments)
+            self._history.admit(arguments, invocation.turn)
+            self._refuse_if_used_up()
             _refuse_hidden_key(scope, arguments)
+        self._history.begin(arguments, invocation.turn)
         self._uses += 1
         return PreparedCall(partial(self._run, invocation, arguments), arguments.in_full)
 
@@ -152,23 +156,11 @@ class UserToolHandler(ToolHandler):
             arguments.key = self._keys.setdefault(freeze(given), arguments.key)
         return arguments
 
-    def _admit(self, arguments: CallArguments) -> None:
-        name, limit = self.spec.name, self.tool.max_usage_count
-        self._refuse_if_in_doubt(arguments)
-        if self._results.get(arguments.key, ("", 0))[1] >= _MAX_SAME_RESULTS:
-            text = prompts.REPEATED.format(
-                call=f"{name}({clip(arguments.text, 100)})", times=_MAX_SAME_RESULTS
-            )
-            fix = "Make the tool's result say what to do next, or say in the task when to stop."
-            raise ToolRefused("loop", text, fix)
+    def _refuse_if_used_up(self) -> None:
+        limit = self.tool.max_usage_count
         if limit is not None and self._uses >= limit:
-            text = prompts.USED_UP.format(name=name, times=limit)
+            text = prompts.USED_UP.format(name=self.spec.name, times=limit)
             raise ToolRefused("tool-unavailable", text, "Raise its max_usage_count.")
-
-    def _refuse_if_in_doubt(self, arguments: CallArguments) -> None:
-        if arguments.key in self._in_doubt:
-            text = prompts.IN_DOUBT.format(name=self.spec.name)
-            raise ToolRefused("tool-timeout", text, _FIXES["tool-timeout"])
 
     # Running a call
 
@@ -211,7 +203,7 @@ class UserToolHandler(ToolHandler):
             return ToolOutcome(told, failed=True, parts=self._cut_parts(text, told))
         for failed in self._failures.get(arguments.key, ()):  # only the same call puts a failure right
             step.resolve(*failed.open_findings)
-        if self._misses and arguments.key not in self._results:  # an old call, made again, corrects nothing
+        if self._misses and arguments.key not in self._history:  # an old call, made again, corrects nothing
             step.resolve(*(finding for missed in self._misses for finding in missed.open_findings))
         if "lost" in data:
             fix = "Make the tool return text or data, such as a dict or a pydantic model."
@@ -232,8 +224,7 @@ class UserToolHandler(ToolHandler):
     def _remember(self, step: Scope, asked: Hashable, made: Hashable, result: StepResult) -> None:
         """`asked` and `made` are the keys of the call, which differ if a person edited it."""
         text, failure = result.text, result.data.get("failure")
-        (last, times), latest = self._results.get(asked, ("", 0)), digest(text)
-        self._results[asked] = latest, times + 1 if last == latest else 1
+        self._history.end(asked, made, result)
         if failure:
             self._failures[made].append(step)
             if "miss" in result.data:
@@ -242,19 +233,33 @@ class UserToolHandler(ToolHandler):
             self._misses = [missed for missed in self._misses if missed.open_findings]
             is_empty = text.strip() in _EMPTY_RESULTS and self._returns is not type(None)
             self._empty_call = step if is_empty else None
-        if failure == "tool-timeout" and self.tool._side_effect == "once":
-            self._in_doubt |= {asked, made}
+            if not self.tool.result_as_answer:
+                self._note_shown(step, result)
+
+    def _note_shown(self, step: Scope, result: StepResult) -> None:
+        text, limit = result.text, self.tool.max_result_chars
+        if limit is None or len(text) <= limit:
+            self._cuts.read(step, text)
+            return
+        shown = shorten(text, limit)
+        self._cuts.read(step, shown)
+        if "long" in result.data or not step.is_recorded:  # else it was no loss to the run that recorded it
+            self._cuts.add(step, text, len(shown))
 
     async def _get_approval(
         self, invocation: ToolInvocation, arguments: CallArguments
     ) -> tuple[CallArguments, str] | ToolOutcome:
         """The arguments that a person has agreed to, and their text as it was written. Or else the denial."""
         scope, written = invocation.scope, invocation.call.arguments
-        question = first_question = f"May {scope.span.agent} call {self.name}?"
+        again = " again, with the same arguments" if self._history.was_done(arguments) else ""
+        question = first_question = f"May {scope.span.agent} call {self.name}{again}?"
+        schema = input_schema(self._model) if self._model else self.spec.parameters
         for number in itertools.count(1):
             key = f"{invocation.key}/approval" + (f":{number}" if number > 1 else "")
             request = _step_request(scope, key, dumps(arguments.in_full()), written)
-            answer = await request_approval(scope, key, "call", question, request.text, request.identity)
+            answer = await request_approval(
+                scope, key, "call", question, request.text, request.identity, schema
+            )
             if answer.decision == "deny":
                 return ToolOutcome(prompts.DENIED.format(reason=answer.value or "").strip(), scope=scope)
             if answer.decision == "approve":
@@ -266,7 +271,7 @@ class UserToolHandler(ToolHandler):
                     invocation, answer.value, f"edit:{number}", strict=not has_begun
                 )
                 if not has_begun:
-                    self._refuse_if_in_doubt(arguments)
+                    self._history.refuse_if_in_doubt(arguments)
             except ToolRefused as refusal:
                 if refusal.code == "tool-arguments" and not has_begun:  # the slip is not the model's to mend
                     question = f"The edit was not used. {clip(refusal.problem)}. {first_question}"

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from clearcrew._crew.kickoff import CrewKickoff
 from clearcrew._crew.output_file import check_files_of_items
 from clearcrew._crew.outputs import CrewOutput
-from clearcrew._runtime.changes import definition_change
+from clearcrew._runtime.changes import definition_change, name_effects
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import RunConfig, check_run_id, resolve_journal
 from clearcrew._runtime.current import current_scope
@@ -91,7 +91,8 @@ def number_items(configs: Sequence[RunConfig], journal: Journal, batch_id: str) 
             if _has_done_something(record := recorded[number].reload()):
                 raise RunChanged(
                     f"The list lacks the item of run {record.run_id}, and has a new one that could repeat its "
-                    f"work: {definition_change(record, new)}\n  Undo the change, or give the new items another run_id."
+                    f"work: {definition_change(record, new)}\n  Undo the change, or give another run_id to just the "
+                    f"items that have never run.{name_effects(record)}"
                 )
     return numbers
 

@@ -35,6 +35,7 @@ async def run_code_task(state: CrewState, node: Node, task: StepDefinition, scop
         _describe_arguments(node.arguments, state),
         _bind_arguments(task.function, node.arguments, state),
         side_effect=side_effect_of(read_only=task.read_only, idempotent=task.idempotent),
+        inputs={name: state.inputs.plain.get(name) for _, name in node.arguments if isinstance(name, str)},
     )
     plain = json.loads(text) if text else to_plain(value)
     is_model, is_list = (

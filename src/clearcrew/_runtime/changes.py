@@ -5,16 +5,20 @@ from __future__ import annotations
 import itertools
 import json
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from clearcrew._json import dumps
+from clearcrew._json import Json, dumps
 from clearcrew._runtime.config import RunConfig
+from clearcrew._runtime.doubt import is_flow_method
+from clearcrew._runtime.unvisited import linked_effects
 from clearcrew._text import clip, conceal, digest, shared_prefix
 from clearcrew._types import Message
 from clearcrew.errors import RunChanged
 from clearcrew.journal import Identity, RunReader, SpanRow, changed_fields, field_name, user_parts
 
+_EFFECTS_NAMED = 10
 _AROUND = 60  # characters shown on each side of a change
 _COMPARED = 300  # words from the first change
 
@@ -25,13 +29,32 @@ class StepRequest(NamedTuple):
     text: str
     messages: Sequence[Message] = ()
     identity: Identity | None = None
+    inputs: Mapping[str, Json] | None = None  # those that `text` only names
 
 
 def run_changed(record: RunReader, how: str) -> RunChanged:
-    return RunChanged(
-        f"This is not what run {record.run_id} did: {how}\n  Undo the change, start a new run, or keep the "
-        f"earlier tasks with: clearcrew replay {record.run_id} --from TASK"
-    )
+    advice = "Undo the change"
+    tasks = record.children_of(record.spans[0], "task") if record.spans else []
+    if tasks and not any(is_flow_method(step) for step in record.children[tasks[0].span_id]):
+        command = f"clearcrew replay {record.run_id} --from TASK"
+        advice += f", or go on with `{command}`, which repeats no side effect unasked"
+    return RunChanged(f"This is not what run {record.run_id} did: {how}\n  {advice}.{name_effects(record)}")
+
+
+def name_effects(record: RunReader) -> str:
+    """A sentence to append, on what starting afresh would repeat. It is empty if there is nothing."""
+    counts: Counter[str] = Counter()
+    for each in record.lineage():
+        names: Counter[str] = Counter()
+        for span in each.spans:
+            has_begun = span.once and each.attempts_of[span.n] and span.status != "skipped"
+            names.update([span.name] if has_begun else linked_effects(each, span))
+        counts += names
+    if not counts:
+        return ""
+    named = [name if n == 1 else f"{name} ({n:,} times)" for name, n in counts.items()][:_EFFECTS_NAMED]
+    more = f" and {len(counts) - len(named):,} more" if len(counts) > len(named) else ""
+    return f"\n  It has run {', '.join(named)}{more}. Starting afresh would repeat their side effects."
 
 
 def definition_change(record: RunReader, config: RunConfig) -> str | None:

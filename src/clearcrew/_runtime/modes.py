@@ -13,22 +13,23 @@
 
 from __future__ import annotations
 
-import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.changes import (
     StepRequest,
     first_difference,
+    name_effects,
     run_changed,
     show_difference,
     step_change,
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
+from clearcrew._runtime.doubt import is_flow_method, timed_out
+from clearcrew._runtime.earlier_effects import EarlierEffects, Effect
 from clearcrew._runtime.slots import Slots
-from clearcrew._runtime.unvisited import Leftovers, Unvisited, linked_effects
+from clearcrew._runtime.unvisited import Leftovers, Unvisited, link_data, linked_effects
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal import FINISHED, LAYOUT, AttemptRow, Redactor, RunReader, SpanRow
@@ -43,12 +44,18 @@ class RecordedStep(NamedTuple):
 
 
 class PossibleRepeat(NamedTuple):
-    """A side effect that another run may have had already, so a person must approve it."""
+    """A side effect that may have happened already, so a person must approve it."""
 
-    run_id: str
+    when: str  # such as "in run 7"
 
 
-Lookup = RecordedStep | PossibleRepeat | None
+class InDoubt(NamedTuple):
+    """A side effect that started and did not finish, so a person must say whether it happened."""
+
+    span: SpanRow
+
+
+Lookup = RecordedStep | PossibleRepeat | InDoubt | None
 
 
 class Mode:
@@ -59,6 +66,9 @@ class Mode:
     slots: Slots | None = None  # of that record
     borrows_from: Sequence[str] = ()  # the ids of other runs
     announce_effect: Callable[[str], None] | None = None  # of a linked run: tells the run around it
+
+    def __init__(self) -> None:
+        self.unanswered: set[tuple[str, str]] = set()  # the kind and name of each side effect that timed out
 
     @property
     def has_history(self) -> bool:
@@ -84,6 +94,10 @@ class Mode:
         """Raise if a step that asks for its idempotency key may have run under another."""
         if self.announce_effect:
             self.announce_effect(name)
+
+    def earlier_key(self, span: SpanRow) -> tuple[SpanRow, str] | None:
+        """The step whose idempotency key this one must take, and the id of its run."""
+        return None
 
     def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
         """Whether a request has come before others that are on record, and they may still be on their way."""
@@ -119,6 +133,7 @@ class Resume(Mode):
 
     def __init__(self, record: RunReader) -> None:
         self.record = record.exact()
+        self.unanswered = timed_out(self.record)
         self._visited: set[int] = set()
         self._unvisited = Unvisited(self.record, self._visited)
         self.slots = Slots(self.record)
@@ -138,7 +153,7 @@ class Resume(Mode):
             self._check_unchanged(old, step)
         if old.output is not None:
             return RecordedStep(self.record, old)
-        return self._on_unfinished_step(old, step)
+        return self._on_unfinished_step(old, span)
 
     def call_counts(self) -> Counter[str | None]:
         counts: Counter[str | None] = Counter()
@@ -154,6 +169,7 @@ class Resume(Mode):
             raise SetupError(
                 f"Run {self.record.run_id} cannot be reused: the schema of a typed LLM.call was redacted, so "
                 "this release cannot tell which recorded reply belongs to the call. Start a new run."
+                f"{name_effects(self.record)}"
             )
         return None
 
@@ -162,11 +178,19 @@ class Resume(Mode):
         if change is not None:
             raise run_changed(self.record, f"{describe_step(old)} differs:\n  {change}")
 
-    def _on_unfinished_step(self, old: SpanRow, step: StepRequest) -> Lookup:
-        if self.record.is_in_doubt(old):
-            what = f"{old.name}({clip(step.text)})" if old.kind == "tool" else old.name
-            raise Pause(f"{what} started and did not finish, so it may or may not have happened", "doubt")
-        return None
+    def _on_unfinished_step(self, old: SpanRow, span: SpanRow) -> Lookup:
+        """Today's marks decide, so that a user may mark a step and then resume."""
+        record = self.record
+        if old.once:
+            # A thread's linked run may have been taken for this step's. No mark makes up for that.
+            is_marked = not span.once and all(
+                link_data(record, s).get("shares_budget", True) for s in record.spans
+            )
+            return InDoubt(old) if record.is_in_doubt(old) and not is_marked else None
+        if old.status == "paused":  # it stopped in good order, when it was held safe to repeat
+            span.once = False
+        is_cut_short = record.attempts_of[old.n] and not is_flow_method(old)
+        return InDoubt(old) if span.once and is_cut_short else None
 
     def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
         if span.once or span.kind == "approval":
@@ -236,7 +260,7 @@ class Replay(Resume):
         if self._definition_change and (self.record.identity_of(old) or {}).get("layout") != LAYOUT:
             raise run_changed(self.record, self._definition_change)
 
-    def _on_unfinished_step(self, old: SpanRow, step: StepRequest) -> Lookup:
+    def _on_unfinished_step(self, old: SpanRow, span: SpanRow) -> Lookup:
         if (self.record.data(old) or {}).get("fault"):  # it fails again, as it did
             return RecordedStep(self.record, old)
         raise run_changed(
@@ -256,7 +280,7 @@ class Replay(Resume):
 class Verify(Replay):
     """A worker checks that its code fits a record before it resumes. The check stops where the record does."""
 
-    def _on_unfinished_step(self, old: SpanRow, step: StepRequest) -> Lookup:
+    def _on_unfinished_step(self, old: SpanRow, span: SpanRow) -> Lookup:
         raise WorkerShutdown
 
     def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
@@ -273,20 +297,15 @@ class Rerun(Mode):
         self._own, self._earlier, self._redactor = own, earlier.exact(), redactor
         self.record, self.slots, self.borrows_from = own.record, own.slots, [earlier.run_id]
         self._reusable = _spans_before(earlier, start.task)
-        self._borrowed: set[str] = set()
-        self._side_effects: defaultdict[str, list[RecordedStep]] = defaultdict(list)  # by name
-        self._linked_effects: set[str] = set()
-        if not start.repeat_effects:
-            self._collect_side_effects()
-
-    def _collect_side_effects(self) -> None:
-        for record in self._earlier.lineage():
-            for span in record.spans:
-                is_reused = record is self._earlier and span.n in self._reusable and span.output
-                if not (record is self._earlier and span.n in self._reusable):
-                    self._linked_effects.update(linked_effects(record, span))
-                if span.once and not is_reused:
-                    self._side_effects[span.name].append(RecordedStep(record, span, borrowed=True))
+        self.unanswered = own.unanswered
+        self._effects = None if start.repeat_effects else EarlierEffects(self._earlier)
+        self._keys: dict[str, Effect] = {}  # by path: the equal step, whose idempotency key it takes
+        self._linked_effects = {
+            name
+            for record in (() if start.repeat_effects else self._earlier.lineage())
+            for span in record.spans
+            for name in linked_effects(record, span)
+        }
 
     def visit(self, path: str) -> SpanRow | None:
         return self._own.visit(path)
@@ -314,10 +333,24 @@ class Rerun(Mode):
     def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
         return self._own.is_ahead(ancestors)
 
+    def earlier_key(self, span: SpanRow) -> tuple[SpanRow, str] | None:
+        if equal := self._keys.get(span.path):
+            return equal.span, equal.record.run_id
+        if self._effects and not span.once and self._effects.similar(span, self._stored_name(span)):
+            raise RunChanged(
+                f"{span.name} ran in run {self._earlier.run_id} with other arguments, and would get a new "
+                "idempotency key. Rerun from a later task, or allow that with --repeat-effects."
+            )
+        return None
+
     def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
-        if found := self._own.lookup(span, step, ancestors):
-            return found
-        old = self._earlier.span_at(span.path)
+        own = self._own.lookup(span, step, ancestors)
+        earlier = self._lookup_earlier(span, step)  # on resume too, as each earlier step is used only once
+        return own or earlier
+
+    def _lookup_earlier(self, span: SpanRow, step: StepRequest) -> Lookup:
+        """The same side effect gets the earlier result. One that differs, or that failed, needs approval."""
+        old, effects = self._earlier.span_at(span.path), self._effects
         if (
             old
             and old.n in self._reusable
@@ -325,25 +358,23 @@ class Rerun(Mode):
             and old.output is not None
             and old.kind == span.kind
         ):
+            if effects:
+                effects.take(Effect(self._earlier, old))
             return RecordedStep(self._earlier, old, borrowed=True)
-        return self._lookup_side_effect(span, step) if span.once else None
+        if not effects:
+            return None
+        name = self._stored_name(span)
+        equal = effects.take_equal(span, name, step, for_key=not span.once)
+        if not span.once:
+            self._keys |= {span.path: equal} if equal else {}
+            return None
+        if equal:
+            return RecordedStep(*equal, borrowed=True)
+        similar = effects.similar(span, name)
+        return PossibleRepeat(f"in run {similar.record.run_id}") if similar else None
 
-    def _lookup_side_effect(self, span: SpanRow, step: StepRequest) -> Lookup:
-        """The same call gets the earlier result. A call that differs, or that failed, needs approval."""
-        earlier = self._side_effects.get(self._redactor.text(span.name) if self._redactor else span.name, [])
-        equal = [
-            found
-            for found in earlier
-            if found.span.span_id not in self._borrowed
-            and _is_same(found.record.text(found.span.request), step.text)
-        ]
-        for found in equal:
-            if found.span.task == span.task and found.span.status == "ok":
-                self._borrowed.add(found.span.span_id)
-                return found
-        if any(found.span.task == span.task for found in earlier) or (equal and span.kind == "tool"):
-            return PossibleRepeat(earlier[0].record.run_id)
-        return None
+    def _stored_name(self, span: SpanRow) -> str:
+        return self._redactor.text(span.name) if self._redactor else span.name
 
 
 def describe_step(span: SpanRow) -> str:
@@ -363,10 +394,3 @@ def _spans_before(record: RunReader, task: str) -> set[int]:
             f"Run {record.run_id} ran no task {task!r}, only {format_list(tasks)}.{suggest(task, tasks)}"
         )
     return {inner.n for span in top if span.n < start.n for inner in [span, *record.descendants(span)]}
-
-
-def _is_same(recorded: str, request: str) -> bool:
-    try:
-        return recorded == request or bool(json.loads(recorded) == json.loads(request))
-    except ValueError:
-        return False

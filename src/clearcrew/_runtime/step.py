@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import itertools
-import json
 import os
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -13,28 +13,36 @@ from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json
 from clearcrew._runtime.activity import running_user_code
-from clearcrew._runtime.approvals import ApprovalDecision, Pause, ask_on_terminal, has_terminal
+from clearcrew._runtime.approvals import ApprovalDecision, Pause
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest
-from clearcrew._runtime.modes import PossibleRepeat, RecordedStep, describe_step
+from clearcrew._runtime.doubt import MARK_IT, how_to_mark, may_have_happened, why_resume_asks
+from clearcrew._runtime.modes import InDoubt, PossibleRepeat, RecordedStep, describe_step
+from clearcrew._runtime.questions import ask_person, read_decision
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.trial import answer_by_rule, withhold, withholds
 from clearcrew._text import clip, digest
-from clearcrew._threads import in_thread
 from clearcrew._types import SideEffect, StepResult
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
 from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, digest_chain
 
 Perform = Callable[[], Awaitable[StepResult]]
 
-MARK_IT = "If it is safe to repeat, mark it read_only=True or idempotent=True."
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 
 async def run_step(
-    scope: Scope, request: StepRequest, perform: Perform, *, repeatable: bool = True
+    scope: Scope,
+    request: StepRequest,
+    perform: Perform,
+    *,
+    repeatable: bool = True,
+    is_performed: bool = True,
 ) -> StepResult:
-    """Run `perform` as a step of `scope`, and commit its result. If one is on record, return that instead."""
+    """Run `perform` as a step of `scope`, and commit its result. If one is on record, return that instead.
+
+    `is_performed` is false if `perform` only gives an earlier result, and so can repeat nothing.
+    """
     run, span = scope.run, scope.span
     chain = digest_chain(request.messages)
     span.digest, span.once = digest(request.text, *chain[-1:]), not repeatable
@@ -42,6 +50,8 @@ async def run_step(
     if run.mode.has_history:
         _charge_inner_budgets(scope)
         found = run.mode.lookup(span, request, (ancestor.span for ancestor in scope.ancestors()))
+    if isinstance(found, InDoubt):
+        raise _pause_in_doubt(scope, found.span, request)
     if isinstance(found, RecordedStep) and (why := found.record.why_redacted(found.span)):
         raise SetupError(
             f"Run {found.record.run_id} cannot be reused: the result of {describe_step(found.span)} was {why}."
@@ -57,6 +67,8 @@ async def run_step(
         span.identity = run.writer.add_identity(request.identity)
     if isinstance(found, RecordedStep):
         return _copy_result(scope, found)
+    if found is None and span.once and is_performed and _follows_timeout(scope):
+        found = PossibleRepeat("when it timed out")
     if isinstance(found, PossibleRepeat) and not await _approve_repeat(scope, found, request):
         return _skip_repeat(scope)
 
@@ -129,22 +141,43 @@ def _copy_result(scope: Scope, step: RecordedStep) -> StepResult:
     return _read_result(scope, step)
 
 
+def _pause_in_doubt(scope: Scope, old: SpanRow, request: StepRequest) -> Pause:
+    if not old.once:  # whoever answers goes by the record
+        scope.run.writer.stage(dataclasses.replace(old, once=True))
+    what = f"{old.name}({clip(request.text)})" if old.kind == "tool" else old.name
+    mark = how_to_mark(scope.span) if scope.span.once else ""
+    return Pause(f"{what} started and did not finish, so it may or may not have happened.{mark}", "doubt")
+
+
+def _follows_timeout(scope: Scope) -> bool:
+    """Whether a side effect of this name may have happened unseen. Other arguments may well mean the same deed."""
+    mode, span = scope.run.mode, scope.span
+    if mode.record and mode.record.span_at(f"{span.path}/repeat"):  # the question stands, whatever the timing
+        return True
+    return (span.kind, span.name) in mode.unanswered and not mode.recorded_attempts(span)
+
+
 async def _approve_repeat(scope: Scope, repeat: PossibleRepeat, request: StepRequest) -> bool:
     assert scope.parent
     key = scope.span.path.removeprefix(scope.parent.path_of(""))
-    question = f"{scope.span.name} may have had its effect in run {repeat.run_id}. Run it again?"
-    answer = await request_approval(scope.parent, f"{key}/repeat", "repeat", question, request.text)
+    question = f"{scope.span.name} may have had its effect {repeat.when}. Run it again?"
+    try:
+        answer = await request_approval(scope.parent, f"{key}/repeat", "repeat", question, request.text)
+    except Pause as pause:
+        pause.args = (f"{pause}{how_to_mark(scope.span)}",)
+        raise
     return answer.decision == "approve"
 
 
 def _skip_repeat(scope: Scope) -> StepResult:
     text = prompts.NOT_REPEATED if scope.span.kind == "tool" else "null"
-    scope.skip("a person chose not to repeat it", text)
-    if scope.span.kind == "code":
-        message = f"{scope.span.name} was not repeated, so it has no value"
-        scope.add_finding(
-            "tool-unavailable", message, "Approve the repeat, or rerun from a later task.", degrades=True
-        )
+    scope.span.status, scope.span.reason = "skipped", "a person chose not to repeat it"
+    with scope:
+        if scope.span.kind == "code":
+            message = f"{scope.span.name} was not repeated, so it has no value"
+            fix = "Approve the repeat, or rerun from a later task."
+            scope.add_finding("tool-unavailable", message, fix, degrades=True)
+        scope.finish(text, scope.run.findings.describe(scope.span.span_id) or None)
     return StepResult(text)
 
 
@@ -174,6 +207,7 @@ async def request_approval(
     question: str,
     subject: str,
     identity: Identity | None = None,
+    schema: Json = None,
 ) -> ApprovalDecision:
     """An approval is a step whose result a person gives: on a terminal, or later, while the run is paused."""
     step, run = scope.child(key, "approval", question), scope.run
@@ -182,18 +216,10 @@ async def request_approval(
     async def perform() -> StepResult:
         if run.overrides.trial:
             return answer_by_rule(run.overrides.trial, purpose)
-        if run.overrides.unattended or not has_terminal():
-            raise Pause(question)
-        run.emit("ask", step.span, text=question)
-        await run.writer.commit()
-        with run.clock.stopped():
-            answer = await in_thread(ask_on_terminal, step.span, subject)
-        if answer is None:
-            raise Pause(question)
-        return StepResult(answer)
+        return await ask_person(step, subject, schema)
 
     result = await run_step(step, StepRequest(subject, identity=identity), perform)
-    return ApprovalDecision(**json.loads(result.text))
+    return read_decision(result.text, subject)
 
 
 async def run_effect(
@@ -242,6 +268,8 @@ async def run_effect(
         if code := (data or {}).get("failure"):
             end_attempt(scope, attempt, code, text)
             span.status = "failed"
+            if code == "tool-timeout":
+                _note_unanswered(scope)
             if span.kind == "tool" and (effects := scope.tries[-1].effects()):
                 data |= {"effects": effects}
         else:
@@ -249,7 +277,7 @@ async def run_effect(
         return StepResult(text, data)
 
     try:
-        text, data = await run_step(scope, request, perform, repeatable=repeatable)
+        text, data = await run_step(scope, request, perform, repeatable=repeatable, is_performed=not earlier)
     finally:
         if is_recorded or earlier:  # the run did not go in, whether the step gave a result or a fault
             for each in around:
@@ -313,6 +341,10 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
         return result
     except BaseException as error:
         fault = _as_fault(scope, error)
+        if isinstance(error, asyncio.CancelledError) or (fault and fault.code == "tool-timeout"):
+            _note_unanswered(scope)
+        if isinstance(error, Pause):
+            error.args = (f"{error}{why_resume_asks(scope.span)}",)
         if fault is None:
             end_attempt(scope, attempt, "interrupted")
             raise
@@ -323,6 +355,11 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
     finally:
         if control:
             control.active_effects -= 1
+
+
+def _note_unanswered(scope: Scope) -> None:
+    if scope.span.once:
+        scope.run.mode.unanswered.add((scope.span.kind, scope.span.name))
 
 
 def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
@@ -336,12 +373,18 @@ def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
     if isinstance(error, RunFailed) and error.run_id == scope.run.id and error.findings:
         # A crew inside the step failed, and its finding is on record already.
         cause = error.findings[-1]
-        return Fault(cause.code, cause.message, cause.fix, finding=cause, partial=error.partial)
-    return Fault(
-        "tool-error",
-        f"{scope.span.name} raised {format_exception(error)}",
-        "Fix the function, then resume. If it is not idempotent, you will be asked whether to run it again.",
-    )
+        return Fault(
+            cause.code,
+            cause.message,
+            cause.fix + why_resume_asks(scope.span),
+            finding=cause,
+            partial=error.partial,
+        )
+    message = f"{scope.span.name} raised {format_exception(error)}"
+    if scope.span.once and may_have_happened(error):
+        fix = f"Check whether it did, then resume.{why_resume_asks(scope.span)}"
+        return Fault("tool-timeout", f"{message}, and may have taken effect", fix)
+    return Fault("tool-error", message, f"Fix the function, then resume.{why_resume_asks(scope.span)}")
 
 
 def format_exception(error: BaseException) -> str:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
-from clearcrew._json import dumps, format_problems
+from clearcrew._json import Json, dumps, format_problems
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import Perform, run_effect
@@ -71,6 +71,7 @@ async def record_call(
     *,
     side_effect: SideEffect,
     classes: Iterable[type] = (),
+    inputs: Mapping[str, Json] | None = None,
 ) -> tuple[Any, str | None]:
     """The value, and its plain JSON if that is on record: a computed field may give another the next time.
 
@@ -89,7 +90,7 @@ async def record_call(
         live.append(decoded)
         return StepResult(text, None if dumps(encoded) == text else {"value": encoded, "plain": True})
 
-    text, data = await run_effect(step, StepRequest(request), act, side_effect=side_effect)
+    text, data = await run_effect(step, StepRequest(request, inputs=inputs), act, side_effect=side_effect)
     if "value" not in data:
         return live[0] if live else json.loads(text), text
     return live[0] if live else decode(data["value"], classes), text if "plain" in data else None

@@ -75,6 +75,10 @@ class BaseTool(BaseModel):
     read_only: bool = Field(
         default=False, description="Whether a call has no side effect, so it may run again, and in `eval`."
     )
+    allow_repeats: bool = Field(
+        default=False,
+        description="Whether a model may have the same side effect again, by making the same call.",
+    )
     approve: bool = Field(default=False, description="Whether a person must approve each call.")
     timeout: float | None = Field(default=None, gt=0, description="The most seconds for one call.")
     max_result_chars: int | None = Field(
@@ -277,6 +281,7 @@ class ToolOptions(TypedDict, total=False):
     max_usage_count: int | None
     idempotent: bool
     read_only: bool
+    allow_repeats: bool
     approve: bool
     timeout: float | None
     max_result_chars: int | None
@@ -301,6 +306,7 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
         max_usage_count: The most calls in one task.
         idempotent: Whether a call is safe to run again after a crash or a timeout.
         read_only: Whether a call has no side effect, so it may run again, and in `eval`.
+        allow_repeats: Whether a model may have the same side effect again, by making the same call.
         approve: Whether a person must approve each call.
         timeout: The most seconds for one call.
         max_result_chars: The most characters of a result that the model sees. By default, 50,000.

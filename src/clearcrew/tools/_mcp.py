@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 from clearcrew._json import Json, dumps, parse_if_json
-from clearcrew._keys import register_named_keys
+from clearcrew._keys import hide_passwords, register_named_keys
 from clearcrew._secrets import Secrets, credentials_in, register_url_keys
 from clearcrew._text import clip, format_list
 from clearcrew.errors import ClearCrewError, SetupError
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_TOOL_OPTIONS = "idempotent", "read_only", "approve"
+_TOOL_OPTIONS = "idempotent", "read_only", "allow_repeats", "approve"
 _REJECTED = -32600, -32601, -32602  # JSON-RPC's codes for a request that the server did not act on
 _MAX_PAGES = 100
 _STDERR_TAIL = 1000  # characters of stderr in an error
@@ -50,6 +50,7 @@ class MCPServer:
     timeout: float = 60.0
     idempotent: Sequence[str] = ()
     read_only: Sequence[str] = ()
+    allow_repeats: Sequence[str] = ()
     approve: Sequence[str] = ()
     label: str = ""
 
@@ -96,6 +97,7 @@ class MCPServerStdio(MCPServer):
         timeout: The most seconds for start-up, and for each call.
         idempotent: The names of the tools that are safe to run again after a crash or a timeout.
         read_only: The names of the tools that have no side effect. The server's own hints are ignored.
+        allow_repeats: The names of the tools whose side effect a model may have again, by the same call.
         approve: The names of the tools whose every call a person must approve.
         label: The server's name in messages. By default, the program's name.
     """
@@ -156,6 +158,7 @@ class MCPServerHTTP(MCPServer):
         timeout: The most seconds for start-up, and for each call.
         idempotent: The names of the tools that are safe to run again after a crash or a timeout.
         read_only: The names of the tools that have no side effect. The server's own hints are ignored.
+        allow_repeats: The names of the tools whose side effect a model may have again, by the same call.
         approve: The names of the tools whose every call a person must approve.
         label: The server's name in messages. By default, the host.
     """
@@ -231,7 +234,7 @@ class Session:
         """The name, description and parameters of each allowed tool."""
         server = self.server
         offered = await self._request(self._list_all_pages)
-        named = {*(server.tools or ()), *server.idempotent, *server.read_only, *server.approve}
+        named = {name for option in ("tools", *_TOOL_OPTIONS) for name in getattr(server, option) or ()}
         if missing := named - offered.keys():
             raise SetupError(
                 f"The MCP server {server.label!r} does not offer {format_list(sorted(missing))}. "
@@ -311,7 +314,7 @@ class Session:
         message = f"The MCP server {self.server.label!r} {self._secrets.scrub(what).rstrip('.')}."
         if stderr and (tail := self._secrets.scrub(stderr.decode(errors="replace")).strip()[-_STDERR_TAIL:]):
             message += f" Its stderr ends: {tail}"
-        return MCPFailure(message)
+        return MCPFailure(hide_passwords(message))
 
     def _scrub(self, value: Any) -> Any:
         if isinstance(value, dict):

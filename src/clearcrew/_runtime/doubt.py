@@ -1,0 +1,80 @@
+"""Side effects that may or may not have happened: telling one by its error, and explaining it to a person."""
+
+from __future__ import annotations
+
+import re
+
+from clearcrew._exceptions import error_text
+from clearcrew.journal import RunReader, SpanRow
+
+MARK_IT = "Mark it read_only=True if it has no side effect, or idempotent=True if it is safe to repeat."
+
+# By name, so that no client library is imported. A connection that was refused is not among them.
+_NO_ANSWER = re.compile(
+    r"Time[dD]?[oO]ut|DeadlineExceeded|ConnectionReset|ConnectionAborted|BrokenPipe|Disconnected|ConnectionClosed"
+    r"|IncompleteRead|ChunkedEncoding|RemoteProtocolError|ClientPayloadError|^ReadError"
+)
+_GATEWAY_TIMEOUT = 504
+
+
+def may_have_happened(error: BaseException) -> bool:
+    """Whether an error, or any that led to it, says that no answer came: a timeout, or a lost connection."""
+    errors, seen = [error], {id(error)}
+    for each in errors:
+        if _is_unanswered(each):
+            return True
+        # urllib keeps the cause as `reason`, and requests as an argument.
+        causes = [each.__cause__, each.__context__, vars(each).get("reason"), *each.args]
+        for cause in [*causes, *(each.exceptions if isinstance(each, BaseExceptionGroup) else ())]:
+            if isinstance(cause, BaseException) and id(cause) not in seen:
+                seen.add(id(cause))
+                errors.append(cause)
+    return False
+
+
+def _is_unanswered(error: BaseException) -> bool:
+    if any(_NO_ANSWER.search(kind.__name__) for kind in type(error).__mro__):
+        return True
+    fields = vars(error)
+    statuses = [
+        fields.get("code"),
+        fields.get("status"),
+        getattr(fields.get("response"), "status_code", None),
+    ]
+    if fields.get("is_in_doubt") is True or any(type(s) is int and s == _GATEWAY_TIMEOUT for s in statuses):
+        return True
+    return "timed out" in error_text(error).lower()
+
+
+def timed_out(record: RunReader) -> set[tuple[str, str]]:
+    """The kind and name of each side effect that timed out, and that the run went on from."""
+    return {
+        (span.kind, span.name)
+        for span in record.spans
+        if span.once and span.status == "failed" and span.output is not None
+        if any(attempt.status == "tool-timeout" for attempt in record.attempts_of[span.n])
+    }
+
+
+def is_task_function(step: SpanRow) -> bool:
+    """Whether a step is the function of a `Step`."""
+    return step.kind == "code" and step.path.endswith("/code")
+
+
+def is_flow_method(step: SpanRow) -> bool:
+    return step.kind == "code" and step.path.endswith("/method")
+
+
+def how_to_mark(step: SpanRow) -> str:
+    """A sentence to append. A callback has no marks, and gets none."""
+    return f" {MARK_IT}" if step.kind == "tool" or is_task_function(step) or is_flow_method(step) else ""
+
+
+def why_resume_asks(step: SpanRow) -> str:
+    """A line to append to whatever stops a step half-way. It is empty if the step may simply run again."""
+    if not step.once:
+        return ""
+    note = f"\n  {step.name} has begun and may have had a side effect, so a resume asks before it runs again."
+    if mark := how_to_mark(step):
+        return f"{note}{mark} Code that only kicks off crews is idempotent."
+    return note
