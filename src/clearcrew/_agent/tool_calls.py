@@ -38,10 +38,11 @@ class ToolRefused(Exception):
     fix: str
     put_right_by: str | None = None  # the id of a span, if the record names one
     problem: str = ""  # what is wrong with the arguments, for a person
+    is_harmless: bool = False  # nothing is lost without the call
 
 
-def duplicate_call(name: str, fix: str) -> ToolRefused:
-    return ToolRefused("tool-unavailable", prompts.DUPLICATE.format(name=name), fix)
+def duplicate_call(name: str, fix: str, *, is_harmless: bool = False) -> ToolRefused:
+    return ToolRefused("tool-unavailable", prompts.DUPLICATE.format(name=name), fix, is_harmless=is_harmless)
 
 
 class ToolInvocation(NamedTuple):
@@ -254,13 +255,14 @@ class Toolbox:
         with invocation.scope.child(invocation.key, "tool", name) as scope:
             scope.set_request(invocation.call.arguments)
             scope.span.status = "failed"
-            scope.finish(text, {"refused": [refusal.code, refusal.fix]})
+            data: dict[str, Json] = {"refused": [refusal.code, refusal.fix]}
+            scope.finish(text, data | {"harmless": True} if refusal.is_harmless else data)
             if (same := (_as_written(invocation), text)) in self._reported:  # one finding stands for all
                 return ToolOutcome(text, failed=True, is_loop=is_loop)
             self._reported.add(same)
             message = text.removeprefix("Error: ")
             finding = scope.add_finding(
-                refusal.code, message, refusal.fix, degrades=True, pending=not is_loop
+                refusal.code, message, refusal.fix, degrades=not refusal.is_harmless, pending=not is_loop
             )
         if refusal.put_right_by:
             scope.run.findings.resolve(finding, refusal.put_right_by)
@@ -321,7 +323,8 @@ def _recorded_refusal(invocation: ToolInvocation) -> ToolRefused | None:
     if recorded and isinstance(recorded.data, dict) and "refused" in recorded.data:
         code, fix = recorded.data["refused"]
         if code in LAYERS:  # else it was redacted
-            return ToolRefused(code, recorded.text, fix, recorded.data.get("put_right_by"))
+            put_right_by, is_harmless = recorded.data.get("put_right_by"), "harmless" in recorded.data
+            return ToolRefused(code, recorded.text, fix, put_right_by, is_harmless=is_harmless)
     return None
 
 

@@ -41,7 +41,7 @@ class CallHistory:
         self.refuse_if_in_doubt(arguments)
         # An idempotent tool too: each call has an idempotency key of its own.
         if self._turns.get(key) == turn and not (tool.read_only or tool.allow_repeats):
-            raise duplicate_call(self._name, _REPEAT_FIX)
+            raise duplicate_call(self._name, _REPEAT_FIX, is_harmless=tool.idempotent)
         if key in self._done and not (tool.approve or tool.allow_repeats):
             raise ToolRefused("tool-unavailable", prompts.DONE_BEFORE.format(name=self._name), _REPEAT_FIX)
         if self._results.get(key, ("", 0))[1] >= _MAX_SAME_RESULTS:

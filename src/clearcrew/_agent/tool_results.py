@@ -72,7 +72,7 @@ async def execute_tool(
     data = result.data or {}
     if data.get("failure") == "tool-timeout" and tool._side_effect == "once":
         told = f"{result.text.removesuffix('.')}.{prompts.MAY_HAVE_HAPPENED}"
-        result = StepResult(told, data | {"message": f"{data['message']}, and may have taken effect"})
+        result = StepResult(told, data | {"message": f"{data['message']} (it may have taken effect)"})
     if tool.result_as_answer and not {"failure", "lost"} & set(data):
         return result
     text, data = _without_keys(result)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from clearcrew._crew.kickoff import CrewKickoff
 from clearcrew._crew.output_file import check_files_of_items
 from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.reuse import check_items
 from clearcrew._runtime.changes import definition_change, name_effects
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import RunConfig, check_run_id, resolve_journal
@@ -113,6 +114,7 @@ def _has_done_something(record: RunReader) -> bool:
 
 
 async def _run_all(kickoffs: Sequence[CrewKickoff], batch_id: str | None, at_once: int) -> list[CrewOutput]:
+    check_items([kickoff.reuse for kickoff in kickoffs])
     finished: dict[int, CrewOutput] = {}
 
     async def run_item(position: int) -> CrewOutput:

@@ -24,7 +24,7 @@ from clearcrew._runtime.trial import answer_by_rule, withhold, withholds
 from clearcrew._text import clip, digest
 from clearcrew._types import SideEffect, StepResult
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
-from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, digest_chain
+from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, SpanRow, digest_chain
 
 Perform = Callable[[], Awaitable[StepResult]]
 
@@ -383,7 +383,7 @@ def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
     message = f"{scope.span.name} raised {format_exception(error)}"
     if scope.span.once and may_have_happened(error):
         fix = f"Check whether it did, then resume.{why_resume_asks(scope.span)}"
-        return Fault("tool-timeout", f"{message}, and may have taken effect", fix)
+        return Fault("tool-timeout", f"{message} (it may have taken effect)", fix)
     return Fault("tool-error", message, f"Fix the function, then resume.{why_resume_asks(scope.span)}")
 
 

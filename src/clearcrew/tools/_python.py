@@ -252,6 +252,7 @@ def _private_folders() -> set[Path]:
     """Folders to hide, should they lie inside a readable folder."""
     files = [sys.argv[0], os.environ.get("CLEARCREW_JOURNAL", "")]
     folders = [os.getcwd(), os.path.expanduser("~")]
+    folders += [str(parent / ".clearcrew") for parent in Path.cwd().parents]
     folders += [os.path.dirname(os.path.abspath(file)) for file in files if os.path.isfile(file)]
     packages = [Path(folder) for folder in (*site.getsitepackages(), sysconfig.get_path("stdlib"))]
     found = {Path(folder).resolve() for folder in folders if os.path.isdir(folder)}
