@@ -12,6 +12,7 @@ from clearcrew._console import tell
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
 from clearcrew._keys import hide_passwords, scrub, unfinished_key
+from clearcrew._runtime.input_mask import InputMask
 from clearcrew._text import clip, shared_prefix, trace_id
 from clearcrew._types import Message
 from clearcrew.journal import KEYS_ONLY, AttemptRow, Redactor, RunWriter, SpanRow
@@ -55,6 +56,13 @@ class RunEvent:
     content: SpanContent = field(default_factory=SpanContent)  # start, end
     definitions: Mapping[str, Any] = field(default_factory=dict)  # start, end: the crew, task and agent
     value: Any = None  # end: the output, as the user's code gets it
+    mask: InputMask = field(default_factory=InputMask)  # of the run's inputs
+    _unredacted: tuple[SpanRow, Redactor] | None = None
+
+    def span_without_inputs(self) -> SpanRow:
+        """The span with no input's value in its names. A hook could change a value past finding, so it comes last."""
+        span, redactor = self._unredacted or (self.span, KEYS_ONLY)
+        return redactor.row(self.mask.span(span))
 
 
 Listener = Callable[[RunEvent], None]
@@ -109,7 +117,7 @@ class Broadcaster:
 
     def _clean(self, event: RunEvent) -> RunEvent:
         redactor = self._writer.redactor or KEYS_ONLY
-        clean = dataclasses.replace(event, span=redactor.row(event.span))
+        clean = dataclasses.replace(event, span=redactor.row(event.span), _unredacted=(event.span, redactor))
         # The hook cannot know a secret by a piece of a streamed reply, and the reader of a stream wants real words.
         if event.type != "text":
             clean.text = redactor.text(event.text)
@@ -142,10 +150,10 @@ class _CleanMessages(Sequence[Message]):
 
 
 def _log(event: RunEvent) -> None:
-    """Write a JSON record. It holds no prompt, reply or result."""
+    """Write a JSON record. It holds no input, prompt, reply or result."""
     if event.type not in ("start", "end", "attempt", "finding"):
         return
-    span = event.span
+    span = event.span_without_inputs()
     fields: dict[str, Json] = {
         "event": event.type,
         "trace_id": trace_id(event.run_id),
@@ -153,7 +161,9 @@ def _log(event: RunEvent) -> None:
     }
     fields |= {name: getattr(span, name) for name in _SPAN_FIELDS}
     fields["layer"] = span.layer or _LAYER_OF_KIND.get(span.kind, "orchestration")
-    if span.kind == "tool":
+    if span.kind == "tool" and (
+        span.digest or span.status == "skipped"
+    ):  # else the model may have made it up
         fields["tool"] = span.name
     if event.attempt:
         fields |= {name: getattr(event.attempt, name) for name in _ATTEMPT_FIELDS}

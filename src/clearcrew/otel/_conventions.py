@@ -98,7 +98,7 @@ class TracedSpan:
         for attempt in self._attempts:
             if attempt.status not in ("ok", "running"):
                 self._add_failure_event(attempt)
-        name, attributes = _name_and_attributes(span, self._with_content)
+        name, attributes = _name_and_attributes(span, self._with_content, self._error_type)
         attributes |= {"clearcrew.status": span.status, "clearcrew.layer": span.layer}
         if span.kind == "call":
             attributes |= _usage_attributes(self._attempts)
@@ -113,7 +113,9 @@ class TracedSpan:
         self._span.end(_nanoseconds(at))
 
 
-def _name_and_attributes(span: SpanRow, with_content: bool) -> tuple[str, dict[str, Json]]:
+def _name_and_attributes(
+    span: SpanRow, with_content: bool, error_type: str | None = None
+) -> tuple[str, dict[str, Json]]:
     attributes: dict[str, Json] = {
         "clearcrew.span_id": span.span_id,
         "clearcrew.kind": span.kind,
@@ -122,8 +124,9 @@ def _name_and_attributes(span: SpanRow, with_content: bool) -> tuple[str, dict[s
         "gen_ai.agent.name": span.agent,
     }
     subject = span.agent if span.kind == "task" else span.name
-    if span.kind == "tool" and not (with_content or span.digest or span.status == "skipped"):
-        subject = None  # a refused call's name is the model's own text
+    is_real_tool = span.digest or span.status == "skipped" or error_type == "tool-arguments"
+    if span.kind == "tool" and not (with_content or is_real_tool):
+        subject = None  # the model may have made the name up, from anything that it was told
     if subject and span.kind in _OPERATIONS:
         operation, key = _OPERATIONS[span.kind]
         attributes |= {"gen_ai.operation.name": operation, key: subject}

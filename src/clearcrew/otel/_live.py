@@ -7,6 +7,7 @@ import logging
 from opentelemetry import context, trace
 
 from clearcrew._runtime.events import RunEvent
+from clearcrew.journal import SpanRow
 from clearcrew.otel._conventions import TracedSpan
 
 _logger = logging.getLogger(__name__)
@@ -44,10 +45,13 @@ class TraceListener:
             traced.add_attempt(event.attempt)
         elif event.type == "end" and traced:
             del self._open_spans[event.span.span_id]
-            traced.end(event.span, event.content)
+            traced.end(self._span_of(event), event.content)
+
+    def _span_of(self, event: RunEvent) -> SpanRow:
+        return event.span if self._with_content else event.span_without_inputs()
 
     def _start_span(self, event: RunEvent) -> None:
-        span = event.span
+        span = self._span_of(event)
         parent = self._contexts.get(span.parent_id, self._root_context)
         traced = TracedSpan(self._tracer, parent, event.run_id, span, with_content=self._with_content)
         self._open_spans[span.span_id] = traced
