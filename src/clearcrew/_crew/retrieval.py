@@ -60,6 +60,17 @@ def check_stores(team: Team) -> None:
             _check_memory(team, binding)
 
 
+def check_knowledge(team: Team, scope: Scope) -> None:
+    """Raise if knowledge has pages that cannot be read. A run that the first release began goes on without them."""
+    if scope.run.mode.is_offline or scope.run.writer.row.attributes.format == 1:
+        return
+    for agent, task in team.assignments:
+        of_tools = [getattr(tool, "knowledge", None) for tool in team.tools(agent, task)]
+        for knowledge in [*_knowledge_of(team.crew, agent), *of_tools]:
+            if isinstance(knowledge, Knowledge):
+                knowledge._check_whole()
+
+
 def _check_memory(team: Team, binding: _MemoryBinding) -> None:
     binding.scoped_by._scope_from(team.inputs.plain)
     check_resources(lambda: binding.memory._check(resolve_journal(team.crew.journal).location))

@@ -15,7 +15,8 @@ from typing import Never
 
 from clearcrew._cache import cache_folder
 from clearcrew._forks import module_lock
-from clearcrew._text import digest
+from clearcrew._runtime.current import current_scope
+from clearcrew._text import clip, digest
 from clearcrew.errors import SetupError
 from clearcrew.journal import PASSAGE_TABLES
 from clearcrew.knowledge._passages import (
@@ -65,6 +66,12 @@ class Knowledge:
 
     def search(self, query: str) -> list[Passage]:
         """The passages that best match, best first."""
+        scope = current_scope()
+        if not (scope and scope.run.writer.row.attributes.format == 1):
+            self._check_whole()
+        return self._search(query)
+
+    def _search(self, query: str) -> list[Passage]:
         vector = embed_query(query, self.embeddings)
         index = self._load_index()
         return self._to_passages(index, index.search(query, vector, self.results))
@@ -74,10 +81,18 @@ class Knowledge:
         index = self._load_index()
         if len(index.passages) <= self.results:
             return self._to_passages(index, index.passages)
-        return self.search(query)
+        return self._search(query)
 
     def _check(self) -> None:
         self._load_index()
+
+    def _check_whole(self) -> None:
+        """A scan cannot be told from a cover or a photograph, so the user has to say."""
+        if unread := self._load_index().unread:
+            raise SetupError(
+                f"Only a picture is on {clip('; '.join(unread), 200)}, so no search would find any text there. "
+                "Put the file through OCR, or use PDFKnowledgeSource(skip_pictures=True)."
+            )
 
     def _to_passages(self, index: _KnowledgeIndex, found: Sequence[Hit]) -> list[Passage]:
         passages = []
@@ -104,6 +119,7 @@ class _KnowledgeIndex:
     def __init__(self, sources: Sequence[KnowledgeSource]) -> None:
         self.documents: list[tuple[str, int]] = []  # the label, and the position of the source
         self.passages: list[Hit] = []  # each passage, with the position of its document
+        self.unread: list[str] = []  # the labels of pages that are only a picture
         self._has_vectors = False
         # Text that a program passes in may be a person's, and `Journal.forget` could not find it in the cache.
         self._may_cache = not any(isinstance(source, StringKnowledgeSource) for source in sources)
@@ -114,6 +130,8 @@ class _KnowledgeIndex:
         for position, source in enumerate(sources):
             for label, text in source._documents():
                 self._add(label, position, source._split(text))
+                if source._is_unread(label, text):
+                    self.unread.append(label)
 
     def _add(self, label: str, position: int, passages: Iterator[str]) -> None:
         texts = list(islice(passages, _MAX_PASSAGES + 1))

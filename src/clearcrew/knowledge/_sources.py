@@ -52,6 +52,10 @@ class KnowledgeSource:
     def _documents(self) -> Iterator[Document]:
         raise NotImplementedError
 
+    def _is_unread(self, label: str, text: str) -> bool:
+        """Whether a document only stands for content that could not be read, and that the user may be counting on."""
+        return False
+
     def _split(self, text: str) -> Iterator[str]:
         return split_passages(text, self.chunk_size, self.chunk_overlap)
 
@@ -141,7 +145,20 @@ class PDFKnowledgeSource(_FileKnowledgeSource):
         chunk_size: The most characters in a passage. By default, 1,500.
         chunk_overlap: The most characters that a passage repeats of the one before. By default, a tenth.
         metadata: Values that each passage carries.
+        skip_pictures: Whether to do without the pages that are only a picture, such as a cover.
     """
+
+    def __init__(self, *paths: Any, skip_pictures: bool = False, **options: Any) -> None:
+        super().__init__(*paths, **options)
+        self.skip_pictures = skip_pictures
+
+    def _fingerprint(self) -> str:
+        return f"{self.skip_pictures} {super()._fingerprint()}"
+
+    def _is_unread(self, label: str, text: str) -> bool:
+        from clearcrew.files._pdf import _UNREAD
+
+        return not self.skip_pictures and text == _UNREAD.format(label.rpartition(" ")[2])
 
     def _read(self, file: InputFile) -> Iterator[Document]:
         from clearcrew.files._pdf import read_pdf_pages
