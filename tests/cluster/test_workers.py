@@ -18,6 +18,7 @@ from pydantic import SecretStr
 from services import PATIENCE, lines, until
 
 from clearcrew import Cluster, Crew, Journal, Step
+from clearcrew._service.service import NewRun
 from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
 
 pytestmark = pytest.mark.cluster
@@ -244,7 +245,7 @@ def test_a_child_that_is_forked_before_any_submission_reaches_temporal_itself(sh
 
 
 def test_a_run_that_temporal_never_got_is_handed_over_by_a_worker(cluster, worker):
-    cluster._service.enqueue(cluster._validate_inputs({"ticket": "a"}), "orphan")
+    cluster._service.enqueue(NewRun("orphan", cluster._validate_inputs({"ticket": "a"})))
     worker()
     assert cluster.result("orphan", PATIENCE).status == "ok"
 

@@ -138,7 +138,7 @@ def serve(
             return await TemporalExecutor.connect(service, temporal, expects_workers=True)
         service.check_can_execute()
         if service.journal.redact:
-            service.queue.require_key()  # now, and not when the first secret comes
+            service.queue.check_has_key()  # now, and not when the first secret comes
         return LocalExecutor(runner, at_once)
 
     async def main() -> None:

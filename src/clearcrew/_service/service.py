@@ -107,7 +107,7 @@ class CrewService:
                 check_definitions(CrewState(self.crew, inputs))
         check_inputs_can_travel(self.crew, inputs)
         if self.journal.redact:
-            self.queue.input_texts(inputs.json, inputs.typed_json, Redactor(self.journal.redact))
+            self.queue.check_inputs(inputs.json, inputs.typed_json, self.journal.redact)
         return inputs
 
     def redact(self, text: str) -> str:

@@ -15,14 +15,12 @@ from typing import NamedTuple
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run
 from clearcrew.journal._connect import HasStore
-from clearcrew.journal._gaps import HookGaps, leave_gaps
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunRow, RunStatus, TextRow, insert_statement, to_columns
-from clearcrew.journal._seal import HOW_TO_SET, sealing_key
 from clearcrew.journal._store import Store
-from clearcrew.journal._writer import drop_sealed_texts
+from clearcrew.journal._writer import drop_sealed_texts, input_texts, require_key
 
 MAX_LEASES = 50  # so that a run which no worker can do comes to an end
 _ISOLATED_FROM_CRASHES = 2  # one crash is more likely the machine's doing than any run's
@@ -130,7 +128,7 @@ class RunQueue:
         run.attributes.inputs, run.attributes.typed_inputs = 1, 2 if typed_inputs else None
         redactor.check_session(run.session)
         new = redactor.row(run)
-        texts = self.input_texts(inputs, typed_inputs, redactor)
+        texts = input_texts(store, inputs, typed_inputs, redactor)
         with store.transaction(durable=True):
             row = lock_or_insert_run(store, new)
             if row is not new:
@@ -140,26 +138,12 @@ class RunQueue:
                 store.query(f"INSERT {insert_statement(TextRow)}", to_columns(text))
             return Submission(RunReader(store, row), _enqueue(store, row, delay, room))
 
-    def input_texts(self, inputs: str, typed_inputs: str, redactor: Redactor) -> list[TextRow]:
-        """Inputs as a queued run stores them. Raises if no process could get them back."""
-        texts = []
-        for number, text in enumerate(filter(None, [inputs, typed_inputs]), 1):
-            stored, gaps = leave_gaps(text)
-            clean = redactor.text(stored)
-            if redactor.failure:
-                raise redactor.failure
-            if clean != stored:
-                gaps = HookGaps(redactor.text, inputs, self.require_key()).of(stored, clean, gaps)
-            texts.append(TextRow(0, number, clean, clean != stored, gaps=gaps))
-        return texts
+    def check_inputs(self, inputs: str, typed_inputs: str, redact: Redact) -> None:
+        """Raise if these inputs could not be kept for the process that will execute their run."""
+        input_texts(self._store, inputs, typed_inputs, Redactor(redact))
 
-    def require_key(self) -> str:
-        if key := sealing_key(may_make_one=not self.is_shared):
-            return key
-        raise SetupError(
-            f"Inputs that the journal's redact hook changes can wait in a queue only if they are encrypted. "
-            f"{HOW_TO_SET}"
-        )
+    def check_has_key(self) -> None:
+        require_key(self._store)
 
     @retry_lost_transaction
     def resubmit(self, run_id: str, *, delay: float = 0, room: int | None = None) -> QueueEntry | None:

@@ -14,7 +14,7 @@ from clearcrew._json import Json, dumps
 from clearcrew._keys import find_keys, scrub
 from clearcrew._text import digest, shared_prefix
 from clearcrew._types import Message, ToolCall
-from clearcrew.errors import JournalError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
 from clearcrew.journal._gaps import SEALED, HookGaps, is_encodable, leave_gaps
 from clearcrew.journal._identity import Identity
@@ -29,8 +29,9 @@ from clearcrew.journal._rows import (
     RunRow,
     SpanAttributes,
     SpanRow,
+    TextRow,
 )
-from clearcrew.journal._seal import sealing_key
+from clearcrew.journal._seal import HOW_TO_SET, sealing_key
 from clearcrew.journal._store import Batch, CommitLog, Store
 from clearcrew.journal._texts import TextTable, evict
 
@@ -277,6 +278,29 @@ class NullWriter(RunWriter):
 def key_for(store: Store, row: RunRow) -> str | None:
     """The key that encrypts what a run's hook removes, if there is one."""
     return sealing_key(may_make_one=bool(row.queue) and not store.is_shared)
+
+
+def require_key(store: Store) -> str:
+    """The key of queued runs."""
+    if key := sealing_key(may_make_one=not store.is_shared):
+        return key
+    raise SetupError(
+        f"Inputs that the journal's redact hook changes can be queued only if they are encrypted. {HOW_TO_SET}"
+    )
+
+
+def input_texts(store: Store, inputs: str, typed_inputs: str, redactor: Redactor) -> list[TextRow]:
+    """The first texts of a queued run, which has no writer yet."""
+    texts = []
+    for number, text in enumerate(filter(None, [inputs, typed_inputs]), 1):
+        stored, gaps = leave_gaps(text)
+        clean = redactor.text(stored)
+        if redactor.failure:
+            raise redactor.failure
+        if clean != stored:
+            gaps = HookGaps(redactor.text, inputs, require_key(store)).of(stored, clean, gaps)
+        texts.append(TextRow(0, number, clean, clean != stored, gaps=gaps))
+    return texts
 
 
 def drop_sealed_texts(store: Store, run: int) -> None:
