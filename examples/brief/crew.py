@@ -18,7 +18,7 @@ HANDBOOK = {  # a model-written sample
 }
 
 
-@tool(idempotent=True)
+@tool(read_only=True)
 def look_up(subject: str) -> str:
     """Read what the shop's handbook says on a subject."""
     found = [text for name, text in HANDBOOK.items() if name.rstrip("s") in subject.lower()]

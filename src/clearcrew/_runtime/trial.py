@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+import clearcrew._prompts as prompts
 from clearcrew._findings import Fault
 from clearcrew._runtime.config import TrialRules
 from clearcrew._types import SideEffect, StepResult
@@ -12,11 +13,6 @@ from clearcrew.journal import ApprovalPurpose, RunRow, SpanRow
 EVERYTHING = "all"
 WITHHELD = "withheld, as the run is a trial"
 """The reason on the span of a side effect that did not happen."""
-
-_NOT_RUN = (
-    "This is a trial, so the call was not carried out. Go on as if it had succeeded, and invent no result."
-)
-_DENIED = "This is a trial, and nobody is here to approve the call."
 
 
 def rules_of(row: RunRow) -> TrialRules | None:
@@ -48,7 +44,7 @@ def withhold(step: SpanRow) -> StepResult:
     if _key(step) in ("code", "method") or _key(step).startswith("before:"):
         raise Fault("tool-unavailable", *needs_value(step.name))
     step.status, step.reason = "skipped", WITHHELD
-    return StepResult(_NOT_RUN if step.kind == "tool" else "null")
+    return StepResult(prompts.WITHHELD if step.kind == "tool" else "null")
 
 
 def needs_value(name: str) -> tuple[str, str]:
@@ -63,7 +59,7 @@ def answer_by_rule(rules: TrialRules, purpose: ApprovalPurpose) -> StepResult:
     """A trial takes every output as it stands. A call would really run, so that is for the user to say."""
     if purpose == "output" or (purpose == "call" and rules.approves):
         return StepResult(json.dumps({"decision": "approve", "value": None}))
-    return StepResult(json.dumps({"decision": "deny", "value": _DENIED}))
+    return StepResult(json.dumps({"decision": "deny", "value": prompts.NOBODY_TO_APPROVE}))
 
 
 def _key(step: SpanRow) -> str:
