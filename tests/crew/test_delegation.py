@@ -246,10 +246,13 @@ def test_repeated_call_is_a_loop_but_polling_is_not():
     def script(asked):
         return "done" if asked.body.get("tool_choice") == "none" or asked.last == "8" else call_tool("status")
 
-    result = solo(ScriptedModel(script), [tool("status")(lambda: "the same")]).kickoff()
+    result = solo(ScriptedModel(script), [tool("status", read_only=True)(lambda: "the same")]).kickoff()
     assert (result.status, codes(result), result.token_usage.successful_requests) == ("degraded", ["loop"], 5)
     ticks = iter(range(99))
-    assert solo(ScriptedModel(script), [tool("status")(lambda: next(ticks))]).kickoff().findings == []
+    assert (
+        solo(ScriptedModel(script), [tool("status", read_only=True)(lambda: next(ticks))]).kickoff().findings
+        == []
+    )
 
 
 def test_oversized_result_is_capped_on_record(sql):
@@ -362,10 +365,11 @@ def test_crew_as_a_tool_stands_in_for_no_other_crew_and_no_other_inputs():
     assert (result.status, "Ab" in result.raw) == ("degraded", True)
 
 
-def test_equal_delegations_in_one_reply_are_the_same_on_replay():
+def test_equal_delegations_in_one_reply_run_once_and_replay():
     twice = together(delegate("WRITER", "Write."), delegate("WRITER", "Write."))
     model = ScriptedModel({"WRITER": "Text.", "manager": [twice, lambda asked: asked.last]})
     crew = team(model, "WRITER")
     live = crew.kickoff(QUESTION)
     again = replay(crew, live.run_id)
-    assert (again.tasks_output[0].messages, 'id="r2"' in live.raw) == (live.tasks_output[0].messages, True)
+    assert again.tasks_output[0].messages == live.tasks_output[0].messages
+    assert (len(asked_of(model, "WRITER")), codes(live)) == (1, ["tool-unavailable"])

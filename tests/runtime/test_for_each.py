@@ -22,7 +22,7 @@ class Billing:
             self.paid.append(who)
             return who.upper()
 
-        self.crew = Crew(tasks=[Step(check), Step(pay, idempotent=False)])
+        self.crew = Crew(tasks=[Step(check, read_only=True), Step(pay)])
 
     def run(self, names, **options):
         return "".join(

@@ -130,7 +130,7 @@ def test_loop_is_seen_however_it_is_spelt():
     async def act():
         return "the same"
 
-    assert codes(solo(spelt(4), [transfer_tool(act)]).kickoff()) == ["loop"]
+    assert codes(solo(spelt(4), [transfer_tool(act, idempotent=True)]).kickoff()) == ["loop"]
 
 
 def test_rerun_reuses_a_side_effect_however_it_is_spelt():
@@ -217,9 +217,9 @@ def test_person_approves_the_very_arguments_that_are_used():
 def test_invalid_edit_goes_back_to_the_person(cents):
     refunds = Refunds()
     shown = refunds.question()
-    Journal().resolve("r", "edit", {"cents": cents})
+    with pytest.raises(SetupError, match=r"The edit was not used\. cents "):
+        Journal().resolve("r", "edit", {"cents": cents})
     assert refunds.question() == shown
-    assert "The edit was not used. cents: " in str(Journal().waiting("r"))
     Journal().resolve("r", "approve")
     assert refunds.crew.kickoff(run_id="r").status == "ok"
     assert replay(refunds.crew, "r").raw == "Done."

@@ -10,7 +10,7 @@ from pydantic import AliasChoices, Field
 
 from clearcrew import BaseTool, knowledge, read_file, tool, tools
 from clearcrew.compat import tools as crewai_tools
-from clearcrew.errors import ClearCrewWarning
+from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel
 
 PUBLIC = [
@@ -118,14 +118,11 @@ def test_tools_pass_a_strict_type_check():
     assert checked.returncode == 0, checked.stdout
 
 
-def test_tool_warns_of_just_the_keywords_that_it_ignores():
+def test_tool_refuses_just_the_keywords_that_it_would_ignore():
     class Query(BaseTool):
         host: str = Field("localhost", validation_alias=AliasChoices("host", "server"))
         schema_name: str = Field("public", alias="schema")
 
-    with pytest.warns(ClearCrewWarning) as caught:
-        query = Query(name="query", description="Reads rows.", server="db", schema_name="sales")
-    assert (query.host, query.schema_name) == ("db", "public")
-    assert [str(warning.message) for warning in caught] == [
-        "Query has no keyword 'schema_name', so it is ignored. Did you mean 'schema'?"
-    ]
+    assert Query(name="query", description="Reads rows.", server="db").host == "db"
+    with pytest.raises(SetupError, match=r"Query has no keyword 'schema_name'\. Did you mean 'schema'"):
+        Query(name="query", description="Reads rows.", schema_name="sales")

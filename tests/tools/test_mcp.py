@@ -86,12 +86,12 @@ def test_structured_content_is_sent_unless_the_text_repeats_it():
     assert [asked.last for asked in model.requests[1:]] == ['Nothing is left.\n{"sum":0}', '{\n "sum": 1\n}']
 
 
-@pytest.mark.parametrize("name, code", [("crash", "tool-error"), ("hang", "tool-timeout")])
-def test_a_crash_or_hang_in_a_crew_is_a_tool_finding(server, name, code):
+@pytest.mark.parametrize("name", ["crash", "hang"])
+def test_a_crash_or_hang_in_a_crew_is_in_doubt(server, name):
     crew, _ = crew_of(server(timeout=12 if name == "hang" else 60), call_tool(name))
     outcome = crew.kickoff()
     assert outcome.status == "degraded"
-    assert ("tool", code) in [(finding.layer, finding.code) for finding in outcome.findings]
+    assert ("tool", "tool-timeout") in [(finding.layer, finding.code) for finding in outcome.findings]
 
 
 def test_secrets_reach_the_server_and_do_not_come_back(server, monkeypatch):
@@ -227,3 +227,8 @@ def test_the_expected_call_of_each_real_tool_set_reaches_its_function(data):
         if calls != [(name, arguments)]:
             missed[row["id"]] = model.requests[-1].last
     assert missed == {}
+
+
+def test_tool_that_is_named_read_only_may_be_called_again():
+    crew, _ = crew_of(stdio(read_only=["add"]), *[call_tool("add", a=1, b=0)] * 2)
+    assert crew.kickoff().findings == []

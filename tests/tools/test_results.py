@@ -126,7 +126,7 @@ async def stubborn():
 
 def test_tool_that_catches_its_timeout_has_still_timed_out():
     result = run(stubborn, timeout=0.01)
-    assert (result.raw.endswith("half of it"), codes(result)) == (True, ["tool-timeout"])
+    assert ("returned: half of it" in result.raw, codes(result)) == (True, ["tool-timeout"])
 
 
 def test_tool_that_catches_the_end_of_the_run_is_in_doubt():

@@ -178,6 +178,8 @@ class _Execution:
                 prompts.RESULT_LOST, {"lost": f"{name} ran, but its result cannot be shown: {problem}"}
             )
         data: dict[str, Json] = {}
+        if self._tool._is_partial(text):
+            data["partial"] = True
         declared = self._declared
         if declared not in (Any, type(returned)) and not _is_instance(returned, declared):
             data["undeclared"] = (

@@ -209,6 +209,9 @@ class UserToolHandler(ToolHandler):
             fix = "Make the tool return text or data, such as a dict or a pydantic model."
             step.add_finding("tool-result", data["lost"], fix, degrades=True)
             return ToolOutcome(preface + text)
+        if "partial" in data:
+            message = f"{self.name} gave an image, a sound or a file, which the model did not get"
+            step.add_finding("tool-result", message, "Have the tool describe it in text.", degrades=True)
         if "hid_key" in data:
             message = f"{self.name} returned a key, which the model saw as {HIDDEN}"
             step.add_finding("tool-result", message, _KEY_FIX, degrades=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 
 from clearcrew._exceptions import error_text
 from clearcrew.journal import RunReader, SpanRow
@@ -46,17 +47,39 @@ def _is_unanswered(error: BaseException) -> bool:
     return "timed out" in error_text(error).lower()
 
 
-def timed_out(record: RunReader) -> set[tuple[str, str]]:
-    """The kind and name of each side effect that timed out, and that the run went on from."""
-    return {
-        (span.kind, span.name)
-        for span in record.spans
-        if span.once and span.status == "failed" and span.output is not None
-        if any(attempt.status == "tool-timeout" for attempt in record.attempts_of[span.n])
-    }
+class Doubts:
+    """The side effects of one run that its agents cannot be sure of, and so may ask for again."""
+
+    def __init__(self, record: RunReader | None = None) -> None:
+        self._unanswered: set[tuple[str, str]] = set()  # by kind and name
+        self._delegations: dict[
+            tuple[str | None, str, str], list[SpanRow]
+        ] = {}  # by task, tool and arguments
+        if record:  # a resumed run may come to a new call first, or never come back to the old one
+            for span in record.spans:
+                is_final = span.once and span.status == "failed" and span.output is not None
+                if is_final and any(each.status == "tool-timeout" for each in record.attempts_of[span.n]):
+                    self.note_unanswered(span)
+
+    def note_unanswered(self, step: SpanRow) -> None:
+        if step.once:
+            self._unanswered.add((step.kind, step.name))
+
+    def note_done(self, step: SpanRow, forms: Sequence[str], ancestors: Iterable[SpanRow]) -> None:
+        """If a delegation around the step fails, nobody tells the delegator what it had done."""
+        if delegations := [span for span in ancestors if span.kind == "delegation"]:
+            for form in forms:
+                self._delegations.setdefault((step.task, step.name, form), []).extend(delegations)
+
+    def when(self, step: SpanRow, forms: Sequence[str]) -> str | None:
+        """When a step's effect may have happened already. After a timeout, any arguments may mean the same deed."""
+        if (step.kind, step.name) in self._unanswered:
+            return "in a call that gave no answer"
+        around = (span for form in forms for span in self._delegations.get((step.task, step.name, form), ()))
+        return "in a delegation that failed" if any(span.status == "failed" for span in around) else None
 
 
-def is_task_function(step: SpanRow) -> bool:
+def _is_task_function(step: SpanRow) -> bool:
     """Whether a step is the function of a `Step`."""
     return step.kind == "code" and step.path.endswith("/code")
 
@@ -67,7 +90,7 @@ def is_flow_method(step: SpanRow) -> bool:
 
 def how_to_mark(step: SpanRow) -> str:
     """A sentence to append. A callback has no marks, and gets none."""
-    return f" {MARK_IT}" if step.kind == "tool" or is_task_function(step) or is_flow_method(step) else ""
+    return f" {MARK_IT}" if step.kind == "tool" or _is_task_function(step) or is_flow_method(step) else ""
 
 
 def why_resume_asks(step: SpanRow) -> str:

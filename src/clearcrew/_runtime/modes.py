@@ -26,7 +26,7 @@ from clearcrew._runtime.changes import (
     step_change,
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
-from clearcrew._runtime.doubt import is_flow_method, timed_out
+from clearcrew._runtime.doubt import Doubts, is_flow_method
 from clearcrew._runtime.earlier_effects import EarlierEffects, Effect
 from clearcrew._runtime.slots import Slots
 from clearcrew._runtime.unvisited import Leftovers, Unvisited, link_data, linked_effects
@@ -68,7 +68,7 @@ class Mode:
     announce_effect: Callable[[str], None] | None = None  # of a linked run: tells the run around it
 
     def __init__(self) -> None:
-        self.unanswered: set[tuple[str, str]] = set()  # the kind and name of each side effect that timed out
+        self.doubts = Doubts()
 
     @property
     def has_history(self) -> bool:
@@ -133,7 +133,7 @@ class Resume(Mode):
 
     def __init__(self, record: RunReader) -> None:
         self.record = record.exact()
-        self.unanswered = timed_out(self.record)
+        self.doubts = Doubts(self.record)
         self._visited: set[int] = set()
         self._unvisited = Unvisited(self.record, self._visited)
         self.slots = Slots(self.record)
@@ -297,7 +297,7 @@ class Rerun(Mode):
         self._own, self._earlier, self._redactor = own, earlier.exact(), redactor
         self.record, self.slots, self.borrows_from = own.record, own.slots, [earlier.run_id]
         self._reusable = _spans_before(earlier, start.task)
-        self.unanswered = own.unanswered
+        self.doubts = own.doubts
         self._effects = None if start.repeat_effects else EarlierEffects(self._earlier)
         self._keys: dict[str, Effect] = {}  # by path: the equal step, whose idempotency key it takes
         self._linked_effects = {

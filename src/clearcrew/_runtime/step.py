@@ -37,11 +37,11 @@ async def run_step(
     perform: Perform,
     *,
     repeatable: bool = True,
-    is_performed: bool = True,
+    repeat: PossibleRepeat | None = None,
 ) -> StepResult:
     """Run `perform` as a step of `scope`, and commit its result. If one is on record, return that instead.
 
-    `is_performed` is false if `perform` only gives an earlier result, and so can repeat nothing.
+    With `repeat`, a person is asked first.
     """
     run, span = scope.run, scope.span
     chain = digest_chain(request.messages)
@@ -67,8 +67,7 @@ async def run_step(
         span.identity = run.writer.add_identity(request.identity)
     if isinstance(found, RecordedStep):
         return _copy_result(scope, found)
-    if found is None and span.once and is_performed and _follows_timeout(scope):
-        found = PossibleRepeat("when it timed out")
+    found = found or repeat
     if isinstance(found, PossibleRepeat) and not await _approve_repeat(scope, found, request):
         return _skip_repeat(scope)
 
@@ -149,12 +148,13 @@ def _pause_in_doubt(scope: Scope, old: SpanRow, request: StepRequest) -> Pause:
     return Pause(f"{what} started and did not finish, so it may or may not have happened.{mark}", "doubt")
 
 
-def _follows_timeout(scope: Scope) -> bool:
-    """Whether a side effect of this name may have happened unseen. Other arguments may well mean the same deed."""
+def _possible_repeat(scope: Scope, forms: Sequence[str]) -> PossibleRepeat | None:
+    """Whether this very run may have had a side effect without its agents knowing."""
     mode, span = scope.run.mode, scope.span
-    if mode.record and mode.record.span_at(f"{span.path}/repeat"):  # the question stands, whatever the timing
-        return True
-    return (span.kind, span.name) in mode.unanswered and not mode.recorded_attempts(span)
+    if not mode.recorded_attempts(span) and (when := mode.doubts.when(span, forms)):
+        return PossibleRepeat(when)
+    was_asked = mode.record and mode.record.span_at(f"{span.path}/repeat")  # whatever the timing is now
+    return PossibleRepeat("earlier") if was_asked else None
 
 
 async def _approve_repeat(scope: Scope, repeat: PossibleRepeat, request: StepRequest) -> bool:
@@ -269,15 +269,16 @@ async def run_effect(
             end_attempt(scope, attempt, code, text)
             span.status = "failed"
             if code == "tool-timeout":
-                _note_unanswered(scope)
+                run.mode.doubts.note_unanswered(span)
             if span.kind == "tool" and (effects := scope.tries[-1].effects()):
                 data |= {"effects": effects}
         else:
             end_attempt(scope, attempt, "ok")
         return StepResult(text, data)
 
+    repeat = None if repeatable or earlier else _possible_repeat(scope, forms)
     try:
-        text, data = await run_step(scope, request, perform, repeatable=repeatable, is_performed=not earlier)
+        text, data = await run_step(scope, request, perform, repeatable=repeatable, repeat=repeat)
     finally:
         if is_recorded or earlier:  # the run did not go in, whether the step gave a result or a fault
             for each in around:
@@ -289,6 +290,7 @@ async def run_effect(
     if not repeatable and result.data.get("failure") in (None, "tool-timeout"):  # that may have happened too
         for each in around:
             each.done.append((asked, result))
+        run.mode.doubts.note_done(span, forms, (above.span for above in scope.ancestors()))
     return result
 
 
@@ -342,7 +344,7 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
     except BaseException as error:
         fault = _as_fault(scope, error)
         if isinstance(error, asyncio.CancelledError) or (fault and fault.code == "tool-timeout"):
-            _note_unanswered(scope)
+            scope.run.mode.doubts.note_unanswered(scope.span)
         if isinstance(error, Pause):
             error.args = (f"{error}{why_resume_asks(scope.span)}",)
         if fault is None:
@@ -355,11 +357,6 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
     finally:
         if control:
             control.active_effects -= 1
-
-
-def _note_unanswered(scope: Scope) -> None:
-    if scope.span.once:
-        scope.run.mode.unanswered.add((scope.span.kind, scope.span.name))
 
 
 def _as_fault(scope: Scope, error: BaseException) -> Fault | None:

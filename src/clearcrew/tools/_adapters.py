@@ -16,6 +16,7 @@ from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool, tool
 from clearcrew.tools._coerce import coerce_arguments, input_schema
 
+NOT_TEXT = " left out: it is not text]"  # ends the note that stands for an image or a sound
 _MAX_PROBLEMS = 5
 
 
@@ -32,6 +33,9 @@ class SchemaTool(BaseTool):
         parameters = {"type": "object", "properties": {}} | self.parameters
         parameters.pop("$schema", None)
         return ToolSpec(wire_name(self.name), self.description, parameters)
+
+    def _is_partial(self, result: str) -> bool:
+        return NOT_TEXT in result
 
     def _signature(self) -> None:
         return None

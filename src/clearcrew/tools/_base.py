@@ -129,6 +129,9 @@ class BaseTool(BaseModel):
         inherited = BaseTool.__mro__
         return [c for c in cls.__mro__ if c not in inherited and not c.__module__.startswith("clearcrew.")]
 
+    def __repr_args__(self) -> list[tuple[str, str]]:
+        return [("name", self.name), ("description", self.description)]  # a subclass's field may be a key
+
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
         for name in vars(cls).keys() & {"_run", "_arun"}:
@@ -163,6 +166,10 @@ class BaseTool(BaseModel):
 
     def _is_miss(self, error: BaseException) -> bool:
         """Whether any new try may put this failure right, and not only the same call."""
+        return False
+
+    def _is_partial(self, result: str) -> bool:
+        """Whether a result says that some of it could not be given as text."""
         return False
 
     def _signature(self) -> ToolSignature | None:

@@ -18,7 +18,7 @@ from clearcrew._keys import hide_passwords, register_named_keys
 from clearcrew._secrets import Secrets, credentials_in, register_url_keys
 from clearcrew._text import clip, format_list
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.tools._adapters import SchemaTool
+from clearcrew.tools._adapters import NOT_TEXT, SchemaTool
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._options import check_guards, check_keywords
 from clearcrew.tools._process_group import ProcessGroup
@@ -383,7 +383,7 @@ def _result_text(result: CallToolResult) -> str:
         text = getattr(block.resource if block.type == "resource" else block, "text", None)
         if block.type == "resource_link":
             text = f"{block.name}: {block.uri}"
-        parts.append(f"[{block.type} left out: it is not text]" if text is None else text)
+        parts.append(f"[{block.type}{NOT_TEXT}" if text is None else text)
     if result.structured_content is not None and not _is_said_in(parts, result.structured_content):
         parts.append(dumps(result.structured_content))
     return "\n".join(parts)
