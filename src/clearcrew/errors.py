@@ -66,6 +66,13 @@ class RunFailed(_RunStopped):
 
     partial: str | list[Any] | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from clearcrew._pickling import (
+            portable,
+        )  # items of a local class must not keep the error from its reader
+
+        return type(self), self.args, vars(self) | {"partial": portable(self.partial)}
+
 
 class BudgetExceeded(RunFailed):
     """The run reached a limit of its `Budget`.

@@ -65,7 +65,8 @@ def test_target_may_be_a_module_and_a_name(cli, use_model):
 
 def test_degraded_run_exits_with_3(cli, use_model):
     use_model(ScriptedModel({"TECH": Answer("Clean th", finish_reason="length"), "": decide("technical")}))
-    assert "truncated" in cli("run", "desk.py", f"ticket={HOT}", code=3).stderr
+    assert "Clean th" not in cli("run", "desk.py", f"ticket={HOT}", code=1).stdout
+    assert "truncated" in cli("run", "desk.py", f"ticket={HOT}", "--accept", "truncated", code=3).stderr
 
 
 def test_text_cannot_drive_the_terminal(cli, use_model):

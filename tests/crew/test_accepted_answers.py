@@ -107,3 +107,25 @@ def test_merge_that_is_cut_or_loses_a_watched_term_gives_way_to_the_answers_them
     result = crew.kickoff({"ticket": BOTH}, run_id="r")
     assert (result.raw, result.status) == ("Clean the fan.\n\nWe will refund you.", "ok")
     assert replay(crew, "r").raw == result.raw
+
+
+def test_answers_that_the_manager_turns_down_reach_no_callback():
+    got = []
+    with pytest.raises(RunFailed, match="no task fits"):
+        pipeline([FIRST, decide(answer=[])], got).kickoff()
+    assert got == []
+
+
+def test_answer_that_was_sent_back_is_not_on_the_error_if_its_second_try_fails():
+    model = ScriptedModel({"A": ["wrong", "", ""], "": [decide("a", then="review"), decide("a", note="No.")]})
+    crew = Crew(tasks=[task("a", model), task("b", model)], process="hierarchical")
+    with pytest.raises(RunFailed, match="empty") as failed:
+        crew.kickoff()
+    assert (failed.value.outputs, crew.tasks[0].output) == ([], None)
+
+
+def test_stale_answer_whose_when_has_become_false_is_not_the_result():
+    crew = pipeline([FIRST, FACTS_AGAIN], [])
+    crew.tasks[1].when = lambda facts: facts == "wrong"
+    with pytest.raises(RunFailed, match="stale-context"):
+        crew.kickoff()

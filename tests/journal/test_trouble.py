@@ -229,7 +229,7 @@ def test_a_persons_decision_keeps_the_findings_inside_the_step(decision):
         if crashes:
             raise crashes.pop()
 
-    crew = Crew(tasks=[Step(pay, idempotent=False)])
+    crew = Crew(tasks=[Step(pay, idempotent=False)], accept=["truncated"])
     with pytest.raises(KeyboardInterrupt):
         crew.kickoff(run_id="r")
     Journal().resolve("r", decision)

@@ -274,10 +274,10 @@ def test_a_price_that_breaks_under_a_budget_stops_the_call(budget):
     assert model.requests == []
 
 
-def test_aliases_apply_and_an_unknown_keyword_warns_at_the_callers_line(serve):
+def test_aliases_apply_and_a_needless_keyword_warns_at_the_callers_line(serve):
     server = serve()
-    with pytest.warns(ClearCrewWarning, match="Did you mean 'temperature'") as warned:
-        LLM("m", api_base=server.url, max_output_tokens=5, temprature=1).call("Hi")
+    with pytest.warns(ClearCrewWarning, match="has no effect here") as warned:
+        LLM("m", api_base=server.url, max_output_tokens=5, drop_params=True).call("Hi")
     assert warned[0].filename == __file__
     assert server.requests[0].body.keys() == {"model", "messages", "max_tokens"}
 

@@ -158,7 +158,8 @@ def test_a_whole_stream_needs_no_finish_reason_and_may_have_the_choices_asked_fo
 
 def test_a_closing_stop_does_not_hide_a_cut(serve):
     server = serve(sse(delta("The sum is 1", "length"), delta("", "stop")))
-    assert [finding.code for finding in solo(llm(server, stream=True)).kickoff().findings] == ["truncated"]
+    with pytest.raises(RunFailed, match="truncated"):
+        solo(llm(server, stream=True)).kickoff()
 
 
 def test_a_call_in_a_second_choice_is_not_dropped(serve):

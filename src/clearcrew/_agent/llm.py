@@ -282,6 +282,9 @@ class LLM(BaseLLM):
             self._connected = chain
         return chain
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_connected": None}  # which holds the key that was read from the environment
+
     def _connect(self) -> Model:
         if isinstance(self._source, Model):
             from clearcrew.models._custom import UserModel

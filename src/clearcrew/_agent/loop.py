@@ -79,7 +79,7 @@ class Conversation:
         """
         rejections: Counter[str] = Counter()
         cut_off: list[Finding] = []  # of answers that were rejected or lost, and so are not the result
-        turn, turns_left = 0, self.max_iter
+        turn, turns_left, lost = 0, self.max_iter, None
         while True:
             turn += 1
             key = f"{prefix}turn:{turn}"
@@ -90,7 +90,9 @@ class Conversation:
                 if "truncated" not in rejections and self._ask_for_less(fault, scope):
                     rejections["truncated"] = 1
                     cut_off.append(scope.absorb(fault))
+                    lost = fault.partial
                 else:
+                    fault.partial = fault.partial or lost
                     self._compact_or_raise(fault, scope, f"{prefix}compaction:{turn}")
                 continue
             text: str | None = reply.text

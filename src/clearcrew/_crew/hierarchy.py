@@ -67,7 +67,7 @@ async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple
         schedule = round_schedule(state, _tasks_to_run(state, decision))
         has_sent_back = has_sent_back or any(each.node.name in state.outputs for each in schedule)
         drops = _would_drop(decision, schedule)
-        if decision.then != "finish" or state.crew.review or has_sent_back or drops:
+        if decision.then != "finish" or state.crew.review or has_sent_back or drops or not schedule:
             state.may_send_back = True
         else:
             await deliver_held(state)

@@ -25,6 +25,7 @@ from clearcrew._json import Json, parse_if_json, to_text
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import request_approval
 from clearcrew._text import clip
+from clearcrew.tools._coerce import input_schema
 
 
 async def run_agent_task(
@@ -90,7 +91,10 @@ async def _ask_for_review(
     remark: str = "",
 ) -> TaskOutput:
     question = f"{remark}Is this output of {node.name!r} right?"
-    decision, value = await request_approval(scope, f"approval:{number}", "output", question, output.raw)
+    schema = input_schema(model) if (model := node.agent_task._output_type) else None
+    decision, value = await request_approval(
+        scope, f"approval:{number}", "output", question, output.raw, schema=schema
+    )
     if decision == "deny":
         raise AnswerRejected(
             "person", value, prompts.REJECTED.format(feedback=value), "", retries=sys.maxsize

@@ -88,9 +88,11 @@ async def _run_task(
     if agent:
         apply_time_limit(agent, scope)
     with scope:
-        output = await scope.with_deadline(_produce_output(state, node, context, note, scope))
-        if is_sent_back:
-            state.discard(node.name, scope)
+        try:
+            output = await scope.with_deadline(_produce_output(state, node, context, note, scope))
+        finally:
+            if is_sent_back:
+                state.discard(node.name, scope)
         state.outputs[node.name], state.scopes[node.name] = output, scope
         scope.run.outputs.append(output)
         await run_checks(scope, output.description, output.raw)

@@ -143,7 +143,8 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
         fault = Fault("lost-input", message, f"Add reads=[{name!r}] to the task.")
         fail_unless_accepted(scope, fault, stands=scope.is_recorded or is_exempt(scope.record))
     is_format_1 = scope.record and scope.record.row.attributes.format == 1  # such a run ends as it would have
-    if is_format_1 or not state.reached[node.name].difference(node.inputs):
+    indirect = state.reached[node.name].difference(node.inputs)
+    if is_format_1 or not any(_is_long(state, name) for name in indirect):
         return
     by_name = state.plan.by_name
     sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}

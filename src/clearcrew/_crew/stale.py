@@ -57,10 +57,10 @@ def _needed_tasks(state: CrewState, answering: Collection[Node]) -> set[Node]:
     """Those of the answer, those that must run or have a delivery of their own, and all that they worked from."""
     needed = set(answering)
     for node in reversed(state.plan.ordered):
-        is_awaited = node.name in state.held and (node.task.callback or node.task.output_file)
-        if node in needed or node.task.required or is_awaited:
+        has_delivery = node.name in state.held and (node.task.callback or node.task.output_file)
+        if node in needed or ((node.task.required or has_delivery) and node.name not in state.skipped):
             needed |= {node, *node.needs, *(state.plan.by_name[name] for name in _sources(state, node))}
-    return {node for node in needed if node.name not in state.skipped}
+    return needed
 
 
 def _sources(state: CrewState, node: Node) -> list[str]:

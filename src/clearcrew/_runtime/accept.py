@@ -68,7 +68,7 @@ async def fail_until_resumed(scope: Scope, key: str, name: str, fault: Fault) ->
     """
 
     async def perform() -> StepResult:
-        if not scope.has_recorded(key):
+        if not (scope.has_recorded(key) and scope.record and scope.record.row.status == "failed"):
             raise fault
         return StepResult("")
 

@@ -13,6 +13,7 @@ from clearcrew._runtime.budget import Clock, LimitExceeded, UsageTracker
 from clearcrew._runtime.config import RunConfig, RunControl, RunOverrides
 from clearcrew._runtime.events import Broadcaster, EventType, RunEvent, listener_factories
 from clearcrew._runtime.findings import FindingLog
+from clearcrew._runtime.input_mask import InputMask
 from clearcrew._runtime.modes import Mode
 from clearcrew._runtime.trial import allows
 from clearcrew._threads import caller_thread
@@ -35,6 +36,7 @@ class Run:
         self.findings = FindingLog(writer, mode.resolved_findings())
         self.limit_exceeded: LimitExceeded | None = None
         self.failed_steps: dict[Fault, SpanRow] = {}  # where each fault began
+        self.input_mask = InputMask()
         self.listeners = list(overrides.listeners)
         self._broadcaster = Broadcaster(self.listeners, writer)
         if not mode.is_offline and allows(overrides.trial, "listeners"):

@@ -222,6 +222,8 @@ class Scope:
     def set_request(self, request: str, messages: Sequence[Message] = ()) -> None:
         if self.run.listeners:
             self._content = SpanContent(request, messages)
+            if self.span.kind in ("run", "crew"):
+                self.run.input_mask.add(request)
         if not self._is_final:
             self.span.request = self.run.writer.add_text(request)
 
