@@ -17,7 +17,7 @@ from clearcrew.errors import SetupError
 
 def check_manager(state: CrewState, scope: Scope) -> None:
     """Raise before the first call if the manager or the planner is sure to be asked, and may not be."""
-    state.team.is_format_1 = scope.run.writer.row.attributes.format == 1
+    state.team.is_format_1 = bool(scope.record and scope.record.row.attributes.format == 1)
     if problem := next(manager_problems(state), None):
         raise SetupError(problem)
 

@@ -33,6 +33,7 @@ from clearcrew.journal import LAYOUT, identify_messages, memory_file, memory_key
 from clearcrew.knowledge._knowledge import Knowledge
 from clearcrew.knowledge._memory import Memory
 from clearcrew.knowledge._memory_store import Remembered
+from clearcrew.knowledge._passages import has_model_failed
 
 _DEFAULT_MEMORY = Memory()
 
@@ -191,9 +192,12 @@ async def _run_in_thread(
 ) -> str:
     async def act() -> StepResult:
         try:
-            return StepResult(await in_thread(work))
+            text = await in_thread(work)
         except SetupError as error:
             raise Fault("tool-error", error_text(error), "Put that right, then resume.") from None
+        if has_model_failed():  # the warning comes only once in a process
+            step.annotate("by words alone, as the embedding model did not load")
+        return StepResult(text)
 
     return (await run_effect(step, request, act, side_effect=side_effect)).text
 

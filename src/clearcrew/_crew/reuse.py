@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import os
 import threading
@@ -22,6 +21,7 @@ from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
+from clearcrew._threads import blocked_loops, caller_thread, loops_blocked_by_waiting
 from clearcrew.errors import SetupError
 from clearcrew.journal import JournalReader
 
@@ -64,13 +64,14 @@ class ReuseGuard:
     def apply(self, scope: Scope) -> None:
         """Put on the run's row whether it is isolated, so that this holds for whoever resumes it."""
         run = scope.run
-        if not self._is_needed or run.writer.row.session:
+        row = scope.record.row if scope.record and run.mode.is_offline else run.writer.row
+        if not self._is_needed or row.session:
             return
         if self._is_reused:
             _isolate(run, "reused")
-        elif run.writer.row.queue or run.overrides.control or self._stems_from_isolated(run):
+        elif row.queue or run.overrides.control or self._stems_from_isolated(run):
             _isolate(run, "submitted")
-        if run.writer.row.attributes.isolated == "reused":
+        if row.attributes.isolated == "reused":
             message = "the crew serves several requests with no session, so this run went without its memory"
             scope.add_finding("lost-input", message, _FIX, degrades=self._is_accepted())
 
@@ -142,13 +143,13 @@ def _last_request(journal: str, owner: str) -> dict[str, _Request]:
 
 def _is_web_request() -> bool:
     """Web frameworks call a handler in a thread, in an event loop or in a forked worker."""
-    if threading.current_thread() is not threading.main_thread() or os.getpid() != _IMPORTED_BY:
+    thread, loops = threading.current_thread(), loops_blocked_by_waiting()
+    if thread.name.startswith("clearcrew-") and (caller := caller_thread.get()):
+        thread, loops = caller.thread, blocked_loops.get()  # the user's code waits further out
+    if loops or thread is not threading.main_thread() or os.getpid() != _IMPORTED_BY:
         return True
-    with contextlib.suppress(RuntimeError):
-        return bool(asyncio.get_running_loop())
-    with contextlib.suppress(
-        OSError, ValueError, IndexError
-    ):  # a worker may import its program after the fork
+    # A worker may have imported its program only after the fork.
+    with contextlib.suppress(OSError, ValueError, IndexError):
         flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
         return bool(int(flags) & _FORKED_WITHOUT_EXEC)
     return False

@@ -67,7 +67,7 @@ class Knowledge:
     def search(self, query: str) -> list[Passage]:
         """The passages that best match, best first."""
         scope = current_scope()
-        if not (scope and scope.run.writer.row.attributes.format == 1):
+        if not (scope and scope.record and scope.record.row.attributes.format == 1):
             self._check_whole()
         return self._search(query)
 

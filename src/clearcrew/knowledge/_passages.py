@@ -98,6 +98,10 @@ def uses_embeddings(wanted: bool | None) -> bool:
     return not _model_failed
 
 
+def has_model_failed() -> bool:
+    return _model_failed
+
+
 def embed_texts(texts: Sequence[str]) -> list[bytes]:
     from clearcrew.models._embed import embed
 
