@@ -66,6 +66,7 @@ review = Task(
     expected_output="A comment, and whether you approve.",
     agent=reviewer,
     context=[outline, draft],
+    reads=[],  # it judges the draft by the outline alone
     output_pydantic=Review,
 )
 

@@ -23,7 +23,7 @@ class Bill(BaseModel):
     paid: bool
 
 typed = solo(None, description="Read {ticket}", output_pydantic=Bill)
-flagging = Crew(tasks=[Step(lambda rows: ["court" in row for row in rows])])
+flagging = Crew(tasks=[Step(lambda rows: ["court" in row for row in rows], read_only=True)])
 
 def plain(ticket):
     return {"tasks": teams_for(ticket), "reply": LLM().call(ticket)}

@@ -11,7 +11,7 @@ from crews import solo
 from pydantic import BaseModel, PrivateAttr
 
 from clearcrew.compat import tools
-from clearcrew.errors import ClearCrewWarning, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.project import CrewBase
 from clearcrew.testing import ScriptedModel, call_tool
 
@@ -88,8 +88,8 @@ def test_code_runs():
     assert used(tools.CodeInterpreterTool(unsafe_mode=True), code="print(6 * 7)", libraries_used=[]) == "42"
 
 
-def test_an_unknown_keyword_warns():
-    with pytest.warns(ClearCrewWarning, match="Did you mean 'n_results'"):
+def test_an_misspelt_keyword_is_refused():
+    with pytest.raises(SetupError, match="Did you mean 'n_results'"):
         tools.SerperDevTool(n_result=3)
 
 

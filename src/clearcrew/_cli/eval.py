@@ -23,9 +23,9 @@ from clearcrew._cli.common import (
     temporal_option,
 )
 from clearcrew._cli.run import budget_option, with_limits
-from clearcrew._cli.sheets import safe_cell
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
+from clearcrew.files._sheets import safe_cell
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:

@@ -23,6 +23,7 @@ from clearcrew._crew.definitions import (
 )
 from clearcrew._crew.for_each import run_each
 from clearcrew._crew.kickoff import CrewKickoff
+from clearcrew._crew.latest import latest_of, start_latest
 from clearcrew._crew.outputs import AgentOutput, CrewOutput, TaskOutput
 from clearcrew._crew.plan import task_names
 from clearcrew._crew.retrieval import reset_memories
@@ -161,7 +162,7 @@ class Task(TaskDefinition):
         if context:
             inputs["context"] = context
         [output] = Crew(tasks=[alone]).kickoff(inputs).tasks_output
-        self.__dict__["_latest"] = output
+        start_latest([self], names={self: output.name}, outputs={output.name: output})
         return output
 
 
@@ -276,7 +277,8 @@ class Crew(CrewDefinition):
     ) -> list[CrewOutput]:
         outputs = await run_each(kickoffs, run_id, max(at_once, 1))
         totals = zip(*(output.token_usage.model_dump().values() for output in outputs), strict=True)
-        self.__dict__["_usage"] = UsageMetrics(*map(sum, totals))
+        if kickoffs:
+            kickoffs[-1].latest.usage = UsageMetrics(*map(sum, totals))
         return outputs
 
     kickoff_async = akickoff
@@ -365,8 +367,8 @@ class Crew(CrewDefinition):
 
     @property
     def usage_metrics(self) -> UsageMetrics | None:
-        """The usage of the kickoff that ended last."""
-        return self.__dict__.get("_usage")
+        """The usage of the caller's own latest kickoff."""
+        return latest_of(self).usage
 
     def calculate_usage_metrics(self) -> UsageMetrics:
         """As `usage_metrics`, but zero before the first kickoff."""

@@ -29,12 +29,12 @@ from clearcrew._agent.llm import BaseLLM
 from clearcrew._agent.parts import placeholders
 from clearcrew._console import warn
 from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.latest import latest_of
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._json import format_problems
 from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.config import RunConfig
-from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
@@ -53,7 +53,7 @@ else:
 OPEN_ANSWER = "Your answer."
 """The `expected_output` of a request that has none. Records hold it, so a prompt says `ANY_ANSWER` in its place."""
 
-_GUARDS = "guardrails human_input when budget max_iter max_execution_time strict watch checks journal"
+_GUARDS = "guardrails human_input when budget max_iter max_execution_time strict watch checks approve"
 _OLDER_MEMORY = "long_term_memory", "short_term_memory", "entity_memory", "external_memory"
 
 RouterFunction = Callable[[dict[str, Any]], Sequence[str] | Awaitable[Sequence[str] | None] | None]
@@ -168,6 +168,9 @@ class Definition(BaseModel):
     def _with_location(self, error: SetupError) -> SetupError:
         """The error with the file and line, if this was defined in a project's configuration."""
         return SetupError(f"{error}\n  {self.__dict__['_where']}") if "_where" in self.__dict__ else error
+
+    def __str__(self) -> str:
+        return repr(self)  # pydantic's has every field, such as a journal's password or a tool's key
 
     # Two tasks with the same words are still two tasks.
     __eq__ = object.__eq__
@@ -298,10 +301,8 @@ class BaseTask(Definition):
 
     @property
     def output(self) -> TaskOutput | None:
-        """Inside a run, the task's output in that run. Outside, its output in the run that ended last."""
-        if scope := current_scope():
-            return next((output for output in reversed(scope.run.outputs) if output._task is self), None)
-        return self.__dict__.get("_latest")
+        """What the caller's own latest kickoff gave for this task."""
+        return latest_of(self).output_of(self)
 
 
 class TaskDefinition(BaseTask):
@@ -406,7 +407,8 @@ class CrewDefinition(Definition):
     tasks: list[InstanceOf[BaseTask]] = Field(default_factory=list, description="Tasks and Steps, in order.")
     process: Process = Field(default=Process.sequential, description='"sequential" or "hierarchical".')
     manager_llm: _LLMField = Field(
-        default=None, description="The manager's model. The default is the first agent's."
+        default=None,
+        description="The manager's model. The default is the first agent's, if no data then changes provider.",
     )
     manager_agent: AgentDefinition | None = Field(
         default=None, description="An agent of your own to be the manager."

@@ -89,7 +89,9 @@ def check_models_and_tools(
     """A missing key, price or sandbox must show before the first call, not at the task that needs it."""
     crew = team.crew
     needs_prices = needs_prices or (current_overrides().budget or crew.budget).usd is not None
-    managing = [(crew.manager_agent, None)] if crew.process == "hierarchical" else []
+    managing = (
+        [(crew.manager_agent, None)] if crew.process == "hierarchical" and team.has_manager_model else []
+    )
     for agent, task in [*team.assignments, *managing]:
         chain = team.chain(agent)  # this checks its key
         if needs_prices or (task and task.budget and task.budget.usd is not None):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from clearcrew._findings import Finding
+from clearcrew._runtime.accept import accepted_around
 from clearcrew._runtime.activity import wait_for_turn
 from clearcrew._runtime.children import held_ticket, link_to_parent
 from clearcrew._runtime.config import RunConfig, current_overrides, resolve_journal
@@ -64,7 +65,9 @@ def place_run(config: RunConfig) -> Iterator[Placement]:
     """Around a whole run. The run around it, if there is one, is told how the block ends."""
     named = resolve_journal(config.journal)
     link = _open_link(config)
-    place = Placement(replace(config, run_id=link.run_id) if link else config, named, link)
+    place = Placement(config, named, link)
+    if link:
+        place.config = replace(config, run_id=link.run_id, accept=[*config.accept, *accepted_around()])
     trouble = None
     try:
         if link or config.run_id:
