@@ -104,7 +104,7 @@ def test_a_step_that_runs_again_finds_the_runs_that_it_submitted(cluster, in_a_t
         if len(submitted) == 1:
             raise ValueError("not yet")
 
-    crew = Crew(tasks=[Step(hand_over)])
+    crew = Crew(tasks=[Step(hand_over, idempotent=True)])
     with pytest.raises(RunFailed, match="not yet"):
         crew.kickoff(run_id="outer")
     crew.kickoff(run_id="outer")
@@ -391,7 +391,7 @@ def test_eval_fans_out_with_the_models_that_it_compares(cli, worker, queue, sql)
     assert "share a --budget" in cli(*evaluate, "--budget", "calls=5", code=2).stderr
     assert "same workers" in cli(*evaluate, "--vs", "shop:discreet", code=2).stderr
     pid = worker().process.pid
-    report = json.loads(cli(*evaluate, "--vs", "model=other", "--json").stdout)
+    report = json.loads(cli(*evaluate, "--vs", "model=other", "--allow", "refund", "--json").stdout)
     assert [round(side["metrics"]["text"]["accuracy"]["value"], 2) for side in report["sides"]] == [
         0.67,
         0.67,

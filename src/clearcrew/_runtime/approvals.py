@@ -39,7 +39,7 @@ def has_terminal() -> bool:
     return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
-def ask_on_terminal(approval: SpanRow, subject: str, rules: EditRules = EditRules()) -> str | None:  # noqa: B008
+def ask_on_terminal(approval: SpanRow, subject: str, rules: EditRules) -> str | None:
     """The approval step's result, or None if the person wants to decide later."""
     # Unbuffered: Python aborts at exit if a daemon thread holds stdin's buffer, as it would after Ctrl-C.
     with _terminal, open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:

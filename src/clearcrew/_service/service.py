@@ -139,7 +139,9 @@ class CrewService:
             raise RunChanged(
                 f"Run {old.run_id} exists, and was not submitted to the queue {self.queue.name!r}. Use another id."
             )
-        if _submitted_with(old) != _submitted_with(new):
+        # A resumed run that submits this one again has only the redacted metadata to hand down.
+        is_labelled_alike = (old.session, old.metadata) == run.labels or labels_of(old) == labels_of(new)
+        if _submitted_with(old) != _submitted_with(new) or not is_labelled_alike:
             raise RunChanged(
                 f"Run {old.run_id} was submitted with other inputs, or another session or metadata. "
                 "Use another run id or idempotency key."
@@ -165,7 +167,7 @@ def labels_of(row: RunRow) -> set[str]:
 
 
 def _submitted_with(row: RunRow) -> tuple[object, ...]:
-    return row.attributes.submitted, row.attributes.model_override, row.origin, labels_of(row)
+    return row.attributes.submitted, row.attributes.model_override, row.origin
 
 
 def _check_queue_name(name: object) -> None:
