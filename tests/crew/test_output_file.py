@@ -210,3 +210,12 @@ def test_a_format_that_cannot_be_written_is_refused_before_any_call(file, kind):
         with pytest.raises(SetupError, match=r"cannot write.*Step"):
             call()
     assert not model.requests
+
+
+def test_items_of_a_batch_cannot_write_one_file():
+    model = ScriptedModel("Text.")
+    topics = [{"topic": "a"}, {"topic": "b"}]
+    with pytest.raises(SetupError, match="would both write"):
+        solo(model, description="On {topic}.", output_file="x.md").kickoff_for_each(topics)
+    assert not model.requests
+    assert len(solo(model, output_file="{topic}.md").kickoff_for_each(topics)) == 2

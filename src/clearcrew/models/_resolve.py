@@ -88,10 +88,15 @@ def _connect_over_http(settings: ModelSettings, prefixed: Provider | None, model
         endpoint = provider._route(_adapt_to_api(endpoint, provider), settings)
 
     has_prefix = prefixed or _provider_by_pattern(model)
-    if not has_prefix and "/" in model and base_url == DEFAULT_PROVIDER.base_url:
+    is_guess = not has_prefix and base_url == DEFAULT_PROVIDER.base_url
+    problem = _setup_problem(settings, provider, owner, endpoint)
+    if is_guess and "/" in model:
         problem = _unknown_prefix_message(model)
-    else:
-        problem = _setup_problem(settings, provider, owner, endpoint)
+    elif is_guess and not problem and not settings.base_url:  # OpenAI would get the prompt, only to refuse it
+        problem = (
+            f"{clip(model)!r} names no provider. Write one before it, as in ollama/{clip(model)} or "
+            f"openai/{clip(model)}, or give LLM(base_url=)."
+        )
     return HttpModel(settings, provider, endpoint, _find_prices(settings, provider, endpoint), problem)
 
 

@@ -153,9 +153,8 @@ class NameResolver:
             return found
         # A copy, so that an option such as `approve` holds here, and other users of the tool keep theirs.
         check_keywords(f"The tool {name}", options, tools.BaseTool.model_fields)
-        settled = _settled(tools.BaseTool, options)
-        _construct(tools.BaseTool, {"name": name, "description": ""} | settled)  # for its errors
-        return tools.tool(as_tool(found), **settled)
+        checked = _construct(tools.BaseTool, {"name": name, "description": "", **options})
+        return as_tool(found).model_copy(update={key: getattr(checked, key) for key in options})
 
     def _find_tool(self, name: str) -> Any:
         if name in _BUILT_IN_TOOLS:
@@ -195,16 +194,13 @@ def _annotation(kind: Callable[..., Any], keyword: str) -> object:
     return None if annotation is inspect.Parameter.empty else annotation
 
 
-def _settled(kind: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
-    return {
+def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
+    settled = {
         key: settle(value, _annotation(kind, key), prefers_numbers=kind is LLM)
         for key, value in options.items()
     }
-
-
-def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
     try:
-        return kind(**_settled(kind, options))
+        return kind(**settled)
     except SetupError:
         raise
     except (TypeError, ValueError) as error:
