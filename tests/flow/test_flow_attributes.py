@@ -137,11 +137,11 @@ def test_the_redact_hook_sees_text_in_an_array_and_text_that_is_added_under_its_
         return re.sub(r'"notes": ?"[^"]*"', '"notes":""', text).replace("Lovelace", "-")
 
     class Noting(Flow):
-        @start()
+        @start(idempotent=True)
         def begin(self):
             self.names, self.notes = numpy.array(["Lovelace"]), "." * 300
 
-        @listen(begin)
+        @listen(begin, idempotent=True)
         def add(self):
             self.notes += "Babbage"
 
@@ -254,7 +254,7 @@ def test_objects_that_raise_when_they_are_looked_at_do_no_harm():
     assert Keeping().kickoff() == {"a": 1}
 
 
-def test_a_method_that_was_answered_for_and_writes_the_state_degrades_the_run():
+def test_a_method_that_was_answered_for_and_writes_the_state_fails_the_run_unless_that_is_accepted():
     class Paying(Flow):
         @start(idempotent=False)
         def pay(self):
@@ -265,7 +265,9 @@ def test_a_method_that_was_answered_for_and_writes_the_state_degrades_the_run():
     with pytest.raises(RunPaused):
         Paying().kickoff(run_id="run")
     Journal().resolve("run", "happened")
-    flow = Paying()
+    with pytest.raises(RunFailed, match="a person gave only its value"):
+        Paying().kickoff(run_id="run")
+    flow = Paying(accept=["diverged"])
     flow.kickoff(run_id="run")
     assert flow.status == "degraded"
 
@@ -276,11 +278,11 @@ def test_parallel_methods_catch_up_although_one_makes_the_client_again():
     class Counting(Lazy):
         initial_state = {"n": 0}  # noqa: RUF012
 
-        @start()
+        @start(idempotent=True)
         def begin(self):
             self.inline()
 
-        @listen(begin)
+        @listen(begin, idempotent=True)
         def slow(self):
             self.inline()
             self.state["n"] += 1
@@ -290,13 +292,13 @@ def test_parallel_methods_catch_up_although_one_makes_the_client_again():
             if errors:
                 raise errors.pop()
 
-        @listen(begin)
+        @listen(begin, idempotent=True)
         def quick(self):
             has_counted.wait(10)
             self.inline()
             self.state["n"] += 10
 
-        @listen(and_(slow, quick))
+        @listen(and_(slow, quick), idempotent=True)
         def end(self):
             return self.state["n"]
 
@@ -316,7 +318,7 @@ def test_a_copy_of_a_flow_and_a_mixins_setattr_work_as_in_any_class():
             super().__setattr__(name, value.upper() if name == "word" else value)
 
     class Copying(Flow, Shouting):
-        @start()
+        @start(idempotent=True)
         def speak(self):
             self.word = "one"
             other = copy.copy(self)
@@ -330,16 +332,16 @@ def test_a_live_object_that_was_replaced_is_let_go():
     made = []
 
     class Replacing(Flow):
-        @start()
+        @start(idempotent=True)
         def first(self):
             self.client = Client()
             made.append(weakref.ref(self.client))
 
-        @listen(first)
+        @listen(first, idempotent=True)
         def second(self):
             self.client = Client()
 
-        @listen(second)
+        @listen(second, idempotent=True)
         def third(self):
             return made[0]() is None
 

@@ -41,20 +41,20 @@ def race(slow_work, quick_work, *, stops=False, resumed=False):
         def __init__(self):
             self.total, self.seen = 0, []
 
-        @start()
+        @start(idempotent=True)
         def slow(self):
             return slow_work(self, pause)
 
-        @start()
+        @start(idempotent=True)
         def quick(self):
             assert may_go.wait(10)
             quick_work(self)
 
-        @listen(quick)
+        @listen(quick, idempotent=True)
         def after_quick(self):
             has_ended.set()
 
-        @listen(and_(slow, after_quick))
+        @listen(and_(slow, after_quick), idempotent=True)
         def end(self):
             return self.state.model_dump(exclude={"id"}), self.total, self.seen
 
@@ -254,15 +254,15 @@ def test_two_stopped_branches_catch_up_and_can_be_stopped_again():
                 stops[name] -= 1
                 raise Stopped
 
-        @start()
+        @start(idempotent=True)
         async def a(self):
             await self.work("a", 2)
 
-        @start()
+        @start(idempotent=True)
         async def b(self):
             await self.work("b", 3)
 
-        @start()
+        @start(idempotent=True)
         async def c(self):
             await self.work("c", 4)
 
@@ -281,19 +281,19 @@ def test_a_paused_branch_appends_its_crews_answer_after_the_others():
     model, is_asked = ScriptedModel(lambda asked: is_asked.set() or "yes"), threading.Event()
 
     class Desk(Flow[Ledger]):
-        @start()
+        @start(idempotent=True)
         def ask(self):
             self.state.n += 1
             self.state.log.append(solo(model, human_input=True).kickoff().raw)
 
-        @start()
+        @start(idempotent=True)
         def note(self):
             assert is_asked.wait(10)
             self.state.n *= 10
             self.state.log.append("noted")
             return "note"
 
-        @listen(or_(ask, note))
+        @listen(or_(ask, note), idempotent=True)
         def first(self, value):
             self.state.text = value
 
@@ -311,7 +311,7 @@ def test_what_a_tool_wrote_is_kept_though_the_tool_does_not_run_again(reaches):
     noted, errors = [], [OSError()]
 
     class Noting(Flow[Ledger]):
-        @start()
+        @start(idempotent=True)
         def work(self):
             log = self.state.log
 
@@ -337,7 +337,7 @@ def test_what_a_failed_step_wrote_is_kept_if_the_method_went_on():
     model, errors = ScriptedModel("Sorry."), [OSError()]
 
     class Trying(Flow[Ledger]):
-        @start()
+        @start(idempotent=True)
         def work(self):
             def charge():
                 self.state.n += 1

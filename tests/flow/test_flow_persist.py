@@ -40,7 +40,7 @@ class Visits(Flow):
     def count(self):
         self.state["n"] = self.state.get("n", 0) + 1
 
-    @listen(count)
+    @listen(count, idempotent=True)
     def report(self):
         self.meanwhile()
         return self.state["n"]

@@ -34,7 +34,7 @@ class Job(Flow[State]):
     def begin(self):
         self.state.note = Note(day=datetime.date(2020, 1, 2))
 
-    @listen(begin)
+    @listen(begin, idempotent=True)
     def slow(self):
         self.state.count += 1
         self.state.log.append("slow")
@@ -44,14 +44,14 @@ class Job(Flow[State]):
             quick_won.wait()
             os.kill(os.getpid(), 9)
 
-    @listen(begin)
+    @listen(begin, idempotent=True)
     def quick(self):
         slow_began.wait()
         self.state.count += 10
         self.state.log.append("quick")
         return solo(None).kickoff()
 
-    @listen(or_(slow, quick))
+    @listen(or_(slow, quick), idempotent=True)
     def first(self, output):
         quick_won.set()
         if sys.argv[1] == "die":
@@ -90,7 +90,7 @@ def test_a_pause_inside_a_crew_pauses_the_flow_and_it_replays_offline():
             ran.append("read")
             self.state["name"] = "Ada"
 
-        @listen(read)
+        @listen(read, idempotent=True)
         def answer(self):
             return f"{self.state['name']}: {solo(model, human_input=True).kickoff()}"
 
@@ -132,7 +132,7 @@ def test_what_cannot_be_recorded_works_live_and_is_refused_only_when_needed():
         def make(self):
             return threading.Lock()
 
-        @listen(make)
+        @listen(make, idempotent=True)
         def use(self, lock):
             return lock.acquire() / self.state["by"]
 
@@ -157,7 +157,7 @@ def test_renaming_a_methods_crew_does_not_repeat_its_side_effect():
     )
 
     class Paying(Flow):
-        @start()
+        @start(idempotent=True)
         def only(self):
             return crew.kickoff().raw
 
@@ -173,16 +173,16 @@ def test_catching_an_inner_flows_failure_does_not_drop_its_other_branchs_questio
     model = ScriptedModel("Sorry.")
 
     class Inner(Flow):
-        @start()
+        @start(idempotent=True)
         def ask(self):
             solo(model, human_input=True).kickoff()
 
-        @start()
+        @start(idempotent=True)
         def fail(self):
             raise OSError
 
     class Outer(Flow):
-        @start()
+        @start(idempotent=True)
         def attempt(self):
             with pytest.raises(RunFailed):
                 Inner().kickoff()
@@ -199,13 +199,13 @@ def test_a_list_that_an_inner_flow_fills_for_its_caller_is_filled_or_named(is_in
     crew = solo(ScriptedModel("Sorry."), human_input=True)
 
     class Inner(Flow):
-        @start()
+        @start(idempotent=True)
         def ask(self):
             answer = crew.kickoff().raw
             self.state["answers"].append(answer)
 
     class Outer(Flow):
-        @start()
+        @start(idempotent=True)
         def collect(self):
             answers = self.state.setdefault("answers", []) if is_in_state else []
             Inner().kickoff({"answers": answers})

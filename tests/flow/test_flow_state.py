@@ -31,7 +31,7 @@ def in_two_steps(first, second, base=Flow):
         def one(self):
             return first(self)
 
-        @listen(one)
+        @listen(one, idempotent=True)
         def two(self, value):
             if errors:
                 raise errors.pop()
@@ -166,7 +166,7 @@ def test_a_small_edit_among_many_objects_that_were_left_alone_comes_back(edit):
         def wait(self):
             pass
 
-        @listen(wait)
+        @listen(wait, idempotent=True)
         def change(self):
             edit(self.state)
 
@@ -182,7 +182,7 @@ def test_a_listeners_change_to_its_argument_is_recorded():
         def make(self):
             return ["made"]
 
-        @listen(make)
+        @listen(make, idempotent=True)
         def change(self, items):
             items.append("changed")
 
@@ -294,7 +294,7 @@ def test_the_same_instance_resumes_from_where_its_run_began_and_leaves_shared_ob
             self.state["log"] = ["one"]
             self.cache.append("one")
 
-        @listen(one)
+        @listen(one, idempotent=True)
         def two(self):
             self.total += 10
             self.seen.append("two")
@@ -347,6 +347,7 @@ def test_validators_and_default_factories_run_once_and_inputs_keep_their_types()
     assert ran == {"factory": 1, "validator": 1}
 
 
+@pytest.mark.filterwarnings("ignore:This replay does not check")
 def test_a_replay_enters_only_routers_and_methods_that_ask_a_model():
     model, words, routes, ran = ScriptedModel("A line."), ["Write on"], ["good"], []
 
@@ -356,12 +357,12 @@ def test_a_replay_enters_only_routers_and_methods_that_ask_a_model():
             ran.append("plan")
             self.state["topic"], self.notes = "tides", ["short"]
 
-        @listen(plan)
+        @listen(plan, idempotent=True)
         def write(self):
             self.state["noise"] = object.__hash__(object())
             self.notes.append(model.call(f"{words[0]} {self.state['topic']}: {self.notes}"))
 
-        @router(write)
+        @router(write, idempotent=True)
         def judge(self):
             return routes[0]
 
@@ -375,7 +376,8 @@ def test_a_replay_enters_only_routers_and_methods_that_ask_a_model():
             return self.notes
 
     Writing().kickoff(run_id="run")
-    assert replay(Writing(), "run") == ["short", "A line."]
+    with pytest.warns(ClearCrewWarning, match="does not check inside 'publish'"):
+        assert replay(Writing(), "run") == ["short", "A line."]
     routes[0] = None
     with pytest.raises(RunChanged, match="judge chose 'good'"):
         replay(Writing(), "run")
@@ -393,7 +395,7 @@ def test_a_replay_names_a_live_object_from_a_method_that_it_did_not_enter():
         def connect(self):
             self.state["model"] = ScriptedModel("A line.")
 
-        @listen(connect)
+        @listen(connect, idempotent=True)
         def ask(self):
             return self.state["model"].call("Write.")
 

@@ -9,7 +9,7 @@ from crews import solo
 from pydantic import BaseModel
 
 from clearcrew import Budget
-from clearcrew.errors import BudgetExceeded, ClearCrewWarning, RunFailed, SetupError
+from clearcrew.errors import BudgetExceeded, RunFailed, SetupError
 from clearcrew.flow import Flow, and_, listen, or_, persist, router, start
 from clearcrew.testing import ScriptedModel
 
@@ -192,9 +192,9 @@ def test_mistakes_are_named_before_any_call():
         @listen("begn")
         def follow(self): ...
 
-    with pytest.warns(ClearCrewWarning, match="Did you mean 'begin'"):
+    with pytest.raises(SetupError, match="Did you mean 'begin'"):
         Typo().kickoff()
-    with pytest.warns(ClearCrewWarning, match="Did you mean 'goal'"):
+    with pytest.raises(SetupError, match="Did you mean 'goal'"):
         Loop().kickoff({"gaol": 1})
     with pytest.raises(SetupError, match="goal: Input should be a valid integer"):
         Loop().kickoff({"goal": "many"})
@@ -259,7 +259,7 @@ def test_a_label_that_nothing_hears_is_a_finding_unless_the_router_spells_it_out
         def publish(self): ...
 
     for _ in ("live", "stored"):
-        flow = Judging()
+        flow = Judging(accept=["unrouted"])
         with warnings.catch_warnings(action="ignore"):
             flow.kickoff(run_id="run")
         assert flow.status == status

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MemberDescriptorType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
+from clearcrew._atomic import replace_file
 from clearcrew._console import warn
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput
 from clearcrew._json import Json
+from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.config import (
@@ -31,20 +34,22 @@ from clearcrew._values import Unrecordable, UnrecordedInput, to_plain
 from clearcrew.errors import SetupError
 from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
+from clearcrew.flow._labels import check_listeners
 from clearcrew.flow._layouts import FlowAttributes, is_data, layout_of, note_users_package
 from clearcrew.flow._state import (
     blank_state,
     copy_if_data,
     copy_state,
     declared_state,
-    ignored_inputs,
+    has_field,
     new_state,
+    refuse_dropped_inputs,
     state_id,
     update_state,
     validate_inputs,
 )
-from clearcrew.flow._wiring import check_wiring, methods_of
-from clearcrew.journal import JournalReader, Labels, read_labels
+from clearcrew.flow._wiring import methods_of, refuse_store
+from clearcrew.journal import Journal, JournalReader, Labels, read_labels
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -55,6 +60,7 @@ else:
     StateT = TypeVar("StateT")
 
 _UNRECORDED = "<an object that cannot be recorded>"
+_KEYWORDS = "accept", "budget", "initial_state", "journal", "max_method_calls"
 
 
 class Flow(Generic[StateT]):
@@ -67,6 +73,7 @@ class Flow(Generic[StateT]):
         journal: A `Journal` or its location. The default is CLEARCREW_JOURNAL, or a local file.
         initial_state: What the state starts as: a dict, a pydantic class, or an instance of one.
         max_method_calls: How often one method may be called before the run fails as an endless loop.
+        accept: Findings that give `degraded` and a result, and not an error. It may stand on the class too.
         **state: Values for fields of the state.
 
     Attributes:
@@ -91,6 +98,9 @@ class Flow(Generic[StateT]):
     __kickoff: FlowKickoff | None = None
     __last: tuple[str, ObjectGraph] | None = None  # the latest kickoff's span, and its objects
     __untracked: frozenset[str] = frozenset()  # the names on `self` that hold nothing of the user's
+    # There is no attribute `accept`, as a user's flow may well have a method or a field of that name.
+    __accept: Sequence[str] | None = None
+    __given: Mapping[str, Any] = {}  # the constructor's values for the state
     __arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __init_subclass__(cls, **keywords: Any) -> None:
@@ -107,12 +117,21 @@ class Flow(Generic[StateT]):
         self.budget, self.journal = budget or self.budget, journal or self.journal
         self.initial_state = state.pop("initial_state", self.initial_state)
         self.max_method_calls = state.pop("max_method_calls", self.max_method_calls)
-        for name in state.keys() & {"persistence", "tracing", "suppress_flow_events"}:
+        refuse_store(state.pop("persistence", None))
+        for name in state.keys() & {"tracing", "suppress_flow_events"}:
             del state[name]
-            message = f"Flow ignores {name}=: every run is in the journal. Choose one with journal=."
-            warn(message, stacklevel=2)
+            warn(
+                f"Flow ignores {name}=: every run is in the journal. Choose one with journal=.", stacklevel=2
+            )
+        if _may_be_codes(state.get("accept")) and not has_field(self.__state_kind(), "accept"):
+            self.__accept = read_accepted(state.pop("accept"))
         if state:
-            values = self.__validate(state, stacklevel=2)
+            self.__given = {name: copy_if_data(value) for name, value in state.items()}
+            try:
+                values = self.__make_state(state)
+            except SetupError:
+                refuse_dropped_inputs(self.__state_kind(), state)  # the likely cause
+                raise
             update_state(self.__state, values)
 
     @property
@@ -169,7 +188,7 @@ class Flow(Generic[StateT]):
         from clearcrew.flow._plot import render_page
 
         path = Path(os.fspath(filename).removesuffix(".html") + ".html").resolve()
-        path.write_text(render_page(type(self).__name__, methods_of(type(self))), encoding="utf-8")
+        replace_file(path, render_page(type(self).__name__, methods_of(type(self))).encode())
         if show:
             import webbrowser
 
@@ -195,12 +214,33 @@ class Flow(Generic[StateT]):
         return [[method.name] for method in methods_of(type(self)) if not method.read_only]
 
     def _check(self, inputs: Mapping[str, Any]) -> None:
-        """Check a submitted run. Its sender would not see a warning, so an input that draws one is refused."""
-        check_wiring(type(self).__name__, methods_of(type(self)))
+        """Check a submitted run."""
         flow = self._for_new_run()
+        flow.__check_start()
+        flow.__check_new_run(inputs)
         flow.__make_state(inputs)
-        if ignored := ignored_inputs(flow.__state, inputs):
-            raise SetupError(ignored[0])
+
+    def __check_start(self) -> None:
+        if not any(method.is_start for method in methods_of(type(self))):
+            raise SetupError(
+                f"{type(self).__name__} has nowhere to begin. Put @start() above one of its methods."
+            )
+
+    def __check_new_run(self, inputs: Mapping[str, Any]) -> None:
+        """A run that is on record has begun with these mistakes, and is not refused for them."""
+        check_listeners(type(self), methods_of(type(self)))
+        kind = self.__state_kind()
+        for name, value in self.__given.items():
+            if not has_field(kind, name):
+                _refuse_misspelt_keyword(type(self).__name__, name, value)
+        refuse_dropped_inputs(kind, self.__given)
+        refuse_dropped_inputs(kind, inputs)
+
+    def __accepted(self) -> Sequence[str]:
+        if self.__accept is not None:
+            return self.__accept
+        codes = inspect.getattr_static(self, "accept", None)
+        return read_accepted(codes) if _may_be_codes(codes) else ()
 
     def __make_state(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Return the inputs as the state's types. The state is made on first use, as it may need inputs."""
@@ -212,12 +252,6 @@ class Flow(Generic[StateT]):
     def __state_kind(self) -> Any:
         return self.initial_state or declared_state(type(self))
 
-    def __validate(self, inputs: Mapping[str, Any], stacklevel: int) -> dict[str, Any]:
-        values = self.__make_state(inputs)
-        for message in ignored_inputs(self.__state, inputs):
-            warn(message, stacklevel=stacklevel + 1)
-        return values
-
     def __prepare(
         self, inputs: Any, run_id: str | None, labels: Labels
     ) -> tuple[RunConfig, Any, dict[str, Any] | None]:
@@ -225,7 +259,7 @@ class Flow(Generic[StateT]):
         if on_kickoff := current_overrides().on_kickoff:
             on_kickoff(self, inputs)
         name, methods = type(self).__name__, methods_of(type(self))
-        check_wiring(name, methods)
+        self.__check_start()
         if not (type(self.max_method_calls) is int and self.max_method_calls > 0):
             raise SetupError(f"max_method_calls is a number above zero, not {self.max_method_calls!r}.")
         if inputs is None and run_id:
@@ -241,10 +275,13 @@ class Flow(Generic[StateT]):
             self.budget or Budget(),
             fingerprint="\n".join(map(str, methods)),
             typed_inputs=recordable.typed_json,
+            accept=self.__accepted(),
             labels=labels,
         )
-        is_new = not self.__may_be_on_record(run_id)
-        return config, inputs or {}, self.__validate(inputs or {}, stacklevel=3) if is_new else None
+        if self.__may_be_on_record(run_id):
+            return config, inputs or {}, None
+        self.__check_new_run(inputs or {})
+        return config, inputs or {}, self.__make_state(inputs or {})
 
     def __leave_other_ids_state(self, inputs: Mapping[str, Any]) -> None:
         """An instance that is used again keeps its state, but not for another id."""
@@ -279,8 +316,12 @@ class Flow(Generic[StateT]):
                     self.__state = blank_state(self.__state_kind(), shell)
                 return self.__state, {}
             _check_recorded(inputs, config.run_id)
-            values = validated.pop() if validated else self.__validate(inputs, stacklevel=1)
+            values = validated.pop() if validated else self.__make_state(inputs)
             return self.__state, values
+
+        def check_new_run() -> None:
+            if not validated:
+                self.__check_new_run(inputs)
 
         async def body(scope: Scope) -> Any:
             nonlocal root, ended
@@ -299,6 +340,7 @@ class Flow(Generic[StateT]):
                 attributes,
                 self.method_outputs,
                 make_state,
+                check_new_run,
             )
             self.__kickoff = ended = kickoff = FlowKickoff(setup, scope)
             try:
@@ -346,6 +388,22 @@ class Flow(Generic[StateT]):
 
 
 _OWN_NAMES = frozenset([*vars(Flow), *Flow.__annotations__, "__orig_class__"])
+
+
+def _may_be_codes(value: object) -> bool:
+    return isinstance(value, str | list | tuple | set | frozenset)
+
+
+def _refuse_misspelt_keyword(flow: str, name: str, value: object) -> None:
+    """A dict as the state takes any name, so a misspelt limit would end up there, and limit nothing."""
+    import difflib
+
+    near = difflib.get_close_matches(name, [each for each in _KEYWORDS if not name.startswith(each)], 1, 0.85)
+    near += [kind.__name__.lower() for kind in (Budget, Journal) if isinstance(value, kind)]
+    if near:
+        raise SetupError(
+            f"{flow} has no keyword {name!r}. Did you mean {near[0]!r}? If it is for the state, make it an input."
+        )
 
 
 def _class_members(flow: type) -> dict[str, Any]:

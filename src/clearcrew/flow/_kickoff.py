@@ -13,7 +13,9 @@ from functools import partial
 from typing import Any
 
 from clearcrew._console import warn
+from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
+from clearcrew._runtime.accept import fail_unless_accepted, has_finished
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest, run_changed
 from clearcrew._runtime.concurrency import first_error
@@ -22,23 +24,24 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import run_again, run_effect, run_step
 from clearcrew._text import format_list
 from clearcrew._threads import call_user
-from clearcrew._types import StepResult, side_effect_of
+from clearcrew._types import StepResult
 from clearcrew._values import decode, encode
 from clearcrew.errors import SetupError
 from clearcrew.flow._attributes import Attributes, stamps_of
 from clearcrew.flow._code import first_write
-from clearcrew.flow._commits import CommitReader, method_steps, read_commits
+from clearcrew.flow._commits import CommitReader, read_commits
 from clearcrew.flow._edits import GraphNode, lost_in, reachable
 from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._labels import unheard_label
 from clearcrew.flow._layouts import Layout, is_library_object
 from clearcrew.flow._persist import Persistence, load_entries
 from clearcrew.flow._recorder import CannotResume, Recorder
+from clearcrew.flow._replay import entered_in_replay
 from clearcrew.flow._seals import Seal
 from clearcrew.flow._shared_inputs import hand_back, shared_inputs
 from clearcrew.flow._state import state_id, update_state
 from clearcrew.flow._wiring import FlowMethod, FlowScheduler, MethodCall, label_of
-from clearcrew.journal import NullWriter, RunReader, SpanAttributes, SpanRow
+from clearcrew.journal import NullWriter, SpanAttributes
 
 _SEQUENCE_KEY = "turn"  # the stored name of a call's sequence number: its place in the order of ending
 _ADVICE = "Use JSON values, dataclasses or pydantic models."
@@ -59,6 +62,7 @@ class FlowSetup:
     outputs: list[Any]  # each method's value is appended as it ends
     # Gives the state and the inputs as its types. With the shell of a recorded state, it may leave both blank.
     make_state: Callable[[Json], tuple[Any, dict[str, Any]]]
+    check_new_run: Callable[[], None]
 
 
 class FlowKickoff:
@@ -128,12 +132,13 @@ class FlowKickoff:
         self._scope.observers += (self._recorder,)
 
     async def _record_first_state(self) -> StepResult:
+        self._setup.check_new_run()
         state, inputs = self._setup.make_state(None)
         data: dict[str, Json] = {"has_marks": True}
         if self._persists:
             saved = await self._persistence.open(inputs.get("id", state_id(state)), waits="id" in inputs)
             if saved and "id" in inputs:
-                update_state(state, load_entries(saved, inputs["id"]))
+                update_state(state, load_entries(saved, inputs["id"], state, inputs))
             if "id" in inputs or not saved:
                 data["based_on"] = saved.version if saved else 0
         update_state(state, inputs)
@@ -169,7 +174,7 @@ class FlowKickoff:
         recorder.is_replay = self._scope.is_replayed and "has_marks" in self._first
         spans = list(record.descendants(own)) if record and own else []
         if record and own and recorder.is_replay:
-            self._entered = _entered_in_replay(record, own, self._setup.methods)
+            self._entered = entered_in_replay(record, own, self._setup.methods)
         again = self._entered | {span.n for span in spans if span.output is None}
         failed = {span.n for span in spans if span.output is None and span.status == "failed"}
         self._reader = recorder.restore(commits or [self._first["state"]], again, failed)
@@ -243,7 +248,7 @@ class FlowKickoff:
 
     async def _prepare_to_go_on(self) -> None:
         self._refuse_lost_state()
-        if self._persists:
+        if self._persists and self._persistence.saves:
             state = self._recorder.graph.state.value
             await self._persistence.reopen(state_id(state), self._first.get("based_on"))
 
@@ -315,9 +320,7 @@ class FlowKickoff:
                 step,
                 StepRequest(dumps(call.upstream)),
                 lambda: self._perform(call, step),
-                side_effect=side_effect_of(
-                    read_only=call.method.read_only, idempotent=call.method.idempotent
-                ),
+                side_effect=call.method.side_effect,
                 reusable=False,  # its result refers to the state of its own flow
             )
             if not call.has_run:
@@ -349,7 +352,8 @@ class FlowKickoff:
 
     async def _perform(self, call: MethodCall, step: Scope) -> StepResult:
         value, recorder = await self._call_method(call, step), self._recorder
-        if call.method.persists:
+        saves = call.method.persists and self._persistence.saves
+        if saves:
             await self._persistence.prepare_to_save(state_id(recorder.graph.state.value))
         # Nothing is awaited from here to the commit, so sequence numbers, changes and the journal agree.
         call.value, is_new = recorder.finish(step, value)
@@ -358,7 +362,7 @@ class FlowKickoff:
         data[_SEQUENCE_KEY] = self._sequence_number
         call.has_run, call.label = True, label_of(value) if call.method.is_router else None
         self._ended.put_nowait(call)
-        if call.method.persists:
+        if saves:
             self._persistence.mark_saved(step)
         self._warn_of_lost_values(call)
         size = len(call.value.items) + len(call.value.entries) if type(call.value) is GraphNode else 0
@@ -415,12 +419,12 @@ class FlowKickoff:
 
     def _check_nothing_was_left_unwritten(self, call: MethodCall, scope: Scope) -> None:
         """A person who answers for a method gives its value, and cannot give its changes."""
-        if target := first_write(call.method.function):
-            scope.add_finding(
+        if target := first_write(call.method.function, type(self._setup.flow)):
+            self._report_loss(
+                scope,
                 "diverged",
                 f"{call.method.name} writes {target}, but it did not finish, and a person gave only its value.",
-                "Let a method with idempotent=False return its result, and a listener put that in the state.",
-                degrades=True,
+                "Let a method with a side effect return its result, and a listener put that in the state.",
             )
 
     def _check_label(self, call: MethodCall, scope: Scope) -> None:
@@ -428,23 +432,17 @@ class FlowKickoff:
             return
         value = self._recorder.value_of(call.value)
         if problem := unheard_label(call.method, value, self._setup.methods, self._setup.flow):
-            scope.add_finding("unrouted", *problem, degrades=True)
+            self._report_loss(scope, "unrouted", *problem)
+
+    def _report_loss(self, scope: Scope, code: str, message: str, fix: str) -> None:
+        """Stop before other methods act on it. A run that has its result, or began in format 1, is not refused."""
+        stands = "has_marks" not in self._first or has_finished(self._scope)
+        fail_unless_accepted(scope, Fault(code, message, fix), stands=stands)
 
     def _value_of(self, call: MethodCall) -> Any:
         if call.is_lost:
             raise _lacking(f"the value of {call.method.name}")
         return self._recorder.value_of(call.value)
-
-
-def _entered_in_replay(record: RunReader, flow: SpanRow, methods: list[FlowMethod]) -> set[int]:
-    """Only a router can show a changed route, and only a method with calls or kickoffs a changed prompt."""
-    repeatable = {method.name for method in methods if method.idempotent}
-    routers = {method.name for method in methods if method.is_router}
-    return {
-        step.n
-        for step in method_steps(record, flow)
-        if step.name in repeatable and (step.name in routers or record.children.get(step.span_id))
-    }
 
 
 def _lacking(what: str) -> CannotResume:

@@ -1,14 +1,46 @@
-"""Telling a router's label that went astray from one with which the router ends the flow on purpose."""
+"""Labels that go astray: a listener that nothing can start, and a router's value that nothing hears."""
 
 from __future__ import annotations
 
 import enum
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from clearcrew._console import warn
 from clearcrew._text import clip, format_list, suggest
+from clearcrew.errors import SetupError
+from clearcrew.flow._code import returns_only_literals
 from clearcrew.flow._wiring import FlowMethod, label_of, labels_of
+
+
+def check_listeners(flow: type, methods: Sequence[FlowMethod]) -> None:
+    """Raise if a method listens to a mistake. Where a router may compute that label, it is only a warning."""
+    routers = [method for method in methods if method.is_router]
+    labels = [label for method in routers for label in labels_of(method)]
+    known = [method.name for method in methods] + labels
+    for method in methods:
+        for event in (event for event in method.events if event not in known):
+            # With the undecorated methods, and without those that are named after the label that they hear.
+            names = {
+                name for name, _ in inspect.getmembers_static(flow, inspect.isfunction) if name[0] != "_"
+            }
+            names -= {each.name for each in methods if event in each.events}
+            is_typo = _is_near(event, names, 0.8) or _is_near(event, labels, 0.9)
+            hint = suggest(event, known)
+            problem = (
+                f"{flow.__name__}.{method.name} listens to {event!r}, which is no method or known label."
+            )
+            if not routers or (is_typo and all(returns_only_literals(each.function) for each in routers)):
+                raise SetupError(problem + (hint or " Name a decorated method, or remove the listener."))
+            if hint:
+                warn(problem + hint, stacklevel=5)
+
+
+def _is_near(word: str, others: Iterable[str], cutoff: float) -> bool:
+    import difflib
+
+    return bool(difflib.get_close_matches(word.casefold(), [each.casefold() for each in others], 1, cutoff))
 
 
 def unheard_label(
@@ -50,8 +82,5 @@ def _is_spelt_out(router: FlowMethod, value: Any, flow: object) -> bool:
 
 def _is_slip(label: str, labels: Sequence[str], methods: Sequence[FlowMethod]) -> bool:
     """Whether it is nearly a label that has a listener, and that no router spells out."""
-    import difflib
-
     spelt = {each for method in methods for each in labels_of(method)}
-    orphans = [each.casefold() for each in labels if each not in spelt]
-    return bool(difflib.get_close_matches(label.casefold(), orphans, cutoff=0.85))
+    return _is_near(label, [each for each in labels if each not in spelt], 0.85)

@@ -6,21 +6,23 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from contextvars import ContextVar
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from clearcrew._runtime.current import CARRIED, started_by
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import digest
+from clearcrew._runtime.trial import allows
+from clearcrew._text import digest, format_list
 from clearcrew._threads import in_thread
 from clearcrew._values import Unrecordable, encode
 from clearcrew.errors import SetupError
 from clearcrew.flow._commits import REDACTED, SECRET, CommitReader, CommitWriter, read_commits
 from clearcrew.flow._edits import apply_edits, lost_in
 from clearcrew.flow._graph import ObjectGraph, kind_of
-from clearcrew.flow._layouts import Layout
+from clearcrew.flow._layouts import Layout, is_data, layout_of
 from clearcrew.journal import SavedState, StateLease
 
 _LONGEST_TURN = 3600  # seconds for which a run waits for any one other run
@@ -35,6 +37,8 @@ class Persistence:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
+        # An evaluation reads what production saved, but neither changes it nor keeps production waiting.
+        self.saves = allows(scope.run.overrides.trial, "persist")
         self._outer: tuple[Persistence, ...] = _enclosing.get()
         if not self._outer and (starter := started_by.get()):
             self._outer = tuple(_open[above] for above in starter.ancestors() if above in _open)[::-1]
@@ -61,6 +65,8 @@ class Persistence:
         outer = [lease for flow in self._outer for lease in flow._leases]
         lease = StateLease(self._scope.run.writer, _key(state_id), [*outer, *self._leases])
         self._leases.append(lease)
+        if not self.saves:
+            return await in_thread(partial(lease.find_latest, will_save=False))
         await self._scope.flush()  # so that others find the run's row
         if await in_thread(lease.try_take) and waits:
             await self._wait_for(lease, state_id)
@@ -105,8 +111,8 @@ class Persistence:
         self._leases[-1].mark_saved(step.span)
 
 
-def load_entries(saved: SavedState, state_id: Any) -> dict[Any, Any]:
-    """The entries of a saved state, without those that hold a live object."""
+def load_entries(saved: SavedState, state_id: Any, state: Any, given: Container[str]) -> dict[Any, Any]:
+    """The entries of a saved state. One that held a live object comes from the new `state`, or is `given`."""
     record = saved.record
     step = record.by_id[saved.span_id]
     _, flow, *_ = record.ancestors(step)
@@ -118,7 +124,15 @@ def load_entries(saved: SavedState, state_id: Any) -> dict[Any, Any]:
         apply_edits(turn.changes)
     if any(kind_of(node.value) in (SECRET, REDACTED) for node in lost_in(graph.state)):
         raise SetupError(f"Part of the saved state {state_id!r} was withheld, so no run can start from it.")
-    return {key: graph.value_of(member) for key, member in graph.state.entries.items() if not lost_in(member)}
+    lost = [key for key, member in graph.state.entries.items() if lost_in(member)]
+    layout = layout_of(state)
+    own = layout.read(state)[1] if layout else {}
+    if missing := [key for key in lost if key not in given and is_data(own.get(key))]:
+        raise SetupError(
+            f"The saved state {state_id!r} lacks {format_list(missing)}, which could not be recorded. Give that "
+            "as an input, and keep live objects on `self`."
+        )
+    return {key: graph.value_of(member) for key, member in graph.state.entries.items() if key not in lost}
 
 
 def _key(state_id: Any) -> str:

@@ -7,9 +7,12 @@ import typing
 import uuid
 from collections.abc import Mapping
 from copy import deepcopy
+from types import UnionType
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
+from pydantic_core import PydanticUndefined
 
 from clearcrew._json import Json
 from clearcrew._text import format_list, suggest
@@ -44,10 +47,9 @@ def new_state(kind: Any, inputs: Mapping[str, Any]) -> tuple[Any, dict[str, Any]
 
 def blank_state(kind: Any, shell: Json) -> Any:
     """A state for a record to fill. No validator or default factory runs, except for a field that is new."""
-    kind = type(kind) if isinstance(kind, BaseModel) else kind
-    if not (isinstance(kind, type) and issubclass(kind, BaseModel)):
+    if not (model := _model_of(kind)):
         return new_state(kind, {})[0]
-    model = _with_id(kind)
+    model = _with_id(model)
     return decode({"value": {}} | shell | {TAG: class_name(model)}, [model])
 
 
@@ -93,15 +95,26 @@ def _validate(model: type[BaseModel], values: Mapping[str, Any]) -> BaseModel:
         raise SetupError(f"The inputs do not fit {model.__name__}. {problems}") from None
 
 
-def _aliases(model: type[BaseModel]) -> dict[str, str]:
-    """The names of the fields, by the other names that an input may have."""
-    fields = model.model_fields.items()
-    return {field.validation_alias: name for name, field in fields if isinstance(field.validation_alias, str)}
+def _paths(name: str, field: FieldInfo) -> list[AliasPath]:
+    """The places among the inputs that a field is read from, the one that wins first."""
+    alias = field.validation_alias
+    aliases = alias.choices if isinstance(alias, AliasChoices) else [alias] if alias else []
+    return [AliasPath(each) if isinstance(each, str) else each for each in (*aliases, name)]
+
+
+def _sources(model: type[BaseModel], inputs: Mapping[str, Any]) -> dict[str, AliasPath]:
+    """Where each field that the inputs give is read from."""
+    given = dict(inputs)
+    return {
+        name: path
+        for name, field in model.model_fields.items()
+        for path in reversed(_paths(name, field))
+        if path.search_dict_for_path(given) is not PydanticUndefined
+    }
 
 
 def _fields_given(model: type[BaseModel], inputs: Mapping[str, Any]) -> list[str]:
-    aliases = _aliases(model)
-    return [aliases.get(name, name) for name in inputs]
+    return list(dict.fromkeys([*_sources(model, inputs), *inputs]))
 
 
 def state_id(state: Any) -> Any:
@@ -122,20 +135,68 @@ def validate_inputs(state: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         and (name not in model.model_fields or value is not model.model_fields[name].default)
     }
     valid = fields_of(_validate(model, own | dict(inputs)))
+    if _read_by_validators(model) & inputs.keys():  # which may have put them in any field
+        given += [name for name, value in fields_of(state).items() if valid.get(name) != value]
     return {name: valid[name] for name in given if name in valid}
 
 
-def ignored_inputs(state: Any, inputs: Mapping[str, Any]) -> list[str]:
-    """A warning for each input that the state has no field for."""
-    if not isinstance(state, BaseModel):
-        return []
-    model = type(state)
-    known = [*fields_of(state), *_aliases(model)]
-    return [
-        f"{model.__name__} has no field {name!r}, so that input is ignored.{suggest(name, known)}"
-        for name in inputs
-        if name not in known and model.model_config.get("extra") != "allow"
-    ]
+def has_field(kind: Any, name: str) -> bool:
+    """Whether a state of this kind declares the name."""
+    model = _model_of(kind)
+    return name in (model.model_fields if model else kind if isinstance(kind, dict) else ())
+
+
+def _model_of(kind: Any) -> type[BaseModel] | None:
+    kind = type(kind) if isinstance(kind, BaseModel) else kind
+    return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
+
+
+def refuse_dropped_inputs(kind: Any, inputs: Mapping[str, Any]) -> None:
+    """pydantic drops a value that has no field, so that a misspelt `dry_run` would leave its default."""
+    if model := _model_of(kind):
+        _refuse_dropped(_with_id(model), inputs)
+
+
+def _refuse_dropped(model: type[BaseModel], inputs: Mapping[str, Any]) -> None:
+    sources = _sources(model, inputs)
+    # A model that says what to do with other keys has been asked for that by name.
+    if model.model_config.get("extra") not in ("allow", "ignore"):
+        read = {path.path[0] for path in sources.values()} | _read_by_validators(model)
+        fields = model.model_fields.items()
+        names = {str(path.path[0]): name for name, field in fields for path in _paths(name, field)}
+        for key in (key for key in inputs if key not in read):
+            if names.get(key) in sources:
+                raise SetupError(f"{model.__name__}.{names[key]} is given twice. Remove {key!r}.")
+            if key in names:
+                raise SetupError(f"{key!r} lacks the part that {model.__name__}.{names[key]} is read from.")
+            hint = suggest(str(key), names) or " Remove it, or add the field."
+            raise SetupError(f"{model.__name__} has no field {key!r}.{hint}")
+    for name, path in sources.items():
+        _refuse_dropped_inside(model.model_fields[name].annotation, path.search_dict_for_path(dict(inputs)))
+
+
+def _refuse_dropped_inside(annotation: Any, value: Any) -> None:
+    """Follows optional values, lists and dicts to the models in them. A union of several is left to pydantic."""
+    origin = typing.get_origin(annotation)
+    inner = [arg for arg in typing.get_args(annotation) if arg not in (type(None), ...)]
+    if origin is None and (model := _model_of(annotation)) and isinstance(value, Mapping):
+        if not model.__pydantic_root_model__:
+            _refuse_dropped(model, value)
+    elif origin is typing.Annotated or (origin in (typing.Union, UnionType) and len(inner) == 1):
+        _refuse_dropped_inside(inner[0], value)
+    elif origin in (dict, Mapping) and inner and isinstance(value, Mapping):
+        for member in value.values():
+            _refuse_dropped_inside(inner[-1], member)
+    elif len(inner) == 1 and isinstance(value, list | tuple):
+        for member in value:
+            _refuse_dropped_inside(inner[0], member)
+
+
+def _read_by_validators(model: type[BaseModel]) -> set[str]:
+    """The keys that stand in the code of the validators which see the inputs first, as to rename one."""
+    validators = model.__pydantic_decorators__.model_validators.values()
+    codes = [getattr(each.func, "__code__", None) for each in validators if each.info.mode != "after"]
+    return {constant for code in codes if code for constant in code.co_consts if isinstance(constant, str)}
 
 
 def update_state(state: Any, entries: Mapping[Any, Any]) -> None:

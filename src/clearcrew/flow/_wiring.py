@@ -5,13 +5,14 @@ from __future__ import annotations
 import enum
 import inspect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, Never, TypeVar, overload
 
 from clearcrew._console import warn
 from clearcrew._text import suggest
+from clearcrew._types import SideEffect, side_effect_of
 from clearcrew.errors import SetupError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -53,7 +54,7 @@ class FlowMethod:
     condition: Condition | None
     is_start: bool
     is_router: bool
-    idempotent: bool
+    idempotent: bool | None  # None if the user has not said, which only a replay tells from False
     read_only: bool
     persists: bool
 
@@ -61,6 +62,10 @@ class FlowMethod:
     def events(self) -> list[str]:
         """The methods and labels that this method listens to."""
         return self.condition.events if self.condition else []
+
+    @property
+    def side_effect(self) -> SideEffect:
+        return side_effect_of(read_only=self.read_only, idempotent=bool(self.idempotent))
 
     @property
     def decorator(self) -> Literal["router", "start", "listen"]:
@@ -92,40 +97,54 @@ def and_(*triggers: Trigger) -> Condition:
 
 
 def start(
-    condition: Trigger | None = None, *, idempotent: bool = True, read_only: bool = False
+    condition: Trigger | None = None,
+    *,
+    idempotent: bool | None = None,
+    read_only: bool = False,
+    **unknown: Never,
 ) -> Callable[[F], F]:
     """Run the decorated method at kickoff.
 
     Args:
         condition: A method, its name, a label, `or_()` or `and_()`. The method runs whenever that is met,
             and at kickoff only if the flow has no plain `@start()`.
-        idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
-        read_only: Whether it has no side effect of its own, so that it may also run in an evaluation.
+        idempotent: Whether it is safe to repeat. Otherwise a run that was cut short in it pauses on resume.
+        read_only: Whether it has no side effect of its own, so that it may run again, and in an evaluation.
+        **unknown: Any other keyword is a `SetupError`.
     """
+    _refuse_keywords("start", unknown)
     if inspect.isfunction(condition) and not hasattr(condition, _ROLE):
         raise SetupError(f"Write @start(), with brackets, above {condition.__name__}.")
     return _role_decorator(condition, is_start=True, idempotent=idempotent, read_only=read_only)
 
 
-def listen(condition: Trigger, *, idempotent: bool = True, read_only: bool = False) -> Callable[[F], F]:
+def listen(
+    condition: Trigger, *, idempotent: bool | None = None, read_only: bool = False, **unknown: Never
+) -> Callable[[F], F]:
     """Run the decorated method after another. It may take that method's value as its argument.
 
     Args:
         condition: A method, its name, a router's label, `or_()` or `and_()`.
-        idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
-        read_only: Whether it has no side effect of its own, so that it may also run in an evaluation.
+        idempotent: Whether it is safe to repeat. Otherwise a run that was cut short in it pauses on resume.
+        read_only: Whether it has no side effect of its own, so that it may run again, and in an evaluation.
+        **unknown: Any other keyword is a `SetupError`.
     """
+    _refuse_keywords("listen", unknown)
     return _role_decorator(_combine("or", (condition,)), idempotent=idempotent, read_only=read_only)
 
 
-def router(condition: Trigger, *, idempotent: bool = True, read_only: bool = False) -> Callable[[F], F]:
+def router(
+    condition: Trigger, *, idempotent: bool | None = None, read_only: bool = False, **unknown: Never
+) -> Callable[[F], F]:
     """Like `listen`, but the method returns a label, which starts the methods that listen to that label.
 
     Args:
         condition: A method, its name, a router's label, `or_()` or `and_()`.
-        idempotent: Whether a resumed run may repeat the method if it was cut short. If not, the run pauses.
-        read_only: Whether it has no side effect of its own, so that it may also run in an evaluation.
+        idempotent: Whether it is safe to repeat. Otherwise a run that was cut short in it pauses on resume.
+        read_only: Whether it has no side effect of its own, so that it may run again, and in an evaluation.
+        **unknown: Any other keyword is a `SetupError`.
     """
+    _refuse_keywords("router", unknown)
     return _role_decorator(
         _combine("or", (condition,)), is_router=True, idempotent=idempotent, read_only=read_only
     )
@@ -135,26 +154,44 @@ def router(condition: Trigger, *, idempotent: bool = True, read_only: bool = Fal
 def persist(persistence: F) -> F: ...
 @overload
 def persist(persistence: object = None, verbose: bool = False) -> Callable[[F], F]: ...
-def persist(persistence: object = None, verbose: bool = False) -> Any:
+def persist(persistence: object = None, verbose: bool = False, **unknown: Never) -> Any:
     """Save the state after the decorated method, or after each method of the decorated class.
 
     A kickoff with an `id` input starts from the last state that was saved under that id.
 
     Args:
-        persistence: CrewAI's store. It is ignored with a warning, since the journal holds the state.
+        persistence: CrewAI's store. It is refused, since the journal holds the state.
         verbose: CrewAI's logging switch. It is ignored with a warning.
+        **unknown: Any other keyword is a `SetupError`.
     """
 
     def mark(target: F) -> F:
         setattr(target, _PERSISTS, True)
         return target
 
+    _refuse_keywords("persist", unknown, ["verbose"])
     if inspect.isclass(persistence) or inspect.isfunction(persistence):  # written without brackets
         return mark(persistence)
-    if persistence is not None or verbose:
-        message = "@persist ignores its arguments: the state is kept in the journal. Use Flow(journal=...)."
-        warn(message, stacklevel=2)
+    refuse_store(persistence)
+    if verbose:
+        warn("@persist ignores verbose=: the journal shows each save.", stacklevel=2)
     return mark
+
+
+def refuse_store(persistence: object) -> None:
+    """Ignored, it would leave a flow to start from nothing, and to save its state somewhere else."""
+    if persistence is not None:
+        raise SetupError(
+            f"A flow's state is kept in the journal, so this {type(persistence).__name__} would be neither read "
+            "nor written. Remove it, keep @persist(), and choose the place with Flow(journal=...)."
+        )
+
+
+def _refuse_keywords(
+    decorator: str, unknown: Iterable[str], known: Iterable[str] = ("idempotent", "read_only")
+) -> None:
+    for name in unknown:
+        raise SetupError(f"@{decorator} has no keyword {name!r}.{suggest(name, known) or ' Remove it.'}")
 
 
 def _combine(operator: Literal["or", "and"], triggers: tuple[Trigger, ...]) -> Condition:
@@ -180,14 +217,21 @@ def label_of(value: object) -> str | None:
     return str(value) if isinstance(value, str | int) else None
 
 
-def _role_decorator(trigger: Trigger | None, **role: bool | Condition) -> Callable[[F], F]:
+def _role_decorator(trigger: Trigger | None, **role: bool | Condition | None) -> Callable[[F], F]:
     """`role` holds fields of `FlowMethod`. Stacked decorators add theirs together."""
     if trigger is not None:
         role["condition"] = _combine("or", (trigger,))
 
     def mark(function: F) -> F:
-        blank = {"condition": None, "is_start": False, "is_router": False}
-        setattr(function, _ROLE, getattr(function, _ROLE, blank) | role)
+        blank = {
+            "condition": None,
+            "is_start": False,
+            "is_router": False,
+            "idempotent": None,
+            "read_only": False,
+        }
+        stated = {name: value for name, value in role.items() if value is not blank[name]}
+        setattr(function, _ROLE, getattr(function, _ROLE, blank) | stated)
         return function
 
     return mark
@@ -203,23 +247,6 @@ def methods_of(flow: type) -> list[FlowMethod]:
             persists = hasattr(member, _PERSISTS) or hasattr(flow, _PERSISTS)
             methods.append(FlowMethod(name, member, persists=persists, **role))
     return methods
-
-
-def check_wiring(flow: str, methods: list[FlowMethod]) -> None:
-    """Raise if the flow cannot start, and warn of each event that probably never happens."""
-    if not any(method.is_start for method in methods):
-        raise SetupError(f"{flow} has nowhere to begin. Put @start() above one of its methods.")
-    known = [method.name for method in methods] + [label for method in methods for label in labels_of(method)]
-    has_router = any(method.is_router for method in methods)
-    for method in methods:
-        for event in method.events:
-            if event in known:
-                continue
-            hint = suggest(event, known)
-            # A router may compute its label, so in a flow with one only a near miss draws a warning.
-            if hint or not has_router:
-                message = f"{flow}.{method.name} listens to {event!r}, which is no method or known label."
-                warn(message + hint, stacklevel=4)
 
 
 def labels_of(method: FlowMethod) -> Iterator[str]:
