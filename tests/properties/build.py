@@ -58,14 +58,20 @@ class Builder:
     # The body of a tool, a Step or a method. `given` describes its arguments.
 
     def run_code(self, code, given, place=None):
-        topic = self.process.see(code.name, given)
+        topic = self._begin(code, given)
         return self._finish(code, topic, [self._perform(action, topic) for action in code.actions], place)
 
     async def arun_code(self, code, given, place=None):
-        topic = self.process.see(code.name, given)
+        topic = self._begin(code, given)
         return self._finish(
             code, topic, [await self._aperform(action, topic) for action in code.actions], place
         )
+
+    def _begin(self, code, given):
+        topic = self.process.see(code.name, given)
+        if self.program.is_unmarked:
+            self.process.have_effect(f"the start of {code.name}", topic)
+        return topic
 
     def _finish(self, code, topic, results, place):
         """The effect comes last, so a step in doubt has either done all of its work or may do it again."""

@@ -110,9 +110,9 @@ class CrewBuilder:
             name=code.name,
             reads=["topic", "value"],
             context=earlier,
-            idempotent=code.idempotent,
             async_execution=spec.is_async,
             callback=self._callback(f"{code.name}'s callback") if spec.callback else None,
+            **code.mark,
         )
 
     def _task(self, spec, earlier):
@@ -188,7 +188,7 @@ class CrewBuilder:
             return await builder.arun_code(code, describe([n, price]), f"{code.name}({n})")
 
         body = arun if code.is_async else run
-        options = {"idempotent": code.idempotent, "approve": spec.approve, "result_as_answer": spec.is_answer}
+        options = code.mark | {"approve": spec.approve, "result_as_answer": spec.is_answer}
         if spec.is_function:
             return tool(code.name, **options)(body)
         kind = AsyncTool if code.is_async else PlainTool

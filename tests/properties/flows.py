@@ -109,10 +109,10 @@ class FlowBuilder:
             state["log"], state["notes"], state["tally"], state["rounds"] = [], {}, Counter(), {}
             state["total"], state["best"], state["orders"], state["current"] = 0, 0, [order], order
 
-        last = self._define("begin", start(), begin)
+        last = self._define("begin", start(read_only=True), begin)
         for stage in self._spec.stages:
             last = self._add_stage(stage, last)
-        self._define("end", listen(last), lambda flow, value: (value, summary(flow)))
+        self._define("end", listen(last, read_only=True), lambda flow, value: (value, summary(flow)))
         base = Flow[State] if self._spec.typed_state else Flow
         return types.new_class(self._spec.name, (base,), exec_body=lambda body: body.update(self._members))(
             **options
@@ -144,7 +144,7 @@ class FlowBuilder:
                     is_lost = self._builder.process.loses(name, "a label that nothing hears")
                     return f"{name} Yes." if is_lost else f"{name} yes"
 
-                self._define(name, router(after), route)
+                self._define(name, router(after, read_only=True), route)
                 return or_(self._add_method(taken, f"{name} yes"), self._add_method(other, f"{name} no"))
 
     def _add_loop(self, body, times, after):
@@ -155,7 +155,7 @@ class FlowBuilder:
             rounds[name] = rounds.get(name, 0) + 1
             return f"{name} again" if rounds[name] < times else f"{name} done"
 
-        self._define(name, router(self._add_method(body, or_(after, f"{name} again"))), route)
+        self._define(name, router(self._add_method(body, or_(after, f"{name} again")), read_only=True), route)
         return f"{name} done"
 
     def _add_method(self, method, after, *, sees_state=True, sees_argument=True):
@@ -179,6 +179,4 @@ class FlowBuilder:
         async def arun(flow, value):
             return finish(flow, await builder.arun_code(code, prepare(flow, value)))
 
-        return self._define(
-            code.name, listen(after, idempotent=code.idempotent), arun if code.is_async else run
-        )
+        return self._define(code.name, listen(after, **code.mark), arun if code.is_async else run)

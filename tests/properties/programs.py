@@ -16,6 +16,9 @@ class Program:
     mischief: float = 0  # how often a model misbehaves
     wire: str = ""  # "http" or "stream". Otherwise its models are called in process
     is_careful: bool = False  # nothing in it fails for good, so it ends ok
+    is_unmarked: bool = (
+        False  # nothing is marked as safe to repeat, and code has an effect before its actions too
+    )
 
 
 # What a user's code can do. A Crew, a Flow and an Agent are actions too: the code kicks them off.
@@ -69,6 +72,11 @@ class Code:
     idempotent: bool = False
     is_async: bool = False
     raises: bool = False  # in place of its effect
+
+    @property
+    def mark(self):
+        """No keyword unless it is idempotent, so that the library's default is what is tested."""
+        return {"idempotent": True} if self.idempotent else {}
 
 
 # Crews

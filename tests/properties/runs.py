@@ -77,6 +77,11 @@ class Trial:
                 return broke(error)
         return Outcome("error", detail=f"The run has not ended after {MOST_LIVES} resumes.")
 
+    def run_unattended(self, crash_at):
+        """One crash, and then resumes. Nobody says that a step which is in doubt may run again."""
+        self.live(Process(self.world, crash_at, has_terminal=True))
+        return [self.live(Process(self.world, has_terminal=True)) for _ in range(2)][-1]
+
     def live(self, process, *, by_id_alone=False):
         os.environ["CLEARCREW_JOURNAL"] = self.journal.location
         self.world.story.append("kicked off by its id alone" if by_id_alone else "kicked off")
