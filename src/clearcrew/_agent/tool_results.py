@@ -73,7 +73,7 @@ async def execute_tool(
     if data.get("failure") == "tool-timeout" and tool._side_effect == "once":
         told = f"{result.text.removesuffix('.')}.{prompts.MAY_HAVE_HAPPENED}"
         result = StepResult(told, data | {"message": f"{data['message']} (it may have taken effect)"})
-    if tool.result_as_answer and not {"failure", "lost"} & set(data):
+    if tool.result_as_answer and not {"failure", "lost", "partial"} & set(data):
         return result
     text, data = _without_keys(result)
     is_long = tool.max_result_chars is not None and len(text) > tool.max_result_chars

@@ -219,7 +219,7 @@ class UserToolHandler(ToolHandler):
             fix = "Make the tool return what it declares, or raise."
             step.add_finding("tool-result", data["undeclared"], fix, degrades=False)
         await run_checks(step, arguments.text, text)
-        if self.tool.result_as_answer:
+        if self.tool.result_as_answer and "partial" not in data:
             return ToolOutcome(text, is_answer=True, is_spare="spare" in data, is_verbatim=True)
         told = preface + (self._truncate(text, step) if text.strip() else prompts.NO_RESULT)
         return ToolOutcome(told, is_verbatim=told == text, parts=self._cut_parts(text, told))

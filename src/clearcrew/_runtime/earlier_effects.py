@@ -17,7 +17,7 @@ from clearcrew.journal import RunReader, SpanRow
 _NAMELESS = "<lambda>", "partial"  # many functions go by these names
 
 
-class Effect(NamedTuple):
+class EarlierStep(NamedTuple):
     record: RunReader
     span: SpanRow
 
@@ -26,7 +26,7 @@ class EarlierEffects:
     """Of a run, and of those that it is a rerun of. A step counts however it was marked then."""
 
     def __init__(self, earlier: RunReader) -> None:
-        self._by_name: defaultdict[tuple[str, str], list[Effect]] = defaultdict(
+        self._by_name: defaultdict[tuple[str, str], list[EarlierStep]] = defaultdict(
             list
         )  # the latest run's first
         self._taken: set[str] = set()  # the ids of the spans that a step of the rerun stands for
@@ -35,9 +35,9 @@ class EarlierEffects:
             for span in record.spans:
                 has_begun = record.attempts_of[span.n] or (span.digest and span.status == "ok")
                 if span.kind in ("tool", "code", "callback") and has_begun and span.status != "skipped":
-                    self._by_name[span.kind, span.name].append(Effect(record, span))
+                    self._by_name[span.kind, span.name].append(EarlierStep(record, span))
 
-    def take(self, effect: Effect) -> None:
+    def take(self, effect: EarlierStep) -> None:
         """A step of the rerun stands for this one, and for all inside it."""
         record = effect.record
         for span in (effect.span, *record.descendants(effect.span)):
@@ -47,7 +47,7 @@ class EarlierEffects:
 
     def take_equal(
         self, span: SpanRow, name: str, step: StepRequest, *, for_key: bool = False
-    ) -> Effect | None:
+    ) -> EarlierStep | None:
         """The same step, if it succeeded and no other stands for it. `name` is as the journal has it.
 
         With `for_key` it need not have succeeded, and the oldest counts, as all later ones took its key.
@@ -68,7 +68,7 @@ class EarlierEffects:
         self.take(found)
         return found
 
-    def similar(self, span: SpanRow, name: str) -> Effect | None:
+    def similar(self, span: SpanRow, name: str) -> EarlierStep | None:
         """An earlier step that this one might repeat, although it has no equal.
 
         A model may word the same deed in many ways. One function may serve several tasks, so in another task it
@@ -82,7 +82,7 @@ class EarlierEffects:
         return None
 
 
-def _is_same(effect: Effect, step: StepRequest) -> bool:
+def _is_same(effect: EarlierStep, step: StepRequest) -> bool:
     record, span = effect
     if step.inputs:
         kickoff = next(above for above in record.ancestors(span) if above.kind in ("run", "crew"))

@@ -27,7 +27,7 @@ from clearcrew._runtime.changes import (
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
 from clearcrew._runtime.doubt import Doubts, is_flow_method
-from clearcrew._runtime.earlier_effects import EarlierEffects, Effect
+from clearcrew._runtime.earlier_effects import EarlierEffects, EarlierStep
 from clearcrew._runtime.slots import Slots
 from clearcrew._runtime.unvisited import Leftovers, Unvisited, link_data, linked_effects
 from clearcrew._text import clip, format_list, suggest
@@ -299,7 +299,7 @@ class Rerun(Mode):
         self._reusable = _spans_before(earlier, start.task)
         self.doubts = own.doubts
         self._effects = None if start.repeat_effects else EarlierEffects(self._earlier)
-        self._keys: dict[str, Effect] = {}  # by path: the equal step, whose idempotency key it takes
+        self._keys: dict[str, EarlierStep] = {}  # by path: the equal step, whose idempotency key it takes
         self._linked_effects = {
             name
             for record in (() if start.repeat_effects else self._earlier.lineage())
@@ -359,7 +359,7 @@ class Rerun(Mode):
             and old.kind == span.kind
         ):
             if effects:
-                effects.take(Effect(self._earlier, old))
+                effects.take(EarlierStep(self._earlier, old))
             return RecordedStep(self._earlier, old, borrowed=True)
         if not effects:
             return None
