@@ -104,10 +104,11 @@ class Current:
 
     @property
     def idempotency_key(self) -> str:
-        """A key for this step that stays the same when the run is resumed."""
+        """A key for this step that stays the same when the run is resumed, or run again from a task."""
         scope = self._scope
         scope.run.mode.check_new_key(scope.span.name, (above.span for above in scope.ancestors()))
-        return self.span_id + digest(scope.span.path, self.run_id)
+        span, run_id = scope.run.mode.earlier_key(scope.span) or (scope.span, self.run_id)
+        return span.span_id + digest(span.path, run_id)
 
     def carry(self, function: Callable[P, T]) -> Callable[P, T]:
         """Wrap a function for another thread, so that its kickoffs and model calls are part of this run."""

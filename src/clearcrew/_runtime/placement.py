@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Finding
 from clearcrew._runtime.accept import accepted_around
 from clearcrew._runtime.activity import wait_for_turn
@@ -119,7 +120,7 @@ def _trouble_after(error: BaseException) -> Trouble:
         return _trouble_from("failed", error.findings[-1])
     if isinstance(error, RunPaused):
         return Trouble("outside-run", "waits for a person", "Resolve that run, and resume it.", is_pause=True)
-    return Trouble("outside-run", f"stopped: {str(error) or type(error).__name__}", "Resume that run.")
+    return Trouble("outside-run", f"stopped: {error_text(error) or type(error).__name__}", "Resume that run.")
 
 
 def _trouble_from(how: str, finding: Finding) -> Trouble:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from clearcrew._console import tell
+from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._keys import safe_cause
 from clearcrew._runtime.activity import (
@@ -337,7 +338,7 @@ def root_scope(run: Run) -> Iterator[Scope]:
             root.settle()
             root.span.status = root.status
     except BaseException as error:
-        _end_run(run, _status_after(run, root, error), str(error) or type(error).__name__)
+        _end_run(run, _status_after(run, root, error), error_text(error) or type(error).__name__)
         raise
     _end_run(run, root.status, None)
     if root.open_findings:
