@@ -128,7 +128,7 @@ def test_a_paused_run_says_so_and_its_context_ages(monkeypatch):
     with pytest.raises(RunPaused) as paused:
         crew.kickoff()
     assert "waits for a person" in last().statement
-    Journal().resolve("last", "approve")
+    Journal().resolve(Journal().runs()[0]["run_id"], "approve")
     now = time.time
     monkeypatch.setattr(time, "time", lambda: now() + 48 * 3600)
     crew.kickoff(run_id=paused.value.run_id)

@@ -408,7 +408,7 @@ class CrewDefinition(Definition):
     process: Process = Field(default=Process.sequential, description='"sequential" or "hierarchical".')
     manager_llm: _LLMField = Field(
         default=None,
-        description="The manager's model. The default is the first agent's, if no data then changes provider.",
+        description="The manager's model. The default is the first agent's, where that is safe.",
     )
     manager_agent: AgentDefinition | None = Field(
         default=None, description="An agent of your own to be the manager."
