@@ -26,7 +26,7 @@ from clearcrew.journal._prune import (
     lock_unchanged,
 )
 from clearcrew.journal._reader import RunReader
-from clearcrew.journal._recalls import Recall, blank_recalls, find_recalls, has_remembered
+from clearcrew.journal._recalls import RecalledPassage, blank_recalls, find_recalls, has_remembered
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store
 from clearcrew.journal._tombstones import Tombstone, read_tombstones, save_tombstone
@@ -118,17 +118,19 @@ def _read_files(given: Sequence[str | os.PathLike[str]]) -> list[str]:
     return paths
 
 
-def _plan_all(store: Store, subject: Subject, memory_files: Sequence[str], seen: set[str]) -> Iterator[_Plan]:
+def _plan_all(
+    store: Store, subject: Subject, memory_files: Sequence[str], seen: set[str]
+) -> Iterator[_Removal]:
     """This journal's plan, and those of the journals in which its runs started linked runs."""
     seen.add(store.location)
-    plan = _Plan(store, subject, memory_files)
+    plan = _Removal(store, subject, memory_files)
     yield plan
     for location, run_ids in plan.elsewhere.items():
         if location not in seen:
             yield from _plan_all(open_store(location), subject._replace(run_ids=run_ids), (), seen)
 
 
-class _Plan:
+class _Removal:
     """What is to go from one journal. Making it changes nothing."""
 
     def __init__(self, store: Store, subject: Subject, memory_files: Sequence[str]) -> None:
@@ -235,7 +237,7 @@ class _Plan:
             if self._is_gone(latest.run_id) and self._is_personal(key)
         }
 
-    def _find_recalls(self) -> list[tuple[RunRow, set[Recall]]]:
+    def _find_recalls(self) -> list[tuple[RunRow, set[RecalledPassage]]]:
         """The runs that stay, and what each has recalled of the memories that go."""
         if not (self._gone and self.store.exists()):
             return []

@@ -21,24 +21,24 @@ _DISTINCTIVE = 16  # characters. A shorter passage, such as "ok", is blanked onl
 _BLANK = "#"
 
 
-class Recall(NamedTuple):
+class RecalledPassage(NamedTuple):
     source: str  # "TASK in run ID"
     text: str
 
 
-def find_recalls(store: Store, is_forgotten: Callable[[str], bool]) -> dict[int, set[Recall]]:
+def find_recalls(store: Store, is_forgotten: Callable[[str], bool]) -> dict[int, set[RecalledPassage]]:
     """What each run recalled of the forgotten runs' memories, by the run's key."""
-    recalls: dict[int, set[Recall]] = {}
+    recalls: dict[int, set[RecalledPassage]] = {}
     for run, output in store.query(_SEARCHES):
         found = parse_if_json(read_text(store, run, output)[0])
         for source, text, *_ in found if isinstance(found, list) else ():
             places = re.finditer(_ORIGIN, source)  # a task's name or an id may hold these words too
             if any(is_forgotten(source[place.end() :]) for place in places):
-                recalls.setdefault(run, set()).add(Recall(source, text))
+                recalls.setdefault(run, set()).add(RecalledPassage(source, text))
     return recalls
 
 
-def has_remembered(store: Store, row: RunRow, recalls: set[Recall]) -> bool:
+def has_remembered(store: Store, row: RunRow, recalls: set[RecalledPassage]) -> bool:
     """Whether a run stored one of these passages as a memory of its own, because its model repeated it."""
     record = RunReader(store, row)
     steps = [span for span in record.spans if (span.kind, span.name) == ("retrieval", "remember")]
@@ -46,7 +46,7 @@ def has_remembered(store: Store, row: RunRow, recalls: set[Recall]) -> bool:
     return any(passage in record.text(step.request) for step in steps for passage in passages)
 
 
-def blank_recalls(store: Store, run: int, recalls: set[Recall]) -> None:
+def blank_recalls(store: Store, run: int, recalls: set[RecalledPassage]) -> None:
     """In a transaction: overwrite the passages in a run's texts, and mark those texts as redacted.
 
     Every text keeps its length, since parts and request bodies refer to places in it.
@@ -78,7 +78,7 @@ def _documents(store: Store, run: int) -> set[int]:
     return {number for row in rows for number in row}
 
 
-def _places(whole: str, recalls: set[Recall], *, is_json: bool) -> Iterator[tuple[int, int]]:
+def _places(whole: str, recalls: set[RecalledPassage], *, is_json: bool) -> Iterator[tuple[int, int]]:
     for recall in recalls:
         for text in _spellings(recall.text)[is_json:]:
             if len(recall.text) >= _DISTINCTIVE:

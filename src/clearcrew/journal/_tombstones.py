@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clearcrew._json import dumps
 from clearcrew._text import digest
-from clearcrew.errors import SetupError
+from clearcrew.errors import RunChanged
 from clearcrew.journal._store import Store
 
 _SAVE = """INSERT INTO _tombstones VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
@@ -38,7 +38,7 @@ def read_tombstones(store: Store, where: str, *parameters: str) -> list[Tombston
 
 def check_not_removed(store: Store, run_id: str) -> None:
     if read_tombstones(store, "key = ? AND had_effect", digest(run_id)):
-        raise SetupError(
+        raise RunChanged(
             f"Run {run_id} had side effects, and was then pruned or forgotten, so it would repeat them. "
             "To do the work again, give it a new run_id."
         )
