@@ -63,7 +63,7 @@ discreet = Crew(
 
 
 class Rounds(Flow):
-    @start()
+    @start(read_only=True)
     def first(self):
         self.state["seen"].append(self.state["ticket"])
         return crew.kickoff({"ticket": self.state["ticket"]}).pydantic

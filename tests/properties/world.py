@@ -8,7 +8,7 @@ from collections import Counter
 from properties.values import digest, price_fields
 
 from clearcrew import current
-from clearcrew._runtime import step
+from clearcrew._runtime import questions
 from clearcrew.errors import JournalError
 from clearcrew.journal import encode_approval
 from clearcrew.journal._sqlite import SqliteStore
@@ -125,9 +125,9 @@ def install(monkeypatch):
         if process:
             process.may_crash("after a commit")
 
-    def ask_on_terminal(span, subject):
+    def ask_on_terminal(span, subject, _):
         return encode_approval(span, *Process.running.world.answer_approval(span.name, subject))
 
     monkeypatch.setattr(SqliteStore, "_transaction", mortal_transaction)
-    monkeypatch.setattr(step, "has_terminal", lambda: Process.running and Process.running.has_terminal)
-    monkeypatch.setattr(step, "ask_on_terminal", ask_on_terminal)
+    monkeypatch.setattr(questions, "has_terminal", lambda: Process.running and Process.running.has_terminal)
+    monkeypatch.setattr(questions, "ask_on_terminal", ask_on_terminal)
