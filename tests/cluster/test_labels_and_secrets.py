@@ -5,7 +5,7 @@ import pytest
 from services import lines, until
 from temporalio.client import Client
 
-from clearcrew import Cluster, Journal
+from clearcrew import Cluster, Journal, record
 from clearcrew._runtime.config import TrialRules, override_runs
 from clearcrew.errors import RunChanged, RunPaused, SetupError
 
@@ -42,6 +42,8 @@ def test_redacted_inputs_reach_a_worker_encrypted(shop, queue, worker, temporal,
         cluster.kickoff(inputs, "r")
     Journal().resolve("r", "approve")
     assert cluster.kickoff(inputs, "r").pydantic.text == "Done: close 4242"
+    with pytest.raises(SetupError, match="stand-ins"), record("outer"):
+        cluster.result("r")
     assert lines("closed") == ["close 4242"]
     until(lambda: not sql("SELECT n FROM _texts WHERE gaps LIKE ?", "%sealed%"))
     assert not sql("SELECT n FROM _texts WHERE text LIKE ?", "%close 4242%")

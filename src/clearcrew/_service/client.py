@@ -29,7 +29,7 @@ from clearcrew._text import digest
 from clearcrew._threads import in_thread
 from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow
-from clearcrew.journal import JournalReader, Labels, RunReader, label_keys, read_labels
+from clearcrew.journal import FINISHED, JournalReader, Labels, RunReader, label_keys, read_labels
 
 _SUBMITTED_AT_ONCE = 16
 
@@ -230,6 +230,11 @@ class Cluster:
             tell(f"warning: run {run_id} is degraded. See why: clearcrew doctor {run_id}")
         if inputs is not None and record.row.attributes.redacts:
             record.exact(inputs.json)  # the caller gets back what the hook removed from its own inputs
+        if outer_scope() and record.row.status in FINISHED and await in_thread(_has_stand_ins, record):
+            raise SetupError(
+                f"The result of run {run_id} was redacted, and this run would take the stand-ins for real text. "
+                "Kick the crew off here and not on a worker, or use `Cluster.get` for the redacted text."
+            )
         return await in_thread(read_result, record)
 
     async def _get_submitter(self) -> Submitter:
@@ -245,6 +250,10 @@ class Cluster:
                 f"No run {run_id!r} was submitted to the queue {self.queue!r} in {self.journal.location}."
             )
         return record
+
+
+def _has_stand_ins(record: RunReader) -> bool:
+    return record.row.attributes.redacts and record.is_redacted(record.spans[0])
 
 
 def _new_id(queue: str, labels: Labels, *inputs: Inputs) -> str:

@@ -5,6 +5,7 @@ Only what is certain to be wrong is refused here. The run's own validators have 
 
 from __future__ import annotations
 
+import contextlib
 import json
 import operator
 import re
@@ -158,6 +159,10 @@ def _limit_problems(value: Json, node: Json, subject: str) -> Iterator[str]:
         for name, (holds, words) in _SIZES.items():
             if isinstance(node.get(name), int) and not holds(len(value), node[name]):
                 yield f"{subject} must have a length of {words} {node[name]}"
+    if isinstance(value, str) and isinstance(pattern := node.get("pattern"), str):
+        with contextlib.suppress(re.error):  # pydantic's patterns are not all Python's
+            if not (re.search(pattern, value) or re.search(pattern, value.strip())):
+                yield f"{subject} must match {pattern}"
     if isinstance(value, str) and node.get("format") in _TIMES and not re.match(r"-?\d", value):
         yield f"{subject} must be a {node['format']} in ISO 8601"
 
