@@ -103,7 +103,8 @@ def _has_several_providers(team: Team) -> bool:
 
 def _private_input(state: CrewState, names: Collection[str]) -> str | None:
     """One of `names` that the tasks do not give to every provider."""
-    team, given_to = state.team, defaultdict(set)
+    team = state.team
+    given_to: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
     for node in state.plan.nodes:
         if isinstance(task := node.task, TaskDefinition):
             agent = team.agent_for(task)

@@ -63,7 +63,7 @@ def check_stores(team: Team) -> None:
 
 def check_knowledge(team: Team, scope: Scope) -> None:
     """Raise if knowledge has pages that cannot be read. A run that the first release began goes on without them."""
-    if scope.run.mode.is_offline or scope.run.writer.row.attributes.format == 1:
+    if scope.is_replayed or (scope.record and scope.record.row.attributes.format == 1):
         return
     for agent, task in team.assignments:
         of_tools = [getattr(tool, "knowledge", None) for tool in team.tools(agent, task)]

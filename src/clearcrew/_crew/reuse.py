@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 from clearcrew._crew.definitions import CrewDefinition
 from clearcrew._crew.retrieval import has_common_memory, memory_owner
-from clearcrew._runtime.activity import journal_of
-from clearcrew._runtime.children import held_ticket
 from clearcrew._runtime.config import RunConfig, current_overrides, resolve_journal
 from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.isolation import is_unlabelled_request, isolate, settle_isolation
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.run import Run
@@ -32,7 +31,7 @@ _IMPORTED_BY = os.getpid()
 _FORKED_WITHOUT_EXEC = 0x40  # among the flags in Linux's /proc/self/stat
 
 
-class _Request(NamedTuple):
+class _Admitted(NamedTuple):
     digest: str
     outer_run: str | None
 
@@ -49,29 +48,26 @@ class ReuseGuard:
 
     def check(self, *, is_item: bool = False, may_refuse: bool = True) -> None:
         """Raise if this request could recall another's outputs. If that is accepted, the run is isolated."""
-        if not self._is_needed or self._is_reused or self._is_exempt():
+        if not self._is_needed or self._is_reused:
+            return
+        if not is_unlabelled_request(self._config, self._outer) or self._is_on_record():
             return
         self._is_reused = is_item or not self._admit_request()
-        is_resumed = self._joined_run and self._joined_run.mode.has_history
+        is_resumed = self._joined_run and self._outer and self._outer.record
         if self._is_reused and may_refuse and not is_resumed and not self._is_accepted():
             if self._joined_run:  # or resuming that run, which is never refused, would recall them after all
-                _isolate(self._joined_run, "reused")
+                isolate(self._joined_run, "reused")
             raise SetupError(
                 f"The crew {self._config.name!r} has memory and serves several requests, so one caller's details "
                 f"could reach another's prompt. {_FIX}"
             )
 
     def apply(self, scope: Scope) -> None:
-        """Put on the run's row whether it is isolated, so that this holds for whoever resumes it."""
-        run = scope.run
-        row = scope.record.row if scope.record and run.mode.is_offline else run.writer.row
-        if not self._is_needed or row.session:
-            return
-        if self._is_reused:
-            _isolate(run, "reused")
-        elif row.queue or run.overrides.control or self._stems_from_isolated(run):
-            _isolate(run, "submitted")
-        if row.attributes.isolated == "reused":
+        """Isolate the run if it needs that, once it has begun."""
+        if (
+            self._is_needed
+            and settle_isolation(scope.run, self._outer, is_reused=self._is_reused) == "reused"
+        ):
             message = "the crew serves several requests with no session, so this run went without its memory"
             scope.add_finding("lost-input", message, _FIX, degrades=self._is_accepted())
 
@@ -84,15 +80,6 @@ class ReuseGuard:
         around = self._outer.run.config.accept if self._outer else ()
         return "lost-input" in [*self._config.accept, *current_overrides().accept, *around]
 
-    def _is_exempt(self) -> bool:
-        """Whether the run has a session, is isolated anyway, or is not a new request."""
-        config, overrides = self._config, self._outer.run.overrides if self._outer else current_overrides()
-        if config.labels.session or overrides.labels.session or overrides.control or config.rerun:
-            return True
-        if overrides.replay or overrides.trial or (self._joined_run and self._joined_run.mode.is_offline):
-            return True
-        return self._is_on_record()
-
     def _is_on_record(self) -> bool:
         own, run_id = self._config.journal, self._config.run_id
         return bool(run_id and JournalReader(journal_for(own, run_id)).get(run_id))
@@ -101,7 +88,7 @@ class ReuseGuard:
         """Note the request, unless the crew has served another. All that one run kicks off is one request."""
         config, outer = self._config, self._joined_run
         asked = outer.config if outer and outer.config.inputs != "{}" else config
-        request = _Request(digest(asked.inputs, asked.fingerprint), outer.id if outer else None)
+        request = _Admitted(digest(asked.inputs, asked.fingerprint), outer.id if outer else None)
         by_name = _last_request(resolve_journal(config.journal).location, digest(memory_owner(self._crew)))
         by_object = self._crew.__dict__.setdefault("_last_request", {})
         for seen in [by_object, by_name] if self._is_served else [by_object]:
@@ -112,15 +99,6 @@ class ReuseGuard:
             by_name["request"] = request
         return True
 
-    def _stems_from_isolated(self, run: Run) -> bool:
-        """Whether the run is linked to, or does again, a run that shares no memory."""
-        ticket, reader = held_ticket(), JournalReader(journal_of[run])
-        ids = run.writer.row.parent, ticket.run_id if ticket else None
-        rows = [record.row for run_id in ids if run_id and (record := reader.get(run_id))]
-        if self._outer:
-            rows.append(self._outer.run.writer.row)
-        return any(row.queue or row.attributes.isolated for row in rows)
-
 
 def check_items(guards: Sequence[ReuseGuard]) -> None:
     """The items of `kickoff_for_each` are several requests. A batch that is under way is not refused."""
@@ -129,15 +107,8 @@ def check_items(guards: Sequence[ReuseGuard]) -> None:
         guard.check(is_item=True, may_refuse=not has_begun)
 
 
-def _isolate(run: Run, why: str) -> None:
-    row = run.writer.row
-    if not row.attributes.isolated:
-        row.attributes.isolated = why
-        run.writer.stage(row)
-
-
 @lru_cache(maxsize=4096)
-def _last_request(journal: str, owner: str) -> dict[str, _Request]:
+def _last_request(journal: str, owner: str) -> dict[str, _Admitted]:
     return {}
 
 

@@ -96,7 +96,7 @@ from clearcrew.journal._shared import (
     MEMORY_COLUMNS as MEMORY_COLUMNS,
     MEMORY_KEYS as MEMORY_KEYS,
     MemoryFilter as MemoryFilter,
-    Recall as Recall,
+    SearchFilter as SearchFilter,
     SharedMemories as SharedMemories,
     SharedRateLimit as SharedRateLimit,
     is_shared as is_shared,

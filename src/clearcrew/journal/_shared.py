@@ -86,7 +86,7 @@ class MemoryFilter(NamedTuple):
         return " AND ".join(conditions), values
 
 
-class Recall(NamedTuple):
+class SearchFilter(NamedTuple):
     """Which memories a search may find. None allows any crew."""
 
     scope_key: str
@@ -147,12 +147,12 @@ class SharedMemories:
         rows = self._query(f"SELECT id, {MEMORY_COLUMNS} FROM _memories WHERE id = ANY (?::bigint[])", ids)
         return {row[0]: row[1:] for row in rows}
 
-    def rank_by_words(self, which: Recall, words: str, limit: int) -> list[tuple[str, int]]:
+    def rank_by_words(self, which: SearchFilter, words: str, limit: int) -> list[tuple[str, int]]:
         """The best passages, each with its memory's id."""
         where, values = which.to_sql()
         return self._query(_BY_WORDS.format(where=where), words, *values, limit)
 
-    def vectors(self, which: Recall) -> list[tuple[str, int, bytes]]:
+    def vectors(self, which: SearchFilter) -> list[tuple[str, int, bytes]]:
         """Each passage that has an embedding, with its memory's id."""
         where, values = which.to_sql()
         return self._query(_VECTORS.format(where=where), *values)

@@ -14,7 +14,7 @@ from clearcrew._keywords import refuse_unknown
 from clearcrew._runtime.config import JournalLike, resolve_journal
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
-from clearcrew.journal import MemoryFilter, Recall, Redactor, memory_key, read_labels
+from clearcrew.journal import MemoryFilter, Redactor, SearchFilter, memory_key, read_labels
 from clearcrew.knowledge._memory_store import MemoryStore, Remembered, open_store
 from clearcrew.knowledge._passages import (
     check_options,
@@ -177,7 +177,7 @@ class Memory:
         owners: Sequence[str] | None = None,
     ) -> builtins.list[Remembered]:
         """Among the notes for the crew of this name, and the outputs that were stored under `owners`."""
-        which = Recall(
+        which = SearchFilter(
             scope_key=memory_key(scope),
             session_key=session and memory_key(session),
             output_crews=None if owners is None else [memory_key(owner) for owner in owners],

@@ -13,7 +13,7 @@ from clearcrew.journal import (
     MEMORY_KEYS,
     MemoryFile,
     MemoryFilter,
-    Recall,
+    SearchFilter,
     SharedMemories,
     memory_file,
 )
@@ -71,7 +71,9 @@ class MemoryStore(Protocol):
 
     def newest(self, which: MemoryFilter) -> list[Remembered]: ...
 
-    def search(self, which: Recall, query: str, vector: bytes | None, results: int) -> list[Remembered]: ...
+    def search(
+        self, which: SearchFilter, query: str, vector: bytes | None, results: int
+    ) -> list[Remembered]: ...
 
     def delete(self, which: MemoryFilter) -> int:
         """Return how many memories were removed."""
@@ -104,7 +106,7 @@ class SqliteMemories(MemoryFile):
         with self.connect() as db:
             return [Remembered(*row) for row in db.execute(every, values)]
 
-    def search(self, which: Recall, query: str, vector: bytes | None, results: int) -> list[Remembered]:
+    def search(self, which: SearchFilter, query: str, vector: bytes | None, results: int) -> list[Remembered]:
         where, values = which.to_sql()
         among = f"owner IN (SELECT id FROM memories WHERE {where})"
         one = f"SELECT {MEMORY_COLUMNS} FROM memories WHERE id = ?"
@@ -131,7 +133,7 @@ class PostgresMemories:
     def newest(self, which: MemoryFilter) -> list[Remembered]:
         return [Remembered(*row) for row in self._tables.newest(which)]
 
-    def search(self, which: Recall, query: str, vector: bytes | None, results: int) -> list[Remembered]:
+    def search(self, which: SearchFilter, query: str, vector: bytes | None, results: int) -> list[Remembered]:
         terms = " ".join(query_terms(query, _postgres_words))
         rankings = [self._tables.rank_by_words(which, terms, CANDIDATES)]
         if vector:
