@@ -166,7 +166,7 @@ def test_pause_passes_through_except_exception_and_siblings_finish():
     model = ScriptedModel(["sibling"])
     crew = Crew(
         tasks=[
-            Step(careless, async_execution=True),
+            Step(careless, async_execution=True, idempotent=True),
             task("b", model, async_execution=True),
             Step(lambda careless: careless),
         ]

@@ -26,7 +26,7 @@ class Crash(BaseException):
 
 
 def in_step(function, **more):
-    return Crew(tasks=[Step(function)], **more)
+    return Crew(tasks=[Step(function, idempotent=True)], **more)
 
 
 def attempt(work):

@@ -19,7 +19,7 @@ from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.planning import plan_tasks
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools, ignored_keywords
-from clearcrew._crew.retrieval import check_stores
+from clearcrew._crew.retrieval import check_knowledge, check_stores
 from clearcrew._crew.reuse import ReuseGuard
 from clearcrew._crew.scheduler import run_sequential
 from clearcrew._crew.second_hand import refuse_second_hand
@@ -83,6 +83,7 @@ class CrewKickoff:
         await check_before_run(state, scope)
         scope.definitions = self.config.definitions
         check_manager(state, scope)
+        check_knowledge(state.team, scope)
         self.reuse.apply(scope)
         self._publish(state, scope)
         try:

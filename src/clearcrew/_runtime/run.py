@@ -62,7 +62,7 @@ class Run:
     def emit(self, type: EventType, span: SpanRow, **fields: Any) -> None:
         """Tell the listeners. `fields` are those of `RunEvent`."""
         if self.listeners:
-            self._broadcaster.send(RunEvent(type, self.id, span, **fields))
+            self._broadcaster.send(RunEvent(type, self.id, span, mask=self.input_mask, **fields))
 
     def make_final(self, fault: Fault) -> SpanRow | None:
         """Keep a resumed run from trying the step where a fault began. Return that step, if it began in one."""
