@@ -122,7 +122,7 @@ def test_cut_answer_of_a_coworker_is_a_failure_that_its_delegator_is_told_of():
     assert HALF not in asked_of(model, "JOB")[-1].text
 
 
-@pytest.mark.parametrize("given", [["tool-error"], ["truncatd"], True])
+@pytest.mark.parametrize("given", [["auth"], ["truncatd"], True])
 def test_accept_refuses_what_it_cannot_honour(given):
     with pytest.raises(SetupError, match="accept= takes"):
         ScriptedModel("x").call("Hi", accept=given)

@@ -90,9 +90,6 @@ class CrewKickoff:
             output = _crew_output(state, await _run_process(state, scope), scope)
         finally:
             self.latest.usage = scope.trackers[-1].usage
-            state.crew.__dict__["_usage"] = self.latest.usage
-            for node in state.plan.nodes:
-                node.task.__dict__["_latest"] = state.outputs.get(node.name)
         scope.settle()
         for position, callback in enumerate(self._crew.after_kickoff_callbacks):
             step = scope.child(f"after:{position}", "callback", function_name(callback))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from clearcrew._findings import Fault
+from clearcrew._findings import LAYERS, Fault
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.config import current_overrides
 from clearcrew._runtime.links import outer_scope
@@ -20,6 +20,16 @@ _ONLY_OF_AN_ITEM = "invalid-output", "guardrail", "context-overflow"  # the item
 _OF_A_CREW = "lost-input", "stale-context", "unused-output"
 _OF_A_FLOW = "unrouted", "diverged"
 ACCEPTABLE = *OF_A_REPLY, *_ONLY_OF_AN_ITEM, *_OF_A_CREW, *_OF_A_FLOW
+# These give `degraded` and a result in any case, so to name one changes nothing.
+_ALWAYS = (
+    *(code for code in LAYERS if code.startswith("tool-")),
+    "iteration-limit",
+    "absorbed-failure",
+    "role-mismatch",
+    "loop",
+    "outside-run",
+    "check",
+)
 
 
 def read_accepted(codes: str | Iterable[str] | None) -> list[str]:
@@ -27,7 +37,7 @@ def read_accepted(codes: str | Iterable[str] | None) -> list[str]:
         raise SetupError(f"accept= takes a list of findings' codes, such as ['truncated'], not {codes!r}.")
     read = [codes] if isinstance(codes, str) else list(codes or ())
     for code in read:
-        if code not in ACCEPTABLE:
+        if code not in ACCEPTABLE and code not in _ALWAYS:
             hint = suggest(str(code), ACCEPTABLE) or " Remove it."
             raise SetupError(f"accept= takes {format_list(ACCEPTABLE)}, not {code!r}.{hint}")
     return read
