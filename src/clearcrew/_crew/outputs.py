@@ -5,8 +5,7 @@ from __future__ import annotations
 import copy
 import enum
 import json
-import weakref
-from dataclasses import asdict, dataclass, field
+from dataclasses import InitVar, asdict, dataclass, field
 from typing import Any, Generic, Literal, Self, TypeVar
 
 import pydantic_core
@@ -89,18 +88,6 @@ class _Output:
         return str(next(value for value in (self.pydantic, self.json_dict, self.raw) if value is not None))
 
 
-class _TaskMark:
-    """Tells which task gave an output without holding the task, and so its agent, model and key."""
-
-    __slots__ = ("task",)
-
-    def __init__(self, task: object) -> None:
-        self.task = weakref.ref(task)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(None), ()
-
-
 @dataclass(kw_only=True)
 class TaskOutput(_Output):
     """What one task gave.
@@ -122,13 +109,10 @@ class TaskOutput(_Output):
     expected_output: str = ""
     agent: str = ""
     messages: list[dict[str, str]] = field(default_factory=list, repr=False)
-    _task: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
+    _task: InitVar[Any] = None
     # The JSON that was validated.
     _source: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
-
-    def _is_from(self, task: object) -> bool:
-        return self._task is task
 
     @property
     def output_format(self) -> OutputFormat:
