@@ -108,6 +108,18 @@ def test_a_scanned_page_among_pages_of_text_is_refused_or_marked():
     )
 
 
+def test_knowledge_with_a_scanned_page_is_refused_until_that_is_allowed():
+    write_pdf("a.pdf", "Terms", PICTURE)
+    with pytest.raises(SetupError, match=r"a.pdf, page 2, .*skip_pictures=True"):
+        Knowledge("a.pdf").search("terms")
+    assert Knowledge(PDFKnowledgeSource("a.pdf", skip_pictures=True)).search("terms")[0].text == "Terms"
+    model = ScriptedModel("Done.")
+    for more in {"knowledge_sources": ["a.pdf"]}, {"tools": [KnowledgeSearch("a.pdf")]}:
+        with pytest.raises(SetupError, match="skip_pictures=True"):
+            Crew(tasks=[task("job", agent=agent("JOB", model, **more))]).kickoff()
+    assert not model.requests
+
+
 def test_a_table_with_two_possible_delimiters_is_indexed_as_text():
     Path("a.csv").write_text("animal,home;habit\nbadger,sett;digs\n")
     assert "badger,sett;digs" in Knowledge("a.csv").search("badger")[0].text
