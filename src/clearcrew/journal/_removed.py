@@ -28,7 +28,7 @@ class Change(NamedTuple):
     removed: str
 
 
-class StandIn(NamedTuple):
+class InputPiece(NamedTuple):
     """A stand-in in a stored text, and the place in the inputs of what it stands for. This is a stored format."""
 
     position: int
@@ -102,7 +102,7 @@ class InputSecrets:
             end = change.start + len(change.removed)
         self._secrets = "".join(parts)
 
-    def pieces_of(self, real: str, clean: str) -> list[StandIn] | None:
+    def pieces_of(self, real: str, clean: str) -> list[InputPiece] | None:
         """What turns `clean` back into `real`, or None if the hook removed more than the inputs have."""
         pieces = []
         for change in find_changes(real, clean):
@@ -113,18 +113,18 @@ class InputSecrets:
                 pieces.append(piece)
         return pieces
 
-    def _piece(self, change: Change) -> StandIn | None:
+    def _piece(self, change: Change) -> InputPiece | None:
         plain = change.removed
         for spelling in range(_SPELLINGS):
             plain = unescape(plain) if spelling % 2 else plain
             start = -1 if "\0" in plain else self._secrets.find(plain)
             if start >= 0 and spell(plain, spelling) == change.removed:
-                return StandIn(change.position, len(change.stand_in), start, len(plain), spelling)
+                return InputPiece(change.position, len(change.stand_in), start, len(plain), spelling)
         return None
 
 
 def unescape(document: str) -> str:
-    """JSON text with its strings as they read. A `StandIn` counts places in this."""
+    """JSON text with its strings as they read. A `InputPiece` counts places in this."""
     return _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), document)
 
 
