@@ -17,6 +17,17 @@ from clearcrew import LLM, current, hooks, record
 from clearcrew.errors import BudgetExceeded, RunPaused
 
 STOPS = BudgetExceeded, RunPaused  # no code should go on after these. A bare thread gets a pause as RunPaused
+INCOMPLETE = [
+    "truncated",
+    "refused",
+    "empty-output",
+    "invalid-output",
+    "guardrail",
+    "context-overflow",
+    "stale-context",
+    "unused-output",
+    "unrouted",
+]
 
 
 class Builder:
@@ -37,22 +48,22 @@ class Builder:
     def run(self, run_id, *, by_id_alone=False):
         """The program's status and answer."""
         main, inputs = self.program.main, None if by_id_alone else self.inputs("tides")
-        budget = self.process.budget
+        budget, accept = self.process.budget, INCOMPLETE if self.program.accepts else ()
         with self._hooks():
             match main:
                 case programs.Crew():
-                    output = self._crews.crew(main, budget).kickoff(inputs, run_id=run_id)
+                    output = self._crews.crew(main, budget, accept).kickoff(inputs, run_id=run_id)
                     return output.status, output
                 case programs.Flow():
-                    flow = FlowBuilder(self, main).build(budget=budget)
+                    flow = FlowBuilder(self, main).build(budget=budget, accept=accept)
                     answer = flow.kickoff(inputs and without_rows(inputs), run_id=run_id)
                     return flow.status, answer
                 case programs.Record(name, actions):
-                    with record(name, run_id=run_id, budget=budget) as run:
+                    with record(name, run_id=run_id, budget=budget, accept=accept) as run:
                         answer = [self._perform(action, "tides") for action in actions]
                     return run.status, answer
                 case programs.ForEach():
-                    outputs = self._kickoff_for_each(main, "tides", budget, run_id=run_id)
+                    outputs = self._kickoff_for_each(main, "tides", budget, accept, run_id=run_id)
                     return "ok" if all(output.status == "ok" for output in outputs) else "degraded", outputs
 
     # The body of a tool, a Step or a method. `given` describes its arguments.
@@ -140,9 +151,11 @@ class Builder:
         pool.shutdown(wait=False)
         return await asyncio.wrap_future(future)
 
-    def _kickoff_for_each(self, spec, topic, budget=None, **options):
+    def _kickoff_for_each(self, spec, topic, budget=None, accept=(), **options):
         inputs = [self.inputs(f"{topic} {n}") for n in range(spec.count)]
-        return self._crews.crew(spec.crew, budget).kickoff_for_each(inputs, at_once=spec.at_once, **options)
+        return self._crews.crew(spec.crew, budget, accept).kickoff_for_each(
+            inputs, at_once=spec.at_once, **options
+        )
 
     @contextlib.contextmanager
     def _hooks(self):

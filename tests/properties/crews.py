@@ -32,7 +32,7 @@ class CrewBuilder:
     def __init__(self, builder):
         self._builder, self._process = builder, builder.process
 
-    def crew(self, spec, budget=None):
+    def crew(self, spec, budget=None, accept=()):
         tasks = []
         for task in spec.tasks:
             # Tasks that overlap all start together, and the next waits for them all.
@@ -43,7 +43,7 @@ class CrewBuilder:
             options |= {"planning": True, "planning_llm": self._builder.llm(f"{spec.name}'s planner")}
         if budget:
             options["budget"] = budget
-        return Crew(name=spec.name, tasks=tasks, strict=spec.strict, **options)
+        return Crew(name=spec.name, tasks=tasks, strict=spec.strict, accept=accept, **options)
 
     def _management(self, spec):
         names = [task.name for task in spec.tasks if getattr(task, "when", None) is not False]
@@ -108,6 +108,7 @@ class CrewBuilder:
         return Step(
             arun if code.is_async else run,
             name=code.name,
+            description=f"Do {code.name} about {{topic}}.",
             reads=["topic", "value"],
             context=earlier,
             async_execution=spec.is_async,

@@ -70,7 +70,7 @@ class Generator:
         main = self.pick(*[self.crew] * 5, *[self.flow] * 3, self.record, self.for_each)()
         hooks = self.some(HOOKS, 0.5) if self.chance(0.25) else []
         wire = self.pick("http", "stream") if self.chance(0.06) else ""
-        return Program(main, self.value(), hooks, self.mischief, wire, self.is_careful)
+        return Program(main, self.value(), hooks, self.mischief, wire, self.is_careful, self.chance(0.4))
 
     # Code
 

@@ -16,6 +16,7 @@ class Program:
     mischief: float = 0  # how often a model misbehaves
     wire: str = ""  # "http" or "stream". Otherwise its models are called in process
     is_careful: bool = False  # nothing in it fails for good, so it ends ok
+    accepts: bool = False  # it takes incomplete outputs, which otherwise fail it
     is_unmarked: bool = (
         False  # nothing is marked as safe to repeat, and code has an effect before its actions too
     )

@@ -125,8 +125,10 @@ def install(monkeypatch):
         if process:
             process.may_crash("after a commit")
 
-    def ask_on_terminal(span, subject, _):
-        return encode_approval(span, *Process.running.world.answer_approval(span.name, subject))
+    def ask_on_terminal(span, subject, rules):
+        return encode_approval(
+            span, *Process.running.world.answer_approval(span.name, subject), subject, rules
+        )
 
     monkeypatch.setattr(SqliteStore, "_transaction", mortal_transaction)
     monkeypatch.setattr(questions, "has_terminal", lambda: Process.running and Process.running.has_terminal)
