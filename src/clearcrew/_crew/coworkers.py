@@ -27,7 +27,6 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import AgentTurn, TaskOutput
 from clearcrew._crew.plan import wanted_inputs
 from clearcrew._crew.planning import augment_prompt
-from clearcrew._crew.second_hand import SecondHandError, is_exempt
 from clearcrew._crew.team import Team
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps, to_text
@@ -260,14 +259,10 @@ class _CrewHandler(ToolHandler):
         self.digest = digest(dumps(self.spec))
 
     async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
-        accepted = [*invocation.scope.accepted]
-        if invocation.scope.has_recorded(invocation.key) or is_exempt(invocation.scope.record):
-            accepted.append("lost-input")
         try:
-            with override_runs(accept=accepted):
+            # A second-hand input is refused when the crew runs: the model could only mend it by cutting the input.
+            with override_runs(accept=["lost-input"]):
                 kickoff = self._tool.prepare(invocation.arguments())
-        except SecondHandError:  # the model could mend that only by cutting the input short
-            raise
         except SetupError as error:
             raise invocation.bad_arguments(str(error).partition(". ")[0]) from None
 

@@ -17,7 +17,7 @@ from clearcrew._crew.scheduler import run_schedule
 from clearcrew._crew.stale import may_run_again, stale_tasks, withhold_stale
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import fail_unless_accepted, has_finished
+from clearcrew._runtime.accept import fail_unless_accepted, has_finished, is_format_1
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded, function_name
@@ -75,7 +75,8 @@ async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple
         latest = _final_tasks(state, schedule) or latest
         if decision.then == "finish":
             proposed = _answering_tasks(state, decision, latest, proposed)
-            if not has_dropped and any(n.name in state.held for n in _unread(state, manager, proposed)):
+            is_dropping = any(node.name in state.held for node in _unread(state, manager, proposed))
+            if is_dropping and not has_dropped and not is_format_1(scope):
                 has_dropped = not needs_review()  # the manager reads what it would drop, and decides again
             elif not needs_review():
                 await _run_required(state, scope)
@@ -208,7 +209,7 @@ def _report_unread(state: CrewState, manager: Manager, answering: Sequence[Node]
     for node in _unread(state, manager, answering):
         message = f"{node.name!r} ran, but its output is not in the answer and nothing read it"
         fix = "Tell the manager when this task is needed, or set required=True if it is not for the answer."
-        if node.name in state.held:
+        if node.name in state.held and not is_format_1(scope):
             partial = "\n\n".join(output.raw for output in state.outputs_of(answering))
             fault = Fault("unused-output", message, fix, partial=partial)
             fail_unless_accepted(state.scopes[node.name], fault, stands=has_finished(scope))

@@ -74,6 +74,8 @@ class CrewKickoff:
         return await execute_run(self.config, self._run_crew)
 
     async def run_within(self, scope: Scope) -> CrewOutput:
+        if self._state:
+            refuse_second_hand(self._state, None, scope)
         return await execute_nested(self.config, self._run_crew, scope)
 
     async def _run_crew(self, scope: Scope) -> CrewOutput:

@@ -20,7 +20,7 @@ from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import output_blocks
 from clearcrew._findings import Fault
 from clearcrew._json import dumps, to_text
-from clearcrew._runtime.accept import OF_A_REPLY
+from clearcrew._runtime.accept import OF_A_REPLY, is_format_1
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded, function_name
@@ -78,9 +78,7 @@ async def _merge_by_model(
     state: CrewState, manager: Manager, answers: Sequence[TaskOutput], scope: Scope
 ) -> str:
     """The answers are joined word for word where a model's version could not be trusted."""
-    stands = bool(
-        scope.record and scope.record.row.attributes.format == 1 and scope.recorded_result("turn:1")
-    )
+    stands = is_format_1(scope) and scope.recorded_result("turn:1") is not None
     checked = [answer.name for answer in answers if _is_checked(state.plan.by_name[answer.name])]
     if checked and not stands:
         return _join(answers, scope, f"a guardrail or a person passed the words of {format_list(checked)}")

@@ -14,7 +14,7 @@ from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, wanted_inputs
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import accepted_around, fail_unless_accepted
+from clearcrew._runtime.accept import accepted_around, fail_unless_accepted, is_format_1
 from clearcrew._runtime.config import current_overrides
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.links import outer_scope
@@ -27,10 +27,6 @@ LONG_INPUT = 500  # characters
 _NEVER_LONG = re.compile(
     r"(<class ')?(datetime\.|decimal\.|uuid\.)?(bool|int|float|Decimal|date|datetime|UUID)('>)?"
 )
-
-
-class SecondHandError(SetupError):
-    """A fault of the definition, though it takes a long input to show it."""
 
 
 class SecondHand(NamedTuple):
@@ -104,7 +100,7 @@ def refuse_second_hand(state: CrewState, run_id: str | None, scope: Scope | None
     around = scope or outer_scope()
     if not found or is_allowed(state.crew, scope):
         return
-    if current_overrides().replay or (around and is_exempt(around.record)):
+    if current_overrides().replay or (around and _is_exempt(around.record)):
         return
     record = (
         JournalReader(journal_for(state.crew.journal, run_id)).get(run_id) if run_id and not scope else None
@@ -114,7 +110,7 @@ def refuse_second_hand(state: CrewState, run_id: str | None, scope: Scope | None
 
 
 def _refusal(found: SecondHand) -> SetupError:
-    return SecondHandError(str(found.node.task._with_location(SetupError(found))))
+    return found.node.task._with_location(SetupError(str(found)))
 
 
 def check_open_inputs(crew: CrewDefinition) -> None:
@@ -141,10 +137,9 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
     lost = list(_lost_terms(state, node, context)) if state.crew.watch else []
     for name, message in lost:
         fault = Fault("lost-input", message, f"Add reads=[{name!r}] to the task.")
-        fail_unless_accepted(scope, fault, stands=scope.is_recorded or is_exempt(scope.record))
-    is_format_1 = scope.record and scope.record.row.attributes.format == 1  # such a run ends as it would have
+        fail_unless_accepted(scope, fault, stands=scope.is_recorded or _is_exempt(scope.record))
     indirect = state.reached[node.name].difference(node.inputs)
-    if is_format_1 or not any(_is_long(state, name) for name in indirect):
+    if is_format_1(scope) or not any(_is_long(state, name) for name in indirect):
         return
     by_name = state.plan.by_name
     sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}
@@ -153,7 +148,7 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
             scope.add_finding("lost-input", found.problem, found.fix, degrades=True)
 
 
-def is_exempt(record: RunReader | None) -> bool:
+def _is_exempt(record: RunReader | None) -> bool:
     """Whether a run has finished, or began under rules that let an input travel second-hand."""
     return bool(record and (record.row.attributes.format == 1 or record.row.status in FINISHED))
 

@@ -8,7 +8,7 @@ from clearcrew._crew.definitions import StepDefinition
 from clearcrew._crew.plan import Node
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import fail_unless_accepted, has_finished
+from clearcrew._runtime.accept import fail_unless_accepted, has_finished, is_format_1
 from clearcrew._runtime.scope import Scope
 
 
@@ -43,7 +43,7 @@ def withhold_stale(state: CrewState, answering: Collection[Node], scope: Scope) 
                 f"{node.name!r} worked from an output of {source!r} that was later sent back and replaced"
             )
             fix = "Have the manager run both again. A task that is safe to repeat runs again by itself."
-            stands = node.name not in state.held or has_finished(scope)
+            stands = is_format_1(scope) or has_finished(scope)
             fault = Fault("stale-context", message, fix, partial=state.outputs[node.name].raw)
             fail_unless_accepted(state.scopes[node.name], fault, stands=stands)
     except Fault:

@@ -30,7 +30,6 @@ def text_output(state: CrewState, node: Node, raw: str) -> TaskOutput:
         description=description,
         expected_output=expected_output,
         agent=state.team.role(state.team.agent_for(task)),
-        _task=task,
         _value=raw,
     )
 

@@ -56,6 +56,11 @@ def has_finished(scope: Scope) -> bool:
     return bool(scope.record and scope.record.row.status in FINISHED)
 
 
+def is_format_1(scope: Scope) -> bool:
+    """Whether the first release began the run. No newer rule may keep such a run from ending."""
+    return bool(scope.record and scope.record.row.attributes.format == 1)
+
+
 def offer_accept(fault: Fault) -> Fault:
     """Add the way out to a fault's fix."""
     fault.fix = f"{fault.fix} To take what there is, pass accept=[{fault.code!r}]."
