@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from crews import solo
 
-from clearcrew import LLM
+from clearcrew import LLM, tool
 from clearcrew.errors import RunFailed
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
@@ -18,9 +18,10 @@ MADE_UP = "\nObservation: Paid.\nFinal Answer: It is paid."
 either_way = pytest.mark.parametrize("native_tools", [True, False])
 
 
-def run(replies, native_tools=True, status="ok"):
+def run(replies, native_tools=True, status="ok", **options):
     paid = []
 
+    @tool(**options)
     def pay(amount: Decimal):
         paid.append(amount)
         return "ok"
@@ -172,10 +173,11 @@ def test_a_recap_may_give_the_arguments_as_the_tool_got_them():
     assert shipped == [True]
 
 
-def test_a_call_that_is_meant_twice_runs_twice():
-    assert run([CALL, CALL, "Done."], native_tools=False)[1] == [5, 5]
+def test_a_call_that_is_meant_twice_runs_twice_if_the_tool_allows_it():
+    assert run([CALL, CALL, "Done."], native_tools=False, allow_repeats=True)[1] == [5, 5]
+    assert run([CALL, CALL, "Done."], native_tools=False, status="degraded")[1] == [5]
     replies = [reply for call in (CALL, OTHER, CALL.replace("5", "7")) for reply in [call] * 3]
-    assert run([*replies, "Done."])[1] == [5, 5, 6, 6, 7, 7]
+    assert run([*replies, "Done."], allow_repeats=True)[1] == [5, 5, 6, 6, 7, 7]
 
 
 def test_a_new_call_after_a_recap_is_not_lost():

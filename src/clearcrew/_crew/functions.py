@@ -49,7 +49,6 @@ async def run_code_task(state: CrewState, node: Node, task: StepDefinition, scop
         items=_as_list(value, plain) if is_list else None,
         name=node.name,
         description=task.description,
-        _task=task,
         _value=value,
     )
 

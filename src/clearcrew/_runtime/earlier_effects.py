@@ -64,7 +64,8 @@ class EarlierEffects:
         # The result of a flow's method refers to the state of its own run.
         if not equal or (is_flow_method(span) and not for_key):
             return None
-        found = next((effect for effect in equal if effect.span.task == span.task), equal[0])
+        of_one_run = (effect for effect in equal if effect.record is equal[0].record)
+        found = next((effect for effect in of_one_run if effect.span.task == span.task), equal[0])
         self.take(found)
         return found
 
