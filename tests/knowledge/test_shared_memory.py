@@ -57,7 +57,7 @@ def test_the_commands_name_the_database_without_its_password(postgres_journal, c
     removed = cli("memory", "reset").stderr
     assert f"No memories found in {location}." in empty
     assert f"Removed 1 memory from {location}." in removed
-    assert "backups" in removed and "clearcrew prune" in removed
+    assert "backups" in removed and "clearcrew forget" in removed
     assert password not in empty + removed
 
 
