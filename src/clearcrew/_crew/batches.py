@@ -40,7 +40,9 @@ _ROOM_FOR_INPUT = 0.75  # of the model's context
 
 
 @dataclass(eq=False, slots=True)
-class _Batch:
+class _Asking:
+    """A conversation in which some items were asked for."""
+
     conversation: Conversation
     gave_up: Finding | None = None  # the fault that ended it
 
@@ -53,7 +55,7 @@ class BatchedTask:
         self._items = state.items_for(node)
         self._results: dict[int, TaskOutput] = {}
         self._problems: dict[int, AnswerRejected] = {}  # each item's latest
-        self._last_asked: dict[int, _Batch] = {}  # of each item that has no result yet
+        self._last_asked: dict[int, _Asking] = {}  # of each item that has no result yet
         self._given = delegation_context(
             state.inputs, node.named + node.reads, whole_outputs(state, node, context)
         )
@@ -103,7 +105,7 @@ class BatchedTask:
             )
             fault.partial = self._values() if self._results else None
             await fail_until_resumed(scope, key, "items with no result", fault)
-            batches: dict[_Batch, list[int]] = {}
+            batches: dict[_Asking, list[int]] = {}
             for n, batch in sorted(self._last_asked.items()):
                 batches.setdefault(batch, []).append(n)
             await gather_limited(
@@ -112,7 +114,7 @@ class BatchedTask:
         for fault in faults:
             scope.add_finding(fault.code, fault.message, fault.fix, degrades=True)
 
-    async def _retry(self, task: Scope, number: int, unfinished: tuple[_Batch, list[int]]) -> None:
+    async def _retry(self, task: Scope, number: int, unfinished: tuple[_Asking, list[int]]) -> None:
         batch, ids = unfinished
         conversation = self._conversation_again(batch.conversation, ids)
         await self._run_batch(ids, task, f"again-{number}-{ids[0]}", conversation)
@@ -162,10 +164,10 @@ class BatchedTask:
         async def accept(text: str, call: Scope) -> None:
             await self._read_results(text, ids, call)
 
-        tries, batch = 0, _Batch(conversation)
+        tries, batch = 0, _Asking(conversation)
         while True:
             tries += 1
-            batch = batch if batch.conversation is conversation else _Batch(conversation)
+            batch = batch if batch.conversation is conversation else _Asking(conversation)
             self._last_asked |= dict.fromkeys(ids, batch)
             try:
                 await conversation.answer(scope, accept, f"try:{tries}/" if tries > 1 else "")

@@ -14,14 +14,13 @@ from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, wanted_inputs
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import accepted_around, fail_unless_accepted, is_format_1
-from clearcrew._runtime.config import current_overrides
+from clearcrew._runtime.accept import accepted_around, fail_unless_accepted, is_format_1, is_settled
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
-from clearcrew.journal import FINISHED, JournalReader, RunReader
+from clearcrew.journal import JournalReader
 
 LONG_INPUT = 500  # characters
 _NEVER_LONG = re.compile(
@@ -100,7 +99,7 @@ def refuse_second_hand(state: CrewState, run_id: str | None, scope: Scope | None
     around = scope or outer_scope()
     if not found or is_allowed(state.crew, scope):
         return
-    if current_overrides().replay or (around and _is_exempt(around.record)):
+    if is_settled(around):
         return
     record = (
         JournalReader(journal_for(state.crew.journal, run_id)).get(run_id) if run_id and not scope else None
@@ -137,7 +136,7 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
     lost = list(_lost_terms(state, node, context)) if state.crew.watch else []
     for name, message in lost:
         fault = Fault("lost-input", message, f"Add reads=[{name!r}] to the task.")
-        fail_unless_accepted(scope, fault, stands=scope.is_recorded or _is_exempt(scope.record))
+        fail_unless_accepted(scope, fault, stands=scope.is_recorded or is_format_1(scope))
     indirect = state.reached[node.name].difference(node.inputs)
     if is_format_1(scope) or not any(_is_long(state, name) for name in indirect):
         return
@@ -146,11 +145,6 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
     for found in second_hand_inputs(state, sees):
         if found.node is node and found.input not in dict(lost):
             scope.add_finding("lost-input", found.problem, found.fix, degrades=True)
-
-
-def _is_exempt(record: RunReader | None) -> bool:
-    """Whether a run has finished, or began under rules that let an input travel second-hand."""
-    return bool(record and (record.row.attributes.format == 1 or record.row.status in FINISHED))
 
 
 def _lost_terms(state: CrewState, node: Node, context: Sequence[TaskOutput]) -> Iterator[tuple[str, str]]:

@@ -61,6 +61,13 @@ def is_format_1(scope: Scope) -> bool:
     return bool(scope.record and scope.record.row.attributes.format == 1)
 
 
+def is_settled(around: Scope | None) -> bool:
+    """Whether a kickoff is part of a replay, a finished run or one of format 1, and so is past being refused."""
+    if current_overrides().replay:
+        return True
+    return bool(around and around.record and (around.record.row.status in FINISHED or is_format_1(around)))
+
+
 def offer_accept(fault: Fault) -> Fault:
     """Add the way out to a fault's fix."""
     fault.fix = f"{fault.fix} To take what there is, pass accept=[{fault.code!r}]."
