@@ -1,5 +1,6 @@
 """With default settings, a flow repeats no effect, drops no input and acts on no half state."""
 
+import contextlib
 import warnings
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from crews import solo
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, model_validator
 
-from clearcrew import Budget, Journal, tool
+from clearcrew import Budget, Journal, record, tool
 from clearcrew._runtime.config import TrialRules, override_runs
 from clearcrew.errors import BudgetExceeded, ClearCrewWarning, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, listen, persist, router, start
@@ -101,6 +102,46 @@ def test_a_tool_that_is_called_again_repeats_only_marked_methods_of_its_flow(mar
 
     solo(ScriptedModel([call_tool("refund"), call_tool("refund"), "Done."]), tools=[refund]).kickoff()
     assert payments == expected
+
+
+def tried_until_it_works(flow):
+    with record("job"):
+        for _ in range(2):
+            with contextlib.suppress(RunFailed):
+                return flow().kickoff()
+        return flow().kickoff()
+
+
+def test_a_flow_that_is_tried_again_does_not_repeat_an_unmarked_method_that_failed():
+    payments = []
+    with pytest.raises(RunFailed, match="did not finish in an earlier try"):
+        tried_until_it_works(paying(payments, lambda: 1 / 0))
+    assert payments == [1]
+
+
+def test_a_flow_that_is_tried_again_does_not_go_on_without_what_a_reused_tool_wrote():
+    errors = [OSError()]
+    model = ScriptedModel(lambda asked: "Done." if "Refunded" in asked.last else call_tool("refund"))
+
+    class Refund(Flow):
+        @start(read_only=True)
+        def ask(self):
+            @tool
+            def refund():
+                """Refunds the order."""
+                self.state["receipt"] = "r-1"
+                return "Refunded."
+
+            solo(model, tools=[refund]).kickoff()
+
+        @listen(ask, read_only=True)
+        def report(self):
+            if errors:
+                raise errors.pop()
+            return self.state.get("receipt")
+
+    with pytest.raises(RunFailed, match="changed the state of an earlier try"):
+        tried_until_it_works(Refund)
 
 
 def by_variable(self):

@@ -37,6 +37,7 @@ from clearcrew.flow._layouts import Layout, is_library_object
 from clearcrew.flow._persist import Persistence, load_entries
 from clearcrew.flow._recorder import CannotResume, Recorder
 from clearcrew.flow._replay import entered_in_replay
+from clearcrew.flow._retries import guard_retry
 from clearcrew.flow._seals import Seal
 from clearcrew.flow._shared_inputs import hand_back, shared_inputs
 from clearcrew.flow._state import state_id, update_state
@@ -316,13 +317,14 @@ class FlowKickoff:
             step = scope.child("method", "code", name)
             if not recorded and call.cause and call.cause.is_lost:
                 self._arguments(call)  # if it takes the value, it is refused before it counts as begun
-            text, data = await run_effect(
-                step,
-                StepRequest(dumps(call.upstream)),
-                lambda: self._perform(call, step),
-                side_effect=call.method.side_effect,
-                reusable=False,  # its result refers to the state of its own flow
-            )
+            with guard_retry(step, call, self._recorder.changed_by_effects):
+                text, data = await run_effect(
+                    step,
+                    StepRequest(dumps(call.upstream)),
+                    lambda: self._perform(call, step),
+                    side_effect=call.method.side_effect,
+                    reusable=False,  # its result refers to the state of its own flow
+                )
             if not call.has_run:
                 self._restore_result(call, text, data)
                 if step.span.n in self._entered:

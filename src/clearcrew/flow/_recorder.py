@@ -62,6 +62,7 @@ class Recorder:
         self.values = self.writer.values
         self.is_replay = False
         self.marks_passed = 0  # by code that is catching up
+        self.changed_by_effects: set[Scope] = set()  # the scopes around a side effect that changed the state
         self._scope, self._outputs = scope, outputs
         self._timeline = Timeline(graph)
         self._authors: dict[Scope, _Author] = {}
@@ -258,6 +259,7 @@ class Recorder:
             self._remove(step)
             is_method = step.parent and step.parent.parent is self._scope
             if author.has_changes and not (is_method or self.is_replay) and (succeeded or not self._refusal):
+                self.changed_by_effects.update(step.ancestors() if step.span.once else ())
                 commit = self.commit()
                 with self._scope.child(f"state#{commit['commit']}", "code", "the state") as scope:
                     scope.finish("", {"state": commit})
