@@ -30,12 +30,12 @@ from clearcrew._runtime.journals import journal_for, recorded_inputs
 from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
 from clearcrew._types import UsageMetrics
-from clearcrew._values import Unrecordable, UnrecordedInput, to_plain
 from clearcrew.errors import SetupError
 from clearcrew.flow._graph import ObjectGraph
+from clearcrew.flow._inputs import check_recorded, may_be_codes, recordable_inputs, refuse_misspelt_keyword
 from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
 from clearcrew.flow._labels import check_listeners
-from clearcrew.flow._layouts import FlowAttributes, is_data, layout_of, note_users_package
+from clearcrew.flow._layouts import FlowAttributes, layout_of, note_users_package
 from clearcrew.flow._state import (
     blank_state,
     copy_if_data,
@@ -49,7 +49,7 @@ from clearcrew.flow._state import (
     validate_inputs,
 )
 from clearcrew.flow._wiring import methods_of, refuse_store
-from clearcrew.journal import Journal, JournalReader, Labels, read_labels
+from clearcrew.journal import JournalReader, Labels, read_labels
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -58,9 +58,6 @@ if TYPE_CHECKING:
     StateT = typing_extensions.TypeVar("StateT", default=dict[str, Any])
 else:
     StateT = TypeVar("StateT")
-
-_UNRECORDED = "<an object that cannot be recorded>"
-_KEYWORDS = "accept", "budget", "initial_state", "journal", "max_method_calls"
 
 
 class Flow(Generic[StateT]):
@@ -123,7 +120,7 @@ class Flow(Generic[StateT]):
             warn(
                 f"Flow ignores {name}=: every run is in the journal. Choose one with journal=.", stacklevel=2
             )
-        if _may_be_codes(state.get("accept")) and not has_field(self.__state_kind(), "accept"):
+        if may_be_codes(state.get("accept")) and not has_field(self.__state_kind(), "accept"):
             self.__accept = read_accepted(state.pop("accept"))
         if state:
             self.__given = {name: copy_if_data(value) for name, value in state.items()}
@@ -232,7 +229,7 @@ class Flow(Generic[StateT]):
         kind = self.__state_kind()
         for name, value in self.__given.items():
             if not has_field(kind, name):
-                _refuse_misspelt_keyword(type(self).__name__, name, value)
+                refuse_misspelt_keyword(type(self).__name__, name, value)
         refuse_dropped_inputs(kind, self.__given)
         refuse_dropped_inputs(kind, inputs)
 
@@ -240,7 +237,7 @@ class Flow(Generic[StateT]):
         if self.__accept is not None:
             return self.__accept
         codes = inspect.getattr_static(self, "accept", None)
-        return read_accepted(codes) if _may_be_codes(codes) else ()
+        return read_accepted(codes) if may_be_codes(codes) else ()
 
     def __make_state(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Return the inputs as the state's types. The state is made on first use, as it may need inputs."""
@@ -264,7 +261,7 @@ class Flow(Generic[StateT]):
             raise SetupError(f"max_method_calls is a number above zero, not {self.max_method_calls!r}.")
         if inputs is None and run_id:
             inputs = recorded_inputs(self.journal, run_id)
-        recordable = Inputs(_recordable_inputs(inputs))
+        recordable = Inputs(recordable_inputs(inputs))
         if any(method.persists for method in methods) and not self.__kickoff:
             self.__leave_other_ids_state(inputs or {})
         config = RunConfig(
@@ -315,7 +312,7 @@ class Flow(Generic[StateT]):
                 if self.__state is None:
                     self.__state = blank_state(self.__state_kind(), shell)
                 return self.__state, {}
-            _check_recorded(inputs, config.run_id)
+            check_recorded(inputs, config.run_id)
             values = validated.pop() if validated else self.__make_state(inputs)
             return self.__state, values
 
@@ -390,22 +387,6 @@ class Flow(Generic[StateT]):
 _OWN_NAMES = frozenset([*vars(Flow), *Flow.__annotations__, "__orig_class__"])
 
 
-def _may_be_codes(value: object) -> bool:
-    return isinstance(value, str | list | tuple | set | frozenset)
-
-
-def _refuse_misspelt_keyword(flow: str, name: str, value: object) -> None:
-    """A dict as the state takes any name, so a misspelt limit would end up there, and limit nothing."""
-    import difflib
-
-    near = difflib.get_close_matches(name, [each for each in _KEYWORDS if not name.startswith(each)], 1, 0.85)
-    near += [kind.__name__.lower() for kind in (Budget, Journal) if isinstance(value, kind)]
-    if near:
-        raise SetupError(
-            f"{flow} has no keyword {name!r}. Did you mean {near[0]!r}? If it is for the state, make it an input."
-        )
-
-
 def _class_members(flow: type) -> dict[str, Any]:
     members = {name: member for base in reversed(flow.__mro__) for name, member in vars(base).items()}
     return {name: member for name, member in members.items() if name not in _OWN_NAMES and name[:2] != "__"}
@@ -424,30 +405,3 @@ def _method_names(flow: type) -> set[str]:
 def _class_containers(flow: type) -> dict[str, Any]:
     members = _class_members(flow).items()
     return {name: member for name, member in members if layout_of(member) and not hasattr(member, "__get__")}
-
-
-def _recordable_inputs(inputs: Any) -> Any:
-    if not isinstance(inputs, Mapping):  # `Inputs` says what is wrong
-        return inputs
-    return {
-        name: value if _is_recordable(value) else UnrecordedInput(_UNRECORDED)
-        for name, value in inputs.items()
-    }
-
-
-def _is_recordable(value: Any) -> bool:
-    if not is_data(value):
-        return isinstance(value, UnrecordedInput)
-    try:
-        to_plain(value)
-    except Unrecordable:
-        return False
-    return True
-
-
-def _check_recorded(inputs: Mapping[str, Any], run_id: str | None) -> None:
-    for name, value in inputs.items():
-        if isinstance(value, UnrecordedInput) or (type(value) is str and value == _UNRECORDED):
-            raise SetupError(
-                f"The input {name!r} of run {run_id or ''} could not be recorded. Pass the inputs again."
-            )
