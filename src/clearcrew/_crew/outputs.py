@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import enum
 import json
-from dataclasses import InitVar, asdict, dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, Self, TypeVar
 
 import pydantic_core
@@ -109,7 +109,6 @@ class TaskOutput(_Output):
     expected_output: str = ""
     agent: str = ""
     messages: list[dict[str, str]] = field(default_factory=list, repr=False)
-    _task: InitVar[Any] = None
     # The JSON that was validated.
     _source: Any = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
     _value: Any = field(default=None, repr=False, compare=False)  # what a Step or `when` is handed
