@@ -47,7 +47,7 @@ def wordings(name):
     return [Wording(b[0], Job(*b[1:6]), Job(*b[6:11]), *b[11:]) for b in map(str.splitlines, blocks)]
 
 
-@tool
+@tool(read_only=True)
 def lookup(query: str) -> str:
     """Look something up."""
     if query == "down":
@@ -178,7 +178,7 @@ def orchestration_faults(w):
 def changing():
     readings = iter(["4,120", "3,875"])
 
-    @tool
+    @tool(read_only=True)
     def figure() -> str:
         """The current figure."""
         return next(readings)

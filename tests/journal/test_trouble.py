@@ -20,7 +20,7 @@ from crews import solo
 from clearcrew import Budget, Crew, Journal, Step, record, tool
 from clearcrew._runtime.config import override_runs
 from clearcrew._runtime.current import current_scope
-from clearcrew._service.service import CrewService
+from clearcrew._service.service import CrewService, NewRun
 from clearcrew.errors import BudgetExceeded, JournalError, RunFailed, RunPaused, SetupError
 from clearcrew.journal import _sqlite, _store, _texts
 from clearcrew.testing import Answer, ScriptedModel, call_tool
@@ -197,6 +197,7 @@ def test_awkward_text_is_the_same_live_and_resumed(text):
         return ascii(step0)
 
     crew = steps(lambda given: [given, {given: text}], last)
+    crew.tasks[1].read_only = True
     with pytest.raises(RunFailed):
         crew.kickoff({"given": text}, run_id="r")
     assert [crew.kickoff(run_id="r").raw for _ in range(2)] == [ascii([text, {text: text}])] * 2
@@ -204,7 +205,7 @@ def test_awkward_text_is_the_same_live_and_resumed(text):
 
 def test_redacted_inputs_with_half_a_character_are_not_taken_for_the_real_ones():
     service = CrewService(steps(lambda card: card), Journal(redact=lambda text: text.replace("4242", "#")))
-    queued = service.enqueue(service.validate_inputs({"card": "4242 \ud83d"}), "r").record
+    queued = service.enqueue(NewRun("r", service.validate_inputs({"card": "4242 \ud83d"}))).record
     with pytest.raises(SetupError, match="were redacted"):
         queued.given_inputs()
 
