@@ -59,7 +59,7 @@ def crashing_once():
             crashes.clear()
             raise Crash
 
-    return Step(wait)
+    return Step(wait, read_only=True)
 
 
 def resumed(tasks, inputs=None, **more):

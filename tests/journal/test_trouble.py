@@ -21,7 +21,7 @@ from clearcrew import Budget, Crew, Journal, Step, record, tool
 from clearcrew._runtime.config import override_runs
 from clearcrew._runtime.current import current_scope
 from clearcrew._service.service import CrewService, NewRun
-from clearcrew.errors import BudgetExceeded, JournalError, RunFailed, RunPaused, SetupError
+from clearcrew.errors import BudgetExceeded, JournalError, RunFailed, RunPaused
 from clearcrew.journal import _sqlite, _store, _texts
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
@@ -203,11 +203,10 @@ def test_awkward_text_is_the_same_live_and_resumed(text):
     assert [crew.kickoff(run_id="r").raw for _ in range(2)] == [ascii([text, {text: text}])] * 2
 
 
-def test_redacted_inputs_with_half_a_character_are_not_taken_for_the_real_ones():
+def test_a_queued_run_gets_its_real_inputs_though_they_are_redacted_and_hold_half_a_character():
     service = CrewService(steps(lambda card: card), Journal(redact=lambda text: text.replace("4242", "#")))
     queued = service.enqueue(NewRun("r", service.validate_inputs({"card": "4242 \ud83d"}))).record
-    with pytest.raises(SetupError, match="were redacted"):
-        queued.given_inputs()
+    assert queued.given_inputs() == {"card": "4242 \ud83d"}
 
 
 def test_a_persons_value_keeps_its_type():
