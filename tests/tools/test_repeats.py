@@ -77,9 +77,15 @@ def test_twenty_calls_run_at_once():
     assert max(most) == 20
 
 
-@pytest.mark.parametrize("between", [[], ["A rude answer."]])
-def test_side_effect_is_not_repeated_in_a_later_turn(between):
-    paid, model = [], ScriptedModel([SEVEN, *between, SEVEN, "Done."])
+def test_a_tool_may_be_polled():
+    paid = []
+    assert solo(ScriptedModel([*[SEVEN] * 5, "Done."]), [refunding(paid)]).kickoff().findings == []
+    assert len(paid) == 5
+
+
+@pytest.mark.parametrize("between", ["A rude answer.", "", Answer("Half an", finish_reason="length")])
+def test_side_effect_is_not_repeated_when_the_agent_is_asked_again(between):
+    paid, model = [], ScriptedModel([SEVEN, between, SEVEN, "Done."])
     result = solo(model, [refunding(paid)], guardrail=lambda out: (out.raw == "Done.", out.raw)).kickoff()
     assert (paid, result.status) == ([7], "degraded")
     assert "carried out already" in model.requests[-1].last

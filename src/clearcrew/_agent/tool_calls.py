@@ -112,6 +112,9 @@ class ToolHandler(ABC):
     def close(self, scope: Scope) -> None:
         """An answer was accepted. Note what it was written over."""
 
+    def settle(self) -> None:  # noqa: B027
+        """The model is being asked again, which must not repeat a side effect."""
+
 
 class _Checked(NamedTuple):
     invocation: ToolInvocation
@@ -193,6 +196,10 @@ class Toolbox:
     def close(self, scope: Scope) -> None:
         for handler in self._handlers.values():
             handler.close(scope)
+
+    def settle(self) -> None:
+        for handler in self._handlers.values():
+            handler.settle()
 
     async def _check(self, call: ToolCall, scope: Scope, turn: str, key: str) -> _Checked:
         name = find_name(call.name, self._handlers)

@@ -84,6 +84,9 @@ class UserToolHandler(ToolHandler):
             self._empty_call.add_finding("tool-empty", message, fix, degrades=False, certain=False)
         self._empty_call = None
 
+    def settle(self) -> None:
+        self._history.settle()
+
     # Hooks
 
     async def _prepare_with_hooks(self, invocation: ToolInvocation) -> PreparedCall:
