@@ -66,6 +66,7 @@ class Conversation:
         return self._compaction is not None or any(message.calls for message in self.messages)
 
     def add_user_message(self, *parts: Part, images: Sequence[str] = ()) -> None:
+        self.toolbox.settle()
         if parts and parts[0].kind == "library":  # nothing comes before the first block, so it needs no gap
             parts = (parts[0]._replace(text=parts[0].text.lstrip("\n")), *parts[1:])
         message = Message.of("user", parts)
