@@ -30,7 +30,8 @@ def guard_retry(step: Scope, call: MethodCall, changed_by_effects: Container[Sco
     refusal = earlier and earlier.text
     try:
         if refusal and not (step.record and step.record.span_at(step.span.path)):
-            raise Fault("tool-unavailable", *refusal.split("\n"))
+            message, _, fix = refusal.partition("\n")
+            raise Fault("tool-unavailable", message, fix)
         yield
     except Fault:
         if call.method.side_effect == "once" and not refusal:
