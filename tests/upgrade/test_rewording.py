@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from functools import partial
 
 import pytest
 from crews import agent, items_in, results, task
@@ -31,21 +32,26 @@ def test_the_rewording_changes_every_prompt(reword):
     assert [name for name, wording in before.items() if getattr(_prompts, name) == wording] == ["COWORKER"]
 
 
+# The release let another call make up for a failed one, and let a cut or a compaction pass.
+DEGRADED_TODAY = {
+    "delegation": ["absorbed-failure"],
+    **{name: ["tool-result"] for name in ("tools", "approval_after_tool_errors", "redacted_input")},
+    **{name: [] for name in ("compaction", "approval_after_compaction")},
+}
+
+
 def as_judged_today(name, outcome):
-    """The release let another call make up for a failed one. A new run of these programs is degraded."""
-    if (
-        name not in ("delegation", "tools", "approval_after_tool_errors", "redacted_input")
-        or "status" not in outcome
-    ):
+    if name not in DEGRADED_TODAY or "status" not in outcome:
         return outcome
-    findings = ["absorbed-failure"] * (name == "delegation") + outcome["findings"]
-    return outcome | {"status": "degraded", "findings": findings}
+    return outcome | {"status": "degraded", "findings": sorted(outcome["findings"] + DEGRADED_TODAY[name])}
 
 
 @pytest.mark.parametrize("name", [name for name, program in PROGRAMS.items() if program.status != "crashed"])
 def test_run_goes_on_and_replays_after_rewording(name, reword, monkeypatch):
     program = PROGRAMS[name]
     expected = EXPECTED[program.journal]["runs"][name]
+    for decorator in ("start", "listen", "router"):  # the upgrade step, which new runs of a flow need
+        monkeypatch.setattr(programs, decorator, partial(getattr(programs, decorator), idempotent=True))
     if program.journal == "memory":
         Memory().add(programs.NOTE, scope="ada")
     with monkeypatch.context() as writing:
