@@ -302,6 +302,10 @@ class Crew(CrewDefinition):
         earlier = reader.require(run_id) if run_id else reader.latest_with_task(self.name or "crew", start)
         if earlier is None:
             raise SetupError(f"{journal.location} has no run of this crew to replay. Name one with run_id=.")
+        if not run_id and (earlier.row.session or earlier.row.metadata or earlier.row.queue):
+            raise SetupError(
+                "This crew serves several callers, so its latest run may be anyone's. Name one with run_id=."
+            )
         given = dict(inputs or {})
         if not given.keys() >= earlier.inputs.keys():  # the journal may not have those that were redacted
             given = earlier.given_inputs() | given
