@@ -4,7 +4,7 @@ import pytest
 from crews import agent, asked_of, solo, task
 
 from clearcrew import Agent, Crew, Task
-from clearcrew.errors import ClearCrewWarning, RunFailed, SetupError
+from clearcrew.errors import RunFailed, SetupError
 from clearcrew.testing import ScriptedModel
 
 
@@ -117,8 +117,8 @@ def test_bad_definition_is_refused_before_any_call(tasks, message):
     assert model.requests == []
 
 
-def test_misspelt_keyword_warns_with_the_nearest_name():
-    with pytest.warns(ClearCrewWarning, match="Did you mean 'max_iter'"):
+def test_misspelt_keyword_is_refused_with_the_nearest_name():
+    with pytest.raises(SetupError, match="Did you mean 'max_iter'"):
         agent("A", max_itter=3)
 
 

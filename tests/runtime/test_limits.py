@@ -8,7 +8,7 @@ from crews import agent, codes, items_in, results, solo, task
 
 from clearcrew import LLM, Budget, Crew, current
 from clearcrew._runtime import rate_limit as rates
-from clearcrew.errors import BudgetExceeded, ClearCrewWarning, RunFailed, SetupError
+from clearcrew.errors import BudgetExceeded, RunFailed, SetupError
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 
@@ -141,9 +141,10 @@ def test_retry_shows_in_the_progress_and_obeys_retry_after(capsys):
     assert "trying again in 0.1 s" in capsys.readouterr().err
 
 
-def test_misspelt_setting_warns_and_is_not_sent():
-    with pytest.warns(ClearCrewWarning, match="Did you mean 'temperature'"):
-        model = ScriptedModel("x", temprature=1, top_p=0.5)
+def test_misspelt_setting_is_refused_and_only_given_ones_are_sent():
+    with pytest.raises(SetupError, match="Did you mean 'temperature'"):
+        ScriptedModel("x", temprature=1, top_p=0.5)
+    model = ScriptedModel("x", top_p=0.5)
     model.call("hi")
     assert model.requests[0].body.keys() == {"model", "top_p", "messages"}
 
