@@ -5,16 +5,17 @@ from __future__ import annotations
 import dataclasses
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from clearcrew._json import dumps, parse_if_json
+from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import scrub
 from clearcrew._text import format_list
 from clearcrew._types import StepResult
-from clearcrew.errors import SetupError
+from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._claims import check_unowned, last_number, lock_run
+from clearcrew.journal._connect import open_store, resolve_location
 from clearcrew.journal._edits import EditRules, read_edit, show_invisible
 from clearcrew.journal._queue import requeue_paused
 from clearcrew.journal._reader import RunReader
@@ -57,17 +58,31 @@ def pending_questions(record: RunReader) -> list[PendingQuestion]:
     return [question for each in _with_linked_runs(record, set()) for question in _unanswered(each)]
 
 
-def _with_linked_runs(record: RunReader, seen: set[str], *, only_paused: bool = True) -> Iterator[RunReader]:
+def _with_linked_runs(record: RunReader, seen: set[int], *, only_paused: bool = True) -> Iterator[RunReader]:
     """A run, and the runs that its steps started. With `only_paused`, those that it waits for."""
-    seen.add(record.run_id)
+    seen.add(record.row.run)
     yield record
     if only_paused and record.row.status != "paused":
         return
-    for run_id in record.linked_run_ids():
-        if run_id not in seen:
-            for row in record._store.select(RunRow, "WHERE run_id = ?", run_id):
-                if row.status == "paused" or not only_paused:
-                    yield from _with_linked_runs(RunReader(record._store, row), seen, only_paused=only_paused)
+    for link in record.links():
+        linked = _find_linked(record, link)
+        if linked and linked.row.run not in seen and (linked.row.status == "paused" or not only_paused):
+            yield from _with_linked_runs(linked, seen, only_paused=only_paused)
+
+
+def _find_linked(record: RunReader, link: dict[str, Json]) -> RunReader | None:
+    """None if its journal is out of this process's reach. The pause's message says where it is."""
+    if link.get("journal") in (None, record._store.location):
+        return _find(record._store, link["run_id"])
+    try:
+        store = open_store(resolve_location(link["journal"]))
+        return _find(store, link["run_id"]) if store.exists() else None
+    except (JournalError, SetupError):
+        return None
+
+
+def _find(store: Store, run_id: str) -> RunReader | None:
+    return next((RunReader(store, row) for row in store.select(RunRow, "WHERE run_id = ?", run_id)), None)
 
 
 def _take_over(store: Store, run_id: str) -> RunReader:
@@ -128,7 +143,7 @@ def resolve_question(
 ) -> None:
     """Record an answer. A submitted run that waits for nothing more rejoins its queue in the same transaction."""
     store = record._store
-    with store.transaction(durable=True):
+    with store.transaction(durable=True), ExitStack() as elsewhere:
         record = _take_over(store, record.run_id)
         row, runs = record.row, list(_with_linked_runs(record, set()))
         questions = [question for each in runs for question in _unanswered(each)]
@@ -139,8 +154,10 @@ def resolve_question(
                 f"Name its question with --span or span_id. The run waits for: {_format_choices(questions)}."
             )
         asker = next(each for each in runs if chosen in each.by_id)
+        if asker._store is not store:  # it commits first: a run that misses its requeuing can be resumed
+            elsewhere.enter_context(asker._store.transaction(durable=True))
         if asker is not record:
-            asker = _take_over(store, asker.run_id)
+            asker = _take_over(asker._store, asker.run_id)
             _choose_question(asker, _unanswered(asker), decision, chosen)  # it was read before it was locked
         for each in runs:
             check_can_go_on(each)
