@@ -137,8 +137,12 @@ def serve(
 
             return await TemporalExecutor.connect(service, temporal, expects_workers=True)
         service.check_can_execute()
-        if service.journal.redact:
-            service.queue.check_has_key()  # now, and not when the first secret comes
+        if service.journal.redact and not service.queue.sealing_key():
+            service.held_inputs = {}
+            tell(
+                "note: inputs that the redact hook changes stay in this process's memory. For their runs to "
+                "outlive it, install the cluster extra and set CLEARCREW_SECRET_KEY."
+            )
         return LocalExecutor(runner, at_once)
 
     async def main() -> None:

@@ -267,5 +267,11 @@ def _new_id(queue: str, labels: Labels, *inputs: Inputs) -> str:
 def _new_run(run_id: str, inputs: Inputs, labels: Labels, has_chosen_id: bool) -> NewRun:
     """A run that is submitted from inside another belongs to the same person, and to the same trial."""
     around = scope.run.overrides if (scope := outer_scope()) else current_overrides()
-    labels = Labels(labels.session or around.labels.session, labels.metadata or around.labels.metadata)
-    return NewRun(run_id, inputs, labels, around.trial, has_chosen_id)
+    session, keys = labels.session or around.labels.session, []
+    if scope and not labels.metadata:  # a queued or resumed run has only redacted metadata to hand down
+        outer = (scope.run.mode.record or scope.run.writer).row
+        keys = [key for key in outer.attributes.label_keys if key not in label_keys(outer.session, None)]
+    labels = Labels(session, labels.metadata or around.labels.metadata)
+    return NewRun(
+        run_id, inputs, labels, around.trial, has_chosen_id, keys and label_keys(session, None) + keys
+    )

@@ -12,9 +12,10 @@ from clearcrew._service.runner import POLL_SECONDS, Runner
 from clearcrew._service.service import CrewService, NewRun
 from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError
-from clearcrew.journal import QueueEntry, Submission
+from clearcrew.journal import ACTIVE, QueueEntry, Submission
 
 _RECHECK_SECONDS = 2
+_HELD_SECONDS = 30
 
 
 class Submitter:
@@ -69,7 +70,10 @@ class LocalExecutor(Executor):
         self._at_once = at_once
         self._executing: dict[str, asyncio.Task[None]] = {}  # by entry id
         self._wake_up = asyncio.Event()
-        self._watching = run_in_background(runner.watch_leases())
+        self._background = [
+            run_in_background(runner.watch_leases()),
+            asyncio.ensure_future(self._drop_held_inputs()),
+        ]
 
     async def dispatch(self, entry: QueueEntry) -> bool:
         self._wake_up.set()
@@ -94,7 +98,19 @@ class LocalExecutor(Executor):
     async def drain(self, seconds: float) -> None:
         await run_in_background(self._runner.drain(seconds))
         await asyncio.gather(*self._executing.values())
-        self._watching.cancel()
+        for task in self._background:
+            task.cancel()
+
+    async def _drop_held_inputs(self) -> None:
+        """Those of runs that have ended, or were never recorded."""
+        while (held := self.service.held_inputs) is not None:
+            older = list(held)
+            await asyncio.sleep(_HELD_SECONDS)
+            for key in older:
+                with contextlib.suppress(JournalError):
+                    record = await in_thread(self.service.queue.find, key[0])
+                    if not record or record.row.status not in (*ACTIVE, "paused"):
+                        del held[key]
 
     def _has_free_slot(self) -> bool:
         return len(self._executing) < self._at_once

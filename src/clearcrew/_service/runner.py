@@ -147,7 +147,7 @@ class Runner:
                 f"This is a run of {record.row.name!r}, but the crew {service.name!r} took it from the queue."
             )
         check_has_hook(record.row, service.journal.redact)  # before any error here can quote the real text
-        inputs = await in_thread(record.given_inputs)
+        inputs = await in_thread(service.inputs_of, record)
         check_inputs_arrived(service.crew, inputs)
         model = _model_named(attributes.model_override) if attributes.model_override else None
         with override_runs(

@@ -6,9 +6,11 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from clearcrew._console import tell
 from clearcrew._crew.api import Crew
 from clearcrew._crew.inputs import Inputs
-from clearcrew._crew.plan import fingerprint
+from clearcrew._crew.manager_rules import manager_problems
+from clearcrew._crew.plan import fingerprint, wanted_inputs
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools
 from clearcrew._crew.second_hand import check_open_inputs
 from clearcrew._crew.state import CrewState
@@ -46,6 +48,7 @@ class NewRun(NamedTuple):
     labels: Labels = NO_LABELS
     trial: TrialRules | None = None
     has_chosen_id: bool = False
+    label_keys: Sequence[str] = ()  # of the real labels, if `labels` are redacted already
 
 
 class CrewService:
@@ -64,6 +67,8 @@ class CrewService:
             _check_queue_name(queue)
         self.crew = crew
         self.accept = accept  # findings that give a result, besides those that the crew accepts
+        # A server that executes its own runs, and has no key, keeps their real inputs here, by id and digest.
+        self.held_inputs: dict[tuple[str, str | None], Inputs] | None = None
         self.name = type(crew).__name__ if isinstance(crew, Flow) else crew.name or "crew"
         with override_runs(journal=journal or current_overrides().journal):
             self.journal = resolve_journal(crew.journal)._hold()
@@ -74,6 +79,7 @@ class CrewService:
         self.queue.check_writable()
         if isinstance(self.crew, Crew):
             check_models_and_tools(Team(self.crew, Inputs(None)))
+        self._check_manager(with_models=True)
 
     def check_journal_is_shared(self) -> None:
         if not self.queue.is_shared:
@@ -93,6 +99,21 @@ class CrewService:
                     f"{error}\n  Runs that are queued or paused cannot go on once a task has changed. To let "
                     "them finish first, start this command with --accept lost-input."
                 ) from None
+        self._check_manager(with_models=False)
+
+    def _check_manager(self, *, with_models: bool) -> None:
+        """The first release's runs keep its rules, and the fix may stop them, so they get to finish first."""
+        if not isinstance(self.crew, Crew) or self.crew.before_kickoff_callbacks:
+            return
+        try:
+            names = Inputs(dict.fromkeys(wanted_inputs(self.crew), ""))
+            state = CrewState(self.crew, names, names_only=True)
+        except SetupError:  # a Step may take an input that nothing else names, so only a request can tell
+            return
+        if problem := next(manager_problems(state, with_models=with_models), None):
+            if not self.queue.has_unfinished_runs_of_format_1():
+                raise SetupError(problem)
+            tell(f"warning: only the runs that the first release began can go on. {problem}")
 
     def validate_inputs(self, given: Mapping[str, Any] | None) -> Inputs:
         """Check a request's inputs against the crew. A target's samples never fill in those that it lacks.
@@ -104,9 +125,11 @@ class CrewService:
             self.crew._check(inputs.given)
         elif not self.crew.before_kickoff_callbacks:  # a callback may supply inputs
             with override_runs(accept=self.accept):
-                check_definitions(CrewState(self.crew, inputs))
+                check_definitions(state := CrewState(self.crew, inputs))
+            if problem := next(manager_problems(state, with_models=False), None):
+                raise SetupError(problem)
         check_inputs_can_travel(self.crew, inputs)
-        if self.journal.redact:
+        if self.journal.redact and self.held_inputs is None:
             self.queue.check_inputs(inputs.json, inputs.typed_json, self.journal.redact)
         return inputs
 
@@ -121,8 +144,11 @@ class CrewService:
     def enqueue(self, run: NewRun, *, delay: float = 0, max_pending: int | None = None) -> Submission:
         """Record a run. A second call with the same id, inputs and labels finds the first run."""
         check_run_id(run.run_id)
+        row = self._row_of(run)
+        if self.held_inputs is not None:
+            self.held_inputs[run.run_id, row.attributes.submitted] = run.inputs
         submission = self.queue.submit(
-            self._row_of(run),
+            row,
             run.inputs.json,
             run.inputs.typed_json,
             self.journal.redact,
@@ -132,6 +158,20 @@ class CrewService:
         self.check_is_same_run(submission.record, run)
         return submission
 
+    def inputs_of(self, record: RunReader) -> dict[str, Any]:
+        held = (self.held_inputs or {}).get((record.run_id, record.row.attributes.submitted))
+        if held is not None:
+            return dict(held.given)
+        try:
+            return record.given_inputs()
+        except SetupError:
+            if self.held_inputs is None:
+                raise
+        raise SetupError(
+            f"The inputs of run {record.run_id} were redacted, and this server has no key and no longer holds "
+            "them. Send its request again with the same Idempotency-Key, and then resume it."
+        )
+
     def check_is_same_run(self, record: RunReader, run: NewRun) -> None:
         """Raise unless a submission may stand for the run that has its id."""
         old, new = record.row, self._row_of(run)
@@ -139,9 +179,7 @@ class CrewService:
             raise RunChanged(
                 f"Run {old.run_id} exists, and was not submitted to the queue {self.queue.name!r}. Use another id."
             )
-        # A resumed run that submits this one again has only the redacted metadata to hand down.
-        is_labelled_alike = (old.session, old.metadata) == run.labels or labels_of(old) == labels_of(new)
-        if _submitted_with(old) != _submitted_with(new) or not is_labelled_alike:
+        if _submitted_with(old) != _submitted_with(new):
             raise RunChanged(
                 f"Run {old.run_id} was submitted with other inputs, or another session or metadata. "
                 "Use another run id or idempotency key."
@@ -153,6 +191,7 @@ class CrewService:
             submitted=digest(run.inputs.json),
             model_override=model.model if model else None,
             has_chosen_id=run.has_chosen_id,
+            label_keys=list(run.label_keys),
         )
         row = RunRow(0, run.run_id, self.name, "queued", time.time(), attributes=attributes)
         row.session, row.metadata = run.labels
@@ -167,7 +206,7 @@ def labels_of(row: RunRow) -> set[str]:
 
 
 def _submitted_with(row: RunRow) -> tuple[object, ...]:
-    return row.attributes.submitted, row.attributes.model_override, row.origin
+    return row.attributes.submitted, row.attributes.model_override, row.origin, labels_of(row)
 
 
 def _check_queue_name(name: object) -> None:

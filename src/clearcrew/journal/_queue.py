@@ -19,8 +19,9 @@ from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunRow, RunStatus, TextRow, insert_statement, to_columns
+from clearcrew.journal._seal import HOW_TO_SET, sealing_key
 from clearcrew.journal._store import Store
-from clearcrew.journal._writer import drop_sealed_texts, input_texts, require_key
+from clearcrew.journal._writer import drop_sealed_texts, input_texts
 
 MAX_LEASES = 50  # so that a run which no worker can do comes to an end
 _ISOLATED_FROM_CRASHES = 2  # one crash is more likely the machine's doing than any run's
@@ -128,7 +129,7 @@ class RunQueue:
         run.attributes.inputs, run.attributes.typed_inputs = 1, 2 if typed_inputs else None
         redactor.check_session(run.session)
         new = redactor.row(run)
-        texts = input_texts(store, inputs, typed_inputs, redactor)
+        texts = input_texts(inputs, typed_inputs, redactor, self.sealing_key() if redact else None)
         with store.transaction(durable=True):
             row = lock_or_insert_run(store, new)
             if row is not new:
@@ -140,10 +141,14 @@ class RunQueue:
 
     def check_inputs(self, inputs: str, typed_inputs: str, redact: Redact) -> None:
         """Raise if these inputs could not be kept for the process that will execute their run."""
-        input_texts(self._store, inputs, typed_inputs, Redactor(redact))
+        texts = input_texts(inputs, typed_inputs, Redactor(redact), self.sealing_key())
+        if any(text.redacted and not text.gaps for text in texts):
+            raise SetupError(
+                f"Inputs that the journal's redact hook changes can be queued only if they are encrypted. {HOW_TO_SET}"
+            )
 
-    def check_has_key(self) -> None:
-        require_key(self._store)
+    def sealing_key(self) -> str | None:
+        return sealing_key(may_make_one=not self.is_shared)
 
     @retry_lost_transaction
     def resubmit(self, run_id: str, *, delay: float = 0, room: int | None = None) -> QueueEntry | None:
@@ -311,6 +316,10 @@ class RunQueue:
         """Whether the crew at this target executed any of the queue's latest runs."""
         rows = self._store.select(RunRow, "WHERE queue = ? ORDER BY run DESC LIMIT 2000", self.name)
         return any(row.attributes.target == target for row in rows)
+
+    def has_unfinished_runs_of_format_1(self) -> bool:
+        where = "WHERE queue = ? AND status IN ('queued', 'running', 'paused', 'interrupted')"
+        return any(row.attributes.format == 1 for row in self._store.select(RunRow, where, self.name))
 
     def waiting_elsewhere(self, crew: str) -> list[tuple[str, int]]:
         """The other queues that hold runs of a crew with this name, and how many wait in each."""

@@ -24,18 +24,18 @@ HOW_TO_SET = (
 )
 
 
-def sealing_key(*, may_make_one: bool) -> str | None:
-    """The environment's key. A server whose runs stay on this machine `may_make_one`, in its user's own file."""
+def sealing_key(*, may_make_one: bool, may_use_own: bool = False) -> str | None:
+    """The environment's key. Runs that stay on this machine may use their user's own file, if there can be one."""
     key = os.environ.get(KEY_VARIABLE)
-    if key and len(key) < _SHORTEST:
+    if not key:
+        if not ((may_make_one or may_use_own) and find_spec("cryptography")):
+            return None
+        return _own_key() or (_make_own_key() if may_make_one else None)
+    if len(key) < _SHORTEST:
         raise SetupError(f"{KEY_VARIABLE} is too short. {HOW_TO_SET}")
-    if not (key or may_make_one):
-        return None
     if not find_spec("cryptography"):
-        raise SetupError(
-            'Encrypting redacted text needs the cluster extra: pip install ".[cluster]" in a clone.'
-        )
-    return key or _own_key() or _make_own_key()
+        raise SetupError(f'{KEY_VARIABLE} needs the cluster extra: pip install ".[cluster]" in a clone.')
+    return key
 
 
 def seal(text: str, key: str) -> str:
@@ -69,20 +69,17 @@ def _key_file() -> Path:
 
 def _own_key() -> str | None:
     try:
-        return _key_file().read_text()
+        return _key_file().read_text() or None
     except OSError:
         return None
 
 
-def _make_own_key() -> str:
+def _make_own_key() -> str | None:
     path = _key_file()
-    try:
+    with contextlib.suppress(OSError):  # another server has just made one, or the folder is read-only
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", buffering=1, dir=path.parent) as draft:  # for its owner alone
             print(os.urandom(32).hex(), file=draft)
             os.fsync(draft.fileno())
-            with contextlib.suppress(FileExistsError):  # another server has just made one
-                os.link(draft.name, path)
-        return path.read_text()
-    except OSError as error:
-        raise SetupError(f"No key for redacted text can be kept in {path}: {error}. {HOW_TO_SET}") from None
+            os.link(draft.name, path)
+    return _own_key()

@@ -14,7 +14,7 @@ from clearcrew._json import Json, dumps
 from clearcrew._keys import find_keys, scrub
 from clearcrew._text import digest, shared_prefix
 from clearcrew._types import Message, ToolCall
-from clearcrew.errors import JournalError, SetupError
+from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
 from clearcrew.journal._gaps import SEALED, HookGaps, is_encodable, leave_gaps
 from clearcrew.journal._identity import Identity
@@ -31,7 +31,7 @@ from clearcrew.journal._rows import (
     SpanRow,
     TextRow,
 )
-from clearcrew.journal._seal import HOW_TO_SET, sealing_key
+from clearcrew.journal._seal import sealing_key
 from clearcrew.journal._store import Batch, CommitLog, Store
 from clearcrew.journal._texts import TextTable, evict
 
@@ -276,20 +276,14 @@ class NullWriter(RunWriter):
 
 
 def key_for(store: Store, row: RunRow) -> str | None:
-    """The key that encrypts what a run's hook removes, if there is one."""
-    return sealing_key(may_make_one=bool(row.queue) and not store.is_shared)
-
-
-def require_key(store: Store) -> str:
-    """The key of queued runs."""
-    if key := sealing_key(may_make_one=not store.is_shared):
-        return key
-    raise SetupError(
-        f"Inputs that the journal's redact hook changes can be queued only if they are encrypted. {HOW_TO_SET}"
+    """The key that encrypts what a run's hook removes, if there is one. A rerun's inputs may be a server's."""
+    is_local = not store.is_shared
+    return sealing_key(
+        may_make_one=is_local and bool(row.queue), may_use_own=is_local and bool(row.attributes.rerun_from)
     )
 
 
-def input_texts(store: Store, inputs: str, typed_inputs: str, redactor: Redactor) -> list[TextRow]:
+def input_texts(inputs: str, typed_inputs: str, redactor: Redactor, key: str | None) -> list[TextRow]:
     """The first texts of a queued run, which has no writer yet."""
     texts = []
     for number, text in enumerate(filter(None, [inputs, typed_inputs]), 1):
@@ -298,7 +292,7 @@ def input_texts(store: Store, inputs: str, typed_inputs: str, redactor: Redactor
         if redactor.failure:
             raise redactor.failure
         if clean != stored:
-            gaps = HookGaps(redactor.text, inputs, require_key(store)).of(stored, clean, gaps)
+            gaps = HookGaps(redactor.text, inputs, key).of(stored, clean, gaps)
         texts.append(TextRow(0, number, clean, clean != stored, gaps=gaps))
     return texts
 
