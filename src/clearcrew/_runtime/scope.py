@@ -11,22 +11,19 @@ from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from clearcrew._exceptions import error_text
 from clearcrew._findings import LAYERS, Fault, Finding
-from clearcrew._json import Json
 from clearcrew._keys import scrub
 from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, UsageTracker
 from clearcrew._runtime.caught import CaughtErrors
 from clearcrew._runtime.config import RunConfig, WorkerShutdown
-from clearcrew._runtime.events import SpanContent
 from clearcrew._runtime.retries import Effect, FailedTry, Try
 from clearcrew._runtime.run import Run
+from clearcrew._runtime.span import Span
 from clearcrew._text import digest
 from clearcrew._threads import may_abandon
-from clearcrew._types import Message, StepResult
-from clearcrew.journal import RunReader, SpanAttributes, SpanKind, SpanRow
+from clearcrew.journal import SpanKind
 
 T = TypeVar("T")
-_NO_CONTENT = SpanContent()
 
 
 class _Deadline(NamedTuple):
@@ -50,33 +47,29 @@ class CodeObserver(Protocol):
         """That kickoff or call has ended."""
 
 
-class Scope:
+class Scope(Span):
     """Use a scope in a `with`, which records its span and how the block ended."""
 
     __slots__ = (
         "_caught",
-        "_content",
         "_deadline",
         "_failed_tries",
-        "_is_final",
         "_keys",
         "_strict",
         "accepted",
         "checks",
         "counter",
-        "data",
         "definitions",
         "observers",
         "parent",
-        "run",
-        "span",
         "trackers",
         "tries",
         "value",
     )
 
     def __init__(self, run: Run, parent: Scope | None, key: str, kind: SpanKind, name: str) -> None:
-        self.run, self.parent = run, parent
+        super().__init__(run, parent, key, kind, name)
+        self.parent = parent
         self.observers: tuple[CodeObserver, ...] = parent.observers if parent else ()
         self.trackers: tuple[UsageTracker, ...]  # the budgets above it, outermost first
         self.counter: DelegationCounter
@@ -88,40 +81,15 @@ class Scope:
         if parent:
             self.trackers, self.counter, self._deadline = parent.trackers, parent.counter, parent._deadline
             self.checks, self.definitions = parent.checks, parent.definitions
-            above, path = parent.span, parent.path_of(key)
-            parent_id, agent, task, depth = above.span_id, above.agent, above.task, above.depth
         else:
             self.trackers, self._deadline = (*run.overrides.shared_trackers, run.tracker), None
             self.counter = DelegationCounter(run.tracker.budget)
             self.checks, self.definitions = run.config.checks, run.config.definitions
-            path, parent_id, agent, task, depth = key, None, None, None, 0
         self.tries: tuple[Try, ...] = parent.tries if parent else ()  # those that it lies in, outermost first
         self._failed_tries: dict[Hashable, list[FailedTry]] = {}  # of its children, by job
-        self.data: Json = None  # a step's data, live or from the record
         self.value: Any = None  # the output, as the user's code gets it
         self._caught: CaughtErrors | None = None
         self._keys: dict[str, Iterator[int]] = {}
-        self._content = _NO_CONTENT
-        self._is_final = False  # the run finished this span before it was resumed, so its row stands
-        number, span_id = run.writer.next_number(), digest(run.id, path)
-        self.span: SpanRow = SpanRow(
-            run.writer.row.run,
-            number,
-            span_id,
-            parent_id,
-            path,
-            kind,
-            name,
-            agent,
-            task,
-            depth,
-            run.writer.now(),
-        )
-        if old := run.mode.visit(path):
-            self.span.n, self.span.call = old.n, old.call
-            self._is_final = old.output is not None and parent is not None
-            if not self._is_final:
-                self.span.started = old.started
 
     # The tree
 
@@ -133,9 +101,6 @@ class Scope:
         child.span.agent = agent or child.span.agent
         child.span.task = task or child.span.task
         return child
-
-    def path_of(self, key: str) -> str:
-        return f"{self.span.path}/{key}" if self.span.path else key
 
     def key_for(self, kind: str, *request: str) -> str:
         """A key for what the user's code asks for. It follows from the request, so threads may ask in any order."""
@@ -150,35 +115,7 @@ class Scope:
             yield scope
             scope = scope.parent
 
-    @property
-    def record(self) -> RunReader | None:
-        """What the run had recorded before it was resumed or replayed."""
-        return self.run.mode.record
-
-    @property
-    def is_replayed(self) -> bool:
-        """Whether a user asked for an offline replay. A finished run that only gives its result is none."""
-        return self.run.overrides.replay is not None
-
-    @property
-    def is_recorded(self) -> bool:
-        """Whether the run had finished this span before it was resumed."""
-        return self._is_final
-
-    def has_recorded(self, key: str) -> bool:
-        """Whether the run had begun the child with this key before it was resumed."""
-        record = self.run.mode.record
-        return bool(record and record.span_at(self.path_of(key)))
-
-    def recorded_result(self, key: str) -> StepResult | None:
-        """The result of the child with this key, if the run had finished that child before it was resumed."""
-        record = self.run.mode.record
-        old = record.span_at(self.path_of(key)) if record else None
-        if not record or not old or old.output is None:
-            return None
-        return StepResult(record.text(old.output), record.data(old))
-
-    # The span's row
+    # Its start and end
 
     def __enter__(self) -> Self:
         self._stage()
@@ -215,58 +152,11 @@ class Scope:
         self._stage()
         self.run.emit("end", span, content=self._content, definitions=self.definitions, value=self.value)
 
-    def _stage(self) -> None:
-        if not self._is_final:
-            self.run.writer.stage(self.span)
-
-    def set_request(self, request: str, messages: Sequence[Message] = ()) -> None:
-        if self.run.listeners:
-            self._content = SpanContent(request, messages)
-            if self.span.kind in ("run", "crew"):
-                self.run.input_mask.add(request)
-        if not self._is_final:
-            self.span.request = self.run.writer.add_text(request)
-
-    def set_attributes(self, attributes: SpanAttributes) -> None:
-        if not self._is_final:
-            self.span.attributes = self.run.writer.add_attributes(attributes)
-
-    def finish(self, text: str, data: Json = None) -> None:
-        """Give the span its output, which makes it final."""
-        self.data = data
-        if self.run.listeners:
-            self._content = SpanContent(self._content.request, self._content.messages, text)
-        if not self._is_final:
-            output = self.run.writer.add_text(text)
-            self.span.data = self.run.writer.add_data(data)
-            self.span.output = output  # last, as another thread may commit the row, and this makes it final
-
-    def add_data(self, **fields: Json) -> None:
-        """Add to the data of a step that has finished."""
-        self.data = (self.data or {}) | fields
-        if not self._is_final:
-            self.span.data = self.run.writer.add_data(self.data)
-            self._stage()
-
     def skip(self, reason: str, output: str = "") -> None:
         """Record the span as skipped, in place of entering it."""
         self.span.status, self.span.reason = "skipped", reason
         with self:
             self.finish(output)
-
-    def fail(self, output: str) -> None:
-        """Finish the span with a failure that the run goes on from."""
-        self.span.status = "failed"
-        self.finish(output)
-
-    def annotate(self, remark: str) -> None:
-        """Put on record something that was done quietly, such as a repair."""
-        self.span.reason = f"{self.span.reason}; {remark}" if self.span.reason else remark
-        self._stage()
-
-    async def flush(self) -> None:
-        """Commit what the run has recorded so far, so that a reader of the journal sees it."""
-        await self.run.writer.commit()
 
     # Findings
 
