@@ -244,6 +244,7 @@ class Conversation:
             raise fault
         finding = scope.absorb(fault)
         self._made = calls_made(self._request(self.messages))
+        self.toolbox.settle()
         self.messages, self._compaction = list(compaction.messages), compaction
         recorded = scope.recorded_result(key)
         with scope.child(key, "compaction", f"cut {compaction.cut:,} characters of tool results") as span:

@@ -46,7 +46,7 @@ async def run_agent_task(
         else:
             output = typed_output(state, node, describe_typed(call.value))
         output = await apply_guardrails(state, node, output, scope, number)
-        if node.agent_task.human_input:
+        if node.agent_task.human_input or scope.has_recorded(f"approval:{number}"):  # a question stands
             return await _ask_for_review(state, node, output, scope, number)
         return output
 
