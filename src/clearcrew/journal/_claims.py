@@ -12,13 +12,15 @@ from typing import Self
 from clearcrew._forks import module_lock
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, SetupError
 from clearcrew.journal._connect import HasStore
+from clearcrew.journal._linked import drop_sealed_texts
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact
 from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunAttributes, RunRow, insert_statement, to_columns
+from clearcrew.journal._seal import KEY_VARIABLE, sealing_key
 from clearcrew.journal._store import Batch, CommitLog, StillWaiting, Store
 from clearcrew.journal._tombstones import check_not_removed
-from clearcrew.journal._writer import RunWriter, drop_sealed_texts, key_for
+from clearcrew.journal._writer import RunWriter
 
 LEAST_WAIT = 1  # seconds for a commit, even if the run is cancelled or out of time
 _EPOCH_MS = 1_760_000_000_000
@@ -36,6 +38,7 @@ class Claim:
     ) -> None:
         self._store, self._token, self._row = store, token, row
         self._is_leased = is_leased  # then the queue ends the claim, when the lease is released
+        self._is_linked, self._is_served = False, bool(row.queue)
         self._may_have_sealed = False
         self.record = None if is_new else RunReader(store, row).exact()
 
@@ -54,6 +57,11 @@ class Claim:
             store.owner.release(token)
             raise
         return cls(store, token, row, is_new=row is new)
+
+    def note_link(self, *, is_served: bool) -> None:
+        """A resumed outer run goes over this one again, so its encrypted texts stay until that one has finished."""
+        self._is_linked = True
+        self._is_served |= is_served
 
     def begin(
         self, name: str, attributes: RunAttributes, redact: Redact | None, inputs: str = ""
@@ -88,10 +96,13 @@ class Claim:
 
     def _open_writer(self, row: RunRow, number: int, redact: Redact | None, inputs: str) -> RunWriter:
         check_has_hook(self._row, redact)
-        writer = RunWriter(self._store, row, number, redact, inputs)
-        row.attributes.redacts = bool(redact)
-        self._may_have_sealed = bool(redact and key_for(self._store, row))
-        return writer
+        row.attributes.redacts, key = bool(redact), None
+        if redact:  # a rerun's inputs may be those of a served run
+            is_local = not self._store.is_shared
+            may_use_own = is_local and bool(row.attributes.rerun_from)
+            key = sealing_key(may_make_one=is_local and self._is_served, may_use_own=may_use_own)
+        self._may_have_sealed = bool(key or row.queue or os.environ.get(KEY_VARIABLE))  # or a linked run has
+        return RunWriter(self._store, row, number, redact, inputs, key)
 
     @retry_lost_transaction
     def _clear_findings(self) -> None:
@@ -116,9 +127,9 @@ class Claim:
     def release(self) -> None:
         if not self._is_leased:
             self._store.owner.release(self._token)
-            if self._may_have_sealed:
+            if self._may_have_sealed and not self._is_linked:
                 with contextlib.suppress(JournalError):
-                    drop_sealed_texts(self._store, self._row.run)
+                    drop_sealed_texts(self._store, self._row.run_id)
 
 
 @retry_lost_transaction

@@ -15,13 +15,14 @@ from typing import NamedTuple
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run
 from clearcrew.journal._connect import HasStore
+from clearcrew.journal._linked import drop_sealed_texts
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import ACTIVE, FINISHED, RunRow, RunStatus, TextRow, insert_statement, to_columns
 from clearcrew.journal._seal import HOW_TO_SET, sealing_key
 from clearcrew.journal._store import Store
-from clearcrew.journal._writer import drop_sealed_texts, input_texts
+from clearcrew.journal._writer import input_texts
 
 MAX_LEASES = 50  # so that a run which no worker can do comes to an end
 _ISOLATED_FROM_CRASHES = 2  # one crash is more likely the machine's doing than any run's
@@ -448,5 +449,5 @@ def _set_status(store: Store, row: RunRow, status: RunStatus, error: str | None 
 
 def _delete_entry(store: Store, row: RunRow) -> None:
     store.query("DELETE FROM _queue WHERE run = ?", [row.run])
-    if row.attributes.redacts and row.status in FINISHED:
-        drop_sealed_texts(store, row.run)
+    if row.status in FINISHED:
+        drop_sealed_texts(store, row.run_id)

@@ -9,18 +9,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from clearcrew._json import Json, dumps, parse_if_json
+from clearcrew._json import dumps, parse_if_json
 from clearcrew._keys import scrub
 from clearcrew._text import format_list
 from clearcrew._types import StepResult
-from clearcrew.errors import JournalError, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.journal._claims import check_unowned, last_number, lock_run
-from clearcrew.journal._connect import open_store, resolve_location
 from clearcrew.journal._edits import EditRules, read_edit, show_invisible
+from clearcrew.journal._linked import with_linked_runs
 from clearcrew.journal._queue import requeue_paused
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact, Redactor
-from clearcrew.journal._rows import FINISHED, RunRow, SpanRow
+from clearcrew.journal._rows import FINISHED, SpanRow
 from clearcrew.journal._seal import HOW_TO_SET
 from clearcrew.journal._store import Store
 from clearcrew.journal._writer import RunWriter
@@ -55,34 +55,7 @@ def pending_questions(record: RunReader) -> list[PendingQuestion]:
     """What a person must decide before the run can go on."""
     if record.status in ("queued", "running", "cancelled", *FINISHED):
         return []
-    return [question for each in _with_linked_runs(record, set()) for question in _unanswered(each)]
-
-
-def _with_linked_runs(record: RunReader, seen: set[int], *, only_paused: bool = True) -> Iterator[RunReader]:
-    """A run, and the runs that its steps started. With `only_paused`, those that it waits for."""
-    seen.add(record.row.run)
-    yield record
-    if only_paused and record.row.status != "paused":
-        return
-    for link in record.links():
-        linked = _find_linked(record, link)
-        if linked and linked.row.run not in seen and (linked.row.status == "paused" or not only_paused):
-            yield from _with_linked_runs(linked, seen, only_paused=only_paused)
-
-
-def _find_linked(record: RunReader, link: dict[str, Json]) -> RunReader | None:
-    """None if its journal is out of this process's reach. The pause's message says where it is."""
-    if link.get("journal") in (None, record._store.location):
-        return _find(record._store, link["run_id"])
-    try:
-        store = open_store(resolve_location(link["journal"]))
-        return _find(store, link["run_id"]) if store.exists() else None
-    except (JournalError, SetupError):
-        return None
-
-
-def _find(store: Store, run_id: str) -> RunReader | None:
-    return next((RunReader(store, row) for row in store.select(RunRow, "WHERE run_id = ?", run_id)), None)
+    return [question for each in with_linked_runs(record, set()) for question in _unanswered(each)]
 
 
 def _take_over(store: Store, run_id: str) -> RunReader:
@@ -105,7 +78,7 @@ def _has_been_answered(record: RunReader, *, is_approval: bool) -> bool:
     A submitted run goes on to its next question by itself, so any answer counts. Another run is resumed by a
     person, so only the answers to its latest questions do.
     """
-    for each in _with_linked_runs(record, set(), only_paused=False):
+    for each in with_linked_runs(record, set(), only_paused=False):
         for span in each.spans:
             is_decided = (span.reason or "").startswith(_DECIDED)
             if not record.row.queue:
@@ -145,7 +118,7 @@ def resolve_question(
     store = record._store
     with store.transaction(durable=True), ExitStack() as elsewhere:
         record = _take_over(store, record.run_id)
-        row, runs = record.row, list(_with_linked_runs(record, set()))
+        row, runs = record.row, list(with_linked_runs(record, set()))
         questions = [question for each in runs for question in _unanswered(each)]
         chosen = _choose_question(record, questions, decision, span_id).span_id
         if span_id is None and _has_been_answered(record, is_approval=decision not in _OF_DOUBT):

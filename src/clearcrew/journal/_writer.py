@@ -16,12 +16,11 @@ from clearcrew._text import digest, shared_prefix
 from clearcrew._types import Message, ToolCall
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
-from clearcrew.journal._gaps import SEALED, HookGaps, is_encodable, leave_gaps
+from clearcrew.journal._gaps import HookGaps, is_encodable, leave_gaps
 from clearcrew.journal._identity import Identity
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import KEYS_ONLY, BodyMemo, Redact, Redactor, has_key_in_pieces
 from clearcrew.journal._rows import (
-    FINISHED,
     AttemptRow,
     FindingRow,
     MessageRow,
@@ -31,7 +30,6 @@ from clearcrew.journal._rows import (
     SpanRow,
     TextRow,
 )
-from clearcrew.journal._seal import sealing_key
 from clearcrew.journal._store import Batch, CommitLog, Store
 from clearcrew.journal._texts import TextTable, evict
 
@@ -43,7 +41,13 @@ class RunWriter:
     """Rows are staged as the run goes, and reach the database with the next commit."""
 
     def __init__(
-        self, store: Store, row: RunRow, last_number: int = 0, redact: Redact | None = None, inputs: str = ""
+        self,
+        store: Store,
+        row: RunRow,
+        last_number: int = 0,
+        redact: Redact | None = None,
+        inputs: str = "",
+        key: str | None = None,
     ) -> None:
         """`inputs` are the run's, as JSON. What `redact` removes from them can be put back when it resumes."""
         self._store = store
@@ -51,7 +55,7 @@ class RunWriter:
         self.location = store.location
         self.redactor = Redactor(redact) if redact else None
         self._cleaner = self.redactor or KEYS_ONLY
-        self._hook_gaps = HookGaps(self._cleaner.text, inputs, key_for(store, row) if redact else None)
+        self._hook_gaps = HookGaps(self._cleaner.text, inputs, key)
         self._has_met_key = False  # whether a key has been in one of the run's prompts
         self.next_number = itertools.count(last_number + 1).__next__  # all of a run's rows share one series
         self._log = CommitLog(row.run, row.owner)
@@ -275,14 +279,6 @@ class NullWriter(RunWriter):
         pass
 
 
-def key_for(store: Store, row: RunRow) -> str | None:
-    """The key that encrypts what a run's hook removes, if there is one. A rerun's inputs may be a server's."""
-    is_local = not store.is_shared
-    return sealing_key(
-        may_make_one=is_local and bool(row.queue), may_use_own=is_local and bool(row.attributes.rerun_from)
-    )
-
-
 def input_texts(inputs: str, typed_inputs: str, redactor: Redactor, key: str | None) -> list[TextRow]:
     """The first texts of a queued run, which has no writer yet."""
     texts = []
@@ -295,15 +291,6 @@ def input_texts(inputs: str, typed_inputs: str, redactor: Redactor, key: str | N
             gaps = HookGaps(redactor.text, inputs, key).of(stored, clean, gaps)
         texts.append(TextRow(0, number, clean, clean != stored, gaps=gaps))
     return texts
-
-
-def drop_sealed_texts(store: Store, run: int) -> None:
-    """A finished run needs its secrets no more. One that failed or was cancelled may be resumed."""
-    store.query(
-        "UPDATE _texts SET gaps = NULL WHERE run = ?1 AND gaps LIKE ?2 "
-        "AND EXISTS (SELECT 1 FROM _runs WHERE run = ?1 AND status IN (?3, ?4))",
-        [run, f"{SEALED}%", *FINISHED],
-    )
 
 
 def _places(calls: Sequence[ToolCall]) -> dict[ToolCall, int]:
