@@ -44,11 +44,15 @@ first = Task(description="Sum up: {complaints}", expected_output="Themes", agent
 second = Task(description="Flag legal risk.", expected_output="A list", agent=analyst)
 result = Crew(tasks=[first, second]).kickoff({"complaints": "The fee is too high. " * 40})
 print(result.status, result.findings[0].code)
-Task(description="Pay.", expected_output="A line", human_imput=True)
+for kind, keywords in [(Task, {"human_imput": True}), (Task, {"guardrial": print}), (Agent, {"lmm": analyst.llm})]:
+    try:
+        kind(**keywords)
+    except ValueError as error:
+        print(str(error).rpartition(" ")[2])
 """
 
 
 def test_a_crewai_program_goes_on_with_strays_and_a_summary_but_not_without_its_guard():
     done = subprocess.run([sys.executable, "-c", CREWAI_PROGRAM], capture_output=True, text=True, check=False)
-    assert done.stdout == "degraded lost-input\n" and "no keyword 'verbose'" in done.stderr
-    assert "SetupError: Task has no keyword 'human_imput'" in done.stderr
+    assert done.stdout.split() == ["degraded", "lost-input", "'human_input'?", "'guardrail'?", "'llm'?"]
+    assert "no keyword 'verbose'" in done.stderr

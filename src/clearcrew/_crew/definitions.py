@@ -53,7 +53,7 @@ else:
 OPEN_ANSWER = "Your answer."
 """The `expected_output` of a request that has none. Records hold it, so a prompt says `ANY_ANSWER` in its place."""
 
-_GUARDS = "guardrails human_input when budget max_iter max_execution_time strict watch checks approve"
+_GUARDS = "guardrail human_input when budget max_iter max_execution_time strict watch checks approve"
 _OLDER_MEMORY = "long_term_memory", "short_term_memory", "entity_memory", "external_memory"
 
 RouterFunction = Callable[[dict[str, Any]], Sequence[str] | Awaitable[Sequence[str] | None] | None]
@@ -105,7 +105,7 @@ def _has_crewai_names() -> bool:
 def _is_meant_as_guard(keyword: str) -> bool:
     import difflib
 
-    return bool(difflib.get_close_matches(keyword, _GUARDS.split(), cutoff=0.85))
+    return bool(difflib.get_close_matches(keyword, _GUARDS.split(), cutoff=0.8))
 
 
 class Definition(BaseModel):
@@ -154,7 +154,10 @@ class Definition(BaseModel):
             message = f"{kind}({name}=) has no effect here. {advice}"
         else:
             message = f"{kind} has no keyword {name!r}.{suggest(str(name), fields) or ' Remove it.'}"
-        if name in self._needless or (_has_crewai_names() and not _is_meant_as_guard(str(name))):
+        is_own_model = "llm" in fields and isinstance(value, BaseLLM)  # the prompts would go to another
+        if name in self._needless or (
+            _has_crewai_names() and not (is_own_model or _is_meant_as_guard(str(name)))
+        ):
             return message
         raise SetupError(message)
 
