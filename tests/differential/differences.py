@@ -37,6 +37,10 @@ INTENDED = {
         "An `output_pydantic` named in YAML gives a typed result. CrewAI gives None here, with no error.",
         {"verdict": "Verdict(reorder=True)"},
     ),
+    "file_writer_tool": (
+        "A model's `overwrite` does not replace a file that no run wrote. CrewAI replaces any file.",
+        {"files": {"kept.txt": "old", "out/new.txt": "new", "replaced.txt": "old"}},
+    ),
     "hierarchical_manager_agent": (
         "A task is done by its own agent. CrewAI hands the task to the manager.",
         {"raw": "#text saw worker", "agent": "Writer"},

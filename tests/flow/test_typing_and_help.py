@@ -115,7 +115,8 @@ def test_a_typed_flow_with_hooks_and_a_router_passes_strict_mypy():
 def test_help_describes_every_parameter(public):
     function = public.__init__ if public is flow.Flow else public
     described = re.findall(r"^ +\**(\w+): \S", inspect.getdoc(public), re.MULTILINE)
-    assert set(inspect.signature(function).parameters) - {"self", "message"} <= set(described)
+    # `**unknown` takes no keyword: it is there to refuse them.
+    assert set(inspect.signature(function).parameters) - {"self", "message", "unknown"} <= set(described)
 
 
 def test_a_field_with_a_new_default_keeps_its_description():

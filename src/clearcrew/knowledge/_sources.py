@@ -148,8 +148,16 @@ class PDFKnowledgeSource(_FileKnowledgeSource):
         skip_pictures: Whether to do without the pages that are only a picture, such as a cover.
     """
 
-    def __init__(self, *paths: Any, skip_pictures: bool = False, **options: Any) -> None:
-        super().__init__(*paths, **options)
+    def __init__(
+        self,
+        file_paths: PathLike | Sequence[PathLike] | None = None,
+        *,
+        file_path: PathLike | Sequence[PathLike] | None = None,
+        encoding: str | None = None,
+        skip_pictures: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(file_paths, file_path=file_path, encoding=encoding, **options)
         self.skip_pictures = skip_pictures
 
     def _fingerprint(self) -> str:
