@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -62,10 +61,10 @@ def test_crews_share_nothing_though_they_have_no_name_or_one_memory_object(model
 def test_two_agents_with_one_role_each_keep_their_own(model):
     first, second = (agent("Clerk", model, memory=True) for _ in range(2))
     second.backstory = "You work elsewhere."
-    first.kickoff("Refund request from ann!")
-    second.kickoff("Refund request from bob!")
+    first.kickoff("Refund request from ann!", session="s")
+    second.kickoff("Refund request from bob!", session="s")
     assert recalled(model) == []
-    first.kickoff("Refund request from cy!")
+    first.kickoff("Refund request from cy!", session="s")
     assert recalled(model) == ["ann"]
 
 
@@ -124,29 +123,20 @@ def test_one_run_may_kick_a_crew_off_many_times(model):
     assert recalled(model) == []
 
 
-@pytest.mark.parametrize("framework", ["threads", "event loop"])
-def test_a_crew_that_is_built_for_each_web_request_is_refused(model, framework):
-    def handle(who):
-        if framework == "threads":
-            with ThreadPoolExecutor() as pool:
-                return pool.submit(ask, model, who).result()
+def test_an_event_loop_is_refused_its_second_request(model):
+    async def handler(who):
+        await desk(model).akickoff({"who": who})
 
-        async def handler():
-            await desk(model).akickoff({"who": who})
-
-        return asyncio.run(handler())
-
-    handle("ann")
+    asyncio.run(handler("ann"))
     with pytest.raises(SetupError, match=REFUSAL):
-        handle("bob")
+        asyncio.run(handler("bob"))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_worker_is_refused_its_second_request(model):
+def test_a_forked_worker_is_refused_its_first_request(model):
     if not (child := os.fork()):
         try:
-            for who in ("ann", "bob"):
-                desk(model).kickoff({"who": who})
+            desk(model).kickoff({"who": "ann"})
         except SetupError:
             os._exit(7)
         finally:

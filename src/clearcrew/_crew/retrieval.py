@@ -22,14 +22,16 @@ from clearcrew._crew.team import Team
 from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._json import dumps
+from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.config import check_resources, resolve_journal
+from clearcrew._runtime.isolation import implied_session, is_isolated
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import run_effect
 from clearcrew._threads import in_thread
 from clearcrew._types import Message, Part, SideEffect, StepResult
 from clearcrew.errors import SetupError
-from clearcrew.journal import LAYOUT, identify_messages, memory_file, memory_key
+from clearcrew.journal import LAYOUT, identify_messages, memory_key
 from clearcrew.knowledge._knowledge import Knowledge
 from clearcrew.knowledge._memory import Memory
 from clearcrew.knowledge._memory_store import Remembered
@@ -63,7 +65,7 @@ def check_stores(team: Team) -> None:
 
 def check_knowledge(team: Team, scope: Scope) -> None:
     """Raise if knowledge has pages that cannot be read. A run that the first release began goes on without them."""
-    if scope.is_replayed or (scope.record and scope.record.row.attributes.format == 1):
+    if scope.is_replayed or is_format_1(scope):
         return
     for agent, task in team.assignments:
         of_tools = [getattr(tool, "knowledge", None) for tool in team.tools(agent, task)]
@@ -85,7 +87,7 @@ async def retrieve(team: Team, agent: AgentDefinition, prompt: Sequence[Part], s
             scope, "knowledge", prompts.KNOWLEDGE, prompt, lambda q: _search_knowledge(sources, q)
         )
     if binding := _memory_of(team.crew, agent):
-        _note_file(binding.memory, scope)
+        binding.memory._note_file(scope.run)
         parts += await _search(
             scope, "memory", prompts.MEMORY, prompt, lambda q: _search_memory(binding, team, q, scope)
         )
@@ -96,21 +98,19 @@ async def remember(team: Team, agent: AgentDefinition, output: TaskOutput, scope
     binding = _memory_of(team.crew, agent)
     if not binding or not output.raw.strip():
         return
-    step, writer = (
-        scope.child(scope.key_for("remember", output.name), "retrieval", "remember"),
-        scope.run.writer,
-    )
-    whose = binding.scoped_by._scope_from(team.inputs.plain)
+    step = scope.child(scope.key_for("remember", output.name), "retrieval", "remember")
+    writer, whose = scope.run.writer, binding.scoped_by._scope_from(team.inputs.plain)
     note = Remembered(output.raw, _name_of(team.crew), whose, output.name, team.role(agent), scope.run.id)
     note = note._replace(session=writer.row.session or "")
 
     def store() -> str:
-        if not _is_isolated(binding, scope):  # else no run could ever recall it
+        if not _is_isolated(binding, team, scope):  # else no run could ever recall it
             redact = writer.redactor.hook if writer.redactor else None
-            binding.memory._store(writer.location, step.span.span_id, note, redact, memory_owner(team.crew))
+            owner, session = memory_owner(team.crew), _session(binding, scope)
+            binding.memory._store(writer.location, step.span.span_id, note, redact, owner, session)
         return ""
 
-    _note_file(binding.memory, scope)
+    binding.memory._note_file(scope.run)
     await _run_in_thread(step, StepRequest(output.raw), store, "idempotent")
 
 
@@ -136,9 +136,15 @@ def has_common_memory(crew: CrewDefinition, outer: Sequence[CrewDefinition] = ()
     return any(has_common_memory(each, (*outer, crew)) for each in inner)
 
 
+def has_input_scope(crew: CrewDefinition) -> bool:
+    """Whether a crew keeps memories apart by an input, which says that it serves several people."""
+    bindings = (_memory_of(crew, agent) for agent in [None, *crew._all_agents])
+    return any(binding and binding.scoped_by._input for binding in bindings)
+
+
 def memory_owner(crew: CrewDefinition) -> str:
     """What a crew's memories are stored under: the name that the user gave it, or else its texts."""
-    return crew.name if crew.name and not _is_lone_agent(crew) else f"\0{fingerprint(crew)}"
+    return crew.name if crew.name and not is_lone_agent(crew) else f"\0{fingerprint(crew)}"
 
 
 def _owners(crew: CrewDefinition, memory: Memory) -> list[str]:
@@ -146,7 +152,7 @@ def _owners(crew: CrewDefinition, memory: Memory) -> list[str]:
     return [memory_owner(crew), _name_of(crew)] if crew.name or memory.shared else [memory_owner(crew)]
 
 
-def _is_lone_agent(crew: CrewDefinition) -> bool:
+def is_lone_agent(crew: CrewDefinition) -> bool:
     """`Agent.kickoff` names its crew after a role, which other agents may have too."""
     task = crew.tasks[0] if len(crew.tasks) == 1 else None
     return isinstance(task, TaskDefinition) and (task.description, task.expected_output) == (
@@ -155,18 +161,15 @@ def _is_lone_agent(crew: CrewDefinition) -> bool:
     )
 
 
-def _is_isolated(binding: _MemoryBinding, scope: Scope) -> bool:
-    row = scope.run.writer.row
-    return binding.is_common and not row.session and bool(row.queue or row.attributes.isolated)
+def _is_isolated(binding: _MemoryBinding, team: Team, scope: Scope) -> bool:
+    """A served crew is built before any request, so a fixed scope of its own cannot be a caller's."""
+    is_served = scope.run.writer.row.queue and team.crew is scope.run.config.definitions.get("crew")
+    is_for_all = is_served and not (binding.scoped_by._input or binding.memory.shared)
+    return bool(binding.is_common or is_for_all) and is_isolated(scope.run)
 
 
-def _note_file(memory: Memory, scope: Scope) -> None:
-    """`Journal.forget` finds a memory's own file through the runs that used it."""
-    writer = scope.run.writer
-    attributes, file = writer.row.attributes, memory.path and memory_file(memory.path, writer.location)
-    if isinstance(file, str) and file not in attributes.memory_files:
-        attributes.memory_files = [*attributes.memory_files, file]
-        writer.stage(writer.row)
+def _session(binding: _MemoryBinding, scope: Scope) -> str:
+    return scope.run.writer.row.session or (implied_session(scope.run) if binding.is_common else "")
 
 
 async def _search(
@@ -210,10 +213,10 @@ def _search_knowledge(sources: list[Knowledge], query: str) -> Passages:
 
 def _search_memory(binding: _MemoryBinding, team: Team, query: str, scope: Scope) -> Passages:
     run, whose = scope.run, binding.scoped_by._scope_from(team.inputs.plain)
-    owners = [] if _is_isolated(binding, scope) else _owners(team.crew, binding.memory)
-    session, name = run.writer.row.session or "", _name_of(team.crew)
+    owners = [] if _is_isolated(binding, team, scope) else _owners(team.crew, binding.memory)
+    session, name = _session(binding, scope), _name_of(team.crew)
     found = binding.memory._search(run.writer.location, query, whose, name, run.own_ids, session, owners)
-    return [(f"{m.task} in run {m.run_id}" if m.run_id else "a note", m.text) for m in found]
+    return [(f"{m.task or 'a note'} in run {m.run_id}" if m.run_id else "a note", m.text) for m in found]
 
 
 def _knowledge_of(crew: CrewDefinition, agent: AgentDefinition) -> list[Knowledge]:

@@ -7,7 +7,8 @@ from clearcrew._runtime.children import held_ticket
 from clearcrew._runtime.config import RunConfig, current_overrides
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
-from clearcrew.journal import JournalReader
+from clearcrew._text import digest
+from clearcrew.journal import JournalReader, label_keys
 
 
 def is_unlabelled_request(config: RunConfig, outer: Scope | None) -> bool:
@@ -16,6 +17,20 @@ def is_unlabelled_request(config: RunConfig, outer: Scope | None) -> bool:
     if config.labels.session or overrides.labels.session or overrides.control:
         return False
     return not (config.rerun or overrides.replay or overrides.trial or (outer and outer.run.mode.is_offline))
+
+
+def is_isolated(run: Run) -> bool:
+    row = run.writer.row
+    return not row.session and bool(row.queue or row.attributes.isolated)
+
+
+def implied_session(run: Run) -> str:
+    """Stands for the session of a run that has none. Runs whose metadata differs may be different people's."""
+    row = run.writer.row
+    if is_isolated(run):
+        return f"\0{run.id}"
+    labels = row.attributes.label_keys or label_keys(None, row.metadata)
+    return f"\0{digest(*labels)}" if labels else ""
 
 
 def isolate(run: Run, why: str) -> None:

@@ -92,19 +92,20 @@ class SearchFilter(NamedTuple):
     scope_key: str
     session_key: str  # empty with no session
     output_crews: Sequence[str] | None  # the keys of the crews whose outputs it may find
-    note_crews: Sequence[str] | None  # and whose notes, which no run wrote
+    note_crews: Sequence[str] | None  # and whose notes
     shared: bool
     excluded_runs: Sequence[str] = ()
 
     def to_sql(self) -> tuple[str, list[str]]:
         values, for_all = [self.scope_key], ["", self.session_key]
-        excluded = _among("run_id", self.excluded_runs, values)
         notes = f"{_among('crew_key', self.note_crews, values)} AND {_among('session_key', for_all, values)}"
         sessions = for_all if self.shared else [self.session_key]
+        excluded = _among("run_id", self.excluded_runs, values)
         own = f"{_among('crew_key', self.output_crews, values)} AND {_among('session_key', sessions, values)}"
         shared = "shared = 1" if self.shared else "false"
+        is_note = "(run_id = '' OR substr(key, 1, 5) = 'note:')"
         return (
-            f"scope_key = ? AND NOT {excluded} AND ((run_id = '' AND {notes}) OR ({own}) OR {shared})",
+            f"scope_key = ? AND CASE WHEN {is_note} THEN {notes} ELSE NOT {excluded} AND (({own}) OR {shared}) END",
             values,
         )
 

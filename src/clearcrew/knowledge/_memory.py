@@ -11,10 +11,22 @@ from datetime import UTC, datetime
 from typing import Any, Never
 
 from clearcrew._keywords import refuse_unknown
+from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.config import JournalLike, resolve_journal
+from clearcrew._runtime.isolation import implied_session
+from clearcrew._runtime.links import outer_scope
+from clearcrew._runtime.run import Run
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
-from clearcrew.journal import MemoryFilter, Redactor, SearchFilter, memory_key, read_labels
+from clearcrew.journal import (
+    Journal,
+    MemoryFilter,
+    Redactor,
+    SearchFilter,
+    memory_file,
+    memory_key,
+    read_labels,
+)
 from clearcrew.knowledge._memory_store import MemoryStore, Remembered, open_store
 from clearcrew.knowledge._passages import (
     check_options,
@@ -38,7 +50,7 @@ class Memory:
         shared: Whether every session, and every crew whose memory is shared too, may recall its outputs.
         results: The most passages of one search, from 1 to 50.
         embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
-        journal: The journal that it goes with outside a run. In a run, that is the run's journal.
+        journal: The journal that it goes with. A crew's memory goes with the run's journal, whatever this is.
     """
 
     def __init__(
@@ -80,13 +92,21 @@ class Memory:
             text: The note.
             scope: Whose note it is. Needed if the memory's own scope has a placeholder.
             crew: The name of the only crew that may recall it. By default, every crew may.
-            session: The only session that may recall it. By default, every session may.
+            session: The only session that may recall it. By default, the current run's. Outside a run, or if
+                the memory is shared, every session may.
         """
         if not isinstance(text, str) or not text.strip() or len(text) > _MAX_CHARACTERS:
             raise SetupError(f"A memory is text of 1 to {_MAX_CHARACTERS:,} characters.")
-        journal = resolve_journal(self.journal)
+        journal, run = self._journal(), _current_run()
         note = Remembered(text, crew or "", self._single_scope(scope), session=_read_session(session))
-        self._store(journal.location, uuid.uuid4().hex, note, journal.redact)
+        redact, audience = journal.redact, note.session
+        if run:  # it may hold what this run's caller said
+            self._note_file(run)
+            redact = journal_of[run].redact or redact
+            audience = audience or ("" if self.shared else self._session_of(run, note.scope))
+            shown = note.session or (run.writer.row.session if audience else None)
+            note = note._replace(run_id=run.id, session=shown or "")
+        self._store(journal.location, f"note:{uuid.uuid4().hex}", note, redact, session=audience)
 
     def search(
         self, query: str, *, scope: str | None = None, crew: str | None = None, session: str | None = None
@@ -97,12 +117,14 @@ class Memory:
             query: The text to match.
             scope: Whose memories to search. Needed if the memory's own scope has a placeholder.
             crew: Search only what this crew can recall.
-            session: Search what this session can recall. By default, what a run with no session can.
+            session: Search what this session can recall. By default, what the current run can, or else a run
+                with no session.
         """
-        journal, owners = resolve_journal(self.journal).location, None if crew is None else [crew]
-        return self._search(
-            journal, query, self._single_scope(scope), crew, (), _read_session(session), owners
-        )
+        run, whose, session = _current_run(), self._single_scope(scope), _read_session(session)
+        if run and not session:
+            session = self._session_of(run, whose)
+        owners = None if crew is None else [crew]
+        return self._search(self._journal().location, query, whose, crew, (), session, owners)
 
     def list(
         self, *, scope: str | None = None, crew: str | None = None, session: str | None = None
@@ -114,11 +136,26 @@ class Memory:
             crew: Only the memories of the crew with this name.
             session: Only the memories of this session.
         """
-        return self._open(resolve_journal(self.journal).location).newest(self._filter(scope, crew, session))
+        return self._open(self._journal().location).newest(self._filter(scope, crew, session))
 
     def reset(self, *, scope: str | None = None, crew: str | None = None, session: str | None = None) -> int:
         """Remove the memories that `list` gives for the same arguments, and return their number."""
-        return self._open(resolve_journal(self.journal).location).delete(self._filter(scope, crew, session))
+        return self._open(self._journal().location).delete(self._filter(scope, crew, session))
+
+    def _journal(self) -> Journal:
+        run = None if self.journal else _current_run()
+        return journal_of[run] if run else resolve_journal(self.journal)
+
+    def _session_of(self, run: Run, scope: str) -> str:
+        return run.writer.row.session or ("" if scope or self.shared else implied_session(run))
+
+    def _note_file(self, run: Run) -> None:
+        """`Journal.forget` finds a memory's own file through the runs that used it."""
+        writer = run.writer
+        attributes, file = writer.row.attributes, self.path and memory_file(self.path, writer.location)
+        if isinstance(file, str) and file not in attributes.memory_files:
+            attributes.memory_files = [*attributes.memory_files, file]
+            writer.stage(writer.row)
 
     def _scope_from(self, inputs: Mapping[str, Any]) -> str:
         """The scope, with its placeholder filled."""
@@ -156,13 +193,19 @@ class Memory:
         self._open(journal).check()
 
     def _store(
-        self, journal: str, key: str, real: Remembered, redact: Callable[[str], str] | None, owner: str = ""
+        self,
+        journal: str,
+        key: str,
+        real: Remembered,
+        redact: Callable[[str], str] | None,
+        owner: str = "",
+        session: str = "",
     ) -> None:
         """A second call with the same key does nothing. It is stored under `owner`, or else its crew's name."""
         note = _redact(real, redact)._replace(created_at=datetime.now(UTC).isoformat(timespec="seconds"))
         texts = list(split_passages(note.text[:_MAX_CHARACTERS]))
         vectors = embed_texts(texts) if uses_embeddings(self.embeddings) else []
-        session_key, is_shared = real.session and memory_key(real.session), self.shared and bool(real.run_id)
+        session_key, is_shared = session and memory_key(session), self.shared and bool(real.task)
         keys = memory_key(owner or real.crew), memory_key(real.scope), session_key, key, int(is_shared)
         self._open(journal).add(keys, note, texts, vectors)
 
@@ -186,6 +229,11 @@ class Memory:
             excluded_runs=not_from,
         )
         return self._open(journal).search(which, query, embed_query(query, self.embeddings), self.results)
+
+
+def _current_run() -> Run | None:
+    scope = outer_scope()
+    return scope.run if scope and scope.run.is_open else None
 
 
 def _read_session(session: str | None) -> str:
