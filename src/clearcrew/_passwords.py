@@ -29,7 +29,7 @@ _PARAMETER = rf"""
     = (?P<secret> [^\s&"'<>]++ )"""
 _AUTHORIZATION = r"""
     authorization \\?["']? \ ?[:=,] \ ?b?\\?["']? (?:bearer|basic|token|api-?key|negotiate|bot)
-    \ (?P<secret> [^\s"'\\]++ )"""
+    \ (?!(?:token|key|header|is|auth\w*)\ ) (?P<secret> [^\s"'\\]++ )"""
 _WEBHOOK = r"(?: hooks\.slack\.com/services/ | discord(?:app)?\.com/api/webhooks/ | api\.telegram\.org/bot )"
 
 # Whatever a pattern finds as `secret` is one. It is compiled and tried only on a text with one of the words before it.
@@ -46,6 +46,12 @@ _FORMS = [
     ("authorization", _AUTHORIZATION),
     ("identified|password", rf"(?: identified\ by | (?:with|login)\ password ) \ (?P<secret> {_QUOTED} )"),
     ("-u", r"""(?<![\w-]) (?:-u|--user) [ =',]{1,4} [\w.@-]{1,64}+ : (?!\d+\b) (?P<secret> [^\s"']++ )"""),
+    (
+        "mysql|mariadb",
+        r"""(?:mysql|mariadb) (?:(?!mysql|mariadb)[^\n]){1,300}?
+            [ "'] (?-i:-p) (?P<secret> [^\s"']++ )""",
+    ),
+    ("sshpass", r"""sshpass [ ',"]{1,4} -p [ ',"]{1,4} (?P<secret> [^\s"']++ )"""),
     ("private key", r"PRIVATE\ KEY----- (?P<secret> (?:[\w+/=\s\\:,]|-(?!-)){40,}+ )"),
     (
         _KEY_STARTS,
@@ -66,8 +72,12 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 _NO_VALUE = re.compile(
-    r"(?i)none|null|nil|true|false|yes|no|[*.…`-]*|\[hidden\]?|os\.(environ|getenv).*|<\w*>?|\$?\{\w*\}?|%s|\$\w+"
+    r"(?i)none|null|nil|true|false|yes|no|[*.…`-]*|\[hidden\]?|os\.(environ|getenv).*|<\w*>?|<\|\w+\|>|\$?\{\w*\}?|%s|\$\w+"
 )
+_PROSE = re.compile(
+    r"(must|is|was|and|or|to|for|needs|requires|cannot|instead|option|flag|argument)(?![^\s.,;])"
+)
+_OF_PARSER = re.compile(r"(?i)\b(unexpected|expected|near) \Z")
 _WORD = re.compile(r"[A-Z]?[a-z]*|[A-Z_]*|[a-z_-]*|[\d.]{,7}")
 
 
@@ -92,6 +102,10 @@ def _named_values(text: str) -> Iterator[tuple[int, int]]:
         position = start = name.end()
         before = text[max(name.start() - 12, 0) : name.start()]
         if name["is_option"] and not re.search(r"--[a-z-]*\Z", before):
+            continue
+        if name["is_option"] and _PROSE.match(text, start):
+            continue
+        if not name["is_set"] and name[0].lower().startswith("token") and _OF_PARSER.search(before):
             continue
         if name["is_key"] and name[0].rstrip(" b").endswith(",") and not re.search(r"-[\w-]*\Z", before):
             continue  # a list of names, and not a command's option or a header
