@@ -15,3 +15,15 @@ def test_a_local_models_name_does_not_fall_to_openai(name, monkeypatch):
     with pytest.raises(SetupError, match="names no provider"):
         solo(name).kickoff()
     connect(ModelSettings(model=f"openai/{name}")).check()
+
+
+@pytest.mark.parametrize("name", ["codex-mini-latest", "computer-use-preview", "ft:davinci-002:shop::7a"])
+def test_openais_other_names_need_no_prefix(name, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-4417")
+    connect(ModelSettings(model=name)).check()
+
+
+def test_any_name_goes_to_openai_if_the_user_gave_its_address(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-4417")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://api.openai.com/v1")
+    connect(ModelSettings(model="next-years-model")).check()

@@ -10,14 +10,16 @@ from clearcrew._agent.parts import placeholders
 from clearcrew._crew.definitions import AgentDefinition, TaskDefinition
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
+from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
+from clearcrew.models import Model
 
 
 def check_manager(state: CrewState, scope: Scope) -> None:
     """Raise before the first call if the manager or the planner is sure to be asked, and may not be."""
-    state.team.is_format_1 = bool(scope.record and scope.record.row.attributes.format == 1)
+    state.team.is_format_1 = is_format_1(scope)
     if problem := next(manager_problems(state), None):
         raise SetupError(problem)
 
@@ -89,8 +91,15 @@ def _planner_problems(state: CrewState) -> Iterator[str]:
 
 
 def _providers(team: Team, agent: AgentDefinition | None) -> frozenset[str]:
-    """Where an agent's prompts may go, fallbacks included. A model with no address stands for itself."""
-    return frozenset(urlsplit(model.url or "").netloc or model.name for model in team.chain(agent).models)
+    """Where an agent's prompts may go, fallbacks included. Two ports of one machine may be two providers' gateways."""
+    return frozenset(map(_provider_of, team.chain(agent).models))
+
+
+def _provider_of(model: Model) -> str:
+    """The embedded models are one provider. Any other model with no address stands for itself."""
+    if model.name.partition("/")[0] == "local":
+        return "local"
+    return urlsplit(model.url or "").netloc or model.name
 
 
 def _all_providers(team: Team) -> set[frozenset[str]]:

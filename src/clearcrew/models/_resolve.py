@@ -89,10 +89,11 @@ def _connect_over_http(settings: ModelSettings, prefixed: Provider | None, model
 
     has_prefix = prefixed or _provider_by_pattern(model)
     is_guess = not has_prefix and base_url == DEFAULT_PROVIDER.base_url
+    names_address = settings.base_url or read_variable(DEFAULT_PROVIDER.base_url_variables)
     problem = _setup_problem(settings, provider, owner, endpoint)
     if is_guess and "/" in model:
         problem = _unknown_prefix_message(model)
-    elif is_guess and not problem and not settings.base_url:  # OpenAI would get the prompt, only to refuse it
+    elif is_guess and not problem and not names_address:  # OpenAI would get the prompt, only to refuse it
         problem = (
             f"{clip(model)!r} names no provider. Write one before it, as in ollama/{clip(model)} or "
             f"openai/{clip(model)}, or give LLM(base_url=)."
