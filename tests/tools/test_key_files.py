@@ -99,14 +99,13 @@ def test_a_model_cannot_give_itself_leave_to_overwrite():
     assert Path("README.md").read_text() == "The model's."
 
 
-def test_only_the_tools_that_read_are_read_only():
+def test_only_the_tools_that_read_are_read_only(monkeypatch):
     readers = [ReadFile("."), ListFiles("."), SearchFiles(".")]
     readers += [getattr(compat, name)() for name in compat.__all__ if "Read" in name or "Search" in name]
     assert all(tool.read_only for tool in [*readers, compat.SerperDevTool(), compat.ScrapeWebsiteTool()])
-    assert not any(
-        tool.read_only
-        for tool in (WriteFile("."), compat.FileWriterTool(), compat.CodeInterpreterTool(unsafe_mode=True))
-    )
+    assert not any(tool.read_only for tool in (WriteFile("."), compat.FileWriterTool()))
+    monkeypatch.setattr("clearcrew.tools._python.why_no_sandbox", lambda: "this machine has none")
+    assert not compat.CodeInterpreterTool(unsafe_mode=True).read_only
 
 
 def test_crewais_harmless_keywords_warn_and_any_other_is_refused():

@@ -15,6 +15,7 @@ _MAX_PAGES = 5000
 # Of drawing instructions, unpacked. Parsed, a page's take up to 60 times as much memory.
 _MAX_PAGE_BYTES = 10 * 2**20
 _MAX_CONTENT_BYTES = 128 * 2**20
+_MAX_RULE_BYTES = 500
 _UNREAD = "[Page {} is a picture. Any text in it was not read.]"
 _PICTURE_OPERATOR = re.compile(rb"\b(Do|BI)\b")
 
@@ -64,7 +65,20 @@ def read_pdf_pages(file: InputFile) -> list[str]:
 
 def _draws_picture(page: Any) -> bool:
     contents = page.get_contents()
-    return contents is not None and bool(_PICTURE_OPERATOR.search(contents.get_data()))
+    if contents is None or not _PICTURE_OPERATOR.search(contents.get_data()):
+        return False
+    # A form may draw only a rule, or nothing, as on a blank page that was copied from another file.
+    streams = list(_content_streams(page, set()))
+    if any(re.search(rb"\bBI\b", stream.get_data()) for stream in streams):
+        return True
+    drawn = [_entry(_entry(owner, "/Resources"), "/XObject") or {} for owner in [page, *streams]]
+    forms = [_entry(objects, name) for objects in drawn for name in objects]
+    return not forms or any(_is_picture(form) for form in forms)
+
+
+def _is_picture(drawn: Any) -> bool:
+    """An image, or a form with enough strokes to be letters in outline."""
+    return _entry(drawn, "/Subtype") != "/Form" or len(drawn.get_data()) > _MAX_RULE_BYTES
 
 
 def _check_size(file: InputFile, pages: Any) -> None:

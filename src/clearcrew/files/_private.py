@@ -22,6 +22,7 @@ _PRIVATE_PATH = re.compile(
       | \.?(pgpass(\.conf)?|pg_service\.conf|my(login)?\.cnf|htpasswd|git-credentials|vault[-_](token|pass(word)?))
       | \.[a-z_]*history | \.(bashrc|bash_profile|zshrc|zshenv|zprofile|profile) | \.mcp\.json
       | \.?(secrets?|credentials?|api[_-]?keys?|passwords?)(\.{_STAGE})?(\.({_SETTINGS}|txt|csv))?
+      | (secrets|credentials|api_keys|local_settings)\.(py|js|ts|rb|php|sh|ps1|h)
       | [^/]*[._-](secrets?|credentials|creds)\.{_SETTINGS} | [^/]*access_?keys\.csv
       | (client_secret[^/]* | [^/]*service[._-]?account[^/]* | [^/]*adminsdk[^/]* | auth | \.?token)\.json
       | \.?token(\.pickle)? | master\.key | wp-config\.php | local\.settings\.json | ([^/]*\.)?kubeconfig(\.ya?ml)?
