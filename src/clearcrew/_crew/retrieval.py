@@ -27,6 +27,7 @@ from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.config import check_resources, resolve_journal
 from clearcrew._runtime.isolation import implied_session, is_isolated
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.stand_ins import note_recalled
 from clearcrew._runtime.step import run_effect
 from clearcrew._threads import in_thread
 from clearcrew._types import Message, Part, SideEffect, StepResult
@@ -183,6 +184,8 @@ async def _search(
     found = json.loads(
         await _run_in_thread(step, StepRequest(query, identity=identity), lambda: dumps(search(query)))
     )
+    if kind == "memory":
+        note_recalled(scope.run, (text for _, text in found))
     parts = [library(introduction)] if found else []
     for source, text in found:
         quoted = dumps(source).replace("<", "\\u003c").replace(">", "\\u003e")

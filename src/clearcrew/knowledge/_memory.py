@@ -16,6 +16,7 @@ from clearcrew._runtime.config import JournalLike, resolve_journal
 from clearcrew._runtime.isolation import implied_session
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.run import Run
+from clearcrew._runtime.stand_ins import label_stand_ins
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal import (
@@ -245,4 +246,4 @@ def _redact(note: Remembered, redact: Callable[[str], str] | None) -> Remembered
     clean = Remembered(*map(redactor.text, note))._replace(run_id=note.run_id)
     if redactor.failure:
         raise redactor.failure
-    return clean
+    return clean._replace(text=label_stand_ins(note.text, clean.text)) if redact else clean
