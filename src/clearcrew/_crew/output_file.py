@@ -9,8 +9,11 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
+import clearcrew._prompts as prompts
 from clearcrew._agent.parts import fill_parts, placeholders
+from clearcrew._agent.structured_output import AnswerRejected
 from clearcrew._atomic import is_marked, is_stream, replace_file
+from clearcrew._console import tell
 from clearcrew._crew.definitions import BaseTask, CrewDefinition
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import TaskOutput
@@ -18,6 +21,7 @@ from clearcrew._crew.plan import Node, task_names
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
 from clearcrew._json import parse_if_json
+from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.user_code import call_recorded
@@ -127,15 +131,31 @@ async def check_before_run(state: CrewState, scope: Scope) -> None:
             raise SetupError(f"task {node.name!r} cannot write {target.path}: {obstacle[0]}. {obstacle[1]}")
 
 
+def check_answer_format(state: CrewState, node: Node, output: TaskOutput, scope: Scope) -> None:
+    """Reject a model's text that is not in the format of its task's file, so that it is asked for again."""
+    path = output_path(state, node)
+    if not path or is_format_1(scope) or not isinstance(output._answer(), str):
+        return
+    from clearcrew._crew.output_formats import WrongFormat, render
+
+    try:
+        render(output, path.suffix.lower())
+    except WrongFormat as error:
+        feedback = prompts.REJECTED.format(feedback=f"{path.name}: {error.problem}")
+        problem = f"{path} was not written: {error.problem}"
+        raise AnswerRejected("invalid-output", problem, feedback, error.fix) from None
+
+
 async def write_output_file(state: CrewState, node: Node, output: TaskOutput, scope: Scope) -> None:
     if not node.task.output_file:
         return
     target, journal = _find_target(node.name, node.task, state.inputs), journal_of[scope.run]
+    is_old = is_format_1(scope)
 
     def write() -> str:
-        if node.when and not is_stream(target.path):
+        if node.when and not is_old and not is_stream(target.path):
             _check_is_only_writer(state, node, target)
-        return _write(target, output, journal)
+        return _write(target, _render(target, output, is_old=is_old), journal)
 
     step = scope.child("output_file", "code", target.step_name)
     await call_recorded(step, digest(output.raw), write, side_effect="idempotent")
@@ -148,14 +168,22 @@ def _check_is_only_writer(state: CrewState, node: Node, target: _Target) -> None
             raise Fault("tool-error", _shared_file(other, node), _OWN_FILES)
 
 
-def _write(target: _Target, output: TaskOutput, journal: Journal) -> str:
-    """Gives the file's digest. As the step's result, it tells a later run that a run wrote the file."""
+def _render(target: _Target, output: TaskOutput, *, is_old: bool) -> bytes:
     from clearcrew._crew.output_formats import WrongFormat, render
 
     try:
-        data = render(output, target.path.suffix.lower())
+        return render(output, target.path.suffix.lower())
     except WrongFormat as error:
-        raise Fault("invalid-output", f"{target.path} was not written: {error.problem}", error.fix) from None
+        if not is_old:
+            problem = f"{target.path} was not written: {error.problem}"
+            raise Fault("invalid-output", problem, error.fix) from None
+        # The run has been paid for, and began when any file got the output as text.
+        tell(f"warning: {target.path} gets plain text, as the older release began this run: {error.problem}.")
+        return render(output, "")
+
+
+def _write(target: _Target, data: bytes, journal: Journal) -> str:
+    """Gives the file's digest. As the step's result, it tells a later run that a run wrote the file."""
     if obstacle := _find_obstacle(target, journal, data):
         raise Fault("tool-error", f"{target.path} was not written: {obstacle[0]}", obstacle[1])
     try:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import csv
 import inspect
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
-from decimal import Decimal
+from collections.abc import Callable
 from typing import Any, NoReturn, get_args, get_origin
 
 from pydantic import BaseModel
@@ -28,6 +28,7 @@ _JSON_LINES = ".jsonl", ".ndjson"
 # Formats of text that JSON is no part of.
 _SOURCE = ".xml", ".svg", ".toml", ".html", ".htm", ".rtf", ".tex", ".ics", ".py", ".sql", ".sh"
 _FENCE = re.compile(r"^(```+|~~~+)[ \t]*[\w+-]*[ \t]*\r?$\n?", re.MULTILINE)
+_NUMBER = re.compile(r"[-+]?[$€£]?[\d.,]+([eE][-+]?\d+)?%?")
 _TABLE_RULE = re.compile(r"^[ |:-]*\|[ |:-]*$", re.MULTILINE)
 
 _USE_BYTES = "Write .csv, .json or .md, or give the output_file to a Step that returns the file's bytes."
@@ -77,6 +78,8 @@ def render(output: TaskOutput, suffix: str) -> bytes:
     if _BINARY.fullmatch(suffix):
         raise WrongFormat("its output is not bytes", _USE_BYTES)
     value = output._answer()
+    if value == "" and output._value is None and suffix in (*_TABLES, *_JSON_LINES):
+        raise WrongFormat("its output is nothing", "Return the rows, or [] if there are none.")
     text = _from_text(value, suffix) if isinstance(value, str) else _from_value(output, value, suffix)
     return text.encode(errors="replace")
 
@@ -86,6 +89,8 @@ def _from_value(output: TaskOutput, value: Any, suffix: str) -> str:
         raise WrongFormat("its output is JSON", _USE_JSON)
     if suffix in _TABLES:
         return _table(value, _TABLES[suffix])
+    if suffix in (".json", *_JSON_LINES) and not _is_valid(_load_json, json.dumps(to_plain(value))):
+        raise WrongFormat("its output has NaN or infinity, and JSON has neither", "Give None in their place.")
     if suffix in _JSON_LINES:
         return _json_lines(to_plain(value))
     if output.json_dict or (suffix == ".json" and not _is_valid(_load_json, output.raw)):
@@ -146,26 +151,15 @@ def _table(value: Any, delimiter: str) -> str:
         records = [{} if row is None else row if isinstance(row, dict) else {"value": row} for row in rows]
         names = list(dict.fromkeys(name for record in records for name in record)) or _declared_columns(value)
         rows = [names, *([record.get(name) for name in names] for record in records)] if names else []
-    numbers = {str(number) for number in _decimals(value)}  # which are text in JSON
     table = io.StringIO()
-    csv.writer(table, delimiter=delimiter).writerows([_cell(cell, numbers) for cell in row] for row in rows)
+    csv.writer(table, delimiter=delimiter).writerows(map(_cell, row) for row in rows)
     return table.getvalue()
 
 
-def _cell(value: Json, numbers: set[str]) -> str:
-    if isinstance(value, str) and value in numbers:
+def _cell(value: Json) -> str:
+    if isinstance(value, str) and _NUMBER.fullmatch(value):  # its sign begins no formula
         return value
     return safe_cell(to_text(value) if isinstance(value, list | dict) else value)
-
-
-def _decimals(value: Any) -> Iterator[Decimal]:
-    if isinstance(value, Decimal):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _decimals(member)
-    elif isinstance(value, BaseModel) or hasattr(value, "__dataclass_fields__"):
-        yield from _decimals(getattr(value, "__dict__", None))
 
 
 def _declared_columns(value: Any) -> list[str]:
@@ -199,6 +193,9 @@ def _check_table(text: str, delimiters: str) -> None:
     """Every row must have as many cells as the first. Prose and Markdown's tables do not pass."""
     if _TABLE_RULE.search(text) and text.lstrip().startswith("|"):
         raise ValueError("a Markdown table")
+    # The reader would take an unclosed quote to hold all that follows, this last line too.
+    if list(csv.reader(io.StringIO(text + "\n\nend"), delimiter=delimiters[0]))[-1] != ["end"]:
+        raise ValueError("a quote that is not closed")
     for delimiter in delimiters:
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         widths = [len(row) for row in rows if any(map(str.strip, row))]
@@ -207,6 +204,11 @@ def _check_table(text: str, delimiters: str) -> None:
         if len(set(widths)) <= 1 and not is_sentence and (widths[:1] != [1] or is_one_column):
             return
     raise ValueError("rows of different lengths")
+
+
+def _check_script(text: str) -> None:
+    if _FENCE.search(text) and not re.search(r"<<|/\*", text):  # a here-document or comment may hold one
+        raise ValueError("Markdown")
 
 
 def _load_xml(text: str) -> object:
@@ -235,4 +237,6 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys((".xml", ".svg"), _load_xml),
     **dict.fromkeys((".yaml", ".yml"), _load_yaml),
     ".toml": _load_toml,
+    ".py": lambda text: _FENCE.search(text) and ast.parse(text),  # its syntax may be newer than this Python's
+    **dict.fromkeys((".sql", ".sh"), _check_script),
 }

@@ -206,7 +206,7 @@ def with_needs(chosen: Iterable[Node], settled: Collection[str] = ()) -> list[No
     return list(ordered)
 
 
-def task_names(tasks: Sequence[BaseTask]) -> list[str]:
+def task_names(tasks: Sequence[BaseTask], *, with_keys: bool = False) -> list[str]:
     """A task without a name is called after its agent, or after its first words if the agent has several."""
     taken = Counter(task.name for task in tasks if task.name)
     if len(set(tasks)) < len(tasks):
@@ -218,7 +218,7 @@ def task_names(tasks: Sequence[BaseTask]) -> list[str]:
     for task in tasks:
         name = task.name
         if not name:
-            stem = name = _default_name(task, load)
+            stem = name = _default_name(task, load, with_keys)
             while name in taken:
                 taken[stem] += 1
                 name = f"{stem}_{taken[stem]}"
@@ -227,24 +227,21 @@ def task_names(tasks: Sequence[BaseTask]) -> list[str]:
     return names
 
 
-def _default_name(task: BaseTask, load: Counter[Any]) -> str:
+def _default_name(task: BaseTask, load: Counter[Any], with_keys: bool) -> str:
     if isinstance(task, TaskDefinition):
-        return _short_name(task.agent.role if task.agent and load[task.agent] == 1 else task.description)
+        text = task.agent.role if task.agent and load[task.agent] == 1 else task.description
+        # A name reaches paths, logs and traces, where a key would not be known again in this spelling.
+        return _first_words(text[:400] if with_keys else scrub(text[:1000]), with_keys)
     name: str = getattr(task.function, "__name__", "") if isinstance(task, StepDefinition) else ""
     return name if name.isidentifier() else "step"
 
 
-def _short_name(text: str) -> str:
-    """A name reaches paths, logs and traces, where a key would not be known again in this spelling."""
-    return _first_words(scrub(text[:1000]))
-
-
 @lru_cache(maxsize=1024)
-def _first_words(text: str) -> str:
+def _first_words(text: str, with_keys: bool) -> str:
     text = re.sub(r"\{[\w-]+\}", " ", text[:400])
-    if re.search(r"[:=]|\S{20}", text):  # most texts have no room for a password, and are spared the search
-        text = hide_passwords(text)
-    words = slug(text.replace(HIDDEN, " ")).split("_")
+    if not with_keys and re.search(r"[:=[]|\S{20}", text):  # most texts have no room for a password
+        text = hide_passwords(text).replace(HIDDEN, " ")
+    words = slug(text).split("_")
     return "_".join([word for word in words if word not in _FILLER][:3])[:48] or "task"
 
 
