@@ -57,7 +57,9 @@ def test_a_journal_elsewhere_hides_and_changes_none_of_the_users_files():
     assert [file for file in staged() if file.startswith("new/")] == ["new/b", "new/runs.md"]
 
 
-@pytest.mark.parametrize("mark", ["pyproject.toml", ".git", ".clearcrew/journal.db"])
+@pytest.mark.parametrize(
+    "mark", ["pyproject.toml", "setup.py", "requirements.txt", ".git", ".clearcrew/journal.db"]
+)
 def test_the_default_journal_is_the_projects_unless_the_folder_has_its_own(mark, tmp_path, monkeypatch):
     make(f"shop/{mark}", "shop/a/b/file", "shop/old/.clearcrew/journal.db")
     for folder, expected in [("shop/a/b", "shop"), ("shop/old", "shop/old")]:

@@ -14,7 +14,7 @@ from clearcrew._json import dumps, parse_if_json
 
 _FOLDER = ".clearcrew"
 DEFAULT_PATH = os.path.join(_FOLDER, "journal.db")
-_PROJECT_MARKS = DEFAULT_PATH, "pyproject.toml", ".git"
+_PROJECT_MARKS = DEFAULT_PATH, "pyproject.toml", "setup.py", "requirements.txt", ".git"
 _OTHER_JOURNALS = Path(_FOLDER, "other-journals")
 _INSTALLED = {"site-packages", "dist-packages"}
 _IGNORE_HEADING = "# Made by clearcrew, as files such as journal.db* hold prompts and replies."
