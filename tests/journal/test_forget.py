@@ -1,38 +1,17 @@
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from crews import solo, task
+from people import ADDRESS, Credit, ask, holders, ids
 
 from clearcrew import LLM, Crew, Journal, Step, record
 from clearcrew._viewer.server import ViewerApi
 from clearcrew.errors import JournalError, RunPaused, SetupError
-from clearcrew.flow import Flow, persist, start
 from clearcrew.journal import JournalReader, RunQueue, RunRow
 from clearcrew.knowledge import Memory
 from clearcrew.testing import ScriptedModel
-
-ADDRESS = 'Ann lives at "Larchwood",\n12 Hill Road'
-
-
-def holders(text="larchwood"):
-    """The files under the working folder that hold a text, in any case."""
-    files = [path for path in Path().rglob("*") if path.is_file()]
-    return [str(path) for path in files if text.encode() in path.read_bytes().lower()]
-
-
-def ids():
-    return sorted(run["run_id"] for run in Journal().runs(-1, origin=None))
-
-
-def desk(reply=ADDRESS, **more):
-    return Crew(name="desk", tasks=[task("reply", ScriptedModel(reply), "Where does {who} live?")], **more)
-
-
-def ask(run_id, reply=ADDRESS, *, memory=False, journal=None, **labels):
-    return desk(reply, memory=memory, journal=journal).kickoff({"who": "Ann"}, run_id=run_id, **labels)
 
 
 @pytest.mark.parametrize("whose", [{"run_id": "a"}, {"session": "ann"}, {"metadata": {"user": "u17"}}])
@@ -143,14 +122,6 @@ def test_a_job_for_many_people_goes_only_with_the_last_of_them(capsys):
     assert Journal().forget(session="ann") == ["for-ann"]
     assert "'job'" in capsys.readouterr().err
     assert Journal().forget(session="bob") == ["for-bob", "job"]
-
-
-@persist()
-class Credit(Flow):
-    @start()
-    def add(self):
-        self.state["credit"] = self.state.get("credit", 0) + 10
-        return self.state["credit"]
 
 
 def test_a_persisted_state_goes_whole_and_no_older_version_takes_its_place():

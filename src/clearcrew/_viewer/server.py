@@ -54,7 +54,7 @@ class ViewerApi:
     def _view(self, run: str) -> RunView:
         record = JournalReader(self._journal).find(run)
         if record.status in FINISHED:  # so only `forget` changes it, by blanking texts or freeing its id
-            return self._cached_view(record.run_id, record.row.run, record.count_redacted())
+            return self._cached_view(record.run_id, record.row.run, record.row.attributes.blankings)
         return RunView(record.snapshot())
 
     def _read_view(self, run_id: str, *_version: int) -> RunView:

@@ -24,7 +24,7 @@ from clearcrew.journal._folders import (
     create_journal_file as create_journal_file,
     keep_out_of_git as keep_out_of_git,
 )
-from clearcrew.journal._forget import Subject as Subject, forget as forget, read_subject as read_subject
+from clearcrew.journal._forget import forget as forget, read_subject as read_subject
 from clearcrew.journal._identity import (
     LAYOUT as LAYOUT,
     LIBRARY as LIBRARY,
@@ -50,6 +50,7 @@ from clearcrew.journal._memories import (
     memory_file as memory_file,
     memory_key as memory_key,
 )
+from clearcrew.journal._personal import Subject as Subject
 from clearcrew.journal._queue import (
     MAX_LEASES as MAX_LEASES,
     Lease as Lease,

@@ -51,7 +51,8 @@ CREATE TABLE _queue (
 );
 INSERT INTO _queue SELECT * FROM _tickets;
 DROP TABLE _tickets;
-CREATE TABLE _tombstones (key {text} PRIMARY KEY, had_effect {boolean}, labels {text}, memory_files {text}){clustered};
+CREATE TABLE _tombstones (key {text}, had_effect {boolean}, leads {text});
+CREATE INDEX _tombstones_by_key ON _tombstones (key);
 UPDATE _spans SET once = true, purpose = NULL WHERE purpose = 'once';
 UPDATE _spans SET purpose = 'condition' WHERE kind = 'code' AND name LIKE 'when of %'
 """

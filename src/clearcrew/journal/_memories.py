@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
 from clearcrew._forks import module_lock
+from clearcrew._text import digest
 from clearcrew.errors import SetupError
 from clearcrew.journal._folders import create_journal_file
 from clearcrew.journal._shared import MemoryFilter, SharedMemories, is_shared
@@ -56,13 +57,13 @@ def memory_file(path: str | os.PathLike[str] | None, journal: str) -> str | None
 
 def forget_memories(
     location: str,
-    is_forgotten: Callable[[str], bool],
+    runs: Collection[str],
     files: Sequence[str],
     session: str | None = None,
     *,
     dry_run: bool = False,
 ) -> int:
-    """Remove what the runs whose ids pass `is_forgotten` wrote, and all of `session`, and return the number.
+    """Remove what the runs whose ids have these digests wrote, and all of `session`, and return the number.
 
     They go from the memory of the journal at `location` and from `files`, down to the last byte. The rewrite
     happens even if nothing matches, so that a second call finishes one that crashed.
@@ -74,7 +75,7 @@ def forget_memories(
         ids = [
             id
             for id, run_id, key in store.owners()
-            if key == session_key or (run_id and is_forgotten(run_id))
+            if key == session_key or (run_id and digest(run_id) in runs)
         ]
         removed += len(ids) if dry_run else store.delete(MemoryFilter(ids=ids))
     return removed

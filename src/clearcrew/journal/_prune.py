@@ -7,13 +7,11 @@ import time
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
-from clearcrew._text import digest
 from clearcrew.errors import SetupError
-from clearcrew.journal._labels import label_keys_of
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import FINISHED, TABLES, RunRow
 from clearcrew.journal._store import Store
-from clearcrew.journal._tombstones import Tombstone, save_tombstone
+from clearcrew.journal._tombstones import add_tombstone, leads_of
 
 _AT_ONCE = 500
 # Format 1 marked a Step or a callback only if its user had said that it was unsafe to repeat.
@@ -87,12 +85,11 @@ def _remove(store: Store, rows: list[RunRow]) -> list[RunRow]:
     with store.transaction():
         rows = lock_unchanged(store, rows)
         for row in rows:
-            tombstone = Tombstone(digest(row.run_id), had_effect(store, row))
-            if store.query(_MEMORIES, [row.run]):
-                labels, files = label_keys_of(row), row.attributes.memory_files
-                save_tombstone(store, tombstone._replace(labels=labels, memory_files=files))
-            elif tombstone.had_effect:
-                save_tombstone(store, tombstone)
+            has_acted, leads = had_effect(store, row), leads_of(store, row, RunReader(store, row).links())
+            if leads.links or leads.source or store.query(_MEMORIES, [row.run]):
+                add_tombstone(store, row.run_id, has_acted, leads)
+            elif has_acted:
+                add_tombstone(store, row.run_id, has_acted)
         delete_runs(store, rows)
     return rows
 

@@ -235,9 +235,6 @@ class RunReader:
         """Whether the hook changed a span's result, or it held a key that is unknown here. It cannot be reused."""
         return self.why_redacted(span) is not None
 
-    def count_redacted(self) -> int:
-        return list(self._altered_texts.values()).count(None)
-
     def why_redacted(self, span: SpanRow) -> str | None:
         return self._why_lost(span.output, span.data)
 

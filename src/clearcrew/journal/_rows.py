@@ -79,6 +79,7 @@ class RunAttributes:
     has_chosen_id: bool = False  # so no prefix may stand for it, even if it looks generated
     label_keys: Sequence[str] = ()  # of the real labels, if redaction changed the stored ones
     memory_files: Sequence[str] = ()  # each Memory(path=) that the run used, for `forget`
+    blankings: int = 0  # how often `forget` has changed its texts
     saved_states: dict[str, tuple[float, str]] = field(default_factory=dict)  # the version, and its step
     # Format 1 keyed a typed LLM.call by its prompt with the library's suffix. These let it be found again.
     key_suffixes: dict[str, int] = field(default_factory=dict)  # the suffix's text, by the schema's digest

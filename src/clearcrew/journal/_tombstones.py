@@ -1,43 +1,68 @@
-"""What stays of a removed run: the digest of its id, so that the id cannot repeat a side effect."""
+"""What stays of a removed run: digests, so that its id cannot repeat a side effect, and `forget` finds the rest."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from clearcrew._json import dumps
+from clearcrew._json import Json, dumps
 from clearcrew._text import digest
 from clearcrew.errors import RunChanged
+from clearcrew.journal._labels import label_keys_of
+from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store
 
-_SAVE = """INSERT INTO _tombstones VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
-    SET had_effect = _tombstones.had_effect OR excluded.had_effect, labels = excluded.labels,
-        memory_files = excluded.memory_files"""
+_JUDGE = "-judge-"  # follows a trial's id in the id of the run that scores it
 
 
-class Tombstone(NamedTuple):
-    key: str  # the digest of the run's id
-    had_effect: bool
-    # A pruned run's memories stay, and `forget` finds them by these.
-    labels: Sequence[str] = ()  # from `label_keys`
-    memory_files: Sequence[str] = ()
+class Leads(NamedTuple):
+    """Whose a run is, and where else its data went. A run's key here is the digest of its id."""
+
+    key: str
+    started: float
+    labels: Sequence[str]  # from `label_keys`
+    source: str  # the key of the run that it is a rerun or a judge of, if any
+    links: Sequence[Sequence[str]]  # each linked run's journal, which is empty for this one, and its key
+    memory_files: Sequence[str]
 
 
-def save_tombstone(store: Store, tombstone: Tombstone) -> None:
-    key, had_effect, labels, memory_files = tombstone
-    store.query(_SAVE, [key, had_effect, dumps(labels), dumps(memory_files)])
+def leads_of(store: Store, row: RunRow, links: Iterable[dict[str, Json]]) -> Leads:
+    source = row.parent or (row.run_id.rpartition(_JUDGE)[0] if row.name == "judge" else "")
+    places = [(link.get("journal", ""), digest(link["run_id"])) for link in links]
+    return Leads(
+        digest(row.run_id),
+        row.started,
+        label_keys_of(row),
+        source and digest(source),
+        [("" if location == store.location else location, key) for location, key in places],
+        row.attributes.memory_files,
+    )
 
 
-def read_tombstones(store: Store, where: str, *parameters: str) -> list[Tombstone]:
-    rows = store.query(f"SELECT * FROM _tombstones WHERE {where}", parameters)
-    return [
-        Tombstone(key, bool(had), json.loads(labels), json.loads(files)) for key, had, labels, files in rows
-    ]
+def add_tombstone(store: Store, run_id: str, had_effect: bool, leads: Leads | None = None) -> None:
+    """An id that is used and removed again has several, which may be different people's."""
+    store.query(
+        "INSERT INTO _tombstones VALUES (?, ?, ?)", [digest(run_id), had_effect, leads and dumps(leads)]
+    )
+
+
+def has_tombstone(store: Store, run_id: str) -> bool:
+    return store.exists() and bool(store.query("SELECT 1 FROM _tombstones WHERE key = ?", [digest(run_id)]))
+
+
+def read_leads(store: Store) -> list[Leads]:
+    """Those of the pruned runs."""
+    rows = store.query("SELECT leads FROM _tombstones WHERE leads IS NOT NULL")
+    return [Leads(*json.loads(leads)) for (leads,) in rows]
+
+
+def drop_leads(store: Store, leads: Leads) -> None:
+    store.query("UPDATE _tombstones SET leads = NULL WHERE key = ? AND leads = ?", [leads.key, dumps(leads)])
 
 
 def check_not_removed(store: Store, run_id: str) -> None:
-    if read_tombstones(store, "key = ? AND had_effect", digest(run_id)):
+    if store.query("SELECT 1 FROM _tombstones WHERE key = ? AND had_effect", [digest(run_id)]):
         raise RunChanged(
             f"Run {run_id} had side effects, and was then pruned or forgotten, so it would repeat them. "
             "To do the work again, give it a new run_id."
