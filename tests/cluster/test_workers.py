@@ -335,7 +335,7 @@ class Echo(Flow):
 flow = Echo()
 
 class Late(Flow):
-    @start()
+    @start(read_only=True)
     def first(self):
         assert os.path.exists("ready")
         return echo(self.state["order"])
@@ -409,7 +409,8 @@ def test_a_server_with_temporal_hands_its_runs_to_workers_and_needs_no_key(servi
     assert server.ask("GET", "/health") == {"status": "ok"}
     run, pid = server.start("a"), worker().process.pid
     with server.open("GET", f"/runs/{run['run_id']}/events") as response:
-        assert b'"status": "ok", "raw"' in response.read()
+        result = json.loads(response.read().rpartition(b"data: ")[2])
+    assert (result["type"], result["status"]) == ("result", "ok")
     paused = server.settled(server.start("close"))
     answer = {"decision": "approve"}
     assert server.ask("POST", f"/runs/{paused['run_id']}/resolve?wait=60", answer)["status"] == "ok"

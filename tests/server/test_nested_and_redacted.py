@@ -18,6 +18,16 @@ inner = Crew(name="inner", tasks=shop.crew.tasks, journal=Journal("inner.db"))
 def pass_on(ticket):
     return inner.kickoff({"ticket": ticket}).raw
 crew = Crew(name="outer", tasks=[Step(pass_on, idempotent=True)])
+
+from crews import solo
+from clearcrew.testing import ScriptedModel, call_tool
+model = ScriptedModel([call_tool("inner", ticket="close it"), "Done."])
+by_agent = solo(model, [inner.as_tool()], description="Pass on {ticket}")
+"""
+CUT_OFF = """
+from crews import solo
+from clearcrew.testing import Answer, ScriptedModel
+crew = solo(ScriptedModel(lambda _: Answer("Take one pill, but", finish_reason="length")))
 """
 CORE_INSTALL = """
 import sys
@@ -49,9 +59,10 @@ def answer(server, run, **body):
     return server.ask("POST", f"/runs/{run['run_id']}/resolve?wait=60", {"decision": "approve"} | body)
 
 
-def test_a_question_in_a_nested_crews_journal_is_answered_by_the_outer_id(serve):
+@pytest.mark.parametrize("name", ["crew", "by_agent"])
+def test_a_question_in_a_nested_crews_journal_is_answered_by_the_outer_id(serve, name):
     Path("nested.py").write_text(NESTED)
-    server = serve("nested.py")
+    server = serve(f"nested.py:{name}")
     run = paused(server, "close it")
     assert "close_account" in run["waiting"][0]["name"]
     assert Journal().waiting(run["run_id"]) == run["waiting"]
@@ -97,3 +108,11 @@ def test_a_rerun_of_a_served_run_goes_on_without_its_redacted_inputs(serve, cli)
 def test_a_crew_whose_manager_would_be_refused_is_not_served(cli, shop_model):
     Path("blind.py").write_text(BLIND)
     assert "without the request" in cli("serve", "blind.py", "--port", 0, code=2).stderr
+
+
+def test_an_incomplete_answer_is_in_no_response_or_event(serve):
+    Path("cut.py").write_text(CUT_OFF)
+    server = serve("cut.py")
+    run = server.ask("POST", "/runs?wait=60", {}, status=202)
+    assert run["status"] == "failed"
+    assert "one pill" not in str(run) + server.ask("GET", f"/runs/{run['run_id']}/events")
