@@ -13,6 +13,7 @@ from pathlib import Path
 # Such a name may lead to a regular file, as under `>> log`, that its owner holds open.
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 _MARK = "user.clearcrew.digest"
+_SQLITE_HEADER = b"SQLite format 3\0"
 
 
 def replace_file(
@@ -27,7 +28,7 @@ def replace_file(
 
     A link is followed. The file keeps its mode, or with `private` is for its owner alone. Without `overwrite`,
     a file that exists is a FileExistsError, even if another writer made it a moment ago. For `mark`, see
-    `is_marked`.
+    `is_marked`. A database, such as a journal, is replaced only by another.
     """
     if is_stream(path):
         with open(path, "ab") as stream:
@@ -36,6 +37,8 @@ def replace_file(
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
+        if overwrite and not data.startswith(_SQLITE_HEADER) and is_database(target):
+            raise OSError(errno.EPERM, "it is a database, such as a journal. Name another file")
         _write_draft(draft, target, data, private)
         if mark and hasattr(os, "setxattr"):
             with contextlib.suppress(OSError):
@@ -57,6 +60,22 @@ def is_stream(path: str | os.PathLike[str]) -> bool:
     if _DESCRIPTOR.fullmatch(os.path.abspath(path)):
         return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def is_database(path: str | os.PathLike[str]) -> bool:
+    """Whether a path leads to a SQLite file, or to the log of one."""
+    file = Path(re.sub(r"-(wal|shm)$", "", os.path.realpath(path)))
+    size = file.stat().st_size if os.path.isfile(file) else 0
+    if not size or size % 512:  # it has whole pages
+        return False
+    import sqlite3
+
+    try:  # SQLite must be the one to look, since closing the file here would drop this process's locks on it
+        with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as db:
+            db.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT  # as it looks during a checkpoint
+    return True
 
 
 def is_marked(path: str | os.PathLike[str]) -> bool:
