@@ -98,3 +98,34 @@ def test_exports_are_private_even_in_place_of_a_public_file(cli):
     cli("export", "last", "--html", "run.html")
     cli("save", "last", "run.db")
     assert [stat.S_IMODE(os.stat(name).st_mode) for name in ("run.html", "run.db")] == [0o600] * 2
+
+
+@pytest.mark.parametrize("keep", [0, 1])
+def test_prune_keeps_a_batch_whole_until_it_has_finished(keep):
+    paid, closed = [], {"c"}
+
+    def check(who):
+        if who in closed:
+            raise ValueError("The account is closed.")
+
+    crew = Crew(tasks=[Step(check, read_only=True), Step(lambda who: paid.append(who), name="pay")])
+    items = [{"who": who} for who in "abc"]
+    run("week")
+    with pytest.raises(RunFailed):
+        crew.kickoff_for_each(items, run_id="week")
+    assert Journal().prune(keep=keep) == ["week"]
+    assert len(Journal().prune(keep=0, paused=True, dry_run=True)) == 3
+    closed.clear()
+    crew.kickoff_for_each(items, run_id="week")
+    assert (paid, len(Journal().prune(keep=0))) == (["a", "b", "c"], 3)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("file", ["saved", "link", ".clearcrew/journal.db", ".clearcrew/journal.db-wal"])
+def test_an_export_replaces_no_journal(file, cli):
+    Journal().save(run("kept"), "saved")
+    Path("link").symlink_to(Journal().location)
+    assert "is a database" in cli("export", "kept", "--html", file, code=2).stderr
+    assert [len(Journal(each).runs()) for each in (None, "saved")] == [1, 1]
+    Path("page.html").write_text("x" * 1024)
+    cli("export", "kept", "--html", "page.html")

@@ -31,7 +31,7 @@ class Subject(NamedTuple):
         return bool(self.labels) and all(not set(group).isdisjoint(run.labels) for group in self.labels)
 
 
-class _Run(NamedTuple):
+class _KnownRun(NamedTuple):
     leads: Leads
     row: RunRow | None  # None if it was pruned
 
@@ -68,10 +68,10 @@ class PersonalRuns:
         self._rows = rows = store.select(RunRow, "ORDER BY run DESC") if exists else []
         starters = {run for (run,) in store.query(_WITH_LINKS)} if rows else set()
         self._runs = [
-            _Run(leads_of(store, row, RunReader(store, row).links() if row.run in starters else ()), row)
+            _KnownRun(leads_of(store, row, RunReader(store, row).links() if row.run in starters else ()), row)
             for row in rows
         ]
-        self._runs += [_Run(leads, None) for leads in (read_leads(store) if exists else ())]
+        self._runs += [_KnownRun(leads, None) for leads in (read_leads(store) if exists else ())]
         self._by_key: defaultdict[str, list[int]] = defaultdict(list)  # a pruned id may be used again
         self._copies: defaultdict[str, list[int]] = defaultdict(list)  # by their source's key
         self._outers: defaultdict[str, set[int]] = defaultdict(set)  # by their linked run's key

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import re
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
@@ -14,6 +17,7 @@ from clearcrew.journal._store import Store
 from clearcrew.journal._tombstones import add_tombstone, leads_of
 
 _AT_ONCE = 500
+_ITEM_ID = re.compile(r"(.+)\.item-\d+")  # of a run of kickoff_for_each
 # Format 1 marked a Step or a callback only if its user had said that it was unsafe to repeat.
 _EFFECTS = """SELECT 1 FROM _spans s JOIN _attempts a ON a.run = s.run AND a.span = s.n
     WHERE s.run = ? AND (s.once OR (? = 1 AND s.kind IN ('code', 'callback'))) LIMIT 1"""
@@ -47,23 +51,32 @@ def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool)
     spared = {run for (run,) in store.query("SELECT run FROM _queue")}
     spared |= {row.run for row in latest_savers(rows).values()}
     before = float("inf") if older_than is None else time.time() - older_than.total_seconds()
+    batches: defaultdict[str, list[RunRow]] = defaultdict(list)
+    for row in rows:
+        batches[_batch_of(row)].append(row)
+    # Only its record lets a run or a batch be finished, once it has asked a question or had an effect.
+    has_acted = functools.cache(lambda batch: any(_has_acted(store, row) for row in batches[batch]))
     chosen, resumable, newer = [], [], 0
     for row in rows:
         is_old = newer >= keep and row.started < before
         newer += row.origin == "live"
         is_spared = not is_old or row.run in spared or is_running(store, row)
-        if not is_spared and (paused or not _is_waiting(store, row)):
+        has_stopped = row.origin == "live" and row.status not in (*FINISHED, "cancelled")
+        if not is_spared and (paused or not (has_stopped and has_acted(_batch_of(row)))):
             chosen.append(row)
         elif row.status not in FINISHED:
             resumable.append(row)
     needed = _needed_by(resumable, store, {row.run_id: row for row in rows})
-    return [row for row in chosen if row.run_id not in needed]
+    unfinished = {_batch_of(row) for row in resumable}
+    return [row for row in chosen if row.run_id not in needed and _batch_of(row) not in unfinished]
 
 
-def _is_waiting(store: Store, row: RunRow) -> bool:
-    """Whether a run has stopped where only its record lets it be finished: at a question, or after an effect."""
-    if row.origin != "live" or row.status in (*FINISHED, "cancelled"):
-        return False
+def _batch_of(row: RunRow) -> str:
+    """A name that the items of one batch share, and that any other run has to itself."""
+    return item[1] + "\0" if (item := _ITEM_ID.fullmatch(row.run_id)) else row.run_id
+
+
+def _has_acted(store: Store, row: RunRow) -> bool:
     return row.status == "paused" or had_effect(store, row) or bool(store.query(_QUESTIONS, [row.run]))
 
 
