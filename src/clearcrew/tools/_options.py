@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Collection, Iterable, Mapping
 
-from clearcrew._text import suggest
+from clearcrew._keywords import unknown_keyword
 from clearcrew.errors import SetupError
 
 _GUARDS = "approve", "timeout", "max_usage_count"
@@ -14,8 +14,7 @@ _APPROVE_ELSEWHERE = "needs_approval", "require_approval", "requires_approval", 
 
 def check_keywords(owner: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in sorted(set(given).difference(known)):
-        advice = suggest(_guard_meant(name) or name, known) or " Remove it."
-        raise SetupError(f"{owner} has no keyword {name!r}.{advice}")
+        raise SetupError(unknown_keyword(owner, name, known, _guard_meant(name)))
 
 
 def check_guards(owner: str, values: Mapping[str, object], classes: Iterable[type] = ()) -> None:
