@@ -96,8 +96,14 @@ class BaseTool(BaseModel):
             del keywords[name]
             warn(f"{type(self).__name__} ignores CrewAI's keyword {name!r}. Remove it.", stacklevel=2)
         self._check_names(keywords, [key for keys in input_keys(type(self)).values() for key in keys])
+        classes = self._users_classes()
+        if any(vars(kind).keys() & {"_run", "_arun"} for kind in classes):
+            # A built-in tool's marks vouch for its own code only.
+            declared = {name for kind in classes for name in inspect.get_annotations(kind)}
+            inherited = [mark for mark in ("read_only", "idempotent") if mark not in declared]
+            keywords = dict.fromkeys(inherited, False) | keywords
         super().__init__(**keywords)
-        if classes := self._users_classes():
+        if classes:
             own = {name: value for kind in classes for name, value in vars(kind).items()}
             check_guards(type(self).__name__, own | vars(self), classes)
         register_keys(

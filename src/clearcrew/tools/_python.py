@@ -67,7 +67,8 @@ class RunPython(BaseTool):
 
     def model_post_init(self, context: Any, /) -> None:
         if not (self.unsafe and why_no_sandbox()):  # nothing that sandboxed code does outlasts the call
-            self.read_only = self.idempotent = True
+            for mark in {"read_only", "idempotent"} - self.model_fields_set:
+                setattr(self, mark, True)
 
     def _is_miss(self, error: BaseException) -> bool:
         return isinstance(error, CodeError)  # the model's own code, which it goes on to correct
