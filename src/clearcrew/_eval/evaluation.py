@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import inspect
 import os
+import re
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,15 +19,19 @@ from clearcrew._eval.scoring import NOTHING, EvalCase, Judge, Mark, answer_of, m
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike, Runnable, TrialRules, override_runs, resolve_journal
+from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.record import record
 from clearcrew._runtime.step import format_exception
-from clearcrew._runtime.trial import WITHHELD, allows, effect_name, needs_value
+from clearcrew._runtime.trial import FIXED_NAMES, WITHHELD, allows, effect_name, needs_value, rules_of
 from clearcrew._text import clip, digest
 from clearcrew._threads import call_user
 from clearcrew.errors import BudgetExceeded, ClearCrewError, RunFailed, RunPaused, SetupError
-from clearcrew.journal import JournalReader
+from clearcrew.journal import Journal, JournalReader, RunReader, SpanRow
 
 ScorerFunction = Callable[[EvalCase, Any], Any]
+
+_CASE_NUMBER = re.compile(r"\d+(?=\.\d+-\w{4}$)")  # in the id of a trial's run
+_ALLOWABLE = "tool", "code", "callback"  # the kinds of step that `allow` names
 
 
 class Variant(NamedTuple):
@@ -87,6 +93,8 @@ class Evaluation:
 
     async def run(self, on_trial: Callable[[], None] = lambda: None) -> Figures:
         """Return the report. The variants alternate, so a budget that runs out leaves them the same cases."""
+        if (outer := outer_scope()) and outer.run.overrides.trial:
+            raise SetupError("An evaluation cannot run inside another. Call it from outside the crew.")
         self._check_cases()
         jobs = [
             (position, case, repeat)
@@ -94,9 +102,10 @@ class Evaluation:
             for case in self.cases
             for position in range(len(self.variants))
         ]
+        run_ids = self._run_ids(jobs)
         began = time.monotonic()
 
-        async def run_job(job: tuple[int, EvalCase, int]) -> Trial | None:
+        async def run_job(number: int) -> Trial | None:
             if self.budget.seconds is not None and time.monotonic() - began >= self.budget.seconds:
                 self._stop_reason = self._tracker.exceeded("seconds").message
             trial = None
@@ -104,22 +113,24 @@ class Evaluation:
                 with override_runs(
                     shared_trackers=(self._tracker,), trial=self._rules, unattended=True, shows_progress=True
                 ):
-                    trial = await self._run_trial(*job)
+                    trial = await self._run_trial(*jobs[number], run_ids[number])
             on_trial()
             return trial
 
-        trials = await gather_limited(run_job, jobs, at_once=self.at_once)
+        trials = await gather_limited(run_job, range(len(jobs)), at_once=self.at_once)
         for (position, _, _), trial in zip(jobs, trials, strict=True):
             if trial:
                 self.trials[position].append(trial)
         return self._report()
 
     def _report(self) -> Figures:
+        met = {*FIXED_NAMES, *(name for trials in self.trials for trial in trials for name in trial.steps)}
         return {
             "name": self.name,
             "cases": len(self.cases),
             "stopped": self._stop_reason,
             "allowed": self._rules.allow,
+            "unused_allow": [name for name in self._rules.allow if name not in met],
             "approves": self.approves,
             "sides": [
                 summarize(variant.name, trials, self.repeats)
@@ -142,11 +153,37 @@ class Evaluation:
                 except SetupError as error:
                     raise SetupError(f"case {case.number}: {error}") from None
 
-    async def _run_trial(self, position: int, case: EvalCase, repeat: int) -> Trial | None:
+    def _run_ids(self, jobs: Sequence[tuple[int, EvalCase, int]]) -> list[str]:
+        """Each job's run. A case that has moved in the file keeps the run that it had, with its side effects."""
+        wanted = []
+        for position, case, repeat in jobs:
+            inputs = pydantic_core.to_json(case.inputs, fallback=str).decode()
+            wanted.append(f"{self.name}-{'ab'[position]}{case.number}.{repeat}-{digest(inputs)[:4]}")
+        begun = {run_id for variant in self.variants for run_id in self._begun_runs(variant)}
+        moved: defaultdict[str, list[str]] = defaultdict(list)  # in the order of their cases
+        for run_id in sorted(begun.difference(wanted), key=lambda each: (len(each), each)):
+            moved[_CASE_NUMBER.sub("", run_id)].append(run_id)
+        return [
+            same.pop(0) if run_id not in begun and (same := moved[_CASE_NUMBER.sub("", run_id)]) else run_id
+            for run_id in wanted
+        ]
+
+    def _begun_runs(self, variant: Variant) -> list[str]:
+        """Raises if they have other rules. A run keeps its own, so the report would name rules not in force."""
+        journal = resolve_journal(variant.journal)
+        run_ids = [run_id for run_id in runs_of(self.name, journal) if _CASE_NUMBER.search(run_id)]
+        rules = rules_of(JournalReader(journal).require(run_ids[0]).row) if run_ids else None
+        if rules and (set(rules.allow), rules.approves) != (set(self._rules.allow), self.approves):
+            options = [f"--allow {name}" for name in rules.allow] + ["--approve"] * rules.approves
+            raise SetupError(
+                f"The evaluation {self.name} began with {' '.join(options) or 'no --allow or --approve'}. "
+                "Resume it the same way, or start a new one."
+            )
+        return run_ids
+
+    async def _run_trial(self, position: int, case: EvalCase, repeat: int, run_id: str) -> Trial | None:
         """Run and score one case. None if the evaluation's budget ran out first."""
         variant = self.variants[position]
-        inputs = pydantic_core.to_json(case.inputs, fallback=str).decode()
-        run_id = f"{self.name}-{'ab'[position]}{case.number}.{repeat}-{digest(inputs)[:4]}"
         trial = Trial(case.number, repeat, run_id, "failed")
         result = None
         try:
@@ -195,6 +232,14 @@ class Evaluation:
         return by_scorer
 
 
+def runs_of(name: str, journal: Journal) -> list[str]:
+    """The ids of an evaluation's runs. They begin with "NAME-", and "." is the character after "-"."""
+    if not JournalReader(journal).exists():
+        return []
+    query = "SELECT run_id FROM runs WHERE run_id > ?1 || '-' AND run_id < ?1 || '.'"
+    return [row["run_id"] for row in journal.sql(query, [name])]
+
+
 def _scorer_name(scorer: ScorerFunction | Judge, position: int) -> str:
     if isinstance(scorer, Judge):
         return scorer.name
@@ -214,12 +259,25 @@ async def _call_scorer(scorer: ScorerFunction, name: str, case: EvalCase, result
 
 def _fill_from_journal(trial: Trial, journal: JournalLike) -> None:
     """The journal has a failed run's usage too, and gives a resumed evaluation the first one's times."""
-    run = JournalReader(resolve_journal(journal)).require(trial.run_id)
+    used = resolve_journal(journal)
+    run = JournalReader(used).require(trial.run_id)
     summary = run.summary()
     trial.status, trial.calls, trial.usd, trial.ms = summary.status, summary.calls, summary.usd, summary.ms
     if summary.input_tokens is not None:
         trial.tokens = summary.input_tokens + (summary.output_tokens or 0)
-    trial.withheld = [effect_name(span) for span in run.spans if span.reason == WITHHELD]
-    trial.questions = sum(span.kind == "approval" for span in run.spans)
+    spans = list(_spans_with_linked(run, used))
+    trial.withheld = [effect_name(span) for span in spans if span.reason == WITHHELD]
+    trial.steps = {
+        name for span in spans if span.kind in _ALLOWABLE for name in (span.name, span.task) if name
+    }
+    trial.questions = sum(span.kind == "approval" for span in spans)
     if run.findings:
         trial.finding = clip(str(run.findings[0]), 300)
+
+
+def _spans_with_linked(run: RunReader, journal: Journal) -> Iterator[SpanRow]:
+    yield from run.spans
+    for run_id, location in {link["run_id"]: link.get("journal") for link in run.links()}.items():
+        its_journal = Journal(location) if location else journal
+        if linked := JournalReader(its_journal).get(run_id):
+            yield from _spans_with_linked(linked, its_journal)

@@ -8,12 +8,12 @@ from __future__ import annotations
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from clearcrew._eval.scoring import NOTHING, Mark
-from clearcrew._text import clip, escape_controls, format_columns, format_count, format_duration
+from clearcrew._text import clip, escape_controls, format_columns, format_count, format_duration, format_list
 
 Figures = dict[str, Any]
 
@@ -37,6 +37,7 @@ class Trial:
     usd: float | None = None
     ms: float | None = None
     withheld: Sequence[str] = ()  # the name of each side effect that it would have had
+    steps: Collection[str] = ()  # the names of the user's code that it came to
     questions: int = 0  # the approvals that were answered by rule
     marks: dict[str, list[Mark]] = field(default_factory=dict)
 
@@ -173,6 +174,8 @@ def format_report(report: Figures) -> str:
             *_confusion_lines(variant),
             *_miss_lines(variant),
         ]
+    if unused := report["unused_allow"]:
+        lines += ["", f"--allow names {format_list(unused)}, which no run came to. Check the spelling."]
     if report["stopped"]:
         lines += ["", f"Not every case was run: {report['stopped']}."]
     return escape_controls("\n".join(lines))

@@ -11,6 +11,7 @@ from clearcrew._types import SideEffect, StepResult
 from clearcrew.journal import ApprovalPurpose, RunRow, SpanRow
 
 EVERYTHING = "all"
+FIXED_NAMES = EVERYTHING, "output_file", "memory", "persist", "listeners"  # that `allow` takes in any crew
 WITHHELD = "withheld, as the run is a trial"
 """The reason on the span of a side effect that did not happen."""
 
