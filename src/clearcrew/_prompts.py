@@ -34,6 +34,7 @@ RESULT_LOST = "The call succeeded, but its result cannot be shown. Do not repeat
 RESULT_ENDLESS = "The call ran, and was stopped as its result had no end. Do not repeat it."
 IN_DOUBT = "Error: this call of {name} timed out before, and may still take effect, so it is not repeated."
 KEY_HIDDEN = "Error: {hidden} stands for a key that you were not shown, so this call is not run."
+STAND_IN = "Error: {stand_in} stands for redacted text, and is not the real value, so this call is not run."
 REPEATED = "Error: {call} gave the same result {times} times, so it is not run again."
 DENIED = "A person denied this call, so it did not run. {reason}"
 EDITED = "A person changed the arguments to {arguments}. Result: "
@@ -43,6 +44,7 @@ DUPLICATE = "Error: your reply has this call of {name} more than once, and only 
 DONE_BEFORE = (
     "Error: this call of {name} has been carried out already, so it is not repeated. Use its result."
 )
+ITS_RESULT = "\nIts result was:\n"
 TOO_MANY_CALLS = (
     "Error: only {limit} calls of one reply are run, and this one of {name} was not. Make it again."
 )

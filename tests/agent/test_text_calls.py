@@ -173,9 +173,8 @@ def test_a_recap_may_give_the_arguments_as_the_tool_got_them():
     assert shipped == [True]
 
 
-def test_a_call_that_is_meant_twice_runs_twice_if_the_tool_allows_it():
-    assert run([CALL, CALL, "Done."], native_tools=False, allow_repeats=True)[1] == [5, 5]
-    assert run([CALL, CALL, "Done."], native_tools=False, status="degraded")[1] == [5]
+def test_a_call_that_is_made_again_in_a_later_turn_runs_twice():
+    assert run([CALL, CALL, "Done."], native_tools=False)[1] == [5, 5]
     replies = [reply for call in (CALL, OTHER, CALL.replace("5", "7")) for reply in [call] * 3]
     assert run([*replies, "Done."], allow_repeats=True)[1] == [5, 5, 6, 6, 7, 7]
 

@@ -146,6 +146,13 @@ def key_text(key: Hashable) -> str:
     return ascii(key)
 
 
+def fold(key: Hashable) -> Hashable:
+    """A result of `freeze`, without the case and the spacing of its texts."""
+    if isinstance(key, frozenset | tuple):
+        return type(key)(map(fold, key))
+    return "".join(key.casefold().split()) if isinstance(key, str) else key
+
+
 # What puts a refusal right
 
 

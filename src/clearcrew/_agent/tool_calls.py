@@ -16,6 +16,7 @@ from clearcrew._findings import LAYERS, Finding
 from clearcrew._json import Json
 from clearcrew._keys import scrub
 from clearcrew._runtime.concurrency import gather_limited
+from clearcrew._runtime.own_effects import Turn
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, format_list
 from clearcrew._tool_names import are_alike, find_name, nearest_name
@@ -112,9 +113,6 @@ class ToolHandler(ABC):
     def close(self, scope: Scope) -> None:
         """An answer was accepted. Note what it was written over."""
 
-    def settle(self) -> None:  # noqa: B027
-        """The model is being asked again, which must not repeat a side effect."""
-
 
 class _Checked(NamedTuple):
     invocation: ToolInvocation
@@ -143,6 +141,7 @@ class Toolbox:
         self._open_refusals: list[_OpenRefusal] = []
         self._unmade: dict[str, Finding] = {}  # by the text of a call that did not run
         self._refusal_counts: Counter[Hashable] = Counter()  # of turns
+        self._turn = Turn(object(), 0, 0)
         # Of the present reply
         self._admitted: list[Hashable] = []
         self._counted: set[Hashable] = set()
@@ -157,6 +156,10 @@ class Toolbox:
         They are checked before, and remembered after, in their own order, so that timing decides nothing.
         """
         self._admitted, self._counted, self._reported = [], set(), set()
+        if _lost_a_reply(scope, turn):
+            self.settle()
+        self._turn = self._turn._replace(number=self._turn.number + 1)
+        scope.run.mode.own_effects.note_turn(scope.span, scope.path_of(turn), self._turn)
         # Not `at_once`, with which a pause would keep the later calls from running or asking.
         room = asyncio.Semaphore(_MAX_AT_ONCE)
 
@@ -198,8 +201,8 @@ class Toolbox:
             handler.close(scope)
 
     def settle(self) -> None:
-        for handler in self._handlers.values():
-            handler.settle()
+        """The model is being asked again, which must not repeat a side effect."""
+        self._turn = self._turn._replace(times_asked=self._turn.times_asked + 1)
 
     async def _check(self, call: ToolCall, scope: Scope, turn: str, key: str) -> _Checked:
         name = find_name(call.name, self._handlers)
@@ -267,7 +270,7 @@ class Toolbox:
             if (same := (_as_written(invocation), text)) in self._reported:  # one finding stands for all
                 return ToolOutcome(text, failed=True, is_loop=is_loop)
             self._reported.add(same)
-            message = text.removeprefix("Error: ")
+            message = text.removeprefix("Error: ").partition(prompts.ITS_RESULT)[0]
             finding = scope.add_finding(
                 refusal.code, message, refusal.fix, degrades=not refusal.is_harmless, pending=not is_loop
             )
@@ -311,6 +314,15 @@ def answer_among(outcomes: Sequence[ToolOutcome]) -> ToolOutcome | None:
         return None
     texts = dict.fromkeys(answer.text for answer in answers if answer is answers[0] or not answer.is_spare)
     return answers[0] if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
+
+
+def _lost_a_reply(scope: Scope, turn: str) -> bool:
+    """Whether a resume has asked again for a turn whose reply was refused, cut off or empty."""
+    old = scope.record.span_at(scope.path_of(turn)) if scope.record else None
+    if not (scope.record and old):
+        return False
+    replies = sum(attempt.status == "ok" for attempt in scope.record.attempts_of[old.n])
+    return replies > (old.output is not None)
 
 
 def _as_written(invocation: ToolInvocation) -> Hashable:

@@ -15,7 +15,7 @@ from clearcrew._types import StepResult
 from clearcrew.tools._base import BaseTool
 
 TIMEOUT_FIX = "Check whether the call took effect, and raise the tool's timeout if it is just slow."
-_REPEAT_FIX = (
+REPEAT_FIX = (
     "Mark the tool read_only=True if it has no side effect, idempotent=True if it is safe to repeat, "
     "or allow_repeats=True if each call is meant to have its effect."
 )
@@ -31,7 +31,6 @@ class CallHistory:
         self._results: dict[Hashable, tuple[str, int]] = {}  # the last result, and its repeats
         self._done: set[Hashable] = set()  # the calls that had their side effect
         self._in_doubt: set[Hashable] = set()  # and those that may have had it
-        self._settled: set[Hashable] = set()  # those done before the library last asked the model again
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._results
@@ -42,17 +41,11 @@ class CallHistory:
         self.refuse_if_in_doubt(arguments)
         # An idempotent tool too: each call has an idempotency key of its own.
         if self._turns.get(key) == turn and not (tool.read_only or tool.allow_repeats):
-            raise duplicate_call(self._name, _REPEAT_FIX, is_harmless=tool.idempotent)
-        if key in self._settled and not (tool.approve or tool.allow_repeats):
-            raise ToolRefused("tool-unavailable", prompts.DONE_BEFORE.format(name=self._name), _REPEAT_FIX)
+            raise duplicate_call(self._name, REPEAT_FIX, is_harmless=tool.idempotent)
         if self._results.get(key, ("", 0))[1] >= _MAX_SAME_RESULTS:
             call = f"{self._name}({clip(arguments.text, 100)})"
             fix = "Make the tool's result say what to do next, or say in the task when to stop."
             raise ToolRefused("loop", prompts.REPEATED.format(call=call, times=_MAX_SAME_RESULTS), fix)
-
-    def settle(self) -> None:
-        """A model that is asked again tends to start over. Until then a repeat is its own choice, as in polling."""
-        self._settled |= self._done
 
     def refuse_if_in_doubt(self, arguments: CallArguments) -> None:
         if arguments.key in self._in_doubt:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import dataclasses
 import itertools
 import json
 from collections import defaultdict
@@ -14,9 +15,9 @@ from pydantic import BaseModel
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import library
-from clearcrew._agent.tool_arguments import CallArguments, freeze, key_text
+from clearcrew._agent.tool_arguments import CallArguments, fold, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
-from clearcrew._agent.tool_history import TIMEOUT_FIX, CallHistory, CutResults
+from clearcrew._agent.tool_history import REPEAT_FIX, TIMEOUT_FIX, CallHistory, CutResults
 from clearcrew._agent.tool_results import execute_tool
 from clearcrew._exceptions import error_text
 from clearcrew._json import Json, dumps, parse_if_json
@@ -29,7 +30,9 @@ from clearcrew._runtime.hooks import (
     run_before_tool_hooks,
     run_checks,
 )
+from clearcrew._runtime.own_effects import OwnEffect
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.stand_ins import recalled_stand_in
 from clearcrew._runtime.step import format_exception, request_approval, run_effect
 from clearcrew._runtime.trial import allows
 from clearcrew._runtime.user_code import validate_once
@@ -84,9 +87,6 @@ class UserToolHandler(ToolHandler):
             self._empty_call.add_finding("tool-empty", message, fix, degrades=False, certain=False)
         self._empty_call = None
 
-    def settle(self) -> None:
-        self._history.settle()
-
     # Hooks
 
     async def _prepare_with_hooks(self, invocation: ToolInvocation) -> PreparedCall:
@@ -135,8 +135,9 @@ class UserToolHandler(ToolHandler):
         arguments = await self._validate(invocation, invocation.arguments(), "arguments", strict=is_new)
         if is_new:
             self._history.admit(arguments, invocation.turn)
+            self._refuse_if_done(invocation, arguments)
             self._refuse_if_used_up()
-            _refuse_hidden_key(scope, arguments)
+            _refuse_stand_ins(scope, arguments)
         self._history.begin(arguments, invocation.turn)
         self._uses += 1
         return PreparedCall(partial(self._run, invocation, arguments), arguments.in_full)
@@ -159,6 +160,31 @@ class UserToolHandler(ToolHandler):
             arguments.key = self._keys.setdefault(freeze(given), arguments.key)
         return arguments
 
+    def _forms(self, arguments: CallArguments, *, loosely: bool = False) -> list[str]:
+        """Calls are equal if they share a form. As in `_validate`, the same words are the same call too."""
+        keys = [arguments.key, freeze(arguments.given)] if self._has_validators else [arguments.key]
+        return [key_text(fold(key) if loosely else key) for key in keys]
+
+    def _done_before(self, invocation: ToolInvocation, arguments: CallArguments) -> OwnEffect | None:
+        scope, forms = invocation.scope, self._forms(arguments, loosely=True)
+        around = [each.span for each in (scope, *scope.ancestors())]
+        return scope.run.mode.own_effects.done_before(
+            self.name, forms, around, scope.path_of(invocation.turn)
+        )
+
+    def _refuse_if_done(self, invocation: ToolInvocation, arguments: CallArguments) -> None:
+        tool = self.tool
+        if tool._side_effect != "once" or tool.approve or tool.allow_repeats:
+            return
+        if (done := self._done_before(invocation, arguments)) and done.result:
+            text = prompts.DONE_BEFORE.format(name=self.spec.name)
+            if arguments.key not in self._history:  # this model has not seen the result
+                result, limit = done.result.text, tool.max_result_chars
+                text += prompts.ITS_RESULT + (
+                    shorten(result, limit) + prompts.CUT if limit and len(result) > limit else result
+                )
+            raise ToolRefused("tool-unavailable", text, REPEAT_FIX)
+
     def _refuse_if_used_up(self) -> None:
         limit = self.tool.max_usage_count
         if limit is not None and self._uses >= limit:
@@ -170,7 +196,8 @@ class UserToolHandler(ToolHandler):
     async def _run(self, invocation: ToolInvocation, asked: CallArguments) -> ToolOutcome:
         arguments, written, preface = asked, invocation.call.arguments, ""
         is_withheld = not (self.tool.read_only or allows(invocation.scope.run.overrides.trial, self.name))
-        if self.tool.approve and not is_withheld:
+        was_asked = invocation.scope.has_recorded(f"{invocation.key}/approval")  # the question stands
+        if (self.tool.approve or was_asked) and not is_withheld:
             approved = await self._get_approval(invocation, asked)
             if isinstance(approved, ToolOutcome):
                 return approved
@@ -184,10 +211,15 @@ class UserToolHandler(ToolHandler):
         task = step.definitions.get("task") if self.tool.result_as_answer else None
         answer_type = getattr(task, "_output_type", None)
         execute = partial(execute_tool, self.tool, call, self._returns, answer_type)
-        # As in `_validate`, the same words are the same call too.
-        keys = [arguments.key, freeze(arguments.given)] if self._has_validators else [arguments.key]
-        forms = list(map(key_text, keys))
-        result = await run_effect(step, request, execute, side_effect=self.tool._side_effect, forms=forms)
+        result = await run_effect(
+            step,
+            request,
+            execute,
+            side_effect=self.tool._side_effect,
+            forms=self._forms(arguments),
+            alike=self._forms(arguments, loosely=True),
+            allow_repeats=self.tool.allow_repeats,
+        )
         outcome = await self._read_result(step, arguments, result, preface)
         if answer_type and "typed" in result.data:
             outcome = outcome._replace(typed=decode(result.data["typed"], inspect_model(answer_type).classes))
@@ -257,8 +289,7 @@ class UserToolHandler(ToolHandler):
     ) -> tuple[CallArguments, str] | ToolOutcome:
         """The arguments that a person has agreed to, and their text as it was written. Or else the denial."""
         scope, written = invocation.scope, invocation.call.arguments
-        again = " again, with the same arguments" if self._history.was_done(arguments) else ""
-        question = first_question = f"May {scope.span.agent} call {self.name}{again}?"
+        question = first_question = self._question(invocation, arguments)
         schema = input_schema(self._model) if self._model else self.spec.parameters
         for number in itertools.count(1):
             key = f"{invocation.key}/approval" + (f":{number}" if number > 1 else "")
@@ -290,6 +321,16 @@ class UserToolHandler(ToolHandler):
             ):
                 break
         return arguments, written
+
+    def _question(self, invocation: ToolInvocation, arguments: CallArguments) -> str:
+        scope = invocation.scope
+        is_done = self._history.was_done(arguments) or self._done_before(invocation, arguments)
+        question = (
+            f"May {scope.span.agent} call {self.name}{' again, with the same arguments' if is_done else ''}?"
+        )
+        call = dataclasses.replace(scope.span, kind="tool", name=self.name)
+        when = scope.run.mode.doubts.when(call, self._forms(arguments, loosely=True))
+        return f"{self.name} may have had its effect {when}. {question}" if when else question
 
     def _truncate(self, text: str, step: Scope) -> str:
         limit = self.tool.max_result_chars
@@ -341,12 +382,15 @@ def _text_to_store(arguments: CallArguments, written: str) -> str:
     return arguments.text
 
 
-def _refuse_hidden_key(scope: Scope, arguments: CallArguments) -> None:
+def _refuse_stand_ins(scope: Scope, arguments: CallArguments) -> None:
     """The call would log in with the stand-in, or write it over the real key."""
     if HIDDEN in arguments.text:
         *_, root = scope, *scope.ancestors()
         if any(finding.fix == _KEY_FIX for finding in root.findings):
             raise ToolRefused("tool-unavailable", prompts.KEY_HIDDEN.format(hidden=HIDDEN), _KEY_FIX)
+    if stand_in := recalled_stand_in(scope.run, arguments.text):
+        fix = "Pass the real value as an input, or have the tool look it up."
+        raise ToolRefused("tool-unavailable", prompts.STAND_IN.format(stand_in=stand_in), fix)
 
 
 def _step_request(scope: Scope, key: str, text: str, written: str) -> StepRequest:

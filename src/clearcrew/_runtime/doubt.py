@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import re
 from collections.abc import Iterable, Sequence
 
@@ -14,8 +15,11 @@ MARK_IT = "Mark it read_only=True if it has no side effect, or idempotent=True i
 _NO_ANSWER = re.compile(
     r"Time[dD]?[oO]ut|DeadlineExceeded|ConnectionReset|ConnectionAborted|BrokenPipe|Disconnected|ConnectionClosed"
     r"|IncompleteRead|ChunkedEncoding|RemoteProtocolError|ClientPayloadError|^ReadError"
+    r"|BadStatusLine|SSLEOFError|SSLZeroReturnError|SSLSyscallError"
 )
-_GATEWAY_TIMEOUT = 504
+_NEVER_SENT = "NewConnectionError"  # urllib3 derives it from its timeout
+_LOST_CONNECTION = errno.ECONNRESET, errno.ECONNABORTED, errno.EPIPE
+_FROM_GATEWAY = 502, 504, 520, 524  # a proxy passed the request on, and got no answer
 
 
 def may_have_happened(error: BaseException) -> bool:
@@ -34,15 +38,15 @@ def may_have_happened(error: BaseException) -> bool:
 
 
 def _is_unanswered(error: BaseException) -> bool:
-    if any(_NO_ANSWER.search(kind.__name__) for kind in type(error).__mro__):
+    kinds = [kind.__name__ for kind in type(error).__mro__]
+    if _NEVER_SENT in kinds:
+        return False
+    if any(map(_NO_ANSWER.search, kinds)) or (isinstance(error, OSError) and error.errno in _LOST_CONNECTION):
         return True
     fields = vars(error)
-    statuses = [
-        fields.get("code"),
-        fields.get("status"),
-        getattr(fields.get("response"), "status_code", None),
-    ]
-    if fields.get("is_in_doubt") is True or any(type(s) is int and s == _GATEWAY_TIMEOUT for s in statuses):
+    statuses = [fields.get(name) for name in ("code", "status", "status_code", "http_status")]
+    statuses.append(getattr(fields.get("response"), "status_code", None))
+    if fields.get("is_in_doubt") is True or any(type(s) is int and s in _FROM_GATEWAY for s in statuses):
         return True
     return "timed out" in error_text(error).lower()
 
@@ -52,14 +56,16 @@ class Doubts:
 
     def __init__(self, record: RunReader | None = None) -> None:
         self._unanswered: set[tuple[str, str]] = set()  # by kind and name
-        self._delegations: dict[
-            tuple[str | None, str, str], list[SpanRow]
-        ] = {}  # by task, tool and arguments
-        if record:  # a resumed run may come to a new call first, or never come back to the old one
-            for span in record.spans:
-                is_final = span.once and span.status == "failed" and span.output is not None
-                if is_final and any(each.status == "tool-timeout" for each in record.attempts_of[span.n]):
-                    self.note_unanswered(span)
+        self._delegations: dict[tuple[str | None, str, str], list[SpanRow]] = {}  # by task, tool and form
+        if record:
+            self.note_recorded(record)
+
+    def note_recorded(self, record: RunReader) -> None:
+        """A resumed run may come to a new call first, or never come back to the old one."""
+        for span in record.spans:
+            is_final = span.once and span.status == "failed" and span.output is not None
+            if is_final and any(each.status == "tool-timeout" for each in record.attempts_of[span.n]):
+                self.note_unanswered(span)
 
     def note_unanswered(self, step: SpanRow) -> None:
         if step.once:
@@ -79,7 +85,7 @@ class Doubts:
         return "in a delegation that failed" if any(span.status == "failed" for span in around) else None
 
 
-def _is_task_function(step: SpanRow) -> bool:
+def is_task_function(step: SpanRow) -> bool:
     """Whether a step is the function of a `Step`."""
     return step.kind == "code" and step.path.endswith("/code")
 
@@ -90,7 +96,7 @@ def is_flow_method(step: SpanRow) -> bool:
 
 def how_to_mark(step: SpanRow) -> str:
     """A sentence to append. A callback has no marks, and gets none."""
-    return f" {MARK_IT}" if step.kind == "tool" or _is_task_function(step) or is_flow_method(step) else ""
+    return f" {MARK_IT}" if step.kind == "tool" or is_task_function(step) or is_flow_method(step) else ""
 
 
 def why_resume_asks(step: SpanRow) -> str:

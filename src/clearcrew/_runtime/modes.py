@@ -17,6 +17,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from clearcrew._json import Json
 from clearcrew._runtime.changes import (
     StepRequest,
     first_difference,
@@ -27,9 +28,10 @@ from clearcrew._runtime.changes import (
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
 from clearcrew._runtime.doubt import Doubts, is_flow_method
-from clearcrew._runtime.earlier_effects import EarlierEffects, EarlierStep
+from clearcrew._runtime.earlier_effects import EarlierEffects, EarlierStep, reruns_of
+from clearcrew._runtime.own_effects import OwnEffects
 from clearcrew._runtime.slots import Slots
-from clearcrew._runtime.unvisited import Leftovers, Unvisited, link_data, linked_effects
+from clearcrew._runtime.unvisited import Leftovers, Unvisited, link_data
 from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal import FINISHED, LAYOUT, AttemptRow, Redactor, RunReader, SpanRow
@@ -66,9 +68,10 @@ class Mode:
     slots: Slots | None = None  # of that record
     borrows_from: Sequence[str] = ()  # the ids of other runs
     announce_effect: Callable[[str], None] | None = None  # of a linked run: tells the run around it
+    _effects: EarlierEffects | None = None  # of the runs that do the same job: reruns, and what they draw on
 
     def __init__(self) -> None:
-        self.doubts = Doubts()
+        self.doubts, self.own_effects = Doubts(), OwnEffects()
 
     @property
     def has_history(self) -> bool:
@@ -87,8 +90,20 @@ class Mode:
 
     def check_new_effect(self, name: str, ancestors: Iterable[SpanRow]) -> None:
         """Raise if a side effect that a linked run is about to have could be a repeat."""
+        self._refuse_linked_repeat(name)
         if self.announce_effect:
             self.announce_effect(name)
+
+    def _refuse_linked_repeat(self, name: str) -> None:
+        if self._effects and name in self._effects.names:
+            raise RunChanged(
+                f"Run {self._effects.names[name]}, or one linked to it, ran {name}, and this one would again. "
+                "Rerun from a later task, or allow that with --repeat-effects."
+            )
+
+    def earlier_link(self, path: str) -> tuple[dict[str, Json], bool]:
+        """In a rerun: the earlier run's `link_data` at a path, and whether it lies before the rerun's start."""
+        return {}, False
 
     def check_new_key(self, name: str, ancestors: Iterable[SpanRow]) -> None:
         """Raise if a step that asks for its idempotency key may have run under another."""
@@ -97,7 +112,19 @@ class Mode:
 
     def earlier_key(self, span: SpanRow) -> tuple[SpanRow, str] | None:
         """The step whose idempotency key this one must take, and the id of its run."""
-        return None
+        first = self.own_effects.first_try(span)
+        return (self._effects and self._effects.key_of(first[0] if first else span)) or first
+
+    def _lookup_in_other_runs(self, span: SpanRow, step: StepRequest) -> Lookup:
+        """The same side effect gets the earlier result. One that differs, or that failed, needs approval."""
+        if not self._effects:
+            return None
+        old = self.record.span_at(span.path) if self.record else None
+        attempts = self.recorded_attempts(old) if old else ()
+        earlier, is_same = self._effects.match(span, step, attempts[0].started if attempts else None)
+        if earlier and is_same:
+            return RecordedStep(*earlier, borrowed=True)
+        return PossibleRepeat(f"in run {earlier.record.run_id}") if earlier else None
 
     def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
         """Whether a request has come before others that are on record, and they may still be on their way."""
@@ -133,7 +160,9 @@ class Resume(Mode):
 
     def __init__(self, record: RunReader) -> None:
         self.record = record.exact()
-        self.doubts = Doubts(self.record)
+        self.doubts, self.own_effects = Doubts(self.record), OwnEffects()
+        if not (self.is_offline or record.row.parent) and (reruns := list(reruns_of(record))):
+            self._effects = EarlierEffects([], reruns)
         self._visited: set[int] = set()
         self._unvisited = Unvisited(self.record, self._visited)
         self.slots = Slots(self.record)
@@ -145,10 +174,17 @@ class Resume(Mode):
         return old
 
     def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
+        own = self._lookup_in_record(span, step, ancestors)
+        other = self._lookup_in_other_runs(span, step)  # in any case, as each earlier step is used only once
+        return own or other
+
+    def _lookup_in_record(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
         old = self.record.span_at(span.path)
         if old is None:
             self._on_new_step(span, step, ancestors)
             return None
+        if span.kind == "callback" and self.record.row.status not in FINISHED:
+            self._check_same_callback(old, span)
         if old.digest != span.digest:
             self._check_unchanged(old, step)
         if old.output is not None:
@@ -172,6 +208,11 @@ class Resume(Mode):
                 f"{name_effects(self.record)}"
             )
         return None
+
+    def _check_same_callback(self, old: SpanRow, span: SpanRow) -> None:
+        """Callbacks are keyed by position. One that is put before another would take its result, and push it on."""
+        if old.name != span.name and old.name.strip("<>").isidentifier():  # else the name was redacted
+            raise run_changed(self.record, f"{describe_step(old)} has given its place to {span.name!r}.")
 
     def _check_unchanged(self, old: SpanRow, step: StepRequest) -> None:
         change = step_change(self.record, old, step)
@@ -294,18 +335,15 @@ class Rerun(Mode):
     """
 
     def __init__(self, own: Mode, earlier: RunReader, start: RerunFrom, redactor: Redactor | None) -> None:
-        self._own, self._earlier, self._redactor = own, earlier.exact(), redactor
+        self._own, self._earlier = own, earlier.exact()
         self.record, self.slots, self.borrows_from = own.record, own.slots, [earlier.run_id]
         self._reusable = _spans_before(earlier, start.task)
-        self.doubts = own.doubts
-        self._effects = None if start.repeat_effects else EarlierEffects(self._earlier)
-        self._keys: dict[str, EarlierStep] = {}  # by path: the equal step, whose idempotency key it takes
-        self._linked_effects = {
-            name
-            for record in (() if start.repeat_effects else self._earlier.lineage())
-            for span in record.spans
-            for name in linked_effects(record, span)
-        }
+        self.doubts, self.own_effects = own.doubts, own.own_effects
+        if not start.repeat_effects:
+            lineage = list(self._earlier.lineage())
+            known = {record.run_id for record in (*lineage, own.record) if record}
+            others = [record for record in reruns_of(lineage[-1]) if record.run_id not in known]
+            self._effects = EarlierEffects(lineage, others, redactor)
 
     def visit(self, path: str) -> SpanRow | None:
         return self._own.visit(path)
@@ -317,12 +355,15 @@ class Rerun(Mode):
         return self._own.key_suffix(schema_digest)
 
     def check_new_effect(self, name: str, ancestors: Iterable[SpanRow]) -> None:
-        if name in self._linked_effects:
-            raise RunChanged(
-                f"A run linked to {self._earlier.run_id} ran {name}, and this one would again. "
-                "Rerun from a later task, or allow that with --repeat-effects."
-            )
-        self._own.check_new_effect(name, ancestors)
+        link, *above = ancestors
+        if not self.earlier_link(link.path)[0].get("shares_budget"):  # else it is a rerun itself, and asks
+            self._refuse_linked_repeat(name)
+        self._own.check_new_effect(name, [link, *above])
+
+    def earlier_link(self, path: str) -> tuple[dict[str, Json], bool]:
+        old = self._earlier.span_at(path)
+        is_before = bool(old and old.n in self._reusable)
+        return (link_data(self._earlier, old) if old and (is_before or self._effects) else {}), is_before
 
     def check_new_key(self, name: str, ancestors: Iterable[SpanRow]) -> None:
         self._own.check_new_key(name, ancestors)
@@ -333,48 +374,19 @@ class Rerun(Mode):
     def is_ahead(self, ancestors: Iterable[SpanRow]) -> bool:
         return self._own.is_ahead(ancestors)
 
-    def earlier_key(self, span: SpanRow) -> tuple[SpanRow, str] | None:
-        if equal := self._keys.get(span.path):
-            return equal.span, equal.record.run_id
-        if self._effects and not span.once and self._effects.similar(span, self._stored_name(span)):
-            raise RunChanged(
-                f"{span.name} ran in run {self._earlier.run_id} with other arguments, and would get a new "
-                "idempotency key. Rerun from a later task, or allow that with --repeat-effects."
-            )
-        return None
-
     def lookup(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> Lookup:
         own = self._own.lookup(span, step, ancestors)
         earlier = self._lookup_earlier(span, step)  # on resume too, as each earlier step is used only once
         return own or earlier
 
     def _lookup_earlier(self, span: SpanRow, step: StepRequest) -> Lookup:
-        """The same side effect gets the earlier result. One that differs, or that failed, needs approval."""
-        old, effects = self._earlier.span_at(span.path), self._effects
-        if (
-            old
-            and old.n in self._reusable
-            and old.digest
-            and old.output is not None
-            and old.kind == span.kind
-        ):
-            if effects:
-                effects.take(EarlierStep(self._earlier, old))
-            return RecordedStep(self._earlier, old, borrowed=True)
-        if not effects:
-            return None
-        name = self._stored_name(span)
-        equal = effects.take_equal(span, name, step, for_key=not span.once)
-        if not span.once:
-            self._keys |= {span.path: equal} if equal else {}
-            return None
-        if equal:
-            return RecordedStep(*equal, borrowed=True)
-        similar = effects.similar(span, name)
-        return PossibleRepeat(f"in run {similar.record.run_id}") if similar else None
-
-    def _stored_name(self, span: SpanRow) -> str:
-        return self._redactor.text(span.name) if self._redactor else span.name
+        old = self._earlier.span_at(span.path)
+        is_reusable = old and old.n in self._reusable and old.digest and old.output is not None
+        if not (old and is_reusable and old.kind == span.kind):
+            return self._lookup_in_other_runs(span, step)
+        if self._effects:
+            self._effects.take(EarlierStep(self._earlier, old))
+        return RecordedStep(self._earlier, old, borrowed=True)
 
 
 def describe_step(span: SpanRow) -> str:
@@ -386,6 +398,8 @@ def describe_step(span: SpanRow) -> str:
 
 def _spans_before(record: RunReader, task: str) -> set[int]:
     """The numbers of all that began before a task, which is given by name or by span id."""
+    if task == record.spans[0].span_id:  # the whole run is done again
+        return set()
     top = record.children[record.spans[0].span_id]
     tasks = {span.name: span for span in reversed(top) if span.kind == "task" and span.status != "skipped"}
     start = tasks.get(task) or next((span for span in tasks.values() if span.span_id == task), None)

@@ -16,8 +16,15 @@ from clearcrew._runtime.activity import running_user_code
 from clearcrew._runtime.approvals import ApprovalDecision, Pause
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.changes import StepRequest
-from clearcrew._runtime.doubt import MARK_IT, how_to_mark, may_have_happened, why_resume_asks
+from clearcrew._runtime.doubt import (
+    MARK_IT,
+    how_to_mark,
+    is_task_function,
+    may_have_happened,
+    why_resume_asks,
+)
 from clearcrew._runtime.modes import InDoubt, PossibleRepeat, RecordedStep, describe_step
+from clearcrew._runtime.own_effects import OwnEffect
 from clearcrew._runtime.questions import ask_person, read_decision
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.trial import answer_by_rule, withhold, withholds
@@ -148,13 +155,20 @@ def _pause_in_doubt(scope: Scope, old: SpanRow, request: StepRequest) -> Pause:
     return Pause(f"{what} started and did not finish, so it may or may not have happened.{mark}", "doubt")
 
 
-def _possible_repeat(scope: Scope, forms: Sequence[str]) -> PossibleRepeat | None:
+def _possible_repeat(scope: Scope, effect: OwnEffect, alike: Sequence[str]) -> PossibleRepeat | None:
     """Whether this very run may have had a side effect without its agents knowing."""
     mode, span = scope.run.mode, scope.span
-    if not mode.recorded_attempts(span) and (when := mode.doubts.when(span, forms)):
-        return PossibleRepeat(when)
-    was_asked = mode.record and mode.record.span_at(f"{span.path}/repeat")  # whatever the timing is now
-    return PossibleRepeat("earlier") if was_asked else None
+    asked = mode.record.span_at(f"{span.path}/repeat") if mode.record else None
+    if not effect.is_once:  # a mark that was added since settles an open question, but undoes no denial
+        return PossibleRepeat("earlier") if asked and asked.output is not None else None
+    if not mode.recorded_attempts(span):
+        if when := mode.doubts.when(span, alike):
+            return PossibleRepeat(when)
+        if is_task_function(span) and any(old.has_raised for old in effect.earlier):
+            return PossibleRepeat("in a try that raised")
+        if effect.sent_back():
+            return PossibleRepeat("before it was sent back")
+    return PossibleRepeat("earlier") if asked else None  # whatever the timing is now
 
 
 async def _approve_repeat(scope: Scope, repeat: PossibleRepeat, request: StepRequest) -> bool:
@@ -230,12 +244,15 @@ async def run_effect(
     side_effect: SideEffect,
     reusable: bool = True,
     forms: Sequence[str] = (),
+    alike: Sequence[str] = (),
+    allow_repeats: bool = False,
 ) -> StepResult:
     """Run the user's code as a step. If it may happen only once, its start is on disk before it begins.
 
     The result's data is a dict. If `act` puts a finding's code under "failure", the step counts as failed.
     In a job that is tried again, the earlier result of a side effect stands for it, if that is `reusable`.
     Steps are equal if they share one of their `forms`. Without any, the request's text is the only one.
+    A tool's calls may mean the same deed if they share one of the looser forms in `alike`.
     """
     run, span, around, is_recorded = scope.run, scope.span, scope.tries, scope.is_recorded
     repeatable = side_effect != "once"
@@ -247,6 +264,15 @@ async def run_effect(
         asked = [digest(span.kind, span.name, form, *jobs) for form in forms or [request.text]]
         earlier = None if repeatable else next(filter(None, [each.take(asked) for each in around]), None)
         scope.begin_try(asked[0])
+    above = [each.span for each in scope.ancestors()] if side_effect != "none" else []
+    effect = OwnEffect(span, request.text, above, is_once=not repeatable)
+    if side_effect != "none":
+        run.mode.own_effects.add(effect, alike, asked if around else ())
+    if scope.record and scope.record.row.attributes.format == 1:  # its steps keep their keys and results
+        effect.earlier = ()
+    if repeatable:
+        run.mode.own_effects.pass_key(effect, run.id, allow_repeats=allow_repeats)
+    earlier = earlier or effect.standing_result()
 
     async def perform() -> StepResult:
         if withholds(run.overrides.trial, span, side_effect):
@@ -276,21 +302,24 @@ async def run_effect(
             end_attempt(scope, attempt, "ok")
         return StepResult(text, data)
 
-    repeat = None if repeatable or earlier else _possible_repeat(scope, forms)
+    repeat = None if earlier else _possible_repeat(scope, effect, alike)
     try:
         text, data = await run_step(scope, request, perform, repeatable=repeatable, repeat=repeat)
+    except Fault:
+        effect.has_raised = True
+        raise
     finally:
         if is_recorded or earlier:  # the run did not go in, whether the step gave a result or a fault
             for each in around:
                 each.add_recorded((scope.data or {}).get("done", ()))
-    result = StepResult(text, data or {})
+    result = effect.result = StepResult(text, data or {})
     _restore_findings(scope, result.data)
     if effects := result.data.get("effects"):
         scope.fail_try([(inner, StepResult(*outcome)) for inner, outcome in effects])
     if not repeatable and result.data.get("failure") in (None, "tool-timeout"):  # that may have happened too
         for each in around:
             each.done.append((asked, result))
-        run.mode.doubts.note_done(span, forms, (above.span for above in scope.ancestors()))
+        run.mode.doubts.note_done(span, alike, above)
     return result
 
 

@@ -1,0 +1,117 @@
+"""The side effects that a run has had so far, and which of them a new step would do over.
+
+A model that is asked again tends to start over, and so do the coworkers that it turns to. Until then, and unless
+something has failed, an equal call is the model's own choice, as in polling.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from clearcrew._runtime.doubt import is_task_function
+from clearcrew._types import StepResult
+from clearcrew.journal import SpanRow
+
+
+class Turn(NamedTuple):
+    """A model's reply that calls tools."""
+
+    conversation: object
+    number: int
+    times_asked: int  # by the library, in that conversation so far
+
+
+@dataclass(slots=True, eq=False)
+class OwnEffect:
+    step: SpanRow
+    request: str
+    around: Sequence[SpanRow]  # innermost first
+    is_once: bool
+    turns: dict[object, Turn] = field(default_factory=dict)  # those that led to it, by conversation
+    earlier: Sequence[OwnEffect] = ()  # the like steps of the same conversation, job or task
+    result: StepResult | None = None
+    has_raised: bool = False
+    has_passed_key: bool = False  # to a later step
+
+    @property
+    def has_failed(self) -> bool:
+        return self.has_raised or bool(self.result and "failure" in self.result.data)
+
+    def sent_back(self) -> list[OwnEffect]:
+        """Of a Step: its results in earlier rounds of the same kickoff, the latest first."""
+        if not is_task_function(self.step):
+            return []
+        return [old for old in reversed(self.earlier) if old.result and old.around[1] is self.around[1]]
+
+    def standing_result(self) -> StepResult | None:
+        """An unmarked Step that is sent back gets no note, so with the same arguments it has nothing new to do."""
+        latest = next(iter(self.sent_back()), None)
+        return latest.result if latest and self.is_once and latest.request == self.request else None
+
+    def does_over(self, old: OwnEffect, *, allow_repeats: bool) -> bool:
+        """Whether this step is a second try at an earlier one, and not a deed of its own."""
+        if old.request == self.request and old in self.sent_back():
+            return True
+        if any(span.status == "failed" for span in old.around):
+            return True
+        shared = [(old.turns[each], turn) for each, turn in self.turns.items() if each in old.turns]
+        if old.has_failed:
+            return any(then.number < now.number for then, now in shared)
+        return not allow_repeats and any(then.times_asked < now.times_asked for then, now in shared)
+
+
+class OwnEffects:
+    """A resumed run fills this again as it goes over its record. Tools' calls are alike if they share a form."""
+
+    def __init__(self) -> None:
+        self._turns: dict[tuple[str | None, str], Turn] = {}  # by the id of the span around it, and its path
+        self._effects: dict[Hashable, list[OwnEffect]] = {}
+        self._keys: dict[str, tuple[SpanRow, str]] = {}  # by span id
+
+    def note_turn(self, around: SpanRow, path: str, turn: Turn) -> None:
+        self._turns[around.span_id, path] = turn
+
+    def add(self, effect: OwnEffect, forms: Sequence[str], jobs: Sequence[str]) -> None:
+        """`jobs` tell the step from others in a delegation or a kickoff, should that be made again."""
+        step, around = effect.step, effect.around
+        effect.turns = {turn.conversation: turn for turn in self._turns_of([step, *around])}
+        places: list[Hashable] = [(each, step.name, form) for each in effect.turns for form in forms]
+        if not effect.is_once or is_task_function(step):  # else `Try` gives the earlier result
+            places += [(step.task, job) for job in jobs]
+        if is_task_function(step):
+            places.append((around[1].span_id, step.task))
+        lists = [self._effects.setdefault(place, []) for place in dict.fromkeys(places)]
+        effect.earlier = list(dict.fromkeys(old for each in lists for old in each))
+        for each in lists:
+            each.append(effect)
+
+    def done_before(
+        self, name: str, forms: Sequence[str], around: Sequence[SpanRow], path: str
+    ) -> OwnEffect | None:
+        """A call that succeeded before the model of the turn at `path`, or one above it, was asked again."""
+        for turn in [self._turns[around[0].span_id, path], *self._turns_of(around)]:
+            for form in forms:
+                for old in self._effects.get((turn.conversation, name, form), ()):
+                    is_earlier = old.turns[turn.conversation].times_asked < turn.times_asked
+                    if is_earlier and old.is_once and old.result and not old.has_failed:
+                        return old
+        return None
+
+    def pass_key(self, effect: OwnEffect, run_id: str, *, allow_repeats: bool) -> None:
+        """A second try takes the first one's idempotency key. Each earlier step stands for one later step."""
+        for old in effect.earlier:
+            if not old.has_passed_key and effect.does_over(old, allow_repeats=allow_repeats):
+                old.has_passed_key = True
+                self._keys[effect.step.span_id] = self.first_try(old.step) or (old.step, run_id)
+                return
+
+    def first_try(self, step: SpanRow) -> tuple[SpanRow, str] | None:
+        """The step whose idempotency key this one has taken, and the id of its run."""
+        return self._keys.get(step.span_id)
+
+    def _turns_of(self, spans: Iterable[SpanRow]) -> Iterator[Turn]:
+        for span in spans:
+            if turn := self._turns.get((span.parent_id, span.path.rpartition("/")[0])):
+                yield turn
