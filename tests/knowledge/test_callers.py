@@ -22,7 +22,9 @@ from clearcrew.knowledge import Memory
 
 clerk = Agent(role="Clerk", goal="Help", backstory="Brief.")
 answer = Task(description="Refund request from {who}!", expected_output="Text.", agent=clerk)
-crew = Crew(name="desk", tasks=[answer], memory=Memory(scope="support"))
+memory = Memory(scope="support")
+answer.callback = lambda output: memory.add(output.raw)
+crew = Crew(name="desk", tasks=[answer], memory=memory)
 """
 
 

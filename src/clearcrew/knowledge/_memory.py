@@ -148,7 +148,12 @@ class Memory:
         return journal_of[run] if run else resolve_journal(self.journal)
 
     def _session_of(self, run: Run, scope: str) -> str:
-        return run.writer.row.session or ("" if scope or self.shared else implied_session(run))
+        row, crew = run.writer.row, run.config.definitions.get("crew")
+        is_served = row.queue and crew and any(each.memory is self for each in [crew, *crew._all_agents])
+        names_caller = scope and not (
+            is_served and scope == self.scope
+        )  # a served crew's own scope is everyone's
+        return row.session or ("" if names_caller or self.shared else implied_session(run))
 
     def _note_file(self, run: Run) -> None:
         """`Journal.forget` finds a memory's own file through the runs that used it."""
