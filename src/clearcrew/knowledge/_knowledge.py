@@ -15,6 +15,7 @@ from typing import Never
 
 from clearcrew._cache import cache_folder
 from clearcrew._forks import module_lock
+from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.current import current_scope
 from clearcrew._text import clip, digest
 from clearcrew.errors import SetupError
@@ -67,7 +68,7 @@ class Knowledge:
     def search(self, query: str) -> list[Passage]:
         """The passages that best match, best first."""
         scope = current_scope()
-        if not (scope and scope.record and scope.record.row.attributes.format == 1):
+        if not (scope and is_format_1(scope)):
             self._check_whole()
         return self._search(query)
 
