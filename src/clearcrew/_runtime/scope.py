@@ -18,7 +18,7 @@ from clearcrew._runtime.caught import CaughtErrors
 from clearcrew._runtime.config import RunConfig, WorkerShutdown
 from clearcrew._runtime.retries import Effect, FailedTry, Try
 from clearcrew._runtime.run import Run
-from clearcrew._runtime.span import Span
+from clearcrew._runtime.span import SpanRecorder
 from clearcrew._text import digest
 from clearcrew._threads import may_abandon
 from clearcrew.journal import SpanKind
@@ -47,7 +47,7 @@ class CodeObserver(Protocol):
         """That kickoff or call has ended."""
 
 
-class Scope(Span):
+class Scope(SpanRecorder):
     """Use a scope in a `with`, which records its span and how the block ended."""
 
     __slots__ = (

@@ -14,12 +14,12 @@ from clearcrew.journal import RunReader, SpanAttributes, SpanKind, SpanRow
 _NO_CONTENT = SpanContent()
 
 
-class Span:
+class SpanRecorder:
     """The base of `Scope`."""
 
     __slots__ = "_content", "_is_final", "data", "run", "span"
 
-    def __init__(self, run: Run, parent: Span | None, key: str, kind: SpanKind, name: str) -> None:
+    def __init__(self, run: Run, parent: SpanRecorder | None, key: str, kind: SpanKind, name: str) -> None:
         if parent:
             above, path = parent.span, parent.path_of(key)
             parent_id, agent, task, depth = above.span_id, above.agent, above.task, above.depth
