@@ -83,6 +83,8 @@ writer = Agent(role="Writer", goal="Brief the management", backstory="You work a
 
 crew = Crew(
     name="weekly complaints",
+    # A complaint that gets no valid result, or is too long, is None, and the report counts and flags it.
+    accept=["invalid-output", "context-overflow"],
     tasks=[
         Step(texts, read_only=True),
         Task(

@@ -150,6 +150,19 @@ def test_complaints_example_flags_the_threat_in_its_sample(use_model):
 
 
 @pytest.mark.filterwarnings("error::clearcrew.errors.ClearCrewWarning")
+def test_complaints_example_reports_a_complaint_that_got_no_result(use_model):
+    def label(asked):
+        return results((n, {"category": "fees"}) for n in items_in(asked) if n)
+
+    use_model(
+        ScriptedModel({"Analyst": label, "Compliance": lambda _: results([]), "Writer": "A quiet week."})
+    )
+    result = example("complaints")["crew"].kickoff({"complaints": ["Hm.", "Too dear."]})
+    assert result.status == "degraded"
+    assert "- not labelled: 1" in result.raw and "- Complaint 1: could not be assessed" in result.raw
+
+
+@pytest.mark.filterwarnings("error::clearcrew.errors.ClearCrewWarning")
 def test_120_real_complaints_take_the_calls_that_plain_code_would(use_model, data):
     model = use_model(complaints_model())
     rows = read_file(data / "complaints.csv")[:120]
