@@ -159,7 +159,7 @@ def test_items_that_were_cut_are_put_right_on_resume_without_running_a_tool_agai
         return CUT if is_cut else results([(0, "A"), (1, "B")])
 
     crew = Crew(tasks=[task("each", agent=agent("E", ScriptedModel(script), tools=[pay]), for_each="words")])
-    assert failure_of(crew.kickoff, {"words": ["a", "b"]}, run_id="r").partial is None
+    assert failure_of(crew.kickoff, {"words": ["a", "b"]}, run_id="r").partial == [None, None]
     is_cut = False
     result = crew.kickoff(run_id="r")
     assert (result.items, result.status, paid) == (["A", "B"], "ok", [1])

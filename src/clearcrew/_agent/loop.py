@@ -15,7 +15,7 @@ from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_re
 from clearcrew._agent.tool_calls import Toolbox, ToolOutcome, answer_among
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, schema_of
-from clearcrew._runtime.accept import OF_A_REPLY, offer_accept
+from clearcrew._runtime.accept import OF_A_REPLY, gets_new_tries, offer_accept
 from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
 from clearcrew._runtime.model_call import CallResult, call_model, recorded_wording
 from clearcrew._runtime.scope import Scope
@@ -117,8 +117,7 @@ class Conversation:
                     self._reject_empty(call, is_second="empty-output" in rejections)
                 value = await accept(text, call)
             except AnswerRejected as rejected:
-                rejections[rejected.code] += 1
-                self._ask_again(rejected, rejections[rejected.code], call)
+                self._ask_again(rejected, rejections, call, f"{prefix}turn:{turn + 1}")
                 cut_off += [finding for finding in call.open_findings if finding.code in OF_A_REPLY]
             else:
                 call.resolve(*cut_off)
@@ -252,10 +251,17 @@ class Conversation:
                 span.resolve(finding)
             span.finish("", {"lost": True})
 
-    def _ask_again(self, rejected: AnswerRejected, times: int, call: Scope) -> None:
+    def _ask_again(
+        self, rejected: AnswerRejected, rejections: Counter[str], call: Scope, next_key: str
+    ) -> None:
+        times = rejections[rejected.code] = rejections[rejected.code] + 1
         if times > rejected.retries:
-            tries = f", after {times} tries" if times > 1 else ""
-            raise call.fault(rejected.code, f"{clip(rejected.problem, 500)}{tries}", rejected.fix) from None
+            if rejected.code in OF_A_REPLY or not gets_new_tries(call, next_key):
+                tries = f", after {times} tries" if times > 1 else ""
+                raise call.fault(
+                    rejected.code, f"{clip(rejected.problem, 500)}{tries}", rejected.fix
+                ) from None
+            rejections[rejected.code] = 0
         call.annotate(f"asked again: {clip(rejected.problem)}")
         self.add_user_message(library(rejected.feedback))
 

@@ -28,7 +28,7 @@ from clearcrew._crew.task_output import read_output, text_output
 from clearcrew._crew.task_prompt import answer_schema, item_block, task_parts, whole_outputs
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, to_text
-from clearcrew._runtime.accept import fail_until_resumed
+from clearcrew._runtime.accept import fail_until_resumed, is_format_1
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.model_call import estimate_tokens
 from clearcrew._runtime.scope import Scope
@@ -103,7 +103,7 @@ class BatchedTask:
             fault.fix += (
                 f" Resume to ask again, or take the rest with accept={[each.code for each in faults]}."
             )
-            fault.partial = self._values() if self._results else None
+            fault.partial = self._values()
             await fail_until_resumed(scope, key, "items with no result", fault)
             batches: dict[_Asking, list[int]] = {}
             for n, batch in sorted(self._last_asked.items()):
@@ -201,6 +201,8 @@ class BatchedTask:
         except AnswerRejected as rejected:
             self._problems |= dict.fromkeys(ids, rejected)
             return
+        if not is_format_1(call):  # such a run took a blank for a result
+            entries = [(n, result) for n, result in entries if not isinstance(result, str) or result.strip()]
         times, results = Counter(n for n, _ in entries), dict(entries)
         if invented := sorted(times.keys() - set(ids)):
             call.annotate(f"dropped results for items that were not asked for: {clip(str(invented), 80)}")

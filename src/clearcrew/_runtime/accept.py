@@ -83,6 +83,29 @@ def fail_unless_accepted(scope: Scope, fault: Fault, *, stands: bool = False) ->
     scope.add_finding(fault.code, fault.message, fault.fix, degrades=True)
 
 
+def _had_failed(scope: Scope) -> bool:
+    """Whether the run is resumed after a failure. Its top span says so: a queue has changed its row's status."""
+    return bool(scope.record and scope.record.spans[0].status == "failed")
+
+
+def gets_new_tries(call: Scope, next_call: str) -> bool:
+    """Whether an answer that has had its last try is asked for again, as when the run that it failed is resumed.
+
+    `next_call` is the key of the call that would follow. A failure that the run went on from stays a failure.
+    """
+    assert call.parent
+    if call.parent.has_recorded(next_call):
+        return True
+    if call.run.mode.is_offline or any(
+        s.is_recorded or s.span.kind == "delegation" for s in call.ancestors()
+    ):
+        return False
+    is_borrowed = (call.span.reason or "").startswith(
+        "reused"
+    )  # by a rerun, from a run that may have gone on
+    return is_borrowed or (call.is_recorded and _had_failed(call) and not is_format_1(call))
+
+
 async def fail_until_resumed(scope: Scope, key: str, name: str, fault: Fault) -> None:
     """Raise `fault`. If that ends the run, this returns when it is resumed, so that the caller can try again.
 
@@ -90,7 +113,7 @@ async def fail_until_resumed(scope: Scope, key: str, name: str, fault: Fault) ->
     """
 
     async def perform() -> StepResult:
-        if not (scope.has_recorded(key) and scope.record and scope.record.row.status == "failed"):
+        if not (scope.has_recorded(key) and _had_failed(scope)):
             raise fault
         return StepResult("")
 

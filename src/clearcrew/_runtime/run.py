@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from clearcrew._findings import Fault, Finding
-from clearcrew._keys import scrub
+from clearcrew._keys import scrub, scrub_json
 from clearcrew._runtime.budget import Clock, LimitExceeded, UsageTracker
 from clearcrew._runtime.config import RunConfig, RunControl, RunOverrides
 from clearcrew._runtime.events import Broadcaster, EventType, RunEvent, listener_factories
@@ -17,6 +17,7 @@ from clearcrew._runtime.input_mask import InputMask
 from clearcrew._runtime.modes import Mode
 from clearcrew._runtime.trial import allows
 from clearcrew._threads import caller_thread
+from clearcrew._values import to_plain
 from clearcrew.errors import BudgetExceeded, RunFailed
 from clearcrew.journal import RunWriter, SpanRow
 
@@ -78,5 +79,14 @@ class Run:
         findings = sorted(findings, key=lambda finding: finding == fault.finding)
         message = scrub(f"{fault.finding or fault.message}\n  {fault.fix}".rstrip())
         error = kind(message, self.id, findings, self.outputs)
-        error.partial = scrub(fault.partial) if isinstance(fault.partial, str) else fault.partial
+        is_list = isinstance(fault.partial, list)
+        error.partial = (
+            list(map(_without_keys, fault.partial or ())) if is_list else scrub_json(fault.partial)
+        )
         return error
+
+
+def _without_keys(item: Any) -> Any:
+    """Errors are logged and sent on, so an item that holds a key gives way to its scrubbed JSON."""
+    clean = scrub_json(plain := to_plain(item))
+    return item if clean == plain else clean
