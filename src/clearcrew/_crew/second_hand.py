@@ -133,53 +133,80 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
     """Before a task's first call: report what it should know of the inputs, and may not."""
     if _has_declared_reads(node):
         return
-    lost = list(_lost_terms(state, node, context)) if state.crew.watch else []
-    for name, message in lost:
-        fault = Fault("lost-input", message, f"Add reads=[{name!r}] to the task.")
+    lost = list(_lost_terms(state, node, context, scope)) if state.crew.watch else []
+    for _, fault in lost:
         fail_unless_accepted(scope, fault, stands=scope.is_recorded or is_format_1(scope))
     indirect = state.reached[node.name].difference(node.inputs)
     if is_format_1(scope) or not any(_is_long(state, name) for name in indirect):
         return
     by_name = state.plan.by_name
     sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}
+    foreseen = [found.input for found in second_hand_inputs(state) if found.node is node]  # and let through
     for found in second_hand_inputs(state, sees):
         if found.node is node and found.input not in dict(lost):
-            scope.add_finding("lost-input", found.problem, found.fix, degrades=True)
+            fault = Fault("lost-input", found.problem, found.fix)
+            fail_unless_accepted(scope, fault, stands=scope.is_recorded or found.input in foreseen)
 
 
-def _lost_terms(state: CrewState, node: Node, context: Sequence[TaskOutput]) -> Iterator[tuple[str, str]]:
-    """Each input with a watched term that did not make it into this task's prompt, and what to say of it."""
+def _lost_terms(
+    state: CrewState, node: Node, context: Sequence[TaskOutput], scope: Scope
+) -> Iterator[tuple[str, Fault]]:
+    """Each input or Step with a watched term that did not make it into this task's prompt."""
     from clearcrew._matching import normalize_text  # its patterns are slow to compile
 
-    task = node.agent_task
-    holders = {
-        name: terms
-        for name in state.inputs
-        if name not in node.inputs and (terms := _watched_in(state, name))
-    }
+    holders = [source for source in _indirect_sources(state, node, scope) if _watched_in(state, source.text)]
     if not holders:
         return
+    task = node.agent_task
     given = [*(state.inputs[name] for name in node.inputs), *(output.raw for output in context)]
     prompt = normalize_text("\n".join([task.description, task.expected_output, *given]))
-    for name, terms in holders.items():
-        lost = [term for term in terms if normalize_text(term) not in prompt]
-        via = [seen for seen in state.shown[node.name] if name in state.reached[seen]]
-        if lost and via:
-            through = format_list(via)
-            yield (
-                name,
-                f"{format_list(lost)} is in the input {name!r}, but not in what this task got through {through}",
+    for name, kind, text, via, fix in holders:
+        if lost := [term for term in _watched_in(state, text) if normalize_text(term) not in prompt]:
+            message = (
+                f"{format_list(lost)} is in the {kind} {name!r}, but not in what this task got through "
+                f"{format_list(via)}"
             )
+            yield name, Fault("lost-input", message, fix)
 
 
-def _watched_in(state: CrewState, name: str) -> list[str]:
-    """The watched terms that an input holds."""
+class _Source(NamedTuple):
+    name: str
+    kind: str
+    text: str
+    via: list[str]
+    fix: str
+
+
+def _indirect_sources(state: CrewState, node: Node, scope: Scope) -> Iterator[_Source]:
+    """The inputs and the Steps' values that reach a task only through other tasks. A Step may load a text."""
+    shown = state.shown[node.name]
+    for name in state.inputs:
+        if name not in node.inputs and (via := [seen for seen in shown if name in state.reached[seen]]):
+            yield _Source(name, "input", state.inputs[name], via, f"Add reads=[{name!r}] to the task.")
+    if is_format_1(scope):  # such a run watched only its inputs
+        return
+    for name in [n.name for n in state.plan.nodes if isinstance(n.task, StepDefinition)]:
+        if name in shown or name not in state.outputs:
+            continue
+        if via := [seen for seen in shown if name in _tasks_behind(state, seen)]:
+            fix = f"Add {name!r} to the task's context, or reads=[] if that is meant."
+            yield _Source(name, "value of", state.outputs[name].raw, via, fix)
+
+
+def _tasks_behind(state: CrewState, name: str) -> list[str]:
+    names = [name]
+    for each in names:  # it grows
+        names += [seen for seen in state.shown[each] if seen not in names]
+    return names
+
+
+def _watched_in(state: CrewState, text: str) -> list[str]:
     from clearcrew._matching import normalize_text
 
-    if name not in state.watched:
-        text = normalize_text(state.inputs[name])
-        state.watched[name] = [term for term in state.crew.watch if normalize_text(term) in text]
-    return state.watched[name]
+    if text not in state.watched:
+        normal = normalize_text(text)
+        state.watched[text] = [term for term in state.crew.watch if normalize_text(term) in normal]
+    return state.watched[text]
 
 
 def _has_declared_reads(node: Node) -> bool:
