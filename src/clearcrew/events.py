@@ -144,7 +144,7 @@ class TaskStartedEvent(_TaskEvent):
 
 @_inherit_attributes
 class TaskCompletedEvent(_TaskEvent):
-    """A task has its output.
+    """A task has its output, and no manager can send that back any more.
 
     Attributes:
         output: The task's output.
@@ -349,6 +349,9 @@ def _translate(open_calls: dict[str, dict[str, Any]], event: RunEvent) -> None:
     if event.type == "text":
         chunk = LLMStreamChunkEvent(**open_calls[span.span_id], output="", response="", chunk=event.text)
         crewai_event_bus.emit(None, chunk)
+    if event.type == "deliver":
+        done = TaskCompletedEvent(**_fields_of(event), output=event.value, response=event.content.output)
+        crewai_event_bus.emit(done.task, done)
     if event.type not in ("start", "end") or span.status == "skipped":
         return
     fields, families = _fields_of(event), _BY_KIND.get(span.kind, [])
@@ -364,6 +367,8 @@ def _translate(open_calls: dict[str, dict[str, Any]], event: RunEvent) -> None:
         if event.type == "start":
             kind = family.started
         elif span.status in ("ok", "degraded"):
+            if family is _TASK and event.value is None:  # its manager may yet send it back
+                continue
             kind = family.completed
         else:
             kind = family.failed

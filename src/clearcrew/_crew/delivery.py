@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from clearcrew._crew.definitions import TaskDefinition
 from clearcrew._crew.functions import run_callback
 from clearcrew._crew.output_file import write_output_file
 from clearcrew._crew.plan import Node
 from clearcrew._crew.retrieval import remember
 from clearcrew._crew.state import CrewState
+from clearcrew._runtime.events import SpanContent
 from clearcrew._runtime.scope import Scope
 
 HELD = {"held": True}
@@ -18,21 +21,26 @@ async def deliver(state: CrewState, node: Node) -> None:
     task, output, scope = node.task, state.outputs[node.name], state.scopes[node.name]
     if isinstance(task, TaskDefinition):
         await remember(state.team, state.team.agent_for(task), output, scope)
+    before = output.raw
     if task.callback:
         await run_callback(scope, "callback", task.callback, output)
     if state.crew.task_callback:
         await run_callback(scope, "task_callback", state.crew.task_callback, output)
+    if output.raw.strip() != before.strip():
+        state.edited.add(node.name)
+        for shown in state.shown.values():  # those that have read it did not get the edit
+            if shown.get(node.name) is output:
+                shown[node.name] = replace(output, raw=before)
     await write_output_file(state, node, output, scope)
 
 
-async def deliver_held(state: CrewState) -> None:
-    """The manager can no longer send anything back, so deliver what has waited for that, in the plan's order."""
-    state.may_send_back = False
-    for node in state.plan.ordered:
-        if node.name in state.held and node.name not in state.skipped:
-            state.held.remove(node.name)
-            state.scopes[node.name].lift_time_limit()  # it was for the task's own work
-            await deliver(state, node)
+async def deliver_held(state: CrewState, node: Node) -> None:
+    output, scope = state.outputs[node.name], state.scopes[node.name]
+    state.held.remove(node.name)
+    scope.lift_time_limit()  # it was for the task's own work
+    await deliver(state, node)
+    content = SpanContent(output=output.raw)
+    scope.run.emit("deliver", scope.span, content=content, definitions=scope.definitions, value=output)
 
 
 def must_hold(state: CrewState, task: Scope, key: str) -> bool:

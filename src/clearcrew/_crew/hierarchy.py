@@ -33,12 +33,12 @@ async def run_hierarchical(state: CrewState, scope: Scope) -> TaskOutput:
     for node in state.plan.nodes:
         if node.name not in state.outputs and node.name not in state.skipped:
             state.skip(node, scope, "not chosen")
-    answers = state.outputs_of(chosen)
-    if not answers:
+    if not state.outputs_of(chosen):
         raise Fault("unrouted", f"no task fits this request: {reason}", "Add a task for such requests.")
     _report_unread(state, manager, chosen, scope)
     withhold_stale(state, chosen, scope)
-    await deliver_held(state)
+    await _deliver_all(state, chosen, scope)
+    answers = state.outputs_of(chosen)
     state.answered_by = [answer.name for answer in answers]
     return await merge_answers(state, manager, answers, scope)
 
@@ -49,7 +49,8 @@ async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple
     decision = await _decide_without_model(state, scope)
     proposed: Sequence[Node] = ()
     latest: Sequence[Node] = ()
-    round_, has_sent_back, has_dropped = 0, False, False
+    round_, has_sent_back = 0, False
+    dropping: Decision | None = None  # the decision for which the manager was shown what it would drop
 
     def needs_review() -> bool:
         return state.crew.review and not all(manager.has_seen(node.name) for node in proposed)
@@ -64,20 +65,24 @@ async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple
             _check_round_limit(decisions, scope)
             decision = await manager.decide(offered, scope, round_, has_proposal=bool(proposed))
             decisions.append(decision)
-        schedule = round_schedule(state, _tasks_to_run(state, decision))
+        chosen = _tasks_to_run(state, decision)
+        if dropping and decision.note in ("", dropping.note):
+            chosen = _without_repeats(state, manager, chosen)
+        schedule = round_schedule(state, chosen)
         has_sent_back = has_sent_back or any(each.node.name in state.outputs for each in schedule)
-        drops = _would_drop(decision, schedule)
+        drops = _would_drop(state, decision, schedule)
         if decision.then != "finish" or state.crew.review or has_sent_back or drops or not schedule:
             state.may_send_back = True
         else:
-            await deliver_held(state)
+            await _deliver_all(state, [n for n in state.plan.nodes if n.name in state.outputs], scope)
         await run_schedule(state, schedule, scope, round_, decision.note or decision.reason)
         latest = _final_tasks(state, schedule) or latest
         if decision.then == "finish":
             proposed = _answering_tasks(state, decision, latest, proposed)
-            is_dropping = any(node.name in state.held for node in _unread(state, manager, proposed))
-            if is_dropping and not has_dropped and not is_format_1(scope):
-                has_dropped = not needs_review()  # the manager reads what it would drop, and decides again
+            dropped = [node.name for node in _unread(state, manager, proposed) if node.name in state.held]
+            if dropped and not dropping and not is_format_1(scope):
+                if not needs_review():  # the manager reads what it would drop, and decides again
+                    dropping, manager.would_drop = decision, dropped
             elif not needs_review():
                 await _run_required(state, scope)
                 await _refresh_stale(state, proposed, scope, round_)
@@ -91,7 +96,20 @@ async def _run_required(state: CrewState, scope: Scope) -> None:
         await run_schedule(state, round_schedule(state, required), scope)
 
 
-async def _refresh_stale(state: CrewState, answering: Sequence[Node], scope: Scope, round_: int) -> None:
+async def _deliver_all(state: CrewState, answering: Sequence[Node], scope: Scope) -> None:
+    """The manager can no longer send anything back, so deliver what has waited for that, in the plan's order."""
+    for position, node in enumerate(state.plan.ordered):
+        if node.name in state.held and node.name not in state.skipped:
+            await deliver_held(state, node)
+            if node.name in state.edited:
+                await _refresh_stale(state, answering, scope, f"edit-{position}")
+                withhold_stale(state, answering, scope, by_edit=True)
+    state.may_send_back = False
+
+
+async def _refresh_stale(
+    state: CrewState, answering: Sequence[Node], scope: Scope, round_: int | str
+) -> None:
     for node in stale_tasks(state, answering):
         if not may_run_again(state, node):
             return
@@ -161,6 +179,14 @@ def _tasks_to_run(state: CrewState, decision: Decision) -> list[Node]:
     return [node for node in state.plan.ordered if node.name in names]
 
 
+def _without_repeats(state: CrewState, manager: Manager, chosen: Sequence[Node]) -> list[Node]:
+    """The library asked for this decision, so to name a task again, with no note, is not to send it back."""
+    for node in chosen:
+        if node.name in manager.would_drop:
+            manager.seen.pop(node.name, None)  # nor does it show that the manager has read the output
+    return [node for node in chosen if node.name not in state.outputs]
+
+
 def _final_tasks(state: CrewState, schedule: Sequence[ScheduledTask]) -> list[Node]:
     """The tasks of a round that no other task of it built on."""
     built_on: set[Node] = set()
@@ -182,17 +208,20 @@ def _answering_tasks(
     return latest
 
 
-def _would_drop(decision: Decision, schedule: Sequence[ScheduledTask]) -> bool:
+def _would_drop(state: CrewState, decision: Decision, schedule: Sequence[ScheduledTask]) -> bool:
     """Whether a decision runs a task that nothing will read."""
     used = {node.name for each in schedule for node in [*each.waits_for, *each.sees]}
-    return bool(decision.answer) and any(
-        each.node.name not in {*used, *(decision.answer or ())} and not _has_effect(each.node)
-        for each in schedule
+    answering = [state.plan.by_name[name] for name in decision.answer or ()]
+    return bool(answering) and any(
+        node.name not in used and node not in answering and not _has_effect(node, answering)
+        for node, _, _ in schedule
     )
 
 
-def _has_effect(node: Node) -> bool:
-    return bool(node.task.required or node.task.output_file or node.task.callback)
+def _has_effect(node: Node, answering: Sequence[Node]) -> bool:
+    """A callback that the answer's tasks have too, such as a logger, is not what a task is run for."""
+    own, *others = (getattr(n.task.callback, "__code__", n.task.callback) for n in [node, *answering])
+    return bool(node.task.required or node.task.output_file or (own and own not in others))
 
 
 def _unread(state: CrewState, manager: Manager, answering: Sequence[Node]) -> list[Node]:
@@ -202,13 +231,20 @@ def _unread(state: CrewState, manager: Manager, answering: Sequence[Node]) -> li
     used.update(
         need.name for node in state.plan.nodes if node.name in state.conditions for need in node.needs
     )
-    return [n for n in state.plan.nodes if n.name in state.outputs.keys() - used and not _has_effect(n)]
+    unread = state.outputs.keys() - used
+    return [node for node in state.plan.nodes if node.name in unread and not _has_effect(node, answering)]
 
 
 def _report_unread(state: CrewState, manager: Manager, answering: Sequence[Node], scope: Scope) -> None:
+    fix = "Tell the manager when this task is needed, or set required=True if it is not for the answer."
+    for name in filter(manager.has_seen, manager.would_drop):
+        if state.plan.by_name[name] not in answering and not any(
+            name in seen for seen in state.shown.values()
+        ):
+            message = f"the manager read the output of {name!r}, and left it out of the answer"
+            state.scopes[name].add_finding("unused-output", message, fix, degrades=False)
     for node in _unread(state, manager, answering):
         message = f"{node.name!r} ran, but its output is not in the answer and nothing read it"
-        fix = "Tell the manager when this task is needed, or set required=True if it is not for the answer."
         if node.name in state.held and not is_format_1(scope):
             partial = "\n\n".join(output.raw for output in state.outputs_of(answering))
             fault = Fault("unused-output", message, fix, partial=partial)

@@ -51,6 +51,7 @@ class Manager:
         self._conversation: Conversation | None = None
         self.role = state.team.role(self._agent) if self._agent else "manager"
         self.seen: dict[str, TaskOutput] = {}  # the outputs that it has been shown
+        self.would_drop: Sequence[str] = ()  # those that it was shown because it had left them out unread
 
     def has_seen(self, name: str) -> bool:
         return self.seen.get(name) is self._state.outputs.get(name)

@@ -79,23 +79,25 @@ async def _merge_by_model(
 ) -> str:
     """The answers are joined word for word where a model's version could not be trusted."""
     stands = is_format_1(scope) and scope.recorded_result("turn:1") is not None
-    checked = [answer.name for answer in answers if _is_checked(state.plan.by_name[answer.name])]
+    checked = [answer.name for answer in answers if _is_checked(state, state.plan.by_name[answer.name])]
     if checked and not stands:
-        return _join(answers, scope, f"a guardrail or a person passed the words of {format_list(checked)}")
+        return _join(
+            answers, scope, f"a guardrail, a person or a callback settled the words of {format_list(checked)}"
+        )
     system = Message.of("system", manager.persona())
     conversation = Conversation(
         state.team.chain(state.crew.manager_agent), [system], "merge", may_shorten=False
     )
     conversation.add_user_message(*output_blocks(answers), library(prompts.MERGE))
+    scope.accepted = ()  # the answers themselves are better than a part of their merge
     try:
         text = await conversation.answer(scope, accept_text)
     except Fault as fault:
-        if fault.code not in OF_A_REPLY or stands:
+        if fault.code not in (*OF_A_REPLY, "context-overflow") or stands:
             raise
         scope.resolve(scope.absorb(fault))
         return _join(answers, scope, fault.message)
     if not stands and (lost := _lost_terms(state.crew.watch, answers, text)):
-        scope.resolve(*scope.open_findings)
         return _join(answers, scope, f"the model left out {format_list(lost)}")
     return text
 
@@ -105,11 +107,13 @@ def _join(answers: Sequence[TaskOutput], scope: Scope, why: str) -> str:
     return "\n\n".join(answer.raw.strip() for answer in answers)
 
 
-def _is_checked(node: Node) -> bool:
-    """Whether a guardrail or a person has passed a task's text. A Step may hand such a text on."""
+def _is_checked(state: CrewState, node: Node) -> bool:
+    """Whether a guardrail or a person passed a task's text, or a callback edited it. A Step may hand that on."""
+    if node.name in state.edited:
+        return True
     if isinstance(node.task, TaskDefinition):
         return bool(node.task.guardrail or node.task.guardrails or node.task.human_input)
-    return any(map(_is_checked, node.needs))
+    return any(_is_checked(state, need) for need in node.needs)
 
 
 def _lost_terms(watched: Sequence[str], answers: Sequence[TaskOutput], merged: str) -> list[str]:

@@ -97,12 +97,12 @@ async def _run_task(
         scope.run.outputs.append(output)
         await run_checks(scope, output.description, output.raw)
         scope.settle()
-        scope.value = output
         if must_hold(state, scope, key):
             state.held.add(node.name)
             scope.finish(output.raw, HELD)
         else:
             state.held.discard(node.name)
+            scope.value = output
             await deliver(state, node)
             scope.finish(output.raw)
 

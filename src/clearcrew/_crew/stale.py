@@ -1,4 +1,4 @@
-"""Outputs that were built on one which the manager later sent back. None of them is delivered."""
+"""Outputs that were built on one which was later sent back or edited. None of them is delivered."""
 
 from __future__ import annotations
 
@@ -10,6 +10,12 @@ from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
 from clearcrew._runtime.accept import fail_unless_accepted, has_finished, is_format_1
 from clearcrew._runtime.scope import Scope
+
+_AFTER_SENDING_BACK = (
+    "was later sent back and replaced",
+    "Mark its tools read_only=True or idempotent=True, so that it may run again.",
+)
+_AFTER_EDIT = "a callback's edit has since changed", "Edit in a guardrail, which runs before any other task."
 
 
 def stale_tasks(state: CrewState, answering: Collection[Node]) -> Iterator[Node]:
@@ -30,7 +36,9 @@ def may_run_again(state: CrewState, node: Node) -> bool:
     return not team.coworkers(agent, task) and all(tool.read_only or tool.idempotent for tool in tools)
 
 
-def withhold_stale(state: CrewState, answering: Collection[Node], scope: Scope) -> None:
+def withhold_stale(
+    state: CrewState, answering: Collection[Node], scope: Scope, *, by_edit: bool = False
+) -> None:
     """Fail if a task that matters is still stale. Any other stale output is just not delivered."""
     needed, tainted = _needed_tasks(state, answering), set[str]()
     for node in state.plan.ordered:
@@ -38,11 +46,10 @@ def withhold_stale(state: CrewState, answering: Collection[Node], scope: Scope) 
             tainted.add(node.name)
     try:
         for node in stale_tasks(state, answering):
-            source = _replaced_source(state, node)
+            change, fix = _AFTER_EDIT if by_edit else _AFTER_SENDING_BACK
             message = (
-                f"{node.name!r} worked from an output of {source!r} that was later sent back and replaced"
+                f"{node.name!r} worked from an output of {_replaced_source(state, node)!r} that {change}"
             )
-            fix = "Have the manager run both again. A task that is safe to repeat runs again by itself."
             stands = is_format_1(scope) or has_finished(scope)
             fault = Fault("stale-context", message, fix, partial=state.outputs[node.name].raw)
             fail_unless_accepted(state.scopes[node.name], fault, stands=stands)

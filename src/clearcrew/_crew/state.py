@@ -32,13 +32,14 @@ class CrewState:
         self.conversations: dict[str, Conversation] = {}  # kept in case the manager sends a task back
         self.shown: dict[str, dict[str, TaskOutput]] = {}  # the outputs that each task was given
         self.reached: dict[str, set[str]] = {}  # the inputs that each task saw, itself or through others
-        self.watched: dict[str, list[str]] = {}  # the watched terms that each input holds
+        self.watched: dict[str, list[str]] = {}  # the watched terms that each text holds
         self.texts: dict[str, tuple[str, str]] = {}  # description and expected output, which items share
         self.scopes: dict[str, Scope] = {}
         self.plans: dict[str, str] = {}  # from `planning=True`
         self.answered_by: list[str] = []
         self.may_send_back = False  # the manager may yet reject an output, or one that it was built on
         self.held: set[str] = set()  # the tasks whose outputs wait for that, undelivered
+        self.edited: set[str] = set()  # the tasks whose text a callback has changed
 
     @property
     def settled(self) -> set[str]:

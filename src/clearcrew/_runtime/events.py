@@ -17,7 +17,9 @@ from clearcrew._text import clip, shared_prefix, trace_id
 from clearcrew._types import Message
 from clearcrew.journal import KEYS_ONLY, AttemptRow, Redactor, RunWriter, SpanRow
 
-EventType = Literal["start", "end", "retry", "wait", "ask", "attempt", "text", "finding", "progress"]
+EventType = Literal[
+    "start", "end", "retry", "wait", "ask", "attempt", "text", "finding", "progress", "deliver"
+]
 
 _logger = logging.getLogger("clearcrew")
 _HARMLESS = 3  # of a key's first characters. To wait at the first would delay many an innocent word
@@ -55,7 +57,7 @@ class RunEvent:
     progress: tuple[int, int] = (0, 0)  # progress: items done, and items in all
     content: SpanContent = field(default_factory=SpanContent)  # start, end
     definitions: Mapping[str, Any] = field(default_factory=dict)  # start, end: the crew, task and agent
-    value: Any = None  # end: the output, as the user's code gets it
+    value: Any = None  # end, or deliver if it waited for a manager: the output, as the user's code gets it
     mask: InputMask = field(default_factory=InputMask)  # of the run's inputs
     _unredacted: tuple[SpanRow, Redactor] | None = None
 

@@ -47,7 +47,7 @@ async def stream_events(work: Callable[[], Awaitable[Any]]) -> AsyncGenerator[Ev
     queue: asyncio.Queue[Event | None] = asyncio.Queue()
 
     def listen(event: RunEvent) -> None:
-        if event.type not in ("attempt", "ask"):
+        if event.type not in ("attempt", "ask", "deliver"):
             loop.call_soon_threadsafe(queue.put_nowait, _public_event(event))
 
     async def run() -> Any:
