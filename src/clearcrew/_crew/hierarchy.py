@@ -237,10 +237,9 @@ def _unread(state: CrewState, manager: Manager, answering: Sequence[Node]) -> li
 
 def _report_unread(state: CrewState, manager: Manager, answering: Sequence[Node], scope: Scope) -> None:
     fix = "Tell the manager when this task is needed, or set required=True if it is not for the answer."
-    for name in filter(manager.has_seen, manager.would_drop):
-        if state.plan.by_name[name] not in answering and not any(
-            name in seen for seen in state.shown.values()
-        ):
+    used = {node.name for node in answering}.union(*state.shown.values())
+    for name in manager.would_drop:
+        if manager.has_seen(name) and name not in used:
             message = f"the manager read the output of {name!r}, and left it out of the answer"
             state.scopes[name].add_finding("unused-output", message, fix, degrades=False)
     for node in _unread(state, manager, answering):

@@ -141,7 +141,8 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
         return
     by_name = state.plan.by_name
     sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}
-    foreseen = [found.input for found in second_hand_inputs(state) if found.node is node]  # and let through
+    # The kickoff let these through. Any other comes from the order that a manager chose.
+    foreseen = [found.input for found in second_hand_inputs(state) if found.node is node]
     for found in second_hand_inputs(state, sees):
         if found.node is node and found.input not in dict(lost):
             fault = Fault("lost-input", found.problem, found.fix)
