@@ -19,6 +19,7 @@ from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.planning import plan_tasks
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools, ignored_keywords
+from clearcrew._crew.recorded_names import keep_recorded_names
 from clearcrew._crew.retrieval import check_knowledge, check_stores
 from clearcrew._crew.reuse import ReuseGuard
 from clearcrew._crew.scheduler import run_sequential
@@ -45,6 +46,7 @@ class CrewKickoff:
     def __init__(self, crew: CrewDefinition, inputs: Any, run_id: str | None, labels: Labels) -> None:
         if inputs is None and run_id:
             inputs = recorded_inputs(crew.journal, run_id)
+        keep_recorded_names(crew, run_id)
         self._crew = crew
         self.latest = start_latest([crew, *crew.tasks])
         self.inputs = Inputs(inputs)

@@ -15,6 +15,7 @@ from clearcrew._agent.typed_output import describe_typed
 from clearcrew._crew.coworkers import build_conversation, delegation_context
 from clearcrew._crew.delegation import DelegationContext
 from clearcrew._crew.guardrails import apply_guardrails
+from clearcrew._crew.output_file import check_answer_format
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.planning import augment_prompt, plan_block
@@ -46,6 +47,7 @@ async def run_agent_task(
         else:
             output = typed_output(state, node, describe_typed(call.value))
         output = await apply_guardrails(state, node, output, scope, number)
+        check_answer_format(state, node, output, scope)
         if node.agent_task.human_input or scope.has_recorded(f"approval:{number}"):  # a question stands
             return await _ask_for_review(state, node, output, scope, number)
         return output
