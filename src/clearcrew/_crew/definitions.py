@@ -32,11 +32,11 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.latest import latest_of
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
 from clearcrew._json import format_problems
+from clearcrew._keywords import unknown_keyword
 from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.config import RunConfig
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal
 from clearcrew.knowledge._knowledge import Knowledge, KnowledgeSources
@@ -153,7 +153,7 @@ class Definition(BaseModel):
         if advice:
             message = f"{kind}({name}=) has no effect here. {advice}"
         else:
-            message = f"{kind} has no keyword {name!r}.{suggest(str(name), fields) or ' Remove it.'}"
+            message = unknown_keyword(kind, str(name), fields)
         is_own_model = "llm" in fields and isinstance(value, BaseLLM)  # the prompts would go to another
         if name in self._needless or (
             _has_crewai_names() and not (is_own_model or _is_meant_as_guard(str(name)))
