@@ -41,6 +41,30 @@ def test_manager_that_was_shown_a_dropped_answer_may_still_send_one_back_with_a_
     assert "Say more." in asked_of(model, "TECHNICAL")[1].last
 
 
+def test_batch_that_is_sent_back_repeats_no_effect_even_across_a_pause():
+    paid = []
+
+    def pay(item: str) -> str:
+        """Pay."""
+        paid.append(item)
+        return "paid"
+
+    def work(asked):
+        ((n, item),) = items_in(asked).items()
+        return results([(n, "done")]) if asked.turn > 1 else call_tool("pay", item=item)
+
+    manager = [decide("each", then="review"), decide("ask", then="review")]
+    manager += [decide("each", then="review", note="Redo."), decide("each", note="Again.")]
+    model = ScriptedModel({"EACH": work, "ASK": "Fine.", "": manager})
+    each = task("each", agent=agent("EACH", model, tools=[pay]), for_each="words", batch_size=1)
+    crew = Crew(tasks=[each, task("ask", model, context=[], human_input=True)], process="hierarchical")
+    with pytest.raises(RunPaused):
+        crew.kickoff({"words": ["a", "b"]}, run_id="r")
+    Journal().resolve("r", "approve")
+    assert crew.kickoff(run_id="r").status == replay(crew, "r").status == "ok"
+    assert sorted(paid) == ["a", "b"]
+
+
 def test_answer_that_is_dropped_once_read_leaves_a_finding():
     result = desk(desk_model([DROP, decide(answer=["billing"])])).kickoff({"ticket": TWICE})
     assert (result.status, [(f.code, f.task) for f in result.findings]) == (

@@ -87,12 +87,17 @@ async def _run_task(
         scope.apply_budget(UsageTracker(task.budget, f"task {node.name!r}"))
     if agent:
         apply_time_limit(agent, scope)
+    starts_afresh = bool(node.each) and state.is_managed  # if it is sent back, as it keeps no conversation
+    if starts_afresh:
+        scope.begin_try(f"task:{node.name}")
     with scope:
         try:
             output = await scope.with_deadline(_produce_output(state, node, context, note, scope))
         finally:
             if is_sent_back:
                 state.discard(node.name, scope)
+        if starts_afresh:
+            scope.fail_try(scope.tries[-1].effects())  # they stand for equal ones in a later round
         state.outputs[node.name], state.scopes[node.name] = output, scope
         scope.run.outputs.append(output)
         await run_checks(scope, output.description, output.raw)
