@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
 from clearcrew._cli.run import run_and_report, running_options
-from clearcrew.errors import SetupError
+from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal import (
     Journal,
     JournalReader,
@@ -61,7 +61,16 @@ def resume(
     if record.row.queue:
         check_resumable(record)
     loaded = _load_target(record, target)
-    with override_runs(encode_result=partial(encode_result, ran=loaded.crew)):
+    batch_id, is_item, number = record.run_id.rpartition(".item-")
+    if is_item and number.isdigit() and not record.row.queue:  # a queue has every item from the start
+        tell(
+            "note: this run is one item of a batch, and other items may never have run. To finish them, call "
+            f"kickoff_for_each again with the same inputs and run_id={batch_id!r}."
+        )
+    with (
+        override_runs(encode_result=partial(encode_result, ran=loaded.crew)),
+        _blaming_target(record, loaded),
+    ):
         run_and_report(
             loaded, lambda: loaded.crew.kickoff(given, record.run_id), journal=opened.location, **options
         )
@@ -108,7 +117,25 @@ def replay(
             return loaded.crew.replay(task, run_id=record.run_id, repeat_effects=repeat_effects)
 
         usage_prefix = "" if task else "replayed, with no call made; it took "
-        run_and_report(loaded, kickoff, journal=opened.location, usage_prefix=usage_prefix, **options)
+        with _blaming_target(record, loaded):
+            run_and_report(loaded, kickoff, journal=opened.location, usage_prefix=usage_prefix, **options)
+
+
+@contextlib.contextmanager
+def _blaming_target(record: RunReader, loaded: LoadedTarget) -> Iterator[None]:
+    """A crew of another name that does not fit the run is more likely the wrong crew than an edited one."""
+    from clearcrew._cli.target import run_name
+
+    try:
+        yield
+    except RunChanged as error:
+        if (name := run_name(loaded.crew)) == record.row.name:
+            raise
+        raise RunChanged(
+            f"Run {record.run_id} is of {record.row.name!r}, but {loaded.address} gave {name!r}. Name the right "
+            f"crew or flow with --target FILE:NAME, or run your program again with run_id={record.run_id!r}."
+            f"\n  If it was only renamed: {error}"
+        ) from None
 
 
 def _load_target(record: RunReader, target: str | None) -> LoadedTarget:
@@ -129,7 +156,7 @@ def _load_target(record: RunReader, target: str | None) -> LoadedTarget:
         )
     if attributes.folder and os.path.isdir(attributes.folder):
         os.chdir(attributes.folder)  # relative paths must mean what they meant then
-    return load(attributes.target)
+    return load(attributes.target, record)
 
 
 @click.command()

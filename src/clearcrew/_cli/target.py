@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, TypeGuard, cast
 
 from clearcrew._crew.api import Crew
+from clearcrew._crew.plan import fingerprint
 from clearcrew._keys import hide_passwords, safe_cause
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import override_runs
@@ -23,6 +24,7 @@ from clearcrew._text import format_list, suggest
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.files._read import read_argument
 from clearcrew.flow import Flow
+from clearcrew.journal import RunReader
 from clearcrew.project._config import ConfigError, load_env
 from clearcrew.project._crew_base import decorated_methods
 from clearcrew.project._folder import EntryPoint, find_entry_point, module_of, read_project, take_samples
@@ -62,8 +64,8 @@ class _CrewAIOnDemand:
         return importlib.util.find_spec(name)
 
 
-def load(target: str) -> LoadedTarget:
-    """Import a project folder, a Python file or a module, and find its crew or flow."""
+def load(target: str, run: RunReader | None = None) -> LoadedTarget:
+    """Import a project folder, a Python file or a module, and find its crew or flow: that of `run`, if it can."""
     where, name = _split(target)
     is_path = os.path.exists(where)
     address = os.path.abspath(where) if is_path else where
@@ -72,9 +74,9 @@ def load(target: str) -> LoadedTarget:
     try:
         with _loading(target):
             if is_path:
-                return LoadedTarget(*_load_path(Path(where), name, target), address)
+                return LoadedTarget(*_load_path(Path(where), name, target, run), address)
             load_env(Path.cwd())
-            return LoadedTarget(*_read_module(_import(where), name, target), address)
+            return LoadedTarget(*_read_module(_import(where), name, target, run), address)
     except _KickedOff as kickoff:
         return LoadedTarget(kickoff.crew, take_samples(kickoff.crew) | dict(kickoff.inputs or {}), address)
 
@@ -110,17 +112,21 @@ def _split(target: str) -> tuple[str, str]:
     return (where, name) if colon and name.isidentifier() else (target, "")
 
 
-def _load_path(path: Path, name: str, target: str) -> tuple[CrewOrFlow, dict[str, Any]]:
+def _load_path(
+    path: Path, name: str, target: str, run: RunReader | None
+) -> tuple[CrewOrFlow, dict[str, Any]]:
     start = find_entry_point(path) if path.is_dir() else EntryPoint(path)
     if start.path.is_dir() or start.path.suffix.lower() in _CONFIG_EXTENSIONS:
         return read_project(start.path)
     is_inside = path.is_dir() and start.path.parent != path
     load_env(start.path.parent, root=path if is_inside else None)
-    return _read_module(_run_file(start.path), name or start.function, target)
+    return _read_module(_run_file(start.path), name or start.function, target, run)
 
 
-def _read_module(module: ModuleType, name: str, target: str) -> tuple[CrewOrFlow, dict[str, Any]]:
-    samples, crew = getattr(module, "inputs", None), _find_crew(module, name, target)
+def _read_module(
+    module: ModuleType, name: str, target: str, run: RunReader | None
+) -> tuple[CrewOrFlow, dict[str, Any]]:
+    samples, crew = getattr(module, "inputs", None), _find_crew(module, name, target, run)
     return crew, take_samples(crew) | (samples if isinstance(samples, dict) else {})
 
 
@@ -190,10 +196,12 @@ def _import(name: str) -> ModuleType:
         raise
 
 
-def _find_crew(module: ModuleType, name: str, target: str) -> CrewOrFlow:
+def _find_crew(module: ModuleType, name: str, target: str, run: RunReader | None) -> CrewOrFlow:
     members = {key: value for key, value in vars(module).items() if not _is_library_member(value)}
     crews = {key: value for key, value in members.items() if _is_crew_or_flow(value)}
     found = None
+    if run and not name and crews and (found := _maker_of(run, module, members)):
+        return found
     if name or "crew" in members:
         found = _instantiate(members.get(name or "crew"))
     elif len(set(map(id, crews.values()))) == 1:
@@ -209,6 +217,23 @@ def _find_crew(module: ModuleType, name: str, target: str) -> CrewOrFlow:
     else:
         fix = "Define `crew = Crew(...)`, or a function `crew` that returns one."
     raise SetupError(f"{target} has no crew called {name or 'crew'!r}. {fix}")
+
+
+def _maker_of(run: RunReader, module: ModuleType, members: dict[str, Any]) -> CrewOrFlow | None:
+    """Which of a module's crews and flows made a run, if only one can have."""
+    named = [each for each in members.values() if _is_crew_or_flow(each) and run_name(each) == run.row.name]
+    text = run.text(run.row.attributes.fingerprint)
+    alike = [each for each in named if isinstance(each, Crew) and fingerprint(each) == text]
+    if len(set(map(id, alike or named))) == 1:
+        return (alike or named)[0]
+    member = members.get(run.row.name)
+    if not named and inspect.isclass(member) and issubclass(member, Flow):
+        return cast(CrewOrFlow, _discover_crew(module, members) or member())
+    return None
+
+
+def run_name(crew: CrewOrFlow) -> str:
+    return type(crew).__name__ if isinstance(crew, Flow) else crew.name or "crew"
 
 
 def _discover_crew(module: ModuleType, members: dict[str, Any]) -> Any:
