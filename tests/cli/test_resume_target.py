@@ -49,7 +49,7 @@ def test_the_maker_of_the_run_is_loaded(cli, call):
 
 def test_a_crew_that_is_out_of_sight_is_asked_for(cli):
     fail("hidden().kickoff(ann)")
-    assert "--target" in cli("resume", "last", code=2).stderr
+    assert "--target" in cli("resume", "last", code=1).stderr
     assert cli("resume", "last", "--target", "job.py:hidden").stdout == "checked\n"
 
 
