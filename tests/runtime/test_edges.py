@@ -269,7 +269,7 @@ def test_run_waits_while_a_linked_run_does(run_id):
     with pytest.raises(RunPaused) as paused:
         crew.kickoff(run_id="r")
     [linked] = {run["run_id"] for run in Journal().runs()} - {"r"}
-    assert f"clearcrew resolve {linked}" in str(paused.value)
+    assert f"run {linked} waits" in str(paused.value) and "`clearcrew resolve r`" in str(paused.value)
     assert Journal().waiting("r") == Journal().waiting(linked) != []
     Journal().resolve("r", "approve")
     assert crew.kickoff(run_id="r").status == "ok"
@@ -285,7 +285,7 @@ def test_run_waits_while_a_run_that_its_tool_started_does():
 
     model = ScriptedModel(lambda asked: call_tool("review") if asked.turn == 1 else asked.last)
     crew = Crew(tasks=[task("outer", model, tools=[review])])
-    with pytest.raises(RunPaused, match="clearcrew resolve inner"):
+    with pytest.raises(RunPaused, match="The linked run inner waits"):
         crew.kickoff(run_id="r")
     Journal().resolve("inner", "approve")
     result = crew.kickoff(run_id="r")
@@ -305,9 +305,7 @@ def test_exit_in_a_steps_task_leaves_the_shared_loop_running():
 
 
 def test_equal_requests_to_different_crews_find_their_own_records_in_any_order():
-    crews = [
-        Crew(tasks=[Step(lambda who=who: pay(who), name=who)]) for who in ("ann", "bob")
-    ]
+    crews = [Crew(tasks=[Step(lambda who=who: pay(who), name=who)]) for who in ("ann", "bob")]
 
     def work():
         crews.reverse()
@@ -527,7 +525,7 @@ def test_nested_runs_failure_counts_until_it_is_resumed(tries, status):
     assert (result.status, codes(result)) == (status, ["bad-request"])
 
 
-def test_outer_run_is_told_of_a_failure_only_what_the_nested_runs_hook_leaves():
+def test_outer_run_is_told_of_a_failure_only_where_to_read_about_it():
     journal = Journal("own.db", redact=lambda text: text.replace("Annabel", "[name]"))
 
     def work():
@@ -536,7 +534,7 @@ def test_outer_run_is_told_of_a_failure_only_what_the_nested_runs_hook_leaves():
 
     around(work).kickoff()
     recorded = str([Journal().sql(f"SELECT * FROM {view}") for view in ("spans", "findings")])
-    assert "[name]" in recorded
+    assert "clearcrew show inner --journal" in recorded
     assert "Annabel" not in recorded
 
 

@@ -52,8 +52,8 @@ class LinkedPause(Pause):
     """A run waits because a run that is linked to it does."""
 
     def __init__(self, run_id: str, journal: str | None) -> None:
-        super().__init__(f"The linked run {run_id} waits for a person")
-        self.run_id, self.journal = run_id, journal  # a location, if it is not the outer run's
+        where = f" (--journal {journal})" if journal else ""
+        super().__init__(f"The linked run {run_id}{where} waits for a person")
 
 
 @contextlib.contextmanager

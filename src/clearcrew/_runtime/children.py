@@ -111,7 +111,8 @@ _numbers = itertools.count()
 
 def _describe(link: Link) -> Json:
     journal = link.journal
-    return [link.run_id, journal.location, bool(journal.redact), link.is_offline, link.labels, link.trial]
+    inherited = link.is_offline, link.labels, link.label_keys, link.trial
+    return [link.run_id, journal.location, bool(journal.redact), *inherited]
 
 
 def _objection(link: Link, effect: str) -> tuple[bool, str] | None:
@@ -210,12 +211,13 @@ def link_to_parent(ticket: Ticket, request: LinkRequest, *, has_journal: bool) -
     if reply is None:
         connection.close()
         return None
-    run_id, location, redacts, is_offline, labels, trial = reply
+    run_id, location, redacts, is_offline, labels, label_keys, trial = reply
     with contextlib.suppress(JournalError):
         Journal()  # a location leaves out a URL's password, which this finds in CLEARCREW_JOURNAL
     inherited = _inherited_journals.get(ticket.run_id)
     link = _RemoteLink(connection, run_id, Journal(location, redact=inherited.redact if inherited else None))
     link.is_offline, link.labels, link.trial = is_offline, Labels(*labels), trial and TrialRules(*trial)
+    link.label_keys, link.location = label_keys, request.journal
     if redacts and not (link.journal.redact or has_journal):
         link.close(None)
         raise SetupError(

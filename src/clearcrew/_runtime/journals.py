@@ -7,7 +7,7 @@ import contextlib
 from clearcrew._json import Json
 from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.config import JournalLike, current_overrides, resolve_journal
-from clearcrew._runtime.links import outer_scope
+from clearcrew._runtime.links import id_in_trial, outer_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew.journal import Journal, JournalReader, check_not_elsewhere
 
@@ -25,6 +25,8 @@ def journal_for(own: JournalLike, run_id: str | None, outer: Journal | None = No
         outer = journal_of[scope.run]
     if run_id and outer is None and not current_overrides().replay:
         check_not_elsewhere(named, run_id, current_overrides().target)
+    if outer and outer.location == named.location and not named.redact:
+        return outer  # with its hook
     if outer is None or own or current_overrides().journal:
         return named
     # A run that exists goes on where it is. Anywhere else it would start again.
@@ -71,5 +73,6 @@ def note_if_moved(own: JournalLike, before: Journal, run_id: str, used: Journal)
 
 def recorded_inputs(own: JournalLike, run_id: str) -> dict[str, Json] | None:
     """The inputs of the run with this id, for a kickoff that leaves them out. None if the id is new."""
-    record = JournalReader(journal_for(own, run_id)).get(run_id)
+    reader = JournalReader(journal_for(own, run_id))
+    record = reader.get(id_in_trial(run_id)) or reader.get(run_id)
     return record.given_inputs() if record else None

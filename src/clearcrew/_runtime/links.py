@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from clearcrew._findings import Fault
 from clearcrew._runtime.activity import (
@@ -22,14 +23,16 @@ from clearcrew._runtime.activity import (
     request_scope,
     track_request,
 )
-from clearcrew._runtime.budget import UsageTracker
-from clearcrew._runtime.config import TrialRules
+from clearcrew._runtime.budget import LimitExceeded, UsageTracker
+from clearcrew._runtime.config import RunConfig, TrialRules
 from clearcrew._runtime.current import current_scope, started_by, will_run_again
-from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.modes import Mode
+from clearcrew._runtime.run import Run
+from clearcrew._runtime.scope import CodeObserver, Scope
 from clearcrew._runtime.unvisited import link_data, linked_effects
 from clearcrew._text import clip, digest
 from clearcrew.errors import JournalError, RunChanged
-from clearcrew.journal import NO_LABELS, AttemptRow, Journal, JournalReader, Labels, RunReader
+from clearcrew.journal import NO_LABELS, Journal, JournalReader, Labels, RunReader
 
 
 class LinkRequest(NamedTuple):
@@ -45,7 +48,7 @@ class Trouble(NamedTuple):
     code: str
     message: str
     fix: str
-    is_pause: bool = False
+    ending: Literal["degraded", "failed", "at-limit", "paused", "stopped"] = "stopped"
 
 
 class Link(ABC):
@@ -53,15 +56,26 @@ class Link(ABC):
 
     run_id: str  # of the linked run
     journal: Journal  # of the outer run
+    location: str | None = None  # of the linked run's journal, if that is another
     trackers: Sequence[UsageTracker] = ()  # the outer run's budgets that hold for the linked run too
     is_offline = False  # the outer run only goes over its record, so the linked run must too
     labels: Labels = NO_LABELS  # those of the outer run, which the linked run takes if it has none
+    label_keys: Sequence[str] = ()  # of the real labels, if those are redacted
+    observers: tuple[CodeObserver, ...] = ()  # of the outer run, which must see the linked run's code too
     trial: TrialRules | None = None  # the outer run's rules
     effects: Sequence[str] = ()  # those that the linked run had begun before the outer run was resumed
 
     def _inherit_from(self, outer: Scope) -> None:
         run = outer.run
         self.journal, self.labels, self.trial = journal_of[run], run.overrides.labels, run.overrides.trial
+        self.label_keys = run.writer.row.attributes.label_keys
+
+    def configure(self, config: RunConfig) -> RunConfig:
+        """The linked run's settings, with what it inherits."""
+        return replace(config, run_id=self.run_id)
+
+    def share_doubts(self, mode: Mode) -> None:  # noqa: B027
+        """A thread or process may be serving somebody else, so most links share none."""
 
     def must_wait(self) -> bool:
         """Whether the linked run should not begin yet: see `activity.must_wait`."""
@@ -82,11 +96,9 @@ class LocalLink(Link):
         key = outer.key_for("run", request.run_id or request.digest)
         key, scope = request_scope(outer, key, "crew", request.name)
         self._scope = scope
-        self.run_id, self._location = request.run_id or scope.span.span_id, request.journal
         self._inherit_from(outer)
         self._is_joinable = is_joinable
         self.is_offline = outer.run.mode.is_offline and not request.run_id
-        activity.linked[self.run_id] = request.journal
         if is_joinable:
             self.trackers = outer.trackers
         else:
@@ -94,7 +106,11 @@ class LocalLink(Link):
         record = outer.run.mode.record
         old = record.span_at(scope.span.path) if record else None
         self.effects = linked_effects(record, old) if record and old else []
+        self.run_id = id_in_trial(request.run_id, outer) if request.run_id else self._choose_id()
+        self.location = request.journal
+        activity.linked[self.run_id] = request.journal
         self._effects = list(self.effects)
+        self._has_own_id = bool(request.run_id)
         self._refusal: RunChanged | None = None
         self._block = block = contextlib.ExitStack()
         # These are raised for the outer scope to see. The user's code gets the linked run's own error.
@@ -104,6 +120,9 @@ class LocalLink(Link):
         scope.span.reason = f"linked run {self.run_id}"
         self._write_data()
         block.enter_context(scope)
+
+    def _choose_id(self) -> str:
+        return self._scope.span.span_id
 
     def must_wait(self) -> bool:
         return must_wait(self._scope)
@@ -128,20 +147,27 @@ class LocalLink(Link):
         with self._block:
             if self._refusal:  # it stops the outer run, even if the error is lost with its thread
                 raise self._refusal
-            if trouble and trouble.is_pause and not self._is_joinable:
-                raise LinkedPause(self.run_id, self._location)
             if trouble:
-                raise Fault(trouble.code, f"the run {self.run_id} {clip(trouble.message, 500)}", trouble.fix)
+                raise self._stop_for(trouble)
         if trouble and any(scope.span.once for scope in self._scope.ancestors()):
             # After a crash a person may say that the step happened, and the finding must outlast that.
             with contextlib.suppress(JournalError):  # the outer run's next commit raises it
                 self._scope.run.writer.commit_now()
 
+    def _stop_for(self, trouble: Trouble) -> BaseException:
+        """A step that chose the id sees to that run itself, so it may go on from a pause or a limit."""
+        is_the_steps_own = self._is_joinable and self._has_own_id
+        if trouble.ending == "paused" and not is_the_steps_own:
+            return LinkedPause(self.run_id, self.location)
+        is_limit = trouble.ending == "at-limit" and self._is_joinable and not is_the_steps_own
+        kind = LimitExceeded if is_limit else Fault
+        return kind(trouble.code, f"the run {self.run_id} {clip(trouble.message, 500)}", trouble.fix)
+
     def _write_data(self) -> None:
         # The span gets no output, which would make it final: a resumed run may add to it.
         span, writer = self._scope.span, self._scope.run.writer
         data = {"run_id": self.run_id, "effects": self._effects, "shares_budget": self._is_joinable}
-        span.data = writer.add_data(data | ({"journal": self._location} if self._location else {}))
+        span.data = writer.add_data(data | ({"journal": self.location} if self.location else {}))
         writer.stage(span)
 
 
@@ -150,7 +176,7 @@ class _DetachedLink(Link):
 
     def __init__(self, outer: Scope, request: LinkRequest) -> None:
         path = outer.path_of(outer.key_for("run", request.digest))
-        self.run_id = request.run_id or digest(outer.run.id, path)
+        self.run_id = id_in_trial(request.run_id, outer) if request.run_id else digest(outer.run.id, path)
         self._inherit_from(outer)
 
     def announce_effect(self, name: str) -> None:
@@ -166,6 +192,17 @@ def outer_scope() -> Scope | None:
     return scope if scope and (scope.run in open_runs or will_run_again(scope)) else None
 
 
+def id_in_trial(run_id: str, outer: Scope | None = None) -> str:
+    """An id that code has chosen inside a run. In a trial it is made the trial's own, or it would name a live run."""
+    outer = outer or outer_scope()
+    if not (outer and outer.run.overrides.trial):
+        return run_id
+    suffix = f"-trial-{digest(outer.run.id)[:8]}"
+    if run_id.endswith(suffix):  # the code has it from a result or an error
+        return run_id
+    return (run_id if len(run_id) < 150 else digest(run_id)) + suffix
+
+
 def link_to(outer: Scope, request: LinkRequest, *, is_joinable: bool) -> Link | None:
     """None if the outer run has ended, and has no more to do with the request."""
     activity = open_runs.get(outer.run)
@@ -176,17 +213,17 @@ def link_to(outer: Scope, request: LinkRequest, *, is_joinable: bool) -> Link | 
     return LocalLink(outer, activity, request, is_joinable=is_joinable)
 
 
-def linked_attempts(record: RunReader, journal: Journal) -> Iterator[AttemptRow]:
-    """The model calls that linked runs made under the budget of a recorded run."""
+def count_linked_runs(run: Run, record: RunReader, journal: Journal) -> None:
+    """A resumed run begins with what its linked runs had spent under its budget, and had left in doubt."""
     since: dict[tuple[str, str | None], float] = {}
     for span in record.spans:
         if (data := link_data(record, span)).get("shares_budget"):
             since.setdefault((data["run_id"], data.get("journal")), span.started)
     for (run_id, location), started in since.items():
         if linked := JournalReader(Journal(location) if location else journal).get(run_id):
-            yield from (
-                a for call in linked.calls for a in linked.attempts_of[call.n] if a.started >= started
-            )
+            attempts = (attempt for call in linked.calls for attempt in linked.attempts_of[call.n])
+            run.tracker.charge([attempt for attempt in attempts if attempt.started >= started])
+            run.mode.doubts.note_recorded(linked)
 
 
 def _likely_asker(running: list[Scope]) -> Scope | None:

@@ -5,19 +5,20 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Final
 
 from clearcrew._exceptions import error_text
-from clearcrew._findings import Finding
 from clearcrew._runtime.accept import accepted_around
-from clearcrew._runtime.activity import wait_for_turn
+from clearcrew._runtime.activity import open_runs, wait_for_turn
 from clearcrew._runtime.children import held_ticket, link_to_parent
 from clearcrew._runtime.config import RunConfig, current_overrides, resolve_journal
 from clearcrew._runtime.current import current_scope, user_scope, will_run_again
 from clearcrew._runtime.journals import journal_apart, journal_for, note_if_moved
 from clearcrew._runtime.links import Link, LinkRequest, Trouble, link_to, outer_scope
+from clearcrew._runtime.nested_links import NestedLink
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest, format_list
-from clearcrew.errors import JournalError, RunChanged, RunFailed, RunPaused
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused
 from clearcrew.journal import Journal, JournalReader, Redactor
 
 
@@ -68,11 +69,12 @@ def place_run(config: RunConfig) -> Iterator[Placement]:
     link = _open_link(config)
     place = Placement(config, named, link)
     if link:
-        place.config = replace(config, run_id=link.run_id, accept=[*config.accept, *accepted_around()])
+        place.config = link.configure(replace(config, accept=[*config.accept, *accepted_around()]))
     trouble = None
     try:
         if link or config.run_id:
-            place.journal = journal_for(config.journal, config.run_id, link.journal if link else None)
+            chosen = config.run_id and place.config.run_id
+            place.journal = journal_for(config.journal, chosen, link.journal if link else None)
         if link and link.effects and not JournalReader(place.journal).get(link.run_id):
             raise RunChanged(
                 f"The run {link.run_id} ran {format_list(link.effects)}, and {place.journal.location} no longer "
@@ -80,14 +82,19 @@ def place_run(config: RunConfig) -> Iterator[Placement]:
             )
         yield place
         if link and place.root and (findings := place.root.open_findings):
-            trouble = _trouble_from("is degraded", findings[0])
+            first = findings[0]
+            trouble = _as_told(
+                Trouble(first.code, f"is degraded: {first.message}", first.fix, "degraded"), place
+            )
     except BaseException as error:
-        trouble = _trouble_after(error)
+        trouble = _as_told(_trouble_after(error), place)
+        if (
+            link and link.location and isinstance(error, RunFailed)
+        ):  # the outer run records what a step raises
+            error.args = (f"The run {link.run_id} {trouble.message}.\n  {trouble.fix}",)
         raise
     finally:
         if link:
-            if trouble and place.journal.redact:  # the outer run may have no hook
-                trouble = trouble._replace(message=Redactor(place.journal.redact).text(trouble.message))
             link.close(trouble)
         elif place.root:
             note_if_moved(config.journal, named, place.root.run.id, place.journal)
@@ -103,6 +110,8 @@ def _open_link(config: RunConfig) -> Link | None:
         return None
     request = _link_request(config)
     if outer := outer_scope():
+        if outer is current_scope() and not config.run_id and (activity := open_runs.get(outer.run)):
+            return NestedLink(outer, activity, request)
         return link_to(outer, request, is_joinable=outer is current_scope())
     ticket = held_ticket()
     return link_to_parent(ticket, request, has_journal=bool(config.journal)) if ticket else None
@@ -111,17 +120,27 @@ def _open_link(config: RunConfig) -> Link | None:
 def _link_request(config: RunConfig) -> LinkRequest:
     outer = outer_scope()
     apart = outer and journal_apart(config.journal, outer)
-    definition = digest(config.name, config.fingerprint, config.inputs)
+    session = [config.labels.session] if config.labels.session else []  # one person's run is not another's
+    definition = digest(config.name, config.fingerprint, config.inputs, *session)
     return LinkRequest(config.name, config.run_id, definition, apart.location if apart else None)
 
 
 def _trouble_after(error: BaseException) -> Trouble:
     if isinstance(error, RunFailed) and error.findings:
-        return _trouble_from("failed", error.findings[-1])
+        cause = error.findings[-1]
+        ending: Final = "at-limit" if isinstance(error, BudgetExceeded) else "failed"
+        return Trouble(cause.code, f"failed: {cause.message}", cause.fix, ending)
     if isinstance(error, RunPaused):
-        return Trouble("outside-run", "waits for a person", "Resolve that run, and resume it.", is_pause=True)
+        return Trouble("outside-run", "waits for a person", "Resolve that run, and resume it.", "paused")
     return Trouble("outside-run", f"stopped: {error_text(error) or type(error).__name__}", "Resume that run.")
 
 
-def _trouble_from(how: str, finding: Finding) -> Trouble:
-    return Trouble(finding.code, f"{how}: {finding.message}", finding.fix)
+def _as_told(trouble: Trouble, place: Placement) -> Trouble:
+    """For the outer run's journal. A message may quote what was meant for the linked run's alone."""
+    link = place.link
+    if link and link.location and trouble.ending not in ("paused", "at-limit"):
+        how = trouble.message.partition(":")[0]
+        fix = f"See why with `clearcrew show {link.run_id} --journal {link.location}`."
+        return trouble._replace(message=f"{how} ({trouble.code})", fix=fix)
+    redact = Redactor(place.journal.redact).text  # the outer run may have no hook
+    return trouble._replace(message=redact(trouble.message), fix=redact(trouble.fix))

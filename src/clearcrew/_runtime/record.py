@@ -22,7 +22,7 @@ from clearcrew._runtime.current import carry_into
 from clearcrew._runtime.last_commit import commit_now_at_end
 from clearcrew._runtime.placement import place_run, scope_to_join
 from clearcrew._runtime.run import Run
-from clearcrew._runtime.runner import open_run, raise_public_errors, root_scope, start_run
+from clearcrew._runtime.runner import check_redaction, open_run, raise_public_errors, root_scope, start_run
 from clearcrew._runtime.scope import Scope
 from clearcrew._types import UsageMetrics
 from clearcrew.journal import (
@@ -129,7 +129,7 @@ class record:
             place_run(self._config) as place,
             open_run(place) as run,
             commit_now_at_end(run),
-            root_scope(run) as root,
+            root_scope(run, place.link) as root,
         ):
             place.root = root
             run.writer.commit_now(_first_wait(run))
@@ -146,6 +146,7 @@ class record:
     @contextlib.contextmanager
     def _join_run(self, outer: Scope) -> Iterator[Scope]:
         name = self._config.name
+        check_redaction(self._config, outer)
         _, scope = request_scope(outer, outer.key_for("record", name), "record", name)
         with raise_public_errors(scope), scope:
             scope.apply_budget(UsageTracker(self._config.budget, repr(name)))

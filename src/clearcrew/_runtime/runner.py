@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -17,7 +17,6 @@ from clearcrew._keys import safe_cause
 from clearcrew._runtime.activity import (
     LinkedPause,
     must_wait,
-    open_runs,
     report_loose_ends,
     request_scope,
     running_user_code,
@@ -34,20 +33,21 @@ from clearcrew._runtime.config import (
     RerunFrom,
     RunConfig,
     RunOverrides,
+    TrialRules,
     WorkerShutdown,
     current_overrides,
 )
 from clearcrew._runtime.last_commit import commit_at_end
-from clearcrew._runtime.links import linked_attempts
+from clearcrew._runtime.links import Link, count_linked_runs
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
 from clearcrew._runtime.placement import Placement, place_run, scope_to_join, stands_apart, wait_for_link
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.trial import rules_of
 from clearcrew._runtime.workers import watch_workers
-from clearcrew._text import digest, redacting
+from clearcrew._text import conceal, digest, redacting
 from clearcrew._threads import may_abandon
-from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused, SetupError
+from clearcrew.errors import JournalError, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.journal import (
     FINISHED,
     Claim,
@@ -61,6 +61,7 @@ from clearcrew.journal import (
     RunRow,
     RunStatus,
     RunWriter,
+    label_keys,
     wait_for_journal,
 )
 
@@ -127,7 +128,7 @@ async def start_run(config: RunConfig) -> AsyncIterator[Scope]:
             await wait_for_journal(place.journal, place.config.run_id, seconds)
         with open_run(place) as run:
             async with commit_at_end(run):
-                with root_scope(run) as place.root:
+                with root_scope(run, place.link) as place.root:
                     yield place.root
 
 
@@ -139,23 +140,16 @@ async def execute_nested(config: RunConfig, body: Callable[[Scope], Awaitable[T]
     try:
         with running_user_code(scope):
             value = await _execute_own_run(config, body)
-    except RunPaused as paused:
-        raise LinkedPause(paused.run_id, open_runs[scope.run].linked[paused.run_id]) from None
-    except RunFailed as error:
-        cause = scope.open_findings[-1]  # the link has put the failure on this run's record
-        kind = LimitExceeded if isinstance(error, BudgetExceeded) else Fault
-        raise kind(cause.code, cause.message, cause.fix, finding=cause) from None
+    except RunFailed:  # the link has put the failure on this run's record
+        run, cause = scope.run, scope.open_findings[-1]
+        raise run.limit_exceeded or next(f for f in [*run.failed_steps] if f.finding == cause) from None
     scope.span.status = scope.status
     return value
 
 
 async def _execute_in_scope(config: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
     """Run `body` in a scope of another run, under its own budget and checks as well as that run's."""
-    if isinstance(config.journal, Journal) and config.journal.redact and not scope.run.writer.redactor:
-        raise SetupError(
-            f"The crew {config.name!r} redacts its journal, but here it is part of a run that does not. "
-            "Give the outer crew, flow or record() a Journal with the hook too."
-        )
+    check_redaction(config, scope)
     scope.set_request(config.inputs)
     scope.checks = [*scope.checks, *config.checks]
     scope.apply_budget(UsageTracker(config.budget, f"the crew {config.name!r}"))
@@ -165,6 +159,15 @@ async def _execute_in_scope(config: RunConfig, body: Callable[[Scope], Awaitable
     if scope.span.kind == "crew":
         scope.span.status = scope.status
     return value
+
+
+def check_redaction(config: RunConfig, outer: Scope) -> None:
+    """Before a kickoff or a block joins another run, whose writer would not apply its hook."""
+    if isinstance(config.journal, Journal) and config.journal.redact and not outer.run.writer.redactor:
+        raise SetupError(
+            f"{config.name!r} redacts its journal, but here it is part of a run that does not. "
+            "Give the outer crew, flow or record() a Journal with the hook too."
+        )
 
 
 def finish_with_answer(scope: Scope, answer: str) -> None:
@@ -186,10 +189,9 @@ def raise_public_errors(scope: Scope) -> Iterator[None]:
         raise run.public_error(fault, scope.findings) from safe_cause(fault.__cause__)
 
 
-def choose_mode(
-    config: RunConfig, overrides: RunOverrides, journal: Journal, record: RunReader | None
-) -> Mode:
+def choose_mode(place: Placement, overrides: RunOverrides, record: RunReader | None) -> Mode:
     """A run's mode, from what is asked and from `record`, which the journal has under the run's id."""
+    config, journal = place.config, place.journal
     for known in filter(None, [record, overrides.replay]):
         known.exact(config.inputs)  # what a redact hook took out of the inputs comes back from them
     if overrides.replay:
@@ -206,6 +208,7 @@ def choose_mode(
         mode, rerun, row = Resume(record), None, record.row
         if row.parent and row.attributes.rerun_from:
             rerun = RerunFrom(row.parent, row.attributes.rerun_from, row.attributes.repeat_effects)
+    mode.announce_effect = place.link.announce_effect if place.link else None
     if rerun:
         redactor = Redactor(journal.redact) if journal.redact else None
         return Rerun(mode, JournalReader(journal).require(rerun.run_id).exact(config.inputs), rerun, redactor)
@@ -223,9 +226,22 @@ def _check_session(session: str | None, journal: Journal, record: RunReader | No
         )
 
 
+def _check_origin(record: RunReader, trial: TrialRules | None) -> None:
+    """A trial's results are made up in part, and a live run's effects are real, so neither may use the other."""
+    origin = trial.origin if trial else "live"
+    if record.has_begun and record.row.origin != origin:
+        raise RunChanged(
+            f"The origin of run {record.run_id} is {record.row.origin!r}, and that of the run around it is "
+            f"{origin!r}. Use another run_id."
+        )
+
+
 def _replay_of_linked_run(config: RunConfig, journal: Journal) -> Mode:
     """A finished run does no more work, not even that of a linked run which had failed."""
     record = JournalReader(journal).get(config.run_id or "")
+    control = current_overrides().control
+    if control and control.verify_only and not (record and record.row.status in FINISHED):
+        raise WorkerShutdown  # a worker's check stops where the record does
     if not (record and record.has_begun):
         raise RunChanged(f"The run around {config.name!r} has finished without it. Start a new run.")
     return Replay(record.exact(config.inputs))
@@ -245,20 +261,25 @@ def open_run(place: Placement) -> Iterator[Run]:
         claim = control.lease.claim
     elif not (overrides.replay or is_offline):
         claim = Claim.take(journal, config.run_id, config.name)
+        if place.link:
+            claim.note_link(is_served=bool(overrides.control))
     try:
+        if place.link and claim and claim.record:
+            _check_origin(claim.record, place.link.trial or overrides.trial)
         session = config.labels.session or (None if place.link else overrides.labels.session)
         _check_session(session, journal, claim.record if claim else None)
         if is_offline:
             mode = _replay_of_linked_run(config, journal)
         else:
-            mode = choose_mode(config, overrides, journal, claim.record if claim else None)
-        mode.announce_effect = place.link.announce_effect if place.link else None
+            mode = choose_mode(place, overrides, claim.record if claim else None)
+        if place.link:
+            place.link.share_doubts(mode)
         writer = _open_writer(place, overrides, mode, claim)
         row = mode.record.row if mode.record else writer.row
         overrides = replace(overrides, labels=Labels(row.session, row.metadata), trial=rules_of(row))
         run = Run(config, overrides, writer, mode)
         if mode.record:
-            run.tracker.charge(list(linked_attempts(mode.record, journal)))
+            count_linked_runs(run, mode.record, journal)
     except BaseException:
         if claim:
             claim.abandon()
@@ -285,6 +306,8 @@ def _open_writer(place: Placement, overrides: RunOverrides, mode: Mode, claim: C
     attributes = RunAttributes(default_model=config.default_model, watch=config.watch)
     if target := overrides.target or _main_script():
         attributes.target, attributes.folder = target, os.getcwd()
+    if config.rerun:  # first, as the writer picks its key by it
+        _, attributes.rerun_from, attributes.repeat_effects = config.rerun
     writer = claim.begin(config.name, attributes, journal.redact, config.inputs)
     attributes.inputs, attributes.fingerprint = (
         writer.add_text(config.inputs),
@@ -297,20 +320,25 @@ def _open_writer(place: Placement, overrides: RunOverrides, mode: Mode, claim: C
         attributes.has_chosen_id = bool(config.run_id)
         _label_run(writer.row, place, overrides)
     if config.rerun:
-        writer.row.parent, attributes.rerun_from, attributes.repeat_effects = config.rerun
+        writer.row.parent = config.rerun.run_id
     return writer
 
 
 def _label_run(row: RunRow, place: Placement, overrides: RunOverrides) -> None:
     """What a new run does not say for itself comes from the run that it is linked to, or that it does again."""
     labels, trial = overrides.labels, overrides.trial
+    keys: Sequence[str] = ()  # of the real labels, if those that are handed down were redacted
     if place.link:
-        labels, trial = place.link.labels, place.link.trial
+        labels, keys, trial = place.link.labels, place.link.label_keys, place.link.trial or trial
     if place.config.rerun:
         earlier = JournalReader(place.journal).require(place.config.rerun.run_id).row
         labels, trial = Labels(earlier.session, earlier.metadata), trial or rules_of(earlier)
+        keys = earlier.attributes.label_keys
     own = place.config.labels
     row.session, row.metadata = own.session or labels.session, own.metadata or labels.metadata
+    if keys and not own.metadata:
+        of_metadata = [key for key in keys if key not in label_keys(labels.session, None)]
+        row.attributes.label_keys = label_keys(row.session, None) + of_metadata
     if trial:
         row.origin, row.attributes.allow, row.attributes.approves = trial
 
@@ -325,9 +353,10 @@ def _main_script() -> str | None:
 
 
 @contextlib.contextmanager
-def root_scope(run: Run) -> Iterator[Scope]:
+def root_scope(run: Run, link: Link | None) -> Iterator[Scope]:
     """The run's top scope. However the block ends, the run's row says how."""
     root = Scope(run, None, "", "run", run.config.name)
+    root.observers = link.observers if link else ()
     root.set_request(run.config.inputs)
     root.apply_budget(run.tracker)
     root.apply_rules(run.config)
@@ -342,7 +371,7 @@ def root_scope(run: Run) -> Iterator[Scope]:
         raise
     _end_run(run, root.status, None)
     if root.open_findings:
-        causes = "".join(f"\n  {finding}" for finding in root.open_findings[:5])
+        causes = "".join(f"\n  {conceal(str(finding))}" for finding in root.open_findings[:5])
         tell(f"warning: run {run.id} is degraded:{causes}")
 
 
@@ -371,8 +400,5 @@ def _raise_run_paused(root: Scope) -> Iterator[None]:
         then = "" if run.control else ", then resume the run"
         message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
         if isinstance(pause, LinkedPause):
-            command = f"clearcrew resolve {pause.run_id}" + (
-                f" --journal {pause.journal}" if pause.journal else ""
-            )
-            message = f"{pause}\n  See why with `{command}`. Answer, then resume {run.id}."
+            message = f"{pause}\n  See why, and answer, with `clearcrew resolve {run.id}`{then}."
         raise RunPaused(message, run.id, root.findings, run.outputs) from None

@@ -221,8 +221,10 @@ class Recorder:
 
     def enter(self, step: Scope) -> None:
         with self._lock:
-            turns = self._recorded.pop(step.span.n, deque())
-            self._authors[step] = author = _Author(step.span.n, step.span.name, turns=turns)
+            # A step of a linked run must not be taken for the step that has its number in this run.
+            number = step.span.n if step.run is self._scope.run else -step.span.n
+            turns = self._recorded.pop(number, deque())
+            self._authors[step] = author = _Author(number, step.span.name, turns=turns)
             self._mark(author)
 
     def wait(self, scope: Scope) -> None:
@@ -259,10 +261,14 @@ class Recorder:
             self._remove(step)
             is_method = step.parent and step.parent.parent is self._scope
             if author.has_changes and not (is_method or self.is_replay) and (succeeded or not self._refusal):
-                self.changed_by_effects.update(step.ancestors() if step.span.once else ())
+                is_linked = step.run is not self._scope.run
+                if step.span.once:
+                    self.changed_by_effects.update(self._authors if is_linked else step.ancestors())
                 commit = self.commit()
                 with self._scope.child(f"state#{commit['commit']}", "code", "the state") as scope:
                     scope.finish("", {"state": commit})
+                if is_linked:  # before the step's result, which another writer commits
+                    self._scope.run.writer.commit_now()
 
     def finish(self, step: Scope, value: Any) -> tuple[Any, bool]:
         """End a method's code. Return its value as a member, and whether that is new. Call `commit` next."""
