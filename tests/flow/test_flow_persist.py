@@ -19,7 +19,7 @@ from clearcrew.flow import Flow, persist, start
 
 @persist()
 class Visits(Flow):
-    @start()
+    @start(read_only=True)
     def count(self):
         if sys.argv[1] == "hang":
             print("holding", flush=True)

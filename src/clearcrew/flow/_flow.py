@@ -324,6 +324,7 @@ class Flow(Generic[StateT]):
             nonlocal root, ended
             root = scope
             self.__forget_last_kickoff(scope)
+            given = {name for name in self.__given if name == "id" or self.run_id is None}
             self.run_id, self.status, self.method_outputs = scope.run.id, "running", []
             self.token_usage = scope.trackers[-1].usage
             kind = type(self)
@@ -332,6 +333,7 @@ class Flow(Generic[StateT]):
             setup = FlowSetup(
                 self,
                 inputs,
+                given,
                 methods_of(kind),
                 self.max_method_calls,
                 attributes,

@@ -23,6 +23,10 @@ def refuse_misspelt_keyword(flow: str, name: str, value: object) -> None:
     """A dict as the state takes any name, so a misspelt limit would end up there, and limit nothing."""
     import difflib
 
+    if name in ("run_id", "session", "metadata"):
+        raise SetupError(
+            f"{flow} has no keyword {name!r}. Pass it to kickoff(). If it is for the state, make it an input."
+        )
     near = difflib.get_close_matches(name, [each for each in _KEYWORDS if not name.startswith(each)], 1, 0.85)
     near += [kind.__name__.lower() for kind in (Budget, Journal) if isinstance(value, kind)]
     if near:

@@ -57,6 +57,7 @@ class FlowSetup:
 
     flow: object
     inputs: Mapping[str, Any]  # as the caller gave them
+    given: set[str]  # the constructor's keywords that count as inputs for `@persist`
     methods: list[FlowMethod]
     max_calls: int  # of one method
     attributes: Layout
@@ -137,11 +138,7 @@ class FlowKickoff:
         state, inputs = self._setup.make_state(None)
         data: dict[str, Json] = {"has_marks": True}
         if self._persists:
-            saved = await self._persistence.open(inputs.get("id", state_id(state)), waits="id" in inputs)
-            if saved and "id" in inputs:
-                update_state(state, load_entries(saved, inputs["id"], state, inputs))
-            if "id" in inputs or not saved:
-                data["based_on"] = saved.version if saved else 0
+            data |= await self._load_saved_state(state, inputs)
         update_state(state, inputs)
         stamps = stamps_of(self._setup.attributes.read(self._setup.flow)[1])
         recorder = self._new_recorder(state)
@@ -154,6 +151,18 @@ class FlowKickoff:
             assert recorder.graph.state.layout
             data["shell"] = recorder.graph.state.layout.shell(state)  # else it has live objects to make again
         return StepResult("", data)
+
+    async def _load_saved_state(self, state: Any, inputs: dict[str, Any]) -> dict[str, Json]:
+        """Return what the first state's step must remember of it."""
+        given, own_id = {*inputs, *self._setup.given}, inputs.get("id", state_id(state))
+        saved = await self._persistence.open(own_id, waits="id" in given)
+        if "id" in given:
+            await self._persistence.refuse_if_in_doubt(own_id, self._setup.methods)
+        if saved and "id" in given:
+            saved.record.exact(self._scope.run.config.inputs)  # they may hold what a hook took out of it
+            entries = load_entries(saved, own_id, state, given)
+            update_state(state, {key: value for key, value in entries.items() if key not in given})
+        return {"based_on": saved.version if saved else 0} if "id" in given or not saved else {}
 
     def _new_recorder(self, state: Any) -> Recorder:
         graph = ObjectGraph(state, self._setup.flow, self._setup.attributes)

@@ -6,13 +6,14 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import AsyncIterator, Container
+from collections.abc import AsyncIterator, Container, Sequence
 from contextvars import ContextVar
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from clearcrew._runtime.current import CARRIED, started_by
+from clearcrew._runtime.doubt import MARK_IT, is_flow_method
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.trial import allows
 from clearcrew._text import digest, format_list
@@ -23,7 +24,8 @@ from clearcrew.flow._commits import REDACTED, SECRET, CommitReader, CommitWriter
 from clearcrew.flow._edits import apply_edits, lost_in
 from clearcrew.flow._graph import ObjectGraph, kind_of
 from clearcrew.flow._layouts import Layout, is_data, layout_of
-from clearcrew.journal import SavedState, StateLease
+from clearcrew.flow._wiring import FlowMethod
+from clearcrew.journal import RunReader, SavedState, SpanRow, StateLease
 
 _LONGEST_TURN = 3600  # seconds for which a run waits for any one other run
 _LONGEST_SLEEP = 0.25
@@ -92,6 +94,18 @@ class Persistence:
             if lease.is_nested:
                 await in_thread(lease.note_waiting, False)
 
+    async def refuse_if_in_doubt(self, state_id: Any, methods: Sequence[FlowMethod]) -> None:
+        """A saved state does not show what a method did that was cut short, so a new run would do it again."""
+        marked = {method.name for method in methods if method.side_effect != "once"}
+        for record in self._leases[-1].unfinished if self.saves else ():
+            if step := await in_thread(partial(_cut_short, record, marked)):
+                raise SetupError(
+                    f"Run {record.run_id} of the saved state {state_id!r} stopped in {step.name}, which may have had "
+                    f"its effect. Resume that run first, with kickoff(run_id={record.run_id!r}), or if it had none, "
+                    f"answer `clearcrew resolve {record.run_id} --retry`."
+                    + (f" {MARK_IT}" if is_flow_method(step) else "")
+                )
+
     async def reopen(self, state_id: Any, based_on: float | None) -> None:
         """For a resumed run, which began from that version. None if it does not matter, or is not known."""
         latest = await self.open(state_id, waits=based_on is not None)
@@ -111,20 +125,39 @@ class Persistence:
         self._leases[-1].mark_saved(step.span)
 
 
+def _cut_short(record: RunReader, marked: Container[str]) -> SpanRow | None:
+    """A side effect that a kill, an interrupt or a timeout has left in doubt. Its caller saw any other ending."""
+    for step in () if record.status == "running" else record.spans:
+        if not record.is_in_doubt(step) or (is_flow_method(step) and step.name in marked):
+            continue
+        if (
+            step.status in ("running", "interrupted")
+            or record.attempts_of[step.n][-1].status == "tool-timeout"
+        ):
+            return step
+    return None
+
+
 def load_entries(saved: SavedState, state_id: Any, state: Any, given: Container[str]) -> dict[Any, Any]:
     """The entries of a saved state. One that held a live object comes from the new `state`, or is `given`."""
     record = saved.record
     step = record.by_id[saved.span_id]
     _, flow, *_ = record.ancestors(step)
     if record.is_redacted(step) or (commits := read_commits(record, flow, until=step)) is None:
-        raise SetupError(f"The saved state {state_id!r} was redacted, so no run can start from it.")
+        raise SetupError(
+            f"The saved state {state_id!r} was redacted, so no run can start from it. Give the inputs that held "
+            "the redacted text again, or use another id. Keep such text out of a saved state."
+        )
     graph = ObjectGraph({}, SimpleNamespace(), Layout())
     for turn in CommitReader(graph, CommitWriter(graph), commits).turns():
         apply_edits(turn.fills)
         apply_edits(turn.changes)
-    if any(kind_of(node.value) in (SECRET, REDACTED) for node in lost_in(graph.state)):
-        raise SetupError(f"Part of the saved state {state_id!r} was withheld, so no run can start from it.")
-    lost = [key for key, member in graph.state.entries.items() if lost_in(member)]
+    lost = {key: nodes for key, member in graph.state.entries.items() if (nodes := lost_in(member))}
+    withheld = [key for key in lost if any(kind_of(node.value) in (SECRET, REDACTED) for node in lost[key])]
+    if missing := [key for key in withheld if key not in given]:
+        raise SetupError(
+            f"The saved state {state_id!r} lacks {format_list(missing)}, which was withheld. Give that as an input."
+        )
     layout = layout_of(state)
     own = layout.read(state)[1] if layout else {}
     if missing := [key for key in lost if key not in given and is_data(own.get(key))]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import typing
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from types import UnionType
 from typing import Any
@@ -169,27 +170,67 @@ def _refuse_dropped(model: type[BaseModel], inputs: Mapping[str, Any]) -> None:
                 raise SetupError(f"{model.__name__}.{names[key]} is given twice. Remove {key!r}.")
             if key in names:
                 raise SetupError(f"{key!r} lacks the part that {model.__name__}.{names[key]} is read from.")
-            hint = suggest(str(key), names) or " Remove it, or add the field."
-            raise SetupError(f"{model.__name__} has no field {key!r}.{hint}")
+            raise _no_field(model, key, names)
     for name, path in sources.items():
         _refuse_dropped_inside(model.model_fields[name].annotation, path.search_dict_for_path(dict(inputs)))
 
 
 def _refuse_dropped_inside(annotation: Any, value: Any) -> None:
-    """Follows optional values, lists and dicts to the models in them. A union of several is left to pydantic."""
+    """Follows unions, lists and dicts to the models, dataclasses and typed dicts in them."""
     origin = typing.get_origin(annotation)
     inner = [arg for arg in typing.get_args(annotation) if arg not in (type(None), ...)]
     if origin is None and (model := _model_of(annotation)) and isinstance(value, Mapping):
         if not model.__pydantic_root_model__:
             _refuse_dropped(model, value)
-    elif origin is typing.Annotated or (origin in (typing.Union, UnionType) and len(inner) == 1):
+    elif isinstance(value, Mapping) and (fields := _declared_fields(annotation)):
+        for key, member in value.items():
+            if key not in fields:
+                raise _no_field(annotation, key, fields)
+            _refuse_dropped_inside(fields[key], member)
+    elif origin is typing.Annotated:
         _refuse_dropped_inside(inner[0], value)
+    elif origin in (typing.Union, UnionType):
+        _refuse_dropped_by_all(inner, value)
     elif origin in (dict, Mapping) and inner and isinstance(value, Mapping):
         for member in value.values():
             _refuse_dropped_inside(inner[-1], member)
     elif len(inner) == 1 and isinstance(value, list | tuple):
         for member in value:
             _refuse_dropped_inside(inner[0], member)
+
+
+def _refuse_dropped_by_all(choices: list[Any], value: Any) -> None:
+    """Which of a union's types takes the value is left to pydantic, but one of them must have room for it."""
+    errors = []
+    for choice in choices:
+        if choice not in (str, int, float, bool):
+            try:
+                _refuse_dropped_inside(choice, value)
+                return
+            except SetupError as error:
+                errors.append(error)
+    if errors:
+        raise errors[0]
+
+
+def _declared_fields(kind: Any) -> dict[str, Any]:
+    """Those of a plain dataclass or a `TypedDict`, with their types. Empty if pydantic may read other keys."""
+    is_plain = dataclasses.is_dataclass(kind) or hasattr(kind, "__required_keys__")
+    if not is_plain or hasattr(kind, "__pydantic_config__") or hasattr(kind, "__pydantic_fields__"):
+        return {}
+    try:
+        hints = typing.get_type_hints(kind, include_extras=True)
+    except NameError:  # a type that is local to a function
+        hints = dict.fromkeys(getattr(kind, "__dataclass_fields__", kind.__annotations__))
+    defaults = (getattr(kind, name, None) for name in hints)
+    marks = (mark for hint in hints.values() for mark in getattr(hint, "__metadata__", ()))
+    has_alias = any(isinstance(each, FieldInfo) and each.validation_alias for each in (*defaults, *marks))
+    return {} if has_alias else hints
+
+
+def _no_field(kind: type, key: Any, names: Iterable[str]) -> SetupError:
+    hint = suggest(str(key), names) or " Remove it, or add the field."
+    return SetupError(f"{kind.__name__} has no field {key!r}.{hint}")
 
 
 def _read_by_validators(model: type[BaseModel]) -> set[str]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from clearcrew._json import dumps
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._reader import RunReader
-from clearcrew.journal._rows import RunRow, SpanRow
+from clearcrew.journal._rows import FINISHED, RunRow, SpanRow
 from clearcrew.journal._writer import RunWriter
 
 _ADD_ROW = "INSERT INTO _flow_states (key, runs) VALUES (?, '[]') ON CONFLICT DO NOTHING"
@@ -33,6 +33,7 @@ class StateLease:
     def __init__(self, writer: RunWriter, key: str, enclosing: Sequence[StateLease]) -> None:
         """`enclosing` are the leases of the flows around this one, outermost first."""
         self.key = key
+        self.unfinished: list[RunReader] = []  # the other runs that have had the state since its latest save
         self._writer, self._store, self._enclosing = writer, writer._store, enclosing
         self._claim = self._store.owner.new_claim()
         same = [lease for lease in enclosing if lease.key == key]
@@ -93,8 +94,11 @@ class StateLease:
                 rows = store.select(RunRow, "WHERE attributes LIKE ?", f'%"{self.key}":%')
             savers = [row for row in rows if self.key in row.attributes.saved_states]
             latest = max(savers, key=lambda row: row.attributes.saved_states[self.key][0], default=None)
+            recent = (row for row in rows if row.run != run and (not latest or row.run >= latest.run))
+            stopped = [row for row in recent if row.status not in (*FINISHED, "cancelled")]
+            self.unfinished = [RunReader(store, row) for row in stopped]
             if will_save:
-                runs = sorted({run, *running, *([latest.run] if latest else [])})
+                runs = sorted({run, *running, *(row.run for row in [*stopped, latest] if row)})
                 store.query("UPDATE _flow_states SET runs = ? WHERE key = ?", [dumps(runs), self.key])
         if latest is None:
             return None
