@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from crews import BOTH, HOT, agent, desk, desk_model, task
 
-from clearcrew import Crew, Journal, Step
+from clearcrew import LLM, Crew, Journal, Step
 from clearcrew.errors import SetupError
 from clearcrew.testing import ScriptedModel, decide
 
@@ -117,8 +117,12 @@ def test_an_idle_agent_does_not_lend_the_default_model(default_model):
 def two_providers(text="Bill: {ticket}", tools=(), **more):
     cloud, local = desk_model(), desk_model()
     tasks = [
-        task("technical", cloud, "Fix: {ticket}"),
-        task("billing", description=text, agent=agent("BILLING", local, tools=list(tools))),
+        task("technical", LLM("m", base_url=cloud.base_url), "Fix: {ticket}"),
+        task(
+            "billing",
+            description=text,
+            agent=agent("BILLING", LLM("m", base_url=local.base_url), tools=list(tools)),
+        ),
     ]
     return cloud, local, Crew(tasks=tasks, **{"process": "hierarchical"} | more)
 
@@ -136,6 +140,11 @@ def test_nothing_private_is_carried_to_another_workers_provider(options, problem
     with pytest.raises(SetupError, match=problem):
         crew.kickoff({"ticket": BOTH, "card": CARD})
     assert not cloud.requests + local.requests
+
+
+def test_scripted_models_are_not_several_providers():
+    tasks = [task("technical", desk_model(), "Fix: {ticket}"), task("billing", desk_model(), "Bill: {card}")]
+    assert Crew(tasks=tasks, process="hierarchical").kickoff({"ticket": HOT, "card": CARD}).status == "ok"
 
 
 def test_a_private_answer_is_merged_without_another_workers_provider():

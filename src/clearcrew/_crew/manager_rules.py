@@ -96,9 +96,9 @@ def _providers(team: Team, agent: AgentDefinition | None) -> frozenset[str]:
 
 
 def _provider_of(model: Model) -> str:
-    """The embedded models are one provider. Any other model with no address stands for itself."""
-    if model.name.partition("/")[0] == "local":
-        return "local"
+    """The embedded and scripted models count as one provider. Any other model with no address stands for itself."""
+    if model._is_in_process:
+        return "this process"
     return urlsplit(model.url or "").netloc or model.name
 
 

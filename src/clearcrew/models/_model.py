@@ -56,6 +56,7 @@ class Model(ABC):
     name: str
     settings: str = ""
     url: str | None = None
+    _is_in_process = False  # so what it is sent goes to no provider
     max_tokens: int | None = None
     context_window: int | None = None
     concurrency: int = 512

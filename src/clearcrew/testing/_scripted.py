@@ -13,6 +13,7 @@ from typing import Any, Self
 from clearcrew._agent.llm import LLM
 from clearcrew._text import clip
 from clearcrew._threads import call_user
+from clearcrew.models._model import Model
 from clearcrew.models._settings import ApiKey
 from clearcrew.testing._server import Answer, Asked, ScriptedServer, as_answer
 
@@ -61,6 +62,11 @@ class ScriptedModel(LLM):
     def billed(self) -> int:
         """The total of the tokens that its replies reported."""
         return self._server.billed
+
+    def _connect(self) -> Model:
+        model = super()._connect()
+        model._is_in_process = True
+        return model
 
     def __enter__(self) -> Self:
         return self
