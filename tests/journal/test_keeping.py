@@ -8,7 +8,7 @@ import pytest
 from crews import solo, task
 
 from clearcrew import Crew, Journal, Step
-from clearcrew.errors import RunFailed, RunPaused, SetupError
+from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, persist, start
 from clearcrew.journal import JournalReader
 from clearcrew.testing import ScriptedModel
@@ -129,3 +129,14 @@ def test_an_export_replaces_no_journal(file, cli):
     assert [len(Journal(each).runs()) for each in (None, "saved")] == [1, 1]
     Path("page.html").write_text("x" * 1024)
     cli("export", "kept", "--html", "page.html")
+
+
+def test_a_pruned_item_is_not_paid_again_under_another_number():
+    paid = []
+    pay = Step(lambda who: paid.append(who), name="pay", when=lambda who: who != "nobody")
+    crew = Crew(tasks=[pay, Step(lambda: "Done.", name="report", read_only=True)])
+    crew.kickoff_for_each([{"who": "nobody"}, {"who": "ann"}], run_id="week")
+    Journal().prune(keep=0)
+    with pytest.raises(RunChanged, match="new run_id"):
+        crew.kickoff_for_each([{"who": "ann"}], run_id="week")
+    assert paid == ["ann"]

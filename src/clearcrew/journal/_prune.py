@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,10 +13,9 @@ from clearcrew.errors import SetupError
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import FINISHED, TABLES, RunRow
 from clearcrew.journal._store import Store
-from clearcrew.journal._tombstones import add_tombstone, leads_of
+from clearcrew.journal._tombstones import add_tombstone, batch_of, leads_of
 
 _AT_ONCE = 500
-_ITEM_ID = re.compile(r"(.+)\.item-\d+")  # of a run of kickoff_for_each
 # Format 1 marked a Step or a callback only if its user had said that it was unsafe to repeat.
 _EFFECTS = """SELECT 1 FROM _spans s JOIN _attempts a ON a.run = s.run AND a.span = s.n
     WHERE s.run = ? AND (s.once OR (? = 1 AND s.kind IN ('code', 'callback'))) LIMIT 1"""
@@ -53,7 +51,7 @@ def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool)
     before = float("inf") if older_than is None else time.time() - older_than.total_seconds()
     batches: defaultdict[str, list[RunRow]] = defaultdict(list)
     for row in rows:
-        batches[_batch_of(row)].append(row)
+        batches[batch_of(row.run_id)].append(row)
     # Only its record lets a run or a batch be finished, once it has asked a question or had an effect.
     has_acted = functools.cache(lambda batch: any(_has_acted(store, row) for row in batches[batch]))
     chosen, resumable, newer = [], [], 0
@@ -62,18 +60,13 @@ def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool)
         newer += row.origin == "live"
         is_spared = not is_old or row.run in spared or is_running(store, row)
         has_stopped = row.origin == "live" and row.status not in (*FINISHED, "cancelled")
-        if not is_spared and (paused or not (has_stopped and has_acted(_batch_of(row)))):
+        if not is_spared and (paused or not (has_stopped and has_acted(batch_of(row.run_id)))):
             chosen.append(row)
         elif row.status not in FINISHED:
             resumable.append(row)
     needed = _needed_by(resumable, store, {row.run_id: row for row in rows})
-    unfinished = {_batch_of(row) for row in resumable}
-    return [row for row in chosen if row.run_id not in needed and _batch_of(row) not in unfinished]
-
-
-def _batch_of(row: RunRow) -> str:
-    """A name that the items of one batch share, and that any other run has to itself."""
-    return item[1] + "\0" if (item := _ITEM_ID.fullmatch(row.run_id)) else row.run_id
+    unfinished = {batch_of(row.run_id) for row in resumable}
+    return [row for row in chosen if row.run_id not in needed and batch_of(row.run_id) not in unfinished]
 
 
 def _has_acted(store: Store, row: RunRow) -> bool:

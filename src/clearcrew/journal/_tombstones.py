@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from clearcrew.journal._labels import label_keys_of
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store
 
+_ITEM_ID = re.compile(r"(.+\.item-)\d+")  # of a run of kickoff_for_each
 _JUDGE = "-judge-"  # follows a trial's id in the id of the run that scores it
 
 
@@ -40,11 +42,18 @@ def leads_of(store: Store, row: RunRow, links: Iterable[dict[str, Json]]) -> Lea
     )
 
 
+def batch_of(run_id: str) -> str:
+    """A name that the items of one batch share. Any other run's is its id."""
+    return item[1] if (item := _ITEM_ID.fullmatch(run_id)) else run_id
+
+
 def add_tombstone(store: Store, run_id: str, had_effect: bool, leads: Leads | None = None) -> None:
     """An id that is used and removed again has several, which may be different people's."""
-    store.query(
-        "INSERT INTO _tombstones VALUES (?, ?, ?)", [digest(run_id), had_effect, leads and dumps(leads)]
-    )
+    add = "INSERT INTO _tombstones VALUES (?, ?, ?)"
+    store.query(add, [digest(run_id), had_effect, leads and dumps(leads)])
+    batch = batch_of(run_id)  # in another list, the same item has another number
+    if had_effect and batch != run_id and not has_tombstone(store, batch):
+        store.query(add, [digest(batch), True, None])
 
 
 def has_tombstone(store: Store, run_id: str) -> bool:
@@ -62,8 +71,10 @@ def drop_leads(store: Store, leads: Leads) -> None:
 
 
 def check_not_removed(store: Store, run_id: str) -> None:
-    if store.query("SELECT 1 FROM _tombstones WHERE key = ? AND had_effect", [digest(run_id)]):
+    batch = batch_of(run_id)
+    if store.query("SELECT 1 FROM _tombstones WHERE key = ? AND had_effect LIMIT 1", [digest(batch)]):
+        which = f"Run {run_id}" if batch == run_id else f"An item of the batch of run {run_id}"
         raise RunChanged(
-            f"Run {run_id} had side effects, and was then pruned or forgotten, so it would repeat them. "
+            f"{which} had side effects, and was then pruned or forgotten, so it would repeat them. "
             "To do the work again, give it a new run_id."
         )
