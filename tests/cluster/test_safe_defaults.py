@@ -7,6 +7,7 @@ import pytest
 from services import lines
 
 from clearcrew import Cluster, Journal, record
+from clearcrew._runtime.config import TrialRules, override_runs
 from clearcrew.errors import RunPaused
 
 pytestmark = pytest.mark.cluster
@@ -68,3 +69,12 @@ def test_a_run_submitted_by_a_resumed_one_is_forgotten_by_its_real_metadata(shop
         submitted = cluster.submit({"ticket": "a"})
     cluster.cancel(submitted)
     assert submitted in Journal().forget(metadata=card)
+
+
+def test_an_evaluation_neither_takes_nor_cancels_a_live_run(cluster):
+    cluster.submit({"ticket": "live"}, "other")
+    with override_runs(trial=TrialRules("eval")), record("case"):
+        assert cluster.submit({"ticket": "made up"}, "pay-51") != "pay-51"
+        assert cluster.cancel("pay-51") == "cancelled"
+        assert cluster.cancel("other") == "queued"
+    assert cluster.submit({"ticket": "real"}, "pay-51") == "pay-51"

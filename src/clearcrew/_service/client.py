@@ -14,7 +14,7 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike, current_overrides
-from clearcrew._runtime.links import outer_scope
+from clearcrew._runtime.links import id_in_trial, outer_scope
 from clearcrew._service.executor import Submitter
 from clearcrew._service.results import (
     cancel_and_wait,
@@ -142,7 +142,9 @@ class Cluster:
 
     async def acancel(self, run_id: str) -> str:
         """The same as `cancel`, for async code."""
-        record = await cancel_and_wait(await in_thread(self._find, run_id))
+        record, scope = await in_thread(self._find, run_id), outer_scope()
+        if not (scope and scope.run.overrides.trial and record.row.origin == "live"):  # a trial has no effect
+            record = await cancel_and_wait(record)
         return record.row.status
 
     async def akickoff(
@@ -168,7 +170,9 @@ class Cluster:
     ) -> list[Any]:
         """The same as `kickoff_for_each`, for async code."""
         labels, validated = read_labels(session, metadata), [self._validate_inputs(each) for each in inputs]
-        batch_id = _new_id(self.queue, labels, *validated) if run_id is None else read_batch_id(run_id)
+        batch_id = (
+            _new_id(self.queue, labels, *validated) if run_id is None else id_in_trial(read_batch_id(run_id))
+        )
         runs = [_new_run(item_id(batch_id, n), each, labels, True) for n, each in enumerate(validated)]
         if run_id is not None:
             await in_thread(self._check_items, runs)
@@ -201,6 +205,7 @@ class Cluster:
     async def _submit_or_resume(
         self, given: Mapping[str, Any] | None, run_id: str | None, labels: Labels
     ) -> tuple[str, Inputs | None]:
+        run_id = run_id and id_in_trial(run_id)
         if given is None and run_id and (record := await in_thread(self._service.queue.find, run_id)):
             if not labels_of(record.row).issuperset(label_keys(*labels)):
                 raise RunChanged(
@@ -244,7 +249,9 @@ class Cluster:
         return self._submitters[pid]
 
     def _find(self, run_id: str) -> RunReader:
-        record = self._service.queue.find(run_id)
+        """In a trial, an id that its code chose means the trial's own run, if it has submitted one."""
+        ids = dict.fromkeys([id_in_trial(run_id), run_id])
+        record = next(filter(None, map(self._service.queue.find, ids)), None)
         if not record:
             raise SetupError(
                 f"No run {run_id!r} was submitted to the queue {self.queue!r} in {self.journal.location}."
