@@ -116,7 +116,7 @@ def test_check_command_fails_on_a_misspelt_keyword_or_a_second_hand_input(cli):
     Path("notes.txt").write_text("word " * 400)
     assert "Did you mean 'context'" in cli("check", ".", code=2).stderr
     Path("crew.py").write_text(
-        "from crews import *\ncrew = Crew(tasks=[task('a', None, 'On {notes}'), task('b')])"
+        "from crews import *\ncrew = Crew(tasks=[task('a', None, 'On {notes}'), task('summary')])"
     )
     assert json.loads(cli("check", ".", "notes=@notes.txt", "--json", code=2).stdout)["input_tokens"] > 500
 

@@ -154,7 +154,8 @@ def test_a_private_answer_is_merged_without_another_workers_provider():
 
 
 def test_several_providers_work_if_all_get_the_same_or_the_managers_is_named():
-    assert two_providers()[2].kickoff({"ticket": HOT}).status == "ok"
+    cloud, local, crew = two_providers()
+    assert crew.kickoff({"ticket": HOT}).status == "ok"
     cloud, local, crew = two_providers("Bill {card}: {ticket}")
     crew.manager_llm = local
     assert crew.kickoff({"ticket": HOT, "card": CARD}).status == "ok"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from clearcrew._atomic import replace_file
+from clearcrew._atomic import is_database, replace_file
 from clearcrew._cli.common import (
     FAILED,
     json_option,
@@ -113,6 +113,8 @@ def evaluate(
     cases_file = cases.partition("?")[0]
     if sheet and os.path.isfile(cases_file) and os.path.samefile(sheet.name, cases_file):
         raise SetupError("--csv names the file of cases, which it would overwrite. Name another.")
+    if sheet and is_database(sheet.name):
+        raise SetupError(f"{sheet.name} is a database, such as a journal. Name another file for --csv.")
     if options["resume"]:
         used = Journal(journal) if journal else resolve_journal(evaluation.variants[0].journal)
         _check_has_begun(evaluation.name, used)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from clearcrew._crew.definitions import CrewDefinition
 from clearcrew._crew.plan import task_names
-from clearcrew._runtime.config import current_overrides
+from clearcrew._runtime.config import replayed_record
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.links import outer_scope
 from clearcrew.journal import JournalReader
@@ -13,7 +13,7 @@ from clearcrew.journal import JournalReader
 def keep_recorded_names(crew: CrewDefinition, run_id: str | None) -> None:
     """Give the tasks the names that the run knows them by, since its steps are stored under those."""
     outer = outer_scope()
-    record = current_overrides().replay or (outer.record if outer else None)
+    record = replayed_record() or (outer.record if outer else None)
     if not (run_id or record):
         return
     with_keys = task_names(crew.tasks, with_keys=True)

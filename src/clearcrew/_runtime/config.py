@@ -166,9 +166,14 @@ def check_resources(check: Callable[[], object]) -> bool:
     return True
 
 
+def replayed_record() -> RunReader | None:
+    """The record that a kickoff from the calling code would replay."""
+    return current_overrides().replay
+
+
 def recorded_default_model() -> str | None:
     """The model that `LLM()` meant in the run that is being replayed, so that a replay needs no setting."""
-    if record := current_overrides().replay:
+    if record := replayed_record():
         return record.row.attributes.default_model or next((call.name for call in record.calls), None)
     return None
 

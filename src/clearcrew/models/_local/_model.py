@@ -19,7 +19,6 @@ _LONGEST_REASON = 160  # characters
 
 class EmbeddedModel(HttpModel):
     _is_in_process = True
-
     _is_constrained = True
 
     def __init__(self, settings: ModelSettings, provider: Provider, endpoint: Endpoint) -> None:
