@@ -6,7 +6,8 @@ something has failed, an equal call is the model's own choice, as in polling.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,10 +16,17 @@ from clearcrew._types import StepResult
 from clearcrew.journal import SpanRow
 
 
+@dataclass(slots=True, eq=False)
+class ConversationEffects:
+    """Those that a conversation has led to, by tool and form. It owns them, so their results go when it does."""
+
+    by_call: dict[tuple[str, str], list[OwnEffect]] = field(default_factory=dict)
+
+
 class Turn(NamedTuple):
     """A model's reply that calls tools."""
 
-    conversation: object
+    conversation: ConversationEffects
     number: int
     times_asked: int  # by the library, in that conversation so far
 
@@ -29,7 +37,7 @@ class OwnEffect:
     request: str
     around: Sequence[SpanRow]  # innermost first
     is_once: bool
-    turns: dict[object, Turn] = field(default_factory=dict)  # those that led to it, by conversation
+    turns: dict[ConversationEffects, Turn] = field(default_factory=dict)  # those that led to it
     earlier: Sequence[OwnEffect] = ()  # the like steps of the same conversation, job or task
     result: StepResult | None = None
     has_raised: bool = False
@@ -67,22 +75,28 @@ class OwnEffects:
 
     def __init__(self) -> None:
         self._turns: dict[tuple[str | None, str], Turn] = {}  # by the id of the span around it, and its path
-        self._effects: dict[Hashable, list[OwnEffect]] = {}
+        self._by_job: dict[tuple[str | None, str | None], list[OwnEffect]] = {}  # and by task
         self._keys: dict[str, tuple[SpanRow, str]] = {}  # by span id
 
-    def note_turn(self, around: SpanRow, path: str, turn: Turn) -> None:
+    @contextlib.contextmanager
+    def in_turn(self, around: SpanRow, path: str, turn: Turn) -> Iterator[None]:
         self._turns[around.span_id, path] = turn
+        try:
+            yield
+        finally:
+            del self._turns[around.span_id, path]
 
     def add(self, effect: OwnEffect, forms: Sequence[str], jobs: Sequence[str]) -> None:
         """`jobs` tell the step from others in a delegation or a kickoff, should that be made again."""
         step, around = effect.step, effect.around
         effect.turns = {turn.conversation: turn for turn in self._turns_of([step, *around])}
-        places: list[Hashable] = [(each, step.name, form) for each in effect.turns for form in forms]
-        if not effect.is_once or is_task_function(step):  # else `Try` gives the earlier result
-            places += [(step.task, job) for job in jobs]
-        if is_task_function(step):
-            places.append((around[1].span_id, step.task))
-        lists = [self._effects.setdefault(place, []) for place in dict.fromkeys(places)]
+        calls = {(step.name, form) for form in forms}
+        lists = [each.by_call.setdefault(call, []) for each in effect.turns for call in sorted(calls)]
+        if is_task_function(step):  # its kickoff is its job, as the manager may send it back
+            jobs = [*jobs, around[1].span_id]
+        elif effect.is_once:  # `Try` gives the earlier result
+            jobs = []
+        lists += [self._by_job.setdefault((job, step.task), []) for job in dict.fromkeys(jobs)]
         effect.earlier = list(dict.fromkeys(old for each in lists for old in each))
         for each in lists:
             each.append(effect)
@@ -93,7 +107,7 @@ class OwnEffects:
         """A call that succeeded before the model of the turn at `path`, or one above it, was asked again."""
         for turn in [self._turns[around[0].span_id, path], *self._turns_of(around)]:
             for form in forms:
-                for old in self._effects.get((turn.conversation, name, form), ()):
+                for old in turn.conversation.by_call.get((name, form), ()):
                     is_earlier = old.turns[turn.conversation].times_asked < turn.times_asked
                     if is_earlier and old.is_once and old.result and not old.has_failed:
                         return old
