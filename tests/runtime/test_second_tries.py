@@ -3,8 +3,8 @@
 import pytest
 from crews import codes, solo, task
 
-from clearcrew import Crew, Journal, Step, current, record, tool
-from clearcrew.errors import RunChanged, RunFailed, RunPaused
+from clearcrew import Budget, Crew, Journal, Step, current, record, tool
+from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide, replay
 
 PAY = call_tool("pay", note="ab1")
@@ -228,3 +228,27 @@ def test_callback_that_is_put_first_does_not_push_a_payment_into_a_new_step():
         Crew(tasks=tasks, before_kickoff_callbacks=[log, pay]).kickoff(run_id="r")
     Crew(tasks=tasks, before_kickoff_callbacks=[pay, log]).kickoff(run_id="r")
     assert ran == ["pay", "log"]
+
+
+def test_denied_draft_stays_denied_when_the_task_no_longer_asks():
+    model = ScriptedModel(["rude", "polite"])
+    with pytest.raises(RunPaused):
+        solo(model, human_input=True).kickoff(run_id="r")
+    Journal().resolve("r", "deny", "Rude.")
+    assert solo(model).kickoff(run_id="r").raw == "polite"
+
+
+def test_compacted_conversation_does_not_pay_again():
+    paid = []
+    pay = tool("pay", description="Pay.")(lambda note: paid.append(note) or "receipt " * 500)
+    overflow = Answer("This model's maximum context length is 100 tokens.", status=400)
+    solo(ScriptedModel([PAY, overflow, PAY, "Done."]), [pay]).kickoff()
+    assert paid == ["ab1"]
+
+
+def test_budget_that_is_spent_inside_a_step_says_that_the_resume_will_ask():
+    def work():
+        return solo(pays_once(), [paying([])]).kickoff().raw
+
+    with pytest.raises(BudgetExceeded, match="so a resume asks before it runs again"):
+        Crew(tasks=[Step(work)], budget=Budget(calls=1)).kickoff()

@@ -374,6 +374,8 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
         fault = _as_fault(scope, error)
         if isinstance(error, asyncio.CancelledError) or (fault and fault.code == "tool-timeout"):
             scope.run.mode.doubts.note_unanswered(scope.span)
+        if isinstance(fault, LimitExceeded) and (note := why_resume_asks(scope.span)) not in fault.fix:
+            fault.fix += note
         if isinstance(error, Pause):
             error.args = (f"{error}{why_resume_asks(scope.span)}",)
         if fault is None:
