@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import os
 import re
 import time
@@ -78,6 +79,11 @@ class Evaluation:
             raise SetupError(
                 "Nothing says what is right. Add a column such as expect_tasks, or a scorer or a judge."
             )
+        names = [*self._expectations, *map(_scorer_name, self.scorers, itertools.count())]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise SetupError(
+                f"Two metrics are called {twice!r}, so one would hide the other. Rename a scorer."
+            )
         self.trials: list[list[Trial]] = [[] for _ in self.variants]
         self._rules = TrialRules(
             "eval", [self.allow] if isinstance(self.allow, str) else list(self.allow), self.approves
@@ -86,10 +92,13 @@ class Evaluation:
         self._tracker = UsageTracker(self.budget, "the evaluation")
 
     @property
+    def _expectations(self) -> set[str]:
+        return {name for case in self.cases for name in case.expect}
+
+    @property
     def metrics(self) -> set[str]:
         """The names of the cases' expectations and of the scorers."""
-        expectations = {name for case in self.cases for name in case.expect}
-        return expectations | {_scorer_name(scorer, position) for position, scorer in enumerate(self.scorers)}
+        return self._expectations | set(map(_scorer_name, self.scorers, itertools.count()))
 
     async def run(self, on_trial: Callable[[], None] = lambda: None) -> Figures:
         """Return the report. The variants alternate, so a budget that runs out leaves them the same cases."""
@@ -243,7 +252,8 @@ def runs_of(name: str, journal: Journal) -> list[str]:
 def _scorer_name(scorer: ScorerFunction | Judge, position: int) -> str:
     if isinstance(scorer, Judge):
         return scorer.name
-    return getattr(scorer, "__name__", f"scorer {position + 1}")
+    name = getattr(scorer, "__name__", "<lambda>")
+    return f"scorer {position + 1}" if name == "<lambda>" else name
 
 
 async def _call_scorer(scorer: ScorerFunction, name: str, case: EvalCase, result: Any) -> Any:
