@@ -16,7 +16,7 @@ from clearcrew._findings import LAYERS, Finding
 from clearcrew._json import Json
 from clearcrew._keys import scrub
 from clearcrew._runtime.concurrency import gather_limited
-from clearcrew._runtime.own_effects import ConversationEffects, Turn
+from clearcrew._runtime.own_effects import ConversationEffects, ToolTurn
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, format_list
 from clearcrew._tool_names import are_alike, find_name, nearest_name
@@ -141,7 +141,7 @@ class Toolbox:
         self._open_refusals: list[_OpenRefusal] = []
         self._unmade: dict[str, Finding] = {}  # by the text of a call that did not run
         self._refusal_counts: Counter[Hashable] = Counter()  # of turns
-        self._turn = Turn(ConversationEffects(), 0, 0)
+        self._turn = ToolTurn(ConversationEffects(), 0, 0)
         # Of the present reply
         self._admitted: list[Hashable] = []
         self._counted: set[Hashable] = set()
@@ -166,7 +166,7 @@ class Toolbox:
             async with room:
                 return await self._run(call)
 
-        with scope.run.mode.own_effects.in_turn(scope.span, scope.path_of(turn), self._turn):
+        with scope.run.own_effects.in_turn(scope.span, scope.path_of(turn), self._turn):
             checked = [
                 await self._check(call, scope, turn, f"{turn}/tool:{n}") for n, call in enumerate(calls)
             ]

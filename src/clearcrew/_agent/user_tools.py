@@ -168,9 +168,7 @@ class UserToolHandler(ToolHandler):
     def _done_before(self, invocation: ToolInvocation, arguments: CallArguments) -> OwnEffect | None:
         scope, forms = invocation.scope, self._forms(arguments, loosely=True)
         around = [each.span for each in (scope, *scope.ancestors())]
-        return scope.run.mode.own_effects.done_before(
-            self.name, forms, around, scope.path_of(invocation.turn)
-        )
+        return scope.run.own_effects.done_before(self.name, forms, around, scope.path_of(invocation.turn))
 
     def _refuse_if_done(self, invocation: ToolInvocation, arguments: CallArguments) -> None:
         tool = self.tool
@@ -329,7 +327,7 @@ class UserToolHandler(ToolHandler):
             f"May {scope.span.agent} call {self.name}{' again, with the same arguments' if is_done else ''}?"
         )
         call = dataclasses.replace(scope.span, kind="tool", name=self.name)
-        when = scope.run.mode.doubts.when(call, self._forms(arguments, loosely=True))
+        when = scope.run.doubts.when(call, self._forms(arguments, loosely=True))
         return f"{self.name} may have had its effect {when}. {question}" if when else question
 
     def _truncate(self, text: str, step: Scope) -> str:

@@ -23,7 +23,7 @@ class ConversationEffects:
     by_call: dict[tuple[str, str], list[OwnEffect]] = field(default_factory=dict)
 
 
-class Turn(NamedTuple):
+class ToolTurn(NamedTuple):
     """A model's reply that calls tools."""
 
     conversation: ConversationEffects
@@ -37,7 +37,7 @@ class OwnEffect:
     request: str
     around: Sequence[SpanRow]  # innermost first
     is_once: bool
-    turns: dict[ConversationEffects, Turn] = field(default_factory=dict)  # those that led to it
+    turns: dict[ConversationEffects, ToolTurn] = field(default_factory=dict)  # those that led to it
     earlier: Sequence[OwnEffect] = ()  # the like steps of the same conversation, job or task
     result: StepResult | None = None
     has_raised: bool = False
@@ -74,12 +74,14 @@ class OwnEffects:
     """A resumed run fills this again as it goes over its record. Tools' calls are alike if they share a form."""
 
     def __init__(self) -> None:
-        self._turns: dict[tuple[str | None, str], Turn] = {}  # by the id of the span around it, and its path
+        self._turns: dict[
+            tuple[str | None, str], ToolTurn
+        ] = {}  # by the id of the span around it, and its path
         self._by_job: dict[tuple[str | None, str | None], list[OwnEffect]] = {}  # and by task
         self._keys: dict[str, tuple[SpanRow, str]] = {}  # by span id
 
     @contextlib.contextmanager
-    def in_turn(self, around: SpanRow, path: str, turn: Turn) -> Iterator[None]:
+    def in_turn(self, around: SpanRow, path: str, turn: ToolTurn) -> Iterator[None]:
         self._turns[around.span_id, path] = turn
         try:
             yield
@@ -125,7 +127,7 @@ class OwnEffects:
         """The step whose idempotency key this one has taken, and the id of its run."""
         return self._keys.get(step.span_id)
 
-    def _turns_of(self, spans: Iterable[SpanRow]) -> Iterator[Turn]:
+    def _turns_of(self, spans: Iterable[SpanRow]) -> Iterator[ToolTurn]:
         for span in spans:
             if turn := self._turns.get((span.parent_id, span.path.rpartition("/")[0])):
                 yield turn

@@ -26,6 +26,7 @@ class Run:
     def __init__(self, config: RunConfig, overrides: RunOverrides, writer: RunWriter, mode: Mode) -> None:
         self.config, self.overrides, self.writer, self.mode = config, overrides, writer, mode
         self.id = writer.row.run_id
+        self.doubts, self.own_effects = mode.doubts, mode.own_effects
         self.is_open = True
         waiting = caller_thread.get()
         self.thread = waiting.thread if waiting else threading.current_thread()  # that started the run

@@ -162,7 +162,7 @@ def _possible_repeat(scope: Scope, effect: OwnEffect, alike: Sequence[str]) -> P
     if not effect.is_once:  # a mark that was added since settles an open question, but undoes no denial
         return PossibleRepeat("earlier") if asked and asked.output is not None else None
     if not mode.recorded_attempts(span):
-        if when := mode.doubts.when(span, alike):
+        if when := scope.run.doubts.when(span, alike):
             return PossibleRepeat(when)
         if is_task_function(span) and any(old.has_raised for old in effect.earlier):
             return PossibleRepeat("in a try that raised")
@@ -267,11 +267,11 @@ async def run_effect(
     above = [each.span for each in scope.ancestors()] if side_effect != "none" else []
     effect = OwnEffect(span, request.text, above, is_once=not repeatable)
     if side_effect != "none":
-        run.mode.own_effects.add(effect, alike, asked if around else ())
+        run.own_effects.add(effect, alike, asked if around else ())
     if scope.record and scope.record.row.attributes.format == 1:  # its steps keep their keys and results
         effect.earlier = ()
     if repeatable:
-        run.mode.own_effects.pass_key(effect, run.id, allow_repeats=allow_repeats)
+        run.own_effects.pass_key(effect, run.id, allow_repeats=allow_repeats)
     earlier = earlier or effect.standing_result()
 
     async def perform() -> StepResult:
@@ -295,7 +295,7 @@ async def run_effect(
             end_attempt(scope, attempt, code, text)
             span.status = "failed"
             if code == "tool-timeout":
-                run.mode.doubts.note_unanswered(span)
+                run.doubts.note_unanswered(span)
             if span.kind == "tool" and (effects := scope.tries[-1].effects()):
                 data |= {"effects": effects}
         else:
@@ -319,7 +319,7 @@ async def run_effect(
     if not repeatable and result.data.get("failure") in (None, "tool-timeout"):  # that may have happened too
         for each in around:
             each.done.append((asked, result))
-        run.mode.doubts.note_done(span, alike, above)
+        run.doubts.note_done(span, alike, above)
     return result
 
 
@@ -373,7 +373,7 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
     except BaseException as error:
         fault = _as_fault(scope, error)
         if isinstance(error, asyncio.CancelledError) or (fault and fault.code == "tool-timeout"):
-            scope.run.mode.doubts.note_unanswered(scope.span)
+            scope.run.doubts.note_unanswered(scope.span)
         if isinstance(fault, LimitExceeded) and (note := why_resume_asks(scope.span)) not in fault.fix:
             fault.fix += note
         if isinstance(error, Pause):
