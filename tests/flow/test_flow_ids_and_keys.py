@@ -77,6 +77,23 @@ def test_an_ordinary_failure_does_not_hold_up_the_next_run_of_an_id():
     assert paid == [1, 1]
 
 
+def test_plain_code_that_was_held_safe_to_repeat_is_asked_about_once_it_is_not():
+    """As in a run of format 1, where that was the default."""
+
+    def shop(**marks):
+        class Shop(Flow):
+            @start(**marks)
+            def pay(self):
+                raise RuntimeError("no receipt")
+
+        return Shop()
+
+    with pytest.raises(RunFailed):
+        shop(idempotent=True).kickoff(run_id="sale")
+    with pytest.raises(RunPaused, match="may or may not have happened"):
+        shop().kickoff(run_id="sale")
+
+
 @dataclass
 class Options:
     dry_run: bool = False

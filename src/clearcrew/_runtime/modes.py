@@ -230,7 +230,9 @@ class Resume(Mode):
             return InDoubt(old) if record.is_in_doubt(old) and not is_marked else None
         if old.status == "paused":  # it stopped in good order, when it was held safe to repeat
             span.once = False
-        is_cut_short = record.attempts_of[old.n] and not is_flow_method(old)
+        # Format 1 promised to run a flow's method again. One that only ran code of its own is asked about all the same.
+        has_calls = is_flow_method(old) and record.children[old.span_id]
+        is_cut_short = record.attempts_of[old.n] and not has_calls
         return InDoubt(old) if span.once and is_cut_short else None
 
     def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
