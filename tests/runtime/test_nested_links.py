@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from crews import task
 
-from clearcrew import Budget, Crew, Journal, Step, record, tool
+from clearcrew import Budget, Crew, Journal, Step, current, record, tool
 from clearcrew._runtime.config import TrialRules, override_runs
 from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, start
@@ -108,6 +108,23 @@ def test_an_agent_that_asks_again_in_other_words_needs_approval(journal, endings
         with pytest.raises(RunPaused):
             Crew(tasks=[desk(bank, "Pay.", "Pay, please.")]).kickoff(run_id="order")
     assert bank.paid == [1]
+
+
+@journals
+@pytest.mark.parametrize("idempotent", [False, True])
+def test_an_agent_whose_answer_is_sent_back_does_not_pay_again(journal, idempotent):
+    keys, verdicts = [], [(False, "Be polite.")]
+    pay = tool("pay", description="Pay.", idempotent=idempotent)(
+        lambda: keys.append(current().idempotency_key)
+    )
+    clerk = ScriptedModel(lambda asked: call_tool("pay") if asked.turn == 1 else "Paid.")
+    bank = Crew(name="bank", tasks=[task("job", clerk, tools=[pay], description="{order}")], journal=journal)
+    boss = ScriptedModel(
+        [call_tool("bank", order="Pay."), "Done.", call_tool("bank", order="Do pay."), "Done."]
+    )
+    guardrail = lambda output: verdicts.pop() if verdicts else (True, output)  # noqa: E731
+    Crew(tasks=[task("desk", boss, tools=[bank.as_tool(description="Pays.")], guardrail=guardrail)]).kickoff()
+    assert len(boss.requests) == 4 and len(set(keys)) == 1
 
 
 @journals
@@ -268,6 +285,26 @@ def test_a_flow_that_is_tried_again_does_not_pay_twice(journal):
     with contextlib.suppress(RunPaused):
         around(ask).kickoff()
     assert paid == [1]
+
+
+@journals
+def test_what_a_flow_did_to_its_input_comes_back(journal):
+    stops = [RuntimeError("stopped")]
+
+    class Basket(Flow):
+        @start(read_only=True)
+        def add(self):
+            self.state["items"].append("hat")
+
+    def ask():
+        Basket(journal=journal).kickoff({"items": (items := [])})
+        if stops:
+            raise stops.pop()
+        return ", ".join(items)
+
+    with pytest.raises(RunFailed):
+        around(ask).kickoff(run_id="sale")
+    assert around(ask).kickoff(run_id="sale").raw == "hat"
 
 
 def test_each_of_a_list_goes_on_where_it_stopped():

@@ -74,8 +74,8 @@ class Link(ABC):
         """The linked run's settings, with what it inherits."""
         return replace(config, run_id=self.run_id)
 
-    def share_doubts(self, mode: Mode) -> None:  # noqa: B027
-        """A thread or process may be serving somebody else, so most links share none."""
+    def share_effects(self, mode: Mode) -> None:  # noqa: B027
+        """A thread or process may be serving somebody else, so most links keep what they have done to themselves."""
 
     def must_wait(self) -> bool:
         """Whether the linked run should not begin yet: see `activity.must_wait`."""

@@ -15,6 +15,7 @@ from clearcrew._runtime.config import RerunFrom, RunConfig
 from clearcrew._runtime.doubt import Doubts
 from clearcrew._runtime.links import LinkRequest, LocalLink, Trouble
 from clearcrew._runtime.modes import Mode
+from clearcrew._runtime.own_effects import OwnEffect, OwnEffects
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
 from clearcrew._types import StepResult
@@ -57,8 +58,13 @@ class NestedLink(LocalLink):
             rerun=config.rerun or (_from_start(self._redoes) if self._redoes else None),
         )
 
-    def share_doubts(self, mode: Mode) -> None:
-        mode.doubts = _OuterDoubts(self._scope)
+    def share_effects(self, mode: Mode) -> None:
+        outer, around = (
+            self._scope.run.mode,
+            [scope.span for scope in (self._scope, *self._scope.ancestors())],
+        )
+        mode.doubts = _OuterDoubts(outer.doubts, around)
+        mode.own_effects = _OuterEffects(outer.own_effects, around)
 
     def announce_effect(self, name: str) -> None:
         super().announce_effect(name)
@@ -93,10 +99,9 @@ def _from_start(run_id: str) -> RerunFrom:
 class _OuterDoubts(Doubts):
     """What a linked run cannot be sure of, the run around it cannot, and the other way round."""
 
-    def __init__(self, link: Scope) -> None:
+    def __init__(self, outer: Doubts, around: Sequence[SpanRow]) -> None:
         super().__init__()
-        self._outer = link.run.mode.doubts
-        self._around = [scope.span for scope in link.ancestors()]
+        self._outer, self._around = outer, around
 
     def note_unanswered(self, step: SpanRow) -> None:
         self._outer.note_unanswered(step)
@@ -106,3 +111,26 @@ class _OuterDoubts(Doubts):
 
     def when(self, step: SpanRow, forms: Sequence[str]) -> str | None:
         return self._outer.when(step, forms)
+
+
+class _OuterEffects(OwnEffects):
+    """An agent of the outer run that is asked again does not repeat, through a linked run, what it has done."""
+
+    def __init__(self, outer: OwnEffects, around: Sequence[SpanRow]) -> None:
+        vars(self).update(vars(outer))  # the same tables
+        self._around: list[SpanRow] = [*around, *(outer._around if isinstance(outer, _OuterEffects) else ())]
+
+    def add(self, effect: OwnEffect, forms: Sequence[str], jobs: Sequence[str]) -> None:
+        effect.around = [*effect.around, *self._around]
+        super().add(effect, forms, jobs)
+
+    def done_before(
+        self, name: str, forms: Sequence[str], around: Sequence[SpanRow], path: str
+    ) -> OwnEffect | None:
+        return super().done_before(name, forms, [*around, *self._around], path)
+
+    def pass_key(self, effect: OwnEffect, run_id: str, *, allow_repeats: bool) -> None:
+        super().pass_key(effect, run_id, allow_repeats=allow_repeats)
+        self._keys.setdefault(
+            effect.step.span_id, (effect.step, run_id)
+        )  # a second try may be in another run

@@ -273,7 +273,7 @@ def open_run(place: Placement) -> Iterator[Run]:
         else:
             mode = choose_mode(place, overrides, claim.record if claim else None)
         if place.link:
-            place.link.share_doubts(mode)
+            place.link.share_effects(mode)
         writer = _open_writer(place, overrides, mode, claim)
         row = mode.record.row if mode.record else writer.row
         overrides = replace(overrides, labels=Labels(row.session, row.metadata), trial=rules_of(row))

@@ -301,6 +301,7 @@ class Flow(Generic[StateT]):
             raise SetupError(
                 f"This {config.name} is running now. Make one for each kickoff that runs at once."
             )
+        is_nested = current_scope() is not None
         root: Scope | None = None
         ended: FlowKickoff | None = None
         # Handed over, as a reference to them would count as held.
@@ -334,6 +335,7 @@ class Flow(Generic[StateT]):
                 self,
                 inputs,
                 given,
+                is_nested,
                 methods_of(kind),
                 self.max_method_calls,
                 attributes,

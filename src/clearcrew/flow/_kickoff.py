@@ -58,6 +58,7 @@ class FlowSetup:
     flow: object
     inputs: Mapping[str, Any]  # as the caller gave them
     given: set[str]  # the constructor's keywords that count as inputs for `@persist`
+    is_nested: bool  # a step has kicked it off, and may do so again on resume
     methods: list[FlowMethod]
     max_calls: int  # of one method
     attributes: Layout
@@ -145,7 +146,7 @@ class FlowKickoff:
         if stamps and not recorder.writer.would_be_redacted(stamps):
             data["stamps"] = encode(stamps)
         data["state"] = recorder.commit()
-        if self._scope.parent and (shared := shared_inputs(recorder.graph, self._setup.inputs)):
+        if self._setup.is_nested and (shared := shared_inputs(recorder.graph, self._setup.inputs)):
             data["shared"] = {name: recorder.writer.member(node) for name, node in shared.items()}
         if not any(isinstance(shell, str) for shell in data["state"].get("new", {}).values()):
             assert recorder.graph.state.layout
