@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 from crews import solo
@@ -56,3 +57,13 @@ def test_a_stand_in_that_is_recalled_from_memory_reaches_no_tool():
     crew.kickoff({"ticket": f"The card to pay is {CARD}."}, session="ann")
     crew.kickoff({"ticket": "Pay the same card."}, session="ann")
     assert not paid and "stands for redacted text" in model.requests[-1].last
+
+
+def test_a_saved_run_has_no_encrypted_copy(monkeypatch):
+    monkeypatch.setenv("CLEARCREW_SECRET_KEY", os.urandom(32).hex())
+    crew = solo(ScriptedModel("Done."), description="Pay {card}", human_input=True)
+    crew.journal = Journal(redact=hide)
+    with pytest.raises(RunPaused):
+        crew.kickoff({"card": CARD}, "r")
+    crew.journal.save("r", "saved.db")
+    assert count_sealed(crew.journal) and b'"sealed"' not in Path("saved.db").read_bytes()

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from clearcrew._atomic import replace_file
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import new_store
 from clearcrew.journal._folders import keep_out_of_git
+from clearcrew.journal._gaps import SEALED
 from clearcrew.journal._reader import RunReader
-from clearcrew.journal._rows import COLUMNS, TABLES, RunRow, insert_statement
+from clearcrew.journal._rows import COLUMNS, TABLES, RunRow, TextRow, insert_statement
 from clearcrew.journal._sqlite import is_saved_run, upgrade
 
 
@@ -43,10 +46,18 @@ def _serialize(record: RunReader) -> bytes:
         db.execute("BEGIN")
         db.execute("CREATE TABLE _saved (mark)")
         for kind, rows in tables.items():
-            db.executemany(f"INSERT {insert_statement(kind)}", rows)
+            db.executemany(
+                f"INSERT {insert_statement(kind)}", map(_without_secret, rows) if kind is TextRow else rows
+            )
         db.execute("UPDATE _runs SET owner = NULL")
         db.execute("COMMIT")
         return db.serialize()
+
+
+def _without_secret(text: Sequence[Any]) -> list[Any]:
+    """A saved run is shared or committed, so it takes no encrypted copy of what a redact hook removed."""
+    columns = zip(COLUMNS[TextRow], text, strict=True)
+    return [None if name == "gaps" and (value or "").startswith(SEALED) else value for name, value in columns]
 
 
 def open_saved_run(path: str | os.PathLike[str]) -> RunReader:
