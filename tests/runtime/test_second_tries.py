@@ -252,3 +252,46 @@ def test_budget_that_is_spent_inside_a_step_says_that_the_resume_will_ask():
 
     with pytest.raises(BudgetExceeded, match="so a resume asks before it runs again"):
         Crew(tasks=[Step(work)], budget=Budget(calls=1)).kickoff()
+
+
+def test_key_from_inside_a_finished_step_outlasts_a_resume():
+    keys = []
+    inner = solo(pays_once(), [paying(keys, idempotent=True)])
+    step = Step(lambda: inner.kickoff().raw, name="settle", idempotent=True)
+    crew = Crew(tasks=[step, task("job", ScriptedModel([REFUSED, "Done."]))])
+    gate = solo(ScriptedModel("Again?"), human_input=True)
+
+    def job():
+        with record("job", run_id="r"):
+            try:
+                crew.kickoff()
+            except RunFailed:
+                gate.kickoff()
+                crew.kickoff()
+
+    with pytest.raises(RunPaused):
+        job()
+    Journal().resolve("r", "approve")
+    job()
+    assert keys == [keys[0]] * 2
+
+
+@pytest.mark.parametrize("idempotent", [False, True])
+def test_tool_that_only_kicks_off_a_crew_repeats_nothing_after_a_denial(idempotent):
+    keys = []
+    inner = solo(pays_once(), [paying(keys, idempotent=idempotent)])
+    settle = tool("settle", description="Settle.", idempotent=True)(lambda: inner.kickoff().raw)
+    crew = solo(ScriptedModel([call_tool("settle"), "Draft."] * 2), [settle], human_input=True)
+    with pytest.raises(RunPaused):
+        crew.kickoff(run_id="r")
+    Journal().resolve("r", "deny", "Too short.")
+    with pytest.raises(RunPaused, match="Is this output"):
+        crew.kickoff(run_id="r")
+    assert keys == [keys[0]] * (2 if idempotent else 1)
+
+
+def test_step_that_only_kicks_off_a_crew_repeats_nothing_when_sent_back():
+    paid = []
+    inner = solo(pays_once(), [paying(paid)])
+    step = Step(lambda: inner.kickoff().raw, name="pay", description="Pay", idempotent=True)
+    assert (managed(step, "pay").kickoff().status, len(paid)) == ("ok", 1)

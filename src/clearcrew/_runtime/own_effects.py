@@ -7,11 +7,14 @@ something has failed, an equal call is the model's own choice, as in polling.
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from clearcrew._runtime.doubt import is_task_function
+from clearcrew._runtime.retries import Try
+from clearcrew._text import digest
 from clearcrew._types import StepResult
 from clearcrew.journal import SpanRow
 
@@ -40,6 +43,7 @@ class OwnEffect:
     turns: dict[ConversationEffects, ToolTurn] = field(default_factory=dict)  # those that led to it
     earlier: Sequence[OwnEffect] = ()  # the like steps of the same conversation, job or task
     result: StepResult | None = None
+    first_result: StepResult | None = None  # of the step that it is a second try at
     has_raised: bool = False
     has_passed_key: bool = False  # to a later step
 
@@ -91,14 +95,14 @@ class OwnEffects:
     def add(self, effect: OwnEffect, forms: Sequence[str], jobs: Sequence[str]) -> None:
         """`jobs` tell the step from others in a delegation or a kickoff, should that be made again."""
         step, around = effect.step, effect.around
-        effect.turns = {turn.conversation: turn for turn in self._turns_of([step, *around])}
+        # A resume does not go into a finished step, so a key may depend on nothing inside another one.
+        near = around if effect.is_once else itertools.takewhile(lambda span: not span.digest, around)
+        effect.turns = {turn.conversation: turn for turn in self._turns_of([step, *near])}
         calls = {(step.name, form) for form in forms}
         lists = [each.by_call.setdefault(call, []) for each in effect.turns for call in sorted(calls)]
-        if is_task_function(step):  # its kickoff is its job, as the manager may send it back
-            jobs = [*jobs, around[1].span_id]
-        elif effect.is_once:  # `Try` gives the earlier result
-            jobs = []
-        lists += [self._by_job.setdefault((job, step.task), []) for job in dict.fromkeys(jobs)]
+        if is_task_function(step):  # its kickoff is its job too, as the manager may send it back
+            jobs = [*(jobs if effect.is_once else ()), around[1].span_id]
+            lists += [self._by_job.setdefault((job, step.task), []) for job in dict.fromkeys(jobs)]
         effect.earlier = list(dict.fromkeys(old for each in lists for old in each))
         for each in lists:
             each.append(effect)
@@ -119,9 +123,21 @@ class OwnEffects:
         """A second try takes the first one's idempotency key. Each earlier step stands for one later step."""
         for old in effect.earlier:
             if not old.has_passed_key and effect.does_over(old, allow_repeats=allow_repeats):
-                old.has_passed_key = True
+                old.has_passed_key, effect.first_result = True, old.result
                 self._keys[effect.step.span_id] = self.first_try(old.step) or (old.step, run_id)
                 return
+
+    def pass_key_between_tries(
+        self, step: SpanRow, run_id: str, asked: Sequence[str], tries: Sequence[Try]
+    ) -> None:
+        """The same for a job that is made again. A try keeps the key, as a resume may not go into its steps."""
+        forms = [digest("key", each, step.task or "") for each in asked]
+        if earlier := next(filter(None, [each.take(forms) for each in tries]), None):
+            span_id, path, its_run = earlier.data["key"]
+            self._keys[step.span_id] = replace(step, span_id=span_id, path=path), its_run
+        first, run_id = self.first_try(step) or (step, run_id)
+        for each in tries:
+            each.done.append((forms, StepResult("", {"key": [first.span_id, first.path, run_id]})))
 
     def first_try(self, step: SpanRow) -> tuple[SpanRow, str] | None:
         """The step whose idempotency key this one has taken, and the id of its run."""

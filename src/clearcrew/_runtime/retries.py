@@ -25,11 +25,17 @@ class Try:
     def __init__(self, job: Hashable, earlier: Iterable[Effect]) -> None:
         self.job = job  # of texts alone, so that it reads the same in every process
         self.done: list[Effect] = []
-        self._earlier = dict(enumerate(earlier))  # those that no step of this try has taken
+        self._earlier: dict[int, Effect] = {}  # those that no step of this try has taken
         self._numbers: defaultdict[str, deque[int]] = defaultdict(deque)  # by form
-        for number, (asked, _) in self._earlier.items():
-            for form in asked:
-                self._numbers[form].append(number)
+        self.follow(earlier)
+
+    def follow(self, earlier: Iterable[Effect]) -> None:
+        """Take over the side effects of an earlier try, unless this one follows another already."""
+        if not self._numbers:
+            self._earlier = dict(enumerate(earlier))
+            for number, (asked, _) in self._earlier.items():
+                for form in asked:
+                    self._numbers[form].append(number)
 
     def take(self, asked: Sequence[str]) -> StepResult | None:
         """The result of an equal step in an earlier try. Each stands for one step of this try."""
@@ -46,6 +52,9 @@ class Try:
             self.take(asked)
             self.done.append((asked, StepResult(*result)))
 
+    def untaken(self) -> list[Effect]:
+        return list(self._earlier.values())
+
     def effects(self) -> list[Effect]:
         """Those of this try and of all before it."""
-        return [*self.done, *self._earlier.values()]
+        return [*self.done, *self.untaken()]

@@ -131,8 +131,11 @@ class Scope(SpanRecorder):
             self.run.limit_exceeded = self.run.limit_exceeded or error
         # A try that has only paused will go on by itself.
         has_failed = isinstance(error, Exception | asyncio.CancelledError)
-        if has_failed and self.parent and self.tries is not self.parent.tries:
-            self.fail_try(self.tries[-1].effects())
+        if self.parent and self.tries is not self.parent.tries:
+            if has_failed:
+                self.fail_try(self.tries[-1].effects())
+            elif not error and span.kind == "crew":  # it may have been another crew, of the same name
+                self.fail_try(self.tries[-1].untaken())
         if self._caught and isinstance(error, Exception):
             self._caught.give_up()
         if error and self.parent and span.kind == "record":

@@ -258,20 +258,19 @@ async def run_effect(
     repeatable = side_effect != "once"
     asked: list[str] = []
     earlier = None
-    if around or span.kind == "tool":
+    if around or span.kind == "tool" or (is_task_function(span) and not _is_of_format_1(scope)):
         # A Step's request does not hold its inputs, so the jobs around it tell equal steps from others.
         jobs = [ascii(each.job) for each in around]
         asked = [digest(span.kind, span.name, form, *jobs) for form in forms or [request.text]]
         earlier = None if repeatable else next(filter(None, [each.take(asked) for each in around]), None)
         scope.begin_try(asked[0])
-    above = [each.span for each in scope.ancestors()] if side_effect != "none" else []
-    effect = OwnEffect(span, request.text, above, is_once=not repeatable)
-    if side_effect != "none":
-        run.own_effects.add(effect, alike, asked if around else ())
-    if scope.record and scope.record.row.attributes.format == 1:  # its steps keep their keys and results
-        effect.earlier = ()
-    if repeatable:
+    effect = _note_effect(scope, request, side_effect, alike, asked if around else ())
+    if side_effect == "idempotent" and not _is_of_format_1(scope):
         run.own_effects.pass_key(effect, run.id, allow_repeats=allow_repeats)
+        run.own_effects.pass_key_between_tries(span, run.id, asked, around)
+        if effect.first_result:  # the crews that it kicks off again must not repeat their side effects
+            done = effect.first_result.data.get("done", ())
+            scope.tries[-1].follow((inner, StepResult(*outcome)) for inner, outcome in done)
     earlier = earlier or effect.standing_result()
 
     async def perform() -> StepResult:
@@ -289,7 +288,7 @@ async def run_effect(
         text, data = await _run_attempt(scope, attempt, act)
         if found := run.findings.describe(span.span_id):
             data = (data or {}) | found
-        if done := _effects_inside(scope):
+        if done := _effects_inside(scope, may_run_again=side_effect == "idempotent"):
             data = (data or {}) | done
         if code := (data or {}).get("failure"):
             end_attempt(scope, attempt, code, text)
@@ -319,14 +318,32 @@ async def run_effect(
     if not repeatable and result.data.get("failure") in (None, "tool-timeout"):  # that may have happened too
         for each in around:
             each.done.append((asked, result))
-        run.doubts.note_done(span, alike, above)
+        run.doubts.note_done(span, alike, effect.around)
     return result
 
 
-def _effects_inside(step: Scope) -> dict[str, Json]:
-    """For the data of a step in a job that may be tried again. A resumed run does not come back into the step."""
+def _note_effect(
+    scope: Scope, request: StepRequest, side_effect: SideEffect, alike: Sequence[str], jobs: Sequence[str]
+) -> OwnEffect:
+    if side_effect == "none":
+        return OwnEffect(scope.span, request.text, (), is_once=False)
+    above = [each.span for each in scope.ancestors()]
+    effect = OwnEffect(scope.span, request.text, above, is_once=side_effect == "once")
+    scope.run.own_effects.add(effect, alike, jobs)
+    if _is_of_format_1(scope):
+        effect.earlier = ()
+    return effect
+
+
+def _is_of_format_1(scope: Scope) -> bool:
+    """In such a run a second try had a key and a result of its own, which must stay as they were."""
+    return bool(scope.record and scope.record.row.attributes.format == 1)
+
+
+def _effects_inside(step: Scope, *, may_run_again: bool = False) -> dict[str, Json]:
+    """For the data of a step that may be tried again, or whose job may. A resumed run does not go into the step."""
     around = step.parent.tries if step.parent else ()
-    done = step.tries[-1].done if around and step.tries is not around else None
+    done = step.tries[-1].done if (around or may_run_again) and step.tries is not around else None
     return {"done": done} if done else {}
 
 
