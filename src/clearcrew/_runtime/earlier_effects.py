@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clearcrew._json import parse_if_json
@@ -15,7 +15,7 @@ from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.doubt import is_flow_method
 from clearcrew._runtime.unvisited import linked_effects
 from clearcrew.errors import RunChanged
-from clearcrew.journal import Redactor, RunReader, RunRow, SpanRow
+from clearcrew.journal import Redactor, RunReader, SpanRow
 
 _NAMELESS = "<lambda>", "partial"  # many functions go by these names
 
@@ -23,14 +23,6 @@ _NAMELESS = "<lambda>", "partial"  # many functions go by these names
 class EarlierStep(NamedTuple):
     record: RunReader
     span: SpanRow
-
-
-def reruns_of(record: RunReader) -> Iterator[RunReader]:
-    """The reruns of a run, and theirs."""
-    for row in record._store.select(RunRow, "WHERE run > ? AND parent = ?", record.row.run, record.run_id):
-        rerun = RunReader(record._store, row).exact()
-        yield rerun
-        yield from reruns_of(rerun)
 
 
 class EarlierEffects:

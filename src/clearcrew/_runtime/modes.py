@@ -28,7 +28,7 @@ from clearcrew._runtime.changes import (
 )
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
 from clearcrew._runtime.doubt import Doubts, is_flow_method
-from clearcrew._runtime.earlier_effects import EarlierEffects, EarlierStep, reruns_of
+from clearcrew._runtime.earlier_effects import EarlierEffects, EarlierStep
 from clearcrew._runtime.own_effects import OwnEffects
 from clearcrew._runtime.slots import Slots
 from clearcrew._runtime.unvisited import Leftovers, Unvisited, link_data
@@ -161,7 +161,7 @@ class Resume(Mode):
     def __init__(self, record: RunReader) -> None:
         self.record = record.exact()
         self.doubts, self.own_effects = Doubts(self.record), OwnEffects()
-        if not (self.is_offline or record.row.parent) and (reruns := list(reruns_of(record))):
+        if not (self.is_offline or record.row.parent) and (reruns := list(self.record.reruns())):
             self._effects = EarlierEffects([], reruns)
         self._visited: set[int] = set()
         self._unvisited = Unvisited(self.record, self._visited)
@@ -344,7 +344,7 @@ class Rerun(Mode):
         if not start.repeat_effects:
             lineage = list(self._earlier.lineage())
             known = {record.run_id for record in (*lineage, own.record) if record}
-            others = [record for record in reruns_of(lineage[-1]) if record.run_id not in known]
+            others = [record for record in lineage[-1].reruns() if record.run_id not in known]
             self._effects = EarlierEffects(lineage, others, redactor)
 
     def visit(self, path: str) -> SpanRow | None:

@@ -121,6 +121,13 @@ class RunReader:
             parent = RunReader(self._store, row)
             yield from (parent.exact() if self._is_exact else parent).lineage()
 
+    def reruns(self) -> Iterator[RunReader]:
+        """The reruns of this run, and theirs."""
+        for row in self._store.select(RunRow, "WHERE run > ? AND parent = ?", self.row.run, self.run_id):
+            rerun = RunReader(self._store, row)
+            yield rerun.exact() if self._is_exact else rerun
+            yield from rerun.reruns()
+
     def links(self) -> list[dict[str, Json]]:
         """What is on record of each run that this run's steps started, and that has a record of its own."""
         spans = self._store.select(
