@@ -152,13 +152,14 @@ def test_step_that_raised_needs_approval_when_its_crew_is_tried_again():
             try:
                 return Crew(tasks=[Step(pay)]).kickoff()
             except RunFailed:
-                return Crew(tasks=[Step(pay)]).kickoff()
+                Crew(tasks=[Step(pay)]).kickoff()
+                return Crew(tasks=[Step(pay)]).kickoff()  # a new job, which asks nobody
 
     with pytest.raises(RunPaused, match="in a try that raised"):
         job()
     assert paid == [1]
     Journal().resolve("r", "approve")
-    assert (job().raw, paid) == ("paid", [1, 1])
+    assert (job().raw, paid) == ("paid", [1, 1, 1])
 
 
 def test_denial_stands_when_the_tool_no_longer_asks():
