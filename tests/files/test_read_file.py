@@ -110,7 +110,12 @@ def test_a_doubtful_file_is_refused_with_the_place_and_cause(name, content, mess
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Łukasz\nGdańsk", "cp1250"), ("był", "cp1250"), ("José\nMüller", "mac_roman"), ("José\nMüller", "cp850")],
+    [
+        ("Łukasz\nGdańsk", "cp1250"),
+        ("był", "cp1250"),
+        ("José\nMüller", "mac_roman"),
+        ("José\nMüller", "cp850"),
+    ],
 )
 def test_a_file_with_two_likely_encodings_is_refused_until_one_is_named(text, encoding):
     file = saved(text.encode(encoding), "a.txt")
