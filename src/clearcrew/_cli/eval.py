@@ -101,6 +101,7 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Score a crew on labelled cases, from a CSV, XLSX or JSON Lines file."""
+    from clearcrew._eval.evaluation import runs_of
     from clearcrew._eval.report import format_report
     from clearcrew._runtime.bridge import run_sync
     from clearcrew._runtime.config import override_runs, resolve_journal
@@ -117,7 +118,8 @@ def evaluate(
         raise SetupError(f"{sheet.name} is a database, such as a journal. Name another file for --csv.")
     if options["resume"]:
         used = Journal(journal) if journal else resolve_journal(evaluation.variants[0].journal)
-        _check_has_begun(evaluation.name, used)
+        if not runs_of(evaluation.name, used):
+            raise SetupError(f"{used.location} has no evaluation {evaluation.name!r} to resume.")
     minimums = _read_minimums(floors, evaluation.metrics)
     tell(f"If this is cut short, go on with: --resume {evaluation.name}")
     total = len(evaluation.cases) * evaluation.repeats * len(evaluation.variants)
@@ -216,13 +218,6 @@ def _use_workers(
         )
         for variant, cluster in zip(variants, clusters, strict=True)
     ]
-
-
-def _check_has_begun(name: str, journal: Journal) -> None:
-    # The ids of its runs begin with "NAME-", and "." is the character after "-".
-    query = "SELECT 1 FROM runs WHERE run_id > ?1 || '-' AND run_id < ?1 || '.' LIMIT 1"
-    if not journal.sql(query, [name]):
-        raise SetupError(f"{journal.location} has no evaluation {name!r} to resume.")
 
 
 def _split_figure(figure: str) -> tuple[str, str]:

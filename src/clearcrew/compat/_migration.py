@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clearcrew._atomic import replace_file
-from clearcrew._crew.definitions import Definition
+from clearcrew._crew.definition_base import Definition
 from clearcrew._text import suggest
 from clearcrew.compat._imports import MODULES, is_crewai, unsupported_message
 

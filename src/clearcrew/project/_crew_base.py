@@ -16,7 +16,8 @@ from pydantic import BaseModel
 
 from clearcrew._console import warn
 from clearcrew._crew.api import Agent, Crew, Task
-from clearcrew._crew.definitions import BaseTask, Definition
+from clearcrew._crew.definition_base import Definition
+from clearcrew._crew.definitions import BaseTask
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError

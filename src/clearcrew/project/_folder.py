@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clearcrew._crew.api import Agent, Crew, Step, Task
-from clearcrew._crew.definitions import Definition
+from clearcrew._crew.definition_base import Definition
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 from clearcrew.project._config import (

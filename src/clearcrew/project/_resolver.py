@@ -17,7 +17,7 @@ from pydantic import BaseModel, create_model
 
 from clearcrew import tools
 from clearcrew._agent.llm import LLM
-from clearcrew._crew.definitions import Definition
+from clearcrew._crew.definition_base import Definition
 from clearcrew._exceptions import error_text
 from clearcrew._keys import safe_cause
 from clearcrew._runtime.budget import Budget
