@@ -74,7 +74,8 @@ class Definition(BaseModel):
         if advice:
             message = f"{kind}({name}=) has no effect here. {advice}"
         else:
-            message = unknown_keyword(kind, str(name), fields)
+            # A key from a project's file is text that knows its line, which `str` would lose.
+            message = unknown_keyword(kind, name if isinstance(name, str) else str(name), fields)
         is_own_model = "llm" in fields and isinstance(value, BaseLLM)  # the prompts would go to another
         if name in self._needless or (
             _has_crewai_names() and not (is_own_model or _is_meant_as_guard(str(name)))
