@@ -203,6 +203,7 @@ def test_awkward_text_is_the_same_live_and_resumed(text):
     assert [crew.kickoff(run_id="r").raw for _ in range(2)] == [ascii([text, {text: text}])] * 2
 
 
+@pytest.mark.sqlite  # there a server makes its own key
 def test_a_queued_run_gets_its_real_inputs_though_they_are_redacted_and_hold_half_a_character():
     service = CrewService(steps(lambda card: card), Journal(redact=lambda text: text.replace("4242", "#")))
     queued = service.enqueue(NewRun("r", service.validate_inputs({"card": "4242 \ud83d"}))).record

@@ -97,6 +97,7 @@ def test_a_server_with_no_key_holds_redacted_inputs_in_memory(serve, sql):
     assert lines("closed") == ["close 4242", "close 4242 too"]
 
 
+@pytest.mark.sqlite  # there a server makes its own key
 def test_a_rerun_of_a_served_run_goes_on_without_its_redacted_inputs(serve, cli):
     run = paused(serve("shop:discreet"), "close 4242")
     rerun = re.search(r"resolve (\w+)", cli("replay", run["run_id"], "--from", "act", code=4).stderr)[1]

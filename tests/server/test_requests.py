@@ -68,6 +68,7 @@ def test_a_crew_that_would_refuse_a_long_input_is_not_served(cli, serve):
     assert run["status"] in ("ok", "degraded")
 
 
+@pytest.mark.sqlite  # there a server makes its own key
 def test_a_redacted_run_outlives_its_server(serve, cli, sql):
     server = serve("shop:discreet")
     body = {"inputs": {"ticket": "close 4242"}, "metadata": {"card": "is 4242"}}

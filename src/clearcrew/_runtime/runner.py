@@ -215,12 +215,9 @@ def choose_mode(place: Placement, overrides: RunOverrides, record: RunReader | N
     return mode
 
 
-def _check_session(session: str | None, journal: Journal, record: RunReader | None) -> None:
+def _check_session(session: str | None, record: RunReader | None) -> None:
     """One caller must not get another's result, or go on with another's run, by using the same id."""
-    if not session:
-        return
-    Redactor(journal.redact).check_session(session)
-    if record and record.has_begun and session != record.row.session:
+    if session and record and record.has_begun and session != record.row.session:
         raise RunChanged(
             f"Run {record.run_id} was not started in the session {session!r}. Use another run_id."
         )
@@ -256,6 +253,8 @@ def open_run(place: Placement) -> Iterator[Run]:
         overrides = replace(overrides, shared_trackers=place.link.trackers)
     if overrides.control and overrides.control.revoked:  # a thread of a stopped run must not go on by itself
         raise WorkerShutdown
+    if session := config.labels.session or (None if place.link else overrides.labels.session):
+        Redactor(journal.redact).check_session(session)  # before the claim, which makes the run's row
     claim, is_offline = None, place.link and place.link.is_offline
     if control := overrides.control_of(config.run_id):
         claim = control.lease.claim
@@ -266,8 +265,7 @@ def open_run(place: Placement) -> Iterator[Run]:
     try:
         if place.link and claim and claim.record:
             _check_origin(claim.record, place.link.trial or overrides.trial)
-        session = config.labels.session or (None if place.link else overrides.labels.session)
-        _check_session(session, journal, claim.record if claim else None)
+        _check_session(session, claim.record if claim else None)
         if is_offline:
             mode = _replay_of_linked_run(config, journal)
         else:
