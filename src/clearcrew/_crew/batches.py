@@ -28,10 +28,11 @@ from clearcrew._crew.task_output import read_output, text_output
 from clearcrew._crew.task_prompt import answer_schema, item_block, task_parts, whole_outputs
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, to_text
-from clearcrew._runtime.accept import fail_until_resumed, is_format_1
+from clearcrew._runtime.accept import fail_until_resumed
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.model_call import estimate_tokens
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._text import clip
 from clearcrew._types import Request
 

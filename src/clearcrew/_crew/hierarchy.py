@@ -17,9 +17,10 @@ from clearcrew._crew.scheduler import run_schedule
 from clearcrew._crew.stale import may_run_again, stale_tasks, withhold_stale
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import fail_unless_accepted, has_finished, is_format_1
+from clearcrew._runtime.accept import fail_unless_accepted, has_finished
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import clip
 from clearcrew._threads import call_user

@@ -10,8 +10,8 @@ from clearcrew._agent.parts import placeholders
 from clearcrew._crew.definitions import AgentDefinition, TaskDefinition
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
-from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.models import Model

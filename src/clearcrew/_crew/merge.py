@@ -20,9 +20,10 @@ from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import output_blocks
 from clearcrew._findings import Fault
 from clearcrew._json import dumps, to_text
-from clearcrew._runtime.accept import OF_A_REPLY, is_format_1
+from clearcrew._runtime.accept import OF_A_REPLY
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import digest, format_list
 from clearcrew._types import Message

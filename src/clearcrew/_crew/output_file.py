@@ -21,9 +21,9 @@ from clearcrew._crew.plan import Node, task_names
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
 from clearcrew._json import parse_if_json
-from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._runtime.user_code import call_recorded
 from clearcrew._text import digest
 from clearcrew._threads import in_thread

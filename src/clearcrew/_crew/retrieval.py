@@ -22,13 +22,12 @@ from clearcrew._crew.team import Team
 from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._json import dumps
-from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.config import check_resources, resolve_journal
 from clearcrew._runtime.isolation import implied_session, is_isolated
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.stand_ins import note_recalled
-from clearcrew._runtime.step import run_effect
+from clearcrew._runtime.step import is_format_1, run_effect
 from clearcrew._threads import in_thread
 from clearcrew._types import Message, Part, SideEffect, StepResult
 from clearcrew.errors import SetupError

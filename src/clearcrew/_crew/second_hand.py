@@ -14,10 +14,11 @@ from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, wanted_inputs
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import accepted_around, fail_unless_accepted, is_format_1, is_settled
+from clearcrew._runtime.accept import accepted_around, fail_unless_accepted, is_settled
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.journal import JournalReader

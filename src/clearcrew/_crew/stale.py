@@ -8,8 +8,9 @@ from clearcrew._crew.definitions import StepDefinition
 from clearcrew._crew.plan import Node
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import fail_unless_accepted, has_finished, is_format_1
+from clearcrew._runtime.accept import fail_unless_accepted, has_finished
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 
 _AFTER_SENDING_BACK = (
     "was later sent back and replaced",

@@ -9,7 +9,7 @@ from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.config import current_overrides
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.step import run_step
+from clearcrew._runtime.step import is_format_1, run_step
 from clearcrew._text import format_list, suggest
 from clearcrew._types import StepResult
 from clearcrew.errors import SetupError
@@ -54,11 +54,6 @@ def has_finished(scope: Scope) -> bool:
     if scope.parent:
         return scope.is_recorded
     return bool(scope.record and scope.record.row.status in FINISHED)
-
-
-def is_format_1(scope: Scope) -> bool:
-    """Whether the first release began the run. No newer rule may keep such a run from ending."""
-    return bool(scope.record and scope.record.row.attributes.format == 1)
 
 
 def is_settled(around: Scope | None) -> bool:

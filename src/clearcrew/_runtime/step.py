@@ -258,14 +258,14 @@ async def run_effect(
     repeatable = side_effect != "once"
     asked: list[str] = []
     earlier = None
-    if around or span.kind == "tool" or (is_task_function(span) and not _is_of_format_1(scope)):
+    if around or span.kind == "tool" or (is_task_function(span) and not is_format_1(scope)):
         # A Step's request does not hold its inputs, so the jobs around it tell equal steps from others.
         jobs = [ascii(each.job) for each in around]
         asked = [digest(span.kind, span.name, form, *jobs) for form in forms or [request.text]]
         earlier = None if repeatable else next(filter(None, [each.take(asked) for each in around]), None)
         scope.begin_try(asked[0])
     effect = _note_effect(scope, request, side_effect, alike, asked if around else ())
-    if side_effect == "idempotent" and not _is_of_format_1(scope):
+    if side_effect == "idempotent" and not is_format_1(scope):
         run.own_effects.pass_key(effect, run.id, allow_repeats=allow_repeats)
         run.own_effects.pass_key_between_tries(span, run.id, asked, around)
         if effect.first_result:  # the crews that it kicks off again must not repeat their side effects
@@ -330,13 +330,16 @@ def _note_effect(
     above = [each.span for each in scope.ancestors()]
     effect = OwnEffect(scope.span, request.text, above, is_once=side_effect == "once")
     scope.run.own_effects.add(effect, alike, jobs)
-    if _is_of_format_1(scope):
+    if is_format_1(scope):
         effect.earlier = ()
     return effect
 
 
-def _is_of_format_1(scope: Scope) -> bool:
-    """In such a run a second try had a key and a result of its own, which must stay as they were."""
+def is_format_1(scope: Scope) -> bool:
+    """Whether the first release began the run. No newer rule may keep such a run from ending.
+
+    In such a run a second try had a key and a result of its own, which must stay as they were.
+    """
     return bool(scope.record and scope.record.row.attributes.format == 1)
 
 

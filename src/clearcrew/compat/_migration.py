@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from clearcrew._atomic import replace_file
 from clearcrew._crew.definition_base import Definition
-from clearcrew._text import suggest
+from clearcrew._keywords import unknown_keyword
 from clearcrew.compat._imports import MODULES, is_crewai, unsupported_message
 
 _MAX_BYTES = 2_000_000
@@ -242,10 +242,7 @@ def _call_differences(call: ast.Call, name: str, home: str) -> Iterator[tuple[in
         elif word in _KEYWORD_NOTES:
             yield keyword.lineno, f"{name}({word}=) {_KEYWORD_NOTES[word]}"
         elif word not in kind.model_fields:
-            yield (
-                keyword.lineno,
-                f"{name} has no keyword {word!r}.{suggest(word, kind.model_fields) or ' Remove it.'}",
-            )
+            yield keyword.lineno, unknown_keyword(name, word, kind.model_fields)
         elif word == "process" and "hierarchical" in ast.unparse(keyword.value):
             yield keyword.lineno, _HIERARCHY_NOTE
         elif word == "output_file" and ast.unparse(keyword.value).startswith("'/"):

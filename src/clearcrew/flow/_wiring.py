@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import Any, Literal, Never, TypeVar, overload
 
 from clearcrew._console import warn
-from clearcrew._text import suggest
+from clearcrew._keywords import unknown_keyword
 from clearcrew._types import SideEffect, side_effect_of
 from clearcrew.errors import SetupError
 
@@ -191,7 +191,7 @@ def _refuse_keywords(
     decorator: str, unknown: Iterable[str], known: Iterable[str] = ("idempotent", "read_only")
 ) -> None:
     for name in unknown:
-        raise SetupError(f"@{decorator} has no keyword {name!r}.{suggest(name, known) or ' Remove it.'}")
+        raise SetupError(unknown_keyword(f"@{decorator}", name, known))
 
 
 def _combine(operator: Literal["or", "and"], triggers: tuple[Trigger, ...]) -> Condition:

@@ -15,8 +15,8 @@ from typing import Never
 
 from clearcrew._cache import cache_folder
 from clearcrew._forks import module_lock
-from clearcrew._runtime.accept import is_format_1
 from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._text import clip, digest
 from clearcrew.errors import SetupError
 from clearcrew.journal import PASSAGE_TABLES
