@@ -201,3 +201,17 @@ def test_forgetting_a_session_leaves_no_byte_in_a_memorys_own_file(model):
 def test_an_unknown_keyword_is_an_error(make, hint):
     with pytest.raises(SetupError, match=f"has no keyword .*{hint}"):
         make()
+
+
+def test_reruns_of_people_whose_metadata_is_redacted_alike_stay_apart(model):
+    journal = Journal(redact=lambda text: re.sub(r"\w+@example\.com", "[email]", text))
+    for who in ("ann", "bob"):
+        desk(model, journal=journal).kickoff(
+            {"who": who}, run_id=who, metadata={"email": f"{who}@example.com"}
+        )
+    anns = desk(model, journal=journal).replay("answer", run_id="ann")
+    bobs = desk(model, journal=journal).replay("answer", run_id="bob")
+
+    assert "<ann>" not in model.requests[-1].text
+    assert set(journal.forget(metadata={"email": "ann@example.com"})) == {"ann", anns.run_id}
+    assert set(journal.forget(metadata={"email": "bob@example.com"})) == {"bob", bobs.run_id}

@@ -8,7 +8,7 @@ from clearcrew._runtime.config import RunConfig, current_overrides
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
-from clearcrew.journal import JournalReader, label_keys
+from clearcrew.journal import JournalReader, label_keys_of
 
 
 def is_unlabelled_request(config: RunConfig, outer: Scope | None) -> bool:
@@ -29,7 +29,7 @@ def implied_session(run: Run) -> str:
     row = run.writer.row
     if is_isolated(run):
         return f"\0{run.id}"
-    labels = row.attributes.label_keys or label_keys(None, row.metadata)
+    labels = label_keys_of(row)
     return f"\0{digest(*labels)}" if labels else ""
 
 

@@ -61,7 +61,7 @@ from clearcrew.journal import (
     RunRow,
     RunStatus,
     RunWriter,
-    label_keys,
+    inherit_label_keys,
     wait_for_journal,
 )
 
@@ -334,9 +334,8 @@ def _label_run(row: RunRow, place: Placement, overrides: RunOverrides) -> None:
         keys = earlier.attributes.label_keys
     own = place.config.labels
     row.session, row.metadata = own.session or labels.session, own.metadata or labels.metadata
-    if keys and not own.metadata:
-        of_metadata = [key for key in keys if key not in label_keys(labels.session, None)]
-        row.attributes.label_keys = label_keys(row.session, None) + of_metadata
+    if row.metadata == labels.metadata:
+        row.attributes.label_keys = inherit_label_keys(keys, row.session)
     if trial:
         row.origin, row.attributes.allow, row.attributes.approves = trial
 

@@ -24,12 +24,21 @@ from clearcrew._service.results import (
     read_status,
     wait_until_settled,
 )
-from clearcrew._service.service import CrewService, NewRun, labels_of
+from clearcrew._service.service import CrewService, NewRun
 from clearcrew._text import digest
 from clearcrew._threads import in_thread
 from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow
-from clearcrew.journal import FINISHED, JournalReader, Labels, RunReader, label_keys, read_labels
+from clearcrew.journal import (
+    FINISHED,
+    JournalReader,
+    Labels,
+    RunReader,
+    inherit_label_keys,
+    label_keys,
+    label_keys_of,
+    read_labels,
+)
 
 _SUBMITTED_AT_ONCE = 16
 
@@ -207,7 +216,7 @@ class Cluster:
     ) -> tuple[str, Inputs | None]:
         run_id = run_id and id_in_trial(run_id)
         if given is None and run_id and (record := await in_thread(self._service.queue.find, run_id)):
-            if not labels_of(record.row).issuperset(label_keys(*labels)):
+            if not set(label_keys_of(record.row)).issuperset(label_keys(*labels)):
                 raise RunChanged(
                     f"Run {run_id} was submitted with another session or metadata. Use another id."
                 )
@@ -277,8 +286,6 @@ def _new_run(run_id: str, inputs: Inputs, labels: Labels, has_chosen_id: bool) -
     session, keys = labels.session or around.labels.session, []
     if scope and not labels.metadata:  # a queued or resumed run has only redacted metadata to hand down
         outer = (scope.run.mode.record or scope.run.writer).row
-        keys = [key for key in outer.attributes.label_keys if key not in label_keys(outer.session, None)]
+        keys = inherit_label_keys(outer.attributes.label_keys, session)
     labels = Labels(session, labels.metadata or around.labels.metadata)
-    return NewRun(
-        run_id, inputs, labels, around.trial, has_chosen_id, keys and label_keys(session, None) + keys
-    )
+    return NewRun(run_id, inputs, labels, around.trial, has_chosen_id, keys)

@@ -36,7 +36,7 @@ from clearcrew.journal import (
     RunReader,
     RunRow,
     Submission,
-    label_keys,
+    label_keys_of,
 )
 
 
@@ -200,13 +200,8 @@ class CrewService:
         return row
 
 
-def labels_of(row: RunRow) -> set[str]:
-    """For telling whether two runs have the same labels, which may be stored redacted."""
-    return set(row.attributes.label_keys or label_keys(row.session, row.metadata))
-
-
 def _submitted_with(row: RunRow) -> tuple[object, ...]:
-    return row.attributes.submitted, row.attributes.model_override, row.origin, labels_of(row)
+    return row.attributes.submitted, row.attributes.model_override, row.origin, set(label_keys_of(row))
 
 
 def _check_queue_name(name: object) -> None:

@@ -39,7 +39,9 @@ from clearcrew.journal._journal import Journal, check_not_elsewhere as check_not
 from clearcrew.journal._labels import (
     NO_LABELS as NO_LABELS,
     Labels as Labels,
+    inherit_label_keys as inherit_label_keys,
     label_keys as label_keys,
+    label_keys_of as label_keys_of,
     read_labels as read_labels,
 )
 from clearcrew.journal._lookup import JournalReader as JournalReader

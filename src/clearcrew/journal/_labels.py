@@ -42,7 +42,15 @@ def label_keys(session: str | None, metadata: str | None) -> list[str]:
 
 
 def label_keys_of(row: RunRow) -> Sequence[str]:
+    """Those of the run's real labels, even if the stored ones are redacted."""
     return row.attributes.label_keys or label_keys(row.session, row.metadata)
+
+
+def inherit_label_keys(keys: Sequence[str], session: str | None) -> list[str]:
+    """For a run that takes another's redacted metadata, which many people's runs may have alike."""
+    if not keys:
+        return []
+    return label_keys(session, None) + [key for key in keys if not key.startswith(SESSION_KEY)]
 
 
 def _leaves(members: dict[str, Any], *path: str) -> Iterator[tuple[str, ...]]:

@@ -138,9 +138,8 @@ class Redactor:
         if isinstance(row, RunRow) and isinstance(real, RunRow):
             values = {name: getattr(row.attributes, name) for name in _FREE_ATTRIBUTES}
             row.attributes = dataclasses.replace(row.attributes, **self.fields(values))
-            if (
-                row.metadata != real.metadata and not row.attributes.label_keys
-            ):  # so that `forget` finds the run
+            # The digests let `forget` find the run.
+            if row.metadata != real.metadata and not row.attributes.label_keys:
                 row.attributes.label_keys = label_keys(real.session, real.metadata)
             if self.failure and row.metadata == _WITHHELD:
                 row.metadata = None  # readers take it for JSON
