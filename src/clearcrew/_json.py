@@ -71,9 +71,8 @@ def format_problems(error: ValidationError, most: int = 5) -> str:
         if where and problem["type"] != "missing":
             line += f" (got {shorten(repr(problem['input']), 80)})"
         lines.append(line)
-    return scrub(
-        hide_passwords("; ".join(lines))
-    )  # a validator's message may quote a key, and a model reads this
+    # A validator's message may quote a key, and a model reads this.
+    return scrub(hide_passwords("; ".join(lines)))
 
 
 @lru_cache(maxsize=512)

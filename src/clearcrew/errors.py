@@ -67,9 +67,8 @@ class RunFailed(_RunStopped):
     partial: str | list[Any] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from clearcrew._pickling import (
-            portable,
-        )  # items of a local class must not keep the error from its reader
+        # Items of a local class must not keep the error from its reader.
+        from clearcrew._pickling import portable
 
         return type(self), self.args, vars(self) | {"partial": portable(self.partial)}
 

@@ -95,9 +95,8 @@ def gets_new_tries(call: Scope, next_call: str) -> bool:
         s.is_recorded or s.span.kind == "delegation" for s in call.ancestors()
     ):
         return False
-    is_borrowed = (call.span.reason or "").startswith(
-        "reused"
-    )  # by a rerun, from a run that may have gone on
+    # A rerun borrows replies from a run that may have gone on.
+    is_borrowed = (call.span.reason or "").startswith("reused")
     return is_borrowed or (call.is_recorded and _had_failed(call) and not is_format_1(call))
 
 

@@ -163,9 +163,8 @@ def _log(event: RunEvent) -> None:
     }
     fields |= {name: getattr(span, name) for name in _SPAN_FIELDS}
     fields["layer"] = span.layer or _LAYER_OF_KIND.get(span.kind, "orchestration")
-    if span.kind == "tool" and (
-        span.digest or span.status == "skipped"
-    ):  # else the model may have made it up
+    # Any other tool's name may be one that the model made up.
+    if span.kind == "tool" and (span.digest or span.status == "skipped"):
         fields["tool"] = span.name
     if event.attempt:
         fields |= {name: getattr(event.attempt, name) for name in _ATTEMPT_FIELDS}

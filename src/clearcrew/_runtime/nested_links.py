@@ -131,6 +131,5 @@ class _OuterEffects(OwnEffects):
 
     def pass_key(self, effect: OwnEffect, run_id: str, *, allow_repeats: bool) -> None:
         super().pass_key(effect, run_id, allow_repeats=allow_repeats)
-        self._keys.setdefault(
-            effect.step.span_id, (effect.step, run_id)
-        )  # a second try may be in another run
+        # A second try may be in another run.
+        self._keys.setdefault(effect.step.span_id, (effect.step, run_id))

@@ -78,9 +78,8 @@ class OwnEffects:
     """A resumed run fills this again as it goes over its record. Tools' calls are alike if they share a form."""
 
     def __init__(self) -> None:
-        self._turns: dict[
-            tuple[str | None, str], ToolTurn
-        ] = {}  # by the id of the span around it, and its path
+        # By the id of the span around the turn, and its path.
+        self._turns: dict[tuple[str | None, str], ToolTurn] = {}
         self._by_job: dict[tuple[str | None, str | None], list[OwnEffect]] = {}  # and by task
         self._keys: dict[str, tuple[SpanRow, str]] = {}  # by span id
 

@@ -88,9 +88,8 @@ def place_run(config: RunConfig) -> Iterator[Placement]:
             )
     except BaseException as error:
         trouble = _as_told(_trouble_after(error), place)
-        if (
-            link and link.location and isinstance(error, RunFailed)
-        ):  # the outer run records what a step raises
+        # The outer run records what a step raises.
+        if link and link.location and isinstance(error, RunFailed):
             error.args = (f"The run {link.run_id} {trouble.message}.\n  {trouble.fix}",)
         raise
     finally:

@@ -163,9 +163,8 @@ def _check_one_reading(file: InputFile, encoding: str, scores: dict[str, float])
     if encoding == "cp1252":
         close = [name for name in scores if scores[name] * _CLEAR_LEAD >= scores[encoding]]
         rivals = [name for name in close if _gives_a_language(name, words)]
-        if re.search(
-            rb"\xe7[aou]", file.data
-        ):  # as in façade. Latvian puts no vowel after its letter for that byte
+        # As in façade. Latvian puts no vowel after its letter for that byte.
+        if re.search(rb"\xe7[aou]", file.data):
             rivals = [name for name in rivals if name != "cp1257"]
         words = [word for word in words if not re.sub(_FRENCH, b"e", word).replace(b"\xe9", b"e").isascii()]
         if re.search(_MAC_OR_DOS, b" ".join(words)):

@@ -17,9 +17,8 @@ from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal._removed import find_changes, split_change
 
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
-)  # printable, in name
+# Python calls these printable, but they show nothing.
+_BLANK = re.compile("[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]")
 _NOT_SHOWN = object()
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _LIMITS = {

@@ -147,9 +147,8 @@ def _ensure_tables(db: sqlite3.Connection, file: str) -> sqlite3.Connection:
     if not _has_sessions(db):
         with db:
             db.execute("BEGIN IMMEDIATE")
-            for column in (
-                () if _has_sessions(db) else _SESSION_COLUMNS
-            ):  # another process may have been first
+            # Another process may have been first.
+            for column in () if _has_sessions(db) else _SESSION_COLUMNS:
                 db.execute(f"ALTER TABLE memories ADD COLUMN {column}")
     return db
 

@@ -150,9 +150,8 @@ class Memory:
     def _session_of(self, run: Run, scope: str) -> str:
         row, crew = run.writer.row, run.config.definitions.get("crew")
         is_served = row.queue and crew and any(each.memory is self for each in [crew, *crew._all_agents])
-        names_caller = scope and not (
-            is_served and scope == self.scope
-        )  # a served crew's own scope is everyone's
+        # A served crew's own scope is everyone's.
+        names_caller = scope and not (is_served and scope == self.scope)
         return row.session or ("" if names_caller or self.shared else implied_session(run))
 
     def _note_file(self, run: Run) -> None:

@@ -131,9 +131,8 @@ def _name_and_attributes(
         operation, key = _OPERATIONS[span.kind]
         attributes |= {"gen_ai.operation.name": operation, key: subject}
         return _fit_text(f"{operation} {subject}"), attributes
-    if span.kind in ("approval", "tool") or span.path.endswith(
-        "/output_file"
-    ):  # these can quote the run's data
+    # The names of these spans can quote the run's data.
+    if span.kind in ("approval", "tool") or span.path.endswith("/output_file"):
         return span.kind, attributes | {"clearcrew.name": span.name if with_content else None}
     return _fit_text(f"{span.kind} {span.name}"), attributes
 

@@ -56,9 +56,8 @@ class BaseTool(BaseModel):
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
-    _ignored_keywords: ClassVar[frozenset[str]] = (
-        frozenset()
-    )  # CrewAI's, which get a warning and not an error
+    # CrewAI's keywords, which get a warning and not an error.
+    _ignored_keywords: ClassVar[frozenset[str]] = frozenset()
 
     name: str = Field(description="The name that the model calls the tool by.")
     description: str = Field(description="What the model is told about the tool.")

@@ -188,9 +188,8 @@ class MCPServerHTTP(MCPServer):
         from mcp.client.streamable_http import streamable_http_client
 
         async with (
-            httpx2.AsyncClient(
-                headers=self.headers, timeout=None
-            ) as http,  # Session's callers set the timeouts
+            # Session's callers set the timeouts.
+            httpx2.AsyncClient(headers=self.headers, timeout=None) as http,
             streamable_http_client(self.url, http_client=http) as streams,
         ):
             yield streams
