@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 HIDDEN = "[hidden]"
 SHORTEST = 8  # anything shorter turns up inside innocent words and numbers
@@ -34,6 +34,7 @@ _ORDINARY = re.compile(
     """,
     re.VERBOSE,
 )
+_URL_WITH_PASSWORD = re.compile(r"[\w+:.-]+://[^\s/:]*:(?P<password>[^\s/]+)@")
 _NEVER_ESCAPED = re.compile(r"[\w.-]+", re.ASCII)
 _FEW = 64  # up to this many spellings, looking for each is quicker than the index
 _GRAM = 4
@@ -234,5 +235,9 @@ def _read_environment() -> None:
     current = getattr(os.environ, "_data", os.environ)
     if current != _environment:
         latest = dict(current)  # in one step, as another thread may be changing it
-        register_named_keys({os.fsdecode(name): os.fsdecode(value) for name, value in latest.items()})
+        variables = {os.fsdecode(name): os.fsdecode(value) for name, value in latest.items()}
+        register_named_keys(variables)
+        for url in filter(None, map(_URL_WITH_PASSWORD.match, variables.values())):
+            if url.string.count(url["password"]) == 1:  # else it is the user's or the database's name too
+                register_keys(url["password"], unquote(url["password"]))
         _environment = latest

@@ -373,3 +373,17 @@ def test_a_key_in_a_stream_that_breaks_off_is_in_no_event_and_not_stored(key, le
     run = JournalReader(Journal()).find("last")
     bodies = "".join(run.document(attempt.reply) for attempt in run.attempts.values())
     assert "".join(re.findall(r'"content": "(.*?)"', bodies)) == "Yes it is"
+
+
+def test_the_password_in_a_variable_s_url_is_a_key_unless_it_names_the_database_too(key, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", url := f"postgresql://app:{quote(key, safe='')}@db/clinic")
+    monkeypatch.setenv("TEST_URL", "postgresql://app:clinic_dev_17@db/clinic_dev_17")
+
+    def health():
+        """Check the database."""
+        return f"{url} with {key}, and clinic_dev_17"
+
+    model = ScriptedModel([call_tool("health"), "Fine."])
+    solo(model, [health]).kickoff()
+    told = str(model.requests[-1].body)
+    assert not holds(told + stored(), key) and "clinic_dev_17" in told
