@@ -69,3 +69,20 @@ def test_call_is_in_doubt_if_its_request_was_sent_and_not_answered(client, how):
 
         result = solo(ScriptedModel([call_tool("pay"), "Done."]), [pay]).kickoff()
     assert codes(result) == ["tool-error" if how in ("400", "refused") else "tool-timeout"]
+
+
+@pytest.mark.parametrize(
+    ("message", "code"),
+    [
+        ("Connection lost while waiting for the bank", "tool-timeout"),
+        ("Lost connection to MySQL server during query", "tool-timeout"),
+        ("server closed the connection unexpectedly", "tool-timeout"),
+        ("Connection closed by server.", "tool-timeout"),
+        ("Connection refused", "tool-error"),
+    ],
+)
+def test_an_error_whose_words_alone_tell_of_a_lost_connection_is_in_doubt(message, code):
+    def pay():
+        raise ConnectionError(message)
+
+    assert codes(solo(ScriptedModel([call_tool("pay"), "Done."]), [pay]).kickoff()) == [code]

@@ -17,6 +17,10 @@ _NO_ANSWER = re.compile(
     r"|IncompleteRead|ChunkedEncoding|RemoteProtocolError|ClientPayloadError|^ReadError"
     r"|BadStatusLine|SSLEOFError|SSLZeroReturnError|SSLSyscallError"
 )
+_SAYS_NO_ANSWER = re.compile(
+    r"(?i)timed out|broken pipe|(lost|closed) (the )?connection|server disconnected"
+    r"|connection (was |is )?(lost|reset|aborted|dropped|broken|closed by)"
+)
 _NEVER_SENT = "NewConnectionError"  # urllib3 derives it from its timeout
 _LOST_CONNECTION = errno.ECONNRESET, errno.ECONNABORTED, errno.EPIPE
 _FROM_GATEWAY = 502, 504, 520, 524  # a proxy passed the request on, and got no answer
@@ -48,7 +52,7 @@ def _is_unanswered(error: BaseException) -> bool:
     statuses.append(getattr(fields.get("response"), "status_code", None))
     if fields.get("is_in_doubt") is True or any(type(s) is int and s in _FROM_GATEWAY for s in statuses):
         return True
-    return "timed out" in error_text(error).lower()
+    return bool(_SAYS_NO_ANSWER.search(error_text(error)))
 
 
 class Doubts:
