@@ -20,6 +20,7 @@ INVALID = (
     "That reply cannot be used: {problem}. Reply again, with JSON only, and no words before or after it."
 )
 REJECTED = "That answer was rejected: {feedback}\nGive a corrected answer in full."
+REPLACES_FILE = "Your answer will replace the file {name} that you wrote. Answer with that file's whole text."
 CUT_OFF = (
     "Your reply passed the length limit, and was lost. Give it again in fewer words, leaving nothing out."
 )

@@ -12,9 +12,10 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.parts import json_only, library
 from clearcrew._agent.stop_reasons import stop_fault
 from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply, require_clear
-from clearcrew._agent.tool_calls import Toolbox, ToolOutcome, answer_among
+from clearcrew._agent.tool_calls import Toolbox, ToolOutcome
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, schema_of
+from clearcrew._keys import scrub
 from clearcrew._runtime.accept import OF_A_REPLY, gets_new_tries, offer_accept
 from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
 from clearcrew._runtime.model_call import CallResult, call_model, recorded_wording
@@ -64,6 +65,11 @@ class Conversation:
     @property
     def has_used_tools(self) -> bool:
         return self._compaction is not None or any(message.calls for message in self.messages)
+
+    @property
+    def calls_made(self) -> Sequence[ToolCall]:
+        """The calls of users' tools that have succeeded, with their validated arguments."""
+        return self._made
 
     def add_user_message(self, *parts: Part, images: Sequence[str] = ()) -> None:
         self.toolbox.settle()
@@ -219,12 +225,11 @@ class Conversation:
         """Return the task's answer if a tool gave it, and how many more turns may call tools."""
         outcomes = await self.toolbox.run_calls(reply.calls, scope, turn)
         for call, outcome in zip(reply.calls, outcomes, strict=True):
-            self.messages.append(
-                Message("tool", outcome.text, outcome.parts, answers=call, failed=outcome.failed)
-            )
+            told = scrub(outcome.text) if outcome.is_answer else outcome.text  # only an answer keeps its keys
+            self.messages.append(Message("tool", told, outcome.parts, answers=call, failed=outcome.failed))
             if outcome.arguments and not outcome.failed:
                 self._made.append(call._replace(arguments=outcome.arguments))
-        if answer := answer_among(outcomes):
+        if answer := self.toolbox.take_answer():
             return answer, turns_left
         if any(outcome.is_loop for outcome in outcomes):
             turns_left = 0

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import clearcrew._prompts as prompts
@@ -18,6 +19,7 @@ from clearcrew._keys import scrub
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.own_effects import ConversationEffects, ToolTurn
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._text import clip, digest, format_list
 from clearcrew._tool_names import are_alike, find_name, nearest_name
 from clearcrew._types import Part, Reply, Request, ToolCall, ToolSpec
@@ -103,6 +105,7 @@ class ToolHandler(ABC):
     own_words = ""  # the user's words in `spec` that `digest` does not cover
     coworkers: Sequence[Coworker] = ()
     finds_duplicates = False  # among the calls of one reply. Else they are compared as the model wrote them
+    gives_answer = False  # its result is the task's answer
     routing_arguments: Collection[str] = ()  # those that say who does the job, and not what it is
 
     @abstractmethod
@@ -142,6 +145,8 @@ class Toolbox:
         self._unmade: dict[str, Finding] = {}  # by the text of a call that did not run
         self._refusal_counts: Counter[Hashable] = Counter()  # of turns
         self._turn = ToolTurn(ConversationEffects(), 0, 0)
+        self._answers: dict[Hashable, list[ToolOutcome]] = {}  # by call, until the answer is whole
+        self._has_whole_answer = False
         # Of the present reply
         self._admitted: list[Hashable] = []
         self._counted: set[Hashable] = set()
@@ -180,7 +185,34 @@ class Toolbox:
                 made = call.invocation.call
                 for text in [text for text in self._unmade if describes(text, made, self._handlers)]:
                     outcome.scope.resolve(self._unmade.pop(text))
+        self._collect_answers(checked, outcomes, waits=not is_format_1(scope))
         return outcomes
+
+    def _collect_answers(
+        self, checked: Sequence[_Checked], outcomes: Sequence[ToolOutcome], *, waits: bool
+    ) -> None:
+        """If one of a reply's calls for the answer gave none, the others wait while the model is told of it."""
+        asked = [
+            (_as_written(call.invocation), outcome)
+            for call, outcome in zip(checked, outcomes, strict=True)
+            if call.handler and call.handler.gives_answer
+        ]
+        given: dict[Hashable, list[ToolOutcome]] = {}
+        for call, outcome in asked:
+            if outcome.is_answer:
+                given.setdefault(call, []).append(outcome)
+        self._answers |= given
+        is_whole = all(call in given for call, _ in asked)
+        self._has_whole_answer = bool(given) and (is_whole or not waits)
+
+    def take_answer(self) -> ToolOutcome | None:
+        """The task's answer, if tools have given it. Several are all part of it, in the order of their calls."""
+        if not self._has_whole_answer:
+            return None
+        first, *others = chain.from_iterable(self._answers.values())
+        self._answers = {}
+        texts = dict.fromkeys([first.text, *(answer.text for answer in others if not answer.is_spare)])
+        return first if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
 
     def note_unmade_calls(self, reply: Reply, request: Request, call: Scope) -> None:
         """Calls in a reply's text did not run. Each is a finding until the model makes it, or quotes it."""
@@ -199,6 +231,7 @@ class Toolbox:
             call.resolve(self._unmade.pop(text))
 
     def close(self, scope: Scope) -> None:
+        self._answers = {}
         for handler in self._handlers.values():
             handler.close(scope)
 
@@ -307,15 +340,6 @@ class Toolbox:
             else:
                 still_open.append(refused)
         self._open_refusals = still_open
-
-
-def answer_among(outcomes: Sequence[ToolOutcome]) -> ToolOutcome | None:
-    """The task's answer, if tools gave it. Several are all part of it, in the order of their calls."""
-    answers = [outcome for outcome in outcomes if outcome.is_answer]
-    if not answers:
-        return None
-    texts = dict.fromkeys(answer.text for answer in answers if answer is answers[0] or not answer.is_spare)
-    return answers[0] if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
 
 
 def _lost_a_reply(scope: Scope, turn: str) -> bool:

@@ -60,6 +60,7 @@ class UserToolHandler(ToolHandler):
 
     def __init__(self, tool: BaseTool) -> None:
         self.tool, self.name, self.spec = tool, tool.name, tool._spec()
+        self.gives_answer = tool.result_as_answer
         if _is_described_by_library(type(tool)):
             self.digest, self.own_words = LIBRARY, tool._own_words()
         else:

@@ -27,6 +27,8 @@ from clearcrew._runtime.step import is_format_1
 from clearcrew._runtime.user_code import call_recorded
 from clearcrew._text import digest
 from clearcrew._threads import in_thread
+from clearcrew._tool_names import find_name
+from clearcrew._types import ToolCall
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.journal import Journal
 
@@ -146,6 +148,29 @@ def check_answer_format(state: CrewState, node: Node, output: TaskOutput, scope:
         raise AnswerRejected("invalid-output", problem, feedback, error.fix) from None
 
 
+def written_by_agent(state: CrewState, node: Node, calls: Sequence[ToolCall]) -> str:
+    """What a task's own calls of file tools have put in its `output_file`, which its answer will replace."""
+    task = node.agent_task
+    if not (calls and (path := output_path(state, node))):
+        return ""
+    tools = {tool._spec().name: tool for tool in state.team.tools(state.team.agent_for(task), task)}
+    for call in reversed(calls):
+        tool, arguments = tools.get(find_name(call.name, tools) or ""), parse_if_json(call.arguments)
+        written = tool._file_written(arguments) if tool and isinstance(arguments, dict) else None
+        if written and os.path.realpath(written[0]) == os.path.realpath(path):
+            return written[1]
+    return ""
+
+
+def check_answer_holds(state: CrewState, node: Node, written: str, answer: str) -> None:
+    """Reject an answer such as "I wrote the file", which would take the place of the agent's report."""
+    is_held = "".join(written.split()) in "".join(answer.split())
+    if not is_held and parse_if_json(written) != parse_if_json(answer) and (path := output_path(state, node)):
+        problem = f"the agent wrote {path} with a tool, and its answer would replace that with other text"
+        fix = "Remove the task's output_file, or the tool that writes files."
+        raise AnswerRejected("invalid-output", problem, prompts.REPLACES_FILE.format(name=path.name), fix)
+
+
 async def write_output_file(state: CrewState, node: Node, output: TaskOutput, scope: Scope) -> None:
     if not node.task.output_file:
         return
@@ -179,7 +204,7 @@ def _render(target: _Target, output: TaskOutput, *, is_old: bool) -> bytes:
             raise Fault("invalid-output", problem, error.fix) from None
         # The run has been paid for, and began when any file got the output as text.
         tell(f"warning: {target.path} gets plain text, as the older release began this run: {error.problem}.")
-        return render(output, "")
+        return render(output, "") if output.raw else b""
 
 
 def _write(target: _Target, data: bytes, journal: Journal) -> str:

@@ -78,8 +78,8 @@ def render(output: TaskOutput, suffix: str) -> bytes:
     if _BINARY.fullmatch(suffix):
         raise WrongFormat("its output is not bytes", _USE_BYTES)
     value = output._answer()
-    if value == "" and output._value is None and suffix in (*_TABLES, *_JSON_LINES):
-        raise WrongFormat("its output is nothing", "Return the rows, or [] if there are none.")
+    if value == "" and output._value is None:
+        raise WrongFormat("its output is None", 'Return what the file is to hold, or "" or [] to empty it.')
     text = _from_text(value, suffix) if isinstance(value, str) else _from_value(output, value, suffix)
     return text.encode(errors="replace")
 

@@ -15,7 +15,7 @@ from clearcrew._agent.typed_output import describe_typed
 from clearcrew._crew.coworkers import build_conversation, delegation_context
 from clearcrew._crew.delegation import DelegationContext
 from clearcrew._crew.guardrails import apply_guardrails
-from clearcrew._crew.output_file import check_answer_format
+from clearcrew._crew.output_file import check_answer_format, check_answer_holds, written_by_agent
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.planning import augment_prompt, plan_block
@@ -24,7 +24,7 @@ from clearcrew._crew.task_output import read_output, typed_output
 from clearcrew._crew.task_prompt import answer_schema, output_blocks, task_parts, user_schema
 from clearcrew._json import Json, parse_if_json, to_text
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.step import request_approval
+from clearcrew._runtime.step import is_format_1, request_approval
 from clearcrew._text import clip
 from clearcrew.tools._coerce import input_schema
 
@@ -39,9 +39,15 @@ async def run_agent_task(
     else:
         conversation = await _start_conversation(state, node, context, scope)
     answers = itertools.count(1)
+    # Once an answer has held the text of the agent's file, later answers may revise it.
+    answered = {"", written_by_agent(state, node, conversation.calls_made)}
 
     async def accept(text: str, call: Scope) -> TaskOutput:
         number = next(answers)
+        written = written_by_agent(state, node, conversation.calls_made)
+        if written not in answered and not is_format_1(scope):
+            check_answer_holds(state, node, written, text)
+            answered.add(written)
         if call.value is None:
             output = await read_output(state, node, text, call, "validation")
         else:

@@ -161,6 +161,10 @@ class BaseTool(BaseModel):
     def _check(self) -> None:
         """Raise SetupError if no call could succeed. The crew calls this before a run starts."""
 
+    def _file_written(self, arguments: dict[str, Json]) -> tuple[str, str] | None:
+        """The path and the text of the file that a call writes, for the built-in tools that write one."""
+        return None
+
     def _function(self) -> Callable[..., Any]:
         """The function that a call of the tool runs."""
         if type(self)._run is not BaseTool._run:

@@ -171,6 +171,9 @@ class WriteFile(_FileTool):
         if self.root.exists():  # otherwise the first write creates it
             super()._check()
 
+    def _file_written(self, arguments: dict[str, Any]) -> tuple[str, str] | None:
+        return os.path.join(self.root, str(arguments.get("path"))), str(arguments.get("content", ""))
+
     def _run(self, path: str, content: str) -> str:
         resolved, data = self._resolve_path(path), content.encode()
         _check_size(len(data), path)

@@ -125,6 +125,10 @@ class FileWriterTool(BaseTool):
         description="Whether the model may replace any file, and not only one that a run wrote.",
     )
 
+    def _file_written(self, arguments: dict[str, Any]) -> tuple[str, str] | None:
+        path = os.path.join(str(arguments.get("directory") or ""), str(arguments.get("filename")))
+        return WriteFile(self.base_dir)._file_written(arguments | {"path": path})
+
     def _run(
         self, filename: str, content: str, directory: str | None = None, overwrite: bool | str = False
     ) -> str:
