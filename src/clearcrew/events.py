@@ -346,6 +346,8 @@ class BaseEventListener:
 def _translate(open_calls: dict[str, dict[str, Any]], event: RunEvent) -> None:
     """Emit CrewAI's events for one of ours. `open_calls` has the fields of the run's unfinished model calls."""
     span = event.span
+    if event.is_recorded:
+        return
     if event.type == "text":
         chunk = LLMStreamChunkEvent(**open_calls[span.span_id], output="", response="", chunk=event.text)
         crewai_event_bus.emit(None, chunk)

@@ -39,8 +39,14 @@ async def deliver_held(state: CrewState, node: Node) -> None:
     state.held.remove(node.name)
     scope.lift_time_limit()  # it was for the task's own work
     await deliver(state, node)
-    content = SpanContent(output=output.raw)
-    scope.run.emit("deliver", scope.span, content=content, definitions=scope.definitions, value=output)
+    scope.run.emit(
+        "deliver",
+        scope.span,
+        content=SpanContent(output=output.raw),
+        definitions=scope.definitions,
+        value=output,
+        is_recorded=bool(scope.parent and (scope.parent.is_recorded or scope.parent.has_recorded("after:0"))),
+    )
 
 
 def must_hold(state: CrewState, task: Scope, key: str) -> bool:

@@ -20,7 +20,7 @@ from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.planning import plan_tasks
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools, ignored_keywords
 from clearcrew._crew.recorded_names import keep_recorded_names
-from clearcrew._crew.retrieval import check_knowledge, check_stores
+from clearcrew._crew.retrieval import check_knowledge, check_stores, input_scope
 from clearcrew._crew.reuse import ReuseGuard
 from clearcrew._crew.scheduler import run_sequential
 from clearcrew._crew.second_hand import refuse_second_hand
@@ -89,6 +89,7 @@ class CrewKickoff:
         check_manager(state, scope)
         check_knowledge(state.team, scope)
         self.reuse.apply(scope)
+        scope.memory_scope = input_scope(state.team) or scope.memory_scope
         self._publish(state, scope)
         try:
             output = _crew_output(state, await _run_process(state, scope), scope)

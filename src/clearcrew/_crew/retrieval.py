@@ -142,6 +142,13 @@ def has_input_scope(crew: CrewDefinition) -> bool:
     return any(binding and binding.scoped_by._input for binding in bindings)
 
 
+def input_scope(team: Team) -> str:
+    """The memory's scope, if an input fills it. A memory that a tool opens goes by it too."""
+    bindings = (_memory_of(team.crew, agent) for agent in team.reachable_agents)
+    scoped = next((each.scoped_by for each in bindings if each and each.scoped_by._input), None)
+    return scoped._scope_from(team.inputs.plain) if scoped else ""
+
+
 def memory_owner(crew: CrewDefinition) -> str:
     """What a crew's memories are stored under: the name that the user gave it, or else its texts."""
     return crew.name if crew.name and not is_lone_agent(crew) else f"\0{fingerprint(crew)}"
@@ -169,7 +176,7 @@ def _is_isolated(binding: _MemoryBinding, team: Team, scope: Scope) -> bool:
 
 
 def _session(binding: _MemoryBinding, scope: Scope) -> str:
-    return scope.run.writer.row.session or (implied_session(scope.run) if binding.is_common else "")
+    return scope.run.writer.row.session or (implied_session(scope) if binding.is_common else "")
 
 
 async def _search(

@@ -58,6 +58,7 @@ class RunEvent:
     content: SpanContent = field(default_factory=SpanContent)  # start, end
     definitions: Mapping[str, Any] = field(default_factory=dict)  # start, end: the crew, task and agent
     value: Any = None  # end, or deliver if it waited for a manager: the output, as the user's code gets it
+    is_recorded: bool = False  # start, end, deliver: it had happened before the run was resumed
     mask: InputMask = field(default_factory=InputMask)  # of the run's inputs
     _unredacted: tuple[SpanRow, Redactor] | None = None
 

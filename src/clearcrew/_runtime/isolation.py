@@ -24,12 +24,11 @@ def is_isolated(run: Run) -> bool:
     return not row.session and bool(row.queue or row.attributes.isolated)
 
 
-def implied_session(run: Run) -> str:
-    """Stands for the session of a run that has none. Runs whose metadata differs may be different people's."""
-    row = run.writer.row
-    if is_isolated(run):
-        return f"\0{run.id}"
-    labels = label_keys_of(row)
+def implied_session(scope: Scope) -> str:
+    """Stands for the session of a run that has none. Other metadata or another state may be another person's."""
+    if is_isolated(scope.run):
+        return f"\0{scope.run.id}"
+    labels = [*label_keys_of(scope.run.writer.row), *scope.state_ids]
     return f"\0{digest(*labels)}" if labels else ""
 
 

@@ -29,6 +29,7 @@ from clearcrew._runtime.changes import (
 from clearcrew._runtime.config import RerunFrom, WorkerShutdown
 from clearcrew._runtime.doubt import Doubts, is_flow_method
 from clearcrew._runtime.earlier_effects import EarlierEffects, EarlierStep
+from clearcrew._runtime.failed_kickoffs import FailedKickoffs
 from clearcrew._runtime.own_effects import OwnEffects
 from clearcrew._runtime.slots import Slots
 from clearcrew._runtime.unvisited import Leftovers, Unvisited, link_data
@@ -71,7 +72,7 @@ class Mode:
     _effects: EarlierEffects | None = None  # of the runs that do the same job: reruns, and what they draw on
 
     def __init__(self) -> None:
-        self.doubts, self.own_effects = Doubts(), OwnEffects()
+        self.doubts, self.own_effects, self.failed_kickoffs = Doubts(), OwnEffects(), FailedKickoffs()
 
     @property
     def has_history(self) -> bool:
@@ -161,6 +162,7 @@ class Resume(Mode):
     def __init__(self, record: RunReader) -> None:
         self.record = record.exact()
         self.doubts, self.own_effects = Doubts(self.record), OwnEffects()
+        self.failed_kickoffs = FailedKickoffs(self.record)
         if not (self.is_offline or record.row.parent) and (reruns := list(self.record.reruns())):
             self._effects = EarlierEffects([], reruns)
         self._visited: set[int] = set()
@@ -214,6 +216,13 @@ class Resume(Mode):
         if old.name != span.name and old.name.strip("<>").isidentifier():  # else the name was redacted
             raise run_changed(self.record, f"{describe_step(old)} has given its place to {span.name!r}.")
 
+    def _check_callback_not_moved(self, span: SpanRow) -> None:
+        """As from a task's `callback` to the crew's `task_callback`, where it would run again."""
+        for old in self.record.children.get(span.parent_id, ()):
+            is_same = (old.kind, old.name, old.digest) == (span.kind, span.name, span.digest)
+            if is_same and old.n not in self._visited and self.record.attempts_of[old.n]:
+                raise run_changed(self.record, f"{describe_step(old)} has run, and has since been moved.")
+
     def _check_unchanged(self, old: SpanRow, step: StepRequest) -> None:
         change = step_change(self.record, old, step)
         if change is not None:
@@ -238,6 +247,8 @@ class Resume(Mode):
     def _on_new_step(self, span: SpanRow, step: StepRequest, ancestors: Iterable[SpanRow]) -> None:
         if span.once or span.kind == "approval":
             self._refuse_repeat(span.name, self._unvisited.holder_of_effect(span.name, ancestors))
+        if span.kind == "callback":
+            self._check_callback_not_moved(span)
         super().lookup(span, step, ancestors)
 
     def check_new_effect(self, name: str, ancestors: Iterable[SpanRow]) -> None:
@@ -340,7 +351,7 @@ class Rerun(Mode):
         self._own, self._earlier = own, earlier.exact()
         self.record, self.slots, self.borrows_from = own.record, own.slots, [earlier.run_id]
         self._reusable = _spans_before(earlier, start.task)
-        self.doubts, self.own_effects = own.doubts, own.own_effects
+        self.doubts, self.own_effects, self.failed_kickoffs = own.doubts, own.own_effects, own.failed_kickoffs
         if not start.repeat_effects:
             lineage = list(self._earlier.lineage())
             known = {record.run_id for record in (*lineage, own.record) if record}

@@ -44,6 +44,7 @@ class OwnEffect:
     earlier: Sequence[OwnEffect] = ()  # the like steps of the same conversation, job or task
     result: StepResult | None = None
     first_result: StepResult | None = None  # of the step that it is a second try at
+    in_failed_kickoff: SpanRow | None = None  # the like step, if another step made this kickoff before
     has_raised: bool = False
     has_passed_key: bool = False  # to a later step
 
@@ -120,6 +121,8 @@ class OwnEffects:
 
     def pass_key(self, effect: OwnEffect, run_id: str, *, allow_repeats: bool) -> None:
         """A second try takes the first one's idempotency key. Each earlier step stands for one later step."""
+        if effect.in_failed_kickoff:
+            self._keys[effect.step.span_id] = effect.in_failed_kickoff, run_id
         for old in effect.earlier:
             if not old.has_passed_key and effect.does_over(old, allow_repeats=allow_repeats):
                 old.has_passed_key, effect.first_result = True, old.result

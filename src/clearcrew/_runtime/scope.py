@@ -16,6 +16,7 @@ from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.budget import Budget, DelegationCounter, LimitExceeded, UsageTracker
 from clearcrew._runtime.caught import CaughtErrors
 from clearcrew._runtime.config import RunConfig, WorkerShutdown
+from clearcrew._runtime.events import EventType
 from clearcrew._runtime.retries import Effect, FailedTry, Try
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.span import SpanRecorder
@@ -60,8 +61,10 @@ class Scope(SpanRecorder):
         "checks",
         "counter",
         "definitions",
+        "memory_scope",
         "observers",
         "parent",
+        "state_ids",
         "trackers",
         "tries",
         "value",
@@ -85,6 +88,9 @@ class Scope(SpanRecorder):
             self.trackers, self._deadline = (*run.overrides.shared_trackers, run.tracker), None
             self.counter = DelegationCounter(run.tracker.budget)
             self.checks, self.definitions = run.config.checks, run.config.definitions
+        # Whose work it is, for memory: the scope that a crew's input has filled, and the ids given to `@persist`.
+        self.memory_scope: str = parent.memory_scope if parent else ""
+        self.state_ids: tuple[str, ...] = parent.state_ids if parent else ()
         self.tries: tuple[Try, ...] = parent.tries if parent else ()  # those that it lies in, outermost first
         self._failed_tries: dict[Hashable, list[FailedTry]] = {}  # of its children, by job
         self.value: Any = None  # the output, as the user's code gets it
@@ -119,7 +125,7 @@ class Scope(SpanRecorder):
 
     def __enter__(self) -> Self:
         self._stage()
-        self.run.emit("start", self.span, content=self._content, definitions=self.definitions)
+        self._emit("start")
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
@@ -153,7 +159,12 @@ class Scope(SpanRecorder):
             span.reason = span.reason or error_text(error) or None
         span.ms = (self.run.writer.now() - span.started) * 1000
         self._stage()
-        self.run.emit("end", span, content=self._content, definitions=self.definitions, value=self.value)
+        self._emit("end", value=self.value)
+
+    def _emit(self, type: EventType, **fields: Any) -> None:
+        if self.run.listeners:
+            fields |= {"content": self._content, "definitions": self.definitions}
+            self.run.emit(type, self.span, is_recorded=self._is_final, **fields)
 
     def skip(self, reason: str, output: str = "") -> None:
         """Record the span as skipped, in place of entering it."""

@@ -168,6 +168,8 @@ def _possible_repeat(scope: Scope, effect: OwnEffect, alike: Sequence[str]) -> P
             return PossibleRepeat("in a try that raised")
         if effect.sent_back():
             return PossibleRepeat("before it was sent back")
+        if effect.in_failed_kickoff:
+            return PossibleRepeat("in a kickoff that failed")
     return PossibleRepeat("earlier") if asked else None  # whatever the timing is now
 
 
@@ -332,6 +334,10 @@ def _note_effect(
     scope.run.own_effects.add(effect, alike, jobs)
     if is_format_1(scope):
         effect.earlier = ()
+    else:
+        kickoffs, asked = scope.run.mode.failed_kickoffs, digest(request.text)
+        kickoffs.add(scope.span, asked, above)
+        effect.in_failed_kickoff = kickoffs.first_try(scope.span, asked, above, is_once=effect.is_once)
     return effect
 
 

@@ -31,15 +31,14 @@ from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import SetupError
-from clearcrew.flow._graph import ObjectGraph
 from clearcrew.flow._inputs import check_recorded, may_be_codes, recordable_inputs, refuse_misspelt_keyword
 from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
 from clearcrew.flow._labels import check_listeners
 from clearcrew.flow._layouts import FlowAttributes, layout_of, note_users_package
+from clearcrew.flow._reuse import InstanceHistory
 from clearcrew.flow._state import (
     blank_state,
     copy_if_data,
-    copy_state,
     declared_state,
     has_field,
     new_state,
@@ -91,9 +90,8 @@ class Flow(Generic[StateT]):
     method_outputs: list[Any]
     # Names with two underscores cannot clash with the methods of a user's flow.
     __state: Any = None
-    __unused_state: Any = None  # with `@persist`, a copy of the state as it was before the first kickoff
     __kickoff: FlowKickoff | None = None
-    __last: tuple[str, ObjectGraph] | None = None  # the latest kickoff's span, and its objects
+    __history: InstanceHistory | None = None
     __untracked: frozenset[str] = frozenset()  # the names on `self` that hold nothing of the user's
     # There is no attribute `accept`, as a user's flow may well have a method or a field of that name.
     __accept: Sequence[str] | None = None
@@ -262,8 +260,7 @@ class Flow(Generic[StateT]):
         if inputs is None and run_id:
             inputs = recorded_inputs(self.journal, run_id)
         recordable = Inputs(recordable_inputs(inputs))
-        if any(method.persists for method in methods) and not self.__kickoff:
-            self.__leave_other_ids_state(inputs or {})
+        self.__history = self.__history or InstanceHistory(self.__state, has_fixed_id="id" in self.__given)
         config = RunConfig(
             name,
             recordable.json,
@@ -278,14 +275,8 @@ class Flow(Generic[StateT]):
         if self.__may_be_on_record(run_id):
             return config, inputs or {}, None
         self.__check_new_run(inputs or {})
-        return config, inputs or {}, self.__make_state(inputs or {})
-
-    def __leave_other_ids_state(self, inputs: Mapping[str, Any]) -> None:
-        """An instance that is used again keeps its state, but not for another id."""
-        if self.run_id is None:
-            self.__unused_state = copy_state(self.__state)
-        elif "id" in inputs and self.__state is not None and str(inputs["id"]) != self.flow_id:
-            self.__state = copy_state(self.__unused_state)
+        # After an earlier kickoff, only the run can tell which state the inputs are for.
+        return config, inputs or {}, None if self.run_id else self.__make_state(inputs or {})
 
     def __may_be_on_record(self, run_id: str | None) -> bool:
         if not check_resources(lambda: None):  # it is a replay
@@ -323,12 +314,17 @@ class Flow(Generic[StateT]):
 
         async def body(scope: Scope) -> Any:
             nonlocal root, ended
+            history, kind = self.__history, type(self)
+            assert history
+            persists = any(method.persists for method in methods_of(kind))
+            saved_id = inputs.get("id", self.__given.get("id")) if persists else None
+            self.__state = history.begin(scope, self.__state, saved_id, self.method_outputs)
             root = scope
-            self.__forget_last_kickoff(scope)
+            if saved_id is not None:
+                scope.state_ids += (str(saved_id),)
             given = {name for name in self.__given if name == "id" or self.run_id is None}
             self.run_id, self.status, self.method_outputs = scope.run.id, "running", []
             self.token_usage = scope.trackers[-1].usage
-            kind = type(self)
             self.__untracked = _OWN_NAMES | _method_names(kind)
             attributes = FlowAttributes(kind, _class_containers(kind), _OWN_NAMES)
             setup = FlowSetup(
@@ -348,7 +344,7 @@ class Flow(Generic[StateT]):
                 return await kickoff.run()
             finally:
                 self.__kickoff = None
-                self.__last = (scope.span.span_id, kickoff.recorder.graph) if kickoff.recorder else None
+                history.graph = kickoff.recorder.graph if kickoff.recorder else None
 
         try:
             value = await execute_run(config, body)
@@ -358,14 +354,6 @@ class Flow(Generic[StateT]):
         finally:
             if root:
                 self.status = root.span.status
-
-    def __forget_last_kickoff(self, scope: Scope) -> None:
-        last, self.__last = self.__last, None
-        if last:
-            span_id, graph = last
-            if span_id == scope.span.span_id:  # it is resumed, so it begins where it began
-                graph.revert(self.method_outputs)
-            graph.close()
 
     if not TYPE_CHECKING:  # or a type checker would accept any attribute
 

@@ -126,6 +126,9 @@ class ObjectGraph:
     def has_changed(self) -> bool:
         return bool(self._changed_nodes())
 
+    def has_state_changed(self) -> bool:
+        return not reachable([self.state], stop=self.attributes).isdisjoint(self._changed_nodes())
+
     def _changed_nodes(self) -> list[GraphNode]:
         return [node for layout, group in self._groups.items() for node in group.changed_nodes(layout)]
 
@@ -300,6 +303,19 @@ class ObjectGraph:
 
     def initial_parts(self, node: GraphNode) -> Parts:
         return self._initial.get(node) or (node.items, node.entries)
+
+    def changed_attributes(self) -> set[str]:
+        """Those of the instance that the run gave data, or changed inside."""
+        first, own = self.initial_parts(self.attributes)[1], vars(self.attributes.value)
+        return {
+            name
+            for name, member in self.attributes.entries.items()
+            if name in own
+            and (
+                (member is not first.get(name) and is_data(own[name]))
+                or not reachable([member], stop=self.attributes).isdisjoint(self._initial)
+            )
+        }
 
     def begin_here(self) -> None:
         """Count what the nodes hold now as what they held at kickoff."""

@@ -13,6 +13,7 @@ from clearcrew.journal import Journal
 
 _UNRECORDED = "<an object that cannot be recorded>"
 _KEYWORDS = "accept", "budget", "initial_state", "journal", "max_method_calls"
+_LABELS = "run_id", "session", "metadata"  # the keywords of `kickoff`
 
 
 def may_be_codes(value: object) -> bool:
@@ -23,11 +24,12 @@ def refuse_misspelt_keyword(flow: str, name: str, value: object) -> None:
     """A dict as the state takes any name, so a misspelt limit would end up there, and limit nothing."""
     import difflib
 
-    if name in ("run_id", "session", "metadata"):
+    if name in _LABELS:
         raise SetupError(
             f"{flow} has no keyword {name!r}. Pass it to kickoff(). If it is for the state, make it an input."
         )
     near = difflib.get_close_matches(name, [each for each in _KEYWORDS if not name.startswith(each)], 1, 0.85)
+    near += difflib.get_close_matches(name, [each for each in _LABELS if not name.startswith(each)], 1, 0.9)
     near += [kind.__name__.lower() for kind in (Budget, Journal) if isinstance(value, kind)]
     if near:
         raise SetupError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import typing
@@ -56,6 +57,13 @@ def blank_state(kind: Any, shell: Json) -> Any:
 
 def copy_state(state: Any) -> Any:
     return None if state is None else new_state(state, {})[0]
+
+
+def renew_id(state: Any) -> None:
+    """Give a copy an id of its own, if the one that it has was generated."""
+    with contextlib.suppress(ValueError):
+        if uuid.UUID(str(old := state_id(state))).version == 4:
+            update_state(state, {"id": type(old)(_new_id())})
 
 
 def copy_if_data(value: Any) -> Any:

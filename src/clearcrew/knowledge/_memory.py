@@ -16,7 +16,9 @@ from clearcrew._runtime.config import JournalLike, resolve_journal
 from clearcrew._runtime.isolation import implied_session
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.run import Run
+from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.stand_ins import label_stand_ins
+from clearcrew._runtime.trial import allows
 from clearcrew._text import suggest
 from clearcrew.errors import SetupError
 from clearcrew.journal import (
@@ -38,6 +40,7 @@ from clearcrew.knowledge._passages import (
 )
 
 _PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
+_BRACES = re.compile(r"""\{(?!["'{])[^{}]*\}?""")  # not those of JSON
 _MAX_CHARACTERS = 1_000_000
 
 
@@ -75,6 +78,12 @@ class Memory:
             raise SetupError("A memory's path is the name of a file, not a URL. Give a database as journal=.")
         if scope is not None and not (isinstance(scope, str) and scope.strip()):
             raise SetupError(f'A memory\'s scope is text, such as "{{user_id}}", not {scope!r}.')
+        for braces in _BRACES.findall(scope or ""):
+            if not _PLACEHOLDER.fullmatch(braces):
+                raise SetupError(
+                    f"No input can fill {braces} in a memory's scope, so all users would share it. "
+                    'Name one input, as in "{user_id}".'
+                )
         names = _PLACEHOLDER.findall(scope or "")
         if len(names) > 1:
             raise SetupError(
@@ -98,13 +107,16 @@ class Memory:
         """
         if not isinstance(text, str) or not text.strip() or len(text) > _MAX_CHARACTERS:
             raise SetupError(f"A memory is text of 1 to {_MAX_CHARACTERS:,} characters.")
-        journal, run = self._journal(), _current_run()
+        journal, caller = self._journal(), _calling_scope()
         note = Remembered(text, crew or "", self._single_scope(scope), session=_read_session(session))
         redact, audience = journal.redact, note.session
-        if run:  # it may hold what this run's caller said
+        if caller:  # it may hold what this run's caller said
+            if not _may_write(caller):
+                return
+            run = caller.run
             self._note_file(run)
             redact = journal_of[run].redact or redact
-            audience = audience or ("" if self.shared else self._session_of(run, note.scope))
+            audience = audience or ("" if self.shared else self._session_of(caller, note.scope))
             shown = note.session or (run.writer.row.session if audience else None)
             note = note._replace(run_id=run.id, session=shown or "")
         self._store(journal.location, f"note:{uuid.uuid4().hex}", note, redact, session=audience)
@@ -121,9 +133,9 @@ class Memory:
             session: Search what this session can recall. By default, what the current run can, or else a run
                 with no session.
         """
-        run, whose, session = _current_run(), self._single_scope(scope), _read_session(session)
-        if run and not session:
-            session = self._session_of(run, whose)
+        caller, whose, session = _calling_scope(), self._single_scope(scope), _read_session(session)
+        if caller and not session:
+            session = self._session_of(caller, whose)
         owners = None if crew is None else [crew]
         return self._search(self._journal().location, query, whose, crew, (), session, owners)
 
@@ -141,18 +153,20 @@ class Memory:
 
     def reset(self, *, scope: str | None = None, crew: str | None = None, session: str | None = None) -> int:
         """Remove the memories that `list` gives for the same arguments, and return their number."""
+        if (caller := _calling_scope()) and not _may_write(caller):
+            return 0
         return self._open(self._journal().location).delete(self._filter(scope, crew, session))
 
     def _journal(self) -> Journal:
-        run = None if self.journal else _current_run()
-        return journal_of[run] if run else resolve_journal(self.journal)
+        caller = None if self.journal else _calling_scope()
+        return journal_of[caller.run] if caller else resolve_journal(self.journal)
 
-    def _session_of(self, run: Run, scope: str) -> str:
-        row, crew = run.writer.row, run.config.definitions.get("crew")
+    def _session_of(self, caller: Scope, scope: str) -> str:
+        row, crew = caller.run.writer.row, caller.run.config.definitions.get("crew")
         is_served = row.queue and crew and any(each.memory is self for each in [crew, *crew._all_agents])
         # A served crew's own scope is everyone's.
         names_caller = scope and not (is_served and scope == self.scope)
-        return row.session or ("" if names_caller or self.shared else implied_session(run))
+        return row.session or ("" if names_caller or self.shared else implied_session(caller))
 
     def _note_file(self, run: Run) -> None:
         """`Journal.forget` finds a memory's own file through the runs that used it."""
@@ -179,7 +193,8 @@ class Memory:
             return str(scope)
         if self._input:
             raise SetupError(f"This memory is scoped by {self.scope!r}. Say whose you mean with scope=.")
-        return self.scope or ""
+        caller = None if self.scope or self.shared else _calling_scope()
+        return caller.memory_scope if caller else self.scope or ""
 
     def _filter(self, scope: str | None, crew: str | None, session: str | None) -> MemoryFilter:
         if scope is None and not self._input:
@@ -236,9 +251,13 @@ class Memory:
         return self._open(journal).search(which, query, embed_query(query, self.embeddings), self.results)
 
 
-def _current_run() -> Run | None:
+def _calling_scope() -> Scope | None:
     scope = outer_scope()
-    return scope.run if scope and scope.run.is_open else None
+    return scope if scope and scope.run.is_open else None
+
+
+def _may_write(caller: Scope) -> bool:
+    return allows(caller.run.overrides.trial, "memory") and not caller.is_replayed
 
 
 def _read_session(session: str | None) -> str:
