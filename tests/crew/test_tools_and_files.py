@@ -39,6 +39,21 @@ def test_an_answer_from_several_calls_waits_for_the_one_that_failed(again, monke
     assert replay(crew, result.run_id).raw == result.raw
 
 
+def test_it_waits_for_each_one_that_failed():
+    errors = {"south", "west"}
+
+    @tool(result_as_answer=True, read_only=True)
+    def sales(region: str) -> str:
+        """One region's part."""
+        if region in errors:
+            errors.remove(region)
+            raise ValueError("busy")
+        return region
+
+    model = ScriptedModel([regions("north", "south", "west"), regions("south"), regions("west")])
+    assert crew_of(model, [sales]).kickoff().raw.split() == ["north", "south", "west"]
+
+
 WRITES = [
     (WriteFile, call_tool("write_file", path="week.md", content="Sales rose.")),
     (

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 from clearcrew import Agent, Crew, Journal, Step, Task, current, tool
 from clearcrew.errors import RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, persist, router, start
+from clearcrew.knowledge import Memory
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 
@@ -243,3 +244,67 @@ def test_a_step_that_makes_another_step_s_failed_kickoff_again_asks():
     with pytest.raises(RunPaused):
         Crew(tasks=[Step(attempt, name="first"), Step(attempt, name="fallback")]).kickoff()
     assert paid == [7]
+
+
+@pytest.mark.parametrize("in_one_method", [True, False])
+def test_a_batch_that_is_started_again_does_not_pay_its_finished_items_again(in_one_method):
+    paid = []
+
+    def pay(invoice):
+        paid.append(invoice)
+
+    crew = Crew(tasks=[ask(ScriptedModel(["Ok.", DOWN, "Ok.", "Ok."], max_retries=0)), Step(pay)])
+
+    def attempt():
+        try:
+            return len(crew.kickoff_for_each([{"invoice": 7}, {"invoice": 8}], at_once=1))
+        except RunFailed:
+            return 0
+
+    class Payday(Flow):
+        @start("again", read_only=True)
+        def go(self):
+            return attempt() or (in_one_method and attempt())
+
+        @router(go, read_only=True)
+        def check(self, done):
+            return None if done else "again"
+
+    for _ in range(0 if in_one_method else 2):
+        with pytest.raises(RunPaused, match="in a kickoff that failed"):
+            Payday().kickoff(run_id="r")
+    if in_one_method:
+        Payday().kickoff()
+    assert paid == ([7, 8] if in_one_method else [7])
+
+
+def test_an_inner_flow_goes_by_an_outer_id_a_memory_scope_and_an_evaluation():
+    chat = Chat()
+
+    def talk(text):
+        return chat.kickoff({"text": text})
+
+    @persist()
+    class Outer(Flow):
+        @start(read_only=True)
+        def go(self):
+            return talk(self.state["id"])
+
+    assert [Outer().kickoff({"id": who}) for who in "ab"] == [["a"], ["b"]]
+    scoped = Crew(tasks=[Step(talk)], memory=Memory(scope="{text}"))
+    assert [scoped.kickoff({"text": who}).items for who in "cd"] == [["c"], ["d"]]
+    crew = Crew(tasks=[ask(ScriptedModel("Done.")), Step(talk, read_only=True)])
+    crew.test(
+        1, ScriptedModel(lambda asked: {"reason": "fine", "passed": True}), {"text": "a case", "invoice": 7}
+    )
+    assert crew.kickoff({"text": "live", "invoice": 7}).items == ["live"]
+
+
+def test_a_forgotten_state_is_not_used_though_no_id_is_given():
+    saved, plain = SavedChat(), Chat()
+    saved.kickoff({"id": "dan", "text": "a"}, session="dan")
+    plain.kickoff({"text": "a"}, session="dan")
+    Journal().forget(session="dan")
+    assert saved.kickoff({"text": "b"}, session="dan") == ["b"]
+    with pytest.raises(SetupError, match="forgotten"):
+        plain.kickoff({"text": "b"}, session="dan")

@@ -47,3 +47,27 @@ def test_an_evaluation_neither_stores_nor_removes_a_note():
     judge = ScriptedModel(lambda asked: {"reason": "fine", "passed": True})
     Crew(name="desk", tasks=[ask(guardrail=meddle)]).test(1, judge)
     assert [note.text for note in Memory().list()] == ["from production"]
+
+
+@pytest.mark.parametrize("is_own", [False, True])
+def test_the_scope_holds_in_a_crew_of_steps_and_before_its_kickoff(is_own):
+    scoped = Memory(scope="{user}")
+    memory = scoped if is_own else Memory()
+
+    def before(inputs):
+        memory.add(f"allergy of {inputs['user']}")
+        return inputs
+
+    def notes():
+        return [each.text for each in [*memory.search("allergy"), *memory.list()]]
+
+    crew = Crew(tasks=[Step(notes)], memory=scoped, before_kickoff_callbacks=[before])
+    for user in "ann", "bob":
+        assert crew.kickoff({"user": user}).items == [f"allergy of {user}"] * 2
+
+
+def test_a_reset_inside_a_run_leaves_other_sessions_alone():
+    for session in "ann", "bob":
+        Memory().add(f"of {session}", session=session)
+    Crew(tasks=[Step(lambda: Memory().reset(), name="reset")]).kickoff(session="ann")
+    assert [note.text for note in Memory().list()] == ["of bob"]

@@ -17,6 +17,17 @@ from crews import solo
 crew = solo(None, description="Refund {amount} to {account}")
 inputs = {"amount": 1, "account": "SAMPLE"}
 """
+INNER_FLOW = """
+from clearcrew import Crew, Step
+from clearcrew.flow import Flow, start
+class Chat(Flow):
+    @start()
+    def talk(self):
+        self.state["said"] = self.state.get("said", "") + self.state["text"]
+        return self.state["said"]
+chat = Chat()
+crew = Crew(tasks=[Step(lambda text: chat.kickoff({"text": text}), name="talk")])
+"""
 RELAY = """
 from crews import task
 from clearcrew import Crew
@@ -38,6 +49,14 @@ def test_labels_are_stored_and_are_part_of_what_a_key_must_match(serve, sql):
     for change in [{"session": "bob"}, {"session": None}, {"metadata": {"user": 18}}]:
         server.ask("POST", "/runs", body | change, status=409, Idempotency_Key="k")
     server.ask("POST", "/runs", body | {"session": " "}, status=422)
+
+
+def test_a_flow_that_requests_share_carries_nothing_between_them(serve):
+    Path("desk.py").write_text(INNER_FLOW)
+    server = serve("desk.py:crew")
+    for text in "ann", "bob":
+        run = server.settled(server.ask("POST", "/runs", {"inputs": {"text": text}}, status=202))
+        assert run["raw"] == text
 
 
 def test_samples_fill_no_request(serve, shop_model):

@@ -146,6 +146,7 @@ class Toolbox:
         self._refusal_counts: Counter[Hashable] = Counter()  # of turns
         self._turn = ToolTurn(ConversationEffects(), 0, 0)
         self._answers: dict[Hashable, list[ToolOutcome]] = {}  # by call, until the answer is whole
+        self._parts_asked_for = 0
         self._has_whole_answer = False
         # Of the present reply
         self._admitted: list[Hashable] = []
@@ -202,7 +203,10 @@ class Toolbox:
             if outcome.is_answer:
                 given.setdefault(call, []).append(outcome)
         self._answers |= given
-        is_whole = all(call in given for call, _ in asked)
+        if given:  # counted, as the call that puts a failed one right may have other arguments
+            parts = len(self._answers.keys() | {call for call, _ in asked})
+            self._parts_asked_for = max(self._parts_asked_for, parts)
+        is_whole = len(self._answers) >= self._parts_asked_for
         self._has_whole_answer = bool(given) and (is_whole or not waits)
 
     def take_answer(self) -> ToolOutcome | None:
@@ -210,7 +214,7 @@ class Toolbox:
         if not self._has_whole_answer:
             return None
         first, *others = chain.from_iterable(self._answers.values())
-        self._answers = {}
+        self._answers, self._parts_asked_for = {}, 0
         texts = dict.fromkeys([first.text, *(answer.text for answer in others if not answer.is_spare)])
         return first if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
 
@@ -231,7 +235,7 @@ class Toolbox:
             call.resolve(self._unmade.pop(text))
 
     def close(self, scope: Scope) -> None:
-        self._answers = {}
+        self._answers, self._parts_asked_for = {}, 0
         for handler in self._handlers.values():
             handler.close(scope)
 

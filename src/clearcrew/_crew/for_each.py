@@ -16,6 +16,7 @@ from clearcrew._runtime.changes import definition_change, name_effects
 from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import RunConfig, check_run_id, resolve_journal
 from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.failed_kickoffs import BATCH_FAILED
 from clearcrew._runtime.journals import journal_for, note_if_moved
 from clearcrew._runtime.placement import is_inside_run
 from clearcrew._runtime.unvisited import linked_effects
@@ -124,6 +125,10 @@ async def _run_all(kickoffs: Sequence[CrewKickoff], batch_id: str | None, at_onc
     try:
         return await gather_limited(run_item, range(len(kickoffs)), at_once=at_once)
     except Exception as error:
+        for scope in filter(None, (kickoffs[position].scope for position in finished)):
+            # The code may catch this and start the batch again, which must not repeat what these items did.
+            scope.fail_try(scope.tries[-1].done)
+            scope.annotate(BATCH_FAILED)
         how = "resume the run around them"
         if batch_id:
             how = f"call kickoff_for_each again with the same inputs and run_id={batch_id!r}"

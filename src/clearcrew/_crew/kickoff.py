@@ -20,7 +20,7 @@ from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.planning import plan_tasks
 from clearcrew._crew.preflight import check_definitions, check_models_and_tools, ignored_keywords
 from clearcrew._crew.recorded_names import keep_recorded_names
-from clearcrew._crew.retrieval import check_knowledge, check_stores, input_scope
+from clearcrew._crew.retrieval import check_knowledge, check_stores, fill_memory_scopes
 from clearcrew._crew.reuse import ReuseGuard
 from clearcrew._crew.scheduler import run_sequential
 from clearcrew._crew.second_hand import refuse_second_hand
@@ -70,6 +70,7 @@ class CrewKickoff:
             default_model=self._state.team.default_model if self._state else None,
         )
         self.reuse = ReuseGuard(crew, self.config)
+        self.scope: Scope | None = None  # once it has begun, if it is part of another run
 
     async def run(self) -> CrewOutput:
         self.reuse.check()
@@ -81,6 +82,7 @@ class CrewKickoff:
         return await execute_nested(self.config, self._run_crew, scope)
 
     async def _run_crew(self, scope: Scope) -> CrewOutput:
+        self.scope = scope if scope.parent else None
         state = self._state or _prepare_state(
             self._crew, await self._run_before_callbacks(scope), None, scope
         )
@@ -89,7 +91,7 @@ class CrewKickoff:
         check_manager(state, scope)
         check_knowledge(state.team, scope)
         self.reuse.apply(scope)
-        scope.memory_scope = input_scope(state.team) or scope.memory_scope
+        fill_memory_scopes(self._crew, state.team.reachable_agents, state.inputs, scope)
         self._publish(state, scope)
         try:
             output = _crew_output(state, await _run_process(state, scope), scope)
@@ -114,6 +116,7 @@ class CrewKickoff:
             share_with_run(self.latest, [self._crew, *self._crew.tasks], scope.run)
 
     async def _run_before_callbacks(self, scope: Scope) -> Inputs:
+        fill_memory_scopes(self._crew, self._crew._all_agents, self.inputs, scope)
         given = {name: self.inputs.copy_of(name) for name in self.inputs.given}
         for position, callback in enumerate(self._crew.before_kickoff_callbacks):
             step = scope.child(f"before:{position}", "callback", function_name(callback))

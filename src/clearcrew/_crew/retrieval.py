@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from clearcrew._crew.definitions import (
     CrewTool,
     TaskDefinition,
 )
+from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import fingerprint
 from clearcrew._crew.team import Team
@@ -142,11 +144,17 @@ def has_input_scope(crew: CrewDefinition) -> bool:
     return any(binding and binding.scoped_by._input for binding in bindings)
 
 
-def input_scope(team: Team) -> str:
-    """The memory's scope, if an input fills it. A memory that a tool opens goes by it too."""
-    bindings = (_memory_of(team.crew, agent) for agent in team.reachable_agents)
-    scoped = next((each.scoped_by for each in bindings if each and each.scoped_by._input), None)
-    return scoped._scope_from(team.inputs.plain) if scoped else ""
+def fill_memory_scopes(
+    crew: CrewDefinition, agents: Sequence[AgentDefinition], inputs: Inputs, scope: Scope
+) -> None:
+    """Say whose kickoff it is, for the memories that the user's code opens. None stands for a missing input."""
+    filled: dict[str, str | None] = {}
+    for binding in (_memory_of(crew, agent) for agent in [None, *agents]):
+        if binding and binding.scoped_by._input and (template := binding.scoped_by.scope):
+            filled[template] = None
+            with contextlib.suppress(SetupError):
+                filled[template] = binding.scoped_by._scope_from(inputs.plain)
+    scope.memory_scopes = filled or scope.memory_scopes
 
 
 def memory_owner(crew: CrewDefinition) -> str:

@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 from clearcrew.journal import RunReader, SpanRow
 
+BATCH_FAILED = "another item of its batch failed"
+"""The reason on the span of an item of `kickoff_for_each` that had finished."""
+
 
 class _Kickoff(NamedTuple):
     span: SpanRow
@@ -30,7 +33,7 @@ class FailedKickoffs:
 
     def _add_recorded(self, record: RunReader) -> None:
         """A resumed run does not go into a finished step."""
-        failed = {_job(span) for span in _kickoffs_among(record.spans) if span.status == "failed"}
+        failed = {_job(span) for span in _kickoffs_among(record.spans) if _has_failed(span)}
         for step in record.spans if failed else ():
             if step.digest and step.kind in ("tool", "code", "callback"):
                 self.add(step, step.digest, (span for span in record.ancestors(step) if _job(span) in failed))
@@ -54,12 +57,14 @@ class FailedKickoffs:
             place = sum(each.n < step.n for each in kickoffs[span.span_id].steps_without(ignored))
             earlier = (each for each in reversed(kickoffs.values()) if each.span.n < span.n)
             for kickoff in earlier:
-                if kickoff.span.status != "failed" or (
-                    not first and kickoff.span.parent_id == span.parent_id
-                ):
+                if not _has_failed(kickoff.span) or (not first and kickoff.span.parent_id == span.parent_id):
                     break
                 first = next(iter(kickoff.steps_without(ignored)[place:]), first)
         return first
+
+
+def _has_failed(kickoff: SpanRow) -> bool:
+    return kickoff.status == "failed" or kickoff.reason == BATCH_FAILED
 
 
 def _kickoffs_among(spans: Iterable[SpanRow]) -> Iterator[SpanRow]:

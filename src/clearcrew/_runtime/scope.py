@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
@@ -61,7 +61,7 @@ class Scope(SpanRecorder):
         "checks",
         "counter",
         "definitions",
-        "memory_scope",
+        "memory_scopes",
         "observers",
         "parent",
         "state_ids",
@@ -88,8 +88,8 @@ class Scope(SpanRecorder):
             self.trackers, self._deadline = (*run.overrides.shared_trackers, run.tracker), None
             self.counter = DelegationCounter(run.tracker.budget)
             self.checks, self.definitions = run.config.checks, run.config.definitions
-        # Whose work it is, for memory: the scope that a crew's input has filled, and the ids given to `@persist`.
-        self.memory_scope: str = parent.memory_scope if parent else ""
+        # Whose work it is, for memory: each scope with a placeholder and what it became, and the ids of `@persist`.
+        self.memory_scopes: Mapping[str, str | None] = parent.memory_scopes if parent else {}
         self.state_ids: tuple[str, ...] = parent.state_ids if parent else ()
         self.tries: tuple[Try, ...] = parent.tries if parent else ()  # those that it lies in, outermost first
         self._failed_tries: dict[Hashable, list[FailedTry]] = {}  # of its children, by job

@@ -318,7 +318,9 @@ class Flow(Generic[StateT]):
             assert history
             persists = any(method.persists for method in methods_of(kind))
             saved_id = inputs.get("id", self.__given.get("id")) if persists else None
-            self.__state = history.begin(scope, self.__state, saved_id, self.method_outputs)
+            self.__state = history.begin(
+                scope, self.__state, self.method_outputs, persists=persists, saved_id=saved_id
+            )
             root = scope
             if saved_id is not None:
                 scope.state_ids += (str(saved_id),)

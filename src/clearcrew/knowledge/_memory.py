@@ -100,7 +100,7 @@ class Memory:
 
         Args:
             text: The note.
-            scope: Whose note it is. Needed if the memory's own scope has a placeholder.
+            scope: Whose note it is. Outside its crew's run, needed if the memory's own scope has a placeholder.
             crew: The name of the only crew that may recall it. By default, every crew may.
             session: The only session that may recall it. By default, the current run's. Outside a run, or if
                 the memory is shared, every session may.
@@ -128,7 +128,7 @@ class Memory:
 
         Args:
             query: The text to match.
-            scope: Whose memories to search. Needed if the memory's own scope has a placeholder.
+            scope: Whose memories to search. Outside its crew's run, needed if the memory's own scope has a placeholder.
             crew: Search only what this crew can recall.
             session: Search what this session can recall. By default, what the current run can, or else a run
                 with no session.
@@ -142,20 +142,20 @@ class Memory:
     def list(
         self, *, scope: str | None = None, crew: str | None = None, session: str | None = None
     ) -> builtins.list[Remembered]:
-        """The memories, newest first.
+        """The memories, newest first. Inside a run, by default only those of its scope and session.
 
         Args:
             scope: Only this scope. By default the memory's own, or every scope if it has no fixed one.
             crew: Only the memories of the crew with this name.
             session: Only the memories of this session.
         """
-        return self._open(self._journal().location).newest(self._filter(scope, crew, session))
+        return self._open(self._journal().location).newest(self._callers_filter(scope, crew, session))
 
     def reset(self, *, scope: str | None = None, crew: str | None = None, session: str | None = None) -> int:
         """Remove the memories that `list` gives for the same arguments, and return their number."""
         if (caller := _calling_scope()) and not _may_write(caller):
             return 0
-        return self._open(self._journal().location).delete(self._filter(scope, crew, session))
+        return self._open(self._journal().location).delete(self._callers_filter(scope, crew, session))
 
     def _journal(self) -> Journal:
         caller = None if self.journal else _calling_scope()
@@ -191,10 +191,24 @@ class Memory:
     def _single_scope(self, scope: str | None) -> str:
         if scope is not None:
             return str(scope)
-        if self._input:
-            raise SetupError(f"This memory is scoped by {self.scope!r}. Say whose you mean with scope=.")
-        caller = None if self.scope or self.shared else _calling_scope()
-        return caller.memory_scope if caller else self.scope or ""
+        caller = _calling_scope()
+        filled = caller.memory_scopes if caller else {}
+        template = self.scope or ("" if self.shared else next(iter(filled), ""))
+        whose = filled.get(template) if _PLACEHOLDER.search(template) else template
+        if whose is None:
+            raise SetupError(f"This memory is scoped by {template!r}. Say whose you mean with scope=.")
+        return whose
+
+    def _callers_filter(self, scope: str | None, crew: str | None, session: str | None) -> MemoryFilter:
+        """Inside a run, what is left out is that run's own, as the result may reach its model."""
+        which, caller = self._filter(scope, crew, session), _calling_scope()
+        if not caller or scope is not None or session is not None:
+            return which
+        whose = self._single_scope(None) if caller.memory_scopes or not self._input else ""
+        if whose:
+            which = which._replace(scope_key=memory_key(whose))
+        session = "" if self.shared else self._session_of(caller, whose)
+        return which._replace(session_key=memory_key(session)) if session else which
 
     def _filter(self, scope: str | None, crew: str | None, session: str | None) -> MemoryFilter:
         if scope is None and not self._input:
