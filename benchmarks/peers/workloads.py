@@ -137,7 +137,8 @@ class Bench:
         # Under the cache, because the system's temporary folder may be held in memory.
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             # Built from nothing, so that no key, proxy or setting of the user's reaches a library.
-            env = {"PATH": os.defpath, "HOME": folder, "TMPDIR": folder, **NO_TELEMETRY}
+            # The home folder is another, since a program that starts there uses its script's journal.
+            env = {"PATH": os.defpath, "HOME": tempfile.mkdtemp(dir=folder), "TMPDIR": folder, **NO_TELEMETRY}
             env |= {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": "scripted"}
             command = [python(name), HERE / "worker.py", name, workload, json.dumps(arguments)]
             done = subprocess.run(
