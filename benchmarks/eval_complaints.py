@@ -85,10 +85,10 @@ def task(name, agent, description, output, **more):
 batched = Crew(
     tasks=[
         task("labels", "analyst", "Say which product each complaint is about.", Label, for_each="complaints"),
-        Step(rows),
-        Step(lambda complaints, rows: [complaints[n] for n in rows], name="candidates"),
+        Step(rows, read_only=True),
+        Step(lambda complaints, rows: [complaints[n] for n in rows], name="candidates", read_only=True),
         task("risks", "officer", f"Say whether each complaint has {RULE}.", Risk, for_each="candidates"),
-        Step(of_batches),
+        Step(of_batches, read_only=True),
     ]
 )
 naive = Crew(
@@ -100,7 +100,7 @@ naive = Crew(
             Summaries,
         ),
         task("risk", "officer", f"List the complaints that have {RULE}.", Flagged, reads=[]),
-        Step(of_summary),
+        Step(of_summary, read_only=True),
     ]
 )
 

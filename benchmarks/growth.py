@@ -62,7 +62,7 @@ def crew_of(tasks: list[Task]) -> Crew:
 def rows(size: int) -> tuple[Crew, dict[str, Any]]:
     description = "Label each, by this policy: {policy}"
     label = Task(description=description, expected_output="A label.", agent=clerk(), for_each="rows")
-    report = Task(description="Sum up the labels.", expected_output="A line.", agent=clerk())
+    report = Task(description="Sum up the labels.", expected_output="A line.", agent=clerk(), reads=[])
     inputs = {"rows": [f"{TICKET} {passage(400)}" for _ in range(size)], "policy": passage(20_000)}
     return crew_of([label, report]), inputs
 
@@ -88,6 +88,7 @@ def tasks(size: int) -> tuple[Crew, dict[str, Any]]:
                 expected_output="A line.",
                 agent=agent,
                 context=chain[-1:],
+                reads=[] if chain else None,
             )
         )
     return crew_of(chain), {"ticket": TICKET}
