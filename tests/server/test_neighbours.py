@@ -115,6 +115,15 @@ def test_a_run_that_gets_further_between_crashes_is_isolated_but_not_failed():
         queue.acquire("run", entry.entry_id)
 
 
+def test_the_cause_of_a_crash_is_kept_though_the_dead_process_s_claim_outlasts_it():
+    queue = RunQueue(Journal(), "q")
+    entry = queue.submit(RunRow(0, "run", "crew", "queued", 0), "{}", "", None).entry
+    while lease := queue.acquire("run", entry.entry_id, is_isolated=True):
+        assert queue.record_crash("run", entry.entry_id, "It was killed.")
+        queue.drop(lease)
+    assert "It was killed." in queue.find("run").row.error
+
+
 def test_an_exception_that_would_end_a_program_ends_only_its_run(serve):
     server = serve(target="risky.py:flow")
     statuses = [

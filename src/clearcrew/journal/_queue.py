@@ -268,8 +268,12 @@ class RunQueue:
             entry = _entry(store, row, entry_id) if row else None
             if not row or not entry:
                 return False
-            if row.status not in ACTIVE or entry.cancelled or store.is_held(row.owner):
+            if row.status not in ACTIVE or entry.cancelled:
                 return True  # the next lease sorts it out
+            if store.is_held(row.owner):
+                # PostgreSQL may not have noticed the death yet. The next lease counts it, and needs its cause.
+                store.query("UPDATE _runs SET error = ? WHERE run = ?", [cause, row.run])
+                return True
             reason = _reason_to_give_up(_count_crash(store, entry), cause)
             _set_status(store, row, "failed" if reason else "queued", reason or cause)
             if reason:
