@@ -223,13 +223,13 @@ class Conversation:
         self, reply: Reply, scope: Scope, turn: str, turns_left: int
     ) -> tuple[ToolOutcome | None, int]:
         """Return the task's answer if a tool gave it, and how many more turns may call tools."""
-        outcomes = await self.toolbox.run_calls(reply.calls, scope, turn)
+        outcomes, answer = await self.toolbox.run_calls(reply.calls, scope, turn)
         for call, outcome in zip(reply.calls, outcomes, strict=True):
             told = scrub(outcome.text) if outcome.is_answer else outcome.text  # only an answer keeps its keys
             self.messages.append(Message("tool", told, outcome.parts, answers=call, failed=outcome.failed))
             if outcome.arguments and not outcome.failed:
                 self._made.append(call._replace(arguments=outcome.arguments))
-        if answer := self.toolbox.take_answer():
+        if answer:
             return answer, turns_left
         if any(outcome.is_loop for outcome in outcomes):
             turns_left = 0

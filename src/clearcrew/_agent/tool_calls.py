@@ -130,6 +130,39 @@ class _OpenRefusal(NamedTuple):
     values: CallValues
 
 
+class _AnswerParts:
+    """The results that make up a task's answer. If one call gave none, the others wait while the model is told."""
+
+    def __init__(self) -> None:
+        self._by_call: dict[Hashable, list[ToolOutcome]] = {}
+        self._wanted = 0  # a count, as the call that puts a failed one right may have other arguments
+
+    def add(
+        self, checked: Sequence[_Checked], outcomes: Sequence[ToolOutcome], *, waits: bool
+    ) -> ToolOutcome | None:
+        """Take in one reply's calls. Return the answer once it is whole, its parts in the order of their calls."""
+        asked: set[Hashable] = set()
+        given: dict[Hashable, list[ToolOutcome]] = {}
+        for (invocation, handler, _), outcome in zip(checked, outcomes, strict=True):
+            if handler and handler.gives_answer:
+                asked.add(call := _as_written(invocation))
+                if outcome.is_answer:
+                    given.setdefault(call, []).append(outcome)
+        if not given:
+            return None
+        self._by_call |= given
+        self._wanted = max(self._wanted, len(self._by_call.keys() | asked))
+        if waits and len(self._by_call) < self._wanted:
+            return None
+        first, *others = chain.from_iterable(self._by_call.values())
+        self.clear()
+        texts = dict.fromkeys([first.text, *(answer.text for answer in others if not answer.is_spare)])
+        return first if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
+
+    def clear(self) -> None:
+        self._by_call, self._wanted = {}, 0
+
+
 class Toolbox:
     """The handlers of one conversation."""
 
@@ -145,9 +178,7 @@ class Toolbox:
         self._unmade: dict[str, Finding] = {}  # by the text of a call that did not run
         self._refusal_counts: Counter[Hashable] = Counter()  # of turns
         self._turn = ToolTurn(ConversationEffects(), 0, 0)
-        self._answers: dict[Hashable, list[ToolOutcome]] = {}  # by call, until the answer is whole
-        self._parts_asked_for = 0
-        self._has_whole_answer = False
+        self._answer_parts = _AnswerParts()
         # Of the present reply
         self._admitted: list[Hashable] = []
         self._counted: set[Hashable] = set()
@@ -156,8 +187,10 @@ class Toolbox:
             name = Counter(spec.name for spec in self.specs).most_common(1)[0][0]
             raise SetupError(f"Two tools of one agent are both called {name!r}. Rename one.")
 
-    async def run_calls(self, calls: Sequence[ToolCall], scope: Scope, turn: str) -> list[ToolOutcome]:
-        """Several calls run at once, and every call gets an outcome.
+    async def run_calls(
+        self, calls: Sequence[ToolCall], scope: Scope, turn: str
+    ) -> tuple[list[ToolOutcome], ToolOutcome | None]:
+        """Run the calls at once. Return each one's outcome, and the task's answer if tools have given it.
 
         They are checked before, and remembered after, in their own order, so that timing decides nothing.
         """
@@ -186,37 +219,7 @@ class Toolbox:
                 made = call.invocation.call
                 for text in [text for text in self._unmade if describes(text, made, self._handlers)]:
                     outcome.scope.resolve(self._unmade.pop(text))
-        self._collect_answers(checked, outcomes, waits=not is_format_1(scope))
-        return outcomes
-
-    def _collect_answers(
-        self, checked: Sequence[_Checked], outcomes: Sequence[ToolOutcome], *, waits: bool
-    ) -> None:
-        """If one of a reply's calls for the answer gave none, the others wait while the model is told of it."""
-        asked = [
-            (_as_written(call.invocation), outcome)
-            for call, outcome in zip(checked, outcomes, strict=True)
-            if call.handler and call.handler.gives_answer
-        ]
-        given: dict[Hashable, list[ToolOutcome]] = {}
-        for call, outcome in asked:
-            if outcome.is_answer:
-                given.setdefault(call, []).append(outcome)
-        self._answers |= given
-        if given:  # counted, as the call that puts a failed one right may have other arguments
-            parts = len(self._answers.keys() | {call for call, _ in asked})
-            self._parts_asked_for = max(self._parts_asked_for, parts)
-        is_whole = len(self._answers) >= self._parts_asked_for
-        self._has_whole_answer = bool(given) and (is_whole or not waits)
-
-    def take_answer(self) -> ToolOutcome | None:
-        """The task's answer, if tools have given it. Several are all part of it, in the order of their calls."""
-        if not self._has_whole_answer:
-            return None
-        first, *others = chain.from_iterable(self._answers.values())
-        self._answers, self._parts_asked_for = {}, 0
-        texts = dict.fromkeys([first.text, *(answer.text for answer in others if not answer.is_spare)])
-        return first if len(texts) == 1 else ToolOutcome("\n\n".join(texts), is_answer=True)
+        return outcomes, self._answer_parts.add(checked, outcomes, waits=not is_format_1(scope))
 
     def note_unmade_calls(self, reply: Reply, request: Request, call: Scope) -> None:
         """Calls in a reply's text did not run. Each is a finding until the model makes it, or quotes it."""
@@ -235,7 +238,7 @@ class Toolbox:
             call.resolve(self._unmade.pop(text))
 
     def close(self, scope: Scope) -> None:
-        self._answers, self._parts_asked_for = {}, 0
+        self._answer_parts.clear()
         for handler in self._handlers.values():
             handler.close(scope)
 

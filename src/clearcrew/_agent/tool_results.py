@@ -15,7 +15,7 @@ from clearcrew._json import Json
 from clearcrew._keys import scrub, scrub_json
 from clearcrew._runtime.activity import raise_if_linked_pause
 from clearcrew._runtime.doubt import may_have_happened
-from clearcrew._runtime.step import format_exception
+from clearcrew._runtime.user_errors import format_exception
 from clearcrew._threads import call_user, may_abandon
 from clearcrew._types import StepResult
 from clearcrew._values import MAX_ITEMS, Unrecordable, encode, render

@@ -33,9 +33,10 @@ from clearcrew._runtime.hooks import (
 from clearcrew._runtime.own_effects import OwnEffect
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.stand_ins import recalled_stand_in
-from clearcrew._runtime.step import format_exception, request_approval, run_effect
+from clearcrew._runtime.step import request_approval, run_effect
 from clearcrew._runtime.trial import allows
 from clearcrew._runtime.user_code import validate_once
+from clearcrew._runtime.user_errors import format_exception
 from clearcrew._text import clip, digest, shorten
 from clearcrew._types import Part, StepResult
 from clearcrew._values import decode, inspect_model, to_plain

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -140,8 +139,13 @@ def has_common_memory(crew: CrewDefinition, outer: Sequence[CrewDefinition] = ()
 
 def has_input_scope(crew: CrewDefinition) -> bool:
     """Whether a crew keeps memories apart by an input, which says that it serves several people."""
-    bindings = (_memory_of(crew, agent) for agent in [None, *crew._all_agents])
-    return any(binding and binding.scoped_by._input for binding in bindings)
+    return bool(_scoped_by_input(crew, crew._all_agents))
+
+
+def _scoped_by_input(crew: CrewDefinition, agents: Sequence[AgentDefinition]) -> dict[str, Memory]:
+    """The memories whose scope has a placeholder, by that scope."""
+    bindings = filter(None, (_memory_of(crew, agent) for agent in [None, *agents]))
+    return {memory.scope: memory for _, memory in bindings if memory.scope and memory._input}
 
 
 def fill_memory_scopes(
@@ -149,11 +153,11 @@ def fill_memory_scopes(
 ) -> None:
     """Say whose kickoff it is, for the memories that the user's code opens. None stands for a missing input."""
     filled: dict[str, str | None] = {}
-    for binding in (_memory_of(crew, agent) for agent in [None, *agents]):
-        if binding and binding.scoped_by._input and (template := binding.scoped_by.scope):
+    for template, memory in _scoped_by_input(crew, agents).items():
+        try:
+            filled[template] = memory._scope_from(inputs.plain)
+        except SetupError:
             filled[template] = None
-            with contextlib.suppress(SetupError):
-                filled[template] = binding.scoped_by._scope_from(inputs.plain)
     scope.memory_scopes = filled or scope.memory_scopes
 
 

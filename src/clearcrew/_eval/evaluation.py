@@ -22,8 +22,8 @@ from clearcrew._runtime.concurrency import gather_limited
 from clearcrew._runtime.config import JournalLike, Runnable, TrialRules, override_runs, resolve_journal
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.record import record
-from clearcrew._runtime.step import format_exception
 from clearcrew._runtime.trial import FIXED_NAMES, WITHHELD, allows, effect_name, needs_value, rules_of
+from clearcrew._runtime.user_errors import format_exception
 from clearcrew._text import clip, digest
 from clearcrew._threads import call_user
 from clearcrew.errors import BudgetExceeded, ClearCrewError, RunFailed, RunPaused, SetupError

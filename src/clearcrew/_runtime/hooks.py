@@ -17,8 +17,9 @@ from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.step import format_exception, run_effect
+from clearcrew._runtime.step import run_effect
 from clearcrew._runtime.user_code import call_to_end, function_name, run_inline
+from clearcrew._runtime.user_errors import format_exception
 from clearcrew._text import digest
 from clearcrew._types import Message, Part, StepResult
 from clearcrew._values import decode, render, round_trip

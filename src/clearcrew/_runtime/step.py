@@ -5,11 +5,9 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import itertools
-import os
 from collections.abc import Awaitable, Callable, Sequence
 
 import clearcrew._prompts as prompts
-from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json
 from clearcrew._runtime.activity import running_user_code
@@ -20,7 +18,6 @@ from clearcrew._runtime.doubt import (
     MARK_IT,
     how_to_mark,
     is_task_function,
-    may_have_happened,
     why_resume_asks,
 )
 from clearcrew._runtime.modes import InDoubt, PossibleRepeat, RecordedStep, describe_step
@@ -28,14 +25,13 @@ from clearcrew._runtime.own_effects import OwnEffect
 from clearcrew._runtime.questions import ask_person, read_decision
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.trial import answer_by_rule, withhold, withholds
+from clearcrew._runtime.user_errors import as_fault
 from clearcrew._text import clip, digest
 from clearcrew._types import SideEffect, StepResult
-from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, SetupError
+from clearcrew.errors import SetupError
 from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, SpanRow, digest_chain
 
 Perform = Callable[[], Awaitable[StepResult]]
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 
 async def run_step(
@@ -397,7 +393,7 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
             scope.check_caught()
         return result
     except BaseException as error:
-        fault = _as_fault(scope, error)
+        fault = as_fault(scope, error)
         if isinstance(error, asyncio.CancelledError) or (fault and fault.code == "tool-timeout"):
             scope.run.doubts.note_unanswered(scope.span)
         if isinstance(fault, LimitExceeded) and (note := why_resume_asks(scope.span)) not in fault.fix:
@@ -414,39 +410,3 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
     finally:
         if control:
             control.active_effects -= 1
-
-
-def _as_fault(scope: Scope, error: BaseException) -> Fault | None:
-    """None for what is not the code's own failure, such as a pause or a full disk."""
-    if isinstance(error, Fault):
-        return error
-    if not isinstance(error, Exception | SystemExit) or isinstance(error, JournalError | RunChanged):
-        return None
-    if isinstance(error, BudgetExceeded) and scope.run.limit_exceeded:
-        return scope.run.limit_exceeded
-    if isinstance(error, RunFailed) and error.run_id == scope.run.id and error.findings:
-        # A crew inside the step failed, and its finding is on record already.
-        cause = error.findings[-1]
-        return Fault(
-            cause.code,
-            cause.message,
-            cause.fix + why_resume_asks(scope.span),
-            finding=cause,
-            partial=error.partial,
-        )
-    message = f"{scope.span.name} raised {format_exception(error)}"
-    if scope.span.once and may_have_happened(error):
-        fix = f"Check whether it did, then resume.{why_resume_asks(scope.span)}"
-        return Fault("tool-timeout", f"{message} (it may have taken effect)", fix)
-    return Fault("tool-error", message, f"Fix the function, then resume.{why_resume_asks(scope.span)}")
-
-
-def format_exception(error: BaseException) -> str:
-    """An exception in one line, with the place in the user's code that raised it."""
-    text = f"{type(error).__name__}: {clip(error_text(error), 500)}"
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if last and not last.tb_frame.f_code.co_filename.startswith(_PACKAGE):
-        text += f" ({last.tb_frame.f_code.co_filename}, line {last.tb_lineno})"
-    return text

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from clearcrew._agent.llm import LLM
 from clearcrew._runtime.config import RunControl, WorkerShutdown, override_runs
-from clearcrew._runtime.step import format_exception
+from clearcrew._runtime.user_errors import format_exception
 from clearcrew._service.inputs import check_inputs_arrived
 from clearcrew._service.isolation import Dispatch, Isolator
 from clearcrew._service.log import logger

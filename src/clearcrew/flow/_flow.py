@@ -316,7 +316,8 @@ class Flow(Generic[StateT]):
             nonlocal root, ended
             history, kind = self.__history, type(self)
             assert history
-            persists = any(method.persists for method in methods_of(kind))
+            methods = methods_of(kind)
+            persists = any(method.persists for method in methods)
             saved_id = inputs.get("id", self.__given.get("id")) if persists else None
             self.__state = history.begin(
                 scope, self.__state, self.method_outputs, persists=persists, saved_id=saved_id
@@ -334,7 +335,7 @@ class Flow(Generic[StateT]):
                 inputs,
                 given,
                 is_nested,
-                methods_of(kind),
+                methods,
                 self.max_method_calls,
                 attributes,
                 self.method_outputs,
