@@ -28,6 +28,16 @@ class Chat(Flow):
 chat = Chat()
 crew = Crew(tasks=[Step(lambda text: chat.kickoff({"text": text}), name="talk")])
 """
+SEVERAL_IDS = """
+from desk import Crew, Flow, Step, chat, start
+from clearcrew.flow import persist
+@persist()
+class Customer(Flow):
+    @start()
+    def talk(self):
+        return chat.kickoff({"text": self.state["id"]})
+crew = Crew(tasks=[Step(lambda: " ".join(Customer().kickoff({"id": who}) for who in ("ann", "bob")), name="all")])
+"""
 RELAY = """
 from crews import task
 from clearcrew import Crew
@@ -57,6 +67,13 @@ def test_a_flow_that_requests_share_carries_nothing_between_them(serve):
     for text in "ann", "bob":
         run = server.settled(server.ask("POST", "/runs", {"inputs": {"text": text}}, status=202))
         assert run["raw"] == text
+
+
+def test_a_flow_that_saved_states_share_carries_nothing_between_them_in_one_request(serve):
+    Path("desk.py").write_text(INNER_FLOW)
+    Path("several.py").write_text(SEVERAL_IDS)
+    server = serve("several.py:crew")
+    assert server.settled(server.ask("POST", "/runs", {}, status=202))["raw"] == "ann bob"
 
 
 def test_samples_fill_no_request(serve, shop_model):

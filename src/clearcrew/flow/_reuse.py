@@ -75,8 +75,8 @@ class InstanceHistory:
 def _caller_of(scope: Scope) -> list[str | None]:
     """What says whose kickoff it is. A trial, and a served request with no session, are callers of their own."""
     run = scope.run
-    if run.overrides.trial or is_isolated(run):
-        return [run.id]
     row = scope.record.row if scope.record else run.writer.row
     labels = label_keys_of(row)[: 1 if row.session else None]  # a session's key comes first
+    if run.overrides.trial or is_isolated(run):
+        labels = [run.id]
     return [*labels, *scope.state_ids, *scope.memory_scopes.values()]
