@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Awaitable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Never, Protocol, runtime_checkable
 
 from clearcrew._keywords import refuse_unknown
@@ -26,11 +26,13 @@ class Match:
         tasks: The names of the tasks to run. It is the best guess even when the router is unsure.
         sure: Whether to act on `tasks`. If not, the manager decides.
         reason: Why, for the journal.
+        parts: If there are several tasks, the words of the text that each is to answer.
     """
 
     tasks: list[str]
     sure: bool
     reason: str
+    parts: Mapping[str, str] = field(default_factory=dict)
 
 
 @runtime_checkable
