@@ -19,3 +19,13 @@ def test_a_run_resumes_and_replays_and_delivers_nothing_again(name, status, tmp_
     replayed = replay(incomplete.build(name), name)
     assert (result.status, replayed.status, replayed.raw) == (status, status, result.raw)
     assert incomplete.delivered == []
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(("term", "status"), [("aw", "degraded"), ("t", "ok")])
+def test_a_run_keeps_matching_its_watched_terms_inside_words(term, status, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLEARCREW_JOURNAL", shutil.copy(incomplete.FIXTURE, tmp_path))
+    Journal().resolve("second-hand", "approve")
+    crew = incomplete.build("second-hand")
+    crew.watch = [term]
+    assert crew.kickoff(run_id="second-hand").status == status

@@ -120,7 +120,8 @@ def _is_checked(state: CrewState, node: Node) -> bool:
 def _lost_terms(watched: Sequence[str], answers: Sequence[TaskOutput], merged: str) -> list[str]:
     if not watched:
         return []
-    from clearcrew._matching import normalize_text  # its patterns are slow to compile
+    from clearcrew._matching import Term, find_terms  # its patterns are slow to compile
 
-    before, after = normalize_text("\n".join(answer.raw for answer in answers)), normalize_text(merged)
-    return [term for term in watched if normalize_text(term) in before and normalize_text(term) not in after]
+    held = find_terms(map(Term, watched), "\n".join(answer.raw for answer in answers))
+    kept = find_terms(held, merged)
+    return [term.text for term in held if term not in kept]

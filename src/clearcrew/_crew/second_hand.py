@@ -19,20 +19,32 @@ from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import is_format_1
-from clearcrew._text import format_list
+from clearcrew._text import conceal, format_list
 from clearcrew.errors import SetupError
 from clearcrew.journal import JournalReader
 
 LONG_INPUT = 500  # characters
+_MOST_QUOTED = 2  # so that the message stays a line or two
 _NEVER_LONG = re.compile(
     r"(<class ')?(datetime\.|decimal\.|uuid\.)?(bool|int|float|Decimal|date|datetime|UUID)('>)?"
 )
 
 
 class SecondHand(NamedTuple):
-    node: Node
+    """An input that a task gets only through what models wrote of it."""
+
+    task: str
     input: str
-    problem: str
+    size: int | None  # None if the input has no value yet
+    summarisers: Sequence[str]
+
+    @property
+    def problem(self) -> str:
+        size = ", which may be long," if self.size is None else f" ({self.size:,} characters)"
+        return (
+            f"task {self.task!r} gets {self.input!r}{size} only through the output of "
+            f"{format_list(self.summarisers)}, so it cannot know what was left out"
+        )
 
     @property
     def fix(self) -> str:
@@ -61,16 +73,8 @@ def second_hand_inputs(
         for name, via in indirect.items():
             summarisers = [source.name for source in via if (source, name) not in held_by_code]
             if summarisers and _is_long(state, name):
-                size = (
-                    ", which may be long,"
-                    if state.names_only
-                    else f" ({len(state.inputs[name]):,} characters)"
-                )
-                problem = (
-                    f"task {node.name!r} gets {name!r}{size} only through the output of "
-                    f"{format_list(summarisers)}, so it cannot know what was left out"
-                )
-                yield SecondHand(node, name, problem)
+                size = None if state.names_only else len(state.inputs[name])
+                yield SecondHand(node.name, name, size, summarisers)
 
 
 def _is_long(state: CrewState, name: str) -> bool:
@@ -106,11 +110,11 @@ def refuse_second_hand(state: CrewState, run_id: str | None, scope: Scope | None
         JournalReader(journal_for(state.crew.journal, run_id)).get(run_id) if run_id and not scope else None
     )
     if not (record and record.has_begun):
-        raise _refusal(found)
+        raise _refusal(state, found)
 
 
-def _refusal(found: SecondHand) -> SetupError:
-    return found.node.task._with_location(SetupError(str(found)))
+def _refusal(state: CrewState, found: SecondHand) -> SetupError:
+    return state.plan.by_name[found.task].task._with_location(SetupError(str(found)))
 
 
 def check_open_inputs(crew: CrewDefinition) -> None:
@@ -124,7 +128,7 @@ def check_open_inputs(crew: CrewDefinition) -> None:
         except SetupError:  # a Step may take an input that nothing else names, so only a kickoff can tell
             continue
         for found in second_hand_inputs(state):
-            raise _refusal(found)
+            raise _refusal(state, found)
         for agent, task in state.team.assignments:
             tools = state.team.tools(agent, task)
             crews += [tool.crew for tool in tools if isinstance(tool, CrewTool) and tool.crew not in crews]
@@ -143,9 +147,9 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
     by_name = state.plan.by_name
     sees = {by_name[name]: [by_name[seen] for seen in shown] for name, shown in state.shown.items()}
     # The kickoff let these through. Any other comes from the order that a manager chose.
-    foreseen = [found.input for found in second_hand_inputs(state) if found.node is node]
+    foreseen = [found.input for found in second_hand_inputs(state) if found.task == node.name]
     for found in second_hand_inputs(state, sees):
-        if found.node is node and found.input not in dict(lost):
+        if found.task == node.name and found.input not in dict(lost):
             fault = Fault("lost-input", found.problem, found.fix)
             fail_unless_accepted(scope, fault, stands=scope.is_recorded or found.input in foreseen)
 
@@ -153,22 +157,31 @@ def check_lost_inputs(state: CrewState, node: Node, context: Sequence[TaskOutput
 def _lost_terms(
     state: CrewState, node: Node, context: Sequence[TaskOutput], scope: Scope
 ) -> Iterator[tuple[str, Fault]]:
-    """Each input or Step with a watched term that did not make it into this task's prompt."""
-    from clearcrew._matching import normalize_text  # its patterns are slow to compile
-
-    holders = [source for source in _indirect_sources(state, node, scope) if _watched_in(state, source.text)]
-    if not holders:
-        return
-    task = node.agent_task
+    """Each input or Step with a watched term that is in none of this task's inputs and context."""
     given = [*(state.inputs[name] for name in node.inputs), *(output.raw for output in context)]
-    prompt = normalize_text("\n".join([task.description, task.expected_output, *given]))
-    for name, kind, text, via, fix in holders:
-        if lost := [term for term in _watched_in(state, text) if normalize_text(term) not in prompt]:
+    if is_format_1(scope):  # such a run took the task's own words for the term
+        given += [node.agent_task.description, node.agent_task.expected_output]
+    for name, kind, text, via, fix in _indirect_sources(state, node, scope):
+        lost = [
+            term
+            for term in _watched_in(state, text, scope)
+            if not any(term in _watched_in(state, each, scope) for each in given)
+        ]
+        if lost:
+            quotes = "" if is_format_1(scope) else _quotes(lost, text)
             message = (
-                f"{format_list(lost)} is in the {kind} {name!r}, but not in what this task got through "
-                f"{format_list(via)}"
+                f"{format_list(lost)} is in the {kind} {name!r}{quotes}, but not in what this task got "
+                f"through {format_list(via)}"
             )
             yield name, Fault("lost-input", message, fix)
+
+
+def _quotes(terms: Sequence[str], text: str) -> str:
+    from clearcrew._matching import Term
+
+    concealed = conceal(text)  # before it is cut, as half a secret would pass the redact hook
+    quotes = dict.fromkeys(filter(None, (Term(term).quote(concealed) for term in terms[:_MOST_QUOTED])))
+    return " ({})".format(", ".join(f'"{quote}"' for quote in quotes)) if quotes else ""
 
 
 class _Source(NamedTuple):
@@ -202,12 +215,13 @@ def _tasks_behind(state: CrewState, name: str) -> list[str]:
     return names
 
 
-def _watched_in(state: CrewState, text: str) -> list[str]:
-    from clearcrew._matching import normalize_text
+def _watched_in(state: CrewState, text: str, scope: Scope) -> list[str]:
+    from clearcrew._matching import Term, find_terms  # its patterns are slow to compile
 
     if text not in state.watched:
-        normal = normalize_text(text)
-        state.watched[text] = [term for term in state.crew.watch if normalize_text(term) in normal]
+        # A run of format 1 ends as it would have then, when a term also matched inside a longer word.
+        terms = [Term(term, anywhere=is_format_1(scope)) for term in state.crew.watch]
+        state.watched[text] = [term.text for term in find_terms(terms, text)]
     return state.watched[text]
 
 
