@@ -69,6 +69,11 @@ def is_format_1(message: Message) -> bool:
     return any(part.kind in ("role", "instructions") and not part.source for part in message.parts)
 
 
+def block_kinds(message: Message) -> set[PartKind]:
+    """The kinds of part in the blocks that end a prompt of format 1."""
+    return {part.kind for part in message.parts[len(_without_trailing_blocks(message.parts)) :]}
+
+
 def _without_trailing_blocks(parts: Sequence[Part]) -> Sequence[Part]:
     """A prompt ends with blocks of three parts: a label, an input or an earlier output, and a closing label."""
     end = len(parts)

@@ -11,14 +11,15 @@ To add a rule:
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from clearcrew._analysis.conversations import text_without_library
+from clearcrew._analysis.conversations import block_kinds, text_without_library
 from clearcrew._analysis.cost import UsageSum, sum_usage
 from clearcrew._analysis.graph import DataFlowGraph, DataSource, HandOff
 from clearcrew._findings import LAYERS, Finding
 from clearcrew._forks import cached_property
-from clearcrew._matching import keywords, share_in
+from clearcrew._matching import is_label, keywords, share_in
 from clearcrew._text import clip, format_list
 from clearcrew.journal import Brief, Coworker, RunReader, SpanAttributes, SpanKind, SpanRow
 
@@ -167,7 +168,7 @@ def ignored_result(run: RunIndex) -> Iterator[Finding]:
             if span.kind != "delegation" or record.attributes_of(span).label in handed_on:
                 continue
             was_asked_again = any(later.name == span.name for later in actions[position + 1 :])
-            if was_asked_again or run.contains(span, "tool"):
+            if was_asked_again or run.contains(span, "tool") or is_label(run.output(span)):
                 continue
             news = keywords(run.output(span)) - keywords(requests[position]) - prompt
             said_later = answer | keywords(" ".join(requests[position + 1 :]))
@@ -182,15 +183,52 @@ def merge_dropped_a_part(run: RunIndex) -> Iterator[Finding]:
             continue
         merged = keywords(merge.output)
         answers = {source.name: keywords(source.value or "") for source in merge.sources}
+        labels = {source.name for source in merge.sources if is_label(source.value or "")}
         for name, answer in answers.items():
             others = [words for other, words in answers.items() if other != name]
-            if _left_no_trace(answer.difference(*others), merged):
+            if name not in labels and _left_no_trace(answer.difference(*others), merged):
                 message = f"the merged reply has next to nothing of the answer of {name!r}"
                 yield suspicion(merge.span, "lost-input", message, 'Use merge="sections", or a function.')
 
 
 def _left_no_trace(words: set[str], later_words: set[str]) -> bool:
     return len(words) >= _ENOUGH_KEYWORDS and share_in(words, later_words) < _TRACE_SHARE
+
+
+# Second-hand inputs
+
+
+def second_hand_input(run: RunIndex) -> Iterator[Finding]:
+    """Only for a run of format 1, whose kickoff warned of this and recorded nothing. Nor did it record `reads=[]`."""
+    if run.record.row.attributes.format != 1:
+        return
+    from clearcrew._crew.inputs import Inputs  # these load pydantic
+    from clearcrew._crew.second_hand import LONG_INPUT, SecondHand
+
+    tasks = [hand_off for hand_off in run.graph.hand_offs if hand_off.span.kind == "task"]
+    inputs = {source.id: source for task in tasks for source in task.sources if source.kind == "input"}
+    sizes = {key: len(Inputs({"value": source.value})["value"]) for key, source in inputs.items()}
+    reached = defaultdict[str, set[str]](set)  # by a task's id: the long inputs that it saw in any way
+    held_by_code = defaultdict[str, set[str]](set)  # code that holds an input does not paraphrase it
+    for task in tasks:
+        own = {source.id for source in task.sources if sizes.get(source.id, 0) >= LONG_INPUT}
+        givers = [source for source in task.sources if source.kind == "output"]
+        reached[task.span.span_id] = own.union(*(reached[giver.id] for giver in givers))
+        if not task.span.agent:
+            held_by_code[task.span.span_id] = own.union(*(held_by_code[giver.id] for giver in givers))
+            continue
+        for key in sorted(reached[task.span.span_id] - own):
+            via = [giver.name for giver in givers if key in reached[giver.id] - held_by_code[giver.id]]
+            if via and not _has_reads(run, task):
+                found = SecondHand(task.name, inputs[key].name, sizes[key], via)
+                yield suspicion(task.span, "lost-input", found.problem, found.fix)
+
+
+def _has_reads(run: RunIndex, task: HandOff) -> bool:
+    """An input from `reads` is a block of the task's prompt. So is an item, so a batch's prompt cannot tell."""
+    calls = run.record.children_of(task.span, "call")
+    messages = run.graph.conversations.sent_to(calls[0]) if calls else []
+    return any("input" in block_kinds(message) for message in messages if message.role == "user")
 
 
 # Stale context
@@ -307,6 +345,7 @@ def _managers(run: RunIndex) -> Iterator[tuple[SpanRow, Sequence[SpanRow], Seque
 
 
 RULES: list[Callable[[RunIndex], Iterator[Finding]]] = [
+    second_hand_input,
     vague_brief,
     brief_fits_another,
     aged_context,

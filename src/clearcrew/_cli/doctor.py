@@ -105,7 +105,11 @@ def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[Text]:
         others = [finding for finding in findings if finding != origin]
         if others:
             yield text(f"\n{heading}", "bold")
-            yield from map(_finding_line, others[:_MOST_FINDINGS])
+        for finding in others[:_MOST_FINDINGS]:
+            yield _finding_line(finding)
+            # It is seldom the result of what broke first, so mending that would leave it.
+            if finding.code == "lost-input" and finding not in diagnosis.recovered:
+                yield text(f"    Fix: {finding.fix}", "green")
         if len(others) > _MOST_FINDINGS:
             yield text(f"  and {len(others) - _MOST_FINDINGS:,} more (--json has them all)", "dim")
 
