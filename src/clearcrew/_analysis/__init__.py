@@ -6,7 +6,7 @@ A report is a dataclass, made from `RunReader`s by one function. Nothing here pr
 |---|---|---|
 | `tree` | `build_tree` | What ran inside what? |
 | `cost` | `measure_cost`, `find_growth` | Where did the tokens and dollars go? |
-| `follow` | `follow_text`, `find_losses` | Which hand-off dropped a sentence? |
+| `follow`, with `blame` | `follow_text`, `find_losses` | Which hand-off dropped a sentence? |
 | `doctor`, with `rules` | `diagnose` | What broke first? |
 | `patterns` | `find_patterns` | What keeps breaking over many runs? |
 | `compare` | `compare_runs` | What changed between two runs? |

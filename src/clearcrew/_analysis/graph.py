@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from clearcrew._analysis.conversations import Conversations
+from clearcrew._forks import cached_property
 from clearcrew._json import Json
+from clearcrew._matching import is_label
 from clearcrew.journal import RunReader, SpanKind, SpanRow
 
 SourceKind = Literal["input", "brief", "prompt", "tool", "output"]
@@ -53,6 +55,11 @@ class HandOff:
     def label(self) -> HandOffLabel:
         return HandOffLabel(self.span.span_id, self.span.kind, self.name, self.span.agent)
 
+    @cached_property
+    def gave_label(self) -> bool:
+        """Whether the output is a classifier's kind, such as a category or a score, which carries no text."""
+        return is_label(self.output or "")
+
 
 class DataFlowGraph:
     """The nodes are `inputs` and `hand_offs`. The edges are each hand-off's `sources` and `receivers`."""
@@ -68,6 +75,22 @@ class DataFlowGraph:
         self._latest = defaultdict[str | None, dict[str, HandOff]](dict)
         self._inputs[None] = {source.name: source for source in self.inputs}
         self._add_spans()
+
+    @cached_property
+    def writers(self) -> set[HandOff]:
+        """The hand-offs that wrote the answer of the run or of a crew in it, or a part that was merged."""
+        siblings = defaultdict[str, list[HandOff]](list)
+        for hand_off in self.hand_offs:
+            if hand_off.span.parent_id and hand_off.span.status != "skipped":
+                siblings[hand_off.span.parent_id].append(hand_off)
+        writers = set()
+        for parent_id, hand_offs in siblings.items():
+            answer = self.record.text(self.record.by_id[parent_id].output)
+            writer = next((each for each in reversed(hand_offs) if each.output == answer), hand_offs[-1])
+            writers.add(writer)
+            if writer.span.kind == "merge":
+                writers.update(self.by_id[source.id] for source in writer.sources)
+        return writers
 
     def _add_spans(self) -> None:
         enclosing: dict[str | None, tuple[HandOff | None, str | None]] = {}  # a span's hand-off and crew

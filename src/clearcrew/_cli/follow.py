@@ -17,6 +17,7 @@ from clearcrew.journal import Journal, JournalReader, RunReader
 if TYPE_CHECKING:
     from clearcrew._analysis.follow import (
         CallMatch,
+        HandOffFate,
         HandOffLosses,
         LossReport,
         LostSentence,
@@ -41,6 +42,7 @@ _CARRIERS = {
     "tool": "a tool's result",
     "assistant": "its own earlier reply",
     "role": "its role",
+    "instructions": "its instructions",
 }
 _SOURCES = {"input": "input {}", "output": "output of {}", "tool": "tool {}"}
 _FATES = {
@@ -75,6 +77,7 @@ def follow(
 ) -> None:
     """Follow TEXT through a run to the hand-off that dropped it.
 
+    It matches whole words and their plurals, or a stem such as 'regulat*'.
     Case, line wrapping, JSON escapes and styles of quote do not matter.
     """
     from clearcrew._analysis.follow import find_losses, follow_text
@@ -153,6 +156,10 @@ def _inline_hand_off(entry: dict[str, Json]) -> dict[str, Json]:
 
 
 def _trail_lines(trail: Trail, everything: bool) -> Iterator[Line]:
+    if miss := trail.near_miss:
+        yield f"{clip(trail.text)!r} is in this run only inside a longer word{_quoted(miss.quote)}", "yellow"
+        yield f"To match that too, follow {clip(miss.suggestion)!r}.", None
+        return
     if not trail.entered:
         yield f"{clip(trail.text)!r} is nowhere in this run: in no input, prompt or output.", "yellow"
         yield "This matches words, not meaning. Try fewer words, or --lost.", None
@@ -168,13 +175,13 @@ def _trail_lines(trail: Trail, everything: bool) -> Iterator[Line]:
     hand_offs = trail.hand_offs
     if len(hand_offs) > _MOST_LINES and not everything:
         hand_offs = sorted(hand_offs, key=lambda each: each.fate in ("never saw", "skipped"))
-    fates = [(_title(each.hand_off), *_FATES[each.fate]) for each in hand_offs]
-    yield from _cut([(f"{title} {fate}", colour) for title, fate, colour in fates], everything)
+    yield from _cut(list(map(_fate_line, hand_offs)), everything)
     yield "", None
     for vanishing in trail.vanished:
         deprived = _some(list(dict.fromkeys(map(_title, vanishing.never_saw))))
         ending = f", so {deprived} never saw it." if deprived else "."
-        yield f"It vanished at {_title(vanishing.hand_off)}{ending}", "red"
+        label = ", which gave only a label" if vanishing.gave_label else ""
+        yield f"It vanished at {_title(vanishing.hand_off)}{label}{ending}", "red"
     if trail.in_answer is None:
         yield "The run has no answer on record.", None
     elif trail.in_answer:
@@ -185,7 +192,22 @@ def _trail_lines(trail: Trail, everything: bool) -> Iterator[Line]:
 
 def _entry_text(entry: TextEntry) -> str:
     where = _ENTRIES[entry.kind].format(entry.name)
-    return f"{where}, at {_some(entry.positions)}" if entry.positions else where
+    if entry.positions:
+        where += f", at {_some(entry.positions)}"
+    return where + _quoted(entry.quote)
+
+
+def _fate_line(each: HandOffFate) -> Line:
+    fate, colour = _FATES[each.fate]
+    if each.fate == "dropped" and each.gave_label:
+        fate, colour = "read it, and gave only a label", None
+    elif each.fate == "never saw" and each.in_instructions:
+        fate = "was not given it: only its own instructions name it"
+    return f"{_title(each.hand_off)} {fate}{_quoted(each.quote)}", colour
+
+
+def _quoted(quote: str | None) -> str:
+    return f': "{clip(quote, 400)}"' if quote else ""
 
 
 def _call_text(call: CallMatch) -> str:
@@ -211,10 +233,14 @@ def _loss_lines(report: LossReport, judge: str | None, everything: bool) -> Iter
         yield f"\n{_heading(losses)}", "cyan"
         for source in losses.sources:
             yield f"  {_survival_text(source)}", None
-            lines = [_sentence_line(sentence, everything) for sentence in sorted(source.lost, key=_rank)]
+            lines = [_sentence_line(sentence, everything) for sentence in sorted(_listed(source), key=_rank)]
             yield from _cut(lines, everything, "    ")
     if len(shown) < len(hand_offs):
         yield f"\nand {format_count(len(hand_offs) - len(shown), 'more hand-off')} (--all shows them)", None
+
+
+def _listed(source: SourceLosses) -> list[LostSentence]:
+    return [] if source.only_labelled else source.lost
 
 
 def _rank(sentence: LostSentence) -> tuple[bool, bool]:
@@ -224,7 +250,7 @@ def _rank(sentence: LostSentence) -> tuple[bool, bool]:
 
 def _best_rank(losses: HandOffLosses) -> tuple[bool, bool]:
     return min(
-        (_rank(sentence) for source in losses.sources for sentence in source.lost), default=(True, True)
+        (_rank(sentence) for source in losses.sources for sentence in _listed(source)), default=(True, True)
     )
 
 
@@ -232,6 +258,8 @@ def _heading(losses: HandOffLosses) -> str:
     heading = _title(losses.hand_off)
     if losses.receivers:
         heading += f" → {_some(list(dict.fromkeys(receiver.name for receiver in losses.receivers)))}"
+    if losses.gave_label:
+        heading += ", gave only a label"
     if losses.redone:
         heading += ", sent back"
     return heading
@@ -239,6 +267,8 @@ def _heading(losses: HandOffLosses) -> str:
 
 def _survival_text(source: SourceLosses) -> str:
     name = _SOURCES.get(source.kind, "{}").format(source.name)
+    if source.only_labelled:
+        return f"{name}: not lost here, as it also went another way"
     if source.survived is None:
         return f"{name}: no sentences"
     losses = f"{len(source.lost):,} of {format_count(source.sentences, 'sentence')} lost"

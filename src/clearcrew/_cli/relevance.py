@@ -51,7 +51,7 @@ def relevance_questions(record: RunReader, report: LossReport) -> list[Relevance
         hand_off = graph.by_id[losses.hand_off.id]
         for source in losses.sources:
             deprived = _deprived_of(source.id, hand_off)
-            if deprived:
+            if deprived and not source.only_labelled:
                 work = "\n".join(_describe(graph, task, _WORK_BYTES // len(deprived)) for task in deprived)
                 questions += [RelevanceQuestion(work, chunk) for chunk in _chunks(source.lost)]
     return questions
