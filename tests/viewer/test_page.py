@@ -12,8 +12,10 @@ from pathlib import Path
 
 import pytest
 from crews import BOTH, HOT, agent, desk, desk_model, items_in, results, solo, task
+from terms import MATCHES, MISSES, QUOTES
 
 from clearcrew import Crew, Journal, tool
+from clearcrew._viewer.html import _asset
 from clearcrew.errors import BudgetExceeded
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
@@ -99,6 +101,51 @@ def test_lost_sentence_marks_its_edge(page, link, cli, exported):
     expect(page.locator(".edge.lost")).to_have_count(2)
     page.get_by_role("link", name="Call 1").click()
     expect(page.locator(".part.input")).to_contain_text("Regulator")
+
+
+def open_data_flow(page, link, cli, exported):
+    if exported:
+        cli("export", "last", "--html", "run.html")
+    page.goto(Path("run.html").resolve().as_uri() if exported else f"{link}#run=last")
+    page.get_by_role("link", name="Data flow").click()
+
+
+@pytest.mark.parametrize("exported", [False, True])
+def test_whole_words_are_followed_and_quoted_and_a_label_is_not_blamed(page, link, cli, exported):
+    model = ScriptedModel(
+        {"CLASSIFY": "billing", "GROUP": "A regulatory matter came up.", "": "All is well."}
+    )
+    tasks = [task(name, model, "Read {ticket}", context=[]) for name in ("classify", "group")]
+    Crew(tasks=[*tasks, task("risk", model, "Flag the regulator.")]).kickoff(
+        {"ticket": "Tell the Regulators."}
+    )
+    open_data_flow(page, link, cli, exported)
+    page.get_by_role("searchbox").fill("regulator")
+    expect(page.get_by_role("status")).to_have_text("It was lost at group, and never reached risk.")
+    expect(page.locator(".quote")).to_contain_text("Tell the Regulators.")
+    expect(page.locator(".node.labelled b")).to_have_text("classify")
+    page.get_by_role("searchbox").fill("regul")
+    expect(page.get_by_role("status")).to_contain_text("follow regul*")
+
+
+@pytest.mark.parametrize("exported", [False, True])
+def test_label_that_was_the_only_way_marks_its_edge(page, link, cli, exported):
+    model = ScriptedModel({"CLASSIFY": "billing", "": "We will look into it."})
+    Crew(tasks=[task("classify", model, "Sort {ticket}"), task("reply", model)]).kickoff({"ticket": HOT})
+    open_data_flow(page, link, cli, exported)
+    page.get_by_role("searchbox").fill("overheats")
+    expect(page.get_by_role("status")).to_have_text("It was lost at classify, and never reached reply.")
+
+
+def test_exported_page_matches_and_quotes_as_the_library_does(page):
+    page.add_script_tag(content=_asset("matching.js"))
+
+    def quote(term, text):
+        return page.evaluate("([term, text]) => quoteOf(termPattern(term), text)", [term, text])
+
+    assert [case for case in MATCHES if not quote(*case)] == []
+    assert [case for case in MISSES if quote(*case)] == []
+    assert [(term, text, quote(term, text)) for term, text, _ in QUOTES] == QUOTES
 
 
 def test_delegation_loop_opens_at_its_origin(page, link):

@@ -7,7 +7,6 @@ import math
 
 from clearcrew._analysis.graph import DataFlowGraph
 from clearcrew._json import Json, to_text
-from clearcrew._matching import normalize_text
 from clearcrew._viewer.html import render_page
 from clearcrew._viewer.run_view import MESSAGES_PER_PAGE, ROWS_PER_PAGE, RunView
 from clearcrew.journal import RunReader
@@ -41,7 +40,7 @@ def export_html(record: RunReader) -> str:
 
 
 def _follow_index(record: RunReader) -> dict[str, Json]:
-    """The texts that `follow` searches, normalized and numbered, so that the file can follow a phrase itself."""
+    """The texts that `follow` searches, numbered, so that the file can follow a phrase itself."""
     graph = DataFlowGraph(record)
     texts: dict[str, int] = {}
 
@@ -54,6 +53,10 @@ def _follow_index(record: RunReader) -> dict[str, Json]:
             "status": work.span.status,
             "given": [number(source.value) for source in work.sources],
             "output": None if work.output is None else number(work.output),
+            "receivers": [later.span.span_id for later in work.receivers],
+            "redone": work.redone,
+            "gave_label": work.gave_label,
+            "is_writer": work in graph.writers,
         }
         for work in graph.hand_offs
     ]
@@ -79,5 +82,5 @@ def _follow_index(record: RunReader) -> dict[str, Json]:
             for conversation in dict.fromkeys(call.conversation for call in record.calls)
         },
         "answer": number(record.output),
-        "texts": list(map(normalize_text, texts)),
+        "texts": list(texts),
     }

@@ -11,7 +11,7 @@ from importlib.resources import files
 from clearcrew._json import Json
 from clearcrew._keys import scrub_json
 
-_SCRIPTS = "dom", "source", "runs", "trace", "detail", "flow", "cost", "app"
+_SCRIPTS = "dom", "matching", "source", "runs", "trace", "detail", "flow", "cost", "app"
 
 
 @cache

@@ -144,9 +144,16 @@ class RunView:
 
     def follow(self, phrase: str) -> dict[str, Json]:
         trail = follow_text(self.record, phrase)
+        blamed = {vanishing.hand_off.id for vanishing in trail.vanished}
+        fates: dict[str, str] = {}
+        for each in trail.hand_offs[:_MOST_LISTED]:
+            is_excused = each.fate == "dropped" and each.gave_label and each.hand_off.id not in blamed
+            fates[each.hand_off.id] = "labelled" if is_excused else each.fate
         return {
             "inputs": [entry.name for entry in trail.entered if entry.kind == "input"],
-            "fates": {each.hand_off.id: each.fate for each in trail.hand_offs[:_MOST_LISTED]},
+            "fates": fates,
+            "quote": trail.entered[0].quote if trail.entered else None,
+            "near_miss": dataclasses.asdict(trail.near_miss) if trail.near_miss else None,
             "calls": [dataclasses.asdict(call) for call in trail.calls[:_MOST_LISTED]],
             "seen_by": len(trail.calls),
             "in_answer": trail.in_answer,

@@ -19,6 +19,7 @@ function flowPage(at, head, graph, trail) {
       head.watch.length > 0 && h("span.faint", null, "Watched:"),
       head.watch.map((phrase) => link({ ...at, phrase }, phrase))),
     h("p.verdict", { role: "status" }, verdict(trail, lost)),
+    trail?.quote && h("p.faint.quote", null, `Found as “${trail.quote}”`),
     h("div.scrolls", null, h("div.graph", { style: { width: `${size("x", NODE.width)}px`, height: `${size("y", NODE.height)}px` } },
       h("svg", { "aria-hidden": "true" }, edges.map(edgePath)),
       nodes.map((node) => nodeBox(run, node)))),
@@ -30,7 +31,8 @@ function flowPage(at, head, graph, trail) {
 }
 
 function verdict(trail, lost) {
-  if (!trail) return "Arrows carry text verbatim. Type a phrase to see who saw it. This matches words, not meaning.";
+  if (!trail) return "Arrows carry text verbatim. Type a phrase to see who saw it. This matches whole words, not meaning, or a stem such as regulat*.";
+  if (trail.near_miss) return `It is only inside a longer word: “${trail.near_miss.quote}”. To match that too, follow ${trail.near_miss.suggestion}`;
   if (trail.in_answer) return "It reached the answer." + (lost.length ? " Some tasks never saw it." : "");
   const names = (end) => [...new Set(lost.map((edge) => edge[end].name))].join(", ");
   if (lost.length) return `It was lost at ${names("from")}, and never reached ${names("to")}.`;
@@ -86,7 +88,7 @@ function edgePath({ from, to, fate, leaps }) {
 
 function nodeBox(run, node) {
   const style = { left: `${node.x}px`, top: `${node.y}px`, width: `${NODE.width}px`, height: `${NODE.height}px` };
-  const under = node.fate === "dropped" || node.fate === "kept" || node.fate === "wrote" || node.fate === "never saw" ? `${node.fate} it` : node.fate;
+  const under = ["dropped", "kept", "wrote", "never saw", "labelled"].includes(node.fate) ? `${node.fate} it` : node.fate;
   return h(`a.node.${node.kind}.${(node.fate ?? "").replace(" ", "-")}`, { href: address({ run, span: node.span }), style, title: node.name },
     h("b", null, node.kind === "merge" ? "merge" : node.name), h("span", null, under || node.agent || (node.kind === "input" && "input")));
 }
