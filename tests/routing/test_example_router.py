@@ -167,3 +167,71 @@ def test_three_topics_reach_three_teams():
     router = ExampleRouter("ticket", {team: texts[:10] for team, texts in DESK.items()} | {"post": delivery})
     ticket = f"{SCREEN}. {REFUND}. The courier has still not brought my parcel."
     assert router.match(ticket).tasks == ["technical", "billing", "post"]
+
+
+@real_model
+@pytest.mark.parametrize(
+    "ticket",
+    [
+        "I bought this laptop last month for my daughter. She uses it for school. Now the screen flickers.",
+        "My laptop overheats and shuts down",
+    ],
+)
+def test_background_and_clauses_of_one_topic_add_no_team(router, ticket):
+    match = router.match(ticket)
+    assert (match.tasks, match.parts) == (["technical"], {})
+
+
+@real_model
+@pytest.mark.parametrize(
+    ("technical", "billing"),
+    [
+        ("My laptop overheats and shuts down.", "Also, I was charged twice for my order."),
+        (SCREEN, f"and {REFUND}"),
+        (f"{SCREEN},", REFUND),
+        (f"Hello,\n{SCREEN}. Any ideas?", f"{REFUND}.\nThanks,\nA. Customer"),
+    ],
+)
+def test_each_task_gets_its_own_words_and_none_are_lost(router, technical, billing):
+    assert router.match(f"{technical} {billing}").parts == {"technical": technical, "billing": billing}
+
+
+@real_model
+def test_a_topic_that_is_taken_up_again_is_one_part(router):
+    parts = router.match(f"My laptop overheats. {REFUND}. The laptop's fan is very loud.").parts
+    assert parts == {
+        "technical": "My laptop overheats. The laptop's fan is very loud.",
+        "billing": f"{REFUND}.",
+    }
+
+
+@real_model
+@pytest.mark.parametrize("ticket", [f"{SCREEN} {REFUND}", f"{SCREEN}. {REFUND}.{' ' * 2_000}Please hurry."])
+def test_there_are_no_parts_if_nothing_marks_the_cut_or_some_text_is_unread(router, ticket):
+    match = router.match(ticket)
+    assert (match.tasks, match.parts) == (["technical", "billing"], {})
+
+
+@real_model
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([*DESK["technical"][:5], *DESK["billing"][:5], "Thanks,", "Sam", "--"]),
+            st.sampled_from([" ", "\n", "\r\n", " and ", ", ", " Also, ", " - "]),
+        ),
+        max_size=5,
+    )
+)
+def test_parts_hold_every_word_once(router, pieces):
+    ticket = "".join(text + join for text, join in pieces)
+    match = router.match(ticket)
+    if match.parts:
+        assert list(match.parts) == match.tasks
+        assert sorted(" ".join(match.parts.values()).split()) == sorted(ticket.split())
+
+
+@real_model
+@pytest.mark.parametrize("other", ["How long should I boil an egg?", "Also, tell me who won the football."])
+def test_a_second_request_that_fits_no_task_is_left_to_the_manager(router, other):
+    assert router({"ticket": f"{SCREEN}. {other}"}) is None

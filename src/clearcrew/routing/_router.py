@@ -104,12 +104,14 @@ class ExampleRouter:
         scorer = self._ensure_trained()
         from clearcrew.routing._decide import choose_teams
 
-        choices, doubt = choose_teams(scorer, start)
+        choices, doubt, shares = choose_teams(scorer, start)
         if len(text) > MAX_CHARACTERS:
             doubt = f"only the first {MAX_CHARACTERS:,} of {len(text):,} characters were read"
+            shares = {}  # The rest of the text would be in no part.
         reason = "; ".join(f"{clip(c.words, 50)!r} -> {names[c.team]} ({c.chance:.2f})" for c in choices)
         tasks = [names[choice.team] for choice in choices]
-        return Match(tasks, not doubt, f"unsure, {doubt}: {reason}" if doubt else reason)
+        parts = {names[team]: share for team, share in shares.items()}
+        return Match(tasks, not doubt, f"unsure, {doubt}: {reason}" if doubt else reason, parts)
 
     def _ensure_trained(self) -> TeamScorer:
         with self._lock:

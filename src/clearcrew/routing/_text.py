@@ -1,30 +1,35 @@
-"""Cutting a text into segments that might each be about one thing."""
+"""Where a text might pass from one topic to another: between its sentences, or at a cut within one."""
 
 from __future__ import annotations
 
+import math
 import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from clearcrew._text import has_words
 
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|[\r\n]+|(?<=[。？！])")
-_CLAUSE_END = re.compile(
-    r"[,;:]\s|\s[-–—]+\s|\b(?:and|but|also|plus|after|because|since|while|then|as well as)\s", re.IGNORECASE
-)
+_SENTENCE = re.compile(r"\S.*?(?:(?<=[.?!])(?=\s)|(?<=[。？！])|(?=\s*$))")
+_LINKS = r"(?:(?:and|but|also|plus|after|because|since|while|then|as well as),?\s+)"
+_LEADING_LINK = re.compile(r"(?:(?:and|but|also|plus),?\s+)+(?=\w)", re.IGNORECASE)
+_TRAILING_LINK = re.compile(rf"\b{_LINKS}+$", re.IGNORECASE)
+_GAP = re.compile(rf"(?:[,;:]|\s[-–—]+)?\s+{_LINKS}*", re.IGNORECASE)
 _SIGN_OFF = re.compile(
     r"--|(?:\w+ ){0,2}(?:thanks|thank you|regards|wishes|cheers|sincerely|faithfully|best)"
     r"(?: \w+){0,2}[,.!]?",
     re.IGNORECASE,
 )
-_SPEECH = re.compile(r"\?|\b(?:i|my|me|we|our|it|is|not|also|please|p\.?s)\b|n['’]t\b", re.IGNORECASE)
-_OPENER = re.compile(
-    r"(?:i|we|there|how|what|why|when|where|which|who|can|could|do|does|is|are|will|please)(?:['’]\w+)?",
+_FORMULA = re.compile(
+    r"(?:hi|hello|dear|good (?:morning|afternoon|evening)|thanks|thank you|cheers)(?: \w+){0,3}[,.!:]"
+    r"|(?:\w+ )?(?:thanks|regards|wishes|sincerely|faithfully)[,.!]?",
     re.IGNORECASE,
 )
+_SPEECH = re.compile(r"\?|\b(?:i|my|me|we|our|it|is|not|also|please|p\.?s)\b|n['’]t\b", re.IGNORECASE)
+_OPENER = re.compile(r"i|we|my|there|how|what|why|when|where|which|who|can|could|do|does|is|are|will|please")
 _WORD = re.compile(r"\w+")
-_SHORT = 4  # words, the fewest on each side of a cut that no punctuation marks
-_LONG = 9  # words, from which a clause may hide two topics
-_WINDOW = 24  # words, past which a topic would drown in its surroundings
+_LONG = 9  # words, from which a line is no part of a signature
 
 # What people write around a request, whatever it is about. These are learnt as belonging to no team.
 _COURTESIES = (
@@ -40,52 +45,97 @@ _COURTESIES = (
 COURTESIES = _COURTESIES.split("|")
 
 
-def sentences(text: str) -> list[str]:
-    parts = (part.strip() for part in _SENTENCE_END.split(_without_signature(text)))
-    return list(dict.fromkeys(filter(has_words, parts)))
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
 
 
-def _without_signature(text: str) -> str:
-    """Drop the name, title and company under a sign-off, as "Head of Sales" would read as a topic."""
-    kept: list[str] = []
-    signed = False
-    for line in map(str.strip, text.splitlines()):
-        if not signed or len(line.split()) >= _LONG or _SPEECH.search(line):
-            signed = signed or (any(map(has_words, kept)) and _SIGN_OFF.fullmatch(line) is not None)
-            kept.append(line)
-    return "\n".join(kept)
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
 
 
-def pieces(sentence: str) -> list[str]:
-    """A sentence's clauses, and the parts of those that run on."""
+def sentences(text: str) -> list[Span]:
+    """The sentences with words in them, each without a leading "also" or "and"."""
     found = []
-    for clause in _CLAUSE_END.split(sentence):
-        words = clause.split()
-        if len(words) > 1:
-            found += [clause.strip(), *_parts(words)]
-    return [piece for piece in dict.fromkeys(found) if piece != sentence and has_words(piece)]
+    for line in _lines_without_signature(text):
+        for sentence in _SENTENCE.finditer(text, *line):
+            link = _LEADING_LINK.match(text, *sentence.span())
+            found.append(Span(link.end() if link else sentence.start(), sentence.end()))
+    return [span for span in found if has_words(span.of(text))]
 
 
-def _parts(words: list[str]) -> list[str]:
-    """A clause cut in two where a new one seems to start, or else into windows."""
-    starts = [at for at in range(_SHORT, len(words) - _SHORT + 1) if _starts_clause(words, at)]
-    cuts = sorted(starts, key=lambda at: abs(len(words) - 2 * at))[:2]
-    if len(words) > _WINDOW:
-        size = _WINDOW // 2
-        starts = [*range(0, len(words) - size, size * 2 // 3), len(words) - size]
-        return [" ".join(words[start : start + size]) for start in starts]
-    if not cuts and len(words) >= _LONG:
-        cuts = [len(words) // 2]
-    return [" ".join(side) for cut in cuts for side in (words[:cut], words[cut:])]
+def _lines_without_signature(text: str) -> Iterator[Span]:
+    """Drop the name, title and company under a sign-off, as "Head of Sales" would read as a topic."""
+    begun = signed = False
+    for match in re.finditer(r"[^\r\n]+", text):
+        line = match[0].strip()
+        if not signed or len(line.split()) >= _LONG or _SPEECH.search(line):
+            signed = signed or (begun and _SIGN_OFF.fullmatch(line) is not None)
+            begun = begun or has_words(line)
+            yield Span(*match.span())
 
 
-def _starts_clause(words: list[str], at: int) -> bool:
-    """Whether a run of opening words, such as "how can I", starts here."""
-    return bool(_OPENER.fullmatch(words[at]) and not _OPENER.fullmatch(words[at - 1]))
+def is_formula(sentence: str) -> bool:
+    """Whether this only opens or closes a letter."""
+    return bool(_FORMULA.fullmatch(sentence)) and not _SPEECH.search(sentence)
+
+
+def share_out(text: str, owners: Mapping[Span, int]) -> dict[int, str]:
+    """Each owner's words. What lies outside the spans goes with a neighbour, so that no word is lost."""
+    spans = sorted(owners)
+    runs = [(0, owners[spans[0]])]
+    for before, after in pairwise(spans):
+        if owners[before] != owners[after]:
+            link = _TRAILING_LINK.search(text, before.end, after.start)
+            runs.append((link.start() if link else after.start, owners[after]))
+    ends = [start for start, _ in runs[1:]] + [len(text)]
+    pieces: dict[int, list[str]] = {owner: [] for owner in sorted(owners.values())}
+    for (start, owner), end in zip(runs, ends, strict=True):
+        pieces[owner].append(text[start:end].strip())
+    return {owner: " ".join(own) for owner, own in pieces.items()}
+
+
+class Cutter:
+    """Finds where one request may end and another begin, from how the examples end and begin."""
+
+    def __init__(self, examples: Sequence[str]) -> None:
+        texts = [found for text in examples if (found := words(text))]
+        self._anywhere = Counter(word for text in texts for word in text)
+        self._first = Counter(text[0] for text in texts)
+        self._last = Counter(text[-1] for text in texts)
+
+    def cuts(self, text: str, sentence: Span, marked: int, bare: int) -> list[tuple[Span, Span]]:
+        """The likeliest cuts in a sentence: so many at punctuation or a linking word, so many at a space."""
+        at_marks, at_spaces = [], []
+        for gap in _GAP.finditer(text, *sentence):
+            left, right = Span(sentence.start, gap.start()), Span(gap.end(), sentence.end)
+            before, after = words(left.of(text)), words(right.of(text))
+            shorter = min(len(before), len(after))
+            if shorter < 2:
+                continue
+            cost = -self.closes(before[-1]) - self.opens(after[0])
+            if gap[0].strip():
+                at_marks.append((cost, left, right))
+            elif shorter > 2:
+                at_spaces.append((cost, left, right))
+        return [(left, right) for _, left, right in sorted(at_marks)[:marked] + sorted(at_spaces)[:bare]]
+
+    def opens(self, word: str) -> float:
+        """The logarithm of the share of this word's uses that begin a request."""
+        expected = 0.5 if _OPENER.fullmatch(word) else 0.05  # counted as one more use
+        return math.log((self._first[word] + expected) / (self._anywhere[word] + 1))
+
+    def closes(self, word: str) -> float:
+        """The logarithm of the share of this word's uses that end a request."""
+        expected = 0.02 if _OPENER.fullmatch(word) else 0.25
+        return math.log((self._last[word] + expected) / (self._anywhere[word] + 1))
 
 
 def terms(text: str) -> list[str]:
     """Words, pairs of words, and runs of four letters, which survive inflection and typing mistakes."""
-    words = _WORD.findall(text.lower())
-    runs = (f"<{word}>"[start : start + 4] + "-" for word in words for start in range(len(word) - 1))
-    return list(dict.fromkeys([*words, *map(" ".join, pairwise(words)), *runs]))
+    found = words(text)
+    runs = (f"<{word}>"[start : start + 4] + "-" for word in found for start in range(len(word) - 1))
+    return list(dict.fromkeys([*found, *map(" ".join, pairwise(found)), *runs]))
