@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from os import PathLike
 from typing import Any, TypeVar, cast, overload
 
@@ -22,6 +24,7 @@ from clearcrew._runtime.config import (
 from clearcrew._text import format_list, suggest
 from clearcrew._types import Message, Role
 from clearcrew.errors import SetupError
+from clearcrew.models._local import DEFAULT_MODEL, FORMAT_1_MODEL
 from clearcrew.models._model import Model, ModelChain
 from clearcrew.models._resolve import connect, default_model
 from clearcrew.models._settings import ApiKey, ModelSettings, WireApi
@@ -124,6 +127,14 @@ class BaseLLM:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
+
+
+def _format_1_chain(chain: ModelChain, settings: ModelSettings) -> ModelChain:
+    """The first release had another embedded model by default. A run that it began goes on with that one."""
+    former = connect(dataclasses.replace(settings, model=f"local/{FORMAT_1_MODEL}"))
+    if settings.model in ("local", "local/"):
+        former.name = settings.model
+    return chain._replace(models=[former, *chain.models[1:]])
 
 
 class LLM(BaseLLM):
@@ -246,6 +257,7 @@ class LLM(BaseLLM):
         self._fallbacks = _read_fallbacks(given.pop("fallbacks", ()))
         self._format = given.pop("response_format", None)
         self._connected: ModelChain | None = None
+        self._is_embedded_default = False
         self._source: Model | ModelSettings
         if isinstance(model, Model):
             _check_own_model(model, given, self._format)
@@ -261,6 +273,8 @@ class LLM(BaseLLM):
         self.model = model or recorded_default_model() or default_model()
         if provider and not self.model.startswith(f"{provider}/"):
             self.model = f"{provider}/{self.model}"
+        is_default = not model and self.model == f"local/{DEFAULT_MODEL}"
+        self._is_embedded_default = is_default or self.model in ("local", "local/")
         self._max_rpm, self._max_tpm, self._max_concurrency = max_rpm, max_tpm, max_concurrency
         self._source = ModelSettings(
             model=self.model,
@@ -278,6 +292,8 @@ class LLM(BaseLLM):
         first = self._connect()
         others = [other for fallback in self._fallbacks for other in fallback._chain().models]
         chain = ModelChain([first, *others], self.max_retries)
+        if self._is_embedded_default and isinstance(self._source, ModelSettings):
+            chain = chain._replace(in_format_1=cache(partial(_format_1_chain, chain, self._source)))
         if check_resources(first.check):  # a replay skips the check, so its chain must not serve a live run
             self._connected = chain
         return chain

@@ -17,7 +17,7 @@ from clearcrew._runtime.budget import LimitExceeded, reserve_budget
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.rate_limit import limiter_for, reserve_rate
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.step import begin_attempt, end_attempt, run_step
+from clearcrew._runtime.step import begin_attempt, end_attempt, is_format_1, run_step
 from clearcrew._text import clip, digest
 from clearcrew._types import Message, Reply, Request, StepResult, StopReason, Tokens, ToolCall
 from clearcrew.journal import LAYOUT, AttemptRow, CallPurpose, Coworker, SpanAttributes
@@ -48,6 +48,8 @@ async def call_model(
 
     `check` may raise a fault for a new reply. The step then has no result, so a resumed run asks again.
     """
+    if chain.in_format_1 and is_format_1(scope):
+        chain = chain.in_format_1()
     model, run = chain.models[0], scope.run
     call = scope.child(key, "call", model.name)
     if call.span.call is None or run.mode.is_offline:

@@ -57,6 +57,7 @@ class Model(ABC):
     settings: str = ""
     url: str | None = None
     _is_in_process = False  # so what it is sent goes to no provider
+    _is_small = False  # so it is put one narrow question at a time
     max_tokens: int | None = None
     context_window: int | None = None
     concurrency: int = 512
@@ -180,6 +181,13 @@ class ModelChain(NamedTuple):
     models: Sequence[Model]
     retries: int
     rpm: int | None = None
+    in_format_1: Callable[[], ModelChain] | None = (
+        None  # if the same code meant other models in the first release
+    )
+
+    @property
+    def is_small(self) -> bool:
+        return self.models[0]._is_small
 
 
 def raise_as_fault(error: Exception, scrub: Callable[[str], str], fix: str) -> NoReturn:

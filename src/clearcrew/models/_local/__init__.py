@@ -9,9 +9,10 @@ from pathlib import Path
 
 from clearcrew.errors import SetupError
 
-__all__ = ["DEFAULT_MODEL", "is_installed", "serve"]
+__all__ = ["DEFAULT_MODEL", "FORMAT_1_MODEL", "is_installed", "serve"]
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+FORMAT_1_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # the default of the first release, whose runs keep it
 _PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "safetensors", "ml_dtypes", "filelock")
 
 _starting = threading.Lock()
@@ -38,7 +39,7 @@ def serve(name: str, context: int | None = None) -> tuple[str, str]:
         # Two names of one file share one copy in memory.
         file = _weights.fetch_weights(name)
         if (file, context) not in _endpoints:
-            _endpoints[file, context] = _server.start(file, context)
+            _endpoints[file, context] = _server.start(file, context, _weights.known_model(name).template)
         _endpoints[name, context] = _endpoints[file, context]
         return _endpoints[name, context]
 

@@ -1,4 +1,4 @@
-"""Llama-architecture safetensors to GGUF, one tensor in memory at a time."""
+"""Safetensors of the Llama and SmolLM3 architectures to GGUF, one tensor in memory at a time."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from clearcrew._json import Json
+from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.models._local._progress import show_progress
 
@@ -21,7 +22,16 @@ Storage = gguf.GGMLQuantizationType
 USE_GGUF = "Use a GGUF build of this model: local/<owner>/<repo>-GGUF or local/<path>.gguf."
 
 # llama.cpp knows pre-tokenizers by name, and a wrong one silently degrades the model.
-PRE_TOKENIZERS: dict[tuple[str, ...], str] = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
+_LLAMA_3_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+PRE_TOKENIZERS: dict[tuple[str, ...], str] = {
+    ("Digits", "ByteLevel"): "smollm",
+    ("ByteLevel",): "gpt-2",
+    (_LLAMA_3_SPLIT, "ByteLevel"): "llama-bpe",
+}
+ARCHITECTURES = ("llama", "smollm3")  # their tensors are the same
 
 
 class Tensor(NamedTuple):
@@ -40,10 +50,10 @@ class Tensor(NamedTuple):
 def check(folder: Path, label: str) -> None:
     """Refuse a model that cannot be converted. This needs only the small files, not the weights."""
     config = _read_json(folder / "config.json")
-    if config.get("model_type") != "llama":
+    if config.get("model_type") not in ARCHITECTURES:
         raise SetupError(
-            f"{label} has the architecture {config.get('model_type')!r}, and only 'llama' can be converted."
-            f" {USE_GGUF}"
+            f"{label} has the architecture {config.get('model_type')!r}, and only {format_list(ARCHITECTURES)}"
+            f" can be converted. {USE_GGUF}"
         )
     if _rope(config).get("rope_type", _rope(config).get("type", "default")) != "default":
         raise SetupError(f"{label} uses RoPE scaling, which cannot be converted. {USE_GGUF}")
@@ -54,7 +64,7 @@ def check(folder: Path, label: str) -> None:
 def convert(folder: Path, target: Path, quant: str, label: str) -> None:
     check(folder, label)
     config = _read_json(folder / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     try:
         tensors = list(_tensors(folder, config, gguf.GGMLQuantizationType[quant]))
         _describe_model(writer, config)
@@ -88,7 +98,10 @@ def _pre_tokenizer(tokenizer: dict[str, Json]) -> str | None:
     if tokenizer.get("model", {}).get("type") != "BPE":
         return None
     first = tokenizer.get("pre_tokenizer") or {}
-    return PRE_TOKENIZERS.get(tuple(step.get("type") for step in first.get("pretokenizers", [first])))
+    steps = first.get("pretokenizers", [first])
+    return PRE_TOKENIZERS.get(
+        tuple(step.get("pattern", {}).get("Regex") or step.get("type") for step in steps)
+    )
 
 
 def _tensors(folder: Path, config: dict[str, Json], quant: Storage) -> Iterator[Tensor]:
@@ -146,7 +159,7 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str,
     writer.add_token_list([text for text, _ in tokens])
     writer.add_token_types([kind for _, kind in tokens])
     writer.add_token_merges([merge if isinstance(merge, str) else " ".join(merge) for merge in merges])
-    writer.add_add_bos_token(bool(settings.get("add_bos_token")))
+    writer.add_add_bos_token(bool(settings.get("add_bos_token")) or _starts_with_special_token(tokenizer))
     for key, add in (("bos_token_id", writer.add_bos_token_id), ("eos_token_id", writer.add_eos_token_id)):
         if (id_ := config.get(key)) is not None:
             add(id_[-1] if isinstance(id_, list) else id_)
@@ -154,6 +167,11 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str,
         writer.add_chat_template(template.read_text(encoding="utf-8"))
     elif settings.get("chat_template"):
         writer.add_chat_template(settings["chat_template"])
+
+
+def _starts_with_special_token(tokenizer: dict[str, Json]) -> bool:
+    last = tokenizer.get("post_processor") or {}
+    return any("SpecialToken" in step.get("single", [{}])[0] for step in last.get("processors", [last]))
 
 
 def _write(writer: gguf.GGUFWriter, tensors: list[Tensor], config: dict[str, Json], label: str) -> None:

@@ -25,6 +25,10 @@ PREFERRED = ("Q4_K_M", "Q8_0", "Q5_K_M", "Q6_K", "Q4_0")
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
+class NoSuchRepo(SetupError):
+    """The hub has no repository of that name, or does not let this user read it."""
+
+
 class HubRepo:
     """One revision of a repository, whose files go to `folder`."""
 
@@ -63,26 +67,21 @@ class HubRepo:
     def download_settings(self) -> Path:
         for file in SETTINGS:
             if file in self.files:
-                self.download(file)
+                self.download_all([file])
         return self.folder
 
-    def download_weights(self) -> Path:
-        for file in self.weights:
-            self.download(file)
-        return self.folder
-
-    def download(self, file: str) -> Path:
+    def download_all(self, files: list[str]) -> Path:
+        """Say how large the files are in all, and then download them."""
         with self._translate_errors():
-            if copy := self._from_hub_cache(file):
-                return copy
-            url = hub.hf_hub_url(self.name, file, revision=self.revision)
-            total = hub.get_hf_file_metadata(url).size or 0
+            missing = [file for file in files if not self._from_hub_cache(file)]
+            urls = [hub.hf_hub_url(self.name, file, revision=self.revision) for file in missing]
+            total = sum(hub.get_hf_file_metadata(url).size or 0 for url in urls)
             if total > (free := shutil.disk_usage(self.folder).free):
                 raise SetupError(
-                    f"{self.name} needs {format_size(total)} for {file}, and the disk of {self.folder.parent} has"
+                    f"{self.name} needs {format_size(total)}, and the disk of {self.folder.parent} has"
                     f" {format_size(free)}. Free some space, or set CLEARCREW_CACHE to a folder on another disk."
                 )
-            with show_progress(f"downloading {self.name}/{file}", total) as advance:
+            with show_progress(f"downloading {self.name}", total) as advance:
 
                 class _ProgressRelay(tqdm):  # type: ignore[misc]
                     def __init__(self, *args: Any, **options: Any) -> None:
@@ -91,10 +90,15 @@ class HubRepo:
                     def update(self, n: float | None = 1) -> None:
                         advance(int(n or 0))
 
-                path = hub.hf_hub_download(
-                    self.name, file, revision=self.revision, local_dir=self.folder, tqdm_class=_ProgressRelay
-                )
-        return Path(path)
+                for file in missing:
+                    hub.hf_hub_download(
+                        self.name,
+                        file,
+                        revision=self.revision,
+                        local_dir=self.folder,
+                        tqdm_class=_ProgressRelay,
+                    )
+        return self.folder
 
     def _from_hub_cache(self, file: str) -> Path | None:
         """Weights that another program has downloaded are read where they are."""
@@ -118,7 +122,7 @@ class HubRepo:
                 raise
             status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
             if status in (401, 403, 404):
-                raise SetupError(
+                raise NoSuchRepo(
                     f"the model hub has no repository {self.name} that you may read (HTTP {status})."
                     " Check the spelling. For a private or gated model, get access and set HF_TOKEN."
                 ) from error

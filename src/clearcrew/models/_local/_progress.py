@@ -28,8 +28,9 @@ def show_progress(label: str, total: int) -> Iterator[Advance]:
     elif is_terminal(sys.stderr):
         from tqdm import tqdm  # type: ignore[import-untyped]
 
+        print_status(f"{label} ({format_size(total)})")
         stream = LossyStream(sys.stderr)
-        with tqdm(desc=label, total=total, unit="B", unit_scale=True, dynamic_ncols=True, file=stream) as bar:
+        with tqdm(total=total, unit="B", unit_scale=True, dynamic_ncols=True, file=stream) as bar:
             yield bar.update
     else:
         yield _line_reporter(label, total)

@@ -23,14 +23,14 @@ PROMPT_CACHE_MIB = 1024  # agents take turns, and each finds its last prompt her
 _EXIT_WAIT = 3.0  # seconds
 
 
-def start(file: Path, context: int | None) -> tuple[str, str]:
-    """Load a GGUF file, and return the base URL and key of its server."""
+def start(file: Path, context: int | None, template: str = "") -> tuple[str, str]:
+    """Load a GGUF file, and return the base URL and key of its server. `template` replaces its chat template."""
     _check_header(file)
     if sys.platform == "darwin":  # Metal's residency sets assert, at exit, that every model was freed
         os.environ.setdefault("GGML_METAL_NO_RESIDENCY", "1")
     key = secrets.token_urlsafe(32)
     try:
-        server = xllamacpp.Server(_settings(file, context or DEFAULT_CONTEXT, key))
+        server = xllamacpp.Server(_settings(file, context or DEFAULT_CONTEXT, key, template))
     except RuntimeError as error:
         raise SetupError(
             f"llama.cpp could not load {file}. If the file is damaged, delete it and fetch it again."
@@ -50,7 +50,7 @@ def _check_header(file: Path) -> None:
             raise SetupError(f"{file} is damaged or is not a GGUF file. Delete it and fetch it again.")
 
 
-def _settings(file: Path, context: int, key: str) -> Any:
+def _settings(file: Path, context: int, key: str, template: str = "") -> Any:
     settings = xllamacpp.CommonParams()
     settings.model.path = str(file)
     settings.hostnames = ["127.0.0.1"]
@@ -59,6 +59,8 @@ def _settings(file: Path, context: int, key: str) -> Any:
     settings.ui = False
     settings.verbosity = 3 if os.environ.get("CLEARCREW_LOCAL_LOG") else -1
     settings.warmup = False
+    settings.chat_template = template
+    settings.default_template_kwargs = {"enable_thinking": "false"}  # on a CPU, thinking takes minutes
     settings.n_ctx = context
     settings.n_parallel = 1  # requests queue, so that each has the whole context
     settings.ctx_shift = False  # it would drop the start of a long prompt in silence

@@ -9,6 +9,7 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from clearcrew._cache import cache_folder
 from clearcrew._text import clip, format_list
@@ -18,6 +19,26 @@ from clearcrew.models._local._progress import print_status
 CONVERSIONS = ("Q8_0", "Q4_0", "F16")  # the first is the default
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:[:/]((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)|:(\w+))?", re.ASCII)
+
+
+class KnownModel(NamedTuple):
+    """How to run a repository's model, where the repository alone would not say."""
+
+    published: str = ""  # a repository with a ready-made GGUF, which is a far smaller download
+    quant: str = ""  # to convert to, if that cannot be had
+    template: str = ""
+
+
+# Its own template adds 35 tokens and the date to every prompt, and takes "/think" in a system message for an order.
+_SMOLLM3_TEMPLATE = (
+    "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n<think>\n\n</think>\n\n{% endif %}"
+)
+_KNOWN = {"HuggingFaceTB/SmolLM3-3B": KnownModel("ggml-org/SmolLM3-3B-GGUF", "Q4_0", _SMOLLM3_TEMPLATE)}
+
+
+def known_model(name: str) -> KnownModel:
+    return _KNOWN.get(name.partition(":")[0], KnownModel())
 
 
 def fetch_weights(name: str) -> Path:
@@ -70,16 +91,25 @@ def _from_folder(folder: Path, quant: str) -> Path:
 
 def _from_hub(repo: str, choice: str) -> Path:
     def build(scratch: Path) -> Path:
-        from clearcrew.models._local._hub import HubRepo
+        from clearcrew.models._local._hub import HubRepo, NoSuchRepo
 
-        hub = HubRepo(repo, scratch)
+        known = KnownModel() if choice else known_model(repo)
+        try:
+            hub = HubRepo(known.published or repo, scratch)
+        except NoSuchRepo:  # a mirror of the hub may have only the original
+            if not known.published:
+                raise
+            print_status(
+                f"this hub does not have {known.published}, so the weights of {repo} will be converted"
+            )
+            hub = HubRepo(repo, scratch)
         if file := hub.choose_gguf(choice):
-            return hub.download(file)
+            return hub.download_all([file]) / file
         from clearcrew.models._local._convert import check
 
-        quant = _conversion(choice, repo)
+        quant = _conversion(choice or known.quant, repo)
         check(hub.download_settings(), repo)
-        return _convert(hub.download_weights(), scratch, quant, repo)
+        return _convert(hub.download_all(hub.weights), scratch, quant, repo)
 
     return _build_once(f"{repo}/{choice.removesuffix('.gguf') or 'default'}".replace("/", "--"), build)
 
