@@ -17,13 +17,22 @@ from clearcrew._types import Tokens
 
 _CODES = {
     "tool": ["tool-error", "tool-timeout", "tool-arguments", "tool-unavailable", "tool-empty", "tool-result"],
-    "agent": ["empty-output", "truncated", "invalid-output", "guardrail", "iteration-limit", "refused"],
+    "agent": [
+        "empty-output",
+        "truncated",
+        "invalid-output",
+        "guardrail",
+        "iteration-limit",
+        "refused",
+        "tool-unused",
+    ],
     "orchestration": [
         "loop",
         "depth-limit",
         "budget",
         "unrouted",
         "lost-input",
+        "dropped-answer",
         "unused-output",
         "role-mismatch",
         "vague-brief",

@@ -11,6 +11,7 @@ EXPECTED = "\n\nExpected output: "
 ANY_ANSWER = "Your answer."
 MARKDOWN = "\nWrite it in Markdown."
 SHAPE = "\nReply with JSON only: {shape}"
+MUST_USE = "\nBefore you answer, use {tools}."
 KNOWLEDGE = "\n\nThese passages come from your reference material. Use those that bear on the work."
 MEMORY = "\n\nThese notes were kept before this run, and may be out of date. Use those that help."
 
@@ -20,6 +21,7 @@ INVALID = (
     "That reply cannot be used: {problem}. Reply again, with JSON only, and no words before or after it."
 )
 REJECTED = "That answer was rejected: {feedback}\nGive a corrected answer in full."
+TOOL_UNUSED = "That answer does not count, as no call of {tools} has succeeded. Call or delegate that first."
 REPLACES_FILE = "Your answer will replace the file {name} that you wrote. Answer with that file's whole text."
 CUT_OFF = (
     "Your reply passed the length limit, and was lost. Give it again in fewer words, leaving nothing out."
@@ -75,21 +77,44 @@ MANAGER_GOAL = "Split the job, delegate each part, and answer once it is done."
 MANAGER_ROLE = "You manage a team."
 # In sentences: given "reason: one sentence", a small model replies with just that, and runs nothing.
 MANAGER = """
-Reply in JSON. Say what the request is about in a short "reason". List in "run" only the tasks it needs, \
-if any; they cannot see each other. Set "then" to "finish", or to "review" to read their outputs and choose \
-again. List in "answer" the tasks, from any round, whose outputs form the reply.
-Tasks:"""
+Reply in JSON, with a short "reason". "run" lists only the tasks needed, if any. "then" is "finish", or "review" \
+to read their outputs first. "answer" lists every task, of any round, that the reply needs. A "note" can tell \
+tasks which part is whose."""
 TASK_NEEDS = "after {task}"
 TASK_FOLLOWS = "works from the chosen tasks above it"
+TASK_BLIND = "knows the request only from your note"
 TASK_REQUIRED = "always runs"
-NO_INPUTS = "The request is to do this team's job."
-DECIDE_AGAIN = "Decide again. To send a task back, run it again with a note."
+TASK_INTERNAL = "never the reply"
+TASK_FALLBACK = "only if no other fits"
+TASK_GIVES = " Gives: "
+THE_INPUT = "the {input}"
+AS_GIVEN = "(as given)"
+GIVEN_ABOVE = "\n\nThe {input} is given above."
+TASKS = "\nTasks:"
+IS_REQUEST = (
+    "Does this describe a problem or ask a question that one of the tasks could deal with? Yes or no."
+)
+IS_THANKS = "Is this a request, a problem, or only thanks? One word."
+WHOSE = "Is this mainly a {tasks} matter? One word."
+NO_INPUTS = "Choose the tasks that this team's job needs."
+DECIDE_AGAIN = "Decide again. To send a task back, run it with a note."
+DROPPED = 'Your answer leaves out the output of {tasks}. If the reply needs it, list it in "answer" too.'
+UNFINISHED = (
+    "{task} goes on from {source}, and has not run. Unless it is needless, run it and answer with it."
+)
 SENT_BACK = "Your manager sent this back: {note}\nGive a corrected answer in full."
 REPLACED = "an output that it worked from has been corrected."
 NOTE = "\n\nYour manager's note: {note}"
-MERGE = "\n\nWrite one reply, without tags, that has every fact and step of these answers, once. Add nothing."
+YOUR_PART = "\n\nColleagues answer the rest, so do not mention it. Answer only this part:\n"
+NOT_YOUR_PART = "\n\nOther parts go to {tasks}. Answer only your own part, and do not mention the rest."
+MERGE = (
+    "\n\nWrite one reply to the request, without tags, that has every fact and step of these outputs, once. "
+    "Add nothing. Leave out remarks that someone else will answer a part."
+)
 
 # Batches
+ONE_OF = "\nAnswer with one of: {options}."
+THE_ITEM = "the item above"
 THE_ITEMS = "the items below"
 EACH_ITEM = "\nGive one result for each item, with its id."
 ITEM_AGAIN = "Item {id} is asked for again: {problem}"

@@ -132,6 +132,8 @@ class Request:
     stream: bool = False
     # Calls that were made, and that the messages do not show: compacted away, or as their tools got them.
     _made: Sequence[ToolCall] = field(default=(), kw_only=True, repr=False, compare=False)
+    # The call that `must_use` waits for. Only a model whose decoding is constrained is held to it.
+    _must_call: ToolSpec | None = field(default=None, kw_only=True, repr=False, compare=False)
 
 
 class Tokens(NamedTuple):

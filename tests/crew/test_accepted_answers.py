@@ -82,9 +82,9 @@ def test_manager_that_keeps_dropping_an_unread_answer_fails_the_run():
     with pytest.raises(RunFailed, match="'technical' ran, but") as failed:
         crew.kickoff({"ticket": TWICE}, run_id="r")
     assert failed.value.partial == "We will refund you."
-    crew.accept = ["unused-output"]
+    crew.accept = ["dropped-answer"]
     result = crew.kickoff(run_id="r")
-    assert (result.status, codes(result)) == ("degraded", ["unused-output"])
+    assert (result.status, codes(result)) == ("degraded", ["dropped-answer"])
 
 
 @pytest.mark.parametrize("guard", [{"guardrail": lambda output: (True, None)}, {"human_input": True}])

@@ -47,7 +47,10 @@ def test_run_on_record_is_not_refused():
 
 def test_summary_that_only_a_later_round_shows_degrades_a_run_that_accepts_it():
     model = ScriptedModel({"SUM": "x", "RISK": "y", "": [decide("sum", then="review"), decide("risk")]})
-    tasks = [task("sum", model, "Sum up {notes}"), task("risk", model, "Flag the risks for {team}")]
+    tasks = [
+        task("sum", model, "Sum up {notes}", internal=True),
+        task("risk", model, "Flag the risks for {team}"),
+    ]
     result = Crew(tasks=tasks, process="hierarchical", accept=["lost-input"]).kickoff(
         LONG | {"team": "legal"}
     )

@@ -68,8 +68,8 @@ def test_batch_that_is_sent_back_repeats_no_effect_even_across_a_pause():
 def test_answer_that_is_dropped_once_read_leaves_a_finding():
     result = desk(desk_model([DROP, decide(answer=["billing"])])).kickoff({"ticket": TWICE})
     assert (result.status, [(f.code, f.task) for f in result.findings]) == (
-        "ok",
-        [("unused-output", "technical")],
+        "degraded",
+        [("dropped-answer", "technical")],
     )
 
 
@@ -77,7 +77,7 @@ def test_callback_that_every_task_has_is_no_reason_to_drop_an_answer():
     crew, got = desk(desk_model(lambda asked: DROP)), []
     for each in crew.tasks:
         each.callback = lambda output: got.append(output.raw)
-    with pytest.raises(RunFailed, match="unused-output"):
+    with pytest.raises(RunFailed, match="dropped-answer"):
         crew.kickoff({"ticket": TWICE})
     assert got == []
 

@@ -25,7 +25,7 @@ INCOMPLETE = [
     "guardrail",
     "context-overflow",
     "stale-context",
-    "unused-output",
+    "dropped-answer",
     "unrouted",
 ]
 

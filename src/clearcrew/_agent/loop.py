@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import json_only, library
+from clearcrew._agent.required_tools import require_tools, tools_wanted
 from clearcrew._agent.stop_reasons import stop_fault
 from clearcrew._agent.structured_output import AnswerRejected, M, parse_typed_reply, require_clear
 from clearcrew._agent.tool_calls import Toolbox, ToolOutcome
@@ -57,6 +58,7 @@ class Conversation:
     may_compact: bool = True
     may_shorten: bool = True  # a text that is cut off is asked for once more, in fewer words
     accepted: Sequence[str] = ()  # findings' codes, besides those of the scope
+    needed_tools: dict[str, bool] = field(default_factory=dict)  # as in `Scope`
     _compaction: _Compaction | None = None
     _made: list[ToolCall] = field(default_factory=list)  # as in `Request`
     _last_call: tuple[Scope, Sequence[Message]] | None = None
@@ -87,6 +89,8 @@ class Conversation:
         rejections: Counter[str] = Counter()
         cut_off: list[Finding] = []  # of answers that were rejected or lost, and so are not the result
         turn, turns_left, lost = 0, self.max_iter, None
+        if self.needed_tools:
+            scope.needed_tools = self.needed_tools
         while True:
             turn += 1
             key = f"{prefix}turn:{turn}"
@@ -119,6 +123,8 @@ class Conversation:
                 continue
             try:
                 require_clear(reply)
+                if self.needed_tools:
+                    require_tools(self.needed_tools, call, rejections["tool-unused"])
                 if not reply.calls and not text.strip():
                     self._reject_empty(call, is_second="empty-output" in rejections)
                 value = await accept(text, call)
@@ -137,11 +143,14 @@ class Conversation:
         if HOOKS["before model"]:
             self.messages = await run_before_model_hooks(self.messages, scope, key)
         messages = tuple(self.messages)
+        request = self._request(self._as_first_sent(messages, scope, key), must_answer=must_answer)
+        if self.chain.is_small and request.tools and not must_answer:
+            request._must_call = self.toolbox.next_needed(tools_wanted(scope))
         result = await call_model(
             scope,
             key,
             self.chain,
-            self._request(self._as_first_sent(messages, scope, key), must_answer=must_answer),
+            request,
             purpose="correction" if rejections else self.purpose,
             identity=self._identity(),
             check=partial(self._require_whole, scope, "empty-output" in rejections),

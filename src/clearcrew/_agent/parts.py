@@ -14,6 +14,7 @@ from clearcrew._types import Part, PartKind
 # Python's \w leaves out the marks with which Indic and Thai vowels are written, so `_is_name` has the last word.
 _NAME = r"[^\x00-@\[-^`{-\x7f][^\x00-,./:-@\[-^`{-\x7f]*+"
 _PLACEHOLDER = re.compile(rf"\{{\{{({_NAME})\}}\}}|\{{({_NAME})\}}")
+_DETERMINER = re.compile(r"\b(?:the|this|these|that|an?|our|your|their|each) $", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -63,6 +64,17 @@ def fill_text(template: str, inputs: Mapping[str, str]) -> str:
 def tag_placeholders(template: str) -> str:
     """A template on one line, with each placeholder as the tag that labels its input."""
     return " ".join(fill_text(template, {name: f"<{name}>" for name in placeholders(template)}).split())
+
+
+def name_placeholders(template: str, source: str) -> list[Part]:
+    """A template on one line, for a reader who is given the inputs apart: "Fix {ticket}" is "Fix the ticket"."""
+    pieces, parts = _split(" ".join(template.split())), []
+    for before, name in zip(pieces[::2], pieces[1::2], strict=False):
+        words = name if _DETERMINER.search(before) else prompts.THE_INPUT.format(input=name)
+        if re.search(rf"\b{re.escape(name)}:? ?$", before, re.IGNORECASE):  # as in "this ticket: {ticket}"
+            words = prompts.AS_GIVEN
+        parts += [Part("instructions", before, source), library(words, option=f"{source}: {name}")]
+    return [part for part in [*parts, Part("instructions", pieces[-1], source)] if part.text]
 
 
 def library(text: str, option: str = "") -> Part:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from clearcrew._exceptions import error_text
 from clearcrew._json import Json, dumps, format_problems, read_json, schema_of
 from clearcrew._readings import Reading, find_reading, reading_key
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import format_list
+from clearcrew._text import clip, format_list
 from clearcrew._types import Reply
 from clearcrew.tools._coerce import check_times, decimal_fields
 
@@ -110,3 +111,12 @@ def validate_reply(model: type[M], value: Json) -> M:
     if value and isinstance(value, dict) and model.model_fields and not typed.model_fields_set:
         raise invalid_output(f"it has none of the fields {format_list(model.model_fields)}")
     return typed
+
+
+def read_option(reply: str, options: Sequence[str]) -> str:
+    """The option that a reply of one word, or one phrase, names."""
+    for said in (reply.strip(), reply.strip().strip('".')):
+        alike = [option for option in options if option.casefold() == said.casefold()]
+        if said in options or len(alike) == 1:
+            return said if said in options else alike[0]
+    raise invalid_output(f"{clip(reply)!r} is not one of {format_list(options)}")

@@ -30,6 +30,7 @@ from clearcrew.models._written import describes, is_quoted_in
 _MAX_SAME_REFUSALS = 3
 _MAX_CALLS = 100  # that are run, of one reply
 _MAX_AT_ONCE = 20
+_MAX_FORCED = 3  # turns in which a small model can only call a tool that its task must use
 
 
 @dataclass
@@ -116,6 +117,10 @@ class ToolHandler(ABC):
     def close(self, scope: Scope) -> None:
         """An answer was accepted. Note what it was written over."""
 
+    def spec_to_reach(self, tool: str) -> ToolSpec | None:
+        """The calls of this handler that can lead to a call of `tool`, if any can."""
+        return self.spec if tool == self.name else None
+
 
 class _Checked(NamedTuple):
     invocation: ToolInvocation
@@ -179,6 +184,7 @@ class Toolbox:
         self._refusal_counts: Counter[Hashable] = Counter()  # of turns
         self._turn = ToolTurn(ConversationEffects(), 0, 0)
         self._answer_parts = _AnswerParts()
+        self._times_needed: Counter[str] = Counter()  # by tool
         # Of the present reply
         self._admitted: list[Hashable] = []
         self._counted: set[Hashable] = set()
@@ -220,6 +226,15 @@ class Toolbox:
                 for text in [text for text in self._unmade if describes(text, made, self._handlers)]:
                     outcome.scope.resolve(self._unmade.pop(text))
         return outcomes, self._answer_parts.add(checked, outcomes, waits=not is_format_1(scope))
+
+    def next_needed(self, tools: Sequence[str]) -> ToolSpec | None:
+        """The call that leads to the first of `tools` within reach, and that has not been tried often."""
+        for tool in tools:
+            specs = (handler.spec_to_reach(tool) for handler in self._handlers.values())
+            if self._times_needed[tool] < _MAX_FORCED and (spec := next(filter(None, specs), None)):
+                self._times_needed[tool] += 1
+                return spec
+        return None
 
     def note_unmade_calls(self, reply: Reply, request: Request, call: Scope) -> None:
         """Calls in a reply's text did not run. Each is a finding until the model makes it, or quotes it."""

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import library
+from clearcrew._agent.required_tools import note_tool
 from clearcrew._agent.tool_arguments import CallArguments, fold, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_history import REPEAT_FIX, TIMEOUT_FIX, CallHistory, CutResults
@@ -113,6 +114,7 @@ class UserToolHandler(ToolHandler):
     async def _block(self, invocation: ToolInvocation) -> ToolOutcome:
         step = invocation.scope.child(invocation.key, "tool", self.name)
         step.skip("a hook blocked it")
+        note_tool(invocation.scope, self.name, is_denied=True)
         parts = [library(prompts.BLOCKED, f"hook at {invocation.key}")]
         return ToolOutcome(prompts.BLOCKED, parts=parts, scope=step)
 
@@ -177,6 +179,7 @@ class UserToolHandler(ToolHandler):
         if tool._side_effect != "once" or tool.approve or tool.allow_repeats:
             return
         if (done := self._done_before(invocation, arguments)) and done.result:
+            note_tool(invocation.scope, self.name)
             text = prompts.DONE_BEFORE.format(name=self.spec.name)
             if arguments.key not in self._history:  # this model has not seen the result
                 result, limit = done.result.text, tool.max_result_chars
@@ -200,6 +203,7 @@ class UserToolHandler(ToolHandler):
         if (self.tool.approve or was_asked) and not is_withheld:
             approved = await self._get_approval(invocation, asked)
             if isinstance(approved, ToolOutcome):
+                note_tool(invocation.scope, self.name, is_denied=True)
                 return approved
             arguments, written = approved
             if arguments is not asked:
@@ -221,6 +225,8 @@ class UserToolHandler(ToolHandler):
             allow_repeats=self.tool.allow_repeats,
         )
         outcome = await self._read_result(step, arguments, result, preface)
+        if not outcome.failed:
+            note_tool(invocation.scope, self.name)
         if answer_type and "typed" in result.data:
             outcome = outcome._replace(typed=decode(result.data["typed"], inspect_model(answer_type).classes))
         remember = partial(self._remember, step, asked.key, arguments.key, result)

@@ -13,6 +13,7 @@ from clearcrew.journal import RunReader, RunStatus, SpanKind, SpanRow, SpanStatu
 
 FailureOutcome = Literal["passed up", "absorbed", "recovered"]
 
+_OMISSIONS = "dropped-answer", "unused-output"  # they end a chain of causes, and begin none
 _STATEMENTS: dict[RunStatus, str] = {
     "ok": "The run finished.",
     "degraded": "The run gave an answer, but something broke on the way.",
@@ -84,7 +85,7 @@ def _origin(facts: list[Finding], suspicions: list[Finding]) -> Finding | None:
     """Facts are in the order in which they happened. Waste is the origin only if nothing broke."""
     causes = [fact for fact in facts if fact.code != "absorbed-failure"] or facts
     if causes:
-        return min(causes, key=lambda fact: fact.code == "unused-output")
+        return min(causes, key=lambda fact: fact.code in _OMISSIONS)
     return suspicions[0] if suspicions else None
 
 
@@ -114,7 +115,7 @@ def _tool_owners(run: RunIndex, tool: str) -> list[str]:
 
 
 def _outcome(record: RunReader, origin: Finding, span: SpanRow) -> FailureOutcome | None:
-    if not origin.certain or origin.code == "unused-output":
+    if not origin.certain or origin.code in _OMISSIONS:
         return None
     if any(above.status in ("ok", "degraded") for above in record.ancestors(span)):
         return "absorbed"

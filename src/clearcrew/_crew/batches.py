@@ -15,7 +15,7 @@ from pydantic import BaseModel
 import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import library
-from clearcrew._agent.structured_output import AnswerRejected, parse_reply
+from clearcrew._agent.structured_output import AnswerRejected, parse_reply, read_option
 from clearcrew._crew.coworkers import delegation_context
 from clearcrew._crew.delivery import has_been_delivered
 from clearcrew._crew.guardrails import apply_guardrails
@@ -25,7 +25,7 @@ from clearcrew._crew.planning import augment_prompt
 from clearcrew._crew.run_task import task_conversation
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_output import read_output, text_output
-from clearcrew._crew.task_prompt import answer_schema, item_block, task_parts, whole_outputs
+from clearcrew._crew.task_prompt import answer_schema, item_block, sole_choice, task_parts, whole_outputs
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.accept import fail_until_resumed
@@ -51,7 +51,9 @@ class _Asking:
 class BatchedTask:
     """One run of a task with `for_each`. An item's id is its position in the list."""
 
-    def __init__(self, state: CrewState, node: Node, context: Sequence[TaskOutput], note: str) -> None:
+    def __init__(
+        self, state: CrewState, node: Node, context: Sequence[TaskOutput], note: str, scope: Scope
+    ) -> None:
         self._state, self._node, self._task = state, node, node.agent_task
         self._items = state.items_for(node)
         self._results: dict[int, TaskOutput] = {}
@@ -60,9 +62,15 @@ class BatchedTask:
         self._given = delegation_context(
             state.inputs, node.named + node.reads, whole_outputs(state, node, context)
         )
-        self._preamble = task_parts(state, node, context)
+        is_small = state.team.chain(state.team.agent_for(self._task)).is_small and not is_format_1(scope)
+        # A small model mixes up the items of a batch, and heeds a question best when it comes after the text.
+        self._one_by_one = is_small and "batch_size" not in self._task.model_fields_set
+        self._choice = sole_choice(self._task) if self._one_by_one else None
+        self._preamble = task_parts(state, node, context, for_one_item=self._one_by_one)
         if node.name in state.outputs:  # it was sent back
             self._preamble.append(library(prompts.NOTE.format(note=note)))
+        else:
+            self._preamble += state.briefings.get(node.name, ())
 
     async def run(self, scope: Scope) -> TaskOutput:
         team = self._state.team
@@ -72,7 +80,7 @@ class BatchedTask:
                 team, team.agent_for(self._task), empty, self._preamble, scope
             )
         ids = [n for n, item in enumerate(self._items) if item is not None]  # None failed in an earlier task
-        size, done = self._task.batch_size, 0
+        size, done = 1 if self._one_by_one else self._task.batch_size, 0
 
         async def run_from(start: int) -> None:
             nonlocal done
@@ -143,12 +151,15 @@ class BatchedTask:
 
     def _build_conversation(self, ids: Sequence[int]) -> Conversation:
         assert self._node.each
-        items = [part for n in ids for part in item_block(n, self._items[n], self._node.each)]
+        each, is_alone = self._node.each, self._one_by_one
+        items = [part for n in ids for part in item_block(None if is_alone else n, self._items[n], each)]
         given = self._given._replace(inputs=[*self._given.inputs, *items])
-        parts = [*self._preamble, *items]
+        parts = [*items, library("\n\n"), *self._preamble] if is_alone else [*self._preamble, *items]
         if objections := self._objections(ids):
             parts.append(library(f"\n\n{objections}"))
         conversation = task_conversation(self._state, self._node, given)
+        if is_alone:
+            conversation.schema = {"enum": self._choice.options} if self._choice else conversation.user_schema
         conversation.add_user_message(*parts, images=given.images)
         return conversation
 
@@ -195,10 +206,14 @@ class BatchedTask:
         return conversation
 
     async def _read_results(self, text: str, ids: Sequence[int], call: Scope) -> None:
+        entries: list[tuple[int, Json]] = [(ids[0], text)]
         try:
-            entries = _read_entries(
-                parse_reply(text, call, answer_schema(self._node)), self._task._output_type
-            )
+            if self._choice:
+                field, options = self._choice
+                entries = [(ids[0], {field: read_option(text, options)})]
+            elif not self._one_by_one:
+                reply = parse_reply(text, call, answer_schema(self._node))
+                entries = _read_entries(reply, self._task._output_type)
         except AnswerRejected as rejected:
             self._problems |= dict.fromkeys(ids, rejected)
             return

@@ -214,8 +214,9 @@ def _unused_warnings(state: CrewState, sees: Mapping[Node, Sequence[Node]]) -> I
     if state.is_managed:
         return
     used = {seen for node in nodes for seen in [*sees[node], *node.needs]}
-    for node in nodes[:-1]:
-        has_effect = node.task.output_file or node.task.callback
+    last = next((node for node in reversed(nodes) if not (node.task.internal or node.task.fallback)), None)
+    for node in nodes:
+        has_effect = node.task.output_file or node.task.callback or node.task.fallback or node is last
         if node not in used and isinstance(node.task, TaskDefinition) and not has_effect:
             yield f"nothing uses the output of {node.name!r}. Add it to a later task's context, or remove it."
 

@@ -144,6 +144,17 @@ class _CoworkerHandler(ToolHandler):
             wire_name(self.name), description, _brief_schema([] if tool else list(self._agents))
         )
 
+    def spec_to_reach(self, tool: str) -> ToolSpec | None:
+        """A brief for those who have the tool, with every result so far: a small model forgets to name them."""
+        roles = [role for role, agent in self._agents.items() if tool in self._describe(agent).tools]
+        if not roles:
+            return super().spec_to_reach(tool)
+        schema = _brief_schema(roles if self.coworkers else [])
+        fields = {name: schema["properties"][name] for name in schema["required"]}
+        if self._tracker.results:
+            fields["use_results"] = {"const": list(self._tracker.results)}
+        return self.spec._replace(parameters=schema | {"properties": fields, "required": list(fields)})
+
     def _describe(self, agent: AgentDefinition) -> Coworker:
         goal = " ".join(fill_text(agent.goal, self._team.inputs).split())
         return Coworker(self._team.role(agent), goal, [tool.name for tool in self._team.tools(agent, None)])
@@ -156,7 +167,9 @@ class _CoworkerHandler(ToolHandler):
         results = self._choose_results(named or [], brief, remarks)
         context = self._tracker.context._replace(outputs=results)
         inputs = list(dict.fromkeys(part.source for part in context.inputs if part.kind == "input"))
-        delegation = Delegation(role, brief, job_of(brief), inputs, list(results), dumps(named), remarks)
+        delegation = Delegation(
+            role, brief, job_of(brief), inputs, list(results), dumps(named), remarks, self.name
+        )
         work = partial(self._ask, delegation, context)
         return PreparedCall(partial(self._tracker.delegate, invocation, delegation, work))
 
@@ -271,7 +284,9 @@ class _CrewHandler(ToolHandler):
                 return (await kickoff.run_within(inner)).raw
 
         job = self.name, json.dumps(kickoff.inputs.plain, sort_keys=True)  # no other crew does this one's job
-        delegation = Delegation(self.name, Brief(kickoff.inputs.json), job, remarks=[invocation.remark])
+        delegation = Delegation(
+            self.name, Brief(kickoff.inputs.json), job, remarks=[invocation.remark], tool=self.name
+        )
         return PreparedCall(partial(self._tracker.delegate, invocation, delegation, work))
 
     def close(self, scope: Scope) -> None:

@@ -26,11 +26,13 @@ def sequential_schedule(plan: Plan) -> list[ScheduledTask]:
     earlier: list[Node] = []
     overlapping: list[Node] = []
     last_in_order: list[Node] = []
-    for node in plan.nodes:
+    for node in sorted(plan.nodes, key=lambda node: node.task.fallback):
         if not node.task.async_execution:
             earlier += overlapping
             overlapping = []
         sees = list(earlier) if node.context is None else node.context
+        if node.task.fallback and node.context is None:  # it runs only if the others that reply have not
+            sees = [seen for seen in sees if seen.task.internal or seen.task.fallback]
         schedule.append(ScheduledTask(node, [*last_in_order, *sees, *node.needs], sees))
         if node.task.async_execution:
             overlapping.append(node)

@@ -73,6 +73,11 @@ def _to_names(reads: Any) -> Any:
     return [reads] if isinstance(reads, str) else reads
 
 
+def _to_tool_names(tools: Any) -> Any:
+    given = tools if isinstance(tools, list | tuple) else [tools] if tools else []
+    return list(dict.fromkeys(tool if isinstance(tool, str) else as_tool(tool).name for tool in given))
+
+
 def _to_context(context: Any) -> Any:
     """Left out, `context` stays None and means every earlier output. Given as None, it means none, as in CrewAI."""
     if context is None:
@@ -202,6 +207,11 @@ class BaseTask(Definition):
     required: bool = Field(
         default=False, description="Whether the task runs even if the manager does not choose it."
     )
+    internal: bool = Field(
+        default=False,
+        description="Whether the output is only for the manager and other tasks, not the reply.",
+    )
+    fallback: bool = Field(default=False, description="Whether the task runs only when no other task fits.")
     async_execution: bool = Field(
         default=False, description="Whether the task runs at once with its async neighbours."
     )
@@ -227,6 +237,10 @@ class TaskDefinition(BaseTask):
     )
     tools: _ToolsField = Field(
         default_factory=list, description="Tools for this task, in place of the agent's."
+    )
+    must_use: Annotated[list[str], BeforeValidator(_to_tool_names)] = Field(
+        default_factory=list,
+        description="Tools, or their names, that must succeed, here or in a delegation, before an answer counts.",
     )
     output_pydantic: type[BaseModel] | None = Field(
         default=None, description="The answer's type, given as `.pydantic`."

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import block, library
+from clearcrew._agent.required_tools import note_tool
 from clearcrew._agent.tool_calls import ToolInvocation, ToolOutcome
 from clearcrew._findings import Fault, Finding
 from clearcrew._keys import scrub
@@ -40,6 +41,7 @@ class Delegation(NamedTuple):
     context: Sequence[str] = ()  # the names of the results that go with it
     named: str = ""  # the results that the call itself named, as it wrote them
     remarks: Sequence[str | None] = ()  # what had to be guessed to read the call
+    tool: str = ""  # the name under which it was offered
 
 
 class _FailedDelegation(NamedTuple):
@@ -118,6 +120,7 @@ class DelegationTracker:
                 told, failed=True, scope=scope, remember=partial(self._failures.append, failed)
             )
         self._resolve_failures(delegation, scope, judged.get("puts_right", ()))
+        note_tool(invocation.scope, delegation.tool)
         told = "".join(
             part.text for part in block("result", Part("context", text), f' id="{label}"')
         ).lstrip()

@@ -2,41 +2,55 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import clearcrew._prompts as prompts
+from clearcrew._crew.briefing import brief_tasks
 from clearcrew._crew.dataflow import ScheduledTask, round_schedule
-from clearcrew._crew.definitions import RouterFunction
+from clearcrew._crew.decision import Decision
 from clearcrew._crew.delivery import deliver_held
 from clearcrew._crew.functions import evaluate_when
-from clearcrew._crew.manager import Decision, Manager
+from clearcrew._crew.manager import Manager
 from clearcrew._crew.merge import merge_answers
+from clearcrew._crew.omissions import (
+    NextStep,
+    builds_on,
+    describe_omissions,
+    dropped_tasks,
+    is_verdict,
+    next_steps,
+    report_dropped,
+    report_unfinished,
+)
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
-from clearcrew._crew.scheduler import run_schedule
+from clearcrew._crew.router_step import ask_router
+from clearcrew._crew.scheduler import IF_UNROUTED, run_schedule
 from clearcrew._crew.stale import may_run_again, stale_tasks, withhold_stale
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
-from clearcrew._runtime.accept import fail_unless_accepted, has_finished
 from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import is_format_1
-from clearcrew._runtime.user_code import call_recorded, function_name
 from clearcrew._text import clip
-from clearcrew._threads import call_user
-from clearcrew.errors import SetupError
-from clearcrew.routing import Match, Router
 
 
 async def run_hierarchical(state: CrewState, scope: Scope) -> TaskOutput:
     manager = Manager(state)
-    chosen, reason = await _run_rounds(state, manager, scope)
+    rounds = _Rounds(state, manager, scope)
+    chosen = await rounds.run()
+    if not state.outputs_of(chosen):
+        chosen = await _run_fallbacks(state, scope)
+    report_unfinished(
+        state, [n for n in chosen if n.name in state.outputs], scope, by_router=not rounds.decisions
+    )
     for node in state.plan.nodes:
         if node.name not in state.outputs and node.name not in state.skipped:
             state.skip(node, scope, "not chosen")
     if not state.outputs_of(chosen):
-        raise Fault("unrouted", f"no task fits this request: {reason}", "Add a task for such requests.")
-    _report_unread(state, manager, chosen, scope)
+        raise Fault("unrouted", f"no task fits this request: {rounds.reason}", IF_UNROUTED)
+    report_dropped(state, chosen, scope, read=list(filter(manager.has_seen, state.outputs)))
     withhold_stale(state, chosen, scope)
     await _deliver_all(state, chosen, scope)
     answers = state.outputs_of(chosen)
@@ -44,52 +58,126 @@ async def run_hierarchical(state: CrewState, scope: Scope) -> TaskOutput:
     return await merge_answers(state, manager, answers, scope)
 
 
-async def _run_rounds(state: CrewState, manager: Manager, scope: Scope) -> tuple[Sequence[Node], str]:
-    """Return the tasks that form the answer, and the last reason given."""
-    decisions: list[Decision] = []  # the manager's own
-    decision = await _decide_without_model(state, scope)
-    proposed: Sequence[Node] = ()
-    latest: Sequence[Node] = ()
-    round_, has_sent_back = 0, False
-    dropping: Decision | None = None  # the decision for which the manager was shown what it would drop
+class _Rounds:
+    """The decisions of one kickoff, each followed by the tasks that it chose."""
 
-    def needs_review() -> bool:
-        return state.crew.review and not all(manager.has_seen(node.name) for node in proposed)
+    def __init__(self, state: CrewState, manager: Manager, scope: Scope) -> None:
+        self._state, self._manager, self._scope = state, manager, scope
+        self.decisions: list[Decision] = []  # the manager's own
+        self.reason = "every task's `when` is false"  # the last one given
+        self._proposed: Sequence[Node] = ()  # the answer, as the last decision to finish had it
+        self._latest: Sequence[Node] = ()  # the final tasks of the last round that ran any
+        self._has_sent_back = False
+        self._reminded: Decision | None = None  # the decision whose omissions the manager was told of
+        self._omitted: Sequence[Node] = ()  # the outputs that it left out
 
-    while True:
-        round_ += 1
-        if decision is None:
-            offered = await _offer_tasks(state, scope)
-            if not offered:
+    async def run(self) -> Sequence[Node]:
+        """Return the tasks that form the answer."""
+        state, scope = self._state, self._scope
+        decision = await _decide_without_model(state, scope)
+        await _run_opening(state, scope)
+        for round_ in itertools.count(1):
+            decision = decision or await self._ask_manager(round_)
+            if decision is None:
                 await _run_required(state, scope)
-                return (), "every task's `when` is false"
-            _check_round_limit(decisions, scope)
-            decision = await manager.decide(offered, scope, round_, has_proposal=bool(proposed))
-            decisions.append(decision)
-        chosen = _tasks_to_run(state, decision)
-        if dropping and decision.note in ("", dropping.note):
-            chosen = _without_repeats(state, manager, chosen)
-        schedule = round_schedule(state, chosen)
-        has_sent_back = has_sent_back or any(each.node.name in state.outputs for each in schedule)
-        drops = _would_drop(state, decision, schedule)
-        if decision.then != "finish" or state.crew.review or has_sent_back or drops or not schedule:
-            state.may_send_back = True
+                return ()
+            self.reason = decision.reason
+            await self._run_round(decision, round_)
+            if decision.then == "finish" and await self._may_finish(decision, round_):
+                break
+            decision = None
+        return self._proposed
+
+    async def _ask_manager(self, round_: int) -> Decision | None:
+        offered = await _offer_tasks(self._state, self._scope)
+        if all(node.task.internal or node.task.fallback for node in offered):
+            return None
+        _check_round_limit(self.decisions, self._scope)
+        decision = await self._manager.decide(offered, self._scope, round_, has_proposal=bool(self._proposed))
+        self.decisions.append(decision)
+        return decision
+
+    async def _run_round(self, decision: Decision, round_: int) -> None:
+        state = self._state
+        schedule = round_schedule(state, self._without_repeats(decision, _tasks_to_run(state, decision)))
+        coming = [each.node for each in schedule]
+        final = _final_tasks(state, schedule, coming)
+        finishes = decision.then == "finish"
+        answering = (
+            _answering_tasks(state, decision, final or self._latest, self._proposed) if finishes else final
+        )
+        self._has_sent_back = self._has_sent_back or any(node.name in state.outputs for node in coming)
+        is_last = finishes and schedule and not (state.crew.review or self._has_sent_back)
+        if is_last and not any(self._omissions(answering, coming)):
+            await _deliver_all(state, [n for n in state.plan.nodes if n.name in state.outputs], self._scope)
         else:
-            await _deliver_all(state, [n for n in state.plan.nodes if n.name in state.outputs], scope)
-        await run_schedule(state, schedule, scope, round_, decision.note or decision.reason)
-        latest = _final_tasks(state, schedule) or latest
-        if decision.then == "finish":
-            proposed = _answering_tasks(state, decision, latest, proposed)
-            dropped = [node.name for node in _unread(state, manager, proposed) if node.name in state.held]
-            if dropped and not dropping and not is_format_1(scope):
-                if not needs_review():  # the manager reads what it would drop, and decides again
-                    dropping, manager.would_drop = decision, dropped
-            elif not needs_review():
-                await _run_required(state, scope)
-                await _refresh_stale(state, proposed, scope, round_)
-                if not needs_review():
-                    return proposed, decision.reason
-        decision = None
+            state.may_send_back = True
+        brief_tasks(state, decision, answering)
+        await run_schedule(state, schedule, self._scope, round_, decision.why)
+        self._latest = _final_tasks(state, schedule) or self._latest
+
+    def _without_repeats(self, decision: Decision, chosen: Sequence[Node]) -> Sequence[Node]:
+        """If the library asked for this decision, to name a task again, with no new note, is not to send it back."""
+        state = self._state
+        if not self._reminded or decision.note not in ("", self._reminded.note):
+            return [
+                n
+                for n in chosen
+                if decision.note or not (n in state.plan.opening and n.name in state.outputs)
+            ]
+        for node in chosen:
+            if node in self._omitted:
+                self._manager.seen.pop(
+                    node.name, None
+                )  # nor does it show that the manager has read the output
+        return [node for node in chosen if node.name not in state.outputs]
+
+    async def _may_finish(self, decision: Decision, round_: int) -> bool:
+        state = self._state
+        self._proposed = _answering_tasks(state, decision, self._latest, self._proposed)
+        dropped, steps = self._omissions(self._proposed)
+        if (dropped or steps) and not self._reminded and state.may_send_back:
+            self._reminded, self._omitted = decision, dropped
+            self._manager.reminder = describe_omissions(dropped, steps)
+            return False
+        if self._needs_review():
+            return False
+        await _run_required(state, self._scope)
+        await _refresh_stale(state, self._proposed, self._scope, round_)
+        return not self._needs_review()
+
+    def _omissions(
+        self, answering: Sequence[Node], coming: Sequence[Node] = ()
+    ) -> tuple[list[Node], list[NextStep]]:
+        """What an answer leaves out that is worth a word to the manager. A triage that it has read is not."""
+        state = self._state
+        if not (self.decisions and answering) or is_format_1(self._scope):
+            return [], []
+        dropped = [
+            node
+            for node in dropped_tasks(state, answering, coming)
+            if node in coming or not (self._manager.has_seen(node.name) and is_verdict(state, node))
+        ]
+        return dropped, list(next_steps(state, answering, coming))
+
+    def _needs_review(self) -> bool:
+        return self._state.crew.review and not all(self._manager.has_seen(n.name) for n in self._proposed)
+
+
+async def _run_opening(state: CrewState, scope: Scope) -> None:
+    """Internal tasks that always run and are listed first inform the first decision, and so need none."""
+    if state.plan.opening:
+        state.may_send_back = True
+        await run_schedule(state, round_schedule(state, state.plan.opening), scope)
+
+
+async def _run_fallbacks(state: CrewState, scope: Scope) -> list[Node]:
+    fallbacks = state.plan.fallbacks
+    if waiting := [node for node in fallbacks if node.name not in state.settled]:
+        schedule = round_schedule(state, waiting)
+        await run_schedule(state, schedule, scope)
+        fallbacks = _final_tasks(state, schedule)
+    return fallbacks
 
 
 async def _run_required(state: CrewState, scope: Scope) -> None:
@@ -114,41 +202,17 @@ async def _refresh_stale(
     for node in stale_tasks(state, answering):
         if not may_run_again(state, node):
             return
-        await run_schedule(state, round_schedule(state, [node]), scope, f"{round_}.1", prompts.REPLACED)
+        await run_schedule(
+            state, round_schedule(state, [node]), scope, f"{round_}.1", lambda _: prompts.REPLACED
+        )
 
 
 async def _decide_without_model(state: CrewState, parent: Scope) -> Decision | None:
     """The router's decision, or the choice of a lone task."""
-    if router := state.crew.router:
-        with parent.child("route", "decision", "router") as scope:
-            step = scope.child("router", "code", function_name(router))
-            names, reason = await call_recorded(step, "", lambda: _ask_router(router, state))
-            if names is not None:
-                decision = Decision(
-                    reason, [node.name for node in state.nodes_named(names, "the router chose")]
-                )
-                decision.record(scope)
-                return decision
-            scope.span.name, scope.span.reason = "left to the manager", reason
-            scope.finish("")
-    if len(state.plan.nodes) == 1:
-        return Decision("it is the only task", [state.plan.nodes[0].name])
-    return None
-
-
-async def _ask_router(router: Router | RouterFunction, state: CrewState) -> tuple[list[str] | None, str]:
-    if isinstance(router, Router):
-        match = await call_user(router.match, state.inputs[router.on])
-        if not isinstance(match, Match) or not isinstance(match.tasks, list | tuple):
-            raise SetupError(
-                f"{type(router).__name__}.match returned {clip(repr(match))}. Return a clearcrew.routing.Match "
-                "with a list of task names, such as Match(['billing'], sure=True, reason='it names an invoice')."
-            )
-        return list(match.tasks) if match.sure else None, match.reason
-    names = await call_user(router, {name: state.inputs.copy_of(name) for name in state.inputs.given})
-    if names is not None:
-        names = [names] if isinstance(names, str) else list(names)
-    return names, f"{function_name(router)} returned {names}"
+    if state.crew.router and (decision := await ask_router(state, state.crew.router, parent)):
+        return decision
+    choices = [node.name for node in state.plan.nodes if node not in state.plan.opening]
+    return Decision("it is the only task", choices) if len(choices) == 1 else None
 
 
 async def _offer_tasks(state: CrewState, scope: Scope) -> list[Node]:
@@ -180,21 +244,16 @@ def _tasks_to_run(state: CrewState, decision: Decision) -> list[Node]:
     return [node for node in state.plan.ordered if node.name in names]
 
 
-def _without_repeats(state: CrewState, manager: Manager, chosen: Sequence[Node]) -> list[Node]:
-    """The library asked for this decision, so to name a task again, with no note, is not to send it back."""
-    for node in chosen:
-        if node.name in manager.would_drop:
-            manager.seen.pop(node.name, None)  # nor does it show that the manager has read the output
-    return [node for node in chosen if node.name not in state.outputs]
-
-
-def _final_tasks(state: CrewState, schedule: Sequence[ScheduledTask]) -> list[Node]:
-    """The tasks of a round that no other task of it built on."""
+def _final_tasks(
+    state: CrewState, schedule: Sequence[ScheduledTask], coming: Sequence[Node] = ()
+) -> list[Node]:
+    """The tasks of a round that may reply, and that no other such task built on. `coming` are about to run."""
+    replying = [each for each in schedule if not each.node.task.internal]
     built_on: set[Node] = set()
-    for scheduled in schedule:
-        if scheduled.node.name in state.outputs or not scheduled.node.follows:
-            built_on.update(scheduled.waits_for)
-    return [scheduled.node for scheduled in schedule if scheduled.node not in built_on]
+    for node, waits_for, _ in replying:
+        if node.name in state.outputs or node in coming or not node.follows:
+            built_on.update(earlier for earlier in waits_for if builds_on(state, node, earlier))
+    return [each.node for each in replying if each.node not in built_on]
 
 
 def _answering_tasks(
@@ -207,47 +266,3 @@ def _answering_tasks(
     if proposed and set(decision.run) <= {node.name for node in proposed}:
         return proposed  # a review that accepts the answer, or sends a part of it back, keeps the rest
     return latest
-
-
-def _would_drop(state: CrewState, decision: Decision, schedule: Sequence[ScheduledTask]) -> bool:
-    """Whether a decision runs a task that nothing will read."""
-    used = {node.name for each in schedule for node in [*each.waits_for, *each.sees]}
-    answering = [state.plan.by_name[name] for name in decision.answer or ()]
-    return bool(answering) and any(
-        node.name not in used and node not in answering and not _has_effect(node, answering)
-        for node, _, _ in schedule
-    )
-
-
-def _has_effect(node: Node, answering: Sequence[Node]) -> bool:
-    """A callback that the answer's tasks have too, such as a logger, is not what a task is run for."""
-    own, *others = (getattr(n.task.callback, "__code__", n.task.callback) for n in [node, *answering])
-    return bool(node.task.required or node.task.output_file or (own and own not in others))
-
-
-def _unread(state: CrewState, manager: Manager, answering: Sequence[Node]) -> list[Node]:
-    """The tasks whose outputs are not in the answer, and that neither the manager nor a task has read."""
-    used = {*filter(manager.has_seen, state.outputs), *(node.name for node in answering)}
-    used.update(name for shown in state.shown.values() for name in shown)
-    used.update(
-        need.name for node in state.plan.nodes if node.name in state.conditions for need in node.needs
-    )
-    unread = state.outputs.keys() - used
-    return [node for node in state.plan.nodes if node.name in unread and not _has_effect(node, answering)]
-
-
-def _report_unread(state: CrewState, manager: Manager, answering: Sequence[Node], scope: Scope) -> None:
-    fix = "Tell the manager when this task is needed, or set required=True if it is not for the answer."
-    used = {node.name for node in answering}.union(*state.shown.values())
-    for name in manager.would_drop:
-        if manager.has_seen(name) and name not in used:
-            message = f"the manager read the output of {name!r}, and left it out of the answer"
-            state.scopes[name].add_finding("unused-output", message, fix, degrades=False)
-    for node in _unread(state, manager, answering):
-        message = f"{node.name!r} ran, but its output is not in the answer and nothing read it"
-        if node.name in state.held and not is_format_1(scope):
-            partial = "\n\n".join(output.raw for output in state.outputs_of(answering))
-            fault = Fault("unused-output", message, fix, partial=partial)
-            fail_unless_accepted(state.scopes[node.name], fault, stands=has_finished(scope))
-        elif node.name not in manager.seen:  # the task that was to read it was skipped, or the record stands
-            state.scopes[node.name].add_finding("unused-output", message, fix, degrades=False)

@@ -78,6 +78,8 @@ class _BaseTaskKeywords(TypedDict, total=False):
     context: Sequence[BaseTask | str] | BaseTask | None
     when: Callable[..., Any] | None
     required: bool
+    internal: bool
+    fallback: bool
     async_execution: bool
     output_file: str | Path | None
     callback: Callable[[Any], Any] | None
@@ -89,6 +91,7 @@ class TaskKeywords(_BaseTaskKeywords, total=False):
     expected_output: str
     agent: AgentDefinition | None
     tools: Sequence[ToolLike] | None
+    must_use: Sequence[ToolLike | str]
     output_pydantic: type[BaseModel] | None
     output_json: type[BaseModel] | None
     human_input: bool

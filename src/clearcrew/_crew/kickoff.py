@@ -142,6 +142,8 @@ def _prepare_state(
 async def _run_process(state: CrewState, scope: Scope) -> TaskOutput:
     has_servers = any(agent.mcps for agent in state.team.reachable_agents)
     async with _connect_servers(state.team, scope) if has_servers else nullcontext():
+        if has_servers and any(getattr(task, "must_use", None) for task in state.crew.tasks):
+            check_definitions(state)  # only now are their tools known
         if state.crew.planning:
             state.plans = await plan_tasks(state, scope)
         if state.is_managed:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from clearcrew._agent.parts import placeholders
 from clearcrew._crew.definitions import AgentDefinition, TaskDefinition
+from clearcrew._crew.plan import Node
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
 from clearcrew._runtime.scope import Scope
@@ -27,7 +28,7 @@ def check_manager(state: CrewState, scope: Scope) -> None:
 def manager_problems(state: CrewState, *, with_models: bool = True) -> Iterator[str]:
     """`with_models` compares the agents' providers, which needs their keys."""
     crew = state.crew
-    must_route = state.is_managed and not crew.router and len(state.plan.nodes) > 1
+    must_route = state.is_managed and not crew.router and len(state.plan.nodes) > len(state.plan.opening) + 1
     delegates = any(isinstance(task, TaskDefinition) and not task.agent for task in crew.tasks)
     is_asked = must_route or (state.is_managed and (crew.review or delegates))
     if is_asked and (with_models or not state.team.has_manager_model) and (problem := model_problem(state)):
@@ -48,6 +49,14 @@ def shown_inputs(state: CrewState) -> list[str]:
         is_for_model = isinstance(node.task, TaskDefinition)
         named.update(node.inputs if is_for_model else placeholders(node.task.description))
     return [name for name in state.inputs if name in named]
+
+
+def is_blind(state: CrewState, node: Node) -> bool:
+    """Whether a task has nothing to work from, as only the manager's own texts name the request."""
+    manager = state.crew.manager_agent
+    if not (manager and manager._placeholders and node.follows):
+        return False
+    return not any(other.inputs for other in state.plan.nodes)
 
 
 def blind_problem(state: CrewState) -> str | None:

@@ -30,6 +30,8 @@ from clearcrew._types import Message
 from clearcrew._values import inspect_model, model_to_plain, to_plain
 from clearcrew.journal import SpanAttributes
 
+_KEPT, _LOST = 0.5, 0.15  # shares of an answer's own keywords
+
 
 async def merge_answers(
     state: CrewState, manager: Manager, answers: Sequence[TaskOutput], parent: Scope
@@ -85,11 +87,9 @@ async def _merge_by_model(
         return _join(
             answers, scope, f"a guardrail, a person or a callback settled the words of {format_list(checked)}"
         )
-    system = Message.of("system", manager.persona())
-    conversation = Conversation(
-        state.team.chain(state.crew.manager_agent), [system], "merge", may_shorten=False
-    )
-    conversation.add_user_message(*output_blocks(answers), library(prompts.MERGE))
+    chain = state.team.chain(state.crew.manager_agent)
+    conversation = Conversation(chain, [Message.of("system", manager.persona())], "merge", may_shorten=False)
+    conversation.add_user_message(*manager.request_parts(), *output_blocks(answers), library(prompts.MERGE))
     scope.accepted = ()  # the answers themselves are better than a part of their merge
     try:
         text = await conversation.answer(scope, accept_text)
@@ -100,12 +100,28 @@ async def _merge_by_model(
         return _join(answers, scope, fault.message)
     if not stands and (lost := _lost_terms(state.crew.watch, answers, text)):
         return _join(answers, scope, f"the model left out {format_list(lost)}")
+    if not stands and (lost := _lost_answers(answers, text)):
+        return _join(answers, scope, f"the model left out the answer of {format_list(lost)}")
     return text
 
 
 def _join(answers: Sequence[TaskOutput], scope: Scope, why: str) -> str:
     scope.annotate(f"joined word for word, as {why}")
     return "\n\n".join(answer.raw.strip() for answer in answers)
+
+
+def _lost_answers(answers: Sequence[TaskOutput], merged: str) -> list[str]:
+    """The answers of which a merge has next to no word, if it has the words of another, and so did not reword all."""
+    from clearcrew._matching import keywords, share_in  # its patterns are slow to compile
+
+    kept, words = keywords(merged), {answer.name: keywords(answer.raw) for answer in answers}
+    shares = {}
+    for name in words:
+        if own := words[name].difference(*(theirs for other, theirs in words.items() if other != name)):
+            shares[name] = share_in(own, kept)
+    if max(shares.values(), default=0) < _KEPT:
+        return []
+    return [name for name, share in shares.items() if share < _LOST]
 
 
 def _is_checked(state: CrewState, node: Node) -> bool:

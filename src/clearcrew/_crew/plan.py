@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import inspect
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -63,6 +64,7 @@ class Plan:
         self.inputs = inputs
         self.nodes = [Node(name, task) for name, task in zip(task_names(tasks), tasks, strict=True)]
         self.by_name = {node.name: node for node in self.nodes}
+        self.fallbacks = [node for node in self.nodes if node.task.fallback]
         self._by_task = {id(node.task): node for node in reversed(self.nodes)}
         self._by_parameter = {slug(name): node for name, node in self.by_name.items()} | self.by_name
         for node in self.nodes:
@@ -71,6 +73,8 @@ class Plan:
             except SetupError as error:
                 raise node.task._with_location(error) from None
         self.ordered = self._order(in_order)
+        # A manager need not choose these: they always run, and are there to inform it.
+        self.opening = list(itertools.takewhile(lambda n: n.task.internal and n.task.required, self.ordered))
 
     def _connect(self, node: Node) -> None:
         task, who = node.task, f"task {node.name!r}"

@@ -8,9 +8,10 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.output_file import output_path
 from clearcrew._crew.plan import Node
 from clearcrew._crew.state import CrewState
-from clearcrew._crew.team import Team
+from clearcrew._crew.team import Assignment, Team
 from clearcrew._runtime.budget import required_price
 from clearcrew._runtime.config import check_resources, current_overrides
+from clearcrew._text import suggest
 from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models._model import ModelChain
@@ -36,6 +37,8 @@ def check_definitions(state: CrewState) -> None:
         state.plan.require(agent._placeholders, f"the agent {agent.role.strip()!r}", placeholder=True)
     for agent, task in team.assignments:
         build_toolbox(team, team.tools(agent, task), team.coworkers(agent, task))
+    if all(node.task.internal for node in state.plan.nodes):
+        raise SetupError("Every task is internal, so the crew can give no reply. Take internal=True off one.")
     if crew.router:
         _check_router(state)
 
@@ -52,6 +55,18 @@ def _check_router(state: CrewState) -> None:
 
 def _check_task(state: CrewState, node: Node) -> None:
     task = node.task
+    if task.fallback and (task.internal or task.required):
+        other = "internal" if task.internal else "required"
+        raise SetupError(
+            f"task {node.name!r} is a fallback, which replies only when no other task fits, so it cannot be {other}."
+        )
+    if needed := [need.name for need in node.needs if need.task.fallback and not task.fallback]:
+        raise SetupError(
+            f"task {node.name!r} needs {needed[0]!r}, which runs only when no other task fits. "
+            "Make both fallbacks, or neither."
+        )
+    if isinstance(task, TaskDefinition) and task.must_use:
+        _check_must_use(state, node)
     if isinstance(task, TaskDefinition) and task.agent is None:
         if not state.is_managed:
             raise SetupError(
@@ -75,6 +90,35 @@ def _check_task(state: CrewState, node: Node) -> None:
             f"task {node.name!r} works through {node.each.name!r}, which gives no list. Use a task with "
             "for_each, a Step that returns a list, or a task whose output type has a list called `items`."
         )
+
+
+def _check_must_use(state: CrewState, node: Node) -> None:
+    task = node.agent_task
+    names = _tools_within_reach(state.team, [Assignment(state.team.agent_for(task), task)])
+    for name in task.must_use:
+        if names is not None and name not in names:
+            raise SetupError(
+                f"task {node.name!r} must use {name!r}, but neither its agent nor a coworker has such a tool."
+                f"{suggest(name, names) or ' Add it to tools=.'}"
+            )
+
+
+def _tools_within_reach(
+    team: Team, start: list[Assignment], outer: tuple[CrewDefinition, ...] = ()
+) -> set[str] | None:
+    """The names of all tools that some agents can call or have called. None until MCP servers have listed theirs."""
+    names: set[str] = set()
+    for agent, task in team.reachable_from(start):
+        if agent.mcps and agent not in team.mcp_tools:
+            return None
+        for tool in team.tools(agent, task):
+            names.add(tool.name)
+            if isinstance(tool, CrewTool) and tool.crew not in outer:
+                inner = Team(tool.crew, Inputs(None))
+                if (theirs := _tools_within_reach(inner, inner.assignments, (*outer, tool.crew))) is None:
+                    return None
+                names |= theirs
+    return names
 
 
 def _may_give_items(node: Node) -> bool:

@@ -76,7 +76,7 @@ async def _start_conversation(
     prompt += await augment_prompt(
         state.team, state.team.agent_for(node.agent_task), conversation, prompt, scope
     )
-    conversation.add_user_message(*prompt, images=given.images)
+    conversation.add_user_message(*prompt, *state.briefings.get(node.name, ()), images=given.images)
     if state.is_managed:
         state.conversations[node.name] = conversation
     return conversation
@@ -86,6 +86,7 @@ def task_conversation(state: CrewState, node: Node, context: DelegationContext) 
     task = node.agent_task
     conversation = build_conversation(state.team, state.team.agent_for(task), task, context)
     conversation.schema, conversation.user_schema = answer_schema(node), user_schema(task)
+    conversation.needed_tools = dict.fromkeys(task.must_use, True)
     return conversation
 
 

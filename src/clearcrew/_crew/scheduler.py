@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from clearcrew._crew.batches import BatchedTask
 from clearcrew._crew.coworkers import apply_time_limit
@@ -24,24 +24,34 @@ from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
 from clearcrew.journal import SpanAttributes
 
+IF_UNROUTED = "To answer such requests, add a task with fallback=True."
+
 
 async def run_sequential(state: CrewState, scope: Scope) -> TaskOutput:
     """The sequential process: every task in order, and the last output is the answer."""
-    await run_schedule(state, sequential_schedule(state.plan), scope)
-    if not state.outputs:
-        raise Fault(
-            "unrouted", "every task's `when` was false", "Add a task for such inputs, or loosen a `when`."
-        )
-    return state.outputs_of(state.plan.nodes)[-1]
+    schedule = sequential_schedule(state.plan)
+    await run_schedule(state, [each for each in schedule if not each.node.task.fallback], scope)
+    if answers := state.outputs_of([node for node in state.plan.nodes if not node.task.internal]):
+        for node in state.plan.fallbacks:
+            state.skip(node, scope, "another task fits")
+        return answers[-1]
+    await run_schedule(state, [each for each in schedule if each.node.task.fallback], scope)
+    if answers := state.outputs_of(state.plan.fallbacks):
+        return answers[-1]
+    raise Fault("unrouted", "every task's `when` was false", f"Loosen a `when`. {IF_UNROUTED}")
 
 
 async def run_schedule(
-    state: CrewState, schedule: Sequence[ScheduledTask], scope: Scope, round_: int | str = 0, note: str = ""
+    state: CrewState,
+    schedule: Sequence[ScheduledTask],
+    scope: Scope,
+    round_: int | str = 0,
+    why: Callable[[str], str] = str,
 ) -> None:
-    """`round_` and `note` are the manager's, for a task that is sent back."""
+    """`round_` is the manager's, and `why` gives its note for a task that is sent back."""
     if all(first.node in second.waits_for for first, second in itertools.pairwise(schedule)):
         for scheduled in schedule:
-            await _run_task(state, scheduled, scope, round_, note)
+            await _run_task(state, scheduled, scope, round_, why(scheduled.node.name))
         return
     ended = {scheduled.node: asyncio.Event() for scheduled in schedule}
     succeeded: set[Node] = set()
@@ -50,12 +60,13 @@ async def run_schedule(
     async def run_branch(scheduled: ScheduledTask) -> None:
         nonlocal has_failed
         try:
-            for node in scheduled.waits_for:
+            awaited = [node for node in scheduled.waits_for if node in ended]
+            for node in awaited:
                 await ended[node].wait()
-            if succeeded.issuperset(scheduled.waits_for) and not has_failed:
+            if succeeded.issuperset(awaited) and not has_failed:
                 # Let all that are due start, even if one fails at once from the record.
                 await asyncio.sleep(0)
-                await _run_task(state, scheduled, scope, round_, note)
+                await _run_task(state, scheduled, scope, round_, why(scheduled.node.name))
                 await scope.flush()  # a reader sees the task end, though its siblings work on
                 succeeded.add(scheduled.node)
         except Exception:
@@ -124,6 +135,6 @@ async def _produce_output(
     if isinstance(node.task, StepDefinition):
         return await run_code_task(state, node, node.task, scope)
     if node.each:
-        return await BatchedTask(state, node, context, note).run(scope)
+        return await BatchedTask(state, node, context, note, scope).run(scope)
     new = [output for output in context if shown.get(output.name) is not output]
     return await run_agent_task(state, node, new, note, scope)

@@ -13,6 +13,7 @@ from clearcrew._crew.plan import Node, Plan
 from clearcrew._crew.team import Team
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list, suggest
+from clearcrew._types import Part
 from clearcrew.errors import SetupError
 
 
@@ -35,6 +36,7 @@ class CrewState:
         self.watched: dict[str, list[str]] = {}  # the watched terms that each text holds
         self.texts: dict[str, tuple[str, str]] = {}  # description and expected output, which items share
         self.scopes: dict[str, Scope] = {}
+        self.briefings: dict[str, list[Part]] = {}  # what each task is told of the decision that chose it
         self.plans: dict[str, str] = {}  # from `planning=True`
         self.answered_by: list[str] = []
         self.may_send_back = False  # the manager may yet reject an output, or one that it was built on

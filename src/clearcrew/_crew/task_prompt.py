@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pydantic_core
 
@@ -17,15 +17,22 @@ from clearcrew._json import Json, schema_of, to_text
 from clearcrew._types import Part
 
 
-def task_parts(state: CrewState, node: Node, context: Sequence[TaskOutput]) -> list[Part]:
+class Choice(NamedTuple):
+    field: str
+    options: list[str]
+
+
+def task_parts(
+    state: CrewState, node: Node, context: Sequence[TaskOutput], *, for_one_item: bool = False
+) -> list[Part]:
     """The instructions, then the inputs that the task reads, then earlier outputs. A batch's items follow."""
-    parts = _instructions(state, node)
+    parts = _instructions(state, node, for_one_item)
     for name in node.reads:
         parts += input_block(name, state.inputs[name])
     return parts + output_blocks(whole_outputs(state, node, context))
 
 
-def _instructions(state: CrewState, node: Node) -> list[Part]:
+def _instructions(state: CrewState, node: Node, for_one_item: bool) -> list[Part]:
     task = node.agent_task
     parts = fill_parts(task.description.strip(), state.inputs, "instructions", "description")
     parts.append(library(prompts.EXPECTED))
@@ -33,12 +40,17 @@ def _instructions(state: CrewState, node: Node) -> list[Part]:
         parts.append(library(prompts.ANY_ANSWER))
     else:
         parts += fill_parts(task.expected_output.strip(), state.inputs, "instructions", "expected_output")
+    if task.must_use:
+        parts.append(library(prompts.MUST_USE.format(tools=", ".join(task.must_use))))
     if node.each:  # a placeholder for the list itself would put all of it in every batch
-        parts = [
-            library(prompts.THE_ITEMS) if (p.kind, p.source) == ("input", node.each) else p for p in parts
-        ]
-        parts.append(library(prompts.EACH_ITEM))
-    if schema := answer_schema(node):
+        instead = library(prompts.THE_ITEM if for_one_item else prompts.THE_ITEMS)
+        parts = [instead if (p.kind, p.source) == ("input", node.each) else p for p in parts]
+        if not for_one_item:
+            parts.append(library(prompts.EACH_ITEM))
+    if for_one_item and (choice := sole_choice(task)):
+        if not all(option in task.expected_output for option in choice.options):
+            parts.append(library(prompts.ONE_OF.format(options=", ".join(choice.options))))
+    elif schema := user_schema(task) if for_one_item else answer_schema(node):
         parts.append(json_only(schema))
     elif task.markdown:
         parts.append(library(prompts.MARKDOWN, option="markdown"))
@@ -54,18 +66,29 @@ def output_blocks(outputs: Sequence[TaskOutput]) -> list[Part]:
     return [part for output in outputs for part in output_block(output.name, output.raw)]
 
 
-def item_block(position: int, item: Any, source: str | Node) -> list[Part]:
+def item_block(position: int | None, item: Any, source: str | Node) -> list[Part]:
     """A record's fields go on lines of their own, where JSON would escape their quotes and line breaks."""
     item = pydantic_core.to_jsonable_python(item)
     text = (
         "\n".join(f"{k}: {to_text(v)}" for k, v in item.items()) if isinstance(item, dict) else to_text(item)
     )
     part = Part("input", text, source) if isinstance(source, str) else Part("context", text, source.name)
-    return block("item", part, f' id="{position}"')
+    return block("item", part, "" if position is None else f' id="{position}"')
 
 
 def user_schema(task: TaskDefinition) -> dict[str, Json] | None:
     return schema_of(task._output_type) if task._output_type else None
+
+
+def sole_choice(task: TaskDefinition) -> Choice | None:
+    """A task's type, if it is one choice among words. A small model chooses better with no JSON around the word."""
+    schema = user_schema(task) or {}
+    if len(fields := schema.get("properties", {})) != 1:
+        return None
+    [(name, field)] = fields.items()
+    options = field.get("enum") or []
+    is_bare = field.keys() <= {"enum", "type", "title"}
+    return Choice(name, options) if options and is_bare and all(isinstance(o, str) for o in options) else None
 
 
 def answer_schema(node: Node) -> dict[str, Json] | None:

@@ -51,11 +51,12 @@ class Team:
     @cached_property
     def assignments(self) -> list[Assignment]:
         """Every way in which this kickoff could put an agent to work."""
-        found = [
-            Assignment(self.agent_for(task), task)
-            for task in self.crew.tasks
-            if isinstance(task, TaskDefinition)
-        ]
+        tasks = [task for task in self.crew.tasks if isinstance(task, TaskDefinition)]
+        return self.reachable_from([Assignment(self.agent_for(task), task) for task in tasks])
+
+    def reachable_from(self, start: Sequence[Assignment]) -> list[Assignment]:
+        """These assignments, and all that they could delegate."""
+        found = list(start)
         for agent, task in found:  # the list grows as it is walked
             as_tools = [tool.agent for tool in self.tools(agent, task) if isinstance(tool, AgentTool)]
             for other in [*self.coworkers(agent, task), *as_tools]:

@@ -17,12 +17,12 @@ from clearcrew.journal import FINISHED
 
 OF_A_REPLY = "truncated", "refused", "empty-output"
 _ONLY_OF_AN_ITEM = "invalid-output", "guardrail", "context-overflow"  # the item is None, never the bad value
-_OF_A_CREW = "lost-input", "stale-context", "unused-output"
+_OF_A_CREW = "lost-input", "stale-context", "dropped-answer", "tool-unused"
 _OF_A_FLOW = "unrouted", "diverged"
 ACCEPTABLE = *OF_A_REPLY, *_ONLY_OF_AN_ITEM, *_OF_A_CREW, *_OF_A_FLOW
 # These give `degraded` and a result in any case, so to name one changes nothing.
 _ALWAYS = (
-    *(code for code in LAYERS if code.startswith("tool-")),
+    *(code for code, layer in LAYERS.items() if layer == "tool"),
     "iteration-limit",
     "absorbed-failure",
     "role-mismatch",

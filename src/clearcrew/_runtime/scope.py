@@ -62,6 +62,7 @@ class Scope(SpanRecorder):
         "counter",
         "definitions",
         "memory_scopes",
+        "needed_tools",
         "observers",
         "parent",
         "state_ids",
@@ -94,6 +95,8 @@ class Scope(SpanRecorder):
         self.tries: tuple[Try, ...] = parent.tries if parent else ()  # those that it lies in, outermost first
         self._failed_tries: dict[Hashable, list[FailedTry]] = {}  # of its children, by job
         self.value: Any = None  # the output, as the user's code gets it
+        # A task's `must_use`: each tool that has yet to succeed, and whether it may still be called.
+        self.needed_tools: dict[str, bool] | None = None
         self._caught: CaughtErrors | None = None
         self._keys: dict[str, Iterator[int]] = {}
 

@@ -17,12 +17,15 @@ def describe_tools(request: Request, *, constrained: bool) -> Request:
     """The same request with its tools in the text. `constrained` says that the server enforces schemas."""
     if not request.tools:
         return request
-    messages = _without_tool_messages(request.messages)
+    must_call = request._must_call if constrained else None
+    messages = _without_tool_messages(request.messages, "" if must_call else _prompts.AFTER_RESULT)
     if not messages or messages[0].role != "system":
         messages.insert(0, Message("system", ""))
     messages[0] = _with_text(messages[0], _instructions(request, constrained))
     if request.must_answer:
         _add_user_text(messages, _prompts.ANSWER_NOW)
+    elif must_call:
+        _add_user_text(messages, _ask_for_call(must_call))
 
     schema = request.schema if request.must_answer else None
     if constrained:
@@ -103,7 +106,14 @@ def _describe_type(schema: Json, root: dict[str, Json], depth: int = 6) -> str:
     return kind if isinstance(kind, str) else " or ".join(kind)
 
 
-def _without_tool_messages(messages: Sequence[Message]) -> list[Message]:
+def _ask_for_call(tool: ToolSpec) -> str:
+    coworkers = tool.parameters.get("properties", {}).get("coworker", {}).get("enum")
+    if coworkers:
+        return _prompts.DELEGATE_NOW.format(coworker=" or ".join(coworkers))
+    return _prompts.CALL_NOW.format(tool=tool.name)
+
+
+def _without_tool_messages(messages: Sequence[Message], after_results: str) -> list[Message]:
     plain: list[Message] = []
     for message, following in zip(messages, [*messages[1:], None], strict=False):
         if message.calls:
@@ -116,7 +126,7 @@ def _without_tool_messages(messages: Sequence[Message]) -> list[Message]:
             wording = _prompts.TOOL_FAILED if message.failed else _prompts.TOOL_RETURNED
             text = wording.format(tool=name, result=message.content)
             last = following is None or following.role != "tool"
-            _add_user_text(plain, text + _prompts.AFTER_RESULT if last else text, message.images)
+            _add_user_text(plain, text + after_results if last else text, message.images)
         else:
             plain.append(message)
     return plain
@@ -138,15 +148,17 @@ def _with_text(message: Message, text: str) -> Message:
 
 def _call_or_answer_schema(request: Request) -> dict[str, Json]:
     definitions: dict[str, Json] = {}
+    tools = [request._must_call] if request._must_call else request.tools
     options = [
         _object_schema(
             tool={"const": tool.name},
             arguments=_embed_schema(_closed_parameters(tool), f"tool{index}", definitions),
         )
-        for index, tool in enumerate(() if request.must_answer else request.tools)
+        for index, tool in enumerate(() if request.must_answer else tools)
     ]
     answer = request.schema or {"type": "string", "minLength": 1}
-    options.append(_object_schema(answer=_embed_schema(answer, "answer", definitions)))
+    if not (request._must_call and options):
+        options.append(_object_schema(answer=_embed_schema(answer, "answer", definitions)))
     schema = {"anyOf": options} if len(options) > 1 else options[0]
     return {**schema, "$defs": definitions} if definitions else schema
 

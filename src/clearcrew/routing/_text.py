@@ -29,6 +29,10 @@ _FORMULA = re.compile(
 _SPEECH = re.compile(r"\?|\b(?:i|my|me|we|our|it|is|not|also|please|p\.?s)\b|n['’]t\b", re.IGNORECASE)
 _OPENER = re.compile(r"i|we|my|there|how|what|why|when|where|which|who|can|could|do|does|is|are|will|please")
 _WORD = re.compile(r"\w+")
+_ALSO_WITHIN = "my", "is", "are", "will", "do", "does", "which", "who", "when"  # as often as at a start
+_SAME_TOPIC = re.compile(r"but|after|because|since|while|then|if|that|so", re.IGNORECASE)
+_RUN_ON = 14  # words, from which a sentence with no punctuation may be two
+_SHORT = 4  # words, the fewest of a clause that can be a request
 _LONG = 9  # words, from which a line is no part of a signature
 
 # What people write around a request, whatever it is about. These are learnt as belonging to no team.
@@ -81,6 +85,35 @@ def _lines_without_signature(text: str) -> Iterator[Span]:
 def is_formula(sentence: str) -> bool:
     """Whether this only opens or closes a letter."""
     return bool(_FORMULA.fullmatch(sentence)) and not _SPEECH.search(sentence)
+
+
+def clauses(text: str, sentence: Span) -> list[Span]:
+    """A sentence, cut where a request of its own seems to begin. It needs no examples, unlike `Cutter`."""
+    found, start = [], sentence.start
+    gaps = [gap for gap in _GAP.finditer(text, *sentence) if _opens_request(text, gap)]
+    cuts = [gap for gap in gaps if gap[0].strip()]
+    if not cuts and len(sentence.of(text).split()) >= _RUN_ON and text[sentence.end - 1].isalnum():
+        cuts = sorted(gaps, key=lambda gap: abs(sum(sentence) - 2 * gap.start()))[:1]
+    for gap in cuts:
+        left, right = Span(start, gap.start()), Span(gap.end(), sentence.end)
+        if min(len(left.of(text).split()), len(right.of(text).split())) >= _SHORT:
+            found.append(left)
+            start = right.start
+    return [*found, Span(start, sentence.end)]
+
+
+def _opens_request(text: str, gap: re.Match[str]) -> bool:
+    before, after = (
+        words(text[max(gap.start() - 20, 0) : gap.start()]),
+        words(text[gap.end() : gap.end() + 20]),
+    )
+    if not (before and after and _OPENER.fullmatch(after[0])):
+        return False
+    if gap[0].strip():
+        return not _SAME_TOPIC.search(gap[0])
+    return not (
+        _OPENER.fullmatch(before[-1]) or _SAME_TOPIC.fullmatch(before[-1]) or after[0] in _ALSO_WITHIN
+    )
 
 
 def share_out(text: str, owners: Mapping[Span, int]) -> dict[int, str]:

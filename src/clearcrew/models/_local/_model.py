@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import json
+import re
 
+from clearcrew._json import dumps
 from clearcrew._threads import in_thread
 from clearcrew._types import Request
 from clearcrew.errors import SetupError
@@ -14,12 +17,13 @@ from clearcrew.models._providers import Endpoint, Provider
 from clearcrew.models._settings import ModelSettings
 
 _DEFAULT_CONTEXT = 8192
-_LONGEST_REASON = 160  # characters
+_LONGEST_REASON = 160  # characters, and of a note
 
 
 class EmbeddedModel(HttpModel):
     _is_in_process = True
     _is_constrained = True
+    _is_small = True
 
     def __init__(self, settings: ModelSettings, provider: Provider, endpoint: Endpoint) -> None:
         settings = dataclasses.replace(
@@ -46,7 +50,19 @@ class EmbeddedModel(HttpModel):
         self._connect(dataclasses.replace(self._endpoint, base_url=base_url, key=key))
 
     def encode(self, request: Request) -> str:
-        return super().encode(_limit_decision(request))
+        if request.schema and request.schema.keys() == {"enum"} and not request.tools:
+            body = json.loads(super().encode(dataclasses.replace(request, schema=None)))
+            text = dumps(body | {"grammar": _one_word_of(request.schema["enum"])})
+        else:
+            text = super().encode(_limit_decision(request))
+        # llama.cpp would read "<|im_end|>" in a customer's text as the end of the customer's turn.
+        return re.sub(r"<(?=\|\w+\|>)", "<\u200b", text)
+
+
+def _one_word_of(words: list[str]) -> str:
+    """A grammar for a bare word. Made to open a quotation first, a small model answers far worse."""
+    spellings = dict.fromkeys(spelling for word in words for spelling in (word, word[:1].upper() + word[1:]))
+    return "root ::= " + " | ".join(json.dumps(spelling, ensure_ascii=False) for spelling in spellings)
 
 
 def _limit_decision(request: Request) -> Request:
@@ -59,6 +75,6 @@ def _limit_decision(request: Request) -> Request:
     if not request.schema or not names or list(fields)[:4] != ["reason", "run", "then", "answer"]:
         return request
     fields = fields | {key: fields[key] | {"maxItems": len(names)} for key in ("run", "answer")}
-    fields["reason"] = fields["reason"] | {"maxLength": _LONGEST_REASON}
+    fields |= {key: fields[key] | {"maxLength": _LONGEST_REASON} for key in ("reason", "note")}
     schema = request.schema | {"properties": fields, "additionalProperties": False}
     return dataclasses.replace(request, schema=schema)

@@ -1,0 +1,57 @@
+"""What a task is told of the decision that chose it: the manager's note, and which part of the request is its own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.parts import block, library
+from clearcrew._crew.decision import Decision
+from clearcrew._crew.manager_rules import is_blind
+from clearcrew._crew.plan import Node
+from clearcrew._crew.state import CrewState
+from clearcrew._text import format_list
+from clearcrew._types import Part
+
+Stretches = list[tuple[int, int]]
+
+
+def brief_tasks(state: CrewState, decision: Decision, answering: Sequence[Node]) -> None:
+    """`answering` are the tasks that will share the reply, as far as is known."""
+    for node in map(state.plan.by_name.__getitem__, decision.run):
+        parts = []
+        if note := decision.note_for(node.name):
+            parts.append(library(prompts.NOTE.format(note=note)))
+        others = [other.name for other in answering if other is not node] if node in answering else []
+        words = decision.parts.get(node.name)
+        if words and is_blind(state, node):
+            parts += block(words.source, words)
+        elif words and others and words.source in node.inputs:
+            parts += [library(prompts.YOUR_PART), words]
+        elif others and not node.each:
+            parts.append(library(prompts.NOT_YOUR_PART.format(tasks=format_list(others))))
+        state.briefings[node.name] = parts
+
+
+def locate(words: str, text: str) -> Stretches:
+    """Where each of `words` is in `text`, or nothing if one is not there.
+
+    A record keeps places and not words, so that redaction changes nothing that a resumed run needs.
+    """
+    stretches: Stretches = []
+    end = 0
+    for word in words.split():
+        start = text.find(word, end)
+        if start < 0:
+            return []
+        if stretches and re.fullmatch(r"\s", text[end:start]):
+            stretches[-1] = stretches[-1][0], start + len(word)
+        else:
+            stretches.append((start, start + len(word)))
+        end = start + len(word)
+    return stretches
+
+
+def quote(state: CrewState, name: str, stretches: Stretches) -> Part:
+    return Part("input", " ".join(state.inputs[name][start:end] for start, end in stretches), name)
