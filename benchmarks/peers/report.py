@@ -7,7 +7,7 @@ from pathlib import Path
 
 from environments import FLOOR, OURS, PEERS, installed
 from texts import TICKETS
-from workloads import NO_TRIAGE
+from workloads import OUR_DESKS
 
 FLAT = 1.1
 
@@ -98,7 +98,8 @@ def verdicts(figures, sizes):
     for unit, key, limit in [("packages", "packages", 30), ("MB", "install_mb", 60)]:
         if key in ours:
             add(f"Install: {unit}", f"at most {limit}", f"{ours[key]:.3g}", ours[key] <= limit)
-    for name, note in [(OURS, ""), (NO_TRIAGE, ", skipping triage")]:
+    for name in OUR_DESKS:
+        note = name.removeprefix(OURS)
         for ticket in TICKETS:
             against(f"Desk, {ticket}{note}: calls", f"{ticket}_calls", None, name=name)
             against(f"Desk, {ticket}{note}: characters", f"{ticket}_characters", 1 / 2, name=name)

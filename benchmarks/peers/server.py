@@ -32,9 +32,9 @@ class Desk:
 
     latency = 0
 
-    def __init__(self, ticket, triage):
+    def __init__(self, ticket):
         self.ticket, self.teams = TICKETS[ticket]
-        self.plan = ["triage"] * triage + self.teams
+        self.plan = ["triage", *self.teams]
         self.calls, self.characters = Counter(), 0
 
     def reply(self, request):

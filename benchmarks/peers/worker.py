@@ -61,8 +61,8 @@ async def soak(library, runs, at_once):
     return {"early_mb": sizes[runs // 10], "late_mb": sizes[runs]}
 
 
-async def desk(library, ticket):
-    return {"answer": await library.desk()(ticket)}
+async def desk(library, ticket, **options):
+    return {"answer": await library.desk(**options)(ticket)}
 
 
 async def main(name, workload, arguments):

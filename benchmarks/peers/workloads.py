@@ -17,7 +17,11 @@ from typing import NamedTuple
 from environments import CACHE, FLOOR, HERE, NO_TELEMETRY, OURS, PEERS, installed, python
 from texts import TICKETS
 
-NO_TRIAGE = f"{OURS}, skipping triage"
+OUR_DESKS = {  # each row's options
+    OURS: {},
+    f"{OURS}, with sections": {"merge": "sections"},
+    f"{OURS}, unmarked triage": {"marked": False},
+}
 LATENCY = 0.2
 
 
@@ -106,17 +110,22 @@ class Bench:
                 self.keep(OURS, self.chains(OURS, "soak", {"runs": runs, "at_once": 20}, total=runs, steps=1))
 
     def desk(self):
-        rows = [(OURS, NO_TRIAGE)] * (OURS in self.names) + [(n, n) for n in self.names if n != FLOOR]
+        rows = [
+            (name, row)
+            for name in self.names
+            if name != FLOOR
+            for row in (OUR_DESKS if name == OURS else [name])
+        ]
         for name, row in rows:
             for ticket in TICKETS:
                 with self.attempt(row, f"desk, {ticket}"):
-                    self.keep(row, self.answer(name, ticket, triage=row != NO_TRIAGE))
+                    self.keep(row, self.answer(name, ticket, OUR_DESKS.get(row, {})))
 
-    def answer(self, name, ticket, triage):
+    def answer(self, name, ticket, options):
         text, teams = TICKETS[ticket]
-        figures, tally = self.sample(name, "desk", {"ticket": text}, {"ticket": ticket, "triage": triage}, 1)
+        figures, tally = self.sample(name, "desk", {"ticket": text, **options}, {"ticket": ticket}, 1)
         workers = {who: count for who, count in tally["calls"].items() if who != "manager"}
-        if workers != dict.fromkeys(["triage"] * triage + teams, 1):
+        if workers != dict.fromkeys(["triage", *teams], 1):
             raise Failed(f"unexpected calls: {tally['calls']}")
         # CrewAI answers with its last task's output, whichever tasks were needed.
         if name != "crewai" and not all(f"{team} step" in figures["answer"] for team in teams):

@@ -1,35 +1,31 @@
-"""The weekly complaints report. Models judge, code counts, and risk is assessed on the customer's own words.
+"""The weekly complaints report. Models judge, code counts, and every complaint is read in full for a threat.
 
 clearcrew run examples/complaints                          # the model-written sample beside this file
 clearcrew run examples/complaints complaints=@week.csv     # any table with a column of complaints
 """
 
 import re
+import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from clearcrew import Agent, Crew, Step, Task, read_file
 
-RISKY_CATEGORIES = {"fraud", "harassment"}
-RISKY_WORDS = re.compile(
-    r"regulat|ombuds|lawyer|attorney|solicitor|law ?suit|litigat|legal (action|counsel)|\bcourt(?!e)|\bsu(e|ed|ing)\b"
-    r"|\b(cfpb|ftc|fdic|occ|fca)\b|consumer financial|federal trade|comptroller",
-    re.IGNORECASE,
+# A second net, under the model's: it can add a flag, and never takes one away.
+LEGAL_WORDS = re.compile(
+    r"\b(lawyer|attorney|solicitor|law ?suit|legal action|court|sue|regulator|ombudsman)s?\b", re.I
 )
 
 
 class Label(BaseModel):
-    category: Literal[
-        "fees", "credit report", "debt collection", "loan", "account", "fraud", "harassment", "other"
-    ]
+    category: Literal["credit report", "debt collection", "loan", "bank account", "card", "other"]
 
 
 class Risk(BaseModel):
-    reason: str = Field(description="a few words")
-    level: Literal["low", "high"]
+    answer: Literal["yes", "maybe", "no"]
 
 
 def texts(complaints):
@@ -42,43 +38,42 @@ def texts(complaints):
     return [str(row.get(column, "")) for row in complaints]
 
 
-def risky_rows(texts, labels):
-    """A complaint that could not be labelled is assessed too."""
-    pairs = enumerate(zip(texts, labels, strict=True))
-    return [
-        n
-        for n, (text, label) in pairs
-        if not label or label.category in RISKY_CATEGORIES or RISKY_WORDS.search(text)
-    ]
+def flags(texts, risks):
+    """For each complaint, why a person should read it, or None."""
+
+    def why(text, risk):
+        if not risk:
+            return "could not be assessed"
+        if risk.answer != "no":
+            return "may escalate"
+        return (found := LEGAL_WORDS.search(text)) and f"mentions {found[0]!r}"
+
+    return list(map(why, texts, risks))
 
 
-def candidates(texts, risky_rows):
-    return [texts[n] for n in risky_rows]
-
-
-def figures(labels, risky_rows, risks):
+def figures(labels, risks, flags):
     counts = Counter(label.category if label else "not labelled" for label in labels)
-    flagged = [
-        f"- Complaint {n + 1}: {risk.reason if risk else 'could not be assessed'}"
-        for n, risk in zip(risky_rows, risks, strict=True)
-        if not risk or risk.level == "high"
-    ]
     return "\n".join(
         [
             f"## {len(labels)} complaints",
             *(f"- {category}: {count}" for category, count in counts.most_common()),
-            f"\n## {len(flagged)} with regulatory risk, of {len(risks)} assessed",
-            *flagged,
+            f"\n## {sum(map(bool, flags))} flagged for risk of escalation",
+            f"{sum(map(bool, risks))} of the {len(risks)} complaints were assessed in full.",
         ]
     )
 
 
-def report(summary, figures):
-    return f"# Weekly complaints\n\n{summary.strip()}\n\n{figures}"
+def report(summary, figures, texts, flags):
+    flagged = [
+        f"- Complaint {n} {why}: {textwrap.shorten(text, 300)}"
+        for n, (text, why) in enumerate(zip(texts, flags, strict=True), 1)
+        if why
+    ]
+    return "\n".join([f"# Weekly complaints\n\n{summary.strip()}\n\n{figures}", *flagged])
 
 
 analyst = Agent(role="Analyst", goal="Sort complaints", backstory="You work at a bank.")
-officer = Agent(role="Compliance Officer", goal="Spot regulatory risk", backstory="You work at a bank.")
+officer = Agent(role="Compliance Officer", goal="Miss no threat to escalate", backstory="You work at a bank.")
 writer = Agent(role="Writer", goal="Brief the management", backstory="You work at a bank.")
 
 crew = Crew(
@@ -89,24 +84,23 @@ crew = Crew(
         Step(texts, read_only=True),
         Task(
             name="labels",
-            description="Classify each complaint.",
+            description="Classify the complaint by the product that it is about.",
             expected_output="Its category.",
             agent=analyst,
             for_each="texts",
-            batch_size=20,
             output_pydantic=Label,
         ),
-        Step(risky_rows, read_only=True),
-        Step(candidates, read_only=True),
+        # No keyword decides who is asked: a threat need not have one.
         Task(
             name="risks",
-            description="Assess each complaint's regulatory risk.",
-            expected_output="high if it threatens a regulator or legal action, or alleges a broken law; else low.",
+            description="Does the customer say or hint that they will take this to someone outside the company, "
+            "such as a lawyer, judge, regulator, politician or journalist?",
+            expected_output="yes, maybe or no.",
             agent=officer,
-            for_each="candidates",
-            batch_size=10,
+            for_each="texts",
             output_pydantic=Risk,
         ),
+        Step(flags, read_only=True),
         Step(figures, read_only=True),
         Task(
             name="summary",

@@ -9,37 +9,28 @@ searches the web, and otherwise the folder beside this file. The coder needs bub
 import os
 from pathlib import Path
 
-from clearcrew import Agent, Crew, Journal, Process, Task, current
+from clearcrew import Agent, Crew, Process, Task
 from clearcrew.tools import FetchPage, RunPython, SearchFiles, WebSearch
 
 if any(map(os.getenv, ["SERPER_API_KEY", "TAVILY_API_KEY", "SEARXNG_URL"])):
-    sources = [WebSearch(), FetchPage()]
+    search, more = WebSearch(), [FetchPage()]
 else:
-    sources = [SearchFiles(Path(__file__).with_name("documents"))]
+    search, more = SearchFiles(Path(__file__).with_name("documents"), results=3), []
+python = RunPython()
 
 researcher = Agent(
     role="Researcher",
     goal="Find prices and other facts",
-    backstory="You search before you answer, and report only what you found.",
-    tools=sources,
+    backstory="You search before you answer, and report only what you found. You do no sums.",
+    tools=[search, *more],
 )
 coder = Agent(
     role="Coder",
     goal="Do arithmetic on figures that were found",
-    backstory="You work out every sum by running Python, never in your head.",
-    tools=[RunPython()],
+    backstory="You work out every sum by running Python that prints the result, never in your head.",
+    tools=[python],
 )
 writer = Agent(role="Writer", goal="Write up finished results", backstory="You add no figure of your own.")
-
-
-def worked_out_by_code(output):
-    """Models like to do sums in their heads. The journal knows whether any code ran."""
-    here = current()
-    query = "SELECT 1 FROM tool_calls WHERE run_id = ? AND tool = 'run_python' AND status = 'ok'"
-    if Journal(here.journal).sql(query, [here.run_id]):
-        return True, output
-    return False, "No code has run. Delegate the sums to the Coder, and give it the figures."
-
 
 crew = Crew(
     name="research team",
@@ -49,7 +40,7 @@ crew = Crew(
             name="answer",
             description="{question}\nHave the facts found, then the sums worked out, then the result written up.",
             expected_output="A short paragraph with the figures.",
-            guardrail=worked_out_by_code,
+            must_use=[search, python],  # models like to answer from memory, and to do sums in their heads
         )
     ],
     process=Process.hierarchical,

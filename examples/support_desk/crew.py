@@ -42,10 +42,11 @@ tasks = [
     ),
     Task(
         name="triage",
-        description="Ticket: {ticket}\nIt says too little, so ask for details.",
-        expected_output="One polite question to the customer.",
+        description="Ticket: {ticket}\nIt names nothing that we can help with. If it thanks us, say that we are "
+        "glad. Otherwise ask what is wrong.",
+        expected_output="One polite sentence to the customer.",
         agent=triage,
-        when=lambda ticket: len(ticket.split()) < 4,  # otherwise the manager is not offered this task
+        fallback=True,  # it runs only if neither specialist fits
     ),
 ]
 
