@@ -115,8 +115,10 @@ def test_briefs_and_their_results_raise_only_suspicions(brief, answer, codes):
     assert (last().status, last().facts) == ("ok", [])
 
 
-@pytest.mark.parametrize(("merged", "codes"), [(f"{FAN} {REFUND}", []), (REFUND, ["lost-input"])])
-def test_a_merge_is_suspected_only_if_it_drops_a_part(merged, codes):
+@pytest.mark.parametrize(
+    ("merged", "codes"), [(f"{FAN} {REFUND}", []), (REFUND, []), ("All is well.", ["lost-input"] * 2)]
+)
+def test_a_merge_is_suspected_only_if_a_part_stays_dropped(merged, codes):
     script = {"TECHNICAL": FAN, "BILLING": REFUND, "": [decide("technical", "billing"), merged]}
     desk(ScriptedModel(script)).kickoff({"ticket": BOTH})
     assert [finding.code for finding in last().suspicions] == codes

@@ -84,7 +84,8 @@ def test_a_persona_is_followed_across_its_fields():
 
 
 def test_a_managed_run_shows_skipped_tasks_and_the_merge():
-    desk(desk_model()).kickoff({"ticket": BOTH})
+    manager = ScriptedModel([decide("technical", "billing"), "Clean the fan, and we will refund you."])
+    desk(desk_model(), manager_llm=manager).kickoff({"ticket": BOTH})
     trail = follow_text(last(), "clean the fan")
     assert fates(trail) == {
         "triage": "skipped",

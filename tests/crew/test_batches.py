@@ -130,53 +130,45 @@ def test_batch_sees_no_earlier_output_unless_it_asks():
 
 
 def complaints_model():
-    return ScriptedModel(
-        {
-            "Analyst": lambda asked: results((n, {"category": "fees"}) for n in items_in(asked)),
-            "Compliance": lambda asked: results(
-                (n, {"reason": "threat", "level": "high"}) for n in items_in(asked)
-            ),
-            "Writer": "A quiet week.",
-        }
-    )
+    def assess(asked):
+        return results(
+            (n, {"answer": "yes" if "judge" in text else "no"}) for n, text in items_in(asked).items()
+        )
+
+    def classify(asked):
+        return results((n, {"category": "loan"}) for n in items_in(asked))
+
+    return ScriptedModel({"Analyst": classify, "Compliance": assess, "Writer": "A quiet week."})
 
 
-def test_complaints_example_flags_the_threat_in_its_sample(use_model):
+def test_complaints_example_flags_a_threat_with_no_keyword_and_one_that_the_model_missed(use_model):
     use_model(complaints_model())
-    complaints = example("complaints")
-    report = complaints["crew"].kickoff(complaints["inputs"]).raw
-    assert "- fees: 8" in report
-    assert "- Complaint 5: threat" in report
+    texts = ["Too dear.", "I will let a judge decide.", "My lawyer has the letter."]
+    report = example("complaints")["crew"].kickoff({"complaints": texts}).raw
+    assert "- loan: 3" in report and "3 of the 3 complaints were assessed in full" in report
+    assert re.findall(r"- Complaint (.*?):", report) == ["2 may escalate", "3 mentions 'lawyer'"]
 
 
 @pytest.mark.filterwarnings("error::clearcrew.errors.ClearCrewWarning")
 def test_complaints_example_reports_a_complaint_that_got_no_result(use_model):
-    def label(asked):
-        return results((n, {"category": "fees"}) for n in items_in(asked) if n)
+    def all_but_first(result):
+        return lambda asked: results((n, result) for n in items_in(asked) if n)
 
-    use_model(
-        ScriptedModel({"Analyst": label, "Compliance": lambda _: results([]), "Writer": "A quiet week."})
-    )
+    script = {"Analyst": all_but_first({"category": "loan"}), "Compliance": all_but_first({"answer": "no"})}
+    use_model(ScriptedModel(script | {"Writer": "A quiet week."}))
     result = example("complaints")["crew"].kickoff({"complaints": ["Hm.", "Too dear."]})
-    assert result.status == "degraded"
-    assert "- not labelled: 1" in result.raw and "- Complaint 1: could not be assessed" in result.raw
+    assert result.status == "degraded" and "1 of the 2 complaints were assessed in full" in result.raw
+    assert "- not labelled: 1" in result.raw and "- Complaint 1 could not be assessed" in result.raw
 
 
 @pytest.mark.filterwarnings("error::clearcrew.errors.ClearCrewWarning")
-def test_120_real_complaints_take_the_calls_that_plain_code_would(use_model, data):
+def test_120_real_complaints_are_each_assessed_in_the_calls_that_plain_code_would_take(use_model, data):
     model = use_model(complaints_model())
     rows = read_file(data / "complaints.csv")[:120]
     result = example("complaints")["crew"].kickoff({"complaints": rows})
     assessed = [text for asked in asked_of(model, "Compliance Officer") for text in items_in(asked).values()]
-    assert len(model.requests) == 6 + -(-len(assessed) // 10) + 1
-    assert "- fees: 120" in result.raw
-    risky = [
-        row["narrative"]
-        for row in rows
-        if re.search(r"regulator|lawyer|attorney|lawsuit|\bcourts?\b", row["narrative"], re.I)
-    ]
-    assert risky
-    assert set(risky) <= set(assessed)
+    assert sorted(assessed) == sorted(row["narrative"] for row in rows)
+    assert len(model.requests) == 6 + 6 + 1 and "- loan: 120" in result.raw
     sent = sum(len(asked.text) + len(str(asked.schema or "")) for asked in model.requests)
     carried = sum(len(text) for asked in model.requests for text in items_in(asked).values())
     assert carried / sent > 0.9

@@ -297,6 +297,24 @@ def test_a_forked_child_gets_a_server_of_its_own(weights):
     assert status == 0, output
 
 
+def test_published_gguf_is_tried_first_and_the_size_is_said_before_a_download(hub, cache):
+    code = (
+        "from clearcrew.models._local import _progress, _weights\n"
+        "_weights._KNOWN['acme/tiny'] = _weights.KnownModel('acme/ready-made', 'Q4_0')\n"
+        "_progress.WORTH_SHOWING = 50_000\n"
+    )
+    status, output = finish(child("acme/tiny", code + SERVE))
+    assert status == 0 and hub.seen[0][1].startswith("/api/models/acme/ready-made"), output
+    assert output.index("does not have acme/ready-made") < output.index("downloading acme/tiny (0 MB)")
+    assert output.index("(0 MB)") < output.index("acme/tiny: 100%")
+
+
+def test_smollm3_architecture_is_converted_and_served(weights):
+    config = json.loads((weights / "config.json").read_text())
+    (weights / "config.json").write_text(json.dumps(config | {"model_type": "smollm3"}))
+    assert chat(_local.serve(str(weights)))["usage"]["completion_tokens"]
+
+
 def test_hub_failures_name_the_cause(hub, weights, monkeypatch):
     assert "SetupError: the model hub has no repository acme/absent" in finish(child("acme/absent"))[1]
     (weights / "config.json").write_text('{"model_type": "mamba"}')

@@ -246,8 +246,17 @@ def test_saved_run_replays_with_no_key_no_server_and_no_tool(use_model, monkeypa
 def test_example_replays_offline_and_one_changed_word_fails_it(cli, use_model, name, word):
     crew_file = Path(shutil.copytree(EXAMPLES / name, name), "crew.py")
     crew_file.write_text(crew_file.read_text().replace("RunPython()", "RunPython(unsafe=True)"))
-    coding = [call_tool("delegate", coworker="Coder", task="Add.", expected_output="A sum."), "It is 2."]
-    script = {"You are manager": coding, "Coder": [call_tool("run_python", code="1 + 1"), "2"], "": any_reply}
+    briefs = [
+        call_tool("delegate", coworker=who, task="Go.", expected_output="2")
+        for who in ("Researcher", "Coder")
+    ]
+    searching = [call_tool("search_files", query="gold"), "1"]
+    script = {
+        "You are manager": [*briefs, "It is 2."],
+        "Researcher": searching,
+        "Coder": [call_tool("run_python", code="1 + 1"), "2"],
+        "": any_reply,
+    }
     with use_model(ScriptedModel(script)):
         output = cli("run", name).stdout
     assert cli("replay", "last").stdout == output

@@ -505,7 +505,11 @@ def text_tools_refused():
 @program("finished", inputs=COMPLAINTS)
 def batch_sent_back():
     tasks = [labelling(agent("Sorter", labels_for)), task("sales", "Sell a vase.", agent("Seller", "Buy."))]
-    manager = manager_model(decide("labels", then="review"), decide("labels", note="Look twice."))
+    manager = manager_model(
+        decide("labels", then="review"),
+        decide("labels", note="Look twice."),
+        decide(answer=["labels"]),  # only a new run is reminded that "sales" follows
+    )
     return Crew(tasks=tasks, process="hierarchical", manager_llm=manager)
 
 

@@ -40,7 +40,13 @@ DEGRADED_TODAY = {
 }
 
 
+# It also said nothing of an unmarked triage, or of a task that follows the answer and did not run.
+OMITS_TODAY = "hierarchical", "batch_sent_back", "approval_in_delegation"
+
+
 def as_judged_today(name, outcome):
+    if name in OMITS_TODAY and "status" in outcome:
+        return outcome | {"findings": ["dropped-answer"]}
     if name not in DEGRADED_TODAY or "status" not in outcome:
         return outcome
     return outcome | {"status": "degraded", "findings": sorted(outcome["findings"] + DEGRADED_TODAY[name])}

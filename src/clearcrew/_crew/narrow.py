@@ -38,7 +38,8 @@ async def decide_narrowly(
         return None
     text, names = state.inputs[name], [node.name for node in choices]
     ask = partial(_ask, state, describe(choices), scope, name)
-    if await _needs_nobody(ask, text):
+    has_choice = len(names) > 1 or any(node.task.fallback for node in offered)
+    if has_choice and await _needs_nobody(ask, text):
         return Decision("it asks for nothing that a task does", [], answer=[])
     owners = await _find_owners(ask, text, names)
     parts = {names[owner]: Part("input", words, name) for owner, words in share_out(text, owners).items()}

@@ -25,8 +25,9 @@ PREFERRED = ("Q4_K_M", "Q8_0", "Q5_K_M", "Q6_K", "Q4_0")
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
-class NoSuchRepo(SetupError):
-    """The hub has no repository of that name, or does not let this user read it."""
+def is_refusal(error: BaseException | None) -> bool:
+    """Whether the hub has no such repository, or does not let this user read it."""
+    return isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404)
 
 
 class HubRepo:
@@ -120,9 +121,9 @@ class HubRepo:
         except Exception as error:  # the client's HTTP library, and so its errors, vary with its version
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
                 raise
-            status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
-            if status in (401, 403, 404):
-                raise NoSuchRepo(
+            if isinstance(error, errors.HfHubHTTPError) and is_refusal(error):
+                status = error.response.status_code
+                raise SetupError(
                     f"the model hub has no repository {self.name} that you may read (HTTP {status})."
                     " Check the spelling. For a private or gated model, get access and set HF_TOKEN."
                 ) from error

@@ -91,13 +91,13 @@ def _from_folder(folder: Path, quant: str) -> Path:
 
 def _from_hub(repo: str, choice: str) -> Path:
     def build(scratch: Path) -> Path:
-        from clearcrew.models._local._hub import HubRepo, NoSuchRepo
+        from clearcrew.models._local._hub import HubRepo, is_refusal
 
         known = KnownModel() if choice else known_model(repo)
         try:
             hub = HubRepo(known.published or repo, scratch)
-        except NoSuchRepo:  # a mirror of the hub may have only the original
-            if not known.published:
+        except SetupError as error:  # a mirror of the hub may have only the original
+            if not (known.published and is_refusal(error.__cause__)):
                 raise
             print_status(
                 f"this hub does not have {known.published}, so the weights of {repo} will be converted"
