@@ -79,8 +79,9 @@ class Manager:
                 '"answer" must list the tasks whose outputs are the reply, or be [] if none is'
             )
 
-        conversation = self._update_conversation(offered)
-        conversation.schema = decision_schema(offered)
+        listed = [node for node in offered if node not in state.plan.opening]  # those have run
+        conversation = self._update_conversation(listed)
+        conversation.schema = decision_schema(listed)
         return await conversation.answer(scope, accept)
 
     def _update_conversation(self, offered: Sequence[Node]) -> Conversation:

@@ -19,7 +19,7 @@ from clearcrew._crew.state import CrewState
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, has_words
 from clearcrew._types import Message, Part
-from clearcrew.routing._text import COURTESIES, Span, clauses, is_formula, sentences, share_out
+from clearcrew.routing._text import COURTESIES, Stretch, clauses, is_formula, sentences, share_out
 
 _MOST_PASSAGES = 12  # each is a call
 _LONGEST_ASIDE = 40  # words. A longer text is taken for a request
@@ -78,10 +78,10 @@ async def _needs_nobody(ask: _Ask, text: str) -> bool:
     return await ask("thanks", text, prompts.IS_THANKS, ["request", "problem", "thanks"]) == "thanks"
 
 
-async def _find_owners(ask: _Ask, text: str, names: list[str]) -> dict[Span, int]:
+async def _find_owners(ask: _Ask, text: str, names: list[str]) -> dict[Stretch, int]:
     """For each passage, the position of its task in `names`."""
     if len(names) == 1:
-        return {Span(0, len(text)): 0}
+        return {Stretch(0, len(text)): 0}
     question = prompts.WHOSE.format(tasks=" or a ".join(names))
     return {
         passage: names.index(await ask(f"passage:{number}", passage.of(text), question, names))
@@ -121,7 +121,7 @@ def _with_pipeline(offered: Sequence[Node], chosen: Sequence[Node]) -> list[Node
     return running
 
 
-def _passages(text: str) -> list[Span]:
+def _passages(text: str) -> list[Stretch]:
     """The clauses that are about something. In a long text, neighbours are joined."""
     from clearcrew._matching import keywords  # its patterns are slow to compile
 
@@ -134,6 +134,6 @@ def _passages(text: str) -> list[Span]:
         and not (is_formula(words) or _PLEASANTRY.fullmatch(words))
     ]
     if len(found) < 2:
-        return [Span(0, len(text))]
+        return [Stretch(0, len(text))]
     size = math.ceil(len(found) / _MOST_PASSAGES)
-    return [Span(found[at].start, found[at : at + size][-1].end) for at in range(0, len(found), size)]
+    return [Stretch(found[at].start, found[at : at + size][-1].end) for at in range(0, len(found), size)]

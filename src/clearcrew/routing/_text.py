@@ -49,7 +49,7 @@ _COURTESIES = (
 COURTESIES = _COURTESIES.split("|")
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     start: int
     end: int
 
@@ -61,17 +61,17 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
-def sentences(text: str) -> list[Span]:
+def sentences(text: str) -> list[Stretch]:
     """The sentences with words in them, each without a leading "also" or "and"."""
     found = []
     for line in _lines_without_signature(text):
         for sentence in _SENTENCE.finditer(text, *line):
             link = _LEADING_LINK.match(text, *sentence.span())
-            found.append(Span(link.end() if link else sentence.start(), sentence.end()))
+            found.append(Stretch(link.end() if link else sentence.start(), sentence.end()))
     return [span for span in found if has_words(span.of(text))]
 
 
-def _lines_without_signature(text: str) -> Iterator[Span]:
+def _lines_without_signature(text: str) -> Iterator[Stretch]:
     """Drop the name, title and company under a sign-off, as "Head of Sales" would read as a topic."""
     begun = signed = False
     for match in re.finditer(r"[^\r\n]+", text):
@@ -79,7 +79,7 @@ def _lines_without_signature(text: str) -> Iterator[Span]:
         if not signed or len(line.split()) >= _LONG or _SPEECH.search(line):
             signed = signed or (begun and _SIGN_OFF.fullmatch(line) is not None)
             begun = begun or has_words(line)
-            yield Span(*match.span())
+            yield Stretch(*match.span())
 
 
 def is_formula(sentence: str) -> bool:
@@ -87,7 +87,7 @@ def is_formula(sentence: str) -> bool:
     return bool(_FORMULA.fullmatch(sentence)) and not _SPEECH.search(sentence)
 
 
-def clauses(text: str, sentence: Span) -> list[Span]:
+def clauses(text: str, sentence: Stretch) -> list[Stretch]:
     """A sentence, cut where a request of its own seems to begin. It needs no examples, unlike `Cutter`."""
     found, start = [], sentence.start
     gaps = [gap for gap in _GAP.finditer(text, *sentence) if _opens_request(text, gap)]
@@ -95,11 +95,11 @@ def clauses(text: str, sentence: Span) -> list[Span]:
     if not cuts and len(sentence.of(text).split()) >= _RUN_ON and text[sentence.end - 1].isalnum():
         cuts = sorted(gaps, key=lambda gap: abs(sum(sentence) - 2 * gap.start()))[:1]
     for gap in cuts:
-        left, right = Span(start, gap.start()), Span(gap.end(), sentence.end)
+        left, right = Stretch(start, gap.start()), Stretch(gap.end(), sentence.end)
         if min(len(left.of(text).split()), len(right.of(text).split())) >= _SHORT:
             found.append(left)
             start = right.start
-    return [*found, Span(start, sentence.end)]
+    return [*found, Stretch(start, sentence.end)]
 
 
 def _opens_request(text: str, gap: re.Match[str]) -> bool:
@@ -116,7 +116,7 @@ def _opens_request(text: str, gap: re.Match[str]) -> bool:
     )
 
 
-def share_out(text: str, owners: Mapping[Span, int]) -> dict[int, str]:
+def share_out(text: str, owners: Mapping[Stretch, int]) -> dict[int, str]:
     """Each owner's words. What lies outside the spans goes with a neighbour, so that no word is lost."""
     spans = sorted(owners)
     runs = [(0, owners[spans[0]])]
@@ -140,11 +140,11 @@ class Cutter:
         self._first = Counter(text[0] for text in texts)
         self._last = Counter(text[-1] for text in texts)
 
-    def cuts(self, text: str, sentence: Span, marked: int, bare: int) -> list[tuple[Span, Span]]:
+    def cuts(self, text: str, sentence: Stretch, marked: int, bare: int) -> list[tuple[Stretch, Stretch]]:
         """The likeliest cuts in a sentence: so many at punctuation or a linking word, so many at a space."""
         at_marks, at_spaces = [], []
         for gap in _GAP.finditer(text, *sentence):
-            left, right = Span(sentence.start, gap.start()), Span(gap.end(), sentence.end)
+            left, right = Stretch(sentence.start, gap.start()), Stretch(gap.end(), sentence.end)
             before, after = words(left.of(text)), words(right.of(text))
             shorter = min(len(before), len(after))
             if shorter < 2:

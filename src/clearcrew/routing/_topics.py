@@ -12,7 +12,7 @@ import numpy as np
 
 from clearcrew.models._embed import embed
 from clearcrew.routing._scorer import Array, Scores, TeamScorer
-from clearcrew.routing._text import Span, is_formula, sentences, words
+from clearcrew.routing._text import Stretch, is_formula, sentences, words
 
 Features = dict[str, float]
 
@@ -31,7 +31,7 @@ _ALSO = re.compile(r"\b(?:also|plus),?\s+$", re.IGNORECASE)
 class Topic:
     """Sentences or clauses that are read together."""
 
-    spans: tuple[Span, ...]
+    spans: tuple[Stretch, ...]
     text: str
     vector: Array
     scores: Scores
@@ -73,7 +73,7 @@ class TopicReader:
     def __init__(self, scorer: TeamScorer, text: str) -> None:
         self._scorer = scorer
         self._text = text
-        self._segments: dict[Span, Topic] = {}
+        self._segments: dict[Stretch, Topic] = {}
 
     def whole(self) -> Topic:
         """The text as one topic, without its greetings and filler unless it has nothing else."""
@@ -91,7 +91,7 @@ class TopicReader:
             marked: How many cuts to try in a sentence at punctuation or a linking word.
             bare: And how many at a plain space.
         """
-        found: dict[tuple[Span, ...], Division] = {}
+        found: dict[tuple[Stretch, ...], Division] = {}
         for spans in self._segmentations(topic, marked, bare):
             first, second = _group([self._segment(span) for span in spans])
             # A cut whose halves stay together divides nothing.
@@ -152,7 +152,7 @@ class TopicReader:
         }
         return Division((first, second), stop or bool(gap.strip()), features)
 
-    def _segmentations(self, topic: Topic, marked: int, bare: int) -> Iterator[Sequence[Span]]:
+    def _segmentations(self, topic: Topic, marked: int, bare: int) -> Iterator[Sequence[Stretch]]:
         yield topic.spans
         for at, span in enumerate(topic.spans):
             segment = self._segment(span)
@@ -162,23 +162,23 @@ class TopicReader:
             for halves in self._scorer.cutter.cuts(self._text, span, marked, bare if mixed else 0):
                 yield *topic.spans[:at], *halves, *topic.spans[at + 1 :]
 
-    def _segment(self, span: Span) -> Topic:
+    def _segment(self, span: Stretch) -> Topic:
         if span not in self._segments:
             self._segments[span] = self._topic([span], embed([span.of(self._text)])[0])
         return self._segments[span]
 
-    def _merge(self, spans: Sequence[Span]) -> Topic:
+    def _merge(self, spans: Sequence[Stretch]) -> Topic:
         if len(spans) == 1:
             return self._segment(spans[0])
         # The segments' mean stands in for an embedding of each side, which would be slow for a long text.
         total = np.sum([segment.vector * segment.size for segment in map(self._segment, spans)], axis=0)
         return self._topic(spans, total / np.linalg.norm(total))
 
-    def _topic(self, spans: Sequence[Span], vector: Array) -> Topic:
+    def _topic(self, spans: Sequence[Stretch], vector: Array) -> Topic:
         text = self._join(spans)
         return Topic(tuple(spans), text, vector, self._scorer.score(text, vector))
 
-    def _join(self, spans: Sequence[Span]) -> str:
+    def _join(self, spans: Sequence[Stretch]) -> str:
         return " ".join(span.of(self._text) for span in spans)
 
 
@@ -186,12 +186,12 @@ def _is_courtesy(sentence: Topic) -> bool:
     return is_formula(sentence.text) or sentence.scores.courtesy > max(_COURTESY, sentence.best)
 
 
-def _group(segments: Sequence[Topic]) -> tuple[list[Span], list[Span]]:
+def _group(segments: Sequence[Topic]) -> tuple[list[Stretch], list[Stretch]]:
     """Share segments between the two teams with the strongest ones. The first group has the first segment."""
     ranked = sorted(segments, key=lambda segment: segment.best * min(segment.size, _FULL), reverse=True)
     one = ranked[0]
     other = next((segment for segment in ranked if segment.team != one.team), one)
-    groups: dict[bool, list[Span]] = {True: [], False: []}
+    groups: dict[bool, list[Stretch]] = {True: [], False: []}
     sides: list[bool] = []
     for segment in segments:
         lead = float(segment.scores.teams[one.team] - segment.scores.teams[other.team])
