@@ -55,7 +55,7 @@ def test_person_who_denied_the_call_is_not_asked_again():
     with pytest.raises(RunPaused):
         crew.kickoff(run_id="r")
     Journal().resolve("r", "deny")
-    with pytest.raises(RunFailed, match="tool-unused"):
+    with pytest.raises(RunFailed, match=r"(?s)tool-unused.*denied"):
         crew.kickoff(run_id="r")
     assert len(model.requests) == 2
 
@@ -98,3 +98,9 @@ def test_tool_that_nobody_has_is_refused_before_any_call():
     with pytest.raises(SetupError, match="Did you mean 'price'"):
         solo(model, [price], must_use=["prices"]).kickoff()
     assert not model.requests
+
+
+def test_answer_that_a_tool_gave_early_stands_once_the_other_tool_is_used():
+    letter = tool("letter", result_as_answer=True)(lambda: "Dear Sam.")
+    model = ScriptedModel([call_tool("letter"), LOOK, "All done."])
+    assert solo(model, [letter, price], must_use=[price]).kickoff().raw == "Dear Sam."

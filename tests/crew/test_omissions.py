@@ -261,3 +261,51 @@ def test_request_that_only_the_managers_backstory_names_is_in_its_turn_and_in_th
     assert result.answered_by == ["technical", "billing"]
     assert BOTH in model.requests[0].last and BOTH in model.requests[-1].last
     assert "only from your note" in model.requests[0].system
+
+
+# Combined with other marks
+
+
+@pytest.mark.parametrize("mark", ["internal", "required"])
+def test_audit_that_read_a_dropped_answer_does_not_excuse_it(mark):
+    first = decide("technical", "billing", "audit", answer=["technical"])
+    model = desk_model([first, decide(answer=["technical"])])
+    crew = desk(model)
+    crew.tasks.append(task("audit", ScriptedModel("Fine."), context=["billing"], **{mark: True}))
+    result = crew.kickoff({"ticket": BOTH})
+    assert (result.status, findings(result)) == ("degraded", [("dropped-answer", "billing")])
+
+
+def test_fallback_does_not_quietly_replace_a_finished_answer():
+    manager = [decide("billing", then="review"), decide(answer=[])]
+    assert with_fallback([*manager, decide(answer=["billing"])]).kickoff({"ticket": TWICE}).raw == REFUND
+    assert with_fallback([*manager, decide(answer=[])]).kickoff({"ticket": TWICE}).status == "degraded"
+
+
+def test_sending_one_specialist_back_keeps_the_others_answer():
+    manager = [decide("technical", "billing", then="review"), decide("technical", note="Say more.")]
+    assert desk(desk_model(manager)).kickoff({"ticket": BOTH}).answered_by == ["technical", "billing"]
+
+
+def test_short_answer_from_the_same_round_is_not_taken_for_a_triage():
+    manager = [decide("technical", "billing", then="review"), *[decide(answer=["technical"])] * 2]
+    model = ScriptedModel({"TECHNICAL": FAN, "BILLING": "Refund denied", "": manager})
+    assert desk(model).kickoff({"ticket": BOTH}).status == "degraded"
+
+
+def test_no_part_is_left_to_a_colleague_who_is_skipped_or_to_nobody():
+    model = desk_model()
+    crew = desk(model, router=Splitter({"technical": HOT, "billing": TWICE}), merge="sections")
+    crew.kickoff({"ticket": f"{BOTH} My lawyer will call."})
+    assert "only this part" not in asked_of(model, "TECHNICAL")[-1].last
+    crew.tasks[2].when = lambda: False
+    crew.kickoff({"ticket": BOTH})
+    assert "do not mention" not in asked_of(model, "TECHNICAL")[-1].last
+
+
+def test_merge_gets_no_input_that_only_an_internal_task_reads():
+    crew, model = triaged([decide("technical", "billing")], required=True, reads=["fraud_file"])
+    inputs = {"ticket": BOTH, "fraud_file": "Suspect 12"}
+    crew.kickoff(inputs)
+    assert BOTH in model.requests[-1].text and "Suspect 12" not in model.requests[-1].text
+    assert [each.outputs for each in crew.check(inputs).tasks if each.task == "billing"] == [["triage"]]

@@ -57,7 +57,9 @@ def test_batch_that_is_sent_back_repeats_no_effect_even_across_a_pause():
     manager += [decide("each", then="review", note="Redo."), decide("each", note="Again.")]
     model = ScriptedModel({"EACH": work, "ASK": "Fine.", "": manager})
     each = task("each", agent=agent("EACH", model, tools=[pay]), for_each="words", batch_size=1)
-    crew = Crew(tasks=[each, task("ask", model, context=[], human_input=True)], process="hierarchical")
+    crew = Crew(
+        tasks=[each, task("ask", model, context=[], human_input=True, internal=True)], process="hierarchical"
+    )
     with pytest.raises(RunPaused):
         crew.kickoff({"words": ["a", "b"]}, run_id="r")
     Journal().resolve("r", "approve")

@@ -89,6 +89,9 @@ class Conversation:
         rejections: Counter[str] = Counter()
         cut_off: list[Finding] = []  # of answers that were rejected or lost, and so are not the result
         turn, turns_left, lost = 0, self.max_iter, None
+        early: ToolOutcome | None = (
+            None  # an answer that a tool gave while `must_use` still waited for another
+        )
         if self.needed_tools:
             scope.needed_tools = self.needed_tools
         while True:
@@ -112,7 +115,11 @@ class Conversation:
                     raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
                 given, turns_left = await self._run_tools(reply, scope, key, turns_left - 1)
                 rejections.pop("tool-arguments", None)  # it has made itself clear
+                if given and self.needed_tools:
+                    early = given
                 text, call.value = (given.text, given.typed) if given else (None, None)
+            elif early and not self.needed_tools:
+                text, call.value, early = early.text, early.typed, None
             if reply._unclear:
                 self.toolbox.note_unmade_calls(reply, self._request(self.messages), call)
                 if reply.calls and text is None and turns_left:

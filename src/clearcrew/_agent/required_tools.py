@@ -11,6 +11,7 @@ from clearcrew._text import format_list
 
 _RETRIES = 2
 _FIX = "Say in the task what the tool is for, or use a stronger model."
+_IF_DENIED = "A person or a hook denied the call."
 # A resumed run goes into these again. What a tool's or a Step's own code has called is not seen twice, so never counts.
 _OPEN_KINDS = "task", "batch", "delegation", "crew"
 
@@ -40,11 +41,11 @@ def _needs_around(scope: Scope) -> Iterator[dict[str, bool]]:
 def require_tools(needed: dict[str, bool], call: Scope, times_asked: int) -> None:
     """Reject an answer that was written without these tools. Nobody asks again for one that was denied."""
     names: Sequence[str] = list(needed)
-    retries = _RETRIES if all(needed.values()) else 0
+    retries, advice = (_RETRIES, _FIX) if all(needed.values()) else (0, _IF_DENIED)
     problem = f"the answer was written with no successful call of {format_list(names)}"
     if times_asked >= retries and "tool-unused" in call.accepted:
-        call.add_finding("tool-unused", problem, _FIX, degrades=True)
+        call.add_finding("tool-unused", problem, advice, degrades=True)
         return
     feedback = prompts.TOOL_UNUSED.format(tools=", ".join(names))
-    fix = f"{_FIX} To take the answer all the same, pass accept=['tool-unused']."
+    fix = f"{advice} To take the answer all the same, pass accept=['tool-unused']."
     raise AnswerRejected("tool-unused", problem, feedback, fix, retries=retries)

@@ -19,6 +19,8 @@ Stretches = list[tuple[int, int]]
 
 def brief_tasks(state: CrewState, decision: Decision, answering: Sequence[Node]) -> None:
     """`answering` are the tasks that will share the reply, as far as is known."""
+    if not all(_is_sure_to_run(state, node) for node in answering):
+        answering = ()  # a part must not be left to a colleague whom `when` then skips
     for node in map(state.plan.by_name.__getitem__, decision.run):
         parts = []
         if note := decision.note_for(node.name):
@@ -32,6 +34,11 @@ def brief_tasks(state: CrewState, decision: Decision, answering: Sequence[Node])
         elif others and not node.each:
             parts.append(library(prompts.NOT_YOUR_PART.format(tasks=format_list(others))))
         state.briefings[node.name] = parts
+
+
+def _is_sure_to_run(state: CrewState, node: Node) -> bool:
+    is_decided = node.name in state.conditions and all(need.name in state.settled for need in node.needs)
+    return node.name not in state.skipped and (not node.when or is_decided)
 
 
 def locate(words: str, text: str) -> Stretches:

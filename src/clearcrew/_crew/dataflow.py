@@ -62,7 +62,12 @@ def visible_outputs(state: CrewState) -> dict[Node, Sequence[Node]]:
     schedule = (
         round_schedule(state, state.plan.ordered) if state.is_managed else sequential_schedule(state.plan)
     )
-    return {scheduled.node: scheduled.sees for scheduled in schedule}
+    sees = {scheduled.node: scheduled.sees for scheduled in schedule}
+    opening = state.plan.opening if state.is_managed else []
+    for node in sees:
+        if opening and node.context is None and node not in opening:
+            sees[node] = list(dict.fromkeys([*opening, *sees[node]]))
+    return sees
 
 
 def indirect_inputs(order: Sequence[Node], sees: Mapping[Node, Sequence[Node]]) -> dict[Node, IndirectInputs]:

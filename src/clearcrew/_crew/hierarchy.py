@@ -18,7 +18,7 @@ from clearcrew._crew.omissions import (
     builds_on,
     describe_omissions,
     dropped_tasks,
-    is_verdict,
+    is_triage,
     next_steps,
     report_dropped,
     report_unfinished,
@@ -101,7 +101,10 @@ class _Rounds:
         state = self._state
         schedule = round_schedule(state, self._without_repeats(decision, _tasks_to_run(state, decision)))
         coming = [each.node for each in schedule]
-        final = _final_tasks(state, schedule, coming)
+        state.first_rounds = dict.fromkeys((node.name for node in coming), round_) | state.first_rounds
+        # To send back some of the last round's answers keeps the others.
+        keeps_latest = set(coming) <= set(self._latest) and not is_format_1(self._scope)
+        final = self._latest if keeps_latest else _final_tasks(state, schedule, coming)
         finishes = decision.then == "finish"
         answering = (
             _answering_tasks(state, decision, final or self._latest, self._proposed) if finishes else final
@@ -114,7 +117,8 @@ class _Rounds:
             state.may_send_back = True
         brief_tasks(state, decision, answering)
         await run_schedule(state, schedule, self._scope, round_, decision.why)
-        self._latest = _final_tasks(state, schedule) or self._latest
+        if not keeps_latest:
+            self._latest = _final_tasks(state, schedule) or self._latest
 
     def _without_repeats(self, decision: Decision, chosen: Sequence[Node]) -> Sequence[Node]:
         """If the library asked for this decision, to name a task again, with no new note, is not to send it back."""
@@ -151,12 +155,12 @@ class _Rounds:
     ) -> tuple[list[Node], list[NextStep]]:
         """What an answer leaves out that is worth a word to the manager. A triage that it has read is not."""
         state = self._state
-        if not (self.decisions and answering) or is_format_1(self._scope):
+        if not (self.decisions and (answering or state.plan.fallbacks)) or is_format_1(self._scope):
             return [], []
         dropped = [
             node
             for node in dropped_tasks(state, answering, coming)
-            if node in coming or not (self._manager.has_seen(node.name) and is_verdict(state, node))
+            if node in coming or not (self._manager.has_seen(node.name) and is_triage(state, node, answering))
         ]
         return dropped, list(next_steps(state, answering, coming))
 

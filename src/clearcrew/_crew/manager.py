@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation
@@ -115,7 +115,7 @@ class Manager:
             *(part for node in offered for part in _task_entry(self._state, node)),
         ]
 
-    def request_parts(self) -> list[Part]:
+    def request_parts(self, without: Collection[str] = ()) -> list[Part]:
         """Each input that is meant for it. Of a list, it gets only the length."""
         inputs, lists = self._state.inputs, {node.each for node in self._state.plan.nodes}
         known = self._agent._placeholders if self._agent else []
@@ -123,6 +123,8 @@ class Manager:
         read = {name for node in self._state.plan.nodes for name in node.inputs}
         parts = []
         for name in shown_inputs(self._state):
+            if name in without:
+                continue
             if name in lists:
                 parts += input_block(name, f"[{len(inputs.plain[name])} items]")
             elif name in known and (name in read or len(inputs[name]) > _LONGEST_REPEATED):

@@ -89,7 +89,12 @@ async def _merge_by_model(
         )
     chain = state.team.chain(state.crew.manager_agent)
     conversation = Conversation(chain, [Message.of("system", manager.persona())], "merge", may_shorten=False)
-    conversation.add_user_message(*manager.request_parts(), *output_blocks(answers), library(prompts.MERGE))
+    # The merge writes the reply, so it gets no input that only other tasks read.
+    others = {name for node in state.plan.nodes for name in node.inputs}
+    others -= {name for answer in answers for name in state.plan.by_name[answer.name].inputs}
+    conversation.add_user_message(
+        *manager.request_parts(without=others), *output_blocks(answers), library(prompts.MERGE)
+    )
     scope.accepted = ()  # the answers themselves are better than a part of their merge
     try:
         text = await conversation.answer(scope, accept_text)

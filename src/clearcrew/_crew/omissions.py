@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -38,9 +39,12 @@ def builds_on(state: CrewState, later: Node, earlier: Node) -> bool:
 
 def dropped_tasks(state: CrewState, answering: Collection[Node], coming: Collection[Node] = ()) -> list[Node]:
     """The tasks whose outputs are not in the answer, and that no task built on. `coming` are about to run."""
-    ran = [node for node in state.plan.nodes if node.name in state.outputs or node in coming]
-    used = {need for node in state.plan.nodes if node.name in state.conditions for need in node.needs}
-    for node in ran:
+    ran = [node for node in state.plan.ordered if node.name in state.outputs or node in coming]
+    tested = {need for node in state.plan.nodes if node.name in state.conditions for need in node.needs}
+    used = {node for node in tested if isinstance(node.task, StepDefinition) or _is_verdict(state, node)}
+    for node in reversed(ran):
+        if (node.task.internal or node.task.required) and node not in answering and node not in used:
+            continue  # an audit or a log carries nothing on to the reply
         if node in coming:
             used.update(other for other in ran if builds_on(state, node, other))
             continue
@@ -82,8 +86,14 @@ def is_pipeline_step(node: Node, done: Collection[Node]) -> bool:
     return bool(node.needs) and not has_own_reason and all(need in done for need in node.needs)
 
 
-def is_verdict(state: CrewState, node: Node) -> bool:
-    """Whether an output reads like that of a triage: a label, or one sentence that names another task."""
+def is_triage(state: CrewState, node: Node, answering: Collection[Node]) -> bool:
+    """Whether a task gave a verdict, in a round before any task of the answer was chosen."""
+    rounds = [state.first_rounds.get(each.name, math.inf) for each in (node, *answering)]
+    return all(rounds[0] < later for later in rounds[1:]) and _is_verdict(state, node)
+
+
+def _is_verdict(state: CrewState, node: Node) -> bool:
+    """Whether an output is a label, or one sentence that names another task."""
     from clearcrew._matching import find_sentences, is_label  # its patterns are slow to compile
 
     if node.name not in state.outputs:
@@ -113,10 +123,11 @@ def report_dropped(
     """`read` are the outputs that the manager has read."""
     from clearcrew._matching import is_label
 
-    shown = set[str]().union(*state.shown.values())
+    shown = {name for node in answering if not node.task.fallback for name in state.shown.get(node.name, ())}
+    read = {*read, *(name for names in state.shown.values() for name in names)}
     for node in dropped_tasks(state, answering):
         name, task = node.name, state.scopes[node.name]
-        if name not in read and name not in shown:
+        if name not in read:
             message = f"{name!r} ran, but its output is not in the answer and nothing read it"
             if name in state.held and not is_format_1(scope):
                 partial = "\n\n".join(output.raw for output in state.outputs_of(answering))
@@ -124,10 +135,11 @@ def report_dropped(
                 fail_unless_accepted(task, fault, stands=has_finished(scope))
             else:  # the task that was to read it was skipped, or the record stands
                 task.add_finding("dropped-answer", message, _IF_DROPPED, degrades=False)
-        elif not is_format_1(scope) and not (
-            is_label(state.outputs[name].raw) and _names_a_task(state, node)
-        ):
-            is_lost = name not in shown and not is_verdict(state, node)
+        elif not is_format_1(scope):
+            was_triage = is_triage(state, node, answering)
+            if was_triage and is_label(state.outputs[name].raw) and _names_a_task(state, node):
+                continue
+            is_lost = name not in shown and not was_triage
             message = f"the manager left the output of {name!r} out of the answer"
             if name in shown:
                 message += ", though a later task saw it"

@@ -51,7 +51,11 @@ async def _call_router(router: Router | RouterFunction, state: CrewState) -> _Ch
         )
     if not (match.sure and match.parts):
         return list(match.tasks) if match.sure else None, match.reason
-    return list(match.tasks), match.reason, _locate_parts(router, match, text)
+    from clearcrew._matching import keywords  # its patterns are slow to compile
+
+    located = _locate_parts(router, match, text)
+    is_whole = keywords(text) <= keywords(" ".join(match.parts.values()))  # else nobody would answer the rest
+    return list(match.tasks), match.reason, located if is_whole else {}
 
 
 def _locate_parts(router: Router, match: Match, text: str) -> dict[str, Stretches]:

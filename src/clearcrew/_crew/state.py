@@ -36,6 +36,7 @@ class CrewState:
         self.watched: dict[str, list[str]] = {}  # the watched terms that each text holds
         self.texts: dict[str, tuple[str, str]] = {}  # description and expected output, which items share
         self.scopes: dict[str, Scope] = {}
+        self.first_rounds: dict[str, int] = {}  # in which a manager first had each task run
         self.briefings: dict[str, list[Part]] = {}  # what each task is told of the decision that chose it
         self.plans: dict[str, str] = {}  # from `planning=True`
         self.answered_by: list[str] = []

@@ -58,7 +58,7 @@ class TeamChoice(NamedTuple):
     words: str  # the topic that speaks most for it
 
 
-class TeamChoice(NamedTuple):
+class TeamSet(NamedTuple):
     choices: list[TeamChoice]  # in the order of the teams
     doubt: str  # the cause for doubt, if any
     parts: dict[int, str]  # each team's share of the text, if it can be divided reliably
@@ -70,7 +70,7 @@ class _Topics(NamedTuple):
     clean: bool  # whether it is plain where each ends
 
 
-def choose_teams(scorer: TeamScorer, text: str) -> TeamChoice:
+def choose_teams(scorer: TeamScorer, text: str) -> TeamSet:
     reader = TopicReader(scorer, text)
     whole = reader.whole()
     topics, counted, clean = _divide(reader, whole, set())
@@ -95,7 +95,7 @@ def choose_teams(scorer: TeamScorer, text: str) -> TeamChoice:
         doubt = "one request is unlike the examples"
 
     owners = {span: topic.team for topic in topics for span in topic.spans}
-    return TeamChoice(choices, doubt, share_out(text, owners) if clean and len(choices) > 1 else {})
+    return TeamSet(choices, doubt, share_out(text, owners) if clean and len(choices) > 1 else {})
 
 
 def _divide(reader: TopicReader, topic: Topic, known: set[int]) -> _Topics:
