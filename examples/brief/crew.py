@@ -44,7 +44,7 @@ planner = Agent(role="Planner", goal="Get the facts right", backstory="You work 
 drafter = Agent(
     role="Drafter", goal="Write plainly", backstory="You work for a shop.", llm=os.getenv("CHEAP_MODEL")
 )
-reviewer = Agent(role="Reviewer", goal="Catch mistakes", backstory="You work for a shop.")
+reviewer = Agent(role="Reviewer", goal="Check drafts fairly", backstory="You work for a shop.")
 
 outline = Task(
     name="outline",
@@ -62,7 +62,7 @@ draft = Task(
 )
 review = Task(
     name="review",
-    description="Does the draft have every fact of the outline, and no others?",
+    description="Compare the draft with the outline. Do their facts agree?",
     expected_output="A comment, and whether you approve.",
     agent=reviewer,
     context=[outline, draft],

@@ -31,13 +31,13 @@ tasks = [
     Task(
         name="technical",
         description="Ticket: {ticket}\nHelp with the hardware or software fault in it.",
-        expected_output="Two short sentences that tell the customer what to try to fix the fault.",
+        expected_output="One short sentence that tells the customer what to try.",
         agent=technician,
     ),
     Task(
         name="billing",
         description="Ticket: {ticket}\nHelp with the charge, refund or invoice in it.",
-        expected_output="Two short sentences that tell the customer how we will correct their bill.",
+        expected_output="One short sentence that tells the customer how we will correct their bill.",
         agent=accountant,
     ),
     Task(

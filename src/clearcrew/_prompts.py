@@ -12,6 +12,7 @@ ANY_ANSWER = "Your answer."
 MARKDOWN = "\nWrite it in Markdown."
 SHAPE = "\nReply with JSON only: {shape}"
 MUST_USE = "\nBefore you answer, use {tools}."
+MUST_HAVE_USED = "\nBefore you answer, use {tools}, or have a coworker with the tool use it."
 KNOWLEDGE = "\n\nThese passages come from your reference material. Use those that bear on the work."
 MEMORY = "\n\nThese notes were kept before this run, and may be out of date. Use those that help."
 

@@ -73,6 +73,13 @@ def test_each_specialist_is_told_its_own_passage(embedded):
     assert asked_of(workers, "BILLING")[0].last.endswith(f"only this part:\n{TWICE}")
 
 
+def test_small_specialist_gets_only_its_own_passage(embedded):
+    model = embedded(lambda asked: manage(asked) if "grammar" in asked.body else "Done.")
+    small_desk("local/").kickoff({"ticket": BOTH})
+    prompt = asked_of(model, "BILLING")[0].last
+    assert TWICE in prompt and HOT not in prompt
+
+
 def test_long_ticket_takes_a_bounded_number_of_calls(embedded):
     manager = embedded(manage)
     ticket = " ".join(f"Laptop number {n} overheats." for n in range(200)) + f" {TWICE}"

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import block, library
 from clearcrew._crew.decision import Decision
+from clearcrew._crew.definitions import TaskDefinition
 from clearcrew._crew.manager_rules import is_blind
 from clearcrew._crew.plan import Node
 from clearcrew._crew.state import CrewState
@@ -30,10 +31,18 @@ def brief_tasks(state: CrewState, decision: Decision, answering: Sequence[Node])
         if words and is_blind(state, node):
             parts += block(words.source, words)
         elif words and others and words.source in node.inputs:
-            parts += [library(prompts.YOUR_PART), words]
+            if _has_small_model(state, node):  # it would answer all that it is shown, whatever it is told
+                state.own_words[node.name] = words
+            else:
+                parts += [library(prompts.YOUR_PART), words]
         elif others and not node.each:
             parts.append(library(prompts.NOT_YOUR_PART.format(tasks=format_list(others))))
         state.briefings[node.name] = parts
+
+
+def _has_small_model(state: CrewState, node: Node) -> bool:
+    is_agents = isinstance(node.task, TaskDefinition) and not node.each
+    return is_agents and state.team.chain(state.team.agent_for(node.agent_task)).is_small
 
 
 def _is_sure_to_run(state: CrewState, node: Node) -> bool:

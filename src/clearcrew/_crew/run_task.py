@@ -71,6 +71,9 @@ async def _start_conversation(
     given = delegation_context(state.inputs, node.inputs, context)
     conversation = task_conversation(state, node, given)
     prompt = task_parts(state, node, context)
+    if own := state.own_words.get(node.name):
+        prompt = [own if (part.kind, part.source) == ("input", own.source) else part for part in prompt]
+        scope.annotate(f"given only its own part of {own.source!r}")
     if node.name in state.plans:
         prompt += plan_block(state.plans[node.name], "planning")
     prompt += await augment_prompt(

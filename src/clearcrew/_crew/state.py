@@ -37,6 +37,7 @@ class CrewState:
         self.texts: dict[str, tuple[str, str]] = {}  # description and expected output, which items share
         self.scopes: dict[str, Scope] = {}
         self.first_rounds: dict[str, int] = {}  # in which a manager first had each task run
+        self.own_words: dict[str, Part] = {}  # the part of the request that a task gets in place of the whole
         self.briefings: dict[str, list[Part]] = {}  # what each task is told of the decision that chose it
         self.plans: dict[str, str] = {}  # from `planning=True`
         self.answered_by: list[str] = []

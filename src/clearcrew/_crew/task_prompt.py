@@ -41,7 +41,9 @@ def _instructions(state: CrewState, node: Node, for_one_item: bool) -> list[Part
     else:
         parts += fill_parts(task.expected_output.strip(), state.inputs, "instructions", "expected_output")
     if task.must_use:
-        parts.append(library(prompts.MUST_USE.format(tools=", ".join(task.must_use))))
+        delegates = state.team.coworkers(state.team.agent_for(task), task)
+        wording = prompts.MUST_HAVE_USED if delegates else prompts.MUST_USE
+        parts.append(library(wording.format(tools=", ".join(task.must_use))))
     if node.each:  # a placeholder for the list itself would put all of it in every batch
         instead = library(prompts.THE_ITEM if for_one_item else prompts.THE_ITEMS)
         parts = [instead if (p.kind, p.source) == ("input", node.each) else p for p in parts]
