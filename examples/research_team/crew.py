@@ -15,20 +15,19 @@ from clearcrew.tools import FetchPage, RunPython, SearchFiles, WebSearch
 if any(map(os.getenv, ["SERPER_API_KEY", "TAVILY_API_KEY", "SEARXNG_URL"])):
     search, more = WebSearch(), [FetchPage()]
 else:
-    # The passages are the researcher's answer, word for word, so that no model can embroider them.
-    search, more = SearchFiles(Path(__file__).with_name("documents"), results=3, result_as_answer=True), []
+    search, more = SearchFiles(Path(__file__).with_name("documents"), results=3), []
 python = RunPython()
 
 researcher = Agent(
     role="Researcher",
     goal="Find prices and other facts",
-    backstory="You search before you answer, and report only what you found.",
+    backstory="You search before you answer, and report only what you found. You do no sums.",
     tools=[search, *more],
 )
 coder = Agent(
     role="Coder",
     goal="Do arithmetic on figures that were found",
-    backstory="You put the figures that you are given into a few lines of Python, and print the result.",
+    backstory="You work out every sum by running Python that prints the result, never in your head.",
     tools=[python],
 )
 writer = Agent(role="Writer", goal="Write up finished results", backstory="You add no figure of your own.")

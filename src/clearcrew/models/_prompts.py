@@ -16,7 +16,7 @@ TOOL_FAILED = "{tool} failed: {result}"
 AFTER_RESULT = "\n\nNow answer my request with this result, if it is all you need."
 CALL_NOW = "Call {tool} now."
 DELEGATE_NOW = (
-    "Now delegate the next step to the {coworker}. Write one short sentence, and add nothing to the request."
+    "Now delegate the next step to the {coworker}. Say exactly what it is to do."
 )
 ANSWER_NOW = "Answer now, without tools."
 
