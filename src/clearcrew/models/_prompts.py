@@ -15,9 +15,7 @@ TOOL_RETURNED = "{tool} returned: {result}"
 TOOL_FAILED = "{tool} failed: {result}"
 AFTER_RESULT = "\n\nNow answer my request with this result, if it is all you need."
 CALL_NOW = "Call {tool} now."
-DELEGATE_NOW = (
-    "Now delegate the next step to the {coworker}. Say exactly what it is to do."
-)
+DELEGATE_NOW = "Now delegate the next step to the {coworker}. Say exactly what it is to do."
 ANSWER_NOW = "Answer now, without tools."
 
 # For a reply whose text has the form of a tool call, but is not plainly one.
