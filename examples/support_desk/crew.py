@@ -31,13 +31,13 @@ tasks = [
     Task(
         name="technical",
         description="Ticket: {ticket}\nHelp with the hardware or software fault in it.",
-        expected_output="One short sentence that tells the customer what to try.",
+        expected_output="What to try, in at most 15 words.",
         agent=technician,
     ),
     Task(
         name="billing",
         description="Ticket: {ticket}\nHelp with the charge, refund or invoice in it.",
-        expected_output="One short sentence that tells the customer how we will correct their bill.",
+        expected_output="How we will correct the bill, in at most 15 words.",
         agent=accountant,
     ),
     Task(
