@@ -89,9 +89,7 @@ class Conversation:
         rejections: Counter[str] = Counter()
         cut_off: list[Finding] = []  # of answers that were rejected or lost, and so are not the result
         turn, turns_left, lost = 0, self.max_iter, None
-        early: ToolOutcome | None = (
-            None  # an answer that a tool gave while `must_use` still waited for another
-        )
+        early: ToolOutcome | None = None  # a tool's answer, given while `must_use` waited for another
         if self.needed_tools:
             scope.needed_tools = self.needed_tools
         while True:

@@ -130,10 +130,8 @@ class _Rounds:
                 if decision.note or not (n in state.plan.opening and n.name in state.outputs)
             ]
         for node in chosen:
-            if node in self._omitted:
-                self._manager.seen.pop(
-                    node.name, None
-                )  # nor does it show that the manager has read the output
+            if node in self._omitted:  # nor does it show that the manager has read the output
+                self._manager.seen.pop(node.name, None)
         return [node for node in chosen if node.name not in state.outputs]
 
     async def _may_finish(self, decision: Decision, round_: int) -> bool:

@@ -121,8 +121,6 @@ def report_dropped(
     state: CrewState, answering: Sequence[Node], scope: Scope, *, read: Collection[str]
 ) -> None:
     """`read` are the outputs that the manager has read."""
-    from clearcrew._matching import is_label
-
     shown = {name for node in answering if not node.task.fallback for name in state.shown.get(node.name, ())}
     read = {*read, *(name for names in state.shown.values() for name in names)}
     for node in dropped_tasks(state, answering):
@@ -136,6 +134,8 @@ def report_dropped(
             else:  # the task that was to read it was skipped, or the record stands
                 task.add_finding("dropped-answer", message, _IF_DROPPED, degrades=False)
         elif not is_format_1(scope):
+            from clearcrew._matching import is_label  # its patterns are slow to compile
+
             was_triage = is_triage(state, node, answering)
             if was_triage and is_label(state.outputs[name].raw) and _names_a_task(state, node):
                 continue
