@@ -15,7 +15,7 @@ from clearcrew.tools import FetchPage, RunPython, SearchFiles, WebSearch
 if any(map(os.getenv, ["SERPER_API_KEY", "TAVILY_API_KEY", "SEARXNG_URL"])):
     search, more = WebSearch(), [FetchPage()]
 else:
-    search, more = SearchFiles(Path(__file__).with_name("documents"), results=3), []
+    search, more = SearchFiles(Path(__file__).with_name("documents"), results=3, result_as_answer=True), []
 python = RunPython()
 
 researcher = Agent(
@@ -27,7 +27,7 @@ researcher = Agent(
 coder = Agent(
     role="Coder",
     goal="Do arithmetic on figures that were found",
-    backstory="You work out every sum by running Python that prints the result, never in your head.",
+    backstory="You have no files. You put the figures that you are given into variables, and Python does the sums.",
     tools=[python],
 )
 writer = Agent(role="Writer", goal="Write up finished results", backstory="You add no figure of your own.")

@@ -15,7 +15,9 @@ TOOL_RETURNED = "{tool} returned: {result}"
 TOOL_FAILED = "{tool} failed: {result}"
 AFTER_RESULT = "\n\nNow answer my request with this result, if it is all you need."
 CALL_NOW = "Call {tool} now."
-DELEGATE_NOW = "Now delegate the next step to the {coworker}. Say exactly what it is to do."
+WRITE_CODE = "Write the code for {tool}."
+# In words of its own, a small model changes the job.
+DELEGATE_NOW = "Now delegate to the {coworker}. As the task, repeat my request word for word."
 ANSWER_NOW = "Answer now, without tools."
 
 # For a reply whose text has the form of a tool call, but is not plainly one.

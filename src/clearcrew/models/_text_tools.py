@@ -12,6 +12,8 @@ from clearcrew._types import Message, Part, Reply, Request, ToolSpec
 from clearcrew.models import _prompts
 from clearcrew.models._repair import without_thinking
 
+_CODE_BLOCK = re.compile(r"\s*```python\n(.*)```\s*", re.DOTALL)
+
 
 def describe_tools(request: Request, *, constrained: bool) -> Request:
     """The same request with its tools in the text. `constrained` says that the server enforces schemas."""
@@ -33,12 +35,21 @@ def describe_tools(request: Request, *, constrained: bool) -> Request:
     return replace(request, messages=messages, tools=(), schema=schema, must_answer=False)
 
 
+def takes_only_code(tool: ToolSpec) -> bool:
+    """Whether a call of this tool can be a bare code block. Inside a JSON string, a small model codes far worse."""
+    fields = tool.parameters.get("properties", {})
+    return list(fields) == ["code"] and "python" in f"{tool.name} {tool.description}".lower()
+
+
 def read_tool_call(reply: Reply, request: Request, *, constrained: bool) -> Reply:
     """The reply as a model with native tools would have given it. `request` still has its tools."""
     # A cut-off reply can hold what looks like a whole call, so look at the stop reason first.
     if not request.tools or reply.calls or reply.stop not in ("end", "tools"):
         return reply
     reply = without_thinking(reply)  # a call that the model only considered must not run
+    tool = request._must_call if constrained else None
+    if tool and takes_only_code(tool) and (block := _CODE_BLOCK.fullmatch(reply.text)):
+        reply = replace(reply, text=dumps({"tool": tool.name, "arguments": {"code": block[1]}}))
     if constrained and (answer := _read_answer(reply.text, request)) is not None:
         return replace(reply, text=answer, native=())
 
@@ -110,7 +121,7 @@ def _ask_for_call(tool: ToolSpec) -> str:
     coworkers = tool.parameters.get("properties", {}).get("coworker", {}).get("enum")
     if coworkers:
         return _prompts.DELEGATE_NOW.format(coworker=" or ".join(coworkers))
-    return _prompts.CALL_NOW.format(tool=tool.name)
+    return (_prompts.WRITE_CODE if takes_only_code(tool) else _prompts.CALL_NOW).format(tool=tool.name)
 
 
 def _without_tool_messages(messages: Sequence[Message], after_results: str) -> list[Message]:

@@ -15,9 +15,12 @@ from clearcrew.models._http_model import HttpModel
 from clearcrew.models._prices import FREE
 from clearcrew.models._providers import Endpoint, Provider
 from clearcrew.models._settings import ModelSettings
+from clearcrew.models._text_tools import takes_only_code
 
 _DEFAULT_CONTEXT = 8192
 _LONGEST_REASON = 160  # characters, and of a note
+# The closing fence's last token has line breaks in it. Denied that token, a model writes on.
+_CODE_BLOCK = r'root ::= "```python\n" ([^`] | "`" [^`])+ "```" "\n"? "\n"?'
 
 
 class EmbeddedModel(HttpModel):
@@ -50,13 +53,23 @@ class EmbeddedModel(HttpModel):
         self._connect(dataclasses.replace(self._endpoint, base_url=base_url, key=key))
 
     def encode(self, request: Request) -> str:
-        if request.schema and request.schema.keys() == {"enum"} and not request.tools:
+        if grammar := _grammar_for(request):
             body = json.loads(super().encode(dataclasses.replace(request, schema=None)))
-            text = dumps(body | {"grammar": _one_word_of(request.schema["enum"])})
+            body.pop("response_format", None)
+            text = dumps(body | {"grammar": grammar})
         else:
             text = super().encode(_limit_decision(request))
         # llama.cpp would read "<|im_end|>" in a customer's text as the end of the customer's turn.
         return re.sub(r"<(?=\|\w+\|>)", "<\u200b", text)
+
+
+def _grammar_for(request: Request) -> str | None:
+    """The grammar of a reply that is not JSON."""
+    if request._must_call and takes_only_code(request._must_call):
+        return _CODE_BLOCK
+    if request.schema and request.schema.keys() == {"enum"} and not request.tools:
+        return _one_word_of(request.schema["enum"])
+    return None
 
 
 def _one_word_of(words: list[str]) -> str:
