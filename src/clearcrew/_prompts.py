@@ -107,6 +107,7 @@ SENT_BACK = "Your manager sent this back: {note}\nGive a corrected answer in ful
 REPLACED = "an output that it worked from has been corrected."
 NOTE = "\n\nYour manager's note: {note}"
 YOUR_PART = "\n\nColleagues answer the rest, so do not mention it. Answer only this part:\n"
+ALSO_GIVEN = "\n\nIf you need them, the request also gives: "
 NOT_YOUR_PART = "\n\nOther parts go to {tasks}. Answer only your own part, and do not mention the rest."
 MERGE = (
     "\n\nWrite one reply to the request, without tags, that has every fact and step of these outputs, once. "

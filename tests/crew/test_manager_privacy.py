@@ -68,9 +68,12 @@ def test_the_manager_sees_what_a_task_reads_and_what_an_agent_or_a_steps_descrip
 
 
 @pytest.mark.parametrize("router", [None, lambda inputs: None])
-def test_a_manager_never_chooses_without_the_request(router):
+@pytest.mark.parametrize("opening", [[], [Step(lambda: "noted", name="log", internal=True, required=True)]])
+def test_a_manager_never_chooses_without_the_request(router, opening):
     manager = ScriptedModel(lambda _: decide("fix"))
-    crew = Crew(tasks=[Step(fix), Step(charge)], process="hierarchical", manager_llm=manager, router=router)
+    crew = Crew(
+        tasks=[*opening, Step(fix), Step(charge)], process="hierarchical", manager_llm=manager, router=router
+    )
     with pytest.raises(SetupError, match=r"without the request.*as in \{ticket\}"):
         crew.kickoff({"ticket": HOT, "card": CARD})
     assert not manager.requests

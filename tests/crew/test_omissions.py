@@ -89,6 +89,13 @@ def test_merge_that_keeps_only_one_answer_gives_way_to_both():
     assert desk(desk_model(), manager_llm=manager).kickoff({"ticket": BOTH}).raw == f"{FAN}\n\n{REFUND}"
 
 
+@pytest.mark.parametrize(("figures", "is_kept"), [("1200, case H-991", True), ("1200", False)])
+def test_merge_that_loses_a_figure_gives_way_to_the_answers(figures, is_kept):
+    refund, merged = f"{REFUND} $1,200, case H-991.", f"{FAN} {REFUND} ${figures}."
+    model = ScriptedModel({"TECHNICAL": FAN, "BILLING": refund, "": [decide("technical", "billing"), merged]})
+    assert desk(model).kickoff({"ticket": BOTH}).raw == (merged if is_kept else f"{FAN}\n\n{refund}")
+
+
 # internal=
 
 
@@ -168,6 +175,23 @@ def test_fallback_of_a_sequence_runs_only_if_every_reply_was_skipped():
         "sorry",
         ["other"],
     )
+
+
+@pytest.mark.parametrize(("ticket", "reply"), [(HOT, "Sorry."), (TWICE, REFUND)])
+def test_closing_task_of_a_sequence_works_on_the_fallbacks_reply_too(ticket, reply):
+    model = ScriptedModel({"BILLING": REFUND, "OTHER": "Sorry.", "POLISH": "Polished."})
+    billing = task("billing", model, "Answer {ticket}", when=lambda ticket: "charged" in ticket)
+    other = task("other", model, "Answer {ticket}", fallback=True)
+    crew = Crew(tasks=[billing, task("polish", model, "Polish the reply."), other])
+    assert crew.kickoff({"ticket": ticket}).raw == "Polished."
+    assert reply in model.requests[1].last and len(model.requests) == 2
+
+
+def test_required_log_sees_the_fallbacks_reply():
+    crew, model = with_fallback([decide()]), ScriptedModel("Logged.")
+    crew.tasks.append(task("log", model, "Log the reply.", internal=True, required=True))
+    assert crew.kickoff({"ticket": "Thanks!"}).raw == "You are welcome."
+    assert "You are welcome." in model.requests[0].last
 
 
 def test_fallback_that_waits_for_a_person_resumes():

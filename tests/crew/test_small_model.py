@@ -80,6 +80,17 @@ def test_small_specialist_gets_only_its_own_passage(embedded):
     assert TWICE in prompt and HOT not in prompt
 
 
+def test_small_specialist_still_gets_references_and_watched_terms_of_the_other_part(embedded):
+    model = embedded(lambda asked: manage(asked) if "grammar" in asked.body else "Done.")
+    crew = small_desk("local/")
+    crew.kickoff({"ticket": f"The laptop of order A-4471 overheats. {TWICE}"})
+    prompt = asked_of(model, "BILLING")[0].last
+    assert "order A-4471" in prompt and "overheats" not in prompt
+    crew.watch = ["lawyer"]
+    crew.kickoff({"ticket": f"My lawyer says that the laptop overheats. {TWICE}"})
+    assert "My lawyer says" in asked_of(model, "BILLING")[1].last
+
+
 def test_long_ticket_takes_a_bounded_number_of_calls(embedded):
     manager = embedded(manage)
     ticket = " ".join(f"Laptop number {n} overheats." for n in range(200)) + f" {TWICE}"
@@ -133,6 +144,21 @@ def test_must_use_leaves_a_supervisor_and_its_coworkers_no_other_move(embedded):
     job = task("job", agent=None, must_use=["find", "add"])
     assert Crew(agents=team, tasks=[job], process="hierarchical").kickoff().status == "ok"
     assert used == ["find", "add"] and '<output of="r1">' in asked_of(model, "ADDER")[0].last
+
+
+def test_forced_python_is_written_as_a_code_block(embedded):
+    code, ran = 'total = 2 + 3\nprint(f"{total}")\n', []
+
+    def run_python(code: str) -> str:
+        """Run Python."""
+        ran.append(code)
+        return "5"
+
+    model = embedded([f"```python\n{code}```\n\n", {"answer": "It is 5."}])
+    crew = Crew(tasks=[task("sum", agent=agent("SUM", "local/", tools=[run_python]), must_use=[run_python])])
+    assert (crew.kickoff(run_id="r").raw, ran) == ("It is 5.", [code])
+    assert "```python" in model.requests[0].body["grammar"] and not model.requests[0].schema
+    assert replay(crew, "r").raw == "It is 5."
 
 
 def test_tool_that_keeps_failing_is_not_forced_for_ever(embedded):

@@ -31,8 +31,10 @@ def brief_tasks(state: CrewState, decision: Decision, answering: Sequence[Node])
         if words and is_blind(state, node):
             parts += block(words.source, words)
         elif words and others and words.source in node.inputs:
-            if _has_small_model(state, node):  # it would answer all that it is shown, whatever it is told
+            # A small model would answer all that it is shown, whatever it is told.
+            if _has_small_model(state, node) and not _lacks_watched_term(state, words):
                 state.own_words[node.name] = words
+                parts += _other_references(state, words)
             else:
                 parts += [library(prompts.YOUR_PART), words]
         elif others and not node.each:
@@ -43,6 +45,26 @@ def brief_tasks(state: CrewState, decision: Decision, answering: Sequence[Node])
 def _has_small_model(state: CrewState, node: Node) -> bool:
     is_agents = isinstance(node.task, TaskDefinition) and not node.each
     return is_agents and state.team.chain(state.team.agent_for(node.agent_task)).is_small
+
+
+def _lacks_watched_term(state: CrewState, words: Part) -> bool:
+    from clearcrew._matching import Term, find_terms  # its patterns are slow to compile
+
+    held = find_terms(map(Term, state.crew.watch), state.inputs[words.source])
+    return len(find_terms(held, words.text)) < len(held)
+
+
+def _other_references(state: CrewState, words: Part) -> list[Part]:
+    """The order numbers, addresses and such in the rest of the request, each with the word before it."""
+    written = state.inputs[words.source].split()
+    found = [
+        " ".join(written[max(at - 1, 0) : at + 1]).strip(".,;:!?")
+        for at, word in enumerate(written)
+        if re.search(r"\d{3}|\w@\w|#\w", word) and word.strip(".,;:!?") not in words.text
+    ]
+    if not found:
+        return []
+    return [library(prompts.ALSO_GIVEN), Part("input", "; ".join(dict.fromkeys(found)), words.source)]
 
 
 def _is_sure_to_run(state: CrewState, node: Node) -> bool:

@@ -33,6 +33,7 @@ from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.config import override_runs
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.step import is_format_1
 from clearcrew._text import clip, digest, format_list
 from clearcrew._tool_names import wire_name
 from clearcrew._types import Reply, ToolSpec
@@ -179,12 +180,15 @@ class _CoworkerHandler(ToolHandler):
         scope.definitions = scope.definitions | {"agent": agent}
         conversation = build_conversation(self._team, agent, None, context)
         brief = brief_parts(delegation.brief)
-        given = [
-            *context.inputs,
-            *(part for name, text in context.outputs.items() for part in output_block(name, text)),
-        ]
-        given += await augment_prompt(self._team, agent, conversation, brief + given, scope)
-        conversation.add_user_message(*brief, library(prompts.MAY_DECLINE), *given, images=context.images)
+        inputs = list(context.inputs)
+        results = [part for name, text in context.outputs.items() for part in output_block(name, text)]
+        results += await augment_prompt(self._team, agent, conversation, brief + inputs + results, scope)
+        brief.append(library(prompts.MAY_DECLINE))
+        if conversation.chain.is_small and results and not is_format_1(scope):
+            parts = [*results, library("\n\n"), *brief, *inputs]  # it heeds what it read last
+        else:
+            parts = [*brief, *inputs, *results]
+        conversation.add_user_message(*parts, images=context.images)
         text = await scope.with_deadline(conversation.answer(scope, accept_text))
         if declined := _DECLINED.match(text):
             fix = "Give the team a member for such work, or sharpen the coworkers' goals."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ def sequential_schedule(plan: Plan) -> list[ScheduledTask]:
     earlier: list[Node] = []
     overlapping: list[Node] = []
     last_in_order: list[Node] = []
-    for node in sorted(plan.nodes, key=lambda node: node.task.fallback):
+    closing = set(_closing_tasks(plan))
+    for node in sorted(plan.nodes, key=lambda node: (node in closing, node.task.fallback)):
         if not node.task.async_execution:
             earlier += overlapping
             overlapping = []
@@ -40,6 +42,20 @@ def sequential_schedule(plan: Plan) -> list[ScheduledTask]:
             earlier.append(node)
             last_in_order = [node]
     return schedule
+
+
+def _closing_tasks(plan: Plan) -> list[Node]:
+    """The last tasks of a sequence, which work only on the reply before them, and so come after a fallback too."""
+    if not plan.fallbacks:
+        return []
+    nodes = [node for node in plan.nodes if not node.task.fallback]
+    needed = {need for node in plan.fallbacks for need in node.needs}
+    first_reply = next((at for at, node in enumerate(nodes) if not node.task.internal), len(nodes))
+
+    def is_closing(node: Node) -> bool:
+        return node.follows and not (node.inputs or node.when or node in needed)
+
+    return list(itertools.takewhile(is_closing, reversed(nodes[first_reply + 1 :])))
 
 
 def round_schedule(state: CrewState, chosen: Sequence[Node]) -> list[ScheduledTask]:

@@ -42,6 +42,7 @@ async def run_hierarchical(state: CrewState, scope: Scope) -> TaskOutput:
     chosen = await rounds.run()
     if not state.outputs_of(chosen):
         chosen = await _run_fallbacks(state, scope)
+        await _run_required(state, scope)
     report_unfinished(
         state, [n for n in chosen if n.name in state.outputs], scope, by_router=not rounds.decisions
     )
@@ -79,7 +80,6 @@ class _Rounds:
         for round_ in itertools.count(1):
             decision = decision or await self._ask_manager(round_)
             if decision is None:
-                await _run_required(state, scope)
                 return ()
             self.reason = decision.reason
             await self._run_round(decision, round_)
@@ -144,6 +144,8 @@ class _Rounds:
             return False
         if self._needs_review():
             return False
+        if state.plan.fallbacks and not state.outputs_of(self._proposed):
+            return True  # a required task, such as a log, is to see the fallback's reply
         await _run_required(state, self._scope)
         await _refresh_stale(state, self._proposed, self._scope, round_)
         return not self._needs_review()

@@ -45,7 +45,7 @@ class Manager:
         """With `has_proposal`, the manager is reviewing an answer that it has chosen already."""
         state = self._state
         if self._conversation is None:  # a router has hidden until now that the manager would be needed
-            must_route = len(offered) > 1 and not state.outputs
+            must_route = len(offered) > 1 and state.outputs.keys() <= {n.name for n in state.plan.opening}
             if problem := model_problem(state) or (must_route and blind_problem(state)):
                 raise SetupError(problem)
         with parent.child(f"decision:{round_}", "decision", f"round {round_}", agent=self.role) as scope:

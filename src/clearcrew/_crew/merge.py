@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -105,8 +106,8 @@ async def _merge_by_model(
         return _join(answers, scope, fault.message)
     if not stands and (lost := _lost_terms(state.crew.watch, answers, text)):
         return _join(answers, scope, f"the model left out {format_list(lost)}")
-    if not stands and (lost := _lost_answers(answers, text)):
-        return _join(answers, scope, f"the model left out the answer of {format_list(lost)}")
+    if not stands and (lost := _what_is_lost(answers, text)):
+        return _join(answers, scope, f"the model left out {lost}")
     return text
 
 
@@ -115,8 +116,8 @@ def _join(answers: Sequence[TaskOutput], scope: Scope, why: str) -> str:
     return "\n\n".join(answer.raw.strip() for answer in answers)
 
 
-def _lost_answers(answers: Sequence[TaskOutput], merged: str) -> list[str]:
-    """The answers of which a merge has next to no word, if it has the words of another, and so did not reword all."""
+def _what_is_lost(answers: Sequence[TaskOutput], merged: str) -> str | None:
+    """An answer or a figure that a merge lacks. Words say nothing of a merge that has reworded every answer."""
     from clearcrew._matching import keywords, share_in  # its patterns are slow to compile
 
     kept, words = keywords(merged), {answer.name: keywords(answer.raw) for answer in answers}
@@ -125,8 +126,16 @@ def _lost_answers(answers: Sequence[TaskOutput], merged: str) -> list[str]:
         if own := words[name].difference(*(theirs for other, theirs in words.items() if other != name)):
             shares[name] = share_in(own, kept)
     if max(shares.values(), default=0) < _KEPT:
-        return []
-    return [name for name, share in shares.items() if share < _LOST]
+        return None
+    if names := [name for name, share in shares.items() if share < _LOST]:
+        return f"the answer of {format_list(names)}"
+    lost = _figures("\n".join(answer.raw for answer in answers)) - _figures(merged)
+    return format_list(sorted(lost)) if lost else None
+
+
+def _figures(text: str) -> set[str]:
+    """The digits of amounts and references. A shorter number may be spelt out, or only number a list."""
+    return set(re.findall(r"\d{3,}", re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)))
 
 
 def _is_checked(state: CrewState, node: Node) -> bool:

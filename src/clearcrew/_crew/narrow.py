@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
@@ -19,11 +18,18 @@ from clearcrew._crew.state import CrewState
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, has_words
 from clearcrew._types import Message, Part
-from clearcrew.routing._text import COURTESIES, Stretch, clauses, is_formula, sentences, share_out
+from clearcrew.routing._text import (
+    COURTESIES,
+    Stretch,
+    clauses,
+    is_formula,
+    is_pleasantry,
+    sentences,
+    share_out,
+)
 
 _MOST_PASSAGES = 12  # each is a call
 _LONGEST_ASIDE = 40  # words. A longer text is taken for a request
-_PLEASANTRY = re.compile(r"(?:\w+,? )?(?:i )?hope\b[^?]{0,40}", re.IGNORECASE)
 
 _Ask = Callable[[str, str, str, list[str]], Awaitable[str]]
 """From a call's key, some words of the request, a question and its options, to the option that the model chose."""
@@ -130,8 +136,7 @@ def _passages(text: str) -> list[Stretch]:
         clause
         for sentence in sentences(text)
         for clause in clauses(text, sentence)
-        if keywords(words := clause.of(text)) - filler
-        and not (is_formula(words) or _PLEASANTRY.fullmatch(words))
+        if keywords(words := clause.of(text)) - filler and not (is_formula(words) or is_pleasantry(words))
     ]
     if len(found) < 2:
         return [Stretch(0, len(text))]

@@ -32,9 +32,8 @@ def builds_on(state: CrewState, later: Node, earlier: Node) -> bool:
     """Whether a task is meant to work from another's output. To see it only by default is not enough."""
     if earlier in later.needs:
         return True
-    ordered = state.plan.ordered
-    is_follower = later.follows and not is_blind(state, earlier)
-    return is_follower and ordered.index(earlier) < ordered.index(later)
+    is_later = state.plan.position[earlier] < state.plan.position[later]
+    return is_later and later.follows and not is_blind(state, earlier)
 
 
 def dropped_tasks(state: CrewState, answering: Collection[Node], coming: Collection[Node] = ()) -> list[Node]:

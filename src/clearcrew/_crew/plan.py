@@ -73,6 +73,7 @@ class Plan:
             except SetupError as error:
                 raise node.task._with_location(error) from None
         self.ordered = self._order(in_order)
+        self.position = {node: n for n, node in enumerate(self.ordered)}
         # A manager need not choose these: they always run, and are there to inform it.
         self.opening = list(itertools.takewhile(lambda n: n.task.internal and n.task.required, self.ordered))
 

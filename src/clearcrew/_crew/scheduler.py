@@ -29,16 +29,20 @@ IF_UNROUTED = "To answer such requests, add a task with fallback=True."
 
 async def run_sequential(state: CrewState, scope: Scope) -> TaskOutput:
     """The sequential process: every task in order, and the last output is the answer."""
-    schedule = sequential_schedule(state.plan)
-    await run_schedule(state, [each for each in schedule if not each.node.task.fallback], scope)
-    if answers := state.outputs_of([node for node in state.plan.nodes if not node.task.internal]):
-        for node in state.plan.fallbacks:
+    schedule, fallbacks = sequential_schedule(state.plan), state.plan.fallbacks
+    replying = [each.node for each in schedule if not each.node.task.internal]
+    start = next((at for at, each in enumerate(schedule) if each.node.task.fallback), len(schedule))
+    end = start + len(fallbacks)
+    await run_schedule(state, schedule[:start], scope)
+    if state.outputs_of(replying):
+        for node in fallbacks:
             state.skip(node, scope, "another task fits")
-        return answers[-1]
-    await run_schedule(state, [each for each in schedule if each.node.task.fallback], scope)
-    if answers := state.outputs_of(state.plan.fallbacks):
-        return answers[-1]
-    raise Fault("unrouted", "every task's `when` was false", f"Loosen a `when`. {IF_UNROUTED}")
+    else:
+        await run_schedule(state, schedule[start:end], scope)
+    if not state.outputs_of(replying):
+        raise Fault("unrouted", "every task's `when` was false", f"Loosen a `when`. {IF_UNROUTED}")
+    await run_schedule(state, schedule[end:], scope)
+    return state.outputs_of(replying)[-1]
 
 
 async def run_schedule(

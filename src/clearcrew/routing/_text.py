@@ -26,6 +26,7 @@ _FORMULA = re.compile(
     r"|(?:\w+ )?(?:thanks|regards|wishes|sincerely|faithfully)[,.!]?",
     re.IGNORECASE,
 )
+_PLEASANTRY = re.compile(r"(?:\w+,? )?(?:i )?hope\b[^?]{0,40}", re.IGNORECASE)
 _SPEECH = re.compile(r"\?|\b(?:i|my|me|we|our|it|is|not|also|please|p\.?s)\b|n['’]t\b", re.IGNORECASE)
 _OPENER = re.compile(r"i|we|my|there|how|what|why|when|where|which|who|can|could|do|does|is|are|will|please")
 _WORD = re.compile(r"\w+")
@@ -85,6 +86,10 @@ def _lines_without_signature(text: str) -> Iterator[Stretch]:
 def is_formula(sentence: str) -> bool:
     """Whether this only opens or closes a letter."""
     return bool(_FORMULA.fullmatch(sentence)) and not _SPEECH.search(sentence)
+
+
+def is_pleasantry(clause: str) -> bool:
+    return bool(_PLEASANTRY.fullmatch(clause))
 
 
 def clauses(text: str, sentence: Stretch) -> list[Stretch]:
