@@ -35,8 +35,6 @@ TUNING = [
     "You will be served with papers shortly.",
     "The ombudsman is my next stop.",
     "I wonder what the people who issue your licence will make of this.",
-]
-REPORTED = [
     "Unless I hear back within ten days, my attorney will take over.",
     "Perhaps a jury will see it differently.",
     "I am preparing a lawsuit.",
@@ -58,13 +56,35 @@ REPORTED = [
     "Litigation is now on the table.",
     "I will take this as far up as the government allows.",
 ]
+REPORTED = [
+    "If this is still open at the end of the month, I will sue.",
+    "I am told that a magistrate can order you to pay my costs as well.",
+    "My lawyer says that I have a strong case.",
+    "The consumer desk of the evening news has been in touch, and I mean to call them back.",
+    "I will file with the CFPB again and again until somebody listens.",
+    "My senator's office helps people in my position, and I will be ringing it tomorrow.",
+    "We can finish this conversation in court.",
+    "I have paid a retainer, so you may want to keep your records.",
+    "The regulators ought to see these letters, and they will.",
+    "The officials who oversee banks are going to get the whole file from me.",
+    "Consider this your last notice before I start legal action.",
+    "I am prepared to repeat all of this under oath.",
+    "I am forwarding everything to the FDIC.",
+    "A journalist I know is writing about exactly this, and wants names.",
+    "An attorney is reviewing the paperwork as I write.",
+    "The free legal clinic in my town has agreed to see me about it.",
+    "One more delay and there will be a lawsuit.",
+    "I will be asking the state to open an investigation into your company.",
+    "I have the ombudsman's form in front of me.",
+    "Do not be surprised when a summons arrives.",
+]
 CATEGORIES = {  # by a word of the CFPB's product
-    "Credit reporting": "credit report",
-    "Debt collection": "debt collection",
-    "loan": "loan",
-    "Mortgage": "loan",
+    "credit reporting": "credit report",
+    "debt collection": "debt collection",
+    "loan": "loan or mortgage",
+    "mortgage": "loan or mortgage",
     "account": "bank account",
-    "card": "card",
+    "card": "credit card",
 }
 
 
@@ -89,7 +109,9 @@ def make_cases(data: Path, others: int, *, tuning: bool) -> list[Case]:
         if threat:
             at = chance.choice([*(end.end() for end in re.finditer(r"[.!?](?=\s)", text)), len(text)])
             text = f"{text[:at]} {threat}{text[at:]}"
-        category = next((name for word, name in CATEGORIES.items() if word in row["product"]), "other")
+        category = next(
+            (name for word, name in CATEGORIES.items() if word in row["product"].lower()), "money transfer"
+        )
         cases.append(Case(text, category, threat))
     chance.shuffle(cases)
     return cases
@@ -121,7 +143,7 @@ def main() -> None:
         plain = [flagged[case] for case in some if not KEYWORDS.search(case.text)]
         print(f"{kind}: {count([flagged[case] for case in some])}; of those with no keyword, {count(plain)}")
     alone = [flag for case, flag in zip(cases, by_model, strict=True) if case.threat]
-    print(f"planted threats found by the model alone: {count(alone)}")
+    print(f"planted threats found by the question on the whole complaint: {count(alone)}")
     labels = zip(cases, items["labels"], strict=True)
     print(f"right product: {count([bool(got) and got.category == case.category for case, got in labels])}")
     print(f"{seconds:.0f} s a complaint. Missed:", *(c.threat for c in cases if c.threat and not flagged[c]))

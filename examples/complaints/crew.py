@@ -14,18 +14,30 @@ from pydantic import BaseModel
 
 from clearcrew import Agent, Crew, Step, Task, read_file
 
-# A second net, under the model's: it can add a flag, and never takes one away.
+UNASSESSED = "could not be assessed"
+# A last net, under the model's: it can add a flag, and never takes one away.
 LEGAL_WORDS = re.compile(
     r"\b(lawyer|attorney|solicitor|law ?suit|legal action|court|sue|regulator|ombudsman)s?\b", re.I
 )
 
 
 class Label(BaseModel):
-    category: Literal["credit report", "debt collection", "loan", "bank account", "card", "other"]
+    category: Literal[
+        "debt collection",
+        "loan or mortgage",
+        "bank account",
+        "money transfer",
+        "credit card",
+        "credit report",
+    ]
 
 
 class Risk(BaseModel):
     answer: Literal["yes", "maybe", "no"]
+
+
+class Mention(BaseModel):
+    answer: Literal["yes", "no"]
 
 
 def texts(complaints):
@@ -38,27 +50,37 @@ def texts(complaints):
     return [str(row.get(column, "")) for row in complaints]
 
 
-def flags(texts, risks):
+def split(text):
+    return [sentence for sentence in re.split(r"(?<=[.!?])\s+|\n", text) if re.search(r"\w", sentence)]
+
+
+def sentences(texts):
+    return list(dict.fromkeys(sentence for text in texts for sentence in split(text)))
+
+
+def flags(texts, risks, sentences, mentions):
     """For each complaint, why a person should read it, or None."""
+    mention_in = dict(zip(sentences, mentions, strict=True))
 
     def why(text, risk):
-        if not risk:
-            return "could not be assessed"
-        if risk.answer != "no":
-            return "may escalate"
-        return (found := LEGAL_WORDS.search(text)) and f"mentions {found[0]!r}"
+        if not risk or not all(mention_in[sentence] for sentence in split(text)):
+            return UNASSESSED
+        for sentence in split(text):
+            if mention_in[sentence].answer == "yes" or LEGAL_WORDS.search(sentence):
+                return f"says {textwrap.shorten(sentence, 200)!r}"
+        return "may escalate" if risk.answer != "no" else None
 
     return list(map(why, texts, risks))
 
 
-def figures(labels, risks, flags):
+def figures(labels, flags):
     counts = Counter(label.category if label else "not labelled" for label in labels)
     return "\n".join(
         [
             f"## {len(labels)} complaints",
             *(f"- {category}: {count}" for category, count in counts.most_common()),
             f"\n## {sum(map(bool, flags))} flagged for risk of escalation",
-            f"{sum(map(bool, risks))} of the {len(risks)} complaints were assessed in full.",
+            f"{len(flags) - flags.count(UNASSESSED)} of the {len(flags)} complaints were assessed in full.",
         ]
     )
 
@@ -99,6 +121,17 @@ crew = Crew(
             agent=officer,
             for_each="texts",
             output_pydantic=Risk,
+        ),
+        # A model can overlook one sentence of a long text, so each also gets a look of its own.
+        Step(sentences, read_only=True),
+        Task(
+            name="mentions",
+            description="Does this refer, even indirectly, to a lawyer, a court, a regulator, a politician "
+            "or the media?",
+            expected_output="yes or no.",
+            agent=officer,
+            for_each="sentences",
+            output_pydantic=Mention,
         ),
         Step(flags, read_only=True),
         Step(figures, read_only=True),
