@@ -5,19 +5,18 @@ clearcrew run examples/complaints complaints=@week.csv     # any table with a co
 """
 
 import re
-import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from clearcrew import Agent, Crew, Step, Task, read_file
+from clearcrew import LLM, Agent, Crew, Step, Task, read_file
 
 UNASSESSED = "could not be assessed"
 # A last net, under the model's: it can add a flag, and never takes one away.
 LEGAL_WORDS = re.compile(
-    r"\b(lawyer|attorney|solicitor|law ?suit|legal action|court|sue|regulator|ombudsman)s?\b", re.I
+    r"\b(lawyer|attorney|solicitor|law ?suit|legal action|court|sue|suing|regulator|ombudsman)s?\b", re.I
 )
 
 
@@ -41,55 +40,72 @@ class Mention(BaseModel):
 
 
 def texts(complaints):
-    """The complaints' words: from a table, its wordiest column."""
+    """The complaints' words: from a table, its wordiest column, or the wordiest that is named for them."""
     if isinstance(complaints, str):
         return [line for line in complaints.splitlines() if line.strip()]
-    if not complaints or isinstance(complaints[0], str):
-        return complaints
-    column = max(complaints[0], key=lambda name: sum(len(str(row.get(name, ""))) for row in complaints))
+    if not complaints or not isinstance(complaints[0], dict):
+        return [text or "" for text in complaints]
+    words = {name: sum(len(str(row.get(name, "")).split()) for row in complaints) for name in complaints[0]}
+    named = [name for name in words if re.search(r"(complaint|narrative|text)s?$", name, re.I)]
+    column = max([name for name in named if words[name] > len(complaints)] or words, key=words.get)
     return [str(row.get(column, "")) for row in complaints]
 
 
 def split(text):
-    return [sentence for sentence in re.split(r"(?<=[.!?])\s+|\n", text) if re.search(r"\w", sentence)]
+    return [
+        sentence
+        for sentence in re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n", text)
+        if re.search(r"\w", sentence)
+    ]
+
+
+def excerpt(text):
+    line = " ".join(text.split())
+    return line if len(line) <= 200 else f"{line[:200]}..."
 
 
 def sentences(texts):
+    """The embedded model overlooks one sentence of a long text, so it also looks at each alone."""
+    if not LLM().model.startswith("local/"):
+        return []
     return list(dict.fromkeys(sentence for text in texts for sentence in split(text)))
 
 
 def flags(texts, risks, sentences, mentions):
-    """For each complaint, why a person should read it, or None."""
+    """For each complaint, the reasons why a person should read it."""
     mention_in = dict(zip(sentences, mentions, strict=True))
 
     def why(text, risk):
-        if not risk or not all(mention_in[sentence] for sentence in split(text)):
-            return UNASSESSED
-        for sentence in split(text):
-            if mention_in[sentence].answer == "yes" or LEGAL_WORDS.search(sentence):
-                return f"says {textwrap.shorten(sentence, 200)!r}"
-        return "may escalate" if risk.answer != "no" else None
+        found = {sentence: mention_in.get(sentence, Mention(answer="no")) for sentence in split(text)}
+        reasons = [] if risk and all(found.values()) else [UNASSESSED]
+        if risk and risk.answer != "no":
+            reasons.append("may escalate")
+        for sentence, mention in found.items():
+            if (mention and mention.answer == "yes") or LEGAL_WORDS.search(sentence):
+                reasons.append(f'says "{excerpt(sentence)}"')
+        return reasons
 
     return list(map(why, texts, risks))
 
 
 def figures(labels, flags):
     counts = Counter(label.category if label else "not labelled" for label in labels)
+    assessed = sum(UNASSESSED not in reasons for reasons in flags)
     return "\n".join(
         [
             f"## {len(labels)} complaints",
             *(f"- {category}: {count}" for category, count in counts.most_common()),
             f"\n## {sum(map(bool, flags))} flagged for risk of escalation",
-            f"{len(flags) - flags.count(UNASSESSED)} of the {len(flags)} complaints were assessed in full.",
+            f"{assessed} of the {len(flags)} complaints were assessed in full.",
         ]
     )
 
 
 def report(summary, figures, texts, flags):
     flagged = [
-        f"- Complaint {n} {why}: {textwrap.shorten(text, 300)}"
-        for n, (text, why) in enumerate(zip(texts, flags, strict=True), 1)
-        if why
+        f"- Complaint {n} {', and '.join(reasons)}. It begins: {excerpt(text)}"
+        for n, (text, reasons) in enumerate(zip(texts, flags, strict=True), 1)
+        if reasons
     ]
     return "\n".join([f"# Weekly complaints\n\n{summary.strip()}\n\n{figures}", *flagged])
 
@@ -101,7 +117,7 @@ writer = Agent(role="Writer", goal="Brief the management", backstory="You work a
 crew = Crew(
     name="weekly complaints",
     # A complaint that gets no valid result, or is too long, is None, and the report counts and flags it.
-    accept=["invalid-output", "context-overflow"],
+    accept=["invalid-output", "context-overflow", "refused", "truncated", "empty-output"],
     tasks=[
         Step(texts, read_only=True),
         Task(
@@ -122,7 +138,6 @@ crew = Crew(
             for_each="texts",
             output_pydantic=Risk,
         ),
-        # A model can overlook one sentence of a long text, so each also gets a look of its own.
         Step(sentences, read_only=True),
         Task(
             name="mentions",

@@ -136,7 +136,7 @@ def complaints_model():
         )
 
     def classify(asked):
-        return results((n, {"category": "loan"}) for n in items_in(asked))
+        return results((n, {"category": "credit card"}) for n in items_in(asked))
 
     return ScriptedModel({"Analyst": classify, "Compliance": assess, "Writer": "A quiet week."})
 
@@ -145,8 +145,14 @@ def test_complaints_example_flags_a_threat_with_no_keyword_and_one_that_the_mode
     use_model(complaints_model())
     texts = ["Too dear.", "I will let a judge decide.", "My lawyer has the letter."]
     report = example("complaints")["crew"].kickoff({"complaints": texts}).raw
-    assert "- loan: 3" in report and "3 of the 3 complaints were assessed in full" in report
-    assert re.findall(r"- Complaint (.*?):", report) == ["2 may escalate", "3 mentions 'lawyer'"]
+    assert "- credit card: 3" in report and "3 of the 3 complaints were assessed in full" in report
+    assert re.findall(r"- Complaint (.*)\. It begins", report) == ["2 may escalate", f'3 says "{texts[2]}"']
+
+
+def test_complaints_example_reads_the_complaint_and_not_a_longer_response(use_model):
+    use_model(complaints_model())
+    rows = [{"complaint": "A judge will decide.", "response": "We are very sorry to hear about all of this."}]
+    assert "Complaint 1 may escalate" in example("complaints")["crew"].kickoff({"complaints": rows}).raw
 
 
 @pytest.mark.filterwarnings("error::clearcrew.errors.ClearCrewWarning")
@@ -154,7 +160,10 @@ def test_complaints_example_reports_a_complaint_that_got_no_result(use_model):
     def all_but_first(result):
         return lambda asked: results((n, result) for n in items_in(asked) if n)
 
-    script = {"Analyst": all_but_first({"category": "loan"}), "Compliance": all_but_first({"answer": "no"})}
+    script = {
+        "Analyst": all_but_first({"category": "credit card"}),
+        "Compliance": all_but_first({"answer": "no"}),
+    }
     use_model(ScriptedModel(script | {"Writer": "A quiet week."}))
     result = example("complaints")["crew"].kickoff({"complaints": ["Hm.", "Too dear."]})
     assert result.status == "degraded" and "1 of the 2 complaints were assessed in full" in result.raw
@@ -168,7 +177,7 @@ def test_120_real_complaints_are_each_assessed_in_the_calls_that_plain_code_woul
     result = example("complaints")["crew"].kickoff({"complaints": rows})
     assessed = [text for asked in asked_of(model, "Compliance Officer") for text in items_in(asked).values()]
     assert sorted(assessed) == sorted(row["narrative"] for row in rows)
-    assert len(model.requests) == 6 + 6 + 1 and "- loan: 120" in result.raw
+    assert len(model.requests) == 6 + 6 + 1 and "- credit card: 120" in result.raw
     sent = sum(len(asked.text) + len(str(asked.schema or "")) for asked in model.requests)
     carried = sum(len(text) for asked in model.requests for text in items_in(asked).values())
     assert carried / sent > 0.9

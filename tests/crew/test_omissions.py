@@ -89,9 +89,18 @@ def test_merge_that_keeps_only_one_answer_gives_way_to_both():
     assert desk(desk_model(), manager_llm=manager).kickoff({"ticket": BOTH}).raw == f"{FAN}\n\n{REFUND}"
 
 
-@pytest.mark.parametrize(("figures", "is_kept"), [("1200, case H-991", True), ("1200", False)])
+@pytest.mark.parametrize(
+    ("figures", "is_kept"),
+    [
+        ("1200.00 and 12.50, case H-991", True),
+        ("1200 and 12.50", False),
+        ("1200 and 1,250, case H-991", False),
+        ("1200.99 and 12.50, case H-991", False),
+        ("1200 and 12.50, case K-991", False),
+    ],
+)
 def test_merge_that_loses_a_figure_gives_way_to_the_answers(figures, is_kept):
-    refund, merged = f"{REFUND} $1,200, case H-991.", f"{FAN} {REFUND} ${figures}."
+    refund, merged = f"{REFUND} $1,200 and $12.50, case H-991.", f"{FAN} {REFUND} ${figures}."
     model = ScriptedModel({"TECHNICAL": FAN, "BILLING": refund, "": [decide("technical", "billing"), merged]})
     assert desk(model).kickoff({"ticket": BOTH}).raw == (merged if is_kept else f"{FAN}\n\n{refund}")
 
@@ -185,6 +194,30 @@ def test_closing_task_of_a_sequence_works_on_the_fallbacks_reply_too(ticket, rep
     crew = Crew(tasks=[billing, task("polish", model, "Polish the reply."), other])
     assert crew.kickoff({"ticket": ticket}).raw == "Polished."
     assert reply in model.requests[1].last and len(model.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("last", "reply"),
+    [
+        (Step(lambda ticket: "logged", name="log", internal=True), "Polished."),
+        (Step(lambda polish: f"{polish} Ann", name="sign"), "Polished. Ann"),
+        (Step(lambda billing: f"{billing} Ann", name="sign"), "Polished."),
+        (task("translate", ScriptedModel("Poli."), "Translate it.", when=lambda: False), "Polished."),
+    ],
+)
+def test_no_closing_task_takes_the_fallbacks_place(last, reply):
+    model = ScriptedModel({"OTHER": "Sorry.", "POLISH": "Polished."})
+    billing = task("billing", model, "Answer {ticket}", when=lambda: False)
+    other = task("other", model, "Answer {ticket}", fallback=True)
+    crew = Crew(tasks=[billing, other, task("polish", model, "Polish the reply."), last])
+    assert crew.kickoff({"ticket": HOT}).raw == reply and "Sorry." in model.requests[-1].last
+
+
+def test_editor_whose_specialist_was_skipped_gives_way_to_the_fallback():
+    crew = with_fallback([], router=lambda _: ["billing", "polish"])
+    next(each for each in crew.tasks if each.name == "billing").when = lambda: False
+    crew.tasks.append(task("polish", ScriptedModel("Polished."), "Polish the reply."))
+    assert crew.kickoff({"ticket": HOT}).raw == "You are welcome."
 
 
 def test_required_log_sees_the_fallbacks_reply():

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Literal
 
 import pytest
-from crews import BOTH, HOT, TWICE, agent, asked_of, desk, desk_model, task
+from crews import BOTH, HOT, TWICE, agent, asked_of, desk, desk_model, example, task
 from pydantic import BaseModel
 
 from clearcrew import LLM, Crew, Journal, tool
@@ -116,6 +116,19 @@ def test_items_go_one_by_one_with_the_question_after_the_text(embedded):
     assert result.items == replay(crew, "r").items == [Verdict(threat="no"), Verdict(threat="yes")]
     assert model.requests[0].last.startswith("<item>\nToo dear.\n</item>\n\nA threat?")
     assert model.requests[0].last.endswith("one of: yes, no.")
+
+
+def test_complaints_example_shows_the_embedded_model_each_sentence_alone(embedded, monkeypatch):
+    def reply(asked):
+        if "Analyst" in asked.system:
+            return "credit card"
+        return "yes" if asked.last.startswith("<item>\nA jury will decide.\n") else "no"
+
+    embedded(reply)
+    monkeypatch.setenv("MODEL", "local/")
+    texts = ["Too dear.", "Too dear. A jury will decide. Fix it."]
+    report = example("complaints")["crew"].kickoff({"complaints": texts}).raw
+    assert "## 1 flagged" in report and 'Complaint 2 says "A jury will decide."' in report
 
 
 def options(asked):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -27,8 +26,7 @@ def sequential_schedule(plan: Plan) -> list[ScheduledTask]:
     earlier: list[Node] = []
     overlapping: list[Node] = []
     last_in_order: list[Node] = []
-    closing = set(_closing_tasks(plan))
-    for node in sorted(plan.nodes, key=lambda node: (node in closing, node.task.fallback)):
+    for node in _with_fallbacks_placed(plan):
         if not node.task.async_execution:
             earlier += overlapping
             overlapping = []
@@ -44,18 +42,19 @@ def sequential_schedule(plan: Plan) -> list[ScheduledTask]:
     return schedule
 
 
-def _closing_tasks(plan: Plan) -> list[Node]:
-    """The last tasks of a sequence, which work only on the reply before them, and so come after a fallback too."""
+def _with_fallbacks_placed(plan: Plan) -> list[Node]:
+    """The fallbacks come after every task that could fit, and before the tasks that close the sequence."""
     if not plan.fallbacks:
-        return []
-    nodes = [node for node in plan.nodes if not node.task.fallback]
+        return plan.nodes
+    others = [node for node in plan.nodes if not node.task.fallback]
     needed = {need for node in plan.fallbacks for need in node.needs}
-    first_reply = next((at for at, node in enumerate(nodes) if not node.task.internal), len(nodes))
-
-    def is_closing(node: Node) -> bool:
-        return node.follows and not (node.inputs or node.when or node in needed)
-
-    return list(itertools.takewhile(is_closing, reversed(nodes[first_reply + 1 :])))
+    start = len(others)
+    for at, node in reversed(list(enumerate(others))):
+        if node in needed or not (node.task.internal or node in plan.closing):
+            break
+        if node in plan.closing or plan.position[node] > plan.position[plan.fallbacks[-1]]:
+            start = at
+    return [*others[:start], *plan.fallbacks, *others[start:]]
 
 
 def round_schedule(state: CrewState, chosen: Sequence[Node]) -> list[ScheduledTask]:

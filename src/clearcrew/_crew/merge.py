@@ -134,8 +134,10 @@ def _what_is_lost(answers: Sequence[TaskOutput], merged: str) -> str | None:
 
 
 def _figures(text: str) -> set[str]:
-    """The digits of amounts and references. A shorter number may be spelt out, or only number a list."""
-    return set(re.findall(r"\d{3,}", re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)))
+    """Amounts, times and references. A shorter number may be spelt out, or only number a list."""
+    plain = re.sub(r"(?<=\d)(?:,(?=\d{3}\b)|\.00\b)", "", text)
+    found = re.findall(r"(?:(?<![A-Z])[A-Z]+-?)?\d+(?:(?:[.,:]|[A-Z]+)\d+)*", plain)
+    return {figure for figure in found if len(figure) >= 3}
 
 
 def _is_checked(state: CrewState, node: Node) -> bool:

@@ -7,7 +7,7 @@ import inspect
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -76,6 +76,7 @@ class Plan:
         self.position = {node: n for n, node in enumerate(self.ordered)}
         # A manager need not choose these: they always run, and are there to inform it.
         self.opening = list(itertools.takewhile(lambda n: n.task.internal and n.task.required, self.ordered))
+        self.closing = set(_closing_tasks(self.ordered)) if self.fallbacks else set()
 
     def _connect(self, node: Node) -> None:
         task, who = node.task, f"task {node.name!r}"
@@ -187,6 +188,19 @@ class Plan:
             node, need = ahead[0]
             raise SetupError(f"task {node.name!r} needs {need.name!r}, which runs after it. Reorder tasks=.")
         return with_needs(self.nodes)
+
+
+def _closing_tasks(nodes: Sequence[Node]) -> Iterator[Node]:
+    """The tasks that work only on the reply of another, as an editor does. They are never the task that fits."""
+    has_reply, has_read_inputs = False, False
+    for node in nodes:
+        if node.task.internal or node.task.fallback:
+            continue
+        # Where no task has inputs, a `when` marks one more specialist.
+        follows_reply = node.follows and has_reply and (has_read_inputs or not node.when)
+        if not node.inputs and (follows_reply or any(not need.task.internal for need in node.needs)):
+            yield node
+        has_reply, has_read_inputs = True, has_read_inputs or bool(node.inputs)
 
 
 def _only_nodes(sources: Iterable[str | Node]) -> list[Node]:

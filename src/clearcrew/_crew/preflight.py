@@ -63,7 +63,7 @@ def _check_task(state: CrewState, node: Node) -> None:
     if needed := [need.name for need in node.needs if need.task.fallback and not task.fallback]:
         raise SetupError(
             f"task {node.name!r} needs {needed[0]!r}, which runs only when no other task fits. "
-            "Make both fallbacks, or neither."
+            "Make both fallbacks, or take it out of the context: a task with no context sees every earlier reply."
         )
     if isinstance(task, TaskDefinition) and task.must_use:
         _check_must_use(state, node)

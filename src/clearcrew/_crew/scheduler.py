@@ -82,11 +82,22 @@ async def run_schedule(
     await gather_limited(run_branch, schedule)
 
 
+def _lacks_a_reply(state: CrewState, scheduled: ScheduledTask) -> bool:
+    """Whether a closing task would make up a reply, in the fallback's place."""
+    if scheduled.node not in state.plan.closing:
+        return False
+    sources = [node for node in scheduled.sees if not node.task.internal]
+    return bool(sources) and not state.outputs_of(sources)
+
+
 async def _run_task(
     state: CrewState, scheduled: ScheduledTask, parent: Scope, round_: int | str, note: str
 ) -> None:
     node, task = scheduled.node, scheduled.node.task
     if not await evaluate_when(state, node, parent):
+        return
+    if _lacks_a_reply(state, scheduled):
+        state.skip(node, parent, "it has no reply to work on")
         return
     context = state.outputs_of(scheduled.sees)
     agent = state.team.agent_for(task) if isinstance(task, TaskDefinition) else None
