@@ -19,7 +19,7 @@ QUESTIONS = {
     "By what percentage has the price of silver risen in five years?": 37.5,
     "What profit have I made on 12 ounces of gold that I bought five years ago?": 10920,
     "How many ounces of gold can I buy today with 13650 dollars?": 5,
-    "My uncle spent 7280 dollars on gold five years ago. What would he get if he sold it now?": 10920,
+    "Five years ago our club bought silver for 1440 dollars. What would it fetch if we sold it now?": 1980,
     "How much more do 4 tonnes of copper cost now than five years ago?": 4740,
 }
 

@@ -51,6 +51,7 @@ outline = Task(
     description="Look up {topic} in the handbook, and outline a brief for new staff.",
     expected_output="The facts to cover, as a short list.",
     agent=planner,
+    must_use=[look_up],  # or a model may outline a handbook of its own
 )
 draft = Task(
     name="draft",

@@ -26,8 +26,8 @@ researcher = Agent(
 )
 coder = Agent(
     role="Coder",
-    goal="Do arithmetic on figures that were found",
-    backstory="You have no files. You put the figures that you are given into variables, and Python does the sums.",
+    goal="Work out the one figure that is asked for",
+    backstory="You have no files. You put the figures that you need into variables, and Python does the sums.",
     tools=[python],
 )
 writer = Agent(role="Writer", goal="Write up finished results", backstory="You add no figure of your own.")
