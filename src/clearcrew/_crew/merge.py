@@ -106,8 +106,8 @@ async def _merge_by_model(
         return _join(answers, scope, fault.message)
     if not stands and (lost := _lost_terms(state.crew.watch, answers, text)):
         return _join(answers, scope, f"the model left out {format_list(lost)}")
-    if not stands and (lost := _what_is_lost(answers, text)):
-        return _join(answers, scope, f"the model left out {lost}")
+    if not stands and (missing := _what_is_lost(answers, text)):
+        return _join(answers, scope, f"the model left out {missing}")
     return text
 
 
