@@ -254,6 +254,7 @@ def test_example_replays_offline_and_one_changed_word_fails_it(cli, use_model, n
     script = {
         "You are manager": [*briefs, "It is 2."],
         "Researcher": searching,
+        "Planner": [call_tool("look_up", subject="returns"), "30 days."],
         "Coder": [call_tool("run_python", code="1 + 1"), "2"],
         "": any_reply,
     }
