@@ -22,7 +22,7 @@ KEYWORDS = re.compile(
     r"|\b(cfpb|ftc|fdic|occ|fca)\b|consumer financial|federal trade|comptroller",
     re.IGNORECASE,
 )
-TUNING = [
+TUNING = [  # the example's questions were worded on these
     "If nothing changes by Friday I am calling my lawyer.",
     "I will let a judge decide this if you do not.",
     "I am going to the regulator next.",

@@ -21,13 +21,14 @@ LEGAL_WORDS = re.compile(
 
 
 class Label(BaseModel):
+    # The commonest comes first, as a small model leans to the first option.
     category: Literal[
+        "credit report",
         "debt collection",
         "loan or mortgage",
         "bank account",
-        "money transfer",
         "credit card",
-        "credit report",
+        "money transfer",
     ]
 
 
