@@ -154,7 +154,7 @@ crew = Crew(
         Task(
             name="summary",
             description="Sum up this week's complaints for the management, from these figures alone.",
-            expected_output="One short paragraph.",
+            expected_output="Two sentences: the commonest products, and how many complaints are flagged.",
             agent=writer,
             context=["figures"],
             reads=[],  # it is meant to work from the figures, not from the complaints
