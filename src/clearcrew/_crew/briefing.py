@@ -11,6 +11,7 @@ from clearcrew._crew.decision import Decision
 from clearcrew._crew.definitions import TaskDefinition
 from clearcrew._crew.manager_rules import is_blind
 from clearcrew._crew.plan import Node
+from clearcrew._crew.second_hand import lost_terms
 from clearcrew._crew.state import CrewState
 from clearcrew._text import format_list
 from clearcrew._types import Part
@@ -31,10 +32,11 @@ def brief_tasks(state: CrewState, decision: Decision, answering: Sequence[Node])
         if words and is_blind(state, node):
             parts += block(words.source, words)
         elif words and others and words.source in node.inputs:
+            request = state.inputs[words.source]
             # A small model would answer all that it is shown, whatever it is told.
-            if _has_small_model(state, node) and not _lacks_watched_term(state, words):
+            if _has_small_model(state, node) and not lost_terms(state.crew.watch, request, words.text):
                 state.own_words[node.name] = words
-                parts += _other_references(state, words)
+                parts += _other_references(request, words)
             else:
                 parts += [library(prompts.YOUR_PART), words]
         elif others and not node.each:
@@ -47,16 +49,9 @@ def _has_small_model(state: CrewState, node: Node) -> bool:
     return is_agents and state.team.chain(state.team.agent_for(node.agent_task)).is_small
 
 
-def _lacks_watched_term(state: CrewState, words: Part) -> bool:
-    from clearcrew._matching import Term, find_terms  # its patterns are slow to compile
-
-    held = find_terms(map(Term, state.crew.watch), state.inputs[words.source])
-    return len(find_terms(held, words.text)) < len(held)
-
-
-def _other_references(state: CrewState, words: Part) -> list[Part]:
+def _other_references(request: str, words: Part) -> list[Part]:
     """The order numbers, addresses and such in the rest of the request, each with the word before it."""
-    written = state.inputs[words.source].split()
+    written = request.split()
     found = [
         " ".join(written[max(at - 1, 0) : at + 1]).strip(".,;:!?")
         for at, word in enumerate(written)

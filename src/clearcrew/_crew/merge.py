@@ -17,6 +17,7 @@ from clearcrew._crew.manager import Manager
 from clearcrew._crew.manager_rules import model_problem
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
+from clearcrew._crew.second_hand import lost_terms
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import output_blocks
 from clearcrew._findings import Fault
@@ -104,7 +105,7 @@ async def _merge_by_model(
             raise
         scope.resolve(scope.absorb(fault))
         return _join(answers, scope, fault.message)
-    if not stands and (lost := _lost_terms(state.crew.watch, answers, text)):
+    if not stands and (lost := lost_terms(state.crew.watch, "\n".join(a.raw for a in answers), text)):
         return _join(answers, scope, f"the model left out {format_list(lost)}")
     if not stands and (missing := _what_is_lost(answers, text)):
         return _join(answers, scope, f"the model left out {missing}")
@@ -147,13 +148,3 @@ def _is_checked(state: CrewState, node: Node) -> bool:
     if isinstance(node.task, TaskDefinition):
         return bool(node.task.guardrail or node.task.guardrails or node.task.human_input)
     return any(_is_checked(state, need) for need in node.needs)
-
-
-def _lost_terms(watched: Sequence[str], answers: Sequence[TaskOutput], merged: str) -> list[str]:
-    if not watched:
-        return []
-    from clearcrew._matching import Term, find_terms  # its patterns are slow to compile
-
-    held = find_terms(map(Term, watched), "\n".join(answer.raw for answer in answers))
-    kept = find_terms(held, merged)
-    return [term.text for term in held if term not in kept]

@@ -228,3 +228,14 @@ def _watched_in(state: CrewState, text: str, scope: Scope) -> list[str]:
 def _has_declared_reads(node: Node) -> bool:
     """`reads`, even an empty one, says that the author has thought about it. So do a Step's parameters."""
     return not isinstance(node.task, TaskDefinition) or node.task.reads is not None
+
+
+def lost_terms(watched: Sequence[str], source: str, text: str) -> list[str]:
+    """The watched terms that `source` has, and `text` lacks."""
+    if not watched:
+        return []
+    from clearcrew._matching import Term, find_terms  # its patterns are slow to compile
+
+    held = find_terms(map(Term, watched), source)
+    kept = find_terms(held, text)
+    return [term.text for term in held if term not in kept]
