@@ -240,7 +240,9 @@ class Conversation:
         outcomes, answer = await self.toolbox.run_calls(reply.calls, scope, turn)
         for call, outcome in zip(reply.calls, outcomes, strict=True):
             told = scrub(outcome.text) if outcome.is_answer else outcome.text  # only an answer keeps its keys
-            self.messages.append(Message("tool", told, outcome.parts, answers=call, failed=outcome.failed))
+            self.messages.append(
+                Message("tool", told, outcome.parts, outcome.images, answers=call, failed=outcome.failed)
+            )
             if outcome.arguments and not outcome.failed:
                 self._made.append(call._replace(arguments=outcome.arguments))
         if answer:

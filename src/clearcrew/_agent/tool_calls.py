@@ -88,6 +88,7 @@ class ToolOutcome(NamedTuple):
     remember: Callable[[], None] | None = None  # updates the handler, once all the turn's calls have ended
     typed: Any = None  # an answer that is of the task's type already
     arguments: str = ""  # as a user's tool got them
+    images: Sequence[str] = ()  # as in `Message`
 
 
 class PreparedCall(NamedTuple):

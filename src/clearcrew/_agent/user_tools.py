@@ -230,7 +230,8 @@ class UserToolHandler(ToolHandler):
         if answer_type and "typed" in result.data:
             outcome = outcome._replace(typed=decode(result.data["typed"], inspect_model(answer_type).classes))
         remember = partial(self._remember, step, asked.key, arguments.key, result)
-        return outcome._replace(scope=step, remember=remember, arguments=arguments.text)
+        images = result.data.get("images", ())
+        return outcome._replace(scope=step, remember=remember, arguments=arguments.text, images=images)
 
     async def _read_result(
         self, step: Scope, arguments: CallArguments, result: StepResult, preface: str

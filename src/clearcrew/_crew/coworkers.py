@@ -102,8 +102,7 @@ def delegation_context(
     inputs: Inputs, names: Sequence[str], outputs: Sequence[TaskOutput]
 ) -> DelegationContext:
     parts = [part for name in names for part in input_block(name, inputs[name])]
-    images = [inputs.images[name] for name in names if name in inputs.images]
-    return DelegationContext(parts, images, {output.name: output.raw for output in outputs})
+    return DelegationContext(parts, inputs.images_of(names), {output.name: output.raw for output in outputs})
 
 
 def apply_time_limit(agent: AgentDefinition, scope: Scope) -> None:

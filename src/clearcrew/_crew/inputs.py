@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -58,6 +58,10 @@ class Inputs(Mapping[str, str]):
             self.given[name] = encoded  # a copy, which the caller cannot change during the run
         else:
             self.given[name], self._typed[name] = deepcopy(value), encoded
+
+    def images_of(self, names: Iterable[str]) -> list[str]:
+        """The images in these inputs, as in `Message`."""
+        return [self.images[name] for name in names if name in self.images]
 
     def copy_of(self, name: str) -> Any:
         """An input for the user's code. It is a copy, since a change to it would not happen again on resume."""

@@ -15,7 +15,6 @@ from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._keys import safe_cause
 from clearcrew._runtime.activity import (
-    LinkedPause,
     must_wait,
     report_loose_ends,
     request_scope,
@@ -25,7 +24,6 @@ from clearcrew._runtime.activity import (
     wait_for_turn,
     wait_while,
 )
-from clearcrew._runtime.approvals import Pause
 from clearcrew._runtime.bridge import is_awaited_by_step
 from clearcrew._runtime.budget import LimitExceeded, UsageTracker
 from clearcrew._runtime.changes import definition_change, run_changed
@@ -40,6 +38,7 @@ from clearcrew._runtime.config import (
 from clearcrew._runtime.last_commit import commit_at_end
 from clearcrew._runtime.links import Link, count_linked_runs
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
+from clearcrew._runtime.paused import raise_run_paused
 from clearcrew._runtime.placement import Placement, place_run, scope_to_join, stands_apart, wait_for_link
 from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
@@ -47,7 +46,7 @@ from clearcrew._runtime.trial import rules_of
 from clearcrew._runtime.workers import watch_workers
 from clearcrew._text import conceal, digest, redacting
 from clearcrew._threads import may_abandon
-from clearcrew.errors import JournalError, RunChanged, RunFailed, RunPaused, SetupError
+from clearcrew.errors import JournalError, RunChanged, RunFailed, SetupError
 from clearcrew.journal import (
     FINISHED,
     Claim,
@@ -358,7 +357,7 @@ def root_scope(run: Run, link: Link | None) -> Iterator[Scope]:
     root.apply_budget(run.tracker)
     root.apply_rules(run.config)
     try:
-        with _raise_run_paused(root), raise_public_errors(root), root:
+        with raise_run_paused(root), raise_public_errors(root), root:
             yield root
             report_loose_ends(root)
             root.settle()
@@ -385,17 +384,3 @@ def _end_run(run: Run, status: RunStatus, error: str | None) -> None:
     row.status, row.error, row.ms = status, error, run.clock.seconds * 1000
     run.writer.stage(row)
     run.is_open = False
-
-
-@contextlib.contextmanager
-def _raise_run_paused(root: Scope) -> Iterator[None]:
-    run = root.run
-    try:
-        yield
-    except Pause as pause:
-        answers = "--happened RESULT or --retry" if pause.waits_for == "doubt" else "--approve or --deny"
-        then = "" if run.control else ", then resume the run"
-        message = f"{pause}\n  Answer with `clearcrew resolve {run.id}` and {answers}{then}."
-        if isinstance(pause, LinkedPause):
-            message = f"{pause}\n  See why, and answer, with `clearcrew resolve {run.id}`{then}."
-        raise RunPaused(message, run.id, root.findings, run.outputs) from None

@@ -53,6 +53,8 @@ INSERT INTO _queue SELECT * FROM _tickets;
 DROP TABLE _tickets;
 CREATE TABLE _tombstones (key {text}, had_effect {boolean}, leads {text});
 CREATE INDEX _tombstones_by_key ON _tombstones (key);
+CREATE INDEX _runs_by_session ON _runs (session, run) WHERE session IS NOT NULL;
+CREATE INDEX _paused_runs ON _runs (run) WHERE status = 'paused';
 UPDATE _spans SET once = true, purpose = NULL WHERE purpose = 'once';
 UPDATE _spans SET purpose = 'condition' WHERE kind = 'code' AND name LIKE 'when of %'
 """

@@ -15,6 +15,7 @@ from clearcrew.errors import SetupError
 from clearcrew.journal._connect import open_store, resolve_location
 from clearcrew.journal._folders import DEFAULT_PATH, other_journals
 from clearcrew.journal._forget import forget, read_subject
+from clearcrew.journal._labels import read_labels
 from clearcrew.journal._lookup import JournalReader
 from clearcrew.journal._maintenance import save_run
 from clearcrew.journal._prune import prune_runs
@@ -22,6 +23,7 @@ from clearcrew.journal._redact import Redact
 from clearcrew.journal._resolve import pending_questions, resolve_question
 from clearcrew.journal._store import Store
 from clearcrew.journal._tombstones import check_not_removed
+from clearcrew.journal._transcript import read_transcript
 
 
 class Journal:
@@ -54,17 +56,29 @@ class Journal:
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def runs(
-        self, limit: int = 20, status: str | None = None, *, origin: str | None = "live"
+        self,
+        limit: int = 20,
+        status: str | None = None,
+        *,
+        origin: str | None = "live",
+        session: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[dict[str, Any]]:
         """The latest runs, newest first, each with its calls, tokens and dollars.
 
-        An evaluation's runs have the `origin` "eval". None gives the runs of every origin.
+        An evaluation's runs have the `origin` "eval". None gives the runs of every origin. With `metadata`, a
+        run must have all of its values.
         """
         reader = JournalReader(self)
         if not reader.exists():
             return []
-        records = reader.runs(status=status, origin=origin, limit=sys.maxsize if limit < 0 else limit)
+        labels, limit = read_labels(session, metadata), sys.maxsize if limit < 0 else limit
+        records = reader.runs(status=status, origin=origin, labels=labels, limit=limit)
         return [dataclasses.asdict(record.summary()) for record in records if status in (None, record.status)]
+
+    def history(self, session: str) -> list[dict[str, Any]]:
+        """A session's turns, oldest first."""
+        return read_transcript(self._store, session)
 
     def waiting(self, run: str) -> list[dict[str, Any]]:
         """What a run needs a person to decide before it can go on."""

@@ -12,6 +12,7 @@ from typing import Any
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import HasStore
+from clearcrew.journal._labels import NO_LABELS, Labels
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._search import search_runs
@@ -73,6 +74,7 @@ class JournalReader:
         name: str | None = None,
         status: str | None = None,
         origin: str | None = "live",
+        labels: Labels = NO_LABELS,
         text: str | None = None,
         since: float = -math.inf,
         until: float = math.inf,
@@ -87,7 +89,7 @@ class JournalReader:
         """
         conditions = ["started >= ? AND started < ? AND run < ?"]
         values: list[Any] = [since, until, before_key]
-        for column, value in (("name", name), ("origin", origin)):
+        for column, value in (("name", name), ("origin", origin), ("session", labels.session)):
             if value is not None:
                 conditions.append(f"{column} = ?")
                 values.append(value)

@@ -43,7 +43,7 @@ SpanKind = Literal[
 CallPurpose = Literal[
     "work", "direct", "decision", "merge", "planning", "reasoning", "guardrail", "correction"
 ]
-ApprovalPurpose = Literal["call", "output", "repeat"]
+ApprovalPurpose = Literal["call", "output", "repeat", "question"]
 Purpose = CallPurpose | ApprovalPurpose | Literal["condition", "hook", "validation"]
 
 FINISHED: tuple[RunStatus, ...] = "ok", "degraded"
