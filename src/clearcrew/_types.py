@@ -11,7 +11,7 @@ from clearcrew._text import digest
 
 Role = Literal["system", "user", "assistant", "tool"]
 StopReason = Literal["end", "tools", "truncated", "refused", "filtered", "unknown"]
-PartKind = Literal["role", "instructions", "input", "context", "library"]
+PartKind = Literal["role", "instructions", "input", "context", "history", "library"]
 SideEffect = Literal["none", "idempotent", "once"]
 """What a step does to the world: nothing, something that is safe to do twice, or something that is not."""
 
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
     Attributes:
         kind: "role" and "instructions" are the user's own words, "input" is one of the run's inputs,
-            "context" is an earlier output, and "library" is clearcrew's wording.
+            "context" is an earlier output, "history" is from an earlier turn of the session, and "library" is clearcrew's wording.
         text: The text, as the model gets it.
         source: The name of the input, task or field that the text came from.
     """
@@ -89,6 +89,8 @@ class Message:
     failed: bool = False
     native: Sequence[Json] = ()
     _digest: str = field(default="", init=False, repr=False, compare=False)
+    # The thread and position under which the journal holds a message of an earlier turn. A copy has none.
+    _place: tuple[int, int] | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, role: Role, parts: Sequence[Part]) -> Message:

@@ -49,6 +49,7 @@ class NewRun(NamedTuple):
     trial: TrialRules | None = None
     has_chosen_id: bool = False
     label_keys: Sequence[str] = ()  # of the real labels, if `labels` are redacted already
+    streams: bool = False  # whether the answer is written to the journal as it comes
 
 
 class CrewService:
@@ -192,6 +193,7 @@ class CrewService:
             model_override=model.model if model else None,
             has_chosen_id=run.has_chosen_id,
             label_keys=list(run.label_keys),
+            streams=run.streams,
         )
         row = RunRow(0, run.run_id, self.name, "queued", time.time(), attributes=attributes)
         row.session, row.metadata = run.labels

@@ -43,6 +43,8 @@ ALTER TABLE _attempts ADD COLUMN cache_written_tokens {integer};
 ALTER TABLE _messages ADD COLUMN extra {integer};
 ALTER TABLE _messages ADD COLUMN answers {integer};
 ALTER TABLE _messages ADD COLUMN failed {boolean} DEFAULT false;
+ALTER TABLE _messages ADD COLUMN thread {integer};
+ALTER TABLE _messages ADD COLUMN thread_length {integer};
 ALTER TABLE _findings ADD COLUMN degrades {boolean};
 ALTER TABLE _findings ADD COLUMN resolved_by {text};
 CREATE TABLE _queue (

@@ -57,6 +57,8 @@ class RunSummary:
     output_tokens: int | None
     usd: float | None
     findings: int
+    session: str | None
+    metadata: dict[str, Json]
 
 
 class RunReader:
@@ -112,7 +114,13 @@ class RunReader:
 
     def summary(self) -> RunSummary:
         [figures] = self._store.query(_SUMMARY, [self.run_id])
-        return RunSummary(self.run_id, self.row.name, self.status, *figures)
+        row, values = self.row, [*figures, self.row.session, json.loads(self.row.metadata or "{}")]
+        return RunSummary(self.run_id, row.name, self.status, *values)
+
+    @property
+    def draft(self) -> str:
+        """As much of the answer as has been written, while a run that streams it is under way."""
+        return self.text(self.row.attributes.draft)
 
     def lineage(self) -> Iterator[RunReader]:
         """This run, then the run that it is a rerun of, and so on."""

@@ -38,10 +38,11 @@ SpanKind = Literal[
     "code",
     "callback",
     "retrieval",
+    "history",
     "approval",
 ]
 CallPurpose = Literal[
-    "work", "direct", "decision", "merge", "planning", "reasoning", "guardrail", "correction"
+    "work", "direct", "decision", "merge", "planning", "reasoning", "guardrail", "correction", "summary"
 ]
 ApprovalPurpose = Literal["call", "output", "repeat", "question"]
 Purpose = CallPurpose | ApprovalPurpose | Literal["condition", "hook", "validation"]
@@ -79,6 +80,12 @@ class RunAttributes:
     has_chosen_id: bool = False  # so no prefix may stand for it, even if it looks generated
     label_keys: Sequence[str] = ()  # of the real labels, if redaction changed the stored ones
     memory_files: Sequence[str] = ()  # each Memory(path=) that the run used, for `forget`
+    turn: int | None = None  # its number in its session, if it is a turn of a conversation
+    threads: Sequence[int] = ()  # of earlier turns' messages, which its calls refer to. See _history.py
+    real_metadata: int | None = None  # the text of the metadata, if the column has it redacted
+    has_deps: bool = False  # so it cannot go on without them
+    streams: bool = False  # of a submitted run: whether its answer is written to `draft` as it comes
+    draft: int | None = None  # the text of the answer so far
     blankings: int = 0  # how often `forget` has changed its texts
     saved_states: dict[str, tuple[float, str]] = field(default_factory=dict)  # the version, and its step
     # Format 1 keyed a typed LLM.call by its prompt with the library's suffix. These let it be found again.
@@ -227,6 +234,8 @@ class MessageRow:
     extra: int | None = None  # JSON: the message's `calls`, `native` and `images`
     answers: int | None = None  # which call of the last assistant message a tool message replies to
     failed: bool = False
+    thread: int | None = None  # if set, the row stands for the first `thread_length` messages of that thread
+    thread_length: int | None = None
 
 
 @dataclass(slots=True)
