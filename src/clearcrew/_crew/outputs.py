@@ -151,6 +151,8 @@ class CrewOutput(_Output):
     findings: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     answered_by: list[str] = field(default_factory=list)
+    # Where the run is recorded, for a notebook to draw its tree.
+    _journal: str | None = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
 
 
 @dataclass(kw_only=True)
