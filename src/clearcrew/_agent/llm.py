@@ -409,6 +409,17 @@ def _read_message(role: Role, content: Any) -> Message:
     if isinstance(content, str):
         return Message(role, content)
     text = "\n".join(part["text"] for part in content if part["type"] != "image_url")
-    return Message(
-        role, text, images=[part["image_url"]["url"] for part in content if part["type"] == "image_url"]
-    )
+    images = [part["image_url"]["url"] for part in content if part["type"] == "image_url"]
+    return Message(role, text, images=images or ())
+
+
+def messages_to_json(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """What `read_messages` gave, in the form of Chat Completions. Reading that gives the same messages."""
+    return [{"role": message.role, "content": _content_to_json(message)} for message in messages]
+
+
+def _content_to_json(message: Message) -> str | list[dict[str, Any]]:
+    if not message.images:
+        return message.content
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    return [{"type": "text", "text": message.content}, *images] if message.content else images
