@@ -4,11 +4,11 @@ A report is a dataclass, made from `RunReader`s by one function. Nothing here pr
 
 | Module | Function | Answers |
 |---|---|---|
-| `tree` | `build_tree` | What ran inside what? |
 | `cost` | `measure_cost`, `find_growth` | Where did the tokens and dollars go? |
 | `follow`, with `blame` | `follow_text`, `find_losses` | Which hand-off dropped a sentence? |
 | `doctor`, with `rules` | `diagnose` | What broke first? |
 | `patterns` | `find_patterns` | What keeps breaking over many runs? |
+| `groups` | `tally_groups` | How does that differ by day, week, session or metadata? |
 | `compare` | `compare_runs` | What changed between two runs? |
 
 The fields of these dataclasses become the keys of `--json` and of the viewer's API, so their names are public.

@@ -3,68 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from clearcrew._analysis.conversations import attributed_kinds
+from clearcrew._display.usage import UsageSum, add_known
 from clearcrew._types import Message
 from clearcrew.journal import AttemptRow, RunReader, SpanRow
-
-N = TypeVar("N", int, float)
 
 INPUT_KINDS = "role", "instructions", "tools", "input", "context", "history"
 """What a prompt's tokens are spent on."""
 
-
-def add_known(a: N | None, b: N | None) -> N | None:
-    """The sum of those that are known, or None if neither is."""
-    if a is None:
-        return b
-    if b is None:
-        return a
-    return a + b
-
-
-@dataclass(slots=True)
-class UsageSum:
-    """The usage of some attempts at model calls."""
-
-    calls: int = 0
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cached_tokens: int | None = None
-    reasoning_tokens: int | None = None
-    usd: float | None = None
-    ms: float | None = None
-    unknown_usage: int = 0  # the calls that the sums of tokens leave out
-    unknown_price: int = 0  # the calls that the sum of dollars leaves out
-
-    @property
-    def tokens(self) -> int:
-        """The input and output tokens that are known."""
-        return (self.input_tokens or 0) + (self.output_tokens or 0)
-
-    def add(self, attempt: AttemptRow) -> None:
-        self.calls += 1
-        self.input_tokens = add_known(self.input_tokens, attempt.input_tokens)
-        self.output_tokens = add_known(self.output_tokens, attempt.output_tokens)
-        self.cached_tokens = add_known(self.cached_tokens, attempt.cached_tokens)
-        self.reasoning_tokens = add_known(self.reasoning_tokens, attempt.reasoning_tokens)
-        self.usd = add_known(self.usd, attempt.usd)
-        self.ms = add_known(self.ms, attempt.ms)
-        self.unknown_usage += attempt.input_tokens is None
-        self.unknown_price += attempt.usd is None
-
-
-def sum_usage(record: RunReader, spans: Iterable[SpanRow]) -> UsageSum:
-    """The usage of the model calls among `spans`."""
-    usage = UsageSum()
-    for span in spans:
-        if span.kind == "call":
-            for attempt in record.attempts_of[span.n]:
-                usage.add(attempt)
-    return usage
+_Estimate = tuple[dict[str, int], int]  # an attempt's input tokens by kind, and how many were sent before
 
 
 @dataclass(slots=True)
@@ -79,6 +29,12 @@ class CostRow(UsageSum):
             self.input_split[kind] = add_known(self.input_split[kind], split.get(kind, 0))
         self.repeated_tokens = add_known(self.repeated_tokens, repeated_tokens)
 
+    def add_run(self, record: RunReader) -> None:
+        for _, attempt, estimate in _estimate_attempts(record):
+            self.add(attempt)
+            if estimate:
+                self.add_estimate(*estimate)
+
 
 @dataclass(slots=True)
 class NamedCostRow(CostRow):
@@ -90,6 +46,7 @@ class CostReport:
     """Each `by_` list adds up to `total`, and has its largest row first."""
 
     runs: list[str]
+    run_count: int
     total: CostRow
     by_agent: list[NamedCostRow]
     by_task: list[NamedCostRow]
@@ -99,17 +56,17 @@ class CostReport:
     corrections: CostRow  # the part of the total that went on asking again for a usable reply
 
 
-def measure_cost(records: Iterable[RunReader]) -> CostReport:
-    runs = []
+def measure_cost(records: Iterable[RunReader], *, all_ids: bool = True) -> CostReport:
+    """Without `all_ids` only the first run is listed, so that memory does not grow with the number of runs."""
+    runs: list[str] = []
+    run_count = 0
     total, retries, corrections = CostRow(), CostRow(), CostRow()
     agents, tasks, models, purposes = (defaultdict[str | None, NamedCostRow](NamedCostRow) for _ in range(4))
     for record in records:
-        runs.append(record.run_id)
-        calls, sizer = {call.n: call for call in record.calls}, _PromptSizer(record)
-        for attempt in record.attempts.values():
-            call = calls.get(attempt.span)
-            if call is None:
-                continue
+        run_count += 1
+        if all_ids or not runs:
+            runs.append(record.run_id)
+        for call, attempt, estimate in _estimate_attempts(record):
             rows = [
                 total,
                 agents[call.agent],
@@ -122,24 +79,24 @@ def measure_cost(records: Iterable[RunReader]) -> CostReport:
                 rows.append(retries)
             elif call.purpose == "correction":
                 rows.append(corrections)
-            split, repeated_tokens = _estimate_split(attempt.input_tokens or 0, *sizer.measure(call))
             for row in rows:
                 row.add(attempt)
-                if attempt.input_tokens is not None:
-                    row.add_estimate(split, repeated_tokens)
+                if estimate:
+                    row.add_estimate(*estimate)
     return CostReport(
         runs=runs,
-        total=_zero_if_empty(total),
+        run_count=run_count,
+        total=zero_if_empty(total),
         by_agent=_rank_rows(agents),
         by_task=_rank_rows(tasks),
         by_model=_rank_rows(models),
         by_purpose=_rank_rows(purposes),
-        retries=_zero_if_empty(retries),
-        corrections=_zero_if_empty(corrections),
+        retries=zero_if_empty(retries),
+        corrections=zero_if_empty(corrections),
     )
 
 
-def _zero_if_empty(row: CostRow) -> CostRow:
+def zero_if_empty(row: CostRow) -> CostRow:
     """The cost of no calls is known: it is nothing."""
     if row.calls:
         return row
@@ -153,6 +110,15 @@ def _rank_rows(rows: Mapping[str | None, NamedCostRow]) -> list[NamedCostRow]:
 
 
 # Estimating what a call's input tokens were spent on
+
+
+def _estimate_attempts(record: RunReader) -> Iterator[tuple[SpanRow, AttemptRow, _Estimate | None]]:
+    """Each attempt at a model call, after its call. One that reported no usage has no estimate."""
+    calls, sizer = {call.n: call for call in record.calls}, _PromptSizer(record)
+    for attempt in record.attempts.values():
+        if call := calls.get(attempt.span):
+            sizes, tokens = sizer.measure(call), attempt.input_tokens
+            yield call, attempt, None if tokens is None else _estimate_split(tokens, *sizes)
 
 
 class _PromptSizer:
@@ -198,8 +164,7 @@ def _texts_by_kind(message: Message, call: SpanRow) -> list[tuple[str, str]]:
     return [("history", message.transcript)]
 
 
-def _estimate_split(tokens: int, sizes: Counter[str], new_characters: int) -> tuple[dict[str, int], int]:
-    """An attempt's input tokens by kind, and how many of those tokens were sent before."""
+def _estimate_split(tokens: int, sizes: Counter[str], new_characters: int) -> _Estimate:
     if not sizes.total():  # an image alone, or a text that redaction emptied
         return {"input": tokens}, 0
     by_age = apportion(tokens, {"new": new_characters, "old": sizes.total() - new_characters})
@@ -236,7 +201,7 @@ def find_growth(before: CostReport, after: CostReport) -> list[TokenChange]:
     """What changed between two reports. The largest rise is first, and unknown changes are last."""
     old_rows = {row.name: row for row in before.by_agent}
     new_rows = {row.name: row for row in after.by_agent}
-    absent = _zero_if_empty(CostRow())
+    absent = zero_if_empty(CostRow())
     changes = []
     for agent in old_rows | new_rows:
         old, new = old_rows.get(agent, absent), new_rows.get(agent, absent)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clearcrew._analysis.conversations import authored_parts, is_format_1
 from clearcrew._analysis.doctor import diagnose
@@ -45,20 +45,43 @@ class PatternReport:
     could_be_code: list[CrewFinding]
 
 
-@dataclass(frozen=True, slots=True)
-class _Occurrence:
-    """A finding in one run, with how its task was set up there."""
+@dataclass(slots=True)
+class _Occurrences:
+    """One finding over many runs, with how its task was set up in them."""
 
-    run_id: str
-    finding: Finding
-    prompt: str  # a digest of the author's own words, without the inputs
-    is_format_1: bool
-    models: frozenset[str]
+    first: Finding
+    runs: int = 0
+    run_ids: list[str] = field(default_factory=list)
+    # Digests of the author's own words, without the inputs. One prompt has different digests in the two
+    # formats, and an upgrade is not a change of prompt, so they are kept apart by `is_format_1`.
+    prompts: dict[bool, set[str]] = field(default_factory=lambda: {True: set(), False: set()})
+    model_sets: set[frozenset[str]] = field(default_factory=set)
+
+    def add(self, record: RunReader) -> None:
+        calls = [call for call in record.calls if call.task == self.first.task]
+        messages = record.messages(calls[0]) if calls else []
+        prompt = digest(*(part.text for message in messages for part in authored_parts(message)))
+        self.runs += 1
+        self.prompts[any(map(is_format_1, messages))].add(prompt)
+        self.model_sets.add(frozenset(call.name for call in calls))
+
+    def as_finding(self, crew: str, runs_read: int) -> RecurringFinding:
+        prompts = max(map(len, self.prompts.values()))
+        return RecurringFinding(
+            crew=crew,
+            finding=self.first,
+            runs=self.runs,
+            of=runs_read,
+            run_ids=self.run_ids,
+            prompts=prompts,
+            models=sorted({model for models in self.model_sets for model in models}),
+            points_at_design=prompts > 1 and len(self.model_sets) > 1,
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class _TaskSample:
-    """One go at a task. Its texts are digests, so that many runs fit in memory."""
+    """One go at a task. Its texts are digests."""
 
     run_id: str
     sources: str
@@ -67,58 +90,82 @@ class _TaskSample:
     if_constant: Finding  # what to report if the task always gives this output
 
 
-def find_patterns(records: Iterable[RunReader]) -> PatternReport:
-    """Each pattern quotes its finding from the first of `records` that has it."""
-    runs: Counter[str] = Counter()
-    occurrences: defaultdict[tuple[str, str | None, str], list[_Occurrence]] = defaultdict(list)
-    samples: defaultdict[tuple[str, str], list[_TaskSample]] = defaultdict(list)
-    for record in records:
+class _TaskHabits:
+    """What has held of every go at a task."""
+
+    def __init__(self, first: _TaskSample) -> None:
+        self._first = self._latest = first
+        self._sources = {first.sources}
+        self._copied = first.copied
+        self._is_constant = True
+        self.runs = 1
+
+    def add(self, sample: _TaskSample) -> None:
+        self.runs += sample.run_id != self._latest.run_id
+        self._latest = sample
+        if len(self._sources) < _ENOUGH_INPUTS:
+            self._sources.add(sample.sources)
+        self._copied &= sample.copied
+        self._is_constant &= sample.output == self._first.output
+
+    def could_be_code(self) -> Finding | None:
+        if len(self._sources) < _ENOUGH_INPUTS:
+            return None
+        finding = self._first.if_constant
+        if self._copied:
+            message = f"{finding.task!r} only ever copied {min(self._copied)!r}"
+            return dataclasses.replace(finding, message=message)
+        return finding if self._is_constant else None
+
+
+class PatternFinder:
+    """Takes runs one at a time. Each pattern quotes its finding from the first run that has it.
+
+    Without `all_ids` no run is listed, so that memory does not grow with the number of runs.
+    """
+
+    def __init__(self, *, all_ids: bool = True) -> None:
+        self._all_ids = all_ids
+        self._runs: Counter[str] = Counter()
+        self._occurrences: dict[tuple[str, str | None, str], _Occurrences] = {}
+        self._habits: dict[tuple[str, str], _TaskHabits] = {}
+
+    def add_run(self, record: RunReader) -> None:
         crew, diagnosis = record.row.name, diagnose(record)
-        runs[crew] += 1
+        self._runs[crew] += 1
         first_findings = {(f.task, f.code): f for f in reversed(diagnosis.facts + diagnosis.suspicions)}
         for (task, code), finding in first_findings.items():
             if code != "absorbed-failure":  # its cause is counted
-                occurrences[crew, task, code].append(_occurrence(record, finding))
+                seen = self._occurrences.setdefault((crew, task, code), _Occurrences(finding))
+                seen.add(record)
+                if self._all_ids:
+                    seen.run_ids.append(record.run_id)
         for task, sample in _task_samples(record):
-            samples[crew, task].append(sample)
-    recurring = [
-        _recurring_finding(crew, runs[crew], seen)
-        for (crew, _, _), seen in occurrences.items()
-        if len(seen) > 1
-    ]
-    recurring.sort(key=lambda pattern: (pattern.crew, -pattern.runs))
-    could_be_code = []
-    for (crew, _), of_task in samples.items():
-        if habit := _could_be_code(of_task):
-            could_be_code.append(CrewFinding(crew, habit, len({sample.run_id for sample in of_task})))
-    return PatternReport(runs.total(), recurring, could_be_code)
+            if (crew, task) in self._habits:
+                self._habits[crew, task].add(sample)
+            else:
+                self._habits[crew, task] = _TaskHabits(sample)
+
+    def report(self) -> PatternReport:
+        recurring = [
+            seen.as_finding(crew, self._runs[crew])
+            for (crew, _, _), seen in self._occurrences.items()
+            if seen.runs > 1
+        ]
+        recurring.sort(key=lambda pattern: (pattern.crew, -pattern.runs))
+        could_be_code = [
+            CrewFinding(crew, finding, habits.runs)
+            for (crew, _), habits in self._habits.items()
+            if (finding := habits.could_be_code())
+        ]
+        return PatternReport(self._runs.total(), recurring, could_be_code)
 
 
-def _occurrence(record: RunReader, finding: Finding) -> _Occurrence:
-    calls = [call for call in record.calls if call.task == finding.task]
-    messages = record.messages(calls[0]) if calls else []
-    prompt = digest(*(part.text for message in messages for part in authored_parts(message)))
-    models = frozenset(call.name for call in calls)
-    return _Occurrence(record.run_id, finding, prompt, any(map(is_format_1, messages)), models)
-
-
-def _recurring_finding(crew: str, runs_read: int, occurrences: list[_Occurrence]) -> RecurringFinding:
-    # One prompt has different digests in the two formats, and an upgrade is not a change of prompt.
-    prompts = max(
-        len({seen.prompt for seen in occurrences if seen.is_format_1}),
-        len({seen.prompt for seen in occurrences if not seen.is_format_1}),
-    )
-    model_sets = {seen.models for seen in occurrences}
-    return RecurringFinding(
-        crew=crew,
-        finding=occurrences[0].finding,
-        runs=len(occurrences),
-        of=runs_read,
-        run_ids=[seen.run_id for seen in occurrences],
-        prompts=prompts,
-        models=sorted({model for models in model_sets for model in models}),
-        points_at_design=prompts > 1 and len(model_sets) > 1,
-    )
+def find_patterns(records: Iterable[RunReader], *, all_ids: bool = True) -> PatternReport:
+    finder = PatternFinder(all_ids=all_ids)
+    for record in records:
+        finder.add_run(record)
+    return finder.report()
 
 
 def _task_samples(record: RunReader) -> Iterator[tuple[str, _TaskSample]]:
@@ -137,12 +184,3 @@ def _task_samples(record: RunReader) -> Iterator[tuple[str, _TaskSample]]:
             task.name,
             _TaskSample(record.run_id, digest(*sources.values()), digest(output), copied, finding),
         )
-
-
-def _could_be_code(samples: list[_TaskSample]) -> Finding | None:
-    if len({sample.sources for sample in samples}) < _ENOUGH_INPUTS:
-        return None
-    finding = samples[0].if_constant
-    if copied := frozenset.intersection(*(sample.copied for sample in samples)):
-        return dataclasses.replace(finding, message=f"{finding.task!r} only ever copied {min(copied)!r}")
-    return finding if len({sample.output for sample in samples}) == 1 else None

@@ -15,8 +15,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from clearcrew._analysis.conversations import block_kinds, text_without_library
-from clearcrew._analysis.cost import UsageSum, sum_usage
 from clearcrew._analysis.graph import DataFlowGraph, DataSource, HandOff
+from clearcrew._display.usage import UsageSum, sum_usage
 from clearcrew._findings import LAYERS, Finding
 from clearcrew._forks import cached_property
 from clearcrew._matching import is_label, keywords, share_in

@@ -12,17 +12,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._console import printable, tell as tell
+from clearcrew._console import tell as tell
+from clearcrew._display.styles import (
+    dollars as dollars,
+    number as number,
+    status_text as status_text,
+    text as text,
+)
 from clearcrew._keys import scrub
 from clearcrew.journal import Journal
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.table import Table
-    from rich.text import Text
 
 FAILED, USAGE, DEGRADED, PAUSED, INTERRUPTED = 1, 2, 3, 4, 130  # exit codes
-STATUS_STYLES = {"ok": "green", "skipped": "dim", "failed": "red", "crashed": "red"}
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -54,17 +58,6 @@ def print_json(value: Any) -> None:
     click.echo(scrub(json.dumps(value, indent=2, default=str)))
 
 
-def text(content: object, style: str = "") -> Text:
-    """Users' and models' words, never read as markup or as terminal codes."""
-    from rich.text import Text
-
-    return Text(printable("" if content is None else str(content)), style)
-
-
-def status_text(status: str) -> Text:
-    return text(status, STATUS_STYLES.get(status, "yellow"))
-
-
 def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Sequence[str] = ()) -> Table:
     """A table for `print_rich`. The columns named in `numbers` are aligned to the right."""
     from rich.table import Table
@@ -92,11 +85,6 @@ def print_rich(*renderables: RenderableType) -> None:
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def dollars(usd: float | None) -> str:
-    if usd is None:
-        return ""
-    return f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
-
-
-def number(value: int | None) -> str:
-    return "" if value is None else f"{value:,}"
+def mark_partial(figure: str, calls_left_out: int) -> str:
+    """A + marks a sum that leaves out calls whose figure is unknown. If all are, there is no figure to mark."""
+    return f"{figure}+" if calls_left_out and figure else figure

@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import math
-import time
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
+from clearcrew._analysis.groups import sort_groups, tally_groups
 from clearcrew._cli.common import (
     dollars,
     journal_option,
     json_option,
+    mark_partial,
+    number,
     print_json,
     print_rich,
-    read_age,
     table,
-    tell,
     text,
+)
+from clearcrew._cli.selection import (
+    SELECTION_OPTIONS,
+    RunSelection,
+    explain_groups,
+    groups_json,
+    key_cells,
+    selection_options,
+    tell_none_fits,
 )
 from clearcrew._text import clip, format_count, format_duration
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal, JournalReader, RunReader
+from clearcrew.journal import Journal, JournalReader
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -47,43 +53,25 @@ _UNKNOWN = "unknown"
 _ESTIMATE = "The split is an estimate: each call's reported input tokens, shared out by characters."
 
 
-def _read_moment(context: click.Context, parameter: click.Parameter, written: str | None) -> float | None:
-    if written is None:
-        return None
-    with contextlib.suppress(click.BadParameter):
-        return time.time() - (read_age(context, parameter, written) or timedelta()).total_seconds()
-    try:
-        return datetime.fromisoformat(written).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise click.BadParameter("give an age such as 12h or 7d, or a date such as 2026-03-01.") from None
-
-
 @click.command()
 @click.argument("run", required=False)
 @click.option("--vs", "other", metavar="OTHER", help="Show what grew from the run OTHER to RUN.")
-@click.option("--since", metavar="WHEN", callback=_read_moment, help="Runs begun since: 7d, 2026-03-01.")
-@click.option("--until", metavar="WHEN", callback=_read_moment, help="Runs begun before.")
-@click.option("--crew", metavar="NAME", help="Runs of this crew, named as in `clearcrew runs`.")
+@selection_options
 @journal_option
 @json_option
 def cost(
-    *,
-    run: str | None,
-    other: str | None,
-    since: float | None,
-    until: float | None,
-    crew: str | None,
-    journal: Journal,
-    as_json: bool,
+    *, run: str | None, other: str | None, selection: RunSelection, journal: Journal, as_json: bool
 ) -> None:
-    """Show where calls, tokens, dollars and time went, in a run or a period."""
+    """Show where calls, tokens, dollars and time went, in one run or in many."""
     from clearcrew._analysis.cost import find_growth, measure_cost
 
-    is_period = (since, until, crew) != (None, None, None)
-    if is_period and (run, other) != (None, None):
-        raise SetupError("Give either a run, or a period with --since, --until and --crew.")
-    if is_period:
-        report = measure_cost(_period(journal, since, until, crew))
+    if selection.is_given and (run, other) != (None, None):
+        raise SetupError(f"Give either a run, or {SELECTION_OPTIONS} for many.")
+    if selection.by:
+        _print_groups(selection, journal, as_json)
+        return
+    if selection.is_given:
+        report = measure_cost(selection.runs(journal, oldest_first=True), all_ids=as_json)
     else:
         report = measure_cost([JournalReader(journal).find(run or "last")])
     if other is not None:
@@ -99,17 +87,34 @@ def cost(
     elif report.runs:
         print_rich(*_breakdown(report))
     else:
-        tell(f"No run in {journal.location} fits. `clearcrew runs` lists their names and times.")
+        tell_none_fits(journal)
 
 
-def _period(
-    journal: Journal, since: float | None, until: float | None, crew: str | None
-) -> Iterator[RunReader]:
-    start = -math.inf if since is None else since
-    end = math.inf if until is None else until
-    if start > end:
-        raise SetupError("--since is later than --until. For the week before last: --since 14d --until 7d")
-    return JournalReader(journal).runs(name=crew, since=start, until=end, oldest_first=True)
+def _print_groups(selection: RunSelection, journal: Journal, as_json: bool) -> None:
+    from clearcrew._analysis.cost import CostRow, zero_if_empty
+
+    groups = tally_groups(selection.runs(journal), selection.by, CostRow, CostRow.add_run)
+    for group in groups:
+        group.tally = zero_if_empty(group.tally)
+    # Dollars rank the groups only if none are missing.
+    is_priced = all(group.tally.unknown_price == group.tally.unknown_usage for group in groups)
+    groups = sort_groups(
+        groups, selection.by, lambda group: (group.tally.usd or 0) if is_priced else group.tally.tokens
+    )
+    if as_json:
+        print_json(groups_json(selection.by, groups, dataclasses.asdict))
+    elif groups:
+        numbers = ["runs", *_FIGURES]
+        rows = ([*key_cells(group), _count(group.runs), *_figures(group.tally)] for group in groups)
+        usage = sum(group.tally.unknown_usage for group in groups)
+        price = sum(group.tally.unknown_price for group in groups)
+        print_rich(
+            table([*selection.by, *numbers], rows, numbers=numbers),
+            *explain_groups(selection.by, groups),
+            *_unknown_lines(format_count(sum(group.runs for group in groups), "run"), usage, price),
+        )
+    else:
+        tell_none_fits(journal)
 
 
 def _breakdown(report: CostReport) -> Iterator[RenderableType]:
@@ -176,16 +181,19 @@ def _section(columns: list[str], rows: list[list[str]], numbers: list[str]) -> I
 
 
 def _unknowns(report: CostReport) -> Iterator[RenderableType]:
-    usage, price = report.total.unknown_usage, report.total.unknown_price
+    return _unknown_lines(_subject(report), report.total.unknown_usage, report.total.unknown_price)
+
+
+def _unknown_lines(subject: str, usage: int, price: int) -> Iterator[RenderableType]:
     if usage:
-        yield text(f"{_subject(report)}: {format_count(usage, 'call')} reported no usage.", "yellow")
+        yield text(f"{subject}: {format_count(usage, 'call')} reported no usage.", "yellow")
     if price > usage:
         unpriced = format_count(price - usage, "call")
-        yield text(f"{_subject(report)}: {unpriced} had no price. Give one with LLM(price=).", "yellow")
+        yield text(f"{subject}: {unpriced} had no price. Give one with LLM(price=).", "yellow")
 
 
 def _subject(report: CostReport) -> str:
-    return report.runs[0] if len(report.runs) == 1 else format_count(len(report.runs), "run")
+    return report.runs[0] if report.run_count == 1 else format_count(report.run_count, "run")
 
 
 def _headline(report: CostReport) -> str:
@@ -197,16 +205,11 @@ def _headline(report: CostReport) -> str:
 def _figures(row: CostRow) -> list[str]:
     return [
         _count(row.calls),
-        _mark_partial(_count(row.input_tokens), row.unknown_usage),
-        _mark_partial(_count(row.output_tokens), row.unknown_usage),
-        _mark_partial(dollars(row.usd) or _UNKNOWN, row.unknown_price),
+        mark_partial(number(row.input_tokens), row.unknown_usage) or _UNKNOWN,
+        mark_partial(number(row.output_tokens), row.unknown_usage) or _UNKNOWN,
+        mark_partial(dollars(row.usd), row.unknown_price) or _UNKNOWN,
         format_duration(row.ms),
     ]
-
-
-def _mark_partial(figure: str, calls_left_out: int) -> str:
-    """A + marks a sum that leaves out calls whose figure is unknown."""
-    return f"{figure}+" if calls_left_out and figure != _UNKNOWN else figure
 
 
 def _name(name: str | None) -> str:

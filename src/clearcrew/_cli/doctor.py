@@ -3,37 +3,43 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import sys
-import time
-from collections.abc import Iterator
-from datetime import timedelta
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
 
+from clearcrew._analysis.groups import RunGroup, sort_groups, tally_groups
 from clearcrew._cli.common import (
     journal_option,
     json_option,
     print_json,
     print_rich,
-    read_age,
     status_text,
     text,
 )
+from clearcrew._cli.selection import (
+    SELECTION_OPTIONS,
+    RunSelection,
+    explain_groups,
+    groups_json,
+    key_cells,
+    selection_options,
+)
 from clearcrew._json import Json
 from clearcrew._text import clip, format_count
-from clearcrew.journal import Journal, JournalReader
+from clearcrew.journal import Journal, JournalReader, RunReader
 
 if TYPE_CHECKING:
     from rich.text import Text
 
     from clearcrew._analysis.doctor import ChainLink, Diagnosis
-    from clearcrew._analysis.patterns import CrewFinding, PatternReport
+    from clearcrew._analysis.patterns import CrewFinding, PatternFinder, PatternReport
     from clearcrew._findings import Finding
 
 _RUNS = 100
 _MOST_FINDINGS = 20
+_NONE_FITS = "No run fits. `clearcrew runs` lists them."
 _OUTCOMES = {
     "passed up": "It was passed up, and ended the run.",
     "absorbed": "It was absorbed: the work went on over it.",
@@ -42,26 +48,23 @@ _OUTCOMES = {
 
 @click.command()
 @click.argument("run", required=False)
-@click.option("--runs", type=click.IntRange(1, 10**9), metavar="N", help="Look over the latest N runs.")
 @click.option(
-    "--since", metavar="AGE", callback=read_age, help="Look over the runs of the last 12h, 7d or 8w."
+    "--runs",
+    type=click.IntRange(1, 10**9),
+    metavar="N",
+    help=f"Look over the latest N runs that fit. Default: {_RUNS}, or all with a period or --by.",
 )
-@click.option("--crew", metavar="NAME", help=f"Look over this crew's runs: by default, its latest {_RUNS}.")
+@selection_options
 @journal_option
 @json_option
 def doctor(
-    run: str | None,
-    runs: int | None,
-    since: timedelta | None,
-    crew: str | None,
-    journal: Journal,
-    as_json: bool,
+    run: str | None, runs: int | None, selection: RunSelection, journal: Journal, as_json: bool
 ) -> None:
     """Say what broke first in a run, or what keeps breaking in many."""
     from clearcrew._analysis.doctor import diagnose
     from clearcrew._analysis.patterns import find_patterns
 
-    if runs is None and since is None and crew is None:
+    if runs is None and not selection.is_given:
         diagnosis = diagnose(JournalReader(journal).find(run or "last"))
         if as_json:
             print_json(dataclasses.asdict(diagnosis))
@@ -69,17 +72,39 @@ def doctor(
             print_rich(*_diagnosis_lines(diagnosis))
         return
     if run:
-        raise click.UsageError("Give either one RUN, or --runs, --since and --crew for many.")
-    earliest, limit = -math.inf, runs or _RUNS
-    if since is not None:
-        earliest, limit = time.time() - since.total_seconds(), runs or sys.maxsize
-    report = find_patterns(JournalReader(journal).runs(name=crew, since=earliest, limit=limit))
-    if as_json:
-        recurring = list(map(_pattern_json, report.recurring))
-        could_be_code = list(map(_pattern_json, report.could_be_code))
-        print_json({"runs": report.runs, "recurring": recurring, "could_be_code": could_be_code})
+        raise click.UsageError(f"Give either one RUN, or --runs, {SELECTION_OPTIONS} for many.")
+    limit = runs or (sys.maxsize if selection.has_period or selection.by else _RUNS)
+    records = selection.runs(journal, limit=limit)
+    if selection.by:
+        _print_groups(records, selection.by, as_json)
+    elif as_json:
+        print_json(_report_json(find_patterns(records)))
     else:
-        print_rich(*_pattern_lines(report))
+        print_rich(*_report_lines(find_patterns(records, all_ids=False)))
+
+
+def _print_groups(records: Iterator[RunReader], levels: Sequence[str], as_json: bool) -> None:
+    from clearcrew._analysis.patterns import PatternFinder
+
+    groups = tally_groups(records, levels, lambda: PatternFinder(all_ids=as_json), PatternFinder.add_run)
+    groups = sort_groups(groups, levels, lambda group: group.statuses["failed"] + group.statuses["degraded"])
+    if as_json:
+        print_json(groups_json(levels, groups, lambda finder: _report_json(finder.report())))
+    elif groups:
+        lines = [line for group in groups for line in _group_lines(levels, group)]
+        print_rich(*lines[1:], *explain_groups(levels, groups))
+    else:
+        print_rich(text(_NONE_FITS))
+
+
+def _group_lines(levels: Sequence[str], group: RunGroup[PatternFinder]) -> Iterator[Text]:
+    title = ", ".join(f"{level} {cell.plain}" for level, cell in zip(levels, key_cells(group), strict=True))
+    counts = ", ".join(f"{count:,} {status}" for status, count in group.statuses.most_common())
+    patterns = list(_pattern_lines(group.tally.report()))
+    yield text("")
+    summary = f"  {format_count(group.runs, 'run')}: {counts}.{'' if patterns else ' Nothing recurs.'}"
+    yield text("") + text(f"━━ {title}", "bold") + summary
+    yield from patterns
 
 
 def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[Text]:
@@ -119,19 +144,30 @@ def _link_name(link: ChainLink) -> str:
     return name if link.kind == "merge" else f"{link.kind} {name}"
 
 
+def _report_json(report: PatternReport) -> dict[str, Json]:
+    recurring = list(map(_pattern_json, report.recurring))
+    could_be_code = list(map(_pattern_json, report.could_be_code))
+    return {"runs": report.runs, "recurring": recurring, "could_be_code": could_be_code}
+
+
 def _pattern_json(pattern: CrewFinding) -> dict[str, Json]:
     fields = dataclasses.asdict(pattern)
     return {"crew": fields.pop("crew"), **fields.pop("finding"), **fields}
 
 
+def _report_lines(report: PatternReport) -> Iterator[Text]:
+    if not report.runs:
+        yield text(_NONE_FITS)
+        return
+    patterns = list(_pattern_lines(report))
+    yield text(f"Looked over {format_count(report.runs, 'run')}.{'' if patterns else ' Nothing recurs.'}")
+    yield from patterns
+
+
 def _pattern_lines(report: PatternReport) -> Iterator[Text]:
     from clearcrew._analysis.patterns import RecurringFinding
 
-    if not report.runs:
-        yield text("No run fits. `clearcrew runs` lists them.")
-        return
     patterns = [*report.recurring, *report.could_be_code]
-    yield text(f"Looked over {format_count(report.runs, 'run')}.{'' if patterns else ' Nothing recurs.'}")
     for crew in dict.fromkeys(pattern.crew for pattern in patterns):
         yield text(f"\n{crew}", "bold")
         for pattern in (pattern for pattern in patterns if pattern.crew == crew):

@@ -154,6 +154,12 @@ class CrewOutput(_Output):
     # Where the run is recorded, for a notebook to draw its tree.
     _journal: str | None = field(default=None, repr=False, compare=False, metadata=NOT_RECORDED)
 
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        """How IPython and Jupyter display it."""
+        from clearcrew._display.notebook import display_result  # it loads rich
+
+        return display_result(self.raw, self.status, self.findings, self.run_id, self._journal)
+
 
 @dataclass(kw_only=True)
 class AgentOutput(CrewOutput, Generic[T]):

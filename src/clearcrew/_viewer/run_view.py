@@ -12,7 +12,7 @@ from clearcrew._analysis.cost import measure_cost
 from clearcrew._analysis.doctor import Diagnosis, diagnose
 from clearcrew._analysis.follow import follow_text
 from clearcrew._analysis.graph import DataFlowGraph
-from clearcrew._analysis.tree import SpanNode, build_tree
+from clearcrew._display.tree import SpanNode, build_tree
 from clearcrew._forks import cached_property
 from clearcrew._json import Json
 from clearcrew._text import clip

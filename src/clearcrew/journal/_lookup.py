@@ -6,19 +6,20 @@ import itertools
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from clearcrew._text import format_list
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import HasStore
-from clearcrew.journal._labels import NO_LABELS, Labels
+from clearcrew.journal._labels import NO_LABELS, Labels, label_keys, label_keys_of
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._search import search_runs
 
 _GENERATED_ID = re.compile(r"(?!\d+$)[0-9a-f]{16}")  # sixteen digits are more likely an order's number
 _SHORTEST_PREFIX = 4
+_PAGE = 200  # runs
 
 
 class JournalReader:
@@ -75,6 +76,7 @@ class JournalReader:
         status: str | None = None,
         origin: str | None = "live",
         labels: Labels = NO_LABELS,
+        label_groups: Sequence[Collection[str]] = (),
         text: str | None = None,
         since: float = -math.inf,
         until: float = math.inf,
@@ -82,13 +84,15 @@ class JournalReader:
         limit: int = sys.maxsize,
         oldest_first: bool = False,
     ) -> Iterator[RunReader]:
-        """The runs that pass every filter, one at a time so that only one run's rows are held.
+        """The runs that pass every filter, up to `limit` of them. Only a page of them is held at a time.
 
-        `text` is looked for in ids, names, inputs and answers. The status "crashed" selects every run that is
-        stored as running: tell them apart by `RunReader.status`. An `origin` of None allows any.
+        A run must have every value in `labels`, and one label key of each of `label_groups`. Those are compared with
+        its real labels, even if the stored ones are redacted. `text` is looked for in ids, names, inputs and
+        answers. An `origin` of None allows any.
         """
-        conditions = ["started >= ? AND started < ? AND run < ?"]
-        values: list[Any] = [since, until, before_key]
+        self.check_exists()
+        conditions = ["started >= ? AND started < ?"]
+        values: list[Any] = [since, until]
         for column, value in (("name", name), ("origin", origin), ("session", labels.session)):
             if value is not None:
                 conditions.append(f"{column} = ?")
@@ -96,12 +100,39 @@ class JournalReader:
         if status:
             conditions.append("status = ?")
             values.append("running" if status == "crashed" else status)
-        where, order = " AND ".join(conditions), "ASC" if oldest_first else "DESC"
-        if not text:
-            return self._select(f"WHERE {where} ORDER BY run {order} LIMIT ?", *values, limit)
-        self.check_exists()
-        keys = itertools.islice(search_runs(self._store, text, where, values, order), limit)
-        return (record for key in keys for record in self._select("WHERE run = ?", key))
+        groups = [*label_groups, *([key] for key in label_keys(None, labels.metadata))]
+        is_stored_as_running = status in ("running", "crashed")
+        size = _PAGE if groups or text or is_stored_as_running else min(max(limit, 1), _PAGE)
+        rows = self._page_through(
+            " AND ".join(conditions), values, before_key, size, oldest_first=oldest_first
+        )
+        if groups:
+            rows = (row for row in rows if _has_one_of_each(row, groups))
+        if text:
+            rows = search_runs(self._store, text, rows)
+        records = (RunReader(self._store, row) for row in rows)
+        if is_stored_as_running:
+            records = (record for record in records if record.status == status)
+        return itertools.islice(records, min(limit, sys.maxsize))
+
+    def _page_through(
+        self, where: str, values: list[Any], before_key: int, size: int, *, oldest_first: bool
+    ) -> Iterator[RunRow]:
+        low, high = -1, before_key
+        if oldest_first:  # or the reading would never end in a journal that grows faster than it is read
+            [(latest,)] = self._store.query("SELECT coalesce(max(run), 0) FROM _runs")
+            high = min(high, latest + 1)
+        order = "ASC" if oldest_first else "DESC"
+        clauses = f"WHERE run > ? AND run < ? AND {where} ORDER BY run {order} LIMIT ?"
+        while True:
+            page = self._store.select(RunRow, clauses, low, high, *values, size)
+            yield from page
+            if len(page) < size:
+                return
+            if oldest_first:
+                low = page[-1].run
+            else:
+                high = page[-1].run
 
     def latest_with_task(self, name: str, task: str) -> RunReader | None:
         """A crew's latest live run that reached a task, named or given by span id, or else its latest run."""
@@ -126,6 +157,11 @@ class JournalReader:
                 f"There is no journal at {self._store.location}. Run a crew from this folder first, "
                 "or name its journal with --journal or CLEARCREW_JOURNAL."
             )
+
+
+def _has_one_of_each(row: RunRow, groups: Sequence[Collection[str]]) -> bool:
+    keys = set(label_keys_of(row))
+    return not any(keys.isdisjoint(group) for group in groups)
 
 
 def _may_shorten(row: RunRow, prefix: str) -> bool:

@@ -9,7 +9,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from clearcrew import __version__
-from clearcrew._analysis.cost import UsageSum
+from clearcrew._display.usage import UsageSum
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
 from clearcrew._runtime.events import SpanContent

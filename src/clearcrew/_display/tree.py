@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from clearcrew._analysis.cost import sum_usage
+from clearcrew._display.usage import sum_usage
 from clearcrew._findings import Finding
 from clearcrew.journal import RunReader, RunStatus, SpanKind, SpanRow
 

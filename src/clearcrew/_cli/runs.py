@@ -1,0 +1,148 @@
+"""The command that lists runs, or counts them in groups."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from clearcrew._analysis.groups import RunGroup, sort_groups, tally_groups
+from clearcrew._cli.common import (
+    dollars,
+    journal_option,
+    json_option,
+    mark_partial,
+    number,
+    print_json,
+    print_rich,
+    status_text,
+    table,
+    tell,
+)
+from clearcrew._cli.selection import (
+    RunSelection,
+    explain_groups,
+    groups_json,
+    key_cells,
+    selection_options,
+    tell_none_fits,
+)
+from clearcrew._display.usage import UsageSum, add_known
+from clearcrew._json import Json, to_text
+from clearcrew._text import clip, format_duration
+from clearcrew.journal import Journal, JournalReader, RunReader, RunStatus, RunSummary
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+_STATUSES: list[RunStatus] = [
+    "ok",
+    "degraded",
+    "failed",
+    "paused",
+    "queued",
+    "running",
+    "cancelled",
+    "interrupted",
+    "crashed",
+]
+_LISTED = 20
+
+
+@click.command()
+@click.option(
+    "-n", "--limit", type=click.IntRange(1), help=f"How many. Default: {_LISTED}, or all with --by."
+)
+@click.option("--status", type=click.Choice(_STATUSES), help="Only runs with this status.")
+@click.option(
+    "--origin", type=click.Choice(["live", "eval"]), default="live", help="eval lists evaluations' runs."
+)
+@selection_options
+@journal_option
+@json_option
+def runs(
+    limit: int | None,
+    status: str | None,
+    origin: str,
+    selection: RunSelection,
+    journal: Journal,
+    as_json: bool,
+) -> None:
+    """List the latest runs, or count them in groups."""
+    records: Iterable[RunReader] = ()
+    if JournalReader(journal).exists():
+        limit = limit or (sys.maxsize if selection.by else _LISTED)
+        records = selection.runs(journal, status=status, origin=origin, limit=limit)
+    if selection.by:
+        groups = tally_groups(records, selection.by, UsageSum, UsageSum.add_run)
+        groups = sort_groups(groups, selection.by, lambda group: group.runs)
+        if as_json:
+            print_json(groups_json(selection.by, groups, _usage_json))
+        elif groups:
+            print_rich(_group_table(selection.by, groups), *explain_groups(selection.by, groups))
+        else:
+            tell_none_fits(journal)
+        return
+    found = [record.summary() for record in records]
+    if as_json:
+        print_json(list(map(dataclasses.asdict, found)))
+    elif found:
+        print_rich(_run_table(found))
+    elif selection.is_given:
+        tell_none_fits(journal)
+    else:
+        kind = f"{status} runs" if status else "runs"
+        tell(f"No {kind} in {journal.location}. Start one: clearcrew run TARGET")
+
+
+def _run_table(found: Sequence[RunSummary]) -> Table:
+    """Session and metadata have a column only if some run has them."""
+    numbers = ["time", "calls", "tokens", "cost", "findings"]
+    labels = {
+        "session": [clip(run.session or "", 40) for run in found],
+        "metadata": [_metadata_text(run.metadata) for run in found],
+    }
+    labels = {name: cells for name, cells in labels.items() if any(cells)}
+    rows = ([*_run_cells(run), *more] for run, *more in zip(found, *labels.values(), strict=True))
+    return table(["run", "name", "status", "started", *numbers, *labels], rows, numbers=numbers)
+
+
+def _metadata_text(metadata: dict[str, Json]) -> str:
+    return clip(" ".join(f"{name}={to_text(value)}" for name, value in metadata.items()), 40)
+
+
+def _run_cells(run: RunSummary) -> list[object]:
+    started = datetime.fromisoformat(run.started_at).astimezone().strftime("%b %d %H:%M")
+    tokens = add_known(run.input_tokens, run.output_tokens)
+    figures = format_duration(run.ms), run.calls, number(tokens), dollars(run.usd), run.findings or ""
+    return [run.run_id, clip(run.name, 30), status_text(run.status), started, *figures]
+
+
+def _group_table(levels: Sequence[str], groups: Sequence[RunGroup[UsageSum]]) -> Table:
+    statuses = [status for status in _STATUSES if any(group.statuses[status] for group in groups)]
+    numbers = ["runs", *statuses, "calls", "tokens", "cost"]
+    rows = (
+        [
+            *key_cells(group),
+            number(group.runs),
+            *(number(group.statuses[status] or None) for status in statuses),
+            *_usage_cells(group.tally),
+        ]
+        for group in groups
+    )
+    return table([*levels, *numbers], rows, numbers=numbers)
+
+
+def _usage_cells(usage: UsageSum) -> Iterator[str]:
+    yield number(usage.calls)
+    yield mark_partial(number(add_known(usage.input_tokens, usage.output_tokens)), usage.unknown_usage)
+    yield mark_partial(dollars(usage.usd), usage.unknown_price)
+
+
+def _usage_json(usage: UsageSum) -> dict[str, Json]:
+    names = "calls", "input_tokens", "output_tokens", "usd", "unknown_usage", "unknown_price"
+    return {name: getattr(usage, name) for name in names}

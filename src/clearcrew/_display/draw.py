@@ -1,0 +1,90 @@
+"""A run's tree as `clearcrew show` prints it."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from rich.tree import Tree
+
+from clearcrew._display.styles import dollars, status_text, text
+from clearcrew._display.tree import SpanNode
+from clearcrew._findings import Finding
+from clearcrew._text import clip, format_count, format_duration
+
+_MOST_SIBLINGS = 40
+
+
+def draw_tree(root: SpanNode, run_id: str, *, everything: bool = False) -> Tree:
+    """Unless `everything` is asked for, a long list of spans that went well is cut short."""
+    drawn = Tree(_label(root, clip(f"{root.name}  {run_id}")), guide_style="dim")
+    _draw_children(root, drawn, everything)
+    return drawn
+
+
+def _draw_children(node: SpanNode, drawn: Tree, everything: bool) -> None:
+    children = [child for child in node.children if child.kind != "code" or not _is_uneventful(child)]
+    hidden = 0
+    for position, child in enumerate(children):
+        if not everything and _MOST_SIBLINGS <= position < len(children) - 1 and _is_uneventful(child):
+            hidden += 1
+        else:
+            _draw_children(child, drawn.add(_label(child, clip(_title(child)))), everything)
+    if hidden:
+        drawn.add(text(f"and {hidden:,} more that went well (--all shows them)", "dim"))
+
+
+def _is_uneventful(node: SpanNode) -> bool:
+    if node.status != "ok" or node.findings or len(node.attempts) > 1:
+        return False
+    if node.kind == "code" and node.calls:
+        return False
+    return all(map(_is_uneventful, node.children))
+
+
+def _label(node: SpanNode, title: str) -> Text:
+    # The empty text comes first so that the title's style does not spread to the rest.
+    label = text("") + text(title, "dim" if node.kind == "call" else "bold") + "  "
+    if node.status != "ok" or node.kind == "run":
+        label += status_text(node.status) + "  "
+    label += text(node.reason if node.status == "skipped" else _figures(node), "dim")
+    if node.reason and node.status not in ("skipped", "failed"):
+        label += text(f"\n{clip(node.reason, 400)}", "italic")
+    for attempt in node.attempts:
+        if attempt.repairs or len(node.attempts) > 1:
+            note = attempt.repairs or attempt.error or attempt.status
+            label += text(f"\nattempt {attempt.attempt}: {clip(note)}", "yellow")
+    for finding in node.findings:
+        label += text("\n") + finding_text(finding)
+    return label
+
+
+def finding_text(finding: Finding) -> Text:
+    return text(f"! {finding.layer}/{finding.code}: {clip(finding.message, 400)}", "red")
+
+
+def _title(node: SpanNode) -> str:
+    if node.kind == "decision":
+        return f"{node.agent or 'router'}: {node.name}"
+    if node.kind == "task":
+        return f"task {node.name} ({node.agent})" if node.agent else f"task {node.name}"
+    if node.kind == "call":
+        return f"call {node.call}  {node.name}"
+    if node.kind == "tool":
+        return f"tool {node.name} {clip(node.arguments or '', 80)}"
+    if node.kind == "delegation":
+        return f"delegation to {node.name} (depth {node.depth})"
+    return node.name if node.name.startswith(node.kind) else f"{node.kind} {node.name}"
+
+
+def _figures(node: SpanNode) -> str:
+    if node.kind != "run" and [child.calls for child in node.children] == [1]:
+        return format_duration(node.ms)  # the line below has the rest
+    figures = []
+    if node.calls and node.kind != "call":
+        figures.append(format_count(node.calls, "call"))
+    if node.input_tokens is not None:
+        figures.append(f"{node.input_tokens:,} in, {node.output_tokens:,} out")
+    if node.usd:
+        figures.append(dollars(node.usd))
+    if node.ms is not None:
+        figures.append(format_duration(node.ms))
+    return " · ".join(figures)
