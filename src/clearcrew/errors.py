@@ -92,4 +92,8 @@ class RunPaused(_RunStopped):
         findings: What has gone wrong in the run, as `Finding`s.
         outputs: The `TaskOutput` of each task that did finish. From `kickoff_for_each`, the `CrewOutput`
             of each item that did.
+        question: What an agent has asked the user through `AskUser`, to be shown to that user. Several questions
+            are joined by blank lines. None if the run waits only for an approval, or for an effect in doubt.
     """
+
+    question: str | None = None

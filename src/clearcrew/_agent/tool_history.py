@@ -40,8 +40,8 @@ class CallHistory:
         tool, key = self._tool, arguments.key
         self.refuse_if_in_doubt(arguments)
         # An idempotent tool too: each call has an idempotency key of its own.
-        if self._turns.get(key) == turn and not (tool.read_only or tool.allow_repeats):
-            raise duplicate_call(self._name, REPEAT_FIX, is_harmless=tool.idempotent)
+        if self._turns.get(key) == turn and (tool._asks_user or not (tool.read_only or tool.allow_repeats)):
+            raise duplicate_call(self._name, REPEAT_FIX, is_harmless=tool.idempotent or tool._asks_user)
         if self._results.get(key, ("", 0))[1] >= _MAX_SAME_RESULTS:
             call = f"{self._name}({clip(arguments.text, 100)})"
             fix = "Make the tool's result say what to do next, or say in the task when to stop."

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import copy
 import dataclasses
-import itertools
 import json
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -16,6 +15,7 @@ from pydantic import BaseModel
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import library
 from clearcrew._agent.required_tools import note_tool
+from clearcrew._agent.tool_approvals import ToolApprovals, step_request
 from clearcrew._agent.tool_arguments import CallArguments, fold, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_history import REPEAT_FIX, TIMEOUT_FIX, CallHistory, CutResults
@@ -23,7 +23,6 @@ from clearcrew._agent.tool_results import execute_tool
 from clearcrew._exceptions import error_text
 from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import HIDDEN
-from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.hooks import (
     HOOKS,
     ToolCallHookContext,
@@ -34,17 +33,16 @@ from clearcrew._runtime.hooks import (
 from clearcrew._runtime.own_effects import OwnEffect
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.stand_ins import recalled_stand_in
-from clearcrew._runtime.step import request_approval, run_effect
+from clearcrew._runtime.step import run_effect
 from clearcrew._runtime.trial import allows
 from clearcrew._runtime.user_code import validate_once
 from clearcrew._runtime.user_errors import format_exception
-from clearcrew._text import clip, digest, shorten
+from clearcrew._text import digest, shorten
 from clearcrew._types import Part, StepResult
 from clearcrew._values import decode, inspect_model, to_plain
 from clearcrew.errors import ClearCrewError
 from clearcrew.journal import LIBRARY
 from clearcrew.tools._base import BaseTool
-from clearcrew.tools._coerce import input_schema
 
 _LONG_ARGUMENTS = 200  # characters
 _EMPTY_RESULTS = {"", "null", "[]", "{}"}
@@ -71,6 +69,7 @@ class UserToolHandler(ToolHandler):
             self.own_words = "" if self.spec == declared else dumps(self.spec)
         self._model, self._returns = tool._arguments(), tool._returns()
         self._has_validators = bool(self._model and inspect_model(self._model).has_user_code)
+        self._approvals = ToolApprovals(tool)
         self._uses = 0
         self._empty_call: Scope | None = None  # the latest call, if it returned nothing
         self._keys: dict[Hashable, Hashable] = {}  # by the arguments before validation
@@ -139,12 +138,15 @@ class UserToolHandler(ToolHandler):
         arguments = await self._validate(invocation, invocation.arguments(), "arguments", strict=is_new)
         if is_new:
             self._history.admit(arguments, invocation.turn)
-            self._refuse_if_done(invocation, arguments)
+        needs_approval = await self._approvals.is_needed(invocation, arguments)
+        if is_new:
+            if not needs_approval:  # else the person is told of the repeat, and decides
+                self._refuse_if_done(invocation, arguments)
             self._refuse_if_used_up()
             _refuse_stand_ins(scope, arguments)
         self._history.begin(arguments, invocation.turn)
         self._uses += 1
-        return PreparedCall(partial(self._run, invocation, arguments), arguments.in_full)
+        return PreparedCall(partial(self._run, invocation, arguments, needs_approval), arguments.in_full)
 
     async def _validate(
         self, invocation: ToolInvocation, given: dict[str, Json], step: str, *, strict: bool
@@ -176,7 +178,7 @@ class UserToolHandler(ToolHandler):
 
     def _refuse_if_done(self, invocation: ToolInvocation, arguments: CallArguments) -> None:
         tool = self.tool
-        if tool._side_effect != "once" or tool.approve or tool.allow_repeats:
+        if tool._side_effect != "once" or tool.allow_repeats:
             return
         if (done := self._done_before(invocation, arguments)) and done.result:
             note_tool(invocation.scope, self.name)
@@ -196,11 +198,12 @@ class UserToolHandler(ToolHandler):
 
     # Running a call
 
-    async def _run(self, invocation: ToolInvocation, asked: CallArguments) -> ToolOutcome:
+    async def _run(
+        self, invocation: ToolInvocation, asked: CallArguments, needs_approval: bool
+    ) -> ToolOutcome:
         arguments, written, preface = asked, invocation.call.arguments, ""
         is_withheld = not (self.tool.read_only or allows(invocation.scope.run.overrides.trial, self.name))
-        was_asked = invocation.scope.has_recorded(f"{invocation.key}/approval")  # the question stands
-        if (self.tool.approve or was_asked) and not is_withheld:
+        if needs_approval and not is_withheld:
             approved = await self._get_approval(invocation, asked)
             if isinstance(approved, ToolOutcome):
                 note_tool(invocation.scope, self.name, is_denied=True)
@@ -208,10 +211,12 @@ class UserToolHandler(ToolHandler):
             arguments, written = approved
             if arguments is not asked:
                 preface = prompts.EDITED.format(arguments=written)
+        if self.tool._asks_user:
+            return await self._ask_user(invocation, asked, arguments, preface)
         step = invocation.scope.child(invocation.key, "tool", self.name)
         step.span.reason = invocation.remark
         call = self.tool._bind(self.tool._keywords(arguments.given, arguments.validated))
-        request = _step_request(invocation.scope, invocation.key, _text_to_store(arguments, written), written)
+        request = step_request(invocation.scope, invocation.key, _text_to_store(arguments, written), written)
         task = step.definitions.get("task") if self.tool.result_as_answer else None
         answer_type = getattr(task, "_output_type", None)
         execute = partial(execute_tool, self.tool, call, self._returns, answer_type)
@@ -231,6 +236,23 @@ class UserToolHandler(ToolHandler):
             outcome = outcome._replace(typed=decode(result.data["typed"], inspect_model(answer_type).classes))
         remember = partial(self._remember, step, asked.key, arguments.key, result)
         images = result.data.get("images", ())
+        return outcome._replace(scope=step, remember=remember, arguments=arguments.text, images=images)
+
+    async def _ask_user(
+        self, invocation: ToolInvocation, asked: CallArguments, arguments: CallArguments, preface: str
+    ) -> ToolOutcome:
+        step = invocation.scope.child(invocation.key, "approval", self.name)
+        answer = await self._approvals.ask_user(step, arguments.given["question"].strip())
+        if isinstance(answer, ToolOutcome):
+            note_tool(invocation.scope, self.name, is_denied=not step.run.overrides.trial)
+            return answer._replace(
+                remember=partial(self._history.end, asked.key, arguments.key, StepResult("", {}))
+            )
+        note_tool(invocation.scope, self.name)
+        result = StepResult(answer, {"long": True})
+        outcome = self._show(step, answer, preface, is_answer=self.tool.result_as_answer)
+        remember = partial(self._remember, step, asked.key, arguments.key, result)
+        images = (step.data or {}).get("images", ())
         return outcome._replace(scope=step, remember=remember, arguments=arguments.text, images=images)
 
     async def _read_result(
@@ -261,8 +283,12 @@ class UserToolHandler(ToolHandler):
             fix = "Make the tool return what it declares, or raise."
             step.add_finding("tool-result", data["undeclared"], fix, degrades=False)
         await run_checks(step, arguments.text, text)
-        if self.tool.result_as_answer and "partial" not in data:
-            return ToolOutcome(text, is_answer=True, is_spare="spare" in data, is_verbatim=True)
+        is_answer = self.tool.result_as_answer and "partial" not in data
+        return self._show(step, text, preface, is_answer=is_answer)._replace(is_spare="spare" in data)
+
+    def _show(self, step: Scope, text: str, preface: str, *, is_answer: bool) -> ToolOutcome:
+        if is_answer:
+            return ToolOutcome(text, is_answer=True, is_verbatim=True)
         told = preface + (self._truncate(text, step) if text.strip() else prompts.NO_RESULT)
         return ToolOutcome(told, is_verbatim=told == text, parts=self._cut_parts(text, told))
 
@@ -276,7 +302,8 @@ class UserToolHandler(ToolHandler):
                 self._misses.append(step)
         else:
             self._misses = [missed for missed in self._misses if missed.open_findings]
-            is_empty = text.strip() in _EMPTY_RESULTS and self._returns is not type(None)
+            may_be_empty = self._returns is type(None) or self.tool._asks_user
+            is_empty = text.strip() in _EMPTY_RESULTS and not may_be_empty
             self._empty_call = step if is_empty else None
             if not self.tool.result_as_answer:
                 self._note_shown(step, result)
@@ -294,40 +321,18 @@ class UserToolHandler(ToolHandler):
     async def _get_approval(
         self, invocation: ToolInvocation, arguments: CallArguments
     ) -> tuple[CallArguments, str] | ToolOutcome:
-        """The arguments that a person has agreed to, and their text as it was written. Or else the denial."""
-        scope, written = invocation.scope, invocation.call.arguments
-        question = first_question = self._question(invocation, arguments)
-        schema = input_schema(self._model) if self._model else self.spec.parameters
-        for number in itertools.count(1):
-            key = f"{invocation.key}/approval" + (f":{number}" if number > 1 else "")
-            request = _step_request(scope, key, dumps(arguments.in_full()), written)
-            answer = await request_approval(
-                scope, key, "call", question, request.text, request.identity, schema
-            )
-            if answer.decision == "deny":
-                return ToolOutcome(prompts.DENIED.format(reason=answer.value or "").strip(), scope=scope)
-            if answer.decision == "approve":
-                break
-            was_asked_again = scope.has_recorded(f"{invocation.key}/approval:{number + 1}")
-            has_begun = scope.has_recorded(invocation.key) and not was_asked_again
-            try:
-                arguments = await self._validate(
-                    invocation, answer.value, f"edit:{number}", strict=not has_begun
-                )
-                if not has_begun:
-                    self._history.refuse_if_in_doubt(arguments)
-            except ToolRefused as refusal:
-                if refusal.code == "tool-arguments" and not has_begun:  # the slip is not the model's to mend
-                    question = f"The edit was not used. {clip(refusal.problem)}. {first_question}"
-                    continue
-                self._uses -= 1  # a resumed run takes the refusal from the record, and counts no use
-                raise
-            question, written = first_question, dumps(answer.value)
-            if _is_edit_final(invocation, key, number) or not (
-                self._has_validators and _was_changed(arguments)
-            ):
-                break
-        return arguments, written
+        async def read_edit(value: Json, number: int, has_begun: bool) -> CallArguments:
+            edited = await self._validate(invocation, value, f"edit:{number}", strict=not has_begun)
+            if not has_begun:
+                self._history.refuse_if_in_doubt(edited)
+            return edited
+
+        question = self._question(invocation, arguments)
+        try:
+            return await self._approvals.get(invocation, arguments, question, read_edit)
+        except ToolRefused:
+            self._uses -= 1  # a resumed run takes the refusal from the record, and counts no use
+            raise
 
     def _question(self, invocation: ToolInvocation, arguments: CallArguments) -> str:
         scope = invocation.scope
@@ -365,23 +370,6 @@ def _validate_as(model: type[BaseModel], text: str) -> BaseModel:
         raise ValueError(f"Checking the arguments raised {format_exception(error)}") from None
 
 
-def _is_edit_final(invocation: ToolInvocation, key: str, number: int) -> bool:
-    """Whether the record shows that the edit under `key` needs no second look."""
-    scope = invocation.scope
-    recorded = scope.recorded_result(key)
-    if recorded and recorded.data == {"shown": "as written"}:  # so the edit was meant for the validators
-        return True
-    return scope.has_recorded(invocation.key) and not scope.has_recorded(
-        f"{invocation.key}/approval:{number + 1}"
-    )
-
-
-def _was_changed(edited: CallArguments) -> bool:
-    """Whether the tool would not get what a person typed, so that the person must see the call again."""
-    in_full = edited.in_full()
-    return any(in_full.get(name) != value for name, value in edited.given.items())
-
-
 def _text_to_store(arguments: CallArguments, written: str) -> str:
     """Long arguments keep the model's spacing if nothing else differs, since the journal has that text already."""
     if len(written) > _LONG_ARGUMENTS and parse_if_json(written) == json.loads(arguments.text):
@@ -398,13 +386,6 @@ def _refuse_stand_ins(scope: Scope, arguments: CallArguments) -> None:
     if stand_in := recalled_stand_in(scope.run, arguments.text):
         fix = "Pass the real value as an input, or have the tool look it up."
         raise ToolRefused("tool-unavailable", prompts.STAND_IN.format(stand_in=stand_in), fix)
-
-
-def _step_request(scope: Scope, key: str, text: str, written: str) -> StepRequest:
-    """A record may know a call by the text that the model wrote, and not by its validated arguments."""
-    if not scope.has_recorded(key):
-        return StepRequest(text)
-    return StepRequest(text, identity={"arguments": digest(text), "written": digest(written)})
 
 
 def _is_described_by_library(kind: type[BaseTool]) -> bool:

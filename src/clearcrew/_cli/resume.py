@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
-from clearcrew._cli.run import run_and_report, running_options
+from clearcrew._cli.run import label_options, run_and_report, running_options
+from clearcrew._decisions import os_user
+from clearcrew._json import dumps
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal import (
     Journal,
@@ -37,6 +39,7 @@ _FLAGS = {
     "deny": "--deny WHY",
     "happened": "--happened RESULT",
     "retry": "--retry",
+    "answer": "--answer TEXT",
 }
 
 
@@ -166,12 +169,20 @@ def _load_target(record: RunReader, target: str | None) -> LoadedTarget:
 @click.option("--deny", metavar="WHY", is_flag=False, flag_value="", help="Refuse. The agent is told why.")
 @click.option("--happened", metavar="RESULT", help="The call in doubt took effect, with this result.")
 @click.option("--retry", is_flag=True, help="The call in doubt did not take effect: run it again.")
+@click.option("--answer", metavar="TEXT", help="The user's answer to an agent's question.")
+@click.option("--by", metavar="NAME", help="Who decides, for the record. Default: the user who is logged in.")
 @click.option("--span", metavar="ID", help="Which question, if the run has several or has had an answer.")
 @_target_option
 @journal_option
 @json_option
 def resolve(
-    run: str, span: str | None, target: str | None, journal: Journal, as_json: bool, **answers: Any
+    run: str,
+    by: str | None,
+    span: str | None,
+    target: str | None,
+    journal: Journal,
+    as_json: bool,
+    **answers: Any,
 ) -> None:
     """Answer what a run waits for. With no answer, show what that is."""
     record = JournalReader(journal).find(run, strict=True)
@@ -180,16 +191,21 @@ def resolve(
     if len(given) > 1:
         raise click.UsageError(f"Give one answer, not {' and '.join(f'--{name}' for name in given)}.")
     for decision, value in given.items():
-        if isinstance(value, str) and value and record.row.attributes.redacts:
+        has_words = by or (isinstance(value, str) and value)
+        if has_words and record.row.attributes.redacts:
             journal = _with_hook(journal, record, target)
-        journal.resolve(run_id, decision, None if value is True else value, span_id=_whole_id(record, span))
-    waiting = journal.waiting(run_id)
+        # No name is stored unseen by a hook, and a linked run may have one of its own.
+        if by is None and (journal.redact or not (record.row.attributes.redacts or record.links())):
+            by = os_user()
+        value = None if value is True else value
+        journal.resolve(run_id, decision, value, span_id=_whole_id(record, span), by=by)
+    entries = journal.waiting(run_id)
     if as_json:
-        print_json(waiting)
+        print_json(entries)
         return
-    for entry in waiting:
-        click.echo(show_invisible(_format_question(run_id, entry)))
-    if waiting:
+    for entry in entries:
+        click.echo(show_invisible(_format_question(entry)))
+    if entries:
         return
     if not given:
         tell(f"Run {run_id} waits for nothing.")
@@ -197,6 +213,25 @@ def resolve(
         tell(f"Resolved. It goes on: clearcrew wait {run_id}")
     else:
         tell(f"Resolved. Go on with: clearcrew resume {run_id}")
+
+
+@click.command()
+@label_options
+@journal_option
+@json_option
+def waiting(session: str | None, metadata: dict[str, str], journal: Journal, as_json: bool) -> None:
+    """List all that waits for a person, oldest first, or only for runs with these labels."""
+    JournalReader(journal).check_exists()
+    entries = journal.waiting(session=session, metadata=metadata)
+    if as_json:
+        print_json(entries)
+        return
+    for entry in entries:
+        whose = [entry["session"], entry["metadata"] and dumps(entry["metadata"])]
+        heading = "  ".join(filter(None, [entry["asked_at"], f"run {entry['run_id']}", *whose]))
+        click.echo(show_invisible(f"{heading}\n{_format_question(entry)}"))
+    if not entries:
+        tell("Nothing waits.")
 
 
 def _with_hook(journal: Journal, record: RunReader, target: str | None) -> Journal:
@@ -213,14 +248,18 @@ def _whole_id(record: RunReader, span: str | None) -> str | None:
     return ids[0] if len(ids) == 1 else span
 
 
-def _format_question(run_id: str, entry: Mapping[str, Any]) -> str:
+def _format_question(entry: Mapping[str, Any]) -> str:
     """What a run waits for, and the command that answers it."""
     question = entry["name"]
-    if entry["for"] != "approval":
+    if entry["for"] == "doubt":
         question += " may or may not have happened."
-    command = f"clearcrew resolve {shlex.quote(run_id)} --span {entry['span_id'][:_SHORT_ID]}"
+    elif entry["for"] == "answer":
+        question = f"{entry['agent']} asks the user:"
+    if entry["expires_at"]:
+        question += f" (expires at {entry['expires_at']})"
+    command = f"clearcrew resolve {shlex.quote(entry['run_id'])} --span {entry['span_id'][:_SHORT_ID]}"
     flags = " | ".join(_FLAGS[decision] for decision in entry["decisions"])
     return f"{question}\n{entry['request']}\n  {command} {flags}\n"
 
 
-COMMANDS = [resume, resolve, replay]
+COMMANDS = [resume, waiting, resolve, replay]

@@ -23,6 +23,7 @@ from clearcrew._console import printable
 from clearcrew.journal import Journal, JournalReader, RunReader
 
 _TIMED_OUT = 5  # the exit code of `wait`
+_CANCEL_SECONDS = 10  # for which `cancel` waits for a worker
 
 
 @click.command()
@@ -110,11 +111,13 @@ def _wait_and_report(record: RunReader, timeout: float | None, as_json: bool) ->
 @journal_option
 @json_option
 def cancel(run: str, journal: Journal, as_json: bool) -> None:
-    """Stop a submitted or paused run. Its finished steps stay in the journal, and it can be resumed."""
+    """Stop a submitted, paused or crashed run. Its finished steps stay in the journal, and it can be resumed."""
     from clearcrew._runtime.bridge import run_sync
-    from clearcrew._service.results import cancel_and_wait, read_state
+    from clearcrew._service.results import read_state, wait_until_settled
 
-    state = read_state(run_sync(cancel_and_wait(JournalReader(journal).find(run, strict=True))))
+    record = JournalReader(journal).find(run, strict=True)
+    journal.cancel(record.run_id)
+    state = read_state(run_sync(wait_until_settled(record.reload(), _CANCEL_SECONDS)))
     if as_json:
         print_json(state.to_json())
     if state.status in ("queued", "running"):

@@ -220,18 +220,24 @@ async def request_approval(
     subject: str,
     identity: Identity | None = None,
     schema: Json = None,
+    expires_after: float | None = None,
 ) -> ApprovalDecision:
     """An approval is a step whose result a person gives: on a terminal, or later, while the run is paused."""
-    step, run = scope.child(key, "approval", question), scope.run
+    step, request = scope.child(key, "approval", question), StepRequest(subject, identity=identity)
+    return await run_approval(step, purpose, request, schema, expires_after)
+
+
+async def run_approval(
+    step: Scope, purpose: ApprovalPurpose, request: StepRequest, schema: Json, expires_after: float | None
+) -> ApprovalDecision:
     step.span.purpose = purpose
 
     async def perform() -> StepResult:
-        if run.overrides.trial:
-            return answer_by_rule(run.overrides.trial, purpose)
-        return await ask_person(step, subject, schema)
+        if trial := step.run.overrides.trial:
+            return answer_by_rule(trial, purpose)
+        return await ask_person(step, request.text, schema, expires_after)
 
-    result = await run_step(step, StepRequest(subject, identity=identity), perform)
-    return read_decision(result.text, subject)
+    return read_decision((await run_step(step, request, perform)).text, request.text)
 
 
 async def run_effect(

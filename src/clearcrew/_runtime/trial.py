@@ -60,7 +60,8 @@ def answer_by_rule(rules: TrialRules, purpose: ApprovalPurpose) -> StepResult:
     """A trial takes every output as it stands. A call would really run, so that is for the user to say."""
     if purpose == "output" or (purpose == "call" and rules.approves):
         return StepResult(json.dumps({"decision": "approve", "value": None}))
-    return StepResult(json.dumps({"decision": "deny", "value": prompts.NOBODY_TO_APPROVE}))
+    reason = None if purpose == "question" else prompts.NOBODY_TO_APPROVE
+    return StepResult(json.dumps({"decision": "deny", "value": reason}))
 
 
 def _key(step: SpanRow) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 from clearcrew._console import tell
 from clearcrew.errors import SetupError
+from clearcrew.journal._answers import Response, check_response
 from clearcrew.journal._connect import open_store, resolve_location
 from clearcrew.journal._folders import DEFAULT_PATH, other_journals
 from clearcrew.journal._forget import forget, read_subject
@@ -20,10 +21,17 @@ from clearcrew.journal._lookup import JournalReader
 from clearcrew.journal._maintenance import save_run
 from clearcrew.journal._prune import prune_runs
 from clearcrew.journal._redact import Redact
-from clearcrew.journal._resolve import pending_questions, resolve_question
+from clearcrew.journal._resolve import resolve_question
 from clearcrew.journal._store import Store
 from clearcrew.journal._tombstones import check_not_removed
 from clearcrew.journal._transcript import read_transcript
+from clearcrew.journal._waiting import (
+    apply_deadlines,
+    cancel_with_linked_runs,
+    expire_all,
+    list_all_waiting,
+    list_waiting,
+)
 
 
 class Journal:
@@ -80,17 +88,39 @@ class Journal:
         """A session's turns, oldest first."""
         return read_transcript(self._store, session)
 
-    def waiting(self, run: str) -> list[dict[str, Any]]:
-        """What a run needs a person to decide before it can go on."""
-        record = JournalReader(self).find(run, strict=True)
-        return [question.to_dict() for question in pending_questions(record)]
+    def waiting(
+        self, run: str | None = None, *, session: str | None = None, metadata: Mapping[str, Any] | None = None
+    ) -> list[dict[str, Any]]:
+        """What waits for a person: in one run, or else in all live runs, oldest first.
 
-    def resolve(self, run: str, decision: str, value: Any = None, *, span_id: str | None = None) -> None:
+        With `metadata`, a run must have all of its values.
+        """
+        labels, reader = read_labels(session, metadata), JournalReader(self)
+        if run is not None:
+            return list_waiting([apply_deadlines(reader.find(run, strict=True))], labels)
+        return list_all_waiting(self._store, labels) if reader.exists() else []
+
+    def resolve(
+        self, run: str, decision: str, value: Any = None, *, span_id: str | None = None, by: str | None = None
+    ) -> None:
         """Answer one question that a run waits for. A submitted run then goes on; resume any other.
 
-        `run` and `span_id` are whole ids.
+        `run` and `span_id` are whole ids. `by` is who decided, for the record.
         """
-        resolve_question(JournalReader(self).require(run), decision, value, span_id, self.redact)
+        check_response(response := Response(decision, value, by))
+        resolve_question(apply_deadlines(JournalReader(self).require(run)), response, span_id, self.redact)
+
+    def cancel(self, run_id: str) -> bool:
+        """Stop a paused, queued, crashed or served run. It can be resumed later. False if it had ended already.
+
+        A server or worker that has the run stops it within about a second.
+        """
+        return cancel_with_linked_runs(JournalReader(self).require(run_id))
+
+    def _expire_questions(self) -> None:
+        """Settle every question that is past its deadline. It is one query if there is none."""
+        if self._store.exists():
+            expire_all(self._store)
 
     def save(self, run: str, path: str | os.PathLike[str]) -> None:
         """Write one run to a file of its own, which `clearcrew.testing.replay` reads."""

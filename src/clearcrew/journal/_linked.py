@@ -26,6 +26,15 @@ def with_linked_runs(record: RunReader, seen: set[int], *, only_paused: bool = T
             yield from with_linked_runs(linked, seen, only_paused=only_paused)
 
 
+def awaited_runs(record: RunReader) -> list[RunReader]:
+    """The paused runs that a paused run has started for itself, and so without those that a step sees to."""
+    if record.row.status != "paused":
+        return []
+    spans = [span for span in record.spans if span.kind == "crew" and span.status == "paused"]
+    links = [link for span in spans if (link := record.data(span) or {}).get("run_id")]
+    return [run for link in links if (run := _find_linked(record, link)) and run.row.status == "paused"]
+
+
 def _find_linked(record: RunReader, link: dict[str, Json]) -> RunReader | None:
     """None if its journal is out of this process's reach. The pause's message says where it is."""
     if link.get("journal") in (None, record._store.location):

@@ -118,7 +118,9 @@ def _adapt_foreign_tool(candidate: Any) -> BaseTool | None:
     name, description = getattr(candidate, "name", None), getattr(candidate, "description", None)
     if isinstance(candidate, type) or not (isinstance(name, str) and isinstance(description, str)):
         return None
-    approve = getattr(candidate, "approve", False) is True
+    # A field may hold a function. A method of that name is more likely the tool's own business.
+    own = getattr(candidate, "__dict__", {}).get("approve")
+    approve = own if callable(own) else getattr(candidate, "approve", False) is True
     if hasattr(candidate, "ainvoke") and hasattr(candidate, "args"):
         # Unlike args_schema, this one leaves out the arguments that LangChain injects.
         schema = getattr(candidate, "tool_call_schema", None) if candidate.args_schema else None

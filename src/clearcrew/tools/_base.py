@@ -7,6 +7,7 @@ import contextvars
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from functools import partial
 from types import MethodType
 from typing import (
@@ -78,7 +79,13 @@ class BaseTool(BaseModel):
         default=False,
         description="Whether a model may have the same side effect again, by making the same call.",
     )
-    approve: bool = Field(default=False, description="Whether a person must approve each call.")
+    approve: bool | Callable[..., Any] = Field(
+        default=False,
+        description="Whether a person must approve each call, or a function of its arguments that says so.",
+    )
+    expires_after: float | timedelta | None = Field(
+        default=None, description="How long a person has to decide, as seconds or a timedelta."
+    )
     timeout: float | None = Field(default=None, gt=0, description="The most seconds for one call.")
     max_result_chars: int | None = Field(
         default=50_000, gt=0, description="The most characters of a result that the model sees."
@@ -157,6 +164,11 @@ class BaseTool(BaseModel):
     @property
     def _side_effect(self) -> SideEffect:
         return side_effect_of(read_only=self.read_only, idempotent=self.idempotent)
+
+    @property
+    def _asks_user(self) -> bool:
+        """Whether a call is a question for the user, and runs no code."""
+        return False
 
     def _check(self) -> None:
         """Raise SetupError if no call could succeed. The crew calls this before a run starts."""
@@ -298,7 +310,8 @@ class ToolOptions(TypedDict, total=False):
     idempotent: bool
     read_only: bool
     allow_repeats: bool
-    approve: bool
+    approve: bool | Callable[..., Any]
+    expires_after: float | timedelta | None
     timeout: float | None
     max_result_chars: int | None
     cache_function: Callable[..., Any] | None
@@ -323,7 +336,8 @@ def tool(function_or_name: Callable[..., Any] | str | None = None, /, **options:
         idempotent: Whether a call is safe to run again after a crash or a timeout.
         read_only: Whether a call has no side effect, so it may run again, and in `eval`.
         allow_repeats: Whether a model may have the same side effect again, by making the same call.
-        approve: Whether a person must approve each call.
+        approve: Whether a person must approve each call, or a function of its arguments that says so.
+        expires_after: How long a person has to decide, as seconds or a timedelta.
         timeout: The most seconds for one call.
         max_result_chars: The most characters of a result that the model sees. By default, 50,000.
         cache_function: Accepted for CrewAI programs and never called, since results are not cached.
@@ -359,7 +373,8 @@ def _from_function(function: Any, name: str | None, options: dict[str, Any]) -> 
     name = getattr(unwrapped, "__name__", type(unwrapped).__name__) if name is None else name
     defaults: dict[str, Any] = {"name": name, "description": _default_description(unwrapped, name)}
     owner = getattr(unwrapped, "__self__", unwrapped)  # `other_tool.run` must not get round an approval
-    defaults["approve"] = isinstance(owner, BaseTool) and owner.approve
+    if isinstance(owner, BaseTool) and owner.approve:  # a function of the other tool's arguments may not fit
+        defaults["approve"] = True
     made: FunctionTool[Any] = FunctionTool(func=plain, **defaults | options)
     made.func = function
     return made

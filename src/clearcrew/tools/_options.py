@@ -21,7 +21,10 @@ def check_guards(owner: str, values: Mapping[str, object], classes: Iterable[typ
     """Of names that are free to choose: one that is set, looks like a guard, and that no method of `classes` reads."""
     for name, value in values.items():
         is_set = bool(value) if isinstance(value, int | float) else False
-        guard = _guard_meant(name) if is_set and name not in _GUARDS else None
+        is_rule = inspect.isfunction(value) and not name.startswith("_")
+        guard = _guard_meant(name) if (is_set or is_rule) and name not in _GUARDS else None
+        if is_rule and guard != "approve":  # no other guard takes a function
+            continue
         if guard and not any(_reads(kind, name) for kind in classes):
             raise SetupError(f"{owner} sets {name!r}, which has no effect. Did you mean {guard!r}?")
 
