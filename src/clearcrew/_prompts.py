@@ -126,6 +126,20 @@ ONLY_THESE = "Reply again, for these items only."
 SO_FAR = "You have already made these tool calls. Do not repeat any that changes something."
 CUT = " [the rest was cut]"
 
+# Earlier turns
+SAME_REQUEST = "(The same request as the next.)"
+NO_ANSWER = "(No answer came.)"
+NO_REPLY = "(This message got no reply.)"
+WAS_DONE = "(This was carried out for it, and must not be repeated: {call})"
+MAY_BE_DONE = "(This may have been carried out for it, and must not be repeated: {call})"
+SUM_UP = (
+    "Sum up this conversation in at most {words} words, for a colleague who takes it over. Keep every name, "
+    "number, request, promise and open question. Add nothing."
+)
+SUMMARY = "A summary of our conversation so far:\n"
+QUOTED = "\n\nWord for word:\n"
+NOTED = "Noted."
+
 # Planning
 PLAN_TASKS = "Write a short, numbered plan for each of these tasks."
 PLAN_FIRST = "\n\nDo not do this yet. Write a short, numbered plan for it."

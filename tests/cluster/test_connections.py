@@ -13,7 +13,7 @@ from services import PATIENCE, lines, until
 
 from clearcrew import Journal
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal import JournalReader, RunQueue, RunRow
+from clearcrew.journal import JournalReader, RunQueue, RunRequest, RunRow, submit_run
 from clearcrew.testing import ScriptedModel
 
 pytestmark = pytest.mark.cluster
@@ -133,7 +133,7 @@ def test_a_connection_that_is_cut_within_a_transaction_costs_no_run(statement, a
     solo(ScriptedModel("x")).kickoff()
     monkeypatch.setattr(psycopg.Connection, "execute", execute_and_cut)
     cuts.append(1)
-    RunQueue(Journal(), "q").submit(RunRow(0, "queued", "crew", "queued", 0), "{}", "", None)
+    submit_run(RunQueue(Journal(), "q"), RunRequest(RunRow(0, "queued", "crew", "queued", 0), "{}", ""), None)
     assert not cuts and sql("SELECT status FROM runs") == [("ok",), ("queued",)]
 
 

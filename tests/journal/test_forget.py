@@ -9,7 +9,7 @@ from people import ADDRESS, Credit, ask, holders, ids
 from clearcrew import LLM, Crew, Journal, Step, record
 from clearcrew._viewer.server import ViewerApi
 from clearcrew.errors import JournalError, RunPaused, SetupError
-from clearcrew.journal import JournalReader, RunQueue, RunRow
+from clearcrew.journal import JournalReader, RunQueue, RunRequest, RunRow, submit_run
 from clearcrew.knowledge import Memory
 from clearcrew.testing import ScriptedModel
 
@@ -82,7 +82,9 @@ def test_paused_and_queued_runs_go_with_their_queue_entries():
     with pytest.raises(RunPaused):
         solo(ScriptedModel(ADDRESS), human_input=True).kickoff(run_id="paused")
     queue = RunQueue(Journal(), "desk")
-    queue.submit(RunRow(0, "queued", "desk", "queued", 0), json.dumps({"who": ADDRESS}), "", None)
+    submit_run(
+        queue, RunRequest(RunRow(0, "queued", "desk", "queued", 0), json.dumps({"who": ADDRESS}), ""), None
+    )
     assert Journal().forget("paused") + Journal().forget("queued") == ["paused", "queued"]
     assert (holders(), queue.due(10, 60)) == ([], [])
 

@@ -12,7 +12,16 @@ from hypothesis import given, settings, strategies as st
 
 from clearcrew import Journal, current
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal import AttemptRow, Claim, LeaseHeld, RunAttributes, RunQueue, RunRow
+from clearcrew.journal import (
+    AttemptRow,
+    Claim,
+    LeaseHeld,
+    RunAttributes,
+    RunQueue,
+    RunRequest,
+    RunRow,
+    submit_run,
+)
 from clearcrew.testing import ScriptedModel, call_tool
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("postgres_journal")]
@@ -201,7 +210,9 @@ def test_a_value_that_the_database_refuses_fails_only_its_own_run(sql):
 
 def queued_run():
     queue = RunQueue(Journal(), "q")
-    return queue, queue.submit(RunRow(0, "run", "crew", "queued", 0), "{}", "", None).entry.entry_id
+    return queue, submit_run(
+        queue, RunRequest(RunRow(0, "run", "crew", "queued", 0), "{}", ""), None
+    ).entry.entry_id
 
 
 def test_a_first_submission_does_not_hold_a_connection_while_it_waits_for_a_commit():

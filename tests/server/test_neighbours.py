@@ -18,7 +18,7 @@ from services import PATIENCE, lines, until
 from clearcrew import Journal, record
 from clearcrew._service.http.events import EventFeeds, EventPoller
 from clearcrew._service.http.watcher import QueueWatcher
-from clearcrew.journal import JournalReader, NeedsIsolation, RunQueue, RunRow
+from clearcrew.journal import JournalReader, NeedsIsolation, RunQueue, RunRequest, RunRow, submit_run
 from clearcrew.testing import ScriptedModel
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="sends signals")
@@ -106,7 +106,7 @@ def test_a_run_that_kills_the_server_gets_its_own_process_and_fails_alone(serve)
 
 def test_a_run_that_gets_further_between_crashes_is_isolated_but_not_failed():
     queue = RunQueue(Journal(), "q")
-    entry = queue.submit(RunRow(0, "run", "crew", "queued", 0), "{}", "", None).entry
+    entry = submit_run(queue, RunRequest(RunRow(0, "run", "crew", "queued", 0), "{}", ""), None).entry
     for n in range(10):
         queue.drop(queue.acquire("run", entry.entry_id, is_isolated=True))
         step = "INSERT INTO _spans (run, n, digest, output) VALUES (?, ?, 'd', 1)"
@@ -117,7 +117,7 @@ def test_a_run_that_gets_further_between_crashes_is_isolated_but_not_failed():
 
 def test_the_cause_of_a_crash_is_kept_though_the_dead_process_s_claim_outlasts_it():
     queue = RunQueue(Journal(), "q")
-    entry = queue.submit(RunRow(0, "run", "crew", "queued", 0), "{}", "", None).entry
+    entry = submit_run(queue, RunRequest(RunRow(0, "run", "crew", "queued", 0), "{}", ""), None).entry
     while lease := queue.acquire("run", entry.entry_id, is_isolated=True):
         assert queue.record_crash("run", entry.entry_id, "It was killed.")
         queue.drop(lease)
@@ -151,7 +151,7 @@ def test_a_server_whose_journal_is_deleted_refuses_runs_and_says_so(serve):
 
 def test_a_queued_run_is_due_although_the_clock_was_set_back(monkeypatch):
     queue = RunQueue(Journal(), "q")
-    queue.submit(RunRow(0, "run", "crew", "queued", 0), "{}", "", None, delay=10)
+    submit_run(queue, RunRequest(RunRow(0, "run", "crew", "queued", 0), "{}", ""), None, delay=10)
     assert queue.due(1, longest_delay=10) == []
     monkeypatch.setattr("time.time", lambda now=time.time: now() - 3600)
     assert [entry.run_id for entry in queue.due(1, longest_delay=10)] == ["run"]

@@ -18,6 +18,7 @@ from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, schema_of
 from clearcrew._keys import scrub
 from clearcrew._runtime.accept import OF_A_REPLY, gets_new_tries, offer_accept
+from clearcrew._runtime.answer import AnswerText
 from clearcrew._runtime.hooks import HOOKS, run_after_model_hooks, run_before_model_hooks
 from clearcrew._runtime.model_call import CallResult, call_model, recorded_wording
 from clearcrew._runtime.scope import Scope
@@ -59,6 +60,7 @@ class Conversation:
     may_shorten: bool = True  # a text that is cut off is asked for once more, in fewer words
     accepted: Sequence[str] = ()  # findings' codes, besides those of the scope
     needed_tools: dict[str, bool] = field(default_factory=dict)  # as in `Scope`
+    answer_text: AnswerText | None = None  # is given each reply as it is written, as nothing will reject it
     _compaction: _Compaction | None = None
     _made: list[ToolCall] = field(default_factory=list)  # as in `Request`
     _last_call: tuple[Scope, Sequence[Message]] | None = None
@@ -160,6 +162,7 @@ class Conversation:
             identity=self._identity(),
             check=partial(self._require_whole, scope, "empty-output" in rejections),
             coworkers=self.toolbox.coworkers,
+            answer=self.answer_text,
         )
         self._last_call = result.scope, messages
         if fault := stop_fault(result.reply):
@@ -316,6 +319,12 @@ class _Compaction(NamedTuple):
     cut_unseen: bool  # whether a result was cut before the model had read it
 
 
+def _was_told(message: Message) -> bool:
+    if message.role == "assistant":
+        return any(part.kind == "history" for part in message.parts)
+    return message.role != "tool" and not message.content.startswith(prompts.SO_FAR)
+
+
 def _compact(messages: Sequence[Message], earlier: _Compaction | None) -> _Compaction | None:
     """A new conversation: all that the agent was told, and then its tool results at half their size.
 
@@ -335,7 +344,7 @@ def _compact(messages: Sequence[Message], earlier: _Compaction | None) -> _Compa
         shortened.append(result)
     if not cut:
         return None
-    told = [m for m in messages if m.role in ("system", "user") and not m.content.startswith(prompts.SO_FAR)]
+    told = [message for message in messages if _was_told(message)]
     log = "".join(
         f"\n\n{r.answers.name}({clip(r.answers.arguments)}):\n{r.content}" for r in shortened if r.answers
     )

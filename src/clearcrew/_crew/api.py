@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 import clearcrew._prompts as prompts
 from clearcrew._agent.llm import LLM, Messages, read_messages
 from clearcrew._agent.parts import placeholders, tag_placeholders
+from clearcrew._crew.chat import with_messages
 from clearcrew._crew.definitions import (
     OPEN_ANSWER,
     AgentDefinition,
@@ -29,8 +30,16 @@ from clearcrew._crew.plan import task_names
 from clearcrew._crew.retrieval import reset_memories
 from clearcrew._help import document_fields
 from clearcrew._runtime.bridge import run_sync
-from clearcrew._runtime.config import RerunFrom, current_overrides, override_runs, resolve_journal
-from clearcrew._runtime.stream import Event, stream_events
+from clearcrew._runtime.config import (
+    RerunFrom,
+    current_overrides,
+    override_runs,
+    replayed_record,
+    resolve_journal,
+)
+from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.deps import require_deps
+from clearcrew._runtime.stream import Event
 from clearcrew._runtime.user_code import function_name
 from clearcrew._text import clip
 from clearcrew._types import UsageMetrics
@@ -90,7 +99,7 @@ class Agent(AgentDefinition):
     ) -> AgentOutput[Any]:
         """Put a request to this agent, with no crew. With `response_format`, `.pydantic` has that type.
 
-        `accept` is as for a `Crew`, and `session` and `metadata` are as for its `kickoff`.
+        `accept` is as for a `Crew`, and `session`, `metadata` and `deps` are as for its `kickoff`.
         """
         return run_sync(self._ask(messages, response_format, **options))
 
@@ -127,15 +136,24 @@ class Agent(AgentDefinition):
         accept: Sequence[str] = (),
         session: str | None = None,
         metadata: Metadata = None,
+        deps: Any = None,
     ) -> AgentOutput[Any]:
-        read = read_messages(messages)
-        request = read[0].content if len(read) == 1 else "\n\n".join(f"{m.role}: {m.content}" for m in read)
         task = Task(
             description="{request}", expected_output=OPEN_ANSWER, agent=self, output_pydantic=response_format
         )
         crew = Crew(name=tag_placeholders(self.role), tasks=[task], accept=accept)
-        output = await crew.akickoff({"request": request}, session=session, metadata=metadata)
+        output = await crew.akickoff(_request_inputs(messages), session=session, metadata=metadata, deps=deps)
         return AgentOutput(**vars(output), agent_role=self.role)
+
+
+def _request_inputs(messages: Messages) -> dict[str, Any]:
+    """Format 1 recorded several messages as one text, and without their images."""
+    scope = current_scope()
+    record = scope.record if scope else replayed_record()
+    if not (record and record.row.attributes.format == 1):
+        return with_messages("request", messages)
+    read = read_messages(messages)
+    return {"request": "\n\n".join(f"{m.role}: {m.content}" for m in read) if read[1:] else read[0].content}
 
 
 @document_fields
@@ -214,13 +232,15 @@ class Crew(CrewDefinition):
         *,
         session: str | None = None,
         metadata: Metadata = None,
+        deps: Any = None,
     ) -> CrewOutput:
         """Run the crew. A known `run_id` resumes that run, or gives its stored result.
 
-        `session` says whose run it is, for memory and for `Journal.forget`. `metadata` holds JSON values that
-        label the run in the journal. No model sees either.
+        With a `session`, the run is a turn of that conversation, and agents see the earlier turns. `metadata`
+        holds JSON values that say whose run it is. `deps` are live objects for `current().deps`, or a function
+        that makes them from the metadata. No model sees any of the three.
         """
-        return run_sync(self._prepare(inputs, run_id, read_labels(session, metadata)).run())
+        return run_sync(self._prepare(inputs, run_id, read_labels(session, metadata), deps).run())
 
     async def akickoff(
         self,
@@ -229,9 +249,10 @@ class Crew(CrewDefinition):
         *,
         session: str | None = None,
         metadata: Metadata = None,
+        deps: Any = None,
     ) -> CrewOutput:
         """As `kickoff`, without blocking the event loop."""
-        return await self._prepare(inputs, run_id, read_labels(session, metadata)).run()
+        return await self._prepare(inputs, run_id, read_labels(session, metadata), deps).run()
 
     def stream(
         self,
@@ -240,9 +261,10 @@ class Crew(CrewDefinition):
         *,
         session: str | None = None,
         metadata: Metadata = None,
+        deps: Any = None,
     ) -> AsyncGenerator[Event]:
-        """Run the crew, and give its events as they happen, with replies' text. The last event has the result."""
-        return stream_events(self._prepare(inputs, run_id, read_labels(session, metadata)).run)
+        """Run the crew, and give its events as they happen, with the answer in pieces. The last event has the result."""
+        return self._prepare(inputs, run_id, read_labels(session, metadata), deps).stream()
 
     def kickoff_for_each(
         self,
@@ -252,11 +274,12 @@ class Crew(CrewDefinition):
         at_once: int = 1,
         session: str | None = None,
         metadata: Metadata = None,
+        deps: Any = None,
     ) -> list[CrewOutput]:
         """A run for each set of inputs, all checked first. The same `run_id` again goes on where it stopped."""
         labels = read_labels(session, metadata)
         return run_sync(
-            self._run_each([self._prepare(each, None, labels) for each in inputs], run_id, at_once)
+            self._run_each([self._prepare(each, None, labels, deps) for each in inputs], run_id, at_once)
         )
 
     async def akickoff_for_each(
@@ -267,10 +290,13 @@ class Crew(CrewDefinition):
         at_once: int = 64,
         session: str | None = None,
         metadata: Metadata = None,
+        deps: Any = None,
     ) -> list[CrewOutput]:
         """As `kickoff_for_each`, without blocking the event loop."""
         labels = read_labels(session, metadata)
-        return await self._run_each([self._prepare(each, None, labels) for each in inputs], run_id, at_once)
+        return await self._run_each(
+            [self._prepare(each, None, labels, deps) for each in inputs], run_id, at_once
+        )
 
     async def _run_each(
         self, kickoffs: list[CrewKickoff], run_id: str | None, at_once: int
@@ -291,6 +317,7 @@ class Crew(CrewDefinition):
         *,
         run_id: str | None = None,
         repeat_effects: bool = False,
+        deps: Any = None,
     ) -> CrewOutput:
         """A new run that reuses what came before a task in `run_id`, or in this crew's latest run to reach it."""
         journal = resolve_journal(self.journal)
@@ -309,7 +336,8 @@ class Crew(CrewDefinition):
         given = dict(inputs or {})
         if not given.keys() >= earlier.inputs.keys():  # the journal may not have those that were redacted
             given = earlier.given_inputs() | given
-        kickoff = self._prepare(given, None, Labels(earlier.row.session, earlier.row.metadata))
+        kickoff = self._prepare(given, None, Labels(earlier.row.session, earlier.row.metadata), deps)
+        require_deps(earlier.row, kickoff.config.deps)
         kickoff.config.rerun = RerunFrom(earlier.run_id, start, repeat_effects)
         return run_sync(kickoff.run())
 
@@ -395,8 +423,8 @@ class Crew(CrewDefinition):
         return value
 
     def _prepare(
-        self, inputs: InputValues, run_id: str | None = None, labels: Labels = NO_LABELS
+        self, inputs: InputValues, run_id: str | None = None, labels: Labels = NO_LABELS, deps: Any = None
     ) -> CrewKickoff:
         if on_kickoff := current_overrides().on_kickoff:
             on_kickoff(self, inputs)
-        return CrewKickoff(self, inputs, run_id, labels)
+        return CrewKickoff(self, inputs, run_id, labels, deps)

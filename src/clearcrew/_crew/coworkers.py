@@ -55,11 +55,11 @@ _DECLINED = re.compile(r"\W*NOT_MY_ROLE\b\W*(.*)", re.DOTALL)
 def build_conversation(
     team: Team, agent: AgentDefinition, task: TaskDefinition | None, context: DelegationContext
 ) -> Conversation:
-    """A conversation that holds only the agent's system message."""
+    """A conversation that holds only the agent's system message, and any earlier turns."""
     toolbox = build_toolbox(team, team.tools(agent, task), team.coworkers(agent, task), context)
     conversation = Conversation(
         team.chain(agent),
-        [team.system_message(agent)],
+        [team.system_message(agent), *context.history],
         toolbox=toolbox,
         max_iter=agent.max_iter,
         may_compact=agent.respect_context_window,

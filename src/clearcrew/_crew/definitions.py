@@ -366,6 +366,17 @@ class CrewDefinition(Definition):
         default=None, description="Knowledge sources or file paths that every agent searches."
     )
     watch: list[str] = Field(default_factory=list, description="Terms that must not be lost between tasks.")
+    deps: Any = Field(
+        default=None,
+        exclude=True,
+        description="Live objects for `current().deps`, or a function that makes them from a run's metadata.",
+    )
+    max_history: int | None = Field(
+        default=None,
+        ge=0,
+        description="The most characters of a session's earlier turns that agents get word for word. Older ones "
+        "are summed up. The default is 24,000, or 4,000 for the embedded model. With 0, agents get none.",
+    )
     checks: list[Callable[..., Any]] = Field(
         default_factory=list, description="Functions that are given each Span, and may return an objection."
     )

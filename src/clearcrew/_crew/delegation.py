@@ -19,7 +19,7 @@ from clearcrew._runtime.budget import LimitExceeded
 from clearcrew._runtime.hooks import run_checks
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip
-from clearcrew._types import Part
+from clearcrew._types import Message, Part
 from clearcrew.journal import Brief, SpanAttributes
 
 _MAX_REPEATS = 1
@@ -31,6 +31,7 @@ class DelegationContext(NamedTuple):
     inputs: Sequence[Part] = ()
     images: Sequence[str] = ()
     outputs: Mapping[str, str] = {}
+    history: Sequence[Message] = ()  # the session's earlier turns
 
 
 class Delegation(NamedTuple):

@@ -119,7 +119,7 @@ async def _run_all(kickoffs: Sequence[CrewKickoff], batch_id: str | None, at_onc
     finished: dict[int, CrewOutput] = {}
 
     async def run_item(position: int) -> CrewOutput:
-        finished[position] = await kickoffs[position].run()
+        finished[position] = await kickoffs[position].run_at_once()
         return finished[position]
 
     try:

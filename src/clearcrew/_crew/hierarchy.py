@@ -26,7 +26,7 @@ from clearcrew._crew.omissions import (
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.router_step import ask_router
-from clearcrew._crew.scheduler import IF_UNROUTED, run_schedule
+from clearcrew._crew.scheduler import IF_UNROUTED, last_to_run, run_schedule
 from clearcrew._crew.stale import may_run_again, stale_tasks, withhold_stale
 from clearcrew._crew.state import CrewState
 from clearcrew._findings import Fault
@@ -113,6 +113,7 @@ class _Rounds:
         is_last = finishes and schedule and not (state.crew.review or self._has_sent_back)
         if is_last and not any(self._omissions(answering, coming)):
             await _deliver_all(state, [n for n in state.plan.nodes if n.name in state.outputs], self._scope)
+            _note_last_task(state, schedule, answering)
         else:
             state.may_send_back = True
         brief_tasks(state, decision, answering)
@@ -168,6 +169,16 @@ class _Rounds:
         return self._state.crew.review and not all(self._manager.has_seen(n.name) for n in self._proposed)
 
 
+def _note_last_task(state: CrewState, schedule: Sequence[ScheduledTask], answering: Sequence[Node]) -> None:
+    """A lone answer may be given out as it is written, if nothing that could change or stop it is still to come."""
+    last, coming = last_to_run(schedule), {each.node for each in schedule}
+    is_due = any(
+        n.task.required and n.name not in state.settled and n not in coming for n in state.plan.nodes
+    )
+    is_settled = not (is_due or state.held or state.crew.review or state.edited)
+    state.last_task = last if is_settled and list(answering) == [last] else None
+
+
 async def _run_opening(state: CrewState, scope: Scope) -> None:
     """Internal tasks that always run and are listed first inform the first decision, and so need none."""
     if state.plan.opening:
@@ -179,6 +190,7 @@ async def _run_fallbacks(state: CrewState, scope: Scope) -> list[Node]:
     fallbacks = state.plan.fallbacks
     if waiting := [node for node in fallbacks if node.name not in state.settled]:
         schedule = round_schedule(state, waiting)
+        _note_last_task(state, schedule, _final_tasks(state, schedule, waiting))
         await run_schedule(state, schedule, scope)
         fallbacks = _final_tasks(state, schedule)
     return fallbacks

@@ -69,6 +69,7 @@ class AskOptions(TypedDict, total=False):
     accept: Sequence[str]
     session: str | None
     metadata: Mapping[str, Any] | None
+    deps: Any
 
 
 class _BaseTaskKeywords(TypedDict, total=False):
@@ -127,6 +128,8 @@ class CrewKeywords(TypedDict, total=False):
     knowledge: Knowledge | KnowledgeSources | None
     knowledge_sources: KnowledgeSources | None
     watch: Sequence[str]
+    deps: Any
+    max_history: int | None
     checks: Sequence[Callable[[Span], Any]]
     strict: bool
     accept: Sequence[str]

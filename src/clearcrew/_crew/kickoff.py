@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
+from functools import partial
 from typing import Any
 
+from clearcrew._crew.chat import message_as_answer
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.functions import encode_forms
 from clearcrew._crew.hierarchy import run_hierarchical
+from clearcrew._crew.history import load_history
 from clearcrew._crew.inputs import Inputs
-from clearcrew._crew.latest import share_with_run, start_latest
+from clearcrew._crew.latest import Latest, share_with_run, start_latest
 from clearcrew._crew.manager_rules import check_manager
 from clearcrew._crew.output_file import check_before_run
 from clearcrew._crew.outputs import CrewOutput, TaskOutput
@@ -27,15 +30,19 @@ from clearcrew._crew.second_hand import refuse_second_hand
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.team import Team
 from clearcrew._runtime.activity import report_loose_ends
-from clearcrew._runtime.config import RunConfig
+from clearcrew._runtime.answer import AnswerText, draft_answer
+from clearcrew._runtime.config import RunConfig, current_overrides
+from clearcrew._runtime.deps import check_deps
 from clearcrew._runtime.journals import recorded_inputs
 from clearcrew._runtime.runner import execute_nested, execute_run, finish_with_answer
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.stream import Event, Stream
+from clearcrew._runtime.turns import TurnRunner, run_as_turn
 from clearcrew._runtime.user_code import call_recorded, call_to_end, function_name
 from clearcrew._text import digest
 from clearcrew._values import UnrecordedInput, decode, to_plain
 from clearcrew.errors import SetupError
-from clearcrew.journal import Labels
+from clearcrew.journal import NO_LABELS, Labels
 
 _TYPED_FORMS = "pydantic", "json_dict", "items"
 
@@ -43,12 +50,21 @@ _TYPED_FORMS = "pydantic", "json_dict", "items"
 class CrewKickoff:
     """One kickoff of a crew. The constructor runs every check that needs no call."""
 
-    def __init__(self, crew: CrewDefinition, inputs: Any, run_id: str | None, labels: Labels) -> None:
+    def __init__(
+        self,
+        crew: CrewDefinition,
+        inputs: Any,
+        run_id: str | None,
+        labels: Labels,
+        deps: Any = None,
+        latest: Latest | None = None,
+    ) -> None:
+        """`latest` is for a kickoff that the library makes, which is not the caller's latest."""
         if inputs is None and run_id:
             inputs = recorded_inputs(crew.journal, run_id)
         keep_recorded_names(crew, run_id)
         self._crew = crew
-        self.latest = start_latest([crew, *crew.tasks])
+        self.latest = latest or start_latest([crew, *crew.tasks])
         self.inputs = Inputs(inputs)
         # Callbacks may supply inputs, so with them the checks have to wait.
         self._state = None if crew.before_kickoff_callbacks else _prepare_state(crew, self.inputs, run_id)
@@ -61,6 +77,7 @@ class CrewKickoff:
             strict=crew.strict,
             accept=crew.accept,
             labels=labels,
+            deps=crew.deps if deps is None else deps,
             verbose=bool(crew.verbose) or any(agent.verbose for agent in crew._all_agents),
             checks=crew.checks,
             definitions={"crew": crew},
@@ -69,12 +86,36 @@ class CrewKickoff:
             typed_inputs=self.inputs.typed_json,
             default_model=self._state.team.default_model if self._state else None,
         )
+        check_deps(self.config.deps)
         self.reuse = ReuseGuard(crew, self.config)
+        self._answer_text: AnswerText | None = None
         self.scope: Scope | None = None  # once it has begun, if it is part of another run
 
     async def run(self) -> CrewOutput:
+        if not (self.config.run_id or self.config.labels.session or current_overrides().labels.session):
+            return await self.run_at_once()
+        as_answer = partial(message_as_answer, self._crew, self.inputs)
+        return await run_as_turn(
+            self.config, TurnRunner(as_answer, self.run_at_once, self._go_on, self._finish)
+        )
+
+    async def run_at_once(self) -> CrewOutput:
+        """Run it as no turn of its session, or as one whose time has come."""
         self.reuse.check()
         return await execute_run(self.config, self._run_crew)
+
+    def stream(self) -> AsyncGenerator[Event]:
+        stream = Stream()
+        self._answer_text, self.config.is_closed = stream.answer, stream.is_closed
+        return stream.events(self.run)
+
+    async def _go_on(self, run_id: str) -> CrewOutput:
+        asker = CrewKickoff(self._crew, None, run_id, self.config.labels, self.config.deps, self.latest)
+        asker._answer_text, asker.config.is_closed = self._answer_text, self.config.is_closed
+        return await asker.run_at_once()
+
+    async def _finish(self, run_id: str, deps: Any) -> None:
+        await CrewKickoff(self._crew, None, run_id, NO_LABELS, deps, Latest()).run_at_once()
 
     async def run_within(self, scope: Scope) -> CrewOutput:
         if self._state:
@@ -94,7 +135,13 @@ class CrewKickoff:
         fill_memory_scopes(self._crew, state.team.reachable_agents, state.inputs, scope)
         self._publish(state, scope)
         try:
-            output = _crew_output(state, await _run_process(state, scope), scope)
+            await load_history(state, scope)
+            with (
+                nullcontext(self._answer_text)
+                if self._answer_text or scope.parent
+                else draft_answer(scope.run) as state.answer_text
+            ):
+                output = _crew_output(state, await _run_process(state, scope), scope)
         finally:
             self.latest.usage = scope.trackers[-1].usage
         scope.settle()
@@ -159,6 +206,7 @@ def _crew_output(state: CrewState, answer: TaskOutput, scope: Scope) -> CrewOutp
         elif isinstance(node.task, TaskDefinition) and node.task._condition:
             tasks_output.append(TaskOutput(name=node.name))  # as in CrewAI, it keeps its place
     return CrewOutput(
+        _journal=scope.run.writer.location,
         raw=answer.raw,
         pydantic=answer.pydantic,
         json_dict=answer.json_dict,

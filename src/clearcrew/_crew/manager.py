@@ -97,8 +97,8 @@ class Manager:
             parts.append(library(f"\n\n{prompts.DECIDE_AGAIN}"))
         if self._conversation is None:
             toolbox = build_toolbox(state.team, self._agent.tools if self._agent else ())
-            system = self.system_message(offered)
-            self._conversation = Conversation(state.team.chain(self._agent), [system], "decision", toolbox)
+            messages = [self.system_message(offered), *state.history.for_reader(shown_inputs(state))]
+            self._conversation = Conversation(state.team.chain(self._agent), messages, "decision", toolbox)
             parts = (self.request_parts() or [library(prompts.NO_INPUTS)]) + parts
         self._conversation.add_user_message(*parts)
         return self._conversation

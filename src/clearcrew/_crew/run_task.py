@@ -13,6 +13,7 @@ from clearcrew._agent.structured_output import AnswerRejected
 from clearcrew._agent.typed_edits import holds_edit
 from clearcrew._agent.typed_output import describe_typed
 from clearcrew._crew.coworkers import build_conversation, delegation_context
+from clearcrew._crew.definitions import TaskDefinition
 from clearcrew._crew.delegation import DelegationContext
 from clearcrew._crew.guardrails import apply_guardrails
 from clearcrew._crew.output_file import check_answer_format, check_answer_holds, written_by_agent
@@ -23,6 +24,7 @@ from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_output import read_output, typed_output
 from clearcrew._crew.task_prompt import answer_schema, output_blocks, task_parts, user_schema
 from clearcrew._json import Json, parse_if_json, to_text
+from clearcrew._runtime.hooks import HOOKS
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import is_format_1, request_approval
 from clearcrew._text import clip
@@ -38,6 +40,9 @@ async def run_agent_task(
         conversation.add_user_message(library(prompts.SENT_BACK.format(note=note)), *output_blocks(context))
     else:
         conversation = await _start_conversation(state, node, context, scope)
+    is_guarded, was_held = _may_be_rejected(node.agent_task), scope.holds_text
+    scope.holds_text = was_held or is_guarded
+    conversation.answer_text = state.answer_text if _will_stand(state, node, conversation, scope) else None
     answers = itertools.count(1)
     # Once an answer has held the text of the agent's file, later answers may revise it.
     answered = {"", written_by_agent(state, node, conversation.calls_made)}
@@ -55,7 +60,9 @@ async def run_agent_task(
         output = await apply_guardrails(state, node, output, scope, number)
         check_answer_format(state, node, output, scope)
         if node.agent_task.human_input or scope.has_recorded(f"approval:{number}"):  # a question stands
-            return await _ask_for_review(state, node, output, scope, number)
+            output = await _ask_for_review(state, node, output, scope, number)
+        if is_guarded and not was_held and not call.is_recorded and scope.run.overrides.streams:
+            scope.run.emit("text", call.span, text=output.raw)
         return output
 
     output = await conversation.answer(scope, accept)
@@ -65,11 +72,29 @@ async def run_agent_task(
     return output
 
 
+def _may_be_rejected(task: TaskDefinition) -> bool:
+    return bool(task.guardrail or task.guardrails or task.human_input or HOOKS["after model"])
+
+
+def _will_stand(state: CrewState, node: Node, conversation: Conversation, scope: Scope) -> bool:
+    """Whether a reply of the task's agent is the answer from its first word. With tools, it may end in a call."""
+    if node is not state.last_task or not state.answer_text or scope.holds_text:
+        return False
+    crew, task = state.crew, node.agent_task
+    is_read_first = conversation.toolbox.specs or conversation.schema or task.output_file
+    may_be_edited = task.callback or crew.task_callback or crew.after_kickoff_callbacks
+    return not (is_read_first or may_be_edited or scope.checks or crew.strict)
+
+
 async def _start_conversation(
     state: CrewState, node: Node, context: Sequence[TaskOutput], scope: Scope
 ) -> Conversation:
     given = delegation_context(state.inputs, node.inputs, context)
+    if node.inputs:
+        images, history = [*given.images, *state.history.images], state.history.for_reader(node.inputs)
+        given = given._replace(images=images, history=history)
     conversation = task_conversation(state, node, given)
+    conversation.messages[0] = state.history.with_instructions(conversation.messages[0])
     prompt = task_parts(state, node, context)
     if own := state.own_words.get(node.name):
         prompt = [own if (part.kind, part.source) == ("input", own.source) else part for part in prompt]

@@ -33,16 +33,26 @@ async def run_sequential(state: CrewState, scope: Scope) -> TaskOutput:
     replying = [each.node for each in schedule if not each.node.task.internal]
     start = next((at for at, each in enumerate(schedule) if each.node.task.fallback), len(schedule))
     end = start + len(fallbacks)
+    state.last_task = last_to_run(schedule[:start] if end == len(schedule) else schedule)
     await run_schedule(state, schedule[:start], scope)
     if state.outputs_of(replying):
         for node in fallbacks:
             state.skip(node, scope, "another task fits")
     else:
+        state.last_task = last_to_run(schedule[start:])
         await run_schedule(state, schedule[start:end], scope)
     if not state.outputs_of(replying):
         raise Fault("unrouted", "every task's `when` was false", f"Loosen a `when`. {IF_UNROUTED}")
     await run_schedule(state, schedule[end:], scope)
     return state.outputs_of(replying)[-1]
+
+
+def last_to_run(schedule: Sequence[ScheduledTask]) -> Node | None:
+    """The task that begins once all the others have ended, if there is one and it may reply."""
+    is_chain = all(first.node in second.waits_for for first, second in itertools.pairwise(schedule))
+    if not schedule or not (is_chain or {each.node for each in schedule[:-1]} <= set(schedule[-1].waits_for)):
+        return None
+    return None if schedule[-1].node.task.internal else schedule[-1].node
 
 
 async def run_schedule(

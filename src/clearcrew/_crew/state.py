@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from clearcrew._agent.loop import Conversation
@@ -11,10 +12,29 @@ from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node, Plan
 from clearcrew._crew.team import Team
+from clearcrew._runtime.answer import AnswerText
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_list, suggest
-from clearcrew._types import Part
+from clearcrew._types import Message, Part
 from clearcrew.errors import SetupError
+
+
+@dataclass
+class EarlierMessages:
+    """What was said before this kickoff's request."""
+
+    messages: dict[tuple[str, ...], Sequence[Message]] = field(default_factory=dict)  # by the reader's inputs
+    system: Sequence[Message] = ()  # those that the caller gave
+    images: Sequence[str] = ()  # that came with the request
+
+    def for_reader(self, inputs: Iterable[str]) -> Sequence[Message]:
+        """What follows the system message of an agent that reads these inputs."""
+        return self.messages.get(tuple(sorted(set(inputs))), ())
+
+    def with_instructions(self, own: Message) -> Message:
+        """Some APIs take only one system message."""
+        added = [Part("instructions", f"\n\n{message.content}", "system message") for message in self.system]
+        return Message.of("system", [*own.parts, *added]) if added else own
 
 
 class CrewState:
@@ -40,6 +60,9 @@ class CrewState:
         self.own_words: dict[str, Part] = {}  # the part of the request that a task gets in place of the whole
         self.briefings: dict[str, list[Part]] = {}  # what each task is told of the decision that chose it
         self.plans: dict[str, str] = {}  # from `planning=True`
+        self.history = EarlierMessages()
+        self.answer_text: AnswerText | None = None  # if somebody reads the answer as it is written
+        self.last_task: Node | None = None  # whose output is the answer, once nothing can run after it
         self.answered_by: list[str] = []
         self.may_send_back = False  # the manager may yet reject an output, or one that it was built on
         self.held: set[str] = set()  # the tasks whose outputs wait for that, undelivered

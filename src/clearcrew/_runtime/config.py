@@ -78,6 +78,8 @@ class RunConfig:
     typed_inputs: str = ""  # those that JSON alone would not bring back, through the value codec
     accept: Sequence[str] = ()  # the codes of findings that do not keep an output from being delivered
     labels: Labels = NO_LABELS
+    deps: Any = None  # or a function that makes them from the metadata
+    is_closed: Callable[[], bool] | None = None  # whether the reader of its stream has gone
 
     def __post_init__(self) -> None:
         if self.run_id is not None:
@@ -85,7 +87,7 @@ class RunConfig:
 
 
 class WorkerShutdown(BaseException):
-    """This process does no more of a submitted run. Like a pause, it lets sibling calls finish."""
+    """This process does no more of a run. Like a pause, it lets sibling calls finish."""
 
 
 @dataclass(eq=False, slots=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar, cast
 
 from clearcrew._runtime.config import run_overrides
+from clearcrew._runtime.deps import metadata_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest, redact_hook
 from clearcrew._threads import blocked_loops, loops_blocked_by_waiting
@@ -93,6 +94,7 @@ class Current:
         agent: The role of the agent that is working, if any.
         task: The name of the task that is running, if any.
         journal: The location of the run's journal.
+        session: The run's session, if it has one.
     """
 
     run_id: str
@@ -100,6 +102,7 @@ class Current:
     agent: str | None
     task: str | None
     journal: str
+    session: str | None
     _scope: Scope = field(repr=False, compare=False)
 
     @property
@@ -109,6 +112,16 @@ class Current:
         scope.run.mode.check_new_key(scope.span.name, (above.span for above in scope.ancestors()))
         span, run_id = scope.run.mode.earlier_key(scope.span) or (scope.span, self.run_id)
         return span.span_id + digest(span.path, run_id)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A copy of the run's metadata."""
+        return metadata_of(self._scope.run)
+
+    @property
+    def deps(self) -> Any:
+        """The kickoff's deps, or None if it has none."""
+        return self._scope.deps() if self._scope.deps else None
 
     def carry(self, function: Callable[P, T]) -> Callable[P, T]:
         """Wrap a function for another thread, so that its kickoffs and model calls are part of this run."""
@@ -124,4 +137,6 @@ def current() -> Current:
             "For a thread that one of those starts, wrap its function in current().carry."
         )
     run, span = scope.run, scope.span
-    return Current(run.id, span.span_id, span.agent, span.task, run.writer.location, scope)
+    return Current(
+        run.id, span.span_id, span.agent, span.task, run.writer.location, run.overrides.labels.session, scope
+    )

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from clearcrew._exceptions import error_text
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
+from clearcrew._runtime.answer import AnswerText
 from clearcrew._runtime.budget import LimitExceeded, reserve_budget
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.rate_limit import limiter_for, reserve_rate
@@ -43,10 +44,12 @@ async def call_model(
     identity: Mapping[str, str],
     check: Callable[[Reply], None],
     coworkers: Sequence[Coworker] = (),
+    answer: AnswerText | None = None,
 ) -> CallResult:
     """`identity` has the fields for the user's part of `request`. Those for the model are added here.
 
     `check` may raise a fault for a new reply. The step then has no result, so a resumed run asks again.
+    `answer` is given the reply's text as it is written.
     """
     if chain.in_format_1 and is_format_1(scope):
         chain = chain.in_format_1()
@@ -66,7 +69,7 @@ async def call_model(
         )
 
     async def perform() -> StepResult:
-        reply = await _RetryLoop(call, chain, request).run()
+        reply = await _RetryLoop(call, chain, request, answer).run()
         check(reply)
         return _encode_reply(reply)
 
@@ -133,8 +136,8 @@ def _usual_stop(calls: Sequence[ToolCall]) -> StopReason:
 class _RetryLoop:
     """The attempts of one call: each model of the chain in turn, each within the budgets and rate limits."""
 
-    def __init__(self, call: Scope, chain: ModelChain, request: Request) -> None:
-        self._call, self._chain, self._request = call, chain, request
+    def __init__(self, call: Scope, chain: ModelChain, request: Request, answer: AnswerText | None) -> None:
+        self._call, self._chain, self._request, self._answer = call, chain, request, answer
         self._input_tokens = estimate_tokens(request)
         self._attempts = 0
 
@@ -207,9 +210,12 @@ class _RetryLoop:
     async def _send(self, model: Model, max_tokens: int | None) -> Reply:
         call, run, response = self._call, self._call.run, RawResponse()
         call.check_limits()
-        request = _request_for(model, self._request, max_tokens, run.overrides.streams)
+        if self._answer:
+            self._answer.begin()
+        streams = bool(self._answer) or (run.overrides.streams and not call.holds_text)
+        request = _request_for(model, self._request, max_tokens, streams)
         body = model.encode(request)
-        if run.listeners:
+        if self._answer or (run.listeners and not call.holds_text):
             response.on_text = self._emit_text
         attempt = begin_attempt(call, self._attempts)
         self._attempts += 1
@@ -238,6 +244,8 @@ class _RetryLoop:
     def _emit_text(self, text: str) -> None:
         if text:
             self._call.run.emit("text", self._call.span, text=text)
+            if self._answer:
+                self._answer.add(text)
 
     def _record_response(self, attempt: AttemptRow, response: RawResponse, reply: Message | None) -> None:
         attempt.http_status = response.status

@@ -35,6 +35,8 @@ from clearcrew._runtime.config import (
     WorkerShutdown,
     current_overrides,
 )
+from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.deps import provide_deps, require_deps
 from clearcrew._runtime.last_commit import commit_at_end
 from clearcrew._runtime.links import Link, count_linked_runs
 from clearcrew._runtime.modes import Mode, Replay, Rerun, Resume, Verify
@@ -61,6 +63,7 @@ from clearcrew.journal import (
     RunStatus,
     RunWriter,
     inherit_label_keys,
+    label_keys,
     wait_for_journal,
 )
 
@@ -88,13 +91,26 @@ async def execute_joined(outer: Scope, work: Awaitable[T]) -> T:
 
 
 async def _execute_own_run(config: RunConfig, body: Callable[[Scope], Awaitable[T]]) -> T:
+    if config.deps is None and (outer := current_scope()) and (deps := outer.deps):
+        is_same_caller = all(
+            own in (None, theirs)
+            for own, theirs in zip(config.labels, outer.run.overrides.labels, strict=True)
+        )
+        config = replace(config, deps=(lambda _: deps()) if is_same_caller else None)
     async with start_run(config) as root:
         run = root.run
         run.loop = asyncio.get_running_loop()
-        value = await root.with_deadline(body(root))
+        value = await root.with_deadline(_with_deps(config, body, root))
         if run.overrides.encode_result and run.writer.row.queue:
             root.span.data = run.writer.add_data(run.overrides.encode_result(value))
     return value
+
+
+async def _with_deps(config: RunConfig, body: Callable[[Scope], Awaitable[T]], scope: Scope) -> T:
+    if config.deps is None:
+        return await body(scope)
+    async with provide_deps(scope, config.deps):
+        return await body(scope)
 
 
 async def _join_crew(config: RunConfig, body: Callable[[Scope], Awaitable[T]], outer: Scope) -> T:
@@ -153,7 +169,7 @@ async def _execute_in_scope(config: RunConfig, body: Callable[[Scope], Awaitable
     scope.checks = [*scope.checks, *config.checks]
     scope.apply_budget(UsageTracker(config.budget, f"the crew {config.name!r}"))
     scope.apply_rules(config)
-    value = await scope.with_deadline(body(scope))
+    value = await scope.with_deadline(_with_deps(config, body, scope))
     scope.settle()
     if scope.span.kind == "crew":
         scope.span.status = scope.status
@@ -271,9 +287,13 @@ def open_run(place: Placement) -> Iterator[Run]:
             mode = choose_mode(place, overrides, claim.record if claim else None)
         if place.link:
             place.link.share_effects(mode)
-        writer = _open_writer(place, overrides, mode, claim)
+        known = mode.record or (claim.record if claim else None)
+        if known and not mode.is_offline:
+            require_deps(known.row, config.deps)
+        real = known and _real_metadata(known, config.labels.metadata or overrides.labels.metadata)
+        writer = _open_writer(place, overrides, mode, claim, real)
         row = mode.record.row if mode.record else writer.row
-        overrides = replace(overrides, labels=Labels(row.session, row.metadata), trial=rules_of(row))
+        overrides = replace(overrides, labels=Labels(row.session, real or row.metadata), trial=rules_of(row))
         run = Run(config, overrides, writer, mode)
         if mode.record:
             count_linked_runs(run, mode.record, journal)
@@ -292,7 +312,17 @@ def open_run(place: Placement) -> Iterator[Run]:
             claim.release()
 
 
-def _open_writer(place: Placement, overrides: RunOverrides, mode: Mode, claim: Claim | None) -> RunWriter:
+def _real_metadata(record: RunReader, given: str | None) -> str | None:
+    """A recorded run's metadata from before redaction, if the caller has given it again or it can be restored."""
+    keys = record.row.attributes.label_keys
+    if keys and given and set(keys) == set(label_keys(record.row.session, given)):
+        return given
+    return record.real_metadata() if keys else None
+
+
+def _open_writer(
+    place: Placement, overrides: RunOverrides, mode: Mode, claim: Claim | None, real_metadata: str | None
+) -> RunWriter:
     config, journal = place.config, place.journal
     if mode.is_offline:
         assert mode.record
@@ -313,9 +343,14 @@ def _open_writer(place: Placement, overrides: RunOverrides, mode: Mode, claim: C
     if config.typed_inputs:
         attributes.typed_inputs = writer.add_text(config.typed_inputs)
     attributes.digest = digest(config.inputs, config.fingerprint)
-    if not writer.row.queue:  # a submitted run has its labels already
+    attributes.has_deps = config.deps is not None
+    if not (writer.row.queue or attributes.turn):  # else it has its labels already
         attributes.has_chosen_id = bool(config.run_id)
         _label_run(writer.row, place, overrides)
+    if (metadata := real_metadata or writer.row.metadata) and Redactor(journal.redact).text(
+        metadata
+    ) != metadata:
+        attributes.real_metadata = writer.add_text(metadata)
     if config.rerun:
         writer.row.parent = config.rerun.run_id
     return writer
@@ -382,5 +417,7 @@ def _status_after(run: Run, root: Scope, error: BaseException) -> RunStatus:
 def _end_run(run: Run, status: RunStatus, error: str | None) -> None:
     row = run.writer.row
     row.status, row.error, row.ms = status, error, run.clock.seconds * 1000
+    if row.attributes.turn:
+        run.writer.note_stand_ins()
     run.writer.stage(row)
     run.is_open = False

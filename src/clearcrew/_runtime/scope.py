@@ -61,6 +61,8 @@ class Scope(SpanRecorder):
         "checks",
         "counter",
         "definitions",
+        "deps",
+        "holds_text",
         "memory_scopes",
         "needed_tools",
         "observers",
@@ -93,6 +95,10 @@ class Scope(SpanRecorder):
         self.memory_scopes: Mapping[str, str | None] = parent.memory_scopes if parent else {}
         self.state_ids: tuple[str, ...] = parent.state_ids if parent else ()
         self.tries: tuple[Try, ...] = parent.tries if parent else ()  # those that it lies in, outermost first
+        self.deps: Callable[[], Any] | None = parent.deps if parent else None
+        self.holds_text: bool = bool(
+            parent and parent.holds_text
+        )  # no listener gets a reply as it is written
         self._failed_tries: dict[Hashable, list[FailedTry]] = {}  # of its children, by job
         self.value: Any = None  # the output, as the user's code gets it
         # A task's `must_use`: each tool that has yet to succeed, and whether it may still be called.
@@ -399,5 +405,8 @@ class Scope(SpanRecorder):
             # Leaving from inside a tool would put that tool in doubt.
             if control.draining and self.run.control and not any(s.span.digest for s in self.ancestors()):
                 raise WorkerShutdown
+        is_closed = self.run.config.is_closed
+        if is_closed and is_closed() and not any(scope.span.digest for scope in self.ancestors()):
+            raise WorkerShutdown
         if self._deadline and self.run.clock.seconds >= self._deadline.at:
             raise self._deadline.tracker.exceeded("seconds")

@@ -33,8 +33,13 @@ def note_recalled(run: Run, notes: Iterable[str]) -> None:
             continue
 
 
+def note_stand_ins(run: Run, stand_ins: Iterable[str]) -> None:
+    """Those of a session's earlier turns."""
+    _recalled.setdefault(run, set()).update(stand_ins)
+
+
 def recalled_stand_in(run: Run, arguments: str) -> str | None:
-    """A stand-in from the run's memories that a call's JSON arguments have, and the run's real inputs do not."""
+    """A stand-in from the run's memories or history that a call's JSON arguments have, and the run's real inputs do not."""
     for stand_in in sorted(_recalled.get(run, ())):
         if _holds(arguments, stand_in) and not _holds(run.config.inputs, stand_in):
             return stand_in

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from clearcrew._runtime.config import current_overrides, override_runs
+from clearcrew._keys import scrub
+from clearcrew._runtime.answer import AnswerText
+from clearcrew._runtime.config import WorkerShutdown, current_overrides, override_runs
 from clearcrew._runtime.events import RunEvent
+from clearcrew.errors import RunFailed, RunPaused
+
+_stopping: set[asyncio.Task[None]] = set()
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +23,8 @@ class Event:
     """Something that happened in a run.
 
     Attributes:
-        type: "start", "end", "text", "retry", "wait", "finding", "progress" or, last of all, "result".
+        type: "start", "end", "text", "retry", "wait", "finding", "progress", "answer" and, last of all,
+            "result" or "paused".
         run_id: The run's id.
         span_id: The span that it happened on.
         kind: The span's kind, such as "task", "call" or "tool".
@@ -25,7 +32,8 @@ class Event:
         agent: The role of the agent that was working, if any.
         task: The name of the task that was running, if any.
         status: The span's status.
-        text: A piece of a reply, a reason, a finding, "done/total" for progress, or the answer.
+        text: A piece of a reply or of the answer, a reason, a finding, "done/total" for progress, the whole
+            answer, or the question that a paused run has for the user.
         result: The `CrewOutput`, on the "result" event.
     """
 
@@ -41,31 +49,85 @@ class Event:
     result: Any = None
 
 
-async def stream_events(work: Callable[[], Awaitable[Any]]) -> AsyncGenerator[Event]:
-    """Do `work`, and yield its events. Closing the iterator cancels the work."""
-    loop = asyncio.get_running_loop()
-    queue: asyncio.Queue[Event | None] = asyncio.Queue()
+class Stream:
+    """Between a kickoff and the reader of its events."""
 
-    def listen(event: RunEvent) -> None:
-        if event.type not in ("attempt", "ask", "deliver"):
-            loop.call_soon_threadsafe(queue.put_nowait, _public_event(event))
+    def __init__(self) -> None:
+        self.answer = AnswerText(lambda text: self._put(Event("answer", self._run_id, text=text)))
+        self._queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        self._run_id = ""
+        self._at_work: set[str] = set()  # the spans in which the user's code is running
+        self._is_closed = False
 
-    async def run() -> Any:
+    def is_closed(self) -> bool:
+        return self._is_closed
+
+    async def events(self, work: Callable[[], Awaitable[Any]]) -> AsyncGenerator[Event]:
+        """Do `work`, and yield its events. Closing the iterator stops the work."""
+        self._loop = asyncio.get_running_loop()
+        running = self._loop.create_task(self._run(work), context=contextvars.copy_context())
         try:
-            with override_runs(listeners=[*current_overrides().listeners, listen], streams=True):
-                return await work()
+            while event := await self._queue.get():
+                yield event
+            result = await running
+        except RunPaused as pause:
+            yield Event("paused", pause.run_id, status="paused", text=pause.question or "")
+            raise
         finally:
-            loop.call_soon(queue.put_nowait, None)
-
-    running = loop.create_task(run(), context=contextvars.copy_context())
-    try:
-        while event := await queue.get():
-            yield event
-        result = await running
+            if not running.done():  # in a task of its own, which goes on if the reader is cancelled again
+                _stopping.add(stopping := self._loop.create_task(self._stop(running)))
+                stopping.add_done_callback(_stopping.discard)
+                await asyncio.shield(stopping)
+        if rest := self._rest_of(result):
+            yield Event("answer", result.run_id, text=rest)
         yield Event("result", result.run_id, status=result.status, text=result.raw, result=result)
-    finally:
+
+    async def _run(self, work: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            with override_runs(listeners=[*current_overrides().listeners, self._listen], streams=True):
+                return await work()
+        except WorkerShutdown:
+            if not self._is_closed:
+                raise
+        finally:
+            self._put(None)
+
+    async def _stop(self, running: asyncio.Task[Any]) -> None:
+        """A thread cannot be stopped, so the run lasts until its tools have ended and are on record."""
+        self._is_closed = True
+        while self._at_work and not running.done():
+            await asyncio.wait([running], timeout=0.02)
         running.cancel()
-        await asyncio.wait([running])
+        await asyncio.gather(running, return_exceptions=True)
+
+    def _rest_of(self, result: Any) -> str:
+        answer, given = scrub(result.raw), self.answer.given
+        # Space before a reply's first word is not passed on as it comes.
+        if given and not (answer := answer.lstrip()).startswith(given):
+            error = RunFailed(
+                "The reply broke off after some of it had been given out, and the next try began in other words. "
+                "Discard the answer so far. The whole of it is this error's `partial`.",
+                result.run_id,
+                result.findings,
+                result.tasks_output,
+            )
+            error.partial = answer
+            raise error
+        return answer[len(given) :]
+
+    def _listen(self, event: RunEvent) -> None:
+        span = event.span
+        self._run_id = self._run_id or event.run_id
+        if event.type == "start" and span.kind in ("tool", "code", "callback"):
+            self._at_work.add(span.span_id)
+        elif event.type == "end":
+            self._at_work.discard(span.span_id)
+        if event.type not in ("attempt", "ask", "deliver"):
+            self._put(_public_event(event))
+
+    def _put(self, event: Event | None) -> None:
+        with contextlib.suppress(RuntimeError):  # the reader's loop has closed
+            self._loop.call_soon_threadsafe(self._queue.put_nowait, event)
 
 
 def _public_event(event: RunEvent) -> Event:

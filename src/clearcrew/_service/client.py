@@ -90,7 +90,8 @@ class Cluster:
     ) -> str:
         """Queue a run, and return its id. A known `run_id` that has failed or was cancelled is resumed.
 
-        `session` and `metadata` are as for `Crew.kickoff`.
+        `session` and `metadata` are as for `Crew.kickoff`. A message that answers a turn's question gives
+        that turn's id.
         """
         return run_sync(self.asubmit(inputs, run_id, session=session, metadata=metadata))
 
@@ -182,7 +183,10 @@ class Cluster:
         batch_id = (
             _new_id(self.queue, labels, *validated) if run_id is None else id_in_trial(read_batch_id(run_id))
         )
-        runs = [_new_run(item_id(batch_id, n), each, labels, True) for n, each in enumerate(validated)]
+        runs = [
+            _new_run(item_id(batch_id, n), each, labels, True)._replace(is_turn=False)
+            for n, each in enumerate(validated)
+        ]
         if run_id is not None:
             await in_thread(self._check_items, runs)
         await self._get_submitter()  # so that the submissions share one connection
@@ -226,14 +230,18 @@ class Cluster:
         run = _new_run(
             _new_id(self.queue, labels, inputs) if run_id is None else run_id, inputs, labels, is_chosen
         )
-        await self._submit(run)
-        return run.run_id, inputs
+        run_id = await self._submit(run)
+        return run_id, inputs if run_id == run.run_id else None
 
-    async def _submit(self, run: NewRun) -> None:
+    async def _submit(self, run: NewRun) -> str:
+        """Return the run's id or, if the message answers a question, that of the run which had asked."""
         submitter = await self._get_submitter()
         submission = await submitter.submit(run)
-        if not submission.entry:  # the journal already had this run
+        if (
+            not submission.entry and submission.record.run_id == run.run_id
+        ):  # the journal already had this run
             await submitter.resubmit(run.run_id)
+        return submission.record.run_id
 
     async def _result(self, run_id: str, inputs: Inputs | None, timeout: float | None = None) -> Any:
         record = await wait_until_settled(await in_thread(self._find, run_id), timeout)
@@ -288,4 +296,4 @@ def _new_run(run_id: str, inputs: Inputs, labels: Labels, has_chosen_id: bool) -
         outer = (scope.run.mode.record or scope.run.writer).row
         keys = inherit_label_keys(outer.attributes.label_keys, session)
     labels = Labels(session, labels.metadata or around.labels.metadata)
-    return NewRun(run_id, inputs, labels, around.trial, has_chosen_id, keys)
+    return NewRun(run_id, inputs, labels, around.trial, has_chosen_id, keys, is_turn=not scope)

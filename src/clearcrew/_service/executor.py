@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from abc import ABC, abstractmethod
 
 from clearcrew._runtime.bridge import run_in_background
@@ -16,6 +17,7 @@ from clearcrew.journal import ACTIVE, QueueEntry, Submission
 
 _RECHECK_SECONDS = 2
 _HELD_SECONDS = 30
+_EXPIRY_SECONDS = 2
 
 
 class Submitter:
@@ -31,7 +33,7 @@ class Submitter:
         submission = await in_thread(
             self.service.enqueue, run, delay=self.dispatch_seconds, max_pending=max_pending
         )
-        if submission.entry:
+        if submission.entry and not submission.is_held_up:  # else `poll_queue` finds it in its turn
             await self.dispatch(submission.entry)
         return submission
 
@@ -50,9 +52,17 @@ class Submitter:
 class Executor(Submitter, ABC):
     """Also gets each queued run to a process that will execute it."""
 
+    _next_expiry = 0.0
+
     @abstractmethod
     async def poll_queue(self) -> None:
         """Dispatch the queue's entries as they fall due, such as those of resolved runs. Never returns."""
+
+    async def expire_questions(self) -> None:
+        """At most every few seconds, queue the runs whose questions have had their time."""
+        if time.monotonic() >= self._next_expiry:
+            self._next_expiry = time.monotonic() + _EXPIRY_SECONDS
+            await in_thread(self.service.journal._expire_questions)
 
     async def is_healthy(self) -> bool:
         return True
@@ -85,6 +95,7 @@ class LocalExecutor(Executor):
             self._wake_up.clear()
             if self._has_free_slot():
                 try:
+                    await self.expire_questions()
                     self._start(await in_thread(self.service.queue.due, self._at_once, _RECHECK_SECONDS))
                 except JournalError as error:
                     warn_sparingly(error)

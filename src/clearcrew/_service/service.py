@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from clearcrew._console import tell
 from clearcrew._crew.api import Crew
+from clearcrew._crew.chat import message_as_answer
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.manager_rules import manager_problems
 from clearcrew._crew.plan import fingerprint, wanted_inputs
@@ -34,9 +36,12 @@ from clearcrew.journal import (
     RunAttributes,
     RunQueue,
     RunReader,
+    RunRequest,
     RunRow,
     Submission,
+    check_can_keep,
     label_keys_of,
+    submit_run,
 )
 
 
@@ -50,6 +55,7 @@ class NewRun(NamedTuple):
     has_chosen_id: bool = False
     label_keys: Sequence[str] = ()  # of the real labels, if `labels` are redacted already
     streams: bool = False  # whether the answer is written to the journal as it comes
+    is_turn: bool = True  # if it has a session. An item of a batch is none, nor is what another run submits
 
 
 class CrewService:
@@ -131,7 +137,7 @@ class CrewService:
                 raise SetupError(problem)
         check_inputs_can_travel(self.crew, inputs)
         if self.journal.redact and self.held_inputs is None:
-            self.queue.check_inputs(inputs.json, inputs.typed_json, self.journal.redact)
+            check_can_keep(self.journal, inputs.json, inputs.typed_json, self.journal.redact)
         return inputs
 
     def redact(self, text: str) -> str:
@@ -148,15 +154,12 @@ class CrewService:
         row = self._row_of(run)
         if self.held_inputs is not None:
             self.held_inputs[run.run_id, row.attributes.submitted] = run.inputs
-        submission = self.queue.submit(
-            row,
-            run.inputs.json,
-            run.inputs.typed_json,
-            self.journal.redact,
-            delay=delay,
-            room=max_pending,
-        )
-        self.check_is_same_run(submission.record, run)
+        is_turn = run.labels.session and run.is_turn and not run.trial
+        as_answer = partial(message_as_answer, self.crew, run.inputs) if is_turn else None
+        request = RunRequest(row, run.inputs.json, run.inputs.typed_json, as_answer)
+        submission = submit_run(self.queue, request, self.journal.redact, delay=delay, room=max_pending)
+        if submission.record.run_id == run.run_id:  # else the message was an answer
+            self.check_is_same_run(submission.record, run)
         return submission
 
     def inputs_of(self, record: RunReader) -> dict[str, Any]:

@@ -153,6 +153,7 @@ class TemporalExecutor(Executor):
         while True:
             due: Sequence[QueueEntry] = ()
             try:
+                await self.expire_questions()
                 due = await in_thread(queue.due, _ENTRIES_PER_POLL, _MAX_REDISPATCH_SECONDS)
                 outcomes = await gather_limited(self.dispatch, due)
                 for entry, was_accepted in zip(due, outcomes, strict=True):

@@ -9,10 +9,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MemberDescriptorType
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar, cast
 
 from clearcrew._atomic import replace_file
 from clearcrew._console import warn
+from clearcrew._crew.chat import MESSAGES, message_as_answer
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput
 from clearcrew._json import Json
@@ -26,9 +27,11 @@ from clearcrew._runtime.config import (
     current_overrides,
 )
 from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.deps import check_deps, is_factory
 from clearcrew._runtime.journals import journal_for, recorded_inputs
 from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
+from clearcrew._runtime.turns import TurnRunner, run_as_turn
 from clearcrew._types import UsageMetrics
 from clearcrew.errors import SetupError
 from clearcrew.flow._inputs import check_recorded, may_be_codes, recordable_inputs, refuse_misspelt_keyword
@@ -48,7 +51,7 @@ from clearcrew.flow._state import (
     validate_inputs,
 )
 from clearcrew.flow._wiring import methods_of, refuse_store
-from clearcrew.journal import JournalReader, Labels, read_labels
+from clearcrew.journal import NO_LABELS, JournalReader, Labels, read_labels
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -57,6 +60,21 @@ if TYPE_CHECKING:
     StateT = typing_extensions.TypeVar("StateT", default=dict[str, Any])
 else:
     StateT = TypeVar("StateT")
+
+
+class _Prepared(NamedTuple):
+    config: RunConfig
+    recordable: Inputs
+    inputs: Any  # for the state
+    # Those as the state's types, unless it may be on record. They are handed over, as a reference would count as held.
+    validated: list[dict[str, Any]]
+
+
+def _for_state(inputs: Any) -> Any:
+    """A chat's messages are for the flow's crews."""
+    return (
+        {name: value for name, value in inputs.items() if name != MESSAGES} if MESSAGES in inputs else inputs
+    )
 
 
 class Flow(Generic[StateT]):
@@ -70,6 +88,7 @@ class Flow(Generic[StateT]):
         initial_state: What the state starts as: a dict, a pydantic class, or an instance of one.
         max_method_calls: How often one method may be called before the run fails as an endless loop.
         accept: Findings that give `degraded` and a result, and not an error. It may stand on the class too.
+        deps: A function that makes a run's deps from its metadata.
         **state: Values for fields of the state.
 
     Attributes:
@@ -95,6 +114,7 @@ class Flow(Generic[StateT]):
     __untracked: frozenset[str] = frozenset()  # the names on `self` that hold nothing of the user's
     # There is no attribute `accept`, as a user's flow may well have a method or a field of that name.
     __accept: Sequence[str] | None = None
+    __deps: Any = None
     __given: Mapping[str, Any] = {}  # the constructor's values for the state
     __arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -120,6 +140,8 @@ class Flow(Generic[StateT]):
             )
         if may_be_codes(state.get("accept")) and not has_field(self.__state_kind(), "accept"):
             self.__accept = read_accepted(state.pop("accept"))
+        if is_factory(state.get("deps")) and not has_field(self.__state_kind(), "deps"):
+            self.__deps = state.pop("deps")
         if state:
             self.__given = {name: copy_if_data(value) for name, value in state.items()}
             try:
@@ -149,16 +171,20 @@ class Flow(Generic[StateT]):
         *,
         session: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        deps: Any = None,
     ) -> Any:
         """Run the flow, and return the value of the method that ended last.
 
         Args:
             inputs: Values for fields of the state. A resumed run takes them from the journal by default.
             run_id: An id of your choice. A known id resumes that run.
-            session: Whose run it is, for memory and for `Journal.forget`.
+            session: The conversation that the run is a turn of. The flow's crews see its earlier turns.
             metadata: JSON values that label the run in the journal. No model sees them.
+            deps: Live objects for `current().deps`, or a function that makes them from the metadata.
         """
-        return run_sync(self.__execute(*self.__prepare(inputs, run_id, read_labels(session, metadata))))
+        return run_sync(
+            self.__take_turn(self.__prepare(inputs, run_id, read_labels(session, metadata), deps))
+        )
 
     async def akickoff(
         self,
@@ -167,9 +193,10 @@ class Flow(Generic[StateT]):
         *,
         session: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        deps: Any = None,
     ) -> Any:
         """The same as `kickoff`, for async code."""
-        return await self.__execute(*self.__prepare(inputs, run_id, read_labels(session, metadata)))
+        return await self.__take_turn(self.__prepare(inputs, run_id, read_labels(session, metadata), deps))
 
     kickoff_async = akickoff
 
@@ -212,8 +239,8 @@ class Flow(Generic[StateT]):
         """Check a submitted run."""
         flow = self._for_new_run()
         flow.__check_start()
-        flow.__check_new_run(inputs)
-        flow.__make_state(inputs)
+        flow.__check_new_run(_for_state(inputs))
+        flow.__make_state(_for_state(inputs))
 
     def __check_start(self) -> None:
         if not any(method.is_start for method in methods_of(type(self))):
@@ -247,10 +274,7 @@ class Flow(Generic[StateT]):
     def __state_kind(self) -> Any:
         return self.initial_state or declared_state(type(self))
 
-    def __prepare(
-        self, inputs: Any, run_id: str | None, labels: Labels
-    ) -> tuple[RunConfig, Any, dict[str, Any] | None]:
-        """The run's settings, its inputs, and those as the state's types unless the state may be on record."""
+    def __prepare(self, inputs: Any, run_id: str | None, labels: Labels, deps: Any) -> _Prepared:
         if on_kickoff := current_overrides().on_kickoff:
             on_kickoff(self, inputs)
         name, methods = type(self).__name__, methods_of(type(self))
@@ -271,12 +295,30 @@ class Flow(Generic[StateT]):
             typed_inputs=recordable.typed_json,
             accept=self.__accepted(),
             labels=labels,
+            deps=self.__deps if deps is None else deps,
         )
-        if self.__may_be_on_record(run_id):
-            return config, inputs or {}, None
-        self.__check_new_run(inputs or {})
-        # After an earlier kickoff, only the run can tell which state the inputs are for.
-        return config, inputs or {}, None if self.run_id else self.__make_state(inputs or {})
+        check_deps(config.deps)
+        prepared = _Prepared(config, recordable, _for_state(inputs or {}), [])
+        if not self.__may_be_on_record(run_id):
+            self.__check_new_run(prepared.inputs)
+            if (
+                not self.run_id
+            ):  # after an earlier kickoff, only the run can tell which state the inputs are for
+                prepared.validated.append(self.__make_state(prepared.inputs))
+        return prepared
+
+    async def __take_turn(self, prepared: _Prepared) -> Any:
+        async def go_on(run_id: str) -> Any:
+            config = prepared.config
+            return await self.__execute(self.__prepare(None, run_id, config.labels, config.deps))
+
+        async def finish(run_id: str, deps: Any) -> None:
+            flow = self._for_new_run()
+            await flow.__execute(flow.__prepare(None, run_id, NO_LABELS, deps))
+
+        as_answer = functools.partial(message_as_answer, self, prepared.recordable)
+        start = functools.partial(self.__execute, prepared)
+        return await run_as_turn(prepared.config, TurnRunner(as_answer, start, go_on, finish))
 
     def __may_be_on_record(self, run_id: str | None) -> bool:
         if not check_resources(lambda: None):  # it is a replay
@@ -287,7 +329,8 @@ class Flow(Generic[StateT]):
         outer = current_scope()
         return bool(outer and outer.record)
 
-    async def __execute(self, config: RunConfig, inputs: Any, valid: dict[str, Any] | None) -> Any:
+    async def __execute(self, prepared: _Prepared) -> Any:
+        config, _, inputs, validated = prepared
         if self.__kickoff:
             raise SetupError(
                 f"This {config.name} is running now. Make one for each kickoff that runs at once."
@@ -295,9 +338,6 @@ class Flow(Generic[StateT]):
         is_nested = current_scope() is not None
         root: Scope | None = None
         ended: FlowKickoff | None = None
-        # Handed over, as a reference to them would count as held.
-        validated = [] if valid is None else [valid]
-        del valid
 
         def make_state(shell: Json) -> tuple[Any, dict[str, Any]]:
             if shell is not None:

@@ -5,6 +5,7 @@ The other names here are the interface that the rest of the library uses. All SQ
 - `JournalReader` finds runs, and `RunReader` reads one.
 - `Claim` gives a process the right to write a run, through a `RunWriter`.
 - `RunQueue` holds the runs that were submitted to a server or to workers.
+- `submit_turn` and `WaitingTurn` keep a session's turns in order, and `History` has what was said in them.
 """
 
 from clearcrew.journal._claims import (
@@ -25,6 +26,7 @@ from clearcrew.journal._folders import (
     keep_out_of_git as keep_out_of_git,
 )
 from clearcrew.journal._forget import forget as forget, read_subject as read_subject
+from clearcrew.journal._history import SUMMARY_LENGTH as SUMMARY_LENGTH, History as History
 from clearcrew.journal._identity import (
     LAYOUT as LAYOUT,
     LIBRARY as LIBRARY,
@@ -61,7 +63,6 @@ from clearcrew.journal._queue import (
     QueueEntry as QueueEntry,
     QueueFull as QueueFull,
     RunQueue as RunQueue,
-    Submission as Submission,
     UnknownRun as UnknownRun,
     cancel_run as cancel_run,
     queue_entry as queue_entry,
@@ -105,7 +106,22 @@ from clearcrew.journal._shared import (
     is_shared as is_shared,
 )
 from clearcrew.journal._store import MEMORY as MEMORY, StillWaiting as StillWaiting
+from clearcrew.journal._submit import (
+    AsAnswer as AsAnswer,
+    RunRequest as RunRequest,
+    Submission as Submission,
+    check_can_keep as check_can_keep,
+    submit_run as submit_run,
+    submit_turn as submit_turn,
+)
 from clearcrew.journal._tail import RunTail as RunTail
+from clearcrew.journal._threads import (
+    ThreadMessage as ThreadMessage,
+    ThreadRef as ThreadRef,
+    placed_messages as placed_messages,
+)
+from clearcrew.journal._transcript import Turn as Turn
+from clearcrew.journal._waiting_turn import WaitingTurn as WaitingTurn
 from clearcrew.journal._writer import NullWriter as NullWriter, RunWriter as RunWriter
 
 __all__ = ["Journal"]

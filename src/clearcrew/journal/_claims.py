@@ -38,7 +38,7 @@ class Claim:
     ) -> None:
         self._store, self._token, self._row = store, token, row
         self._is_leased = is_leased  # then the queue ends the claim, when the lease is released
-        self._is_linked, self._is_served = False, bool(row.queue)
+        self._is_linked, self._is_served = False, bool(row.queue or row.attributes.turn)
         self._may_have_sealed = False
         self.record = None if is_new else RunReader(store, row).exact()
 
@@ -71,6 +71,7 @@ class Claim:
         attributes.submitted, attributes.model_override = submitted.submitted, submitted.model_override
         attributes.allow, attributes.approves = submitted.allow, submitted.approves
         attributes.has_chosen_id, attributes.label_keys = submitted.has_chosen_id, submitted.label_keys
+        attributes.turn, attributes.streams = submitted.turn, submitted.streams
         row = RunRow(self._row.run, self._row.run_id, name, "running", time.time(), owner=self._token)
         row.attributes, row.queue = attributes, self._row.queue
         row.origin, row.session, row.metadata = self._row.origin, self._row.session, self._row.metadata

@@ -14,11 +14,12 @@ from typing import Any
 from clearcrew._text import format_list
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._connect import HasStore, open_store, resolve_location
+from clearcrew.journal._history import blank_turns, later_turns
 from clearcrew.journal._labels import label_keys, read_labels
 from clearcrew.journal._memories import forget_memories
 from clearcrew.journal._personal import PersonalRuns, Starts, Subject
 from clearcrew.journal._prune import delete_runs, delete_unused_states, had_effect, is_running, lock_unchanged
-from clearcrew.journal._recalls import Recalls, blank_recalls, find_recalls
+from clearcrew.journal._recalls import RecalledPassage, Recalls, blank_recalls, find_recalls
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store
 from clearcrew.journal._tombstones import add_tombstone, drop_leads, has_tombstone
@@ -36,7 +37,7 @@ class Forgotten:
     def notes(self) -> Iterator[str]:
         if self.blanked:
             yield (
-                f"These runs stay, with the memories that they recalled blanked: {format_list(self.blanked)}. "
+                f"These runs stay, with the memories or turns that they recalled blanked: {format_list(self.blanked)}. "
                 "What their models wrote in other words is still there."
             )
         if self.related:
@@ -136,6 +137,7 @@ class _Removal:
             )
         if not dry_run and store.exists():
             recalls = find_recalls(store, runs.keys, runs.rows)  # again, now that no run can recall any more
+            self._add_later_turns(recalls)
             self._refuse_if_running(recalls.rows.values(), "Only the memories were forgotten")
             with store.transaction(durable=True):
                 rows = [*self._changed, *recalls.rows.values()]
@@ -149,12 +151,19 @@ class _Removal:
         result.related += sorted(runs.shared)
         return True
 
+    def _add_later_turns(self, recalls: Recalls) -> None:
+        """A later turn has recalled a forgotten one, and may have written a summary of it."""
+        for row, summaries in later_turns(self._store, self._runs.rows):
+            recalls.rows[row.run] = row
+            recalls.passages[row.run] |= {RecalledPassage(text, text) for text in summaries if text}
+
     def _delete(self, recalls: Recalls) -> None:
         store, runs = self._store, self._runs
         for leads in runs.pruned:
             drop_leads(store, leads)
         for row in runs.rows:
             add_tombstone(store, row.run_id, had_effect(store, row))
+        blank_turns(store, runs.rows)
         delete_runs(store, runs.rows)
         edited = dict(recalls.rows)
         for run, row in edited.items():

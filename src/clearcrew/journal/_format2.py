@@ -57,6 +57,20 @@ CREATE TABLE _tombstones (key {text}, had_effect {boolean}, leads {text});
 CREATE INDEX _tombstones_by_key ON _tombstones (key);
 CREATE INDEX _runs_by_session ON _runs (session, run) WHERE session IS NOT NULL;
 CREATE INDEX _paused_runs ON _runs (run) WHERE status = 'paused';
+CREATE TABLE _turns (
+    session {text}, crew {text}, number {integer}, message_id {text}, run {integer}, inputs {text},
+    is_answer {boolean}, PRIMARY KEY (session, crew, number)
+){clustered};
+CREATE INDEX _turns_by_run ON _turns (run);
+CREATE INDEX _turns_by_message ON _turns (message_id);
+CREATE TABLE _threads (
+    thread {integer} PRIMARY KEY, session {text}, crew {text}, inputs {text}, covers {integer}, serial {integer}
+);
+CREATE INDEX _threads_by_session ON _threads (session, crew, inputs, covers);
+CREATE TABLE _history (
+    thread {integer}, position {integer}, turn {integer}, role {text}, content {text}, images {text},
+    PRIMARY KEY (thread, position)
+);
 UPDATE _spans SET once = true, purpose = NULL WHERE purpose = 'once';
 UPDATE _spans SET purpose = 'condition' WHERE kind = 'code' AND name LIKE 'when of %'
 """
@@ -67,6 +81,9 @@ ALTER TABLE _memories ADD COLUMN shared {integer} NOT NULL DEFAULT 0;
 ALTER TABLE _memories ALTER session SET STATISTICS 0, ALTER run_id SET STATISTICS 0;
 ALTER TABLE _runs ALTER session SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER error SET STATISTICS 0;
 ALTER TABLE _texts ALTER text SET STATISTICS 0;
+ALTER TABLE _turns ALTER session SET STATISTICS 0, ALTER message_id SET STATISTICS 0;
+ALTER TABLE _threads ALTER session SET STATISTICS 0;
+ALTER TABLE _history ALTER content SET STATISTICS 0, ALTER images SET STATISTICS 0;
 ALTER TABLE _spans ALTER reason SET STATISTICS 0;
 ALTER TABLE _attempts ALTER error SET STATISTICS 0;
 ALTER TABLE _findings ALTER message SET STATISTICS 0

@@ -24,6 +24,12 @@ _INDEXES = [
 ]
 _KEY_SIZES = [
     ("_queue", None, "100"),
+    ("_runs", "_runs_by_session", "1000000 10 1"),
+    ("_runs", "_paused_runs", "100 1"),
+    ("_turns", "_turns", "1000000 10 10 1"),
+    ("_turns", "_turns_by_run", "1000000 1"),
+    ("_turns", "_turns_by_message", "1000000 1"),
+    ("_history", "sqlite_autoindex__history_1", "1000000 20 1"),
     ("_runs", "sqlite_autoindex__runs_1", "2000000 1"),
     ("_spans", "_spans", "1000000 100 1"),
     ("_attempts", "_attempts", "1000000 30 1"),
@@ -82,13 +88,15 @@ def _views(is_sqlite: bool) -> dict[str, str]:
         s.layer, s.reason, {when.format("s.started")} AS started_at, s.ms, {text("s.output")} AS output
     FROM _runs r JOIN _spans s ON s.run = r.run{order.format("r.run, s.n")}""",
         "seen": f"""
-    SELECT r.run_id, s.span_id, s.agent, s.task, s.call, m.position, m.role,
-        CASE WHEN m.tool IS NULL THEN {text("m.content")}
+    SELECT r.run_id, s.span_id, s.agent, s.task, s.call, m.position + coalesce(h.position, 0) AS position,
+        coalesce(h.role, m.role) AS role,
+        CASE WHEN m.thread IS NOT NULL THEN h.content WHEN m.tool IS NULL THEN {text("m.content")}
         ELSE coalesce(nullif({text("m.content")}, '') || {newline}, '')
             || m.tool || '(' || {text("m.arguments")} || ')' END AS content
     FROM _runs r JOIN _spans s ON s.run = r.run
     JOIN _messages m ON m.run = s.run AND m.conversation = s.conversation AND m.position < s.message_count
-    {order.format("r.run, s.n, m.position")}""",
+    LEFT JOIN _history h ON h.thread = m.thread AND h.position < m.thread_length
+    {order.format("r.run, s.n, m.position, h.position")}""",
         "tool_calls": f"""
     SELECT r.run_id, s.span_id, s.agent, s.task, s.name AS tool, {text("s.request")} AS arguments,
         CASE WHEN a.status = 'ok' THEN {text("s.output")} END AS result, a.error, a.ms,

@@ -37,6 +37,8 @@ def field_name(kind: str, source: str) -> str:
 
 def user_parts(message: Message) -> Iterator[Part]:
     """The parts of a message that count. Replies and tool results do not: their own steps vouch for them."""
+    if message._place:  # the step that loaded an earlier turn vouches for it
+        return
     if not message.parts and message.role in ("system", "user"):
         yield Part("instructions", message.content, "message")
     for part in message.parts:

@@ -18,6 +18,8 @@ from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import COLUMNS, TABLES, RunRow, TextRow, insert_statement
 from clearcrew.journal._sqlite import is_saved_run, upgrade
 
+_HISTORY = "SELECT * FROM _history WHERE thread = ? AND position < ?"
+
 
 def save_run(record: RunReader, path: str | os.PathLike[str]) -> None:
     """Write a journal that holds only this run. It is marked as saved, so that it is only ever read."""
@@ -41,6 +43,11 @@ def _serialize(record: RunReader) -> bytes:
             )
             for kind, table in TABLES.items()
         }
+        history = [
+            row
+            for thread, length in _threads_of(record).items()
+            for row in record._store.query(_HISTORY, [thread, length])
+        ]
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         upgrade(db, 0)
         db.execute("BEGIN")
@@ -49,9 +56,16 @@ def _serialize(record: RunReader) -> bytes:
             db.executemany(
                 f"INSERT {insert_statement(kind)}", map(_without_secret, rows) if kind is TextRow else rows
             )
+        db.executemany("INSERT INTO _history VALUES (?, ?, ?, ?, ?, ?)", history)
         db.execute("UPDATE _runs SET owner = NULL")
         db.execute("COMMIT")
         return db.serialize()
+
+
+def _threads_of(record: RunReader) -> dict[int, int]:
+    """How much of each thread a run was given. The rest is of later turns."""
+    results = [record.data(span) for span in record.spans if span.kind == "history"]
+    return dict(sorted(result["thread"] for result in results if result and "thread" in result))
 
 
 def _without_secret(text: Sequence[Any]) -> list[Any]:

@@ -166,7 +166,7 @@ class PostgresStore(Store):
 
     def erase(self) -> None:
         """A plain VACUUM leaves deleted text in free space, so each table is written anew."""
-        for table in (*TABLES.values(), "_queue"):
+        for table in (*TABLES.values(), "_queue", "_turns", "_threads", "_history"):
             [(may_rewrite,)] = self.query(_OWNS, [table])
             if not may_rewrite:  # the server would skip it, with a mere warning
                 raise JournalError(

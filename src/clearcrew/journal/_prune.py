@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from clearcrew.errors import SetupError
+from clearcrew.journal._history import delete_unused_threads
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import FINISHED, TABLES, RunRow
 from clearcrew.journal._store import Store
@@ -47,6 +48,7 @@ def prune_runs(
 def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool) -> list[RunRow]:
     rows = store.select(RunRow, "ORDER BY run DESC")
     spared = {run for (run,) in store.query("SELECT run FROM _queue")}
+    spared |= {row.run for row in rows if row.status == "queued" and not paused}  # a message that was kept
     spared |= {row.run for row in latest_savers(rows).values()}
     before = float("inf") if older_than is None else time.time() - older_than.total_seconds()
     batches: defaultdict[str, list[RunRow]] = defaultdict(list)
@@ -127,8 +129,9 @@ def lock_unchanged(store: Store, rows: Sequence[RunRow]) -> list[RunRow]:
 
 
 def delete_runs(store: Store, rows: Sequence[RunRow]) -> None:
-    for table in (*TABLES.values(), "_queue"):
+    for table in (*TABLES.values(), "_queue", "_turns"):
         store.query(f"DELETE FROM {table} {_among(rows)}")
+    delete_unused_threads(store, rows)
 
 
 def delete_unused_states(store: Store) -> None:

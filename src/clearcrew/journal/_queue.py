@@ -13,20 +13,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from clearcrew.errors import JournalError, SetupError
-from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_or_insert_run, lock_run
+from clearcrew.journal._claims import Claim, check_unowned, key_at, lock_run
 from clearcrew.journal._connect import HasStore
 from clearcrew.journal._linked import drop_sealed_texts
 from clearcrew.journal._reader import RunReader
-from clearcrew.journal._redact import Redact, Redactor
 from clearcrew.journal._retry import retry_lost_transaction
-from clearcrew.journal._rows import ACTIVE, FINISHED, RunRow, RunStatus, TextRow, insert_statement, to_columns
-from clearcrew.journal._seal import HOW_TO_SET, sealing_key
+from clearcrew.journal._rows import ACTIVE, FINISHED, RunRow, RunStatus
+from clearcrew.journal._seal import sealing_key
 from clearcrew.journal._store import Store
-from clearcrew.journal._writer import input_texts
+from clearcrew.journal._turns import IS_HELD_UP, latest_turns, open_turns_before
 
 MAX_LEASES = 50  # so that a run which no worker can do comes to an end
 _ISOLATED_FROM_CRASHES = 2  # one crash is more likely the machine's doing than any run's
 _MAX_CRASHES = 5
+_MOST_SESSIONS = 20
 _CRASHED = "The run keeps killing its process"
 _CANCELLABLE = *ACTIVE, "paused"
 
@@ -58,11 +58,6 @@ class Lease:
     token: str
 
 
-class Submission(NamedTuple):
-    record: RunReader
-    entry: QueueEntry | None  # None if the journal had the run already
-
-
 @dataclass(frozen=True, slots=True)
 class QueueStats:
     queued: int
@@ -81,7 +76,7 @@ class QueueFull(Exception):
 
 
 class LeaseHeld(Exception):
-    """Another process has the run, and a better right to it."""
+    """Another process has the run, and a better right to it. Or an earlier turn has yet to end."""
 
 
 class NeedsIsolation(Exception):
@@ -113,40 +108,17 @@ class RunQueue:
 
     # Submitting
 
-    @retry_lost_transaction
-    def submit(
-        self,
-        run: RunRow,
-        inputs: str,
-        typed_inputs: str,
-        redact: Redact | None,
-        *,
-        delay: float = 0,
-        room: int | None = None,
-    ) -> Submission:
-        """Record a queued run. A run with this id that is there already is returned untouched."""
-        store, redactor = self._store, Redactor(redact)
-        run.queue, run.attributes.redacts = self.name, bool(redact)
-        run.attributes.inputs, run.attributes.typed_inputs = 1, 2 if typed_inputs else None
-        redactor.check_session(run.session)
-        new = redactor.row(run)
-        texts = input_texts(inputs, typed_inputs, redactor, self.sealing_key() if redact else None)
-        with store.transaction(durable=True):
-            row = lock_or_insert_run(store, new)
-            if row is not new:
-                return Submission(RunReader(store, row), None)
-            for text in texts:
-                text.run = new.run
-                store.query(f"INSERT {insert_statement(TextRow)}", to_columns(text))
-            return Submission(RunReader(store, row), _enqueue(store, row, delay, room))
+    def add(self, row: RunRow, delay: float, room: int | None) -> QueueEntry:
+        """In a transaction: give a run that has just been recorded its entry."""
+        return _enqueue(self._store, row, delay, room)
 
-    def check_inputs(self, inputs: str, typed_inputs: str, redact: Redact) -> None:
-        """Raise if these inputs could not be kept for the process that will execute their run."""
-        texts = input_texts(inputs, typed_inputs, Redactor(redact), self.sealing_key())
-        if any(text.redacted and not text.gaps for text in texts):
-            raise SetupError(
-                f"Inputs that the journal's redact hook changes can be queued only if they are encrypted. {HOW_TO_SET}"
-            )
+    def adopt(self, row: RunRow) -> None:
+        """In a transaction: take over a turn that a program has left, since later turns wait for it."""
+        self._store.query("UPDATE _runs SET queue = ? WHERE run = ?", [self.name, row.run])
+        row.queue = self.name
+        if row.status != "paused" or not row.owner:  # else it has had no answer yet
+            _set_status(self._store, row, "queued")
+            _enqueue(self._store, row, 0, None)
 
     def sealing_key(self) -> str | None:
         return sealing_key(may_make_one=not self.is_shared)
@@ -172,11 +144,19 @@ class RunQueue:
             return RunReader(self._store, row)
         return None
 
+    def sessions_ending_with(self, prefix: str) -> list[RunReader]:
+        """The latest turn of each conversation whose last message was submitted with an id that has this prefix."""
+        rows = latest_turns(self._store, prefix, _MOST_SESSIONS)
+        return [RunReader(self._store, row) for row in rows if row.queue == self.name]
+
     # Executing
 
     def due(self, limit: int, longest_delay: float) -> list[QueueEntry]:
         """The oldest entries that are due. One that is further off than `longest_delay` met a clock set back."""
-        where, now = "queue = ? AND (due <= ? OR due > ?) ORDER BY run LIMIT ?", time.time()
+        where, now = (
+            f"queue = ? AND (due <= ? OR due > ?) AND NOT {IS_HELD_UP} ORDER BY run LIMIT ?",
+            time.time(),
+        )
         return _entries(self._store, where, self.name, now, now + longest_delay + 1, limit)
 
     def defer(self, entry: QueueEntry, seconds: float) -> None:
@@ -217,7 +197,7 @@ class RunQueue:
         if entry.cancelled and row.status in _CANCELLABLE:
             _set_status(store, row, "cancelled")
         elif row.status in ACTIVE:
-            if self._is_held(row, entry, dispatched):
+            if self._is_held(row, entry, dispatched) or open_turns_before(store, row):
                 raise LeaseHeld
             if row.status == "running":  # the last lease was never released
                 entry = _count_crash(store, entry)

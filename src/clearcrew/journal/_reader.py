@@ -30,6 +30,7 @@ from clearcrew.journal._rows import (
 )
 from clearcrew.journal._store import Store
 from clearcrew.journal._texts import read_text, with_opening
+from clearcrew.journal._threads import ThreadMessage, ThreadRef, placed_messages, read_thread, unfold_thread
 
 _SUMMARY = """SELECT started_at, ms, error, calls, input_tokens, output_tokens, usd, findings FROM runs,
     (SELECT count(*) AS calls, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
@@ -175,6 +176,15 @@ class RunReader:
                 inputs[name] = UnrecordedInput(inputs[name])
         return inputs
 
+    def real_metadata(self) -> str | None:
+        """The metadata as it was given, or None if redaction has left no way back to it."""
+        number = self.row.attributes.real_metadata
+        if number is None:
+            return None if self.row.attributes.label_keys else self.row.metadata
+        exact = RunReader(self._store, self.row).exact(self._inputs)
+        exact.exact(self._inputs or exact.text(self.row.attributes.inputs))
+        return None if exact._why_lost(number) else exact.text(number)
+
     @property
     def output(self) -> str:
         text = self.text(self.spans[0].output) if self.spans else ""
@@ -283,6 +293,12 @@ class RunReader:
         messages = []
         calls: list[ToolCall] = []
         for row in self._store.select(MessageRow, _MESSAGES, self.row.run, call.conversation, start, end):
+            if row.thread is not None:
+                held = self.thread(ThreadRef(row.thread, row.thread_length or 0))
+                messages += placed_messages(row.thread, held)[
+                    max(start - row.position, 0) : end - row.position
+                ]
+                continue
             message = self._message(row)
             if row.answers is None:
                 calls = list(message.calls)
@@ -291,6 +307,9 @@ class RunReader:
             if row.position >= start:
                 messages.append(message)
         return messages
+
+    def thread(self, ref: ThreadRef) -> list[ThreadMessage]:
+        return read_thread(self._store, *ref)
 
     def exact_messages(self, call: SpanRow) -> list[Message] | None:
         """As `messages`, or None if they are not exactly what was sent, as after redaction."""
@@ -326,7 +345,7 @@ class RunReader:
         body = ""
         for link in reversed(chain):
             body = body[: link.kept] + self.document(link.body)
-        return body
+        return unfold_thread(self._store, body) if self.row.attributes.threads else body
 
     # Text
 

@@ -20,6 +20,7 @@ from clearcrew.journal._rows import AttemptRow, FindingRow, R, Row, RunRow, Span
 Redact = Callable[[str], str]
 
 _CACHED_CHARACTERS = 4_000_000
+_CHANGES_KEPT = 20
 _WITHHELD = "[withheld: the redaction hook failed]"
 _STREAM_DROPPED = "[not kept: a stream cannot be redacted, as a secret may be cut across its events]"
 _STREAM = re.compile(r"^(?:data:|event:|\{)", re.MULTILINE)
@@ -70,6 +71,11 @@ class Redactor:
             self._cache[text] = clean
             self._cached_characters += len(text) + 100
         return clean
+
+    def changes(self) -> list[tuple[str, str]]:
+        """Some of the shortest texts that the hook has lately changed, each with what it became."""
+        changed = [(real, clean) for real, clean in self._cache.copy().items() if real != clean]
+        return sorted(changed, key=lambda pair: len(pair[0]))[:_CHANGES_KEPT]
 
     def _apply_hook(self, text: str) -> str:
         if not _is_json(text):

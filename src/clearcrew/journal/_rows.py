@@ -81,7 +81,8 @@ class RunAttributes:
     label_keys: Sequence[str] = ()  # of the real labels, if redaction changed the stored ones
     memory_files: Sequence[str] = ()  # each Memory(path=) that the run used, for `forget`
     turn: int | None = None  # its number in its session, if it is a turn of a conversation
-    threads: Sequence[int] = ()  # of earlier turns' messages, which its calls refer to. See _history.py
+    threads: Sequence[int] = ()  # of earlier turns' messages, which its calls refer to. See _threads.py
+    stand_ins: Sequence[str] = ()  # of a turn: what its redact hook left in place of real text
     real_metadata: int | None = None  # the text of the metadata, if the column has it redacted
     has_deps: bool = False  # so it cannot go on without them
     streams: bool = False  # of a submitted run: whether its answer is written to `draft` as it comes

@@ -16,6 +16,7 @@ from clearcrew._text import digest, shared_prefix
 from clearcrew._types import Message, ToolCall
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
+from clearcrew.journal._edits import EditRules
 from clearcrew.journal._gaps import HookGaps, is_encodable, leave_gaps
 from clearcrew.journal._identity import Identity
 from clearcrew.journal._reader import RunReader
@@ -32,6 +33,7 @@ from clearcrew.journal._rows import (
 )
 from clearcrew.journal._store import Batch, CommitLog, Store
 from clearcrew.journal._texts import TextTable, evict
+from clearcrew.journal._threads import ThreadRef, fold_thread, thread_at
 
 _FRESH_SECONDS = 1
 _background_commits: set[asyncio.Task[None]] = set()
@@ -65,6 +67,7 @@ class RunWriter:
         self._is_commit_due = self._has_stopped = False
         self._clock_offset = time.time() - time.monotonic()
         self._texts = TextTable(row.run, self.next_number, self.stage, self._lock)
+        self._draft = TextRow(row.run, 0, "")
         self._conversations: dict[str, int] = {}  # by the digest of everything said so far
         self._bodies: dict[int | None, tuple[int, str, BodyMemo]] = {}  # each conversation's latest attempt
 
@@ -204,6 +207,27 @@ class RunWriter:
     def add_identity(self, identity: Identity) -> int:
         return self._texts.add(dumps(identity))  # only digests, so there is nothing to redact
 
+    def use_thread(self, thread: int) -> None:
+        """Keep a thread for as long as this run is on record."""
+        if thread not in self.row.attributes.threads:
+            self.row.attributes.threads = [*self.row.attributes.threads, thread]
+            self.stage(self.row)
+
+    def write_draft(self, text: str) -> None:
+        """Replace the answer so far. It is the one text that changes."""
+        with self._lock:
+            if not self.row.attributes.draft:
+                self.row.attributes.draft = self.next_number()
+                self.stage(self.row)
+            self._draft.n, self._draft.text = self.row.attributes.draft, leave_gaps(text)[0]
+            self.stage(self._draft)
+
+    def note_stand_ins(self) -> None:
+        """Record what the hook has put in place of real text, for the later turns that will read this one."""
+        changes = self.redactor.changes() if self.redactor else ()
+        found = {each for real, clean in changes for each in EditRules.of(None, real, clean).stand_ins}
+        self.row.attributes.stand_ins = sorted({*self.row.attributes.stand_ins, *found})
+
     # Adding to a span
 
     def attach_messages(self, call: SpanRow, messages: Sequence[Message], chain: Sequence[str]) -> None:
@@ -215,7 +239,14 @@ class RunWriter:
             evict(self._conversations)
             self._conversations[chain[-1]] = call.conversation
             places: dict[ToolCall, int] = {}  # of the calls that the tool messages at hand answer
+            end = known  # of the last thread
             for position in range(known, len(messages)):
+                if position < end:
+                    continue
+                if ref := thread_at(messages, position):
+                    end = position + ref.length
+                    self.stage(self._thread_row(call.conversation, position, ref))
+                    continue
                 row = self._message_row(call.conversation, position, messages[position])
                 if answered := messages[position].answers:
                     places = places or _places(messages[_last_assistant(messages, position)].calls)
@@ -223,6 +254,11 @@ class RunWriter:
                 elif messages[position].role == "assistant":
                     places = {}
                 self.stage(row)
+
+    def _thread_row(self, conversation: int, position: int, ref: ThreadRef) -> MessageRow:
+        row = MessageRow(self.row.run, conversation, position, "user", self._texts.add(""), None)
+        row.thread, row.thread_length = ref
+        return row
 
     def _message_row(self, conversation: int, position: int, message: Message) -> MessageRow:
         clean = self._cleaner.message(message)
@@ -249,16 +285,19 @@ class RunWriter:
         previous = self._bodies.get(call.conversation)
         real, memo = body, previous[2] if previous else {}
         body = self.redactor.body(body, memo) if self.redactor else scrub(body)
+        attempt.body_digest, is_changed = digest(body), body is not real
+        if self.row.attributes.threads:
+            body = fold_thread(body, messages)
+            messages = [message for message in messages if not message._place]
         if previous:
             attempt.base, attempt.kept = previous[0], shared_prefix(previous[1], body)
             messages = messages[_last_assistant(messages, len(messages)) :]
         evict(self._bodies)
         self._bodies[call.conversation] = attempt.n, body, memo
-        if body is not real:
+        if is_changed:
             messages = [*messages, *map(self._cleaner.message, messages)]
         strings = [string for message in messages for string in strings_of(message)]
         attempt.body = self._texts.add_body("request", fold(body[attempt.kept :], strings, self._texts.add))
-        attempt.body_digest = digest(body)
         attempt.endpoint = self.add_text(attempt.url) if attempt.url else None
 
     def add_finding(self, finding: Finding) -> FindingRow:
@@ -279,10 +318,12 @@ class NullWriter(RunWriter):
         pass
 
 
-def input_texts(inputs: str, typed_inputs: str, redactor: Redactor, key: str | None) -> list[TextRow]:
-    """The first texts of a queued run, which has no writer yet."""
-    texts = []
-    for number, text in enumerate(filter(None, [inputs, typed_inputs]), 1):
+def first_texts(given: Sequence[str], redactor: Redactor, key: str | None) -> list[TextRow]:
+    """The texts of a run that has no writer yet, numbered by their places. The first is its inputs."""
+    texts, inputs = [], given[0]
+    for number, text in enumerate(given, 1):
+        if not text:
+            continue
         stored, gaps = leave_gaps(text)
         clean = redactor.text(stored)
         if redactor.failure:

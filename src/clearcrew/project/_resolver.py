@@ -30,7 +30,16 @@ from clearcrew.tools._adapters import as_tool
 from clearcrew.tools._options import check_keywords
 
 _BUILT_IN_TOOLS = [name for name in tools.__all__ if name not in ("BaseTool", "tool") and "MCP" not in name]
-_FUNCTION_KEYS = ("callback", "step_callback", "task_callback", "when", "condition", "function", "router")
+_FUNCTION_KEYS = (
+    "callback",
+    "step_callback",
+    "task_callback",
+    "when",
+    "condition",
+    "function",
+    "router",
+    "deps",
+)
 _LIST_KEYS = ("tools", "context", "agents", "delegates_to", "guardrails", "checks", "mcps")
 _NAME_KEYS = ("agent", "manager_agent", "context", "for_each", "llm", "manager_llm", "output_file")
 _FUNCTION_LIST_KEYS = ("before_kickoff_callbacks", "after_kickoff_callbacks", "checks")

@@ -1,0 +1,89 @@
+"""Between a chat's messages and a crew's inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from clearcrew._agent.llm import Messages, messages_to_json, read_messages
+from clearcrew._agent.parts import placeholders
+from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
+from clearcrew._crew.inputs import Inputs
+from clearcrew._crew.plan import wanted_inputs
+from clearcrew._json import Json
+from clearcrew._text import format_list, suggest
+from clearcrew.errors import SetupError
+
+MESSAGES = "_messages"
+"""The input that holds a whole list of messages. Its last one is in another input too."""
+_USUAL_NAME = "message"
+
+
+def message_input(target: object, name: str | None = None) -> str:
+    """The input of a crew or flow that takes the user's message. `name` is what the user has said it is."""
+    if not isinstance(target, CrewDefinition) or target.before_kickoff_callbacks:
+        return name or _USUAL_NAME  # only its own code knows which inputs it takes
+    wanted = wanted_inputs(target)
+    if name and name not in wanted:
+        raise SetupError(f"The crew's inputs are {format_list(wanted)}, not {name!r}.{suggest(name, wanted)}")
+    if chosen := name or _likely_message(target, wanted):
+        return chosen
+    if not wanted:
+        raise SetupError("The crew has no input to take a message. Put {message} in a task's description.")
+    raise SetupError(
+        f"The message could be for any of {format_list(wanted)}. Call one {_USUAL_NAME!r}, or name one with "
+        "--input or input=."
+    )
+
+
+def _likely_message(target: object, names: Sequence[str]) -> str | None:
+    routed = getattr(target.router, "on", None) if isinstance(target, CrewDefinition) else None
+    return names[0] if len(names) == 1 else next((n for n in (routed, _USUAL_NAME) if n in names), None)
+
+
+def chat_inputs(target: object, messages: Messages, name: str | None = None) -> dict[str, Any]:
+    return with_messages(message_input(target, name), messages)
+
+
+def with_messages(name: str, messages: Messages) -> dict[str, Any]:
+    """The inputs that put these messages to a crew. The last one's text is the input `name`."""
+    read = read_messages(messages)
+    if len(read) == 1 and not read[0].images:
+        return {name: read[0].content}
+    if read[-1].role != "user":
+        raise SetupError(
+            f"The last message is the request, so its role must be 'user', not {read[-1].role!r}."
+        )
+    return {name: read[-1].content, MESSAGES: messages_to_json(read)}
+
+
+def attached_images(inputs: Mapping[str, Json]) -> Sequence[str]:
+    """Those that came with the message."""
+    return read_messages(inputs[MESSAGES])[-1].images if MESSAGES in inputs else ()
+
+
+def as_message(inputs: Inputs, names: Sequence[str]) -> tuple[str, list[str]]:
+    """The text and the images of the message that these inputs make."""
+    text = inputs[names[0]] if len(names) == 1 else "\n".join(f"{name}: {inputs[name]}" for name in names)
+    return text, [*inputs.images_of(names), *attached_images(inputs.plain)]
+
+
+def message_as_answer(target: object, inputs: Inputs, asker: Mapping[str, Json]) -> tuple[str, list[str]]:
+    """A message as the answer to a question: the inputs for a model that the turn which asked did not have."""
+    given = [name for name in inputs if name != MESSAGES]
+    names = [name for name in given if name in _inputs_for_models(target)] or given
+    message = _likely_message(target, names)
+    if not isinstance(target, CrewDefinition) and message:  # any other input of a flow may be for its code
+        return as_message(inputs, [message])
+    new = [name for name in names if name == message or inputs.plain[name] != asker.get(name)]
+    return as_message(inputs, new or names)
+
+
+def _inputs_for_models(target: object) -> set[str]:
+    if not isinstance(target, CrewDefinition):
+        return set()
+    names = {name for agent in target._all_agents for name in agent._placeholders}
+    for task in target.tasks:
+        if isinstance(task, TaskDefinition):
+            names.update(task.reads or (), placeholders(task.description, task.expected_output))
+    return names

@@ -1,0 +1,112 @@
+"""Keeping a long history short: a model sums up its oldest turns, and watched sentences stay word for word."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from functools import partial
+
+import clearcrew._prompts as prompts
+from clearcrew._agent.loop import Conversation, accept_text
+from clearcrew._agent.parts import library
+from clearcrew._crew.state import CrewState
+from clearcrew._crew.threads import Thread, load_thread
+from clearcrew._findings import Fault
+from clearcrew._runtime.accept import OF_A_REPLY
+from clearcrew._runtime.scope import Scope
+from clearcrew._text import clip
+from clearcrew.journal import SUMMARY_LENGTH, History, ThreadMessage, placed_messages
+from clearcrew.models._model import ModelChain
+
+_MAX_CHARACTERS, _MAX_FOR_SMALL_MODEL = 24_000, 4_000
+_IMAGE_CHARACTERS = 2_000
+
+
+async def compact_history(
+    state: CrewState, scope: Scope, place: str, history: History, thread: Thread, chain: ModelChain
+) -> Thread:
+    limit = state.crew.max_history or (_MAX_FOR_SMALL_MODEL if chain.is_small else _MAX_CHARACTERS)
+    for number in itertools.count(1):
+        if not (cut := _oldest_turns(thread, limit)):
+            break
+        old, kept = thread.messages[:cut], thread.messages[cut:]
+        name = f"sum up {cut} earlier messages"
+        with scope.child(f"{place}/compaction:{number}", "compaction", name) as span:
+            text = await _summarise(thread, cut, chain, limit, span)
+            if quotes := _watched_sentences(old, state.crew.watch, limit // 4):
+                text += prompts.QUOTED + "\n".join(quotes)
+            last = old[-1].turn
+            messages = [
+                ThreadMessage(last, "user", prompts.SUMMARY + _redacted(text, span)),
+                ThreadMessage(last, "assistant", prompts.NOTED),
+                *kept,
+            ]
+            step = span.child("history", "history", "summary and latest turns")
+            thread = await load_thread(step, history, partial(tuple, (messages, last, ())))
+            span.finish(text)
+    return thread
+
+
+def _redacted(text: str, scope: Scope) -> str:
+    return scope.run.writer.redactor.text(text) if scope.run.writer.redactor else text
+
+
+def _size(messages: Sequence[ThreadMessage]) -> int:
+    return sum(len(message.content) + _IMAGE_CHARACTERS * len(message.images) for message in messages)
+
+
+def _oldest_turns(thread: Thread, limit: int) -> int:
+    """How many messages to sum up, so that half the limit is left. The latest turn always stays."""
+    messages, start = thread.messages, SUMMARY_LENGTH if thread.has_summary else 0
+    left = _size(
+        messages[start:]
+    )  # the summary does not count, or a long one would be written again each turn
+    if left <= limit:
+        return 0
+    turns = [
+        list(group) for _, group in itertools.groupby(messages[start:], key=lambda message: message.turn)
+    ]
+    cut, taken = start, 0
+    for turn in turns[:-1]:
+        if taken and (left <= limit // 2 or taken + _size(turn) > limit):
+            break
+        cut, taken, left = cut + len(turn), taken + _size(turn), left - _size(turn)
+    return cut if taken else 0
+
+
+async def _summarise(thread: Thread, cut: int, chain: ModelChain, limit: int, scope: Scope) -> str:
+    conversation = Conversation(chain, placed_messages(thread.ref.thread, thread.messages[:cut]), "summary")
+    conversation.add_user_message(library(prompts.SUM_UP.format(words=max(limit // 40, 50))))
+    scope.accepted, scope.holds_text = (), True
+    try:
+        return (await conversation.answer(scope, accept_text)).strip()
+    except Fault as fault:
+        if fault.code not in (*OF_A_REPLY, "context-overflow"):
+            raise
+        scope.absorb(fault)  # the run is degraded. To fail would fail every later turn too
+    each = max(limit // 2 // cut, 80)
+    return "\n".join(f"{message.role}: {clip(message.content, each)}" for message in thread.messages[:cut])
+
+
+def _watched_sentences(messages: Sequence[ThreadMessage], watched: Sequence[str], room: int) -> list[str]:
+    """The sentences with a watched term, in their order: the first and last for each term, and the newest others."""
+    if not watched:
+        return []
+    from clearcrew._matching import Term, find_sentences, find_terms  # its patterns are slow to compile
+
+    terms, found = [Term(term) for term in watched], {}
+    for message in messages:
+        said, _, quoted = message.content.partition(prompts.QUOTED)
+        is_summary = said.startswith(prompts.SUMMARY)
+        lines = (
+            quoted.splitlines() if is_summary else [f"{message.role}: {s}" for _, s in find_sentences(said)]
+        )
+        found |= {line: held for line in lines if (held := find_terms(terms, line))}
+    kept = set()
+    for term in terms:
+        lines = [line for line, held in found.items() if term in held]
+        kept.update(lines[:1], lines[-1:])
+    for line in reversed(found):
+        if sum(map(len, kept)) + len(line) <= room:
+            kept.add(line)
+    return [line for line in found if line in kept]

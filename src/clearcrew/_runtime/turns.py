@@ -1,0 +1,198 @@
+"""A kickoff as a turn of its session: it is recorded at once, and runs when the turns before it have ended."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
+
+from clearcrew._console import tell
+from clearcrew._exceptions import error_text
+from clearcrew._runtime.config import RunConfig, current_overrides, override_runs
+from clearcrew._runtime.journals import journal_for
+from clearcrew._runtime.placement import is_inside_run
+from clearcrew._text import digest
+from clearcrew._threads import in_thread
+from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused, SetupError
+from clearcrew.journal import (
+    FINISHED,
+    AsAnswer,
+    Journal,
+    JournalReader,
+    Labels,
+    Redactor,
+    RunAttributes,
+    RunReader,
+    RunRequest,
+    RunRow,
+    WaitingTurn,
+    check_can_keep,
+    label_keys,
+    label_keys_of,
+    pending_questions,
+    submit_turn,
+    wait_for_journal,
+)
+
+T = TypeVar("T")
+_LONGEST_POLL = 0.5
+_QUIET_SECONDS = 60  # a longer wait is announced
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRunner(Generic[T]):
+    """How a crew or a flow executes the runs of a conversation."""
+
+    as_answer: AsAnswer
+    start: Callable[[], Awaitable[T]]  # the caller's own run
+    go_on: Callable[[str], Awaitable[T]]  # the run whose question the caller has answered, by its id
+    finish: Callable[[str, Any], Awaitable[object]]  # a run that nobody waits for, by its id, with its deps
+
+
+@dataclass
+class _Line:
+    """A conversation's callers on one event loop. Those elsewhere learn of each other from the journal."""
+
+    door: asyncio.Lock = field(default_factory=asyncio.Lock)  # they arrive in the order in which they called
+    has_moved: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def move(self) -> None:
+        self.has_moved.set()
+        self.has_moved = asyncio.Event()
+
+
+_lines: WeakValueDictionary[tuple[object, ...], _Line] = WeakValueDictionary()
+
+
+async def run_as_turn(config: RunConfig, runner: TurnRunner[T]) -> T:
+    """Run a kickoff in its session's order. One that is no turn just runs."""
+    around = current_overrides()
+    labels = Labels(*(own or outer for own, outer in zip(config.labels, around.labels, strict=True)))
+    is_live = not (around.replay or around.trial or around.control or config.rerun)
+    if not ((labels.session or config.run_id) and is_live) or is_inside_run():
+        return await runner.start()
+    journal = journal_for(config.journal, config.run_id)
+    record = await in_thread(JournalReader(journal).get, config.run_id) if config.run_id else None
+    if record:
+        is_turn = record.row.attributes.turn and record.row.status not in FINISHED and not record.row.queue
+        return await (_Turn(config, labels, journal, runner).resume(record) if is_turn else runner.start())
+    return await (_Turn(config, labels, journal, runner).arrive() if labels.session else runner.start())
+
+
+class _Turn(Generic[T]):
+    def __init__(self, config: RunConfig, labels: Labels, journal: Journal, runner: TurnRunner[T]) -> None:
+        self._config, self._labels, self._journal, self._runner = config, labels, journal, runner
+        self._seconds = (current_overrides().budget or config.budget).seconds
+        self._is_kept = False
+
+    def _line(self, session: str | None) -> _Line:
+        key = asyncio.get_running_loop(), self._journal.location, session, self._config.name
+        return _lines.setdefault(key, _Line())
+
+    async def arrive(self) -> T:
+        config, line = self._config, self._line(self._labels.session)
+        run_id = config.run_id or os.urandom(8).hex()
+        attributes = RunAttributes(submitted=digest(config.inputs), has_chosen_id=bool(config.run_id))
+        attributes.has_deps = config.deps is not None
+        async with line.door:
+            await wait_for_journal(self._journal, run_id, self._seconds)
+            waiting = WaitingTurn(self._journal)
+            row = RunRow(
+                0, run_id, config.name, "queued", time.time(), owner=waiting.owner, attributes=attributes
+            )
+            row.session, row.metadata = self._labels
+            request = RunRequest(row, config.inputs, config.typed_inputs, self._runner.as_answer)
+            try:
+                record = submit_turn(self._journal, request, self._journal.redact)
+            except BaseException:
+                waiting.release()
+                raise
+        config.run_id = run_id
+        return await self._take(record, waiting, line)
+
+    async def resume(self, record: RunReader) -> T:
+        """Go on with a turn, and then with the messages that were kept behind it."""
+        row, line = record.row, self._line(record.row.session)
+        is_same = record.has_begun or row.attributes.submitted == digest(self._config.inputs)
+        if self._labels.session not in (None, row.session) or not is_same:
+            raise RunChanged(f"Run {row.run_id} has other inputs, or another session. Use another run_id.")
+        self._is_kept, waiting = row.status == "queued", WaitingTurn(self._journal)
+        waiting.attend(record)
+        value = await self._take(record, waiting, line)
+        while kept := waiting.next_kept(record):
+            await self._finish(kept, waiting)
+            line.move()
+        return value
+
+    async def _take(self, record: RunReader, waiting: WaitingTurn, line: _Line) -> T:
+        try:
+            await self._wait(record, waiting, line)
+            is_own = record.run_id == self._config.run_id
+            return await (self._runner.start() if is_own else self._runner.go_on(record.run_id))
+        finally:
+            with contextlib.suppress(JournalError):
+                waiting.leave(record, is_kept=self._is_kept or bool(record.row.queue))
+            waiting.release()
+            line.move()
+
+    async def _wait(self, record: RunReader, waiting: WaitingTurn, line: _Line) -> None:
+        began, has_told = time.monotonic(), False
+        while obstacle := waiting.obstacle(record):
+            state, earlier = obstacle
+            waited = time.monotonic() - began
+            if state == "paused":
+                raise self._keep(record, earlier)
+            if state == "left":
+                await self._finish(earlier, waiting)
+                continue
+            why = f"Run {record.run_id} comes after run {earlier.run_id}, which is {earlier.row.status}."
+            if self._seconds is not None and waited > self._seconds:
+                raise BudgetExceeded(
+                    f"The budget of {self._seconds:g} s was spent in waiting. {why}", record.run_id
+                )
+            if waited > _QUIET_SECONDS and not has_told:
+                tell(f"waiting: {why}")
+                has_told = True
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(0.02 + waited / 10, _LONGEST_POLL)):
+                    await line.has_moved.wait()
+
+    def _keep(self, record: RunReader, earlier: RunReader) -> RunPaused:
+        if self._journal.redact and not record.has_begun:
+            check_can_keep(
+                self._journal, self._config.inputs, self._config.typed_inputs, self._journal.redact
+            )
+        self._is_kept = True
+        paused = RunPaused(
+            f"Run {earlier.run_id} of this session waits for a person, so this message is kept as run "
+            f"{record.run_id}.\n  Answer with `clearcrew resolve {earlier.run_id}`, then resume either run.",
+            record.run_id,
+        )
+        asked = [each.request for each in pending_questions(earlier) if each.waits_for == "answer"]
+        paused.question = "\n\n".join(asked) or None
+        return paused
+
+    async def _finish(self, turn: RunReader, waiting: WaitingTurn) -> None:
+        """Take a turn whose own caller has gone as far as it goes. Its outcome is in the journal."""
+        given = Labels(turn.row.session, self._labels.metadata or None)
+        is_same_caller = not given.metadata or set(label_keys_of(turn.row)) == set(label_keys(*given))
+        try:
+            with override_runs(listeners=(), streams=False, labels=given if is_same_caller else Labels()):
+                await self._runner.finish(turn.run_id, self._config.deps if is_same_caller else None)
+        except RunPaused:
+            pass
+        except JournalError:
+            raise
+        except Exception as error:
+            if not isinstance(error, RunFailed):
+                why = error_text(error) if isinstance(error, SetupError) else type(error).__name__
+                waiting.fail(turn, Redactor(self._journal.redact).text(why))
+            if turn.reload().row.status == "failed":
+                tell(
+                    f"warning: run {turn.run_id} of this session failed. See why: clearcrew show {turn.run_id}"
+                )
