@@ -270,7 +270,8 @@ def test_run_waits_while_a_linked_run_does(run_id):
         crew.kickoff(run_id="r")
     [linked] = {run["run_id"] for run in Journal().runs()} - {"r"}
     assert f"run {linked} waits" in str(paused.value) and "`clearcrew resolve r`" in str(paused.value)
-    assert Journal().waiting("r") == Journal().waiting(linked) != []
+    [question] = Journal().waiting(linked)
+    assert Journal().waiting("r") == [question | {"run_id": "r"}]
     Journal().resolve("r", "approve")
     assert crew.kickoff(run_id="r").status == "ok"
 

@@ -1,8 +1,11 @@
 """An agent asks the user, the run waits, and the answer is the call's result."""
 
 import json
+import os
 import pickle
 import re
+import subprocess
+import sys
 
 import pytest
 from crews import agent, codes, solo, task
@@ -71,7 +74,8 @@ def test_the_run_pauses_with_the_question_and_goes_on_with_the_answer(sql, cli):
     assert json.loads(output) == {"decision": "answer", "value": "A Dell XPS 13"}
     assert re.fullmatch(r"a person's decision: answer, by dana, at \d{4}-\S+Z", reason)
     assert "by dana" in cli("show", "r").stdout
-    assert json.loads(cli("doctor", "r", "--json").stdout) == []
+    diagnosis = json.loads(cli("doctor", "r", "--json").stdout)
+    assert diagnosis["facts"] == diagnosis["suspicions"] == []
     Journal().save("r", "saved.db")
     assert replay(crew, "saved.db").raw == result.raw
 
@@ -221,3 +225,37 @@ def test_a_subclass_may_ask_in_its_own_way():
             return "A Dell"
 
     assert solo(ScriptedModel([ask(), echo]), [ByPhone()]).kickoff().raw == "Heard: A Dell"
+
+
+ON_A_TERMINAL = """
+import sys
+from crews import solo
+from clearcrew.errors import RunPaused
+from clearcrew.testing import ScriptedModel, call_tool
+from clearcrew.tools import AskUser
+
+script = [call_tool("ask_user", question="Which laptop?"), lambda asked: f"Heard: {asked.last}"]
+try:
+    print(solo(ScriptedModel(script), [AskUser()]).kickoff(session=sys.argv[1] or None).raw)
+except RunPaused as paused:
+    print("Paused:", paused.question)
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("session", "printed"), [("", "Heard: A Dell"), ("ann", "Paused: Which laptop?")])
+def test_on_a_terminal_it_asks_at_once_unless_the_run_is_a_turn(session, printed):
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-c", ON_A_TERMINAL, session]
+    with subprocess.Popen(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, text=True) as child:
+        os.close(theirs)
+        try:
+            for typed in [] if session else [b"\n", b"A Dell\n"]:
+                shown = b""
+                while b"Your answer" not in shown:
+                    shown += os.read(ours, 4096)
+                os.write(ours, typed)
+            assert child.communicate(timeout=30)[0].strip() == printed
+        finally:
+            child.kill()
+            os.close(ours)

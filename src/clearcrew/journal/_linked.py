@@ -50,6 +50,13 @@ def _find(store: Store, run_id: str) -> RunReader | None:
     return next((RunReader(store, row) for row in store.select(RunRow, "WHERE run_id = ?", run_id)), None)
 
 
+def has_sealed_texts(record: RunReader) -> bool:
+    """Whether a run, or one that is linked to it, holds a secret such as a user's answer."""
+    query = "SELECT 1 FROM _texts WHERE run = ? AND gaps LIKE ? LIMIT 1"
+    runs = with_linked_runs(record, set(), only_paused=False)
+    return any(each._store.query(query, [each.row.run, f"{SEALED}%"]) for each in runs)
+
+
 def drop_sealed_texts(store: Store, run_id: str) -> None:
     """A finished run needs its secrets no more, or those of its linked runs. A failed one may be resumed."""
     record = _find(store, run_id)

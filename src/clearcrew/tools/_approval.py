@@ -58,7 +58,8 @@ class ApprovalRule:
         if validated is not None:
             chosen = signature.keywords(validated) if signature else dict(validated)
         values = {n: v for n, v in self._defaults.items() if v is not Parameter.empty} | chosen
-        args, kwargs = [], {}
+        args: list[Any] = []
+        kwargs: dict[str, Any] = {}
         for name, parameter in self._signature.parameters.items():
             if parameter.kind is Parameter.VAR_KEYWORD:  # it comes last, and takes the rest
                 kwargs |= values

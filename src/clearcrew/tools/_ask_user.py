@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from clearcrew._help import document_fields
 from clearcrew._json import Json
 from clearcrew._text import has_words
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool
 
 
+@document_fields
 class AskUser(BaseTool):
     """Lets an agent ask the user a question. The answer is the call's result.
 
