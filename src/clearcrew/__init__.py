@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from clearcrew._runtime.stream import Event
     from clearcrew._service.client import Cluster
     from clearcrew._types import UsageMetrics
+    from clearcrew._values import Image
     from clearcrew.files import read_file
     from clearcrew.journal import Journal
     from clearcrew.tools import BaseTool, tool
@@ -36,6 +37,7 @@ __all__ = [
     "CrewOutput",
     "Event",
     "Finding",
+    "Image",
     "Journal",
     "Process",
     "Span",
@@ -67,6 +69,7 @@ __getattr__ = lazy_exports(
         "_agent.llm": "BaseLLM LLM",
         "_findings": "Finding",
         "_types": "UsageMetrics",
+        "_values": "Image",
         "journal": "Journal",
         "tools": "BaseTool tool",
     },

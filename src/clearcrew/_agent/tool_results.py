@@ -18,8 +18,18 @@ from clearcrew._runtime.doubt import may_have_happened
 from clearcrew._runtime.user_errors import format_exception
 from clearcrew._threads import call_user, may_abandon
 from clearcrew._types import StepResult
-from clearcrew._values import MAX_ITEMS, Unrecordable, encode, render
-from clearcrew.errors import JournalError, RunChanged
+from clearcrew._values import (
+    MAX_IMAGES,
+    MAX_ITEMS,
+    Unrecordable,
+    check_size,
+    encode,
+    holds_image_object,
+    image_size,
+    render,
+    render_result,
+)
+from clearcrew.errors import JournalError, RunChanged, SetupError
 from clearcrew.tools._base import BaseTool
 
 _DATA = {str, dict, list}  # the usual results, which need no slow test for being a stream
@@ -32,7 +42,7 @@ async def execute_tool(
     """A tool's failure is a result too: the model is told, and a resumed run must tell it the same.
 
     The data has "failure" if the tool raised or timed out, and "lost" if it ran but its result cannot be shown.
-    It has "long" if the model will not see all of the result.
+    It has "long" if the model will not see all of the result, and "images" if the text has labels for some.
     A result of the `answer_type` is kept under "typed", so that its validators need not run again.
     """
     task = asyncio.current_task()
@@ -170,15 +180,15 @@ class _Execution:
     def _result(self, returned: Any, content: Any) -> StepResult:
         name = self._tool.name
         try:
-            text = render(content)
+            text, images = self._render(content)
         except Exception as error:  # the value's own methods may raise anything
             _raise_if_not_the_tools(error)
-            problem = str(error) if isinstance(error, Unrecordable) else format_exception(error)
+            problem = str(error) if isinstance(error, Unrecordable | SetupError) else format_exception(error)
             return StepResult(
                 prompts.RESULT_LOST, {"lost": f"{name} ran, but its result cannot be shown: {problem}"}
             )
-        data: dict[str, Json] = {}
-        if self._tool._is_partial(text):
+        data: dict[str, Json] = {"images": images} if images else {}
+        if self._tool._is_partial(text) or (images and self._tool.result_as_answer):  # an answer is text
             data["partial"] = True
         declared = self._declared
         if declared not in (Any, type(returned)) and not _is_instance(returned, declared):
@@ -189,6 +199,17 @@ class _Execution:
             with contextlib.suppress(Unrecordable):  # then the answer is read from the text
                 data["typed"] = encode(returned)
         return StepResult(text, data or None)
+
+    def _render(self, content: Any) -> tuple[str, list[str]]:
+        is_typed_answer = self._answer_type and isinstance(content, self._answer_type)
+        if is_typed_answer or (self._tool.result_as_answer and not holds_image_object(content)):
+            return render(content), []  # a data: URL is a text, which may be the answer
+        text, images = render_result(content)
+        for url in images:
+            check_size(image_size(url), "An image in it")
+        if len(images) > MAX_IMAGES:
+            raise Unrecordable(f"it has {len(images):,} images, and a request takes at most {MAX_IMAGES}")
+        return text, images
 
 
 def _is_instance(value: Any, declared: Any) -> bool:

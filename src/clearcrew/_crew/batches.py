@@ -19,25 +19,37 @@ from clearcrew._agent.structured_output import AnswerRejected, parse_reply, read
 from clearcrew._crew.coworkers import delegation_context
 from clearcrew._crew.delivery import has_been_delivered
 from clearcrew._crew.guardrails import apply_guardrails
+from clearcrew._crew.images import read_files
+from clearcrew._crew.inputs import with_files
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.planning import augment_prompt
 from clearcrew._crew.run_task import task_conversation
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_output import read_output, text_output
-from clearcrew._crew.task_prompt import answer_schema, item_block, sole_choice, task_parts, whole_outputs
+from clearcrew._crew.task_prompt import (
+    answer_schema,
+    illustrate_item,
+    item_block,
+    sole_choice,
+    task_parts,
+    whole_outputs,
+)
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._runtime.accept import fail_until_resumed
 from clearcrew._runtime.concurrency import gather_limited
+from clearcrew._runtime.images import attach_output_images
 from clearcrew._runtime.model_call import estimate_tokens
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import is_format_1
 from clearcrew._text import clip
 from clearcrew._types import Request
+from clearcrew._values import MAX_IMAGES, image_size
 
 _SMALLER_MAY_HELP = {"context-overflow", "truncated", "refused", "empty-output"}
 _ROOM_FOR_INPUT = 0.75  # of the model's context
+_ROOM_FOR_IMAGES = 20_000_000  # bytes. With base64's third, that is near what providers take in a request
 
 
 @dataclass(eq=False, slots=True)
@@ -56,6 +68,7 @@ class BatchedTask:
     ) -> None:
         self._state, self._node, self._task = state, node, node.agent_task
         self._items = state.items_for(node)
+        self._shown: dict[int, tuple[Any, list[str]]] = {}  # each item under way, and its images
         self._results: dict[int, TaskOutput] = {}
         self._problems: dict[int, AnswerRejected] = {}  # each item's latest
         self._last_asked: dict[int, _Asking] = {}  # of each item that has no result yet
@@ -136,6 +149,7 @@ class BatchedTask:
         which = f"items {ids[0]} to {ids[-1]}" if len(ids) > 1 else f"item {ids[0]}"
         with parent.child(f"batch:{number}", "batch", f"batch {number}: {which}") as scope:
             scope.reset_counter()
+            await self._take_out_images([n for n in ids if n not in self._shown], scope)
             conversation = again or self._build_conversation(ids)
             if len(ids) > 1 and not conversation.has_used_tools and _is_too_long(conversation, scope, number):
                 to_split = ids
@@ -149,11 +163,21 @@ class BatchedTask:
                 await self._run_batch(to_split[middle:], scope, f"{number}.1")
             scope.finish("")
 
+    async def _take_out_images(self, ids: Sequence[int], scope: Scope) -> None:
+        if is_format_1(scope):  # such a run sent them as text
+            self._shown |= {n: (self._items[n], []) for n in ids}
+            return
+        items = {n: illustrate_item(self._state, self._node, n, self._items[n]) for n in ids}
+        found = [image for item in items.values() for image in item.images]
+        files = await read_files(scope, found, self._state.inputs.carried)
+        self._shown |= {n: (item.plain, with_files(item.images, files)) for n, item in items.items()}
+
     def _build_conversation(self, ids: Sequence[int]) -> Conversation:
         assert self._node.each
         each, is_alone = self._node.each, self._one_by_one
-        items = [part for n in ids for part in item_block(None if is_alone else n, self._items[n], each)]
-        given = self._given._replace(inputs=[*self._given.inputs, *items])
+        items = [part for n in ids for part in item_block(None if is_alone else n, self._shown[n][0], each)]
+        images = [*self._given.images, *(image for n in ids for image in self._shown[n][1])]
+        given = self._given._replace(inputs=[*self._given.inputs, *items], images=images)
         parts = [*items, library("\n\n"), *self._preamble] if is_alone else [*self._preamble, *items]
         if objections := self._objections(ids):
             parts.append(library(f"\n\n{objections}"))
@@ -235,7 +259,7 @@ class BatchedTask:
                     self._state, self._node, self._as_reply(results[n]), call, f"validation:{n}"
                 )
                 self._results[n] = await apply_guardrails(self._state, self._node, output, call, n)
-                del self._last_asked[n]
+                del self._last_asked[n], self._shown[n]
             except AnswerRejected as rejected:
                 self._problems[n] = rejected
 
@@ -304,5 +328,9 @@ def _is_too_long(conversation: Conversation, scope: Scope, number: str) -> bool:
         return False
     if scope.has_recorded(f"batch:{number}.0"):
         return True
+    messages = attach_output_images(conversation.messages)
+    images = [image for message in messages for image in message.images]
+    if len(images) > MAX_IMAGES or sum(map(image_size, images)) > _ROOM_FOR_IMAGES:
+        return True
     window = conversation.chain.models[0].context_window
-    return bool(window and estimate_tokens(Request(conversation.messages)) > window * _ROOM_FOR_INPUT)
+    return bool(window and estimate_tokens(Request(messages)) > window * _ROOM_FOR_INPUT)

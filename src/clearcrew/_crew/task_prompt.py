@@ -15,6 +15,7 @@ from clearcrew._crew.plan import Node
 from clearcrew._crew.state import CrewState
 from clearcrew._json import Json, schema_of, to_text
 from clearcrew._types import Part
+from clearcrew._values import Illustrated, Unrecordable, detach_images, image_objects, to_plain
 
 
 class Choice(NamedTuple):
@@ -66,6 +67,18 @@ def whole_outputs(state: CrewState, node: Node, context: Sequence[TaskOutput]) -
 
 def output_blocks(outputs: Sequence[TaskOutput]) -> list[Part]:
     return [part for output in outputs for part in output_block(output.name, output.raw)]
+
+
+def illustrate_item(state: CrewState, node: Node, position: int, item: Any) -> Illustrated:
+    """An item of a task's list with its images taken out. One that has none is left as it is."""
+    name = f"item {position}"
+    if isinstance(node.each, str):
+        return state.inputs.detach(node.each, item, name)
+    try:
+        illustrated = detach_images(to_plain(item), image_objects(item), name, "result")
+    except Unrecordable:
+        return Illustrated(item)
+    return illustrated if illustrated.images else Illustrated(item)
 
 
 def item_block(position: int | None, item: Any, source: str | Node) -> list[Part]:

@@ -6,6 +6,18 @@ Decoding runs no constructor or validator of a user's class, imports no module t
 unpickles nothing. `to_plain` and `render` give a value as a model or a person reads it.
 """
 
+from clearcrew._values._attachments import (
+    Attachment,
+    Illustrated,
+    IllustratedText,
+    ImageFile,
+    detach_images,
+    holds_image_object,
+    image_objects,
+    linked_images,
+    render_result,
+    result_label,
+)
 from clearcrew._values._classes import class_name, is_installed
 from clearcrew._values._codec import (
     TAG,
@@ -15,6 +27,15 @@ from clearcrew._values._codec import (
     fields_of,
     is_plain_dataclass,
     round_trip,
+)
+from clearcrew._values._images import (
+    MAX_IMAGES,
+    Image,
+    as_data_url,
+    check_size,
+    image_format,
+    image_size,
+    image_url,
 )
 from clearcrew._values._models import inspect_model
 from clearcrew._values._plain import (
@@ -29,22 +50,39 @@ from clearcrew._values._plain import (
 )
 
 __all__ = [
+    "MAX_IMAGES",
     "MAX_ITEMS",
     "NOT_RECORDED",
     "TAG",
+    "Attachment",
+    "Illustrated",
+    "IllustratedText",
+    "Image",
+    "ImageFile",
     "Unrecordable",
     "UnrecordedInput",
+    "as_data_url",
+    "check_size",
     "class_name",
     "decode",
+    "detach_images",
     "encode",
     "fields_of",
+    "holds_image_object",
+    "image_format",
+    "image_objects",
+    "image_size",
+    "image_url",
     "inspect_model",
     "is_installed",
     "is_plain_dataclass",
+    "linked_images",
     "model_to_plain",
     "public_fields",
     "read_all",
     "render",
+    "render_result",
+    "result_label",
     "round_trip",
     "to_plain",
 ]

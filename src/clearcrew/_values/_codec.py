@@ -15,7 +15,16 @@ from pydantic_core import PydanticUndefined
 
 from clearcrew._json import Json, dumps
 from clearcrew._values._classes import class_name, find_class
-from clearcrew._values._plain import LARGEST_INT, MAX_DEPTH, Unrecordable, public_fields, read_all, to_plain
+from clearcrew._values._images import is_pil_image
+from clearcrew._values._plain import (
+    LARGEST_INT,
+    MAX_DEPTH,
+    Unrecordable,
+    as_image,
+    public_fields,
+    read_all,
+    to_plain,
+)
 from clearcrew._values._scalars import decode_scalar, encode_scalar, is_scalar_tag
 
 TAG = "$type"
@@ -194,6 +203,8 @@ class _Encoder:
             return self._members(self._drained[id(value)], depth)
         if isinstance(value, Mapping):
             return self._mapping(value, depth)
+        if is_pil_image(value):
+            return self._encode(as_image(value), depth)
         if type(value).__name__.startswith("Secret"):  # its JSON is a row of stars
             raise Unrecordable(f"a {type(value).__name__} is never stored")
         return self._encode(to_plain(value), depth)

@@ -18,8 +18,10 @@ from pydantic import BaseModel
 
 from clearcrew._json import Json, dumps, to_text
 from clearcrew._keys import scrub
+from clearcrew._values._images import Image, is_pil_image
 from clearcrew._values._models import inspect_model
 from clearcrew._values._scalars import is_made_from_text, unicode_encoding_of
+from clearcrew.errors import SetupError
 
 MAX_DEPTH = 100
 MAX_ITEMS = 1_000_000  # that are taken from one iterator
@@ -43,9 +45,14 @@ def to_plain(value: Any) -> Json:
     return _Walk(may_use_str=False).plain(value, 0)
 
 
+def readable(value: Any) -> Json:
+    """As `to_plain`, but an object that is not data may have a `__str__` or `__repr__` that tells of it."""
+    return _Walk(may_use_str=True).plain(value, 0)
+
+
 def render(value: Any) -> str:
-    """A value as text for a model. An object that is not data needs a `__str__` or `__repr__` that tells of it."""
-    text = value if type(value) is str else to_text(_Walk(may_use_str=True).plain(value, 0))
+    """A `readable` value as text for a model."""
+    text = value if type(value) is str else to_text(readable(value))
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
@@ -54,6 +61,13 @@ def model_to_plain(model: BaseModel, *, by_alias: bool = True) -> Json:
     if not inspect_model(type(model)).has_sets:
         return plain
     return _with_sets_in_order(plain, model.model_dump(by_alias=by_alias, warnings=False))
+
+
+def as_image(value: Any) -> Image:
+    try:
+        return Image(value)
+    except SetupError as error:
+        raise Unrecordable(str(error).removesuffix(".")) from None
 
 
 def read_all(items: Iterable[Any]) -> list[Any]:
@@ -103,6 +117,8 @@ class _Walk:
             return _bytes_as_text(bytes(value))
         if isinstance(value, BaseModel):
             return self._model(value, depth)
+        if isinstance(value, Image) or is_pil_image(value):
+            return as_image(value).url
         if dataclasses.is_dataclass(kind):
             answer = getattr(value, "_answer", None)  # such as a crew's output, which stands for its answer
             return self.plain(answer() if callable(answer) else public_fields(value), depth)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import codecs
 import datetime
 import decimal
@@ -17,7 +18,9 @@ from typing import Any, NamedTuple
 import pydantic_core
 
 from clearcrew._json import Json
+from clearcrew._keys import find_keys
 from clearcrew._values._classes import class_name, find_class
+from clearcrew._values._images import Image, image_format, image_url
 
 # Classes of these modules are made again from their own text.
 _TEXT_MODULES = "fractions", "ipaddress", "pathlib", "pydantic.networks", "pydantic_core", "zoneinfo"
@@ -52,12 +55,16 @@ def _read_duration(text: str) -> Any:
 
 
 def _write_bytes(data: bytes) -> Json:
-    """Never as base64, in which a key or the redaction hook's patterns could not be seen."""
+    """Only an image as base64, in which a key or the redaction hook's patterns could not be seen."""
+    if image_format(data) and not find_keys(data.decode("latin-1")):
+        return {"base64": base64.b64encode(data).decode()}
     encoding = unicode_encoding_of(data) or "latin-1"
     return {"text": data.decode(encoding)} | ({} if encoding == "utf-8" else {"encoding": encoding})
 
 
 def _read_bytes(written: Json) -> bytes:
+    if "base64" in written:
+        return base64.b64decode(written["base64"])
     return str(written["text"]).encode(written.get("encoding", "utf-8"))
 
 
@@ -107,11 +114,12 @@ _SCALARS: dict[str, _Scalar] = {
     "UUID": _Scalar(str, uuid.UUID),
     "Path": _Scalar(str, pathlib.Path),
     "Pattern": _Scalar(_write_pattern, _read_pattern),
+    "Image": _Scalar(lambda image: image.url, lambda url: Image(image_url(url))),
 }
 _TAGS: dict[type, str] = {
     kind: kind.__name__
     for kind in (
-        *(str, int, float, complex, bytes, bytearray, range, decimal.Decimal, uuid.UUID, re.Pattern),
+        *(str, int, float, complex, bytes, bytearray, range, decimal.Decimal, uuid.UUID, re.Pattern, Image),
         *(datetime.datetime, datetime.time, datetime.date, datetime.timedelta),
     )
 } | {type(pathlib.Path()): "Path"}

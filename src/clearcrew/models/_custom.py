@@ -18,6 +18,7 @@ from clearcrew._secrets import Secrets
 from clearcrew._threads import call_user
 from clearcrew._types import Message, Reply, Request, Tokens
 from clearcrew.errors import SetupError
+from clearcrew.models._images import chat_image, image_parts
 from clearcrew.models._model import Model, RawModel, RawResponse, raise_as_fault
 from clearcrew.models._repair import repair_reply
 from clearcrew.models._text_tools import describe_tools, read_tool_call
@@ -118,6 +119,8 @@ for _attribute in inspect.get_annotations(Model):
 class TextModel(RawModel):
     """A function from plain messages to text, such as `BaseLLM.call`. Tools and types go in the prompt."""
 
+    _prefers_text = True  # one that formats each message's content would put base64 in its prompt
+
     def __init__(self, name: str, call: Callable[[list[dict[str, Json]]], object], api_key: object) -> None:
         self.name = name
         self._call = call
@@ -155,5 +158,5 @@ def _reply_text(value: object) -> str:
 def _chat_message(message: Message) -> dict[str, Json]:
     if not message.images:
         return {"role": message.role, "content": message.content}
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    images = image_parts(message, chat_image)
     return {"role": message.role, "content": [{"type": "text", "text": message.content}, *images]}

@@ -61,6 +61,7 @@ class HttpModel(RawModel):
         self._prices = prices
         self._problem = problem
         self._codec = get_codec(endpoint.api)
+        self._fetches_images = endpoint.api != "ollama"
         quirks = _apply_native_schema(provider.quirks, settings.native_schema)
         has_choices = settings.extra_body.get("n") not in (None, 1)
         self._options = CodecOptions(

@@ -58,6 +58,9 @@ class Model(ABC):
     url: str | None = None
     _is_in_process = False  # so what it is sent goes to no provider
     _is_small = False  # so it is put one narrow question at a time
+    _sees_images = True  # as far as is known before a call
+    _fetches_images = True  # so it takes an http(s) URL
+    _prefers_text = False  # so an image that a path or a link only names is not sent
     max_tokens: int | None = None
     context_window: int | None = None
     concurrency: int = 512

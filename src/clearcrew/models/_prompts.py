@@ -3,6 +3,12 @@
 A small model reads tens of tokens a second, so every word here is paid for on every task.
 """
 
+# Images
+IMAGES_IN_ORDER = "\n\nThe images, in order: {labels}"
+IMAGES_NOT_SHOWN = "\n\nYou cannot see {labels}. Do not guess what is there."
+TOOL_IMAGES = "The images in these tool results:"
+TOOL_IMAGES_NEXT = "I need the images."  # an assistant's turn, where a user's may not follow a tool's
+
 # For a model without native tool calling, whose tools are described in the prompt.
 TOOLS_HEADING = "Tools:"
 OPTIONAL_ARGUMENT = ", optional"

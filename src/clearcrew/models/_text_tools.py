@@ -10,6 +10,7 @@ from clearcrew._json import Json, dumps
 from clearcrew._json_syntax import parse_whole, write_json
 from clearcrew._types import Message, Part, Reply, Request, ToolSpec
 from clearcrew.models import _prompts
+from clearcrew.models._images import labelled_results
 from clearcrew.models._repair import without_thinking
 
 _CODE_BLOCK = re.compile(r"\s*```python\n(.*)```\s*", re.DOTALL)
@@ -137,7 +138,7 @@ def _without_tool_messages(messages: Sequence[Message], after_results: str) -> l
             wording = _prompts.TOOL_FAILED if message.failed else _prompts.TOOL_RETURNED
             text = wording.format(tool=name, result=message.content)
             last = following is None or following.role != "tool"
-            _add_user_text(plain, text + after_results if last else text, message.images)
+            _add_user_text(plain, text + after_results if last else text, labelled_results(message))
         else:
             plain.append(message)
     return plain

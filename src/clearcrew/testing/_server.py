@@ -33,8 +33,15 @@ class Asked:
 
     @property
     def text(self) -> str:
-        """Every message's content."""
-        return "\n".join(str(message.get("content") or "") for message in self.messages)
+        """Every message's text."""
+        return "\n".join(map(_text_of, self.messages))
+
+    @property
+    def images(self) -> list[str]:
+        """The URL of every image, in order."""
+        return [
+            part["image_url"]["url"] for m in self.messages for part in _parts_of(m) if "image_url" in part
+        ]
 
     @property
     def system(self) -> str:
@@ -43,8 +50,8 @@ class Asked:
 
     @property
     def last(self) -> str:
-        """The last message's content."""
-        return str(self.messages[-1].get("content") or "")
+        """The last message's text."""
+        return _text_of(self.messages[-1])
 
     @property
     def turn(self) -> int:
@@ -68,6 +75,15 @@ class Asked:
     def is_decision(self) -> bool:
         """Whether a manager is being asked what to run."""
         return {"run", "then"} <= set((self.schema or {}).get("properties", ()))
+
+
+def _parts_of(message: dict[str, Json]) -> list[Json]:
+    content = message.get("content") or ""
+    return content if isinstance(content, list) else [{"text": content}]
+
+
+def _text_of(message: dict[str, Json]) -> str:
+    return "\n".join(part["text"] for part in _parts_of(message) if "text" in part)
 
 
 @dataclass(frozen=True)

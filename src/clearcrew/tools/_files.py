@@ -10,17 +10,20 @@ import stat
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, Field
 
 from clearcrew._atomic import replace_file
 from clearcrew._help import document_fields
 from clearcrew._text import clip
+from clearcrew._values import Image, image_format
 from clearcrew.errors import SetupError
-from clearcrew.files._file import decode_text, load_file
+from clearcrew.files._file import InputFile, decode_text, load_file
 from clearcrew.files._private import has_private_name, is_database, is_private
 from clearcrew.tools._base import BaseTool
+
+T = TypeVar("T")
 
 _DOCUMENT = re.compile(r"\.(txt|mdx?|rst|[ct]sv|jsonl?|html?|log|pdf|docx?|xlsx?|pptx?|od[stp])\Z", re.I)
 _MAX_FILE_BYTES = 10_000_000
@@ -81,23 +84,26 @@ class _FileTool(BaseTool):
         return resolved.relative_to(self.root).as_posix()
 
     def _read_text(self, path: str) -> str:
+        return self._read(path, decode_text)
+
+    def _read(self, path: str, parse: Callable[[InputFile], T]) -> T:
         resolved = self._resolve_path(path)
         if not resolved.exists():
             raise FileNotFoundError(f"There is no file {clip(path)!r}.")
         _check_is_regular_file(resolved, path)
         _check_size(resolved.stat().st_size, path)
         try:
-            return decode_text(load_file(resolved))
+            return parse(load_file(resolved))
         except SetupError as error:
             raise ValueError(str(error).replace(str(resolved), path)) from None
 
 
 @document_fields
 class ReadFile(_FileTool):
-    """Reads any text file under `root`, or only `path` if that is given."""
+    """Reads any text file or image under `root`, or only `path` if that is given."""
 
     name: str = "read_file"
-    description: str = "Read a text file, or some of its lines, counted from 1."
+    description: str = "Read an image, a text file, or some of its lines, counted from 1."
     path: str | None = Field(default=None, description="The only file to read. By default the model chooses.")
 
     def __init__(
@@ -119,13 +125,16 @@ class ReadFile(_FileTool):
     def _function(self) -> Callable[..., Any]:
         return self._run_fixed if self.path else self._run
 
-    def _run_fixed(self, first_line: int = 1, last_line: int | None = None) -> str:
+    def _run_fixed(self, first_line: int = 1, last_line: int | None = None) -> str | Image:
         return self._run(self.path or "", first_line, last_line)
 
-    def _run(self, path: str, first_line: int = 1, last_line: int | None = None) -> str:
+    def _run(self, path: str, first_line: int = 1, last_line: int | None = None) -> str | Image:
         if first_line < 1 or (last_line is not None and last_line < first_line):
             raise ValueError("first_line must be 1 or more, and last_line no less than first_line.")
-        lines = re.findall(r"[^\n]*\n|[^\n]+", self._read_text(path))
+        content = self._read(path, _image_or_text)
+        if isinstance(content, Image):
+            return content
+        lines = re.findall(r"[^\n]*\n|[^\n]+", content)
         if first_line > max(len(lines), 1):
             raise ValueError(f"{path!r} ends at line {len(lines)}.")
         return "".join(lines[first_line - 1 : last_line])
@@ -251,6 +260,10 @@ class SearchFiles(_FileTool):
                         folders.append(entry)
                     else:
                         yield self._relative_name(entry)
+
+
+def _image_or_text(file: InputFile) -> Image | str:
+    return Image(file.data) if image_format(file.data) else decode_text(file)
 
 
 def _split_passages(text: str) -> Iterator[str]:

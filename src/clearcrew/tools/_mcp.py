@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import logging
 import os
 import tempfile
@@ -17,6 +18,7 @@ from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import hide_passwords, register_named_keys
 from clearcrew._secrets import Secrets, credentials_in, register_url_keys
 from clearcrew._text import clip, format_list
+from clearcrew._values import IllustratedText, Image, result_label
 from clearcrew.errors import ClearCrewError, SetupError
 from clearcrew.tools._adapters import NOT_TEXT, SchemaTool
 from clearcrew.tools._base import BaseTool
@@ -253,7 +255,13 @@ class Session:
         result = await self._request(lambda client: client.call_tool(name, arguments))
         if result.is_error:
             raise MCPFailure(self._secrets.scrub(_result_text(result)) or "The server gave no reason.")
-        return self._secrets.scrub_reply(_result_text(result))
+        images: list[str] = []
+        text = self._secrets.scrub_reply(_result_text(result, images))
+        if not images:
+            return text
+        illustrated = IllustratedText(text)
+        illustrated.images = images
+        return illustrated
 
     async def close(self) -> None:
         """Stop the server. A cancellation is passed on only once that is done."""
@@ -376,15 +384,24 @@ class _MCPConnection:
             self.startup_ended.set()
 
 
-def _result_text(result: CallToolResult) -> str:
-    parts = []
+def _result_text(result: CallToolResult, images: list[str] | None = None) -> str:
+    """If `images` is given, the result's images are added to it, and the text has their labels."""
+    parts, labels = [], {}
     for block in result.content:
-        text = getattr(block.resource if block.type == "resource" else block, "text", None)
+        content = block.resource if block.type == "resource" else block
+        text = getattr(content, "text", None)
+        data = getattr(content, "data", None) or getattr(content, "blob", None)
         if block.type == "resource_link":
             text = f"{block.name}: {block.uri}"
+        elif images is not None and data:
+            with suppress(ValueError, SetupError):  # a sound, or an image that no model takes
+                images.append(Image(base64.b64decode(data)).url)
+                text = labels[data] = result_label(images[-1])
         parts.append(f"[{block.type}{NOT_TEXT}" if text is None else text)
     if result.structured_content is not None and not _is_said_in(parts, result.structured_content):
         parts.append(dumps(result.structured_content))
+        for data, label in labels.items():
+            parts[-1] = parts[-1].replace(data, label)
     return "\n".join(parts)
 
 

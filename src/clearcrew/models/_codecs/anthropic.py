@@ -24,6 +24,7 @@ from clearcrew.models._codecs.base import (
     token_count,
     tool_call,
 )
+from clearcrew.models._images import image_parts
 from clearcrew.models._usage import read_count
 
 DEFAULT_MAX_TOKENS = 8192  # the API demands a cap
@@ -169,7 +170,7 @@ def _settings(sampling: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Jso
 
 
 def _blocks(message: Message) -> list[Json]:
-    blocks: list[Json] = [_image(url) for url in message.images]
+    blocks = image_parts(message, _image)
     if message.content and not message.content.isspace():
         blocks.append({"type": "text", "text": message.content})
     if message.answers:

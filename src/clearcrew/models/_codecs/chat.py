@@ -23,6 +23,7 @@ from clearcrew.models._codecs.base import (
 from clearcrew.models._codecs.chat_calls import CallPieces
 from clearcrew.models._codecs.faults import classify_error
 from clearcrew.models._codecs.framing import DONE
+from clearcrew.models._images import chat_image, image_parts, labelled_results
 from clearcrew.models._settings import Quirks
 from clearcrew.models._usage import read_count
 
@@ -74,9 +75,12 @@ class ChatCodec(Codec):
         for position, message in enumerate(messages, 1):
             items.append(self._message(message, options))
             if message.role == "tool":
-                waiting += message.images
+                waiting += labelled_results(message)
                 if waiting and (position == len(messages) or messages[position].role != "tool"):
-                    items.append({"role": "user", "content": _with_images("", waiting)})
+                    if "stral" in options.model.lower() or "xtral" in options.model.lower():
+                        # Mistral's models refuse a user's message straight after a tool's.
+                        items.append({"role": "assistant", "content": _prompts.TOOL_IMAGES_NEXT})
+                    items.append(_with_images(Message("user", _prompts.TOOL_IMAGES, images=waiting)))
                     waiting = []
         return items
 
@@ -86,7 +90,7 @@ class ChatCodec(Codec):
         if message.native and (turn := self._native_turn(message, options)):
             return turn
         if message.images:
-            return {"role": message.role, "content": _with_images(message.content, message.images)}
+            return _with_images(message)
         item = _text_message(message)
         if message.calls and options.quirks.thought_signatures:
             item["tool_calls"][0]["extra_content"] = _SKIP_SIGNATURE
@@ -168,9 +172,9 @@ def _text_message(message: Message) -> dict[str, Json]:
     return item
 
 
-def _with_images(text: str, images: Sequence[str]) -> list[Json]:
-    parts: list[Json] = [{"type": "text", "text": text}] if text else []
-    return parts + [{"type": "image_url", "image_url": {"url": url}} for url in images]
+def _with_images(message: Message) -> Json:
+    text = [{"type": "text", "text": message.content}] if message.content else []
+    return {"role": message.role, "content": [*text, *image_parts(message, chat_image)]}
 
 
 def _text(content: Json) -> str:

@@ -6,6 +6,7 @@ from clearcrew._findings import Fault
 from clearcrew._json import Json
 from clearcrew._text import clip
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens
+from clearcrew.models import _prompts
 from clearcrew.models._codecs.base import (
     Codec,
     CodecOptions,
@@ -21,6 +22,7 @@ from clearcrew.models._codecs.base import (
 )
 from clearcrew.models._codecs.chat import function_tool
 from clearcrew.models._codecs.framing import StreamParser
+from clearcrew.models._images import label_of
 
 _STOPS: dict[str | None, StopReason] = {None: "end", "stop": "end", "length": "truncated"}
 _NOT_OPTIONS = ("think", "keep_alive", "logprobs", "top_logprobs")
@@ -107,6 +109,8 @@ def _message(message: Message) -> dict[str, Json]:
     item: dict[str, Json] = {"role": message.role, "content": result_text(message)}
     if message.images:
         item["images"] = [_image(url) for url in message.images]
+    if len(message.images) > 1 and all(labels := [label_of(message, url) for url in message.images]):
+        item["content"] += _prompts.IMAGES_IN_ORDER.format(labels=", ".join(labels))
     if message.answers:
         item["tool_name"] = message.answers.name
     if message.calls:

@@ -16,6 +16,7 @@ from clearcrew.models._codecs.base import (
 )
 from clearcrew.models._codecs.faults import classify_error
 from clearcrew.models._codecs.framing import early_end_fault
+from clearcrew.models._images import image_parts
 from clearcrew.models._usage import read_count
 
 _INCOMPLETE: dict[str | None, StopReason] = {
@@ -130,8 +131,11 @@ def _items(message: Message) -> list[Json]:
 def _content(text: str, message: Message) -> Json:
     if not message.images:
         return text
-    images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in message.images]
-    return [{"type": "input_text", "text": text}, *images]
+    return [{"type": "input_text", "text": text}, *image_parts(message, _image, "input_text")]
+
+
+def _image(url: str) -> Json:
+    return {"type": "input_image", "image_url": url, "detail": "auto"}
 
 
 def _items_to_send_back(items: list[Json]) -> list[Json]:

@@ -27,6 +27,7 @@ class EmbeddedModel(HttpModel):
     _is_in_process = True
     _is_constrained = True
     _is_small = True
+    _sees_images = False
 
     def __init__(self, settings: ModelSettings, provider: Provider, endpoint: Endpoint) -> None:
         settings = dataclasses.replace(
