@@ -318,11 +318,13 @@ def test_no_route_but_health_answers_without_the_token(serve):
     right = f"Bearer {TOKEN}"
     run = server.start("a", Authorization=right)
     paths = server.ask("GET", "/openapi.json", Authorization=right)["paths"]
-    assert server.ask("GET", "/health") == {"status": "ok"} and len(paths) == 9
+    assert server.ask("GET", "/health") == {"status": "ok"} and len(paths) == 13
     for path in [*paths.keys() - {"/health"}, "/", "/health/../metrics"]:
         for method in ("GET", "POST", "OPTIONS"):
             for wrong in ("", "Bearer ", right + "x", right[:-1], f"Basic {TOKEN}", "Bearer é"):
-                server.ask(method, path.format(run_id=run["run_id"]), status=401, Authorization=wrong)
+                server.ask(
+                    method, path.format(run_id=run["run_id"], session="s"), status=401, Authorization=wrong
+                )
     assert TOKEN not in server.log
 
 

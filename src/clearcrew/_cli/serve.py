@@ -20,12 +20,11 @@ from clearcrew._cli.run import accept_option, export_traces
 from clearcrew._console import printable
 from clearcrew._exceptions import error_text
 from clearcrew._hosts import is_loopback
-from clearcrew._keys import hide_passwords, register_keys
+from clearcrew._keys import hide_passwords
 from clearcrew._text import format_count
 from clearcrew.errors import ClearCrewError, JournalError, SetupError
 
 if TYPE_CHECKING:
-    from clearcrew._service.executor import Executor
     from clearcrew._service.runner import Runner
     from clearcrew._service.service import CrewService
 
@@ -98,6 +97,12 @@ def _service_options(command: Callable[..., None]) -> Callable[..., None]:
     show_default=True,
     help="The most queued and running runs. Further requests get 429.",
 )
+@click.option(
+    "--input",
+    "input_name",
+    metavar="NAME",
+    help="The input that takes a chat's message, if the crew has several.",
+)
 def serve(
     target: str,
     journal: str | None,
@@ -111,15 +116,24 @@ def serve(
     temporal: str | None,
     max_body: int,
     max_pending: int,
+    input_name: str | None,
 ) -> None:
     """Serve a crew or flow over HTTP."""
-    from clearcrew._service.executor import LocalExecutor
-    from clearcrew._service.http.server import ApiServer
+    from clearcrew._service.http.access import Access
+    from clearcrew._service.http.app import CrewApp
+    from clearcrew._service.http.backend import Backend
+    from clearcrew._service.http.chat import ChatRoutes
+    from clearcrew._service.http.connections import serving
+    from clearcrew._service.http.host import ExecutorHost
 
     # The target is loaded first, because its project's .env may set the token and Temporal's address.
     runner = _load_runner(target, journal, queue, temporal, drain, accept, has_peers=False)
     service = runner.service
-    token = _resolve_token(token, host)
+    access = Access(token or os.environ.get("CLEARCREW_TOKEN"))
+    if not access.token and not is_loopback(host):
+        raise SetupError(
+            f"Anyone who can reach {host!r} could start runs. Set CLEARCREW_TOKEN, or leave out --host."
+        )
     temporal = temporal or os.environ.get("CLEARCREW_TEMPORAL")
     stdout = sys.stdout  # before it is redirected
 
@@ -131,29 +145,17 @@ def serve(
             "Ctrl-C stops it."
         )
 
-    async def make_executor() -> Executor:
-        if temporal:
-            from clearcrew._service.temporal import TemporalExecutor
-
-            return await TemporalExecutor.connect(service, temporal, expects_workers=True)
-        service.check_can_execute()
-        if service.journal.redact and not service.queue.sealing_key():
-            service.held_inputs = {}
-            tell(
-                "note: inputs that the redact hook changes stay in this process's memory. For their runs to "
-                "outlive it, install the cluster extra and set CLEARCREW_SECRET_KEY."
-            )
-        return LocalExecutor(runner, at_once)
-
     async def main() -> None:
-        server = ApiServer(
-            await make_executor(),
-            token=token,
-            max_body=max_body,
-            max_pending=max_pending,
-            max_connections=_raise_open_files_limit() // 2,  # the other half is for the runs
-        )
-        await server.serve(host, port, _catch_stop_signals(drain), drain=drain, on_ready=announce)
+        _raise_open_files_limit()
+        executor = ExecutorHost(service, lambda: runner, temporal=temporal, at_once=at_once)
+        backend = Backend(executor, max_body=max_body, max_pending=max_pending)
+        app = CrewApp(backend, access, ChatRoutes(backend, input_name), drain=drain)
+        async with serving(app, host, port) as url:  # first, so that a port in use interrupts no run
+            stop = _catch_stop_signals(drain)
+            await executor.start()
+            announce(url)
+            await stop.wait()
+            await executor.drain(drain)  # requests are still answered, and new runs wait in the journal
 
     _warn_of_other_queues(service)
     _run_service(main)
@@ -202,7 +204,7 @@ def worker(
 
 
 def execute_isolated() -> NoReturn:
-    """The life of a process that an `Isolator` starts for one run."""
+    """The life of a process that a `ProcessIsolator` starts for one run."""
     from clearcrew._cli.target import load
     from clearcrew._runtime.bridge import run_in_background
     from clearcrew._service.isolation import EXIT_SETTLED, EXIT_UNFINISHED
@@ -257,11 +259,11 @@ def _load_runner(
 ) -> Runner:
     from clearcrew._cli.target import load
     from clearcrew._crew.api import Crew
-    from clearcrew._service.isolation import Isolator
+    from clearcrew._service.isolation import ProcessIsolator
     from clearcrew._service.runner import Runner
     from clearcrew._service.service import CrewService
 
-    isolator = Isolator(
+    isolator = ProcessIsolator(
         [sys.executable, "-c", f"from {__name__} import execute_isolated; execute_isolated()"],
         {
             "target": target,
@@ -290,19 +292,17 @@ def _load_runner(
     return Runner(service, address, has_peers=has_peers, isolator=isolator)
 
 
-def _raise_open_files_limit() -> int:
-    """The usual limit of 1,024 is only a default, which a process may raise. Return how many files it may open."""
+def _raise_open_files_limit() -> None:
+    """The usual limit of 1,024 is only a default, which a process may raise."""
     if sys.platform == "win32":
-        return _WANTED_OPEN_FILES
+        return
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_OPEN_FILES)
-    if soft == resource.RLIM_INFINITY:
-        return wanted
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if soft != resource.RLIM_INFINITY:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _warn_of_other_queues(service: CrewService) -> None:
@@ -312,18 +312,6 @@ def _warn_of_other_queues(service: CrewService) -> None:
             f"warning: the queue {queue!r} has {format_count(count, 'run')} of a crew of this name. "
             "Only a server or worker with that --queue will execute them."
         )
-
-
-def _resolve_token(option: str | None, host: str) -> str | None:
-    token = (option or os.environ.get("CLEARCREW_TOKEN", "")).strip()
-    if not token and not is_loopback(host):
-        raise SetupError(
-            f"Anyone who can reach {host!r} could start runs. Set CLEARCREW_TOKEN, or leave out --host."
-        )
-    if not (token.isascii() and token.isprintable()):
-        raise SetupError("A token must fit in an HTTP header. Use ASCII letters, digits and punctuation.")
-    register_keys(token)
-    return token or None
 
 
 class _EscapingFormatter(logging.Formatter):

@@ -13,7 +13,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from clearcrew._service.log import logger, warn_sparingly
 from clearcrew._threads import in_thread
@@ -36,7 +36,18 @@ class Dispatch(NamedTuple):
     dispatched: float
 
 
-class Isolator:
+class Isolator(Protocol):
+    """Keeps the runs that processes have died with apart from each other."""
+
+    async def execute(self, queue: RunQueue, dispatch: Dispatch, crashes: int) -> bool:
+        """Execute the run if there is room for it. Return whether the run needs another lease."""
+
+    def drain_one(self, entry_id: str, dispatched: float) -> None: ...
+
+    async def drain(self, seconds: float) -> None: ...
+
+
+class ProcessIsolator:
     """Starts and watches the children. Make it before the crew is loaded, so that they start as this process did.
 
     Args:

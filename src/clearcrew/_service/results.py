@@ -21,7 +21,7 @@ from clearcrew._values import TAG, Unrecordable, decode, round_trip
 from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
 from clearcrew.journal import ACTIVE, FINISHED, RunReader, SpanRow, cancel_run, pending_questions, queue_entry
 
-DecisionName = Literal["approve", "edit", "deny", "happened", "retry"]
+DecisionName = Literal["approve", "edit", "deny", "happened", "retry", "answer"]
 Status = Literal["queued", "running", "paused", "ok", "degraded", "failed", "cancelled", "interrupted"]
 
 _REPORT_FIELDS = "raw", "value", "tasks", "skipped", "token_usage"
@@ -31,19 +31,25 @@ _UNRECORDED = "unrecorded"  # the tag of a result that the codec refused
 
 
 class QuestionState(BaseModel):
-    """An approval that has no answer yet, or a side effect that is in doubt."""
+    """An approval or a question to the user that has no answer yet, or a side effect that is in doubt."""
 
     model_config = ConfigDict(title="Question")
 
+    run_id: str = Field(description="The ID of the run that waits.")
     span_id: str = Field(description="The question's ID.")
-    waits_for: Literal["approval", "doubt"] = Field(
-        alias="for", description="Whether the run needs an approval, or to know if a side effect happened."
+    waits_for: Literal["approval", "doubt", "answer"] = Field(
+        alias="for",
+        description="Whether the run needs an approval, to know if a side effect happened, or the user's answer.",
     )
     name: str = Field(description="The name of the tool, step or task in question.")
     agent: str | None = Field(description="The role of the agent that was working, if any.")
     task: str | None = Field(description="The name of the task that was running, if any.")
-    request: str = Field(description="What there is to decide on, such as a tool's arguments.")
+    request: str = Field(description="The question's text, or what to decide on, such as a tool's arguments.")
     decisions: list[DecisionName] = Field(description="The decisions that this question accepts.")
+    asked_at: str = Field(description="When the question was asked, in ISO 8601.")
+    expires_at: str | None = Field(description="When the question expires, if it does.")
+    session: str | None = Field(description="The run's session.")
+    metadata: dict[str, Any] = Field(description="The run's metadata.")
 
 
 class RunState(BaseModel):
@@ -63,6 +69,11 @@ class RunState(BaseModel):
     error: str | None = Field(description="Why the run failed, or why it was put back in the queue.")
     waiting: list[QuestionState] = Field(description="What a paused run needs a person to decide.")
     findings: list[Finding] = Field(description="What went wrong in the run.")
+
+    @property
+    def question(self) -> str:
+        """What a paused run asks the user, whose next message answers all of it."""
+        return "\n\n".join(each.request for each in self.waiting if each.waits_for == "answer")
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(by_alias=True)
@@ -87,14 +98,14 @@ def read_state(record: RunReader) -> RunState:
         report = {"raw": None, "value": None, "tasks": tasks, "skipped": [], "token_usage": None}
     is_paused = status == "paused"
     questions = pending_questions(record) if is_paused else []
+    metadata = json.loads(record.row.metadata or "{}")
+    whose: dict[str, Any] = {"run_id": record.run_id, "session": record.row.session, "metadata": metadata}
     return RunState(
-        run_id=record.run_id,
+        **whose,
         status=status,
-        session=record.row.session,
-        metadata=json.loads(record.row.metadata or "{}"),
         **{name: report[name] for name in _REPORT_FIELDS},
         error=None if is_paused else record.row.error,
-        waiting=[QuestionState(**question.to_dict()) for question in questions],
+        waiting=[QuestionState(**question.to_dict(), **whose) for question in questions],
         findings=record.findings,
     )
 

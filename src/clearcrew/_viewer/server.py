@@ -5,20 +5,24 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import hmac
+import json
 import secrets
 import sys
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from aiohttp import web
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
 
 from clearcrew._analysis.compare import compare_runs
 from clearcrew._json import Json
 from clearcrew._keys import scrub_json
+from clearcrew._service.http.connections import serving
 from clearcrew._threads import in_thread
 from clearcrew._viewer.html import content_policy, render_page
 from clearcrew._viewer.run_view import RunView
-from clearcrew.errors import ClearCrewError, SetupError
+from clearcrew.errors import ClearCrewError
 from clearcrew.journal import FINISHED, Journal, JournalReader
 
 _RUNS_PER_PAGE = 50
@@ -91,22 +95,12 @@ class ViewerServer:
         return link.replace(f"token={self._token}", f"ticket={ticket}")
 
     async def serve(self, port: int, ready: Callable[[str], None]) -> None:
-        runner = web.ServerRunner(web.Server(self._handle, access_log=None), shutdown_timeout=0.1)
-        await runner.setup()
-        try:
-            try:
-                await web.TCPSite(runner, "127.0.0.1", port).start()
-            except OSError as error:
-                raise SetupError(
-                    f"Cannot listen on port {port}: {error.strerror}. Choose another --port."
-                ) from None
-            ready(f"http://127.0.0.1:{runner.addresses[0][1]}/?token={self._token}")
+        async with serving(self._handle, "127.0.0.1", port) as url:
+            ready(f"{url}/?token={self._token}")
             await asyncio.Event().wait()
-        finally:
-            await runner.cleanup()
 
-    async def _handle(self, request: web.BaseRequest) -> web.Response:
-        response = await self._respond(request)
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self._respond(Request(scope))
         response.headers.update(
             {
                 "Content-Security-Policy": f"{content_policy(has_server=True)}; frame-ancestors 'none'",
@@ -115,26 +109,30 @@ class ViewerServer:
                 "Cache-Control": "no-store",
             }
         )
-        return response
+        await response(scope, receive, send)
 
-    async def _respond(self, request: web.BaseRequest) -> web.Response:
+    async def _respond(self, request: Request) -> Response:
         # Another site can point its own name at loopback. It cannot make the browser send our name.
         if request.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
-            return web.Response(status=403, text="This page answers only to 127.0.0.1 and localhost.")
-        query = dict(request.query)
+            return PlainTextResponse("This page answers only to 127.0.0.1 and localhost.", 403)
+        path, query = request.scope["path"], dict(request.query_params)
         if query.get("ticket") in self._tickets:
             self._tickets.remove(query["ticket"])
-            return web.Response(status=303, headers={"Location": f"/?token={self._token}"})
+            return RedirectResponse(f"/?token={self._token}", 303)
         if not hmac.compare_digest(query.pop("token", "").encode(errors="replace"), self._token.encode()):
-            return web.Response(status=403, text="Open the whole link that `clearcrew view` printed.")
+            return PlainTextResponse("Open the whole link that `clearcrew view` printed.", 403)
         if request.method != "GET":
-            return web.Response(status=405)
-        if request.path == "/":
-            return web.Response(text=render_page(), content_type="text/html")
+            return Response(status_code=405)
+        if path == "/":
+            return HTMLResponse(render_page())
         try:
-            answer = await in_thread(self._api.answer, request.path.removeprefix("/api/"), query)
-            return web.json_response(scrub_json(answer))  # a run of format 1 may hold a key
+            answer = await in_thread(self._api.answer, path.removeprefix("/api/"), query)
+            return _json_response(scrub_json(answer))  # a run of format 1 may hold a key
         except ClearCrewError as error:  # the page shows it in place
-            return web.json_response({"problem": str(error)})
+            return _json_response({"problem": str(error)})
         except (LookupError, TypeError, ValueError):
-            return web.json_response({"problem": "There is nothing at this address."}, status=404)
+            return _json_response({"problem": "There is nothing at this address."}, 404)
+
+
+def _json_response(content: Json, status: int = 200) -> Response:
+    return Response(json.dumps(content), status, media_type="application/json")
