@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from clearcrew import LLM, BaseLLM, Crew, Image, Journal, Step, tool
 from clearcrew._agent.llm import messages_to_json, read_messages
+from clearcrew._service.service import CrewService
 from clearcrew._types import Message, Request, ToolCall
 from clearcrew._values import Attachment, decode, encode
 from clearcrew.errors import RunFailed, SetupError
@@ -168,6 +169,14 @@ def test_steps_image_reaches_the_next_task(make, sent):
     assert asked.images == [sent] and "iVBOR" not in asked.text
 
 
+def test_steps_image_that_is_too_large_degrades_the_run():
+    model = ScriptedModel("Done.")
+    draw = Step(lambda: png() + bytes(20_000_000), name="draw")
+    result = Crew(tasks=[draw, task("job", agent=agent("JOB", model))]).kickoff()
+    assert (result.status, result.findings[0].fix) == ("degraded", "Scale the image down.")
+    assert len(model.requests[0].raw) < 1000
+
+
 def test_command_line_takes_an_image(cli, use_model):
     model = ScriptedModel("Done.")
     use_model(model)
@@ -196,7 +205,7 @@ def test_flow_keeps_an_image_in_its_state():
         (lambda: Image("gone.png"), "no image file 'gone.png'"),
         (lambda: Image(b"%PDF-1.7"), "not a PNG, JPEG, GIF or WebP"),
         (lambda: Image("file:///photo.png"), "not an image's URL"),
-        (lambda: Image(7), "not a int"),
+        (lambda: Image(7), "not int"),
         (lambda: png() + bytes(20_000_000), "limit of 20,000,000 bytes"),
         (lambda: [url()] * 101, "reads 101 images"),
     ],
@@ -249,6 +258,16 @@ def test_path_that_a_provider_refuses_goes_on_as_text_and_is_not_sent_again():
     assert codes(replay(crew, "r")) == ["lost-input"]
 
 
+@pytest.mark.parametrize("photo", [LINK, url()])
+def test_image_of_an_earlier_turn_does_not_end_the_session(photo):
+    model = ScriptedModel(["A cat.", blind, blind])
+    crew = solo(model, description="{said}")
+    crew.kickoff({"said": photo}, session="s")
+    result = crew.kickoff({"said": "Thanks."}, session="s")
+    assert [asked.images for asked in model.requests] == [[photo], [photo], []]
+    assert (result.status, codes(result)) == ("ok", ["lost-input"])
+
+
 def test_refusal_that_is_not_about_the_image_is_still_the_error():
     model = ScriptedModel(lambda asked: Answer("no such model", status=400))
     with pytest.raises(RunFailed, match="no such model") as failed:
@@ -290,13 +309,9 @@ def test_resume_and_replay_do_not_need_the_file(more, again):
 
 
 def test_worker_does_not_need_the_file():
-    from clearcrew._crew.images import carry_files
-    from clearcrew._crew.inputs import Inputs
-    from clearcrew._crew.state import CrewState
-
     model = ScriptedModel("Done.")
-    crew, inputs = solo(model, reads=["photo"]), Inputs({"photo": file()})
-    carry_files(CrewState(crew, inputs))
+    crew = solo(model, reads=["photo"])
+    inputs = CrewService(crew).validate_inputs({"photo": file()})
     file().unlink()
     crew.kickoff(json.loads(inputs.json) | decode(json.loads(inputs.typed_json)))
     assert model.requests[0].images == [url()] and "_image_files" not in model.requests[0].text

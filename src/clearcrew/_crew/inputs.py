@@ -39,7 +39,7 @@ class Inputs(Mapping[str, str]):
             )
         self.given: dict[str, Any] = dict(given or {})
         self.carried = self._take_carried()
-        self.files: Mapping[str, str] = {}  # the data: URL of each path that the run has read
+        self.files: Mapping[str, str] = self.carried  # the data: URL of each path that the run has read
         self.plain: dict[str, Json] = {}
         self._typed: dict[str, Json] = {}  # encoded, if JSON alone would not bring it back
         for name in sorted(self.given):
@@ -63,7 +63,7 @@ class Inputs(Mapping[str, str]):
     def carry(self, files: Mapping[str, str]) -> None:
         """Record these files' images with the inputs. They are `carried` by the `Inputs` made from that record."""
         if files:
-            self.carried = dict(files)
+            self.files = self.carried = dict(files)
             self.typed_json = dumps(
                 self._typed | {_FILES: encode({p: Image(url) for p, url in files.items()})}
             )

@@ -30,7 +30,11 @@ def task_parts(
     parts = _instructions(state, node, for_one_item)
     for name in node.reads:
         parts += input_block(name, state.inputs[name])
-    return parts + output_blocks(whole_outputs(state, node, context))
+    outputs = whole_outputs(state, node, context)
+    is_briefing = outputs and all(state.plan.by_name[output.name].task.internal for output in outputs)
+    if is_briefing and not node.each and state.team.chain(state.team.agent_for(node.agent_task)).is_small:
+        return [*output_blocks(outputs), library("\n\n"), *parts]  # it would copy out a block that came last
+    return parts + output_blocks(outputs)
 
 
 def _instructions(state: CrewState, node: Node, for_one_item: bool) -> list[Part]:

@@ -13,7 +13,7 @@ from clearcrew._runtime.run import Run
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, format_count
 from clearcrew._types import Message, Request
-from clearcrew._values import MAX_IMAGES, Attachment, as_data_url, result_label
+from clearcrew._values import MAX_IMAGE_BYTES, MAX_IMAGES, Attachment, as_data_url, image_size, result_label
 from clearcrew.models import _prompts
 from clearcrew.models._images import is_about_images, label_of
 from clearcrew.models._model import Model
@@ -63,7 +63,8 @@ class ImageFilter:
     """Fits one call's images to each model that it tries.
 
     An image that the user gave is seen, or the call fails. One that a path or a link only names is left out, as
-    its name is in the text. One from a tool or an earlier task is left out too, and the run is degraded.
+    its name is in the text, and so is one from an earlier turn, which would otherwise end the session for good.
+    One from a tool or an earlier task is left out too, and the run is degraded.
     """
 
     def __init__(self, call: Scope, request: Request) -> None:
@@ -86,11 +87,13 @@ class ImageFilter:
             why = _why_not(model, url, origin)
             if why and origin == "given":
                 raise Fault("bad-request", f"it was given an image, and {why}", _fix_for(why))
-            if origin != "given" and (why := why or (refused and refused.get((model.name, digest(url))))):
+            if not why and refused:
+                why = refused.get((model.name, digest(url)))
+            if why and origin != "given":
                 self._left_out[url] = why
         if len(self._sent()) > MAX_IMAGES:
             too_many = f"a request takes at most {MAX_IMAGES} images, and this one has {len(self._sent()):,}"
-            self._left_out |= dict.fromkeys(self._sent("named"), too_many)
+            self._left_out |= dict.fromkeys(self._sent("named", "earlier"), too_many)
             if len(self._sent()) > MAX_IMAGES:
                 raise Fault("bad-request", too_many, "Send fewer, or work through them with for_each.")
         return replace(self._request, messages=[self._filter(message) for message in self._request.messages])
@@ -102,7 +105,7 @@ class ImageFilter:
         is_refused = is_about_images(fault)
         is_batch = self._call.parent and self._call.parent.span.kind == "batch"  # which is split instead
         may_be_cause = fault.code == "bad-request" or (fault.code == "context-overflow" and not is_batch)
-        urls = self._sent("named") if is_refused or may_be_cause else []
+        urls = (self._sent("named") or self._sent("earlier")) if is_refused or may_be_cause else []
         urls = urls or (self._sent("result") if is_refused else [])
         new = {(model.name, digest(url)) for url in urls} - self._in_doubt.keys()
         self._in_doubt |= dict.fromkeys(new, f"the provider answered {clip(fault.message)}")
@@ -116,8 +119,15 @@ class ImageFilter:
             return
         _refused.setdefault(self._call.run, {}).update(self._in_doubt)
         messages = self._request.messages
-        last_reply = max((n for n, message in enumerate(messages) if message.role == "assistant"), default=-1)
-        for message in messages[last_reply + 1 :]:  # the calls before this one have told of the others
+        replies = (n for n, each in enumerate(messages) if each.role == "assistant" and not _is_earlier(each))
+        new = messages[max(replies, default=-1) + 1 :]  # the calls before this one have told of the others
+        if earlier := [url for message in new if _is_earlier(message) for url in self._dropped(message)]:
+            why = self._left_out[earlier[0]]
+            text = (
+                f"{model.name} did not get {format_count(len(earlier), 'image')} of earlier turns, as {why}"
+            )
+            self.unseen.append(Unseen("lost-input", text, _fix_for(why), degrades=False))
+        for message in new:
             for origin in ("named", "result"):
                 if urls := [url for url in self._dropped(message) if _origin(message, url) == origin]:
                     self.unseen.append(self._describe(model, message, urls, is_named=origin == "named"))
@@ -132,11 +142,11 @@ class ImageFilter:
         text = f"{source} gave {images}, which {model.name} did not get, as {why}"
         return Unseen(code, text, _fix_for(why), degrades=True)
 
-    def _sent(self, origin: str = "") -> list[str]:
+    def _sent(self, *origins: str) -> list[str]:
         return [
             url
             for message, url in self._images
-            if origin in ("", _origin(message, url)) and not self._is_left_out(message, url)
+            if (not origins or _origin(message, url) in origins) and not self._is_left_out(message, url)
         ]
 
     def _is_left_out(self, message: Message, url: str) -> bool:
@@ -148,7 +158,9 @@ class ImageFilter:
     def _filter(self, message: Message) -> Message:
         if not (dropped := self._dropped(message)):
             return message
-        lost = [label_of(message, url) for url in dropped if _origin(message, url) == "result"]
+        lost = [
+            label_of(message, url) or _prompts.AN_IMAGE for url in dropped if _origin(message, url) != "named"
+        ]
         note = _prompts.IMAGES_NOT_SHOWN.format(labels=", ".join(lost)) if lost else ""
         kept = [url for url in message.images if not self._is_left_out(message, url)]
         return replace(
@@ -156,7 +168,13 @@ class ImageFilter:
         )
 
 
+def _is_earlier(message: Message) -> bool:
+    return any(part.kind == "history" for part in message.parts)
+
+
 def _origin(message: Message, url: str) -> str:
+    if _is_earlier(message):
+        return "earlier"
     if isinstance(url, Attachment):
         return url.origin
     return "result" if message.role == "tool" else "given"
@@ -165,14 +183,19 @@ def _origin(message: Message, url: str) -> str:
 def _why_not(model: Model, url: str, origin: str) -> str | None:
     if not model._sees_images:
         return _BLIND
+    if image_size(url) > MAX_IMAGE_BYTES:
+        return f"the image passes the limit of {MAX_IMAGE_BYTES:,} bytes"
     if not model._fetches_images and not url.startswith("data:"):
         return "it does not fetch images from a URL"
-    if origin == "named" and model._prefers_text:
+    may_be_named = origin == "named" or (origin == "earlier" and not url.startswith("data:"))
+    if may_be_named and model._prefers_text:
         return "its `call` may take only text"
     return None
 
 
 def _fix_for(why: str) -> str:
+    if "passes the limit" in why:
+        return "Scale the image down."
     if "fetch" in why:
         return "Download the image, and pass the file."
     if "only text" in why:

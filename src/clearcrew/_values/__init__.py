@@ -29,6 +29,7 @@ from clearcrew._values._codec import (
     round_trip,
 )
 from clearcrew._values._images import (
+    MAX_IMAGE_BYTES,
     MAX_IMAGES,
     Image,
     as_data_url,
@@ -51,6 +52,7 @@ from clearcrew._values._plain import (
 
 __all__ = [
     "MAX_IMAGES",
+    "MAX_IMAGE_BYTES",
     "MAX_ITEMS",
     "NOT_RECORDED",
     "TAG",

@@ -104,7 +104,7 @@ def _url_of(source: Any) -> str:
         source = source.read(MAX_IMAGE_BYTES + 1)
     if isinstance(source, bytes | bytearray | memoryview):
         return _from_bytes(bytes(source), "The data")
-    raise SetupError(f"An image is a path, a URL, bytes or a PIL image, not a {type(source).__name__}.")
+    raise SetupError(f"An image is a path, a URL, bytes or a PIL image, not {type(source).__name__}.")
 
 
 def _read(path: str) -> bytes:
@@ -145,7 +145,7 @@ def _write_pil(picture: Any) -> bytes:
 
 
 def image_format(data: bytes | bytearray | memoryview) -> str | None:
-    """ "png", "jpeg", "gif" or "webp", by the first bytes."""
+    """The subtype of the media type, such as "png", by the first bytes. None if it is no image."""
     found = _SIGNATURE.match(bytes(data[:16]))
     return found.lastgroup if found else None
 
