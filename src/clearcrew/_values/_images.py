@@ -36,9 +36,6 @@ class Image:
     Args:
         source: A file's path, an http(s) or data: URL, bytes, an open binary file or a PIL image. A file is read
             at once. An http(s) URL is passed to the provider, which fetches it.
-
-    Attributes:
-        url: The image as a data: URL, or else its http(s) URL.
     """
 
     __slots__ = ("_url",)
@@ -50,6 +47,7 @@ class Image:
 
     @property
     def url(self) -> str:
+        """The image as a data: URL, or else its http(s) URL."""
         return self._url
 
     @property
