@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from clearcrew._json import parse_if_json, to_text
 from clearcrew._types import Message, Part, PartKind
 from clearcrew.journal import RunReader, SpanRow
 
@@ -30,6 +31,24 @@ class Conversations:
         return self.messages(call.conversation)[: call.message_count or 0]
 
 
+def is_from_earlier_turn(message: Message) -> bool:
+    """Whether a message is from before this run: from its session's history, or from a chat that was passed in."""
+    return any(part.kind == "history" for part in message.parts)
+
+
+def users_answer(record: RunReader, span: SpanRow) -> str | None:
+    """What the user answered, if the span is a question that has had its answer."""
+    decided = parse_if_json(record.text(span.output)) if span.purpose == "question" else None
+    if not isinstance(decided, dict) or decided.get("decision") != "answer":
+        return None
+    return to_text(decided.get("value", ""))
+
+
+def caller_of(agent: str | None, purpose: str | None) -> str:
+    """Who made a model call. No agent sums up a long history."""
+    return agent or ("summary" if purpose == "summary" else "code")
+
+
 def attributed_kinds(message: Message) -> list[PartKind]:
     """The kind of each part, except that the library's words between a persona's fields count as "role"."""
     kinds = [part.kind for part in message.parts]
@@ -42,6 +61,8 @@ def attributed_kinds(message: Message) -> list[PartKind]:
 
 def parts_by_origin(message: Message) -> list[Part]:
     """A message's parts, with neighbours of one origin joined. Only inputs and context keep their source."""
+    if is_from_earlier_turn(message):
+        return [Part("history", message.transcript, "")]
     joined: list[Part] = []
     for kind, part in zip(attributed_kinds(message), message.parts, strict=True):
         text, source = part.text, part.source if kind in ("input", "context") else ""

@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from clearcrew._analysis.conversations import attributed_kinds
+from clearcrew._analysis.conversations import attributed_kinds, is_from_earlier_turn
 from clearcrew._display.usage import UsageSum, add_known
 from clearcrew._types import Message
 from clearcrew.journal import AttemptRow, RunReader, SpanRow
 
-INPUT_KINDS = "role", "instructions", "tools", "input", "context", "history"
+INPUT_KINDS = "role", "instructions", "tools", "input", "context", "history", "earlier_turns"
 """What a prompt's tokens are spent on."""
 
 _Estimate = tuple[dict[str, int], int]  # an attempt's input tokens by kind, and how many were sent before
@@ -121,6 +121,15 @@ def _estimate_attempts(record: RunReader) -> Iterator[tuple[SpanRow, AttemptRow,
             yield call, attempt, None if tokens is None else _estimate_split(tokens, *sizes)
 
 
+def earlier_turn_tokens(record: RunReader, calls: Iterable[SpanRow]) -> int:
+    """An estimate of the tokens that these calls spent on a session's earlier turns."""
+    wanted = {call.n for call in calls}
+    estimates = (
+        estimate for call, _, estimate in _estimate_attempts(record) if estimate and call.n in wanted
+    )
+    return sum(split.get("earlier_turns", 0) for split, _ in estimates)
+
+
 class _PromptSizer:
     """Measures a run's prompts in the order sent. A message is read once, however many calls carry it."""
 
@@ -150,6 +159,8 @@ class _PromptSizer:
 
 
 def _texts_by_kind(message: Message, call: SpanRow) -> list[tuple[str, str]]:
+    if is_from_earlier_turn(message):
+        return [("earlier_turns", message.transcript)]
     if message.parts and message.role != "tool":
         # Parts stay apart, so that each is recognized when another prompt repeats it.
         kinds = attributed_kinds(message)

@@ -9,7 +9,7 @@ from typing import Literal
 from clearcrew._analysis.rules import RULES, RunIndex
 from clearcrew._findings import Finding
 from clearcrew._text import clip, format_list
-from clearcrew.journal import RunReader, RunStatus, SpanKind, SpanRow, SpanStatus
+from clearcrew.journal import JournalReader, RunReader, RunStatus, SpanKind, SpanRow, SpanStatus
 
 FailureOutcome = Literal["passed up", "absorbed", "recovered"]
 
@@ -158,10 +158,25 @@ def _evidence(record: RunReader, span: SpanRow) -> str:
 def _statement(record: RunReader, status: RunStatus, *, has_facts: bool) -> str:
     if status == "failed" and not has_facts:
         return f"The run failed: {clip(record.row.error or 'no reason is on record', 400)}"
+    if status == "paused" and (question := _open_question(record)):
+        how = f"Give it with `clearcrew resolve {record.run_id} --answer TEXT`, then resume the run."
+        if record.row.attributes.turn:
+            how = "The session's next message is the answer."
+        return f"The run waits for the user's answer to {clip(record.text(question.request))!r}. {how}"
+    if status == "queued" and (earlier := JournalReader(record).turn_ahead_of(record)):
+        return (
+            f"The run waits for an earlier turn of its session, {earlier.run_id}, which is {earlier.status}."
+        )
     statement = _STATEMENTS[status].format(at=_stopping_place(record), id=record.run_id)
     if status == "queued" and record.row.error:
         statement += f" {clip(record.row.error, 400)}"
     return statement
+
+
+def _open_question(record: RunReader) -> SpanRow | None:
+    """The question that a run waits for, unless it waits for an approval too."""
+    waiting = [span for span in record.spans if span.kind == "approval" and span.output is None]
+    return waiting[0] if waiting and all(span.purpose == "question" for span in waiting) else None
 
 
 def _stopping_place(record: RunReader) -> str:

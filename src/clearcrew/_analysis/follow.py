@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clearcrew._analysis.blame import deprived_by, find_blamed, only_ways
-from clearcrew._analysis.conversations import parts_by_origin
+from clearcrew._analysis.conversations import is_from_earlier_turn, parts_by_origin, users_answer
 from clearcrew._analysis.graph import DataFlowGraph, DataSource, HandOff, HandOffLabel, SourceKind
 from clearcrew._json import Json, to_text
 from clearcrew._keys import scrub
@@ -18,10 +18,11 @@ from clearcrew.errors import SetupError
 from clearcrew.journal import RunReader, SpanRow
 
 Fate = Literal["kept", "wrote", "dropped", "never saw", "unfinished", "skipped"]
-EntryKind = Literal["input", "tool", "prompt", "model", "code"]
+EntryKind = Literal["input", "history", "tool", "user", "prompt", "model", "code"]
 
 _CAVEAT = "This matches words, not meaning: a sentence that was reworded is listed as lost."
 _OWN_WORDS = "role", "instructions", "system"  # the kinds of carrier that the crew's author wrote
+_FROM_OUTSIDE = "tool", "user", "history"  # the kinds of source that are neither inputs nor made by the crew
 
 
 # One phrase
@@ -127,14 +128,14 @@ class _PhraseSearch:
         self._graph, self._record, self._term = graph, graph.record, term
         self._matches: dict[str, bool] = {}  # by text, since many hand-offs share a source
         self._matching_inputs = [source for source in graph.inputs if self.is_in(source.value)]
-        sources = {source.id: source for hand_off in graph.hand_offs for source in hand_off.sources}
+        sources = {source.id: source for hand_off in graph.hand_offs for source in hand_off.given}
         self._matching_sources = {source.id for source in sources.values() if self.is_in(source.value)}
         self.carriers = self._find_carriers()  # by the `n` of each call that was sent the phrase
         self._kept = {hand_off for hand_off in graph.hand_offs if self.is_in(hand_off.output or "")}
         self._received = set(filter(self._was_given_to, graph.hand_offs))
         self._written_by_code = {each.span.n for each in self._kept - self._received if not each.calls}
-        is_from_tool = any(sources[key].kind == "tool" for key in self._matching_sources)
-        if not (self._matching_inputs or is_from_tool or self._written_by_code):
+        is_from_outside = any(sources[key].kind in _FROM_OUTSIDE for key in self._matching_sources)
+        if not (self._matching_inputs or is_from_outside or self._written_by_code):
             self._received.update(self._pasted_into())
 
     def is_in(self, value: Json) -> bool:
@@ -166,13 +167,13 @@ class _PhraseSearch:
         return found
 
     def _first_carriers(self, conversation: int | None) -> dict[Carrier, int]:
-        """Each with its message's position, up to the first message that holds it in others' words."""
+        """Each with its message's position, up to the first message of this turn that holds it in others' words."""
         positions: dict[Carrier, int] = {}
         for position, message in enumerate(self._graph.conversations.messages(conversation)):
             if self.is_in(message.transcript):
                 for carrier in self._carriers_in(message):
                     positions.setdefault(carrier, position)
-                if any(carrier.kind not in _OWN_WORDS for carrier in positions):
+                if any(carrier.kind not in (*_OWN_WORDS, "history") for carrier in positions):
                     break
         return positions
 
@@ -185,7 +186,7 @@ class _PhraseSearch:
         return carriers or [Carrier(message.role)]
 
     def _was_given_to(self, hand_off: HandOff) -> bool:
-        if any(source.id in self._matching_sources for source in hand_off.sources):
+        if any(source.id in self._matching_sources for source in hand_off.given):
             return True
         return bool(self._carrier_kinds(hand_off).difference(_OWN_WORDS, ["assistant"]))
 
@@ -198,7 +199,7 @@ class _PhraseSearch:
     def _pasted_into(self) -> list[HandOff]:
         """A program may paste its text into a description. Then that task has it first, and has nothing else."""
         for hand_off in self._graph.hand_offs:
-            was_handed_more = any(source.kind != "tool" for source in hand_off.sources)
+            was_handed_more = any(source.kind not in _FROM_OUTSIDE for source in hand_off.sources)
             if "instructions" in self._carrier_kinds(hand_off) and not was_handed_more:
                 return [hand_off]
             if hand_off in self._received or hand_off in self._kept:
@@ -233,8 +234,11 @@ class _PhraseSearch:
         return "unfinished" if hand_off.output is None else "dropped"
 
     def entries(self) -> Iterator[TextEntry]:
-        """Each place where the phrase came in: an input, a tool, a prompt's own words, a reply, or code."""
+        """Each place where the phrase came in, of any `EntryKind`."""
         known: set[tuple[EntryKind, str]] = set()
+        if quote := self._quote_earlier_turns():
+            known.add(("history", "earlier turns"))
+            yield TextEntry("history", "earlier turns", None, [], quote)
         for source in self._matching_inputs:
             known.add(("input", source.name))
             positions = [at for at, string in find_strings(source.value) if at and self.is_in(string)]
@@ -246,13 +250,26 @@ class _PhraseSearch:
             name = span.name
             if kind in ("prompt", "model"):
                 name = span.task or span.agent or f"call {span.call}"
+            if kind == "model" and span.purpose == "summary":
+                name = self._graph.by_id[span.parent_id or ""].name
             if kind and (kind, name) not in known:
                 known.add((kind, name))
                 yield TextEntry(kind, name, span.span_id, [], self._entry_quote(kind, span))
         if not known and self.is_in(self._record.output):
             yield TextEntry("code", self._record.row.name, None, [], self._quote(self._record.output))
 
+    def _quote_earlier_turns(self) -> str | None:
+        """A manager is sent them too, and is no hand-off. A summary that this run wrote is not one of them."""
+        for call in self._record.calls:
+            if Carrier("history") in self.carriers.get(call.n, ()):
+                for message in filter(is_from_earlier_turn, self._graph.conversations.sent_to(call)):
+                    if not self._graph.summary_in(message) and (quote := self._quote(message.transcript)):
+                        return quote
+        return None
+
     def _entry_quote(self, kind: EntryKind, span: SpanRow) -> str | None:
+        if kind == "user":
+            return self._quote(users_answer(self._record, span))
         if kind != "prompt":
             return self._quote(
                 self._record.reply(span) if kind == "model" else self._record.text(span.output)
@@ -268,6 +285,8 @@ class _PhraseSearch:
         text = self._record.text
         if span.kind == "tool" and self.is_in(text(span.output)) and not self.is_in(text(span.request)):
             return "tool"
+        if (answer := users_answer(self._record, span)) and self.is_in(answer):
+            return "user"
         if span.kind != "call":
             return None
         if span.n not in self.carriers:

@@ -58,7 +58,7 @@ class _Occurrences:
     model_sets: set[frozenset[str]] = field(default_factory=set)
 
     def add(self, record: RunReader) -> None:
-        calls = [call for call in record.calls if call.task == self.first.task]
+        calls = [call for call in record.calls if call.task == self.first.task and call.purpose != "summary"]
         messages = record.messages(calls[0]) if calls else []
         prompt = digest(*(part.text for message in messages for part in authored_parts(message)))
         self.runs += 1
@@ -174,6 +174,8 @@ def _task_samples(record: RunReader) -> Iterator[tuple[str, _TaskSample]]:
         if task.span.kind != "task" or not task.calls or task.output is None:
             continue
         if record.children_of(task.span, "tool", "delegation"):  # "Sent." never varies, and is not the work
+            continue
+        if any(span.purpose == "question" for span in record.descendants(task.span)):
             continue
         sources = {source.name: normalize_text(to_text(source.value)) for source in task.sources}
         output = normalize_text(task.output)

@@ -14,13 +14,15 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from clearcrew._analysis.conversations import block_kinds, text_without_library
+from clearcrew._analysis.conversations import block_kinds, is_from_earlier_turn, text_without_library
+from clearcrew._analysis.cost import earlier_turn_tokens
 from clearcrew._analysis.graph import DataFlowGraph, DataSource, HandOff
 from clearcrew._display.usage import UsageSum, sum_usage
 from clearcrew._findings import LAYERS, Finding
 from clearcrew._forks import cached_property
 from clearcrew._matching import is_label, keywords, share_in
 from clearcrew._text import clip, format_list
+from clearcrew._types import Message
 from clearcrew.journal import Brief, Coworker, RunReader, SpanAttributes, SpanKind, SpanRow
 
 _ENOUGH_KEYWORDS = 5  # that a text needs before their absence elsewhere means anything
@@ -68,10 +70,16 @@ class RunIndex:
         return self.record.text(span.request)
 
     def prompt(self, span: SpanRow) -> str:
-        """What the agent in a span was first told, without its persona."""
+        """What the agent in a span was first told, without its persona or the session's earlier turns."""
+        told = (m for m in self._first_messages(span) if m.role == "user" and not is_from_earlier_turn(m))
+        return "\n".join(map(text_without_library, told))
+
+    def earlier_turns(self, span: SpanRow) -> str:
+        return "\n".join(m.transcript for m in self._first_messages(span) if is_from_earlier_turn(m))
+
+    def _first_messages(self, span: SpanRow) -> list[Message]:
         calls = self.record.children_of(span, "call")
-        messages = self.record.messages(calls[0]) if calls else []
-        return "\n".join(text_without_library(message) for message in messages if message.role == "user")
+        return self.record.messages(calls[0]) if calls else []
 
     def tools(self, span: SpanRow) -> Sequence[str]:
         """The tools that the agent in a span was offered."""
@@ -160,7 +168,7 @@ def ignored_result(run: RunIndex) -> Iterator[Finding]:
         answer = keywords(run.output(delegator))
         if len(answer) < _ENOUGH_KEYWORDS:  # a verdict can rest on a result without repeating it
             continue
-        prompt = keywords(run.prompt(delegator))
+        known = keywords(run.prompt(delegator)) | keywords(run.earlier_turns(delegator))
         actions = record.children_of(delegator, "delegation", "tool")
         requests = [run.request(span) for span in actions]
         handed_on = {label for span in actions for label in record.attributes_of(span).context}
@@ -170,7 +178,7 @@ def ignored_result(run: RunIndex) -> Iterator[Finding]:
             was_asked_again = any(later.name == span.name for later in actions[position + 1 :])
             if was_asked_again or run.contains(span, "tool") or is_label(run.output(span)):
                 continue
-            news = keywords(run.output(span)) - keywords(requests[position]) - prompt
+            news = keywords(run.output(span)) - keywords(requests[position]) - known
             said_later = answer | keywords(" ".join(requests[position + 1 :]))
             if _left_no_trace(news, said_later):
                 message = f"what {span.name!r} wrote left no trace in the answer of {delegator.agent!r}"
@@ -312,7 +320,10 @@ def costs_more_than_workers(run: RunIndex) -> Iterator[Finding]:
         working = sum_usage(record, (inner for worker in workers for inner in record.descendants(worker)))
         if managing.tokens < _COSTLY_TOKENS or not working.tokens:
             continue
-        if _costs_more(managing, working):
+        # A long session is no fault of its manager's.
+        if _costs_more(managing, working) and (
+            managing.tokens - earlier_turn_tokens(record, calls) >= _COSTLY_TOKENS
+        ):
             names = format_list(dict.fromkeys(worker.name for worker in workers))
             message = (
                 f"{span.agent!r} cost more than its workers: {managing.tokens:,} tokens to manage, "

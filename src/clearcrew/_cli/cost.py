@@ -46,6 +46,7 @@ _KIND_NAMES = {
     "input": "inputs",
     "context": "context",
     "history": "history",
+    "earlier_turns": "earlier turns",
     "output": "output",
 }
 _MOST_ROWS = 15
@@ -137,7 +138,11 @@ def _input_shares(report: CostReport) -> Iterator[RenderableType]:
     total = report.total
     if not total.input_tokens:
         return
-    by_kind = {_KIND_NAMES[kind]: tokens for kind, tokens in total.input_split.items()}
+    by_kind = {
+        _KIND_NAMES[kind]: tokens
+        for kind, tokens in total.input_split.items()
+        if tokens or kind != "earlier_turns"
+    }
     by_cause = {
         "repeated": total.repeated_tokens,
         "cached": total.cached_tokens,

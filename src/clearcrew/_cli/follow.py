@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from clearcrew._analysis.conversations import caller_of
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
 from clearcrew._json import Json
 from clearcrew._text import clip, escape_controls, format_count
@@ -31,7 +32,9 @@ Line = tuple[str, str | None]  # text and colour
 _MOST_LINES, _MOST_QUESTIONS = 15, 50
 _ENTRIES = {
     "input": "in the input {}",
+    "history": "in an earlier turn of the conversation",
     "tool": "in a result of the tool {}",
+    "user": "in the user's answer to a question",
     "prompt": "in the prompt of {}",
     "model": "written by the model in {}",
     "code": "written by the code of {}",
@@ -39,12 +42,13 @@ _ENTRIES = {
 _CARRIERS = {
     "input": "the input {}",
     "context": "the output of {}",
+    "history": "an earlier turn",
     "tool": "a tool's result",
     "assistant": "its own earlier reply",
     "role": "its role",
     "instructions": "its instructions",
 }
-_SOURCES = {"input": "input {}", "output": "output of {}", "tool": "tool {}"}
+_SOURCES = {"input": "input {}", "output": "output of {}", "tool": "tool {}", "user": "the user's answer"}
 _FATES = {
     "kept": ("kept it", "green"),
     "wrote": ("wrote it", "green"),
@@ -213,7 +217,7 @@ def _quoted(quote: str | None) -> str:
 def _call_text(call: CallMatch) -> str:
     through = [_CARRIERS.get(carrier.kind, "its prompt").format(carrier.name) for carrier in call.through]
     task = f", task {call.task}" if call.task else ""
-    return f"{call.agent or 'code'}, call {call.call}{task}: in {_some(through)}"
+    return f"{caller_of(call.agent, call.purpose)}, call {call.call}{task}: in {_some(through)}"
 
 
 # Every lost sentence

@@ -104,15 +104,15 @@ def _run_table(found: Sequence[RunSummary]) -> Table:
     numbers = ["time", "calls", "tokens", "cost", "findings"]
     labels = {
         "session": [clip(run.session or "", 40) for run in found],
-        "metadata": [_metadata_text(run.metadata) for run in found],
+        "metadata": [metadata_text(run.metadata, 40) for run in found],
     }
     labels = {name: cells for name, cells in labels.items() if any(cells)}
     rows = ([*_run_cells(run), *more] for run, *more in zip(found, *labels.values(), strict=True))
     return table(["run", "name", "status", "started", *numbers, *labels], rows, numbers=numbers)
 
 
-def _metadata_text(metadata: dict[str, Json]) -> str:
-    return clip(" ".join(f"{name}={to_text(value)}" for name, value in metadata.items()), 40)
+def metadata_text(metadata: dict[str, Json], limit: int) -> str:
+    return clip(" ".join(f"{name}={to_text(value)}" for name, value in metadata.items()), limit)
 
 
 def _run_cells(run: RunSummary) -> list[object]:

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
+from clearcrew._analysis.conversations import caller_of, is_from_earlier_turn
 from clearcrew._cli import common
 from clearcrew._cli.common import journal_option, json_option, print_json, text
-from clearcrew._cli.runs import runs
+from clearcrew._cli.runs import metadata_text, runs
 from clearcrew._console import printable
 from clearcrew._json import Json
 from clearcrew._text import clip, format_count, format_list, suggest
+from clearcrew._types import Message
 from clearcrew.errors import SetupError
-from clearcrew.journal import Journal, JournalReader, RunReader, SpanRow
+from clearcrew.journal import Journal, JournalReader, RunReader, RunRow, SpanRow
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 
 @click.command()
@@ -29,14 +36,30 @@ def show(run: str, everything: bool, journal: Journal, as_json: bool) -> None:
 
     record = JournalReader(journal).find(run)
     root, error = build_tree(record), record.row.error
+    row = record.row
     if as_json:
-        print_json(
-            dataclasses.asdict(root) | {"run_id": record.run_id, "error": error, "output": record.output}
-        )
+        labels = {
+            "session": row.session,
+            "turn": row.attributes.turn,
+            "metadata": json.loads(row.metadata or "{}"),
+        }
+        ending = {"run_id": record.run_id, "error": error, "output": record.output}
+        print_json(dataclasses.asdict(root) | ending | labels)
         return
-    drawn = draw_tree(root, record.run_id, everything=everything)
-    ending = error or clip(record.output, 300)
-    common.print_rich(drawn, text(f"\n{ending}" if ending else "", "red" if error else ""))
+    shown: list[RenderableType] = [draw_tree(root, record.run_id, everything=everything)]
+    if row.session or row.metadata:
+        shown.append(text(_labels_line(row), "dim"))
+    last_words = error or clip(record.output, 300)
+    common.print_rich(*shown, text(f"\n{last_words}" if last_words else "", "red" if error else ""))
+
+
+def _labels_line(row: RunRow) -> str:
+    labels = [
+        row.session and f"session {row.session}",
+        row.attributes.turn and f"turn {row.attributes.turn}",
+        row.metadata and metadata_text(json.loads(row.metadata), 200),
+    ]
+    return " · ".join(label for label in labels if isinstance(label, str))
 
 
 @click.command()
@@ -74,7 +97,7 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
 
 
 def _caller(call: SpanRow) -> str:
-    return call.agent or "code"
+    return caller_of(call.agent, call.purpose)
 
 
 def _select_calls(record: RunReader, who: str, number: int | None) -> list[SpanRow]:
@@ -112,7 +135,10 @@ def _match_name(who: str, agents: list[str], tasks: list[str]) -> str:
 
 def _message_sections(record: RunReader, call: SpanRow, start: int) -> Iterator[tuple[str, str]]:
     for message in record.messages(call, start):
-        yield message.role, message.transcript
+        yield (
+            message.role + (", in an earlier turn" if is_from_earlier_turn(message) else ""),
+            message.transcript,
+        )
     if call.output:
         yield "reply", record.reply(call)
     else:
@@ -125,6 +151,11 @@ def _raw_sections(record: RunReader, call: SpanRow) -> Iterator[tuple[str, str]]
         yield f"reply, {attempt.status}", record.document(attempt.reply)
 
 
+def _message_json(message: Message) -> dict[str, Json]:
+    marks = {"earlier_turn": True} if is_from_earlier_turn(message) else {}
+    return {"role": message.role, "content": message.transcript, **marks}
+
+
 def _call_json(record: RunReader, call: SpanRow) -> dict[str, Json]:
     return {
         "span_id": call.span_id,
@@ -133,9 +164,7 @@ def _call_json(record: RunReader, call: SpanRow) -> dict[str, Json]:
         "call": call.call,
         "purpose": call.purpose,
         "status": call.status,
-        "messages": [
-            {"role": message.role, "content": message.transcript} for message in record.messages(call)
-        ],
+        "messages": list(map(_message_json, record.messages(call))),
         "reply": record.reply(call) if call.output else None,
         "attempts": [
             {

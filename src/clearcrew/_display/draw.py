@@ -70,6 +70,10 @@ def _title(node: SpanNode) -> str:
         return f"call {node.call}  {node.name}"
     if node.kind == "tool":
         return f"tool {node.name} {clip(node.arguments or '', 80)}"
+    if node.kind == "history":
+        return node.name
+    if node.purpose == "question":
+        return f"question to the user: {clip(node.arguments or '', 120)}"
     if node.kind == "delegation":
         return f"delegation to {node.name} (depth {node.depth})"
     return node.name if node.name.startswith(node.kind) else f"{node.kind} {node.name}"

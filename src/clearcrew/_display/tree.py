@@ -44,7 +44,7 @@ class SpanNode:
     input_tokens: int | None
     output_tokens: int | None
     usd: float | None
-    arguments: str | None  # of a tool call
+    arguments: str | None  # of a tool call, or the words of a question to the user
     attempts: list[AttemptSummary]
     findings: list[Finding]
     children: list[SpanNode]
@@ -90,7 +90,7 @@ def _build_node(
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
         usd=usage.usd,
-        arguments=record.text(span.request) if span.kind == "tool" else None,
+        arguments=record.text(span.request) if span.kind == "tool" or span.purpose == "question" else None,
         attempts=attempts,
         findings=findings.get(span.span_id, []),
         children=[

@@ -51,7 +51,7 @@ def _follow_index(record: RunReader) -> dict[str, Json]:
         dataclasses.asdict(work.label)
         | {
             "status": work.span.status,
-            "given": [number(source.value) for source in work.sources],
+            "given": [number(source.value) for source in work.given],
             "output": None if work.output is None else number(work.output),
             "receivers": [later.span.span_id for later in work.receivers],
             "redone": work.redone,
@@ -66,13 +66,14 @@ def _follow_index(record: RunReader) -> dict[str, Json]:
             "agent": call.agent,
             "task": call.task,
             "call": call.call,
+            "purpose": call.purpose,
             "conversation": call.conversation,
             "length": call.message_count,
         }
         for call in record.calls
     ]
     return {
-        "inputs": {source.name: number(source.value) for source in graph.inputs},
+        "inputs": {source.name: number(source.value) for source in [*graph.histories, *graph.inputs]},
         "works": works,
         "calls": calls,
         "conversations": {

@@ -7,7 +7,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from clearcrew._analysis.conversations import Conversations, parts_by_origin
+from clearcrew._analysis.conversations import Conversations, parts_by_origin, users_answer
 from clearcrew._analysis.cost import measure_cost
 from clearcrew._analysis.doctor import Diagnosis, diagnose
 from clearcrew._analysis.follow import follow_text
@@ -15,6 +15,7 @@ from clearcrew._analysis.graph import DataFlowGraph
 from clearcrew._display.tree import SpanNode, build_tree
 from clearcrew._forks import cached_property
 from clearcrew._json import Json
+from clearcrew._matching import Term
 from clearcrew._text import clip
 from clearcrew._types import Message
 from clearcrew.errors import SetupError
@@ -49,6 +50,8 @@ class RunView:
             "run_id": row.run_id,
             "name": row.name,
             "started": row.started,
+            "session": row.session,
+            "turn": row.attributes.turn,
             "spans": len(self._rows),
             "extent": max(self._start_ms(node) + (node.ms or 0) for node, _ in self._rows),
             "first": origin.span_id if origin else root.span_id,
@@ -114,15 +117,15 @@ class RunView:
         return self._chunk_of(id, name, self._whole_text(id, name), int(offset))
 
     def flow(self) -> dict[str, Json]:
-        """The inputs and hand-offs. Briefs, prompts and tools' results are left out."""
-        graph = DataFlowGraph(self.record)
+        """The inputs, earlier turns and hand-offs. Briefs, prompts and tools' results are left out."""
+        graph = self._graph
         shown = graph.hand_offs[:_MOST_LISTED]
         shown_ids = {hand_off.span.span_id for hand_off in shown}
         edges = [
             {"from": source.id, "to": hand_off.span.span_id}
             for hand_off in shown
-            for source in hand_off.sources
-            if source.kind in ("input", "output")
+            for source in hand_off.given
+            if source.kind in ("input", "history", "output")
         ]
         for hand_off in shown:
             if hand_off.span.kind in ("delegation", "crew"):  # its result goes back to whoever asked
@@ -130,7 +133,8 @@ class RunView:
                 if asker := next((span_id for span_id in above if span_id in shown_ids), None):
                     edges.append({"from": hand_off.span.span_id, "to": asker})
         sources = [*graph.inputs, *(source for hand_off in graph.hand_offs for source in hand_off.sources)]
-        inputs = {s.id: {"id": s.id, "kind": s.kind, "name": s.name} for s in sources if s.kind == "input"}
+        entering = [*(source for source in sources if source.kind == "input"), *graph.histories]
+        inputs = {source.id: {"id": source.id, "kind": "input", "name": source.name} for source in entering}
         return {
             "sources": list(inputs.values())[:_MOST_LISTED],
             "hand_offs": [
@@ -149,8 +153,9 @@ class RunView:
         for each in trail.hand_offs[:_MOST_LISTED]:
             is_excused = each.fate == "dropped" and each.gave_label and each.hand_off.id not in blamed
             fates[each.hand_off.id] = "labelled" if is_excused else each.fate
+        histories = [each.name for each in self._graph.histories if Term(phrase).is_in(each.value)]
         return {
-            "inputs": [entry.name for entry in trail.entered if entry.kind == "input"],
+            "inputs": [entry.name for entry in trail.entered if entry.kind == "input"] + histories,
             "fates": fates,
             "quote": trail.entered[0].quote if trail.entered else None,
             "near_miss": dataclasses.asdict(trail.near_miss) if trail.near_miss else None,
@@ -176,6 +181,10 @@ class RunView:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {node.span_id: position for position, (node, _) in enumerate(self._rows)}
+
+    @cached_property
+    def _graph(self) -> DataFlowGraph:
+        return DataFlowGraph(self.record)
 
     @cached_property
     def _diagnosis(self) -> Diagnosis:
@@ -242,6 +251,8 @@ class RunView:
             return {"Brief": request, "Result": output}
         if span.kind == "tool":
             return {"Arguments": request, "Result": output}
+        if span.purpose == "question":
+            return {"Question": request, "Answer": users_answer(record, span) or ""}
         if span.kind == "approval":
             return {"Subject": request, "Result": output}
         if span.kind == "decision":

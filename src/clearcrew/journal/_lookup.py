@@ -16,6 +16,7 @@ from clearcrew.journal._labels import NO_LABELS, Labels, label_keys, label_keys_
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._search import search_runs
+from clearcrew.journal._turns import open_turns_before
 
 _GENERATED_ID = re.compile(r"(?!\d+$)[0-9a-f]{16}")  # sixteen digits are more likely an order's number
 _SHORTEST_PREFIX = 4
@@ -141,6 +142,10 @@ class JournalReader:
         )
         clauses = f"WHERE name = ? AND origin = 'live' ORDER BY EXISTS ({reached}) DESC, run DESC LIMIT 1"
         return next(self._select(clauses, name, task), None)
+
+    def turn_ahead_of(self, record: RunReader) -> RunReader | None:
+        """The oldest turn that has to end before this one may begin."""
+        return next((RunReader(self._store, row) for row in open_turns_before(self._store, record.row)), None)
 
     def query(self, sql: str, parameters: Any = ()) -> tuple[list[str], list[Any]]:
         """The columns and rows of a user's read-only query."""

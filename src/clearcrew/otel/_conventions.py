@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from clearcrew import __version__
+from clearcrew._analysis.conversations import is_from_earlier_turn
 from clearcrew._display.usage import UsageSum
 from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
@@ -164,12 +166,19 @@ def _content_attributes(span: SpanRow, content: SpanContent) -> dict[str, Json]:
         return {"gen_ai.tool.call.arguments": request, "gen_ai.tool.call.result": output}
     if span.kind != "call":
         return {"clearcrew.input": request, "clearcrew.output": output}
-    persona_and_task, rest = content.messages[:2], content.messages[2:]
-    kept = [*persona_and_task, *rest[2 - _MOST_MESSAGES :]]
     return {
-        "gen_ai.input.messages": _messages_json(kept),
+        "gen_ai.input.messages": _messages_json(_fit_messages(content.messages)),
         "gen_ai.output.messages": _messages_json([Message("assistant", content.output)] if output else []),
     }
+
+
+def _fit_messages(messages: Sequence[Message]) -> list[Message]:
+    """The persona, the task and the latest messages. In a session, earlier turns stand between the first two."""
+    own = (position for position, message in enumerate(messages) if not is_from_earlier_turn(message))
+    kept = set(itertools.islice(own, 2))
+    others = [position for position in range(len(messages)) if position not in kept]
+    kept.update(others[len(kept) - _MOST_MESSAGES :])
+    return [messages[position] for position in sorted(kept)]
 
 
 class _JsonText(str):

@@ -23,7 +23,7 @@ function problemView(error) {
   return { data: error.message, build };
 }
 
-const summary = (run) => [when(run.started * 1000), duration(run.ms), counted(run.calls, "call"), tokens(run) != null && counted(tokens(run), "token"), run.usd != null && dollars(run.usd)].filter(Boolean).join(" · ");
+const summary = (run) => [run.session && `session ${run.session}`, run.turn && `turn ${run.turn}`, when(run.started * 1000), duration(run.ms), counted(run.calls, "call"), tokens(run) != null && counted(tokens(run), "token"), run.usd != null && dollars(run.usd)].filter(Boolean).join(" · ");
 
 async function runView(at) {
   const head = await ask("head", { run: at.run });

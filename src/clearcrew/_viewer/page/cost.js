@@ -1,6 +1,6 @@
 // Where the tokens went, and what changed between two runs.
 
-const KINDS = { role: "Role text", instructions: "Instructions", tools: "Tool schemas", input: "Inputs", context: "Context", history: "History", output: "Output" };
+const KINDS = { role: "Role text", instructions: "Instructions", tools: "Tool schemas", input: "Inputs", context: "Context", history: "History", earlier_turns: "Earlier turns", output: "Output" };
 
 async function costView(at, head) {
   const report = await ask("cost", { run: head.run_id });

@@ -1,6 +1,6 @@
 // One span: its findings, its texts and, for a call, the exact messages.
 
-const ORIGINS = { role: "role", instructions: "task", library: "clearcrew's wording", input: "input", context: "context", tool: "tool result", assistant: "earlier reply" };
+const ORIGINS = { role: "role", instructions: "task", library: "clearcrew's wording", input: "input", context: "context", history: "earlier turn", tool: "tool result", assistant: "earlier reply" };
 const STANDINGS = { facts: "Fact", suspicions: "Suspicion", recovered: "Put right" };
 
 function detailPane(run, span, messages, page) {

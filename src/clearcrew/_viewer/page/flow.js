@@ -26,7 +26,7 @@ function flowPage(at, head, graph, trail) {
     graph.total > graph.hand_offs.length && h("p.faint", null, `The first ${graph.hand_offs.length} of ${number(graph.total)} hand-offs. \`clearcrew follow\` has them all.`),
     trail?.seen_by > 0 && [
       h("h3", null, `Seen by ${counted(trail.seen_by, "call")}`),
-      table(["Agent", "Task", "Call"], trail.calls.map((c) => [c.agent ?? "code", c.task ?? "", link({ run, span: c.span_id }, `Call ${c.call}`)])),
+      table(["Agent", "Task", "Call"], trail.calls.map((c) => [c.agent ?? (c.purpose === "summary" ? "summary" : "code"), c.task ?? "", link({ run, span: c.span_id }, `Call ${c.call}`)])),
     ]);
 }
 
@@ -44,7 +44,7 @@ function laidOut(graph, trail) {
   const inputs = graph.sources.map((s) => ({ ...s, fate: trail && (trail.inputs.includes(s.name) ? "has it" : "lacks it") }));
   const works = graph.hand_offs.map((work) => ({ ...work, span: work.id, fate: work.status === "skipped" ? "skipped" : trail?.fates[work.id] }));
   const answer = { id: "answer", kind: "answer", name: "the answer", fate: trail && (trail.in_answer ? "has it" : "lacks it") };
-  const ends = works.filter((work) => work.status === "ok" && !work.redone && !graph.edges.some((edge) => edge.from === work.id));
+  const ends = works.filter((work) => work.status === "ok" && !work.redone && work.kind !== "compaction" && !graph.edges.some((edge) => edge.from === work.id));
   const nodes = [...inputs, ...works, answer];
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const edges = [...graph.edges, ...ends.slice(-1).map((work) => ({ from: work.id, to: "answer" }))]

@@ -29,7 +29,7 @@ function treePane(head, { rows, start, size }, selected, page) {
 
 function treeRow(head, row, isSelected) {
   const share = (ms) => `${(100 * ms) / (head.extent || 1)}%`;
-  const aside = { task: row.agent, call: row.name, tool: row.arguments }[row.kind];
+  const aside = { task: row.agent, call: row.name, tool: row.arguments, approval: row.arguments }[row.kind];
   const href = address({ run: head.run_id, span: row.span_id });
   return h(`a.row.pick.${row.status}`, { href, id: `span-${row.span_id}`, "aria-current": isSelected && "true", tabindex: isSelected ? 0 : -1 },
     h("span.label", { style: { "padding-left": `${Math.min(row.level, 12) * 14}px` } },
