@@ -6,6 +6,8 @@ import json
 import os
 import shutil
 import socket
+import subprocess
+import sys
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -102,6 +104,37 @@ def test_a_run_that_kills_the_server_gets_its_own_process_and_fails_alone(serve)
     assert server.ask("POST", f"/runs/{poison['run_id']}/cancel")["status"] == "cancelled"
     server.drain()
     assert server.process.wait(PATIENCE) == 0 and not psutil.pid_exists(child)
+
+
+MOUNTED = """
+import sys, time
+from starlette.testclient import TestClient
+from clearcrew import Journal
+from clearcrew.server import create_app
+from risky import crew
+
+with TestClient(create_app(crew)) as client:
+    for ticket in sys.argv[1:]:
+        client.post("/runs", json={"inputs": {"ticket": ticket}})
+    while any(run["status"] not in ("ok", "failed") for run in Journal().runs()):
+        time.sleep(0.02)
+"""
+
+
+def test_in_a_mounted_app_a_run_that_kills_the_server_fails_alone():
+    Path("risky.py").write_text(RISKY)
+    Path("mounted.py").write_text(MOUNTED)
+    Path("hold sound").touch()
+    for tries, tickets in [(1, ["sound", "poison"]), (2, [])]:
+        Path("hold poison").touch()
+        server = subprocess.Popen([sys.executable, "mounted.py", *tickets])
+        until(lambda: len(lines("entered")) == 2 * tries)  # noqa: B023
+        Path("hold poison").unlink()
+        server.wait(PATIENCE)
+    Path("hold sound").unlink()
+    codes = [subprocess.run([sys.executable, "mounted.py"], check=False).returncode for _ in range(4)]
+    assert codes == [-9, -9, -9, 0]
+    assert [run["status"] for run in Journal().runs()] == ["failed", "ok"]
 
 
 def test_a_run_that_gets_further_between_crashes_is_isolated_but_not_failed():

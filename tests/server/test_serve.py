@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import signal
@@ -290,6 +291,22 @@ def test_bad_requests_are_refused_before_anything_is_recorded(serve, shop_model)
     assert len(Journal().runs()) == 2
     server.ask("POST", f"/runs/{first['run_id']}/cancel")
     server.start("c")
+
+
+def test_a_body_may_be_compressed_and_a_client_that_sends_too_much_hears_why(serve):
+    server = serve()
+    body = gzip.compress(b'{"inputs": {"ticket": "a"}}')
+    assert server.ask("POST", "/runs?wait=60", body, status=202, Content_Encoding="gzip")["status"] == "ok"
+    server.ask("POST", "/runs", gzip.compress(bytes(2**21)), status=413, Content_Encoding="gzip")
+    server.ask("POST", "/runs", bytes(2**24), status=413)
+
+
+def test_a_server_stops_cleanly_while_clients_wait(serve, shop_model):
+    server = serve("--drain", 0)
+    shop_model.held.add(("a", "act"))
+    with server.open("GET", f"/runs/{server.start('a')['run_id']}/events"):
+        server.drain()
+        assert server.process.wait(60) == 0
 
 
 def test_metrics_are_what_prometheus_reads(serve, shop_model):

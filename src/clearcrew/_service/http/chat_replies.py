@@ -6,6 +6,7 @@ import contextlib
 import itertools
 from collections.abc import AsyncGenerator
 
+from clearcrew._decisions import RESOLVED
 from clearcrew._service.http.access import Caller
 from clearcrew._service.http.backend import Backend
 from clearcrew._service.http.chat_sessions import ChatTurn
@@ -15,7 +16,8 @@ from clearcrew._service.http.openapi import MAX_WAIT_SECONDS
 from clearcrew._service.results import RunState, is_in_progress, read_state
 from clearcrew._threads import in_thread
 from clearcrew._types import UsageMetrics
-from clearcrew.journal import FINISHED, JournalReader, Labels, RunReader
+from clearcrew.journal import FINISHED, JournalReader, Labels, RunReader, SpanRow
+from clearcrew.journal._claims import key_at
 
 HOLDING_REPLY = (
     "This needs a check by our staff. Please write again in a while, and I will tell you the outcome."
@@ -25,6 +27,7 @@ _RETRACTED = "\n\n---\n\n"  # the API cannot take back what it has sent
 _UNANSWERED = "An earlier message could not be answered."
 _KEPT_CHECK_SECONDS = 1
 _MAX_LATE_TURNS = 50
+_OPEN = "queued", "running", "paused", "interrupted"
 
 
 class ChatReply:
@@ -101,32 +104,31 @@ class ChatReply:
 
     def _late_answers(self) -> list[str]:
         """The answers of the turns that got the holding reply, and have ended since the previous message."""
-        if self._is_answer or not (latest := self._earlier_turns(1)):
+        if self._is_answer or not (earlier := self._earlier_turns(2)):
             return []
-        previous = latest[0].row.started
-
-        def was_open(turn: RunReader) -> bool:
-            return turn.row.run == latest[0].row.run or _ended_at(turn) > previous
-
-        earlier = self._earlier_turns(2)
-        if len(earlier) > 1 and was_open(earlier[1]):
+        previous = earlier[0]
+        if len(earlier) > 1 and _was_open(earlier[1], previous):
             earlier = self._earlier_turns(_MAX_LATE_TURNS)
-        turns = reversed(list(itertools.takewhile(was_open, earlier)))
-        held = itertools.dropwhile(lambda turn: not _last_waited_for_staff(turn), turns)
-        return [
-            turn.output if turn.row.status in FINISHED else _UNANSWERED
-            for turn in held
-            if turn.row.status in (*FINISHED, "failed", "cancelled")
-        ]
+        turns = [previous, *itertools.takewhile(lambda turn: _was_open(turn, previous), earlier[1:])]
+        held = itertools.dropwhile(lambda turn: not _last_waited_for_staff(turn), reversed(turns))
+        states = [read_state(turn) for turn in held if turn.row.status not in _OPEN]
+        return [_UNANSWERED if state.raw is None else state.raw for state in states]
 
 
-def _ended_at(turn: RunReader) -> float:
-    if turn.row.status in ("queued", "running", "paused"):
-        return float("inf")
-    return max((span.started + (span.ms or 0) / 1000 for span in turn.spans), default=turn.row.started)
+def _was_open(turn: RunReader, later: RunReader) -> bool:
+    """Whether a turn had not ended when a later one arrived. Only the key tells when a kept turn arrived."""
+    if turn.row.status in _OPEN:
+        return True
+    ended = max((span.started + (span.ms or 0) / 1000 for span in turn.spans), default=None)
+    return ended is None or key_at(ended) > later.row.run
 
 
 def _last_waited_for_staff(turn: RunReader) -> bool:
     """If the user was asked last, the rest of the turn was the reply to their answer."""
-    waits = [span for span in turn.spans if span.kind == "approval" or turn.is_in_doubt(span)]
+    waits = [span for span in turn.spans if span.kind == "approval" or _was_in_doubt(turn, span)]
     return bool(waits) and waits[-1].purpose != "question"
+
+
+def _was_in_doubt(turn: RunReader, span: SpanRow) -> bool:
+    is_decided = (span.reason or "").startswith(RESOLVED)
+    return bool(span.once) and (is_decided or turn.is_in_doubt(span) or len(turn.attempts_of[span.n]) > 1)

@@ -18,6 +18,7 @@ from clearcrew._crew.chat import chat_inputs
 from clearcrew._service.http.access import Caller, session_word
 from clearcrew._service.http.backend import Backend
 from clearcrew._service.http.chat_protocol import ChatMessage, ChatRequest
+from clearcrew._service.results import read_state
 from clearcrew._service.service import NewRun
 from clearcrew._text import digest
 from clearcrew._threads import in_thread
@@ -89,10 +90,10 @@ class ChatSessions:
     def _has_replied(self, record: RunReader, reply: str) -> bool:
         """Whether a reply is ours. Earlier turns' answers may come before it, and its reader may have cut it short."""
         assert record.row.session
-        reply, answer = reply.strip(), record.output.strip()
+        reply, answer = reply.strip(), read_state(record).raw
         if reply.endswith(self._holding_reply.strip()):
             return True
-        if answer and (reply.endswith(answer) or answer.startswith(reply)):
+        if answer is not None and (reply.endswith(answer.strip()) or answer.strip().startswith(reply)):
             return True
         turns = self._service.journal.history(record.row.session)
         return any(reply.endswith(each["question"].strip()) for turn in turns for each in turn["questions"])

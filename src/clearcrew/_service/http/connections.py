@@ -80,7 +80,7 @@ async def serving(app: ASGIApp, host: str, port: int) -> AsyncIterator[str]:
 
 class _Uvicorn(uvicorn.Server):
     @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:  # type: ignore[override]
+    def capture_signals(self) -> Iterator[None]:
         """Signals are left to the command, which goes on answering requests while it drains."""
         yield
 

@@ -67,7 +67,7 @@ class TurnResponse(BaseModel):
     run_id: str = Field(description="The run's ID.")
     name: str = Field(description="The crew's name.")
     status: str = Field(description="The run's status.")
-    started_at: str = Field(description="When the message arrived.")
+    started_at: str = Field(description="When the turn began.")
     inputs: dict[str, Any] = Field(description="The run's inputs.")
     answer: str | None = Field(description="The answer, once there is one.")
     metadata: dict[str, Any] = Field(description="The run's metadata. It is empty for a signed-in user.")
