@@ -58,6 +58,9 @@ WITHHELD = (
     "This is a trial, so the call was not carried out. Go on as if it had succeeded, and invent no result."
 )
 NOBODY_TO_APPROVE = "This is a trial, and nobody is here to approve the call."
+NOT_APPROVED_IN_TIME = "Nobody approved this call in time, so it did not run."
+NOT_ANSWERED_IN_TIME = "The user did not answer in time. Do not ask again, or invent an answer."
+NOBODY_TO_ASK = "This is a trial, and nobody is here to answer. Go on without the answer, and invent none."
 NO_RESULT = "(empty)"
 USED_UP = "Error: {name} may be used only {times} times."
 

@@ -27,7 +27,8 @@ class Part(NamedTuple):
 
     Attributes:
         kind: "role" and "instructions" are the user's own words, "input" is one of the run's inputs,
-            "context" is an earlier output, "history" is from an earlier turn of the session, and "library" is clearcrew's wording.
+            "context" is an earlier output, "history" is from an earlier turn of the session, and
+            "library" is clearcrew's wording.
         text: The text, as the model gets it.
         source: The name of the input, task or field that the text came from.
     """

@@ -25,6 +25,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest, shorten
 from clearcrew._types import Message, Part, Reply, Request, ToolCall
 from clearcrew.journal import CallPurpose, Identity, identify_messages
+from clearcrew.models._images import labelled_results
 from clearcrew.models._model import ModelChain
 from clearcrew.models._written import calls_made
 
@@ -351,6 +352,6 @@ def _compact(messages: Sequence[Message], earlier: _Compaction | None) -> _Compa
     last_reply = max((n for n, message in enumerate(messages) if message.role == "assistant"), default=-1)
     unseen = [message for message in messages[last_reply + 1 :] if message.role == "tool"]
     cut_unseen = any(not any(message is kept for kept in shortened) for message in unseen)
-    return _Compaction(
-        [*told, Message.of("user", [library(prompts.SO_FAR + log)])], shortened, cut, cut_unseen
-    )
+    so_far = Message.of("user", [library(prompts.SO_FAR + log)])
+    so_far.images = [image for message in unseen for image in labelled_results(message)]
+    return _Compaction([*told, so_far], shortened, cut, cut_unseen)

@@ -23,10 +23,6 @@ from clearcrew.tools._approval import ApprovalRule, expiry_seconds
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._coerce import input_schema
 
-NOT_APPROVED_IN_TIME = "Nobody approved this call in time, so it did not run."
-NOT_ANSWERED_IN_TIME = "The user did not answer in time. Do not ask again, or invent an answer."
-NOBODY_TO_ASK = "This is a trial, and nobody is here to answer. Go on without the answer, and invent none."
-
 ReadEdit = Callable[[Json, int, bool], Awaitable[CallArguments]]
 """Validates an edit, given its number and whether the call has begun. Raises `ToolRefused`."""
 
@@ -66,7 +62,7 @@ class ToolApprovals:
             if answer.decision == "approve":
                 break
             if answer.decision == "expired":
-                return ToolOutcome(NOT_APPROVED_IN_TIME, scope=scope)
+                return ToolOutcome(prompts.NOT_APPROVED_IN_TIME, scope=scope)
             if answer.decision != "edit":
                 return ToolOutcome(prompts.DENIED.format(reason=answer.value or "").strip(), scope=scope)
             was_asked_again = scope.has_recorded(f"{invocation.key}/approval:{number + 1}")
@@ -90,7 +86,8 @@ class ToolApprovals:
         if answer.decision == "answer":
             return scrub(answer.value)
         return ToolOutcome(
-            NOT_ANSWERED_IN_TIME if answer.decision == "expired" else NOBODY_TO_ASK, scope=step
+            prompts.NOT_ANSWERED_IN_TIME if answer.decision == "expired" else prompts.NOBODY_TO_ASK,
+            scope=step,
         )
 
 

@@ -273,8 +273,14 @@ class UserToolHandler(ToolHandler):
             fix = "Make the tool return text or data, such as a dict or a pydantic model."
             step.add_finding("tool-result", data["lost"], fix, degrades=True)
             return ToolOutcome(preface + text)
-        if "partial" in data:
-            message = f"{self.name} gave an image, a sound or a file, which the model did not get"
+        if "partial" in data and "images" in data and self.tool.result_as_answer:
+            message = (
+                f"{self.name} gave an image, which cannot be an answer, so the model got it and answered"
+            )
+            fix = "Have the tool save the image and return its path, or take result_as_answer off."
+            step.add_finding("tool-result", message, fix, degrades=True)
+        elif "partial" in data:
+            message = f"{self.name} gave a sound or a file, which the model did not get"
             step.add_finding("tool-result", message, "Have the tool describe it in text.", degrades=True)
         if "hid_key" in data:
             message = f"{self.name} returned a key, which the model saw as {HIDDEN}"

@@ -23,6 +23,7 @@ import click
 
 from clearcrew import __version__
 from clearcrew._cli import (
+    chat,
     cluster,
     cost,
     doctor,
@@ -47,6 +48,7 @@ from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, S
 # In the order of `clearcrew --help`.
 _MODULES = [
     run,
+    chat,
     new,
     eval,
     resume,

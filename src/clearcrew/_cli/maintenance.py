@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import json
 import os
-import re
-from collections.abc import Collection
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,15 +12,14 @@ from typing import TYPE_CHECKING
 import click
 
 from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, read_age, table, tell
-from clearcrew._json import parse_if_json
+from clearcrew._cli.selection import read_metadata
 from clearcrew._text import clip, escape_controls, format_count
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.journal import Journal, JournalReader, Subject, forget, label_keys, read_subject
+from clearcrew.journal import Journal, JournalReader, Subject, forget, read_subject
 
 if TYPE_CHECKING:
     from clearcrew.knowledge import Memory
 
-_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 _scope_option = click.option("--scope", help="Only this scope, such as one user's id.")
 _session_option = click.option("--session", help="Only this session.")
 _crew_option = click.option("--crew", metavar="NAME", help="Only this crew.")
@@ -102,7 +98,7 @@ def forget_person(
     if run_id:
         with contextlib.suppress(SetupError):  # a pruned run may have left memories
             run_id = reader.find(run_id, strict=True).run_id
-    subject = _metadata_subject(metadata) if metadata else read_subject(run_id, session, None)
+    subject = Subject(labels=read_metadata(metadata)) if metadata else read_subject(run_id, session, None)
     result = forget(journal, subject, files, dry_run=dry_run)
     if as_json:
         print_json(dataclasses.asdict(result) | {"dry_run": dry_run})
@@ -115,21 +111,6 @@ def forget_person(
         tell(note)
     if "://" in journal.location and not dry_run:
         tell("PostgreSQL's write-ahead log, replicas and backups may hold the text for some time yet.")
-
-
-def _metadata_subject(arguments: tuple[str, ...]) -> Subject:
-    """A shell cannot tell 17 from "17", so user=17 matches both."""
-    groups: list[Collection[str]] = []
-    for argument in arguments:
-        name, _, value = argument.partition("=")
-        if isinstance(values := parse_if_json(argument), dict):
-            groups += read_subject(None, None, values).labels
-        elif name and value:
-            readings = [value, *([json.loads(value)] if _SCALAR.fullmatch(value) else [])]
-            groups.append([key for each in readings for key in label_keys(None, json.dumps({name: each}))])
-        else:
-            raise click.UsageError(f"--metadata takes NAME=VALUE or a JSON object, not {argument!r}.")
-    return Subject(labels=groups)
 
 
 def _count_memories(number: int) -> str:

@@ -263,7 +263,7 @@ class Crew(CrewDefinition):
         metadata: Metadata = None,
         deps: Any = None,
     ) -> AsyncGenerator[Event]:
-        """Run the crew, and give its events as they happen, with the answer in pieces. The last event has the result."""
+        """Run the crew, and give its events as they happen, with the answer in pieces. The last has the result."""
         return self._prepare(inputs, run_id, read_labels(session, metadata), deps).stream()
 
     def kickoff_for_each(

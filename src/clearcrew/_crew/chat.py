@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from clearcrew._agent.llm import Messages, messages_to_json, read_messages
@@ -19,11 +19,11 @@ MESSAGES = "_messages"
 _USUAL_NAME = "message"
 
 
-def message_input(target: object, name: str | None = None) -> str:
-    """The input of a crew or flow that takes the user's message. `name` is what the user has said it is."""
+def message_input(target: object, name: str | None = None, given: Collection[str] = ()) -> str:
+    """The input of a crew or flow that takes the user's message. That is `name`, if the user has said."""
     if not isinstance(target, CrewDefinition) or target.before_kickoff_callbacks:
         return name or _USUAL_NAME  # only its own code knows which inputs it takes
-    wanted = wanted_inputs(target)
+    wanted = [each for each in wanted_inputs(target) if each not in given or each == name]
     if name and name not in wanted:
         raise SetupError(f"The crew's inputs are {format_list(wanted)}, not {name!r}.{suggest(name, wanted)}")
     if chosen := name or _likely_message(target, wanted):

@@ -42,9 +42,13 @@ async def compact_history(
                 *kept,
             ]
             step = span.child("history", "history", "summary and latest turns")
-            thread = await load_thread(step, history, partial(tuple, (messages, last, ())))
+            thread = await load_thread(step, history, partial(_summed_up, messages))
             span.finish(text)
     return thread
+
+
+def _summed_up(messages: list[ThreadMessage]) -> tuple[list[ThreadMessage], int, Sequence[str]]:
+    return messages, messages[0].turn, ()
 
 
 def _redacted(text: str, scope: Scope) -> str:
@@ -94,7 +98,8 @@ def _watched_sentences(messages: Sequence[ThreadMessage], watched: Sequence[str]
         return []
     from clearcrew._matching import Term, find_sentences, find_terms  # its patterns are slow to compile
 
-    terms, found = [Term(term) for term in watched], {}
+    terms = [Term(term) for term in watched]
+    found: dict[str, list[Term]] = {}
     for message in messages:
         said, _, quoted = message.content.partition(prompts.QUOTED)
         is_summary = said.startswith(prompts.SUMMARY)
@@ -102,7 +107,7 @@ def _watched_sentences(messages: Sequence[ThreadMessage], watched: Sequence[str]
             quoted.splitlines() if is_summary else [f"{message.role}: {s}" for _, s in find_sentences(said)]
         )
         found |= {line: held for line in lines if (held := find_terms(terms, line))}
-    kept = set()
+    kept: set[str] = set()
     for term in terms:
         lines = [line for line, held in found.items() if term in held]
         kept.update(lines[:1], lines[-1:])

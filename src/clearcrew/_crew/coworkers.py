@@ -23,6 +23,7 @@ from clearcrew._crew.definitions import (
 )
 from clearcrew._crew.delegation import Delegation, DelegationContext, DelegationTracker, brief_parts, job_of
 from clearcrew._crew.functions import run_callback
+from clearcrew._crew.images import links_in
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import AgentTurn, TaskOutput
 from clearcrew._crew.plan import wanted_inputs
@@ -102,7 +103,8 @@ def delegation_context(
     inputs: Inputs, names: Sequence[str], outputs: Sequence[TaskOutput]
 ) -> DelegationContext:
     parts = [part for name in names for part in input_block(name, inputs[name])]
-    return DelegationContext(parts, inputs.images_of(names), {output.name: output.raw for output in outputs})
+    images = [*inputs.images_of(names), *links_in(outputs)]
+    return DelegationContext(parts, images, {output.name: output.raw for output in outputs})
 
 
 def apply_time_limit(agent: AgentDefinition, scope: Scope) -> None:

@@ -24,7 +24,8 @@ from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip, digest
 from clearcrew._types import Message, Part
-from clearcrew.journal import History, JournalReader, RunReader, ThreadMessage, Turn, placed_messages
+from clearcrew.errors import SetupError
+from clearcrew.journal import History, JournalReader, PastTurn, RunReader, ThreadMessage, placed_messages
 from clearcrew.models._model import ModelChain
 
 _MOST_CALLS_LISTED = 20
@@ -64,7 +65,8 @@ def _as_history(message: Message) -> Message:
 
 def _readers(state: CrewState) -> dict[tuple[str, ...], ModelChain]:
     """Each set of inputs that an agent reads, with a model that may see them."""
-    team, readers = state.team, {}
+    team = state.team
+    readers: dict[tuple[str, ...], ModelChain] = {}
     for node in state.plan.nodes:
         if isinstance(node.task, TaskDefinition) and node.inputs and not node.each:
             readers.setdefault(tuple(sorted(set(node.inputs))), team.chain(team.agent_for(node.task)))
@@ -121,10 +123,14 @@ async def _load_turns(
 
 
 def _to_messages(
-    summary: list[ThreadMessage], turns: Sequence[Turn], names: Sequence[str], now: dict[str, Json]
+    summary: list[ThreadMessage], turns: Sequence[PastTurn], names: Sequence[str], now: dict[str, Json]
 ) -> list[ThreadMessage]:
     messages = list(summary)
     for turn, following in zip(turns, [*(turn.inputs for turn in turns[1:]), now], strict=False):
+        try:
+            _given_messages(turn.inputs)
+        except SetupError:  # a redact hook has changed an image's address
+            del turn.inputs[MESSAGES]
         if given := [message for message in _given_messages(turn.inputs) if message.role != "system"]:
             messages = [ThreadMessage(turn.number, each.role, each.content, each.images) for each in given]
         if present := [name for name in names if name in turn.inputs]:
@@ -134,16 +140,16 @@ def _to_messages(
     return messages
 
 
-def _messages_of(turn: Turn, names: Sequence[str]) -> Iterator[ThreadMessage]:
+def _messages_of(turn: PastTurn, names: Sequence[str]) -> Iterator[ThreadMessage]:
     number, shown = (
         turn.number,
         {name: turn.inputs[name] for name in (*names, MESSAGES) if name in turn.inputs},
     )
     text, images = as_message(Inputs(shown), names) if names else (prompts.SAME_REQUEST, [])
     yield ThreadMessage(number, "user", text.strip() or prompts.NO_RESULT, images)
-    for question, answer, images in turn.questions:
+    for question, answer, attached in turn.questions:
         yield ThreadMessage(number, "assistant", question.strip() or prompts.NO_RESULT)
-        yield ThreadMessage(number, "user", (answer or "").strip() or prompts.NO_ANSWER, images)
+        yield ThreadMessage(number, "user", (answer or "").strip() or prompts.NO_ANSWER, attached)
     reply = _no_reply(turn.record) if turn.answer is None else turn.answer
     yield ThreadMessage(number, "assistant", reply.strip() or prompts.NO_RESULT)
 

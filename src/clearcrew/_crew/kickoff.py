@@ -14,6 +14,7 @@ from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.functions import encode_forms
 from clearcrew._crew.hierarchy import run_hierarchical
 from clearcrew._crew.history import load_history
+from clearcrew._crew.images import prepare_images
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.latest import Latest, share_with_run, start_latest
 from clearcrew._crew.manager_rules import check_manager
@@ -131,6 +132,7 @@ class CrewKickoff:
         scope.definitions = self.config.definitions
         check_manager(state, scope)
         check_knowledge(state.team, scope)
+        await prepare_images(state, scope)
         self.reuse.apply(scope)
         fill_memory_scopes(self._crew, state.team.reachable_agents, state.inputs, scope)
         self._publish(state, scope)

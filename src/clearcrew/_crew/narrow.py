@@ -43,7 +43,8 @@ async def decide_narrowly(
     if name is None or not choices:
         return None
     text, names = state.inputs[name], [node.name for node in choices]
-    ask = partial(_ask, state, describe(choices), scope, name)
+    earlier = state.history.for_reader(shown_inputs(state))[-2:]  # what a "yes, please" refers to
+    ask = partial(_ask, state, [describe(choices), *earlier], scope, name)
     has_choice = len(names) > 1 or any(node.task.fallback for node in offered)
     if has_choice and await _needs_nobody(ask, text):
         return Decision("it asks for nothing that a task does", [], answer=[])
@@ -58,7 +59,7 @@ async def decide_narrowly(
 
 async def _ask(
     state: CrewState,
-    system: Message,
+    opening: Sequence[Message],
     scope: Scope,
     name: str,
     key: str,
@@ -70,7 +71,7 @@ async def _ask(
         return read_option(reply, options)
 
     chain = state.team.chain(state.crew.manager_agent)
-    conversation = Conversation(chain, [system], "decision", schema={"enum": options})
+    conversation = Conversation(chain, list(opening), "decision", schema={"enum": options})
     conversation.add_user_message(library('"'), Part("input", words, name), library(f'"\n\n{question}'))
     return await conversation.answer(scope, accept, f"{key}/")
 

@@ -16,6 +16,7 @@ from clearcrew._json import Json, dumps
 from clearcrew._runtime.answer import AnswerText
 from clearcrew._runtime.budget import LimitExceeded, reserve_budget
 from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.images import ImageFilter, Unseen, attach_output_images
 from clearcrew._runtime.rate_limit import limiter_for, reserve_rate
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import begin_attempt, end_attempt, is_format_1, run_step
@@ -53,6 +54,8 @@ async def call_model(
     """
     if chain.in_format_1 and is_format_1(scope):
         chain = chain.in_format_1()
+    if not is_format_1(scope) and (shown := attach_output_images(request.messages)) is not request.messages:
+        request = replace(request, messages=shown)
     model, run = chain.models[0], scope.run
     call = scope.child(key, "call", model.name)
     if call.span.call is None or run.mode.is_offline:
@@ -69,14 +72,18 @@ async def call_model(
         )
 
     async def perform() -> StepResult:
-        reply = await _RetryLoop(call, chain, request, answer).run()
+        attempts = _RetryLoop(call, chain, request, answer)
+        reply = await attempts.run()
         check(reply)
-        return _encode_reply(reply)
+        return _encode_reply(reply, attempts.images.unseen)
 
     step = StepRequest(
         text, request.messages, {**_model_identity(model.name, model.settings, *tools), **identity}
     )
-    return CallResult(_decode_reply(await run_step(call, step, perform)), call)
+    result = await run_step(call, step, perform)
+    for code, message, fix, degrades in (result.data or {}).get("unseen", ()):
+        call.add_finding(code, message, fix, degrades=degrades)
+    return CallResult(_decode_reply(result), call)
 
 
 @lru_cache(maxsize=256)
@@ -104,8 +111,8 @@ def _format_schemas(request: Request) -> str:
     return f"{dumps(request.tools)}\nschema: {dumps(request.schema)}"
 
 
-def _encode_reply(reply: Reply) -> StepResult:
-    data: dict[str, Json] = {}
+def _encode_reply(reply: Reply, unseen: Sequence[Unseen]) -> StepResult:
+    data: dict[str, Json] = {"unseen": unseen} if unseen else {}
     if reply.stop != _usual_stop(reply.calls):
         data["stop"] = reply.stop
     if reply.calls:
@@ -139,6 +146,7 @@ class _RetryLoop:
     def __init__(self, call: Scope, chain: ModelChain, request: Request, answer: AnswerText | None) -> None:
         self._call, self._chain, self._request, self._answer = call, chain, request, answer
         self._input_tokens = estimate_tokens(request)
+        self.images = ImageFilter(call, request)
         self._attempts = 0
 
     async def run(self) -> Reply:
@@ -146,10 +154,16 @@ class _RetryLoop:
         position = failures = 0
         while True:
             try:
-                return await self._attempt(models[position])
+                self._request = self.images.request_for(models[position])
+                reply = await self._attempt(models[position])
+                self.images.note_reply(models[position])
+                return reply
             except LimitExceeded:
                 raise
             except Fault as fault:
+                if self.images.can_do_without(models[position], fault):
+                    run.emit("retry", span, text=f"{fault.message}; trying again without images")
+                    continue
                 failures += 1
                 if fault.retry and failures <= self._chain.retries and (fault.wait or 0) <= _LONGEST_HINT:
                     pause = _backoff(failures, fault.wait)

@@ -290,7 +290,7 @@ def open_run(place: Placement) -> Iterator[Run]:
         known = mode.record or (claim.record if claim else None)
         if known and not mode.is_offline:
             require_deps(known.row, config.deps)
-        real = known and _real_metadata(known, config.labels.metadata or overrides.labels.metadata)
+        real = _real_metadata(known, config.labels.metadata or overrides.labels.metadata) if known else None
         writer = _open_writer(place, overrides, mode, claim, real)
         row = mode.record.row if mode.record else writer.row
         overrides = replace(overrides, labels=Labels(row.session, real or row.metadata), trial=rules_of(row))

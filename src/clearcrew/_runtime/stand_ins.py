@@ -39,7 +39,7 @@ def note_stand_ins(run: Run, stand_ins: Iterable[str]) -> None:
 
 
 def recalled_stand_in(run: Run, arguments: str) -> str | None:
-    """A stand-in from the run's memories or history that a call's JSON arguments have, and the run's real inputs do not."""
+    """A stand-in that the run has recalled, which a call's JSON arguments have and its real inputs do not."""
     for stand_in in sorted(_recalled.get(run, ())):
         if _holds(arguments, stand_in) and not _holds(run.config.inputs, stand_in):
             return stand_in

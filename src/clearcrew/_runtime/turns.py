@@ -25,6 +25,7 @@ from clearcrew.journal import (
     Journal,
     JournalReader,
     Labels,
+    PendingQuestion,
     Redactor,
     RunAttributes,
     RunReader,
@@ -80,11 +81,11 @@ async def run_as_turn(config: RunConfig, runner: TurnRunner[T]) -> T:
     record = await in_thread(JournalReader(journal).get, config.run_id) if config.run_id else None
     if record:
         is_turn = record.row.attributes.turn and record.row.status not in FINISHED and not record.row.queue
-        return await (_Turn(config, labels, journal, runner).resume(record) if is_turn else runner.start())
-    return await (_Turn(config, labels, journal, runner).arrive() if labels.session else runner.start())
+        return await (_OwnTurn(config, labels, journal, runner).resume(record) if is_turn else runner.start())
+    return await (_OwnTurn(config, labels, journal, runner).arrive() if labels.session else runner.start())
 
 
-class _Turn(Generic[T]):
+class _OwnTurn(Generic[T]):
     def __init__(self, config: RunConfig, labels: Labels, journal: Journal, runner: TurnRunner[T]) -> None:
         self._config, self._labels, self._journal, self._runner = config, labels, journal, runner
         self._seconds = (current_overrides().budget or config.budget).seconds
@@ -173,8 +174,7 @@ class _Turn(Generic[T]):
             f"{record.run_id}.\n  Answer with `clearcrew resolve {earlier.run_id}`, then resume either run.",
             record.run_id,
         )
-        asked = [each.request for each in pending_questions(earlier) if each.waits_for == "answer"]
-        paused.question = "\n\n".join(asked) or None
+        paused.question = PendingQuestion.text_for_user(pending_questions(earlier))
         return paused
 
     async def _finish(self, turn: RunReader, waiting: WaitingTurn) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from clearcrew._console import tell
 from clearcrew._crew.api import Crew
 from clearcrew._crew.chat import message_as_answer
+from clearcrew._crew.images import carry_files
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.manager_rules import manager_problems
 from clearcrew._crew.plan import fingerprint, wanted_inputs
@@ -135,6 +136,7 @@ class CrewService:
                 check_definitions(state := CrewState(self.crew, inputs))
             if problem := next(manager_problems(state, with_models=False), None):
                 raise SetupError(problem)
+            carry_files(state)
         check_inputs_can_travel(self.crew, inputs)
         if self.journal.redact and self.held_inputs is None:
             check_can_keep(self.journal, inputs.json, inputs.typed_json, self.journal.redact)

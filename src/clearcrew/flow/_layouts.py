@@ -38,7 +38,12 @@ _ATTRIBUTE = "$attribute:"  # before the name of an attribute of a container
 _END = (object(),)  # closes every view, so that a shorter one differs from a longer one
 _NO_CONTENT = object()
 _LARGEST_ARRAY = 500_000  # numbers in a numpy array that is recorded
-_DATA_MODULES = "clearcrew._crew.outputs", "clearcrew._types", "clearcrew._findings"
+_DATA_MODULES = (
+    "clearcrew._crew.outputs",
+    "clearcrew._types",
+    "clearcrew._findings",
+    "clearcrew._values._images",
+)
 _users_packages: set[str] = set()
 
 Parts = tuple[list[Any], dict[Any, Any]]

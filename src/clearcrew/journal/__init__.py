@@ -120,7 +120,7 @@ from clearcrew.journal._threads import (
     ThreadRef as ThreadRef,
     placed_messages as placed_messages,
 )
-from clearcrew.journal._transcript import Turn as Turn
+from clearcrew.journal._transcript import PastTurn as PastTurn
 from clearcrew.journal._waiting_turn import WaitingTurn as WaitingTurn
 from clearcrew.journal._writer import NullWriter as NullWriter, RunWriter as RunWriter
 

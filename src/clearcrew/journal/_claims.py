@@ -12,7 +12,7 @@ from typing import Self
 from clearcrew._forks import module_lock
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, SetupError
 from clearcrew.journal._connect import HasStore
-from clearcrew.journal._linked import drop_sealed_texts
+from clearcrew.journal._linked import drop_sealed_texts, has_sealed_texts
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact
 from clearcrew.journal._retry import retry_lost_transaction
@@ -100,7 +100,9 @@ class Claim:
         row.attributes.redacts, key = bool(redact), None
         if redact:  # a rerun's inputs may be those of a served run
             is_local = not self._store.is_shared
-            may_use_own = is_local and bool(row.attributes.rerun_from)
+            may_use_own = is_local and bool(
+                row.attributes.rerun_from or (self.record and has_sealed_texts(self.record))
+            )
             key = sealing_key(may_make_one=is_local and self._is_served, may_use_own=may_use_own)
         self._may_have_sealed = bool(key or row.queue or os.environ.get(KEY_VARIABLE))  # or a linked run has
         return RunWriter(self._store, row, number, redact, inputs, key)

@@ -13,7 +13,7 @@ from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import RunRow
 from clearcrew.journal._store import Store
 from clearcrew.journal._threads import ThreadMessage, ThreadRef, read_thread
-from clearcrew.journal._transcript import Turn, read_turns
+from clearcrew.journal._transcript import PastTurn, read_turns
 from clearcrew.journal._turns import Turns
 
 SUMMARY_LENGTH = 2
@@ -29,7 +29,7 @@ class History:
         self._turns = Turns(self._store, turn.row.session or "", turn.row.name)
         self._key = [*self._turns.key, digest(*names)]
 
-    def since_summary(self) -> tuple[list[ThreadMessage], list[Turn]]:
+    def since_summary(self) -> tuple[list[ThreadMessage], list[PastTurn]]:
         """The latest summary, if there is one, and the turns after it."""
         thread, covers = self._latest(self._number)
         summary = read_thread(self._store, thread, SUMMARY_LENGTH) if covers else []

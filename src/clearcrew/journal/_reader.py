@@ -115,8 +115,8 @@ class RunReader:
 
     def summary(self) -> RunSummary:
         [figures] = self._store.query(_SUMMARY, [self.run_id])
-        row, values = self.row, [*figures, self.row.session, json.loads(self.row.metadata or "{}")]
-        return RunSummary(self.run_id, row.name, self.status, *values)
+        values: list[Any] = [*figures, self.row.session, json.loads(self.row.metadata or "{}")]
+        return RunSummary(self.run_id, self.row.name, self.status, *values)
 
     @property
     def draft(self) -> str:

@@ -14,6 +14,7 @@ from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import SHORTEST, find_keys, scrub, unfinished_key
 from clearcrew._types import Message, Part
 from clearcrew.errors import JournalError, SetupError
+from clearcrew.journal._images import around_images
 from clearcrew.journal._labels import label_keys
 from clearcrew.journal._rows import AttemptRow, FindingRow, R, Row, RunRow, SpanRow
 
@@ -181,7 +182,7 @@ class Redactor:
     def _call_hook(self, text: str) -> str:
         """A failure is kept for the next commit to raise, where no `except` of a tool's can swallow it."""
         try:
-            clean: object = self.hook(text) if text and self.hook else text
+            clean: object = around_images(self.hook, text) if text and self.hook else text
         except Exception as error:
             what = f"raised {type(error).__name__}"  # its message may quote the secret
         else:

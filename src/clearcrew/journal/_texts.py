@@ -6,12 +6,14 @@ import json
 import re
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from clearcrew._json import dumps
-from clearcrew._text import shared_prefix
+from clearcrew._text import digest, shared_prefix
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import WORTH_SHARING, SharedStretches
+from clearcrew.journal._images import split_at_images
 from clearcrew.journal._rows import TextRow
 from clearcrew.journal._store import Store
 
@@ -53,6 +55,8 @@ class TextTable:
         if number := self._numbers.get(key):
             return number
         with self._lock:
+            if len(around := split_at_images(text)) > 1:
+                return self._add_with_images(around, redacted, gaps)
             is_long = len(text) >= WORTH_SHARING
             if is_long and (pieces := self._stretches.split(text, self._add_row)):
                 number = self._add_row(None, redacted, dumps(pieces), gaps)
@@ -64,6 +68,18 @@ class TextTable:
                 evict(self._numbers)
             self._numbers[key] = number
         return number
+
+    def _add_with_images(self, pieces: list[str], redacted: bool, gaps: str | None) -> int:
+        """The cache has only digests of such texts, so that a long job does not keep its images in memory."""
+
+        def add_once(name: str, row: Callable[[], int]) -> int:
+            evict(self._numbers)
+            number = self._numbers[name, "image"] = self._numbers.pop((name, "image"), 0) or row()
+            return number
+
+        # Each piece is stored whole, as the views join only one level.
+        numbers = dumps([add_once(digest(each), partial(self._add_row, each)) for each in pieces if each])
+        return add_once(f"{numbers} {redacted} {gaps}", partial(self._add_row, None, redacted, numbers, gaps))
 
     def add_body(self, kind: str, folded: str) -> int:
         """Bodies of one kind begin alike, so each refers to the opening of the first."""

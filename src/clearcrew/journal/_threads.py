@@ -39,7 +39,10 @@ def read_thread(store: Store, thread: int, length: int) -> list[ThreadMessage]:
         "SELECT turn, role, content, images FROM _history WHERE thread = ? AND position < ? ORDER BY position"
     )
     rows = store.query(query, [thread, length])
-    return [ThreadMessage(*row, tuple(json.loads(images or "[]"))) for *row, images in rows]
+    return [
+        ThreadMessage(turn, role, text, tuple(json.loads(images or "[]")))
+        for turn, role, text, images in rows
+    ]
 
 
 def placed_messages(thread: int, stored: Sequence[ThreadMessage]) -> list[Message]:

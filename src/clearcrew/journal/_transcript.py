@@ -30,7 +30,7 @@ class Exchange(NamedTuple):
 
 
 @dataclass(slots=True)
-class Turn:
+class PastTurn:
     record: RunReader
     inputs: dict[str, Json] = field(default_factory=dict)  # as the tasks got them
     answer: str | None = None
@@ -41,14 +41,14 @@ class Turn:
         return self.record.row.attributes.turn or 0
 
 
-def read_turns(store: Store, where: str, *parameters: object) -> list[Turn]:
+def read_turns(store: Store, where: str, *parameters: object) -> list[PastTurn]:
     """The turns whose rows in `_turns t` meet a condition, oldest first."""
     where += " AND NOT t.is_answer"
     query = f"SELECT {RUN_COLUMNS} FROM _turns t CROSS JOIN _runs r WHERE {where} AND r.run = t.run"
     rows = (
         from_columns(RunRow, row) for row in store.query(f"{query} ORDER BY t.crew, t.number", parameters)
     )
-    turns = {row.run: Turn(RunReader(store, row)) for row in rows}
+    turns = {row.run: PastTurn(RunReader(store, row)) for row in rows}
 
     def text(run: int, number: int | None, whole: str | None) -> str:
         return read_text(store, run, number)[0] if whole is None else whole
@@ -93,7 +93,7 @@ def read_transcript(store: Store, session: str) -> list[dict[str, Any]]:
     return [_describe(turn, times.get(turn.record.run_id)) for turn in turns]
 
 
-def _describe(turn: Turn, started_at: str | None) -> dict[str, Any]:
+def _describe(turn: PastTurn, started_at: str | None) -> dict[str, Any]:
     record = turn.record
     return {
         "run_id": record.run_id,

@@ -35,6 +35,7 @@ from clearcrew.journal._store import Batch, CommitLog, Store
 from clearcrew.journal._texts import TextTable, evict
 from clearcrew.journal._threads import ThreadRef, fold_thread, thread_at
 
+_LARGE_BODY = 1_000_000  # characters
 _FRESH_SECONDS = 1
 _background_commits: set[asyncio.Task[None]] = set()
 
@@ -293,6 +294,9 @@ class RunWriter:
             attempt.base, attempt.kept = previous[0], shared_prefix(previous[1], body)
             messages = messages[_last_assistant(messages, len(messages)) :]
         evict(self._bodies)
+        if len(body) > _LARGE_BODY:  # as with images, of which a long job must not keep all in memory
+            for key in [key for key, kept in self._bodies.items() if len(kept[1]) > _LARGE_BODY][:-4]:
+                del self._bodies[key]
         self._bodies[call.conversation] = attempt.n, body, memo
         if is_changed:
             messages = [*messages, *map(self._cleaner.message, messages)]

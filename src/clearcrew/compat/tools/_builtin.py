@@ -17,6 +17,7 @@ from clearcrew import knowledge
 from clearcrew._atomic import is_marked
 from clearcrew._help import document_fields
 from clearcrew._runtime.current import current_scope
+from clearcrew._values import Image
 from clearcrew.compat.tools._base import BaseTool, TargetedTool
 from clearcrew.errors import SetupError
 from clearcrew.files._private import is_private
@@ -71,7 +72,7 @@ class FileReadTool(_PathTool):
 
     def _run(
         self, file_path: str | None = None, start_line: int | None = 1, line_count: int | None = None
-    ) -> str:
+    ) -> str | Image:
         path, first = self._target_path(file_path), start_line or 1
         # The path has been judged already, so the reader takes it as one that the user named.
         return ReadFile(path.parent, path.name)._run(
