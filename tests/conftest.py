@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from chat import CrowdModel
 from hypothesis import HealthCheck, settings
 from services import Service, ShopModel
 
@@ -205,3 +206,13 @@ def service(isolated):
     for each in started:
         print(each.log[-3000:])
         assert "Traceback" not in each.log, each.log
+
+
+@pytest.fixture
+def crowd_model(shop_model, monkeypatch):
+    """In the shop model's place, for `talking_shop`."""
+    model = CrowdModel()
+    for name, value in os.environ.items():
+        if value == shop_model.base_url:
+            monkeypatch.setenv(name, model.base_url)
+    return model

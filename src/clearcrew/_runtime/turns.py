@@ -17,12 +17,10 @@ from clearcrew._runtime.config import RunConfig, current_overrides, override_run
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.placement import is_inside_run
 from clearcrew._text import digest
-from clearcrew._threads import in_thread
 from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.journal import (
     FINISHED,
     AsAnswer,
-    Journal,
     JournalReader,
     Labels,
     PendingQuestion,
@@ -77,46 +75,48 @@ async def run_as_turn(config: RunConfig, runner: TurnRunner[T]) -> T:
     is_live = not (around.replay or around.trial or around.control or config.rerun)
     if not ((labels.session or config.run_id) and is_live) or is_inside_run():
         return await runner.start()
-    journal = journal_for(config.journal, config.run_id)
-    record = await in_thread(JournalReader(journal).get, config.run_id) if config.run_id else None
-    if record:
-        is_turn = record.row.attributes.turn and record.row.status not in FINISHED and not record.row.queue
-        return await (_OwnTurn(config, labels, journal, runner).resume(record) if is_turn else runner.start())
-    return await (_OwnTurn(config, labels, journal, runner).arrive() if labels.session else runner.start())
+    return await _OwnTurn(config, labels, runner).run()
 
 
 class _OwnTurn(Generic[T]):
-    def __init__(self, config: RunConfig, labels: Labels, journal: Journal, runner: TurnRunner[T]) -> None:
-        self._config, self._labels, self._journal, self._runner = config, labels, journal, runner
+    def __init__(self, config: RunConfig, labels: Labels, runner: TurnRunner[T]) -> None:
+        self._config, self._labels, self._runner = config, labels, runner
+        self._journal = journal_for(config.journal, config.run_id)
         self._seconds = (current_overrides().budget or config.budget).seconds
         self._is_kept = False
+
+    async def run(self) -> T:
+        config, session = self._config, self._labels.session
+        line = self._line(session)
+        async with line.door if session else contextlib.nullcontext():
+            await wait_for_journal(self._journal, config.run_id or session, self._seconds)
+            known = JournalReader(self._journal).get(config.run_id) if config.run_id else None
+            arrival = self._arrive() if session and not known else None
+        if arrival:
+            return await self._take(*arrival, line)
+        if known and known.row.attributes.turn and known.row.status not in FINISHED and not known.row.queue:
+            return await self._resume(known)
+        return await self._runner.start()
 
     def _line(self, session: str | None) -> _Line:
         key = asyncio.get_running_loop(), self._journal.location, session, self._config.name
         return _lines.setdefault(key, _Line())
 
-    async def arrive(self) -> T:
-        config, line = self._config, self._line(self._labels.session)
-        run_id = config.run_id or os.urandom(8).hex()
+    def _arrive(self) -> tuple[RunReader, WaitingTurn]:
+        config, waiting = self._config, WaitingTurn(self._journal)
         attributes = RunAttributes(submitted=digest(config.inputs), has_chosen_id=bool(config.run_id))
         attributes.has_deps = config.deps is not None
-        async with line.door:
-            await wait_for_journal(self._journal, run_id, self._seconds)
-            waiting = WaitingTurn(self._journal)
-            row = RunRow(
-                0, run_id, config.name, "queued", time.time(), owner=waiting.owner, attributes=attributes
-            )
-            row.session, row.metadata = self._labels
-            request = RunRequest(row, config.inputs, config.typed_inputs, self._runner.as_answer)
-            try:
-                record = submit_turn(self._journal, request, self._journal.redact)
-            except BaseException:
-                waiting.release()
-                raise
-        config.run_id = run_id
-        return await self._take(record, waiting, line)
+        config.run_id = config.run_id or os.urandom(8).hex()
+        row = RunRow(0, config.run_id, config.name, "queued", time.time(), owner=waiting.owner)
+        row.attributes, (row.session, row.metadata) = attributes, self._labels
+        request = RunRequest(row, config.inputs, config.typed_inputs, self._runner.as_answer)
+        try:
+            return submit_turn(self._journal, request, self._journal.redact), waiting
+        except BaseException:
+            waiting.release()
+            raise
 
-    async def resume(self, record: RunReader) -> T:
+    async def _resume(self, record: RunReader) -> T:
         """Go on with a turn, and then with the messages that were kept behind it."""
         row, line = record.row, self._line(record.row.session)
         is_same = record.has_begun or row.attributes.submitted == digest(self._config.inputs)
@@ -131,10 +131,15 @@ class _OwnTurn(Generic[T]):
         return value
 
     async def _take(self, record: RunReader, waiting: WaitingTurn, line: _Line) -> T:
+        is_own = record.run_id == self._config.run_id
         try:
-            await self._wait(record, waiting, line)
-            is_own = record.run_id == self._config.run_id
-            return await (self._runner.start() if is_own else self._runner.go_on(record.run_id))
+            while True:
+                await self._wait(record, waiting, line)
+                try:
+                    return await (self._runner.start() if is_own else self._runner.go_on(record.run_id))
+                except SetupError:
+                    if not waiting.is_taken(record):  # by another caller, just now
+                        raise
         finally:
             with contextlib.suppress(JournalError):
                 waiting.leave(record, is_kept=self._is_kept or bool(record.row.queue))
@@ -151,7 +156,7 @@ class _OwnTurn(Generic[T]):
             if state == "left":
                 await self._finish(earlier, waiting)
                 continue
-            why = f"Run {record.run_id} comes after run {earlier.run_id}, which is {earlier.row.status}."
+            why = f"Run {earlier.run_id} of the session {record.row.session!r} is still {earlier.row.status}."
             if self._seconds is not None and waited > self._seconds:
                 raise BudgetExceeded(
                     f"The budget of {self._seconds:g} s was spent in waiting. {why}", record.run_id

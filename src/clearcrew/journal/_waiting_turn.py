@@ -27,17 +27,20 @@ class WaitingTurn:
         self.owner = self._store.owner.new_claim()
 
     def attend(self, record: RunReader) -> None:
-        """Become the owner of a turn that was kept."""
-        if record.row.status == "queued" and not record.row.queue:
-            change = "UPDATE _runs SET owner = ? WHERE run = ? AND status = 'queued' AND owner IS NULL"
-            self._store.query(change, [self.owner, record.row.run])
+        """Become the owner of a turn that was kept, or whose process has died before it began."""
+        row = record.row
+        if row.status == "queued" and not self._store.is_held(row.owner):
+            change = (
+                "UPDATE _runs SET owner = ? WHERE run = ? AND status = 'queued' AND coalesce(owner, '') = ?"
+            )
+            self._store.query(change, [self.owner, row.run, row.owner or ""])
 
     def obstacle(self, record: RunReader) -> Obstacle | None:
         """What the turn has to wait for."""
         store = self._store
         earlier = open_turns_before(store, record.row)
         if not earlier:
-            return Obstacle("busy", record) if self._is_with_queue(record) else None
+            return Obstacle("busy", record) if self.is_taken(record) else None
         first = RunReader(store, earlier[0])
         if first.row.status == "paused":
             with store.transaction():
@@ -57,9 +60,10 @@ class WaitingTurn:
                 return RunReader(self._store, row)
         return None
 
-    def _is_with_queue(self, record: RunReader) -> bool:
-        """Whether a server has taken up the run whose question this message answered."""
-        return bool(record.row.queue and queue_entry(record))
+    def is_taken(self, record: RunReader) -> bool:
+        """Whether a queue or another caller has the run."""
+        now = record.reload()
+        return bool(now.row.queue and queue_entry(now)) or now.status == "running"
 
     def fail(self, record: RunReader, error: str) -> None:
         """End an earlier turn that cannot go on here. It may still be resumed by its id."""
