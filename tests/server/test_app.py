@@ -11,12 +11,26 @@ from fastapi import FastAPI, HTTPException
 from services import until
 from starlette.testclient import TestClient
 
-from clearcrew import Journal
+from clearcrew import Journal, server
 from clearcrew.errors import SetupError
 from clearcrew.flow import Flow, persist, start
-from clearcrew.server import create_app
 
 ANN, BOB = as_user("ann"), as_user("bob")
+APPS = []
+
+
+def create_app(*arguments, **options):
+    APPS.append(app := server.create_app(*arguments, **options))
+    return app
+
+
+@pytest.fixture(autouse=True)
+def stop_apps(chosen_journal):
+    """An app that has had no lifespan would poll its queue all through the later tests."""
+    yield
+    while APPS:
+        with TestClient(APPS.pop()):
+            pass
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def session_word(seed: bytes) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Caller:
+class Requester:
     """Staff, or else a user with the metadata that the login gave."""
 
     metadata: Mapping[str, Any] | None = None
@@ -104,7 +104,7 @@ class Caller:
             raise ApiError(403, "Only staff may do this, with the server's token.")
 
 
-STAFF = Caller()
+STAFF = Requester()
 
 
 class Access:
@@ -121,7 +121,7 @@ class Access:
         register_keys(self.token)
         self._login, self._origins = login, {origin.lower() for origin in origins}
 
-    async def identify(self, request: Request) -> Caller:
+    async def identify(self, request: Request) -> Requester:
         if self.token and hmac.compare_digest(_bearer(request).encode(), self.token.encode()):
             return STAFF
         if self._login:
@@ -164,7 +164,7 @@ def _bearer(request: Request) -> str:
     return given.strip() if scheme.lower() == "bearer" else ""
 
 
-def _signed_in(metadata: object) -> Caller:
+def _signed_in(metadata: object) -> Requester:
     """A login's mistake is the app's and not the client's, so it is a TypeError, which the server logs."""
     if metadata is None:
         raise ApiError(401, "Sign in first.", _BEARER)
@@ -175,7 +175,7 @@ def _signed_in(metadata: object) -> Caller:
             "that is not empty."
         )
     try:
-        return Caller(json.loads(read_labels(None, metadata).metadata or "{}"))
+        return Requester(json.loads(read_labels(None, metadata).metadata or "{}"))
     except SetupError as error:
         raise TypeError(f"What login returned cannot be recorded. {error}") from None
 

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Match, Route, Router
 from starlette.types import Receive, Scope, Send
 
-from clearcrew._service.http.access import Access, Caller
+from clearcrew._service.http.access import STAFF, Access, Requester
 from clearcrew._service.http.backend import Backend
 from clearcrew._service.http.chat import ChatRoutes
 from clearcrew._service.http.chat_protocol import chat_error
@@ -25,7 +25,7 @@ from clearcrew._threads import in_thread
 from clearcrew.errors import JournalError, RunChanged, SetupError
 from clearcrew.journal import QueueFull
 
-_Handler = Callable[[Request, Caller], Awaitable[Response]]
+_Handler = Callable[[Request, Requester], Awaitable[Response]]
 
 
 class CrewApp:
@@ -76,7 +76,7 @@ class CrewApp:
         route, match = self._match(request.scope)
         name = route.name if route and match is Match.FULL else "other"
         try:
-            caller = Caller() if name == "health" else await self._access.identify(request)
+            caller = STAFF if name == "health" else await self._access.identify(request)
             if not route:
                 raise ApiError(404, "Not Found. /openapi.json lists the routes.")
             if match is not Match.FULL:
@@ -100,18 +100,18 @@ class CrewApp:
                 return route, match
         return None, Match.NONE
 
-    async def _health(self, request: Request, caller: Caller) -> Response:
+    async def _health(self, request: Request, caller: Requester) -> Response:
         """This route is open to all, so it gives no details."""
         if await self._backend.host.is_healthy():
             return json_response(HealthResponse(status="ok").model_dump())
         return json_response(HealthResponse(status="unavailable").model_dump(), 503)
 
-    async def _metrics(self, request: Request, caller: Caller) -> Response:
+    async def _metrics(self, request: Request, caller: Requester) -> Response:
         caller.check_is_staff()
         text = await in_thread(render_metrics, self._backend.service.queue, dict(self._responses))
         return Response(text, media_type="text/plain; version=0.0.4")
 
-    async def _openapi(self, request: Request, caller: Caller) -> Response:
+    async def _openapi(self, request: Request, caller: Requester) -> Response:
         document = openapi_document(
             self._backend.service.name,
             self._backend.input_names,

@@ -9,7 +9,7 @@ from typing import Any
 from clearcrew._crew.api import Crew
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.plan import wanted_inputs
-from clearcrew._service.http.access import Caller
+from clearcrew._service.http.access import Requester
 from clearcrew._service.http.connections import max_connections
 from clearcrew._service.http.events import EventFeeds
 from clearcrew._service.http.exchange import HeldRequests
@@ -46,7 +46,7 @@ class Backend:
         crew = self.service.crew
         return list(wanted_inputs(crew)) if isinstance(crew, Crew) else []
 
-    def validate_inputs(self, given: Mapping[str, Any], caller: Caller) -> Inputs:
+    def validate_inputs(self, given: Mapping[str, Any], caller: Requester) -> Inputs:
         """The reason for a refusal may name tasks and files, so for a user's request it goes to the log."""
         try:
             return self.service.validate_inputs(given)

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from clearcrew._crew.chat import message_input
-from clearcrew._service.http.access import Caller
+from clearcrew._service.http.access import Requester
 from clearcrew._service.http.backend import Backend
 from clearcrew._service.http.chat_protocol import (
     END_OF_STREAM,
@@ -47,10 +47,10 @@ class ChatRoutes:
         self._sessions = ChatSessions(backend, input_name, self._holding_reply)
         self._created = time.time()
 
-    async def models(self, request: Request, caller: Caller) -> Response:
+    async def models(self, request: Request, caller: Requester) -> Response:
         return json_response(model_list(self._backend.service.name, self._created))
 
-    async def chat(self, request: Request, caller: Caller) -> Response:
+    async def chat(self, request: Request, caller: Requester) -> Response:
         backend = self._backend
         backend.held.hold(request)
         body = await read_json_body(request, ChatRequest, backend.max_body)

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import AsyncGenerator
 
 from clearcrew._decisions import RESOLVED
-from clearcrew._service.http.access import Caller
+from clearcrew._service.http.access import Requester
 from clearcrew._service.http.backend import Backend
 from clearcrew._service.http.chat_sessions import ChatTurn
 from clearcrew._service.http.events import AnswerEvent
@@ -33,7 +33,7 @@ _OPEN = "queued", "running", "paused", "interrupted"
 class ChatReply:
     """One request's reply. Leaving it unread has no effect on the run."""
 
-    def __init__(self, backend: Backend, turn: ChatTurn, caller: Caller, holding_reply: str) -> None:
+    def __init__(self, backend: Backend, turn: ChatTurn, caller: Requester, holding_reply: str) -> None:
         self._backend, self._caller, self._holding_reply = backend, caller, holding_reply
         self._record, self._is_answer = turn
         self._reader = JournalReader(backend.service.journal)

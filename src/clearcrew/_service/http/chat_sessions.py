@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from clearcrew._crew.chat import chat_inputs
-from clearcrew._service.http.access import Caller, session_word
+from clearcrew._service.http.access import Requester, session_word
 from clearcrew._service.http.backend import Backend
 from clearcrew._service.http.chat_protocol import ChatMessage, ChatRequest
 from clearcrew._service.results import read_state
@@ -28,7 +28,7 @@ from clearcrew.journal import RunReader
 @dataclass(frozen=True, slots=True)
 class ChatCall:
     body: ChatRequest
-    caller: Caller
+    caller: Requester
     session: str | None  # as the caller has named it
     idempotency_key: str | None
     is_retry: bool  # the client says that it has sent this request before
@@ -81,7 +81,7 @@ class ChatSessions:
             return None
         return next((record for record in found if record and call.caller.may_see(record)), None)
 
-    def _find_session(self, caller: Caller, prefix: str, reply: str) -> str | None:
+    def _find_session(self, caller: Requester, prefix: str, reply: str) -> str | None:
         for record in self._service.queue.sessions_ending_with(prefix):
             if record.row.session and caller.may_see(record) and self._has_replied(record, reply):
                 return caller.shown_session(record.row.session)
@@ -108,7 +108,7 @@ class ChatSessions:
         return NewRun(message_id, inputs, labels, streams=bool(body.stream))
 
 
-def _as_sent_by(caller: Caller, message: ChatMessage) -> dict[str, Any]:
+def _as_sent_by(caller: Requester, message: ChatMessage) -> dict[str, Any]:
     """A signed-in user's words never have the system's authority."""
     if message.role in ("system", "developer"):
         return message.to_json() | {"role": "system" if caller.is_staff else "user"}

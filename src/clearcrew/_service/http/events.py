@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from operator import itemgetter
 from typing import Literal
 
-from clearcrew._service.http.access import STAFF, Caller
+from clearcrew._service.http.access import STAFF, Requester
 from clearcrew._service.http.exchange import KEEP_ALIVE
 from clearcrew._service.http.watcher import QueueWatcher
 from clearcrew._service.results import RunState, has_output_to_show, is_in_progress, read_state
@@ -62,7 +62,7 @@ class AnswerEvent:
 ServerEvent = SpanEvent | FindingEvent | AnswerEvent | RunState
 
 
-def format_event(run_id: str, event: ServerEvent, caller: Caller) -> str:
+def format_event(run_id: str, event: ServerEvent, caller: Requester) -> str:
     """One event in the text/event-stream format."""
     fields = (
         {"type": "result", **caller.view(event).to_json()} if isinstance(event, RunState) else asdict(event)
@@ -77,7 +77,7 @@ class EventFeeds:
         self.watcher = watcher
         self._feeds: dict[tuple[int, bool], _Feed] = {}  # by the run's key, and whether it has spans
 
-    async def stream(self, record: RunReader, caller: Caller = STAFF) -> AsyncGenerator[bytes, None]:
+    async def stream(self, record: RunReader, caller: Requester = STAFF) -> AsyncGenerator[bytes, None]:
         """The body of one client's response. It learns of an error from a stream that ends with no result."""
         async with contextlib.aclosing(self.follow(record, has_spans=caller.is_staff)) as batches:
             async for events in batches:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from starlette.requests import Request
 from starlette.responses import Response
 
-from clearcrew._service.http.access import Caller
+from clearcrew._service.http.access import Requester
 from clearcrew._service.http.backend import Backend
 from clearcrew._service.http.exchange import (
     ApiError,
@@ -38,7 +38,7 @@ class RunRoutes:
     def __init__(self, backend: Backend) -> None:
         self._backend, self._service = backend, backend.service
 
-    async def start(self, request: Request, caller: Caller) -> Response:
+    async def start(self, request: Request, caller: Requester) -> Response:
         backend, wait = self._backend, self._begin_wait(request)
         run_id = self._new_run_id(parse_idempotency_key(request), caller)
         body = await read_json_body(request, StartRequest, backend.max_body)
@@ -55,16 +55,16 @@ class RunRoutes:
         response.headers["Location"] = quote(f"{request.scope.get('root_path', '')}/runs/{record.run_id}")
         return response
 
-    async def get(self, request: Request, caller: Caller) -> Response:
+    async def get(self, request: Request, caller: Requester) -> Response:
         wait, record = self._begin_wait(request), await self._find_run(request, caller)
         return await self._run_response(request, caller, record, wait)
 
-    async def events(self, request: Request, caller: Caller) -> Response:
+    async def events(self, request: Request, caller: Requester) -> Response:
         record = await self._find_run(request, caller)
         self._backend.held.hold(request)
         return event_stream(self._backend.feeds.stream(record, caller))
 
-    async def cancel(self, request: Request, caller: Caller) -> Response:
+    async def cancel(self, request: Request, caller: Requester) -> Response:
         record = await self._find_run(request, caller)
         try:
             await in_thread(self._service.journal.cancel, record.run_id)
@@ -73,7 +73,7 @@ class RunRoutes:
         record = await wait_until_settled(await in_thread(record.reload), _CANCEL_SECONDS)
         return await self._run_response(request, caller, record)
 
-    async def resolve(self, request: Request, caller: Caller) -> Response:
+    async def resolve(self, request: Request, caller: Requester) -> Response:
         wait, record = self._begin_wait(request), await self._find_run(request, caller)
         body = await read_json_body(request, ResolveRequest, self._backend.max_body)
         if body.decision != "answer":
@@ -92,7 +92,7 @@ class RunRoutes:
             raise _refused_answer(error, caller) from None
         return await self._run_response(request, caller, await in_thread(record.reload), wait)
 
-    async def resume(self, request: Request, caller: Caller) -> Response:
+    async def resume(self, request: Request, caller: Requester) -> Response:
         wait, record = self._begin_wait(request), await self._find_run(request, caller)
         caller.check_is_staff()
         try:
@@ -101,13 +101,13 @@ class RunRoutes:
             raise ApiError(409, str(error)) from None
         return await self._run_response(request, caller, await in_thread(record.reload), wait)
 
-    async def history(self, request: Request, caller: Caller) -> Response:
+    async def history(self, request: Request, caller: Requester) -> Response:
         service, session = self._service, caller.stored_session(request.path_params["session"])
         name = await in_thread(service.redact, service.name)
         turns = [turn for turn in await in_thread(service.journal.history, session) if turn["name"] == name]
         return json_response(turns if caller.is_staff else [turn | {"metadata": {}} for turn in turns])
 
-    async def waiting(self, request: Request, caller: Caller) -> Response:
+    async def waiting(self, request: Request, caller: Requester) -> Response:
         def read() -> list[dict[str, Any]]:
             return [
                 each for each in self._service.journal.waiting() if self._service.queue.find(each["run_id"])
@@ -130,14 +130,14 @@ class RunRoutes:
         return seconds
 
     async def _run_response(
-        self, request: Request, caller: Caller, record: RunReader, wait: float = 0, status: int = 200
+        self, request: Request, caller: Requester, record: RunReader, wait: float = 0, status: int = 200
     ) -> Response:
         if wait:
             record = await while_connected(request, self._backend.watcher.wait_until_settled(record, wait))
         state = await in_thread(read_state, record)
         return json_response(caller.view(state).to_json(), status)
 
-    def _new_run_id(self, idempotency_key: str | None, caller: Caller) -> str:
+    def _new_run_id(self, idempotency_key: str | None, caller: Requester) -> str:
         """A key always gives the same id, so the journal's unique run ids make a repeated request harmless."""
         if idempotency_key is None:
             return os.urandom(16).hex()
@@ -145,14 +145,14 @@ class RunRoutes:
         scoped_key = json.dumps([self._service.queue.name, idempotency_key, *scope])
         return hashlib.sha256(scoped_key.encode()).hexdigest()[:32]
 
-    async def _find_run(self, request: Request, caller: Caller) -> RunReader:
+    async def _find_run(self, request: Request, caller: Requester) -> RunReader:
         record = await in_thread(self._service.queue.find, request.path_params["run_id"])
         if not record or not caller.may_see(record):
             raise ApiError(404, "There is no such run.")
         return record
 
 
-def _refused_answer(error: SetupError, caller: Caller) -> ApiError:
+def _refused_answer(error: SetupError, caller: Requester) -> ApiError:
     """The journal's words name the run's other questions, which are not for a user to see."""
     status = 409 if isinstance(error, NotWaiting) else 422
     if caller.is_staff:
