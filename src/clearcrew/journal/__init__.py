@@ -13,6 +13,7 @@ from clearcrew.journal._claims import (
     Claim as Claim,
     check_has_hook as check_has_hook,
     check_resumable as check_resumable,
+    key_at as key_at,
     wait_for_journal as wait_for_journal,
 )
 from clearcrew.journal._edits import (

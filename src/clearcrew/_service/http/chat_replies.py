@@ -16,8 +16,7 @@ from clearcrew._service.http.openapi import MAX_WAIT_SECONDS
 from clearcrew._service.results import RunState, is_in_progress, read_state
 from clearcrew._threads import in_thread
 from clearcrew._types import UsageMetrics
-from clearcrew.journal import FINISHED, JournalReader, Labels, RunReader, SpanRow
-from clearcrew.journal._claims import key_at
+from clearcrew.journal import FINISHED, JournalReader, Labels, RunReader, SpanRow, key_at
 
 HOLDING_REPLY = (
     "This needs a check by our staff. Please write again in a while, and I will tell you the outcome."
