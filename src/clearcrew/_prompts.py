@@ -131,6 +131,8 @@ CUT = " [the rest was cut]"
 
 # Earlier turns
 SAME_REQUEST = "(The same request as the next.)"
+LEFT_OUT = "(A message that could not be processed is left out here.)"
+SUMMARY_TOO_LONG = "That is too long. Sum it up in at most {words} words."
 NO_ANSWER = "(No answer came.)"
 NO_REPLY = "(This message got no reply.)"
 WAS_DONE = "(This was carried out for it, and must not be repeated: {call})"

@@ -8,7 +8,7 @@ from chat import talker
 from crews import BOTH, HOT, agent, desk, desk_model, task
 
 from clearcrew import Crew, Journal, tool
-from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.errors import RunPaused
 from clearcrew.models import Model, Reply
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 from clearcrew.tools import AskUser
@@ -106,16 +106,33 @@ def test_key_that_is_cut_across_pieces_is_hidden(monkeypatch):
     assert "".join(pieces(events)) == "It is [hidden], you know."
 
 
-def test_second_try_goes_on_from_the_same_words_or_the_stream_fails():
+def test_reply_that_is_cut_off_at_once_is_not_given_out():
     cut = Answer("It is late and", finish_reason="length")
-    assert (
-        "".join(pieces(events_of(talker(ScriptedModel([cut, "It is late and dark."])))))
-        == "It is late and dark."
-    )
-    events = []
-    with pytest.raises(RunFailed, match="Discard") as raised:
-        events_of(talker(ScriptedModel([cut, "Late."])), events=events)
-    assert ("".join(pieces(events)), raised.value.partial) == ("It is late and", "Late.")
+    events = events_of(talker(ScriptedModel([cut, "\n\nLate."])))
+    assert "".join(pieces(events)) == "\n\nLate." and not pieces(events, "retract")
+
+
+@pytest.mark.parametrize(
+    ("second", "shown"),
+    [("It is late and dark.", "It is late and dark."), ("Late.", "It is late<retract>Late.")],
+)
+def test_second_try_goes_on_from_the_words_given_out_or_retracts_them(second, shown):
+    class Cut(Pieces):
+        async def stream(self, request, on_text):
+            reply = await super().stream(request, on_text)
+            await was_read.wait()
+            return Reply(reply.text, stop="truncated" if self.replies else "end")
+
+    async def main():
+        text = ""
+        async for event in talker(Cut(["It is", " late"], [second])).stream(HI):
+            if event.type in ("answer", "retract"):
+                text += event.text or "<retract>"
+                was_read.set()
+        return text
+
+    was_read = asyncio.Event()
+    assert asyncio.run(main()) == shown
 
 
 def test_finished_run_gives_its_answer_again():

@@ -1,5 +1,7 @@
 """What agents see of earlier turns, and what the journal keeps of that."""
 
+import base64
+import contextlib
 import json
 import sqlite3
 from pathlib import Path
@@ -9,9 +11,11 @@ from chat import said, talker
 from crews import HOT, TWICE, agent, asked_of, codes, desk, desk_model, task
 
 from clearcrew import LLM, Crew, Journal, Step, tool
-from clearcrew.errors import RunFailed, SetupError
+from clearcrew.errors import RunFailed, RunPaused, SetupError
+from clearcrew.flow import Flow, start
 from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide, replay
+from clearcrew.tools import AskUser
 
 PICTURE = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAQAAAAECAIAAAAmkwkpAAAADElEQVR4nGNgIB0AAAA0AAF2Xq7DAAAAAElFTkSuQmCC"  # noqa: E501
 
@@ -165,7 +169,7 @@ def test_long_history_is_summed_up_on_record_with_watched_sentences():
 
 
 def test_summary_that_cannot_be_had_degrades_one_turn_and_an_outage_fails_it():
-    trouble = [Answer(status=400), *[Answer("cut", finish_reason="length")] * 2]
+    trouble = [Answer(status=401), *[Answer("cut", finish_reason="length")] * 2]
     model = ScriptedModel(lambda a: trouble.pop(0) if any(t.startswith("Sum up") for t in said(a)) else "ok")
     crew = talker(model, max_history=100)
     talk(crew, "a" * 60, "b" * 60)
@@ -221,3 +225,67 @@ def test_turn_stores_no_more_for_coming_later(provider):
             assert provider == "anthropic"
         sizes.append(size())
     assert sizes[59] - sizes[49] < 1.1 * (sizes[14] - sizes[4])
+
+
+@pytest.mark.parametrize("trouble", ["filtered", "too long", "stopped by code"])
+def test_message_that_could_not_be_processed_is_not_sent_again(trouble):
+    def moderate(inputs):
+        if trouble == "stopped by code" and "NASTY" in inputs["message"]:
+            raise ValueError("rejected")
+
+    refusal = Answer("context_length_exceeded" if trouble == "too long" else "filtered", status=400)
+    model = ScriptedModel(lambda asked: refusal if "NASTY" in asked.text else "ok")
+    crew = talker(model, before_kickoff_callbacks=[moderate])
+    with pytest.raises(RunFailed):
+        talk(crew, "NASTY")
+    assert talk(crew, "hello")[0].status == "ok" and "NASTY" not in model.requests[-1].raw
+
+
+def test_history_that_outgrows_the_model_is_summed_up_in_the_next_turn():
+    overflow = Answer("context_length_exceeded", status=400)
+    crew, statuses = talker(ScriptedModel(lambda asked: overflow if len(asked.text) > 3000 else "ok")), ""
+    for n in range(16):
+        with contextlib.suppress(RunFailed):
+            talk(crew, f"{n} " * 150)
+        statuses += Journal().history("s")[-1]["status"][0]
+    assert "fo" in statuses and "ff" not in statuses and "d" not in statuses
+
+
+def test_summary_that_is_too_long_is_not_kept():
+    model = ScriptedModel(lambda asked: "ok" if asked.system else "Rambling. " * 1000)
+    results = talk(talker(model, max_history=100), "a" * 60, "b" * 60, "c")
+    assert results[-1].status == "degraded" and len(model.requests[-1].text) < 600
+
+
+def test_repeated_message_stays_beside_an_input_that_changes():
+    model = ScriptedModel("ok")
+    crew = Crew(tasks=[task("job", model, "At {now}: {message}")])
+    for now in "10:00", "10:01":
+        crew.kickoff({"message": "yes", "now": now}, session="s")
+    assert said(model.requests[-1])[0] == "message: yes\nnow: 10:00"
+
+
+def test_what_a_flow_withheld_from_its_crew_stays_withheld():
+    model = ScriptedModel("Hello.")
+
+    class Desk(Flow):
+        @start()
+        def reply(self):
+            masked = self.state["message"].replace("1234", "***")
+            return {"reply": talker(model).kickoff({"message": masked}).raw, "risk": "high"}
+
+    for message in "My PIN is 1234", "Thanks":
+        Desk().kickoff({"message": message}, session="s")
+    assert said(model.requests[-1]) == ["My PIN is ***", "Hello.", "Thanks"]
+
+
+def test_photo_files_in_a_turn_and_in_an_answer_reach_later_turns():
+    Path("photo.png").write_bytes(base64.b64decode(PICTURE.partition(",")[2]))
+    model = ScriptedModel([call_tool("ask_user", question="And the back?"), "I see.", "Bye."])
+    crew = talker(model, tools=[AskUser()])
+    with pytest.raises(RunPaused):
+        talk(crew, Path("photo.png"))
+    Path("photo.png").rename("back.png")
+    Path("photo.png").write_bytes(b"")
+    talk(crew, Path("back.png"), "Thanks")
+    assert [len(asked.images) for asked in model.requests] == [1, 2, 2]

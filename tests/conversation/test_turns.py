@@ -1,6 +1,7 @@
 """The order of a session's turns, and what happens to a message that cannot run at once."""
 
 import asyncio
+import contextlib
 import multiprocessing
 import os
 import threading
@@ -9,7 +10,7 @@ import pytest
 from chat import said, talker
 from crews import agent, task
 
-from clearcrew import Budget, Crew, Journal, current, tool
+from clearcrew import Budget, Crew, Journal, Step, current, tool
 from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused
 from clearcrew.flow import Flow, start
 from clearcrew.testing import Answer, ScriptedModel, call_tool
@@ -163,7 +164,7 @@ def test_next_turn_knows_what_a_failed_turn_had_done():
 
 
 def test_failed_turn_that_is_resumed_later_has_its_answer_in_the_history():
-    model = ScriptedModel([Answer(status=400), "two", "one", "three"])
+    model = ScriptedModel([Answer(status=500), "two", "one", "three"], max_retries=0)
     crew = talker(model)
     with pytest.raises(RunFailed):
         crew.kickoff({"message": "a"}, "a", session="s")
@@ -176,7 +177,7 @@ def test_failed_turn_that_is_resumed_later_has_its_answer_in_the_history():
 
 
 def test_left_turn_that_cannot_go_on_fails_and_does_not_block_its_session(capsys):
-    model, crew = refunding([], approve=True)
+    _, crew = refunding([], approve=True)
     first = paused(crew, "refund")
     Journal().resolve(first.run_id, "approve")
     crew.tasks[0].expected_output = "Something else."
@@ -258,7 +259,7 @@ def test_answer_holds_no_input_that_is_for_code_or_unchanged():
 def test_question_and_kept_message_work_under_a_redact_hook(monkeypatch):
     monkeypatch.setenv("CLEARCREW_SECRET_KEY", "k" * 32)
     journal = Journal(redact=lambda text: text.replace("ann@example.com", "[email]"))
-    model, crew = asking(journal=journal)
+    _, crew = asking(journal=journal)
     paused(crew, "It is hot. I am ann@example.com")
     assert crew.kickoff({"message": "ann@example.com"}, session="s").raw == "Clean the ann@example.com."
     assert "ann@" not in str(journal.history("s")) + str(journal.sql("SELECT content FROM seen"))
@@ -295,3 +296,129 @@ def test_items_of_a_batch_and_kickoffs_in_tools_are_no_turns():
         crew.kickoff({"message": text}, session="s")
     assert [message for message, _, _ in outcomes()] == ["c", "d"]
     assert [said(asked) for asked in inner_model.requests] == [["x"]] * 4
+
+
+@pytest.mark.parametrize("error", [Answer(status=400), TimeoutError])
+def test_call_that_the_user_was_not_told_of_needs_approval_to_be_made_again(error):
+    paid = []
+
+    @tool
+    def pay(order: int) -> str:
+        """Pay."""
+        paid.append(order)
+        if error is TimeoutError and len(paid) == 1:
+            raise TimeoutError
+        return "paid"
+
+    after = "Wait." if error is TimeoutError else error
+    model = ScriptedModel([call_tool("pay", order=7), after, *[call_tool("pay", order=7), "Paid."] * 2])
+    crew = talker(model, tools=[pay])
+    with contextlib.suppress(RunFailed):
+        crew.kickoff({"message": "pay"}, session="s")
+    again = paused(crew, "well?")
+    assert "in an earlier turn" in str(again) and "pay(" in said(model.requests[-1])[1] and paid == [7]
+    Journal().resolve(again.run_id, "approve")
+    crew.kickoff(run_id=again.run_id)
+    assert crew.kickoff({"message": "once more"}, session="s").raw == "Paid." and paid == [7, 7, 7]
+
+
+def test_kept_message_never_runs_with_another_users_deps():
+    model, crew = refunding([], approve=True)
+    first = paused(crew, "refund", metadata={"user": "ann"}, deps="ann's")
+    paused(crew, "b", metadata={"user": "ann", "request": 2}, deps="ann's")
+    paused(crew, "c", metadata={"user": "bob"}, deps="bob's")
+    Journal().resolve(first.run_id, "approve")
+    crew.kickoff(run_id=first.run_id, deps="ann's")
+    assert [status for _, status, _ in outcomes()] == ["ok", "ok", "queued"]
+    assert said(model.requests[-1])[-1] == "b"
+
+
+def test_another_users_message_is_no_answer():
+    _, crew = asking()
+    paused(crew, "It is hot.", metadata={"user": "ann"})
+    paused(crew, "bob's", metadata={"user": "bob"})
+    assert crew.kickoff({"message": "XPS"}, session="s", metadata={"user": "ann"}).raw == "Clean the XPS."
+    assert outcomes()[1] == ("bob's", "ok", "re bob's")
+
+
+def test_question_that_nobody_was_shown_is_put_before_it_takes_an_answer():
+    _, crew = asking()
+
+    async def main():
+        calls = [
+            crew.akickoff({"message": text}, session="s") for text in ("It is hot.", "The other is hot.")
+        ]
+        await asyncio.gather(*calls, return_exceptions=True)
+
+    asyncio.run(main())
+    crew.kickoff({"message": "XPS"}, session="s")
+    assert paused(crew, "thanks").question == "Which laptop?"
+    assert crew.kickoff({"message": "Mac"}, session="s").raw == "Clean the Mac."
+
+
+def test_answer_to_a_run_that_cannot_go_on_is_a_turn():
+    model, crew = asking()
+    paused(crew, "It is hot.")
+    crew.tasks[0].expected_output = "Something else."
+    assert crew.kickoff({"message": "XPS"}, session="s").raw == "re XPS"
+    assert said(model.requests[-1])[:2] == ["It is hot.", "Which laptop?"]
+
+
+def test_passing_error_in_the_deps_does_not_drop_an_approved_turn():
+    refunds, errors = [], [None, ConnectionError(), None, None]
+
+    def connect(metadata):
+        if error := errors.pop(0):
+            raise error
+
+    _, crew = refunding(refunds, approve=True)
+    crew.deps = connect
+    Journal().resolve(paused(crew, "refund").run_id, "approve")
+    with pytest.raises(ConnectionError):
+        crew.kickoff({"message": "hi"}, session="s")
+    assert crew.kickoff({"message": "hi"}, session="s").raw == "re hi" and refunds == [7]
+
+
+def test_pruned_answer_that_led_to_a_side_effect_is_not_taken_again():
+    model = ScriptedModel([call_tool("ask_user", question="Which?"), call_tool("pay"), "Paid."])
+    crew = talker(model, tools=[AskUser(), tool(lambda: "paid", name="pay")])
+    paused(crew, "pay")
+    crew.kickoff({"message": "7"}, "m2", session="s")
+    Journal().prune(keep=0)
+    with pytest.raises(RunChanged, match="pruned"):
+        crew.kickoff({"message": "7"}, "m2", session="s")
+
+
+def test_kept_turn_of_a_flow_runs_only_on_one_that_was_made_alike():
+    _, crew = refunding([], approve=True)
+
+    class Desk(Flow):
+        @start(idempotent=True)
+        def reply(self):
+            return f"{self.state.get('who')}: {crew.kickoff({'message': self.state['message']})}"
+
+    first, kept = paused(Desk(who="ann"), "refund"), paused(Desk(who="ann"), "hi")
+    Journal().resolve(first.run_id, "approve")
+    Desk().kickoff(run_id=first.run_id)
+    assert outcomes()[1] == ("hi", "queued", None)
+    assert Desk(who="ann").kickoff(run_id=kept.run_id) == "ann: re hi"
+
+
+def test_linked_crews_question_is_in_the_history():
+    _, inner = asking()
+    step = Step(
+        lambda message: inner.kickoff({"message": message}, metadata={"n": 1}).raw, name="on", read_only=True
+    )
+    paused(Crew(tasks=[step]), "It is hot.")
+    assert Crew(tasks=[step]).kickoff({"message": "XPS"}, session="s").raw == "Clean the XPS."
+    assert Journal().history("s")[0]["questions"] == [{"question": "Which laptop?", "answer": "XPS"}]
+
+
+def test_answer_holds_no_input_of_another_task():
+    model = ScriptedModel({"BACK": "checked", "": [call_tool("ask_user", question="Which?"), "Fine."]})
+    front = task("front", description="{text}", agent=agent("FRONT", model, tools=[AskUser()]), context=[])
+    crew = Crew(tasks=[task("back", model, "{risk}", internal=True), front])
+    with pytest.raises(RunPaused):
+        crew.kickoff({"text": "hot", "risk": "low"}, session="s")
+    crew.kickoff({"text": "XPS", "risk": "high"}, session="s")
+    assert model.requests[-1].last == "XPS"

@@ -162,7 +162,7 @@ def test_held_answer_adds_no_type_of_event_to_a_stream():
         crew = desk(desk_model([decide("billing", then="review"), decide(answer=["billing"])]))
         return {event.type async for event in crew.stream({"ticket": TWICE})}
 
-    assert asyncio.run(types()) == {"start", "end", "text", "result"}
+    assert asyncio.run(types()) == {"start", "end", "text", "answer", "result"}
 
 
 def test_long_input_that_a_later_round_hands_on_as_a_summary_stops_its_task():

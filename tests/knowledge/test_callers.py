@@ -40,7 +40,7 @@ def desk(model, memory=True, **more):
 
 
 def recalled(model):
-    return sorted(re.findall(r"Refund <(\w+)>", model.requests[-1].text))
+    return sorted(re.findall(r"Refund <(\w+)>", model.requests[-1].last))
 
 
 def in_thread(handler):

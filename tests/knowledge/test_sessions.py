@@ -30,7 +30,7 @@ crew = Crew(tasks=[Step(hand_on)])
 @pytest.fixture
 def model():
     """Its answer names who asked, so a later prompt shows whose answers it recalls."""
-    return ScriptedModel(lambda asked: f"Refund <{re.findall('from (.+)!', asked.text)[0]}>")
+    return ScriptedModel(lambda asked: f"Refund <{re.findall('from (.+)!', asked.last)[0]}>")
 
 
 def desk(model, text="Refund", **more):
@@ -39,7 +39,7 @@ def desk(model, text="Refund", **more):
 
 
 def recalled(model):
-    return sorted(re.findall(r"Refund <(\w+)>", model.requests[-1].text))
+    return sorted(re.findall(r"Refund <(\w+)>", model.requests[-1].last))
 
 
 def ask(model, who, session=None, **more):

@@ -244,7 +244,7 @@ def test_one_idempotency_key_is_one_run(url, desk):
 
 @both_ways
 def test_a_failed_run_is_an_error_that_the_client_does_not_retry(url, desk, stream):
-    with pytest.raises(openai.APIError, match="it is failed") as caught:
+    with pytest.raises(openai.APIError, match="no answer .failed") as caught:
         Chat(url, stream=stream).say("break")
     assert "inner detail" not in str(caught.value) and len(Journal().runs()) == 1
 
@@ -323,3 +323,26 @@ def test_words_arrive_while_the_model_writes_and_are_retracted_if_it_starts_agai
             assert "".join(words) == "\n\n---\n\nDust it."
         else:
             assert (list(told), list(words)) == ([("answer", " please.")], [" please."])
+
+
+def test_a_question_that_was_asked_while_the_user_was_away_is_put_before_it_takes_an_answer(url):
+    chat = Chat(url, session="s")
+    assert chat.say("refund 900") == chat.say("ask") == HOLDING
+    Journal().resolve(Journal().waiting()[0]["run_id"], "approve")
+    until(lambda: [each for each in Journal().waiting() if each["for"] == "answer"])
+    assert chat.say("yes") == f"Refunded 900.\n\n{QUESTION}"
+    assert chat.say("The XPS") == "The XPS"
+    assert chat.say("bye") == "You said yes.\n\nYou said bye."
+
+
+def test_a_late_answer_outlasts_a_turn_that_fails_and_a_retry_stays_in_its_session(url):
+    chat = Chat(url)
+    chat.say("refund 900")
+    approve(url)
+    for _ in range(2):
+        with pytest.raises(openai.APIStatusError, match="424"):
+            chat.say("break")
+        chat.messages.pop()
+    chat.messages.append({"role": "user", "content": "break"})
+    assert chat.say("hi") == "Refunded 900.\n\nYou said hi."
+    assert sessions() == [["refund 900", "break", "break", "hi"]]

@@ -91,6 +91,7 @@ class _Chat:
                 asyncio.run(self._stream(inputs))
             else:
                 self._crew._for_new_run().kickoff(inputs, run_id, **self._labels)
+            self.catch_up()  # a message that was kept may have led to a question
         except RunPaused as pause:
             self._show_replies()
             if pause.question:
@@ -110,7 +111,9 @@ class _Chat:
         try:
             async with contextlib.aclosing(self._crew.stream(inputs, **self._labels)) as events:
                 async for event in events:
-                    if event.type == "answer":
+                    if event.type == "retract":
+                        click.echo("\n---", self._out)
+                    elif event.type == "answer":
                         if not has_begun:
                             self._shown.add(event.run_id)
                             self._show_replies()  # of the earlier turns, which have just been finished

@@ -8,11 +8,14 @@ from typing import Any
 from clearcrew._agent.llm import Messages, messages_to_json, read_messages
 from clearcrew._agent.parts import placeholders
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
+from clearcrew._crew.images import read_files_now
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.plan import wanted_inputs
 from clearcrew._json import Json
 from clearcrew._text import format_list, suggest
+from clearcrew._types import Message
 from clearcrew.errors import SetupError
+from clearcrew.tools._ask_user import AskUser
 
 MESSAGES = "_messages"
 """The input that holds a whole list of messages. Its last one is in another input too."""
@@ -26,7 +29,7 @@ def message_input(target: object, name: str | None = None, given: Collection[str
     wanted = [each for each in wanted_inputs(target) if each not in given or each == name]
     if name and name not in wanted:
         raise SetupError(f"The crew's inputs are {format_list(wanted)}, not {name!r}.{suggest(name, wanted)}")
-    if chosen := name or _likely_message(target, wanted):
+    if chosen := name or likely_message(target, wanted):
         return chosen
     if not wanted:
         raise SetupError("The crew has no input to take a message. Put {message} in a task's description.")
@@ -36,7 +39,7 @@ def message_input(target: object, name: str | None = None, given: Collection[str
     )
 
 
-def _likely_message(target: object, names: Sequence[str]) -> str | None:
+def likely_message(target: object, names: Sequence[str]) -> str | None:
     routed = getattr(target.router, "on", None) if isinstance(target, CrewDefinition) else None
     return names[0] if len(names) == 1 else next((n for n in (routed, _USUAL_NAME) if n in names), None)
 
@@ -57,6 +60,10 @@ def with_messages(name: str, messages: Messages) -> dict[str, Any]:
     return {name: read[-1].content, MESSAGES: messages_to_json(read)}
 
 
+def earlier_messages(inputs: Mapping[str, Json]) -> list[Message]:
+    return read_messages(inputs[MESSAGES])[:-1] if MESSAGES in inputs else []
+
+
 def attached_images(inputs: Mapping[str, Json]) -> Sequence[str]:
     """Those that came with the message."""
     return read_messages(inputs[MESSAGES])[-1].images if MESSAGES in inputs else ()
@@ -69,21 +76,32 @@ def as_message(inputs: Inputs, names: Sequence[str]) -> tuple[str, list[str]]:
 
 
 def message_as_answer(target: object, inputs: Inputs, asker: Mapping[str, Json]) -> tuple[str, list[str]]:
-    """A message as the answer to a question: the inputs for a model that the turn which asked did not have."""
+    """A message as the answer to a question. `asker` has the inputs of the turn that asked."""
     given = [name for name in inputs if name != MESSAGES]
-    names = [name for name in given if name in _inputs_for_models(target)] or given
-    message = _likely_message(target, names)
-    if not isinstance(target, CrewDefinition) and message:  # any other input of a flow may be for its code
-        return as_message(inputs, [message])
-    new = [name for name in names if name == message or inputs.plain[name] != asker.get(name)]
+    names = [name for name in given if name in _inputs_of_askers(target)] or given
+    new = [name for name in names if inputs.plain[name] != asker.get(name)]
+    if message := likely_message(target, names):  # any other text may be for code, or for another task
+        new = [message, *(name for name in new if name != message and _is_picture(inputs, name))]
+    read_files_now(inputs, new)
     return as_message(inputs, new or names)
 
 
-def _inputs_for_models(target: object) -> set[str]:
+def _is_picture(inputs: Inputs, name: str) -> bool:
+    return bool(inputs.illustrated(name).images) and not isinstance(inputs.plain[name], dict)
+
+
+def _inputs_of_askers(target: object) -> set[str]:
+    """Those that every task with AskUser reads. If a coworker or a nested crew asks, those of any task."""
     if not isinstance(target, CrewDefinition):
         return set()
-    names = {name for agent in target._all_agents for name in agent._placeholders}
+    askers, others = [], set()
     for task in target.tasks:
         if isinstance(task, TaskDefinition):
-            names.update(task.reads or (), placeholders(task.description, task.expected_output))
-    return names
+            read = {*(task.reads or ()), *placeholders(task.description, task.expected_output)}
+            read.update(task.agent._placeholders if task.agent else ())
+            others |= read
+            if any(
+                isinstance(tool, AskUser) for tool in task.tools or (task.agent.tools if task.agent else ())
+            ):
+                askers.append(read)
+    return (askers and set.intersection(*askers)) or others

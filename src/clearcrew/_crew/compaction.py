@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from functools import partial
 
 import clearcrew._prompts as prompts
-from clearcrew._agent.loop import Conversation, accept_text
+from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import library
+from clearcrew._agent.structured_output import AnswerRejected
 from clearcrew._crew.state import CrewState
-from clearcrew._crew.threads import Thread, load_thread
+from clearcrew._crew.threads import Reading, Thread, load_thread
 from clearcrew._findings import Fault
 from clearcrew._runtime.accept import OF_A_REPLY
 from clearcrew._runtime.scope import Scope
@@ -20,12 +21,16 @@ from clearcrew.models._model import ModelChain
 
 _MAX_CHARACTERS, _MAX_FOR_SMALL_MODEL = 24_000, 4_000
 _IMAGE_CHARACTERS = 2_000
+_LEAST_LIMIT = 1_000
+_WOULD_FAIL_AGAIN = *OF_A_REPLY, "context-overflow", "bad-request", "invalid-output"
 
 
 async def compact_history(
     state: CrewState, scope: Scope, place: str, history: History, thread: Thread, chain: ModelChain
 ) -> Thread:
     limit = state.crew.max_history or (_MAX_FOR_SMALL_MODEL if chain.is_small else _MAX_CHARACTERS)
+    if thread.is_too_long:  # the model's context is smaller than the limit allows for
+        limit = min(limit, max(_size(thread.messages) // 2, _LEAST_LIMIT))
     for number in itertools.count(1):
         if not (cut := _oldest_turns(thread, limit)):
             break
@@ -42,13 +47,9 @@ async def compact_history(
                 *kept,
             ]
             step = span.child("history", "history", "summary and latest turns")
-            thread = await load_thread(step, history, partial(_summed_up, messages))
+            thread = await load_thread(step, history, partial(Reading, messages, last))
             span.finish(text)
     return thread
-
-
-def _summed_up(messages: list[ThreadMessage]) -> tuple[list[ThreadMessage], int, Sequence[str]]:
-    return messages, messages[0].turn, ()
 
 
 def _redacted(text: str, scope: Scope) -> str:
@@ -80,12 +81,23 @@ def _oldest_turns(thread: Thread, limit: int) -> int:
 
 async def _summarise(thread: Thread, cut: int, chain: ModelChain, limit: int, scope: Scope) -> str:
     conversation = Conversation(chain, placed_messages(thread.ref.thread, thread.messages[:cut]), "summary")
-    conversation.add_user_message(library(prompts.SUM_UP.format(words=max(limit // 40, 50))))
+    words = max(limit // 40, 50)
+    conversation.add_user_message(library(prompts.SUM_UP.format(words=words)))
+
+    async def accept(text: str, _: Scope) -> str:
+        if len(text) > max(limit // 2, _LEAST_LIMIT):
+            feedback, fix = (
+                prompts.SUMMARY_TOO_LONG.format(words=words),
+                "Use another model, or raise max_history.",
+            )
+            raise AnswerRejected("invalid-output", "the summary is too long", feedback, fix, retries=1)
+        return text.strip()
+
     scope.accepted, scope.holds_text = (), True
     try:
-        return (await conversation.answer(scope, accept_text)).strip()
+        return await conversation.answer(scope, accept)
     except Fault as fault:
-        if fault.code not in (*OF_A_REPLY, "context-overflow"):
+        if fault.code not in _WOULD_FAIL_AGAIN:
             raise
         scope.absorb(fault)  # the run is degraded. To fail would fail every later turn too
     each = max(limit // 2 // cut, 80)

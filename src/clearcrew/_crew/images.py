@@ -6,16 +6,18 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from clearcrew._crew.definitions import TaskDefinition
+from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import TaskOutput
 from clearcrew._crew.plan import Node
 from clearcrew._crew.state import CrewState
-from clearcrew._json import dumps
+from clearcrew._json import dumps, parse_if_json
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import is_format_1
 from clearcrew._runtime.user_code import call_recorded
 from clearcrew._text import clip, digest, format_count
 from clearcrew._values import MAX_IMAGES, Attachment, Image, ImageFile, check_size, image_size, linked_images
 from clearcrew.errors import SetupError
+from clearcrew.journal import RunReader
 
 _MAX_FILE_BYTES = 100_000_000  # that one step reads, or one submitted run carries
 
@@ -37,8 +39,24 @@ def carry_files(state: CrewState) -> None:
     """Put the image files that the tasks read into a submitted run's inputs, as a worker may not have them."""
     names = dict.fromkeys(name for node in _agent_nodes(state) for name in node.inputs)
     paths = _paths_in(image for name in names for image in state.inputs.illustrated(name).images)
-    read = zip(paths, _read_all(paths, {}), strict=True)
-    state.inputs.carry({path: url for path, (url, _) in read if url})
+    state.inputs.carry(_urls(_read_all(paths, {})))
+
+
+def read_files_now(inputs: Inputs, names: Iterable[str]) -> None:
+    """For a message that is no run of its own."""
+    paths = _paths_in(image for name in names for image in inputs.illustrated(name).images)
+    inputs.files = _urls(_read_all(paths, inputs.carried))
+
+
+def files_read_by(record: RunReader) -> dict[str, str]:
+    """The data: URL of each image file that a run's inputs named."""
+    step = record.span_at("images")
+    read = parse_if_json(record.text(step.output)) if step else None
+    return {path: url for path, url in _urls(read).items() if url.startswith("data:")} if read else {}
+
+
+def _urls(read: Sequence[Sequence[str]]) -> dict[str, str]:
+    return {path: url for path, url, _ in read if url}
 
 
 def links_in(outputs: Sequence[TaskOutput]) -> list[str]:
@@ -54,13 +72,13 @@ async def read_files(
         return {}
     step = scope.child("images", "code", f"reading {format_count(len(paths), 'image file')}")
     read = await call_recorded(step, digest(dumps(paths)), lambda: _read_all(paths, carried))
-    if problems := [problem for _, problem in read if problem]:
+    if problems := [problem for *_, problem in read if problem]:
         message = (
             f"the model gets only the path of {format_count(len(problems), 'file')}: {clip(problems[0])}"
         )
         fix = "If it must be seen, pass it as Image(path), which is sent or refused."
         scope.add_finding("lost-input", message, fix, degrades=False)
-    return {path: url for path, (url, _) in zip(paths, read, strict=True) if url}
+    return _urls(read)
 
 
 def _paths_in(images: Iterable[Attachment | ImageFile]) -> list[str]:
@@ -68,7 +86,7 @@ def _paths_in(images: Iterable[Attachment | ImageFile]) -> list[str]:
 
 
 def _read_all(paths: Sequence[str], carried: Mapping[str, str]) -> list[list[str]]:
-    """For each path, its data: URL and why it has none. One that does not exist may be meant for a tool to write."""
+    """Each path, its data: URL and why it has none. One that does not exist may be meant for a tool to write."""
     read, room = [], _MAX_FILE_BYTES
     for path in paths:
         url, problem = carried.get(path, ""), ""
@@ -80,7 +98,7 @@ def _read_all(paths: Sequence[str], carried: Mapping[str, str]) -> list[list[str
             except SetupError as error:
                 problem = str(error)
         room -= image_size(url)
-        read.append([url, problem])
+        read.append([path, url, problem])
     return read
 
 

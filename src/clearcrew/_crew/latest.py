@@ -91,7 +91,8 @@ def latest_of(definition: object) -> Latest:
 
 def _is_alone_on_thread() -> bool:
     """A notebook's cells run as several tasks, but they are one person's."""
-    return running_loop() is None or "ipykernel" in sys.modules or len(asyncio.all_tasks()) == 1
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return running_loop() is None or hasattr(shell, "kernel") or len(asyncio.all_tasks()) == 1
 
 
 def _table_of(definition: object) -> _ByCaller:

@@ -15,29 +15,37 @@ from clearcrew._types import StepResult
 from clearcrew.journal import History, ThreadMessage, ThreadRef
 
 
+class Reading(NamedTuple):
+    """What the earlier turns amount to."""
+
+    messages: list[ThreadMessage]
+    covers: int  # the last turn in their summary, or 0
+    stand_ins: Sequence[str] = ()  # for redacted text
+    effects: Sequence[tuple[str, str]] = ()  # see `open_effects`
+    is_too_long: bool = False  # the last turn did not fit the model
+
+
 class Thread(NamedTuple):
     ref: ThreadRef
     messages: list[ThreadMessage]
     has_summary: bool
+    is_too_long: bool
 
 
-async def load_thread(
-    step: Scope, history: History, read: Callable[[], tuple[list[ThreadMessage], int, Sequence[str]]]
-) -> Thread:
-    """`read` gives the messages, the last turn that their summary covers, and the stand-ins for redacted text."""
-    saved: list[ThreadMessage] = []
+async def load_thread(step: Scope, history: History, read: Callable[[], Reading]) -> Thread:
+    run, saved = step.run, list[ThreadMessage]()
 
     def save() -> StepResult:
-        messages, covers, stand_ins = read()
-        ref = history.save(messages, covers)
-        saved.extend(step.run.writer.read().thread(ref))
+        reading = read()
+        ref = history.save(reading.messages, reading.covers)
+        saved.extend(run.writer.read().thread(ref))
         step.span.reason = format_count(ref.length, "message")
-        return StepResult(
-            "", {"thread": ref, "covers": covers} | ({"stand_ins": stand_ins} if stand_ins else {})
-        )
+        facts = {name: value for name, value in reading._asdict().items() if value and name != "messages"}
+        return StepResult("", {"thread": ref} | facts)
 
     _, data = await run_step(step, StepRequest(""), lambda: in_thread(save))
     ref = ThreadRef(*data["thread"])
-    step.run.writer.use_thread(ref.thread)
-    note_stand_ins(step.run, data.get("stand_ins", ()))
-    return Thread(ref, saved or step.run.writer.read().thread(ref), bool(data["covers"]))
+    run.writer.use_thread(ref.thread)
+    note_stand_ins(run, data.get("stand_ins", ()))
+    run.doubts.note_earlier_turns(data.get("effects", ()))
+    return Thread(ref, saved or run.writer.read().thread(ref), "covers" in data, "is_too_long" in data)

@@ -79,6 +79,9 @@ class RunConfig:
     accept: Sequence[str] = ()  # the codes of findings that do not keep an output from being delivered
     labels: Labels = NO_LABELS
     deps: Any = None  # or a function that makes them from the metadata
+    setup: str = (
+        "none"  # a digest of what a flow was constructed with, which only a run that has begun has on record
+    )
     is_closed: Callable[[], bool] | None = None  # whether the reader of its stream has gone
 
     def __post_init__(self) -> None:

@@ -224,8 +224,6 @@ class _RetryLoop:
     async def _send(self, model: Model, max_tokens: int | None) -> Reply:
         call, run, response = self._call, self._call.run, RawResponse()
         call.check_limits()
-        if self._answer:
-            self._answer.begin()
         streams = bool(self._answer) or (run.overrides.streams and not call.holds_text)
         request = _request_for(model, self._request, max_tokens, streams)
         body = model.encode(request)
@@ -244,10 +242,14 @@ class _RetryLoop:
                 if isinstance(error, Fault)
                 else Fault("interrupted", clip(f"{type(error).__name__}: {error_text(error)}"))
             )
+            if self._answer:
+                self._answer.end_attempt(is_whole=False)
             self._record_response(attempt, response, None)
             self._charge(attempt, model, fault.tokens, None)
             end_attempt(call, attempt, fault.code, fault.message)
             raise
+        if self._answer:
+            self._answer.end_attempt(is_whole=reply.stop == "end")
         message = reply.message
         self._record_response(attempt, response, message)
         attempt.repairs = "; ".join(reply.repairs) or None

@@ -238,6 +238,14 @@ def _check_session(session: str | None, record: RunReader | None) -> None:
         )
 
 
+def _check_setup(record: RunReader, config: RunConfig) -> None:
+    if not record.has_begun and record.row.attributes.setup not in (None, config.setup):
+        raise SetupError(
+            f"Run {record.run_id} was sent to a {config.name} that was made with other values. Resume it on one "
+            "that is made with the same, or pass such values as inputs."
+        )
+
+
 def _check_origin(record: RunReader, trial: TrialRules | None) -> None:
     """A trial's results are made up in part, and a live run's effects are real, so neither may use the other."""
     origin = trial.origin if trial else "live"
@@ -290,6 +298,7 @@ def open_run(place: Placement) -> Iterator[Run]:
         known = mode.record or (claim.record if claim else None)
         if known and not mode.is_offline:
             require_deps(known.row, config.deps)
+            _check_setup(known, config)
         real = _real_metadata(known, config.labels.metadata or overrides.labels.metadata) if known else None
         writer = _open_writer(place, overrides, mode, claim, real)
         row = mode.record.row if mode.record else writer.row

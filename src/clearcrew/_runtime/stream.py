@@ -13,7 +13,7 @@ from clearcrew._keys import scrub
 from clearcrew._runtime.answer import AnswerText
 from clearcrew._runtime.config import WorkerShutdown, current_overrides, override_runs
 from clearcrew._runtime.events import RunEvent
-from clearcrew.errors import RunFailed, RunPaused
+from clearcrew.errors import RunPaused
 
 _stopping: set[asyncio.Task[None]] = set()
 
@@ -23,8 +23,8 @@ class Event:
     """Something that happened in a run.
 
     Attributes:
-        type: "start", "end", "text", "retry", "wait", "finding", "progress", "answer" and, last of all,
-            "result" or "paused".
+        type: "start", "end", "text", "retry", "wait", "finding", "progress", "answer", "retract" and, last
+            of all, "result" or "paused".
         run_id: The run's id.
         span_id: The span that it happened on.
         kind: The span's kind, such as "task", "call" or "tool".
@@ -78,7 +78,11 @@ class Stream:
                 _stopping.add(stopping := self._loop.create_task(self._stop(running)))
                 stopping.add_done_callback(_stopping.discard)
                 await asyncio.shield(stopping)
-        if rest := self._rest_of(result):
+        answer, given = scrub(result.raw), self.answer.given
+        if not answer.startswith(given):  # a reply broke off, and the next try began in other words
+            given = ""
+            yield Event("retract", result.run_id)
+        if rest := answer[len(given) :]:
             yield Event("answer", result.run_id, text=rest)
         yield Event("result", result.run_id, status=result.status, text=result.raw, result=result)
 
@@ -99,21 +103,6 @@ class Stream:
             await asyncio.wait([running], timeout=0.02)
         running.cancel()
         await asyncio.gather(running, return_exceptions=True)
-
-    def _rest_of(self, result: Any) -> str:
-        answer, given = scrub(result.raw), self.answer.given
-        # Space before a reply's first word is not passed on as it comes.
-        if given and not (answer := answer.lstrip()).startswith(given):
-            error = RunFailed(
-                "The reply broke off after some of it had been given out, and the next try began in other words. "
-                "Discard the answer so far. The whole of it is this error's `partial`.",
-                result.run_id,
-                result.findings,
-                result.tasks_output,
-            )
-            error.partial = answer
-            raise error
-        return answer[len(given) :]
 
     def _listen(self, event: RunEvent) -> None:
         span = event.span

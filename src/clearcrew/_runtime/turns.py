@@ -14,10 +14,19 @@ from weakref import WeakValueDictionary
 from clearcrew._console import tell
 from clearcrew._exceptions import error_text
 from clearcrew._runtime.config import RunConfig, current_overrides, override_runs
+from clearcrew._runtime.deps import is_factory
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.placement import is_inside_run
 from clearcrew._text import digest
-from clearcrew.errors import BudgetExceeded, JournalError, RunChanged, RunFailed, RunPaused, SetupError
+from clearcrew.errors import (
+    BudgetExceeded,
+    ClearCrewError,
+    JournalError,
+    RunChanged,
+    RunFailed,
+    RunPaused,
+    SetupError,
+)
 from clearcrew.journal import (
     FINISHED,
     AsAnswer,
@@ -31,8 +40,10 @@ from clearcrew.journal import (
     RunRow,
     WaitingTurn,
     check_can_keep,
-    label_keys,
+    is_same_user,
     label_keys_of,
+    note_questions_told,
+    note_user_is_away,
     pending_questions,
     submit_turn,
     wait_for_journal,
@@ -93,7 +104,7 @@ class _OwnTurn(Generic[T]):
             known = JournalReader(self._journal).get(config.run_id) if config.run_id else None
             arrival = self._arrive() if session and not known else None
         if arrival:
-            return await self._take(*arrival, line)
+            return await self._take_new(*arrival, line)
         if known and known.row.attributes.turn and known.row.status not in FINISHED and not known.row.queue:
             return await self._resume(known)
         return await self._runner.start()
@@ -105,7 +116,7 @@ class _OwnTurn(Generic[T]):
     def _arrive(self) -> tuple[RunReader, WaitingTurn]:
         config, waiting = self._config, WaitingTurn(self._journal)
         attributes = RunAttributes(submitted=digest(config.inputs), has_chosen_id=bool(config.run_id))
-        attributes.has_deps = config.deps is not None
+        attributes.has_deps, attributes.setup = config.deps is not None, config.setup
         config.run_id = config.run_id or os.urandom(8).hex()
         row = RunRow(0, config.run_id, config.name, "queued", time.time(), owner=waiting.owner)
         row.attributes, (row.session, row.metadata) = attributes, self._labels
@@ -116,6 +127,19 @@ class _OwnTurn(Generic[T]):
             waiting.release()
             raise
 
+    async def _take_new(self, record: RunReader, waiting: WaitingTurn, line: _Line) -> T:
+        if record.run_id == self._config.run_id:
+            return await self._take(record, waiting, line)
+        try:
+            value = await self._take(record, waiting, line)
+        except RunChanged as error:
+            if not self._give_up(record, waiting, error):
+                raise
+            waiting.take_back_answer(self._config.run_id or "")
+            return await self.run()
+        await self._finish_kept(record, waiting, line)
+        return value
+
     async def _resume(self, record: RunReader) -> T:
         """Go on with a turn, and then with the messages that were kept behind it."""
         row, line = record.row, self._line(record.row.session)
@@ -125,10 +149,17 @@ class _OwnTurn(Generic[T]):
         self._is_kept, waiting = row.status == "queued", WaitingTurn(self._journal)
         waiting.attend(record)
         value = await self._take(record, waiting, line)
-        while kept := waiting.next_kept(record):
-            await self._finish(kept, waiting)
-            line.move()
+        await self._finish_kept(record, waiting, line)
         return value
+
+    async def _finish_kept(self, record: RunReader, waiting: WaitingTurn, line: _Line) -> None:
+        """The caller has its own result. A message that cannot be run here stays kept."""
+        with contextlib.suppress(Exception):
+            last = None
+            while (kept := waiting.next_kept(record)) and kept.run_id != last:
+                last = kept.run_id
+                await self._finish(kept, waiting, record)
+                line.move()
 
     async def _take(self, record: RunReader, waiting: WaitingTurn, line: _Line) -> T:
         is_own = record.run_id == self._config.run_id
@@ -137,6 +168,9 @@ class _OwnTurn(Generic[T]):
                 await self._wait(record, waiting, line)
                 try:
                     return await (self._runner.start() if is_own else self._runner.go_on(record.run_id))
+                except RunPaused:
+                    note_questions_told(record.reload())
+                    raise
                 except SetupError:
                     if not waiting.is_taken(record):  # by another caller, just now
                         raise
@@ -147,14 +181,21 @@ class _OwnTurn(Generic[T]):
             line.move()
 
     async def _wait(self, record: RunReader, waiting: WaitingTurn, line: _Line) -> None:
-        began, has_told = time.monotonic(), False
+        began, has_told, tried = time.monotonic(), False, set()
         while obstacle := waiting.obstacle(record):
             state, earlier = obstacle
             waited = time.monotonic() - began
-            if state == "paused":
+            # A turn that pauses again may wait for a linked run whose journal is out of reach.
+            if state == "paused" or (
+                state == "left" and earlier.run_id in tried and earlier.row.status == "paused"
+            ):
                 raise self._keep(record, earlier)
-            if state == "left":
-                await self._finish(earlier, waiting)
+            if state == "left" and earlier.run_id not in tried:
+                tried.add(earlier.run_id)
+                try:
+                    await self._finish(earlier, waiting, record)
+                except SetupError as error:
+                    self._give_up(earlier, waiting, error)
                 continue
             why = f"Run {earlier.run_id} of the session {record.row.session!r} is still {earlier.row.status}."
             if self._seconds is not None and waited > self._seconds:
@@ -164,6 +205,7 @@ class _OwnTurn(Generic[T]):
             if waited > _QUIET_SECONDS and not has_told:
                 tell(f"waiting: {why}")
                 has_told = True
+            tried.clear()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(min(0.02 + waited / 10, _LONGEST_POLL)):
                     await line.has_moved.wait()
@@ -174,30 +216,49 @@ class _OwnTurn(Generic[T]):
                 self._journal, self._config.inputs, self._config.typed_inputs, self._journal.redact
             )
         self._is_kept = True
+        question = PendingQuestion.text_for_user(pending_questions(earlier))
+        note_questions_told(earlier)
+        advice = f"Answer with `clearcrew resolve {earlier.run_id}`, then resume either run."
+        if question:
+            advice = "Show the user this error's `question`. Their next message is the answer."
         paused = RunPaused(
             f"Run {earlier.run_id} of this session waits for a person, so this message is kept as run "
-            f"{record.run_id}.\n  Answer with `clearcrew resolve {earlier.run_id}`, then resume either run.",
+            f"{record.run_id}.\n  {advice}",
             record.run_id,
         )
-        paused.question = PendingQuestion.text_for_user(pending_questions(earlier))
+        paused.question = question
         return paused
 
-    async def _finish(self, turn: RunReader, waiting: WaitingTurn) -> None:
+    async def _finish(self, turn: RunReader, waiting: WaitingTurn, own: RunReader) -> None:
         """Take a turn whose own caller has gone as far as it goes. Its outcome is in the journal."""
-        given = Labels(turn.row.session, self._labels.metadata or None)
-        is_same_caller = not given.metadata or set(label_keys_of(turn.row)) == set(label_keys(*given))
+        metadata, deps = self._labels.metadata or own.real_metadata(), self._config.deps
+        is_same = set(label_keys_of(turn.row)) == set(label_keys_of(own.row)) or is_same_user(
+            turn.row, metadata
+        )
+        note_user_is_away(turn)
         try:
-            with override_runs(listeners=(), streams=False, labels=given if is_same_caller else Labels()):
-                await self._runner.finish(turn.run_id, self._config.deps if is_same_caller else None)
+            with override_runs(listeners=(), streams=False, labels=Labels(None, metadata)):
+                await self._runner.finish(turn.run_id, deps if is_same or is_factory(deps) else None)
         except RunPaused:
             pass
-        except JournalError:
+        except RunFailed:
+            _warn_of_failure(turn)
+        except ClearCrewError:
             raise
-        except Exception as error:
-            if not isinstance(error, RunFailed):
-                why = error_text(error) if isinstance(error, SetupError) else type(error).__name__
-                waiting.fail(turn, Redactor(self._journal.redact).text(why))
-            if turn.reload().row.status == "failed":
-                tell(
-                    f"warning: run {turn.run_id} of this session failed. See why: clearcrew show {turn.run_id}"
-                )
+        except Exception as error:  # as from the function that makes the deps, which may work the next time
+            waiting.put_back(turn)
+            error.add_note(
+                f"This is from run {turn.run_id}, an earlier turn. `clearcrew cancel` would drop that turn."
+            )
+            raise
+
+    def _give_up(self, turn: RunReader, waiting: WaitingTurn, error: SetupError) -> bool:
+        """Fail a turn that cannot go on here. False if somebody else has it."""
+        waiting.fail(turn, Redactor(self._journal.redact).text(error_text(error)))
+        if has_failed := turn.reload().row.status == "failed":
+            _warn_of_failure(turn)
+        return has_failed
+
+
+def _warn_of_failure(turn: RunReader) -> None:
+    tell(f"warning: run {turn.run_id} of this session failed. See why: clearcrew show {turn.run_id}")

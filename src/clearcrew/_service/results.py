@@ -19,7 +19,16 @@ from clearcrew._threads import in_thread
 from clearcrew._types import UsageMetrics
 from clearcrew._values import TAG, Unrecordable, decode, round_trip
 from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
-from clearcrew.journal import ACTIVE, FINISHED, RunReader, SpanRow, cancel_run, pending_questions, queue_entry
+from clearcrew.journal import (
+    ACTIVE,
+    FINISHED,
+    PendingQuestion,
+    RunReader,
+    SpanRow,
+    cancel_with_linked_runs,
+    pending_questions,
+    queue_entry,
+)
 
 DecisionName = Literal["approve", "edit", "deny", "happened", "retry", "answer"]
 Status = Literal["queued", "running", "paused", "ok", "degraded", "failed", "cancelled", "interrupted"]
@@ -158,7 +167,10 @@ def kickoff_error(record: RunReader) -> RunFailed | RunPaused:
     message = f"Run {record.run_id} has no answer: it is {status}."
     if status in ("paused", "failed") and record.row.error:
         message = record.row.error
-    return error_type(message, record.run_id, findings, _task_outputs(record))
+    error = error_type(message, record.run_id, findings, _task_outputs(record))
+    if isinstance(error, RunPaused):
+        error.question = PendingQuestion.text_for_user(pending_questions(record))
+    return error
 
 
 def _stored_result(record: RunReader) -> dict[str, Json]:
@@ -231,5 +243,5 @@ async def wait_until_settled(record: RunReader, seconds: float | None = None) ->
 
 async def cancel_and_wait(record: RunReader) -> RunReader:
     """Return the run once it has stopped. If its worker is silent, the next worker to get it cancels it."""
-    await in_thread(cancel_run, record)
+    await in_thread(cancel_with_linked_runs, record)
     return await wait_until_settled(await in_thread(record.reload), _CANCEL_SECONDS)

@@ -57,6 +57,7 @@ class NewRun(NamedTuple):
     label_keys: Sequence[str] = ()  # of the real labels, if `labels` are redacted already
     streams: bool = False  # whether the answer is written to the journal as it comes
     is_turn: bool = True  # if it has a session. An item of a batch is none, nor is what another run submits
+    is_chat: bool = False  # its user hears only the replies to their messages
 
 
 class CrewService:
@@ -158,7 +159,7 @@ class CrewService:
             self.held_inputs[run.run_id, row.attributes.submitted] = run.inputs
         is_turn = run.labels.session and run.is_turn and not run.trial
         as_answer = partial(message_as_answer, self.crew, run.inputs) if is_turn else None
-        request = RunRequest(row, run.inputs.json, run.inputs.typed_json, as_answer)
+        request = RunRequest(row, run.inputs.json, run.inputs.typed_json, as_answer, run.is_chat)
         submission = submit_run(self.queue, request, self.journal.redact, delay=delay, room=max_pending)
         if submission.record.run_id == run.run_id:  # else the message was an answer
             self.check_is_same_run(submission.record, run)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MemberDescriptorType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar, cast
@@ -16,7 +17,7 @@ from clearcrew._console import warn
 from clearcrew._crew.chat import MESSAGES, message_as_answer
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput
-from clearcrew._json import Json
+from clearcrew._json import Json, dumps
 from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.budget import Budget
@@ -32,7 +33,9 @@ from clearcrew._runtime.journals import journal_for, recorded_inputs
 from clearcrew._runtime.runner import execute_run
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.turns import TurnRunner, run_as_turn
+from clearcrew._text import digest
 from clearcrew._types import UsageMetrics
+from clearcrew._values import Unrecordable, to_plain
 from clearcrew.errors import SetupError
 from clearcrew.flow._inputs import check_recorded, may_be_codes, recordable_inputs, refuse_misspelt_keyword
 from clearcrew.flow._kickoff import FlowKickoff, FlowSetup
@@ -68,6 +71,16 @@ class _Prepared(NamedTuple):
     inputs: Any  # for the state
     # Those as the state's types, unless it may be on record. They are handed over, as a reference would count as held.
     validated: list[dict[str, Any]]
+
+
+def _digest_of(given: Mapping[str, Any]) -> str:
+    """An object that is not data counts only by its name."""
+    texts = dict.fromkeys(sorted(given), "")
+    for name in texts:
+        with contextlib.suppress(Unrecordable):
+            is_data = not isinstance(given[name], Iterator)  # which could be read only once
+            texts[name] = dumps(to_plain(given[name])) if is_data else ""
+    return digest(dumps(texts))
 
 
 def _for_state(inputs: Any) -> Any:
@@ -298,6 +311,8 @@ class Flow(Generic[StateT]):
             deps=self.__deps if deps is None else deps,
         )
         check_deps(config.deps)
+        if self.__given and (labels.session or run_id or current_overrides().labels.session):
+            config.setup = _digest_of(self.__given)
         prepared = _Prepared(config, recordable, _for_state(inputs or {}), [])
         if not self.__may_be_on_record(run_id):
             self.__check_new_run(prepared.inputs)

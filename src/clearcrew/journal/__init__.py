@@ -13,8 +13,13 @@ from clearcrew.journal._claims import (
     Claim as Claim,
     check_has_hook as check_has_hook,
     check_resumable as check_resumable,
-    key_at as key_at,
     wait_for_journal as wait_for_journal,
+)
+from clearcrew.journal._deliveries import (
+    note_questions_told as note_questions_told,
+    note_reply_told as note_reply_told,
+    note_user_is_away as note_user_is_away,
+    take_untold_turns as take_untold_turns,
 )
 from clearcrew.journal._edits import (
     EditRules as EditRules,
@@ -43,6 +48,7 @@ from clearcrew.journal._labels import (
     NO_LABELS as NO_LABELS,
     Labels as Labels,
     inherit_label_keys as inherit_label_keys,
+    is_same_user as is_same_user,
     label_keys as label_keys,
     label_keys_of as label_keys_of,
     read_labels as read_labels,
@@ -65,7 +71,6 @@ from clearcrew.journal._queue import (
     QueueFull as QueueFull,
     RunQueue as RunQueue,
     UnknownRun as UnknownRun,
-    cancel_run as cancel_run,
     queue_entry as queue_entry,
 )
 from clearcrew.journal._reader import (
@@ -122,6 +127,7 @@ from clearcrew.journal._threads import (
     placed_messages as placed_messages,
 )
 from clearcrew.journal._transcript import PastTurn as PastTurn
+from clearcrew.journal._waiting import cancel_with_linked_runs as cancel_with_linked_runs
 from clearcrew.journal._waiting_turn import WaitingTurn as WaitingTurn
 from clearcrew.journal._writer import NullWriter as NullWriter, RunWriter as RunWriter
 

@@ -59,7 +59,7 @@ CREATE INDEX _runs_by_session ON _runs (session, run) WHERE session IS NOT NULL;
 CREATE INDEX _paused_runs ON _runs (run) WHERE status = 'paused';
 CREATE TABLE _turns (
     session {text}, crew {text}, number {integer}, message_id {text}, run {integer}, inputs {text},
-    is_answer {boolean}, PRIMARY KEY (session, crew, number)
+    is_answer {boolean}, told {text}, PRIMARY KEY (session, crew, number)
 ){clustered};
 CREATE INDEX _turns_by_run ON _turns (run);
 CREATE INDEX _turns_by_message ON _turns (message_id);

@@ -46,6 +46,14 @@ def label_keys_of(row: RunRow) -> Sequence[str]:
     return row.attributes.label_keys or label_keys(row.session, row.metadata)
 
 
+def is_same_user(row: RunRow, metadata: str | None) -> bool | None:
+    """Whether a run has the "user" that this metadata has. None if that has none."""
+    values = json.loads(metadata or "{}")
+    if "user" not in values:
+        return None
+    return set(label_keys(None, json.dumps({"user": values["user"]}))) <= set(label_keys_of(row))
+
+
 def inherit_label_keys(keys: Sequence[str], session: str | None) -> list[str]:
     """For a run that takes another's redacted metadata, which many people's runs may have alike."""
     if not keys:

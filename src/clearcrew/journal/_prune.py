@@ -129,6 +129,10 @@ def lock_unchanged(store: Store, rows: Sequence[RunRow]) -> list[RunRow]:
 
 
 def delete_runs(store: Store, rows: Sequence[RunRow]) -> None:
+    by_key = {row.run: row for row in rows}
+    for run, message_id in store.query(f"SELECT run, message_id FROM _turns {_among(rows)} AND is_answer"):
+        if had_effect(store, by_key[run]):  # sent again, the answer would be a turn of its own
+            add_tombstone(store, message_id, had_effect=True)
     for table in (*TABLES.values(), "_queue", "_turns"):
         store.query(f"DELETE FROM {table} {_among(rows)}")
     delete_unused_threads(store, rows)

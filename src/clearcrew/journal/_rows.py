@@ -85,6 +85,7 @@ class RunAttributes:
     stand_ins: Sequence[str] = ()  # of a turn: what its redact hook left in place of real text
     real_metadata: int | None = None  # the text of the metadata, if the column has it redacted
     has_deps: bool = False  # so it cannot go on without them
+    setup: str | None = None  # of a turn that has not begun: see `RunConfig.setup`
     streams: bool = False  # of a submitted run: whether its answer is written to `draft` as it comes
     draft: int | None = None  # the text of the answer so far
     blankings: int = 0  # how often `forget` has changed its texts

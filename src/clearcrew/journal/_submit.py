@@ -10,6 +10,8 @@ from clearcrew._json import Json
 from clearcrew.errors import RunChanged, SetupError
 from clearcrew.journal._claims import lock_or_insert_run, lock_run
 from clearcrew.journal._connect import HasStore
+from clearcrew.journal._deliveries import has_untold_question
+from clearcrew.journal._labels import is_same_user
 from clearcrew.journal._queue import QueueEntry, RunQueue, queue_entry
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact, Redactor
@@ -18,6 +20,7 @@ from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import RunRow, TextRow, insert_statement, to_columns
 from clearcrew.journal._seal import HOW_TO_SET, sealing_key
 from clearcrew.journal._store import Store
+from clearcrew.journal._tombstones import check_not_removed
 from clearcrew.journal._turns import Arrival, Turns, open_turns_before
 from clearcrew.journal._writer import first_texts
 
@@ -30,6 +33,7 @@ class RunRequest(NamedTuple):
     inputs: str  # as JSON
     typed_inputs: str
     as_answer: AsAnswer | None = None  # set if the run is a turn
+    is_chat: bool = False  # its user hears only the replies to their messages. See _deliveries.py
 
 
 class Submission(NamedTuple):
@@ -49,7 +53,7 @@ def submit_run(
     request.row.queue = queue.name
     new, texts = _to_store(store, request, redact)
     with store.transaction(durable=True):
-        row, is_new = _arrive(store, new, texts, request.as_answer, redact)
+        row, is_new = _arrive(store, request, new, texts, redact)
         if not is_new:
             return Submission(RunReader(store, row), None)
         earlier = open_turns_before(store, row)
@@ -67,7 +71,7 @@ def submit_turn(journal: HasStore, request: RunRequest, redact: Redact | None) -
     store = journal._store
     new, texts = _to_store(store, request, redact)
     with store.transaction():
-        row, is_new = _arrive(store, new, texts, request.as_answer, redact)
+        row, is_new = _arrive(store, request, new, texts, redact)
         if is_new and row is not new and not row.queue:
             store.query("UPDATE _runs SET owner = ? WHERE run = ?", [new.owner, row.run])
         return RunReader(store, row).reload()
@@ -104,19 +108,21 @@ def _to_store(store: Store, request: RunRequest, redact: Redact | None) -> tuple
 
 
 def _arrive(
-    store: Store, new: RunRow, texts: list[TextRow], as_answer: AsAnswer | None, redact: Redact | None
+    store: Store, request: RunRequest, new: RunRow, texts: list[TextRow], redact: Redact | None
 ) -> tuple[RunRow, bool]:
     """In a transaction: the run that a request leads to, and whether the request is a new one."""
-    turns = Turns(store, new.session, new.name) if new.session and as_answer else None
+    turns = Turns(store, new.session, new.name) if new.session and request.as_answer else None
     submitted = new.attributes.submitted or ""
-    if turns and as_answer:
+    if turns:
         turns.lock()
         if (known := turns.find(new.run_id)) and known.is_answer:
             if known.inputs != submitted:
                 raise RunChanged(f"The id {new.run_id} was given to another message. Use another id.")
             return store.select(RunRow, "WHERE run = ?", known.run)[0], False
+        if not (is_known := lock_run(store, new.run_id)):
+            check_not_removed(store, new.run_id)
         number = new.attributes.turn = turns.next_number()
-        if not lock_run(store, new.run_id) and (asker := _answer(store, turns, as_answer, redact)):
+        if not is_known and (asker := _answer(store, turns, request, redact)):
             turns.add(number, new.run_id, Arrival(asker.run, submitted, is_answer=True))
             return asker, True
     row = lock_or_insert_run(store, new)
@@ -126,16 +132,23 @@ def _arrive(
         text.run = new.run
         store.query(f"INSERT {insert_statement(TextRow)}", to_columns(text))
     if turns:
-        turns.add(number, new.run_id, Arrival(new.run, submitted, is_answer=False))
+        turns.add(
+            number, new.run_id, Arrival(new.run, submitted, is_answer=False), "" if request.is_chat else None
+        )
     return new, True
 
 
-def _answer(store: Store, turns: Turns, as_answer: AsAnswer, redact: Redact | None) -> RunRow | None:
+def _answer(store: Store, turns: Turns, request: RunRequest, redact: Redact | None) -> RunRow | None:
     """The turn whose question this message has answered, if one was waiting for that."""
+    assert request.as_answer
     for row in turns.open_turns():
-        if row.status == "paused":
-            record = RunReader(store, row)
+        record = RunReader(store, row)
+        is_for_another = row.metadata and is_same_user(row, request.row.metadata) is False
+        may_have_missed = request.is_chat or not request.row.queue  # a client of /runs looks for itself
+        if row.status == "paused" and not (
+            is_for_another or (may_have_missed and has_untold_question(record))
+        ):
             inputs = json.loads(record.text(row.attributes.inputs) or "{}")
-            if answer_questions(record, *as_answer(inputs), redact):
+            if answer_questions(record, *request.as_answer(inputs), redact):
                 return record.reload().row
     return None

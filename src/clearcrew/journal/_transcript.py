@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 from clearcrew._json import Json, parse_if_json, to_text
 from clearcrew.journal._labels import read_labels
+from clearcrew.journal._linked import with_linked_runs
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import FINISHED, RunRow, from_columns
 from clearcrew.journal._store import Store
 from clearcrew.journal._texts import read_text
 from clearcrew.journal._turns import RUN_COLUMNS
 
-_SPOKEN = """SELECT t.run, s.purpose, s.request, q.text, s.output, a.text FROM _turns t
-    JOIN _spans s ON s.run = t.run AND (s.parent_id IS NULL OR s.purpose = 'question')
+_IMAGE_SCHEMES = "data:", "http://", "https://"  # a redact hook may have left something else
+_SPOKEN = """SELECT t.run, s.kind, s.path, s.name, s.task, s.request, q.text, s.output, a.text, s.data FROM _turns t
+    JOIN _spans s ON s.run = t.run AND (s.kind IN ('run', 'crew') OR s.purpose = 'question')
     LEFT JOIN _texts q ON q.run = s.run AND q.n = s.request LEFT JOIN _texts a ON a.run = s.run AND a.n = s.output
     WHERE {where} ORDER BY t.run, s.n"""
 
@@ -29,12 +31,22 @@ class Exchange(NamedTuple):
     images: Sequence[str] = ()
 
 
+class FlowsKickoff(NamedTuple):
+    """A crew that a flow's method kicked off."""
+
+    crew: str
+    method: str | None
+    inputs: dict[str, Json]
+    output: str
+
+
 @dataclass(slots=True)
 class PastTurn:
     record: RunReader
     inputs: dict[str, Json] = field(default_factory=dict)  # as the tasks got them
     answer: str | None = None
     questions: list[Exchange] = field(default_factory=list)
+    kickoffs: list[FlowsKickoff] = field(default_factory=list)
 
     @property
     def number(self) -> int:
@@ -53,19 +65,28 @@ def read_turns(store: Store, where: str, *parameters: object) -> list[PastTurn]:
     def text(run: int, number: int | None, whole: str | None) -> str:
         return read_text(store, run, number)[0] if whole is None else whole
 
-    for run, purpose, request, asked, output, answered in store.query(
-        _SPOKEN.format(where=where), parameters
-    ):
+    with_links = {}
+    for run, kind, path, name, task, *texts, data in store.query(_SPOKEN.format(where=where), parameters):
         if not (turn := turns.get(run)):  # it has arrived between the two queries
             continue
-        if purpose == "question":
-            turn.questions.append(_exchange(text(run, request, asked), text(run, output, answered)))
-        else:
-            turn.inputs = _read_inputs(text(run, request, asked))
-            turn.answer = text(run, output, answered) if turn.record.row.status in FINISHED else None
-    for turn in turns.values():
-        if not turn.record.has_begun:
-            turn.inputs = _read_inputs(turn.record.text(turn.record.row.attributes.inputs))
+        request, output = text(run, *texts[:2]), text(run, *texts[2:])
+        if kind == "approval":
+            turn.questions.append(_exchange(turn.record, request, output, data))
+        elif kind == "run":
+            turn.inputs = _read_inputs(request)
+            turn.answer = output if turn.record.row.status in FINISHED else None
+        elif not request:
+            with_links[run] = turn
+        elif "/tool:" not in path and path.count("crew:") == 1:
+            turn.kickoffs.append(FlowsKickoff(name, task, _read_inputs(request), output))
+    for turn in with_links.values():
+        _, *linked = with_linked_runs(turn.record, set(), only_paused=False)
+        turn.questions += [
+            _exchange(each, each.text(span.request), each.text(span.output), span.data)
+            for each in linked
+            for span in each.spans
+            if span.purpose == "question"
+        ]
     return list(turns.values())
 
 
@@ -74,11 +95,14 @@ def _read_inputs(text: str) -> dict[str, Json]:
     return inputs if isinstance(inputs, dict) else {}
 
 
-def _exchange(question: str, result: str) -> Exchange:
+def _exchange(record: RunReader, question: str, result: str, data: int | None) -> Exchange:
     decided = parse_if_json(result)
     if not isinstance(decided, dict) or decided.get("decision") != "answer":
         return Exchange(question, None)
-    return Exchange(question, to_text(decided["value"]), decided.get("images") or ())
+    images = json.loads(record.document(data) or "{}").get("images", ())
+    return Exchange(
+        question, to_text(decided["value"]), [url for url in images if url.startswith(_IMAGE_SCHEMES)]
+    )
 
 
 def read_transcript(store: Store, session: str) -> list[dict[str, Any]]:
@@ -86,21 +110,23 @@ def read_transcript(store: Store, session: str) -> list[dict[str, Any]]:
     read_labels("" if session is None else session)
     if not store.exists():
         return []
-    times = dict(store.query("SELECT run_id, started_at FROM runs WHERE session = ?", [session]))
     turns = read_turns(store, "t.session = ?", session)
     if len({turn.record.row.name for turn in turns}) > 1:
         turns.sort(key=lambda turn: turn.record.row.run)
-    return [_describe(turn, times.get(turn.record.run_id)) for turn in turns]
+    rows = store.query("SELECT run_id, started_at, inputs FROM runs WHERE session = ?", [session])
+    given = {run_id: values for run_id, *values in rows}
+    return [_describe(turn, *given[turn.record.run_id]) for turn in turns if turn.record.run_id in given]
 
 
-def _describe(turn: PastTurn, started_at: str | None) -> dict[str, Any]:
+def _describe(turn: PastTurn, started_at: str, inputs: str | None) -> dict[str, Any]:
+    """The inputs are as the caller gave them, without what a callback added."""
     record = turn.record
     return {
         "run_id": record.run_id,
         "name": record.row.name,
         "status": record.status,
         "started_at": started_at,
-        "inputs": turn.inputs,
+        "inputs": _read_inputs(inputs or ""),
         "answer": turn.answer,
         "metadata": json.loads(record.row.metadata or "{}"),
         "questions": [{"question": each.question, "answer": each.answer} for each in turn.questions],

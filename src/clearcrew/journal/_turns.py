@@ -49,9 +49,9 @@ class Turns:
         query = "SELECT coalesce(max(number), 0) + 1 FROM _turns WHERE session = ? AND crew = ?"
         return int(self._store.query(query, self.key)[0][0])
 
-    def add(self, number: int, message_id: str, arrival: Arrival) -> None:
-        values = [*self.key, number, message_id, *arrival]
-        self._store.query("INSERT INTO _turns VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+    def add(self, number: int, message_id: str, arrival: Arrival, told: str | None = None) -> None:
+        values = [*self.key, number, message_id, *arrival, told]
+        self._store.query("INSERT INTO _turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def find(self, message_id: str) -> Arrival | None:
         query = "SELECT run, inputs, is_answer FROM _turns WHERE message_id = ? AND session = ? AND crew = ?"

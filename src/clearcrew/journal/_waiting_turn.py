@@ -76,6 +76,15 @@ class WaitingTurn:
             change = "UPDATE _runs SET status = 'failed', error = ? WHERE run = ? AND coalesce(owner, '') = ?"
             self._store.query(change, [error, row.run, row.owner or ""])
 
+    def put_back(self, record: RunReader) -> None:
+        """Have a turn that has just failed wait for the next kickoff, as if it had not been tried."""
+        change = "UPDATE _runs SET status = 'queued', owner = NULL WHERE run = ? AND status = 'failed'"
+        self._store.query(change, [record.row.run])
+
+    def take_back_answer(self, message_id: str) -> None:
+        """The run that asked cannot go on, so the message is to be a turn."""
+        self._store.query("DELETE FROM _turns WHERE message_id = ? AND is_answer", [message_id])
+
     def leave(self, record: RunReader, *, is_kept: bool) -> None:
         """The caller goes. A turn that has not begun is kept for later, or else cancelled."""
         left = "UPDATE _runs SET owner = NULL WHERE run = ? AND owner = ? RETURNING status"

@@ -166,7 +166,7 @@ def _bearer(request: Request) -> str:
 
 def _signed_in(metadata: object) -> Requester:
     """A login's mistake is the app's and not the client's, so it is a TypeError, which the server logs."""
-    if metadata is None:
+    if metadata is None or metadata is False:
         raise ApiError(401, "Sign in first.", _BEARER)
     user = metadata.get("user") if isinstance(metadata, Mapping) else None
     if isinstance(user, bool) or not isinstance(user, str | int) or user == "":

@@ -22,7 +22,9 @@ from clearcrew._service.results import read_state
 from clearcrew._service.service import NewRun
 from clearcrew._text import digest
 from clearcrew._threads import in_thread
-from clearcrew.journal import RunReader
+from clearcrew.journal import QueueFull, RunReader
+
+_MOST_REFUSED = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +37,9 @@ class ChatCall:
 
 
 class ChatTurn(NamedTuple):
-    record: RunReader
-    is_answer: bool  # the message answered a question, and `record` is the run that had asked
+    record: RunReader  # if the message answered a question, the run that had asked
+    request: str  # the same for a request and its repeats
+    is_repeated: bool
 
 
 class ChatSessions:
@@ -46,6 +49,7 @@ class ChatSessions:
         self._backend, self._service = backend, backend.service
         self._input_name, self._holding_reply = input_name, holding_reply
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+        self._refused: dict[str, None] = {}  # the requests that found the queue full, whose retries are new
 
     async def submit(self, call: ChatCall) -> ChatTurn:
         said = [message for message in call.body.messages if message.role in ("user", "assistant")]
@@ -56,13 +60,36 @@ class ChatSessions:
         # Two chats that are alike so far must not both take one session, and a retry must see its original.
         async with self._locks.setdefault(earlier or prefix, asyncio.Lock()):
             record = await in_thread(self._find_repeated, call, prefix, message_id)
+            is_repeated = record is not None
             if not record:
                 session = call.session
                 if earlier:
                     session = await in_thread(self._find_session, call.caller, earlier, said[-2].text)
+                session = session or await in_thread(self._find_unanswered, call, said)
                 run = await in_thread(self._new_run, call, message_id, session)
-                record = (await self._backend.host.submit(run, self._backend.max_pending)).record
-        return ChatTurn(record, is_answer=not record.run_id.startswith(prefix))
+                record = await self._submit_run(run, prefix)
+        return ChatTurn(record, prefix, is_repeated)
+
+    async def _submit_run(self, run: NewRun, prefix: str) -> RunReader:
+        try:
+            record = (await self._backend.host.submit(run, self._backend.max_pending)).record
+        except QueueFull:
+            self._refused[prefix] = None
+            if len(self._refused) > _MOST_REFUSED:
+                del self._refused[next(iter(self._refused))]
+            raise
+        self._refused.pop(prefix, None)
+        return record
+
+    def _find_unanswered(self, call: ChatCall, said: Sequence[ChatMessage]) -> str | None:
+        """The session of a request that got no reply, if this one repeats it or adds a message to it."""
+        queue, found = self._service.queue, []
+        if len(said) > 1 and said[-2].role == "user":
+            found = queue.sessions_ending_with(self._id_prefix(call, said[:-1]))
+        repeated = queue.sessions_ending_with(self._id_prefix(call, said))
+        found += [record for record in repeated if record.row.status in ("failed", "cancelled")]
+        sessions = (record.row.session for record in found if call.caller.may_see(record))
+        return next((call.caller.shown_session(session) for session in sessions if session), None)
 
     def _id_prefix(self, call: ChatCall, said: Sequence[ChatMessage]) -> str:
         """System messages do not count, since some front ends put the time of day in them."""
@@ -75,7 +102,7 @@ class ChatSessions:
         queue = self._service.queue
         if call.idempotency_key:
             found = [queue.find(message_id), *queue.sessions_ending_with(message_id)]
-        elif call.is_retry:
+        elif call.is_retry and prefix not in self._refused:
             found = [*queue.sessions_ending_with(prefix)]
         else:
             return None
@@ -105,7 +132,7 @@ class ChatSessions:
         labels = caller.labels(session or f"chat-{session_word(os.urandom(16))}", _metadata(call))
         given = chat_inputs(self._service.crew, messages, self._input_name)
         inputs = self._backend.validate_inputs(given, caller)
-        return NewRun(message_id, inputs, labels, streams=bool(body.stream))
+        return NewRun(message_id, inputs, labels, streams=bool(body.stream), is_chat=True)
 
 
 def _as_sent_by(caller: Requester, message: ChatMessage) -> dict[str, Any]:

@@ -105,6 +105,7 @@ class RunRoutes:
         service, session = self._service, caller.stored_session(request.path_params["session"])
         name = await in_thread(service.redact, service.name)
         turns = [turn for turn in await in_thread(service.journal.history, session) if turn["name"] == name]
+        turns = json.loads(json.dumps(turns), parse_constant=lambda _: None)  # JSON has no Infinity
         return json_response(turns if caller.is_staff else [turn | {"metadata": {}} for turn in turns])
 
     async def waiting(self, request: Request, caller: Requester) -> Response:
