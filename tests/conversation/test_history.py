@@ -13,6 +13,7 @@ from crews import HOT, TWICE, agent, asked_of, codes, desk, desk_model, task
 from clearcrew import LLM, Crew, Journal, Step, tool
 from clearcrew.errors import RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, start
+from clearcrew.hooks import before_llm_call, clear_all_global_hooks
 from clearcrew.journal import JournalReader
 from clearcrew.testing import Answer, ScriptedModel, call_tool, decide, replay
 from clearcrew.tools import AskUser
@@ -289,3 +290,17 @@ def test_photo_files_in_a_turn_and_in_an_answer_reach_later_turns():
     Path("photo.png").write_bytes(b"")
     talk(crew, Path("back.png"), "Thanks")
     assert [len(asked.images) for asked in model.requests] == [1, 2, 2]
+
+
+def test_agents_hook_covers_the_summary():
+    @before_llm_call(agents=["JOB"])
+    def mask(context):
+        for message in context.messages:
+            message["content"] = message["content"].replace("4111", "****")
+
+    model = ScriptedModel("ok")
+    try:
+        talk(talker(model, max_history=50), "My card is 4111. " * 3, "b" * 40, "c")
+    finally:
+        clear_all_global_hooks()
+    assert any(map(is_summary, model.requests)) and not any("4111" in asked.raw for asked in model.requests)

@@ -11,7 +11,7 @@ from chat import said, talker
 from crews import agent, task
 
 from clearcrew import Budget, Crew, Journal, Step, current, tool
-from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused
+from clearcrew.errors import BudgetExceeded, RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, start
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 from clearcrew.tools import AskUser
@@ -316,7 +316,7 @@ def test_call_that_the_user_was_not_told_of_needs_approval_to_be_made_again(erro
     with contextlib.suppress(RunFailed):
         crew.kickoff({"message": "pay"}, session="s")
     again = paused(crew, "well?")
-    assert "in an earlier turn" in str(again) and "pay(" in said(model.requests[-1])[1] and paid == [7]
+    assert "in another turn" in str(again) and "pay(" in said(model.requests[-1])[1] and paid == [7]
     Journal().resolve(again.run_id, "approve")
     crew.kickoff(run_id=again.run_id)
     assert crew.kickoff({"message": "once more"}, session="s").raw == "Paid." and paid == [7, 7, 7]
@@ -422,3 +422,75 @@ def test_answer_holds_no_input_of_another_task():
         crew.kickoff({"text": "hot", "risk": "low"}, session="s")
     crew.kickoff({"text": "XPS", "risk": "high"}, session="s")
     assert model.requests[-1].last == "XPS"
+
+
+@pytest.mark.parametrize("setup", ["redacted", "no history", "resumed after a later turn"])
+def test_repeat_needs_approval_whatever_the_agent_is_shown(setup):
+    paid = []
+
+    def charge(card: str) -> str:
+        paid.append(card)
+        return "charged"
+
+    call, broken = call_tool("charge", card="4111"), Answer(status=400)
+    is_late = setup == "resumed after a later turn"
+    model = ScriptedModel([broken, call, "Paid.", call] if is_late else [call, broken, call])
+    journal = Journal(redact=(lambda text: text.replace("4111", "[card]")) if setup == "redacted" else None)
+    crew = talker(model, tools=[charge], journal=journal, max_history=0 if setup == "no history" else None)
+    with pytest.raises(RunFailed):
+        crew.kickoff({"message": "pay"}, "m1", session="s")
+    if is_late:
+        crew.kickoff({"message": "pay now"}, session="s")
+    assert "in another turn" in str(paused(crew, "pay", run_id="m1" if is_late else None)) and paid == [
+        "4111"
+    ]
+
+
+def test_step_of_a_failed_turn_needs_approval_only_for_the_same_message():
+    ran = []
+    step = Step(lambda message: ran.append(message) or "done", name="charge")
+    crew = Crew(tasks=[step, task("reply", ScriptedModel([Answer(status=400), "Hello."]))])
+    with pytest.raises(RunFailed):
+        crew.kickoff({"message": "pay"}, session="s")
+    crew.kickoff({"message": "hi"}, session="s")
+    paused(crew, "pay")
+    assert ran == ["pay", "hi"]
+
+
+def test_kickoff_that_lacks_the_deps_leaves_an_approved_turn_open():
+    refunds = []
+    _, crew = refunding(refunds, approve=True)
+    Journal().resolve(paused(crew, "refund", deps="db").run_id, "approve")
+    with pytest.raises(SetupError, match="deps"):
+        crew.kickoff({"message": "hi"}, session="s")
+    assert crew.kickoff({"message": "hi"}, session="s", deps="db").raw == "re hi" and refunds == [7]
+
+
+def test_answers_id_is_refused_in_another_session():
+    _, crew = asking()
+    paused(crew, "It is hot.")
+    crew.kickoff({"message": "XPS"}, "m2", session="s")
+    with pytest.raises(RunChanged):
+        crew.kickoff({"message": "XPS"}, "m2", session="other")
+
+
+def test_flows_answer_is_the_input_that_it_handed_on_and_its_instance_keeps_a_kept_turns_state():
+    _, crew = asking()
+
+    class Desk(Flow):
+        @start(idempotent=True)
+        def reply(self):
+            self.state.setdefault("said", []).append(self.state["text"])
+            return crew.kickoff({"message": self.state["text"]}).raw
+
+    async def at_once():
+        texts = "It is hot.", "hello"
+        calls = [Desk().akickoff({"text": text, "token": "t1"}, session="s") for text in texts]
+        await asyncio.gather(*calls, return_exceptions=True)
+
+    asyncio.run(at_once())
+    desk = Desk()
+    assert desk.kickoff({"text": "XPS", "token": "t2"}, session="s") == "Clean the XPS."
+    assert (
+        desk.state["said"] == ["It is hot.", "hello"] and desk.run_id == Journal().history("s")[0]["run_id"]
+    )

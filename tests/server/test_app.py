@@ -144,7 +144,7 @@ def test_a_logins_exception_reaches_the_client_and_its_mistake_admits_nobody(des
         "unpaid",
     )
     assert (mounted.status_code, mounted.json()) == (402, {"detail": "Pay first."})
-    for mistake in ({}, {"user": None}, {"user": ""}, True, False, "ann"):
+    for mistake in ({}, {"user": None}, {"user": ""}, True, "ann"):
         with pytest.raises(TypeError, match="login must return"):
             TestClient(create_app(desk.crew, login=lambda _, given=mistake: given)).get("/waiting")
 

@@ -244,7 +244,7 @@ def test_one_idempotency_key_is_one_run(url, desk):
 
 @both_ways
 def test_a_failed_run_is_an_error_that_the_client_does_not_retry(url, desk, stream):
-    with pytest.raises(openai.APIError, match="no answer .failed") as caught:
+    with pytest.raises(openai.APIError, match=r"no answer \(failed") as caught:
         Chat(url, stream=stream).say("break")
     assert "inner detail" not in str(caught.value) and len(Journal().runs()) == 1
 

@@ -147,12 +147,12 @@ def _load_target(record: RunReader, target: str | None) -> LoadedTarget:
 
     if target:
         return load(target)
-    if not record.has_begun:
+    attributes = record.row.attributes
+    if not (record.has_begun or attributes.target):
         raise SetupError(
             f"Run {record.run_id} has not begun: it is {record.status}. Name its crew with --target."
         )
-    attributes = record.row.attributes
-    if not attributes.target or not record.text(attributes.fingerprint):
+    if not attributes.target or (record.has_begun and not record.text(attributes.fingerprint)):
         raise SetupError(
             f"Run {record.run_id} does not say where its crew is. Name it with --target, or, for a job in plain "
             f"code, run your program again with record(..., run_id={record.run_id!r})."

@@ -11,7 +11,7 @@ from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.images import read_files_now
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.plan import wanted_inputs
-from clearcrew._json import Json
+from clearcrew._json import Json, dumps
 from clearcrew._text import format_list, suggest
 from clearcrew._types import Message
 from clearcrew.errors import SetupError
@@ -75,12 +75,26 @@ def as_message(inputs: Inputs, names: Sequence[str]) -> tuple[str, list[str]]:
     return text, [*inputs.images_of(names), *attached_images(inputs.plain)]
 
 
-def message_as_answer(target: object, inputs: Inputs, asker: Mapping[str, Json]) -> tuple[str, list[str]]:
-    """A message as the answer to a question. `asker` has the inputs of the turn that asked."""
+def message_as_answer(
+    target: object, inputs: Inputs, asker: Mapping[str, Json], handed_on: str
+) -> tuple[str, list[str]]:
+    """A message as the answer to a question. See `AsAnswer` for the last two parameters."""
     given = [name for name in inputs if name != MESSAGES]
-    names = [name for name in given if name in _inputs_of_askers(target)] or given
+    read = _inputs_of_askers(target) or {
+        name for name, value in asker.items() if value and dumps(value).strip('"') in handed_on
+    }
+    names = [
+        name
+        for name in given
+        if name in read or (name == _USUAL_NAME and not isinstance(target, CrewDefinition))
+    ]
+    if not (message := likely_message(target, names or given)) and not names:
+        raise SetupError(
+            f"A turn of this session waits for an answer, and it is not clear which input is that: this message has "
+            f"{format_list(given) or 'none'}. Call it {_USUAL_NAME!r}."
+        )
     new = [name for name in names if inputs.plain[name] != asker.get(name)]
-    if message := likely_message(target, names):  # any other text may be for code, or for another task
+    if message:  # any other text may be for code, or for another task
         new = [message, *(name for name in new if name != message and _is_picture(inputs, name))]
     read_files_now(inputs, new)
     return as_message(inputs, new or names)

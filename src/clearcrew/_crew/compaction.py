@@ -10,6 +10,7 @@ import clearcrew._prompts as prompts
 from clearcrew._agent.loop import Conversation
 from clearcrew._agent.parts import library
 from clearcrew._agent.structured_output import AnswerRejected
+from clearcrew._crew.definitions import AgentDefinition
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.threads import Reading, Thread, load_thread
 from clearcrew._findings import Fault
@@ -26,8 +27,15 @@ _WOULD_FAIL_AGAIN = *OF_A_REPLY, "context-overflow", "bad-request", "invalid-out
 
 
 async def compact_history(
-    state: CrewState, scope: Scope, place: str, history: History, thread: Thread, chain: ModelChain
+    state: CrewState,
+    scope: Scope,
+    place: str,
+    history: History,
+    thread: Thread,
+    agent: AgentDefinition | None,
 ) -> Thread:
+    """The summary is a call of an agent that reads the thread, so that its model and hooks apply."""
+    chain = state.team.chain(agent)
     limit = state.crew.max_history or (_MAX_FOR_SMALL_MODEL if chain.is_small else _MAX_CHARACTERS)
     if thread.is_too_long:  # the model's context is smaller than the limit allows for
         limit = min(limit, max(_size(thread.messages) // 2, _LEAST_LIMIT))
@@ -37,6 +45,7 @@ async def compact_history(
         old, kept = thread.messages[:cut], thread.messages[cut:]
         name = f"sum up {cut} earlier messages"
         with scope.child(f"{place}/compaction:{number}", "compaction", name) as span:
+            span.definitions = scope.definitions | {"agent": agent}
             text = await _summarise(thread, cut, chain, limit, span)
             if quotes := _watched_sentences(old, state.crew.watch, limit // 4):
                 text += prompts.QUOTED + "\n".join(quotes)

@@ -12,9 +12,9 @@ from dataclasses import replace
 
 from clearcrew._crew.chat import MESSAGES, attached_images, earlier_messages, likely_message
 from clearcrew._crew.compaction import compact_history
-from clearcrew._crew.definitions import TaskDefinition
+from clearcrew._crew.definitions import AgentDefinition, TaskDefinition
 from clearcrew._crew.manager_rules import model_problem, shown_inputs
-from clearcrew._crew.past_turns import Reader, has_overflowed, open_effects, to_messages
+from clearcrew._crew.past_turns import Reader, has_overflowed, to_messages
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.threads import Reading, load_thread
 from clearcrew._json import Json
@@ -23,7 +23,6 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._text import digest
 from clearcrew._types import Message, Part
 from clearcrew.journal import History, JournalReader, RunReader, placed_messages
-from clearcrew.models._model import ModelChain
 
 
 async def load_history(state: CrewState, scope: Scope) -> None:
@@ -40,12 +39,12 @@ async def load_history(state: CrewState, scope: Scope) -> None:
     state.history.images = attached_images(inputs)
     earlier = [_as_history(message) for message in given if message.role != "system"]
     turn = _turn_of(scope) if is_in_flow or not scope.parent else None
-    for names, chain in _readers(state).items():
+    for names, agent in _readers(state).items():
         if turn and state.crew.max_history != 0:
             reader = Reader(
                 names, likely_message(state.crew, names), state.inputs.plain, scope if is_in_flow else None
             )
-            state.history.messages[names] = await _load_turns(state, scope, turn, reader, chain)
+            state.history.messages[names] = await _load_turns(state, scope, turn, reader, agent)
         if earlier:
             state.history.messages[names] = earlier
 
@@ -54,15 +53,14 @@ def _as_history(message: Message) -> Message:
     return replace(message, parts=[Part("history", message.content, f"earlier {message.role}")])
 
 
-def _readers(state: CrewState) -> dict[tuple[str, ...], ModelChain]:
-    """Each set of inputs that an agent reads, with a model that may see them."""
-    team = state.team
-    readers: dict[tuple[str, ...], ModelChain] = {}
+def _readers(state: CrewState) -> dict[tuple[str, ...], AgentDefinition | None]:
+    """Each set of inputs that an agent reads, with the first such agent. None is the manager."""
+    readers: dict[tuple[str, ...], AgentDefinition | None] = {}
     for node in state.plan.nodes:
         if isinstance(node.task, TaskDefinition) and node.inputs and not node.each:
-            readers.setdefault(tuple(sorted(set(node.inputs))), team.chain(team.agent_for(node.task)))
+            readers.setdefault(tuple(sorted(set(node.inputs))), state.team.agent_for(node.task))
     if state.is_managed and (names := shown_inputs(state)) and not model_problem(state):
-        readers.setdefault(tuple(sorted(names)), team.chain(state.crew.manager_agent))
+        readers.setdefault(tuple(sorted(names)), state.crew.manager_agent)
     return readers
 
 
@@ -77,7 +75,7 @@ def _turn_of(scope: Scope) -> RunReader | None:
 
 
 async def _load_turns(
-    state: CrewState, scope: Scope, turn: RunReader, reader: Reader, chain: ModelChain
+    state: CrewState, scope: Scope, turn: RunReader, reader: Reader, agent: AgentDefinition | None
 ) -> list[Message]:
     whose = [scope.span.name] if reader.kickoff else []
     history, place = History(turn, [*whose, *reader.names]), f"history:{digest(*reader.names)[:8]}"
@@ -89,10 +87,9 @@ async def _load_turns(
             to_messages(summary, turns, reader),
             covers=summary[0].turn if summary else 0,
             stand_ins=sorted(stand_ins),
-            effects=open_effects(turns),
             is_too_long=bool(turns) and has_overflowed(turns[-1]),
         )
 
     thread = await load_thread(scope.child(place, "history", "earlier turns"), history, read)
-    thread = await compact_history(state, scope, place, history, thread, chain)
+    thread = await compact_history(state, scope, place, history, thread, agent)
     return placed_messages(thread.ref.thread, thread.messages)

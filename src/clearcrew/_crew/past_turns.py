@@ -1,4 +1,4 @@
-"""A session's earlier turns as messages, and the side effects that they left unreported."""
+"""A session's earlier turns as messages."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from clearcrew._crew.chat import MESSAGES, as_message, earlier_messages
 from clearcrew._crew.images import files_read_by
 from clearcrew._crew.inputs import Inputs
 from clearcrew._json import Json, parse_if_json, to_text
+from clearcrew._runtime.doubt import is_task_function
 from clearcrew._runtime.scope import Scope
-from clearcrew._text import clip, digest
+from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.journal import FINISHED, PastTurn, RunReader, SpanRow, ThreadMessage
 
@@ -69,9 +70,10 @@ def _what_was_said(turn: PastTurn, reader: Reader) -> _Said:
     fitting = [each for each in turn.kickoffs if not each.inputs.keys().isdisjoint(reader.names)]
     if not fitting:
         return _Said(turn, {}, turn.answer)
-    chosen = max(reversed(fitting), key=lambda each: (each.crew == own.name, each.method == own.task))
-    is_data = isinstance(parse_if_json(turn.answer or ""), dict | list)  # it may hold what no user is shown
-    return _Said(turn, chosen.inputs, turn.kickoffs[-1].output if is_data else turn.answer)
+    chosen = max(fitting, key=lambda each: (each.crew == own.name, each.method == own.task))  # the first such
+    if isinstance(parse_if_json(turn.answer or ""), dict | list):  # it may hold what no user is shown
+        return _Said(turn, chosen.inputs, chosen.output if chosen.crew == own.name else "")
+    return _Said(turn, chosen.inputs, turn.answer)
 
 
 def _is_repeated(name: str, said: _Said, following: Mapping[str, Json], constant: set[str]) -> bool:
@@ -125,37 +127,12 @@ def _reply(said: _Said) -> ThreadMessage:
     )
 
 
-def _effects(record: RunReader) -> Iterator[tuple[SpanRow, bool]]:
-    """Each side effect that happened or may have, with whether it is sure to have."""
-    for step in record.spans:
-        if step.once and step.status != "skipped" and (attempts := record.attempts_of[step.n]):
+def _unreported_effects(record: RunReader) -> Iterator[tuple[SpanRow, bool]]:
+    """Each call or Step that may have happened, or that did in a turn with no reply. True if it surely did."""
+    for step in record.spans if record.row.status != "ok" else ():
+        is_effect = step.once and (step.kind == "tool" or is_task_function(step))
+        if is_effect and step.status != "skipped" and (attempts := record.attempts_of[step.n]):
             if step.output is None or (step.status == "failed" and attempts[-1].status == "tool-timeout"):
                 yield step, False
-            elif step.status == "ok":
+            elif step.status == "ok" and record.row.status not in FINISHED:
                 yield step, True
-
-
-def _unreported_effects(record: RunReader) -> list[tuple[SpanRow, bool]]:
-    if record.row.status == "ok":
-        return []
-    is_answered = record.row.status in FINISHED
-    return [(step, is_sure) for step, is_sure in _effects(record) if not (is_sure and is_answered)]
-
-
-def open_effects(turns: Sequence[PastTurn]) -> list[tuple[str, str]]:
-    """The tools' calls that a person must approve before they are made again, until one has been.
-
-    Each is a name and the digest of its arguments. After a call that gave no answer, any arguments count.
-    """
-    found: set[tuple[str, str]] = set()
-    for turn in turns:
-        record = turn.record
-        for step, is_sure in _effects(record) if found else ():
-            if is_sure:
-                found -= {(step.name, ""), (step.name, digest(record.text(step.request)))}
-        found |= {
-            (step.name, digest(record.text(step.request)) if is_sure else "")
-            for step, is_sure in _unreported_effects(record)
-            if step.kind == "tool"
-        }
-    return sorted(found)

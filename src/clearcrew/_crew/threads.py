@@ -21,7 +21,6 @@ class Reading(NamedTuple):
     messages: list[ThreadMessage]
     covers: int  # the last turn in their summary, or 0
     stand_ins: Sequence[str] = ()  # for redacted text
-    effects: Sequence[tuple[str, str]] = ()  # see `open_effects`
     is_too_long: bool = False  # the last turn did not fit the model
 
 
@@ -47,5 +46,4 @@ async def load_thread(step: Scope, history: History, read: Callable[[], Reading]
     ref = ThreadRef(*data["thread"])
     run.writer.use_thread(ref.thread)
     note_stand_ins(run, data.get("stand_ins", ()))
-    run.doubts.note_earlier_turns(data.get("effects", ()))
     return Thread(ref, saved or run.writer.read().thread(ref), "covers" in data, "is_too_long" in data)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,7 +14,7 @@ from clearcrew._json import Json
 from clearcrew._runtime.budget import Budget, UsageTracker
 from clearcrew._runtime.events import Listener
 from clearcrew.errors import SetupError
-from clearcrew.journal import NO_LABELS, Journal, Labels, Lease, RunReader
+from clearcrew.journal import NO_LABELS, Journal, Labels, Lease, RunAttributes, RunReader
 
 JournalLike = Journal | str | os.PathLike[str] | None
 
@@ -126,6 +127,14 @@ class RunOverrides:
     on_kickoff: Callable[[Any, Any], None] | None = (
         None  # is given each crew and its inputs first, and may raise
     )
+
+    def note_target(self, attributes: RunAttributes) -> None:
+        """Record where `clearcrew resume` will find the crew: by default, in the script that is running."""
+        main = sys.modules.get("__main__")
+        script = getattr(main, "__file__", "")
+        is_script = getattr(main, "__spec__", None) is None and script.endswith(".py")
+        if self.target or is_script:
+            attributes.target, attributes.folder = self.target or os.path.abspath(script), os.getcwd()
 
     def control_of(self, run_id: str | None) -> RunControl | None:
         """The control of this very run. A run that one of its tools starts has none."""

@@ -16,6 +16,10 @@ from clearcrew.errors import SetupError
 from clearcrew.journal import RunRow, label_keys
 
 
+class DepsMissing(SetupError):
+    """A run that was given deps is to go on without any."""
+
+
 def is_factory(deps: object) -> bool:
     """Any other object is the deps itself, even one that can be called."""
     return inspect.isroutine(deps) or isinstance(deps, functools.partial)
@@ -36,7 +40,7 @@ def check_deps(deps: Any) -> None:
 
 def require_deps(row: RunRow, deps: object) -> None:
     if row.attributes.has_deps and deps is None:
-        raise SetupError(
+        raise DepsMissing(
             f"Run {row.run_id} was given deps, and cannot go on without them. Pass deps= again, or have the "
             "crew make them: Crew(deps=lambda metadata: ...)."
         )

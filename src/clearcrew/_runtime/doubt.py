@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from clearcrew._exceptions import error_text
 from clearcrew._text import digest
-from clearcrew.journal import RunReader, SpanRow
+from clearcrew.journal import PastEffect, RunReader, SpanRow
 
 MARK_IT = "Mark it read_only=True if it has no side effect, or idempotent=True if it is safe to repeat."
 
@@ -62,7 +62,7 @@ class Doubts:
     def __init__(self, record: RunReader | None = None) -> None:
         self._unanswered: set[tuple[str, str]] = set()  # by kind and name
         self._delegations: dict[tuple[str | None, str, str], list[SpanRow]] = {}  # by task, tool and form
-        self._in_earlier_turns: set[tuple[str, ...]] = set()
+        self.in_other_turns: set[PastEffect] = set()  # of the session
         if record:
             self.note_recorded(record)
 
@@ -77,18 +77,11 @@ class Doubts:
         if step.once:
             self._unanswered.add((step.kind, step.name))
 
-    def note_earlier_turns(self, calls: Iterable[Sequence[str]]) -> None:
-        """Each is a tool's name, and the digest of its arguments or "" for any."""
-        self._in_earlier_turns.update(map(tuple, calls))
-
-    def is_in_earlier_turn(self, step: SpanRow, request: str) -> bool:
-        """Whether a turn of the session made this call, and its user was not told how that went."""
-        calls = self._in_earlier_turns
-        return (
-            bool(calls)
-            and step.kind == "tool"
-            and not calls.isdisjoint([(step.name, ""), (step.name, digest(request))])
-        )
+    def is_in_another_turn(self, step: SpanRow, request: str) -> bool:
+        if not self.in_other_turns or not (step.kind == "tool" or is_task_function(step)):
+            return False
+        alike = PastEffect(step.kind, step.name), PastEffect(step.kind, step.name, digest(request))
+        return not self.in_other_turns.isdisjoint(alike)
 
     def note_done(self, step: SpanRow, forms: Sequence[str], ancestors: Iterable[SpanRow]) -> None:
         """If a delegation around the step fails, nobody tells the delegator what it had done."""

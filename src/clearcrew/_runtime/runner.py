@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -64,6 +62,7 @@ from clearcrew.journal import (
     RunWriter,
     inherit_label_keys,
     label_keys,
+    past_effects,
     wait_for_journal,
 )
 
@@ -299,6 +298,8 @@ def open_run(place: Placement) -> Iterator[Run]:
         if known and not mode.is_offline:
             require_deps(known.row, config.deps)
             _check_setup(known, config)
+            if known.row.attributes.turn:
+                mode.doubts.in_other_turns = past_effects(known)
         real = _real_metadata(known, config.labels.metadata or overrides.labels.metadata) if known else None
         writer = _open_writer(place, overrides, mode, claim, real)
         row = mode.record.row if mode.record else writer.row
@@ -340,8 +341,7 @@ def _open_writer(
     if mode.record:
         return claim.resume(journal.redact, config.inputs)
     attributes = RunAttributes(default_model=config.default_model, watch=config.watch)
-    if target := overrides.target or _main_script():
-        attributes.target, attributes.folder = target, os.getcwd()
+    overrides.note_target(attributes)
     if config.rerun:  # first, as the writer picks its key by it
         _, attributes.rerun_from, attributes.repeat_effects = config.rerun
     writer = claim.begin(config.name, attributes, journal.redact, config.inputs)
@@ -381,15 +381,6 @@ def _label_run(row: RunRow, place: Placement, overrides: RunOverrides) -> None:
         row.attributes.label_keys = inherit_label_keys(keys, row.session)
     if trial:
         row.origin, row.attributes.allow, row.attributes.approves = trial
-
-
-def _main_script() -> str | None:
-    """The script that is running, so that `clearcrew resume` can find its crew."""
-    main = sys.modules.get("__main__")
-    script = getattr(main, "__file__", "")
-    if getattr(main, "__spec__", None) is None and script.endswith(".py"):
-        return os.path.abspath(script)
-    return None
 
 
 @contextlib.contextmanager

@@ -160,8 +160,8 @@ def _possible_repeat(scope: Scope, effect: OwnEffect, alike: Sequence[str]) -> P
     if not mode.recorded_attempts(span):
         if when := scope.run.doubts.when(span, alike):
             return PossibleRepeat(when)
-        if scope.run.doubts.is_in_earlier_turn(span, effect.request):
-            return PossibleRepeat("in an earlier turn")
+        if scope.run.doubts.is_in_another_turn(span, effect.request):
+            return PossibleRepeat("in another turn")
         if is_task_function(span) and any(old.has_raised for old in effect.earlier[-1:]):
             return PossibleRepeat("in a try that raised")
         if effect.sent_back():

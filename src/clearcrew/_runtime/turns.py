@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from clearcrew._console import tell
 from clearcrew._exceptions import error_text
 from clearcrew._runtime.config import RunConfig, current_overrides, override_runs
-from clearcrew._runtime.deps import is_factory
+from clearcrew._runtime.deps import DepsMissing, is_factory
 from clearcrew._runtime.journals import journal_for
 from clearcrew._runtime.placement import is_inside_run
 from clearcrew._text import digest
@@ -117,6 +117,7 @@ class _OwnTurn(Generic[T]):
         config, waiting = self._config, WaitingTurn(self._journal)
         attributes = RunAttributes(submitted=digest(config.inputs), has_chosen_id=bool(config.run_id))
         attributes.has_deps, attributes.setup = config.deps is not None, config.setup
+        current_overrides().note_target(attributes)
         config.run_id = config.run_id or os.urandom(8).hex()
         row = RunRow(0, config.run_id, config.name, "queued", time.time(), owner=waiting.owner)
         row.attributes, (row.session, row.metadata) = attributes, self._labels
@@ -194,6 +195,8 @@ class _OwnTurn(Generic[T]):
                 tried.add(earlier.run_id)
                 try:
                     await self._finish(earlier, waiting, record)
+                except DepsMissing:  # this caller's slip must not cost an approved turn
+                    raise
                 except SetupError as error:
                     self._give_up(earlier, waiting, error)
                 continue

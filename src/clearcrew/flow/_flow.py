@@ -328,10 +328,19 @@ class Flow(Generic[StateT]):
             return await self.__execute(self.__prepare(None, run_id, config.labels, config.deps))
 
         async def finish(run_id: str, deps: Any) -> None:
-            flow = self._for_new_run()
-            await flow.__execute(flow.__prepare(None, run_id, NO_LABELS, deps))
+            flow = self if self.run_id else self._for_new_run()  # one that is in use has the session's state
+            latest = flow.run_id, flow.status, flow.token_usage, flow.method_outputs
+            try:
+                await flow.__execute(flow.__prepare(None, run_id, NO_LABELS, deps))
+            finally:
+                flow.run_id, flow.status, flow.token_usage, flow.method_outputs = latest
 
-        as_answer = functools.partial(message_as_answer, self, prepared.recordable)
+        def as_answer(asker: Mapping[str, Json], handed_on: str) -> tuple[str, list[str]]:
+            message = prepared.recordable or Inputs(
+                {n: v for n, v in self.__given.items() if isinstance(v, str)}
+            )
+            return message_as_answer(self, message, asker, handed_on)
+
         start = functools.partial(self.__execute, prepared)
         return await run_as_turn(prepared.config, TurnRunner(as_answer, start, go_on, finish))
 

@@ -15,7 +15,7 @@ from clearcrew.journal._labels import is_same_user
 from clearcrew.journal._queue import QueueEntry, RunQueue, queue_entry
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._redact import Redact, Redactor
-from clearcrew.journal._resolve import answer_questions
+from clearcrew.journal._resolve import answer_questions, pending_questions
 from clearcrew.journal._retry import retry_lost_transaction
 from clearcrew.journal._rows import RunRow, TextRow, insert_statement, to_columns
 from clearcrew.journal._seal import HOW_TO_SET, sealing_key
@@ -24,8 +24,11 @@ from clearcrew.journal._tombstones import check_not_removed
 from clearcrew.journal._turns import Arrival, Turns, open_turns_before
 from clearcrew.journal._writer import first_texts
 
-AsAnswer = Callable[[Mapping[str, Json]], tuple[str, Sequence[str]]]
-"""From the inputs of a turn that has asked a question, to the text and images with which a message answers it."""
+AsAnswer = Callable[[Mapping[str, Json], str], tuple[str, Sequence[str]]]
+"""Gives the text and images with which a message answers a question.
+
+It takes the inputs of the turn that has asked, and those of the crews that the turn kicked off, as JSON text.
+"""
 
 
 class RunRequest(NamedTuple):
@@ -138,6 +141,10 @@ def _arrive(
     return new, True
 
 
+def _has_question(record: RunReader) -> bool:
+    return any(question.waits_for == "answer" for question in pending_questions(record))
+
+
 def _answer(store: Store, turns: Turns, request: RunRequest, redact: Redact | None) -> RunRow | None:
     """The turn whose question this message has answered, if one was waiting for that."""
     assert request.as_answer
@@ -149,6 +156,9 @@ def _answer(store: Store, turns: Turns, request: RunRequest, redact: Redact | No
             is_for_another or (may_have_missed and has_untold_question(record))
         ):
             inputs = json.loads(record.text(row.attributes.inputs) or "{}")
-            if answer_questions(record, *request.as_answer(inputs), redact):
+            handed_on = "".join(record.text(span.request) for span in record.spans if span.kind == "crew")
+            if _has_question(record) and answer_questions(
+                record, *request.as_answer(inputs, handed_on), redact
+            ):
                 return record.reload().row
     return None

@@ -54,8 +54,11 @@ class Turns:
         self._store.query("INSERT INTO _turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def find(self, message_id: str) -> Arrival | None:
-        query = "SELECT run, inputs, is_answer FROM _turns WHERE message_id = ? AND session = ? AND crew = ?"
-        return next((Arrival(*row) for row in self._store.query(query, [message_id, *self.key])), None)
+        """In any conversation. Another's is given no inputs, so that it equals no message of this one."""
+        query = "SELECT run, inputs, is_answer, session, crew FROM _turns WHERE message_id = ?"
+        for run, inputs, is_answer, *key in self._store.query(query, [message_id]):
+            return Arrival(run, inputs if key == self.key else "", is_answer)
+        return None
 
     def open_turns(self) -> list[RunRow]:
         """Oldest first."""

@@ -48,9 +48,8 @@ def _loop() -> asyncio.AbstractEventLoop:
         return _start_loop()
 
 
-_loops: list[
-    object
-] = []  # a forked child must not free its parent's, which would unregister the parent's sockets
+# A forked child must not free its parent's loop, which would unregister the parent's sockets.
+_loops: list[object] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_loop.cache_clear)
 
