@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 # The tests that depend on which database holds the journal.
-JOURNAL_TESTS := analysis cli flow journal knowledge/test_memory.py otel runtime server
+JOURNAL_TESTS := analysis cli conversation flow journal knowledge/test_memory.py otel runtime server
 
 .PHONY: demo test test-cluster test-slow lint bench constraints
 

@@ -425,7 +425,8 @@ def test_answer_holds_no_input_of_another_task():
 
 
 @pytest.mark.parametrize("setup", ["redacted", "no history", "resumed after a later turn"])
-def test_repeat_needs_approval_whatever_the_agent_is_shown(setup):
+def test_repeat_needs_approval_whatever_the_agent_is_shown(setup, monkeypatch):
+    monkeypatch.setenv("CLEARCREW_SECRET_KEY", "k" * 32)
     paid = []
 
     def charge(card: str) -> str:
@@ -441,9 +442,8 @@ def test_repeat_needs_approval_whatever_the_agent_is_shown(setup):
         crew.kickoff({"message": "pay"}, "m1", session="s")
     if is_late:
         crew.kickoff({"message": "pay now"}, session="s")
-    assert "in another turn" in str(paused(crew, "pay", run_id="m1" if is_late else None)) and paid == [
-        "4111"
-    ]
+    assert "in another turn" in str(paused(crew, "pay", run_id="m1" if is_late else None))
+    assert paid == ["4111"]
 
 
 def test_step_of_a_failed_turn_needs_approval_only_for_the_same_message():

@@ -45,8 +45,8 @@ def users_answer(record: RunReader, span: SpanRow) -> str | None:
 
 
 def caller_of(agent: str | None, purpose: str | None) -> str:
-    """Who made a model call. No agent sums up a long history."""
-    return agent or ("summary" if purpose == "summary" else "code")
+    """Who made a model call. The summary of a long history borrows an agent's model, but is not its work."""
+    return "summary" if purpose == "summary" else agent or "code"
 
 
 def attributed_kinds(message: Message) -> list[PartKind]:

@@ -39,12 +39,13 @@ async def compact_history(
     limit = state.crew.max_history or (_MAX_FOR_SMALL_MODEL if chain.is_small else _MAX_CHARACTERS)
     if thread.is_too_long:  # the model's context is smaller than the limit allows for
         limit = min(limit, max(_size(thread.messages) // 2, _LEAST_LIMIT))
+    role = state.team.role(agent) if agent else None
     for number in itertools.count(1):
         if not (cut := _oldest_turns(thread, limit)):
             break
         old, kept = thread.messages[:cut], thread.messages[cut:]
         name = f"sum up {cut} earlier messages"
-        with scope.child(f"{place}/compaction:{number}", "compaction", name) as span:
+        with scope.child(f"{place}/compaction:{number}", "compaction", name, agent=role) as span:
             span.definitions = scope.definitions | {"agent": agent}
             text = await _summarise(thread, cut, chain, limit, span)
             if quotes := _watched_sentences(old, state.crew.watch, limit // 4):
