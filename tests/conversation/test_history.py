@@ -10,8 +10,8 @@ import pytest
 from chat import said, talker
 from crews import HOT, TWICE, agent, asked_of, codes, desk, desk_model, task
 
-from clearcrew import LLM, Crew, Journal, Step, tool
-from clearcrew.errors import RunFailed, RunPaused, SetupError
+from clearcrew import LLM, Budget, Crew, Journal, Step, tool
+from clearcrew.errors import BudgetExceeded, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, start
 from clearcrew.hooks import before_llm_call, clear_all_global_hooks
 from clearcrew.journal import JournalReader
@@ -250,6 +250,16 @@ def test_history_that_outgrows_the_model_is_summed_up_in_the_next_turn():
             talk(crew, f"{n} " * 150)
         statuses += Journal().history("s")[-1]["status"][0]
     assert "fo" in statuses and "ff" not in statuses and "d" not in statuses
+
+
+@pytest.mark.parametrize("max_history", [None, 24_000])
+def test_history_does_not_outgrow_a_budget_for_good(max_history):
+    crew = talker(ScriptedModel(lambda asked: "ok"), budget=Budget(tokens=2000), max_history=max_history)
+    for n in range(30):
+        with contextlib.suppress(BudgetExceeded):
+            talk(crew, f"{n} " * 200)
+    statuses = "".join(turn["status"][0] for turn in Journal().history("s"))
+    assert "fff" not in statuses and ("f" in statuses) == bool(max_history)
 
 
 def test_summary_that_is_too_long_is_not_kept():

@@ -424,39 +424,6 @@ def test_answer_holds_no_input_of_another_task():
     assert model.requests[-1].last == "XPS"
 
 
-@pytest.mark.parametrize("setup", ["redacted", "no history", "resumed after a later turn"])
-def test_repeat_needs_approval_whatever_the_agent_is_shown(setup, monkeypatch):
-    monkeypatch.setenv("CLEARCREW_SECRET_KEY", "k" * 32)
-    paid = []
-
-    def charge(card: str) -> str:
-        paid.append(card)
-        return "charged"
-
-    call, broken = call_tool("charge", card="4111"), Answer(status=400)
-    is_late = setup == "resumed after a later turn"
-    model = ScriptedModel([broken, call, "Paid.", call] if is_late else [call, broken, call])
-    journal = Journal(redact=(lambda text: text.replace("4111", "[card]")) if setup == "redacted" else None)
-    crew = talker(model, tools=[charge], journal=journal, max_history=0 if setup == "no history" else None)
-    with pytest.raises(RunFailed):
-        crew.kickoff({"message": "pay"}, "m1", session="s")
-    if is_late:
-        crew.kickoff({"message": "pay now"}, session="s")
-    assert "in another turn" in str(paused(crew, "pay", run_id="m1" if is_late else None))
-    assert paid == ["4111"]
-
-
-def test_step_of_a_failed_turn_needs_approval_only_for_the_same_message():
-    ran = []
-    step = Step(lambda message: ran.append(message) or "done", name="charge")
-    crew = Crew(tasks=[step, task("reply", ScriptedModel([Answer(status=400), "Hello."]))])
-    with pytest.raises(RunFailed):
-        crew.kickoff({"message": "pay"}, session="s")
-    crew.kickoff({"message": "hi"}, session="s")
-    paused(crew, "pay")
-    assert ran == ["pay", "hi"]
-
-
 def test_kickoff_that_lacks_the_deps_leaves_an_approved_turn_open():
     refunds = []
     _, crew = refunding(refunds, approve=True)

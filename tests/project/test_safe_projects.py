@@ -73,6 +73,14 @@ def test_options_hold_on_a_tool_that_is_no_class():
     assert not sys.modules["safe_till"].pay.approve
 
 
+@pytest.mark.parametrize("rule", ["'ruled_till:is_big'", "{python: 'ruled_till:is_big'}"])
+def test_approve_may_name_a_function(rule):
+    code = "def pay(amount: int) -> str:\n    return 'paid'\ndef is_big(amount):\n    return amount > 50\n"
+    write({"ruled_till.py": code})
+    (cook,) = project(agents=f"  tools:\n    - ruled_till:pay: {{approve: {rule}}}\n").agents
+    assert cook.tools[0].approve is sys.modules["ruled_till"].is_big
+
+
 @pytest.mark.parametrize(
     "entry",
     [

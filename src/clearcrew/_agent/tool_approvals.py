@@ -31,7 +31,7 @@ class ToolApprovals:
     """Raises SetupError if the tool's `approve` or `expires_after` cannot work."""
 
     def __init__(self, tool: BaseTool) -> None:
-        self._tool, self._expires_after = tool, expiry_seconds(tool)
+        self._tool, self.expires_after = tool, expiry_seconds(tool)
         self._rule = ApprovalRule(tool, tool.approve) if callable(tool.approve) else None
 
     async def is_needed(self, invocation: ToolInvocation, arguments: CallArguments) -> bool:
@@ -57,7 +57,7 @@ class ToolApprovals:
             key = f"{invocation.key}/approval" + (f":{number}" if number > 1 else "")
             request = step_request(scope, key, dumps(arguments.in_full()), written)
             answer = await request_approval(
-                scope, key, "call", question, request.text, request.identity, schema, self._expires_after
+                scope, key, "call", question, request.text, request.identity, schema, self.expires_after
             )
             if answer.decision == "approve":
                 break
@@ -82,7 +82,7 @@ class ToolApprovals:
 
     async def ask_user(self, step: Scope, question: str) -> str | ToolOutcome:
         """The user's answer, or else what the model is told in its place."""
-        answer = await run_approval(step, "question", StepRequest(question), None, self._expires_after)
+        answer = await run_approval(step, "question", StepRequest(question), None, self.expires_after)
         if answer.decision == "answer":
             return scrub(answer.value)
         return ToolOutcome(

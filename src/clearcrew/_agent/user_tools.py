@@ -228,6 +228,7 @@ class UserToolHandler(ToolHandler):
             forms=self._forms(arguments),
             alike=self._forms(arguments, loosely=True),
             allow_repeats=self.tool.allow_repeats,
+            expires_after=self._approvals.expires_after,
         )
         outcome = await self._read_result(step, arguments, result, preface)
         if not outcome.failed:

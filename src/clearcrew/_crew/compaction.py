@@ -36,8 +36,10 @@ async def compact_history(
 ) -> Thread:
     """The summary is a call of an agent that reads the thread, so that its model and hooks apply."""
     chain = state.team.chain(agent)
-    limit = state.crew.max_history or (_MAX_FOR_SMALL_MODEL if chain.is_small else _MAX_CHARACTERS)
-    if thread.is_too_long:  # the model's context is smaller than the limit allows for
+    usual = _MAX_FOR_SMALL_MODEL if chain.is_small else _MAX_CHARACTERS
+    # A token is about four characters, so the history takes a quarter of such a budget in each call.
+    limit = state.crew.max_history or min(usual, state.crew.budget.tokens or usual)
+    if thread.is_too_long:
         limit = min(limit, max(_size(thread.messages) // 2, _LEAST_LIMIT))
     role = state.team.role(agent) if agent else None
     for number in itertools.count(1):

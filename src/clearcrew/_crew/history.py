@@ -14,7 +14,7 @@ from clearcrew._crew.chat import MESSAGES, attached_images, earlier_messages, li
 from clearcrew._crew.compaction import compact_history
 from clearcrew._crew.definitions import AgentDefinition, TaskDefinition
 from clearcrew._crew.manager_rules import model_problem, shown_inputs
-from clearcrew._crew.past_turns import Reader, has_overflowed, to_messages
+from clearcrew._crew.past_turns import Reader, to_messages, was_too_long
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.threads import Reading, load_thread
 from clearcrew._json import Json
@@ -87,7 +87,7 @@ async def _load_turns(
             to_messages(summary, turns, reader),
             covers=summary[0].turn if summary else 0,
             stand_ins=sorted(stand_ins),
-            is_too_long=bool(turns) and has_overflowed(turns[-1]),
+            is_too_long=bool(turns) and was_too_long(turns[-1], state.crew.budget),
         )
 
     thread = await load_thread(scope.child(place, "history", "earlier turns"), history, read)

@@ -10,6 +10,7 @@ from clearcrew._crew.chat import MESSAGES, as_message, earlier_messages
 from clearcrew._crew.images import files_read_by
 from clearcrew._crew.inputs import Inputs
 from clearcrew._json import Json, parse_if_json, to_text
+from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.doubt import is_task_function
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip
@@ -88,8 +89,10 @@ def _reached_a_model(record: RunReader) -> bool:
     return was_sent and not any(finding.code in _REFUSALS for finding in record.findings[-1:])
 
 
-def has_overflowed(turn: PastTurn) -> bool:
-    return turn.answer is None and any(each.code == "context-overflow" for each in turn.record.findings[-1:])
+def was_too_long(turn: PastTurn, budget: Budget) -> bool:
+    """Whether a turn failed in a way that every later one would, with as long a history."""
+    codes = ["context-overflow", *(["budget"] if budget.tokens or budget.usd else [])]
+    return turn.answer is None and any(each.code in codes for each in turn.record.findings[-1:])
 
 
 def _request(said: _Said, names: Sequence[str]) -> Iterator[ThreadMessage]:

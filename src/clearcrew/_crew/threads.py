@@ -21,7 +21,7 @@ class Reading(NamedTuple):
     messages: list[ThreadMessage]
     covers: int  # the last turn in their summary, or 0
     stand_ins: Sequence[str] = ()  # for redacted text
-    is_too_long: bool = False  # the last turn did not fit the model
+    is_too_long: bool = False  # the last turn did not fit the model or the budget
 
 
 class Thread(NamedTuple):

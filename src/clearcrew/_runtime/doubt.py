@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from clearcrew._exceptions import error_text
 from clearcrew._text import digest
-from clearcrew.journal import PastEffect, RunReader, SpanRow
+from clearcrew.journal import Deed, KeyOwner, PastEffects, RunReader, SpanRow, exact_deed, loose_deed
 
 MARK_IT = "Mark it read_only=True if it has no side effect, or idempotent=True if it is safe to repeat."
 
@@ -62,7 +62,7 @@ class Doubts:
     def __init__(self, record: RunReader | None = None) -> None:
         self._unanswered: set[tuple[str, str]] = set()  # by kind and name
         self._delegations: dict[tuple[str | None, str, str], list[SpanRow]] = {}  # by task, tool and form
-        self.in_other_turns: set[PastEffect] = set()  # of the session
+        self.in_other_turns = PastEffects(set(), {})  # of the session
         if record:
             self.note_recorded(record)
 
@@ -78,10 +78,16 @@ class Doubts:
             self._unanswered.add((step.kind, step.name))
 
     def is_in_another_turn(self, step: SpanRow, request: str) -> bool:
-        if not self.in_other_turns or not (step.kind == "tool" or is_task_function(step)):
+        deeds, kind, name = self.in_other_turns.need_approval, step.kind, step.name
+        if not deeds or not (kind == "tool" or is_task_function(step)):
             return False
-        alike = PastEffect(step.kind, step.name), PastEffect(step.kind, step.name, digest(request))
-        return not self.in_other_turns.isdisjoint(alike)
+        alike = Deed(kind, name), exact_deed(kind, name, digest(request)), loose_deed(kind, name, request)
+        return not deeds.isdisjoint(alike)
+
+    def key_in_another_turn(self, step: SpanRow) -> KeyOwner | None:
+        if step.once or not (step.kind == "tool" or is_task_function(step)):
+            return None
+        return self.in_other_turns.keys.get(exact_deed(step.kind, step.name, step.digest or ""))
 
     def note_done(self, step: SpanRow, forms: Sequence[str], ancestors: Iterable[SpanRow]) -> None:
         """If a delegation around the step fails, nobody tells the delegator what it had done."""

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from clearcrew._json import Json
@@ -50,6 +51,7 @@ class PossibleRepeat(NamedTuple):
     """A side effect that may have happened already, so a person must approve it."""
 
     when: str  # such as "in run 7"
+    expires_after: float | None = None
 
 
 class InDoubt(NamedTuple):
@@ -68,6 +70,7 @@ class Mode:
     record: RunReader | None = None  # this run's own
     slots: Slots | None = None  # of that record
     borrows_from: Sequence[str] = ()  # the ids of other runs
+    repeats: RunReader | None = None  # what a rerun draws on, unless it may repeat side effects
     announce_effect: Callable[[str], None] | None = None  # of a linked run: tells the run around it
     _effects: EarlierEffects | None = None  # of the runs that do the same job: reruns, and what they draw on
 
@@ -114,7 +117,10 @@ class Mode:
     def earlier_key(self, span: SpanRow) -> tuple[SpanRow, str] | None:
         """The step whose idempotency key this one must take, and the id of its run."""
         first = self.own_effects.first_try(span)
-        return (self._effects and self._effects.key_of(first[0] if first else span)) or first
+        step = first[0] if first else span
+        if owner := self.doubts.key_in_another_turn(step):
+            return replace(span, span_id=owner.span_id, path=owner.path), owner.run_id
+        return (self._effects and self._effects.key_of(step)) or first
 
     def _lookup_in_other_runs(self, span: SpanRow, step: StepRequest) -> Lookup:
         """The same side effect gets the earlier result. One that differs, or that failed, needs approval."""
@@ -356,7 +362,7 @@ class Rerun(Mode):
             lineage = list(self._earlier.lineage())
             known = {record.run_id for record in (*lineage, own.record) if record}
             others = [record for record in lineage[-1].reruns() if record.run_id not in known]
-            self._effects = EarlierEffects(lineage, others, redactor)
+            self._effects, self.repeats = EarlierEffects(lineage, others, redactor), earlier
 
     def visit(self, path: str) -> SpanRow | None:
         return self._own.visit(path)

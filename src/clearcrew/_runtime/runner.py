@@ -298,8 +298,9 @@ def open_run(place: Placement) -> Iterator[Run]:
         if known and not mode.is_offline:
             require_deps(known.row, config.deps)
             _check_setup(known, config)
-            if known.row.attributes.turn:
-                mode.doubts.in_other_turns = past_effects(known)
+        turn = mode.repeats if isinstance(mode, Rerun) else known
+        if turn and not mode.is_offline:
+            mode.doubts.in_other_turns = past_effects(turn)
         real = _real_metadata(known, config.labels.metadata or overrides.labels.metadata) if known else None
         writer = _open_writer(place, overrides, mode, claim, real)
         row = mode.record.row if mode.record else writer.row

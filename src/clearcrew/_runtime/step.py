@@ -176,7 +176,14 @@ async def _approve_repeat(scope: Scope, repeat: PossibleRepeat, request: StepReq
     key = scope.span.path.removeprefix(scope.parent.path_of(""))
     question = f"{scope.span.name} may have had its effect {repeat.when}. Run it again?"
     try:
-        answer = await request_approval(scope.parent, f"{key}/repeat", "repeat", question, request.text)
+        answer = await request_approval(
+            scope.parent,
+            f"{key}/repeat",
+            "repeat",
+            question,
+            request.text,
+            expires_after=repeat.expires_after,
+        )
     except Pause as pause:
         pause.args = (f"{pause}{how_to_mark(scope.span)}",)
         raise
@@ -252,6 +259,7 @@ async def run_effect(
     forms: Sequence[str] = (),
     alike: Sequence[str] = (),
     allow_repeats: bool = False,
+    expires_after: float | None = None,
 ) -> StepResult:
     """Run the user's code as a step. If it may happen only once, its start is on disk before it begins.
 
@@ -259,6 +267,7 @@ async def run_effect(
     In a job that is tried again, the earlier result of a side effect stands for it, if that is `reusable`.
     Steps are equal if they share one of their `forms`. Without any, the request's text is the only one.
     A tool's calls may mean the same deed if they share one of the looser forms in `alike`.
+    `expires_after` is for the approval of a repeat.
     """
     run, span, around, is_recorded = scope.run, scope.span, scope.tries, scope.is_recorded
     repeatable = side_effect != "once"
@@ -308,6 +317,7 @@ async def run_effect(
         return StepResult(text, data)
 
     repeat = None if earlier else _possible_repeat(scope, effect, alike)
+    repeat = repeat and repeat._replace(expires_after=expires_after)
     try:
         text, data = await run_step(scope, request, perform, repeatable=repeatable, repeat=repeat)
     except Fault:

@@ -61,7 +61,14 @@ from clearcrew.journal._memories import (
     memory_file as memory_file,
     memory_key as memory_key,
 )
-from clearcrew.journal._past_effects import PastEffect as PastEffect, past_effects as past_effects
+from clearcrew.journal._past_effects import (
+    Deed as Deed,
+    KeyOwner as KeyOwner,
+    PastEffects as PastEffects,
+    exact_deed as exact_deed,
+    loose_deed as loose_deed,
+    past_effects as past_effects,
+)
 from clearcrew.journal._personal import Subject as Subject
 from clearcrew.journal._queue import (
     MAX_LEASES as MAX_LEASES,

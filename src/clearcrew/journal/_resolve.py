@@ -256,7 +256,9 @@ def _choose_question(
         raise NotWaiting(f"That question is unknown, or has its answer. The run waits for: {choices}.")
     [question] = matching
     if decision not in question.decisions:
-        raise SetupError(f"{question.name} takes one of {format_list(question.decisions)}, not {decision!r}.")
+        raise SetupError(
+            f"The question {question.name!r} takes one of {format_list(question.decisions)}, not {decision!r}."
+        )
     if has_passed(question.expires_at):
         raise NotWaiting(f"It is too late: the question {question.span_id} ({question.name}) has expired.")
     return question

@@ -156,6 +156,9 @@ class NameResolver:
         if not isinstance(name, str):
             raise SetupError("Write a tool as its name, or as `Name: {option: value}`.")
         found = self._find("tool", name) if name in self.factories("tool") else self._find_tool(name)
+        rule = options.get("approve")
+        if isinstance(rule, str | ConfigMapping) and not isinstance(rule, YamlScalar):
+            options = {**options, "approve": self._resolve("function", rule, name)}
         if inspect.isclass(found):
             return _construct(found, options)
         if not options:
