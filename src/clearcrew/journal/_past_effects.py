@@ -48,7 +48,7 @@ class PastEffects(NamedTuple):
     keys: dict[Deed, KeyOwner]
 
 
-class _Run(NamedTuple):
+class _TurnRun(NamedTuple):
     """A turn, or a rerun of one."""
 
     turn: int
@@ -103,23 +103,25 @@ def past_effects(record: RunReader) -> PastEffects:
     return PastEffects(_needing_approval(record, effects, own), dict(_passed_keys(effects, own)))
 
 
-def _read_runs(rows: Sequence[Sequence[Any]]) -> dict[str, _Run]:
-    runs: dict[str, _Run] = {}
+def _read_runs(rows: Sequence[Sequence[Any]]) -> dict[str, _TurnRun]:
+    runs: dict[str, _TurnRun] = {}
     for run_id, parent, status, turn, inputs, first, last in rows:
         if turn:
             replied = last if last and status in FINISHED else math.inf
-            runs[run_id] = _Run(turn, inputs, status, first or math.inf, replied)
+            runs[run_id] = _TurnRun(turn, inputs, status, first or math.inf, replied)
         elif parent in runs:
             runs[run_id] = runs[parent]._replace(status=status, replied=math.inf)
     return runs
 
 
-def _is_open(effect: _Effect, run: _Run, to: _Run) -> bool:
+def _is_open(effect: _Effect, run: _TurnRun, to: _TurnRun) -> bool:
     is_unknown = effect.is_in_doubt and run.status != "ok"
     return is_unknown or run.turn > to.turn or run.replied == math.inf or run.replied > to.began
 
 
-def _needing_approval(record: RunReader, effects: Sequence[tuple[_Effect, _Run]], own: _Run) -> set[Deed]:
+def _needing_approval(
+    record: RunReader, effects: Sequence[tuple[_Effect, _TurnRun]], own: _TurnRun
+) -> set[Deed]:
     """An effect no longer counts once a person has let it be made again, and the user has been told."""
     found: set[Deed] = set()
     for effect, run in effects:
@@ -140,12 +142,14 @@ def _needing_approval(record: RunReader, effects: Sequence[tuple[_Effect, _Run]]
     return found
 
 
-def _passed_keys(effects: Sequence[tuple[_Effect, _Run]], own: _Run) -> Iterator[tuple[Deed, KeyOwner]]:
+def _passed_keys(
+    effects: Sequence[tuple[_Effect, _TurnRun]], own: _TurnRun
+) -> Iterator[tuple[Deed, KeyOwner]]:
     """A turn's first such step takes the key of the latest one before it, if that one is open to the turn."""
-    latest: dict[Deed, tuple[_Effect, _Run]] = {}
+    latest: dict[Deed, tuple[_Effect, _TurnRun]] = {}
     owners: dict[Deed, dict[int, tuple[KeyOwner, int]]] = {}  # by turn: the owner, and its turn
 
-    def owner_for(deed: Deed, run: _Run) -> tuple[KeyOwner, int] | None:
+    def owner_for(deed: Deed, run: _TurnRun) -> tuple[KeyOwner, int] | None:
         by_turn, (effect, its_run) = owners[deed], latest[deed]
         return by_turn.get(run.turn) or (by_turn[its_run.turn] if _is_open(effect, its_run, run) else None)
 
