@@ -1,6 +1,7 @@
 """`runs`, `cost` and `doctor` pick and group runs by their labels and their time."""
 
 import gc
+import itertools
 import json
 import time
 from datetime import datetime
@@ -201,10 +202,10 @@ def test_only_a_page_of_runs_is_held_at_a_time(monkeypatch):
         gc.collect()
         return sum(type(each) is RunRow for each in gc.get_objects())
 
-    before, held = rows_held(), []
+    before, held, seen = rows_held(), [], itertools.count(1)
 
     def look(tally, record):
-        if record.row.run % 10 == 0:
+        if next(seen) % 10 == 0:
             held.append(rows_held())
 
     [group] = groups.tally_groups(JournalReader(Journal()).runs(), ["metadata.user"], list, look)
