@@ -11,7 +11,7 @@ from clearcrew._crew.images import files_read_by
 from clearcrew._crew.inputs import Inputs
 from clearcrew._json import Json, parse_if_json, to_text
 from clearcrew._runtime.budget import Budget
-from clearcrew._runtime.doubt import is_task_function
+from clearcrew._runtime.doubt import is_tool_or_step
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
@@ -133,7 +133,7 @@ def _reply(said: _Said) -> ThreadMessage:
 def _unreported_effects(record: RunReader) -> Iterator[tuple[SpanRow, bool]]:
     """Each call or Step that may have happened, or that did in a turn with no reply. True if it surely did."""
     for step in record.spans if record.row.status != "ok" else ():
-        is_effect = step.once and (step.kind == "tool" or is_task_function(step))
+        is_effect = step.once and is_tool_or_step(step)
         if is_effect and step.status != "skipped" and (attempts := record.attempts_of[step.n]):
             if step.output is None or (step.status == "failed" and attempts[-1].status == "tool-timeout"):
                 yield step, False

@@ -79,13 +79,13 @@ class Doubts:
 
     def is_in_another_turn(self, step: SpanRow, request: str) -> bool:
         deeds, kind, name = self.in_other_turns.need_approval, step.kind, step.name
-        if not deeds or not (kind == "tool" or is_task_function(step)):
+        if not deeds or not is_tool_or_step(step):
             return False
         alike = Deed(kind, name), exact_deed(kind, name, digest(request)), loose_deed(kind, name, request)
         return not deeds.isdisjoint(alike)
 
     def key_in_another_turn(self, step: SpanRow) -> KeyOwner | None:
-        if step.once or not (step.kind == "tool" or is_task_function(step)):
+        if step.once or not is_tool_or_step(step):
             return None
         return self.in_other_turns.keys.get(exact_deed(step.kind, step.name, step.digest or ""))
 
@@ -108,13 +108,17 @@ def is_task_function(step: SpanRow) -> bool:
     return step.kind == "code" and step.path.endswith("/code")
 
 
+def is_tool_or_step(step: SpanRow) -> bool:
+    return step.kind == "tool" or is_task_function(step)
+
+
 def is_flow_method(step: SpanRow) -> bool:
     return step.kind == "code" and step.path.endswith("/method")
 
 
 def how_to_mark(step: SpanRow) -> str:
     """A sentence to append. A callback has no marks, and gets none."""
-    return f" {MARK_IT}" if step.kind == "tool" or is_task_function(step) or is_flow_method(step) else ""
+    return f" {MARK_IT}" if is_tool_or_step(step) or is_flow_method(step) else ""
 
 
 def why_resume_asks(step: SpanRow) -> str:

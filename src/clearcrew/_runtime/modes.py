@@ -70,7 +70,6 @@ class Mode:
     record: RunReader | None = None  # this run's own
     slots: Slots | None = None  # of that record
     borrows_from: Sequence[str] = ()  # the ids of other runs
-    repeats: RunReader | None = None  # what a rerun draws on, unless it may repeat side effects
     announce_effect: Callable[[str], None] | None = None  # of a linked run: tells the run around it
     _effects: EarlierEffects | None = None  # of the runs that do the same job: reruns, and what they draw on
 
@@ -358,11 +357,12 @@ class Rerun(Mode):
         self.record, self.slots, self.borrows_from = own.record, own.slots, [earlier.run_id]
         self._reusable = _spans_before(earlier, start.task)
         self.doubts, self.own_effects, self.failed_kickoffs = own.doubts, own.own_effects, own.failed_kickoffs
+        self.guarded_source = None if start.repeat_effects else earlier
         if not start.repeat_effects:
             lineage = list(self._earlier.lineage())
             known = {record.run_id for record in (*lineage, own.record) if record}
             others = [record for record in lineage[-1].reruns() if record.run_id not in known]
-            self._effects, self.repeats = EarlierEffects(lineage, others, redactor), earlier
+            self._effects = EarlierEffects(lineage, others, redactor)
 
     def visit(self, path: str) -> SpanRow | None:
         return self._own.visit(path)

@@ -298,7 +298,7 @@ def open_run(place: Placement) -> Iterator[Run]:
         if known and not mode.is_offline:
             require_deps(known.row, config.deps)
             _check_setup(known, config)
-        turn = mode.repeats if isinstance(mode, Rerun) else known
+        turn = mode.guarded_source if isinstance(mode, Rerun) else known
         if turn and not mode.is_offline:
             mode.doubts.in_other_turns = past_effects(turn)
         real = _real_metadata(known, config.labels.metadata or overrides.labels.metadata) if known else None
@@ -357,9 +357,8 @@ def _open_writer(
     if not (writer.row.queue or attributes.turn):  # else it has its labels already
         attributes.has_chosen_id = bool(config.run_id)
         _label_run(writer.row, place, overrides)
-    if (metadata := real_metadata or writer.row.metadata) and Redactor(journal.redact).text(
-        metadata
-    ) != metadata:
+    metadata = real_metadata or writer.row.metadata
+    if metadata and Redactor(journal.redact).text(metadata) != metadata:
         attributes.real_metadata = writer.add_text(metadata)
     if config.rerun:
         writer.row.parent = config.rerun.run_id
