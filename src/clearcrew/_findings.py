@@ -43,7 +43,15 @@ _CODES = {
         "outside-run",
         "diverged",
     ],
-    "provider": ["auth", "quota", "rate-limit", "unavailable", "context-overflow", "bad-request"],
+    "provider": [
+        "auth",
+        "quota",
+        "rate-limit",
+        "unavailable",
+        "context-overflow",
+        "bad-request",
+        "dropped-setting",
+    ],
 }
 LAYERS = {code: layer for layer, codes in _CODES.items() for code in codes}
 """The layer of each finding's code."""

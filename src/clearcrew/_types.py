@@ -178,6 +178,9 @@ class Reply:
     repairs: Sequence[str] = ()
     # What to tell the model, if the text is neither plainly an answer nor plainly a tool call.
     _unclear: str = field(default="", kw_only=True, repr=False)
+    _usd: float | None = field(
+        default=None, kw_only=True, repr=False
+    )  # what the provider says that it billed
 
     @property
     def message(self) -> Message:

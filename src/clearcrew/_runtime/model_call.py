@@ -75,7 +75,9 @@ async def call_model(
         attempts = _RetryLoop(call, chain, request, answer)
         reply = await attempts.run()
         check(reply)
-        return _encode_reply(reply, attempts.images.unseen)
+        dropped = [each for each in attempts.model._dropped_settings() if each not in run.dropped_settings]
+        run.dropped_settings.update(dropped)
+        return _encode_reply(reply, attempts.images.unseen, dropped)
 
     step = StepRequest(
         text, request.messages, {**_model_identity(model.name, model.settings, *tools), **identity}
@@ -83,6 +85,11 @@ async def call_model(
     result = await run_step(call, step, perform)
     for code, message, fix, degrades in (result.data or {}).get("unseen", ()):
         call.add_finding(code, message, fix, degrades=degrades)
+    for message in (result.data or {}).get("dropped", ()):
+        run.dropped_settings.add(message)
+        call.add_finding(
+            "dropped-setting", message, "Remove the setting, or choose a model that takes it.", degrades=False
+        )
     return CallResult(_decode_reply(result), call)
 
 
@@ -111,8 +118,10 @@ def _format_schemas(request: Request) -> str:
     return f"{dumps(request.tools)}\nschema: {dumps(request.schema)}"
 
 
-def _encode_reply(reply: Reply, unseen: Sequence[Unseen]) -> StepResult:
+def _encode_reply(reply: Reply, unseen: Sequence[Unseen], dropped: Sequence[str]) -> StepResult:
     data: dict[str, Json] = {"unseen": unseen} if unseen else {}
+    if dropped:
+        data["dropped"] = dropped
     if reply.stop != _usual_stop(reply.calls):
         data["stop"] = reply.stop
     if reply.calls:
@@ -147,6 +156,8 @@ class _RetryLoop:
         self._call, self._chain, self._request, self._answer = call, chain, request, answer
         self._input_tokens = estimate_tokens(request)
         self.images = ImageFilter(call, request)
+        self.model = chain.models[0]  # of the last attempt
+        self._body = ""
         self._attempts = 0
 
     async def run(self) -> Reply:
@@ -163,6 +174,9 @@ class _RetryLoop:
             except Fault as fault:
                 if self.images.can_do_without(models[position], fault):
                     run.emit("retry", span, text=f"{fault.message}; trying again without images")
+                    continue
+                if models[position]._drop_refused_setting(fault, self._body):
+                    run.emit("retry", span, text=f"{fault.message}; trying again without that setting")
                     continue
                 failures += 1
                 if fault.retry and failures <= self._chain.retries and (fault.wait or 0) <= _LONGEST_HINT:
@@ -227,6 +241,7 @@ class _RetryLoop:
         streams = bool(self._answer) or (run.overrides.streams and not call.holds_text)
         request = _request_for(model, self._request, max_tokens, streams)
         body = model.encode(request)
+        self.model, self._body = model, body
         if self._answer or (run.listeners and not call.holds_text):
             response.on_text = self._emit_text
         attempt = begin_attempt(call, self._attempts)
@@ -253,7 +268,8 @@ class _RetryLoop:
         message = reply.message
         self._record_response(attempt, response, message)
         attempt.repairs = "; ".join(reply.repairs) or None
-        self._charge(attempt, model, reply.tokens, Tokens(self._input_tokens, len(message.transcript) // 4))
+        estimate = Tokens(self._input_tokens, len(message.transcript) // 4)
+        self._charge(attempt, model, reply.tokens, estimate, reply._usd)
         end_attempt(call, attempt, "ok")
         return reply
 
@@ -269,11 +285,17 @@ class _RetryLoop:
             attempt.reply = self._call.run.writer.add_reply_body(response.body, reply)
 
     def _charge(
-        self, attempt: AttemptRow, model: Model, billed: Tokens | None, estimate: Tokens | None
+        self,
+        attempt: AttemptRow,
+        model: Model,
+        billed: Tokens | None,
+        estimate: Tokens | None,
+        usd: float | None = None,
     ) -> None:
         """Unknown usage stays unknown in the journal, but a budget is charged the estimate of a good reply."""
         tokens = billed or estimate
-        usd = model.price(tokens) if tokens else None
+        if usd is None and tokens:
+            usd = model.price(tokens)
         for tracker in self._call.trackers:
             tracker.spend(tokens, usd, ok=estimate is not None, reported=billed is not None)
         if billed:

@@ -39,6 +39,7 @@ class Run:
         self.limit_exceeded: LimitExceeded | None = None
         self.failed_steps: dict[Fault, SpanRow] = {}  # where each fault began
         self.input_mask = InputMask()
+        self.dropped_settings: set[str] = set()  # so that each has one finding
         self.listeners = list(overrides.listeners)
         self._broadcaster = Broadcaster(self.listeners, writer)
         if not mode.is_offline and allows(overrides.trial, "listeners"):

@@ -8,8 +8,9 @@ import math
 import os
 import socket
 import ssl
+from base64 import b64encode
 from collections.abc import AsyncGenerator, Callable, Mapping
-from functools import cache, partial
+from functools import partial
 from typing import Any
 from weakref import WeakSet, WeakValueDictionary
 
@@ -18,6 +19,7 @@ from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from clearcrew._findings import Fault
+from clearcrew._tls import ssl_context
 from clearcrew.errors import SetupError
 from clearcrew.models._model import RawResponse
 from clearcrew.models._providers import is_local_server
@@ -27,6 +29,7 @@ DEFAULT_TIMEOUT = 600.0
 DEFAULT_IDLE_TIMEOUT = 300.0
 MAX_REPLY_BYTES = 64 << 20  # a stream spends some 300 bytes on each token
 _KEPT_OF_ENDLESS = 64 << 10
+_BINARY_STREAM = "application/vnd.amazon.eventstream"
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -98,8 +101,8 @@ class HttpTransport:
         self._options: dict[str, Any] = {"allow_redirects": False}  # a redirect would carry the key along
         if self.proxy:
             self._options["proxy"] = URL(self.proxy)
-        if settings.ca_bundle:
-            self._options["ssl"] = _ssl_context(os.fspath(settings.ca_bundle))
+        if settings.ca_bundle or self._url.scheme == "https" or (self.proxy or "").startswith("https:"):
+            self._options["ssl"] = _trusting(settings.ca_bundle)
 
     async def post(
         self,
@@ -113,13 +116,14 @@ class HttpTransport:
         end = now() + self._timeout
         # Only a stream shows signs of life: an unstreamed reply is silent until it is whole.
         idle = self._idle_timeout if on_chunk else self._timeout
-        received = bytearray()
+        received, is_binary = bytearray(), False
         try:
             async with (
                 asyncio.timeout_at(min(end, now() + idle)) as timer,
                 client.post(self._url, data=body, headers=headers, **self._options) as response,
             ):
                 raw.status = response.status
+                is_binary = _BINARY_STREAM in response.headers.get("Content-Type", "")
                 listener = on_chunk if on_chunk and _is_stream(response) else None
                 while chunk := await response.content.readany():
                     received += chunk
@@ -138,7 +142,7 @@ class HttpTransport:
                 raise self._timeout_fault(in_total=timer.when() == end) from None
             raise _connection_fault(error) from None
         finally:
-            raw.body = received.decode(errors="replace")
+            raw.body = b64encode(received).decode() if is_binary else received.decode(errors="replace")
 
     def _timeout_fault(self, in_total: bool) -> Fault:
         if in_total:
@@ -150,7 +154,7 @@ class HttpTransport:
 
 def _is_stream(response: aiohttp.ClientResponse) -> bool:
     kind = response.headers.get("Content-Type", "")
-    return response.status == 200 and ("event-stream" in kind or "ndjson" in kind)
+    return response.status == 200 and ("event-stream" in kind or "ndjson" in kind or _BINARY_STREAM in kind)
 
 
 def _check_encoding(body: bytearray) -> None:
@@ -201,14 +205,12 @@ def _proxy_for(url: URL, chosen: str | None) -> str | None:
     return proxy
 
 
-@cache  # connections are pooled by context, and one is slow to make
-def _ssl_context(bundle: str) -> ssl.SSLContext:
-    context = ssl.create_default_context()
+def _trusting(bundle: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    path = os.fspath(bundle) if bundle else None
     try:
-        context.load_verify_locations(bundle)
+        return ssl_context(path)
     except OSError as error:
-        raise SetupError(f"LLM(ca_bundle={bundle!r}) must be a file of PEM certificates: {error}") from None
-    return context
+        raise SetupError(f"LLM(ca_bundle={path!r}) must be a file of PEM certificates: {error}") from None
 
 
 def _forget_after_fork() -> None:

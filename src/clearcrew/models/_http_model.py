@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
-from clearcrew._keys import register_keys, register_token
-from clearcrew._secrets import Secrets, basic_token, credentials_in, register_url_keys, without_user
-from clearcrew._text import clip
-from clearcrew._threads import call_user, in_thread
+from clearcrew._threads import in_thread
 from clearcrew._types import Reply, Request, Tokens
 from clearcrew.errors import SetupError
-from clearcrew.models._codecs import Codec, CodecOptions, classify_error, get_codec
+from clearcrew.models._codecs import Codec, CodecOptions, get_codec
 from clearcrew.models._codecs.framing import decode_json
-from clearcrew.models._http import HttpTransport
+from clearcrew.models._connection import ProviderConnection
 from clearcrew.models._model import RawModel, RawResponse
 from clearcrew.models._prices import Prices
-from clearcrew.models._providers import Endpoint, HttpRequest, Provider
+from clearcrew.models._providers import Endpoint, Provider
 from clearcrew.models._repair import repair_reply
 from clearcrew.models._settings import ModelSettings, Quirks
 from clearcrew.models._text_tools import describe_tools, read_tool_call
 
-_MALFORMED = ValueError, LookupError, TypeError, AttributeError, RecursionError
 _NO_TOOL_SUPPORT = (
     r"(?i)not support (tool|function)|tool.{0,30}not supported|support tool use|--jinja|auto-tool-choice"
 )
-_LONGEST_PLAIN_HEADER = 4  # characters; a value such as "1" or "true" is no secret
 
 
 class HttpModel(RawModel):
@@ -74,56 +68,19 @@ class HttpModel(RawModel):
                 self._problem = self._problem or str(error)
 
     def _connect(self, endpoint: Endpoint) -> None:
-        """Work out everything that is the same for each attempt: URLs, fixed headers and secrets."""
-        base_url = endpoint.base_url
-        endpoint = replace(endpoint, base_url=without_user(base_url))
-        url = self._build_url(endpoint, stream=False)
-        stream_url = self._build_url(endpoint, stream=True)
-        self._transport = self._stream_transport = self._open_transport(url)
-        secrets = [endpoint.key, *credentials_in(base_url), *credentials_in(url)]
-        if stream_url != url:
-            self._stream_transport = self._open_transport(stream_url)
-            secrets += credentials_in(stream_url)
-        if self._transport.proxy:
-            secrets += credentials_in(self._transport.proxy)
-        self.url = without_user(url).partition("?")[0]
-
-        if endpoint.key and not callable(self._settings.api_key):
-            endpoint = replace(
-                endpoint, key=_check_header_value(endpoint.key, f"The API key of {self.name!r}")
+        codec, settings, model = self._codec, self._settings, quote(endpoint.model, safe="")
+        self._connection, self._stream_connection = (
+            ProviderConnection(
+                settings,
+                self._provider,
+                endpoint,
+                path.format(model=model),
+                codec.headers(settings.api_version),
+                stream=stream,
             )
-        self._endpoint = endpoint
-        headers = {"Content-Type": "application/json", **self._codec.headers(self._settings.api_version)}
-        if basic := basic_token(base_url):
-            headers["Authorization"] = f"Basic {basic}"
-        extra = _check_headers(self._settings.extra_headers)
-        self._headers = _merge_headers(headers, extra)
-        # The user's own headers win over a key, but a token function wins over them.
-        self._final_headers = {} if callable(self._settings.api_key) else extra
-        secrets += [endpoint.key, *(value for value in extra.values() if len(value) > _LONGEST_PLAIN_HEADER)]
-        self._secrets = Secrets(secrets)
-        register_keys(endpoint.key)
-        for address in filter(None, [base_url, url, self._transport.proxy]):
-            register_url_keys(address)
-
-    def _build_url(self, endpoint: Endpoint, *, stream: bool) -> str:
-        method = f"{type(self._provider).__name__}.build_url"
-        if inspect.iscoroutinefunction(self._provider.build_url):
-            raise SetupError(f"{method} must not be async. Write it with a plain def.")
-        try:
-            return self._provider.build_url(endpoint, self._codec.PATH, stream)
-        except SetupError:
-            raise
-        except Exception as error:  # its text may hold credentials
-            raise SetupError(
-                f"{method} raised {type(error).__name__} for {self.name!r}. Check it, and the base URL."
-            ) from None
-
-    def _open_transport(self, url: str) -> HttpTransport:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise SetupError(f"The base URL of {self.name!r} must begin with http:// or https://.")
-        return HttpTransport(url, self._settings)
+            for stream, path in [(False, codec.PATH), (True, codec.STREAM_PATH or codec.PATH)]
+        )
+        self.url = self._connection.url
 
     def check(self) -> None:
         if self._problem:
@@ -169,54 +126,20 @@ class HttpModel(RawModel):
     async def _post(
         self, body: bytes, request: Request, raw: RawResponse, stream: _ReplyStream | None
     ) -> Reply:
-        """Exchange one request for its reply, and leave no secret in `raw` or in the fault."""
-        transport = self._stream_transport if stream else self._transport
-        secrets = self._secrets
         try:
-            headers, secrets = await self._authenticate(HttpRequest(transport.url, self._headers, body))
-            response_headers = await transport.post(headers, body, raw, stream.feed if stream else None)
-            if raw.status != 200:
-                raise _status_fault(raw.status or 0, secrets.scrub(raw.body), response_headers)
-            reply = stream.finish() if stream and stream.has_begun else self._decode(raw.body)
-        except BaseException as error:
-            raw.body = secrets.scrub(raw.body)
-            if isinstance(error, Fault):
-                fault = error
-                fault.tokens = fault.tokens or (stream.tokens if stream else None)
-            elif raw.status and isinstance(error, _MALFORMED):
-                fault = _malformed_fault(raw.body)
-            else:
-                raise
-            fault.message = secrets.scrub(fault.message)
+            return await (self._stream_connection if stream else self._connection).exchange(
+                body,
+                raw,
+                lambda text: stream.finish() if stream and stream.has_begun else self._decode(text),
+                on_chunk=stream.feed if stream else None,
+                read_error=lambda status, text: self._codec.reply_in_error(status, text, self._options),
+            )
+        except Fault as fault:
+            fault.tokens = fault.tokens or (stream.tokens if stream else None)
             if request.tools and not self._uses_text_tools and re.search(_NO_TOOL_SUPPORT, fault.message):
                 fault.fix = "LLM(native_tools=False) describes the tools in the prompt."
                 fault.retry = False
-            raise fault from None
-        raw.body = secrets.scrub_reply(raw.body)
-        return reply
-
-    async def _authenticate(self, request: HttpRequest) -> tuple[dict[str, str], Secrets]:
-        """All the headers of one attempt, and the secrets that its response might quote."""
-        endpoint, secrets = self._endpoint, self._secrets
-        if callable(self._settings.api_key):
-            token = await _fetch_token(self._settings.api_key)
-            register_token(token)
-            endpoint = replace(endpoint, key=token, key_header="Authorization")
-            secrets = secrets.plus(token)
-        try:
-            credentials = _check_headers(await self._provider.authenticate(endpoint, request))
-        except Fault as fault:
-            raise replace(fault, message=secrets.scrub(fault.message), fix=secrets.scrub(fault.fix)) from None
-        except Exception as error:  # its text may hold credentials that are not known here
-            method = f"{type(self._provider).__name__}.authenticate"
-            if isinstance(error, TypeError) and not inspect.iscoroutinefunction(self._provider.authenticate):
-                raise Fault("auth", f"{method} must be async", "Write it with `async def`.") from None
-            fix = f"Check {method}, which returns headers of plain ASCII."
-            raise Fault("auth", f"authenticating the request raised {type(error).__name__}", fix) from None
-        for value in credentials.values():
-            if value.removeprefix("Bearer ") != endpoint.key and len(value) > _LONGEST_PLAIN_HEADER:
-                secrets = secrets.plus(value)
-        return _merge_headers(_merge_headers(self._headers, credentials), self._final_headers), secrets
+            raise
 
     def _decode(self, body: str) -> Reply:
         try:
@@ -289,50 +212,3 @@ def _merge_json(body: Mapping[str, Json], extra: Mapping[str, Json]) -> dict[str
         else:
             merged[name] = value
     return merged
-
-
-def _merge_headers(headers: dict[str, str], overrides: dict[str, str]) -> dict[str, str]:
-    if not overrides:
-        return headers
-    names = {name.lower() for name in overrides}
-    return {name: value for name, value in headers.items() if name.lower() not in names} | overrides
-
-
-def _check_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    if not all(isinstance(name, str) and re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in headers):
-        raise SetupError("The names in LLM(extra_headers=) may hold only letters, digits, '-', '_' and '.'.")
-    return {name: _check_header_value(value, f"The header {name!r}") for name, value in headers.items()}
-
-
-def _check_header_value(value: object, label: str) -> str:
-    """The value without surrounding space, or a SetupError if it cannot go in a header."""
-    if not isinstance(value, str):
-        raise SetupError(f"{label} must be text, not {type(value).__name__}.")
-    value = value.strip()
-    if not (value.isascii() and value.isprintable()):
-        raise SetupError(f"{label} holds a line break or a character that is not plain ASCII. Copy it again.")
-    return value
-
-
-async def _fetch_token(source: Callable[[], object]) -> str:
-    fix = "Check the function given as LLM(api_key=)."
-    try:
-        token = await call_user(source)
-    except Exception as error:  # its text may hold credentials that are not known here
-        raise Fault("auth", f"the token function raised {type(error).__name__}", fix) from None
-    try:
-        return _check_header_value(token, "The token")
-    except SetupError as error:
-        raise Fault("auth", str(error), fix) from None
-
-
-def _status_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
-    if 300 <= status < 400:
-        message = f"HTTP {status}: the server redirects, which is not followed"
-        return Fault("bad-request", message, "Give the API's final address as the base URL.")
-    return classify_error(status, body, headers)
-
-
-def _malformed_fault(body: str) -> Fault:
-    fix = "Check that the base URL leads to the API."
-    return Fault("unavailable", f"unreadable reply: {clip(body) or 'it is empty'}", fix, retry=True)

@@ -94,6 +94,14 @@ class Model(ABC):
         """The price of a call that is yet to be made. Unlike the price of a paid one, it may raise `Fault`."""
         return self.price(tokens)
 
+    def _drop_refused_setting(self, fault: Fault, body: str) -> bool:
+        """If the fault refuses a sampling setting in this body, send it no more, and return True."""
+        return False
+
+    def _dropped_settings(self) -> Sequence[str]:
+        """A sentence for each of the user's settings that requests now leave out."""
+        return ()
+
     def check(self) -> None:  # noqa: B027
         """Raise SetupError if no call could succeed, as without a key. A replay does not call this."""
 

@@ -39,6 +39,7 @@ class Endpoint:
     base_url: str = field(default="", repr=False)
     key: str | None = field(default=None, repr=False)
     key_header: str = "Authorization"
+    _headers: Sequence[tuple[str, str]] = field(default=(), repr=False)  # the account's, and no secret
 
 
 @dataclass(slots=True)
@@ -99,6 +100,7 @@ class Provider:
     quirks: Quirks = field(default_factory=Quirks)
 
     _is_embedded: ClassVar[bool] = False
+    _plain_headers: ClassVar[Sequence[str]] = ()  # those from `authenticate` that are no secret
 
     def __post_init__(self) -> None:
         for name in ("key_variables", "base_url_variables", "aliases", "host_suffixes"):
@@ -116,7 +118,9 @@ class Provider:
         It is asked once for streamed requests and once for the rest, and not for each request.
         """
         parts = urlsplit(endpoint.base_url)
-        return parts._replace(path=parts.path + path, fragment="").geturl()
+        path, _, query = path.partition("?")
+        query = "&".join(filter(None, [parts.query, query]))
+        return parts._replace(path=parts.path + path, query=query, fragment="").geturl()
 
     async def authenticate(self, endpoint: Endpoint, request: HttpRequest) -> Mapping[str, str]:
         """The headers that authenticate one attempt. Their values are kept out of errors and the journal."""

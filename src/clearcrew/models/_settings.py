@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from clearcrew._json import Json
 from clearcrew._keys import register_keys, register_named_keys
 
-WireApi = Literal["chat", "responses", "anthropic", "ollama"]
+WireApi = Literal["chat", "responses", "anthropic", "ollama", "gemini", "converse"]
 """The wire APIs. Each is the name of a module in `_codecs`."""
 APIS: tuple[WireApi, ...] = get_args(WireApi)
 
@@ -29,6 +29,7 @@ class Quirks:
         simple_schemas: Whether `const`, titles and exclusive bounds must be taken out of schemas.
         stream_options: Whether a streamed request may ask for usage with `stream_options`.
         thought_signatures: Whether past tool calls must carry Gemini's thought signature, or its waiver.
+        reports_cost: Whether `usage.cost` in a reply is what it was billed, in dollars.
     """
 
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
@@ -37,6 +38,7 @@ class Quirks:
     simple_schemas: bool = False
     stream_options: bool = True
     thought_signatures: bool = False
+    reports_cost: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

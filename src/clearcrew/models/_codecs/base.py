@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -17,7 +17,7 @@ from clearcrew.models import _prompts
 from clearcrew.models._codecs.faults import classify_error, excerpt
 from clearcrew.models._codecs.framing import StreamParser, early_end_fault
 from clearcrew.models._settings import Quirks
-from clearcrew.models._usage import read_count
+from clearcrew.models._usage import is_price, read_count
 
 # What reading JSON of the wrong shape raises.
 SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
@@ -34,6 +34,8 @@ class CodecOptions:
         context_window: The context to load the model with, for a server that takes one.
         cache: Whether to ask for prompt caching. None leaves the choice to the codec.
         has_choices: Whether the user asked for several replies, of which the first is used.
+        response_format: The user's own, in Chat Completions' form, for a request that has no schema.
+        issuer: Tells apart services that speak one API, and refuse each other's signatures.
     """
 
     model: str
@@ -42,13 +44,16 @@ class CodecOptions:
     context_window: int | None = None
     cache: bool | None = None
     has_choices: bool = False
+    response_format: Mapping[str, Json] | None = None
+    issuer: str = ""
 
 
 class Codec(ABC):
     """One wire API: its path and headers, the JSON of its requests and replies, and its stream's framing."""
 
     API: str
-    PATH: str  # follows the base URL
+    PATH: str  # follows the base URL; "{model}" stands for the model's name
+    STREAM_PATH = ""  # if it differs
     KEY_HEADER = "Authorization"
 
     def base_path(self, path: str) -> str:
@@ -92,9 +97,15 @@ class Codec(ABC):
         except SHAPE_ERRORS:
             raise _unreadable_fault(body, tokens) from None
         reply.tokens = tokens
+        if options.quirks.reports_cost:
+            reply._usd = _reported_cost(body)
         if reply.calls and reply.stop == "end":  # calls under any other stop are on record, but may not run
             reply.stop = "tools"
         return reply
+
+    def reply_in_error(self, status: int, body: str, options: CodecOptions) -> Reply | None:
+        """What the model wrote, if the error is only the provider's check of that."""
+        return None
 
     def billed_tokens(self, body: Json) -> Tokens | None:
         try:
@@ -109,13 +120,16 @@ class Codec(ABC):
     def _read_tokens(self, body: Json) -> Tokens: ...
 
     def _as_native(self, turn: Json, options: CodecOptions) -> Sequence[Json]:
-        return self.API, {"model": options.model, "turn": turn}
+        issuer = {"issuer": options.issuer} if options.issuer else {}
+        return self.API, {"model": options.model, **issuer, "turn": turn}
 
     def _native_turn(self, message: Message, options: CodecOptions) -> Json:
         """A turn in this API's form, if this model wrote it. A fallback would refuse another's signatures."""
-        if message.native and message.native[0] == self.API and message.native[1]["model"] == options.model:
-            return message.native[1]["turn"]
-        return None
+        if not message.native or message.native[0] != self.API:
+            return None
+        native = message.native[1]
+        is_own = native["model"] == options.model and native.get("issuer", "") == options.issuer
+        return native["turn"] if is_own else None
 
 
 class StreamAssembler(ABC):
@@ -166,6 +180,16 @@ def _is_error(value: Json) -> bool:
     return isinstance(value, dict) and bool(
         value.get("error") or "error" in (value.get("type"), value.get("object"))  # the last is vLLM's
     )
+
+
+def _reported_cost(body: Json) -> float | None:
+    """With the user's own key for the upstream provider, `cost` is only the router's fee."""
+    try:
+        usage = body["usage"]
+        upstream = usage["cost_details"]["upstream_inference_cost"] if usage.get("is_byok") else 0
+        return usage["cost"] + upstream if is_price(usage["cost"]) and is_price(upstream) else None
+    except SHAPE_ERRORS:
+        return None
 
 
 def _unreadable_fault(value: Json, tokens: Tokens | None = None) -> Fault:

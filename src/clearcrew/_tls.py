@@ -1,0 +1,25 @@
+"""Which certificate authorities to trust."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import ssl
+
+
+@cache  # connections are pooled by context, and one is slow to make
+def ssl_context(bundle: str | None = None) -> ssl.SSLContext:
+    """A context that trusts the system's own store, and the PEM file `bundle`.
+
+    Python's default has no roots at all in python.org's builds for macOS.
+    """
+    import ssl
+
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if bundle:
+        context.load_verify_locations(bundle)
+    return context
