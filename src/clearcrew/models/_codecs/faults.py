@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import json
-import math
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._text import clip
+from clearcrew.models._codecs.hints import retry_after
 
 _MOST_READ = 4000  # characters of an error
 _MOST_PARSED = 1_000_000
@@ -69,7 +68,8 @@ def classify_error(status: int, body: Json | str, headers: Mapping[str, str]) ->
     fix = _FIXES[code]
     if code == "bad-request" and (status in (404, 405) or status // 100 == 3):
         fix = "Check the model's name and the base URL."
-    return Fault(code, message, fix, retry, _retry_after(headers, error) if retry else None)
+    wait = retry_after(headers, excerpt(error, _MOST_READ)) if retry else None
+    return Fault(code, message, fix, retry, wait)
 
 
 def _fault_code(status: int, evidence: str) -> str:
@@ -146,18 +146,3 @@ def _overflow_sizes(error: Json, said: str) -> str:
     else:
         return ""
     return f" ({sent:,} tokens, and the limit is {most:,})" if sent > most else ""
-
-
-def _retry_after(headers: Mapping[str, str], error: Json) -> float | None:
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if math.isfinite(seconds := float(headers[name]) / per_second):
-                return max(seconds, 0.0)
-    if "retry-after" in headers:
-        from email.utils import mktime_tz, parsedate_tz
-
-        with suppress(ValueError, OverflowError):
-            if date := parsedate_tz(headers["retry-after"]):
-                return max(mktime_tz(date) - time.time(), 0.0)
-    delay = re.search(r'"retryDelay":"(\d{1,6}(?:\.\d+)?)s"', excerpt(error, _MOST_READ))  # Gemini
-    return float(delay[1]) if delay else None
