@@ -10,6 +10,12 @@ from clearcrew._json import dumps
 from clearcrew.models._codecs import classify_error
 
 
+def gemini_quota(*ids):
+    details = [{"violations": [{"quotaId": id_} for id_ in ids]}, {"retryDelay": "45s"}]
+    message = "You exceeded your current quota, please check your plan and billing details."
+    return {"code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": details}
+
+
 @pytest.mark.parametrize(
     ("status", "error", "code"),
     [
@@ -36,12 +42,53 @@ from clearcrew.models._codecs import classify_error
         (404, "model 'm' not found", "bad-request"),
         (500, "", "unavailable"),
         (529, {"type": "overloaded_error"}, "unavailable"),
+        (498, {"code": "capacity_exceeded"}, "unavailable"),
+        (400, {"message": "The total length of all messages is too long."}, "context-overflow"),
+        (429, gemini_quota("GenerateRequestsPerMinutePerProjectPerModel-FreeTier"), "rate-limit"),
+        (429, gemini_quota("GenerateRequestsPerDayPerProjectPerModel-FreeTier"), "quota"),
+        (429, gemini_quota("GenerateRequestsPerMinute", "GenerateRequestsPerDay"), "quota"),
+        (
+            429,
+            {"message": "Quota exceeded for metric: a.com/free_tier_requests, limit: 0, model: m"},
+            "quota",
+        ),
+        (429, {"message": "Quota exceeded for metric: a.com/free_tier_requests, limit: 5"}, "rate-limit"),
+        (429, {"message": "Rate limit reached for `m` on tokens per day (TPD): Limit 100000"}, "quota"),
+        (429, {"message": "Rate limit reached for `m` on tokens per minute (TPM): Limit 6000"}, "rate-limit"),
+        (429, {"message": "Rate limit exceeded: free-models-per-day."}, "quota"),
+        (429, {"message": "You may send 20 requests per minute, and 200 per day."}, "rate-limit"),
     ],
 )
 def test_the_body_decides_before_the_status(status, error, code):
     for body in ({"error": error}, dumps({"error": error}), [{"error": error}]):
         fault = classify_error(status, body, {})
         assert (fault.code, fault.retry) == (code, code in ("rate-limit", "unavailable"))
+
+
+@pytest.mark.parametrize(
+    "words", ["insufficient funds", "invalid API key", "rate limit", "prompt is too long", "content_filter"]
+)
+@pytest.mark.parametrize(
+    ("status", "error", "code"),
+    [
+        (500, """error parsing tool call: raw='{"text":"WORDS"}]', err=invalid character""", "unavailable"),
+        (500, {"message": "Failed to parse input at pos 9: <tool_call>WORDS"}, "unavailable"),
+        (500, {"message": "parse error: missing closing quote; last read: '\"WORDS'"}, "unavailable"),
+        (400, {"message": "[{'msg': 'Bad.', 'input': {'content': 'WORDS'}}]"}, "bad-request"),
+        (422, {"detail": [{"input": "WORDS", "msg": "Extra inputs are not permitted"}]}, "bad-request"),
+        (400, {"message": "Bad.", "metadata": {"raw": '{"failed_generation":"WORDS"}'}}, "bad-request"),
+    ],
+)
+def test_what_an_error_quotes_does_not_class_it(status, error, code, words):
+    fault = classify_error(status, dumps({"error": error}).replace("WORDS", words), {})
+    assert fault.code == code
+    assert words not in fault.message
+
+
+def test_the_name_of_a_tool_does_not_class_an_error():
+    said = "Invalid schema for function 'credit_balance': In context=('properties', 'rate_limit'), no type."
+    fault = classify_error(400, {"error": {"message": said}}, {})
+    assert (fault.code, fault.message) == ("bad-request", f"HTTP 400: {said}")
 
 
 def test_an_overflow_gives_the_sizes():

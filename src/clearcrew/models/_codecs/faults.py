@@ -15,6 +15,16 @@ from clearcrew.models._codecs.hints import retry_after
 _MOST_READ = 4000  # characters of an error
 _MOST_PARSED = 1_000_000
 
+# Where an error quotes the prompt or the model: a field of its own, or the rest of its message.
+_QUOTING_FIELDS = ("failed_generation", "flagged_input", "input")
+_QUOTATION = (
+    r"(?is)(?:\braw='|\blast read: '|\binput_value=|(?<=parse input) at pos \d"  # Ollama, llama.cpp, pydantic
+    rf"""|\\?["'](?:{"|".join(_QUOTING_FIELDS)})\\?["']:).*"""
+)
+_USERS_NAMES = r"""\b(?:function|tool|property|parameter) (['"`])[^'"`\n]{1,128}\1|context=\([^()]*\)"""
+# The provider could not read what the model wrote. Such an error may name any tool or argument.
+_GARBLED = r"tool_use_failed|json_validate_failed|output_parse_failed|error parsing tool call"
+
 # In order: the first that matches an error's codes or message names it.
 _SIGNS = {
     "quota": r"insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance|spend(ing)?[_ ](limit|cap)"
@@ -25,10 +35,11 @@ _SIGNS = {
     "context-overflow": r"context_length_exceeded|exceed_context_size|request_too_large"
     r"|(prompt|input) is too long|maximum (context|prompt|model) length|input token count.{0,40}exceeds"
     r"|exceed.{0,40}context[_ ](length|size|window|limit)|context (length|size|window).{0,40}exceed"
-    r"|reduce the length of the (messages|prompt)|longer than the context|context length of only",
+    r"|reduce the length of the (messages|prompt)|longer than the context|context length of only"
+    r"|too_many_prompt_tokens|length of all messages is too long",
     "refused": r"content_filter|content_policy_violation|responsibleaipolicyviolation|prohibited_content"
     r"|content management policy|input was flagged|flagged as potentially violating",
-    "unavailable": r"overloaded_error|tool_use_failed|json_validate_failed|error parsing tool call",
+    "unavailable": r"overloaded_error",
 }
 _SIZES = (
     r"(?P<sent>\d{1,12}) tokens > (?P<most>\d{1,12})",
@@ -44,6 +55,10 @@ _FIXES = {
     "refused": "The provider's filter blocked the prompt. Reword it, or change the filter's settings.",
     "bad-request": "Check the model's name and settings.",
 }
+_DAILY_FIX = "Resume the run when the day's quota is renewed, or raise the quota with the provider."
+OLLAMA_CONTEXT_FIX = (
+    "Raise LLM(context_window=), as Ollama's own default may be only 4,096 tokens, or send less."
+)
 
 
 def classify_error(status: int, body: Json | str, headers: Mapping[str, str]) -> Fault:
@@ -53,11 +68,16 @@ def classify_error(status: int, body: Json | str, headers: Mapping[str, str]) ->
     said = _message(error)
     inner = error.get("code") if isinstance(error, dict) else None
     meant = inner if status == 200 and isinstance(inner, int) and inner >= 400 else status
-    code = _fault_code(meant, _evidence(error, said))
+    evidence = _evidence(error, said)
+    code = _fault_code(meant, evidence)
+    fix = _FIXES[code]
 
     retry = code in ("rate-limit", "unavailable")
     if code == "rate-limit" and "request too large" in said.lower():
         code, retry = "context-overflow", False  # larger than a whole minute's allowance: waiting cannot help
+        fix = _FIXES[code]
+    elif code == "rate-limit" and _is_daily(evidence):
+        code, retry, fix = "quota", False, _DAILY_FIX
     elif (retry or code == "bad-request") and headers.get("x-should-retry") in ("true", "false"):
         retry = headers["x-should-retry"] == "true"
 
@@ -65,14 +85,24 @@ def classify_error(status: int, body: Json | str, headers: Mapping[str, str]) ->
     message = f"{where}: {clip(said, 400) or 'no message'}"
     if code == "context-overflow":
         message += _overflow_sizes(error, said)
-    fix = _FIXES[code]
+        if "the input length exceeds the context length" in said:
+            fix = OLLAMA_CONTEXT_FIX
     if code == "bad-request" and (status in (404, 405) or status // 100 == 3):
         fix = "Check the model's name and the base URL."
     wait = retry_after(headers, excerpt(error, _MOST_READ)) if retry else None
     return Fault(code, message, fix, retry, wait)
 
 
+def _is_daily(evidence: str) -> bool:
+    """Gemini names each quota that is used up, and gives a delay of seconds even for the day's."""
+    if re.search(r"perday|quota exceeded for metric: \S+ limit: 0\b", evidence):
+        return True
+    return bool(re.search(r"per[-_ ]day", evidence)) and not re.search(r"per[-_ ]min", evidence)
+
+
 def _fault_code(status: int, evidence: str) -> str:
+    if re.search(_GARBLED, evidence):
+        return "unavailable"
     for code, sign in _SIGNS.items():
         if re.search(sign, evidence):
             return code
@@ -80,7 +110,7 @@ def _fault_code(status: int, evidence: str) -> str:
         if re.search("invalid_(request|prompt|argument)|not_found", evidence):
             return "bad-request"
         return "unavailable"
-    if status >= 500 or status in (408, 409):
+    if status >= 500 or status in (408, 409, 498):  # the last is Groq's, for a full flex tier
         return "unavailable"
     by_status = {
         401: "auth",
@@ -106,21 +136,34 @@ def _error_in(body: Json) -> Json:
 
 def _message(error: Json) -> str:
     if not isinstance(error, dict):
-        return excerpt(error, _MOST_READ)
-    said = excerpt(error.get("message") or error.get("detail") or error, _MOST_READ)
+        return _own_words(error)
+    said = _own_words(error.get("message") or error.get("detail") or error)
     metadata = error.get("metadata")
     if isinstance(metadata, dict) and metadata.get("raw"):  # a router passes on what its upstream said
-        said += f": {excerpt(metadata['raw'], _MOST_READ)}"
+        said += f": {_own_words(metadata['raw'])}"
     return said
+
+
+def _own_words(value: Json) -> str:
+    """The text without its quotations. They are left out of the message too, which others search."""
+    with suppress(RecursionError):
+        value = _without_quoting_fields(value)
+    return re.sub(_QUOTATION, "", excerpt(value, _MOST_READ)).rstrip(":;, ")
+
+
+def _without_quoting_fields(value: Json) -> Json:
+    if isinstance(value, list):
+        return [_without_quoting_fields(member) for member in value]
+    if not isinstance(value, dict):
+        return value
+    return {k: _without_quoting_fields(member) for k, member in value.items() if k not in _QUOTING_FIELDS}
 
 
 def _evidence(error: Json, said: str) -> str:
     """Only the provider's own words count: other fields may quote the prompt or the model."""
     keys = ("code", "type", "status", "details", "innererror")
-    marks = (
-        [excerpt(error[key], _MOST_READ) for key in keys if key in error] if isinstance(error, dict) else []
-    )
-    return "\n".join([*marks, said]).lower()
+    marks = [_own_words(error[key]) for key in keys if key in error] if isinstance(error, dict) else []
+    return re.sub(_USERS_NAMES, "", "\n".join([*marks, said]).lower())
 
 
 def excerpt(value: Json, limit: int = 200) -> str:
