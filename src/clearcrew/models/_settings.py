@@ -28,6 +28,9 @@ class Quirks:
         strict_schemas: Whether an answer's schema may be marked as strict.
         simple_schemas: Whether `const`, titles and exclusive bounds must be taken out of schemas.
         stream_options: Whether a streamed request may ask for usage with `stream_options`.
+        format_beside_tools: Whether a Chat request that lists tools may have a `response_format` at all.
+        reasoning_fields: The only fields of reasoning that a past Chat turn may have. None allows any.
+        requires_reasoning: Whether every past Chat turn must have `reasoning_content`, as for DeepSeek.
         thought_signatures: Whether past tool calls must carry Gemini's thought signature, or its waiver.
         reports_cost: Whether `usage.cost` in a reply is what it was billed, in dollars.
     """
@@ -37,6 +40,9 @@ class Quirks:
     strict_schemas: bool = True
     simple_schemas: bool = False
     stream_options: bool = True
+    format_beside_tools: bool = True
+    reasoning_fields: Sequence[str] | None = None
+    requires_reasoning: bool = False
     thought_signatures: bool = False
     reports_cost: bool = False
 
