@@ -9,7 +9,7 @@ from crews import any_reply
 
 from clearcrew._cli import cli
 from clearcrew._findings import LAYERS
-from clearcrew.models._providers import _BUILT_IN
+from clearcrew.models._catalog import BUILT_IN
 from clearcrew.testing import ScriptedModel
 
 ROOT = Path(__file__).parents[1]
@@ -69,4 +69,4 @@ def test_doctor_page_has_a_row_for_every_finding():
 
 def test_models_page_has_a_row_for_every_provider():
     page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
-    assert [p.name for p in _BUILT_IN if not re.search(rf"^\| `{p.name}`[, ]", page, re.M)] == []
+    assert [p.name for p in BUILT_IN if not re.search(rf"^\| `{p.name}`[, ]", page, re.M)] == []

@@ -14,7 +14,7 @@ from crews import agent, codes, solo, task
 from pydantic import BaseModel, ValidationError
 
 from clearcrew import LLM, BaseLLM, Crew, Image, Journal, Step, tool
-from clearcrew._agent.llm import messages_to_json, read_messages
+from clearcrew._agent.messages import messages_to_json, read_messages
 from clearcrew._service.service import CrewService
 from clearcrew._types import Message, Request, ToolCall
 from clearcrew._values import Attachment, decode, encode

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,13 +14,17 @@ if TYPE_CHECKING:
 def ssl_context(bundle: str | None = None) -> ssl.SSLContext:
     """A context that trusts the system's own store, and the PEM file `bundle`.
 
-    Python's default has no roots at all in python.org's builds for macOS.
+    Python's default has no roots at all in python.org's builds for macOS. On Linux it is the system's store,
+    which truststore would read again for each connection.
     """
     import ssl
 
-    import truststore
+    if sys.platform in ("darwin", "win32"):
+        import truststore
 
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        context = ssl.create_default_context()
     if bundle:
         context.load_verify_locations(bundle)
     return context

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from clearcrew import LLM, Crew, Journal, tool
 from clearcrew.errors import RunFailed, RunPaused
 from clearcrew.models import _local
+from clearcrew.models._catalog import FORMAT_1_DEFAULTS
 from clearcrew.testing import ScriptedModel, replay
 
 pytestmark = pytest.mark.skipif(not _local.is_installed(), reason="needs the local extra")
@@ -198,14 +199,14 @@ def test_run_that_the_first_release_began_keeps_its_embedded_model(embedded, mon
         return Crew(tasks=[task("draft", human_input=True), task("edit")])
 
     with monkeypatch.context() as released:
-        released.setenv("MODEL", f"local/{_local.FORMAT_1_MODEL}")
+        released.setenv("MODEL", "local/" + FORMAT_1_DEFAULTS["local"])
         with pytest.raises(RunPaused):
             crew().kickoff(run_id="r")
     mark_as_format_1("r")
     monkeypatch.setenv("MODEL", f"local/{_local.DEFAULT_MODEL}")
     Journal().resolve("r", "approve")
     assert crew().kickoff(run_id="r").status == "ok"
-    assert model.served == [_local.FORMAT_1_MODEL] * 2
+    assert model.served == [FORMAT_1_DEFAULTS["local"]] * 2
 
 
 def mark_as_format_1(run_id):

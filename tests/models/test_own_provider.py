@@ -10,7 +10,7 @@ from models.servers import KEY, hello
 from clearcrew import LLM
 from clearcrew.errors import RunFailed, SetupError
 from clearcrew.models import Provider, Quirks, register_provider
-from clearcrew.models._providers import PROVIDERS
+from clearcrew.models._catalog import PROVIDERS
 
 
 @pytest.fixture(autouse=True)

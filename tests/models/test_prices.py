@@ -12,7 +12,7 @@ from clearcrew._cache import cache_folder
 from clearcrew._types import Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models import _prices
-from clearcrew.models._providers import PROVIDERS
+from clearcrew.models._catalog import PROVIDERS
 from clearcrew.models._resolve import connect
 from clearcrew.models._settings import ModelSettings
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from clearcrew import LLM
 from clearcrew.errors import ClearCrewError, SetupError
-from clearcrew.models._providers import PROVIDERS
+from clearcrew.models._catalog import PROVIDERS
 from clearcrew.models._resolve import connect
 from clearcrew.models._settings import ModelSettings
 
@@ -53,7 +53,6 @@ HOSTED = [
     ("gpt-4o", "OPENAI", "api.openai.com", "/v1/responses", BEARER),
     ("openai/o3", "OPENAI", "api.openai.com", "/v1/responses", BEARER),
     ("claude-haiku-4-5", "ANTHROPIC", "api.anthropic.com", "/v1/messages", {"x-api-key": KEY}),
-    ("gemini-x", "GOOGLE", "generativelanguage.googleapis.com", "/v1beta/openai/chat/completions", BEARER),
     ("groq/openai/m", "GROQ", "api.groq.com", "/openai/v1/chat/completions", BEARER),
     ("openrouter/a/m", "OPENROUTER", "openrouter.ai", "/api/v1/chat/completions", BEARER),
     ("deepseek/m", "DEEPSEEK", "api.deepseek.com", "/chat/completions", BEARER),
@@ -166,7 +165,7 @@ def test_key_never_goes_to_another_providers_host(model, serve, monkeypatch):
         ("groq/m", {}, "GROQ_API_KEY"),
         ("gpt-4o", {}, "OPENAI_API_KEY"),
         ("azure/m", {}, "AZURE_OPENAI_ENDPOINT"),
-        ("vllm/m", {}, "VLLM_BASE_URL"),
+        ("llamacpp/m", {}, "LLAMACPP_BASE_URL"),
         ("ollama/", {}, "names no model"),
         ("m", {"base_url": "localhost:1"}, "must begin with http"),
         ("m", {"base_url": "http://127.0.0.1:1", "ca_bundle": "absent.pem"}, "PEM"),
@@ -227,7 +226,7 @@ def test_no_proxy_exempts_a_host(monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:1")
     monkeypatch.setenv("NO_PROXY", "other.invalid,.inside.invalid")
     links = [
-        connect(ModelSettings(model="m", base_url=f"http://a.{n}.invalid"))._transport
+        connect(ModelSettings(model="m", base_url=f"http://a.{n}.invalid"))._connection._transport
         for n in ("inside", "out")
     ]
     assert [link.proxy for link in links] == [None, "http://127.0.0.1:1"]

@@ -10,6 +10,7 @@ from typing import Any
 
 from clearcrew._agent.llm import LLM, BaseLLM
 from clearcrew.errors import SetupError
+from clearcrew.models._codecs.gpt import can_reason
 from clearcrew.models._model import Model
 
 # By exact class, since a subclass may do anything in its own methods.
@@ -80,7 +81,7 @@ def as_llm(candidate: object) -> BaseLLM:
     if callable(ask):
         return _ForeignLLM(candidate, ask)
     raise SetupError(
-        f"{type(candidate).__name__} is not a model. Give a name such as 'openai/gpt-4.1-mini', an LLM, "
+        f"{type(candidate).__name__} is not a model. Give a name such as 'openai/gpt-5.4-mini', an LLM, "
         "a Model, a BaseLLM or a LangChain chat model."
     )
 
@@ -94,12 +95,12 @@ def _copy_settings(original: Any, provider: str, model: str) -> LLM:
     for name in ("timeout", "max_tokens"):  # there, a pair of timeouts is allowed, and -1 means no limit
         if not isinstance(settings[name], int | float) or settings[name] <= 0:
             settings[name] = None
-    if provider in ("openai", "azure"):
-        responses = (
-            _first_attribute(original, "use_responses_api")
-            or _first_attribute(original, "api") == "responses"
-        )
-        settings["api"] = "responses" if responses else "chat"
+    if _first_attribute(original, "use_responses_api") or _first_attribute(original, "api") == "responses":
+        settings["api"] = "responses"
+    elif provider in ("openai", "azure") and not can_reason(
+        model
+    ):  # one that can may take no tools over Chat
+        settings["api"] = "chat"
     if provider == "gemini":
         model = model.removeprefix("models/")
     return LLM(f"{provider}/{model}", **settings)

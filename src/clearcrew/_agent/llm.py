@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from os import PathLike
 from typing import Any, TypeVar, cast, overload
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
 from clearcrew._agent.direct_call import call_directly
+from clearcrew._agent.messages import Messages, read_messages
 from clearcrew._console import warn
 from clearcrew._keys import register_keys
 from clearcrew._runtime.accept import read_accepted
@@ -21,35 +23,15 @@ from clearcrew._runtime.config import (
     override_runs,
     recorded_default_model,
 )
-from clearcrew._text import clip, format_list, suggest
-from clearcrew._types import Message, Role
-from clearcrew._values import MAX_IMAGES, Image, image_url
+from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
-from clearcrew.models._local import DEFAULT_MODEL, FORMAT_1_MODEL
+from clearcrew.models._catalog import FORMAT_1_DEFAULTS
 from clearcrew.models._model import Model, ModelChain
-from clearcrew.models._resolve import connect, default_model
-from clearcrew.models._settings import ApiKey, ModelSettings, WireApi
+from clearcrew.models._resolve import connect, default_model, named_default
+from clearcrew.models._settings import SAMPLING, ApiKey, ModelSettings, WireApi
 
 M = TypeVar("M", bound=BaseModel)
-Messages = str | Sequence[Mapping[str, Any]]
 
-_ROLES: dict[str, Role] = {
-    "system": "system",
-    "developer": "system",
-    "user": "user",
-    "assistant": "assistant",
-}
-_MESSAGES_ARE = (
-    "Messages are a string, or a list of {'role': 'system'|'user'|'assistant', 'content': ...}, "
-    "where content is text, or a list of 'text' and 'image_url' parts."
-)
-
-# In this order they are part of `Model.settings`, which journals hold and a resumed run compares.
-_SAMPLING = (
-    *("temperature", "top_p", "top_k", "min_p", "stop", "seed", "logit_bias", "logprobs", "top_logprobs"),
-    *("presence_penalty", "frequency_penalty", "repeat_penalty", "reasoning_effort", "thinking", "verbosity"),
-    *("service_tier", "parallel_tool_calls", "user"),
-)
 _ALIASES = {
     "api_base": "base_url",
     "endpoint": "base_url",
@@ -61,10 +43,29 @@ _ALIASES = {
     "additional_params": "extra_body",
     "num_retries": "max_retries",
     "num_ctx": "context_window",
+    "stop_sequences": "stop",
+    "random_seed": "seed",
+    "repetition_penalty": "repeat_penalty",
+    "account_url": "base_url",
+    "aws_bedrock_runtime_endpoint": "base_url",
+    "azure_ad_token": "api_key",
+    "vertex_project": "project",
+    "project_id": "project",
+    "vertex_location": "location",
+    "region_name": "location",
+    "aws_region_name": "location",
+    "vertex_credentials": "credentials",
 }
+_AWS = "aws_access_key_id", "aws_secret_access_key", "aws_session_token", "aws_profile_name"
 # Keywords of CrewAI and LiteLLM without which a reply is the same.
 _NEEDLESS = "callbacks", "is_litellm", "drop_params", "additional_drop_params", "verbose", "streaming"
-_MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {"model", "sampling"}
+_MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {
+    "model",
+    "sampling",
+    "aws",
+    "response_format",
+    "is_default",
+}
 # What a user's `Model` has in place of a keyword of `LLM`.
 _MODEL_MEMBERS = {
     "max_tokens": "attribute `max_tokens`",
@@ -141,12 +142,30 @@ class BaseLLM:
         return f"{type(self).__name__}({self.model!r})"
 
 
-def _format_1_chain(chain: ModelChain, settings: ModelSettings) -> ModelChain:
-    """The first release had another embedded model by default. A run that it began goes on with that one."""
-    former = connect(dataclasses.replace(settings, model=f"local/{FORMAT_1_MODEL}"))
-    if settings.model in ("local", "local/"):
+def _chain_as_begun(chain: ModelChain, settings: ModelSettings, name: str | None) -> ModelChain:
+    """The chain with the default model that a run began with. None means the default of the first release.
+
+    A model at another host is not kept: the key or the address may be gone, or have become another's.
+    """
+    prefix, _, model = settings.model.partition("/")
+    if name is None and (named_default() or (not settings.is_default and model)):
+        return chain
+    if name is None and prefix in FORMAT_1_DEFAULTS:
+        name = f"{prefix}/{FORMAT_1_DEFAULTS[prefix]}"
+    elif name is None or not settings.is_default:
+        return chain
+    current = chain.models[0]
+    former = connect(dataclasses.replace(settings, model=name), is_offline=bool(current_overrides().replay))
+    if former._is_in_process != current._is_in_process or not _is_same_host(former, current):
+        return chain
+    if not settings.is_default:  # it is the embedded model, named as "local"
         former.name = settings.model
+    former.rpm, former.tpm, former.concurrency = current.rpm, current.tpm, current.concurrency
     return chain._replace(models=[former, *chain.models[1:]])
+
+
+def _is_same_host(one: Model, other: Model) -> bool:
+    return one._is_in_process or urlsplit(one.url or "").netloc == urlsplit(other.url or "").netloc
 
 
 class LLM(BaseLLM):
@@ -160,8 +179,13 @@ class LLM(BaseLLM):
         base_url: The server's address, in place of the provider's or the environment's.
         api_key: The key, in place of the environment's. A function, sync or async, is called for a bearer
             token on each attempt.
-        api: The wire API: "chat", "responses", "anthropic" or "ollama". By default, the provider's.
+        api: The wire API: "chat", "responses", "anthropic", "gemini", "converse" or "ollama". By default, the
+            provider's.
         api_version: Azure's or Anthropic's API version.
+        project: The project to call in, at Vertex AI, OpenAI or watsonx.
+        location: The region, at Vertex AI or Bedrock.
+        credentials: For Vertex AI, google-auth's credentials, or a key file's path or JSON. For Bedrock, a session
+            of boto3 or botocore. By default, those that the cloud's own client would find.
         max_tokens: The cap on a reply.
         context_window: The model's context, in tokens. Ollama and the embedded model are loaded with this size.
         timeout: Seconds for one attempt. 600 by default.
@@ -175,7 +199,8 @@ class LLM(BaseLLM):
         cache: Turns Anthropic's prompt caching on or off.
         native_tools: False describes tools in the prompt, for a model or server without tool calling.
         native_schema: False sends no JSON Schema. True sends one where the default is plain JSON mode.
-        response_format: A pydantic model that the JSON from `call` must fit, or a dict to send as it is.
+        response_format: A pydantic model that the JSON from `call` must fit, or a dict in the form of
+            Chat Completions.
         price: Dollars per million tokens: input, output and, if given, cached input.
         priced_as: The listed model whose prices apply, as for a deployment with a name of its own.
         proxy: An HTTP proxy's URL, or "" for none. By default, the environment's.
@@ -200,10 +225,11 @@ class LLM(BaseLLM):
         service_tier: The provider's tier of service, such as "flex".
         parallel_tool_calls: Whether one reply may call several tools.
         user: An id for the end user, which the provider sees.
-        **aliases: Other libraries' names for these: `api_base`, `endpoint` and `azure_endpoint` (base_url),
-            `azure_ad_token_provider` (api_key), `max_completion_tokens` and `max_output_tokens` (max_tokens),
-            `default_headers` (extra_headers), `additional_params` (extra_body), `num_retries` (max_retries)
-            and `num_ctx` (context_window). Any other keyword is an error: send it with `extra_body`.
+        safety_settings: Gemini's safety settings, as a list of dicts.
+        guardrail_config: The guardrail that Bedrock is to apply, as Converse's `guardrailConfig`.
+        **aliases: `aws_access_key_id`, `aws_secret_access_key`, `aws_session_token` and `aws_profile_name`, and
+            other libraries' names for the keywords above, which docs/models.md lists. Any other keyword is an
+            error: send it with `extra_body`.
     """
 
     def __init__(
@@ -215,6 +241,9 @@ class LLM(BaseLLM):
         api_key: ApiKey | None = None,
         api: WireApi | None = None,
         api_version: str | None = None,
+        project: str | None = None,
+        location: str | None = None,
+        credentials: Any = None,
         max_tokens: int | None = None,
         context_window: int | None = None,
         timeout: float | None = None,
@@ -253,6 +282,8 @@ class LLM(BaseLLM):
         service_tier: str | None = None,
         parallel_tool_calls: bool | None = None,
         user: str | None = None,
+        safety_settings: Sequence[Mapping[str, Any]] | None = None,
+        guardrail_config: Mapping[str, Any] | None = None,
         **aliases: Any,
     ) -> None:
         # Read before any other local exists, so that the keywords need not be listed a third time.
@@ -269,7 +300,6 @@ class LLM(BaseLLM):
         self._fallbacks = _read_fallbacks(given.pop("fallbacks", ()))
         self._format = given.pop("response_format", None)
         self._connected: ModelChain | None = None
-        self._is_embedded_default = False
         self._source: Model | ModelSettings
         if isinstance(model, Model):
             _check_own_model(model, given, self._format)
@@ -277,20 +307,19 @@ class LLM(BaseLLM):
             self._source = model
             return
 
-        if isinstance(self._format, Mapping):
-            given["extra_body"] = {"response_format": self._format, **given.get("extra_body", {})}
         override = current_overrides().model
         if not model and override:
             model = override.model
         self.model = model or recorded_default_model() or default_model()
         if provider and not self.model.startswith(f"{provider}/"):
             self.model = f"{provider}/{self.model}"
-        is_default = not model and self.model == f"local/{DEFAULT_MODEL}"
-        self._is_embedded_default = is_default or self.model in ("local", "local/")
         self._max_rpm, self._max_tpm, self._max_concurrency = max_rpm, max_tpm, max_concurrency
         self._source = ModelSettings(
             model=self.model,
-            sampling={name: given[name] for name in _SAMPLING if name in given},
+            sampling={name: given[name] for name in SAMPLING if name in given},
+            aws={name: given[name] for name in _AWS if name in given},
+            response_format=self._format if isinstance(self._format, Mapping) else None,
+            is_default=not model,
             **{name: given[name] for name in _MODEL_SETTINGS if name in given},
         )
 
@@ -304,8 +333,10 @@ class LLM(BaseLLM):
         first = self._connect()
         others = [other for fallback in self._fallbacks for other in fallback._chain().models]
         chain = ModelChain([first, *others], self.max_retries)
-        if self._is_embedded_default and isinstance(self._source, ModelSettings):
-            chain = chain._replace(in_format_1=cache(partial(_format_1_chain, chain, self._source)))
+        source = self._source
+        if isinstance(source, ModelSettings) and (source.is_default or source.model in ("local", "local/")):
+            as_begun = cache(partial(_chain_as_begun, chain, source))
+            chain = chain._replace(as_begun=as_begun, is_default=source.is_default)
         if check_resources(first.check):  # a replay skips the check, so its chain must not serve a live run
             self._connected = chain
         return chain
@@ -318,7 +349,7 @@ class LLM(BaseLLM):
             from clearcrew.models._custom import UserModel
 
             return UserModel(self._source)
-        model = connect(self._source)
+        model = connect(self._source, is_offline=bool(current_overrides().replay))
         model.rpm = self._max_rpm
         model.tpm = self._max_tpm
         model.concurrency = self._max_concurrency or model.concurrency
@@ -356,13 +387,16 @@ def _collect_keywords(keywords: Mapping[str, Any], aliases: Mapping[str, Any]) -
     """The keywords that were given, under their own names."""
     given = {}
     for name, value in aliases.items():
-        if name not in _ALIASES and name not in _NEEDLESS:
+        if name not in _ALIASES and name not in _AWS and name not in _NEEDLESS:
             hint = suggest(name, [*keywords, *_ALIASES]) or " Remove it."
             raise SetupError(
                 f"LLM has no keyword {name!r}.{hint} If the provider takes it, use extra_body={{{name!r}: ...}}."
             )
-        if name in _ALIASES and value is not None:
-            given[_ALIASES[name]] = value
+        if name == "azure_ad_token" and value:  # a bearer token, where a text as `api_key` is a key
+            register_keys(value)
+            given["api_key"] = partial(str, value)
+        elif name not in _NEEDLESS and value is not None:
+            given[_ALIASES.get(name, name)] = value
         elif value:
             warn(f"LLM({name}=) has no effect here. Remove it.", stacklevel=3)
     return given | {name: value for name, value in keywords.items() if value is not None}
@@ -399,76 +433,3 @@ def _check_numbers(given: Mapping[str, Any]) -> None:
     for name, least in _MINIMUMS.items():
         if name in given and not (type(given[name]) in (int, type(least)) and given[name] >= least):
             raise SetupError(f"LLM({name}=) takes a number from {least} up, not {given[name]!r}.")
-
-
-def read_messages(messages: Messages) -> list[Message]:
-    """A prompt, or messages in the form of Chat Completions, as `Message`s. A text is never taken for a path."""
-    if isinstance(messages, str):
-        return [Message("user", messages)]
-    if not isinstance(messages, Iterable) or isinstance(messages, Mapping | bytes):
-        raise SetupError(_MESSAGES_ARE)
-    read = []
-    for number, message in enumerate(messages, 1):
-        try:
-            read += _read_message(message)
-        except SetupError as error:
-            raise SetupError(f"Message {number} cannot be used. {error}") from None
-    if not read:
-        raise SetupError(_MESSAGES_ARE)
-    if (count := sum(len(message.images) for message in read)) > MAX_IMAGES:
-        raise SetupError(f"The messages have {count:,} images, and the limit is {MAX_IMAGES}. Send fewer.")
-    return read
-
-
-def _read_message(message: Any) -> list[Message]:
-    """Nothing, for an assistant's turn in which it said and did nothing."""
-    name = message.get("role") if isinstance(message, Mapping) else None
-    if not isinstance(name, str) or name not in _ROLES:
-        raise SetupError(_MESSAGES_ARE)
-    role, content = _ROLES[name], message.get("content")
-    if content is None and role == "assistant":
-        if message.get("tool_calls") or message.get("function_call"):
-            raise SetupError("It holds only tool calls. Leave out those, and their results.")
-        if (content := message.get("refusal")) is None:
-            return []
-    if isinstance(content, str):
-        return [Message(role, content)]
-    parts = [_read_part(part) for part in (content if isinstance(content, list | tuple) else [content])]
-    images = [part.url for part in parts if isinstance(part, Image)]
-    if images and role != "user":
-        raise SetupError(f"Models take images only from the user, and its role is {name!r}.")
-    return [Message(role, "\n".join(part for part in parts if isinstance(part, str)), images=images or ())]
-
-
-def _read_part(part: Any) -> str | Image:
-    if isinstance(part, str):
-        return part
-    if not isinstance(part, Mapping):
-        if part is None or isinstance(part, int | float | list):
-            raise SetupError(_MESSAGES_ARE)
-        return Image(part)
-    kind = part.get("type")
-    if kind in ("text", "input_text", "output_text", "refusal"):
-        if isinstance(text := part.get("refusal" if kind == "refusal" else "text"), str):
-            return text
-    elif kind in ("image_url", "input_image"):
-        source = part.get("image_url")
-        source = source.get("url") if isinstance(source, Mapping) else source
-        if source is None:
-            raise SetupError(f"Its {kind!r} part has no URL. Give an http(s) or data: URL as 'image_url'.")
-        return Image(image_url(source) if isinstance(source, str) else source)
-    elif isinstance(kind, str):
-        raise SetupError(f"It has a part of the type {clip(kind, 40)!r}. Only text and images are taken.")
-    raise SetupError(_MESSAGES_ARE)
-
-
-def messages_to_json(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """What `read_messages` gave, in the form of Chat Completions. Reading that gives the same messages."""
-    return [{"role": message.role, "content": _content_to_json(message)} for message in messages]
-
-
-def _content_to_json(message: Message) -> str | list[dict[str, Any]]:
-    if not message.images:
-        return message.content
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
-    return [{"type": "text", "text": message.content}, *images] if message.content else images

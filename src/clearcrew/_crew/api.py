@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 from pydantic import BaseModel, Field
 
 import clearcrew._prompts as prompts
-from clearcrew._agent.llm import LLM, Messages, read_messages
+from clearcrew._agent.llm import LLM
+from clearcrew._agent.messages import Messages, read_messages
 from clearcrew._agent.parts import placeholders, tag_placeholders
 from clearcrew._crew.chat import with_messages
 from clearcrew._crew.definitions import (

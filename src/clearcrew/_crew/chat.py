@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from clearcrew._agent.llm import Messages, messages_to_json, read_messages
+from clearcrew._agent.messages import Messages, messages_to_json, read_messages
 from clearcrew._agent.parts import placeholders
 from clearcrew._crew.definitions import CrewDefinition, TaskDefinition
 from clearcrew._crew.images import read_files_now

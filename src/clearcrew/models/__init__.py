@@ -11,15 +11,17 @@ from clearcrew._lazy import lazy_exports
 if TYPE_CHECKING:
     from clearcrew._findings import Fault
     from clearcrew._types import Message, Reply, Request, Tokens, ToolCall, ToolSpec
+    from clearcrew.models._catalog import register_provider
     from clearcrew.models._model import Model
-    from clearcrew.models._providers import Endpoint, HttpRequest, Provider, register_provider
+    from clearcrew.models._providers import Endpoint, HttpRequest, Provider
     from clearcrew.models._settings import Quirks
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
             "_model": "Fault Message Model Reply Request Tokens ToolCall ToolSpec",
-            "_providers": "Endpoint HttpRequest Provider register_provider",
+            "_providers": "Endpoint HttpRequest Provider",
+            "_catalog": "register_provider",
             "_settings": "Quirks",
         },
     )

@@ -54,10 +54,10 @@ class ProviderConnection:
             key = _check_header_value(endpoint.key, f"The API key of {settings.model!r}")
             endpoint = replace(endpoint, key=key)
         self._endpoint = endpoint
-        headers = {"Content-Type": "application/json", **headers, **_check_headers(dict(endpoint._headers))}
+        headers = {"Content-Type": "application/json", **headers}
         if basic := basic_token(base_url):
             headers["Authorization"] = f"Basic {basic}"
-        extra = _check_headers(settings.extra_headers)
+        extra = _merge_headers(_check_headers(endpoint._headers), _check_headers(settings.extra_headers))
         self._headers = _merge_headers(headers, extra)
         # The user's own headers win over a key, but a token function wins over them.
         self._final_headers = {} if callable(settings.api_key) else extra

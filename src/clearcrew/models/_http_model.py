@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from urllib.parse import quote
 
+from clearcrew._console import warn
 from clearcrew._findings import Fault
 from clearcrew._json import Json, dumps
 from clearcrew._threads import in_thread
@@ -15,10 +16,11 @@ from clearcrew.errors import SetupError
 from clearcrew.models._codecs import Codec, CodecOptions, get_codec
 from clearcrew.models._codecs.framing import decode_json
 from clearcrew.models._connection import ProviderConnection
-from clearcrew.models._model import RawModel, RawResponse
+from clearcrew.models._model import RawModel, RawResponse, SettingRefused
 from clearcrew.models._prices import Prices
 from clearcrew.models._providers import Endpoint, Provider
 from clearcrew.models._repair import repair_reply
+from clearcrew.models._sampling import TOOLS_NEED_RESPONSES, Sampling
 from clearcrew.models._settings import ModelSettings, Quirks
 from clearcrew.models._text_tools import describe_tools, read_tool_call
 
@@ -42,7 +44,8 @@ class HttpModel(RawModel):
     ) -> None:
         # Journals hold these two strings, and a run resumes only if they are unchanged.
         self.name = settings.model
-        self.settings = dumps({**settings.sampling, **settings.extra_body})
+        answer_format = {"response_format": settings.response_format} if settings.response_format else {}
+        self.settings = dumps({**settings.sampling, **answer_format, **settings.extra_body})
         self.max_tokens = settings.max_tokens
         self.context_window = settings.context_window
         self.concurrency = provider.concurrency
@@ -59,13 +62,25 @@ class HttpModel(RawModel):
         quirks = _apply_native_schema(provider.quirks, settings.native_schema)
         has_choices = settings.extra_body.get("n") not in (None, 1)
         self._options = CodecOptions(
-            endpoint.model, settings.sampling, quirks, settings.context_window, settings.cache, has_choices
+            endpoint.model,
+            quirks=quirks,
+            context_window=settings.context_window,
+            cache=settings.cache,
+            has_choices=has_choices,
+            response_format=settings.response_format,
+            issuer=provider.name if endpoint.api == "gemini" else "",
         )
-        if endpoint.base_url:
-            try:
+        self._sampling = Sampling(settings, endpoint, quirks)
+        self._known_options: dict[tuple[int, bool], CodecOptions] = {}
+        try:
+            self._sampling.check()
+            if endpoint.base_url:
                 self._connect(endpoint)
-            except SetupError as error:
-                self._problem = self._problem or str(error)
+        except SetupError as error:
+            self._problem = self._problem or str(error)
+        if not self._problem:
+            for sentence in self._sampling.dropped():
+                warn(f"{sentence}.")
 
     def _connect(self, endpoint: Endpoint) -> None:
         codec, settings, model = self._codec, self._settings, quote(endpoint.model, safe="")
@@ -99,13 +114,29 @@ class HttpModel(RawModel):
             request = replace(request, stream=True)
         if self._uses_text_tools:
             request = describe_tools(request, constrained=self._is_constrained)
-        body = self._codec.encode(request, self._options)
+        body = self._provider._adapt_body(
+            self._endpoint, self._codec.encode(request, self._options_for(request))
+        )
         if self._settings.extra_body:
             body = _merge_json(body, self._settings.extra_body)
         return dumps(body)
 
+    def _options_for(self, request: Request) -> CodecOptions:
+        key = self._sampling.revision, bool(request.tools)
+        if key not in self._known_options:
+            self._known_options[key] = replace(self._options, sampling=self._sampling.sent(has_tools=key[1]))
+        return self._known_options[key]
+
     def _is_streamed(self, request: Request) -> bool:
-        return request.stream or bool(self._settings.stream) or self._codec.requires_stream(request)
+        if request.stream or self._settings.stream:
+            return True
+        return self._codec.requires_stream(request, self._options_for(request))
+
+    def _drop_refused_setting(self, fault: Fault, body: str) -> bool:
+        return isinstance(fault, SettingRefused)
+
+    def _dropped_settings(self) -> list[str]:
+        return self._sampling.dropped()
 
     async def send(self, body: str, request: Request, raw: RawResponse) -> Reply:
         self.check()
@@ -114,7 +145,7 @@ class HttpModel(RawModel):
         if self._is_streamed(request):
             # A text tool call is not for the reader, and cannot be told from an answer until it ends.
             stream = _ReplyStream(self._codec, self._options, None if has_text_tools else raw.on_text)
-        reply = await self._post(body.encode(errors="replace"), request, raw, stream)
+        reply = await self._post(body, request, raw, stream)
 
         if has_text_tools:
             reply = read_tool_call(reply, request, constrained=self._is_constrained)
@@ -124,11 +155,11 @@ class HttpModel(RawModel):
         return reply
 
     async def _post(
-        self, body: bytes, request: Request, raw: RawResponse, stream: _ReplyStream | None
+        self, body: str, request: Request, raw: RawResponse, stream: _ReplyStream | None
     ) -> Reply:
         try:
             return await (self._stream_connection if stream else self._connection).exchange(
-                body,
+                body.encode(errors="replace"),
                 raw,
                 lambda text: stream.finish() if stream and stream.has_begun else self._decode(text),
                 on_chunk=stream.feed if stream else None,
@@ -136,7 +167,17 @@ class HttpModel(RawModel):
             )
         except Fault as fault:
             fault.tokens = fault.tokens or (stream.tokens if stream else None)
-            if request.tools and not self._uses_text_tools and re.search(_NO_TOOL_SUPPORT, fault.message):
+            if fault.code == "bad-request" and raw.status in (400, 422):
+                # Another call may have learnt it already, since this one's body was made.
+                if self.encode(request) == body:
+                    self._sampling.learn(fault.message, self._options_for(request).sampling)
+                if self.encode(request) != body:
+                    raise SettingRefused(fault.code, fault.message, fault.fix) from None
+            if re.search(TOOLS_NEED_RESPONSES, fault.message):
+                fault.fix = (
+                    'Give LLM(api="responses"): over Chat, this model takes no tools while it reasons.'
+                )
+            elif request.tools and not self._uses_text_tools and re.search(_NO_TOOL_SUPPORT, fault.message):
                 fault.fix = "LLM(native_tools=False) describes the tools in the prompt."
                 fault.retry = False
             raise

@@ -35,6 +35,10 @@ class RawResponse:
     on_text: Callable[[str], None] | None = None  # called with each piece of a streamed reply's text
 
 
+class SettingRefused(Fault):
+    """The model refused a setting that is now left out, so the request can be made again at once."""
+
+
 class Model(ABC):
     """A language model. Subclass it, set `name`, write `complete`, and pass an instance as `llm=`.
 
@@ -192,8 +196,11 @@ class ModelChain(NamedTuple):
     models: Sequence[Model]
     retries: int
     rpm: int | None = None
-    in_format_1: Callable[[], ModelChain] | None = (
-        None  # if the same code meant other models in the first release
+    is_default: bool = (
+        False  # the first model is the default one, which a release or the environment may change
+    )
+    as_begun: Callable[[str | None], ModelChain] | None = (
+        None  # the chain, if the default were the model so named
     )
 
     @property

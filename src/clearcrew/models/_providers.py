@@ -1,10 +1,4 @@
-"""The providers: where each one is, which API it speaks, and how a request is authenticated.
-
-To add a provider, add one entry to `_BUILT_IN` below, and a row to the table in docs/models.md. If the
-fields of `Provider` cannot describe it, the entry is a subclass that overrides `build_url` or `authenticate`.
-If OpenTelemetry has another name for it, add that to `otel/_conventions.py`. Its tests go beside `HOSTED` in
-tests/models/test_providers.py. A new wire API is a module in `_codecs`. Users call `register_provider`.
-"""
+"""What a provider is: where it is, which API it speaks, and how a request is authenticated."""
 
 from __future__ import annotations
 
@@ -12,11 +6,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from clearcrew._hosts import is_loopback
-from clearcrew._text import format_list
+from clearcrew._json import Json
+from clearcrew._text import clip, format_list
 from clearcrew.errors import SetupError
 from clearcrew.models._model import Model
 from clearcrew.models._settings import APIS, ModelSettings, Quirks, WireApi
@@ -39,7 +34,9 @@ class Endpoint:
     base_url: str = field(default="", repr=False)
     key: str | None = field(default=None, repr=False)
     key_header: str = "Authorization"
-    _headers: Sequence[tuple[str, str]] = field(default=(), repr=False)  # the account's, and no secret
+    _headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # from the environment
+    _credentials: Any = field(default=None, repr=False)  # a cloud's, in place of a key
+    _project: str | None = None
 
 
 @dataclass(slots=True)
@@ -65,7 +62,8 @@ class Provider:
 
     Attributes:
         name: The prefix of its models' names.
-        api: The wire API that it speaks: "chat" (OpenAI's Chat Completions), "responses", "anthropic" or "ollama".
+        api: The wire API that it speaks: "chat" (OpenAI's Chat Completions), "responses", "anthropic", "gemini",
+            "converse" (Bedrock's) or "ollama".
         base_url: Its address. Empty if each user has their own.
         key_variables: The environment variables that may hold its key. The first that is set counts.
         base_url_variables: The environment variables that may name another address.
@@ -98,6 +96,13 @@ class Provider:
     schema_with_tools: bool = False
     price_list: str = ""
     quirks: Quirks = field(default_factory=Quirks)
+    _root_variable: str = (
+        ""  # one of `base_url_variables`, to whose value the provider's own client adds the path
+    )
+    _headers_variable: str = ""  # which holds lines of the form "Name: value"
+    _whole_names: str = (
+        ""  # a regular expression for its models' names that begin with their maker and a slash
+    )
 
     _is_embedded: ClassVar[bool] = False
     _plain_headers: ClassVar[Sequence[str]] = ()  # those from `authenticate` that are no secret
@@ -130,235 +135,75 @@ class Provider:
             return {"Authorization": f"Bearer {endpoint.key}"}
         return {endpoint.key_header: endpoint.key}
 
-    # The steps of `_resolve.py` that the built-in providers below vary.
+    # The steps that the built-in providers in `_vendors` vary, in the order in which they are taken.
 
     def _find_base_url(self, settings: ModelSettings) -> str:
-        return settings.base_url or read_variable(self.base_url_variables) or self.base_url
+        if settings.base_url:
+            return settings.base_url
+        address = read_variable(self.base_url_variables)
+        if address and address == read_variable([self._root_variable]):
+            path = urlsplit(self.base_url).path
+            return address.rstrip("/").removesuffix(path) + path
+        return address or self.base_url
 
     def _owns_host(self, host: str) -> bool:
         return host == urlsplit(self.base_url).hostname or host.endswith(tuple(self.host_suffixes))
 
-    def _for_host(self, owner: Provider | None, settings: ModelSettings, model: str) -> Provider:
+    def _for_host(self, owner: Provider | None, settings: ModelSettings, model: str, url: str) -> Provider:
         """This provider, adjusted to the host that its requests go to, as when `base_url=` names a gateway.
 
         `owner` is the provider that the host belongs to, or None for an unknown host.
         """
+        if owner and owner is not self and owner.api == self.api:
+            return owner
         if owner is not self and self.base_url and self.price_list:
             return replace(self, price_list="")  # a gateway has prices of its own
         return self
 
-    def _route(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
+    def _as_compatible(self) -> Provider:
+        """This provider, for a user who has given its address as that of an OpenAI-compatible server."""
+        return self
+
+    def _with_credentials(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
+        """Find what `authenticate` needs besides a key. A replay does not call this."""
         return endpoint
+
+    def _route(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
+        """The endpoint with the base path and the headers that its API needs."""
+        from clearcrew.models._codecs import get_codec
+
+        codec, parts = get_codec(endpoint.api), urlsplit(endpoint.base_url)
+        path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+        url = parts._replace(path=codec.base_path(path or self.default_path)).geturl()
+        lines = "" if settings.base_url else read_variable([self._headers_variable]) or ""
+        headers = dict(re.findall(r"(?m)^\s*([^:\s]+)\s*:(.*)$", lines)) | dict(endpoint._headers)
+        return replace(endpoint, base_url=url, key_header=codec.KEY_HEADER, _headers=headers)
+
+    def _adapt_body(self, endpoint: Endpoint, body: dict[str, Json]) -> dict[str, Json]:
+        return body
 
     def _is_free(self, endpoint: Endpoint) -> bool:
         return False
 
 
-class _OpenAI(Provider):
-    """Its prefix also stands for any compatible server, so the host says more than the prefix does."""
-
-    def _for_host(self, owner: Provider | None, settings: ModelSettings, model: str) -> Provider:
-        if owner:
-            return owner
-        key_variables = self.key_variables
-        if settings.base_url and not re.match(self.model_pattern, model):
-            key_variables = ()  # not a gateway to OpenAI, but somebody else's server
-        return Provider(self.name, key_variables=key_variables, base_url_variables=self.base_url_variables)
-
-
-class _Azure(Provider):
-    def _route(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
-        """An API version means the classic route, by deployment. The v1 route refuses a version."""
-        if endpoint.api == "anthropic":
-            return endpoint
-        parts = urlsplit(endpoint.base_url)
-        root, _, route = parts.path.partition("/openai")
-        query = dict(pair.partition("=")[::2] for pair in parts.query.split("&") if pair)
-        version_in_url = query.pop("api-version", None)
-        version = (
-            settings.api_version
-            or version_in_url
-            or read_variable(["AZURE_API_VERSION", "AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION"])
-        )
-        if route == "/v1" or not version or version in ("v1", "preview"):
-            route = "/v1"
-        else:
-            query["api-version"] = version
-            endpoint = replace(endpoint, api=settings.api or "chat")
-            if endpoint.api != "chat":
-                route = ""
-            elif not route:
-                route = f"/deployments/{endpoint.model}"
-        parts = parts._replace(path=f"{root}/openai{route}", query="&".join(map("=".join, query.items())))
-        endpoint = replace(endpoint, base_url=parts.geturl())
-        if endpoint.key:
-            return replace(endpoint, key_header="api-key")
-        return replace(endpoint, key=read_variable(["AZURE_OPENAI_AD_TOKEN", "AZURE_AD_TOKEN"]))
-
-
-class _Ollama(Provider):
-    def _find_base_url(self, settings: ModelSettings) -> str:
-        """OLLAMA_HOST is often the bare address that the server listens on."""
-        address = super()._find_base_url(settings)
-        if "://" in address:
-            return address
-        if not re.search(r":\d+/?$", address):
-            address += ":11434"
-        return "http://" + address.replace("0.0.0.0", "127.0.0.1")
-
-    def _is_free(self, endpoint: Endpoint) -> bool:
-        return urlsplit(endpoint.base_url).hostname != "ollama.com" and not endpoint.model.endswith("cloud")
-
-
-class _Embedded(Provider):
-    _is_embedded = True
-
-
-_BUILT_IN = (
-    _OpenAI(
-        "openai",
-        api="responses",
-        base_url="https://api.openai.com/v1",
-        key_variables=["OPENAI_API_KEY"],
-        base_url_variables=["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-        model_pattern=r"ft:|gpt-(?!oss)|chatgpt-|chat-latest|codex-|computer-use-|o\d+(-|$)",
-        default_model="gpt-4.1-mini",
-        schema_with_tools=True,
-        price_list="openai",
-        quirks=Quirks(max_tokens_field="max_completion_tokens"),
-    ),
-    Provider(
-        "anthropic",
-        api="anthropic",
-        base_url="https://api.anthropic.com/v1",
-        key_variables=["ANTHROPIC_API_KEY"],
-        base_url_variables=["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"],
-        model_pattern="claude-",
-        default_model="claude-haiku-4-5",
-        schema_with_tools=True,
-        price_list="anthropic",
-    ),
-    Provider(
-        "gemini",
-        base_url="https://generativelanguage.googleapis.com/v1beta/openai",
-        key_variables=["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        model_pattern="gemini-",
-        default_model="gemini-3.5-flash",
-        price_list="google",
-        quirks=Quirks(simple_schemas=True, thought_signatures=True),
-    ),
-    Provider(
-        "groq",
-        base_url="https://api.groq.com/openai/v1",
-        key_variables=["GROQ_API_KEY"],
-        default_model="openai/gpt-oss-120b",
-        price_list="groq",
-        # Few of its models take a schema.
-        quirks=Quirks(max_tokens_field="max_completion_tokens", response_format="json_object"),
-    ),
-    Provider(
-        "openrouter",
-        base_url="https://openrouter.ai/api/v1",
-        key_variables=["OPENROUTER_API_KEY"],
-        default_model="openai/gpt-4.1-mini",
-        price_list="openrouter",
-    ),
-    Provider(
-        "deepseek",
-        base_url="https://api.deepseek.com",
-        key_variables=["DEEPSEEK_API_KEY"],
-        default_model="deepseek-flash",
-        price_list="deepseek",
-        quirks=Quirks(response_format="json_object"),
-    ),
-    Provider(
-        "mistral",
-        base_url="https://api.mistral.ai/v1",
-        key_variables=["MISTRAL_API_KEY"],
-        default_model="mistral-small-latest",
-        price_list="mistral",
-        quirks=Quirks(stream_options=False),
-    ),
-    Provider(
-        "together",
-        aliases=["together_ai"],
-        base_url="https://api.together.xyz/v1",
-        key_variables=["TOGETHER_API_KEY", "TOGETHERAI_API_KEY"],
-        default_model="openai/gpt-oss-120b",
-        price_list="together",
-    ),
-    _Azure(
-        "azure",
-        aliases=["azure_openai"],
-        api="responses",
-        key_variables=["AZURE_OPENAI_API_KEY", "AZURE_API_KEY"],
-        base_url_variables=["AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE", "AZURE_ENDPOINT"],
-        host_suffixes=[".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"],
-        schema_with_tools=True,
-        price_list="azure",
-        quirks=Quirks(max_tokens_field="max_completion_tokens"),
-    ),
-    _Ollama(
-        "ollama",
-        aliases=["ollama_chat"],
-        api="ollama",
-        base_url="http://localhost:11434",
-        key_variables=["OLLAMA_API_KEY"],
-        base_url_variables=["OLLAMA_API_BASE", "OLLAMA_BASE_URL", "OLLAMA_HOST"],
-        requires_key=False,
-        default_path="/v1",
-        concurrency=2,  # it serves one request at a time, and the rest would spend their timeout in its queue
-    ),
-    Provider(
-        "vllm",
-        aliases=["hosted_vllm"],
-        key_variables=["VLLM_API_KEY", "HOSTED_VLLM_API_KEY"],
-        base_url_variables=["VLLM_BASE_URL", "HOSTED_VLLM_API_BASE"],
-        default_path="/v1",
-    ),
-    Provider(
-        "llamacpp",
-        key_variables=["LLAMA_API_KEY"],
-        base_url_variables=["LLAMACPP_BASE_URL"],
-        default_path="/v1",
-        concurrency=4,
-    ),
-    _Embedded("local", concurrency=1, schema_with_tools=True),
-)
-
-PROVIDERS: dict[str, Provider] = {provider.name: provider for provider in _BUILT_IN}
-DEFAULT_PROVIDER = PROVIDERS["openai"]
-"""The provider of a model whose name has no prefix and fits no `model_pattern`."""
-
-
-def register_provider(provider: Provider) -> None:
-    """Make `LLM("name/model")` reach this provider, anywhere in this process.
-
-    It replaces a provider that was registered under the same name. Built-in providers cannot be replaced.
-    """
-    for prefix in (provider.name, *provider.aliases):
-        holder = find_provider(prefix)
-        if holder and (holder in _BUILT_IN or holder.name != provider.name):
-            kind = "built-in" if holder in _BUILT_IN else "registered"
-            raise SetupError(
-                f"{prefix!r} is taken by the {kind} provider {holder.name!r}. Choose another name."
-            )
-    PROVIDERS[provider.name] = provider
-
-
-def find_provider(prefix: str) -> Provider | None:
-    for provider in PROVIDERS.values():
-        if prefix == provider.name or prefix in provider.aliases:
-            return provider
-    return None
-
-
 def read_variable(names: Sequence[str]) -> str | None:
-    """The value of the first of these environment variables that is not blank."""
+    """The value of the first of these environment variables that is not blank.
+
+    Windows' `set` and Docker's `--env-file` keep the quotes around a value.
+    """
     for name in names:
-        if value := os.environ.get(name, "").strip():
+        if name and (value := os.environ.get(name, "").strip().strip("\"'").strip()):
             return value
     return None
+
+
+def check_region(region: str) -> str:
+    """A cloud's region becomes part of a host's name."""
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,40}", region):
+        raise SetupError(
+            f"{clip(region, 60)!r} is not the name of a region, such as us-east-1 or europe-west4."
+        )
+    return region
 
 
 def is_local_server(host: str) -> bool:

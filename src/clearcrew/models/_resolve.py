@@ -5,27 +5,33 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from clearcrew._console import tell
 from clearcrew._text import clip, suggest
 from clearcrew.errors import SetupError
 from clearcrew.models import _local
+from clearcrew.models._catalog import DEFAULT_PROVIDER, PROVIDERS, find_provider, provider_of_host
 from clearcrew.models._model import Model
 from clearcrew.models._prices import FREE, Prices, parse_prices
-from clearcrew.models._providers import (
-    DEFAULT_PROVIDER,
-    PROVIDERS,
-    Endpoint,
-    Provider,
-    find_provider,
-    is_local_server,
-    read_variable,
-)
+from clearcrew.models._providers import Endpoint, Provider, read_variable
 from clearcrew.models._settings import APIS, ModelSettings
+from clearcrew.models._vendors.google import GeminiProvider, wants_vertex
+
+_MODEL_VARIABLES = ["MODEL", "MODEL_NAME", "OPENAI_MODEL_NAME"]
 
 
-def connect(settings: ModelSettings) -> Model:
+class Route(NamedTuple):
+    """Where a model's calls go. `problem` says why none could succeed, or is empty."""
+
+    provider: Provider
+    endpoint: Endpoint
+    prices: Prices | None
+    problem: str
+
+
+def connect(settings: ModelSettings, *, is_offline: bool = False) -> Model:
     """The model that these settings describe.
 
     A missing key or address is raised by the model's `check` and not here, since a replay needs neither.
@@ -39,17 +45,28 @@ def connect(settings: ModelSettings) -> Model:
         return EmbeddedModel(
             settings, provider, Endpoint(model=model or _local.DEFAULT_MODEL, api=provider.api)
         )
+    from clearcrew.models._http_model import HttpModel  # loads aiohttp, which reading a journal never needs
+
     try:
-        return _connect_over_http(settings, provider, model)
+        return HttpModel(settings, *resolve(settings, is_offline=is_offline))
     except SetupError:
         raise
-    except ValueError:  # its text may quote the URL, credentials and all
-        raise SetupError(f"The base URL or proxy of {settings.model!r} is not a valid URL.") from None
+    except ValueError:
+        raise _invalid_url_error(settings) from None
+
+
+def _invalid_url_error(settings: ModelSettings) -> SetupError:
+    """It stands for an error whose text may quote the URL, credentials and all."""
+    return SetupError(f"The base URL or proxy of {settings.model!r} is not a valid URL.")
+
+
+def named_default() -> str | None:
+    return read_variable(_MODEL_VARIABLES)
 
 
 def default_model() -> str:
     """The name of the model for an agent that names none."""
-    if named := read_variable(["MODEL", "MODEL_NAME", "OPENAI_MODEL_NAME"]):
+    if named := named_default():
         return named
     for provider in PROVIDERS.values():
         # Only the first variable counts: GOOGLE_API_KEY is as likely to be for maps or search.
@@ -70,35 +87,50 @@ def _announce_embedded_model() -> str:
     return name
 
 
-def _connect_over_http(settings: ModelSettings, prefixed: Provider | None, model: str) -> Model:
-    from clearcrew.models._http_model import HttpModel  # loads aiohttp, which reading a journal never needs
+def resolve(settings: ModelSettings, *, is_offline: bool = False) -> Route:
+    """The route to a model that is served over HTTP. Offline, no cloud is asked for credentials."""
+    own_prices = None if settings.price is None else parse_prices(settings.price)
+    try:
+        route = _find_route(settings, is_offline)
+    except SetupError as error:
+        route = Route(DEFAULT_PROVIDER, Endpoint(model=settings.model, api="chat"), None, str(error))
+    except ValueError:
+        raise _invalid_url_error(settings) from None
+    return route._replace(prices=own_prices or route.prices)
 
-    provider = prefixed or _provider_of_bare_name(model)
-    base_url = provider._find_base_url(settings)
-    owner = _owner_of_host(urlsplit(base_url).hostname or "", provider)
-    provider = provider._for_host(owner, settings, model)
+
+def _find_route(settings: ModelSettings, is_offline: bool) -> Route:
+    placed, model = _place_name(settings)
+    provider = placed or DEFAULT_PROVIDER
+    if isinstance(provider, GeminiProvider) and wants_vertex(settings):
+        provider = PROVIDERS["vertex_ai"]
+    general_url = _general_base_url(settings, provider, model)
+    base_url = provider._find_base_url(replace(settings, base_url=general_url) if general_url else settings)
+    host = urlsplit(base_url).hostname or ""
+    owner = provider if provider._owns_host(host) else provider_of_host(host)
+    if (
+        owner
+        and owner is not provider
+        and owner._whole_names
+        and re.match(owner._whole_names, settings.model)
+    ):
+        model = settings.model  # there, what looks like our prefix names the model's maker
+    provider = provider._for_host(owner, settings, model, base_url)
 
     # A key from the environment never goes to the host of another provider.
-    key_variables = (owner or provider).key_variables
     key = settings.api_key if isinstance(settings.api_key, str) else None
     if not key and not urlsplit(base_url).username:
-        key = read_variable(key_variables)
+        key = read_variable((owner or provider).key_variables)
     endpoint = Endpoint(model=model, api=settings.api or provider.api, base_url=base_url, key=key or None)
-    if base_url:
-        endpoint = provider._route(_adapt_to_api(endpoint, provider), settings)
-
-    has_prefix = prefixed or _provider_by_pattern(model)
-    is_guess = not has_prefix and base_url == DEFAULT_PROVIDER.base_url
-    names_address = settings.base_url or read_variable(DEFAULT_PROVIDER.base_url_variables)
     problem = _setup_problem(settings, provider, owner, endpoint)
-    if is_guess and "/" in model:
-        problem = _unknown_prefix_message(model)
-    elif is_guess and not problem and not names_address:  # OpenAI would get the prompt, only to refuse it
-        problem = (
-            f"{clip(model)!r} names no provider. Write one before it, as in ollama/{clip(model)} or "
-            f"openai/{clip(model)}, or give LLM(base_url=)."
-        )
-    return HttpModel(settings, provider, endpoint, _find_prices(settings, provider, endpoint), problem)
+    if not placed and not (settings.base_url or general_url or _gateway()):
+        problem = _unplaced_message(model)  # OpenAI would get the prompt, only to refuse it
+    if base_url and not problem and not is_offline:
+        endpoint = provider._with_credentials(endpoint, settings)
+    if base_url:
+        endpoint = provider._route(endpoint, settings)
+    prices = _find_prices(settings, provider, endpoint, model)
+    return Route(provider, endpoint, prices, problem)
 
 
 def _split_name(full_name: str) -> tuple[Provider | None, str]:
@@ -110,48 +142,66 @@ def _split_name(full_name: str) -> tuple[Provider | None, str]:
     return None, full_name
 
 
-def _provider_by_pattern(model: str) -> Provider | None:
-    for provider in PROVIDERS.values():
-        if provider.model_pattern and re.match(provider.model_pattern, model):
-            return provider
-    return None
+def _place_name(settings: ModelSettings) -> tuple[Provider | None, str]:
+    """The provider that a name means, or None if it is for whichever compatible server the user has named."""
+    name, address = settings.model, settings.base_url or _gateway()
+    prefix, slash, rest = name.partition("/")
+    provider, model = _split_name(name if address else prefix.lower() + slash + rest)
+    if provider and prefix == "google" and address:  # also the maker of Gemma
+        has_key = read_variable(provider.key_variables)
+        is_compatible = address.rstrip("/").endswith("/v1") if settings.base_url else not has_key
+        if is_compatible or not model.startswith("gemini"):
+            return None, name
+    if provider:
+        return provider, model
+
+    provider = next(
+        (p for p in PROVIDERS.values() if p.model_pattern and re.match(p.model_pattern, name)), None
+    )
+    if provider is None or provider is DEFAULT_PROVIDER:
+        return provider, name
+    if _gateway() and not read_variable(provider.key_variables):
+        return None, name
+    is_elsewhere = settings.base_url and not provider._owns_host(urlsplit(settings.base_url).hostname or "")
+    return (None if is_elsewhere and provider.api == "converse" else provider), name
 
 
-def _provider_of_bare_name(model: str) -> Provider:
-    provider = _provider_by_pattern(model) or DEFAULT_PROVIDER
-    has_gateway = read_variable(DEFAULT_PROVIDER.base_url_variables)
-    if has_gateway and not read_variable(provider.key_variables):
-        return DEFAULT_PROVIDER
-    return provider
+def _gateway() -> str | None:
+    return read_variable(DEFAULT_PROVIDER.base_url_variables)
 
 
-def _owner_of_host(host: str, named: Provider) -> Provider | None:
-    """The provider whose host this is. Any server may be on loopback, so there only the prefix can tell."""
-    if named._owns_host(host):
-        return named
-    if is_local_server(host):
+def _general_base_url(settings: ModelSettings, provider: Provider, model: str) -> str | None:
+    """BASE_URL or API_BASE, if it is meant for this model. Other programs give those names other meanings.
+
+    As in CrewAI, they go with the model that the environment chose. They also place a name that is not OpenAI's.
+    """
+    address = read_variable(["BASE_URL", "API_BASE"])
+    if (
+        not address
+        or address.startswith("/")
+        or settings.base_url
+        or read_variable(provider.base_url_variables)
+    ):
         return None
-    return next((provider for provider in PROVIDERS.values() if provider._owns_host(host)), None)
+    named = named_default()
+    if provider is DEFAULT_PROVIDER:
+        is_meant = settings.is_default or not re.match(provider.model_pattern, model)
+    else:
+        is_meant = settings.is_default and bool(named)
+    return address if is_meant or settings.model == named else None
 
 
-def _adapt_to_api(endpoint: Endpoint, provider: Provider) -> Endpoint:
-    """The endpoint with the base path and the key's header that its API needs."""
-    from clearcrew.models._codecs import get_codec
-
-    codec, parts = get_codec(endpoint.api), urlsplit(endpoint.base_url)
-    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
-    path = codec.base_path(path or provider.default_path)
-    return replace(endpoint, base_url=parts._replace(path=path).geturl(), key_header=codec.KEY_HEADER)
-
-
-def _find_prices(settings: ModelSettings, provider: Provider, endpoint: Endpoint) -> Prices | None:
-    if settings.price is not None:
-        return parse_prices(settings.price)
+def _find_prices(
+    settings: ModelSettings, provider: Provider, endpoint: Endpoint, model: str
+) -> Prices | None:
     if settings.priced_as:
         named, model = _split_name(settings.priced_as)
         return Prices.from_price_list((named or provider).price_list, model)
     if provider.price_list:
-        return Prices.from_price_list(provider.price_list, endpoint.model)
+        # Azure's endpoint has the deployment that its URL names, where the list has the model.
+        return Prices.from_price_list(
+            provider.price_list, model if provider.price_list == "azure" else endpoint.model
+        )
     return FREE if provider._is_free(endpoint) else None
 
 
@@ -167,14 +217,21 @@ def _setup_problem(
     has_credentials = endpoint.key or settings.api_key or settings.extra_headers
     if has_credentials or not owner or not owner.requires_key or not owner.key_variables:
         return ""
+    if owner.price_list == "azure" and read_variable(["AZURE_OPENAI_AD_TOKEN", "AZURE_AD_TOKEN"]):
+        return ""
     problem = f"{settings.model!r} needs {owner.key_variables[0]} or LLM(api_key=)"
     if provider.name == DEFAULT_PROVIDER.name:
         problem += f", or a base URL ({provider.base_url_variables[0]})"
     return problem + "."
 
 
-def _unknown_prefix_message(model: str) -> str:
-    prefix = clip(model.partition("/")[0])
+def _unplaced_message(model: str) -> str:
+    prefix, slash, _ = clip(model).partition("/")
+    if not slash:
+        return (
+            f"{prefix!r} names no provider. Write one before it, as in ollama/{prefix} or openai/{prefix}, "
+            "or give LLM(base_url=)."
+        )
     return (
         f"{prefix!r} is not a known provider.{suggest(prefix.lower(), PROVIDERS)} "
         f"Use one of {', '.join(PROVIDERS)}, or give LLM(base_url=) for a compatible server."

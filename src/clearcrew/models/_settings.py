@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from clearcrew._json import Json
 from clearcrew._keys import register_keys, register_named_keys
@@ -13,6 +13,13 @@ from clearcrew._keys import register_keys, register_named_keys
 WireApi = Literal["chat", "responses", "anthropic", "ollama", "gemini", "converse"]
 """The wire APIs. Each is the name of a module in `_codecs`."""
 APIS: tuple[WireApi, ...] = get_args(WireApi)
+
+# In this order they are part of `Model.settings`, which journals hold and a resumed run compares.
+SAMPLING = (
+    *("temperature", "top_p", "top_k", "min_p", "stop", "seed", "logit_bias", "logprobs", "top_logprobs"),
+    *("presence_penalty", "frequency_penalty", "repeat_penalty", "reasoning_effort", "thinking", "verbosity"),
+    *("service_tier", "parallel_tool_calls", "user", "safety_settings", "guardrail_config"),
+)
 
 ApiKey = str | Callable[[], str | Awaitable[str]]
 """A key, or a function that gives a bearer token for each attempt."""
@@ -33,6 +40,8 @@ class Quirks:
         requires_reasoning: Whether every past Chat turn must have `reasoning_content`, as for DeepSeek.
         thought_signatures: Whether past tool calls must carry Gemini's thought signature, or its waiver.
         reports_cost: Whether `usage.cost` in a reply is what it was billed, in dollars.
+        refused_settings: The keywords of `LLM` that it does not take, such as "seed". They are left out, on record.
+        renamed_settings: Its own names for keywords of `LLM`, as in {"seed": "random_seed"}. Only for Chat.
     """
 
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
@@ -45,6 +54,8 @@ class Quirks:
     requires_reasoning: bool = False
     thought_signatures: bool = False
     reports_cost: bool = False
+    refused_settings: Sequence[str] = ()
+    renamed_settings: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,6 +67,10 @@ class ModelSettings:
     api_key: ApiKey | None = field(default=None, repr=False)
     api: WireApi | None = None
     api_version: str | None = None
+    project: str | None = None
+    location: str | None = None
+    credentials: Any = field(default=None, repr=False)
+    aws: Mapping[str, str] = field(default_factory=dict, repr=False)  # the keywords that begin `aws_`
     timeout: float | None = None
     idle_timeout: float | None = None
     max_tokens: int | None = None
@@ -70,10 +85,13 @@ class ModelSettings:
     ca_bundle: str | PathLike[str] | None = None
     extra_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     extra_body: Mapping[str, Json] = field(default_factory=dict)
+    response_format: Mapping[str, Json] | None = None
     sampling: dict[str, Json] = field(default_factory=dict)  # only the settings that the user gave
+    is_default: bool = False  # the user's code did not name the model
 
     def __post_init__(self) -> None:
         register_keys(self.api_key if isinstance(self.api_key, str) else None)
+        register_keys(*(value for name, value in self.aws.items() if name != "aws_profile_name"))
         headers = self.extra_headers.items() if isinstance(self.extra_headers, Mapping) else ()
         register_named_keys(
             {n: value for n, value in headers if isinstance(n, str) and isinstance(value, str)}

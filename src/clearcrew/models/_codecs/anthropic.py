@@ -7,29 +7,30 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from clearcrew._findings import Fault
-from clearcrew._json import Json
+from clearcrew._json import Json, dumps
 from clearcrew._json_syntax import load_plain
 from clearcrew._text import digest
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolCall
-from clearcrew.models._codecs import schemas
+from clearcrew.models import _prompts
+from clearcrew.models._codecs import claude, schemas
 from clearcrew.models._codecs.base import (
     Codec,
     CodecOptions,
     StreamAssembler,
     arguments_object,
     as_list,
+    asked_schema,
     inline_image,
     join_text,
     optional_text,
     token_count,
     tool_call,
+    wants_any_json,
 )
 from clearcrew.models._images import image_parts
 from clearcrew.models._usage import read_count
 
-DEFAULT_MAX_TOKENS = 8192  # the API demands a cap
 _DEFAULT_VERSION = "2023-06-01"  # later ones drop sampling settings, and gateways may not know them
-_LONGEST_UNSTREAMED = 21_000  # output tokens; Anthropic asks that longer replies be streamed
 _LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
 _CACHED = {"type": "ephemeral"}
 _STOPS: dict[str | None, StopReason] = {
@@ -52,12 +53,12 @@ class AnthropicCodec(Codec):
     def headers(self, api_version: str | None) -> dict[str, str]:
         return {"anthropic-version": api_version or _DEFAULT_VERSION}
 
-    def requires_stream(self, request: Request) -> bool:
-        return (request.max_tokens or 0) > _LONGEST_UNSTREAMED
+    def requires_stream(self, request: Request, options: CodecOptions) -> bool:
+        return _max_tokens(request, options) > claude.LONGEST_UNSTREAMED
 
     def encode(self, request: Request, options: CodecOptions) -> dict[str, Json]:
-        settings, output = _settings(options.sampling)
-        body: dict[str, Json] = {"model": options.model, **settings}
+        body: dict[str, Json] = {"model": options.model, **_settings(options)}
+        output = body.pop("output_config", {})
         if request.tools:
             body["tools"] = [
                 {"name": name, "description": description, "input_schema": schemas.parameters(parameters)}
@@ -72,17 +73,21 @@ class AnthropicCodec(Codec):
 
         if options.cache or (options.cache is None and (request.tools or len(body["messages"]) > 1)):
             body.setdefault("cache_control", _CACHED)
-        if request.schema and options.quirks.response_format == "json_schema":
-            schema = schemas.for_anthropic(request.schema)
-            if schema:
-                output["format"] = {"type": "json_schema", "schema": schema}
+        schema = asked_schema(request, options)
+        takes_schema = options.quirks.response_format == "json_schema" and claude.takes_schema(options.model)
+        if schema and takes_schema and (closed := schemas.for_anthropic(schema)):
+            output["format"] = {"type": "json_schema", "schema": closed}
+        elif not request.schema and (schema or wants_any_json(request, options)):  # it has no JSON mode
+            body["system"] = _asking_for_json(body.get("system"), schema)
         if output:
             body["output_config"] = output
         if request.tools and request.must_answer:
             body["tool_choice"] = {"type": "none"}
-        thinking = settings.get("thinking")
-        budget = thinking.get("budget_tokens", 0) if isinstance(thinking, dict) else 0
-        body["max_tokens"] = request.max_tokens or DEFAULT_MAX_TOKENS + budget
+        elif options.sampling.get("parallel_tool_calls") is False:
+            body["tool_choice"] = {"type": "auto", "disable_parallel_tool_use": True}
+        body["max_tokens"] = _max_tokens(request, options)
+        if "thinking" in body:
+            body["thinking"] = claude.fit_thinking(body["thinking"], body["max_tokens"])
         if request.stream:
             body["stream"] = True
         return body
@@ -152,21 +157,30 @@ def _blocks_to_send_back(blocks: list[Json], calls: Sequence[ToolCall]) -> list[
     return kept
 
 
-def _settings(sampling: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
-    """The user's settings under this API's names: those at the top, and those of `output_config`."""
-    settings = dict(sampling)
-    output = dict(settings.pop("output_config", ()))
-    if "stop" in settings:
-        settings["stop_sequences"] = as_list(settings.pop("stop"))
-    if (effort := settings.pop("reasoning_effort", None)) == "none":
-        settings.setdefault("thinking", False)
-    elif effort:
-        output["effort"] = "low" if effort == "minimal" else effort
-    if isinstance(thinking := settings.get("thinking"), bool):
-        settings["thinking"] = {"type": "adaptive" if thinking else "disabled"}
-    elif isinstance(thinking, int):
-        settings["thinking"] = {"type": "enabled", "budget_tokens": thinking}
-    return settings, output
+def _settings(options: CodecOptions) -> dict[str, Json]:
+    """The user's settings under this API's names."""
+    given = options.sampling
+    settings = {
+        name: given[name] for name in ("temperature", "top_p", "top_k", "service_tier") if name in given
+    }
+    if "stop" in given:
+        settings["stop_sequences"] = as_list(given["stop"])
+    if "user" in given:
+        settings["metadata"] = {"user_id": given["user"]}
+    return settings | claude.thinking_settings(options.model, given)
+
+
+def _asking_for_json(system: Json, schema: Json) -> list[Json]:
+    blocks = [{"type": "text", "text": system}] if isinstance(system, str) else system or []
+    return [
+        *blocks,
+        {"type": "text", "text": f"{_prompts.JSON_MODE} {dumps(schema) if schema else ''}".strip()},
+    ]
+
+
+def _max_tokens(request: Request, options: CodecOptions) -> int:
+    thinking = claude.thinking_settings(options.model, options.sampling).get("thinking")
+    return request.max_tokens or claude.default_max_tokens(options.model, thinking)
 
 
 def _blocks(message: Message) -> list[Json]:

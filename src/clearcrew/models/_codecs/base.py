@@ -64,7 +64,7 @@ class Codec(ABC):
         """The headers that every request needs, apart from credentials."""
         return {}
 
-    def requires_stream(self, request: Request) -> bool:
+    def requires_stream(self, request: Request, options: CodecOptions) -> bool:
         return False
 
     def stream_parser(self) -> StreamParser:
@@ -258,6 +258,19 @@ def inline_image(url: str) -> tuple[str, str] | None:
     if comma and head.startswith("data:") and head.endswith(";base64"):
         return head[5:].partition(";")[0], data
     return None
+
+
+def asked_schema(request: Request, options: CodecOptions) -> dict[str, Json] | None:
+    """The schema of the answer: the request's, or else the one in the user's `response_format`."""
+    if request.schema or not options.response_format:
+        return request.schema
+    schema: dict[str, Json] | None = options.response_format.get("json_schema", {}).get("schema")
+    return schema
+
+
+def wants_any_json(request: Request, options: CodecOptions) -> bool:
+    """Whether the user's `response_format` asks for JSON mode."""
+    return not request.schema and (options.response_format or {}).get("type") == "json_object"
 
 
 def as_list(value: Json) -> list[Json]:

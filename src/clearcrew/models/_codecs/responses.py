@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clearcrew._json import Json
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens
+from clearcrew.models import _prompts
 from clearcrew.models._codecs import schemas
 from clearcrew.models._codecs.base import (
     Codec,
@@ -13,6 +14,7 @@ from clearcrew.models._codecs.base import (
     result_text,
     token_count,
     tool_call,
+    wants_any_json,
 )
 from clearcrew.models._codecs.faults import classify_error
 from clearcrew.models._codecs.framing import early_end_fault
@@ -32,13 +34,13 @@ class ResponsesCodec(Codec):
 
     def encode(self, request: Request, options: CodecOptions) -> dict[str, Json]:
         body: dict[str, Json] = {"model": options.model, "store": False, **options.sampling}
-        text = dict(body.pop("text", ()))
+        text = {}
+        if body.pop("logprobs", None):
+            body["include"] = ["message.output_text.logprobs"]
         if "verbosity" in body:
             text["verbosity"] = body.pop("verbosity")
-        if isinstance(body.get("thinking"), bool):
-            body.setdefault("reasoning_effort", "medium" if body.pop("thinking") else "none")
         if "reasoning_effort" in body:
-            body["reasoning"] = {**body.get("reasoning", {}), "effort": body.pop("reasoning_effort")}
+            body["reasoning"] = {"effort": body.pop("reasoning_effort")}
         if request.tools:
             # Strict mode is on unless refused, and would make a tool's optional arguments required.
             body["tools"] = [
@@ -55,10 +57,19 @@ class ResponsesCodec(Codec):
             for message in request.messages
             for item in self._native_turn(message, options) or _items(message)
         ]
-        if request.schema and options.quirks.response_format == "json_object":
+        if wants_any_json(request, options) or (
+            request.schema and options.quirks.response_format == "json_object"
+        ):
             text["format"] = {"type": "json_object"}
+            # JSON mode is refused unless the prompt has the word.
+            if not any("json" in message.content.lower() for message in request.messages):
+                body["input"] += _items(Message("user", _prompts.JSON_MODE))
         elif request.schema and options.quirks.response_format == "json_schema":
             text["format"] = {"type": "json_schema", **schemas.answer_format(request.schema, options.quirks)}
+        elif not request.schema and (own := options.response_format):
+            text["format"] = {key: own[key] for key in own if key != "json_schema"} | own.get(
+                "json_schema", {}
+            )
         if text:
             body["text"] = text
         if request.tools and request.must_answer:

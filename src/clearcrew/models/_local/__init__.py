@@ -9,10 +9,9 @@ from pathlib import Path
 
 from clearcrew.errors import SetupError
 
-__all__ = ["DEFAULT_MODEL", "FORMAT_1_MODEL", "is_installed", "serve"]
+__all__ = ["DEFAULT_MODEL", "is_installed", "serve"]
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
-FORMAT_1_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # the default of the first release, whose runs keep it
 _PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "safetensors", "ml_dtypes", "filelock")
 
 _starting = threading.Lock()

@@ -1,0 +1,1 @@
+"""The built-in providers that the fields of `Provider` cannot describe."""
