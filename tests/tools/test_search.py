@@ -3,8 +3,11 @@ import asyncio
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
+from crews import solo
 
+from clearcrew.compat.tools import SerperDevTool
 from clearcrew.errors import SetupError
+from clearcrew.testing import ScriptedModel, call_tool
 from clearcrew.tools import WebSearch
 
 KEY = "key-0123456789"
@@ -91,3 +94,88 @@ def test_missing_settings_fail_the_check_and_not_construction(options):
 def test_the_environment_chooses_the_provider(monkeypatch, variable):
     monkeypatch.setenv(variable, "http://search.test" if "URL" in variable else KEY)
     assert variable.lower().startswith(WebSearch()._service().name)
+
+
+INFOBOX = {
+    "infobox": "Lake Orm",
+    "id": "https://wiki.example/Orm",
+    "content": "A lake.",
+    "attributes": [{"label": "Depth", "value": "412 m"}, {"label": "Map", "image": {"src": "m.png"}}],
+}
+GRAPH = {"title": "Lake Orm", "type": "Lake", "description": "Cold.", "attributes": {"Depth": "412 m"}}
+SERPER = {"searchParameters": {"q": "q"}}
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "text"),
+    [
+        ("searxng", {"results": [HIT], "answers": ["412 m"]}, f"412 m\n\n{TEXT}"),
+        ("searxng", {"results": [], "answers": [{"answer": "0", "url": None}]}, "0"),
+        ("searxng", {"results": [], "answers": [{"translations": [{"text": "See"}]}]}, "See"),
+        ("searxng", {"results": [], "answers": [{"current": {"summary": "Oslo: 3 °C"}}]}, "Oslo: 3 °C"),
+        (
+            "searxng",
+            {"results": [], "infoboxes": [INFOBOX], "unresponsive_engines": [["bing", "timeout"]]},
+            "Lake Orm\nhttps://wiki.example/Orm\nA lake.\nDepth: 412 m",
+        ),
+        ("serper", SERPER | {"answerBox": {"title": "5 - 5", "answer": 0}}, "5 - 5\n0"),
+        (
+            "serper",
+            SERPER | {"answerBox": {"snippet": "It is deep.", "snippetHighlighted": ["deep"]}},
+            "It is deep.",
+        ),
+        ("serper", SERPER | {"knowledgeGraph": GRAPH}, "Lake Orm\nLake\nCold.\nDepth: 412 m"),
+        ("tavily", {"results": [HIT], "answer": f"412 m {KEY}"}, f"Tavily's summary: 412 m ***\n\n{TEXT}"),
+        ("tavily", {"results": [HIT], "answer": None}, TEXT),
+    ],
+)
+def test_direct_answers_come_before_the_hits(provider, reply, text):
+    assert search(provider, reply, api_key=KEY)[0] == text
+
+
+def test_tavily_is_asked_for_a_summary_on_request():
+    assert search("tavily", {"results": []}, api_key=KEY, include_answer=True)[2]["include_answer"] is True
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "said", "advice"),
+    [
+        ("tavily", 400, "Query is too long. Max query length is 400 characters.", "shorter"),
+        ("searxng", 414, "", "shorter"),
+        ("tavily", 400, "Invalid topic.", "did not take"),
+        ("tavily", 432, "", "quota"),
+        ("tavily", 433, "", "quota"),
+        ("serper", 400, "Not enough credits", "quota"),
+        ("serper", 403, "Unauthorized.", "Check the key"),
+        ("serper", 429, "", "too many searches"),
+        ("searxng", 429, "", "limiter"),
+        ("tavily", 503, "", "is failing"),
+    ],
+)
+def test_each_status_is_told_as_what_it_is(provider, status, said, advice):
+    with pytest.raises((ValueError, ConnectionError), match=f"HTTP {status}.*{advice}") as caught:
+        search(provider, {"message": said}, status, api_key=KEY)
+    assert ("quota" in str(caught.value)) == (advice == "quota")
+
+
+@pytest.mark.parametrize("is_crewais", [False, True])
+@pytest.mark.parametrize(
+    ("said", "status"), [("Query is too long", "ok"), ("Not enough credits", "degraded")]
+)
+def test_another_query_puts_right_only_what_was_the_querys_fault(monkeypatch, is_crewais, said, status):
+    monkeypatch.setenv("SERPER_API_KEY", KEY)
+
+    async def handle(request):
+        is_long = len((await request.json())["q"]) > 400
+        reply = {"message": said} if is_long else SERPER | {"answerBox": {"answer": "412 m"}}
+        return web.json_response(reply, status=400 if is_long else 200)
+
+    async def main():
+        async with RawTestServer(handle) as server:
+            options = {"name": "find", "base_url": str(server.make_url("/"))}
+            tool = SerperDevTool(**options) if is_crewais else WebSearch("serper", **options)
+            argument = "search_query" if is_crewais else "query"
+            calls = [call_tool("find", **{argument: query}) for query in ("lake " * 100, "lake")]
+            return await solo(ScriptedModel([*calls, "Done."]), [tool]).akickoff()
+
+    assert asyncio.run(main()).status == status

@@ -20,6 +20,7 @@ from yarl import URL
 from clearcrew._help import document_fields
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
+from clearcrew._tls import ssl_context
 from clearcrew.errors import SetupError
 from clearcrew.files._file import InputFile, decode_text
 from clearcrew.tools._base import BaseTool
@@ -105,7 +106,7 @@ class FetchPage(BaseTool):
         # No proxy is used: it would look the name up again, and might get another answer.
         async with (
             aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(resolver=_PinnedResolver(addresses)),
+                connector=aiohttp.TCPConnector(resolver=_PinnedResolver(addresses), ssl=ssl_context()),
                 timeout=aiohttp.ClientTimeout(),
                 auto_decompress=False,
             ) as session,

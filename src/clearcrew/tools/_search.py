@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from typing import Any, NamedTuple
 from urllib.request import getproxies, proxy_bypass
@@ -16,25 +15,24 @@ from clearcrew._help import document_fields
 from clearcrew._hosts import is_loopback
 from clearcrew._keys import register_keys
 from clearcrew._text import clip
+from clearcrew._tls import ssl_context
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool
 from clearcrew.tools._fetch import HEADERS, read_body
+from clearcrew.tools._search_replies import QueryError, read_reply, refusal
 
 _MAX_BYTES = 5_000_000
 
 
 class _SearchProvider(NamedTuple):
-    """A provider's environment variable and address, and the keys of the hits in its replies."""
+    """A provider's environment variable and address."""
 
     variable: str
     url: str = ""
-    hits: str = "results"
-    link: str = "url"
-    snippet: str = "content"
 
 
 _PROVIDERS = {
-    "serper": _SearchProvider("SERPER_API_KEY", "https://google.serper.dev", "organic", "link", "snippet"),
+    "serper": _SearchProvider("SERPER_API_KEY", "https://google.serper.dev"),
     "tavily": _SearchProvider("TAVILY_API_KEY", "https://api.tavily.com"),
     "searxng": _SearchProvider("SEARXNG_URL"),
 }
@@ -47,7 +45,7 @@ class _SearchService(NamedTuple):
     url: URL
     key: SecretStr
 
-    def request(self, query: str, count: int) -> dict[str, Any]:
+    def request(self, query: str, count: int, include_answer: bool) -> dict[str, Any]:
         key = self.key.get_secret_value()
         headers = HEADERS | ({"Authorization": f"Bearer {key}"} if key else {})
         if self.name == "serper":
@@ -57,7 +55,10 @@ class _SearchService(NamedTuple):
                 "json": {"q": query, "num": count},
             }
         if self.name == "tavily":
-            return {"method": "POST", "headers": headers, "json": {"query": query, "max_results": count}}
+            body = {"query": query, "max_results": count} | (
+                {"include_answer": True} if include_answer else {}
+            )
+            return {"method": "POST", "headers": headers, "json": body}
         return {"method": "GET", "headers": headers, "params": {"q": query, "format": "json"}}
 
     def scrub(self, text: str) -> str:
@@ -88,6 +89,9 @@ class WebSearch(BaseTool):
         default=None, repr=False, exclude=True, description="The service's address. Alone, it means SearXNG."
     )
     results: int = Field(default=5, ge=1, le=20, description="The most results of one search.")
+    include_answer: bool = Field(
+        default=False, description="Whether Tavily is asked for a summary, which a model of its own writes."
+    )
 
     def __init__(
         self,
@@ -104,26 +108,23 @@ class WebSearch(BaseTool):
         """Raises SetupError unless there is a service to ask."""
         self._service()
 
+    def _is_miss(self, error: BaseException) -> bool:
+        return isinstance(error, QueryError)
+
     async def _run(self, query: str) -> str:
         service = self._service()
         if not query.strip():
-            raise ValueError("The query is empty. Give some words to search for.")
-        hits = _parse_hits(service, await self._send_query(service, query))[: self.results]
-        provider = _PROVIDERS[service.name]
-        fields = {"title": 200, provider.link: 2000, provider.snippet: 1500}
-        return "\n\n".join(
-            "\n".join(
-                clip(service.scrub(str(hit[name])), most) for name, most in fields.items() if hit.get(name)
-            )
-            for hit in hits
-        )
+            raise QueryError("The query is empty. Give some words to search for.")
+        return read_reply(service.name, await self._send_query(service, query), self.results, service.scrub)
 
     async def _send_query(self, service: _SearchService, query: str) -> bytes:
-        request = service.request(query, self.results)
+        request = service.request(query, self.results, self.include_answer)
         timeout = aiohttp.ClientTimeout(total=self.timeout)
         try:
             async with (
-                aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session,
+                aiohttp.ClientSession(
+                    connector=aiohttp.TCPConnector(ssl=ssl_context()), timeout=timeout, auto_decompress=False
+                ) as session,
                 # A redirect could carry the key to another host.
                 session.request(
                     url=service.url, proxy=_proxy_for(service.url), allow_redirects=False, **request
@@ -138,11 +139,7 @@ class WebSearch(BaseTool):
                 f"{service.name} cannot be reached: {clip(service.scrub(problem))}"
             ) from None
         if response.status != 200:
-            excerpt = clip(service.scrub(body.decode(errors="replace")))
-            advice = _advice(service.name, response.status)
-            raise ConnectionError(
-                f"{service.name} answered HTTP {response.status}. {advice} {excerpt}".strip()
-            )
+            raise refusal(service.name, response.status, service.scrub(body.decode(errors="replace")))
         return body
 
     def _service(self) -> _SearchService:
@@ -193,27 +190,3 @@ def _proxy_for(url: URL) -> str | None:
     if is_loopback(host) or proxy_bypass(host):
         return None
     return getproxies().get(url.scheme)
-
-
-def _advice(name: str, status: int) -> str:
-    if name == "searxng" and status == 403:
-        return "Add json to search.formats in its settings.yml."
-    if status in (401, 403):
-        return "Check the key."
-    return "Check base_url." if 300 <= status < 400 or status == 404 else "Check the quota, or try later."
-
-
-def _parse_hits(service: _SearchService, body: bytes) -> list[dict[str, Any]]:
-    provider = _PROVIDERS[service.name]
-    try:
-        reply = json.loads(body)
-        # Serper may leave the list out when it is empty.
-        found = reply.get(provider.hits, []) if "searchParameters" in reply else reply[provider.hits]
-        hits = [hit for hit in found if hit.get(provider.link)]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise ValueError(f"The reply is not a list of {service.name} results. Check base_url.") from None
-    if not hits and (failed := reply.get("unresponsive_engines")):
-        raise ConnectionError(
-            f"searxng found nothing, and engines failed: {clip(service.scrub(str(failed)))}"
-        )
-    return hits

@@ -22,6 +22,7 @@ from clearcrew.compat.tools._base import BaseTool, TargetedTool
 from clearcrew.errors import SetupError
 from clearcrew.files._private import is_private
 from clearcrew.tools import FetchPage, ListFiles, ReadFile, RunPython, SearchFiles, WebSearch, WriteFile
+from clearcrew.tools._search_replies import QueryError
 
 _MAX_LISTED = 1000
 _MAX_SEARCHED_FILES = 1000
@@ -183,6 +184,9 @@ class SerperDevTool(BaseTool):
     read_only: bool = True
     base_url: str | None = Field(default=None, repr=False, description="Another address for Serper.")
     n_results: int = Field(default=10, ge=1, description="The most results of one search, up to 20.")
+
+    def _is_miss(self, error: BaseException) -> bool:
+        return isinstance(error, QueryError)
 
     def _run(self, search_query: str) -> str:
         search = WebSearch("serper", base_url=self.base_url, results=min(self.n_results, 20))
