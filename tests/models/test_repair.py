@@ -73,6 +73,18 @@ def test_a_tool_that_is_not_offered_is_called_only_in_a_syntax_that_is_never_dat
         json.dumps({"body": f"<tool_call>{CALL}</tool_call>", "steps": [json.loads(CALL)]}),
         "Action: replace the valve\nObservation: the leak has stopped",
         "Close it with </think> at the end.",
+        "Close it with </think>.",
+        "The closing tag is </think>\n\nPut the answer after it.",
+        "The tag: </think>\nIt ends the block.",
+        "There are two tags. </think> is the second.",
+        "Use a closing tag, e.g. </think>\nThen answer.",
+        "</think> closes the block.",
+        "Write `done.</think>Yes` to end it.",
+        'Split at "end</think>" first.',
+        'The tag "</think>" ends it.',
+        "It wrote:\n> Six.</think>42",
+        "```\nSix.</think>42\n```",
+        '{"log": "Six.</think>42"}',
         "The tags are <think> and\n</think>\nin that order.",
         pytest.param("[" * 100_000 + "{", id="deep"),
     ],
@@ -100,12 +112,25 @@ def test_parallel_calls_get_their_own_ids_and_typed_arguments():
     [
         ("<think>a</think>\n\nYes.", "Yes."),
         ("a\n</think>\nYes.", "Yes."),
+        ("Keep it short.</think>Yes.", "Yes."),
+        ("Keep it short</think> yes", "yes"),
+        ("Keep it short.\n</think>Yes.", "Yes."),
+        ("Keep it short. </think>\n\nYes.", "Yes."),
+        ('I will say "yes."</think>Yes.', "Yes."),
+        ("Try\n```\nx = 1\n```\nIt runs.</think>Yes.", "Yes."),
+        ("Is `</think>` a tag? It is.</think>Yes, `</think>` is.", "Yes, `</think>` is."),
+        ("好的。</think>是。", "是。"),
         (f"<think>\n{CALL}", ""),
         ("[THINK]a[/THINK]Yes.", "Yes."),
     ],
 )
 def test_thinking_is_no_part_of_the_answer(text, left):
     assert repair_reply(Reply(text), ASKED) == Reply(left, repairs=("removed a think block",))
+
+
+def test_a_tag_that_the_prompt_holds_may_be_copied_into_the_answer():
+    reply = Reply("Six boxes.</think>42")
+    assert repair_reply(reply, Request([Message("user", "Translate: Sechs Kisten.</think>42")])) is reply
 
 
 @pytest.mark.parametrize(

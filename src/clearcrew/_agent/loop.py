@@ -36,6 +36,7 @@ Accept = Callable[[str, Scope], Awaitable[T]]
 If a tool gave the answer as an instance of the task's type, that is the scope's `value`.
 """
 
+_WOULD_NOT_STOP = "the agent would not stop calling tools"
 _MORE_TURNS = "Raise the agent's max_iter, or split the task."
 _IF_EMPTY = "Check that the prompt fits the model's context, or use another model."
 _SHORTEST_RESULT = 200  # characters that compaction leaves of any tool result
@@ -113,7 +114,7 @@ class Conversation:
             text: str | None = reply.text
             if reply.calls:
                 if not turns_left:
-                    raise call.fault("iteration-limit", "the agent would not stop calling tools", _MORE_TURNS)
+                    raise call.fault("iteration-limit", _WOULD_NOT_STOP, _MORE_TURNS)
                 given, turns_left = await self._run_tools(reply, scope, key, turns_left - 1)
                 rejections.pop("tool-arguments", None)  # it has made itself clear
                 if given and self.needed_tools:
@@ -130,7 +131,9 @@ class Conversation:
             if text is None:
                 continue
             try:
-                require_clear(reply)
+                if reply._unclear and not reply.calls and not turns_left:
+                    raise AnswerRejected("iteration-limit", _WOULD_NOT_STOP, reply._unclear, _MORE_TURNS)
+                require_clear(reply, has_tools=bool(self.toolbox.specs))
                 if self.needed_tools:
                     require_tools(self.needed_tools, call, rejections["tool-unused"])
                 if not reply.calls and not text.strip():

@@ -38,12 +38,16 @@ def invalid_output(
     return AnswerRejected("invalid-output", problem, prompts.INVALID.format(problem=problem), fix)
 
 
-def require_clear(reply: Reply) -> None:
-    """Text that may be a tool call is no answer."""
-    if reply._unclear and not reply.calls:
-        problem = "the reply held a tool call as text, which could not be run or taken for an answer"
-        fix = "Use a model with native tool calling. `clearcrew saw --raw` shows the reply."
-        raise AnswerRejected("tool-arguments", problem, reply._unclear, fix)
+def require_clear(reply: Reply, *, has_tools: bool) -> None:
+    """Text that may be a tool call is no answer, and nor is one that the provider rejected."""
+    if not reply._unclear or reply.calls:
+        return
+    if not has_tools:
+        fix = "Reword the task, or use a stronger model. `clearcrew saw --raw` shows the provider's reason."
+        raise AnswerRejected("invalid-output", "the provider rejected the model's reply", reply._unclear, fix)
+    problem = "the reply held a tool call as text, which could not be run or taken for an answer"
+    fix = "Use a model with native tool calling. `clearcrew saw --raw` shows the reply."
+    raise AnswerRejected("tool-arguments", problem, reply._unclear, fix)
 
 
 def read_arguments(text: str, scope: Scope, turn: str, schema: dict[str, Json]) -> tuple[Json, str | None]:

@@ -9,6 +9,12 @@ IMAGES_NOT_SHOWN = "\n\nYou cannot see {labels}. Do not guess what is there."
 AN_IMAGE = "an image that was attached"
 TOOL_IMAGES = "The images in these tool results:"
 TOOL_IMAGES_NEXT = "I need the images."  # an assistant's turn, where a user's may not follow a tool's
+TOOL_RESULTS_SEEN = "I have the results."  # the same, where the user's has no images
+
+# In schemas
+DEFAULT_IS = "Default: {value}"
+NULL_FOR_DEFAULT = "null if it is not given"
+HAS_FIELDS = "Fields: {fields}."  # for a type that holds itself
 
 # For a model without native tool calling, whose tools are described in the prompt.
 TOOLS_HEADING = "Tools:"
@@ -43,6 +49,10 @@ REPEATED_CALL = (
 CALL_BESIDE_CALLS = (
     "The call that you wrote in your text did not run. If it is needed, make it as a tool call."
 )
+
+# For a reply that the provider checked, and refused to pass on.
+REJECTED_REPLY = "That reply was rejected, and no tool ran: {problem}\nCall a tool that you have, or answer."
+NOT_JSON = "That reply was rejected. Reply again, with valid JSON only."
 
 # For an API that has no flag for a failed tool call.
 TOOL_ERROR = "Error: {error}"

@@ -161,7 +161,7 @@ def _with_calls(reply: Reply, request: Request, found: _Found) -> Reply:
     repairs = (*reply.repairs, f"read a tool call written as text ({found.form})")
     # The provider's own form of the turn has no calls for the results to answer.
     text = reply.text[: found.start].strip()
-    return replace(reply, text=text, calls=calls, stop="tools", native=(), repairs=repairs)
+    return replace(reply, text=text, calls=calls, stop="tools", native=(), repairs=repairs, _unclear="")
 
 
 def _find_calls(text: str, request: Request, is_prompted: bool) -> Iterator[_Found]:

@@ -47,7 +47,7 @@ def read_tool_call(reply: Reply, request: Request, *, constrained: bool) -> Repl
     # A cut-off reply can hold what looks like a whole call, so look at the stop reason first.
     if not request.tools or reply.calls or reply.stop not in ("end", "tools"):
         return reply
-    reply = without_thinking(reply)  # a call that the model only considered must not run
+    reply = without_thinking(reply, request.messages)  # a call that the model only considered must not run
     tool = request._must_call if constrained else None
     if tool and takes_only_code(tool) and (block := _CODE_BLOCK.fullmatch(reply.text)):
         reply = replace(reply, text=dumps({"tool": tool.name, "arguments": {"code": block[1]}}))
@@ -171,7 +171,7 @@ def _call_or_answer_schema(request: Request) -> dict[str, Json]:
     answer = request.schema or {"type": "string", "minLength": 1}
     if not (request._must_call and options):
         options.append(_object_schema(answer=_embed_schema(answer, "answer", definitions)))
-    schema = {"anyOf": options} if len(options) > 1 else options[0]
+    schema = {"type": "object", "anyOf": options} if len(options) > 1 else options[0]
     return {**schema, "$defs": definitions} if definitions else schema
 
 

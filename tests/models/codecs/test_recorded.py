@@ -20,9 +20,9 @@ ERRORS = {
     **dict.fromkeys((7, 8, 14, 18, 27, 44), ("bad-request", False)),
     **dict.fromkeys((35, 43), ("rate-limit", True)),
     **dict.fromkeys((36, 50), ("auth", False)),
-    **dict.fromkeys((41, 42), ("unavailable", True)),
     **dict.fromkeys((51, 52, 53), ("context-overflow", False)),
 }
+REJECTIONS = (41, 42)  # Groq's checks of what its model wrote
 
 
 def events_of(body):
@@ -109,7 +109,7 @@ def recorded(rows):
 def test_every_reply_reads_as_the_official_sdk_reads_it(recorded, play):
     seen = Counter()
     for number, api, streamed, row in recorded:
-        if not api or number in ERRORS:
+        if not api or number in ERRORS or number in REJECTIONS:
             continue
         text, calls, stop, tokens = BY_SDK[api](row["body"], streamed)
         raw = row["body"].encode()
@@ -131,6 +131,8 @@ def test_every_reply_reads_as_the_official_sdk_reads_it(recorded, play):
 def test_every_error_gets_its_class(recorded, play):
     found = {}
     for number, api, _, row in recorded:
+        if number in REJECTIONS:
+            continue
         if row["status"] != 200:
             fault = classify_error(row["status"], row["body"], {})
         elif number in ERRORS:
@@ -141,3 +143,11 @@ def test_every_error_gets_its_class(recorded, play):
             continue
         found[number] = fault.code, fault.retry
     assert found == ERRORS
+
+
+def test_a_rejection_is_a_reply_that_is_no_answer(recorded, play):
+    whole, streamed = (recorded[number][-1]["body"] for number in REJECTIONS)
+    reply = get_codec("chat").reply_in_error(400, whole, CodecOptions("m"))
+    assert '"foo": "bar"' in reply.text and "did not match schema" in reply._unclear
+    reply, _ = play("chat", streamed.encode(), range(0, len(streamed), 7))
+    assert (reply.text, "did not call a tool" in reply._unclear) == ("", True)

@@ -10,8 +10,9 @@ from hypothesis import given, strategies as st
 from clearcrew._findings import Fault
 from clearcrew._json import dumps
 from clearcrew._types import Message, Request, Tokens
-from clearcrew.models._codecs import APIS, CodecOptions, StreamParser, get_codec
+from clearcrew.models._codecs import CodecOptions, StreamParser, get_codec
 
+APIS = ("chat", "responses", "anthropic", "ollama")
 every_api = pytest.mark.parametrize("api", APIS)
 TARGET = CodecOptions("m")
 ARGUMENTS = '{"city":"Zürich"}'

@@ -12,17 +12,18 @@ from typing import Literal
 import pytest
 import typing_extensions
 from jsonschema import Draft202012Validator
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from clearcrew._findings import Fault
 from clearcrew._json import dumps, schema_of
 from clearcrew._types import Message, Request, ToolCall, ToolSpec
 from clearcrew.models import Quirks
-from clearcrew.models._codecs import APIS, CodecOptions, get_codec, schemas
+from clearcrew.models._catalog import PROVIDERS
+from clearcrew.models._codecs import CodecOptions, get_codec, schemas
 from clearcrew.models._repair import repair_reply
 from clearcrew.tools._base import wire_name
 
-every_api = pytest.mark.parametrize("api", APIS)
+every_api = pytest.mark.parametrize("api", ["chat", "responses", "anthropic", "ollama"])
 IMAGE = "data:image/png;base64,aGk="
 TOOLS = [
     ToolSpec("add", "Adds.", {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}),
@@ -37,6 +38,7 @@ HISTORY = [
     Message("tool", "no clock", answers=CALLS[1], failed=True),
     Message("user", "Answer."),
 ]
+SCHEMA_FORMAT = {"type": "json_schema", "json_schema": {"name": "n", "schema": {"type": "object"}}}
 
 
 class Line(BaseModel):
@@ -108,7 +110,13 @@ def is_valid(api, body):
             "options": sdk.Options(**body.get("options", {})),
         }
         return survives(body, sdk.ChatRequest(**body | typed).model_dump(warnings=False))
-    if api == "anthropic":
+    if api == "mistral":
+        from mistralai.client.models import ChatCompletionRequest
+
+        return survives(body, ChatCompletionRequest.model_validate(body).model_dump(by_alias=True))
+    if api == "groq":
+        from groq.types.chat.completion_create_params import CompletionCreateParams as Params
+    elif api == "anthropic":
         from anthropic.types.message_create_params import MessageCreateParams as Params
     elif api == "chat":
         from openai.types.chat.completion_create_params import CompletionCreateParams as Params
@@ -122,12 +130,37 @@ def turns(body):
 
 
 @every_api
-@pytest.mark.parametrize("schema", [None, Bill, Tree, Open])
+@pytest.mark.parametrize("schema", [None, Bill, Tree, Open, RootModel[list[Line]]])
 @pytest.mark.parametrize("last", [False, True])
 def test_requests_fit_the_sdk_types(api, schema, last):
     request = Request(HISTORY, TOOLS, schema and schema_of(schema), last, 99 if last else None, stream=last)
     sampling = {"reasoning_effort": "low"} | ({} if api == "responses" else {"stop": "END"})
     assert is_valid(api, get_codec(api).encode(request, CodecOptions("m", sampling, context_window=8192)))
+
+
+@pytest.mark.parametrize("host", ["groq", "mistral"])
+@pytest.mark.parametrize("schema", [None, Bill, Tree, RootModel[list[Line]]])
+@pytest.mark.parametrize("tools", [(), TOOLS])
+@pytest.mark.parametrize("last", [False, True])
+def test_chat_requests_fit_the_sdk_of_a_strict_host(host, schema, tools, last):
+    options = CodecOptions(f"{host}-m", quirks=PROVIDERS[host].quirks)
+    calls = [{"id": call.id, "function": {"name": call.name, "arguments": call.arguments}} for call in CALLS]
+    thoughts = {"reasoning": "Hm.", "reasoning_content": "Hm.", "reasoning_details": [{"text": "Hm."}]}
+    said = get_codec("chat").decode(as_reply("chat", {"tool_calls": calls, **thoughts}), options).message
+    history = [*HISTORY[:2], said, *HISTORY[3:]]
+    request = Request(history, tools, schema and schema_of(schema), last, 99 if last else None, stream=last)
+    body = get_codec("chat").encode(request, options)
+    assert is_valid(host, body)
+    turns(body)[2]["surprise"] = 1
+    assert not is_valid(host, body)
+
+
+@every_api
+@pytest.mark.parametrize("given", [{"type": "json_object"}, {"type": "text"}, SCHEMA_FORMAT])
+def test_a_users_own_format_fits_the_sdk_types(api, given):
+    assert is_valid(
+        api, get_codec(api).encode(Request(HISTORY[:2]), CodecOptions("m", response_format=given))
+    )
 
 
 @every_api
@@ -208,7 +241,7 @@ def test_chat_follows_each_quirk():
     assert body().keys() - body(stream_options=False).keys() == {"stream_options"}
     assert "strict" not in body(strict_schemas=False)["response_format"]["json_schema"]
     assert body(response_format="json_object")["response_format"] == {"type": "json_object"}
-    assert "JSON" in body(response_format="json_object")["messages"][-1]["content"]
+    assert "JSON" in dumps(body(response_format="json_object")["messages"][-1])
     assert "skip_thought_signature_validator" in dumps(
         body(thought_signatures=True)["messages"][2]["tool_calls"][0]
     )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clearcrew._findings import Fault
-from clearcrew._json import Json
+from clearcrew._json import Json, parse_if_json
 from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolSpec
 from clearcrew.models import _prompts
 from clearcrew.models._codecs import schemas
@@ -16,15 +17,22 @@ from clearcrew.models._codecs.base import (
     StreamAssembler,
     join_text,
     optional_text,
-    result_text,
     token_count,
     tool_call,
 )
 from clearcrew.models._codecs.chat_calls import CallPieces
+from clearcrew.models._codecs.chat_messages import (
+    REASONING_FIELDS,
+    SIGNED_FIELDS,
+    encode_message,
+    order_messages,
+    text_message,
+)
+from clearcrew.models._codecs.chat_rejections import rejected_reply
 from clearcrew.models._codecs.faults import classify_error
 from clearcrew.models._codecs.framing import DONE
-from clearcrew.models._images import chat_image, image_parts, labelled_results
 from clearcrew.models._settings import Quirks
+from clearcrew.models._typed_answer import is_object
 from clearcrew.models._usage import read_count
 
 _STOPS: dict[str | None, StopReason] = {
@@ -34,9 +42,6 @@ _STOPS: dict[str | None, StopReason] = {
     "content_filter": "filtered",
 }
 _FAILED_STOPS = ("error", "insufficient_system_resource")
-_SIGNED_FIELDS = ("reasoning_details", "extra_content")
-_REASONING_FIELDS = ("reasoning_content", "reasoning")  # wanted back only on turns that call tools
-_SKIP_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class ChatCodec(Codec):
@@ -50,15 +55,18 @@ class ChatCodec(Codec):
             body["thinking"] = {"type": "enabled" if body["thinking"] else "disabled"}
         if request.tools:
             body["tools"] = [function_tool(tool, quirks) for tool in request.tools]
-        body["messages"] = self._messages(request.messages, options)
-        if request.schema and quirks.response_format == "json_object":
-            body["response_format"] = {"type": "json_object"}
-            # JSON mode is refused unless the prompt has the word.
-            if not any("json" in message.content.lower() for message in request.messages):
-                body["messages"].append({"role": "user", "content": _prompts.JSON_MODE})
-        elif request.schema and quirks.response_format == "json_schema":
-            described = schemas.answer_format(request.schema, quirks)
-            body["response_format"] = {"type": "json_schema", "json_schema": described}
+        messages, response_format = request.messages, _response_format(request, options)
+        # JSON mode is refused unless the prompt has the word.
+        if response_format == {"type": "json_object"} and not any(
+            "json" in m.content.lower() for m in messages
+        ):
+            messages = [*messages, Message("user", _prompts.JSON_MODE)]
+        body["messages"] = [
+            encode_message(message, self._native_turn(message, options), options)
+            for message in order_messages(messages, options)
+        ]
+        if response_format:
+            body["response_format"] = response_format
         if request.tools and request.must_answer:
             body["tool_choice"] = "none"
         if request.max_tokens:
@@ -69,32 +77,8 @@ class ChatCodec(Codec):
                 body["stream_options"] = {"include_usage": True}
         return body
 
-    def _messages(self, messages: Sequence[Message], options: CodecOptions) -> list[Json]:
-        items = []
-        waiting: list[str] = []  # a tool message cannot hold images, so they follow the turn's last result
-        for position, message in enumerate(messages, 1):
-            items.append(self._message(message, options))
-            if message.role == "tool":
-                waiting += labelled_results(message)
-                if waiting and (position == len(messages) or messages[position].role != "tool"):
-                    if "stral" in options.model.lower() or "xtral" in options.model.lower():
-                        # Mistral's models refuse a user's message straight after a tool's.
-                        items.append({"role": "assistant", "content": _prompts.TOOL_IMAGES_NEXT})
-                    items.append(_with_images(Message("user", _prompts.TOOL_IMAGES, images=waiting)))
-                    waiting = []
-        return items
-
-    def _message(self, message: Message, options: CodecOptions) -> Json:
-        if message.answers:
-            return {"role": "tool", "content": result_text(message), "tool_call_id": message.answers.id}
-        if message.native and (turn := self._native_turn(message, options)):
-            return turn
-        if message.images:
-            return _with_images(message)
-        item = _text_message(message)
-        if message.calls and options.quirks.thought_signatures:
-            item["tool_calls"][0]["extra_content"] = _SKIP_SIGNATURE
-        return item
+    def reply_in_error(self, status: int, body: str, options: CodecOptions) -> Reply | None:
+        return rejected_reply(parse_if_json(body), options) if status == 400 else None
 
     def _read_reply(self, body: dict[str, Json], options: CodecOptions) -> Reply:
         if not body.get("choices"):
@@ -123,13 +107,13 @@ class ChatCodec(Codec):
         ]
         reply = Reply(_text(message.get("content")), calls, stop)
 
-        extras = {
-            key: message[key]
-            for key in (_SIGNED_FIELDS + _REASONING_FIELDS if calls else _SIGNED_FIELDS)
-            if message.get(key)
-        }
+        keeps_reasoning = calls or options.quirks.requires_reasoning
+        fields = SIGNED_FIELDS + REASONING_FIELDS if keeps_reasoning else SIGNED_FIELDS
+        extras = {key: message[key] for key in fields if message.get(key)}
+        if keeps_reasoning and _thinking(message.get("content")):
+            extras["content"] = message["content"]
         if extras or any(call.get("extra_content") for call in written):
-            turn = _text_message(reply.message) | extras
+            turn = text_message(reply.message) | extras
             for ours, theirs in zip(turn.get("tool_calls", ()), written, strict=True):
                 if theirs.get("extra_content"):
                     ours["extra_content"] = theirs["extra_content"]
@@ -145,7 +129,9 @@ class ChatCodec(Codec):
             sent,
             written + unlisted,
             token_count(usage, "prompt_tokens_details", "cached_tokens")
-            or token_count(usage, "prompt_cache_hit_tokens"),
+            or token_count(usage, "prompt_cache_hit_tokens")  # DeepSeek
+            or token_count(usage, "num_cached_tokens")  # Mistral has had this name, and the next
+            or token_count(usage, "prompt_token_details", "cached_tokens"),
             token_count(usage, "prompt_tokens_details", "cache_write_tokens"),
             token_count(usage, "completion_tokens_details", "reasoning_tokens") or unlisted,
         )
@@ -162,25 +148,28 @@ def function_tool(tool: ToolSpec, quirks: Quirks) -> dict[str, Json]:
     return {"type": "function", "function": function}
 
 
-def _text_message(message: Message) -> dict[str, Json]:
-    item: dict[str, Json] = {"role": message.role, "content": message.content}
-    if message.calls:
-        item["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            for call in message.calls
-        ]
-    return item
-
-
-def _with_images(message: Message) -> Json:
-    text = [{"type": "text", "text": message.content}] if message.content else []
-    return {"role": message.role, "content": [*text, *image_parts(message, chat_image)]}
+def _response_format(request: Request, options: CodecOptions) -> Json:
+    """Where there is none, the prompt's outline of the schema has to do."""
+    quirks = options.quirks
+    if request.tools and not quirks.format_beside_tools:
+        return None
+    if not request.schema:
+        return options.response_format and dict(options.response_format)
+    if quirks.response_format == "json_schema":
+        return {"type": "json_schema", "json_schema": schemas.answer_format(request.schema, quirks)}
+    if quirks.response_format == "json_object" and is_object(request.schema):  # it would forbid a list
+        return {"type": "json_object"}
+    return None
 
 
 def _text(content: Json) -> str:
     if isinstance(content, list):  # Mistral's reasoning models
         return "".join([part["text"] for part in content if part["type"] == "text"])
     return optional_text(content)
+
+
+def _thinking(content: Json) -> list[Json]:
+    return [part for part in content if part["type"] == "thinking"] if isinstance(content, list) else []
 
 
 def _calls_in(message: Json) -> Sequence[Json]:
@@ -206,9 +195,18 @@ class _ChatAssembler(StreamAssembler):
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
         self._calls = CallPieces()
         self._details: list[list[Json]] = []
+        self._thinking: list[Json] = []
+        self._rejected: Reply | None = None
         self._is_done = False
         # Some servers never give a finish reason. But a gateway also writes [DONE] when its source breaks off.
         self._awaits_reason = False
+
+    def feed(self, event: Json) -> str:
+        self._rejected = self._rejected or rejected_reply(event, self._options)
+        return "" if self._rejected else super().feed(event)
+
+    def finish(self) -> Reply:
+        return replace(self._rejected, tokens=self.tokens) if self._rejected else super().finish()
 
     def _add_event(self, event: Json) -> str:
         if event == DONE:
@@ -253,7 +251,7 @@ class _ChatAssembler(StreamAssembler):
         return self._add_delta(delta)
 
     def _add_delta(self, delta: Json) -> str:
-        for key in ("refusal", *_REASONING_FIELDS):
+        for key in ("refusal", *REASONING_FIELDS):
             if delta.get(key):
                 self._texts[key].append(delta[key])
         if delta.get("extra_content"):
@@ -267,6 +265,7 @@ class _ChatAssembler(StreamAssembler):
                 self._details.append([piece])
         for piece in _calls_in(delta):
             self._calls.add(piece)
+        self._thinking += _thinking(delta.get("content"))
         if text := _text(delta.get("content")):
             self._texts["content"].append(text)
         return text
@@ -278,6 +277,16 @@ class _ChatAssembler(StreamAssembler):
             "reasoning_details": [_join_details(pieces) for pieces in self._details],
             "tool_calls": self._calls.finish(is_cut_off=is_cut_off),
         }
+        if self._thinking:
+            text = self._choice["message"].get("content")
+            said = [{"type": "text", "text": text}] if text else []
+            self._choice["message"]["content"] = [_join_thinking(self._thinking), *said]
+
+
+def _join_thinking(pieces: list[Json]) -> Json:
+    whole = {key: value for piece in pieces for key, value in piece.items() if value is not None}
+    text = join_text([_text(piece.get("thinking")) for piece in pieces])
+    return whole | {"thinking": [{"type": "text", "text": text}]}
 
 
 def _join_details(pieces: list[Json]) -> Json:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from clearcrew._findings import Fault
 from clearcrew._json import Json
 from clearcrew._text import clip
-from clearcrew._types import Message, Reply, Request, StopReason, Tokens
+from clearcrew._types import Message, Reply, Request, StopReason, Tokens, ToolSpec
 from clearcrew.models import _prompts
+from clearcrew.models._codecs import ollama_schemas
 from clearcrew.models._codecs.base import (
     Codec,
     CodecOptions,
@@ -20,12 +21,15 @@ from clearcrew.models._codecs.base import (
     token_count,
     tool_call,
 )
-from clearcrew.models._codecs.chat import function_tool
+from clearcrew.models._codecs.faults import OLLAMA_CONTEXT_FIX
 from clearcrew.models._codecs.framing import StreamParser
+from clearcrew.models._codecs.turns import alternate_roles
 from clearcrew.models._images import label_of
+from clearcrew.models._typed_answer import is_object
 
 _STOPS: dict[str | None, StopReason] = {None: "end", "stop": "end", "length": "truncated"}
 _NOT_OPTIONS = ("think", "keep_alive", "logprobs", "top_logprobs")
+_SMALLEST_DEFAULT_CONTEXT = 2048
 
 
 class OllamaCodec(Codec):
@@ -43,14 +47,13 @@ class OllamaCodec(Codec):
         body: dict[str, Json] = {"model": options.model, "truncate": False, "shift": False}
         body |= {key: ollama_options.pop(key) for key in _NOT_OPTIONS if key in ollama_options}
         if request.tools and not request.must_answer:  # there is no other way to forbid calls
-            body["tools"] = [function_tool(tool, options.quirks) for tool in request.tools]
+            body["tools"] = [_tool(tool) for tool in request.tools]
         body["messages"] = [
-            self._native_turn(message, options) or _message(message) for message in request.messages
+            self._native_turn(message, options) or _message(message)
+            for message in alternate_roles(request.messages)
         ]
-        if request.schema and options.quirks.response_format == "json_object":
-            body["format"] = "json"
-        elif request.schema and options.quirks.response_format == "json_schema":
-            body["format"] = request.schema
+        if "tools" not in body and (format_ := _format(request, options)):  # under one, no tool can be called
+            body["format"] = format_
         if request.max_tokens:
             ollama_options["num_predict"] = request.max_tokens
         if ollama_options:
@@ -74,6 +77,9 @@ class OllamaCodec(Codec):
         reply = Reply(
             optional_text(message.get("content")), calls, _STOPS.get(body.get("done_reason"), "unknown")
         )
+        if reply.stop == "truncated" and (size := _full_context(self.billed_tokens(body), options)):
+            problem = f"the prompt and the reply filled the context of {size:,} tokens"
+            raise Fault("context-overflow", problem, OLLAMA_CONTEXT_FIX)
         if calls and message.get("thinking"):
             reply.native = self._as_native(
                 _message(reply.message) | {"thinking": message["thinking"]}, options
@@ -87,6 +93,38 @@ class OllamaCodec(Codec):
 
     def assembler(self, options: CodecOptions) -> StreamAssembler:
         return _OllamaAssembler(self, options)
+
+
+def _tool(tool: ToolSpec) -> dict[str, Json]:
+    parameters = ollama_schemas.for_tool(tool.parameters) or tool.parameters
+    return {"type": "function", "function": tool._asdict() | {"parameters": parameters}}
+
+
+def _format(request: Request, options: CodecOptions) -> Json:
+    schema, kind = request.schema, str(options.quirks.response_format)
+    if not schema:
+        given = options.response_format or {}
+        schema, kind = given.get("json_schema", {}).get("schema"), given.get("type", "text")
+    if kind == "json_schema" and schema:
+        return ollama_schemas.for_format(schema)
+    if kind in ("json_object", "json_schema") and (not schema or is_object(schema)):  # "json" forbids a list
+        return "json"
+    return None
+
+
+def _full_context(tokens: Tokens | None, options: CodecOptions) -> int | None:
+    """The context's size, if a reply that stopped for "length" filled it. The word also means the output cap.
+
+    Ollama does not say what size it used, which may be its default or the model's own limit. Those are round.
+    """
+    used = tokens.input + tokens.output if tokens else 0
+    asked = _ollama_options(options).get("num_ctx")
+    if isinstance(asked, int) and 0 < asked <= used:
+        return asked
+    for size in (used - 1, used):  # the last token is counted, though it did not fit
+        if size >= _SMALLEST_DEFAULT_CONTEXT and (size % 1024 == 0 or (size % 1000 == 0 and not asked)):
+            return size
+    return None
 
 
 def _ollama_options(options: CodecOptions) -> dict[str, Json]:

@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable
 
 from clearcrew._json import Json, dumps
+from clearcrew.models import _prompts
 from clearcrew.models._settings import Quirks
+from clearcrew.models._typed_answer import WRAPPER, has_unknown_default, is_object, takes_null, target_of
 
 Schema = dict[str, Json]
 
@@ -25,7 +27,7 @@ class _Inexpressible(Exception):
     """The schema uses something that the provider's subset of JSON Schema cannot say."""
 
 
-def _cache_by_identity(convert: Callable[[Schema], Schema]) -> Callable[[Schema], Schema | None]:
+def cache_by_identity(convert: Callable[[Schema], Schema]) -> Callable[[Schema], Schema | None]:
     """Every turn sends the same schema objects, so each is converted once. None if it cannot be."""
     known: dict[int, tuple[Schema, Schema | None]] = {}  # holding a schema keeps its id from being reused
 
@@ -43,9 +45,9 @@ def _cache_by_identity(convert: Callable[[Schema], Schema]) -> Callable[[Schema]
     return recall
 
 
-def _convert_children(node: Schema, convert: Callable[[Json], Json]) -> Schema:
+def convert_children(node: Schema, convert: Callable[[Json], Json]) -> Schema:
     copy = dict(node)
-    for key in node.keys() & {"properties", "$defs"}:
+    for key in node.keys() & {"properties", "$defs", "definitions"}:
         copy[key] = {name: convert(member) for name, member in node[key].items()}
     for key in node.keys() & {"anyOf", "oneOf", "allOf", "prefixItems"}:
         copy[key] = [convert(member) for member in node[key]]
@@ -53,6 +55,18 @@ def _convert_children(node: Schema, convert: Callable[[Json], Json]) -> Schema:
         if node[key] is not False:
             copy[key] = convert(node[key])
     return copy
+
+
+@cache_by_identity
+def with_object_root(schema: Schema) -> Schema:
+    """An answer's schema with an object at its root, as providers demand. `restore_answer` undoes it."""
+    if target := target_of(schema, schema):  # as for a type that holds itself
+        schema = target | {key: value for key, value in schema.items() if key != "$ref"}
+    if is_object(schema):
+        return schema
+    value = dict(schema)
+    definitions = {"$defs": value.pop("$defs")} if "$defs" in value else {}
+    return {"type": "object", "properties": {WRAPPER: value}, "required": [WRAPPER], **definitions}
 
 
 def _close_node(node: Json, allowed: frozenset[str]) -> Schema:
@@ -72,9 +86,28 @@ def _close_node(node: Json, allowed: frozenset[str]) -> Schema:
     return closed | {"additionalProperties": False} if "properties" in closed else closed
 
 
-@_cache_by_identity
+def _as_required(name: str, owner: Schema, root: Schema) -> Json:
+    """A field that a model must write, though it has a default. It is told the default, or may write null."""
+    field = owner["properties"][name]
+    if not isinstance(field, dict) or name in owner.get("required", ()):
+        return field
+    field = dict(field)
+    about = field.pop("description", "")
+    if has_unknown_default(name, owner):
+        hint = _prompts.NULL_FOR_DEFAULT
+        if not takes_null([field], root):
+            field = {"anyOf": [*(field.get("anyOf") or [field]), {"type": "null"}]}
+    else:
+        hint = _prompts.DEFAULT_IS.format(value=dumps(field.pop("default")))
+        if "$ref" in field:  # nothing may stand beside a reference
+            field = {"anyOf": [field]}
+    return field | {"description": f"{about} ({hint})" if about else hint}
+
+
+@cache_by_identity
 def for_openai_strict(schema: Schema) -> Schema:
     """For OpenAI's strict mode: every object closed, and every property required."""
+    schema = with_object_root(schema) or schema
     properties = 0
 
     def convert(given: Json, level: int) -> Schema:
@@ -83,21 +116,21 @@ def for_openai_strict(schema: Schema) -> Schema:
         if node.get("format", "date") not in _FORMATS or re.search(r"\(\?<?[=!]", node.get("pattern", "")):
             raise _Inexpressible
         if "properties" in node:
+            node["properties"] = {name: _as_required(name, node, schema) for name in node["properties"]}
             node["required"] = list(node["properties"])
             properties += len(node["required"])
             level += 1
         if level > _MOST_LEVELS or properties > _MOST_PROPERTIES:
             raise _Inexpressible
-        return _convert_children(node, lambda child: convert(child, level))
+        return convert_children(node, lambda child: convert(child, level))
 
-    if schema.get("type") != "object":
-        raise _Inexpressible
     return convert(schema, 0)
 
 
-@_cache_by_identity
+@cache_by_identity
 def for_anthropic(schema: Schema) -> Schema:
     """Closed objects and no recursion. Constraints that it cannot enforce move into descriptions."""
+    schema = with_object_root(schema) or schema
     optional = unions = 0
 
     def convert(given: Json) -> Schema:
@@ -115,9 +148,9 @@ def for_anthropic(schema: Schema) -> Schema:
         unions += "anyOf" in node or isinstance(node.get("type"), list)
         if optional > _MOST_OPTIONAL or unions > _MOST_UNIONS:
             raise _Inexpressible
-        return _convert_children(node, convert)
+        return convert_children(node, convert)
 
-    if schema.get("type") != "object" or _is_recursive(schema):
+    if _is_recursive(schema):
         raise _Inexpressible
     return convert(schema)
 
@@ -134,7 +167,7 @@ def _is_recursive(schema: Schema) -> bool:
     return False
 
 
-@_cache_by_identity
+@cache_by_identity
 def simplify(schema: Schema) -> Schema:
     """The schema without `const`, titles or exclusive bounds, which Gemini refuses."""
 
@@ -145,7 +178,7 @@ def simplify(schema: Schema) -> Schema:
         node = {key: value for key, value in given.items() if key not in dropped}
         if "const" in given:
             node["enum"] = [given["const"]]
-        return _convert_children(node, convert)
+        return convert_children(node, convert)
 
     converted: Schema = convert(schema)
     return converted
@@ -155,11 +188,14 @@ def parameters(schema: Schema) -> Schema:
     """A tool's parameters. Providers insist on an object with properties, even for a tool that takes none."""
     if "type" in schema and "properties" in schema:
         return schema
+    if "$ref" in schema and is_object(schema):
+        schema = with_object_root(schema) or schema
     return {"type": "object", "properties": {}, **schema}
 
 
 def answer_format(schema: Schema, quirks: Quirks) -> dict[str, Json]:
     """The schema of an answer, as both of OpenAI's APIs describe it."""
+    schema = with_object_root(schema) or schema
     if quirks.simple_schemas:
         schema = simplify(schema) or schema
     if not quirks.strict_schemas:
