@@ -156,3 +156,12 @@ WHICH_NEEDED = (
     "\n\nThe work above had to do without these numbered sentences. Which of them would have changed its "
     "result? Give their numbers, or an empty list if none would."
 )
+
+# `check --live`
+LIVE_GOAL = "Answer briefly"
+LIVE_OUTPUT = "A short answer."
+LIVE_TEXT = "Say hello."
+LIVE_TOOL = "What is the weather in Paris? Use the tool get_weather."
+LIVE_WEATHER = "It is {degrees} degrees in {city}."
+LIVE_TYPED = "What is the capital of France?"
+LIVE_STREAM = "Name the days of the week, in one sentence."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
@@ -137,6 +138,10 @@ class BaseLLM:
         if type(self).call is BaseLLM.call:
             raise SetupError(f"{type(self).__name__} needs a method call(self, messages) that returns text.")
         return ModelChain([TextModel(self.model, self.call, self.api_key)], self.max_retries)
+
+    def _each_alone(self) -> list[BaseLLM]:
+        """This model and each of its fallbacks, with nothing to fall back on and little patience."""
+        return [self]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r})"
@@ -340,6 +345,11 @@ class LLM(BaseLLM):
         if check_resources(first.check):  # a replay skips the check, so its chain must not serve a live run
             self._connected = chain
         return chain
+
+    def _each_alone(self) -> list[BaseLLM]:
+        alone = copy.copy(self)
+        alone._fallbacks, alone.max_retries = [], min(self.max_retries, 1)
+        return [alone, *(each for fallback in self._fallbacks for each in fallback._each_alone())]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_connected": None}  # which holds the key that was read from the environment

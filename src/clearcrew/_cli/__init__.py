@@ -24,6 +24,7 @@ import click
 from clearcrew import __version__
 from clearcrew._cli import (
     chat,
+    check,
     cluster,
     cost,
     doctor,
@@ -48,6 +49,7 @@ from clearcrew.errors import ClearCrewError, RunChanged, RunFailed, RunPaused, S
 # In the order of `clearcrew --help`.
 _MODULES = [
     run,
+    check,
     chat,
     new,
     eval,

@@ -1,4 +1,4 @@
-"""Commands that run or check a crew, and the options and reporting of every command that runs one."""
+"""The `run` command, and the options and reporting of every command that runs a crew."""
 
 from __future__ import annotations
 
@@ -7,16 +7,15 @@ import dataclasses
 import json
 import os
 import sys
-import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from clearcrew._cli.common import DEGRADED, USAGE, json_option, own_journal_option, print_json, tell
+from clearcrew._cli.common import DEGRADED, json_option, own_journal_option, print_json, tell
 from clearcrew._console import printable
 from clearcrew._text import format_count, format_list, suggest
-from clearcrew.errors import ClearCrewWarning, RunFailed, RunPaused, SetupError
+from clearcrew.errors import RunFailed, RunPaused, SetupError
 
 if TYPE_CHECKING:
     from clearcrew._cli.target import LoadedTarget
@@ -223,28 +222,4 @@ def _stop_to_json(stop: RunFailed | RunPaused) -> dict[str, Any]:
     }
 
 
-@click.command()
-@click.argument("target")
-@click.argument("inputs", nargs=-1, metavar="[NAME=VALUE|NAME=@FILE]...")
-@click.option("--mermaid", is_flag=True, help="Print the data flow as a Mermaid diagram.")
-@json_option
-def check(target: str, inputs: tuple[str, ...], mermaid: bool, as_json: bool) -> None:
-    """Show who will see what, and the calls to expect. No call is made."""
-    from clearcrew._cli.target import load, read_inputs
-    from clearcrew._crew.api import Crew
-
-    given = read_inputs(inputs)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ClearCrewWarning)  # the report has them
-        crew, defaults, _ = load(target)
-    if not isinstance(crew, Crew):
-        raise SetupError(f"{target} is a flow. Check each of its crews, or draw it with its plot().")
-    report = crew.check(defaults | given or None)
-    if as_json:
-        print_json(report.to_dict())
-    else:
-        click.echo(report.mermaid if mermaid else report)
-    sys.exit(0 if report.ok else USAGE)
-
-
-COMMANDS = [run, check]
+COMMANDS = [run]

@@ -18,6 +18,7 @@ from clearcrew._types import Message, Part
 from clearcrew.errors import SetupError
 from clearcrew.models._model import ModelChain
 from clearcrew.tools._base import BaseTool
+from clearcrew.tools._shared_names import with_distinct_names
 
 
 class Assignment(NamedTuple):
@@ -73,9 +74,10 @@ class Team:
         return task.agent or self.manager
 
     def tools(self, agent: AgentDefinition, task: TaskDefinition | None) -> Sequence[BaseTool]:
-        if task and task.tools:
-            return task.tools
-        return [*agent.tools, *self.mcp_tools.get(agent, ())]
+        tools = task.tools if task and task.tools else [*agent.tools, *self.mcp_tools.get(agent, ())]
+        if not any(tool._source for tool in tools):
+            return tools
+        return with_distinct_names(tools, ["delegate"] if self.coworkers(agent, task) else [])
 
     def coworkers(self, agent: AgentDefinition, task: TaskDefinition | None) -> list[AgentDefinition]:
         if agent.delegates_to is not None:
@@ -105,13 +107,21 @@ class Team:
         crew = self.crew
         return bool(crew.manager_llm or crew.manager_agent or self._lenders or current_overrides().model)
 
-    def chain(self, agent: AgentDefinition | None) -> ModelChain:
-        """An agent's models. None stands for the manager, who uses a member's model before the default one."""
+    def llm(self, agent: AgentDefinition | None) -> BaseLLM:
+        """An agent's model. None stands for the manager, who uses a member's model before the default one."""
         llm = agent.llm if agent else None
         is_manager = agent is None or agent is self.crew.manager_agent or agent is self._default_manager
         if llm is None and is_manager:
             llm = self.crew.manager_llm or next((member.llm for member in self._lenders), None)
-        chain = self.chain_of(llm)
+        return self.llm_of(llm)
+
+    def llm_of(self, llm: BaseLLM | str | None) -> BaseLLM:
+        if isinstance(llm, BaseLLM):
+            return llm
+        return self._llms.get(llm) or self._llms.setdefault(llm, LLM(llm))
+
+    def chain(self, agent: AgentDefinition | None) -> ModelChain:
+        chain = self.chain_of(self.llm(agent))
         if agent and agent.max_rpm:
             chain = chain._replace(rpm=min(agent.max_rpm, chain.rpm or agent.max_rpm))
         if agent and agent.max_retry_limit is not None:
@@ -119,9 +129,7 @@ class Team:
         return chain
 
     def chain_of(self, llm: BaseLLM | str | None) -> ModelChain:
-        if not isinstance(llm, BaseLLM):
-            llm = self._llms.get(llm) or self._llms.setdefault(llm, LLM(llm))
-        chain = llm._chain()
+        chain = self.llm_of(llm)._chain()
         return chain._replace(rpm=self.crew.max_rpm) if self.crew.max_rpm else chain
 
     @property

@@ -82,6 +82,9 @@ BUILT_IN = (
         quirks=Quirks(
             max_tokens_field="max_completion_tokens",
             response_format="json_object",  # few of its models take a schema
+            stream_options=False,
+            format_beside_tools=False,
+            reasoning_fields=["reasoning"],
             refused_settings=[
                 *OPENAI_QUIRKS.refused_settings,
                 "verbosity",
@@ -115,7 +118,7 @@ BUILT_IN = (
         base_url_variables=["DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE"],
         default_model="deepseek-flash",
         price_list="deepseek",
-        quirks=Quirks(response_format="json_object"),
+        quirks=Quirks(response_format="json_object", requires_reasoning=True),
     ),
     Provider(
         "mistral",
@@ -126,6 +129,8 @@ BUILT_IN = (
         price_list="mistral",
         quirks=Quirks(
             stream_options=False,
+            format_beside_tools=False,
+            reasoning_fields=[],
             refused_settings=["min_p", "logit_bias", "thinking", "verbosity", "user"],
             renamed_settings={"seed": "random_seed", "repeat_penalty": "repetition_penalty"},
         ),
@@ -197,7 +202,11 @@ BUILT_IN = (
         base_url_variables=["CEREBRAS_BASE_URL", "CEREBRAS_API_BASE"],
         default_path="/v1",
         price_list="cerebras",
-        quirks=Quirks(refused_settings=[*OPENAI_QUIRKS.refused_settings, "verbosity"]),
+        quirks=Quirks(
+            format_beside_tools=False,
+            reasoning_fields=["reasoning"],
+            refused_settings=[*OPENAI_QUIRKS.refused_settings, "verbosity"],
+        ),
     ),
     Provider(
         "cohere",
@@ -227,6 +236,7 @@ BUILT_IN = (
         key_variables=["FIREWORKS_API_KEY", "FIREWORKS_AI_API_KEY"],
         base_url_variables=["FIREWORKS_API_BASE"],
         price_list="fireworks",
+        quirks=Quirks(format_beside_tools=False),
     ),
     HuggingFaceProvider(
         "huggingface",

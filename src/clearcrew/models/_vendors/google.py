@@ -37,6 +37,7 @@ _HOW_TO_LOG_IN = (
 _OVER_CHAT = Quirks(
     simple_schemas=True,
     thought_signatures=True,
+    format_beside_tools=False,
     refused_settings=["top_k", "min_p", "repeat_penalty", "thinking", "logit_bias", "verbosity"],
 )
 
