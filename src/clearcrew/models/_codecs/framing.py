@@ -13,7 +13,8 @@ from clearcrew._types import Tokens
 DONE = "[DONE]"
 """The event that ends a Chat Completions stream. It is the only one that is not JSON on the wire."""
 
-_MOST_BYTES = 64 * 2**20  # of one event
+MAX_EVENT_BYTES = 64 * 2**20
+_FIELDS = (b"data:", b"event:", b"error:", b"id:", b"retry:", b":")
 
 decode_json = json.JSONDecoder(strict=False, parse_float=read_float).decode
 """A provider's JSON. A long number keeps its digits, since it may be among a tool call's arguments."""
@@ -27,6 +28,7 @@ class StreamParser:
         self._line = bytearray()  # the start of a line whose end has not come
         self._data = bytearray()
         self._is_error = False
+        self._is_unframed = False
         self._after_return = False
 
     def feed(self, chunk: bytes) -> list[Json]:
@@ -45,9 +47,8 @@ class StreamParser:
         events: list[Json] = []
         for line in lines:
             self._add_line(line, events)
-        if len(self._line) + len(self._data) > _MOST_BYTES:
-            message = f"one event of the stream is larger than {_MOST_BYTES >> 20} MiB"
-            raise Fault("unavailable", message, "Check that the base URL leads to the API.")
+        if len(self._line) + len(self._data) > MAX_EVENT_BYTES:
+            raise oversize_event_fault()
         return events
 
     def close(self) -> list[Json]:
@@ -61,17 +62,19 @@ class StreamParser:
         line = line.removeprefix(b"\xef\xbb\xbf")
         if self._ndjson:
             if line.strip():
-                events.append(_parse(line))
+                events.append(parse_event(line))
         elif not line:
             data, is_error = bytes(self._data).strip(), self._is_error
             self._data.clear()
-            self._is_error = False
+            self._is_error = self._is_unframed = False
             if is_error:
                 events.append(_error_event(data))
             elif data:
-                events.append(_parse(data))
-        elif line.startswith((b"{", b"[")):  # a gateway that fails may write its error with no framing
+                events.append(parse_event(data))
+        elif line.startswith((b"{", b"[")) or (self._is_unframed and not line.startswith(_FIELDS)):
+            # A server that fails may write its error with no framing. Google's runs over several lines.
             self._data += line + b"\n"
+            self._is_unframed = True
         else:
             name, _, value = line.partition(b":")
             if name in (b"data", b"error"):  # llama.cpp has sent failures in a field of their own
@@ -85,7 +88,12 @@ def early_end_fault(tokens: Tokens | None = None) -> Fault:
     return Fault("unavailable", "the stream ended before the reply did", fix, retry=True, tokens=tokens)
 
 
-def _parse(data: bytes) -> Json:
+def oversize_event_fault() -> Fault:
+    message = f"one event of the stream is larger than {MAX_EVENT_BYTES >> 20} MiB"
+    return Fault("unavailable", message, "Check that the base URL leads to the API.")
+
+
+def parse_event(data: bytes) -> Json:
     try:
         text = data.decode()
         return DONE if text == DONE else decode_json(text)
@@ -96,7 +104,7 @@ def _parse(data: bytes) -> Json:
 
 def _error_event(data: bytes) -> Json:
     try:
-        event = _parse(data)
+        event = parse_event(data)
     except Fault:
         event = data.decode(errors="replace")
     if isinstance(event, dict) and event.get("error"):
