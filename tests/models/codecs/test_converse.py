@@ -105,9 +105,15 @@ def test_reasoning_goes_back_untouched_and_only_to_its_model(play):
     assert turn_sent_back(reply, NOVA) == [{"text": "\nLooking."}, USE]
 
 
-def test_unsigned_reasoning_is_neither_text_nor_sent_back():
-    reply = read(converse("Yes.", {"reasoningContent": {"reasoningText": {"text": "Hm."}}}))
-    assert turn_sent_back(reply) == [{"text": "Yes."}]
+@pytest.mark.parametrize(
+    ("model", "goes_back"),
+    [("moonshot.kimi-k2-thinking", True), ("us.deepseek.r1-v1:0", False), (CLAUDE, False)],
+)
+def test_unsigned_reasoning_goes_back_only_to_models_that_take_it(model, goes_back):
+    reasoning = {"reasoningContent": {"reasoningText": {"text": "Hm."}}}
+    use = {"toolUse": USE["toolUse"] | {"toolUseId": "t1" if model == CLAUDE else "functions.find:0"}}
+    reply = read(converse(reasoning, use, reason="tool_use"), model)
+    assert (reply.text, turn_sent_back(reply, model)) == ("", [reasoning, use] if goes_back else [use])
 
 
 def test_redacted_reasoning_in_pieces_is_joined_as_bytes(play):

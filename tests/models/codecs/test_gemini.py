@@ -80,13 +80,13 @@ def test_made_up_ids_are_stable_and_distinct_and_are_not_sent():
     assert '"id"' not in json.dumps(contents)
 
 
-@pytest.mark.parametrize("other", [{"model": "gemini-3.8-flash"}, {"issuer": "vertex"}])
+@pytest.mark.parametrize("other", [{"model": "gemini-3.8-flash"}, {"issuer": "vertex_ai"}])
 def test_another_model_or_service_gets_the_placeholder_signature(other):
     reply = read(gemini("Looking.", call(signature="c2ln", id="a1"), call(id="a2")))
     assert next_turn(reply, **other)[1]["parts"] == [{"text": "Looking."}, call(signature=SKIP), call()]
 
 
-@pytest.mark.parametrize(("issuer", "signature"), [("", "c2ln"), ("vertex", SKIP)])
+@pytest.mark.parametrize(("issuer", "signature"), [("gemini", "c2ln"), ("vertex_ai", SKIP)])
 def test_a_turn_from_the_chat_route_keeps_its_signature(issuer, signature):
     written = {
         "id": "c1",
@@ -209,7 +209,7 @@ def test_thinking_is_asked_for_in_the_form_of_the_models_generation(model, sampl
 
 
 def test_only_vertex_turns_off_the_thinking_of_flash_2_5():
-    for issuer, budget in [("vertex", 0), ("", 128)]:
+    for issuer, budget in [("vertex_ai", 0), ("gemini", 128)]:
         config = config_for("gemini-2.5-flash", {"issuer": issuer}, thinking=False)
         assert config["thinkingConfig"] == {"thinkingBudget": budget}
 
@@ -294,6 +294,13 @@ def test_a_stream_joins_text_and_leaves_signed_parts_alone(play):
         signed,
     ]
     assert read(events, "m") == reply  # the same stream as one array
+
+
+def test_a_stream_goes_on_after_the_stop_that_comes_before_code_is_run(play):
+    events = [gemini("So: ", CODE[0]), gemini(CODE[1], reason=None), gemini("1.")]
+    assert play("gemini", sse(*events))[0].text == "So: 1."
+    with pytest.raises(Fault, match="only text can be an answer"):
+        play("gemini", sse(events[0]))
 
 
 def test_a_later_stop_undoes_no_failure_and_later_text_needs_an_end(play):

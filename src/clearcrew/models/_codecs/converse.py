@@ -110,7 +110,7 @@ class ConverseCodec(Codec):
         return items
 
     def _read_reply(self, body: dict[str, Json], options: CodecOptions) -> Reply:
-        reply, turn = read_reply(body)
+        reply, turn = read_reply(body, family_of(options.model))
         if turn:
             reply.native = self._as_native(turn, options)
         return reply

@@ -22,6 +22,7 @@ from clearcrew.models._codecs.base import (
     tool_call,
 )
 from clearcrew.models._codecs.cloud_common import malformed_output_fault, not_text_fault, rejected_call_reply
+from clearcrew.models._codecs.converse_settings import ModelFamily
 
 _STOPS: dict[str | None, StopReason] = {
     **dict.fromkeys(("end_turn", "stop_sequence"), "end"),
@@ -34,7 +35,7 @@ _KNOWN_BLOCKS = frozenset({"text", "citationsContent", "reasoningContent", "tool
 _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch
 
 
-def read_reply(body: Json) -> tuple[Reply, list[Json]]:
+def read_reply(body: Json, family: ModelFamily) -> tuple[Reply, list[Json]]:
     """The reply, and its blocks as they must go back, if its text and calls do not say all."""
     reason = body["stopReason"]
     if reason == "malformed_model_output":
@@ -53,7 +54,7 @@ def read_reply(body: Json) -> tuple[Reply, list[Json]]:
 
     uses = [block["toolUse"] for block in blocks if _is_call(block)]
     calls = [tool_call(use.get("toolUseId"), use["name"], use.get("input"), n) for n, use in enumerate(uses)]
-    turn = _blocks_to_send_back(blocks, calls)
+    turn = _blocks_to_send_back(blocks, calls, family)
     is_plain = all("text" in block or _is_call(block) for block in turn)
     return Reply(text, calls, stop), [] if is_plain else turn
 
@@ -73,7 +74,7 @@ def _is_call(block: Json) -> bool:
     return "toolUse" in block and block["toolUse"].get("type") != "server_tool_use"
 
 
-def _blocks_to_send_back(blocks: list[Json], calls: Sequence[ToolCall]) -> list[Json]:
+def _blocks_to_send_back(blocks: list[Json], calls: Sequence[ToolCall], family: ModelFamily) -> list[Json]:
     remaining_calls = iter(calls)
     kept: list[Json] = []
     for block in blocks:
@@ -86,8 +87,9 @@ def _blocks_to_send_back(blocks: list[Json], calls: Sequence[ToolCall]) -> list[
         elif result := block.get("toolResult"):  # the API refuses the empty one that it writes
             kept.append({"toolResult": result | {"content": result.get("content") or [{"json": None}]}})
         elif reasoning := block.get("reasoningContent"):
-            # Models that do not sign their reasoning, such as DeepSeek's, refuse to be sent it.
-            if reasoning.get("redactedContent") or (reasoning.get("reasoningText") or {}).get("signature"):
+            written = reasoning.get("reasoningText") or {}
+            is_signed = reasoning.get("redactedContent") or written.get("signature")
+            if is_signed or (family.takes_unsigned_reasoning and written.get("text")):
                 kept.append(block)
         elif (text := _text_of(block)).strip():
             kept.append({"text": text})

@@ -31,6 +31,7 @@ class ModelFamily:
         has_result_images: A tool's result may hold images.
         has_schemas: Bedrock can hold its answer to a schema.
         has_cache: It takes cache points.
+        takes_unsigned_reasoning: Its reasoning may go back to it with no signature.
     """
 
     is_claude: bool
@@ -39,18 +40,21 @@ class ModelFamily:
     has_result_images: bool
     has_schemas: bool
     has_cache: bool
+    takes_unsigned_reasoning: bool
 
 
 @lru_cache(maxsize=256)
 def family_of(model: str) -> ModelFamily:
     is_claude, is_nova = "claude" in model, "amazon.nova" in model
+    is_unnamed = not is_claude and "." not in model.rpartition("/")[2]
     return ModelFamily(
         is_claude=is_claude,
-        is_unnamed=not is_claude and "." not in model.rpartition("/")[2],
+        is_unnamed=is_unnamed,
         has_rich_results=is_claude or is_nova,
         has_result_images=is_claude or is_nova or "meta.llama" in model,
         has_schemas=bool(re.search(_STRUCTURED, model)),
         has_cache=is_claude and not re.search(_UNCACHED_CLAUDE, model),
+        takes_unsigned_reasoning=not (is_claude or is_unnamed or "deepseek" in model),
     )
 
 

@@ -33,6 +33,7 @@ from clearcrew.models._codecs.cloud_common import (
 )
 from clearcrew.models._codecs.gemini_settings import (
     is_early_gemma,
+    is_vertex,
     takes_schema_with_tools,
     translate_settings,
 )
@@ -216,11 +217,11 @@ def _result(message: Message, given_ids: set[str]) -> Json:
 
 
 def _chat_signatures(message: Message, options: CodecOptions) -> list[str | None]:
-    """The signature of each call, if this model wrote the turn over its Chat Completions route."""
+    """The signature of each call, if this model wrote the turn over the Gemini API's Chat route."""
     if not message.native or message.native[0] != "chat":
         return []
     native = message.native[1]
-    if native["model"] != options.model or native.get("issuer", "") != options.issuer:
+    if native["model"] != options.model or is_vertex(options):
         return []
     return [
         ((call.get("extra_content") or {}).get("google") or {}).get("thought_signature")
@@ -310,7 +311,7 @@ class _GeminiAssembler(StreamAssembler):
         parts = _parts_of(candidate)
         self._parts += parts
         if any(map(_has_data, parts)):
-            self._ended = False  # some gateways give a finish reason with each piece
+            self._ended = False  # STOP also comes before code that Google runs, and the reply goes on
         if candidate.get("finishReason"):
             self._ended = True
             if _STOPS.get(self._candidate.get("finishReason")) == "end":  # a later STOP undoes no failure

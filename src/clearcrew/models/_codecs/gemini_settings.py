@@ -27,6 +27,10 @@ _LEVELS = (
 )
 
 
+def is_vertex(options: CodecOptions) -> bool:
+    return options.issuer.startswith("vertex")
+
+
 def takes_schema_with_tools(model: str) -> bool:
     """Gemini does from its third generation. A tuned model's name does not say which it is."""
     return bool(re.search(r"gemini-(?![12]\.)", model))
@@ -86,7 +90,7 @@ def _for_effort(effort: str, options: CodecOptions) -> dict[str, Json]:
         return {}
     if effort == "none" and _TAKES_BUDGET(model):
         # The Gemini API, unlike Vertex, serves 2.5 Flash with a later model, which refuses a budget of 0.
-        can_stop = "flash-lite" in model or ("flash" in model and bool(options.issuer))
+        can_stop = "flash-lite" in model or ("flash" in model and is_vertex(options))
         return {"thinkingBudget": 0 if can_stop else _LEAST_BUDGET}
     if effort in _BUDGETS and _TAKES_BUDGET(model):
         return {"thinkingBudget": _BUDGETS[effort]}
