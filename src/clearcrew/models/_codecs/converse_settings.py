@@ -76,7 +76,9 @@ def translate_settings(options: CodecOptions, *, stream: bool) -> dict[str, Json
 
     if "top_k" in rest and "amazon.nova" in options.model:
         rest["inferenceConfig"] = {"topK": rest.pop("top_k")}
-    reasoning = {name: rest.pop(name) for name in ("thinking", "reasoning_effort") if name in rest}
+    reasoning: dict[str, Json] = {
+        name: rest.pop(name) for name in ("thinking", "reasoning_effort") if name in rest
+    }
     body["additionalModelRequestFields"] = rest | (_reasoning(options.model, reasoning) if reasoning else {})
     return body
 

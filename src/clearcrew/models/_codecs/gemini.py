@@ -144,7 +144,7 @@ class GeminiCodec(Codec):
 
         calls = [
             _read_call(part["functionCall"], (body.get("responseId"), position))
-            for position, part in enumerate(part for part in shown if part.get("functionCall"))
+            for position, part in enumerate(part for part in parts if "functionCall" in part)
         ]
         reply = Reply(text, calls, _STOPS.get(reason, "unknown"))
         if reply.stop == "end":
@@ -259,7 +259,7 @@ def _parts_to_send_back(parts: list[Json], calls: Sequence[ToolCall]) -> list[Js
     remaining_calls = iter(calls)
     kept = []
     for part in parts:
-        if part.get("functionCall") and not part.get("thought"):
+        if "functionCall" in part:
             arguments = arguments_object(next(remaining_calls))
             kept.append(part | {"functionCall": part["functionCall"] | {"args": arguments}})
         else:
