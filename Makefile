@@ -41,5 +41,5 @@ constraints: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[local,cluster,files,mcp,otel,dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[local,bedrock,cluster,files,mcp,otel,vertex,dev]"
 	touch $@

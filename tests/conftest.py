@@ -27,6 +27,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Many container images switch bytecode off. Each of the hundreds of processes that tests start would then
 # compile all that it imports, which takes several times longer than the command that it runs.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["NO_GCE_CHECK"] = "true"  # google-auth reads it on import
 sys.dont_write_bytecode = False
 
 ROOT = Path(__file__).parents[1]
@@ -119,10 +120,14 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("CLEARCREW_EMBEDDINGS", "0")
     monkeypatch.setenv("XDG_STATE_HOME", f"{tmp_path}-state")
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or name.startswith(
-            ("OPENAI_", "AZURE_", "OLLAMA_", "TEMPORAL_")
+        if name.endswith(("_API_KEY", "BASE_URL", "API_BASE")) or name.startswith(
+            ("OPENAI_", "ANTHROPIC_", "AZURE_", "AWS_", "GOOGLE_", "VERTEX", "OLLAMA_", "TEMPORAL_")
         ):
             monkeypatch.delenv(name)
+    # The clouds' libraries would look for credentials in the home folder, and at a metadata address.
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG"):
+        monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for name in (
         "MODEL",
         "MODEL_NAME",

@@ -1,8 +1,11 @@
+import os
+import ssl
 import threading
 from http.server import ThreadingHTTPServer
 
 import pytest
-from models.servers import Request, hello
+import trustme
+from models.servers import Request, hello, tunnel
 
 
 @pytest.fixture
@@ -25,3 +28,40 @@ def serve():
         server.ended.set()
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def plain_environment(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("CLEARCREW_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def authority(tmp_path):
+    made = trustme.CA()
+    made.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    def context(host):
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        made.issue_cert(host).configure_cert(tls)
+        return tls
+
+    return str(tmp_path / "ca.pem"), context
+
+
+@pytest.fixture
+def hosted(serve, authority, plain_environment):
+    """Calls a model at its real address, through a proxy on loopback that plays the host. Gives the request."""
+
+    def call(host, model, answer=hello, **settings):
+        from clearcrew import LLM
+
+        bundle, context = authority
+        proxy = serve(tunnel(context(host)), answer)
+        assert LLM(model, proxy=proxy.url, ca_bundle=bundle, max_retries=0, **settings).call("Hi") == "Hello."
+        opening, request = proxy.requests
+        assert opening.path == f"{host}:443"
+        return request
+
+    return call

@@ -3,6 +3,7 @@
 import contextlib
 import json
 from http.server import BaseHTTPRequestHandler
+from urllib.parse import parse_qsl
 
 KEY = "sk-test-0123456789abcdefghij"
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100}
@@ -28,7 +29,15 @@ def hello(request):
             "content": [{"type": "output_text", "text": "Hello."}],
         }
         request.answer({"status": "completed", "output": [item], "usage": usage})
-    elif path.endswith("/messages"):
+    elif path.endswith("enerateContent"):
+        candidate = {"content": {"role": "model", "parts": [{"text": "Hello."}]}, "finishReason": "STOP"}
+        counts = {"promptTokenCount": 1000, "candidatesTokenCount": 100}
+        request.answer({"candidates": [candidate], "usageMetadata": counts})
+    elif path.endswith("/converse"):
+        output = {"message": {"role": "assistant", "content": [{"text": "Hello."}]}}
+        counts = {"inputTokens": 1000, "outputTokens": 100}
+        request.answer({"output": output, "stopReason": "end_turn", "usage": counts})
+    elif path.endswith(("/messages", "awPredict")):
         content = [{"type": "text", "text": "Hello."}]
         request.answer({"type": "message", "content": content, "stop_reason": "end_turn", "usage": usage})
     elif path.endswith("/api/chat"):
@@ -39,9 +48,22 @@ def hello(request):
         request.answer(chat())
 
 
+def tunnel(tls):
+    """A proxy that plays the far end itself."""
+
+    def answer(request):
+        request.begin()
+        with tls.wrap_socket(request.connection, server_side=True) as inside:
+            type(request)(inside, request.client_address, request.server)
+
+    return answer
+
+
 class Request(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        self.data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        is_form = "urlencoded" in self.headers.get("Content-Type", "")
+        self.body = dict(parse_qsl(self.data.decode())) if is_form else json.loads(self.data or "null")
         self.server.requests.append(self)
         script = self.server.script
         with contextlib.suppress(OSError):  # the client hung up

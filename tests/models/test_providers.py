@@ -1,12 +1,9 @@
 """Hosted providers are named here but never reached: their requests end at a proxy on loopback."""
 
 import itertools
-import os
-import ssl
 
 import pytest
-import trustme
-from models.servers import KEY, chat, hello
+from models.servers import KEY, chat, hello, tunnel
 from pydantic import BaseModel
 
 from clearcrew import LLM
@@ -15,38 +12,8 @@ from clearcrew.models._catalog import PROVIDERS
 from clearcrew.models._resolve import connect
 from clearcrew.models._settings import ModelSettings
 
+pytestmark = pytest.mark.usefixtures("plain_environment")
 BEARER = {"Authorization": f"Bearer {KEY}"}
-
-
-@pytest.fixture(autouse=True)
-def plain_environment(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("CLEARCREW_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-
-
-@pytest.fixture
-def authority(tmp_path):
-    made = trustme.CA()
-    made.cert_pem.write_to_path(tmp_path / "ca.pem")
-
-    def context(host):
-        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        made.issue_cert(host).configure_cert(tls)
-        return tls
-
-    return str(tmp_path / "ca.pem"), context
-
-
-def tunnel(tls):
-    """A proxy that plays the far end itself."""
-
-    def answer(request):
-        request.begin()
-        with tls.wrap_socket(request.connection, server_side=True) as inside:
-            type(request)(inside, request.client_address, request.server)
-
-    return answer
 
 
 HOSTED = [
@@ -58,6 +25,24 @@ HOSTED = [
     ("deepseek/m", "DEEPSEEK", "api.deepseek.com", "/chat/completions", BEARER),
     ("mistral/m", "MISTRAL", "api.mistral.ai", "/v1/chat/completions", BEARER),
     ("together_ai/a/m", "TOGETHER", "api.together.xyz", "/v1/chat/completions", BEARER),
+    ("claude/claude-x", "ANTHROPIC", "api.anthropic.com", "/v1/messages", {"x-api-key": KEY}),
+    ("OpenAI/gpt-4o", "OPENAI", "api.openai.com", "/v1/responses", BEARER),
+    ("cerebras/m", "CEREBRAS", "api.cerebras.ai", "/v1/chat/completions", BEARER),
+    ("cohere/m", "COHERE", "api.cohere.ai", "/compatibility/v1/chat/completions", BEARER),
+    (
+        "dashscope/m",
+        "DASHSCOPE",
+        "dashscope-intl.aliyuncs.com",
+        "/compatible-mode/v1/chat/completions",
+        BEARER,
+    ),
+    ("deepinfra/a/m", "DEEPINFRA", "api.deepinfra.com", "/v1/openai/chat/completions", BEARER),
+    ("fireworks_ai/accounts/a/m", "FIREWORKS", "api.fireworks.ai", "/inference/v1/chat/completions", BEARER),
+    ("huggingface/a/m", "HUGGINGFACE", "router.huggingface.co", "/v1/chat/completions", BEARER),
+    ("nvidia_nim/a/m", "NVIDIA_NIM", "integrate.api.nvidia.com", "/v1/chat/completions", BEARER),
+    ("perplexity/m", "PERPLEXITYAI", "api.perplexity.ai", "/chat/completions", BEARER),
+    ("sambanova/m", "SAMBANOVA", "api.sambanova.ai", "/v1/chat/completions", BEARER),
+    ("xai/m", "XAI", "api.x.ai", "/v1/chat/completions", BEARER),
 ]
 
 
@@ -65,6 +50,7 @@ HOSTED = [
 def test_hosted_provider_gets_its_own_key(
     model, variable, host, path, headers, serve, authority, monkeypatch
 ):
+    monkeypatch.delenv("HF_TOKEN", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", "not-for-others")
     monkeypatch.setenv(f"{variable}_API_KEY", KEY)
     bundle, context = authority
@@ -87,6 +73,16 @@ ROUTES = [
     ("azure/m", CLASSIC, {}, CLASSIC, {"api-key": KEY}),
     ("azure/m", "/openai/v1/", VERSION | {"api": "chat"}, "/openai/v1/chat/completions", {}),
     ("azure/m", "", VERSION | {"api": "responses"}, "/openai/responses?api-version=2024-10-21", {}),
+    ("azure/x", "/openai/deployments/m", {}, "/openai/v1/responses", {"api-key": KEY}),
+    ("azure/m", "/models", {}, "/models/chat/completions?api-version=2024-05-01-preview", {"api-key": KEY}),
+    ("azure/m", "", VERSION | {"priced_as": "gpt-5.6-luna"}, "/openai/v1/responses", {}),
+    ("azure_ai/m", "", {}, "/openai/v1/chat/completions", {"api-key": KEY}),
+    ("azure_ai/m", "/anthropic", {}, "/anthropic/v1/messages", {"x-api-key": KEY}),
+    ("gemini/m", "/v1beta/openai/", {}, "/v1beta/openai/chat/completions", BEARER),
+    ("litellm_proxy/m", "", {}, "/chat/completions", BEARER),
+    ("lm_studio/m", "", {}, "/v1/chat/completions", BEARER),
+    ("snowflake/m", "", {}, "/api/v2/cortex/v1/chat/completions", BEARER),
+    ("cerebras/m", "/v1", {}, "/v1/chat/completions", BEARER),
     ("anthropic/m", "", {}, "/v1/messages", {"anthropic-version": "2023-06-01"}),
     (
         "anthropic/m",

@@ -6,6 +6,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import is_format_1
 from clearcrew.journal import RunReader
 from clearcrew.models._model import ModelChain
+from clearcrew.models._resolve import named_default
 
 
 def keep_default_model(scope: Scope, chain: ModelChain) -> ModelChain:
@@ -15,7 +16,8 @@ def keep_default_model(scope: Scope, chain: ModelChain) -> ModelChain:
     begun = attributes.default_model if chain.is_default else None
     if record and chain.as_begun and begun != name and (begun or is_format_1(scope)):
         models = chain.as_begun(begun).models
-        if not _has_only_failed(record, models[0].name):  # else changing the model is the user's mend
+        # To keep a model that has never answered would hide the user's mend of MODEL behind the old error.
+        if not (named_default() and _has_only_failed(record, models[0].name)):
             return chain._replace(models=models)
     elif chain.is_default and not begun and not writer.row.attributes.default_model:
         writer.row.attributes.default_model = name

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -176,32 +177,30 @@ def _location(settings: ModelSettings) -> str:
 
 @lru_cache(maxsize=32)  # so that a token outlives the LLM of one kickoff
 def _load(source: str | os.PathLike[str] | None, default_file: str | None) -> tuple[Any, str | None]:
-    """The credentials in a file or a JSON text, or else the application's default ones, and their project."""
+    """A service account's key, as a file or JSON, or else the application's default ones, and their project."""
     try:
         import google.auth
         import google.auth.transport.requests
+        from google.oauth2 import service_account
     except ImportError:
         raise SetupError(
             'Vertex AI needs google-auth: run `pip install ".[vertex]"` in a clone of clearcrew. '
             "Or give a key, or a function that returns a token, as LLM(api_key=)."
         ) from None
-    auth: Any = google.auth
     try:
         if source is None:
-            found = auth.default(scopes=_SCOPES)
-        elif isinstance(source, str) and source.lstrip().startswith("{"):
-            found = auth.load_credentials_from_dict(json.loads(source), scopes=_SCOPES)
-        else:
-            found = auth.load_credentials_from_file(os.fspath(source), scopes=_SCOPES)
+            return google.auth.default(scopes=_SCOPES)
+        is_text = isinstance(source, str) and source.lstrip().startswith("{")
+        info = json.loads(str(source) if is_text else Path(source).expanduser().read_bytes())
+        accounts: Any = service_account.Credentials
+        return accounts.from_service_account_info(info, scopes=_SCOPES), info.get("project_id")
     except Exception as error:  # its text may quote the credentials
-        given = "LLM(credentials=) or VERTEXAI_CREDENTIALS" if source else "GOOGLE_APPLICATION_CREDENTIALS"
-        what = (
-            f"{given} is no file or JSON text of credentials" if source or default_file else "none were found"
-        )
+        what = "GOOGLE_APPLICATION_CREDENTIALS names no file of them" if default_file else "none were found"
+        if source:
+            what = "those given are no file or JSON text of a service account's key"
         raise SetupError(
             f"Vertex AI needs Google credentials, and {what} ({type(error).__name__}). {_HOW_TO_LOG_IN}"
         ) from None
-    return found[0], found[1]
 
 
 def _refresh(credentials: Any) -> None:
