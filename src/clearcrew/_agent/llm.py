@@ -27,7 +27,7 @@ from clearcrew._runtime.config import (
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.models._catalog import FORMAT_1_DEFAULTS
-from clearcrew.models._model import Model, ModelChain
+from clearcrew.models._model import RATE_LIMIT_TIMEOUT, Model, ModelChain
 from clearcrew.models._resolve import connect, default_model, named_default
 from clearcrew.models._settings import SAMPLING, ApiKey, ModelSettings, WireApi
 
@@ -79,6 +79,7 @@ _MODEL_MEMBERS = {
 }
 _MINIMUMS = {
     "max_retries": 0,
+    "rate_limit_timeout": 0.0,
     "max_rpm": 1,
     "max_tpm": 1,
     "max_concurrency": 1,
@@ -105,6 +106,7 @@ class BaseLLM:
 
     model: str = "custom"
     max_retries: int = 3
+    rate_limit_timeout: float = RATE_LIMIT_TIMEOUT
     api_key: Any = None
 
     def __init__(
@@ -137,7 +139,8 @@ class BaseLLM:
 
         if type(self).call is BaseLLM.call:
             raise SetupError(f"{type(self).__name__} needs a method call(self, messages) that returns text.")
-        return ModelChain([TextModel(self.model, self.call, self.api_key)], self.max_retries)
+        model = TextModel(self.model, self.call, self.api_key)
+        return ModelChain([model], self.max_retries, rate_limit_timeout=self.rate_limit_timeout)
 
     def _each_alone(self) -> list[BaseLLM]:
         """This model and each of its fallbacks, with nothing to fall back on and little patience."""
@@ -178,8 +181,8 @@ class LLM(BaseLLM):
 
     Args:
         model: A name such as "anthropic/claude-haiku-4-5", or None for the default model. It may also be a
-            `clearcrew.models.Model`, which takes only `fallbacks`, `max_retries` and a pydantic
-            `response_format`.
+            `clearcrew.models.Model`, which takes only `fallbacks`, `max_retries`, `rate_limit_timeout` and a
+            pydantic `response_format`.
         provider: The provider's prefix, if `model` lacks it.
         base_url: The server's address, in place of the provider's or the environment's.
         api_key: The key, in place of the environment's. A function, sync or async, is called for a bearer
@@ -196,6 +199,8 @@ class LLM(BaseLLM):
         timeout: Seconds for one attempt. 600 by default.
         idle_timeout: Seconds that a stream may be silent. 300 by default.
         max_retries: How often a failed call is tried again, on each model. 3 by default.
+        rate_limit_timeout: Seconds for which a call waits out a rate limit while no call to the model gets
+            through. 300 by default.
         fallbacks: The models to try next, in order, when this one has failed.
         max_rpm: The most requests in any minute.
         max_tpm: The most tokens, read and written, in any minute.
@@ -254,6 +259,7 @@ class LLM(BaseLLM):
         timeout: float | None = None,
         idle_timeout: float | None = None,
         max_retries: int | None = None,
+        rate_limit_timeout: float | None = None,
         fallbacks: str | BaseLLM | Model | Sequence[str | BaseLLM | Model] | None = None,
         max_rpm: int | None = None,
         max_tpm: int | None = None,
@@ -302,6 +308,7 @@ class LLM(BaseLLM):
 
         self.temperature = temperature
         self.max_retries = given.pop("max_retries", 3)
+        self.rate_limit_timeout = given.pop("rate_limit_timeout", RATE_LIMIT_TIMEOUT)
         self._fallbacks = _read_fallbacks(given.pop("fallbacks", ()))
         self._format = given.pop("response_format", None)
         self._connected: ModelChain | None = None
@@ -337,7 +344,7 @@ class LLM(BaseLLM):
             return self._connected
         first = self._connect()
         others = [other for fallback in self._fallbacks for other in fallback._chain().models]
-        chain = ModelChain([first, *others], self.max_retries)
+        chain = ModelChain([first, *others], self.max_retries, rate_limit_timeout=self.rate_limit_timeout)
         source = self._source
         if isinstance(source, ModelSettings) and (source.is_default or source.model in ("local", "local/")):
             as_begun = cache(partial(_chain_as_begun, chain, source))
@@ -360,6 +367,7 @@ class LLM(BaseLLM):
 
             return UserModel(self._source)
         model = connect(self._source, is_offline=bool(current_overrides().replay))
+        model._account = hash(self._source.api_key) if isinstance(self._source.api_key, str) else 0
         model.rpm = self._max_rpm
         model.tpm = self._max_tpm
         model.concurrency = self._max_concurrency or model.concurrency

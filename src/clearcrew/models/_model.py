@@ -24,6 +24,7 @@ from clearcrew.models._usage import checked_tokens
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|password)$")
 _SHORTEST_GUESSED_SECRET = 8
 _STOP_REASONS = get_args(StopReason)
+RATE_LIMIT_TIMEOUT = 300.0  # seconds: five of the usual windows
 
 
 @dataclass(slots=True)
@@ -60,6 +61,7 @@ class Model(ABC):
     name: str
     settings: str = ""
     url: str | None = None
+    _account = 0  # tells API keys apart, since each may have a rate limit of its own
     _is_in_process = False  # so what it is sent goes to no provider
     _is_small = False  # so it is put one narrow question at a time
     _sees_images = True  # as far as is known before a call
@@ -202,6 +204,7 @@ class ModelChain(NamedTuple):
     as_begun: Callable[[str | None], ModelChain] | None = (
         None  # the chain, if the default were the model so named
     )
+    rate_limit_timeout: float = RATE_LIMIT_TIMEOUT
 
     @property
     def is_small(self) -> bool:
