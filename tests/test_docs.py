@@ -67,6 +67,6 @@ def test_doctor_page_has_a_row_for_every_finding():
     assert [code for code in LAYERS if not re.search(rf"\| `{code}` \| (fact|suspicion) \|", page)] == []
 
 
-def test_models_page_has_a_row_for_every_provider():
-    page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+def test_providers_page_has_a_row_for_every_provider():
+    page = (ROOT / "docs/providers.md").read_text(encoding="utf-8")
     assert [p.name for p in BUILT_IN if not re.search(rf"^\| `{p.name}`[, ]", page, re.M)] == []

@@ -85,3 +85,12 @@ def test_failure_is_named_with_its_fix(script, check, status, fix, cli, use_mode
 
 def test_model_alone_needs_live(cli):
     assert "--live" in cli("check", "--model", "groq/m", code=2).stderr
+
+
+def test_model_class_in_the_docs_passes_every_check(cli, use_model):
+    use_model(ScriptedModel(able))
+    page = (Path(__file__).parents[2] / "docs/own-models.md").read_text(encoding="utf-8")
+    code = "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)).partition("\nprint(")[0]
+    Path("desk.py").write_text(code + CREW.format(first="VendorModel('small', api_key='k')", more=""))
+    [model] = json.loads(cli("check", "desk.py", "--live", "--json").stdout)["live"]["models"]
+    assert set(outcomes(model).values()) == {"ok"} and model["usd"] > 0

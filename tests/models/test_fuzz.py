@@ -12,7 +12,7 @@ import pytest
 from clearcrew._findings import Fault
 from clearcrew._json import read_json
 from clearcrew._types import Message, Reply, Request, ToolSpec
-from clearcrew.models._codecs import APIS, CodecOptions, get_codec
+from clearcrew.models._codecs import CodecOptions, get_codec
 from clearcrew.models._repair import repair_reply
 
 CASES = int(os.environ.get("CLEARCREW_FUZZ_CASES", 400))
@@ -280,7 +280,7 @@ def played(rng, api, raw):
 
 
 def a_stream_gives_all_of_its_reply_or_nothing(rng):
-    api, text = rng.choice(APIS), text_of(rng)
+    api, text = rng.choice(list(EVENTS)), text_of(rng)
     calls = [(rng.choice(["find", "run"]), any_object(rng) | {"n": n}) for n in range(rng.randrange(4))]
     events = EVENTS[api](rng, text, [(name, tidy(rng, arguments)) for name, arguments in calls])
     raw = framed(rng, api, events)

@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import re
+from pathlib import Path
 
 import pytest
 from crews import agent, solo, task
@@ -9,6 +11,7 @@ from models.servers import KEY, hello
 
 from clearcrew import LLM, Crew
 from clearcrew.errors import ClearCrewWarning, RunFailed, SetupError
+from clearcrew.models._sampling import ACCEPTED
 from clearcrew.tools import tool
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* is called without")
@@ -241,3 +244,17 @@ def test_gateway_that_takes_no_tools_while_the_model_reasons(serve):
     assert "without reasoning" in finding.message
     with pytest.raises(RunFailed, match='api="responses"'):
         solo(LLM("gpt-5.6", base_url=server.url, reasoning_effort="high"), [look]).kickoff()
+
+
+def test_table_in_the_docs_is_the_one_in_the_code():
+    page = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+    header, _, *rows = page[page.index("| Setting |") :].partition("\n\n")[0].splitlines()
+    listed = {
+        api: {"temperature", "top_p", "reasoning_effort", "thinking"}
+        for api in re.findall(r"`(\w+)`", header)
+    }
+    for row in rows:
+        names, *cells = row.strip("|").split("|")
+        for api, cell in zip(listed, cells, strict=True):
+            listed[api] |= set(re.findall(r"`(\w+)`", names) if cell.strip() else ())
+    assert listed == ACCEPTED

@@ -23,6 +23,7 @@ from clearcrew._runtime.config import (
     current_overrides,
     override_runs,
     recorded_default_model,
+    replayed_record,
 )
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
@@ -163,7 +164,7 @@ def _chain_as_begun(chain: ModelChain, settings: ModelSettings, name: str | None
     elif name is None or not settings.is_default:
         return chain
     current = chain.models[0]
-    former = connect(dataclasses.replace(settings, model=name), is_offline=bool(current_overrides().replay))
+    former = connect(dataclasses.replace(settings, model=name), makes_calls=not replayed_record())
     if former._is_in_process != current._is_in_process or not _is_same_host(former, current):
         return chain
     if not settings.is_default:  # it is the embedded model, named as "local"
@@ -366,7 +367,7 @@ class LLM(BaseLLM):
             from clearcrew.models._custom import UserModel
 
             return UserModel(self._source)
-        model = connect(self._source, is_offline=bool(current_overrides().replay))
+        model = connect(self._source, makes_calls=not replayed_record())
         model._account = hash(self._source.api_key) if isinstance(self._source.api_key, str) else 0
         model.rpm = self._max_rpm
         model.tpm = self._max_tpm

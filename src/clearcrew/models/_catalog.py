@@ -71,6 +71,7 @@ BUILT_IN = (
         model_pattern="(models/)?gemini-",
         default_model="gemini-3.5-flash",
         price_list="google",
+        quirks=Quirks(refused_settings=["presence_penalty", "frequency_penalty"]),
     ),
     GroqProvider(
         "groq",
@@ -176,6 +177,7 @@ BUILT_IN = (
         base_url_variables=["GOOGLE_VERTEX_BASE_URL", "VERTEXAI_API_BASE", "VERTEX_API_BASE"],
         requires_key=False,
         price_list="google",
+        quirks=Quirks(refused_settings=["service_tier"]),  # it is a header there
         _whole_names=r"google/",
     ),
     BedrockProvider(

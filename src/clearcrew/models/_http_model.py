@@ -24,6 +24,7 @@ from clearcrew.models._sampling import TOOLS_NEED_RESPONSES, Sampling
 from clearcrew.models._settings import ModelSettings, Quirks
 from clearcrew.models._text_tools import describe_tools, read_tool_call
 
+_KNOW_THEIR_MODELS = "gemini", "converse"  # these codecs leave a schema out where it would shut out tools
 _NO_TOOL_SUPPORT = (
     r"(?i)not support (tool|function)|tool.{0,30}not supported|support tool use|--jinja|auto-tool-choice"
 )
@@ -50,7 +51,9 @@ class HttpModel(RawModel):
         self.context_window = settings.context_window
         self.concurrency = provider.concurrency
         self._uses_text_tools = settings.native_tools is False
-        self.schema_with_tools = provider.schema_with_tools or self._uses_text_tools
+        self.schema_with_tools = (
+            provider.schema_with_tools or self._uses_text_tools or endpoint.api in _KNOW_THEIR_MODELS
+        )
         self.is_ready = prices is None or prices.is_loaded
         self._settings = settings
         self._provider = provider
@@ -58,7 +61,7 @@ class HttpModel(RawModel):
         self._prices = prices
         self._problem = problem
         self._codec = get_codec(endpoint.api)
-        self._fetches_images = endpoint.api != "ollama"
+        self._fetches_images = endpoint.api not in ("ollama", "converse")
         quirks = _apply_native_schema(provider.quirks, settings.native_schema)
         has_choices = settings.extra_body.get("n") not in (None, 1)
         self._options = CodecOptions(

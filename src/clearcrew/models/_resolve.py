@@ -31,7 +31,7 @@ class Route(NamedTuple):
     problem: str
 
 
-def connect(settings: ModelSettings, *, is_offline: bool = False) -> Model:
+def connect(settings: ModelSettings, *, makes_calls: bool = True) -> Model:
     """The model that these settings describe.
 
     A missing key or address is raised by the model's `check` and not here, since a replay needs neither.
@@ -48,7 +48,7 @@ def connect(settings: ModelSettings, *, is_offline: bool = False) -> Model:
     from clearcrew.models._http_model import HttpModel  # loads aiohttp, which reading a journal never needs
 
     try:
-        return HttpModel(settings, *resolve(settings, is_offline=is_offline))
+        return HttpModel(settings, *resolve(settings, makes_calls=makes_calls))
     except SetupError:
         raise
     except ValueError:
@@ -87,11 +87,11 @@ def _announce_embedded_model() -> str:
     return name
 
 
-def resolve(settings: ModelSettings, *, is_offline: bool = False) -> Route:
-    """The route to a model that is served over HTTP. Offline, no cloud is asked for credentials."""
+def resolve(settings: ModelSettings, *, makes_calls: bool = True) -> Route:
+    """The route to a model that is served over HTTP. Only if it `makes_calls` are credentials looked for."""
     own_prices = None if settings.price is None else parse_prices(settings.price)
     try:
-        route = _find_route(settings, is_offline)
+        route = _find_route(settings, makes_calls)
     except SetupError as error:
         route = Route(DEFAULT_PROVIDER, Endpoint(model=settings.model, api="chat"), None, str(error))
     except ValueError:
@@ -99,7 +99,7 @@ def resolve(settings: ModelSettings, *, is_offline: bool = False) -> Route:
     return route._replace(prices=own_prices or route.prices)
 
 
-def _find_route(settings: ModelSettings, is_offline: bool) -> Route:
+def _find_route(settings: ModelSettings, makes_calls: bool) -> Route:
     placed, model = _place_name(settings)
     provider = placed or DEFAULT_PROVIDER
     if isinstance(provider, GeminiProvider) and wants_vertex(settings):
@@ -125,7 +125,7 @@ def _find_route(settings: ModelSettings, is_offline: bool) -> Route:
     problem = _setup_problem(settings, provider, owner, endpoint)
     if not placed and not (settings.base_url or general_url or _gateway()):
         problem = _unplaced_message(model)  # OpenAI would get the prompt, only to refuse it
-    if base_url and not problem and not is_offline:
+    if base_url and not problem and makes_calls:
         endpoint = provider._with_credentials(endpoint, settings)
     if base_url:
         endpoint = provider._route(endpoint, settings)

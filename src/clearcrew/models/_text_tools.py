@@ -21,7 +21,7 @@ def describe_tools(request: Request, *, constrained: bool) -> Request:
     if not request.tools:
         return request
     must_call = request._must_call if constrained else None
-    messages = _without_tool_messages(request.messages, "" if must_call else _prompts.AFTER_RESULT)
+    messages = without_tool_messages(request.messages, "" if must_call else _prompts.AFTER_RESULT)
     if not messages or messages[0].role != "system":
         messages.insert(0, Message("system", ""))
     messages[0] = _with_text(messages[0], _instructions(request, constrained))
@@ -125,7 +125,7 @@ def _ask_for_call(tool: ToolSpec) -> str:
     return (_prompts.WRITE_CODE if takes_only_code(tool) else _prompts.CALL_NOW).format(tool=tool.name)
 
 
-def _without_tool_messages(messages: Sequence[Message], after_results: str) -> list[Message]:
+def without_tool_messages(messages: Sequence[Message], after_results: str) -> list[Message]:
     plain: list[Message] = []
     for message, following in zip(messages, [*messages[1:], None], strict=False):
         if message.calls:

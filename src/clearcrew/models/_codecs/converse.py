@@ -29,7 +29,7 @@ from clearcrew.models._codecs.converse_settings import ModelFamily, family_of, t
 from clearcrew.models._codecs.event_stream import EventStreamParser
 from clearcrew.models._codecs.framing import StreamParser
 from clearcrew.models._images import labelled_results
-from clearcrew.models._text_tools import _without_tool_messages
+from clearcrew.models._text_tools import without_tool_messages
 from clearcrew.models._typed_answer import is_object
 from clearcrew.models._usage import read_count
 
@@ -55,7 +55,7 @@ class ConverseCodec(Codec):
         # Converse cannot forbid tool calls, and refuses past ones unless tools are listed. So a model with no
         # setting of its own for that gets no tools, and its past calls as text.
         has_tools = bool(request.tools) and (family.is_claude or not request.must_answer)
-        messages = request.messages if has_tools else _without_tool_messages(request.messages, "")
+        messages = request.messages if has_tools else without_tool_messages(request.messages, "")
         if has_tools:
             body["toolConfig"] = {"tools": [_tool(tool, family) for tool in request.tools]}
             if request.must_answer:

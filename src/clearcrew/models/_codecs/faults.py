@@ -28,18 +28,23 @@ _GARBLED = r"tool_use_failed|json_validate_failed|output_parse_failed|error pars
 # In order: the first that matches an error's codes or message names it.
 _SIGNS = {
     "quota": r"insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance|spend(ing)?[_ ](limit|cap)"
-    r"|usage_limit|api usage limits|billing_(hard_limit|error|not_active)|requires more credits",
+    r"|usage_limit|api usage limits|billing_(hard_limit|error|not_active)|requires more credits"
+    r"|credits are depleted|billing_disabled|exceeds the service quota",
     "auth": r"authentication_error|permission_(error|denied)|unauthenticated|api_key_invalid"
-    r"|(invalid|incorrect)[_ ](x-)?api[-_ ]key|api key (not valid|expired)",
+    r"|(invalid|incorrect)[_ ](x-)?api[-_ ]key|api key (not valid|expired)"
+    r"|use case details have not been submitted",
     "rate-limit": r"rate[-_ ]?limit|too[_ ]many[_ ]requests|resource_exhausted",
     "context-overflow": r"context_length_exceeded|exceed_context_size|request_too_large"
     r"|(prompt|input) is too long|maximum (context|prompt|model) length|input token count.{0,40}exceeds"
     r"|exceed.{0,40}context[_ ](length|size|window|limit)|context (length|size|window).{0,40}exceed"
     r"|reduce the length of the (messages|prompt)|longer than the context|context length of only"
-    r"|too_many_prompt_tokens|length of all messages is too long",
+    r"|too_many_prompt_tokens|length of all messages is too long"
+    r"|input tokens exceeds maximum|too many (input tokens|total text bytes)|payload size exceeds"
+    r"|input token count is \d+ but model only supports",
     "refused": r"content_filter|content_policy_violation|responsibleaipolicyviolation|prohibited_content"
-    r"|content management policy|input was flagged|flagged as potentially violating",
-    "unavailable": r"overloaded_error",
+    r"|content management policy|input was flagged|flagged as potentially violating"
+    r"|blocked by content filtering",
+    "unavailable": r"overloaded_error|model is not ready for inference",
 }
 _SIZES = (
     r"(?P<sent>\d{1,12}) tokens > (?P<most>\d{1,12})",
@@ -110,7 +115,8 @@ def _fault_code(status: int, evidence: str) -> str:
         if re.search("invalid_(request|prompt|argument)|not_found", evidence):
             return "bad-request"
         return "unavailable"
-    if status >= 500 or status in (408, 409, 498):  # the last is Groq's, for a full flex tier
+    # 424 is Bedrock's, for a model that failed; 498 Groq's, for a full flex tier; 499 Google's, for a cancelled call.
+    if status >= 500 or status in (408, 409, 424, 498, 499):
         return "unavailable"
     by_status = {
         401: "auth",
@@ -137,7 +143,7 @@ def _error_in(body: Json) -> Json:
 def _message(error: Json) -> str:
     if not isinstance(error, dict):
         return _own_words(error)
-    said = _own_words(error.get("message") or error.get("detail") or error)
+    said = _own_words(error.get("message") or error.get("Message") or error.get("detail") or error)
     metadata = error.get("metadata")
     if isinstance(metadata, dict) and metadata.get("raw"):  # a router passes on what its upstream said
         said += f": {_own_words(metadata['raw'])}"

@@ -39,7 +39,16 @@ _OVER_CHAT = Quirks(
     simple_schemas=True,
     thought_signatures=True,
     format_beside_tools=False,
-    refused_settings=["top_k", "min_p", "repeat_penalty", "thinking", "logit_bias", "verbosity"],
+    refused_settings=[
+        "top_k",
+        "min_p",
+        "repeat_penalty",
+        "thinking",
+        "logit_bias",
+        "verbosity",
+        "presence_penalty",
+        "frequency_penalty",
+    ],
 )
 
 _refresh_lock = module_lock()
