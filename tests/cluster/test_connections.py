@@ -78,6 +78,16 @@ def test_a_live_process_keeps_its_run_when_its_connections_are_cut(admin):
     assert status() == "ok"
 
 
+def test_a_run_outlasts_the_servers_idle_session_timeout(admin, postgres_journal):
+    connected = "SELECT 1 FROM pg_stat_activity WHERE application_name LIKE 'clearcrew %'"
+    cut_connections(admin)
+    with owner_of_a_run(CLEARCREW_JOURNAL=f"{postgres_journal}%20-cidle_session_timeout%3D300") as owner:
+        until(lambda: not admin.execute(connected).fetchall())
+        assert status() == "running"
+        owner.communicate(b"\n", timeout=PATIENCE)
+    assert status() == "ok"
+
+
 def test_a_process_on_another_machine_is_dead_once_it_has_been_silent(admin, monkeypatch):
     from clearcrew.journal import _heartbeat
 

@@ -16,7 +16,9 @@ def add_crashes_and_heartbeats(db: Database) -> None:
     for column in ("crashes", "progress"):
         db.execute(f"ALTER TABLE _queue ADD COLUMN {column} {db.types['integer']} DEFAULT 0")
     if db.dialect == "postgres":
-        db.execute("CREATE TABLE _heartbeats (token text PRIMARY KEY, process text, seen timestamptz)")
+        db.execute(
+            "CREATE TABLE _heartbeats (token text PRIMARY KEY, process text, seen timestamptz, pooled boolean)"
+        )
 
 
 def upgrade_result(db: Database, run: int) -> None:

@@ -2,6 +2,9 @@
 
 An open connection shows that it is. But an idle timeout, a proxy or a restart closes the connections of live
 processes too, so a process that owns runs also writes a heartbeat, and is dead only when both have gone.
+
+Behind a pooler, the heartbeat is the only sign, and it waits for a free connection like any other statement.
+So such an owner is given much longer.
 """
 
 from __future__ import annotations
@@ -12,16 +15,19 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from clearcrew.errors import JournalError
-from clearcrew.journal._store import Owner, Store
+from clearcrew.journal._store import WAIT_SECONDS, Owner, Store
 
 _BEAT_SECONDS = 2
 _SILENT_SECONDS = 30  # about as long as a broken connection takes to show
+_POOLED_SILENT_SECONDS = (
+    WAIT_SECONDS + _SILENT_SECONDS
+)  # by then the owner itself has given up on its commits
 _BEAT = """
-INSERT INTO _heartbeats VALUES (?, ?, clock_timestamp()) ON CONFLICT (token) DO UPDATE SET seen = excluded.seen
+INSERT INTO _heartbeats VALUES (?, ?, clock_timestamp(), ?)
+ON CONFLICT (token) DO UPDATE SET seen = excluded.seen, pooled = excluded.pooled
 """
 _FORGET_OLD = """
 DELETE FROM _heartbeats WHERE token IN (
@@ -29,9 +35,8 @@ DELETE FROM _heartbeats WHERE token IN (
 """
 # Silence does not count while the server was down.
 _SIGNS_OF_LIFE = """
-SELECT process, EXISTS (SELECT 1 FROM pg_stat_activity WHERE application_name = ?2),
-    seen IS NOT NULL
-    AND greatest(seen, pg_postmaster_start_time()) > clock_timestamp() - make_interval(secs => ?3)
+SELECT process, pooled, EXISTS (SELECT 1 FROM pg_stat_activity WHERE application_name = ?2),
+    extract(epoch FROM clock_timestamp() - greatest(seen, pg_postmaster_start_time())), seen IS NOT NULL
 FROM (SELECT 1) one LEFT JOIN _heartbeats ON token = ?1
 """
 
@@ -63,7 +68,11 @@ class HeartbeatOwner(Owner):
         if not self._has_tidied:
             store.query(_FORGET_OLD)
             self._has_tidied = True
-        beat = partial(store.query, _BEAT, [self.token, _this_process()])
+        process = _this_process()
+
+        def beat() -> None:
+            store.query(_BEAT, [self.token, process, store.is_pooled])
+
         beat()
         threading.Thread(target=self._repeat, args=[beat], name="clearcrew-heartbeat", daemon=True).start()
         self._is_beating = True
@@ -80,16 +89,23 @@ class HeartbeatOwner(Owner):
 
 
 def application_name(token: str) -> str:
-    """What an owner's connections are called."""
+    """What an owner's direct connections are called."""
     return f"clearcrew {token}"
 
 
 def is_owner_alive(store: Store, token: str) -> bool:
-    values = [token, application_name(token), _SILENT_SECONDS]
-    [(process, is_connected, has_beaten)] = store.query(_SIGNS_OF_LIFE, values)
+    rows = store.query(_SIGNS_OF_LIFE, [token, application_name(token)])
+    [(process, is_pooled, is_connected, silent_seconds, has_beaten)] = rows
     if is_connected:
         return True
-    return bool(has_beaten) and not (process and _has_exited_here(process))
+    if not has_beaten:
+        return False
+    is_running = _is_running_here(process) if process else None
+    if is_running is False:
+        return False
+    if is_pooled:
+        return bool(is_running or silent_seconds < _POOLED_SILENT_SECONDS)
+    return bool(silent_seconds < _SILENT_SECONDS)
 
 
 # On the owner's own machine there is no need to wait for silence. This works on Linux alone.
@@ -102,12 +118,13 @@ def _this_process() -> str | None:
         return None
 
 
-def _has_exited_here(process: str) -> bool:
+def _is_running_here(process: str) -> bool | None:
+    """None if the process is on another machine."""
     machine, pid, started = process.split("/")
     try:
-        return machine == _machine() and _start_time(int(pid)) != started
+        return _start_time(int(pid)) == started if machine == _machine() else None
     except OSError:
-        return False
+        return None
 
 
 def _machine() -> str:

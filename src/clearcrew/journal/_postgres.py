@@ -16,6 +16,7 @@ import psycopg
 from clearcrew.errors import JournalError
 from clearcrew.journal._heartbeat import HeartbeatOwner, application_name, is_owner_alive
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
+from clearcrew.journal._postgres_connection import PostgresConnection, pooler_advice
 from clearcrew.journal._postgres_text import bind_parameters, decode_value, encode_json
 from clearcrew.journal._retry import TransactionLost
 from clearcrew.journal._rows import COLUMNS, KEYS, TABLES
@@ -29,10 +30,8 @@ from clearcrew.journal._store import (
     Unwritable,
     query_error,
 )
-from clearcrew.journal._url import connection_parameters
 
 T = TypeVar("T")
-Connection = psycopg.Connection[Any]
 
 _TYPES = {
     "integer": "bigint",
@@ -44,24 +43,13 @@ _TYPES = {
 _MAX_CONNECTIONS = 4
 _READ_ONLY_SECONDS = 10  # the wait for a server that has never taken a write, which may be a replica
 # The write fails at once on a server that is read-only, while the transaction can still be tried again.
-_BEGIN_WRITING = "BEGIN; DELETE FROM _queue WHERE false"
+_EMPTY_WRITE = "DELETE FROM _queue WHERE false"
 _LOCK_SECONDS = 10
 _OWNS = """SELECT pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') FROM pg_class c, pg_database
     WHERE c.oid = to_regclass(?::text) AND datname = current_database()"""
-_NETWORK_TIMEOUTS = {
-    "connect_timeout": 10,
-    "tcp_user_timeout": 30_000,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-}
 _REFUSED_VALUES = psycopg.DataError, psycopg.IntegrityError, psycopg.errors.ProgramLimitExceeded
 _NEEDS_SERVER = "Check that PostgreSQL is running, and the URL's host, user, password and database."
 _NEEDS_PRIMARY = "The server is read-only. Name the primary in the URL, or wait for the failover to end."
-_SESSION_SETTINGS = """
-SET default_transaction_isolation = 'read committed'; SET jit = off;
-SET idle_in_transaction_session_timeout = '5s';  -- a frozen process must not keep its locks
-SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4
-"""
 
 
 def _upsert(position: int, kind: type) -> str:
@@ -85,7 +73,9 @@ SELECT run FROM lost
 
 
 class _ThreadState(threading.local):
-    transaction: Connection | None = None  # the connection on which this thread has begun a transaction
+    transaction: PostgresConnection | None = (
+        None  # the connection on which this thread has begun a transaction
+    )
 
 
 class PostgresStore(Store):
@@ -100,8 +90,8 @@ class PostgresStore(Store):
         self._reset_for_process()
 
     def _reset_for_process(self) -> None:
-        self._connections: weakref.WeakSet[Connection] = weakref.WeakSet()
-        self._idle: list[Connection] = []
+        self._connections: weakref.WeakSet[PostgresConnection] = weakref.WeakSet()
+        self._idle: list[PostgresConnection] = []
         weakref.finalize(self, _close_all, self._idle, os.getpid())
         self._free_slots = threading.Semaphore(_MAX_CONNECTIONS)
         self._thread = _ThreadState()
@@ -113,14 +103,13 @@ class PostgresStore(Store):
     def _execute(self, sql: str, values: list[Any], prepare: bool | None = None) -> list[Any]:
         if db := self._thread.transaction:
             return _fetch_rows(db.execute(sql, values, prepare=prepare))
-        with self._begin(lambda db: db.execute(sql, values, prepare=prepare)) as (_, cursor):
+        with self._begin(lambda db: db.execute_alone(sql, values, prepare)) as (_, cursor):
             return _fetch_rows(cursor)
 
     @contextmanager
     def transaction(self, *, durable: bool = False, writes: bool = True) -> Iterator[None]:
         """Every commit is durable. If a restart lost a commit, its run would go on and leave a gap in its record."""
-        begin = _BEGIN_WRITING if writes else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self._begin(lambda db: db.execute(begin)) as (db, _):
+        with self._begin(_begin_writing if writes else _begin_reading) as (db, _):
             self._has_written |= writes
             self._thread.transaction = db
             try:
@@ -149,7 +138,7 @@ class PostgresStore(Store):
         if not query.strip("; \t\r\n"):
             return [], []
         # A server-side cursor accepts only a single query, which keeps other statements out.
-        with self._begin(lambda db: db.execute("BEGIN READ ONLY")) as (db, _):
+        with self._begin(lambda db: db.begin("READ ONLY")) as (db, _):
             try:
                 with psycopg.RawServerCursor(db, "rows") as cursor:
                     cursor.execute(*bind_parameters(query, parameters))
@@ -174,16 +163,14 @@ class PostgresStore(Store):
                     "does not own its tables. Run this again as their owner."
                 )
             # Every other query of the table waits behind this one, so it must not wait long itself.
-            with self._begin(lambda db: db.execute(f"SET lock_timeout = '{_LOCK_SECONDS}s'")) as (db, _):
+            with self._begin(lambda db: None) as (db, _):
                 try:
-                    db.execute(f"VACUUM (FULL, ANALYZE) {table}")
+                    db.rewrite(table, _LOCK_SECONDS)
                 except psycopg.errors.LockNotAvailable:
                     raise JournalError(
                         f"The runs are deleted, but a program that is reading {self.location} keeps their text "
                         "on disk. Close that program, and run this again."
                     ) from None
-                finally:
-                    db.execute("RESET lock_timeout")
 
     def exists(self) -> bool:
         if self._is_ready:
@@ -208,8 +195,8 @@ class PostgresStore(Store):
 
     @contextmanager
     def _begin(
-        self, first: Callable[[Connection], T], *, migrates: bool = True
-    ) -> Iterator[tuple[Connection, T]]:
+        self, first: Callable[[PostgresConnection], T], *, migrates: bool = True
+    ) -> Iterator[tuple[PostgresConnection, T]]:
         """Borrow a connection and call `first` on it, retrying while the server is away or read-only.
 
         `first` may take effect twice, if its reply is lost. The block is never retried.
@@ -249,7 +236,7 @@ class PostgresStore(Store):
         return WAIT_SECONDS
 
     @contextmanager
-    def _borrow_connection(self, needs_primary: bool) -> Iterator[Connection]:
+    def _borrow_connection(self, needs_primary: bool) -> Iterator[PostgresConnection]:
         # psycopg_pool connects in the background, so its callers learn of a wrong password only as a
         # timeout, and its backoff keeps them waiting long after a server has restarted.
         with self._free_slots:
@@ -267,18 +254,15 @@ class PostgresStore(Store):
                 else:
                     db.close()
 
-    def _connect(self, needs_primary: bool) -> Connection:
-        required = {"application_name": application_name(self.owner.token), "client_encoding": "UTF8"}
-        if needs_primary:  # of a URL's several hosts, the first that answers may have become a replica
-            required["target_session_attrs"] = "read-write"
-        settings: dict[str, Any] = _NETWORK_TIMEOUTS | connection_parameters(self.location) | required
-        db = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **settings)
+    def _connect(self, needs_primary: bool) -> PostgresConnection:
+        name = application_name(self.owner.token)
+        db = PostgresConnection.to(self.location, name, needs_primary=needs_primary)
         self._connections.add(db)
         self._has_connected = True
-        db.execute(_SESSION_SETTINGS)
+        self.is_pooled |= db.is_pooled
         return db
 
-    def _check_and_migrate(self, db: Connection) -> None:
+    def _check_and_migrate(self, db: PostgresConnection) -> None:
         if db.info.parameter_status("server_encoding") != "UTF8":
             raise JournalError(
                 f"{self.location} is not a UTF8 database, so it cannot hold every text. Use one that is."
@@ -286,7 +270,7 @@ class PostgresStore(Store):
         version = _read_format(db)
         if version < len(MIGRATIONS):
             # A migration works in Python between statements, which can take longer than a session may idle.
-            db.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'")
+            db.begin(then="SET LOCAL idle_in_transaction_session_timeout = '2min'")
             db.execute(f"SELECT pg_advisory_xact_lock({APPLICATION_ID})")
             version = _read_format(db)  # asked again: another process may have come first
             for migrate in MIGRATIONS[version:]:
@@ -303,7 +287,7 @@ class _PostgresDatabase:
     dialect: Literal["sqlite", "postgres"] = "postgres"
     types: Mapping[str, str] = _TYPES
 
-    def __init__(self, db: Connection) -> None:
+    def __init__(self, db: PostgresConnection) -> None:
         self._db = db
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -315,7 +299,17 @@ class _PostgresDatabase:
             self._db.cursor().executemany(statement, [bind_parameters(sql, row)[1] for row in rows])
 
 
+def _begin_writing(db: PostgresConnection) -> None:
+    db.begin(then=_EMPTY_WRITE)
+
+
+def _begin_reading(db: PostgresConnection) -> None:
+    db.begin("ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+
 def _advice(error: psycopg.Error) -> str:
+    if advice := pooler_advice(error):
+        return advice
     if isinstance(error, psycopg.errors.DiskFull):
         return "Free some space on the server, then resume the run: what was recorded is safe."
     if isinstance(error, _REFUSED_VALUES):
@@ -323,19 +317,19 @@ def _advice(error: psycopg.Error) -> str:
     return "Give the journal a database or schema of its own, in which its user may create and alter tables."
 
 
-def _close_all(idle: list[Connection], opened_by: int) -> None:
+def _close_all(idle: list[PostgresConnection], opened_by: int) -> None:
     with suppress(IndexError):
         while os.getpid() == opened_by:  # a child would end its parent's sessions
             idle.pop().close()
 
 
-def _disown(db: Connection) -> None:
+def _disown(db: PostgresConnection) -> None:
     """Let go of a parent's socket in silence. Kept open, it would keep the session and its locks past the parent."""
     with suppress(psycopg.Error, OSError), open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), db.fileno(), inheritable=False)  # libpq still owns the number
 
 
-def _read_format(db: Connection) -> int:
+def _read_format(db: PostgresConnection) -> int:
     """The journal's format number, or 0 if the schema has no journal."""
     mark = "SELECT 1 FROM pg_tables WHERE tablename = '_clearcrew' AND schemaname = current_schema()"
     if not db.execute(mark).fetchall():
@@ -351,7 +345,7 @@ def _is_transient(error: psycopg.Error) -> bool:
     """Whether the error is a lost connection, a server that is stopping, starting or read-only, or a deadlock."""
     if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
         return True
-    if not isinstance(error, psycopg.OperationalError):
+    if not isinstance(error, psycopg.OperationalError) or pooler_advice(error):
         return False
     return not error.sqlstate or error.sqlstate.startswith(("08", "40", "57P"))
 

@@ -91,6 +91,7 @@ class Store(ABC):
     """A database. Queries are written once, with `?` for parameters, in SQL that both databases take."""
 
     is_shared = False  # between machines
+    is_pooled = False  # a connection has gone through a pooler, so its sessions are not this process's own
     is_open = False  # so a run can begin without waiting for the database
     for_update = ""  # ends a SELECT whose rows must not change before the transaction ends
 
