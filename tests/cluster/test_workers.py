@@ -188,6 +188,19 @@ def test_stopping_a_workflow_in_temporal_cancels_its_run_wherever_it_is(
     assert cluster.kickoff(run_id=waiting).status == "ok"
 
 
+def test_a_young_run_sends_no_heartbeat_and_is_cancelled_without_one(cluster, worker, shop_model, temporal):
+    shop_model.held.add(("running", "act"))
+    worker("--takeover", 3600).ready()
+    workflow = workflow_id(run_id := cluster.submit({"ticket": "running"}))
+    until(lambda: shop_model.calls)
+    found = with_temporal(temporal, lambda client: client.get_workflow_handle(workflow).describe())
+    [activity] = found.raw_description.pending_activities
+    assert activity.HasField("last_started_time") and not activity.HasField("last_heartbeat_time")
+    with_temporal(temporal, lambda client: client.get_workflow_handle(workflow).cancel())
+    with pytest.raises(RunFailed, match="cancelled"):
+        cluster.result(run_id, PATIENCE)
+
+
 def test_a_forked_child_submits_through_its_parents_cluster_and_through_a_new_one(
     cluster, worker, shop, queue
 ):

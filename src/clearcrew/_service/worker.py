@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from datetime import timedelta
 from typing import Any
 
@@ -23,6 +24,8 @@ from clearcrew.journal import MAX_LEASES, UnknownRun
 
 _EXECUTE = "clearcrew.turn"
 _CANCEL = "clearcrew.cancel"
+# Temporal Cloud bills each heartbeat. With three to a takeover, one can be lost and the next still be late.
+_HEARTBEATS_PER_TAKEOVER = 3
 _PROMPT_START = timedelta(seconds=1)
 _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=10))
 
@@ -42,10 +45,11 @@ class _RunWorkflow:
                 start_to_close_timeout=timedelta(days=365),
                 heartbeat_timeout=self.takeover,
                 retry_policy=_RETRIES,
-                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+                cancellation_type=workflow.ActivityCancellationType.TRY_CANCEL,
             )
         except (ActivityError, asyncio.CancelledError):
-            # Only a cancellation ends the retries, and an activity that is not running never hears of it.
+            # Only a cancellation ends the retries. An activity hears of it at its next heartbeat, or never if it
+            # is not running, so it goes through the journal, which workers watch.
             # A local activity does not wait for one of the slots that runs take.
             await workflow.execute_local_activity(
                 _CANCEL, run_id, start_to_close_timeout=timedelta(minutes=3), retry_policy=_RETRIES
@@ -77,6 +81,7 @@ async def run_worker(
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         disable_eager_activity_execution=True,
+        # By default the SDK holds a heartbeat back for up to four fifths of the takeover.
         max_heartbeat_throttle_interval=timedelta(seconds=0.25),
         debug_mode=True,  # or a busy machine would be taken for a deadlocked workflow
         graceful_shutdown_timeout=timedelta(seconds=drain + 5),
@@ -120,14 +125,16 @@ class _Activities:
         """Runs are on another event loop, so a tool that blocks that loop briefly does not stop the heartbeats."""
         runner, info, entry_id = self._runner, activity.info(), _entry_id()
         dispatched = info.started_time.timestamp()
-        interval = (info.heartbeat_timeout or _RunWorkflow.takeover).total_seconds() / 5
+        interval = (
+            info.heartbeat_timeout or _RunWorkflow.takeover
+        ).total_seconds() / _HEARTBEATS_PER_TAKEOVER
         if info.started_time - info.scheduled_time > _PROMPT_START:
             # A cancellation that came while the run waited may not have reached the workflow yet.
             await self._cancel_if_stopped(run_id)
+        if time.time() - dispatched > _PROMPT_START.total_seconds():
+            activity.heartbeat()  # a worker that was frozen learns from this that the run has gone to another
         execution = run_in_background(runner.execute(run_id, entry_id, dispatched))
         while not execution.done():
-            if not runner.is_hung:
-                activity.heartbeat()
             try:
                 await asyncio.wait([execution], timeout=interval)
             except asyncio.CancelledError:
@@ -139,6 +146,8 @@ class _Activities:
                     # worker has the run, its steps are still recorded.
                     runner.drain_lease(entry_id, dispatched)
                     await self._cancel_if_stopped(run_id)
+            if not execution.done() and not runner.is_hung:  # the activity's start counts as the first
+                activity.heartbeat()
         return execution.result()
 
     async def _cancel_if_stopped(self, run_id: str) -> None:
