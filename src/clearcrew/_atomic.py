@@ -9,6 +9,7 @@ import re
 import stat
 from hashlib import blake2b, file_digest
 from pathlib import Path
+from urllib.parse import quote
 
 # Such a name may lead to a regular file, as under `>> log`, that its owner holds open.
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
@@ -62,6 +63,15 @@ def is_stream(path: str | os.PathLike[str]) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
+def sqlite_uri(path: str | os.PathLike[str], options: str) -> str:
+    """The URI that opens exactly this file.
+
+    Separators are escaped too, so SQLite decodes the system's own name. `Path.as_uri` would make the server of a
+    UNC path the URI's authority, which SQLite refuses.
+    """
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
+
+
 def is_database(path: str | os.PathLike[str]) -> bool:
     """Whether a path leads to a SQLite file, or to the log of one."""
     file = Path(re.sub(r"-(wal|shm)$", "", os.path.realpath(path)))
@@ -71,7 +81,7 @@ def is_database(path: str | os.PathLike[str]) -> bool:
     import sqlite3
 
     try:  # SQLite must be the one to look, since closing the file here would drop this process's locks on it
-        with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as db:
+        with contextlib.closing(sqlite3.connect(sqlite_uri(file, "mode=ro&immutable=1"), uri=True)) as db:
             db.execute("PRAGMA schema_version")
     except sqlite3.Error as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT  # as it looks during a checkpoint

@@ -3,11 +3,14 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 from crews import EXAMPLES
 
 from clearcrew import Journal
+from clearcrew._cli.chat import chat
 from clearcrew.testing import ScriptedModel, call_tool, decide
 
 
@@ -68,3 +71,11 @@ def test_example_desk_on_the_embedded_model(monkeypatch):
     monkeypatch.setenv("MODEL", "local/HuggingFaceTB/SmolLM3-3B")
     print(shown := hold_conversation())
     assert "<output" not in shown
+
+
+@pytest.mark.parametrize(("platform", "key"), [("linux", "Ctrl-D"), ("win32", "Ctrl-Z then Enter")])
+def test_chat_names_the_key_that_ends_input_on_this_system(use_model, monkeypatch, platform, key):
+    use_model(ScriptedModel("x"))
+    monkeypatch.setattr("clearcrew._runtime.approvals.sys", SimpleNamespace(platform=platform))
+    done = CliRunner().invoke(chat, [str(EXAMPLES / "support_desk")], catch_exceptions=False)
+    assert f"{key} ends the chat" in done.stderr

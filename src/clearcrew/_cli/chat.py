@@ -40,6 +40,7 @@ def chat(
     """Talk to a crew, a line for each message. The same --session goes on with a conversation."""
     from clearcrew._cli.target import load, read_inputs
     from clearcrew._crew.chat import message_input
+    from clearcrew._runtime.approvals import end_of_input_key
     from clearcrew._runtime.config import override_runs, resolve_journal
 
     given, loaded = read_inputs(inputs), load(target)
@@ -48,9 +49,8 @@ def chat(
     export_traces()
     with override_runs(journal=journal, target=loaded.address, accept=accept):
         talk = _Chat(loaded, resolve_journal(loaded.crew.journal), labels, sys.stdout)
-        tell(
-            f"Ctrl-D ends the chat. To come back to it, add: --session {shlex.quote(str(labels['session']))}"
-        )
+        quoted = shlex.quote(str(labels["session"]))
+        tell(f"{end_of_input_key()} ends the chat. To come back to it, add: --session {quoted}")
         with contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not a reply
             talk.catch_up()
             while line := _read_line():

@@ -245,8 +245,8 @@ def runs_of(name: str, journal: Journal) -> list[str]:
     """The ids of an evaluation's runs. They begin with "NAME-", and "." is the character after "-"."""
     if not JournalReader(journal).exists():
         return []
-    query = "SELECT run_id FROM runs WHERE run_id > ?1 || '-' AND run_id < ?1 || '.'"
-    return [row["run_id"] for row in journal.sql(query, [name])]
+    query = "SELECT run_id FROM runs WHERE run_id > ? AND run_id < ?"
+    return [row["run_id"] for row in journal.sql(query, [f"{name}-", f"{name}."])]
 
 
 def _scorer_name(scorer: ScorerFunction | Judge, position: int) -> str:

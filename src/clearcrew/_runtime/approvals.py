@@ -46,12 +46,16 @@ def has_terminal() -> bool:
     return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
+def end_of_input_key() -> str:
+    return "Ctrl-Z then Enter" if sys.platform == "win32" else "Ctrl-D"
+
+
 def ask_on_terminal(approval: SpanRow, subject: str, rules: EditRules) -> str | None:
     """The approval step's result, or None if the person wants to decide later."""
     # Unbuffered: Python aborts at exit if a daemon thread holds stdin's buffer, as it would after Ctrl-C.
     with _terminal, open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:
         _read_waiting(keyboard)  # it was typed by someone who had not seen this question
-        return _ask(partial(_read_text, keyboard), "Ctrl-D", approval, subject, rules)
+        return _ask(partial(_read_text, keyboard), end_of_input_key(), approval, subject, rules)
 
 
 def has_cell() -> bool:
@@ -144,7 +148,7 @@ def _read_text(keyboard: FileIO, prompt: str) -> str:
         typed += line + _read_waiting(keyboard)
     if any(len(line) >= _LONGEST_LINE for line in typed.split(b"\n")):
         raise SetupError(
-            "The terminal may have cut a line this long. Press Ctrl-D, and use `clearcrew resolve`."
+            f"The terminal may have cut a line this long. Press {end_of_input_key()}, and use `clearcrew resolve`."
         )
     text = _PASTE_MARKS.sub("", typed.decode(sys.stdin.encoding, errors="replace")).replace("\r\n", "\n")
     if escape_controls(text) != text:

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from clearcrew._atomic import replace_file
+from clearcrew._atomic import replace_file, sqlite_uri
 from clearcrew.errors import SetupError
 from clearcrew.journal._connect import new_store
 from clearcrew.journal._folders import keep_out_of_git
@@ -86,7 +86,7 @@ def open_saved_run(path: str | os.PathLike[str]) -> RunReader:
 
 def _is_saved_file(path: Path) -> bool:
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as db:
+        with closing(sqlite3.connect(sqlite_uri(path, "mode=ro&immutable=1"), uri=True)) as db:
             return is_saved_run(db)
     except sqlite3.Error:
         return False

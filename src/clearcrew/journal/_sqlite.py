@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import sqlite3
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+from clearcrew._atomic import sqlite_uri
 from clearcrew.errors import JournalError
 from clearcrew.journal._folders import create_journal_file
 from clearcrew.journal._migrations import APPLICATION_ID, MIGRATIONS, check_format
@@ -40,6 +43,7 @@ _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION,
 _NULL = math.nan  # SQLite stores it as NULL. Binding None searches for an adapter, which doubles a row's cost
 _LOG_BYTES = 40_000_000  # between checkpoints, each of which is an fsync on the event loop
 _INDEXED = {"run", "n", "span", "span_id", "parent_id"}  # these never change
+_NUMBERED = re.compile(r"\?(\d+)")
 
 
 def _upsert(kind: type) -> str:
@@ -66,7 +70,7 @@ class SqliteStore(Store):
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         def fetch() -> list[Any]:
             with self.lock, self._journal_errors:
-                return self._open().execute(sql, [_encodable(value) for value in parameters]).fetchall()
+                return self._open().execute(*_bind(sql, parameters)).fetchall()
 
         return self._wait_out_locks(fetch)
 
@@ -315,6 +319,21 @@ def _inode_of(path: str) -> int | None:
         return None
 
 
+def _bind(sql: str, parameters: Sequence[Any]) -> tuple[str, list[Any]]:
+    plain, positions = _without_numbers(sql)
+    values = [parameters[position] for position in positions] if positions else parameters
+    return plain, [_encodable(value) for value in values]
+
+
+@lru_cache(maxsize=256)
+def _without_numbers(sql: str) -> tuple[str, list[int]]:
+    """The query with `?` for each `?1`, and which value each takes. A query numbers all its parameters or none.
+
+    Python 3.12.0 to 3.12.3 take `?1` for a name, and warn that its value comes in a sequence.
+    """
+    return _NUMBERED.sub("?", sql), [int(number) - 1 for number in _NUMBERED.findall(sql)]
+
+
 def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
@@ -329,10 +348,10 @@ class _SqliteDatabase:
         self._db = db
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._db.execute(sql, [_encodable(value) for value in parameters]).fetchall()
+        return self._db.execute(*_bind(sql, parameters)).fetchall()
 
     def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        self._db.executemany(sql, [[_encodable(value) for value in row] for row in rows])
+        self._db.executemany(_without_numbers(sql)[0], [_bind(sql, row)[1] for row in rows])
 
 
 def upgrade(db: sqlite3.Connection, version: int) -> None:
@@ -362,7 +381,7 @@ def _is_writable(path: str) -> bool:
 def _connect_to_read(path: str) -> sqlite3.Connection:
     # With no log there is no writer, and SQLite must be told so, or it tries to make one.
     alone = "" if os.path.exists(f"{os.path.realpath(path)}-wal") else "&immutable=1"
-    return _connect(f"{Path(path).as_uri()}?mode=ro{alone}", uri=True)
+    return _connect(sqlite_uri(path, f"mode=ro{alone}"), uri=True)
 
 
 def _copy_to_read(db: sqlite3.Connection, version: int) -> sqlite3.Connection:
@@ -382,7 +401,7 @@ def _copy_to_read(db: sqlite3.Connection, version: int) -> sqlite3.Connection:
 def _hold_owner_lock(owner: Owner, folder: Path) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
     path = folder / owner.token
-    lock = _connect(f"{path.as_uri()}?mode=rwc", uri=True)
+    lock = _connect(sqlite_uri(path, "mode=rwc"), uri=True)
     lock.execute("PRAGMA journal_mode = OFF")
     lock.execute("BEGIN EXCLUSIVE")
     weakref.finalize(owner, _release_owner_lock, lock, path, os.getpid())
@@ -398,7 +417,7 @@ def _release_owner_lock(lock: sqlite3.Connection, path: Path, pid: int) -> None:
 def _is_owner_lock_held(path: Path) -> bool:
     try:
         # Only read: two processes that ask at once must not take each other for the owner.
-        with closing(_connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        with closing(_connect(sqlite_uri(path, "mode=ro"), uri=True)) as db:
             db.execute("PRAGMA schema_version")
     except sqlite3.Error as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
