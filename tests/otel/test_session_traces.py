@@ -8,7 +8,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from clearcrew import Crew, otel
 from clearcrew.errors import RunPaused
-from clearcrew.otel import _conventions
+from clearcrew.otel import _messages
 from clearcrew.testing import ScriptedModel, call_tool
 from clearcrew.tools import AskUser
 
@@ -18,7 +18,7 @@ from clearcrew.tools import AskUser
 def test_a_turn_is_traced_with_its_task_and_only_the_content_asked_for(
     receiver, monkeypatch, is_live, content
 ):
-    monkeypatch.setattr(_conventions, "_MOST_MESSAGES", 4)
+    monkeypatch.setattr(_messages, "_MOST_MESSAGES", 4)
     script = ["private one", "private two", call_tool("ask_user", question="private question"), "private end"]
     model = ScriptedModel({"REPLY": script, "": "private summary"})
     reply = task("reply", description="Answer {message}", agent=agent("REPLY", model, tools=[AskUser()]))
@@ -40,8 +40,8 @@ def test_a_turn_is_traced_with_its_task_and_only_the_content_asked_for(
     assert (b"private" in receiver.raw) == content
     if content:
         *_, last = (span["gen_ai.input.messages"] for span in spans if "gen_ai.input.messages" in span)
-        persona, request, _, answer = (message["parts"][0]["content"] for message in json.loads(last))
-        assert (persona[:13], request[:22], answer) == (
+        persona, request, _, answer = (message["parts"][0] for message in json.loads(last))
+        assert (persona["content"][:13], request["content"][:22], answer["response"]) == (
             "You are REPLY",
             "Answer private request",
             "private answer",

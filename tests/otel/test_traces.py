@@ -6,13 +6,11 @@ import threading
 
 import pytest
 from crews import agent, solo, task
-from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
 
 from clearcrew import Crew, Journal, otel
-from clearcrew.errors import ClearCrewWarning, RunFailed
+from clearcrew.errors import ClearCrewWarning
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 PROGRAM = """
@@ -67,35 +65,6 @@ def busy_crew():
     )
     tasks = [task(a.role.lower(), agent=a, async_execution=True) for a in (left, right)]
     return Crew(agents=[left, right, agent("HELPER", model)], tasks=tasks)
-
-
-@pytest.fixture
-def provider(receiver):
-    made = TracerProvider(shutdown_on_exit=False)
-    exporter = OTLPSpanExporter(f"{receiver.url}/v1/traces", timeout=600)
-    made.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=1))
-    yield made
-    receiver.answering.set()
-    made.shutdown()
-
-
-@pytest.fixture(params=["live", "past"])
-def traced(request, receiver, provider):
-    """Runs a crew, to success or failure, and gives the spans that the receiver got."""
-
-    def run(crew, **options):
-        if request.param == "live":
-            otel.instrument(provider, **options)
-        try:
-            crew.kickoff()
-        except RunFailed:
-            assert Journal().runs()[0]["status"] == "failed"
-        if request.param == "past":
-            otel.export("last", endpoint=receiver.url, **options)
-        provider.shutdown()
-        return receiver.spans
-
-    return run
 
 
 def test_parallel_tasks_and_delegation_make_one_tree_with_each_token_once(traced, sql):

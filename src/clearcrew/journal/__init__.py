@@ -58,6 +58,7 @@ from clearcrew.journal._maintenance import open_saved_run as open_saved_run
 from clearcrew.journal._memories import (
     PASSAGE_TABLES as PASSAGE_TABLES,
     MemoryFile as MemoryFile,
+    SharedVectors as SharedVectors,
     memory_file as memory_file,
     memory_key as memory_key,
 )
@@ -102,6 +103,7 @@ from clearcrew.journal._rows import (
     CallPurpose as CallPurpose,
     Coworker as Coworker,
     FindingRow as FindingRow,
+    ReceivedReply as ReceivedReply,
     RunAttributes as RunAttributes,
     RunRow as RunRow,
     RunStatus as RunStatus,

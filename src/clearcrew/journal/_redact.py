@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from clearcrew._json import Json, dumps, parse_if_json
 from clearcrew._keys import SHORTEST, find_keys, scrub, unfinished_key
-from clearcrew._types import Message, Part
+from clearcrew._types import Message, Part, ToolCall
 from clearcrew.errors import JournalError, SetupError
 from clearcrew.journal._images import around_images
 from clearcrew.journal._labels import label_keys
@@ -117,15 +117,21 @@ class Redactor:
     def message(self, message: Message) -> Message:
         if self.hook is None and not find_keys(message.transcript):
             return message
-        if not message.parts and (known := self._messages.get(message.digest)):
+        ids = [call.id for call in (*message.calls, message.answers) if call]
+        key = " ".join([message.digest, *ids])
+        if not message.parts and (known := self._messages.get(key)):
             return known
         content = self.text(message.content)
-        calls = [c._replace(name=self.text(c.name), arguments=self.text(c.arguments)) for c in message.calls]
+        calls = [self._call(call) for call in message.calls]
+        answers = message.answers and self._call(message.answers)
         parts = [Part(p.kind, self.text(p.text), self.text(p.source)) for p in message.parts]
-        clean = Message(message.role, content, _align_parts(parts, content), calls=calls)
+        clean = Message(message.role, content, _align_parts(parts, content), calls=calls, answers=answers)
         if self.hook and not parts:  # the digest does not cover parts, which only the first messages have
-            self._messages[message.digest] = clean
+            self._messages[key] = clean
         return clean
+
+    def _call(self, call: ToolCall) -> ToolCall:
+        return call._replace(name=self.text(call.name), arguments=self.text(call.arguments))
 
     def rows(self, rows: Iterable[Row]) -> list[Row]:
         """As `row`. One search for keys covers them all."""

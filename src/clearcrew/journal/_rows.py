@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from clearcrew._json import Json, dumps
-from clearcrew._types import Role
+from clearcrew._types import Message, Role, StopReason
 
 # "crashed" is never stored: it is how a reader reports a running run whose process has died.
 RunStatus = Literal[
@@ -42,7 +42,16 @@ SpanKind = Literal[
     "approval",
 ]
 CallPurpose = Literal[
-    "work", "direct", "decision", "merge", "planning", "reasoning", "guardrail", "correction", "summary"
+    "work",
+    "direct",
+    "decision",
+    "merge",
+    "planning",
+    "reasoning",
+    "guardrail",
+    "correction",
+    "summary",
+    "embedding",
 ]
 ApprovalPurpose = Literal["call", "output", "repeat", "question"]
 Purpose = CallPurpose | ApprovalPurpose | Literal["condition", "hook", "validation"]
@@ -191,6 +200,14 @@ class SpanAttributes:
         return cls(**values)
 
 
+class ReceivedReply(NamedTuple):
+    """A model's reply, with no more in it than the journal keeps."""
+
+    message: Message
+    stop: StopReason
+    body: str
+
+
 @dataclass(slots=True)
 class AttemptRow:
     """One try at a step. Its request body is the first `kept` characters of attempt `base`'s, then `body`."""
@@ -218,7 +235,10 @@ class AttemptRow:
     reasoning_tokens: int | None = None
     usd: float | None = None
     cache_written_tokens: int | None = None
-    url: str | None = None  # the text that `endpoint` refers to, and not a column
+    # The rest are not columns. A reader fills in only `url`: the others are for the listeners of a live run.
+    url: str | None = None  # the text that `endpoint` refers to
+    sent: str | None = field(default=None, repr=False, compare=False)  # the request's body
+    received: ReceivedReply | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(slots=True)
@@ -277,7 +297,8 @@ TABLES: dict[type, str] = {
     TextRow: "_texts",
     FindingRow: "_findings",
 }
-COLUMNS = {kind: [field.name for field in fields(kind) if field.name != "url"] for kind in TABLES}
+_NOT_COLUMNS = "url", "sent", "received"
+COLUMNS = {kind: [field.name for field in fields(kind) if field.name not in _NOT_COLUMNS] for kind in TABLES}
 KEYS = dict.fromkeys(TABLES, 2) | {RunRow: 1, MessageRow: 3}  # how many of the first columns name a row
 
 _GETTERS = {kind: attrgetter(*names) for kind, names in COLUMNS.items()}

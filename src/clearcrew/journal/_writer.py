@@ -13,7 +13,7 @@ from clearcrew._findings import Finding
 from clearcrew._json import Json, dumps
 from clearcrew._keys import find_keys, scrub
 from clearcrew._text import digest, shared_prefix
-from clearcrew._types import Message, ToolCall
+from clearcrew._types import Message, Reply, ToolCall
 from clearcrew.errors import JournalError
 from clearcrew.journal._dedup import fold, strings_in, strings_of
 from clearcrew.journal._edits import EditRules
@@ -25,6 +25,7 @@ from clearcrew.journal._rows import (
     AttemptRow,
     FindingRow,
     MessageRow,
+    ReceivedReply,
     Row,
     RunRow,
     SpanAttributes,
@@ -287,6 +288,7 @@ class RunWriter:
         real, memo = body, previous[2] if previous else {}
         body = self.redactor.body(body, memo) if self.redactor else scrub(body)
         attempt.body_digest, is_changed = digest(body), body is not real
+        attempt.sent = body
         if self.row.attributes.threads:
             body = fold_thread(body, messages)
             messages = [message for message in messages if not message._place]
@@ -303,6 +305,11 @@ class RunWriter:
         strings = [string for message in messages for string in strings_of(message)]
         attempt.body = self._texts.add_body("request", fold(body[attempt.kept :], strings, self._texts.add))
         attempt.endpoint = self.add_text(attempt.url) if attempt.url else None
+
+    def attach_reply(self, attempt: AttemptRow, reply: Reply, body: str) -> None:
+        """Leave a reply on its attempt, for listeners. Nothing more is stored."""
+        body = self.redactor.document(body) if self.redactor else scrub(body)
+        attempt.received = ReceivedReply(self._cleaner.message(reply.message), reply.stop, body)
 
     def add_finding(self, finding: Finding) -> FindingRow:
         f = finding

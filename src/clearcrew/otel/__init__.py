@@ -58,11 +58,16 @@ def instrument_from_environment() -> bool:
     """
     if not _otlp_setting("ENDPOINT") or _is_on("OTEL_SDK_DISABLED"):
         return False
-    if "otlp" not in (os.environ.get("OTEL_TRACES_EXPORTER") or "otlp").lower():
+    exporters = {name.strip() for name in (_setting("OTEL_TRACES_EXPORTER") or "otlp").split(",")}
+    if not exporters & {"otlp", "otlp_proto_http", "otlp_proto_grpc"}:
         return False
     try:
-        if _otlp_setting("PROTOCOL") == "grpc":
-            raise SetupError("Traces go over HTTP only. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.")
+        is_grpc = "otlp" not in exporters or _otlp_setting("PROTOCOL") == "grpc"
+        if is_grpc and "otlp_proto_http" not in exporters:
+            raise SetupError(
+                "Traces go over HTTP only. Set OTEL_TRACES_EXPORTER=otlp and "
+                "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf."
+            )
         with _require_extra():
             from clearcrew.otel._collector import background_provider
         instrument(background_provider())
@@ -98,11 +103,15 @@ def _wants_content(content: bool | None) -> bool:
 
 
 def _is_on(name: str, *also: str) -> bool:
-    return os.environ.get(name, "").strip().lower() in ("true", *also)
+    return _setting(name) in ("true", *also)
 
 
-def _otlp_setting(name: str) -> str | None:
-    return os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}")
+def _otlp_setting(name: str) -> str:
+    return _setting(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or _setting(f"OTEL_EXPORTER_OTLP_{name}")
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip().lower()
 
 
 @contextmanager

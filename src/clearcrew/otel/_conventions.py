@@ -1,25 +1,21 @@
-"""A run's spans in OpenTelemetry's GenAI conventions. Those still change, so every string is here."""
+"""A run's spans in OpenTelemetry's GenAI conventions. Those still change, so every attribute's name is here."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Mapping, Sequence
-from urllib.parse import urlsplit
+from collections.abc import Mapping
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 
 from clearcrew import __version__
-from clearcrew._analysis.conversations import is_from_earlier_turn
-from clearcrew._display.usage import UsageSum
+from clearcrew._display.usage import UsageSum, add_known
 from clearcrew._findings import Finding
-from clearcrew._json import Json, dumps
+from clearcrew._json import Json
 from clearcrew._runtime.events import SpanContent
-from clearcrew._types import Message
-from clearcrew.journal import AttemptRow, SpanRow
+from clearcrew.journal import AttemptRow, ReceivedReply, SpanRow
+from clearcrew.otel._messages import JsonText, fit_text, input_messages, output_messages
+from clearcrew.otel._models import ModelAddress, locate_model, response_model_and_id
 
-_LONGEST_TEXT = 16_000
-_MOST_MESSAGES = 64
 _WORKFLOW = "invoke_workflow", "gen_ai.workflow.name"
 _AGENT = "invoke_agent", "gen_ai.agent.name"
 _OPERATIONS = {
@@ -30,8 +26,13 @@ _OPERATIONS = {
     "call": ("chat", "gen_ai.request.model"),
     "tool": ("execute_tool", "gen_ai.tool.name"),
 }
-_PROVIDERS = {"azure": "azure.ai.openai", "gemini": "gcp.gemini", "mistral": "mistral_ai", "xai": "x_ai"}
-_HOSTS = {"api.openai.com": "openai", "api.anthropic.com": "anthropic"}
+_FINISH_REASONS = {
+    "end": "stop",
+    "tools": "tool_call",
+    "truncated": "length",
+    "refused": "content_filter",
+    "filtered": "content_filter",
+}
 
 
 def get_tracer(provider: trace.TracerProvider | None) -> trace.Tracer:
@@ -42,30 +43,50 @@ def end_time(row: SpanRow | AttemptRow) -> float:
     return row.started + (row.ms or 0) / 1000
 
 
-class TracedSpan:
-    """One span on its way to a tracer. Times are in seconds since the epoch, and None means now."""
+class RunTrace:
+    """What the spans of one run share."""
 
-    def __init__(
-        self,
-        tracer: trace.Tracer,
-        parent: Context,
-        run_id: str,
-        span: SpanRow,
-        *,
-        with_content: bool,
-        at: float | None = None,
-    ) -> None:
-        self._with_content = with_content
+    def __init__(self, tracer: trace.Tracer, run_id: str, root: Context, *, with_content: bool) -> None:
+        self.tracer, self.run_id, self.with_content = tracer, run_id, with_content
+        self.root = root  # the application's, until the run's own span starts
+        self.contexts: dict[str | None, Context] = {}  # by span id
+        self.agents: dict[
+            str | None, str | None
+        ] = {}  # the id of the agent's span that each span is or lies in
+        self.providers: dict[str | None, str] = {}  # of the last model call in each agent's span
+        self.tool_call_ids: dict[str, str] = {}  # by the path of the tool's span
+        self._addresses: dict[tuple[str | None, str | None], ModelAddress] = {}
+
+    def address_of(self, attempt: AttemptRow) -> ModelAddress:
+        """Only the first request to each model is read."""
+        key = attempt.model, attempt.url
+        if key not in self._addresses:
+            self._addresses[key] = locate_model(attempt.model or "", attempt.url, attempt.sent)
+        return self._addresses[key]
+
+
+class TracedSpan:
+    """One span on its way to a tracer. Times are in seconds since the epoch, and None means now.
+
+    Its parent comes from the run's own tree, never from the current span, which parallel tasks would mix up.
+    """
+
+    def __init__(self, run: RunTrace, span: SpanRow, at: float | None = None) -> None:
+        self._run, self._with_content = run, run.with_content
         self._attempts: list[AttemptRow] = []
         self._error_type: str | None = None
-        name, attributes = _name_and_attributes(span, with_content)
+        address = locate_model(span.name) if span.kind == "call" else None
+        name, attributes = _name_and_attributes(span, run.with_content, address)
         kind = trace.SpanKind.CLIENT if span.kind == "call" else trace.SpanKind.INTERNAL
-        attributes = _sendable(attributes | {"clearcrew.run_id": run_id})
-        self._span = tracer.start_span(name, parent, kind, attributes, start_time=_nanoseconds(at))
+        attributes = _sendable(attributes | {"clearcrew.run_id": run.run_id})
+        parent = run.contexts.get(span.parent_id, run.root)
+        self._span = run.tracer.start_span(name, parent, kind, attributes, start_time=_nanoseconds(at))
         # Only the ids, so that the context does not keep an ended span's content alive.
-        self.context = trace.set_span_in_context(
-            trace.NonRecordingSpan(self._span.get_span_context()), parent
-        )
+        ids = trace.NonRecordingSpan(self._span.get_span_context())
+        run.contexts[span.span_id] = trace.set_span_in_context(ids, parent)
+        if span.parent_id is None:
+            run.root = run.contexts[span.span_id]
+        run.agents[span.span_id] = span.span_id if is_agent(span) else run.agents.get(span.parent_id)
 
     def add_attempt(self, attempt: AttemptRow) -> None:
         """The attempt is read when the span ends, by when its row is complete."""
@@ -73,13 +94,14 @@ class TracedSpan:
 
     def _add_failure_event(self, attempt: AttemptRow) -> None:
         self._error_type = attempt.status
-        attributes = {
+        attributes: dict[str, Json] = {
             "clearcrew.attempt": attempt.attempt,
             "error.type": attempt.status,
-            "gen_ai.request.model": attempt.model,
             "http.response.status_code": attempt.http_status,
             "clearcrew.message": attempt.error if self._with_content else None,
         }
+        if attempt.model:
+            attributes |= _address_attributes(self._run.address_of(attempt))
         self._span.add_event(
             "clearcrew.failed_attempt", _sendable(attributes), _nanoseconds(end_time(attempt))
         )
@@ -96,17 +118,26 @@ class TracedSpan:
             attributes |= {"clearcrew.message": finding.message, "clearcrew.fix": finding.fix}
         self._span.add_event("clearcrew.finding", _sendable(attributes), _nanoseconds(at))
 
-    def end(self, span: SpanRow, content: SpanContent | None, at: float | None = None) -> None:
+    def end(
+        self, span: SpanRow, content: SpanContent | None, reply: ReceivedReply | None, at: float | None = None
+    ) -> None:
+        """`reply` is that of a model call that got one."""
         for attempt in self._attempts:
             if attempt.status not in ("ok", "running"):
                 self._add_failure_event(attempt)
-        name, attributes = _name_and_attributes(span, self._with_content, self._error_type)
+        address = self._final_address(span) if span.kind == "call" else None
+        name, attributes = _name_and_attributes(span, self._with_content, address, self._error_type)
         attributes |= {"clearcrew.status": span.status, "clearcrew.layer": span.layer}
-        if span.kind == "call":
-            attributes |= _usage_attributes(self._attempts)
-        reason = _fit_text(span.reason) if self._with_content and span.reason else None
+        if address:
+            self._note_call(span, address, reply)
+            attributes |= _usage_attributes(self._attempts) | _reply_attributes(span, address, reply)
+        elif span.kind == "tool":
+            attributes["gen_ai.tool.call.id"] = self._run.tool_call_ids.pop(span.path, None)
+        elif is_agent(span):
+            attributes["gen_ai.provider.name"] = self._run.providers.pop(span.span_id, None)
+        reason = fit_text(span.reason) if self._with_content and span.reason else None
         if self._with_content and content and self._span.is_recording():
-            attributes |= _content_attributes(span, content) | {"clearcrew.reason": reason}
+            attributes |= _content_attributes(span, content, reply) | {"clearcrew.reason": reason}
         if span.status in ("failed", "crashed"):
             attributes["error.type"] = self._error_type or "_OTHER"
             self._span.set_status(trace.Status(trace.StatusCode.ERROR, reason))
@@ -114,9 +145,22 @@ class TracedSpan:
         self._span.set_attributes(_sendable(attributes))
         self._span.end(_nanoseconds(at))
 
+    def _final_address(self, call: SpanRow) -> ModelAddress:
+        """After a fallback, the span is of the model that was asked last."""
+        return self._run.address_of(self._attempts[-1]) if self._attempts else locate_model(call.name)
+
+    def _note_call(self, call: SpanRow, address: ModelAddress, reply: ReceivedReply | None) -> None:
+        self._run.providers[self._run.agents[call.span_id]] = address.provider
+        for position, made in enumerate(reply.message.calls if reply else ()):
+            self._run.tool_call_ids[f"{call.path}/tool:{position}"] = made.id
+
+
+def is_agent(span: SpanRow) -> bool:
+    return _OPERATIONS.get(span.kind) == _AGENT
+
 
 def _name_and_attributes(
-    span: SpanRow, with_content: bool, error_type: str | None = None
+    span: SpanRow, with_content: bool, address: ModelAddress | None, error_type: str | None = None
 ) -> tuple[str, dict[str, Json]]:
     attributes: dict[str, Json] = {
         "clearcrew.span_id": span.span_id,
@@ -126,70 +170,72 @@ def _name_and_attributes(
         "gen_ai.agent.name": span.agent,
     }
     subject = span.agent if span.kind == "task" else span.name
+    if address:
+        subject = address.model
+        attributes |= _address_attributes(address)
     is_real_tool = span.digest or span.status == "skipped" or error_type == "tool-arguments"
     if span.kind == "tool" and not (with_content or is_real_tool):
         subject = None  # the model may have made the name up, from anything that it was told
     if subject and span.kind in _OPERATIONS:
         operation, key = _OPERATIONS[span.kind]
         attributes |= {"gen_ai.operation.name": operation, key: subject}
-        return _fit_text(f"{operation} {subject}"), attributes
+        return fit_text(f"{operation} {subject}"), attributes
     # The names of these spans can quote the run's data.
     if span.kind in ("approval", "tool") or span.path.endswith("/output_file"):
         return span.kind, attributes | {"clearcrew.name": span.name if with_content else None}
-    return _fit_text(f"{span.kind} {span.name}"), attributes
+    return fit_text(f"{span.kind} {span.name}"), attributes
 
 
-def _usage_attributes(attempts: Sequence[AttemptRow]) -> dict[str, Json]:
+def _address_attributes(address: ModelAddress) -> dict[str, Json]:
+    return {
+        "gen_ai.provider.name": address.provider,
+        "gen_ai.request.model": address.model,
+        "server.address": address.host,
+        "server.port": address.port,
+    }
+
+
+def _usage_attributes(attempts: list[AttemptRow]) -> dict[str, Json]:
     """Failed attempts can be billed too. What no attempt reported stays unknown."""
-    if not attempts:
-        return {}
-    last = attempts[-1]
-    host = urlsplit(last.url or "").hostname
-    prefix, slash, _ = (last.model or "").partition("/")
-    usage = UsageSum()
+    usage, cache_written = UsageSum(), None
     for attempt in attempts:
         usage.add(attempt)
+        cache_written = add_known(cache_written, attempt.cache_written_tokens)
     return {
-        "gen_ai.provider.name": _PROVIDERS.get(prefix, prefix) if slash else _HOSTS.get(host or ""),
-        "gen_ai.response.model": last.model if last.status == "ok" else None,
-        "server.address": host,
         "gen_ai.usage.input_tokens": usage.input_tokens,
         "gen_ai.usage.output_tokens": usage.output_tokens,
         "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+        "gen_ai.usage.cache_creation.input_tokens": cache_written,
+        "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
         "clearcrew.usd": usage.usd,
     }
 
 
-def _content_attributes(span: SpanRow, content: SpanContent) -> dict[str, Json]:
-    request, output = _fit_text(content.request) or None, _fit_text(content.output) or None
+def _reply_attributes(call: SpanRow, address: ModelAddress, reply: ReceivedReply | None) -> dict[str, Json]:
+    if not reply:
+        return {"gen_ai.response.finish_reasons": ["error"] if call.status == "failed" else None}
+    model, response_id = response_model_and_id(reply.body)
+    return {
+        "gen_ai.response.model": model or address.model,
+        "gen_ai.response.id": response_id,
+        "gen_ai.response.finish_reasons": [_finish_reason(reply)],
+    }
+
+
+def _finish_reason(reply: ReceivedReply) -> str:
+    return _FINISH_REASONS.get(reply.stop, "unknown")
+
+
+def _content_attributes(span: SpanRow, content: SpanContent, reply: ReceivedReply | None) -> dict[str, Json]:
+    request, output = content.request or None, content.output or None
     if span.kind == "tool":
         return {"gen_ai.tool.call.arguments": request, "gen_ai.tool.call.result": output}
     if span.kind != "call":
         return {"clearcrew.input": request, "clearcrew.output": output}
     return {
-        "gen_ai.input.messages": _messages_json(_fit_messages(content.messages)),
-        "gen_ai.output.messages": _messages_json([Message("assistant", content.output)] if output else []),
+        "gen_ai.input.messages": input_messages(content.messages),
+        "gen_ai.output.messages": output_messages(reply.message, _finish_reason(reply)) if reply else None,
     }
-
-
-def _fit_messages(messages: Sequence[Message]) -> list[Message]:
-    """The persona, the task and the latest messages. In a session, earlier turns stand between the first two."""
-    own = (position for position, message in enumerate(messages) if not is_from_earlier_turn(message))
-    kept = set(itertools.islice(own, 2))
-    others = [position for position in range(len(messages)) if position not in kept]
-    kept.update(others[len(kept) - _MOST_MESSAGES :])
-    return [messages[position] for position in sorted(kept)]
-
-
-class _JsonText(str):
-    """JSON whose strings are already cut to length."""
-
-
-def _messages_json(messages: Sequence[Message]) -> _JsonText | None:
-    shaped = [
-        {"role": m.role, "parts": [{"type": "text", "content": _fit_text(m.transcript)}]} for m in messages
-    ]
-    return _JsonText(dumps(shaped)) if shaped else None
 
 
 def _sendable(attributes: Mapping[str, Json]) -> dict[str, Json]:
@@ -197,15 +243,9 @@ def _sendable(attributes: Mapping[str, Json]) -> dict[str, Json]:
 
 
 def _sendable_value(value: Json) -> Json:
-    if isinstance(value, _JsonText):
+    if isinstance(value, JsonText):
         return str(value)
-    return _fit_text(value) if isinstance(value, str) else value
-
-
-def _fit_text(text: str) -> str:
-    """Protobuf refuses a lone surrogate, and the whole batch with it."""
-    cut = text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 1]}…"
-    return cut.encode(errors="replace").decode()
+    return fit_text(value) if isinstance(value, str) else value
 
 
 def _nanoseconds(seconds: float | None) -> int | None:

@@ -16,13 +16,22 @@ from opentelemetry.trace import Tracer
 from clearcrew._runtime.events import SpanContent
 from clearcrew._runtime.input_mask import InputMask
 from clearcrew._text import trace_id
+from clearcrew._types import Message, StopReason, ToolCall
 from clearcrew.errors import SetupError
-from clearcrew.journal import RunReader, SpanRow
+from clearcrew.journal import AttemptRow, ReceivedReply, RunReader, SpanRow
 from clearcrew.otel._collector import CollectorClient, service_resource
-from clearcrew.otel._conventions import TracedSpan, end_time, get_tracer
+from clearcrew.otel._conventions import RunTrace, TracedSpan, end_time, get_tracer, is_agent
+from clearcrew.otel._models import cache_written_tokens
 
 _BATCH_SPANS = 512
 _BATCH_CHARACTERS = 500_000  # collectors commonly refuse a request of more than a few megabytes
+# A call that failed for the way its reply ended has only its fault on record.
+_STOP_OF_FAULT: dict[str, StopReason] = {
+    "truncated": "truncated",
+    "budget": "truncated",
+    "refused": "refused",
+    "empty-output": "end",
+}
 
 
 class _RecordedIds(IdGenerator):
@@ -70,6 +79,7 @@ def send_run(record: RunReader, endpoint: str | None, with_content: bool) -> str
         sender.send()
     finally:
         collector.shutdown()
+    collector.raise_if_rejected()
     return ids.trace_id
 
 
@@ -80,22 +90,59 @@ def _emit_spans(record: RunReader, tracer: Tracer, ids: _RecordedIds, with_conte
     last_seen = max(map(end_time, record.spans))
     # "crashed" is no status of a stored span, so its type is left open.
     unfinished: Any = "crashed" if record.status == "crashed" else "running"
-    root_context = Context()
-    contexts: dict[str | None, Context] = {}
-    # A parent's row comes before its children's.
-    for span in record.spans if with_content else _without_inputs(record):
-        ids.next_span_id = span.span_id
-        parent = contexts.get(span.parent_id, root_context)
-        traced = TracedSpan(tracer, parent, record.run_id, span, with_content=with_content, at=span.started)
-        contexts[span.span_id] = traced.context
-        root_context = root_context or traced.context
+    run = RunTrace(tracer, record.run_id, Context(), with_content=with_content)
+    read_models: set[tuple[str | None, str | None]] = set()
+
+    def end(traced: TracedSpan, span: SpanRow) -> None:
         ended = last_seen if span.ms is None else end_time(span)
         for attempt in record.attempts_of[span.n]:
-            traced.add_attempt(attempt)
+            traced.add_attempt(_completed(record, attempt, read_models) if span.kind == "call" else attempt)
         for finding in findings[span.span_id]:
             traced.add_finding(finding, ended)
         final = dataclasses.replace(span, status=unfinished) if span.status == "running" else span
-        traced.end(final, _content(record, span) if with_content else None, ended)
+        reply = _reply(record, span) if span.kind == "call" else None
+        traced.end(final, _content(record, span) if with_content else None, reply, ended)
+
+    agents = []  # they end last, when their calls have shown who their provider is
+    # A parent's row comes before its children's.
+    for span in record.spans if with_content else _without_inputs(record):
+        ids.next_span_id = span.span_id
+        traced = TracedSpan(run, span, span.started)
+        if is_agent(span):
+            agents.append((traced, span))
+        else:
+            end(traced, span)
+    for traced, span in agents:
+        end(traced, span)
+
+
+def _completed(
+    record: RunReader, attempt: AttemptRow, read_models: set[tuple[str | None, str | None]]
+) -> AttemptRow:
+    """The attempt with what a listener would have had. Putting a request together is slow, and one a model will do."""
+    attempt = dataclasses.replace(attempt)
+    if (attempt.model, attempt.url) not in read_models:
+        read_models.add((attempt.model, attempt.url))
+        attempt.sent = record.request(attempt)
+    if attempt.cache_written_tokens is None and attempt.input_tokens is not None:
+        attempt.cache_written_tokens = cache_written_tokens(record.document(attempt.reply))
+    return attempt
+
+
+def _reply(record: RunReader, call: SpanRow) -> ReceivedReply | None:
+    data, attempts = record.data(call) or {}, record.attempts_of[call.n]
+    is_answered = bool(attempts) and attempts[-1].status == "ok"
+    body = record.document(attempts[-1].reply) if is_answered else ""
+    if "fault" in data:
+        stop = _STOP_OF_FAULT.get(data["fault"][0], "unknown")
+        return (
+            ReceivedReply(Message("assistant", data.get("partial", "")), stop, body) if is_answered else None
+        )
+    if call.output is None:
+        return None
+    calls = [ToolCall(*made) for made in data.get("calls", ())]
+    message = Message("assistant", record.text(call.output), calls=calls)
+    return ReceivedReply(message, data.get("stop", "tools" if calls else "end"), body)
 
 
 def _without_inputs(record: RunReader) -> Iterator[SpanRow]:
