@@ -7,7 +7,7 @@ A small model reads tens of tokens a second, so every word here is paid for on e
 IMAGES_IN_ORDER = "\n\nThe images, in order: {labels}"
 IMAGES_NOT_SHOWN = "\n\nYou cannot see {labels}. Do not guess what is there."
 AN_IMAGE = "an image that was attached"
-TOOL_IMAGES = "The images in these tool results:"
+TOOL_IMAGES = "These images are from the tool results."
 TOOL_IMAGES_NEXT = "I need the images."  # an assistant's turn, where a user's may not follow a tool's
 TOOL_RESULTS_SEEN = "I have the results."  # the same, where the user's has no images
 

@@ -248,6 +248,21 @@ def test_chat_follows_each_quirk():
     assert not re.search("const|exclusiveMinimum", dumps(body(simple_schemas=True)))
 
 
+def test_chat_describes_a_pattern_that_llama_server_would_refuse():
+    whole = {"type": "string", "pattern": "^a$"}
+    schema = {
+        "type": "object",
+        "properties": {"a": whole, "b": whole | {"pattern": "b"}},
+        "required": ["a", "b"],
+    }
+    body = get_codec("chat").encode(Request(HISTORY, [ToolSpec("f", "", schema)], schema), CodecOptions("m"))
+    for sent in (
+        body["tools"][0]["function"]["parameters"],
+        body["response_format"]["json_schema"]["schema"],
+    ):
+        assert sent["properties"] == {"a": whole, "b": {"type": "string", "description": '{"pattern":"b"}'}}
+
+
 def test_schemas_are_enforced_only_where_they_can_be():
     bill = schemas.for_openai_strict(schema_of(Bill))
     assert (bill["required"], bill["additionalProperties"]) == (["lines", "note"], False)

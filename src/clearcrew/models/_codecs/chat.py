@@ -141,7 +141,7 @@ class ChatCodec(Codec):
 
 
 def function_tool(tool: ToolSpec, quirks: Quirks) -> dict[str, Json]:
-    schema = tool.parameters
+    schema = schemas.without_loose_patterns(tool.parameters) or tool.parameters
     if quirks.simple_schemas:
         schema = schemas.simplify(schema) or schema
     function = {"name": tool.name, "description": tool.description, "parameters": schemas.parameters(schema)}
@@ -156,7 +156,8 @@ def _response_format(request: Request, options: CodecOptions) -> Json:
     if not request.schema:
         return options.response_format and dict(options.response_format)
     if quirks.response_format == "json_schema":
-        return {"type": "json_schema", "json_schema": schemas.answer_format(request.schema, quirks)}
+        schema = schemas.without_loose_patterns(request.schema) or request.schema
+        return {"type": "json_schema", "json_schema": schemas.answer_format(schema, quirks)}
     if quirks.response_format == "json_object" and is_object(request.schema):  # it would forbid a list
         return {"type": "json_object"}
     return None

@@ -37,7 +37,12 @@ def cache_by_identity(convert: Callable[[Schema], Schema]) -> Callable[[Schema],
                 known.clear()
             try:
                 entry = schema, convert(schema)
-            except (_Inexpressible, RecursionError):
+            except (
+                _Inexpressible,
+                RecursionError,
+                TypeError,
+                AttributeError,
+            ):  # the last two if it is malformed
                 entry = schema, None
             known[id(schema)] = entry
         return entry[1]
@@ -181,6 +186,23 @@ def simplify(schema: Schema) -> Schema:
         return convert_children(node, convert)
 
     converted: Schema = convert(schema)
+    return converted
+
+
+@cache_by_identity
+def without_loose_patterns(schema: Schema) -> Schema:
+    """llama-server refuses a pattern that lacks ^ or $, so such a one moves into the description."""
+
+    def convert(given: Json) -> Json:
+        if not isinstance(given, dict):
+            return given
+        node = convert_children(given, convert)
+        if not re.fullmatch(r"\^.*\$", node.get("pattern", "^$"), re.S):
+            hint = dumps({"pattern": node.pop("pattern")})
+            node["description"] = f"{node.get('description', '')} {hint}".lstrip()
+        return node
+
+    converted: Schema = convert(schema) if '"pattern":"' in dumps(schema) else schema
     return converted
 
 
