@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from hashlib import blake2b
 
 from clearcrew._keys import scrub
+from clearcrew._layout import format_columns as format_columns
 
 redact_hook: ContextVar[Callable[[str], str] | None] = ContextVar("clearcrew_redact", default=None)
 """The redaction hook of the run that the code is in, which must see a text before it is shortened."""
@@ -115,11 +116,6 @@ def format_duration(ms: float | None) -> str:
     if ms < 120_000:
         return f"{ms / 1000:.1f} s"
     return f"{ms / 60_000:.1f} min"
-
-
-def format_columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def escape_controls(text: str) -> str:

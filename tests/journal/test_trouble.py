@@ -292,7 +292,6 @@ def test_no_stderr_fails_a_run(stream, monkeypatch):
 
     crew = with_tool(look)
     crew.verbose = True
-    monkeypatch.setattr("clearcrew._runtime.progress._live_areas", [])
     for name in ("stdout", "stderr"):
         monkeypatch.setattr(sys, name, stream())
     result = crew.kickoff()

@@ -8,23 +8,24 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from clearcrew._console import tell as tell
+from clearcrew._console import is_terminal, tell as tell
 from clearcrew._display.styles import (
+    StyledText,
+    as_text,
     dollars as dollars,
+    join_lines,
     number as number,
     status_text as status_text,
     text as text,
 )
+from clearcrew._display.terminal import takes_styles
 from clearcrew._keys import scrub
+from clearcrew._layout import format_columns, unstyle, wrap
 from clearcrew.journal import Journal
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-    from rich.table import Table
 
 FAILED, USAGE, DEGRADED, PAUSED, INTERRUPTED = 1, 2, 3, 4, 130  # exit codes
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -58,31 +59,25 @@ def print_json(value: Any) -> None:
     click.echo(scrub(json.dumps(value, indent=2, default=str)))
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Sequence[str] = ()) -> Table:
-    """A table for `print_rich`. The columns named in `numbers` are aligned to the right."""
-    from rich.table import Table
-    from rich.text import Text
-
-    made = Table(box=None, pad_edge=False, header_style="bold")
-    for column in columns:
-        made.add_column(text(column), justify="right" if column in numbers else "left", overflow="fold")
-    for row in rows:
-        made.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
-    return made
+def output_width() -> int | None:
+    """None in a pipe, where lines stay whole for grep."""
+    return shutil.get_terminal_size().columns if is_terminal(sys.stdout) else None
 
 
-def print_rich(*renderables: RenderableType) -> None:
-    """Print tables and styled text on stdout."""
-    from rich.console import Console
+def table(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Sequence[str] = ()
+) -> StyledText:
+    """A table that fits stdout. The columns named in `numbers` are aligned to the right."""
+    cells = [[text(column, "bold") for column in columns], *(list(map(as_text, row)) for row in rows)]
+    right = {position for position, column in enumerate(columns) if column in numbers}
+    return join_lines(format_columns(cells, right=right, width=output_width()))
 
-    # In a pipe, lines stay whole for grep.
-    console = Console(
-        highlight=False, width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
-    )
-    with console.capture() as captured:
-        for renderable in renderables:
-            console.print(renderable)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+def print_styled(*blocks: StyledText) -> None:
+    """Print each block on stdout, folded to a terminal's width."""
+    shown = join_lines(blocks)
+    lines = wrap(shown if takes_styles(sys.stdout) else unstyle(shown), output_width())
+    click.echo("\n".join(line.rstrip() for line in lines))
 
 
 def mark_partial(figure: str, calls_left_out: int) -> str:

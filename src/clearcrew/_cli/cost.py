@@ -16,7 +16,7 @@ from clearcrew._cli.common import (
     mark_partial,
     number,
     print_json,
-    print_rich,
+    print_styled,
     table,
     text,
 )
@@ -29,13 +29,12 @@ from clearcrew._cli.selection import (
     selection_options,
     tell_none_fits,
 )
+from clearcrew._display.styles import StyledText
 from clearcrew._text import clip, format_count, format_duration
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
-
     from clearcrew._analysis.cost import CostReport, CostRow, TokenChange
 
 _FIGURES = ["calls", "input", "output", "cost", "time"]
@@ -82,11 +81,11 @@ def cost(
             growth = list(map(dataclasses.asdict, changes))
             print_json(dataclasses.asdict(report) | {"vs": dataclasses.asdict(before), "growth": growth})
         else:
-            print_rich(*_comparison(before, report, changes))
+            print_styled(*_comparison(before, report, changes))
     elif as_json:
         print_json(dataclasses.asdict(report))
     elif report.runs:
-        print_rich(*_breakdown(report))
+        print_styled(*_breakdown(report))
     else:
         tell_none_fits(journal)
 
@@ -109,7 +108,7 @@ def _print_groups(selection: RunSelection, journal: Journal, as_json: bool) -> N
         rows = ([*key_cells(group), _count(group.runs), *_figures(group.tally)] for group in groups)
         usage = sum(group.tally.unknown_usage for group in groups)
         price = sum(group.tally.unknown_price for group in groups)
-        print_rich(
+        print_styled(
             table([*selection.by, *numbers], rows, numbers=numbers),
             *explain_groups(selection.by, groups),
             *_unknown_lines(format_count(sum(group.runs for group in groups), "run"), usage, price),
@@ -118,7 +117,7 @@ def _print_groups(selection: RunSelection, journal: Journal, as_json: bool) -> N
         tell_none_fits(journal)
 
 
-def _breakdown(report: CostReport) -> Iterator[RenderableType]:
+def _breakdown(report: CostReport) -> Iterator[StyledText]:
     yield text(_headline(report), "bold")
     if not report.total.calls:
         return
@@ -134,7 +133,7 @@ def _breakdown(report: CostReport) -> Iterator[RenderableType]:
     yield from _unknowns(report)
 
 
-def _input_shares(report: CostReport) -> Iterator[RenderableType]:
+def _input_shares(report: CostReport) -> Iterator[StyledText]:
     total = report.total
     if not total.input_tokens:
         return
@@ -155,9 +154,7 @@ def _input_shares(report: CostReport) -> Iterator[RenderableType]:
     yield text(f"\n{_ESTIMATE}", "dim")
 
 
-def _comparison(
-    before: CostReport, after: CostReport, changes: list[TokenChange]
-) -> Iterator[RenderableType]:
+def _comparison(before: CostReport, after: CostReport, changes: list[TokenChange]) -> Iterator[StyledText]:
     yield text(f"before  {_headline(before)}\nafter   {_headline(after)}", "bold")
     if changes:
         top = changes[0]
@@ -178,18 +175,18 @@ def _change_cells(row: TokenChange) -> list[str]:
     return [_name(row.agent), _KIND_NAMES[row.kind], *tokens, f"{row.calls_before} → {row.calls_after}"]
 
 
-def _section(columns: list[str], rows: list[list[str]], numbers: list[str]) -> Iterator[RenderableType]:
+def _section(columns: list[str], rows: list[list[str]], numbers: list[str]) -> Iterator[StyledText]:
     yield text("")
     yield table(columns, rows[:_MOST_ROWS], numbers=numbers)
     if len(rows) > _MOST_ROWS:
         yield text(f"and {len(rows) - _MOST_ROWS:,} more (--json lists them)", "dim")
 
 
-def _unknowns(report: CostReport) -> Iterator[RenderableType]:
+def _unknowns(report: CostReport) -> Iterator[StyledText]:
     return _unknown_lines(_subject(report), report.total.unknown_usage, report.total.unknown_price)
 
 
-def _unknown_lines(subject: str, usage: int, price: int) -> Iterator[RenderableType]:
+def _unknown_lines(subject: str, usage: int, price: int) -> Iterator[StyledText]:
     if usage:
         yield text(f"{subject}: {format_count(usage, 'call')} reported no usage.", "yellow")
     if price > usage:

@@ -14,7 +14,7 @@ from clearcrew._cli.common import (
     journal_option,
     json_option,
     print_json,
-    print_rich,
+    print_styled,
     status_text,
     text,
 )
@@ -26,13 +26,13 @@ from clearcrew._cli.selection import (
     key_cells,
     selection_options,
 )
+from clearcrew._display.styles import StyledText
 from clearcrew._json import Json
+from clearcrew._layout import unstyle
 from clearcrew._text import clip, format_count
 from clearcrew.journal import Journal, JournalReader, RunReader
 
 if TYPE_CHECKING:
-    from rich.text import Text
-
     from clearcrew._analysis.doctor import ChainLink, Diagnosis
     from clearcrew._analysis.patterns import CrewFinding, PatternFinder, PatternReport
     from clearcrew._findings import Finding
@@ -69,7 +69,7 @@ def doctor(
         if as_json:
             print_json(dataclasses.asdict(diagnosis))
         else:
-            print_rich(*_diagnosis_lines(diagnosis))
+            print_styled(*_diagnosis_lines(diagnosis))
         return
     if run:
         raise click.UsageError(f"Give either one RUN, or --runs, {SELECTION_OPTIONS} for many.")
@@ -80,7 +80,7 @@ def doctor(
     elif as_json:
         print_json(_report_json(find_patterns(records)))
     else:
-        print_rich(*_report_lines(find_patterns(records, all_ids=False)))
+        print_styled(*_report_lines(find_patterns(records, all_ids=False)))
 
 
 def _print_groups(records: Iterator[RunReader], levels: Sequence[str], as_json: bool) -> None:
@@ -92,22 +92,24 @@ def _print_groups(records: Iterator[RunReader], levels: Sequence[str], as_json: 
         print_json(groups_json(levels, groups, lambda finder: _report_json(finder.report())))
     elif groups:
         lines = [line for group in groups for line in _group_lines(levels, group)]
-        print_rich(*lines[1:], *explain_groups(levels, groups))
+        print_styled(*lines[1:], *explain_groups(levels, groups))
     else:
-        print_rich(text(_NONE_FITS))
+        print_styled(text(_NONE_FITS))
 
 
-def _group_lines(levels: Sequence[str], group: RunGroup[PatternFinder]) -> Iterator[Text]:
-    title = ", ".join(f"{level} {cell.plain}" for level, cell in zip(levels, key_cells(group), strict=True))
+def _group_lines(levels: Sequence[str], group: RunGroup[PatternFinder]) -> Iterator[StyledText]:
+    title = ", ".join(
+        f"{level} {unstyle(cell)}" for level, cell in zip(levels, key_cells(group), strict=True)
+    )
     counts = ", ".join(f"{count:,} {status}" for status, count in group.statuses.most_common())
     patterns = list(_pattern_lines(group.tally.report()))
     yield text("")
     summary = f"  {format_count(group.runs, 'run')}: {counts}.{'' if patterns else ' Nothing recurs.'}"
-    yield text("") + text(f"━━ {title}", "bold") + summary
+    yield text(f"━━ {title}", "bold") + summary
     yield from patterns
 
 
-def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[Text]:
+def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[StyledText]:
     yield text(f"{diagnosis.run_id}  ") + status_text(diagnosis.status) + text(f"  {diagnosis.statement}")
     origin = diagnosis.origin
     if origin:
@@ -155,7 +157,7 @@ def _pattern_json(pattern: CrewFinding) -> dict[str, Json]:
     return {"crew": fields.pop("crew"), **fields.pop("finding"), **fields}
 
 
-def _report_lines(report: PatternReport) -> Iterator[Text]:
+def _report_lines(report: PatternReport) -> Iterator[StyledText]:
     if not report.runs:
         yield text(_NONE_FITS)
         return
@@ -164,7 +166,7 @@ def _report_lines(report: PatternReport) -> Iterator[Text]:
     yield from patterns
 
 
-def _pattern_lines(report: PatternReport) -> Iterator[Text]:
+def _pattern_lines(report: PatternReport) -> Iterator[StyledText]:
     from clearcrew._analysis.patterns import RecurringFinding
 
     patterns = [*report.recurring, *report.could_be_code]
@@ -183,7 +185,7 @@ def _pattern_lines(report: PatternReport) -> Iterator[Text]:
             yield text(f"    Fix: {pattern.finding.fix}", "green")
 
 
-def _finding_line(finding: Finding) -> Text:
+def _finding_line(finding: Finding) -> StyledText:
     line = text(f"  {finding.layer}/{finding.code}", "red" if finding.certain else "yellow")
     where = ", ".join(filter(None, [finding.task and f"task {finding.task}", finding.agent]))
     if where:

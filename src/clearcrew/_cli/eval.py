@@ -251,21 +251,19 @@ def _shortfalls(metrics: dict[str, Any], minimums: dict[str, float]) -> Iterator
 
 @contextlib.contextmanager
 def _progress(total: int) -> Iterator[Callable[[], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from clearcrew._display.live import live_area
 
-    console = Console(stderr=True)
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        row = bar.add_task("runs", total=total)
+    row = live_area.add("runs", total)
 
-        def advance() -> None:
-            bar.advance(row)
-            done = int(bar.tasks[0].completed)
-            if not console.is_terminal and done % max(total // 10, 1) == 0:
-                tell(f"{done} of {total} runs")
+    def advance() -> None:
+        row.done += 1
+        if not live_area.is_available() and row.done % max(total // 10, 1) == 0:
+            tell(f"{row.done} of {total} runs")
 
+    try:
         yield advance
+    finally:
+        live_area.remove(row)
 
 
 def _write_sheet(evaluation: Evaluation, sheet: TextIO) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import click
 
 from clearcrew._analysis.conversations import caller_of
 from clearcrew._cli.common import journal_option, json_option, print_json, tell
+from clearcrew._display.terminal import takes_styles
 from clearcrew._json import Json
 from clearcrew._text import clip, escape_controls, format_count
 from clearcrew.errors import RunFailed, SetupError
@@ -108,7 +110,7 @@ def follow(
 
 def _print_lines(lines: Iterator[Line]) -> None:
     for line, colour in lines:
-        click.secho(escape_controls(line), fg=colour)
+        click.secho(escape_controls(line), fg=colour, color=takes_styles(sys.stdout))
 
 
 def _ask_model(record: RunReader, report: LossReport, model: str | None, everything: bool) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, read_age, table, tell
+from clearcrew._cli.common import journal_option, json_option, print_json, print_styled, read_age, table, tell
 from clearcrew._cli.selection import read_metadata
 from clearcrew._text import clip, escape_controls, format_count
 from clearcrew.errors import ClearCrewError, SetupError
@@ -193,7 +193,7 @@ def list_memories(
         rows = [
             (m.created_at, m.crew, m.scope, m.session, m.task, clip(" ".join(m.text.split()))) for m in found
         ]
-        print_rich(table(["when", "crew", "scope", "session", "task", "text"], rows))
+        print_styled(table(["when", "crew", "scope", "session", "task", "text"], rows))
     else:
         tell(f"No memories found in {store._open(journal.location).location}.")
 

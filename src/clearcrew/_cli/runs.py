@@ -6,7 +6,6 @@ import dataclasses
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import click
 
@@ -18,7 +17,7 @@ from clearcrew._cli.common import (
     mark_partial,
     number,
     print_json,
-    print_rich,
+    print_styled,
     status_text,
     table,
     tell,
@@ -31,13 +30,11 @@ from clearcrew._cli.selection import (
     selection_options,
     tell_none_fits,
 )
+from clearcrew._display.styles import StyledText
 from clearcrew._display.usage import UsageSum, add_known
 from clearcrew._json import Json, to_text
 from clearcrew._text import clip, format_duration
 from clearcrew.journal import Journal, JournalReader, RunReader, RunStatus, RunSummary
-
-if TYPE_CHECKING:
-    from rich.table import Table
 
 _STATUSES: list[RunStatus] = [
     "ok",
@@ -83,7 +80,7 @@ def runs(
         if as_json:
             print_json(groups_json(selection.by, groups, _usage_json))
         elif groups:
-            print_rich(_group_table(selection.by, groups), *explain_groups(selection.by, groups))
+            print_styled(_group_table(selection.by, groups), *explain_groups(selection.by, groups))
         else:
             tell_none_fits(journal)
         return
@@ -91,7 +88,7 @@ def runs(
     if as_json:
         print_json(list(map(dataclasses.asdict, found)))
     elif found:
-        print_rich(_run_table(found))
+        print_styled(_run_table(found))
     elif selection.is_given:
         tell_none_fits(journal)
     else:
@@ -99,7 +96,7 @@ def runs(
         tell(f"No {kind} in {journal.location}. Start one: clearcrew run TARGET")
 
 
-def _run_table(found: Sequence[RunSummary]) -> Table:
+def _run_table(found: Sequence[RunSummary]) -> StyledText:
     """Session and metadata have a column only if some run has them."""
     numbers = ["time", "calls", "tokens", "cost", "findings"]
     labels = {
@@ -122,7 +119,7 @@ def _run_cells(run: RunSummary) -> list[object]:
     return [run.run_id, clip(run.name, 30), status_text(run.status), started, *figures]
 
 
-def _group_table(levels: Sequence[str], groups: Sequence[RunGroup[UsageSum]]) -> Table:
+def _group_table(levels: Sequence[str], groups: Sequence[RunGroup[UsageSum]]) -> StyledText:
     statuses = [status for status in _STATUSES if any(group.statuses[status] for group in groups)]
     numbers = ["runs", *statuses, "calls", "tokens", "cost"]
     rows = (

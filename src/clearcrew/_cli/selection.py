@@ -11,19 +11,17 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from clearcrew._analysis.groups import METADATA, PERIODS, RunGroup, time_zone
 from clearcrew._cli.common import read_age, tell, text
+from clearcrew._display.styles import StyledText
 from clearcrew._json import Json, parse_if_json
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader, RunReader, label_keys, read_labels, read_subject
-
-if TYPE_CHECKING:
-    from rich.text import Text
 
 SELECTION_OPTIONS = "--since, --until, --crew, --session, --metadata and --by"
 _SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
@@ -170,11 +168,11 @@ def groups_json(
     return {"by": levels, "time_zone": time_zone(), "groups": listed}
 
 
-def key_cells(group: RunGroup[Any]) -> list[Text]:
+def key_cells(group: RunGroup[Any]) -> list[StyledText]:
     return [text("(none)", "dim") if value is None else text(clip(value, 60) or '""') for value in group.key]
 
 
-def explain_groups(levels: Sequence[str], groups: Sequence[RunGroup[Any]]) -> Iterator[Text]:
+def explain_groups(levels: Sequence[str], groups: Sequence[RunGroup[Any]]) -> Iterator[StyledText]:
     """The line that goes under the groups. A level that may be mistyped is told of at once."""
     for depth, level in enumerate(levels):
         if level.startswith(METADATA) and all(group.key[depth] is None for group in groups):

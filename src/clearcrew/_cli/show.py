@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from clearcrew._analysis.conversations import caller_of, is_from_earlier_turn
-from clearcrew._cli import common
-from clearcrew._cli.common import journal_option, json_option, print_json, text
+from clearcrew._cli.common import journal_option, json_option, output_width, print_json, print_styled, text
 from clearcrew._cli.runs import metadata_text, runs
 from clearcrew._console import printable
+from clearcrew._display.terminal import can_encode
 from clearcrew._json import Json
 from clearcrew._text import clip, format_count, format_list, suggest
 from clearcrew._types import Message
 from clearcrew.errors import SetupError
 from clearcrew.journal import Journal, JournalReader, RunReader, RunRow, SpanRow
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 
 @click.command()
@@ -31,7 +28,7 @@ if TYPE_CHECKING:
 @json_option
 def show(run: str, everything: bool, journal: Journal, as_json: bool) -> None:
     """Show a run as a tree: decisions, skipped tasks, calls, tokens and time."""
-    from clearcrew._display.draw import draw_tree
+    from clearcrew._display.draw import ASCII_GUIDES, GUIDES, draw_tree
     from clearcrew._display.tree import build_tree
 
     record = JournalReader(journal).find(run)
@@ -46,11 +43,12 @@ def show(run: str, everything: bool, journal: Journal, as_json: bool) -> None:
         ending = {"run_id": record.run_id, "error": error, "output": record.output}
         print_json(dataclasses.asdict(root) | ending | labels)
         return
-    shown: list[RenderableType] = [draw_tree(root, record.run_id, everything=everything)]
+    guides = GUIDES if can_encode(sys.stdout, "".join(GUIDES)) else ASCII_GUIDES
+    shown = [draw_tree(root, record.run_id, output_width(), everything=everything, guides=guides)]
     if row.session or row.metadata:
         shown.append(text(_labels_line(row), "dim"))
     last_words = error or clip(record.output, 300)
-    common.print_rich(*shown, text(f"\n{last_words}" if last_words else "", "red" if error else ""))
+    print_styled(*shown, text(f"\n{last_words}" if last_words else "", "red" if error else ""))
 
 
 def _labels_line(row: RunRow) -> str:
@@ -82,16 +80,16 @@ def saw(run: str, agent: str, number: int | None, raw: bool, journal: Journal, a
     printed: dict[int | None, int] = {}  # how many messages of each conversation
     for call in calls:
         task = f", task {call.task}" if call.task else ""
-        click.secho(printable(f"━━ {_caller(call)}, call {call.call}{task}, {call.name}"), bold=True)
+        print_styled(text(f"━━ {_caller(call)}, call {call.call}{task}, {call.name}", "bold"))
         start = 0 if raw else printed.get(call.conversation, 0)
         printed[call.conversation] = call.message_count or 0
         if call.output and record.reply(call).strip():  # the reply is the conversation's next message
             printed[call.conversation] += 1
         if start:
-            click.secho(f"({format_count(start, 'message')} as above, then:)", dim=True)
+            print_styled(text(f"({format_count(start, 'message')} as above, then:)", "dim"))
         sections = _raw_sections(record, call) if raw else _message_sections(record, call, start)
         for heading, content in sections:
-            click.secho(f"── {heading}", fg="cyan")
+            print_styled(text(f"── {heading}", "cyan"))
             click.echo(printable(content))
         click.echo()
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from clearcrew._cli.common import journal_option, json_option, print_json, print_rich, table
+from clearcrew._cli.common import journal_option, json_option, print_json, print_styled, table
 from clearcrew._keys import scrub
 from clearcrew.errors import SetupError
 from clearcrew.files._sheets import safe_cell
@@ -48,7 +48,7 @@ def sql(query: str, form: str | None, journal: Journal, as_json: bool) -> None:
     else:
         numbers = [name for n, name in enumerate(columns) if not any(isinstance(r[n], str) for r in rows)]
         cells = (["NULL" if value is None else value for value in row] for row in rows)
-        print_rich(table(columns, cells, numbers=numbers))
+        print_styled(table(columns, cells, numbers=numbers))
 
 
 def _read_query(query: str) -> str:

@@ -2,34 +2,57 @@
 
 from __future__ import annotations
 
-from rich.text import Text
-from rich.tree import Tree
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from clearcrew._display.styles import dollars, status_text, text
+from clearcrew._display.styles import StyledText, dollars, join_lines, status_text, text
 from clearcrew._display.tree import SpanNode
 from clearcrew._findings import Finding
+from clearcrew._layout import wrap
 from clearcrew._text import clip, format_count, format_duration
 
 _MOST_SIBLINGS = 40
+_NARROWEST_LABEL = 10
 
 
-def draw_tree(root: SpanNode, run_id: str, *, everything: bool = False) -> Tree:
+class Guides(NamedTuple):
+    branch: str
+    last_branch: str
+    trunk: str
+
+
+GUIDES = Guides("├── ", "└── ", "│   ")
+ASCII_GUIDES = Guides("+-- ", "`-- ", "|   ")
+
+
+def draw_tree(
+    root: SpanNode, run_id: str, width: int | None, *, everything: bool = False, guides: Guides = GUIDES
+) -> StyledText:
     """Unless `everything` is asked for, a long list of spans that went well is cut short."""
-    drawn = Tree(_label(root, clip(f"{root.name}  {run_id}")), guide_style="dim")
-    _draw_children(root, drawn, everything)
-    return drawn
+
+    def draw(node: SpanNode | None, label: StyledText, guide: str, indent: str) -> Iterator[str]:
+        for line in wrap(label, width and max(width - len(indent), _NARROWEST_LABEL)):
+            yield f"{text(guide, 'dim')}{line}"
+            guide = indent
+        branches = list(_branches(node, everything)) if node else []
+        for child, child_label in branches[:-1]:
+            yield from draw(child, child_label, indent + guides.branch, indent + guides.trunk)
+        if branches:
+            yield from draw(*branches[-1], indent + guides.last_branch, indent + "    ")
+
+    return join_lines(draw(root, _label(root, clip(f"{root.name}  {run_id}")), "", ""))
 
 
-def _draw_children(node: SpanNode, drawn: Tree, everything: bool) -> None:
+def _branches(node: SpanNode, everything: bool) -> Iterator[tuple[SpanNode | None, StyledText]]:
     children = [child for child in node.children if child.kind != "code" or not _is_uneventful(child)]
     hidden = 0
     for position, child in enumerate(children):
         if not everything and _MOST_SIBLINGS <= position < len(children) - 1 and _is_uneventful(child):
             hidden += 1
         else:
-            _draw_children(child, drawn.add(_label(child, clip(_title(child)))), everything)
+            yield child, _label(child, clip(_title(child)))
     if hidden:
-        drawn.add(text(f"and {hidden:,} more that went well (--all shows them)", "dim"))
+        yield None, text(f"and {hidden:,} more that went well (--all shows them)", "dim")
 
 
 def _is_uneventful(node: SpanNode) -> bool:
@@ -40,9 +63,8 @@ def _is_uneventful(node: SpanNode) -> bool:
     return all(map(_is_uneventful, node.children))
 
 
-def _label(node: SpanNode, title: str) -> Text:
-    # The empty text comes first so that the title's style does not spread to the rest.
-    label = text("") + text(title, "dim" if node.kind == "call" else "bold") + "  "
+def _label(node: SpanNode, title: str) -> StyledText:
+    label = text(title, "dim" if node.kind == "call" else "bold") + "  "
     if node.status != "ok" or node.kind == "run":
         label += status_text(node.status) + "  "
     label += text(node.reason if node.status == "skipped" else _figures(node), "dim")
@@ -57,7 +79,7 @@ def _label(node: SpanNode, title: str) -> Text:
     return label
 
 
-def finding_text(finding: Finding) -> Text:
+def finding_text(finding: Finding) -> StyledText:
     return text(f"! {finding.layer}/{finding.code}: {clip(finding.message, 400)}", "red")
 
 

@@ -7,23 +7,19 @@ from __future__ import annotations
 
 import contextlib
 import html
-import io
 import queue
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich.console import Console
-from rich.segment import Segments
-from rich.text import Text
-
 from clearcrew._console import printable
 from clearcrew._display.draw import draw_tree, finding_text
-from clearcrew._display.styles import status_text, text
+from clearcrew._display.styles import StyledText, join_lines, status_text, text, to_html
 from clearcrew._display.tree import build_tree
 from clearcrew._exceptions import error_text
 from clearcrew._findings import Finding
 from clearcrew._keys import scrub
+from clearcrew._layout import unstyle
 from clearcrew._text import clip
 from clearcrew.journal import Journal, JournalReader
 
@@ -46,11 +42,11 @@ def display_result(
 ) -> dict[str, str]:
     """By MIME type. `location` is that of the run's journal."""
     answer = _fit_answer(answer)
-    lines = [text("") + status_text(status) + text(f"  {run_id}", "dim")]
+    lines = [status_text(status) + text(f"  {run_id}", "dim")]
     lines += map(finding_text, findings[:_MOST_FINDINGS])
     if len(findings) > _MOST_FINDINGS:
         lines.append(text(f"and {len(findings) - _MOST_FINDINGS:,} more (`findings` has them all)", "dim"))
-    shown = [_Shown(answer, _WRAPPING.format(code=html.escape(answer))), _render_lines(lines)]
+    shown = [_Shown(answer, _WRAPPING.format(code=html.escape(answer))), _render(join_lines(lines))]
     if location and run_id:
         shown.append(_tree_within_time(location, run_id))
     return {
@@ -80,32 +76,19 @@ def _read_tree(location: str, run_id: str) -> _Shown:
         record = JournalReader(Journal(location)).get(run_id)
         if record is None:
             return _no_tree(f"The run is no longer in {location}.")
-        console = _new_console()
-        lines = console.render_lines(draw_tree(build_tree(record), run_id), pad=False, new_lines=True)
+        lines = draw_tree(build_tree(record), run_id, _WIDTH).split("\n")
     except Exception as error:  # whatever has become of the journal, the answer is shown
         return _no_tree(error_text(error))
-    console.print(Segments(segment for line in lines[:_MOST_LINES] for segment in line))
-    if len(lines) > _MOST_LINES:
-        console.print(text(f"and {len(lines) - _MOST_LINES:,} more lines (`clearcrew show` has them)", "dim"))
-    tree = _export(console, _UNWRAPPED)
+    if (left := len(lines) - _MOST_LINES) > 0:
+        lines[_MOST_LINES:] = [text(f"and {left:,} more lines (`clearcrew show` has them)", "dim")]
+    tree = _render(join_lines(lines), _UNWRAPPED)
     return tree._replace(html=f"<details><summary>The run's tree</summary>{tree.html}</details>")
 
 
 def _no_tree(reason: str) -> _Shown:
-    return _render_lines([text(f"The run's tree cannot be shown. {clip(reason, 400)}", "dim")])
+    return _render(text(f"The run's tree cannot be shown. {clip(reason, 400)}", "dim"))
 
 
-def _render_lines(lines: Sequence[Text]) -> _Shown:
-    console = _new_console()
-    for line in lines:
-        console.print(line, soft_wrap=True)
-    return _export(console, _WRAPPING)
-
-
-def _new_console() -> Console:
-    return Console(file=io.StringIO(), record=True, width=_WIDTH, highlight=False, force_jupyter=False)
-
-
-def _export(console: Console, template: str) -> _Shown:
-    plain = "\n".join(line.rstrip() for line in console.export_text(clear=False).splitlines())
-    return _Shown(plain, console.export_html(inline_styles=True, code_format=template))
+def _render(styled: StyledText, template: str = _WRAPPING) -> _Shown:
+    plain = "\n".join(line.rstrip() for line in unstyle(styled).split("\n"))
+    return _Shown(plain, template.format(code=to_html(styled)))

@@ -2,24 +2,60 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import html
+from collections.abc import Iterable
+from typing import Literal
 
 from clearcrew._console import printable
+from clearcrew._layout import RESET, STYLE_CODE
 
-if TYPE_CHECKING:
-    from rich.text import Text
+Style = Literal["", "bold", "dim", "italic", "red", "green", "yellow", "cyan"]
 
-_STATUS_STYLES = {"ok": "green", "skipped": "dim", "failed": "red", "crashed": "red"}
+_CODES = {"bold": "1", "dim": "2", "italic": "3", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_CSS = {
+    "bold": "font-weight: bold",
+    "dim": "color: #7f7f7f",
+    "italic": "font-style: italic",
+    "red": "color: #800000",
+    "green": "color: #008000",
+    "yellow": "color: #808000",
+    "cyan": "color: #008080",
+}
+_TAGS = {"0": "</span>"} | {code: f'<span style="{_CSS[style]}">' for style, code in _CODES.items()}
+_STATUS_STYLES: dict[str, Style] = {"ok": "green", "skipped": "dim", "failed": "red", "crashed": "red"}
 
 
-def text(content: object, style: str = "") -> Text:
-    """Users' and models' words, never read as markup or as terminal codes."""
-    from rich.text import Text
+class StyledText(str):
+    """Text that is safe to print: its only terminal codes are the styles that `text` gave it."""
 
-    return Text(printable("" if content is None else str(content)), style)
+    __slots__ = ()
+
+    def __add__(self, other: str) -> StyledText:
+        return StyledText(f"{self}{as_text(other)}")
 
 
-def status_text(status: str) -> Text:
+def text(content: object, style: Style = "") -> StyledText:
+    """Users' and models' words, never read as terminal codes."""
+    words = printable("" if content is None else str(content)).expandtabs()
+    if not style:
+        return StyledText(words)
+    return join_lines(line and f"\x1b[{_CODES[style]}m{line}{RESET}" for line in words.split("\n"))
+
+
+def as_text(content: object) -> StyledText:
+    return content if isinstance(content, StyledText) else text(content)
+
+
+def join_lines(lines: Iterable[str]) -> StyledText:
+    """For lines that were laid out from styled text. Nothing in them is escaped again."""
+    return StyledText("\n".join(lines))
+
+
+def to_html(styled: StyledText) -> str:
+    return STYLE_CODE.sub(lambda code: _TAGS[code[1]], html.escape(styled))
+
+
+def status_text(status: str) -> StyledText:
     return text(status, _STATUS_STYLES.get(status, "yellow"))
 
 

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, TextIO, cast
 
-from clearcrew._console import LossyStream, is_terminal, printable, tell
+from clearcrew._console import LossyStream, printable
+from clearcrew._display.live import LiveRow, live_area
+from clearcrew._display.styles import Style, text
+from clearcrew._display.terminal import takes_styles, terminal_size
+from clearcrew._layout import wrap
 from clearcrew._runtime.events import RunEvent
 from clearcrew._text import clip, format_duration
 from clearcrew.journal import SpanRow
 
-if TYPE_CHECKING:
-    import rich.progress
-
 _TRACKED = {"task", "decision", "delegation", "merge", "tool"}
-_STYLES = {"ok": "green", "skipped": "dim", "failed": "red", "route": "cyan"}
+_STYLES: dict[str, Style] = {"ok": "green", "skipped": "dim", "failed": "red", "route": "cyan"}
+_MARGIN = 9  # for the word that begins a line
 
 
 class Progress:
     """A listener that shows one run."""
 
     def __init__(self) -> None:
-        self._on_terminal = is_terminal(sys.stderr)
-        self._rows: dict[str, rich.progress.TaskID] = {}
-        self._replies: dict[str, list[str]] = {}  # the first has the screen, and the others wait their turn
-        self._ended: set[str] = set()
+        self._rows: dict[str, LiveRow] = {}
+        self._replies: dict[object, list[str]] = {}  # the first has the screen, and the others wait
+        self._ended: set[object] = set()
 
     def __call__(self, event: RunEvent) -> None:
         span = event.span
@@ -35,8 +35,8 @@ class Progress:
         elif event.type in ("retry", "wait"):
             self._end_reply(span)
             self._print_line(event.type, f"{span.agent or span.name}: {event.text}", span)
-        elif event.type == "ask":
-            self._stop_live_area()
+        elif event.type == "end" and span.kind == "approval":
+            live_area.reappear()
         elif event.type == "finding":
             self._print_line("found", str(event.finding), span)
         elif event.type == "progress":
@@ -48,15 +48,9 @@ class Progress:
         elif event.type == "end" and span.kind in _TRACKED:
             self._end(span)
 
-    def _stop_live_area(self) -> None:
-        """A live area cannot share the screen with half a line."""
-        self._on_terminal = False
-        for span_id in list(self._rows):
-            self._drop_row(span_id)
-
-    def _write(self, span: SpanRow, text: str) -> None:
-        self._stop_live_area()
-        self._replies.setdefault(span.span_id, [f"\n{span.agent or span.name}:\n"]).append(text)
+    def _write(self, span: SpanRow, piece: str) -> None:
+        heading = printable(f"\n{span.agent or span.name}:\n")
+        self._replies.setdefault(span.span_id, [heading]).append(printable(piece))
         self._flush()
 
     def _end_reply(self, span: SpanRow) -> None:
@@ -66,35 +60,29 @@ class Progress:
             self._flush()
 
     def _flush(self) -> None:
-        for span_id, pieces in list(self._replies.items()):
-            tell("".join(pieces), end="")
+        for key, pieces in list(self._replies.items()):
+            LossyStream(sys.stderr).write("".join(pieces))
             pieces.clear()
-            if span_id not in self._ended:
+            if key not in self._ended:
                 return
-            self._ended.remove(span_id)
-            del self._replies[span_id]
-
-    def _drop_row(self, span_id: str) -> None:
-        if (row := self._rows.pop(span_id, None)) is not None:
-            _live_area().remove_task(row)
-            if not _live_area().tasks:
-                _live_area().stop()
+            self._ended.remove(key)
+            del self._replies[key]
 
     def _begin(self, span: SpanRow) -> None:
-        if self._on_terminal:
-            self._rows[span.span_id] = _live_area().add_task(printable(_label(span)), total=None, items="")
-            _live_area().start()
+        if live_area.is_available():
+            self._rows[span.span_id] = live_area.add(_label(span))
         elif span.kind != "decision":
             self._print_line("start", _label(span), span)
 
     def _advance(self, span: SpanRow, done: int, total: int) -> None:
         if (row := self._rows.get(span.span_id)) is not None:
-            _live_area().update(row, completed=done, total=total, items=f"{done}/{total}")
+            row.done, row.total = done, total
         else:
             self._print_line("items", f"{span.name}: {done} of {total}", span)
 
     def _end(self, span: SpanRow) -> None:
-        self._drop_row(span.span_id)
+        if (row := self._rows.pop(span.span_id, None)) is not None:
+            live_area.remove(row)
         if span.status == "skipped":
             self._print_line("skipped", f"{span.name}: {span.reason}", span)
         elif span.kind == "decision" and span.status == "ok":
@@ -104,17 +92,16 @@ class Progress:
         else:
             self._print_line(span.status, f"{_label(span)}, {format_duration(span.ms)}", span)
 
-    def _print_line(self, word: str, text: str, span: SpanRow) -> None:
-        line = printable("  " * span.depth + clip(text, 400))
-        if self._on_terminal:
-            from rich.text import Text
-
-            _live_area().console.print(Text.assemble((f"{word:>8} ", _STYLES.get(word, "yellow")), line))
-        elif self._replies:  # it waits for the reply that is being written
-            self._replies[key := f"line {span.span_id} {len(self._replies)}"] = [f"{word:>8} {line}\n"]
+    def _print_line(self, word: str, message: str, span: SpanRow) -> None:
+        style = _STYLES.get(word, "yellow") if takes_styles(sys.stderr) else ""
+        width = terminal_size(sys.stderr).columns - _MARGIN if live_area.is_available() else None
+        lines = wrap(printable("  " * span.depth + clip(message, 400)), width)
+        line = text(f"{word} ".rjust(_MARGIN), style) + f"\n{' ' * _MARGIN}".join(lines) + "\n"
+        if self._replies:  # it waits for the reply that is being written
+            self._replies[key := object()] = [line]
             self._ended.add(key)
         else:
-            tell(f"{word:>8} {line}")
+            LossyStream(sys.stderr).write(line)
 
 
 def _label(span: SpanRow) -> str:
@@ -122,21 +109,3 @@ def _label(span: SpanRow) -> str:
         return f"{span.agent or 'router'} is deciding"
     name = span.name if span.kind in ("task", "merge") else f"{span.kind} {span.name}"
     return f"{name} ({span.agent})" if span.agent and span.kind != "delegation" else name
-
-
-_live_areas: list[rich.progress.Progress] = []
-
-
-def _live_area() -> rich.progress.Progress:
-    """One live area for the whole process: concurrent runs would draw over each other's."""
-    if not _live_areas:
-        from rich import progress as p
-        from rich.console import Console
-
-        columns = p.SpinnerColumn(), p.TextColumn("{task.description}", markup=False), p.BarColumn(20)
-        counts = p.TextColumn("{task.fields[items]}"), p.TimeElapsedColumn()
-        console = Console(file=cast(TextIO, LossyStream(sys.stderr)))
-        _live_areas.append(
-            p.Progress(*columns, *counts, console=console, transient=True, redirect_stdout=False)
-        )
-    return _live_areas[0]
