@@ -10,7 +10,7 @@ from hypothesis import example, given, strategies as st
 
 from clearcrew import Crew, Journal, Step
 from clearcrew.errors import RunFailed, SetupError
-from clearcrew.knowledge import Memory, Remembered, _memory, _passages
+from clearcrew.knowledge import Memory, Remembered
 from clearcrew.testing import ScriptedModel
 
 FILE = Path(".clearcrew/journal.db-memory")
@@ -168,17 +168,9 @@ def test_any_query_is_only_text(query):
     assert texts(memory.search(f"otter {query}")) == ["Otters float."]
 
 
-def test_words_and_meaning_are_merged(monkeypatch):
-    np = pytest.importorskip("numpy")
-
-    def vectors_of(texts):
-        return [np.float32([1, 0] if re.search("dog|puppy", t) else [0, 1]).tobytes() for t in texts]
-
-    for module in (_memory, _passages):
-        monkeypatch.setattr(module, "embed_texts", vectors_of)
-    memory = Memory(embeddings=True)
+def test_words_and_meaning_are_merged():
+    memory = Memory(embedder=lambda texts: [[1, 0] if re.search("dog|puppy", t) else [0, 1] for t in texts])
     assert memory.search("puppy") == []
-    Memory().add("A dog, kept by words alone.")
     for note in ("A dog is allowed.", "A dog barks.", "A dog barks.", "Cats purr."):
         memory.add(note)
     assert texts(memory.search("puppy allowed")) == ["A dog is allowed.", "A dog barks."]

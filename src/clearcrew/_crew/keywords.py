@@ -19,6 +19,7 @@ from clearcrew._runtime.config import JournalLike
 from clearcrew._runtime.hooks import Span
 from clearcrew.knowledge._knowledge import Knowledge, KnowledgeSources
 from clearcrew.knowledge._memory import Memory
+from clearcrew.models._embed import EmbedderLike
 from clearcrew.models._model import Model
 from clearcrew.routing import Router
 from clearcrew.tools._base import BaseTool
@@ -55,6 +56,7 @@ class AgentKeywords(TypedDict, total=False):
     memory: Memory | bool | None
     knowledge: Knowledge | KnowledgeSources | None
     knowledge_sources: KnowledgeSources | None
+    embedder: EmbedderLike | None
     max_iter: int
     max_retry_limit: int | None
     max_rpm: int | None
@@ -127,6 +129,7 @@ class CrewKeywords(TypedDict, total=False):
     memory: Memory | bool | None
     knowledge: Knowledge | KnowledgeSources | None
     knowledge_sources: KnowledgeSources | None
+    embedder: EmbedderLike | None
     watch: Sequence[str]
     deps: Any
     max_history: int | None

@@ -25,6 +25,7 @@ from clearcrew._findings import Fault
 from clearcrew._json import dumps
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.config import check_resources, resolve_journal
+from clearcrew._runtime.embedding import check_embedder
 from clearcrew._runtime.isolation import implied_session, is_isolated
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.stand_ins import note_recalled
@@ -34,13 +35,17 @@ from clearcrew._types import Message, Part, SideEffect, StepResult
 from clearcrew.errors import SetupError
 from clearcrew.journal import LAYOUT, identify_messages, memory_key
 from clearcrew.knowledge._knowledge import Knowledge
-from clearcrew.knowledge._memory import Memory
+from clearcrew.knowledge._memory import Memory, source_of
 from clearcrew.knowledge._memory_store import Remembered
-from clearcrew.knowledge._passages import has_model_failed
+from clearcrew.knowledge._vectors import has_model_failed
+from clearcrew.models._embed import Embedder, EmbedderLike, as_embedder
+from clearcrew.routing._router import ExampleRouter, require_numpy
 
 _DEFAULT_MEMORY = Memory()
 
 Passages = list[tuple[str, str]]  # the source and the text of each
+
+_Sources = list[tuple[Knowledge, EmbedderLike | None]]  # each with the embedder of its agent or crew
 
 
 class _MemoryBinding(NamedTuple):
@@ -58,21 +63,57 @@ class _MemoryBinding(NamedTuple):
 def check_stores(team: Team) -> None:
     """Raise before the first call if an agent's knowledge or memory cannot be used."""
     for agent in team.reachable_agents:
-        for knowledge in _knowledge_of(team.crew, agent):
+        for knowledge, _ in _knowledge_of(team.crew, agent):
             check_resources(knowledge._check)
         if binding := _memory_of(team.crew, agent):
             _check_memory(team, binding)
 
 
 def check_knowledge(team: Team, scope: Scope) -> None:
-    """Raise if knowledge has pages that cannot be read. A run that the first release began goes on without them."""
+    """Raise if knowledge has pages that cannot be read, or an embedder cannot be used.
+
+    A run that the first release began goes on without them. A resumed run may need no embedder any more.
+    """
     if scope.is_replayed or is_format_1(scope):
         return
+    for knowledge, _ in _all_knowledge(team):
+        knowledge._check_whole()
+    if not scope.record:
+        for embedder in _named_embedders(team):
+            check_embedder(embedder, scope)
+        if isinstance(team.crew.router, ExampleRouter) and team.crew.router.embedder is not None:
+            require_numpy()
+
+
+def hosted_embedders(crew: CrewDefinition) -> list[Embedder]:
+    """Those of a crew's knowledge, memory and router, each once. Nothing is sent, and no key is needed."""
+    named = _named_embedders(Team(crew, Inputs(None)))
+    return [embedder for embedder in named if embedder.is_hosted]
+
+
+def _named_embedders(team: Team) -> list[Embedder]:
+    crew = team.crew
+    stores: list[tuple[Knowledge | Memory, EmbedderLike | None]] = [*_all_knowledge(team)]
+    for agent in team.reachable_agents:
+        if binding := _memory_of(crew, agent):
+            stores.append((binding.memory, _memory_embedder(crew, agent)))
+    given = [
+        inherited if store.embedder is None else store.embedder
+        for store, inherited in stores
+        if store.embeddings is not False
+    ]
+    given.append(crew.router.embedder if isinstance(crew.router, ExampleRouter) else None)
+    distinct = {each if isinstance(each, str) else id(each): each for each in given if each is not None}
+    return [as_embedder(each) for each in distinct.values()]
+
+
+def _all_knowledge(team: Team) -> _Sources:
+    found: _Sources = []
     for agent, task in team.assignments:
         of_tools = [getattr(tool, "knowledge", None) for tool in team.tools(agent, task)]
-        for knowledge in [*_knowledge_of(team.crew, agent), *of_tools]:
-            if isinstance(knowledge, Knowledge):
-                knowledge._check_whole()
+        found += _knowledge_of(team.crew, agent)
+        found += [(each, None) for each in of_tools if isinstance(each, Knowledge)]
+    return found
 
 
 def _check_memory(team: Team, binding: _MemoryBinding) -> None:
@@ -85,12 +126,12 @@ async def retrieve(team: Team, agent: AgentDefinition, prompt: Sequence[Part], s
     parts: list[Part] = []
     if sources := _knowledge_of(team.crew, agent):
         parts += await _search(
-            scope, "knowledge", prompts.KNOWLEDGE, prompt, lambda q: _search_knowledge(sources, q)
+            scope, "knowledge", prompts.KNOWLEDGE, prompt, lambda q: _search_knowledge(sources, q, scope)
         )
     if binding := _memory_of(team.crew, agent):
         binding.memory._note_file(scope.run)
         parts += await _search(
-            scope, "memory", prompts.MEMORY, prompt, lambda q: _search_memory(binding, team, q, scope)
+            scope, "memory", prompts.MEMORY, prompt, lambda q: _search_memory(binding, team, agent, q, scope)
         )
     return parts
 
@@ -108,7 +149,8 @@ async def remember(team: Team, agent: AgentDefinition, output: TaskOutput, scope
         if not _is_isolated(binding, team, scope):  # else no run could ever recall it
             redact = writer.redactor.hook if writer.redactor else None
             owner, session = memory_owner(team.crew), _session(binding, scope)
-            binding.memory._store(writer.location, step.span.span_id, note, redact, owner, session)
+            embedder = _inherited(_memory_embedder(team.crew, agent), scope)
+            binding.memory._store(writer.location, step.span.span_id, note, redact, owner, session, embedder)
         return ""
 
     binding.memory._note_file(scope.run)
@@ -226,23 +268,50 @@ async def _run_in_thread(
     return (await run_effect(step, request, act, side_effect=side_effect)).text
 
 
-def _search_knowledge(sources: list[Knowledge], query: str) -> Passages:
-    return list(
-        dict.fromkeys((p.source, p.text) for knowledge in sources for p in knowledge._for_task(query))
-    )
+def _search_knowledge(sources: _Sources, query: str, scope: Scope) -> Passages:
+    found = (knowledge._for_task(query, _inherited(embedder, scope)) for knowledge, embedder in sources)
+    return list(dict.fromkeys((passage.source, passage.text) for each in found for passage in each))
 
 
-def _search_memory(binding: _MemoryBinding, team: Team, query: str, scope: Scope) -> Passages:
+def _search_memory(
+    binding: _MemoryBinding, team: Team, agent: AgentDefinition, query: str, scope: Scope
+) -> Passages:
     run, whose = scope.run, binding.scoped_by._scope_from(team.inputs.plain)
     owners = [] if _is_isolated(binding, team, scope) else _owners(team.crew, binding.memory)
     session, name = _session(binding, scope), _name_of(team.crew)
-    found = binding.memory._search(run.writer.location, query, whose, name, run.own_ids, session, owners)
-    return [(f"{m.task or 'a note'} in run {m.run_id}" if m.run_id else "a note", m.text) for m in found]
+    found = binding.memory._search(
+        run.writer.location,
+        query,
+        whose,
+        name,
+        run.own_ids,
+        session,
+        owners,
+        _inherited(_memory_embedder(team.crew, agent), scope),
+    )
+    return [(source_of(memory), memory.text) for memory in found]
 
 
-def _knowledge_of(crew: CrewDefinition, agent: AgentDefinition) -> list[Knowledge]:
-    given = [agent.knowledge, agent.knowledge_sources, crew.knowledge, crew.knowledge_sources]
-    return [each if isinstance(each, Knowledge) else Knowledge(each) for each in given if each]
+def _knowledge_of(crew: CrewDefinition, agent: AgentDefinition) -> _Sources:
+    """An agent's embedder is for its own knowledge, and never gets the crew's."""
+    own = crew.embedder if agent.embedder is None else agent.embedder
+    given = [(agent.knowledge, own), (agent.knowledge_sources, own)]
+    given += [(crew.knowledge, crew.embedder), (crew.knowledge_sources, crew.embedder)]
+    return [
+        (each if isinstance(each, Knowledge) else Knowledge(each), embedder)
+        for each, embedder in given
+        if each
+    ]
+
+
+def _memory_embedder(crew: CrewDefinition, agent: AgentDefinition) -> EmbedderLike | None:
+    is_own = isinstance(agent.memory, Memory) or not crew.memory
+    return agent.embedder if is_own and agent.embedder is not None else crew.embedder
+
+
+def _inherited(embedder: EmbedderLike | None, scope: Scope) -> EmbedderLike | None:
+    """The first release ignored the `embedder` of a crew or an agent, and so does a run that it began."""
+    return None if is_format_1(scope) else embedder
 
 
 def _memory_of(crew: CrewDefinition, agent: AgentDefinition | None) -> _MemoryBinding | None:

@@ -14,7 +14,7 @@ from clearcrew._forks import module_lock
 from clearcrew._text import digest
 from clearcrew.errors import SetupError
 from clearcrew.journal._folders import create_journal_file
-from clearcrew.journal._shared import MemoryFilter, SharedMemories, is_shared
+from clearcrew.journal._shared import MemoryFilter, SearchFilter, SharedMemories, is_shared
 from clearcrew.journal._store import MEMORY
 
 _FILE_SUFFIX = "-memory"  # the journal's .gitignore covers files whose names begin with its own
@@ -121,6 +121,24 @@ class MemoryFile:
                 db.execute("INSERT INTO words (words) VALUES ('rebuild')")  # or it would keep deleted words
             db.execute("VACUUM")
         return removed
+
+
+class SharedVectors(SharedMemories):
+    """The memory tables in PostgreSQL, whose passages may be embedded after they are stored."""
+
+    def passages(self, which: SearchFilter) -> list[tuple[str, int, bytes | None]]:
+        """Each distinct passage, with its newest memory's id and its vectors."""
+        where, values = which.to_sql()
+        return self._query(
+            "SELECT DISTINCT ON (text) text, owner, vector FROM _passages "
+            f"WHERE owner IN (SELECT id FROM _memories WHERE {where}) ORDER BY 1, 2 DESC",
+            *values,
+        )
+
+    def save_vectors(self, passages: Sequence[tuple[str, int, bytes | None]]) -> None:
+        # One row a statement, as two processes that each lock several could deadlock.
+        for text, owner, vectors in passages:
+            self._query("UPDATE _passages SET vector = ? WHERE owner = ? AND text = ?", vectors, owner, text)
 
 
 def _create_file(file: str) -> None:

@@ -1,4 +1,4 @@
-"""Documents that agents can draw on, and a memory of earlier runs. Neither calls a provider."""
+"""Documents that agents can draw on, and a memory of earlier runs."""
 
 from typing import TYPE_CHECKING
 

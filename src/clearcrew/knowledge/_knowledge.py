@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sqlite3
-import tempfile
 import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 from typing import Never
 
-from clearcrew._cache import cache_folder
 from clearcrew._forks import module_lock
 from clearcrew._runtime.current import current_scope
+from clearcrew._runtime.embedding import Vectorizer, with_embedder
 from clearcrew._runtime.step import is_format_1
-from clearcrew._text import clip, digest
+from clearcrew._text import clip
 from clearcrew.errors import SetupError
 from clearcrew.journal import PASSAGE_TABLES
 from clearcrew.knowledge._passages import (
     Hit,
     Passage,
-    check_options,
-    embed_query,
-    embed_texts,
+    check_query,
+    check_results,
+    fuse_rankings,
     insert_passages,
-    search_passages,
+    rank_by_words,
 )
 from clearcrew.knowledge._sources import (
     KnowledgeSource,
@@ -36,12 +34,16 @@ from clearcrew.knowledge._sources import (
     as_source,
     check_keywords,
 )
+from clearcrew.knowledge._vectors import check_embedder_options, choose_embedder, rank_by_meaning
+from clearcrew.models._embed import EmbedderLike
 
 _MAX_PASSAGES = 100_000
 _CACHED_INDEXES = 32
+_CACHED_EMBEDDERS = 4  # for one index
 
 _Source = KnowledgeSource | str | os.PathLike[str]
 KnowledgeSources = Sequence[_Source] | _Source
+_Found = tuple[str, str, int]  # a passage's label, its text and the position of its source
 
 _lock = module_lock()
 _indexes: OrderedDict[str, _KnowledgeIndex] = OrderedDict()
@@ -54,16 +56,24 @@ class Knowledge:
         sources: Knowledge sources, or paths of files. One alone needs no list.
         results: The most passages of one search, from 1 to 50.
         embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
+        embedder: What gives texts their vectors: "local", "provider/model", an `LLM` or a function.
     """
 
     def __init__(
-        self, sources: KnowledgeSources, results: int = 5, embeddings: bool | None = None, **unknown: Never
+        self,
+        sources: KnowledgeSources,
+        results: int = 5,
+        embeddings: bool | None = None,
+        *,
+        embedder: EmbedderLike | None = None,
+        **unknown: Never,
     ) -> None:
         check_keywords(Knowledge, unknown)
-        check_options(results, embeddings)
+        check_results(results)
+        check_embedder_options(embeddings, embedder)
         self.sources = [as_source(source) for source in as_list(sources)]
         self.results = results
-        self.embeddings = embeddings
+        self.embeddings, self.embedder = embeddings, embedder
 
     def search(self, query: str) -> list[Passage]:
         """The passages that best match, best first."""
@@ -72,17 +82,25 @@ class Knowledge:
             self._check_whole()
         return self._search(query)
 
-    def _search(self, query: str) -> list[Passage]:
-        vector = embed_query(query, self.embeddings)
-        index = self._load_index()
-        return self._to_passages(index, index.search(query, vector, self.results))
+    def _search(self, query: str, inherited: EmbedderLike | None = None) -> list[Passage]:
+        """`inherited` is the embedder of the crew or the agent."""
+        check_query(query)
+        embedder = choose_embedder(self.embeddings, self.embedder, inherited) if query.strip() else None
 
-    def _for_task(self, query: str) -> list[Passage]:
+        def find(vectorizer: Vectorizer | None) -> list[_Found]:
+            index = self._load_index()
+            return index.describe(index.search(query, vectorizer, self.results))
+
+        return self._to_passages(
+            with_embedder(embedder, "knowledge", query, find) if embedder else find(None)
+        )
+
+    def _for_task(self, query: str, inherited: EmbedderLike | None) -> list[Passage]:
         """Small knowledge is given whole, since a task need not share a word with a fact that it needs."""
         index = self._load_index()
         if len(index.passages) <= self.results:
-            return self._to_passages(index, index.passages)
-        return self._search(query)
+            return self._to_passages(index.describe(index.passages))
+        return self._search(query, inherited)
 
     def _check(self) -> None:
         self._load_index()
@@ -95,12 +113,10 @@ class Knowledge:
                 "Put the file through OCR, or use PDFKnowledgeSource(skip_pictures=True)."
             )
 
-    def _to_passages(self, index: _KnowledgeIndex, found: Sequence[Hit]) -> list[Passage]:
-        passages = []
-        for text, owner in found:
-            label, position = index.documents[owner]
-            passages.append(Passage(text, label, self.sources[position].metadata))
-        return passages
+    def _to_passages(self, found: Sequence[_Found]) -> list[Passage]:
+        # A recorded search may name a source that has since been removed.
+        metadata = dict(enumerate(source.metadata for source in self.sources))
+        return [Passage(text, label, metadata.get(position, {})) for label, text, position in found]
 
     def _load_index(self) -> _KnowledgeIndex:
         key = repr(
@@ -121,15 +137,17 @@ class _KnowledgeIndex:
         self.documents: list[tuple[str, int]] = []  # the label, and the position of the source
         self.passages: list[Hit] = []  # each passage, with the position of its document
         self.unread: list[str] = []  # the labels of pages that are only a picture
-        self._has_vectors = False
+        self._vectors: dict[str, list[bytes]] = {}  # of the distinct passages, by their embedder's name
         # Text that a program passes in may be a person's, and `Journal.forget` could not find it in the cache.
-        self._may_cache = not any(isinstance(source, StringKnowledgeSource) for source in sources)
-        self._lock = threading.Lock()
+        self._files: set[int] = set()  # the other documents
+        self._lock, self._embedding_lock = threading.Lock(), threading.Lock()
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.executescript(PASSAGE_TABLES)
         for position, source in enumerate(sources):
             for label, text in source._documents():
+                if not isinstance(source, StringKnowledgeSource):
+                    self._files.add(len(self.documents))
                 self._add(label, position, source._split(text))
                 if source._is_unread(label, text):
                     self.unread.append(label)
@@ -145,29 +163,30 @@ class _KnowledgeIndex:
         self.passages += [(text, owner) for text in texts]
         insert_passages(self._db, owner, texts)
 
-    def search(self, query: str, vector: bytes | None, results: int) -> list[Hit]:
+    def describe(self, hits: Sequence[Hit]) -> list[_Found]:
+        return [(self.documents[owner][0], text, self.documents[owner][1]) for text, owner in hits]
+
+    def search(self, query: str, vectorizer: Vectorizer | None, results: int) -> list[Hit]:
         with self._lock:
-            if vector and not self._has_vectors:
-                texts = [text for text, _ in self.passages]
-                vectors = _embed_with_cache(texts, len(vector)) if self._may_cache else embed_texts(texts)
-                self._db.executemany("UPDATE passages SET vector = ? WHERE id = ?", zip(vectors, count(1)))
-                self._has_vectors = True
-            return search_passages(self._db, query, vector, results)
+            rankings = [rank_by_words(self._db, query)]
+        if vectorizer and self.passages:
+            passages = list(dict(self.passages).items())
+            rankings.append(
+                rank_by_meaning(vectorizer, query, passages, self._vectors_of(passages, vectorizer))
+            )
+        return fuse_rankings(rankings, results)
 
-
-def _embed_with_cache(texts: Sequence[str], size: int) -> list[bytes]:
-    """Embedding is the slow part of an index, so its result outlives the process."""
-    from clearcrew.models._embed import REPO
-
-    file = cache_folder() / "knowledge" / digest(REPO, *texts)
-    with contextlib.suppress(OSError):
-        data = file.read_bytes()
-        if len(data) == size * len(texts):
-            return [data[start : start + size] for start in range(0, len(data), size)]
-    vectors = embed_texts(texts)
-    with contextlib.suppress(OSError):  # without a cache, the next process only takes longer
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-            draft.write(b"".join(vectors))
-        os.replace(draft.name, file)
-    return vectors
+    def _vectors_of(self, passages: Sequence[Hit], vectorizer: Vectorizer) -> list[bytes]:
+        with self._embedding_lock:  # so that runs which start together embed the passages once
+            name = vectorizer.space.name
+            if name not in self._vectors:
+                found: dict[str, bytes] = {}
+                for may_cache in (True, False):
+                    texts = [text for text, owner in passages if (owner in self._files) == may_cache]
+                    found.update(
+                        zip(texts, vectorizer.embed(texts, "passage", cached=may_cache), strict=True)
+                    )
+                self._vectors[name] = [found[text] for text, _ in passages]
+                if len(self._vectors) > _CACHED_EMBEDDERS:
+                    del self._vectors[next(iter(self._vectors))]
+            return self._vectors[name]

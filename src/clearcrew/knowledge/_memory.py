@@ -10,9 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Never
 
+from clearcrew._json import dumps, parse_if_json
 from clearcrew._keywords import refuse_unknown
 from clearcrew._runtime.activity import journal_of
 from clearcrew._runtime.config import JournalLike, resolve_journal
+from clearcrew._runtime.embedding import Vectorizer, with_embedder
 from clearcrew._runtime.isolation import implied_session
 from clearcrew._runtime.links import outer_scope
 from clearcrew._runtime.run import Run
@@ -30,14 +32,10 @@ from clearcrew.journal import (
     memory_key,
     read_labels,
 )
-from clearcrew.knowledge._memory_store import MemoryStore, Remembered, open_store
-from clearcrew.knowledge._passages import (
-    check_options,
-    embed_query,
-    embed_texts,
-    split_passages,
-    uses_embeddings,
-)
+from clearcrew.knowledge._memory_store import MemoryStore, Remembered, open_store, rank_memories
+from clearcrew.knowledge._passages import check_query, check_results, split_passages
+from clearcrew.knowledge._vectors import check_embedder_options, choose_embedder, pack_vectors
+from clearcrew.models._embed import EmbedderLike, as_embedder
 
 _PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
 _BRACES = re.compile(r"""\{(?!["'{])[^{}]*\}?""")  # not those of JSON
@@ -54,6 +52,7 @@ class Memory:
         shared: Whether every session, and every crew whose memory is shared too, may recall its outputs.
         results: The most passages of one search, from 1 to 50.
         embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
+        embedder: What gives texts their vectors: "local", "provider/model", an `LLM` or a function.
         journal: The journal that it goes with. A crew's memory goes with the run's journal, whatever this is.
     """
 
@@ -65,11 +64,13 @@ class Memory:
         shared: bool = False,
         results: int = 5,
         embeddings: bool | None = None,
+        embedder: EmbedderLike | None = None,
         journal: JournalLike = None,
         **unknown: Never,
     ) -> None:
         refuse_unknown(Memory, unknown)
-        check_options(results, embeddings)
+        check_results(results)
+        check_embedder_options(embeddings, embedder)
         if not isinstance(shared, bool):
             raise SetupError(f"shared is True or False, not {shared!r}.")
         if not isinstance(path, str | os.PathLike | None):
@@ -91,6 +92,7 @@ class Memory:
             )
         self.path, self.scope, self.journal = path, scope, journal
         self.shared, self.results, self.embeddings = shared, results, embeddings
+        self.embedder = embedder
         self._input: str | None = names[0] if names else None  # the input that fills the scope
 
     def add(
@@ -111,7 +113,7 @@ class Memory:
         note = Remembered(text, crew or "", self._single_scope(scope), session=_read_session(session))
         redact, audience = journal.redact, note.session
         if caller:  # it may hold what this run's caller said
-            if not _may_write(caller):
+            if not (_may_write(caller) or self._has_recorded_notes(caller)):
                 return
             run = caller.run
             self._note_file(run)
@@ -156,6 +158,10 @@ class Memory:
         if (caller := _calling_scope()) and not _may_write(caller):
             return 0
         return self._open(self._journal().location).delete(self._callers_filter(scope, crew, session))
+
+    def _has_recorded_notes(self, caller: Scope) -> bool:
+        """With a hosted embedder a note is a step, which a replay comes back to and does not perform."""
+        return as_embedder(self.embedder).is_hosted and allows(caller.run.overrides.trial, "memory")
 
     def _journal(self) -> Journal:
         caller = None if self.journal else _calling_scope()
@@ -234,14 +240,24 @@ class Memory:
         redact: Callable[[str], str] | None,
         owner: str = "",
         session: str = "",
+        inherited: EmbedderLike | None = None,
     ) -> None:
         """A second call with the same key does nothing. It is stored under `owner`, or else its crew's name."""
         note = _redact(real, redact)._replace(created_at=datetime.now(UTC).isoformat(timespec="seconds"))
         texts = list(split_passages(note.text[:_MAX_CHARACTERS]))
-        vectors = embed_texts(texts) if uses_embeddings(self.embeddings) else []
         session_key, is_shared = session and memory_key(session), self.shared and bool(real.task)
         keys = memory_key(owner or real.crew), memory_key(real.scope), session_key, key, int(is_shared)
-        self._open(journal).add(keys, note, texts, vectors)
+
+        def add(vectorizer: Vectorizer) -> None:
+            vectors = [
+                pack_vectors({vectorizer.space.name: own}) for own in vectorizer.embed(texts, "passage")
+            ]
+            self._open(journal).add(keys, note, texts, vectors)
+
+        if embedder := choose_embedder(self.embeddings, self.embedder, inherited):
+            with_embedder(embedder, "remember", note.text, add, self.journal)
+        else:
+            self._open(journal).add(keys, note, texts, [])
 
     def _search(
         self,
@@ -252,6 +268,7 @@ class Memory:
         not_from: Sequence[str] = (),
         session: str = "",
         owners: Sequence[str] | None = None,
+        inherited: EmbedderLike | None = None,
     ) -> builtins.list[Remembered]:
         """Among the notes for the crew of this name, and the outputs that were stored under `owners`."""
         which = SearchFilter(
@@ -262,7 +279,33 @@ class Memory:
             shared=self.shared,
             excluded_runs=not_from,
         )
-        return self._open(journal).search(which, query, embed_query(query, self.embeddings), self.results)
+        check_query(query)
+        embedder = choose_embedder(self.embeddings, self.embedder, inherited) if query.strip() else None
+        if not embedder:
+            return self._open(journal).search(which, query, [], self.results)
+
+        def find(vectorizer: Vectorizer) -> builtins.list[tuple[str, str]]:
+            store = self._open(journal)
+            by_meaning = rank_memories(store, which, query, vectorizer)
+            return _to_record(store.search(which, query, by_meaning, self.results))
+
+        return _from_record(with_embedder(embedder, "memory", query, find, self.journal))
+
+
+def source_of(memory: Remembered) -> str:
+    """The label of a recalled passage, by which `Journal.forget` finds it in other runs."""
+    return f"{memory.task or 'a note'} in run {memory.run_id}" if memory.run_id else "a note"
+
+
+def _to_record(found: Sequence[Remembered]) -> list[tuple[str, str]]:
+    """Each memory as two labelled passages, its text and its other fields, so that `forget` blanks both."""
+    return [(source_of(memory), text) for memory in found for text in (memory.text, dumps(memory[1:]))]
+
+
+def _from_record(passages: Sequence[tuple[str, str]]) -> list[Remembered]:
+    texts = [text for _, text in passages]
+    fields = [read if isinstance(read := parse_if_json(text), list) else [] for text in texts[1::2]]
+    return [Remembered(text, *others) for text, others in zip(texts[::2], fields, strict=True)]
 
 
 def _calling_scope() -> Scope | None:

@@ -2,34 +2,41 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from clearcrew._runtime.embedding import Vectorizer
+from clearcrew.errors import SetupError
 from clearcrew.journal import (
     MEMORY_COLUMNS,
     MEMORY_KEYS,
     MemoryFile,
     MemoryFilter,
     SearchFilter,
-    SharedMemories,
+    SharedVectors,
     memory_file,
 )
 from clearcrew.knowledge._passages import (
     CANDIDATES,
+    Hit,
     fuse_rankings,
     insert_passages,
     query_terms,
-    rank_by_similarity,
+    rank_by_words,
     replace_surrogates,
-    search_passages,
     separate_cjk,
 )
+from clearcrew.knowledge._vectors import FIRST_RELEASE, pack_vectors, rank_by_meaning, unpack_vectors
 
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")  # and the marks that choose how an emoji is drawn
 _LONGEST_WORD = 200  # characters, as a tsvector refuses a word of 2 kB
+_SAVED_TOGETHER = 256  # passages
+
+StoredPassage = tuple[str, int, bytes | None]  # its text, its memory's id and its packed vectors
 
 
 class Remembered(NamedTuple):
@@ -71,12 +78,40 @@ class MemoryStore(Protocol):
 
     def newest(self, which: MemoryFilter) -> list[Remembered]: ...
 
+    def vectors(self, which: SearchFilter) -> list[StoredPassage]:
+        """Each distinct passage, with its newest memory."""
+
+    def save_vectors(self, passages: Sequence[StoredPassage]) -> None:
+        """A passage that has been removed stays so."""
+
     def search(
-        self, which: SearchFilter, query: str, vector: bytes | None, results: int
-    ) -> list[Remembered]: ...
+        self, which: SearchFilter, query: str, by_meaning: list[Hit], results: int
+    ) -> list[Remembered]:
+        """The best of a ranking by meaning and of the store's own ranking by words."""
 
     def delete(self, which: MemoryFilter) -> int:
         """Return how many memories were removed."""
+
+
+def rank_memories(store: MemoryStore, which: SearchFilter, query: str, vectorizer: Vectorizer) -> list[Hit]:
+    """By meaning. A passage that this embedder has not seen is embedded first, and keeps the vectors of others."""
+    rows = store.vectors(which)
+    if not rows:
+        return []
+    name, embedder = vectorizer.space.name, vectorizer.embedder
+    stored = {(text, owner): unpack_vectors(packed) for text, owner, packed in rows}
+    missing = [passage for passage, vectors in stored.items() if name not in vectors]
+    for start in range(0, len(missing), _SAVED_TOGETHER):
+        group = missing[start : start + _SAVED_TOGETHER]
+        for passage in group if embedder.is_default else ():
+            if (old := stored[passage].pop(FIRST_RELEASE, None)) and embedder.fits(passage[0], "passage"):
+                stored[passage][name] = old
+        new = [passage for passage in group if name not in stored[passage]]
+        for passage, vectors in zip(new, vectorizer.embed([text for text, _ in new], "passage"), strict=True):
+            stored[passage][name] = vectors
+        with contextlib.suppress(SetupError):  # a file that may only be read can still be searched
+            store.save_vectors([(*passage, pack_vectors(stored[passage])) for passage in group])
+    return rank_by_meaning(vectorizer, query, list(stored), [vectors[name] for vectors in stored.values()])
 
 
 def open_store(path: str | os.PathLike[str] | None, journal: str) -> MemoryStore:
@@ -106,21 +141,40 @@ class SqliteMemories(MemoryFile):
         with self.connect() as db:
             return [Remembered(*row) for row in db.execute(every, values)]
 
-    def search(self, which: SearchFilter, query: str, vector: bytes | None, results: int) -> list[Remembered]:
+    def vectors(self, which: SearchFilter) -> list[StoredPassage]:
         where, values = which.to_sql()
         among = f"owner IN (SELECT id FROM memories WHERE {where})"
-        one = f"SELECT {MEMORY_COLUMNS} FROM memories WHERE id = ?"
+        with self.connect() as db:
+            return db.execute(
+                f"SELECT text, max(owner), vector FROM passages WHERE {among} GROUP BY text", values
+            ).fetchall()
+
+    def save_vectors(self, passages: Sequence[StoredPassage]) -> None:
+        rows = [(vectors, owner, text) for text, owner, vectors in passages]
         with self.connect() as db, db:
-            db.execute("BEGIN")  # so that a reset cannot come between the queries
-            found = search_passages(db, query, vector, results, among, values)
-            return [Remembered(text, *db.execute(one, [owner]).fetchone()[1:]) for text, owner in found]
+            db.executemany("UPDATE passages SET vector = ? WHERE owner = ? AND text = ?", rows)
+
+    def search(
+        self, which: SearchFilter, query: str, by_meaning: list[Hit], results: int
+    ) -> list[Remembered]:
+        where, values = which.to_sql()
+        among = f"owner IN (SELECT id FROM memories WHERE {where})"
+        # A reset may have come since the ranking by meaning, and a new memory may have taken an old id.
+        one = (
+            f"SELECT {MEMORY_COLUMNS} FROM memories WHERE {where} "
+            "AND id = (SELECT owner FROM passages WHERE owner = ? AND text = ?)"
+        )
+        with self.connect() as db:
+            found = fuse_rankings([rank_by_words(db, query, among, values), by_meaning], results)
+            rows = [(text, db.execute(one, [*values, owner, text]).fetchone()) for text, owner in found]
+        return [Remembered(text, *row[1:]) for text, row in rows if row]
 
 
 class PostgresMemories:
     """Memories in the journal's PostgreSQL database, which every worker shares."""
 
     def __init__(self, location: str) -> None:
-        self._tables, self.location = SharedMemories(location), location
+        self._tables, self.location = SharedVectors(location), location
 
     def check(self) -> None:
         self._tables.check()
@@ -133,12 +187,17 @@ class PostgresMemories:
     def newest(self, which: MemoryFilter) -> list[Remembered]:
         return [Remembered(*row) for row in self._tables.newest(which)]
 
-    def search(self, which: SearchFilter, query: str, vector: bytes | None, results: int) -> list[Remembered]:
+    def vectors(self, which: SearchFilter) -> list[StoredPassage]:
+        return self._tables.passages(which)
+
+    def save_vectors(self, passages: Sequence[StoredPassage]) -> None:
+        self._tables.save_vectors(passages)
+
+    def search(
+        self, which: SearchFilter, query: str, by_meaning: list[Hit], results: int
+    ) -> list[Remembered]:
         terms = " ".join(query_terms(query, _postgres_words))
-        rankings = [self._tables.rank_by_words(which, terms, CANDIDATES)]
-        if vector:
-            rankings.append(rank_by_similarity(self._tables.vectors(which), vector))
-        found = fuse_rankings(rankings, results)
+        found = fuse_rankings([self._tables.rank_by_words(which, terms, CANDIDATES), by_meaning], results)
         memories = self._tables.by_id([owner for _, owner in found])
         # A reset may have come between the queries.
         return [Remembered(text, *memories[owner][1:]) for text, owner in found if owner in memories]

@@ -7,7 +7,9 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from clearcrew._help import document_fields
+from clearcrew.errors import SetupError
 from clearcrew.knowledge._knowledge import Knowledge
+from clearcrew.models._embed import EmbedderLike
 from clearcrew.tools._base import BaseTool
 
 
@@ -19,6 +21,7 @@ class KnowledgeSearch(BaseTool):
         sources: Knowledge sources or paths of files, or a `Knowledge`, which keeps its own settings.
         results: The most passages of one search.
         embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
+        embedder: What gives texts their vectors: "local", "provider/model", an `LLM` or a function.
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -29,12 +32,20 @@ class KnowledgeSearch(BaseTool):
     knowledge: Knowledge = Field(description="What is searched. It is made from `sources`.")
 
     def __init__(
-        self, sources: Any, results: int = 5, embeddings: bool | None = None, **options: Any
+        self,
+        sources: Any,
+        results: int = 5,
+        embeddings: bool | None = None,
+        *,
+        embedder: EmbedderLike | None = None,
+        **options: Any,
     ) -> None:
         if isinstance(sources, Knowledge):
+            if embedder is not None:
+                raise SetupError("A Knowledge keeps its own settings, so give embedder= to it.")
             options["knowledge"] = sources
         else:
-            options["knowledge"] = Knowledge(sources, results, embeddings)
+            options["knowledge"] = Knowledge(sources, results, embeddings, embedder=embedder)
         super().__init__(**options)
 
     def _check(self) -> None:

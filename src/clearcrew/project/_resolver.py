@@ -23,7 +23,9 @@ from clearcrew._keys import safe_cause
 from clearcrew._runtime.budget import Budget
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
+from clearcrew.knowledge._knowledge import Knowledge
 from clearcrew.knowledge._memory import Memory
+from clearcrew.models._embed import as_embedder
 from clearcrew.project._config import ConfigMapping, as_mapping
 from clearcrew.project._scalars import YamlScalar, settle
 from clearcrew.tools._adapters import as_tool
@@ -41,7 +43,16 @@ _FUNCTION_KEYS = (
     "deps",
 )
 _LIST_KEYS = ("tools", "context", "agents", "delegates_to", "guardrails", "checks", "mcps")
-_NAME_KEYS = ("agent", "manager_agent", "context", "for_each", "llm", "manager_llm", "output_file")
+_NAME_KEYS = (
+    "agent",
+    "manager_agent",
+    "context",
+    "for_each",
+    "llm",
+    "manager_llm",
+    "output_file",
+    "embedder",
+)
 _FUNCTION_LIST_KEYS = ("before_kickoff_callbacks", "after_kickoff_callbacks", "checks")
 
 _SCALAR_TYPES = {"str": str, "int": int, "float": float, "bool": bool, "date": datetime.date}
@@ -124,8 +135,12 @@ class NameResolver:
             if unknown := [limit for limit in options if limit not in limits]:
                 raise SetupError(f"A budget has no {unknown[0]!r}. It takes {format_list(limits)}.")
             return _construct(Budget, options)
-        if key == "memory":
-            return _construct(Memory, options)
+        if key == "embedder":
+            return self._resolve_embedder(options)
+        if "embedder" in options and key in ("memory", "knowledge"):
+            options["embedder"] = self._resolve("embedder", options["embedder"], name)
+        if key in ("memory", "knowledge"):
+            return _construct(Memory if key == "memory" else Knowledge, options)
         if key == "mcps":
             return _construct(tools.MCPServerHTTP if "url" in options else tools.MCPServerStdio, options)
         if key.endswith("llm"):
@@ -136,6 +151,19 @@ class NameResolver:
             prefix = f"{provider}/" if provider else ""
             return _construct(LLM, given | {"model": prefix + str(model).removeprefix(prefix)})
         return options
+
+    def _resolve_embedder(self, options: ConfigMapping) -> Any:
+        """CrewAI's provider and config, or the options of an LLM."""
+        if "model" in options:
+            return self._build_from_options("llm", options, "")
+        given = dict(options)
+        if isinstance(config := given.get("config"), ConfigMapping):
+            sizes = "dimensions", "output_dimensionality"
+            given["config"] = {
+                key: settle(value, int if key in sizes else str) for key, value in config.items()
+            }
+        as_embedder(given)  # so that an error names its line
+        return given
 
     def _find(self, kind: str, name: str, *, importable: bool = False) -> Any:
         factories = self.factories(kind)

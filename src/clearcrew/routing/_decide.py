@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from clearcrew._runtime.embedding import Vectorizer
 from clearcrew.routing._scorer import TeamScorer
 from clearcrew.routing._text import share_out
 from clearcrew.routing._topics import Division, Features, Topic, TopicReader
@@ -70,8 +71,8 @@ class _Topics(NamedTuple):
     clean: bool  # whether it is plain where each ends
 
 
-def choose_teams(scorer: TeamScorer, text: str) -> TeamSet:
-    reader = TopicReader(scorer, text)
+def choose_teams(scorer: TeamScorer, vectorizer: Vectorizer, text: str) -> TeamSet:
+    reader = TopicReader(scorer, vectorizer, text)
     whole = reader.whole()
     topics, counted, clean = _divide(reader, whole, set())
 

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Never, Protocol, runtime_checkable
 
 from clearcrew._keywords import refuse_unknown
+from clearcrew._runtime.embedding import Vectorizer, with_embedder
 from clearcrew._text import clip, format_list, has_words, suggest
 from clearcrew.errors import SetupError
+from clearcrew.models._embed import EmbedderLike, as_embedder
 
 if TYPE_CHECKING:
     from clearcrew.routing._scorer import TeamScorer
@@ -59,16 +61,25 @@ class Router(Protocol):
 
 
 class ExampleRouter:
-    """Sends a text to the tasks whose examples it resembles, and spends no tokens.
+    """Sends a text to the tasks whose examples it resembles, and asks no language model.
 
-    The first match loads an embedding model (the `local` extra) and trains on the examples.
+    The first match embeds the examples and trains on them. It needs the `local` extra, or with another
+    embedder only numpy.
 
     Args:
         on: The name of the input to read.
         examples: For each task's name, texts that belong to that task alone.
+        embedder: What gives texts their vectors: "local", "provider/model", an `LLM` or a function.
     """
 
-    def __init__(self, on: str, examples: Mapping[str, Iterable[str]], **unknown: Never) -> None:
+    def __init__(
+        self,
+        on: str,
+        examples: Mapping[str, Iterable[str]],
+        *,
+        embedder: EmbedderLike | None = None,
+        **unknown: Never,
+    ) -> None:
         refuse_unknown(ExampleRouter, unknown)
         if not isinstance(on, str) or not on:
             raise SetupError(
@@ -76,6 +87,8 @@ class ExampleRouter:
             )
         self.on = on
         self.examples = _read_examples(examples)
+        self.embedder = embedder
+        as_embedder(embedder)
         self._lock = threading.Lock()
         self._scorer: TeamScorer | None = None
 
@@ -96,33 +109,44 @@ class ExampleRouter:
         """Choose tasks for `text`, in the examples' order. Blocks, and may be called from many threads."""
         if not isinstance(text, str):
             raise SetupError(f"ExampleRouter matches text, not {type(text).__name__}. Pass a str.")
-        names = list(self.examples)
-        start = text[:MAX_CHARACTERS]
-        if not has_words(start):
-            return Match(names[:1], False, "unsure: there are no words to route by")
+        if not has_words(text[:MAX_CHARACTERS]):
+            return Match(list(self.examples)[:1], False, "unsure: there are no words to route by")
+        embedder = as_embedder(self.embedder)
+        return Match(
+            *with_embedder(embedder, "match", text, lambda vectorizer: self._match(vectorizer, text))
+        )
 
-        scorer = self._ensure_trained()
+    def _match(self, vectorizer: Vectorizer, text: str) -> tuple[list[str], bool, str, dict[str, str]]:
+        scorer, names = self._ensure_trained(vectorizer), list(self.examples)
         from clearcrew.routing._decide import choose_teams
 
-        choices, doubt, shares = choose_teams(scorer, start)
+        choices, doubt, shares = choose_teams(scorer, vectorizer, text[:MAX_CHARACTERS])
         if len(text) > MAX_CHARACTERS:
             doubt = f"only the first {MAX_CHARACTERS:,} of {len(text):,} characters were read"
             shares = {}  # The rest of the text would be in no part.
         reason = "; ".join(f"{clip(c.words, 50)!r} -> {names[c.team]} ({c.chance:.2f})" for c in choices)
         tasks = [names[choice.team] for choice in choices]
         parts = {names[team]: share for team, share in shares.items()}
-        return Match(tasks, not doubt, f"unsure, {doubt}: {reason}" if doubt else reason, parts)
+        return tasks, not doubt, f"unsure, {doubt}: {reason}" if doubt else reason, parts
 
-    def _ensure_trained(self) -> TeamScorer:
+    def _ensure_trained(self, vectorizer: Vectorizer) -> TeamScorer:
         with self._lock:
-            if self._scorer is None:
-                from clearcrew.models._embed import load
-
-                load()  # First, so that a missing extra is named before numpy is missed.
+            if self._scorer is None or self._scorer.space_name != vectorizer.space.name:
+                require_numpy()
                 from clearcrew.routing._scorer import TeamScorer
 
-                self._scorer = TeamScorer(list(self.examples.values()))
+                self._scorer = TeamScorer(list(self.examples.values()), vectorizer)
             return self._scorer
+
+
+def require_numpy() -> None:
+    try:
+        import numpy  # noqa: F401
+    except ImportError:
+        raise SetupError(
+            "ExampleRouter needs numpy. Run `pip install numpy`, or for the local embedder too, "
+            '`pip install ".[local]"` in a clone of clearcrew.'
+        ) from None
 
 
 def _read_examples(examples: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clearcrew.models._embed import embed
+from clearcrew._runtime.embedding import Vectorizer
+from clearcrew.models._embed import FLOAT_BYTES
 from clearcrew.routing._text import COURTESIES, Cutter, terms
 
 Array = NDArray[np.floating[Any]]
@@ -31,7 +32,7 @@ class Scores(NamedTuple):
 class TeamScorer:
     """All that is learnt from the examples. Read-only once trained."""
 
-    def __init__(self, teams: Sequence[Sequence[str]]) -> None:
+    def __init__(self, teams: Sequence[Sequence[str]], vectorizer: Vectorizer) -> None:
         sizes = [len(examples) for examples in teams]
         examples = [text for texts in teams for text in texts]
         texts = examples + COURTESIES
@@ -39,7 +40,9 @@ class TeamScorer:
 
         self.team_size = len(examples) / len(teams)
         self.cutter = Cutter(examples)
-        self._vectors = embed(texts)
+        self.space_name = vectorizer.space.name
+        self._centre = _find_centre(vectorizer)
+        self._vectors = self.embed(vectorizer, texts, cached=not vectorizer.embedder.is_default)
         self._starts = np.cumsum([0, *sizes])
         counts = Counter(term for text in texts for term in terms(text))
         self._rarity = {term: math.log((len(texts) + 1) / (count + 0.5)) for term, count in counts.items()}
@@ -57,6 +60,12 @@ class TeamScorer:
         # What an example scores when it is left out. With few examples all scores are low, and this says so.
         left_out = targets - self._weights / np.diag(inverse)[:, None]
         self.typical = float((left_out * targets)[:, :-1].sum() / len(examples))
+
+    def embed(self, vectorizer: Vectorizer, texts: Sequence[str], *, cached: bool = False) -> Array:
+        """One unit vector a text, with the centre taken out. For a long text it is the mean of its pieces'."""
+        joined = vectorizer.embed(texts, vectorizer.embedder.like_role, cached=cached)
+        vectors = np.array([(_rows(own, vectorizer) - self._centre).mean(axis=0) for own in joined])
+        return unit_length(vectors)
 
     def score(self, text: str, vector: Array) -> Scores:
         # `@` would wake BLAS's threads, which costs more than so small a product on a busy machine.
@@ -79,6 +88,28 @@ class TeamScorer:
                 index[term][0].append(row)
                 index[term][1].append(weight)
         return index
+
+
+def _find_centre(vectorizer: Vectorizer) -> Array | float:
+    """What all of an embedder's vectors have in common.
+
+    The router's weights are for the default model, to which unrelated texts have a cosine near 0. Without their
+    centre, so do any embedder's.
+    """
+    if vectorizer.embedder.is_default:
+        return 0.0
+    centre: Array = _rows(vectorizer.unrelated(vectorizer.embedder.like_role), vectorizer).mean(axis=0)
+    return centre
+
+
+def _rows(vectors: bytes, vectorizer: Vectorizer) -> Array:
+    return np.frombuffer(vectors, np.float32).reshape(-1, vectorizer.space.size // FLOAT_BYTES)
+
+
+def unit_length(vectors: Array) -> Array:
+    """A vector of next to nothing stays so, and is like no example."""
+    scaled: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-3)
+    return scaled
 
 
 def _embedding_kernel(cosines: Array) -> Array:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from clearcrew.models._embed import embed
-from clearcrew.routing._scorer import Array, Scores, TeamScorer
+from clearcrew._runtime.embedding import Vectorizer
+from clearcrew.routing._scorer import Array, Scores, TeamScorer, unit_length
 from clearcrew.routing._text import Stretch, is_formula, sentences, words
 
 Features = dict[str, float]
@@ -70,18 +70,19 @@ class Division(NamedTuple):
 class TopicReader:
     """Reads one text, and embeds no span of it twice."""
 
-    def __init__(self, scorer: TeamScorer, text: str) -> None:
-        self._scorer = scorer
+    def __init__(self, scorer: TeamScorer, vectorizer: Vectorizer, text: str) -> None:
+        self._scorer, self._vectorizer = scorer, vectorizer
         self._text = text
         self._segments: dict[Stretch, Topic] = {}
 
     def whole(self) -> Topic:
         """The text as one topic, without its greetings and filler unless it has nothing else."""
         spans = sentences(self._text)
+        self._embed_segments(spans)
         spans = [span for span in spans if not _is_courtesy(self._segment(span))] or spans
         if len(spans) == 1:
             return self._segment(spans[0])
-        return self._topic(spans, embed([self._join(spans)])[0])
+        return self._topic(spans, self._scorer.embed(self._vectorizer, [self._join(spans)])[0])
 
     def divisions(self, topic: Topic, marked: int, bare: int) -> list[Division]:
         """The ways to share a topic between two teams: by its sentences, or with one of them cut in two.
@@ -92,7 +93,9 @@ class TopicReader:
             bare: And how many at a plain space.
         """
         found: dict[tuple[Stretch, ...], Division] = {}
-        for spans in self._segmentations(topic, marked, bare):
+        segmentations = list(self._segmentations(topic, marked, bare))
+        self._embed_segments(span for spans in segmentations for span in spans)
+        for spans in segmentations:
             first, second = _group([self._segment(span) for span in spans])
             # A cut whose halves stay together divides nothing.
             halves = set(spans) - set(topic.spans)
@@ -162,9 +165,14 @@ class TopicReader:
             for halves in self._scorer.cutter.cuts(self._text, span, marked, bare if mixed else 0):
                 yield *topic.spans[:at], *halves, *topic.spans[at + 1 :]
 
+    def _embed_segments(self, spans: Iterable[Stretch]) -> None:
+        """Together, since each batch is a request to a hosted embedder."""
+        if new := [span for span in dict.fromkeys(spans) if span not in self._segments]:
+            vectors = self._scorer.embed(self._vectorizer, [span.of(self._text) for span in new])
+            for span, vector in zip(new, vectors, strict=True):
+                self._segments[span] = self._topic([span], vector)
+
     def _segment(self, span: Stretch) -> Topic:
-        if span not in self._segments:
-            self._segments[span] = self._topic([span], embed([span.of(self._text)])[0])
         return self._segments[span]
 
     def _merge(self, spans: Sequence[Stretch]) -> Topic:
@@ -172,7 +180,7 @@ class TopicReader:
             return self._segment(spans[0])
         # The segments' mean stands in for an embedding of each side, which would be slow for a long text.
         total = np.sum([segment.vector * segment.size for segment in map(self._segment, spans)], axis=0)
-        return self._topic(spans, total / np.linalg.norm(total))
+        return self._topic(spans, unit_length(total))
 
     def _topic(self, spans: Sequence[Stretch], vector: Array) -> Topic:
         text = self._join(spans)
