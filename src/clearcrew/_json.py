@@ -103,6 +103,12 @@ def outline_schema(schema: dict[str, Json]) -> str:
     return _outline(schema, schema.get("$defs", {}), ())
 
 
+def _default_note(field: Json) -> str:
+    """Without it, a model that is given no value for the field would guess one."""
+    default = field.get("default") if isinstance(field, dict) else None
+    return "" if default in (None, "", [], {}) else f" (default {dumps(default)})"
+
+
 def _outline(node: Json, definitions: dict[str, Json], within: tuple[str, ...]) -> str:
     if not isinstance(node, dict):
         return "any"
@@ -114,7 +120,10 @@ def _outline(node: Json, definitions: dict[str, Json], within: tuple[str, ...]) 
     elif options := node.get("anyOf") or node.get("oneOf"):
         shape = "|".join(_outline(option, definitions, within) for option in options)
     elif "properties" in node:
-        fields = (f"{dumps(k)}: {_outline(v, definitions, within)}" for k, v in node["properties"].items())
+        fields = (
+            f"{dumps(name)}: {_outline(field, definitions, within)}{_default_note(field)}"
+            for name, field in node["properties"].items()
+        )
         return "{" + ", ".join(fields) + "}"
     elif "items" in node:
         shape = f"[{_outline(node['items'], definitions, within)}, ...]"

@@ -117,6 +117,12 @@ def test_strict_mode_shows_a_default_or_lets_it_apply(serve, api):
     }
 
 
+def test_the_prompt_shows_a_default_where_no_schema_is_sent(serve):
+    server = serve(holds_to_schema({"lines": []}))
+    assert ask(server, Order, "deepseek/m").currency == "EUR"
+    assert '"currency": string (A code.) (default "EUR")' in server.requests[0].body["messages"][0]["content"]
+
+
 def test_null_for_a_required_field_is_still_a_mistake(serve):
     server = serve(lambda r: r.answer(chat('{"lives": null}')), lambda r: r.answer(chat('{"lives": 9}')))
     assert ask(server, Cat) == Cat(lives=9)

@@ -515,7 +515,7 @@ def batch_sent_back():
 
 @program("finished")
 def empty_reply():
-    return solo(agent("Clerk", lambda asked: "Sorry." if len(asked.messages) > 2 else ""))
+    return solo(agent("Clerk", lambda asked: "Sorry." if "your answer" in asked.last.lower() else ""))
 
 
 def compacting_clerk(after_compaction):

@@ -14,17 +14,19 @@ from clearcrew.models._codecs.base import (
     result_text,
     token_count,
     tool_call,
-    wants_any_json,
 )
 from clearcrew.models._codecs.faults import classify_error
 from clearcrew.models._codecs.framing import early_end_fault
+from clearcrew.models._codecs.turns import alternate_roles
 from clearcrew.models._images import image_parts
+from clearcrew.models._typed_answer import is_object
 from clearcrew.models._usage import read_count
 
 _INCOMPLETE: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "max_output_tokens", "max_messages", "reasoning_deadline_exceeded"), "truncated"),
     "content_filter": "filtered",
 }
+_JSON_MODE = {"type": "json_object"}
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -52,24 +54,17 @@ class ResponsesCodec(Codec):
                 }
                 for tool in request.tools
             ]
+        messages = list(request.messages)
+        if answer_format := _answer_format(request, options):
+            text["format"] = answer_format
+        # JSON mode is refused unless the prompt has the word.
+        if answer_format == _JSON_MODE and not any("json" in each.content.lower() for each in messages):
+            messages.append(Message("user", _prompts.JSON_MODE))
         body["input"] = [
             item
-            for message in request.messages
+            for message in alternate_roles(messages)
             for item in self._native_turn(message, options) or _items(message)
         ]
-        if wants_any_json(request, options) or (
-            request.schema and options.quirks.response_format == "json_object"
-        ):
-            text["format"] = {"type": "json_object"}
-            # JSON mode is refused unless the prompt has the word.
-            if not any("json" in message.content.lower() for message in request.messages):
-                body["input"] += _items(Message("user", _prompts.JSON_MODE))
-        elif request.schema and options.quirks.response_format == "json_schema":
-            text["format"] = {"type": "json_schema", **schemas.answer_format(request.schema, options.quirks)}
-        elif not request.schema and (own := options.response_format):
-            text["format"] = {key: own[key] for key in own if key != "json_schema"} | own.get(
-                "json_schema", {}
-            )
         if text:
             body["text"] = text
         if request.tools and request.must_answer:
@@ -120,6 +115,16 @@ class ResponsesCodec(Codec):
 
     def assembler(self, options: CodecOptions) -> StreamAssembler:
         return _ResponsesAssembler(self, options)
+
+
+def _answer_format(request: Request, options: CodecOptions) -> dict[str, Json]:
+    if not request.schema:
+        own = dict(options.response_format or {})
+        described: dict[str, Json] = own.pop("json_schema", {})
+        return own | described
+    if options.quirks.response_format == "json_schema":
+        return {"type": "json_schema", **schemas.answer_format(request.schema, options.quirks)}
+    return _JSON_MODE if options.quirks.response_format == "json_object" and is_object(request.schema) else {}
 
 
 def _is_spoken(item: Json) -> bool:
