@@ -29,7 +29,7 @@ def test_installing_is_lazy_and_can_be_repeated():
     [
         ("from crewai_tools import TavilySearchTool", "WebSearch"),
         ("import crewai.telemetry", "clearcrew.otel"),
-        ("from crewai.mcp import MCPServerSSE", "MCPServerHTTP"),
+        ("from crewai.mcp import MCPClient", "MCPServerHTTP"),
         ("from crewai import CrewBase", "from clearcrew.project import CrewBase"),
     ],
 )

@@ -141,7 +141,6 @@ def test_an_mcp_adapter_serves_until_its_block_ends():
     ("parameters", "problem"),
     [
         ({"url": "http://127.0.0.1/mcp", "command": "server"}, "both a `url` and a `command`"),
-        ({"url": "http://127.0.0.1/mcp", "transport": "sse"}, "SSE"),
         ({"args": []}, "need a `url` or a `command`"),
     ],
 )

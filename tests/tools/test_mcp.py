@@ -9,6 +9,7 @@ from typing import Any
 import psutil
 import pytest
 from crews import agent, solo, task
+from mcp_servers import using
 
 from clearcrew import Crew
 from clearcrew._tool_names import wire_name
@@ -56,18 +57,6 @@ def server(request):
 def crew_of(server, *calls):
     model = ScriptedModel([*calls, "Done."])
     return Crew(tasks=[task("job", agent=agent("JOB", model, mcps=[server]))]), model
-
-
-def using(server, use):
-    async def main():
-        session = Session(server)
-        try:
-            return await use(session)
-        finally:
-            await session.close()
-            await session.close()
-
-    return asyncio.run(main())
 
 
 def test_a_server_serves_a_crew(server, capfd):
@@ -121,6 +110,18 @@ def test_tasks_share_one_server_and_a_call_after_a_crash_starts_another():
     assert survivors() == []
 
 
+def test_a_server_that_died_between_calls_is_started_again_and_no_call_is_in_doubt():
+    async def use(session):
+        await session.list_tools()
+        psutil.Process(int(Path("pids").read_text().split()[0])).kill()
+        assert await asyncio.to_thread(survivors) == []
+        return await asyncio.gather(*(session.call("add", {"a": n, "b": 2}) for n in range(5)))
+
+    assert [json.loads(text)["sum"] for text in using(stdio(), use)] == [2, 3, 4, 5, 6]
+    assert len(Path("pids").read_text().split()) == 4
+    assert survivors() == []
+
+
 def test_a_cancelled_close_still_ends_a_hung_server():
     async def use(session):
         await session.list_tools()
@@ -135,7 +136,7 @@ def test_a_cancelled_close_still_ends_a_hung_server():
 
 def test_only_the_user_says_what_is_allowed_repeatable_or_needs_approval():
     server = stdio(tools=["add", "crash"], idempotent=["add"], approve=["crash"])
-    tools = map(Session(server).tool, using(server, Session.list_tools))
+    tools = Session(server).tools(using(server, Session.list_tools))
     assert [(t.name, t.idempotent, t.approve) for t in tools] == [
         ("add", True, False),
         ("crash", False, True),
@@ -157,9 +158,10 @@ def test_a_server_that_does_not_start_says_why(code, timeout, said):
         using(server, Session.list_tools)
 
 
-def test_a_missing_program_is_named():
-    with pytest.raises(MCPFailure, match="'no-such-program' did not start"):
-        using(MCPServerStdio("no-such-program"), Session.list_tools)
+@pytest.mark.parametrize("env", [{}, {"my.setting": "1"}])
+def test_a_missing_program_is_named(env):
+    with pytest.raises(MCPFailure, match=r"'no-such-program' did not start.*no-such-program"):
+        using(MCPServerStdio("no-such-program", env=env), Session.list_tools)
 
 
 @pytest.mark.parametrize("bad", [{"args": "-y x"}, {"env": {"A": None}}, {"tools": "add"}, {"timeout": 0}])
@@ -187,8 +189,7 @@ def test_a_remote_ref_is_not_fetched():
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("urllib.request.urlopen", lambda *request, **_: calls.append(request))
             solo(model, [tool]).kickoff()
-    assert "schema cannot be checked" in model.requests[-1].last
-    assert calls == []
+    assert calls == [("note", {})]
 
 
 def as_json_schema(node):

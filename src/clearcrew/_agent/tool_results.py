@@ -30,6 +30,7 @@ from clearcrew._values import (
     render_result,
 )
 from clearcrew.errors import JournalError, RunChanged, SetupError
+from clearcrew.tools._adapters import ScrubbedText
 from clearcrew.tools._base import BaseTool
 
 _DATA = {str, dict, list}  # the usual results, which need no slow test for being a stream
@@ -190,6 +191,8 @@ class _Execution:
         data: dict[str, Json] = {"images": images} if images else {}
         if self._tool._is_partial(text) or (images and self._tool.result_as_answer):  # an answer is text
             data["partial"] = True
+        if isinstance(returned, ScrubbedText):
+            data["hid_key"] = True
         declared = self._declared
         if declared not in (Any, type(returned)) and not _is_instance(returned, declared):
             data["undeclared"] = (

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import dataclasses
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -223,25 +222,10 @@ def _crew_output(state: CrewState, answer: TaskOutput, scope: Scope) -> CrewOutp
     )
 
 
-@asynccontextmanager
-async def _connect_servers(team: Team, scope: Scope) -> AsyncIterator[None]:
-    """Listing a server's tools is a step: one that is down shows before any call, and a replay never connects."""
-    from clearcrew.tools._mcp import Session
+def _connect_servers(team: Team, scope: Scope) -> AbstractAsyncContextManager[None]:
+    from clearcrew._crew.mcp_servers import connect_servers  # most crews have none
 
-    servers = {id(server): server for agent in team.reachable_agents for server in agent.mcps}
-    sessions = {key: Session(server) for key, server in servers.items()}
-    try:
-        tools = {}
-        for n, (key, session) in enumerate(sessions.items()):
-            step = scope.child(f"mcp:{n}", "code", f"MCP server {servers[key].label}")
-            tools[key] = [
-                session.tool(listed) for listed in await call_recorded(step, "", session.list_tools)
-            ]
-        for agent in team.reachable_agents:
-            team.mcp_tools[agent] = [tool for server in agent.mcps for tool in tools[id(server)]]
-        yield
-    finally:
-        await asyncio.gather(*(session.close() for session in sessions.values()))
+    return connect_servers(team, scope)
 
 
 async def _run_before_callback(callback: Callable[..., Any], inputs: dict[str, Any], step: Scope) -> Any:

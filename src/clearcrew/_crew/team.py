@@ -75,7 +75,7 @@ class Team:
 
     def tools(self, agent: AgentDefinition, task: TaskDefinition | None) -> Sequence[BaseTool]:
         tools = task.tools if task and task.tools else [*agent.tools, *self.mcp_tools.get(agent, ())]
-        if not any(tool._source for tool in tools):
+        if not any(tool._server_source for tool in tools):
             return tools
         return with_distinct_names(tools, ["delegate"] if self.coworkers(agent, task) else [])
 

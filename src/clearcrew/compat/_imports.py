@@ -68,6 +68,12 @@ _EXPORTS = [
     _Export("clearcrew", "tool", ".tools .tools.base_tool crewai_tools crewai_tools.tools.base_tool"),
     _Export(_OLDER, "EnvVar", ".tools .tools.base_tool"),
     _Export("clearcrew.tools", "MCPServerStdio MCPServerHTTP", ".mcp .mcp.config"),
+    _Export("clearcrew.compat.mcp", "MCPServerSSE", ".mcp .mcp.config"),
+    _Export(
+        "clearcrew.compat.mcp",
+        "StaticToolFilter ToolFilter ToolFilterContext create_static_tool_filter create_dynamic_tool_filter",
+        ".mcp .mcp.filters",
+    ),
     _Export("clearcrew.project", "CrewBase", ".project .project.crew_base"),
     _Export(
         "clearcrew.project",

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from clearcrew._json import Json, schema_of
-from clearcrew._text import clip
 from clearcrew._tool_names import wire_name
 from clearcrew._types import ToolSpec
+from clearcrew._values import IllustratedText
 from clearcrew.errors import SetupError
 from clearcrew.tools._base import BaseTool, tool
 from clearcrew.tools._coerce import coerce_arguments, input_schema
 
 NOT_TEXT = " left out: it is not text]"  # ends the note that stands for an image or a sound
-_MAX_PROBLEMS = 5
+
+
+class ScrubbedText(IllustratedText):
+    """A result in which the tool itself has hidden a key."""
 
 
 class SchemaTool(BaseTool):
@@ -30,7 +32,7 @@ class SchemaTool(BaseTool):
 
     def _spec(self, *, with_notes: bool = True) -> ToolSpec:
         # Providers refuse an object without `properties`, which is how many schemas say "no arguments".
-        parameters = {"type": "object", "properties": {}} | self.parameters
+        parameters = {"type": "object", "properties": {}} | self._schema()
         parameters.pop("$schema", None)
         return ToolSpec(wire_name(self.name), self.description, parameters)
 
@@ -41,39 +43,21 @@ class SchemaTool(BaseTool):
         return None
 
     def _coerce(self, given: dict[str, Json], *, strict: bool) -> dict[str, Json]:
-        arguments = coerce_arguments(given, self.parameters, strict=strict)
-        self._check_against_schema(arguments)
-        return arguments
-
-    def _check_against_schema(self, arguments: dict[str, Json]) -> None:
         try:
-            from jsonschema import Draft202012Validator, validators
-            from referencing import Registry
+            from clearcrew.tools._json_schema import find_problems
         except ImportError:
             raise SetupError(
                 f'The tool {self.name!r} needs the mcp extra. In a clone, run: pip install ".[mcp]"'
             ) from None
-        try:
-            dialect = validators.validator_for(self.parameters, default=Draft202012Validator)
-            # An empty registry, because the default one downloads whatever a $ref names.
-            validator = dialect(self.parameters, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
-            errors = list(islice(validator.iter_errors(arguments), _MAX_PROBLEMS))
-        except Exception as error:  # a faulty schema can raise nearly anything
-            raise ValueError(
-                f"The tool's own schema cannot be checked ({clip(str(error))}), so use another tool"
-            ) from None
-        if errors:
-            raise ValueError("; ".join(map(_format_problem, errors)))
+        arguments = coerce_arguments(given, self._schema(), strict=strict)
+        if problems := find_problems(arguments, self._schema()):
+            raise ValueError("; ".join(problems))
+        return arguments
 
-
-def _format_problem(error: Any) -> str:
-    where = ".".join(map(str, error.absolute_path))
-    given = repr(error.instance)
-    # The value comes first in the message, so a long one would push out what is wrong with it.
-    message = clip(error.message.replace(given, clip(given, 80)), 400)
-    if error.validator == "format" and error.validator_value == "date":
-        message += ", written YYYY-MM-DD"
-    return f"{where}: {message}" if where else message
+    def _schema(self) -> dict[str, Json]:
+        """Servers in Go write an empty list or object as null."""
+        empty = [key for key in ("properties", "required") if self.parameters.get(key) is None]
+        return {key: value for key, value in self.parameters.items() if key not in empty}
 
 
 class _LangChainTool(SchemaTool):

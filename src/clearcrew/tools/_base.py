@@ -7,6 +7,7 @@ import contextvars
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from types import MethodType
@@ -47,6 +48,15 @@ P = ParamSpec("P")
 R = TypeVar("R")
 # Covariant, so that type checkers find a common type for a list of tools with different signatures.
 F_co = TypeVar("F_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class ToolSource:
+    """Where a tool comes from, if a server named it and not the user."""
+
+    session: object
+    server: str
+    tool: str  # the server's name for it
 
 
 @document_fields
@@ -169,6 +179,10 @@ class BaseTool(BaseModel):
     def _asks_user(self) -> bool:
         """Whether a call is a question for the user, and runs no code."""
         return False
+
+    @property
+    def _server_source(self) -> ToolSource | None:
+        return None
 
     def _check(self) -> None:
         """Raise SetupError if no call could succeed. The crew calls this before a run starts."""

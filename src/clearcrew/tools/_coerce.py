@@ -173,7 +173,7 @@ class _Coercion:
         return [option | marks for member in members for option in self._options(member, depth + 1)]
 
     def _look_up(self, reference: str) -> Json:
-        node: Json = self._root if reference.startswith("#") else None
+        node: Json = self._root if reference.partition("/")[0] == "#" else None
         for key in reference.split("/")[1:]:
             node = node.get(key) if isinstance(node, dict) else None
         return node

@@ -9,22 +9,28 @@ from collections.abc import Coroutine, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from clearcrew._text import format_list
-from clearcrew.tools._adapters import SchemaTool
-from clearcrew.tools._mcp import MCPFailure, MCPServer, Session, server_from_parameters
+from clearcrew._text import clip, format_list
+from clearcrew.errors import SetupError
+from clearcrew.tools._mcp import (
+    MCPFailure,
+    MCPServer,
+    MCPTool,
+    Session,
+    server_from_parameters,
+)
+from clearcrew.tools._mcp.filters import ToolFilterContext, choose, names_kept
 
 T = TypeVar("T")
 
 
-class _AdapterTool(SchemaTool):
+class _AdapterTool(MCPTool):
     adapter: MCPServerAdapter
-    session: Session
 
     async def _run(self, /, **arguments: Any) -> str:
-        return await asyncio.wrap_future(self.adapter._submit(self.session.call(self.name, arguments)))
+        return await asyncio.wrap_future(self.adapter._submit(super()._run(**arguments)))
 
 
-class _ToolList(list[SchemaTool]):
+class _ToolList(list[MCPTool]):
     """A list that also takes a tool's name as an index."""
 
     def __getitem__(self, key: Any) -> Any:
@@ -35,7 +41,7 @@ class _ToolList(list[SchemaTool]):
         raise KeyError(f"There is no tool {key!r}. Choose from {format_list(tool.name for tool in self)}.")
 
     def filter_by_names(self, names: Iterable[str]) -> _ToolList:
-        wanted = set(names)
+        wanted = choose([tool.name for tool in self], list(names), ())
         return _ToolList(tool for tool in self if tool.name in wanted)
 
 
@@ -67,13 +73,15 @@ class MCPServerAdapter:
         atexit.register(self.stop)
         try:
             offered = _ToolList(
-                _AdapterTool(
-                    **entry, adapter=self, session=session, **session.server._options_of(entry["name"])
-                )
-                for session in self._sessions
-                for entry in self._submit(session.list_tools()).result()
+                tool for session in self._sessions for tool in self._submit(self._tools_of(session)).result()
             )
-            self.tools = _ToolList(offered[name] for name in self._names) or offered
+            chosen = {name: offered.filter_by_names([name]) for name in self._names}
+            if missing := [name for name, tools in chosen.items() if not tools]:
+                raise SetupError(
+                    f"No server of the MCPServerAdapter offers {format_list(missing)}. "
+                    f"Choose from: {clip(format_list(tool.name for tool in offered), 1000)}."
+                )
+            self.tools = _ToolList(tool for tools in chosen.values() for tool in tools) or offered
         except BaseException:
             self.stop()
             raise
@@ -88,6 +96,15 @@ class MCPServerAdapter:
         self._thread.join()
         loop.close()
         atexit.unregister(self.stop)
+
+    async def _tools_of(self, session: Session) -> list[MCPTool]:
+        listed, server = await session.list_tools(), session.server
+        if listed and (function := server._filter_function):
+            kept = await names_kept(function, ToolFilterContext(None, str(server.label)), listed)
+            if not kept:
+                raise server._none_left([entry["name"] for entry in listed])
+            listed = [entry for entry in listed if entry["name"] in kept]
+        return session.tools(listed, _AdapterTool, adapter=self)
 
     def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         if not self._loop:

@@ -6,11 +6,23 @@ import asyncio
 import os
 import signal
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 _GRACE_SECONDS = 0.5  # seconds for a server to leave by itself, and again after SIGTERM
 _POLL_SECONDS = 0.05
+_SHELL_LAUNCHER = 'echo $$ >"$1"; shift; exec "$@"'
+_PYTHON_LAUNCHER = """
+import os, signal, sys
+with open(sys.argv[1], "w") as file:
+    print(os.getpid(), file=file)
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+try:
+    os.execvp(sys.argv[2], sys.argv[2:])
+except OSError as error:
+    sys.exit(f"{sys.argv[2]}: {error.strerror}")
+"""
 
 
 class ProcessGroup:
@@ -26,10 +38,13 @@ class ProcessGroup:
         self._pid_file = pid_file
         self._killed = False
 
-    def wrap_command(self, command: list[str]) -> list[str]:
+    def wrap_command(self, command: list[str], variables: Iterable[str]) -> list[str]:
         if sys.platform == "win32":
             return command
-        return ["/bin/sh", "-c", 'echo $$ >"$1"; shift; exec "$@"', "sh", str(self._pid_file), *command]
+        if all(name.isascii() and name.isidentifier() for name in variables):
+            return ["/bin/sh", "-c", _SHELL_LAUNCHER, "sh", str(self._pid_file), *command]
+        # A shell may drop a variable with a name such as `my.setting`.
+        return [sys.executable, "-I", "-S", "-c", _PYTHON_LAUNCHER, str(self._pid_file), *command]
 
     async def watch(self) -> None:
         while not self.is_stopping and not self._leader_is_gone():

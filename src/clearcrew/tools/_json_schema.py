@@ -1,0 +1,132 @@
+"""Checking arguments against a JSON Schema that somebody else wrote.
+
+Its author checks them too. So whatever cannot be judged here is let through, and never makes a tool unusable.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from jsonschema import (
+    Draft4Validator,
+    Draft7Validator,
+    Draft202012Validator,
+    FormatChecker,
+    SchemaError,
+    ValidationError,
+    validators,
+)
+from referencing import Registry
+from regress import Regex
+
+from clearcrew._json import Json, dumps
+from clearcrew._text import clip
+
+_MAX_PROBLEMS = 5
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+
+_Errors = Iterator[ValidationError]
+
+
+def find_problems(arguments: dict[str, Json], schema: dict[str, Json]) -> list[str]:
+    """What is certainly wrong with the arguments, in words for the model."""
+    problems = []
+    with suppress(Exception):  # a faulty schema can raise nearly anything
+        if validator := _validator(dumps(schema)):
+            for error in islice(validator.iter_errors(arguments), _MAX_PROBLEMS):
+                problems.append(_format_problem(error))  # one by one, to keep those before a fault
+    return problems
+
+
+@lru_cache(maxsize=256)
+def _validator(text: str) -> Any:
+    """For the first draft in which the schema is valid. In another, it could refuse what its author takes."""
+    schema = json.loads(text)
+    declared = validators.validator_for(schema, default=Draft202012Validator)
+    schema.pop("$schema", None)  # or a $ref to the root would go back to Python's patterns
+    drafts: list[Any] = [declared, Draft202012Validator, Draft7Validator, Draft4Validator]
+    for draft in dict.fromkeys(drafts):
+        try:
+            draft.check_schema(schema, format_checker=None)
+        except SchemaError:
+            continue
+        keywords = {
+            "pattern": _pattern,
+            "patternProperties": _pattern_properties,
+            "additionalProperties": _additional_properties,
+            "multipleOf": _multiple_of,
+        }
+        if '"patternProperties"' in text:  # jsonschema would match the keys by Python's rules
+            keywords["unevaluatedProperties"] = _not_judged
+        formats = FormatChecker(())
+        formats.checkers = {name: c for name, c in draft.FORMAT_CHECKER.checkers.items() if name != "regex"}
+        extended = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
+        # An empty registry, because the default one downloads whatever a $ref names.
+        return extended(schema, registry=Registry(), format_checker=formats)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _compile(pattern: str) -> Regex:
+    """A pattern is ECMA-262's. Unicode mode refuses another dialect's, where the other mode would misread it."""
+
+    def respell(escape: re.Match[str]) -> str:  # that mode also refuses needless escapes, such as \_
+        sign = escape[1]
+        return f"\\x{ord(sign):02x}" if sign.isascii() and not sign.isalnum() else escape[0]
+
+    return Regex(_ESCAPE.sub(respell, pattern), "u")
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return _compile(pattern).find(text) is not None
+
+
+def _pattern(validator: Any, pattern: str, value: Json, schema: Json) -> _Errors:
+    if isinstance(value, str) and not _matches(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _pattern_properties(validator: Any, patterns: dict[str, Json], value: Json, schema: Json) -> _Errors:
+    for key in value if isinstance(value, dict) else ():
+        for pattern, member in patterns.items():
+            if _matches(pattern, key):
+                yield from validator.descend(value[key], member, path=key, schema_path=pattern)
+
+
+def _additional_properties(validator: Any, member: Json, value: Json, schema: Json) -> _Errors:
+    patterns = schema.get("patternProperties", ())
+    for key in value if isinstance(value, dict) else ():
+        if key in schema.get("properties", ()) or any(_matches(pattern, key) for pattern in patterns):
+            continue
+        if member is False:
+            fitting = f", and matches none of {list(patterns)}" if patterns else ""
+            yield ValidationError(f"The key {key!r} is not allowed{fitting}")
+        else:
+            yield from validator.descend(value[key], member, path=key)
+
+
+def _multiple_of(validator: Any, step: float, value: Json, schema: Json) -> _Errors:
+    """In decimal, since 19.99 is no multiple of 0.01 as floats divide."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
+
+
+def _not_judged(validator: Any, member: Json, value: Json, schema: Json) -> _Errors:
+    raise NotImplementedError
+
+
+def _format_problem(error: Any) -> str:
+    where = ".".join(map(str, error.absolute_path))
+    given = repr(error.instance)
+    # The value comes first in the message, so a long one would push out what is wrong with it.
+    message = clip(error.message.replace(given, clip(given, 80)), 400)
+    if error.validator == "format" and error.validator_value == "date":
+        message += ", written YYYY-MM-DD"
+    return f"{where}: {message}" if where else message
