@@ -11,9 +11,10 @@ from models.servers import Request, chat, delta
 from upgrade import reading
 
 from clearcrew import LLM, Journal, otel
+from clearcrew.knowledge import Memory
 from clearcrew.models import Model, Reply
 from clearcrew.otel._models import locate_model, response_model_and_id
-from clearcrew.testing import Answer, ScriptedModel
+from clearcrew.testing import Answer, ScriptedModel, call_tool
 
 only_past = pytest.mark.parametrize("traced", ["past"], indirect=True)
 
@@ -158,6 +159,22 @@ def test_a_users_own_model_has_a_provider_and_no_server(traced, name, expected):
     [call] = of(traced(solo(Mine())), "chat")
     assert (call["provider.name"], call["request.model"]) == expected
     assert "server.address" not in call and "server.port" not in call
+
+
+def test_a_hosted_embedders_request_is_no_chat(traced, server):
+    body = {"data": [{"index": 0, "embedding": [1.0, 0.0]}], "usage": {"prompt_tokens": 3, "total_tokens": 3}}
+    server.script = [lambda request: request.answer(body)]
+    memory = Memory(embedder=LLM("mistral/mistral-embed", base_url=server.url, api_key="x"))
+
+    def note() -> None:
+        """Keep a note."""
+        memory.add("The fan is loud.")
+
+    spans = traced(solo(ScriptedModel([call_tool("note"), "Done."]), [note]), content=True)
+    [call] = of(spans, "embeddings")
+    assert (call["provider.name"], call["request.model"]) == ("mistral_ai", server.requests[0].body["model"])
+    assert call["usage.input_tokens"] == 3 and len(of(spans, "chat")) == 2
+    assert not {"output.messages", "response.finish_reasons"} & set(call)
 
 
 def test_after_a_fallback_the_span_is_of_the_model_that_answered(traced, server):

@@ -18,6 +18,7 @@ from clearcrew.otel._models import ModelAddress, locate_model, response_model_an
 
 _WORKFLOW = "invoke_workflow", "gen_ai.workflow.name"
 _AGENT = "invoke_agent", "gen_ai.agent.name"
+_EMBEDDINGS = "embeddings", "gen_ai.request.model"
 _OPERATIONS = {
     "run": _WORKFLOW,
     "crew": _WORKFLOW,
@@ -128,7 +129,10 @@ class TracedSpan:
         address = self._final_address(span) if span.kind == "call" else None
         name, attributes = _name_and_attributes(span, self._with_content, address, self._error_type)
         attributes |= {"clearcrew.status": span.status, "clearcrew.layer": span.layer}
-        if address:
+        if span.purpose == "embedding":  # it has no messages, and its provider is not its agent's
+            attributes |= _usage_attributes(self._attempts)
+            reply = None
+        elif address:
             self._note_call(span, address, reply)
             attributes |= _usage_attributes(self._attempts) | _reply_attributes(span, address, reply)
         elif span.kind == "tool":
@@ -177,7 +181,7 @@ def _name_and_attributes(
     if span.kind == "tool" and not (with_content or is_real_tool):
         subject = None  # the model may have made the name up, from anything that it was told
     if subject and span.kind in _OPERATIONS:
-        operation, key = _OPERATIONS[span.kind]
+        operation, key = _EMBEDDINGS if span.purpose == "embedding" else _OPERATIONS[span.kind]
         attributes |= {"gen_ai.operation.name": operation, key: subject}
         return fit_text(f"{operation} {subject}"), attributes
     # The names of these spans can quote the run's data.

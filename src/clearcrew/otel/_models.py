@@ -29,15 +29,15 @@ _WELL_KNOWN = {
 # An unknown server goes by the provider whose API it speaks. `server.address` tells the two apart.
 _API_PATHS = {
     "vertex_ai": r"/publishers/[^/]+/models/.+:\w+$",
-    "gemini": r":(streamG|g)enerateContent$",
-    "bedrock": r"/converse(-stream)?$",
+    "gemini": r":((streamG|g)enerateContent|batchEmbedContents)$",
+    "bedrock": r"/model/.+/(converse|converse-stream|invoke)$",
     "anthropic": r"/messages$",
-    "ollama": r"/api/chat$",
-    "openai": r"/(chat/completions|responses)$",
+    "ollama": r"/api/(chat|embed)$",
+    "openai": r"/(chat/completions|responses|embeddings)$",
 }
 _OWN_MODEL = "custom"
 _MODEL_IN_PATH = re.compile(
-    r"/(?:models|tunedModels|endpoints)/([^/]+):\w+$|/model/(.+)/converse(?:-stream)?$"
+    r"/(?:models|tunedModels|endpoints)/([^/]+):\w+$|/model/(.+)/(?:converse|converse-stream|invoke)$"
 )
 _EVENT = re.compile(r"^(?:data:)? *(\{.*)", re.MULTILINE)
 _FIRST_EVENTS = 4  # a stream names its model at the start, though Azure's first event has an empty name
@@ -58,7 +58,9 @@ def locate_model(name: str, url: str | None = None, request_body: str | None = N
     prefix, _, rest = name.partition("/")
     named = find_provider(prefix)
     model = _requested_model(parts.path, request_body) or name
-    if model == name and named and rest and not api:  # a user's own model, whose body is the library's
+    # Of a user's own model or an embedder, the journal has the library's summary and not the real request.
+    is_summary = not api or parts.path.endswith(("/embeddings", "/embed"))
+    if model == name and named and rest and is_summary:
         model = rest
     if model == name:  # so what stands before a slash is part of the model's name
         named = None
