@@ -56,7 +56,6 @@ def page(status):
 STREAM = {"stream": True}
 FAULTS = {  # what the server does, settings, requests, code, words of the message
     "401": (error(401, "Incorrect API key"), {}, 1, "auth", "Incorrect API key"),
-    "429 rate": (error(429, "Slow down"), {}, 3, "rate-limit", "Slow down"),
     "429 credit": (error(429, "No credit", type="insufficient_quota"), {}, 1, "quota", "No credit"),
     "400": (error(400, "Unknown field"), {}, 1, "bad-request", "Unknown field"),
     "500": (error(500, "Oops"), {}, 3, "unavailable", "HTTP 500"),

@@ -136,7 +136,7 @@ def test_a_misshapen_reply_is_named(reply, words, sql):
 
 
 def test_passing_failures_are_retried_and_then_a_fallback_answers(sql, no_pauses):
-    failing = Listed(ConnectionError("reset"), Fault("rate-limit", "slow down", retry=True))
+    failing = Listed(ConnectionError("reset"), Fault("rate-limit", "slow down", retry=True, wait=3600))
     assert LLM(failing, max_retries=1, fallbacks=[Listed(Reply("Hi"))]).call("Hi") == "Hi"
     assert sql("select status from model_calls") == [("unavailable",), ("rate-limit",), ("ok",)]
 

@@ -7,6 +7,7 @@ import pytest
 from crews import agent, codes, items_in, results, solo, task
 
 from clearcrew import LLM, Budget, Crew, current
+from clearcrew._runtime import pacing
 from clearcrew._runtime import rate_limit as rates
 from clearcrew.errors import BudgetExceeded, RunFailed, SetupError
 from clearcrew.testing import Answer, ScriptedModel, call_tool
@@ -149,7 +150,9 @@ def test_misspelt_setting_is_refused_and_only_given_ones_are_sent():
     assert model.requests[0].body.keys() == {"model", "top_p", "messages"}
 
 
-def test_thousand_runs_with_30_percent_of_requests_failing(sql, no_pauses):
+def test_thousand_runs_with_30_percent_of_requests_failing(sql, no_pauses, monkeypatch):
+    monkeypatch.setattr(pacing, "_FIRST_GUESS", 0.001)
+    monkeypatch.setattr(pacing, "_SHORTEST_PAUSE", 0.001)
     chance, refunds = random.Random(4), Counter()
 
     async def refund():
@@ -170,7 +173,7 @@ def test_thousand_runs_with_30_percent_of_requests_failing(sql, no_pauses):
     outcomes = asyncio.run(main())
     failed = [outcome for outcome in outcomes if isinstance(outcome, RunFailed)]
     assert len(failed) + sum(getattr(outcome, "status", None) == "ok" for outcome in outcomes) == 1000
-    assert {code for failure in failed for code in codes(failure)} <= {"unavailable", "rate-limit"}
+    assert {code for failure in failed for code in codes(failure)} <= {"unavailable"}
     assert (len(failed) < 50, set(refunds.values())) == (True, {1})
     assert sql("SELECT count(*), sum(input_tokens + output_tokens) FROM model_calls") == [
         (len(model.requests), model.billed)

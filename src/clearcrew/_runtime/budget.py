@@ -13,12 +13,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clearcrew._findings import Fault
+from clearcrew._runtime.output_cap import SAFE_CAP, OutputCap
 from clearcrew._types import Tokens, UsageMetrics
 from clearcrew.errors import SetupError
 from clearcrew.journal import AttemptRow
 from clearcrew.models._model import Model
-
-_USUAL_CAP = 8192  # output tokens: nearly every model accepts it, and many refuse a cap above their own
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,7 +28,7 @@ class Budget:
     per kickoff, and per batch.
 
     Attributes:
-        calls: Attempts to call a model, including retries.
+        calls: Attempts to call a model, including retries, but not those that a rate limit refused.
         tokens: Input and output tokens together.
         usd: Dollars. Every model then needs a known price.
         seconds: Running time, without the time spent waiting for a person.
@@ -80,6 +79,7 @@ class UsageTracker:
     tokens: int = 0
     usd: float = 0.0
     in_flight: int = 0
+    asking: int = 0  # calls that are about to claim tokens
     reserved_tokens: int = 0
     reserved_usd: float = 0.0
     waiting: list[concurrent.futures.Future[None]] = field(default_factory=list)
@@ -95,7 +95,7 @@ class UsageTracker:
     def charge(self, attempts: Sequence[AttemptRow]) -> None:
         """Count attempts that are on record."""
         for a in attempts:
-            self.calls += 1
+            self.calls += a.status != "rate-limit"
             tokens = Tokens(
                 a.input_tokens or 0,
                 a.output_tokens or 0,
@@ -106,13 +106,21 @@ class UsageTracker:
 
     def room(self, model: Model, input_tokens: int) -> float:
         """How many output tokens one more call could have."""
+        return self._room(model, input_tokens, self.reserved_tokens, self.reserved_usd)
+
+    def share(self, model: Model, input_tokens: int) -> float:
+        """How many each call could have, if those in flight and those that are asking had the same."""
+        calls = self.in_flight + self.asking
+        return self._room(model, input_tokens * calls, 0, 0.0) / calls
+
+    def _room(self, model: Model, input_tokens: int, reserved_tokens: int, reserved_usd: float) -> float:
         room = math.inf
         if self.budget.tokens is not None:
-            room = self.budget.tokens - self.tokens - self.reserved_tokens - input_tokens
+            room = self.budget.tokens - self.tokens - reserved_tokens - input_tokens
         if self.budget.usd is not None:
             to_read = _known_price(model, Tokens(input_tokens, 0))
             each = (_known_price(model, Tokens(input_tokens, 1000)) - to_read) / 1000
-            left = self.budget.usd - self.usd - self.reserved_usd - to_read
+            left = self.budget.usd - self.usd - reserved_usd - to_read
             if each:
                 room = min(room, left / each)
             elif left < 0:
@@ -156,13 +164,15 @@ class BudgetReservation(NamedTuple):
     """One attempt's claim on the budgets above it."""
 
     trackers: Sequence[UsageTracker]
-    max_tokens: int | None
+    max_tokens: int | None  # the cap to send
     tokens: int = 0
     usd: float = 0.0
     limited_by: UsageTracker | None = None  # the budget that left less room than the call wanted
+    could_be_more: bool = False  # the cap is only the call's share of that room
 
-    def release(self) -> None:
+    def release(self, *, counts: bool) -> None:
         for tracker in self.trackers:
+            tracker.calls -= not counts
             tracker.in_flight -= 1
             tracker.reserved_tokens -= self.tokens
             tracker.reserved_usd -= self.usd
@@ -172,14 +182,17 @@ class BudgetReservation(NamedTuple):
 
 
 async def reserve_budget(
-    trackers: Sequence[UsageTracker], model: Model, input_tokens: int
+    trackers: Sequence[UsageTracker], model: Model, input_tokens: int, cap: OutputCap
 ) -> BudgetReservation:
     """Claim a call and the most that it can cost, before it is made: parallel calls would overshoot."""
     reservation = BudgetReservation(trackers, model.max_tokens)
     if capping := [tracker for tracker in trackers if tracker.budget._caps_output]:
-        cap, limited_by = await _output_cap(capping, model, input_tokens)
-        usd = model._price_for_budget(Tokens(input_tokens, cap)) or 0.0
-        reservation = BudgetReservation(trackers, cap, input_tokens + cap, usd, limited_by)
+        output, limited_by, could_be_more = await _claim_output(capping, model, input_tokens, cap)
+        usd = model._price_for_budget(Tokens(input_tokens, output)) or 0.0
+        max_tokens = output if limited_by else model.max_tokens
+        reservation = BudgetReservation(
+            trackers, max_tokens, input_tokens + output, usd, limited_by, could_be_more
+        )
     for tracker in trackers:
         if tracker.budget.calls is not None and tracker.calls >= tracker.budget.calls:
             raise tracker.exceeded("calls")
@@ -191,23 +204,43 @@ async def reserve_budget(
     return reservation
 
 
-async def _output_cap(
-    trackers: Sequence[UsageTracker], model: Model, input_tokens: int
-) -> tuple[int, UsageTracker | None]:
-    wanted = model.max_tokens or _USUAL_CAP
+async def _claim_output(
+    trackers: Sequence[UsageTracker], model: Model, input_tokens: int, cap: OutputCap
+) -> tuple[int, UsageTracker | None, bool]:
+    """The output tokens to reserve, the budget that holds them down, and whether it could give more later."""
+    wanted = model.max_tokens or cap.largest
+    enough = wanted if model.max_tokens or cap.needs_all else min(wanted, SAFE_CAP)
+    for tracker in trackers:
+        tracker.asking += 1
+    try:
+        if enough < wanted:
+            await asyncio.sleep(0)  # so that calls which start together all count in the shares
+        room, tightest = await _wait_for_room(trackers, model, input_tokens, enough)
+        share = min(tracker.share(model, input_tokens) for tracker in trackers)
+    finally:
+        for tracker in trackers:
+            tracker.asking -= 1
+    output = min(room, max(share, enough))
+    if output >= wanted:
+        return wanted, None, False
+    output = min(output, cap.highest_sent or output)
+    if output < 1:
+        raise tightest.exhausted(f": the next call would read about {input_tokens:,} tokens")
+    is_shared = output < room or bool(tightest.in_flight)
+    return int(output), tightest, is_shared and not cap.needs_all
+
+
+async def _wait_for_room(
+    trackers: Sequence[UsageTracker], model: Model, input_tokens: int, enough: int
+) -> tuple[float, UsageTracker]:
+    """Calls in flight seldom use all that they hold, so waiting for them beats cutting a reply short."""
     while True:
         room, tightest = min(((m.room(model, input_tokens), m) for m in trackers), key=lambda pair: pair[0])
-        if room >= wanted:
-            return wanted, None
-        if not tightest.in_flight:
-            break
-        # Calls in flight seldom use all that they hold, so waiting beats cutting this reply short.
+        if room >= enough or not tightest.in_flight:
+            return room, tightest
         waiter: concurrent.futures.Future[None] = concurrent.futures.Future()
         tightest.waiting.append(waiter)
         await asyncio.wrap_future(waiter)
-    if room >= 1:
-        return int(room), tightest
-    raise tightest.exhausted(f": the next call would read about {input_tokens:,} tokens")
 
 
 class Clock:

@@ -16,10 +16,14 @@ from clearcrew._json import Json, dumps
 from clearcrew._runtime.answer import AnswerText
 from clearcrew._runtime.budget import LimitExceeded, reserve_budget
 from clearcrew._runtime.changes import StepRequest
+from clearcrew._runtime.default_model import keep_default_model
 from clearcrew._runtime.images import ImageFilter, Unseen, attach_output_images
+from clearcrew._runtime.output_cap import SAFE_CAP, OutputCap
+from clearcrew._runtime.pacing import Ticket
 from clearcrew._runtime.rate_limit import limiter_for, reserve_rate
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import begin_attempt, end_attempt, is_format_1, run_step
+from clearcrew._runtime.throttle import Patience, WaitedTooLong, throttle_for
 from clearcrew._text import clip, digest
 from clearcrew._types import Message, Reply, Request, StepResult, StopReason, Tokens, ToolCall
 from clearcrew.journal import LAYOUT, AttemptRow, CallPurpose, Coworker, SpanAttributes
@@ -28,6 +32,8 @@ from clearcrew.models._model import Model, ModelChain, RawResponse
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30.0
 _LONGEST_HINT = 120.0
+_BEFORE_FALLBACK = 2.0  # seconds for which a call waits out a rate limit, if another model can take it
+_REFUSALS_AT_FULL_CAP = 3
 
 
 class CallResult(NamedTuple):
@@ -46,14 +52,15 @@ async def call_model(
     check: Callable[[Reply], None],
     coworkers: Sequence[Coworker] = (),
     answer: AnswerText | None = None,
+    input_tokens: int | None = None,
 ) -> CallResult:
     """`identity` has the fields for the user's part of `request`. Those for the model are added here.
 
     `check` may raise a fault for a new reply. The step then has no result, so a resumed run asks again.
-    `answer` is given the reply's text as it is written.
+    `answer` is given the reply's text as it is written. `input_tokens` replaces the estimate from `request`.
     """
-    if chain.in_format_1 and is_format_1(scope):
-        chain = chain.in_format_1()
+    if chain.as_begun:
+        chain = keep_default_model(scope, chain)
     if not is_format_1(scope) and (shown := attach_output_images(request.messages)) is not request.messages:
         request = replace(request, messages=shown)
     model, run = chain.models[0], scope.run
@@ -72,7 +79,7 @@ async def call_model(
         )
 
     async def perform() -> StepResult:
-        attempts = _RetryLoop(call, chain, request, answer)
+        attempts = _RetryLoop(call, chain, request, answer, input_tokens or estimate_tokens(request))
         reply = await attempts.run()
         check(reply)
         dropped = [each for each in attempts.model._dropped_settings() if each not in run.dropped_settings]
@@ -149,49 +156,106 @@ def _usual_stop(calls: Sequence[ToolCall]) -> StopReason:
     return "tools" if calls else "end"
 
 
+class _HeldBack(Exception):
+    """Another call was refused while this one queued, so it must wait for a new turn."""
+
+
+class _Candidate:
+    """One model of a call's chain, and what the call has met there."""
+
+    def __init__(self, model: Model, patience: Patience) -> None:
+        self.model, self.patience = model, patience
+        self.throttle, self.cap = throttle_for(model), OutputCap(model)
+        self.budget_cap: int | None = None  # what a budget made of the last attempt's cap
+        self.failures = 0  # other than refusals by a rate limit
+
+
 class _RetryLoop:
     """The attempts of one call: each model of the chain in turn, each within the budgets and rate limits."""
 
-    def __init__(self, call: Scope, chain: ModelChain, request: Request, answer: AnswerText | None) -> None:
+    def __init__(
+        self, call: Scope, chain: ModelChain, request: Request, answer: AnswerText | None, input_tokens: int
+    ) -> None:
         self._call, self._chain, self._request, self._answer = call, chain, request, answer
-        self._input_tokens = estimate_tokens(request)
+        self._input_tokens = input_tokens
         self.images = ImageFilter(call, request)
         self.model = chain.models[0]  # of the last attempt
         self._body = ""
         self._attempts = 0
 
     async def run(self) -> Reply:
-        run, span, models = self._call.run, self._call.span, self._chain.models
-        position = failures = 0
+        chain = self._chain
+        untried, cut_short = list(chain.models), list[_Candidate]()
         while True:
+            if untried:
+                at_most = _BEFORE_FALLBACK if len(untried) > 1 else None
+                candidate = _Candidate(untried.pop(0), Patience(chain.rate_limit_timeout, at_most))
+            else:  # no fallback could answer, so a rate limit is worth the whole wait after all
+                candidate = cut_short.pop(0)
+                candidate.patience.at_most = None
             try:
-                self._request = self.images.request_for(models[position])
-                reply = await self._attempt(models[position])
-                self.images.note_reply(models[position])
-                return reply
+                return await self._ask(candidate)
             except LimitExceeded:
                 raise
             except Fault as fault:
-                if self.images.can_do_without(models[position], fault):
-                    run.emit("retry", span, text=f"{fault.message}; trying again without images")
-                    continue
-                if models[position]._drop_refused_setting(fault, self._body):
-                    run.emit("retry", span, text=f"{fault.message}; trying again without that setting")
-                    continue
-                failures += 1
-                if fault.retry and failures <= self._chain.retries and (fault.wait or 0) <= _LONGEST_HINT:
-                    pause = _backoff(failures, fault.wait)
-                    run.emit("retry", span, text=f"{fault.message}; trying again in {pause:.1f} s")
-                    await run.writer.commit()
-                    await asyncio.sleep(pause)
-                elif position + 1 < len(models):
-                    position, failures = position + 1, 0
-                    run.emit("retry", span, text=f"{fault.message}; trying {models[position].name}")
-                else:
-                    fault.message = self._final_message(models[position], fault, failures)
+                if isinstance(fault, WaitedTooLong) and candidate.patience.at_most and chain.retries:
+                    cut_short.append(candidate)
+                if not untried and not cut_short:
+                    fault.message = self._final_message(candidate, fault)
                     raise
+                following = untried[0] if untried else cut_short[0].model
+                self._emit_retry(f"{fault.message}; trying {following.name}")
 
-    def _final_message(self, model: Model, fault: Fault, failures: int) -> str:
+    async def _ask(self, candidate: _Candidate) -> Reply:
+        model = candidate.model
+        while True:
+            try:
+                self._request = self.images.request_for(model)
+                reply = await self._attempt(candidate)
+            except _HeldBack:
+                continue
+            except (LimitExceeded, WaitedTooLong):
+                raise
+            except Fault as fault:
+                if not await self._prepare_retry(candidate, fault):
+                    raise
+            else:
+                if reply:
+                    self.images.note_reply(model)
+                    return reply
+
+    async def _prepare_retry(self, candidate: _Candidate, fault: Fault) -> bool:
+        """Change the request or pause, as the fault needs. False if the model is not to be tried again."""
+        model, retries = candidate.model, self._chain.retries
+        if _is_refusal(fault):
+            if not retries:
+                return False
+            if candidate.patience.refusals == _REFUSALS_AT_FULL_CAP and not candidate.cap.needs_all:
+                candidate.cap.highest_sent = SAFE_CAP  # some providers count the cap against a token limit
+            how = f"in {fault.wait:.1f} s" if fault.wait else "when the limit allows"
+        elif self.images.can_do_without(model, fault):
+            how = "without images"
+        elif model._drop_refused_setting(fault, self._body):
+            how = "without that setting"
+        elif candidate.budget_cap and candidate.cap.adapt(fault, candidate.budget_cap):
+            how = "without the budget's cap on the reply"
+        else:
+            candidate.failures += 1
+            if not fault.retry or candidate.failures > retries or (fault.wait or 0) > _LONGEST_HINT:
+                return False
+            pause = _backoff(candidate.failures, fault.wait)
+            self._emit_retry(f"{fault.message}; trying again in {pause:.1f} s")
+            await self._call.run.writer.commit()
+            await asyncio.sleep(pause)
+            return True
+        self._emit_retry(f"{fault.message}; trying again {how}")
+        return True
+
+    def _emit_retry(self, text: str) -> None:
+        self._call.run.emit("retry", self._call.span, text=text)
+
+    def _final_message(self, candidate: _Candidate, fault: Fault) -> str:
+        model, failures = candidate.model, candidate.failures + candidate.patience.refusals
         where = f" at {model.url}" if model.url else ""
         times = f" {failures} times" if failures > 1 else ""
         message = f"{model.name}{where} failed{times}: {fault.message}"
@@ -199,45 +263,81 @@ class _RetryLoop:
             message += f". The largest parts, in characters: {_largest_parts(self._request)}"
         return message
 
-    async def _attempt(self, model: Model) -> Reply:
-        writer, limiter = self._call.run.writer, limiter_for(model)
+    async def _attempt(self, candidate: _Candidate) -> Reply | None:
+        """A call that waits for its turn holds no budget and no slot, which other models' calls may need."""
+        call, model, throttle = self._call, candidate.model, candidate.throttle
+        candidate.budget_cap = None
         if not model.is_ready:
-            await writer.commit()  # before any long wait, so that `show` can say where the run is
+            await call.run.writer.commit()  # before any long wait, so that `show` can say where the run is
             await model.prepare()
-        reservation = await reserve_budget(self._call.trackers, model, self._input_tokens)
+        ticket = throttle.try_enter() or await throttle.enter(call, candidate.patience)
+        try:
+            reply = await self._send_within_budget(candidate, ticket)
+        except BaseException as error:
+            if isinstance(error, Fault) and _is_refusal(error) and ticket.is_sent:
+                throttle.note_refused(ticket, error, candidate.patience)
+            else:
+                throttle.note_ended(ticket, has_reply=False)
+            raise
+        throttle.note_ended(ticket, has_reply=True)
+        return reply
+
+    async def _send_within_budget(self, candidate: _Candidate, ticket: Ticket) -> Reply | None:
+        """None if the reply was cut off at a cap that the budget can raise."""
+        model, writer = candidate.model, self._call.run.writer
+        limiter, counts = limiter_for(model), True
+        reservation = await reserve_budget(self._call.trackers, model, self._input_tokens, candidate.cap)
+        if reservation.limited_by and not model.max_tokens:
+            candidate.budget_cap = reservation.max_tokens
         try:
             if not limiter.try_acquire(model.concurrency):
                 writer.commit_soon()
                 await limiter.acquire(model.concurrency, writer.row.run)
             try:
-                reply = await self._send_within_rate(model, reservation.max_tokens)
+                reply = await self._send_within_rate(candidate, ticket, reservation.max_tokens)
             finally:
                 limiter.release()
+        except Fault as fault:
+            counts = fault.code != "rate-limit"
+            raise
         finally:
-            reservation.release()
-        if reply.stop == "truncated" and reservation.limited_by:
+            reservation.release(counts=counts and ticket.is_sent)
+        if reply.stop != "truncated" or not reservation.limited_by:
+            return reply
+        cut = f"cut off at {reservation.max_tokens} tokens"
+        if not reservation.could_be_more:
             # The step is left unfinished, so a resume with a higher budget asks again.
-            raise reservation.limited_by.exhausted(
-                f": the last reply was cut off at {reservation.max_tokens} tokens"
-            )
-        return reply
+            raise reservation.limited_by.exhausted(f": the last reply was {cut}")
+        candidate.cap.needs_all, candidate.cap.highest_sent = True, None
+        self._emit_retry(f"the reply was {cut}; asking again with all that the budget has left")
+        return None
 
-    async def _send_within_rate(self, model: Model, max_tokens: int | None) -> Reply:
-        if not (self._chain.rpm or model.rpm or model.tpm):
-            return await self._send(model, max_tokens)
-        rate = await reserve_rate(self._call, model, self._chain.rpm, self._input_tokens, max_tokens)
-        used = rate.tokens  # stands if the reply is lost, since the provider may have written all of it
+    async def _send_within_rate(self, candidate: _Candidate, ticket: Ticket, max_tokens: int | None) -> Reply:
+        call, model = self._call, candidate.model
+
+        def check() -> None:
+            call.check_limits()
+            if not candidate.throttle.is_valid(ticket):
+                raise _HeldBack
+
+        rate = None
+        if self._chain.rpm or model.rpm or model.tpm:
+            rate = await reserve_rate(call, model, self._chain.rpm, self._input_tokens, check)
+        used = 0
         try:
+            check()
+            candidate.throttle.note_sent(ticket)
+            used = rate.tokens if rate else 0  # stands if the reply is lost, since all of it may be written
             reply = await self._send(model, max_tokens)
             if reply.tokens:
                 used = reply.tokens.input + reply.tokens.output
             return reply
         finally:
-            rate.settle(used)
+            if rate:
+                rate.settle(used)
 
     async def _send(self, model: Model, max_tokens: int | None) -> Reply:
         call, run, response = self._call, self._call.run, RawResponse()
-        call.check_limits()
         streams = bool(self._answer) or (run.overrides.streams and not call.holds_text)
         request = _request_for(model, self._request, max_tokens, streams)
         body = model.encode(request)
@@ -302,6 +402,10 @@ class _RetryLoop:
             attempt.input_tokens, attempt.output_tokens, attempt.usd = billed.input, billed.output, usd
             attempt.cached_tokens, attempt.cache_written_tokens = billed.cached, billed.cache_written
             attempt.reasoning_tokens = billed.reasoning
+
+
+def _is_refusal(fault: Fault) -> bool:
+    return fault.code == "rate-limit" and fault.retry
 
 
 def _backoff(failures: int, hint: float | None) -> float:

@@ -171,18 +171,21 @@ class _PostgresWindow:
 
 
 async def reserve_rate(
-    call: Scope, model: Model, rpm: int | None, input_tokens: int, max_tokens: int | None
+    call: Scope, model: Model, rpm: int | None, input_tokens: int, check: Callable[[], None]
 ) -> RateReservation:
-    """Wait until a call fits the limits. A call that is larger than the whole of `tpm` goes alone."""
+    """Wait until a call fits the limits. A call that is larger than the whole of `tpm` goes alone.
+
+    `check` raises if the call is no longer to be sent.
+    """
     writer, key = call.run.writer, digest(model.url or "", model.name)
     rpm, tpm = min(filter(None, [rpm, model.rpm]), default=None), model.tpm
     window = _postgres_window(writer.location, key) if is_shared(writer.location) else _local_window(key)
-    usage, line = _Usage(input_tokens + (max_tokens or _USUAL_REPLY)), _waiting_line(key, rpm, tpm)
+    usage, line = _Usage(input_tokens + (model.max_tokens or _USUAL_REPLY)), _waiting_line(key, rpm, tpm)
     if not line.try_acquire(1):
         writer.commit_soon()
         await line.acquire(1, writer.row.run)
     try:
-        call.check_limits()
+        check()
         wait = await window.reserve(usage, rpm, tpm)
         if wait:
             limits = ", ".join(f"max_{name}={limit}" for name, limit in [("rpm", rpm), ("tpm", tpm)] if limit)
@@ -190,7 +193,7 @@ async def reserve_rate(
             await writer.commit()
         while wait:
             await asyncio.sleep(min(wait, 0.5))  # a call that settles may make room sooner
-            call.check_limits()
+            check()
             wait = await window.reserve(usage, rpm, tpm)
     finally:
         line.release()
