@@ -8,6 +8,7 @@ import httpx2
 import pytest
 from crews import agent, codes, task
 from mcp import types
+from mcp.client.auth import OAuthTokenError
 from mcp_servers import text, using
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
@@ -221,6 +222,18 @@ def test_a_call_that_is_lost_after_a_new_token_is_in_doubt(serve):
     served = serve("s", ["pay"])
     served.intercept = intercept
     assert codes(run(served(auth=Renewing()), call_tool("pay"))[0]) == ["tool-timeout"]
+
+
+def test_a_failed_login_gives_its_reason(serve):
+    class Failing(httpx2.Auth):
+        def auth_flow(self, request):
+            yield request
+            raise OAuthTokenError("invalid_client")
+
+    served = serve("s", ["pay"])
+    served.intercept = lambda *_: Response(status_code=401)
+    with pytest.raises(ClearCrewError, match=r"OAuth login.*invalid_client"):
+        run(served(auth=Failing()))
 
 
 def test_auth_of_another_kind_is_refused():

@@ -164,8 +164,12 @@ class Session:
         return connection.client
 
     def _describe(self, delivery: Delivery, error: BaseException) -> str:
+        from mcp.client.auth import OAuthFlowError
+
+        cause = first_error(error.__cause__ if _is_closed(error) and error.__cause__ else error)
+        if isinstance(cause, OAuthFlowError):
+            return f"the OAuth login of its auth= failed: {clip(self._secrets.scrub(str(cause)), 400)}"
         if not (status := delivery.status):
-            cause = first_error(error.__cause__ if _is_closed(error) and error.__cause__ else error)
             return str(cause) or type(cause).__name__
         answered = f"it answered HTTP {status} {responses.get(status, '')}".strip()
         said = clip(self._secrets.scrub(delivery.said))
