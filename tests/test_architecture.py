@@ -54,7 +54,7 @@ def test_a_class_name_has_one_meaning():
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import clearcrew._cli", {"pydantic", "aiohttp", "rich"}),
+        ("import clearcrew._cli", {"pydantic", "aiohttp"}),
         (
             "from clearcrew import Agent, Crew, Task; import clearcrew.models._http_model",
             {

@@ -76,10 +76,9 @@ class _LiveArea:
 
     def remove(self, row: LiveRow) -> None:
         with self._lock:
-            if row in self._rows:
-                del self._rows[row]
-                if not self._rows:
-                    self._stop()
+            if self._rows.keys() == {row}:
+                self._stop()
+            self._rows.pop(row, None)
 
     def reappear(self) -> None:
         """Call it when a question is answered: the terminal echoes the Enter that ends the line, unseen by us."""
@@ -100,8 +99,9 @@ class _LiveArea:
     def _stop(self) -> None:
         with self._lock:
             self._stopped.set()
-            if self._watched:
+            if self._rows:
                 self._show([])
+            self._rows.clear()
             while self._watched:
                 vars(self._watched.pop()).pop("write", None)
 
