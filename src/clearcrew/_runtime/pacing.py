@@ -21,11 +21,11 @@ _MINUTE = 60.0
 _USUAL_LENGTHS = 1.05, 60.25  # of a window, and a little for the first call's way to the provider
 _SHORTEST_PAUSE = 0.02
 _FIRST_GUESS = 0.25
-_GROWTH = 1.5  # of the pause, after each call that came too early
+_GROWTH = 1.3  # of the pause, after each call that came too early
 _FULL = 0.6  # of the most calls that a window has taken
 _SMALL_BURSTS = 6  # a sliding window opens in parts too, if its calls were spread out
 _GROUP = 10  # calls to send together under a limit that refills steadily, of which the last is refused
-_LONGEST_GATHERING = 10.0  # seconds to wait for such a group
+_LONGEST_GATHERING = 30.0  # seconds to wait for such a group
 _FORGET_AFTER = 2 * _MINUTE
 
 
@@ -45,17 +45,17 @@ class Ticket:
 
     burst: _Burst
     issued: float
-    others: int | None = None  # the requests in flight when it was sent
+    number: int | None = None  # how many requests were sent before it
 
     @property
     def is_sent(self) -> bool:
-        return self.others is not None
+        return self.number is not None
 
 
 class Pacer:
     def __init__(self, now: float) -> None:
         self.hinted_until = self.paused_until = 0.0
-        self._issued = self.in_flight = 0
+        self._issued = self._sent = self._ended = 0
         self._forget(now)
 
     def _forget(self, now: float) -> None:
@@ -90,6 +90,10 @@ class Pacer:
         return 0 if burst.refused_at is not None else self._ramp_delay(now)
 
     @property
+    def in_flight(self) -> int:
+        return self._sent - self._ended
+
+    @property
     def is_paused(self) -> bool:
         return self._burst.refused_at is not None
 
@@ -103,7 +107,7 @@ class Pacer:
 
     def _ramp_delay(self, now: float) -> float:
         while self._unproven and self._unproven[0].issued + self._proof_time <= now:
-            self._note_accepted(self._unproven.popleft())
+            self._burst.peak = max(self._burst.peak, self._ahead_of(self._unproven.popleft()) + 1)
         proven = self._burst.accepted - len(self._unproven)
         # Double each time, but go one by one near the point where a refusal is expected.
         short = self._window.expected - proven
@@ -131,17 +135,18 @@ class Pacer:
         return ticket.burst.refused_at is None and not self.is_paused
 
     def note_sent(self, ticket: Ticket) -> None:
-        ticket.others = self.in_flight
-        self.in_flight += 1
+        ticket.number = self._sent
+        self._sent += 1
 
     def note_refused(self, ticket: Ticket, now: float, hint: float | None, longest_guess: float) -> None:
         burst = self._burst
+        level = self._ahead_of(ticket)
         self._release(ticket)
         ticket.burst.accepted -= 1
         if ticket.burst is burst or self._last_refusal is None:
             if burst.refused_at is None:
                 burst.refused_at, self._latency = now, now - ticket.issued
-            burst.level = min(burst.level, ticket.others or 0)
+            burst.level = min(burst.level, level)
         elif hint and burst.refused_at is None:  # without a hint, an earlier burst's refusal is old news
             burst.refused_at = now
         self._last_refusal, self._longest_guess = now, max(longest_guess, _FIRST_GUESS)
@@ -155,25 +160,25 @@ class Pacer:
         self._release(ticket)
         if not ticket.is_sent:
             ticket.burst.accepted -= 1
-        else:
-            self._note_accepted(ticket)
 
-    def _note_accepted(self, ticket: Ticket) -> None:
-        ticket.burst.peak = max(ticket.burst.peak, (ticket.others or 0) + 1)
+    def _ahead_of(self, ticket: Ticket) -> int:
+        """The earlier requests that are still in flight, if all that have ended were earlier."""
+        return max((ticket.number or 0) - self._ended, 0)
 
     def _release(self, ticket: Ticket) -> None:
         self._issued -= 1
-        self.in_flight -= ticket.is_sent
+        self._ended += ticket.is_sent
         if ticket in self._unproven:
             self._unproven.remove(ticket)
 
     def _plan(self, burst: _Burst, refused_at: float, waiting: int) -> None:
         self._is_planned = True
-        if self._ceiling.explains(burst, refused_at, max(self.hinted_until - refused_at, _FIRST_GUESS)):
+        self._ceiling.learn(burst, refused_at, max(self.hinted_until - refused_at, _FIRST_GUESS))
+        if self._ceiling.is_sure:
             if burst.accepted > 0:
-                self._window = _Window()
+                self._window.restart(burst.began)
             return
-        guess = self._window.next_try(burst, refused_at, waiting)
+        guess = self._window.next_try(burst, refused_at, waiting + self.in_flight)
         self.paused_until = max(self.hinted_until, min(guess, refused_at + self._longest_guess))
 
 
@@ -188,18 +193,23 @@ class _Ceiling:
         self._needed = 1
         self._hold = 0.0
 
-    def explains(self, burst: _Burst, now: float, pause: float) -> bool:
+    @property
+    def is_sure(self) -> bool:
+        return self._repeats > self._needed
+
+    def learn(self, burst: _Burst, now: float, pause: float) -> None:
         at_peak = burst.level >= max(burst.peak, 1)
         self._repeats = self._repeats + 1 if at_peak and burst.level == self._level else 0
         self._level = burst.level if at_peak else math.inf
         if self._repeats >= self._needed:
-            self._hold = min(max(3 * self._hold, 10 * pause), _MINUTE)
+            self._hold = min(max(4 * self._hold, 4 * pause), _MINUTE)
             self.calls, self.until = burst.level, now + self._hold
-            return True
-        if burst.level < self.calls < math.inf:  # it was a coincidence, so ask for more proof next time
+            return
+        if (
+            self.calls < math.inf and not self.calls <= burst.level <= self.calls + 1
+        ):  # it was a coincidence, so ask for more proof next time
             self._needed *= 4
         self.calls, self._hold = math.inf, 0.0
-        return False
 
 
 class _Window:
@@ -211,6 +221,7 @@ class _Window:
         self._taken = self._capacity = 0
         self._length = 0.0  # a guess, tried a little shorter each time that it proves long enough
         self._trim = 0.0
+        self._first_guess = _FIRST_GUESS  # halved whenever it is enough, as where refusals are scattered
         self._step = 0.0  # the pause after a call that came too early
         self._early_tries = 0  # bursts in a row that got nothing through
         self._last_early_try = 0.0
@@ -235,11 +246,16 @@ class _Window:
             return max(self._opened + self._length, now + self._step)
         return now + self._step
 
+    def restart(self, now: float) -> None:
+        """Forget the timing, after a burst that something else has ended."""
+        self._opened, self._taken, self._length = now, 0, 0.0
+        self._early_tries, self._refill = 0, None
+
     def _count(self, burst: _Burst, now: float) -> None:
         is_first = not self._capacity
         if self._refill and not self._refill.add(burst.accepted, now):
-            self._refill, self._capacity = None, burst.accepted
-            self._opened, self._taken, self._length = burst.began, 0, 0.0
+            self._capacity = burst.accepted
+            self.restart(burst.began)
         elif not self._refill and (self._is_full or 0 < self._length < burst.began - self._opened):
             self._open(burst.began)
         self._early_tries = 0
@@ -261,7 +277,8 @@ class _Window:
         return self._taken >= _FULL * self._capacity
 
     def _first_step(self) -> float:
-        return max(self._length * min(self._trim, 0.05), _SHORTEST_PAUSE) if self._length else _FIRST_GUESS
+        step = self._length * min(self._trim, 0.05) if self._length else self._first_guess
+        return max(step, _SHORTEST_PAUSE)
 
     def _after_early_try(self, burst: _Burst, now: float) -> float:
         first = _SHORTEST_PAUSE if burst.is_hinted else _FIRST_GUESS
@@ -277,13 +294,14 @@ class _Window:
         if not self._capacity:
             return
         if not self._early_tries:
+            self._first_guess /= 2
             self._trim = min(2 * self._trim or 0.25, 0.5)
-            self._length = min(self._length or enough, enough) * (1 - self._trim)
+            self._length = min(self._length, enough) * (1 - self._trim)
         elif any(usual <= enough < usual * 1.02 for usual in _USUAL_LENGTHS):
             self._length, self._trim = enough, 0.001
         else:
             doubt = now - self._last_early_try
-            self._length, self._trim = enough - doubt / 3, max(doubt / enough / 4, 0.005)
+            self._length, self._trim = enough - doubt / 2, max(doubt / enough / 4, 0.005)
 
 
 class _Refill:
