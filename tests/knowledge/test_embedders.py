@@ -70,6 +70,7 @@ class Embeddings:
         (functools.partial(map, vector), "puppy"),
         (Embeddings(), "hound"),
         ({"provider": "custom", "config": {"embedding_callable": by_topic}}, "puppy"),
+        ({"provider": "custom", "config": {"embedding_callable": Embeddings}}, "hound"),
     ],
 )
 def test_a_function_finds_what_is_near_and_nothing_else(own_cache, embedder, query):

@@ -225,7 +225,7 @@ def test_an_agent_searches_with_the_tool():
 
 @pytest.mark.real_model
 def test_embeddings_find_what_shares_no_word(monkeypatch):
-    pytest.importorskip("fastembed")
+    pytest.importorskip("onnxruntime")
     query = "puppy allowed?"
     assert facts().search(query) == []
     monkeypatch.delenv("CLEARCREW_EMBEDDINGS")

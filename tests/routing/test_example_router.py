@@ -64,17 +64,17 @@ def test_text_without_words_is_unsure(router, text):
 
 
 def test_construction_imports_nothing_heavy():
-    assert python("import sys; print({'numpy', 'fastembed'} & set(sys.modules))").stdout.strip() == "set()"
+    assert python("import sys; print({'numpy', 'onnxruntime'} & set(sys.modules))").stdout.strip() == "set()"
 
 
 def test_a_missing_extra_says_what_to_install():
-    done = python("import sys; sys.modules['fastembed'] = sys.modules['numpy'] = None; router.match('hi')")
+    done = python("import sys; sys.modules['onnxruntime'] = sys.modules['numpy'] = None; router.match('hi')")
     assert "SetupError" in done.stderr
     assert 'pip install ".[local]"' in done.stderr
 
 
 def test_a_model_that_cannot_be_fetched_is_a_clear_error(tmp_path):
-    pytest.importorskip("fastembed")
+    pytest.importorskip("onnxruntime")
     done = python("router.match('hi')", CLEARCREW_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
     assert "SetupError: the embedding model" in done.stderr
     assert str(tmp_path) in done.stderr

@@ -34,6 +34,7 @@ from clearcrew._runtime.scope import Scope
 from clearcrew.journal import Journal
 from clearcrew.knowledge._knowledge import Knowledge, KnowledgeSources
 from clearcrew.knowledge._memory import Memory
+from clearcrew.models._embed import EmbedderLike
 from clearcrew.routing import Router
 from clearcrew.tools._adapters import as_tool
 from clearcrew.tools._base import BaseTool
@@ -60,13 +61,9 @@ def _to_llm(llm: Any) -> Any:
 
 
 def _to_server(server: Any) -> Any:
-    from clearcrew.tools._mcp import MCPServer, MCPServerHTTP
+    from clearcrew.tools._mcp import as_server
 
-    if isinstance(server, str):
-        return MCPServerHTTP(server)
-    if not isinstance(server, MCPServer):
-        raise ValueError("give a URL, or an MCPServerStdio or MCPServerHTTP from clearcrew.tools")
-    return server
+    return as_server(server)
 
 
 def _to_names(reads: Any) -> Any:
@@ -98,7 +95,6 @@ class AgentDefinition(Definition):
     _needless: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
         "function_calling_llm": "The agent's own llm calls its tools.",
-        "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
         "max_reasoning_attempts": "reasoning=True plans once.",
         "multimodal": "Any agent gets the images that its task reads.",
         "guardrail_max_retries": "Put it on the task.",
@@ -147,6 +143,12 @@ class AgentDefinition(Definition):
     )
     knowledge_sources: _Unchecked[KnowledgeSources | None] = Field(
         default=None, description="Knowledge sources or file paths to search for each task."
+    )
+    embedder: _Unchecked[EmbedderLike | None] = Field(
+        default=None,
+        exclude=True,
+        repr=False,
+        description="For the agent's own knowledge and memory. The default is the crew's.",
     )
     max_iter: int = Field(
         default=25, ge=1, description="How many turns may call tools before the agent must answer."
@@ -314,7 +316,6 @@ class CrewDefinition(Definition):
     _needless: ClassVar[Mapping[str, str]] = {
         "cache": "A tool runs each time that it is called; cache inside the tool.",
         **dict.fromkeys(_OLDER_MEMORY, "It turns on memory=True, which is one store, kept with the journal."),
-        "embedder": "Knowledge and memory use the local embedding model, or full-text search.",
         "function_calling_llm": "Each agent's own llm calls its tools.",
         "output_log_file": "Every run is in the journal: see `clearcrew show last`.",
         "share_crew": "Nothing is ever sent to anyone.",
@@ -364,6 +365,12 @@ class CrewDefinition(Definition):
     )
     knowledge_sources: _Unchecked[KnowledgeSources | None] = Field(
         default=None, description="Knowledge sources or file paths that every agent searches."
+    )
+    embedder: _Unchecked[EmbedderLike | None] = Field(
+        default=None,
+        exclude=True,
+        repr=False,
+        description="For knowledge and memory that name no embedder of their own.",
     )
     watch: list[str] = Field(default_factory=list, description="Terms that must not be lost between tasks.")
     deps: Any = Field(

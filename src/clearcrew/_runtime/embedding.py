@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import inspect
 import math
+import os
 from array import array
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
-from clearcrew._cache import cache_folder
 from clearcrew._forks import cached_property, module_lock
 from clearcrew._runtime.bridge import run_sync
 from clearcrew._runtime.config import JournalLike
@@ -130,7 +130,7 @@ class Vectorizer:
 
     @property
     def _key(self) -> Hashable:
-        return cache_folder(), self.embedder.key
+        return os.environ.get("CLEARCREW_CACHE"), self.embedder.key
 
     def embed(self, texts: Sequence[str], role: TextRole, *, cached: bool = False) -> list[bytes]:
         """With `cached`, the vectors are kept on disk, where `Journal.forget` would not find them."""

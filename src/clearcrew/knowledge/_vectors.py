@@ -17,7 +17,10 @@ from clearcrew.errors import SetupError
 from clearcrew.knowledge._passages import CANDIDATES, MAX_QUERY_CHARACTERS, Hit
 from clearcrew.models._embed import FLOAT_BYTES, Embedder, as_embedder
 
-_MIN_LEAD = 0.25  # of the way from an unrelated text's similarity, which is 0 for the default model, to 1
+_MIN_SIMILARITY = 0.25  # for the default model
+# For any other, this much of the way from an unrelated text's similarity to 1. It is set low, since a passage
+# that is missed costs more than one too many.
+_MIN_LEAD = 0.15
 _ROUNDING = 1e-5
 _MARK = b"v1\xff\xff"  # a NaN, with which no vector begins
 _SIZES = struct.Struct("<HI")  # of an embedder's name, and of its vectors
@@ -72,9 +75,10 @@ def rank_by_meaning(
     owners = [n for n, own in enumerate(vectors) for _ in range(len(own) // space.size)]
     every, leads = b"".join(vectors), dict[int, float]()
     for start in range(0, len(asked), space.size):
-        piece = asked[start : start + space.size]
-        usual = fmean(_similarities(space.unrelated, piece)) if space.unrelated else 0
-        least = usual + _MIN_LEAD * (1 - usual) - _ROUNDING
+        piece, least = asked[start : start + space.size], _MIN_SIMILARITY
+        if space.unrelated:
+            usual = fmean(_similarities(space.unrelated, piece))
+            least = usual + _MIN_LEAD * (1 - usual) - _ROUNDING
         for n, similarity in zip(owners, _similarities(every, piece), strict=True):
             if similarity >= least:
                 leads[n] = max(similarity - least, leads.get(n, 0))

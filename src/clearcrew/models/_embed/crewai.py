@@ -48,6 +48,8 @@ _FIELDS = {
 _NEEDLESS = "api_type", "task_type", "title", "device", "normalize_embeddings", "preferred_providers"
 _FORM = '{"provider": "openai", "config": {"model": "text-embedding-3-small"}}'
 
+_instances: dict[tuple[type, str], Any] = {}
+
 
 def read_config(given: Mapping[str, Any]) -> Any:
     """The settings of the model that it names, or its function."""
@@ -97,4 +99,9 @@ def _custom_function(config: Mapping[str, Any]) -> Any:
         raise SetupError(
             'A "custom" embedder needs a function or a class as "embedding_callable" in its config.'
         )
-    return function(**options) if isinstance(function, type) else function
+    if not isinstance(function, type):
+        return function
+    key = function, repr(options)
+    if key not in _instances:  # making one may load a model
+        _instances[key] = function(**options)
+    return _instances[key]
