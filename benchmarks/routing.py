@@ -145,10 +145,10 @@ def is_for_tuning(query: str) -> bool:
     return zlib.crc32(query.encode()) % 2 == 0
 
 
-def example_router(examples: Queries) -> Route:
+def example_router(examples: Queries, embedder: str | None = None) -> Route:
     from clearcrew.routing import ExampleRouter
 
-    router = ExampleRouter(on="ticket", examples=examples)
+    router = ExampleRouter(on="ticket", examples=examples, embedder=embedder)
 
     def route(text: str) -> tuple[Iterable[str], bool]:
         match = router.match(text)
@@ -157,11 +157,16 @@ def example_router(examples: Queries) -> Route:
     return route
 
 
-def ridge_regression(examples: Queries) -> Route:
+def ridge_regression(examples: Queries, embedder: str | None = None) -> Route:
     """The baseline: the one team that ridge regression on the whole text's embedding scores highest."""
     import numpy as np
 
-    from clearcrew.models._embed import embed
+    from clearcrew._runtime.embedding import with_embedder
+    from clearcrew.models._embed import as_embedder
+
+    def embed(texts: list[str]) -> np.ndarray:
+        vectors = with_embedder(as_embedder(embedder), "", "", lambda each: each.embed(texts, "query"))
+        return np.array([np.frombuffer(vector, np.float32) for vector in vectors])
 
     names = list(examples)
     x = embed([text for texts in examples.values() for text in texts])
@@ -268,13 +273,16 @@ def misplaced(ticket: Ticket, sides: list[str]) -> float:
 
 def lessons(folder: Path, column: str, teams: int, size: int, seed: int) -> tuple[list[Lesson], list[Lesson]]:
     """From one desk: whether each topic had the right team, and which division of each ticket was right."""
+    from clearcrew._runtime.embedding import Vectorizer
+    from clearcrew.models._embed import as_embedder
     from clearcrew.routing._decide import CUTS
     from clearcrew.routing._scorer import TeamScorer
     from clearcrew.routing._topics import TopicReader
 
     examples, held_out = make_desk(folder, teams, seed, column)
     queries = {team: list(filter(is_for_tuning, texts)) for team, texts in held_out.items()}
-    scorer, names = TeamScorer([texts[:size] for texts in examples.values()]), list(examples)
+    vectorizer = Vectorizer(as_embedder(None))
+    scorer, names = TeamScorer([texts[:size] for texts in examples.values()], vectorizer), list(examples)
     count = 560 if size == MOST_EXAMPLES else 280
     off = filter(is_for_tuning, off_topic(folder, column, examples, count // 2, seed))
     strays = [Ticket(text, frozenset(), "stray") for text in off]
@@ -282,7 +290,7 @@ def lessons(folder: Path, column: str, teams: int, size: int, seed: int) -> tupl
     of_teams: list[Lesson] = []
     of_divisions: list[Lesson] = []
     for ticket in make_tickets(queries, count, seed) + other_tickets(queries, count // 4, seed) + strays:
-        reader = TopicReader(scorer, ticket.text)
+        reader = TopicReader(scorer, vectorizer, ticket.text)
         topics = [reader.whole()]
         divisions = reader.divisions(topics[0], *CUTS[-1])
         right = None
@@ -335,12 +343,14 @@ def calibrate(folder: Path, desks: list[str]) -> None:
     print(f"{TEAM_WEIGHTS = }\n{DIVISION_WEIGHTS = }", flush=True)
 
 
-def measure(folder: Path, desk: str, size: int, method: str, seeds: list[int], count: int) -> None:
+def measure(
+    folder: Path, desk: str, size: int, method: str, seeds: list[int], count: int, embedder: str | None
+) -> None:
     teams, column = DESKS[desk]
     outcomes, plain, strays = [], [], []
     for seed in seeds:
         examples, held_out = make_desk(folder, teams, seed, column)
-        route = METHODS[method]({team: texts[:size] for team, texts in examples.items()})
+        route = METHODS[method]({team: texts[:size] for team, texts in examples.items()}, embedder)
         outcomes += score(route, make_tickets(held_out, count, seed))
         plain += score(route, plain_tickets(held_out, 200))
         strays += [route(text)[1] for text in off_topic(folder, column, examples, 20, seed)]
@@ -359,6 +369,7 @@ def main() -> None:
         "--calibrate", nargs="+", choices=DESKS, help="first refit the weights on these desks"
     )
     parser.add_argument("--parts", action="store_true", help="measure Match.parts instead")
+    parser.add_argument("--embedder", help="in place of the default model")
     args = parser.parse_args()
     if args.calibrate:
         calibrate(args.data, args.calibrate)
@@ -369,7 +380,7 @@ def main() -> None:
             continue
         for size in args.examples:
             for method in args.methods:
-                measure(args.data, desk, size, method, args.seeds, args.tickets)
+                measure(args.data, desk, size, method, args.seeds, args.tickets, args.embedder)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ BROUGHT_BY = {
     "pydantic-core": "pydantic",
     "referencing": "jsonschema",
     "requests": "google-auth",
-    "tokenizers": "fastembed",
     "typing-extensions": "pydantic",
     "yarl": "aiohttp",
 }

@@ -101,7 +101,7 @@ tasks = [
 
 # The router costs no tokens, and leaves what it is unsure of to the manager. It needs the `local` extra.
 examples = json.loads(Path(__file__).with_name("examples.json").read_text(encoding="utf-8"))
-router = ExampleRouter(on="ticket", examples=examples) if find_spec("fastembed") else None
+router = ExampleRouter(on="ticket", examples=examples) if find_spec("onnxruntime") else None
 
 crew = Crew(
     name="support desk",

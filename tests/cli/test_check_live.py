@@ -94,3 +94,12 @@ def test_model_class_in_the_docs_passes_every_check(cli, use_model):
     Path("desk.py").write_text(code + CREW.format(first="VendorModel('small', api_key='k')", more=""))
     [model] = json.loads(cli("check", "desk.py", "--live", "--json").stdout)["live"]["models"]
     assert set(outcomes(model).values()) == {"ok"} and model["usd"] > 0
+
+
+def test_hosted_embedder_is_checked_too(cli, use_model):
+    locked = ScriptedModel(lambda asked: Answer("No", status=401))
+    use_model(ScriptedModel(able))
+    more = f"memory=True, embedder=LLM('vllm/vectors', base_url={locked.base_url!r}, max_retries=0)"
+    Path("desk.py").write_text(CREW.format(first="", more=more))
+    _, embedder = json.loads(cli("check", "desk.py", "--live", "--json", code=1).stdout)["live"]["models"]
+    assert outcomes(embedder) == {"embedding": "failed"} and "vllm/vectors" in embedder["model"]

@@ -287,7 +287,7 @@ def test_aliases_apply_and_a_needless_keyword_warns_at_the_callers_line(serve):
 )
 def test_help_describes_every_keyword(kind):
     described = re.findall(r"^ {4}\**(\w+): ", inspect.getdoc(kind), re.M)
-    assert set(inspect.signature(kind).parameters) <= set(described)
+    assert {name for name in inspect.signature(kind).parameters if name[0] != "_"} <= set(described)
 
 
 def test_importing_the_package_loads_no_http_client():

@@ -58,7 +58,8 @@ class _Occurrences:
     model_sets: set[frozenset[str]] = field(default_factory=set)
 
     def add(self, record: RunReader) -> None:
-        calls = [call for call in record.calls if call.task == self.first.task and call.purpose != "summary"]
+        calls = [call for call in record.calls if call.purpose not in ("summary", "embedding")]
+        calls = [call for call in calls if call.task == self.first.task]
         messages = record.messages(calls[0]) if calls else []
         prompt = digest(*(part.text for message in messages for part in authored_parts(message)))
         self.runs += 1

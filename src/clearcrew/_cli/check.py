@@ -6,6 +6,8 @@ import dataclasses
 import platform
 import sys
 import warnings
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -79,10 +81,8 @@ def _load_crew(target: str) -> tuple[Crew, dict[str, Any]]:
 
 
 def _check_live(crew: Crew | None, names: tuple[str, ...], *, is_printed: bool) -> dict[str, Any]:
-    from pathlib import Path
-
     from clearcrew._agent.llm import LLM, BaseLLM
-    from clearcrew._cli.live import check_models, models_of
+    from clearcrew._cli.live import check_embedders, check_models, models_of
     from clearcrew.project._config import load_env
 
     if crew is None:
@@ -92,7 +92,7 @@ def _check_live(crew: Crew | None, names: tuple[str, ...], *, is_printed: bool) 
     if is_printed:
         click.echo(versions if llms else "The crew calls no model.")
     reports = []
-    for report in check_models(llms):
+    for report in chain(check_models(llms), check_embedders(crew) if crew and not names else ()):
         reports.append(report)
         if is_printed:
             click.echo("\n" + printable(_format_report(report)))

@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -16,12 +17,16 @@ from clearcrew._crew.api import Agent, Crew, Task
 from clearcrew._crew.definitions import CrewDefinition, CrewTool
 from clearcrew._crew.inputs import Inputs
 from clearcrew._crew.outputs import CrewOutput
+from clearcrew._crew.retrieval import hosted_embedders
 from clearcrew._crew.team import Team
+from clearcrew._findings import Finding
 from clearcrew._runtime.budget import Budget
 from clearcrew._runtime.config import TrialRules, override_runs
+from clearcrew._runtime.embedding import try_embedder
 from clearcrew._runtime.events import RunEvent
 from clearcrew._text import clip, format_count
 from clearcrew.errors import RunFailed, SetupError
+from clearcrew.models._embed import Embedder
 from clearcrew.models._http_model import HttpModel
 from clearcrew.models._model import Model
 from clearcrew.tools import tool
@@ -41,6 +46,7 @@ class Probe:
     status: Status
     message: str = ""
     fix: str = ""
+    code: str | None = None  # of the finding, if it failed with one
     seconds: float | None = None
 
 
@@ -88,19 +94,45 @@ def check_models(llms: list[BaseLLM]) -> Iterator[ModelReport]:
             yield _ModelCheck(llm).run()
 
 
+def check_embedders(crew: CrewDefinition) -> Iterator[ModelReport]:
+    for embedder in hosted_embedders(crew):
+        with override_runs(journal="memory"):
+            probe = _run_probe("embedding", partial(_embed, embedder))
+        yield ModelReport(embedder.label, checks=[probe])
+
+
+def _embed(embedder: Embedder) -> None:
+    try_embedder(embedder)
+
+
+def _run_probe(name: str, check: Callable[[], tuple[str, str] | None]) -> Probe:
+    """`check` raises if the model fails it, and returns a message and a fix if it only nearly passes."""
+    began, probe = time.monotonic(), Probe(name, "ok")
+    try:
+        if doubt := check():
+            probe = Probe(name, "warning", *doubt)
+    except RunFailed as error:
+        cause = error.findings[-1]
+        message = f"{cause.layer}/{cause.code}: {cause.message}"
+        probe = Probe(name, "failed", message, _fix(name, cause), cause.code)
+    except SetupError as error:
+        probe = Probe(name, "failed", str(error))
+    probe.seconds = round(time.monotonic() - began, 2)
+    return probe
+
+
 class _ModelCheck:
     def __init__(self, llm: BaseLLM) -> None:
         self._llm = llm
         self._report = ModelReport(llm.model)
         self._model: Model | None = None
         self._events: list[RunEvent] = []  # of the latest kickoff
-        self._failure = ""  # the code of the latest fault
 
     def run(self) -> ModelReport:
         others = {"tools": self._tools, "typed output": self._typed_output, "streaming": self._streaming}
         checks = self._report.checks = self._key_and_text()
         for name, check in others.items():
-            checks.append(self._probe(name, check) if checks[1].status == "ok" else Probe(name, "skipped"))
+            checks.append(_run_probe(name, check) if checks[1].status == "ok" else Probe(name, "skipped"))
         if self._model:
             self._report.notes += [f"{sentence}." for sentence in self._model._dropped_settings()]
         if checks[1].status == "ok" and self._report.usd is None:
@@ -117,25 +149,10 @@ class _ModelCheck:
         if isinstance(model, HttpModel) and not model._is_in_process:
             self._report.api = model._endpoint.api
         self._report.url = model.url
-        text = self._probe("text", self._text)
-        if self._failure in _OF_THE_KEY:
-            return [Probe("key", "failed", text.message, text.fix), Probe("text", "skipped")]
+        text = _run_probe("text", self._text)
+        if text.code in _OF_THE_KEY:
+            return [Probe("key", "failed", text.message, text.fix, text.code), Probe("text", "skipped")]
         return [Probe("key", "ok" if text.status == "ok" else "skipped"), text]
-
-    def _probe(self, name: str, check: Callable[[], tuple[str, str] | None]) -> Probe:
-        """`check` raises if the model fails it, and returns a message and a fix if it only nearly passes."""
-        began, probe = time.monotonic(), Probe(name, "ok")
-        try:
-            if doubt := check():
-                probe = Probe(name, "warning", *doubt)
-        except RunFailed as error:
-            cause = error.findings[-1]
-            self._failure = cause.code
-            probe = Probe(name, "failed", f"{cause.layer}/{cause.code}: {cause.message}", _fix(name, error))
-        except SetupError as error:
-            probe = Probe(name, "failed", str(error))
-        probe.seconds = round(time.monotonic() - began, 2)
-        return probe
 
     def _kickoff(self, description: str, *, streams: bool = False, **keywords: object) -> CrewOutput:
         agent = Agent(role="Assistant", goal=prompts.LIVE_GOAL, backstory="", llm=self._llm, max_iter=3)
@@ -188,8 +205,7 @@ class _ModelCheck:
         return f"the text came in {format_count(pieces, 'piece')}", fix
 
 
-def _fix(check: str, error: RunFailed) -> str:
-    cause = error.findings[-1]
+def _fix(check: str, cause: Finding) -> str:
     is_the_requests = cause.layer == "agent" or cause.code == "bad-request"
     if check == "tools" and is_the_requests and "LLM(" not in cause.fix:
         return "Use a model that can call tools, or describe them in the prompt with LLM(native_tools=False)."

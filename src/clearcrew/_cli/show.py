@@ -100,13 +100,14 @@ def _caller(call: SpanRow) -> str:
 
 def _select_calls(record: RunReader, who: str, number: int | None) -> list[SpanRow]:
     """The calls of the agent or task that `who` names, whole or in part."""
-    agents = list(dict.fromkeys(map(_caller, record.calls)))
-    tasks = list(dict.fromkeys(call.task for call in record.calls if call.task))
+    prompted = [call for call in record.calls if call.purpose != "embedding"]
+    agents = list(dict.fromkeys(map(_caller, prompted)))
+    tasks = list(dict.fromkeys(call.task for call in prompted if call.task))
     name = _match_name(who, agents, tasks)
     if name in agents:
-        calls = [call for call in record.calls if _caller(call) == name]
+        calls = [call for call in prompted if _caller(call) == name]
     else:
-        calls = [call for call in record.calls if call.task == name]
+        calls = [call for call in prompted if call.task == name]
     chosen = [call for call in calls if number in (None, call.call)]
     if not chosen:
         raise SetupError(

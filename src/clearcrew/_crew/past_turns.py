@@ -85,7 +85,8 @@ def _is_repeated(name: str, said: _Said, following: Mapping[str, Json], constant
 
 def _reached_a_model(record: RunReader) -> bool:
     """A message that the user's code stopped must stay stopped. One that a provider refused would fail every turn."""
-    was_sent = any(record.attempts_of[call.n] for call in record.calls if call.purpose != "summary")
+    calls = [call for call in record.calls if call.purpose not in ("summary", "embedding")]
+    was_sent = any(record.attempts_of[call.n] for call in calls)
     return was_sent and not any(finding.code in _REFUSALS for finding in record.findings[-1:])
 
 

@@ -188,7 +188,8 @@ def replayed_record() -> RunReader | None:
 def recorded_default_model() -> str | None:
     """The model that `LLM()` meant in the run that is being replayed, so that a replay needs no setting."""
     if record := replayed_record():
-        return record.row.attributes.default_model or next((call.name for call in record.calls), None)
+        names = (call.name for call in record.calls if call.purpose != "embedding")
+        return record.row.attributes.default_model or next(names, None)
     return None
 
 
