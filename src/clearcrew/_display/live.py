@@ -26,7 +26,7 @@ from clearcrew._text import clip
 
 _FRAME_SECONDS = 0.1
 _SPINNER, _ASCII_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "|/-\\"
-_BAR, _ASCII_BAR = "━─", "#-"
+_BAR, _ASCII_BAR = ("━", "─"), ("#", "-")
 _NARROWEST_LABEL = 10
 
 _ERASE_BELOW = "\x1b[J"
@@ -131,7 +131,7 @@ class _LiveArea:
         columns, height = terminal_size(self._stream)
         most = height // 2
         count = len(self._rows) if len(self._rows) <= most else max(most - 1, 0)
-        is_ascii = not can_encode(self._stream, _SPINNER + _BAR)
+        is_ascii = not can_encode(self._stream, _SPINNER + "".join(_BAR))
         lines = [_format_row(row, columns - 1, is_ascii) for row in islice(self._rows, count)]
         if count < len(self._rows):
             lines.append(text(f"  and {len(self._rows) - count:,} more", "dim"))
