@@ -9,7 +9,6 @@ from contextvars import ContextVar
 from hashlib import blake2b
 
 from clearcrew._keys import scrub
-from clearcrew._layout import format_columns as format_columns
 
 redact_hook: ContextVar[Callable[[str], str] | None] = ContextVar("clearcrew_redact", default=None)
 """The redaction hook of the run that the code is in, which must see a text before it is shortened."""

@@ -21,8 +21,9 @@ from clearcrew._crew.preflight import check_definitions, ignored_keywords
 from clearcrew._crew.second_hand import is_allowed, second_hand_inputs
 from clearcrew._crew.state import CrewState
 from clearcrew._crew.task_prompt import item_block, task_parts
+from clearcrew._layout import format_columns
 from clearcrew._runtime.model_call import estimate_tokens
-from clearcrew._text import escape_controls, format_columns, format_count
+from clearcrew._text import escape_controls, format_count
 from clearcrew._types import Message, Request
 from clearcrew.knowledge._memory import Memory
 

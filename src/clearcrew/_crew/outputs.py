@@ -156,7 +156,7 @@ class CrewOutput(_Output):
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         """How IPython and Jupyter display it."""
-        from clearcrew._display.notebook import display_result  # it loads rich
+        from clearcrew._display.notebook import display_result
 
         return display_result(self.raw, self.status, self.findings, self.run_id, self._journal)
 

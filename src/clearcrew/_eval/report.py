@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clearcrew._eval.scoring import NOTHING, Mark
-from clearcrew._text import clip, escape_controls, format_columns, format_count, format_duration, format_list
+from clearcrew._layout import format_columns
+from clearcrew._text import clip, escape_controls, format_count, format_duration, format_list
 
 Figures = dict[str, Any]
 
