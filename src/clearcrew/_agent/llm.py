@@ -357,6 +357,7 @@ class LLM(BaseLLM):
     def _each_alone(self) -> list[BaseLLM]:
         alone = copy.copy(self)
         alone._fallbacks, alone.max_retries = [], min(self.max_retries, 1)
+        alone.rate_limit_timeout = min(self.rate_limit_timeout, 5)
         return [alone, *(each for fallback in self._fallbacks for each in fallback._each_alone())]
 
     def __getstate__(self) -> dict[str, Any]:
