@@ -108,23 +108,23 @@ def simulate(work: Work, travel: float = 0.05) -> tuple[float, int]:
     line, events, now, refused = list(itertools.islice(unstarted, case.at_once)), [], 0.0, 0
     while line or events:
         while line and not (delay := pacer.delay(now, len(line))):
-            pacer.note_sent(ticket := pacer.issue(now))
+            pacer.note_sent(permit := pacer.issue(now))
             arrives = now + travel * chance.uniform(0.8, 1.2)
-            heapq.heappush(events, (arrives, next(order), heapq.heappop(line), ticket, None))
+            heapq.heappush(events, (arrives, next(order), heapq.heappop(line), permit, None))
         if line and not (events and events[0][0] <= now + delay):
             now += delay + 1e-4
             continue
-        now, _, call, ticket, wait = heapq.heappop(events)
+        now, _, call, permit, wait = heapq.heappop(events)
         if wait is None:
             wait = limit.ask(now, work.costs[call], work.replies[call])
             returns = now + travel + (0 if wait else work.replies[call])
-            heapq.heappush(events, (returns, next(order), call, ticket, wait))
+            heapq.heappush(events, (returns, next(order), call, permit, wait))
         elif wait:
             refused += 1
-            pacer.note_refused(ticket, now, hint_for(case, wait), 60)
+            pacer.note_refused(permit, now, hint_for(case, wait), 60)
             heapq.heappush(line, call)
         else:
-            pacer.note_ended(ticket)
+            pacer.note_ended(permit)
             line += itertools.islice(unstarted, 1)
     return now, refused
 

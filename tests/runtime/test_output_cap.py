@@ -52,7 +52,8 @@ def test_reply_that_outgrows_the_budget_ends_the_run():
     ("said", "then", "is_remembered"),
     [
         ("max_tokens is too large: 50000. This model supports at most 16384 completion tokens", None, True),
-        ("This model's maximum context length is 32768 tokens. However, you requested more", None, False),
+        ("This model's maximum context length is 32768 tokens. However, you requested more", None, True),
+        ("input length and `max_tokens` exceed context limit: 180000 + 49000 > 200000", None, False),
         ("Too many tokens were asked for", 8192, False),
     ],
 )

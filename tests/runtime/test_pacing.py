@@ -29,17 +29,17 @@ def test_batch_keeps_to_a_limit_on_calls_at_once(hint):
 
 
 def admit_all(pacer, now, most=1000):
-    tickets = []
-    while len(tickets) < most and not pacer.delay(now, most):
-        pacer.note_sent(ticket := pacer.issue(now))
-        tickets.append(ticket)
-    return tickets
+    permits = []
+    while len(permits) < most and not pacer.delay(now, most):
+        pacer.note_sent(permit := pacer.issue(now))
+        permits.append(permit)
+    return permits
 
 
 def test_calls_come_back_a_few_at_first_and_then_all():
     pacer = Pacer(0)
-    for ticket in admit_all(pacer, 0, most=100):
-        pacer.note_refused(ticket, 0.1, 30, 60)
+    for permit in admit_all(pacer, 0, most=100):
+        pacer.note_refused(permit, 0.1, 30, 60)
     assert admit_all(pacer, 30) == []
     waves = [len(admit_all(pacer, 31 + step / 4)) for step in range(40)]
     assert waves[:3] == [1, 1, 1] and waves == sorted(waves) and waves[-1] == 1000

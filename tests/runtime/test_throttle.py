@@ -157,8 +157,8 @@ def test_timeout_starts_again_with_each_reply():
     line = throttle.Throttle()
     patience = throttle.Patience(300, since=time.monotonic() - 3000)
     line.note_ended(line.try_enter(), has_reply=True)
-    line.note_sent(ticket := line.try_enter())
-    line.note_refused(ticket, throttle.Fault("rate-limit", "slow down", wait=60), patience)
+    line.note_sent(permit := line.try_enter())
+    line.note_refused(permit, throttle.Fault("rate-limit", "slow down", wait=60), patience)
     assert line.try_enter() is None
 
 

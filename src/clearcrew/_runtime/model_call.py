@@ -19,7 +19,7 @@ from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.default_model import keep_default_model
 from clearcrew._runtime.images import ImageFilter, Unseen, attach_output_images
 from clearcrew._runtime.output_cap import SAFE_CAP, OutputCap
-from clearcrew._runtime.pacing import Ticket
+from clearcrew._runtime.pacing import Permit
 from clearcrew._runtime.rate_limit import limiter_for, reserve_rate
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.step import begin_attempt, end_attempt, is_format_1, run_step
@@ -160,7 +160,7 @@ class _HeldBack(Exception):
     """Another call was refused while this one queued, so it must wait for a new turn."""
 
 
-class _Candidate:
+class _ModelTries:
     """One model of a call's chain, and what the call has met there."""
 
     def __init__(self, model: Model, patience: Patience) -> None:
@@ -185,65 +185,65 @@ class _RetryLoop:
 
     async def run(self) -> Reply:
         chain = self._chain
-        untried, cut_short = list(chain.models), list[_Candidate]()
+        untried, cut_short = list(chain.models), list[_ModelTries]()
         while True:
             if untried:
                 at_most = _BEFORE_FALLBACK if len(untried) > 1 else None
-                candidate = _Candidate(untried.pop(0), Patience(chain.rate_limit_timeout, at_most))
+                tries = _ModelTries(untried.pop(0), Patience(chain.rate_limit_timeout, at_most))
             else:  # no fallback could answer, so a rate limit is worth the whole wait after all
-                candidate = cut_short.pop(0)
-                candidate.patience.at_most = None
+                tries = cut_short.pop(0)
+                tries.patience.at_most = None
             try:
-                return await self._ask(candidate)
+                return await self._ask(tries)
             except LimitExceeded:
                 raise
             except Fault as fault:
-                if isinstance(fault, WaitedTooLong) and candidate.patience.at_most and chain.retries:
-                    cut_short.append(candidate)
+                if isinstance(fault, WaitedTooLong) and tries.patience.at_most and chain.retries:
+                    cut_short.append(tries)
                 if not untried and not cut_short:
-                    fault.message = self._final_message(candidate, fault)
+                    fault.message = self._final_message(tries, fault)
                     raise
                 following = untried[0] if untried else cut_short[0].model
                 self._emit_retry(f"{fault.message}; trying {following.name}")
 
-    async def _ask(self, candidate: _Candidate) -> Reply:
-        model = candidate.model
+    async def _ask(self, tries: _ModelTries) -> Reply:
+        model = tries.model
         while True:
             try:
                 self._request = self.images.request_for(model)
-                reply = await self._attempt(candidate)
+                reply = await self._attempt(tries)
             except _HeldBack:
                 continue
             except (LimitExceeded, WaitedTooLong):
                 raise
             except Fault as fault:
-                if not await self._prepare_retry(candidate, fault):
+                if not await self._prepare_retry(tries, fault):
                     raise
             else:
                 if reply:
                     self.images.note_reply(model)
                     return reply
 
-    async def _prepare_retry(self, candidate: _Candidate, fault: Fault) -> bool:
+    async def _prepare_retry(self, tries: _ModelTries, fault: Fault) -> bool:
         """Change the request or pause, as the fault needs. False if the model is not to be tried again."""
-        model, retries = candidate.model, self._chain.retries
+        model, retries = tries.model, self._chain.retries
         if _is_refusal(fault):
             if not retries:
                 return False
-            if candidate.patience.refusals == _REFUSALS_AT_FULL_CAP and not candidate.cap.needs_all:
-                candidate.cap.highest_sent = SAFE_CAP  # some providers count the cap against a token limit
+            if tries.patience.refusals == _REFUSALS_AT_FULL_CAP and not tries.cap.needs_all:
+                tries.cap.highest_sent = SAFE_CAP  # some providers count the cap against a token limit
             how = f"in {fault.wait:.1f} s" if fault.wait else "when the limit allows"
         elif self.images.can_do_without(model, fault):
             how = "without images"
         elif model._drop_refused_setting(fault, self._body):
             how = "without that setting"
-        elif candidate.budget_cap and candidate.cap.adapt(fault, candidate.budget_cap):
+        elif tries.budget_cap and tries.cap.adapt(fault, tries.budget_cap):
             how = "without the budget's cap on the reply"
         else:
-            candidate.failures += 1
-            if not fault.retry or candidate.failures > retries or (fault.wait or 0) > _LONGEST_HINT:
+            tries.failures += 1
+            if not fault.retry or tries.failures > retries or (fault.wait or 0) > _LONGEST_HINT:
                 return False
-            pause = _backoff(candidate.failures, fault.wait)
+            pause = _backoff(tries.failures, fault.wait)
             self._emit_retry(f"{fault.message}; trying again in {pause:.1f} s")
             await self._call.run.writer.commit()
             await asyncio.sleep(pause)
@@ -254,8 +254,8 @@ class _RetryLoop:
     def _emit_retry(self, text: str) -> None:
         self._call.run.emit("retry", self._call.span, text=text)
 
-    def _final_message(self, candidate: _Candidate, fault: Fault) -> str:
-        model, failures = candidate.model, candidate.failures + candidate.patience.refusals
+    def _final_message(self, tries: _ModelTries, fault: Fault) -> str:
+        model, failures = tries.model, tries.failures + tries.patience.refusals
         where = f" at {model.url}" if model.url else ""
         times = f" {failures} times" if failures > 1 else ""
         message = f"{model.name}{where} failed{times}: {fault.message}"
@@ -263,61 +263,61 @@ class _RetryLoop:
             message += f". The largest parts, in characters: {_largest_parts(self._request)}"
         return message
 
-    async def _attempt(self, candidate: _Candidate) -> Reply | None:
+    async def _attempt(self, tries: _ModelTries) -> Reply | None:
         """A call that waits for its turn holds no budget and no slot, which other models' calls may need."""
-        call, model, throttle = self._call, candidate.model, candidate.throttle
-        candidate.budget_cap = None
+        call, model, throttle = self._call, tries.model, tries.throttle
+        tries.budget_cap = None
         if not model.is_ready:
             await call.run.writer.commit()  # before any long wait, so that `show` can say where the run is
             await model.prepare()
-        ticket = throttle.try_enter() or await throttle.enter(call, candidate.patience)
+        permit = throttle.try_enter() or await throttle.enter(call, tries.patience)
         try:
-            reply = await self._send_within_budget(candidate, ticket)
+            reply = await self._send_within_budget(tries, permit)
         except BaseException as error:
-            if isinstance(error, Fault) and _is_refusal(error) and ticket.is_sent:
-                throttle.note_refused(ticket, error, candidate.patience)
+            if isinstance(error, Fault) and _is_refusal(error) and permit.is_sent:
+                throttle.note_refused(permit, error, tries.patience)
             else:
-                throttle.note_ended(ticket, has_reply=False)
+                throttle.note_ended(permit, has_reply=False)
             raise
-        throttle.note_ended(ticket, has_reply=True)
+        throttle.note_ended(permit, has_reply=True)
         return reply
 
-    async def _send_within_budget(self, candidate: _Candidate, ticket: Ticket) -> Reply | None:
+    async def _send_within_budget(self, tries: _ModelTries, permit: Permit) -> Reply | None:
         """None if the reply was cut off at a cap that the budget can raise."""
-        model, writer = candidate.model, self._call.run.writer
+        model, writer = tries.model, self._call.run.writer
         limiter, counts = limiter_for(model), True
-        reservation = await reserve_budget(self._call.trackers, model, self._input_tokens, candidate.cap)
+        reservation = await reserve_budget(self._call.trackers, model, self._input_tokens, tries.cap)
         if reservation.limited_by and not model.max_tokens:
-            candidate.budget_cap = reservation.max_tokens
+            tries.budget_cap = reservation.max_tokens
         try:
             if not limiter.try_acquire(model.concurrency):
                 writer.commit_soon()
                 await limiter.acquire(model.concurrency, writer.row.run)
             try:
-                reply = await self._send_within_rate(candidate, ticket, reservation.max_tokens)
+                reply = await self._send_within_rate(tries, permit, reservation.max_tokens)
             finally:
                 limiter.release()
         except Fault as fault:
             counts = fault.code != "rate-limit"
             raise
         finally:
-            reservation.release(counts=counts and ticket.is_sent)
+            reservation.release(counts=counts and permit.is_sent)
         if reply.stop != "truncated" or not reservation.limited_by:
             return reply
         cut = f"cut off at {reservation.max_tokens} tokens"
         if not reservation.could_be_more:
             # The step is left unfinished, so a resume with a higher budget asks again.
             raise reservation.limited_by.exhausted(f": the last reply was {cut}")
-        candidate.cap.needs_all, candidate.cap.highest_sent = True, None
+        tries.cap.needs_all, tries.cap.highest_sent = True, None
         self._emit_retry(f"the reply was {cut}; asking again with all that the budget has left")
         return None
 
-    async def _send_within_rate(self, candidate: _Candidate, ticket: Ticket, max_tokens: int | None) -> Reply:
-        call, model = self._call, candidate.model
+    async def _send_within_rate(self, tries: _ModelTries, permit: Permit, max_tokens: int | None) -> Reply:
+        call, model = self._call, tries.model
 
         def check() -> None:
             call.check_limits()
-            if not candidate.throttle.is_valid(ticket):
+            if not tries.throttle.is_valid(permit):
                 raise _HeldBack
 
         rate = None
@@ -326,7 +326,7 @@ class _RetryLoop:
         used = 0
         try:
             check()
-            candidate.throttle.note_sent(ticket)
+            tries.throttle.note_sent(permit)
             used = rate.tokens if rate else 0  # stands if the reply is lost, since all of it may be written
             reply = await self._send(model, max_tokens)
             if reply.tokens:

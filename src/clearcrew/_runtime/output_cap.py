@@ -49,8 +49,8 @@ class OutputCap:
     def largest(self) -> int:
         """The most that the model can write. A budget with this much room needs no cap."""
         model = self._model
-        known = self._largest or _learned.get((model.url, model.name)) or _listed(model.name)
-        return min(known, model.context_window or known)
+        known = _learned.get((model.url, model.name)) or _listed(model.name)
+        return min(known, self._largest or known, model.context_window or known)
 
     def adapt(self, fault: Fault, cap: int) -> bool:
         """If the fault may be a refusal of the budget's cap, do without that cap, and return True."""
@@ -60,6 +60,8 @@ class OutputCap:
         numbers = [int(n) for n in re.findall(r"\b\d{4,7}\b", said.replace(",", "")) if 2048 <= int(n) < cap]
         if cap > SAFE_CAP and re.search(_ABOUT_THE_CONTEXT, said):
             self._largest = cap - 1  # the context leaves less than the cap
+            if size := re.search(r"maximum context length is (\d{4,7})", said):
+                _learned[self._model.url, self._model.name] = int(size[1])
         elif numbers and fault.code == "bad-request" and re.search(_ABOUT_THE_CAP, said):
             self._largest = _learned[self._model.url, self._model.name] = max(numbers)
         elif cap > SAFE_CAP:

@@ -40,7 +40,7 @@ class _Burst:
 
 
 @dataclass(slots=True, eq=False)
-class Ticket:
+class Permit:
     """The right to send one request."""
 
     burst: _Burst
@@ -62,7 +62,7 @@ class Pacer:
         self._burst = _Burst(now)
         self._last_refusal: float | None = None
         self._is_planned = False
-        self._unproven: deque[Ticket] = deque()  # sent so lately that a refusal may be on its way
+        self._unproven: deque[Permit] = deque()  # sent so lately that a refusal may be on its way
         self._latency = 0.0  # of a refusal
         self._window = _Window()
         self._ceiling = _Ceiling()
@@ -118,34 +118,34 @@ class Pacer:
             return 0
         return self._unproven[0].issued + self._proof_time - now
 
-    def issue(self, now: float) -> Ticket:
+    def issue(self, now: float) -> Permit:
         """Call this only when `delay` is 0."""
         if self._burst.refused_at is not None:
             self._burst, self._is_planned = _Burst(now), False
             self._unproven.clear()
-        ticket = Ticket(self._burst, now)
+        permit = Permit(self._burst, now)
         self._issued += 1
         self._burst.accepted += 1
         if self._last_refusal is not None:
-            self._unproven.append(ticket)
-        return ticket
+            self._unproven.append(permit)
+        return permit
 
-    def is_valid(self, ticket: Ticket) -> bool:
-        """False if a call has been refused since the ticket was issued."""
-        return ticket.burst.refused_at is None and not self.is_paused
+    def is_valid(self, permit: Permit) -> bool:
+        """False if a call has been refused since the permit was issued."""
+        return permit.burst.refused_at is None and not self.is_paused
 
-    def note_sent(self, ticket: Ticket) -> None:
-        ticket.number = self._sent
+    def note_sent(self, permit: Permit) -> None:
+        permit.number = self._sent
         self._sent += 1
 
-    def note_refused(self, ticket: Ticket, now: float, hint: float | None, longest_guess: float) -> None:
+    def note_refused(self, permit: Permit, now: float, hint: float | None, longest_guess: float) -> None:
         burst = self._burst
-        level = self._ahead_of(ticket)
-        self._release(ticket)
-        ticket.burst.accepted -= 1
-        if ticket.burst is burst or self._last_refusal is None:
+        level = self._ahead_of(permit)
+        self._release(permit)
+        permit.burst.accepted -= 1
+        if permit.burst is burst or self._last_refusal is None:
             if burst.refused_at is None:
-                burst.refused_at, self._latency = now, now - ticket.issued
+                burst.refused_at, self._latency = now, now - permit.issued
             burst.level = min(burst.level, level)
         elif hint and burst.refused_at is None:  # without a hint, an earlier burst's refusal is old news
             burst.refused_at = now
@@ -155,21 +155,21 @@ class Pacer:
             self.hinted_until = max(self.hinted_until, now + hint)
             self.paused_until = max(self.paused_until, self.hinted_until)
 
-    def note_ended(self, ticket: Ticket) -> None:
+    def note_ended(self, permit: Permit) -> None:
         """The call ended in any other way than a refusal, or was never sent."""
-        self._release(ticket)
-        if not ticket.is_sent:
-            ticket.burst.accepted -= 1
+        self._release(permit)
+        if not permit.is_sent:
+            permit.burst.accepted -= 1
 
-    def _ahead_of(self, ticket: Ticket) -> int:
+    def _ahead_of(self, permit: Permit) -> int:
         """The earlier requests that are still in flight, if all that have ended were earlier."""
-        return max((ticket.number or 0) - self._ended, 0)
+        return max((permit.number or 0) - self._ended, 0)
 
-    def _release(self, ticket: Ticket) -> None:
+    def _release(self, permit: Permit) -> None:
         self._issued -= 1
-        self._ended += ticket.is_sent
-        if ticket in self._unproven:
-            self._unproven.remove(ticket)
+        self._ended += permit.is_sent
+        if permit in self._unproven:
+            self._unproven.remove(permit)
 
     def _plan(self, burst: _Burst, refused_at: float, waiting: int) -> None:
         self._is_planned = True

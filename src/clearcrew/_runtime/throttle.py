@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from clearcrew._findings import Fault
-from clearcrew._runtime.pacing import Pacer, Ticket
+from clearcrew._runtime.pacing import Pacer, Permit
 from clearcrew._runtime.scope import Scope
 from clearcrew._text import format_duration
 from clearcrew.models._model import RATE_LIMIT_TIMEOUT, Model
@@ -42,11 +42,11 @@ class Patience:
 
 
 @dataclass(slots=True, eq=False)
-class _Waiter:
+class _HeldCall:
     place: int
     loop: asyncio.AbstractEventLoop
     woken: asyncio.Event = field(default_factory=asyncio.Event)
-    ticket: Ticket | None = None
+    permit: Permit | None = None
 
     def wake(self) -> None:
         with suppress(RuntimeError):  # its loop has closed
@@ -59,22 +59,22 @@ class Throttle:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._pacer = Pacer(time.monotonic())
-        self._line: list[_Waiter] = []
+        self._line: list[_HeldCall] = []
         self._last_reply = 0.0
         self._refusal = ""
 
-    def try_enter(self) -> Ticket | None:
+    def try_enter(self) -> Permit | None:
         with self._lock:
             now = time.monotonic()
             return None if self._line or self._pacer.delay(now, 1) else self._pacer.issue(now)
 
-    async def enter(self, call: Scope, patience: Patience) -> Ticket:
+    async def enter(self, call: Scope, patience: Patience) -> Permit:
         """Wait for a turn to send. Raises WaitedTooLong."""
         began = time.monotonic()
         patience.since = patience.since or began
         if patience.place is None:
             patience.place = next(_places)
-        waiter = _Waiter(patience.place, asyncio.get_running_loop())
+        waiter = _HeldCall(patience.place, asyncio.get_running_loop())
         reason, is_shown = call.span.reason, False
         with self._lock:
             bisect.insort(self._line, waiter, key=lambda each: each.place)
@@ -84,9 +84,9 @@ class Throttle:
                 with self._lock:
                     now = time.monotonic()
                     delay = self._admit(now, waiter)
-                    if ticket := waiter.ticket:
-                        waiter.ticket = None
-                        return ticket
+                    if permit := waiter.permit:
+                        waiter.permit = None
+                        return permit
                     self._check_patience(patience, now)
                     poll = _POLL + len(self._line) / 1000  # so that a long line costs no more CPU
                     sleep = min(delay, poll) if waiter is self._line[0] else poll
@@ -115,21 +115,21 @@ class Throttle:
         left = self._pacer.paused_until - time.monotonic()
         return f" about {format_duration(left * 1000)}" if left >= 1 else ""
 
-    def _admit(self, now: float, asker: _Waiter | None = None) -> float:
+    def _admit(self, now: float, asker: _HeldCall | None = None) -> float:
         """Any caller hands out the turns, so that a first in line whose loop is blocked holds up nobody."""
         delay = 0.0
         while self._line and not (delay := self._pacer.delay(now, len(self._line))):
             waiter = self._line.pop(0)
-            waiter.ticket = self._pacer.issue(now)
+            waiter.permit = self._pacer.issue(now)
             waiter.wake()
         if self._line and self._line[0] is not asker:
             self._line[0].wake()  # the first in line keeps the time
         return delay
 
-    def _leave(self, waiter: _Waiter) -> None:
+    def _leave(self, waiter: _HeldCall) -> None:
         with self._lock:
-            if waiter.ticket:
-                self._pacer.note_ended(waiter.ticket)
+            if waiter.permit:
+                self._pacer.note_ended(waiter.permit)
             elif waiter in self._line:
                 self._line.remove(waiter)
             self._admit(time.monotonic())
@@ -150,22 +150,22 @@ class Throttle:
     def _gave_up(self, why: str) -> WaitedTooLong:
         return WaitedTooLong("rate-limit", f"{self._refusal.rstrip('.')}. {why}", _FIX)
 
-    def is_valid(self, ticket: Ticket) -> bool:
-        return self._pacer.is_valid(ticket)
+    def is_valid(self, permit: Permit) -> bool:
+        return self._pacer.is_valid(permit)
 
-    def note_sent(self, ticket: Ticket) -> None:
+    def note_sent(self, permit: Permit) -> None:
         with self._lock:
-            self._pacer.note_sent(ticket)
+            self._pacer.note_sent(permit)
 
-    def note_ended(self, ticket: Ticket, *, has_reply: bool) -> None:
+    def note_ended(self, permit: Permit, *, has_reply: bool) -> None:
         with self._lock:
-            self._pacer.note_ended(ticket)
+            self._pacer.note_ended(permit)
             if has_reply:
                 self._last_reply = time.monotonic()
             if self._line:
                 self._admit(time.monotonic())
 
-    def note_refused(self, ticket: Ticket, fault: Fault, patience: Patience) -> None:
+    def note_refused(self, permit: Permit, fault: Fault, patience: Patience) -> None:
         """Hold back every call. Raises WaitedTooLong if the refused call is not to be tried again."""
         with self._lock:
             now, self._refusal = time.monotonic(), fault.message
@@ -175,9 +175,9 @@ class Throttle:
                 patience.place = next(_places)
             if fault.wait and fault.wait > max(patience.timeout, RATE_LIMIT_TIMEOUT):
                 # Nobody would wait so long, and the cause may be this call's size or a plan that gets raised.
-                self._pacer.note_ended(ticket)
+                self._pacer.note_ended(permit)
                 raise self._gave_up(f"It asks for a wait of {format_duration(fault.wait * 1000)}")
-            self._pacer.note_refused(ticket, now, fault.wait, patience.timeout / 5)
+            self._pacer.note_refused(permit, now, fault.wait, patience.timeout / 5)
             if self._line:
                 self._line[0].wake()
             self._check_patience(patience, now)
