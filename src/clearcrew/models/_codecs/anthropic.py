@@ -160,7 +160,7 @@ def _blocks_to_send_back(blocks: list[Json], calls: Sequence[ToolCall]) -> list[
 def _settings(options: CodecOptions) -> dict[str, Json]:
     """The user's settings under this API's names."""
     given = options.sampling
-    settings = {
+    settings: dict[str, Json] = {
         name: given[name] for name in ("temperature", "top_p", "top_k", "service_tier") if name in given
     }
     if "stop" in given:
