@@ -21,6 +21,7 @@ _MINUTE = 60.0
 _USUAL_LENGTHS = 1.05, 60.25  # of a window, and a little for the first call's way to the provider
 _SHORTEST_PAUSE = 0.02
 _FIRST_GUESS = 0.25
+_USUAL_LATENCY = 0.03
 _GROWTH = 1.3  # of the pause, after each call that came too early
 _FULL = 0.6  # of the most calls that a window has taken
 _SMALL_BURSTS = 6  # a sliding window opens in parts too, if its calls were spread out
@@ -173,6 +174,8 @@ class Pacer:
 
     def _plan(self, burst: _Burst, refused_at: float, waiting: int) -> None:
         self._is_planned = True
+        if not self._window.expected:  # the first refusals came in a crowd, and queued behind each other
+            self._latency = min(self._latency, _USUAL_LATENCY)
         self._ceiling.learn(burst, refused_at, max(self.hinted_until - refused_at, _FIRST_GUESS))
         if self._ceiling.is_sure:
             if burst.accepted > 0:
