@@ -2,10 +2,10 @@
 
 import pytest
 from crews import solo
-from models.servers import KEY, chat
+from models.servers import KEY, chat, hello
 
 from clearcrew import LLM
-from clearcrew.errors import SetupError
+from clearcrew.errors import RunFailed, SetupError
 from clearcrew.models._resolve import connect
 from clearcrew.models._settings import ModelSettings
 
@@ -224,3 +224,69 @@ def test_certificates_come_from_the_systems_store(platform, module, monkeypatch)
         context = _tls.ssl_context.__wrapped__()
     assert type(context).__module__.partition(".")[0] == module
     assert context.check_hostname
+
+
+@pytest.mark.parametrize("fallback", ["gpt-4o-mini", {"model": "openai/gpt-4o-mini", "temperature": 0}])
+def test_named_fallback_stays_behind_the_same_gateway(fallback, serve):
+    gateway = serve(lambda request: request.answer("", 404), hello)
+    assert LLM("gpt-4o", base_url=gateway.url, api_key=KEY, fallbacks=[fallback]).call("Hi") == "Hello."
+    sent = [(request.body["model"], request.headers["Authorization"]) for request in gateway.requests]
+    assert sent == [("gpt-4o", f"Bearer {KEY}"), ("gpt-4o-mini", f"Bearer {KEY}")]
+
+
+def test_named_fallback_keeps_the_guardrail(serve):
+    server, guardrail = serve(lambda request: request.answer("", 404), hello), {"guardrailIdentifier": "g"}
+    settings = {"base_url": server.url, "api_key": KEY, "guardrail_config": guardrail}
+    LLM("bedrock/a", fallbacks=["bedrock/b"], **settings).call("Hi")
+    assert [request.body["guardrailConfig"] for request in server.requests] == [guardrail] * 2
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "vllm/m", "my-other"])
+def test_fallback_elsewhere_gets_no_key(model, serve, monkeypatch):
+    first, other = serve(lambda request: request.answer("", 404)), serve()
+    monkeypatch.setenv("OPENAI_BASE_URL", other.url)
+    monkeypatch.setenv("VLLM_BASE_URL", other.url)
+    fallback = {"model": model, "api_base": other.url} if model == "my-other" else model
+    LLM("openai/my", base_url=first.url, api_key=KEY, fallbacks=[fallback]).call("Hi")
+    assert (len(first.requests), other.requests[0].headers["Authorization"]) == (1, None)
+
+
+def test_litellms_switch_sends_every_model_to_its_proxy(serve, monkeypatch):
+    proxy = serve()
+    monkeypatch.setenv("USE_LITELLM_PROXY", "True")
+    monkeypatch.setenv("LITELLM_PROXY_API_BASE", proxy.url)
+    LLM("anthropic/claude-x").call("Hi")
+    assert proxy.requests[0].body["model"] == "anthropic/claude-x"
+
+
+@pytest.mark.parametrize("stale", ["AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"])
+def test_azures_key_goes_with_the_address_of_its_own_pair(stale, serve, monkeypatch):
+    server = serve()
+    monkeypatch.setenv("AZURE_API_BASE", server.url)
+    monkeypatch.setenv("AZURE_API_KEY", KEY)
+    monkeypatch.setenv(stale, "http://127.0.0.1:1")
+    LLM("azure/responses/m", max_retries=0).call("Hi")
+    assert [(r.headers["api-key"], r.body["model"]) for r in server.requests] == [(KEY, "m")]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"location": "eu"}, "means nothing"),
+        ({"api_key": "${GROQ_API_KEY}"}, "not expanded"),
+        ({"aws_role_name": "desk"}, "AWS profile"),
+        ({"fallbacks": [3]}, "Each of"),
+    ],
+)
+def test_keyword_that_would_do_nothing_is_refused(keywords, words, serve):
+    with pytest.raises(SetupError, match=words):
+        LLM("groq/m", base_url=serve().url, **keywords).call("Hi")
+
+
+@pytest.mark.parametrize(("key", "words"), [("", "No API key was sent"), (KEY, "key from OPENAI_API_KEY")])
+def test_refused_key_is_traced_to_its_variable(key, words, serve, monkeypatch):
+    monkeypatch.setenv("BASE_URL", serve(lambda request: request.answer("", 401)).url)
+    monkeypatch.setenv("MODEL", "gpt-4o")
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    with pytest.raises(RunFailed, match=f"{words}.*The address is from BASE_URL"):
+        LLM().call("Hi")

@@ -15,7 +15,7 @@ from models.servers import KEY
 
 from clearcrew import LLM
 from clearcrew.errors import RunFailed, SetupError
-from clearcrew.models._vendors import google
+from clearcrew.models._vendors import aws, google
 from clearcrew.testing import replay
 
 pytestmark = pytest.mark.usefixtures("plain_environment")
@@ -110,7 +110,9 @@ def test_vertex_credentials_in_any_form(form, account, hosted, monkeypatch):
 def test_googles_switch_sends_gemini_to_vertex(account, hosted, monkeypatch):
     monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "True")
     monkeypatch.setenv("GOOGLE_API_KEY", KEY)
-    express = hosted("aiplatform.googleapis.com", "gemini/gemini-x")
+    with monkeypatch.context() as no_account:
+        no_account.delenv("GOOGLE_APPLICATION_CREDENTIALS")
+        express = hosted("aiplatform.googleapis.com", "gemini/gemini-x")
     assert express.path == "/v1beta1/publishers/google/models/gemini-x:generateContent"
     assert express.headers["x-goog-api-key"] == KEY
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "p")
@@ -212,3 +214,37 @@ def test_replay_needs_no_credentials(account, serve, monkeypatch):
     run_id = solo(LLM("vertex_ai/gemini-x", base_url=server.url)).kickoff().run_id
     monkeypatch.setattr(google, "_load", None)
     assert replay(solo(LLM("vertex_ai/gemini-x", base_url=server.url)), run_id).raw == "Hello."
+
+
+@pytest.mark.parametrize("has_botocore", [True, False])
+@pytest.mark.parametrize(
+    ("variables", "host"),
+    [
+        ({"AWS_USE_FIPS_ENDPOINT": "true"}, "bedrock-runtime-fips.us-east-1.amazonaws.com"),
+        ({"AWS_ENDPOINT_URL": "https://own.invalid"}, "own.invalid"),
+        (
+            {"AWS_ENDPOINT_URL": "https://own.invalid", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "true"},
+            "bedrock-runtime.us-east-1.amazonaws.com",
+        ),
+    ],
+)
+def test_bedrocks_address_is_the_one_that_botocore_would_use(
+    variables, host, has_botocore, hosted, monkeypatch
+):
+    monkeypatch.setattr(aws, "find_spec", lambda name: has_botocore)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert hosted(host, f"bedrock/{CLAUDE}", api_key=KEY).headers["Host"] == host
+
+
+def test_gemini_with_a_location_stays_in_it(account, hosted, monkeypatch):
+    from google.genai.types import SafetySetting, ThinkingConfig
+
+    monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    safety = SafetySetting(category="HARM_CATEGORY_HARASSMENT", threshold="BLOCK_NONE")
+    settings = {"safety_settings": [safety], "thinking_config": ThinkingConfig(thinking_budget=200)}
+    body = hosted(
+        "europe-west4-aiplatform.googleapis.com", "gemini/gemini-x", location="europe-west4", **settings
+    ).body
+    assert body["safetySettings"] == [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "BLOCK_NONE"}]
+    assert body["generationConfig"]["thinkingConfig"] == {"thinkingBudget": 200}

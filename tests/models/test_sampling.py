@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from crews import agent, solo, task
 from models.servers import KEY, hello
+from pydantic import BaseModel, Field
 
 from clearcrew import LLM, Crew
 from clearcrew.errors import ClearCrewWarning, RunFailed, SetupError
@@ -258,3 +259,42 @@ def test_table_in_the_docs_is_the_one_in_the_code():
         for api, cell in zip(listed, cells, strict=True):
             listed[api] |= set(re.findall(r"`(\w+)`", names) if cell.strip() else ())
     assert listed == ACCEPTED
+
+
+@pytest.mark.parametrize(
+    ("model", "is_refused", "message"),
+    [
+        ("m", lambda r: r.body.get("stream"), "Your organization must be verified to stream this model."),
+        (
+            "bedrock/m",
+            lambda r: r.path.endswith("-stream"),
+            "This model doesn't support tool use in streaming mode.",
+        ),
+        ("bedrock/m", lambda r: "system" in r.body, "This model doesn't support system messages."),
+        ("m", lambda r: r.body["messages"][0]["role"] == "system", "System role not supported"),
+    ],
+)
+def test_model_is_asked_again_in_a_form_that_it_takes(model, is_refused, message, serve):
+    server = serve(lambda r: r.answer({"message": message}, 400) if is_refused(r) else hello(r))
+    llm = LLM(model, base_url=server.url, api_key=KEY, max_retries=0, stream="stream" in message)
+    assert [solo(llm, [look]).kickoff().raw for _ in range(2)] == ["Hello."] * 2
+    assert len(server.requests) == 3 and b"JOB" in server.requests[-1].data
+
+
+def test_providers_own_tools_are_added_to_the_agents(serve):
+    body, _ = sent(serve, "gemini/m", [look], extra_body={"tools": [{"googleSearch": {}}]})
+    assert [list(each) for each in body["tools"]] == [["functionDeclarations"], ["googleSearch"]]
+
+
+def test_gemini_gets_nothing_beside_a_reference(serve):
+    class Address(BaseModel):
+        city: str
+
+    class Parcel(BaseModel):
+        to: Address = Field(description="Where it goes")
+
+    server = serve(lambda request: request.answer("", 404))
+    with pytest.raises(RunFailed):
+        LLM("gemini/m", base_url=server.url).call("Hi", response_model=Parcel)
+    field = server.requests[0].body["generationConfig"]["responseJsonSchema"]["properties"]["to"]
+    assert field == {"description": "Where it goes", "anyOf": [{"$ref": "#/$defs/Address"}]}

@@ -16,8 +16,6 @@ from clearcrew.models import Model, Reply
 from clearcrew.otel._models import locate_model, response_model_and_id
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 
-only_past = pytest.mark.parametrize("traced", ["past"], indirect=True)
-
 
 def part(kind, **fields):
     return {"properties": {"type": {"const": kind}, **fields}, "required": ["type", *fields]}
@@ -191,7 +189,6 @@ def test_after_a_fallback_the_span_is_of_the_model_that_answered(traced, server)
     assert (failure["provider.name"], failure["request.model"]) == ("mistral_ai", "first")
 
 
-@only_past
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_call_has_what_its_reply_said_of_itself(traced, server, stream):
     usage = {
@@ -229,7 +226,6 @@ def test_each_api_names_its_model_in_its_own_place(body):
     assert response_model_and_id(body) == ("m", "r")
 
 
-@only_past
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
@@ -243,7 +239,6 @@ def test_a_call_that_fails_says_how_it_ended(traced, answer, reason):
     assert calls[0]["response.finish_reasons"] == [reason]
 
 
-@only_past
 @pytest.mark.parametrize("redacts", [False, True])
 def test_tool_calls_are_parts_whose_ids_join_the_spans(traced, redacts):
     def look(word: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from os import PathLike
 from typing import Any, TypeVar, cast, overload
@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from clearcrew._agent.direct_call import call_directly
+from clearcrew._agent.llm_keywords import check_own_model, inherited_keywords, read_keywords, to_settings
 from clearcrew._agent.messages import Messages, read_messages
-from clearcrew._console import warn
 from clearcrew._keys import register_keys
 from clearcrew._runtime.accept import read_accepted
 from clearcrew._runtime.bridge import run_sync
@@ -25,70 +25,13 @@ from clearcrew._runtime.config import (
     recorded_default_model,
     replayed_record,
 )
-from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.models._catalog import FORMAT_1_DEFAULTS
 from clearcrew.models._model import RATE_LIMIT_TIMEOUT, Model, ModelChain
-from clearcrew.models._resolve import connect, default_model, named_default
-from clearcrew.models._settings import SAMPLING, ApiKey, ModelSettings, WireApi
+from clearcrew.models._resolve import connect, default_model, is_sibling, named_default
+from clearcrew.models._settings import ApiKey, ModelSettings, WireApi
 
 M = TypeVar("M", bound=BaseModel)
-
-_ALIASES = {
-    "api_base": "base_url",
-    "endpoint": "base_url",
-    "azure_endpoint": "base_url",
-    "azure_ad_token_provider": "api_key",
-    "max_completion_tokens": "max_tokens",
-    "max_output_tokens": "max_tokens",
-    "default_headers": "extra_headers",
-    "additional_params": "extra_body",
-    "num_retries": "max_retries",
-    "num_ctx": "context_window",
-    "stop_sequences": "stop",
-    "random_seed": "seed",
-    "repetition_penalty": "repeat_penalty",
-    "account_url": "base_url",
-    "aws_bedrock_runtime_endpoint": "base_url",
-    "azure_ad_token": "api_key",
-    "vertex_project": "project",
-    "project_id": "project",
-    "vertex_location": "location",
-    "region_name": "location",
-    "aws_region_name": "location",
-    "vertex_credentials": "credentials",
-}
-_AWS = "aws_access_key_id", "aws_secret_access_key", "aws_session_token", "aws_profile_name"
-# Keywords of CrewAI and LiteLLM without which a reply is the same.
-_NEEDLESS = "callbacks", "is_litellm", "drop_params", "additional_drop_params", "verbose", "streaming"
-_MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {
-    "model",
-    "sampling",
-    "aws",
-    "response_format",
-    "is_default",
-}
-# What a user's `Model` has in place of a keyword of `LLM`.
-_MODEL_MEMBERS = {
-    "max_tokens": "attribute `max_tokens`",
-    "context_window": "attribute `context_window`",
-    "max_rpm": "attribute `rpm`",
-    "max_tpm": "attribute `tpm`",
-    "max_concurrency": "attribute `concurrency`",
-    "price": "method `price`",
-    "priced_as": "method `price`",
-}
-_MINIMUMS = {
-    "max_retries": 0,
-    "rate_limit_timeout": 0.0,
-    "max_rpm": 1,
-    "max_tpm": 1,
-    "max_concurrency": 1,
-    "max_tokens": 1,
-    "context_window": 1,
-    "timeout": 0.001,
-    "idle_timeout": 0.001,
-}
 
 
 class BaseLLM:
@@ -202,7 +145,8 @@ class LLM(BaseLLM):
         max_retries: How often a failed call is tried again, on each model. 3 by default.
         rate_limit_timeout: Seconds for which a call waits out a rate limit while no call to the model gets
             through. 300 by default.
-        fallbacks: The models to try next, in order, when this one has failed.
+        fallbacks: The models to try next, in order, when this one has failed. One that is only named, at the same
+            provider, has this one's address, key, region and safeguards.
         max_rpm: The most requests in any minute.
         max_tpm: The most tokens, read and written, in any minute.
         max_concurrency: The most calls at once, over all runs in the process.
@@ -261,7 +205,7 @@ class LLM(BaseLLM):
         idle_timeout: float | None = None,
         max_retries: int | None = None,
         rate_limit_timeout: float | None = None,
-        fallbacks: str | BaseLLM | Model | Sequence[str | BaseLLM | Model] | None = None,
+        fallbacks: str | BaseLLM | Model | Sequence[str | BaseLLM | Model | Mapping[str, Any]] | None = None,
         max_rpm: int | None = None,
         max_tpm: int | None = None,
         max_concurrency: int | None = None,
@@ -302,38 +246,33 @@ class LLM(BaseLLM):
         keywords = dict(locals())
         for name in ("self", "model", "aliases"):
             del keywords[name]
-        given = _collect_keywords(keywords, aliases)
-        _check_numbers(given)
-        if isinstance(given.get("api_key"), str):
-            register_keys(given["api_key"])
+        given = read_keywords(keywords, aliases)
 
         self.temperature = temperature
         self.max_retries = given.pop("max_retries", 3)
         self.rate_limit_timeout = given.pop("rate_limit_timeout", RATE_LIMIT_TIMEOUT)
-        self._fallbacks = _read_fallbacks(given.pop("fallbacks", ()))
+        fallbacks, provider = given.pop("fallbacks", ()), given.get("provider")
         self._format = given.pop("response_format", None)
         self._connected: ModelChain | None = None
         self._source: Model | ModelSettings
         if isinstance(model, Model):
-            _check_own_model(model, given, self._format)
+            check_own_model(model, given, self._format)
             self.model = model.name
-            self._source = model
+            self._source, self._fallbacks = model, _read_fallbacks(fallbacks, lambda name: {})
             return
 
         override = current_overrides().model
         if not model and override:
             model = override.model
         self.model = model or recorded_default_model() or default_model()
+        if provider == "vertex_ai":
+            self.model = self.model.removeprefix("gemini/")
         if provider and not self.model.startswith(f"{provider}/"):
             self.model = f"{provider}/{self.model}"
         self._max_rpm, self._max_tpm, self._max_concurrency = max_rpm, max_tpm, max_concurrency
-        self._source = ModelSettings(
-            model=self.model,
-            sampling={name: given[name] for name in SAMPLING if name in given},
-            aws={name: given[name] for name in _AWS if name in given},
-            response_format=self._format if isinstance(self._format, Mapping) else None,
-            is_default=not model,
-            **{name: given[name] for name in _MODEL_SETTINGS if name in given},
+        self._source = to_settings(self.model, given, self._format, is_default=not model)
+        self._fallbacks = _read_fallbacks(
+            fallbacks, lambda name: given if is_sibling(self.model, name) else {}
         )
 
     def _chain(self) -> ModelChain:
@@ -403,53 +342,20 @@ class LLM(BaseLLM):
         return value.model_dump_json() if output_type and not response_model else value
 
 
-def _collect_keywords(keywords: Mapping[str, Any], aliases: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords that were given, under their own names."""
-    given = {}
-    for name, value in aliases.items():
-        if name not in _ALIASES and name not in _AWS and name not in _NEEDLESS:
-            hint = suggest(name, [*keywords, *_ALIASES]) or " Remove it."
+def _read_fallbacks(fallbacks: Any, inherit: Callable[[str], Mapping[str, Any]]) -> list[BaseLLM]:
+    """`inherit` gives the keywords that a fallback of some name takes over from the first model."""
+    read = []
+    for each in fallbacks if isinstance(fallbacks, list | tuple) else [fallbacks]:
+        keywords = dict(each) if isinstance(each, Mapping) else {"model": each}
+        name = keywords.get("model")
+        if isinstance(each, BaseLLM):
+            read.append(each)
+        elif isinstance(name, str):
+            read.append(LLM(**inherited_keywords(inherit(name), keywords)))
+        elif isinstance(name, Model):
+            read.append(LLM(**keywords))
+        else:
             raise SetupError(
-                f"LLM has no keyword {name!r}.{hint} If the provider takes it, use extra_body={{{name!r}: ...}}."
+                "Each of LLM(fallbacks=) is a model's name, an LLM, a Model, or LLM's keywords as a mapping."
             )
-        if name == "azure_ad_token" and value:  # a bearer token, where a text as `api_key` is a key
-            register_keys(value)
-            given["api_key"] = partial(str, value)
-        elif name not in _NEEDLESS and value is not None:
-            given[_ALIASES.get(name, name)] = value
-        elif value:
-            warn(f"LLM({name}=) has no effect here. Remove it.", stacklevel=3)
-    return given | {name: value for name, value in keywords.items() if value is not None}
-
-
-def _read_fallbacks(fallbacks: Any) -> list[BaseLLM]:
-    if not isinstance(fallbacks, list | tuple):
-        fallbacks = [fallbacks]
-    return [each if isinstance(each, BaseLLM) else LLM(each) for each in fallbacks]
-
-
-def _check_own_model(model: Model, keywords: Mapping[str, Any], response_format: object) -> None:
-    kind, name = type(model).__name__, getattr(model, "name", None)
-    if not name or not isinstance(name, str):
-        raise SetupError(
-            f'{kind} has no name. Give the class or the instance one, such as name = "acme/small".'
-        )
-    if isinstance(response_format, Mapping):
-        raise SetupError(
-            f"LLM cannot send a dict as `response_format` for {kind}, which makes its own requests. "
-            f"Give a pydantic model, or send the dict in {kind}.complete."
-        )
-    if not keywords:
-        return
-    fixes = [f"For {k!r}, give {kind} the {_MODEL_MEMBERS[k]}." for k in keywords if k in _MODEL_MEMBERS]
-    if others := [keyword for keyword in keywords if keyword not in _MODEL_MEMBERS]:
-        fixes.append(f"Apply {format_list(others)} yourself, in {kind}.complete.")
-    raise SetupError(
-        f"LLM cannot apply {format_list(keywords)} to {kind}, which makes its own requests. {' '.join(fixes)}"
-    )
-
-
-def _check_numbers(given: Mapping[str, Any]) -> None:
-    for name, least in _MINIMUMS.items():
-        if name in given and not (type(given[name]) in (int, type(least)) and given[name] >= least):
-            raise SetupError(f"LLM({name}=) takes a number from {least} up, not {given[name]!r}.")
+    return read

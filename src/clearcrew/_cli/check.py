@@ -103,6 +103,12 @@ def _check_live(crew: Crew | None, names: tuple[str, ...], *, is_printed: bool) 
 def _format_report(report: ModelReport) -> str:
     api, url = report.api and f", {report.api} API", report.url and f" at {report.url}"
     lines = [f"{report.model}{api or ''}{url or ''}"]
+    origins = [
+        f"{what} from {origin}"
+        for what, origin in [("key", report.key_from), ("address", report.address_from)]
+        if origin
+    ]
+    lines += [f"  ({'; '.join(origins)})"] if origins else []
     for probe in report.checks:
         seconds = "" if probe.seconds is None else f"{probe.seconds:.1f} s"
         lines.append(f"  {probe.check:<13}{probe.status:<8}{seconds}".rstrip())

@@ -29,6 +29,7 @@ from clearcrew.errors import RunFailed, SetupError
 from clearcrew.models._embed import Embedder
 from clearcrew.models._http_model import HttpModel
 from clearcrew.models._model import Model
+from clearcrew.models._origins import address_origin, key_origin
 from clearcrew.tools import tool
 
 Status = Literal["ok", "warning", "failed", "skipped"]
@@ -55,6 +56,8 @@ class ModelReport:
     model: str
     api: str | None = None
     url: str | None = None
+    key_from: str | None = None
+    address_from: str | None = None
     checks: list[Probe] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     calls: int = 0
@@ -147,7 +150,9 @@ class _ModelCheck:
         except SetupError as error:
             return [Probe("key", "failed", str(error)), Probe("text", "skipped")]
         if isinstance(model, HttpModel) and not model._is_in_process:
+            route = model._settings, model._provider, model._endpoint
             self._report.api = model._endpoint.api
+            self._report.key_from, self._report.address_from = key_origin(*route), address_origin(*route)
         self._report.url = model.url
         text = _run_probe("text", self._text)
         if text.code in _OF_THE_KEY:
@@ -201,7 +206,9 @@ class _ModelCheck:
         pieces = sum(event.type == "text" for event in self._events)
         if pieces > 1:
             return None
-        fix = "Look for a proxy that buffers replies. A model class of your own needs the method `stream`."
+        fix = (
+            "The server may refuse to stream, or a proxy may buffer. A `Model` of your own needs a `stream`."
+        )
         return f"the text came in {format_count(pieces, 'piece')}", fix
 
 

@@ -27,7 +27,7 @@ from clearcrew._runtime.throttle import Patience, WaitedTooLong, throttle_for
 from clearcrew._text import clip, digest
 from clearcrew._types import Message, Reply, Request, StepResult, StopReason, Tokens, ToolCall
 from clearcrew.journal import LAYOUT, AttemptRow, CallPurpose, Coworker, SpanAttributes
-from clearcrew.models._model import Model, ModelChain, RawResponse
+from clearcrew.models._model import Model, ModelChain, PartRefused, RawResponse
 
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30.0
@@ -180,7 +180,6 @@ class _RetryLoop:
         self._input_tokens = input_tokens
         self.images = ImageFilter(call, request)
         self.model = chain.models[0]  # of the last attempt
-        self._body = ""
         self._attempts = 0
 
     async def run(self) -> Reply:
@@ -233,10 +232,10 @@ class _RetryLoop:
             if tries.patience.refusals == _REFUSALS_AT_FULL_CAP and not tries.cap.needs_all:
                 tries.cap.highest_sent = SAFE_CAP  # some providers count the cap against a token limit
             how = f"in {fault.wait:.1f} s" if fault.wait else "when the limit allows"
+        elif isinstance(fault, PartRefused):
+            how = "without that"
         elif self.images.can_do_without(model, fault):
             how = "without images"
-        elif model._drop_refused_setting(fault, self._body):
-            how = "without that setting"
         elif tries.budget_cap and tries.cap.adapt(fault, tries.budget_cap):
             how = "without the budget's cap on the reply"
         else:
@@ -259,8 +258,8 @@ class _RetryLoop:
         where = f" at {model.url}" if model.url else ""
         times = f" {failures} times" if failures > 1 else ""
         message = f"{model.name}{where} failed{times}: {fault.message}"
-        if fault.code == "context-overflow":
-            message += f". The largest parts, in characters: {_largest_parts(self._request)}"
+        if fault.code == "context-overflow" and (parts := _largest_parts(self._request)):
+            message += f". The largest parts, in characters: {parts}"
         return message
 
     async def _attempt(self, tries: _ModelTries) -> Reply | None:
@@ -341,7 +340,7 @@ class _RetryLoop:
         streams = bool(self._answer) or (run.overrides.streams and not call.holds_text)
         request = _request_for(model, self._request, max_tokens, streams)
         body = model.encode(request)
-        self.model, self._body = model, body
+        self.model = model
         if self._answer or (run.listeners and not call.holds_text):
             response.on_text = self._emit_text
         attempt = begin_attempt(call, self._attempts)
@@ -367,6 +366,8 @@ class _RetryLoop:
             self._answer.end_attempt(is_whole=reply.stop == "end")
         message = reply.message
         self._record_response(attempt, response, message)
+        if call.run.listeners:
+            call.run.writer.attach_reply(attempt, reply, response.body)
         attempt.repairs = "; ".join(reply.repairs) or None
         estimate = Tokens(self._input_tokens, len(message.transcript) // 4)
         self._charge(attempt, model, reply.tokens, estimate, reply._usd)

@@ -186,8 +186,8 @@ BUILT_IN = (
         api="converse",
         key_variables=["AWS_BEARER_TOKEN_BEDROCK"],
         base_url_variables=[
-            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
             "AWS_BEDROCK_RUNTIME_ENDPOINT",
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
             "AWS_ENDPOINT_URL",
         ],
         requires_key=False,

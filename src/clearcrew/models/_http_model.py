@@ -14,9 +14,11 @@ from clearcrew._threads import in_thread
 from clearcrew._types import Reply, Request, Tokens
 from clearcrew.errors import SetupError
 from clearcrew.models._codecs import Codec, CodecOptions, get_codec
+from clearcrew.models._codecs.faults import AUTH_FIX
 from clearcrew.models._codecs.framing import decode_json
 from clearcrew.models._connection import ProviderConnection
-from clearcrew.models._model import RawModel, RawResponse, SettingRefused
+from clearcrew.models._model import PartRefused, RawModel, RawResponse
+from clearcrew.models._origins import auth_advice
 from clearcrew.models._prices import Prices
 from clearcrew.models._providers import Endpoint, Provider
 from clearcrew.models._repair import repair_reply
@@ -28,6 +30,14 @@ _KNOW_THEIR_MODELS = "gemini", "converse"  # these codecs leave a schema out whe
 _NO_TOOL_SUPPORT = (
     r"(?i)not support (tool|function)|tool.{0,30}not supported|support tool use|--jinja|auto-tool-choice"
 )
+# What a model may lack that no answer depends on, and how a server says so.
+_REFUSALS = {
+    "streams": r"(?i)verified to stream|'stream' does not support true|streaming is not supported",
+    "streams with tools": r"(?i)tool use in streaming mode",
+    "system role": r"(?i)support system messages|system role (is )?not supported|role' does not support 'system'",
+}
+
+_lacking: dict[tuple[str | None, str], set[str]] = {}  # as learnt in this process, by a model's URL and name
 
 
 class HttpModel(RawModel):
@@ -113,10 +123,13 @@ class HttpModel(RawModel):
         return self._prices.cost(tokens) if self._prices else None
 
     def encode(self, request: Request) -> str:
-        if not request.stream and self._is_streamed(request):
-            request = replace(request, stream=True)
+        if request.stream != self._is_streamed(request):
+            request = replace(request, stream=not request.stream)
         if self._uses_text_tools:
             request = describe_tools(request, constrained=self._is_constrained)
+        if self._lacks("system role"):
+            messages = [replace(m, role="user") if m.role == "system" else m for m in request.messages]
+            request = replace(request, messages=messages)
         body = self._provider._adapt_body(
             self._endpoint, self._codec.encode(request, self._options_for(request))
         )
@@ -130,13 +143,15 @@ class HttpModel(RawModel):
             self._known_options[key] = replace(self._options, sampling=self._sampling.sent(has_tools=key[1]))
         return self._known_options[key]
 
+    def _lacks(self, feature: str) -> bool:
+        return bool(_lacking) and feature in _lacking.get((self.url, self.name), ())
+
     def _is_streamed(self, request: Request) -> bool:
+        if self._lacks("streams") or (request.tools and self._lacks("streams with tools")):
+            return False
         if request.stream or self._settings.stream:
             return True
         return self._codec.requires_stream(request, self._options_for(request))
-
-    def _drop_refused_setting(self, fault: Fault, body: str) -> bool:
-        return isinstance(fault, SettingRefused)
 
     def _dropped_settings(self) -> list[str]:
         return self._sampling.dropped()
@@ -153,7 +168,8 @@ class HttpModel(RawModel):
         if has_text_tools:
             reply = read_tool_call(reply, request, constrained=self._is_constrained)
         reply = _check_tool_stop(repair_reply(reply, request), request)
-        if stream and not stream.has_shown_text and raw.on_text and reply.text:
+        is_unshown = not stream.has_shown_text if stream else request.stream
+        if is_unshown and raw.on_text and reply.text:
             raw.on_text(reply.text)
         return reply
 
@@ -171,19 +187,32 @@ class HttpModel(RawModel):
         except Fault as fault:
             fault.tokens = fault.tokens or (stream.tokens if stream else None)
             if fault.code == "bad-request" and raw.status in (400, 422):
-                # Another call may have learnt it already, since this one's body was made.
-                if self.encode(request) == body:
-                    self._sampling.learn(fault.message, self._options_for(request).sampling)
-                if self.encode(request) != body:
-                    raise SettingRefused(fault.code, fault.message, fault.fix) from None
-            if re.search(TOOLS_NEED_RESPONSES, fault.message):
-                fault.fix = (
-                    'Give LLM(api="responses"): over Chat, this model takes no tools while it reasons.'
-                )
-            elif request.tools and not self._uses_text_tools and re.search(_NO_TOOL_SUPPORT, fault.message):
-                fault.fix = "LLM(native_tools=False) describes the tools in the prompt."
-                fault.retry = False
+                self._learn(fault.message, request, body, was_streamed=bool(stream))
+            self._advise(fault, request)
             raise
+
+    def _learn(self, error: str, request: Request, body: str, *, was_streamed: bool) -> None:
+        """Raise `PartRefused` if the error names something that requests can do without."""
+
+        def has_changed() -> bool:
+            return (self.encode(request), self._is_streamed(request)) != (body, was_streamed)
+
+        if not has_changed():  # else another call has learnt it since this one was sent
+            lacks = {name for name, sign in _REFUSALS.items() if re.search(sign, error)}
+            _lacking.setdefault((self.url, self.name), set()).update(lacks)
+        if not has_changed():
+            self._sampling.learn(error, self._options_for(request).sampling)
+        if has_changed():
+            raise PartRefused("bad-request", error) from None
+
+    def _advise(self, fault: Fault, request: Request) -> None:
+        if re.search(TOOLS_NEED_RESPONSES, fault.message):
+            fault.fix = 'Give LLM(api="responses"): over Chat, this model takes no tools while it reasons.'
+        elif request.tools and not self._uses_text_tools and re.search(_NO_TOOL_SUPPORT, fault.message):
+            fault.fix = "LLM(native_tools=False) describes the tools in the prompt."
+            fault.retry = False
+        elif fault.code == "auth" and fault.fix == AUTH_FIX:
+            fault.fix = auth_advice(self._settings, self._provider, self._endpoint)
 
     def _decode(self, body: str) -> Reply:
         try:
@@ -248,11 +277,13 @@ def _apply_native_schema(quirks: Quirks, native_schema: bool | None) -> Quirks:
 
 
 def _merge_json(body: Mapping[str, Json], extra: Mapping[str, Json]) -> dict[str, Json]:
-    """Objects merge, so that one of Ollama's `options` does not displace the rest."""
+    """Objects merge, so that one of Ollama's `options` does not displace the rest. So do lists of tools."""
     merged = dict(body)
     for name, value in extra.items():
         if isinstance(value, Mapping) and isinstance(body.get(name), Mapping):
             merged[name] = _merge_json(body[name], value)
+        elif name == "tools" and isinstance(value, list):
+            merged[name] = [*body.get(name, ()), *value]
         else:
             merged[name] = value
     return merged

@@ -36,8 +36,8 @@ class RawResponse:
     on_text: Callable[[str], None] | None = None  # called with each piece of a streamed reply's text
 
 
-class SettingRefused(Fault):
-    """The model refused a setting that is now left out, so the request can be made again at once."""
+class PartRefused(Fault):
+    """The model refused a part of the request that is now left out, so it can be asked again at once."""
 
 
 class Model(ABC):
@@ -99,10 +99,6 @@ class Model(ABC):
     def _price_for_budget(self, tokens: Tokens) -> float | None:
         """The price of a call that is yet to be made. Unlike the price of a paid one, it may raise `Fault`."""
         return self.price(tokens)
-
-    def _drop_refused_setting(self, fault: Fault, body: str) -> bool:
-        """If the fault refuses a sampling setting in this body, send it no more, and return True."""
-        return False
 
     def _dropped_settings(self) -> Sequence[str]:
         """A sentence for each of the user's settings that requests now leave out."""
@@ -167,7 +163,9 @@ class Model(ABC):
             raw.body = dumps(_reply_json(reply))
             _check_stop_reason(reply)
         except Exception as error:
-            raise_as_fault(error, Secrets(self.secrets()).scrub, f"Check {type(self).__name__}.complete.")
+            has_stream = request.stream and type(self).stream is not Model.stream
+            method = "stream, which must be async and return a Reply" if has_stream else "complete"
+            raise_as_fault(error, Secrets(self.secrets()).scrub, f"Check {type(self).__name__}.{method}.")
         if reply.calls and reply.stop == "end":
             reply = replace(reply, stop="tools")
         reply = repair_reply(reply, request)

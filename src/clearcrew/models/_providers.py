@@ -105,6 +105,9 @@ class Provider:
     )
 
     _is_embedded: ClassVar[bool] = False
+    _cloud_keywords: ClassVar[
+        Sequence[str]
+    ] = ()  # those of `project`, `location` and their like that it reads
     _plain_headers: ClassVar[Sequence[str]] = ()  # those from `authenticate` that are no secret
 
     def __post_init__(self) -> None:
@@ -195,6 +198,10 @@ def read_variable(names: Sequence[str]) -> str | None:
         if name and (value := os.environ.get(name, "").strip().strip("\"'").strip()):
             return value
     return None
+
+
+def is_true(names: Sequence[str]) -> bool:
+    return (read_variable(names) or "").lower() in ("true", "1")
 
 
 def check_region(region: str) -> str:

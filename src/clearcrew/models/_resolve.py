@@ -15,7 +15,7 @@ from clearcrew.models import _local
 from clearcrew.models._catalog import DEFAULT_PROVIDER, PROVIDERS, find_provider, provider_of_host
 from clearcrew.models._model import Model
 from clearcrew.models._prices import FREE, Prices, parse_prices
-from clearcrew.models._providers import Endpoint, Provider, read_variable
+from clearcrew.models._providers import Endpoint, Provider, is_true, read_variable
 from clearcrew.models._settings import APIS, ModelSettings
 from clearcrew.models._vendors.google import GeminiProvider, wants_vertex
 
@@ -101,7 +101,11 @@ def resolve(settings: ModelSettings, *, makes_calls: bool = True) -> Route:
 
 def _find_route(settings: ModelSettings, makes_calls: bool) -> Route:
     placed, model = _place_name(settings)
+    if is_true(["USE_LITELLM_PROXY"]) and not settings.base_url:
+        placed, model = PROVIDERS["litellm_proxy"], settings.model.removeprefix("litellm_proxy/")
     provider = placed or DEFAULT_PROVIDER
+    if provider.api == "responses" and model.startswith("responses/"):  # LiteLLM's way to choose the API
+        settings, model = replace(settings, api=settings.api or "responses"), model.removeprefix("responses/")
     if isinstance(provider, GeminiProvider) and wants_vertex(settings):
         provider = PROVIDERS["vertex_ai"]
     general_url = _general_base_url(settings, provider, model)
@@ -166,6 +170,17 @@ def _place_name(settings: ModelSettings) -> tuple[Provider | None, str]:
     return (None if is_elsewhere and provider.api == "converse" else provider), name
 
 
+def is_sibling(name: str, other: str) -> bool:
+    """Whether two models are at one provider. OpenAI's prefix covers both its own models and any server's."""
+
+    def place(full_name: str) -> tuple[str, bool]:
+        provider, model = _place_name(ModelSettings(model=full_name))
+        provider = provider or DEFAULT_PROVIDER
+        return provider.name, provider is DEFAULT_PROVIDER and bool(re.match(provider.model_pattern, model))
+
+    return place(name) == place(other)
+
+
 def _gateway() -> str | None:
     return read_variable(DEFAULT_PROVIDER.base_url_variables)
 
@@ -214,6 +229,12 @@ def _setup_problem(
     if not endpoint.base_url:
         ways = ["LLM(base_url=)", *provider.base_url_variables[:1]]
         return f"{settings.model!r} needs {' or '.join(ways)}."
+    for keyword in ("project", "location", "credentials", "aws"):
+        if getattr(settings, keyword) and keyword not in provider._cloud_keywords:
+            name = min(settings.aws) if keyword == "aws" else keyword
+            return (
+                f"LLM({name}=) means nothing to {settings.model!r}. Remove it, or check the model's prefix."
+            )
     has_credentials = endpoint.key or settings.api_key or settings.extra_headers
     if has_credentials or not owner or not owner.requires_key or not owner.key_variables:
         return ""

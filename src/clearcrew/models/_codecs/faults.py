@@ -51,8 +51,9 @@ _SIZES = (
     r"maximum context length is (?P<most>\d{1,12}).{0,80}?(?P<sent>\d{1,12})",
     r"\((?P<sent>\d{1,12})(?: tokens)?\) exceeds.{0,60}?\((?P<most>\d{1,12})",
 )
+AUTH_FIX = "Check the API key, and that it may use this model."
 _FIXES = {
-    "auth": "Check the API key, and that it may use this model.",
+    "auth": AUTH_FIX,
     "quota": "Add credit or raise the spending limit with the provider, then resume the run.",
     "rate-limit": "Wait, or keep to the limit with LLM(max_rpm=, max_tpm=).",
     "unavailable": "Try again later, or give the agent a fallback model.",

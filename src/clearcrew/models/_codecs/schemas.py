@@ -174,7 +174,7 @@ def _is_recursive(schema: Schema) -> bool:
 
 @cache_by_identity
 def simplify(schema: Schema) -> Schema:
-    """The schema without `const`, titles or exclusive bounds, which Gemini refuses."""
+    """The schema without `const`, titles, exclusive bounds or keys beside a `$ref`, which Gemini refuses."""
 
     def convert(given: Json) -> Json:
         if not isinstance(given, dict):
@@ -183,6 +183,8 @@ def simplify(schema: Schema) -> Schema:
         node = {key: value for key, value in given.items() if key not in dropped}
         if "const" in given:
             node["enum"] = [given["const"]]
+        if "$ref" in node and "anyOf" not in node and any(key[0] != "$" for key in node):
+            node["anyOf"] = [{"$ref": node.pop("$ref")}]
         return convert_children(node, convert)
 
     converted: Schema = convert(schema)

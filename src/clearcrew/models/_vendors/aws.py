@@ -17,7 +17,7 @@ from clearcrew._keys import register_token
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
-from clearcrew.models._providers import Endpoint, HttpRequest, Provider, check_region, read_variable
+from clearcrew.models._providers import Endpoint, HttpRequest, Provider, check_region, is_true, read_variable
 from clearcrew.models._settings import ModelSettings, WireApi
 
 _REGION = r"[a-z]{2,4}(?:-[a-z]+){1,2}-\d+"
@@ -33,14 +33,22 @@ _HOW_TO_LOG_IN = (
 
 
 class BedrockProvider(Provider):
+    _cloud_keywords = "location", "credentials", "aws"
     _plain_headers = ("x-amz-date",)
     _service: ClassVar[str] = "bedrock"
 
     def _find_base_url(self, settings: ModelSettings) -> str:
-        return super()._find_base_url(settings) or self._url_in(_region(settings))
-
-    def _url_in(self, region: str) -> str:
-        return f"https://bedrock-runtime.{region}.{_DOMAINS.get(region.partition('-')[0], 'amazonaws.com')}"
+        if named := settings.base_url or read_variable(["AWS_BEDROCK_RUNTIME_ENDPOINT"]):
+            return named
+        region = _region(settings)
+        if find_spec("botocore"):  # which also reads a profile's endpoints
+            return _ask_endpoint(_session(settings), region)
+        if not is_true(["AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"]) and (
+            named := super()._find_base_url(settings)
+        ):
+            return named
+        service = "bedrock-runtime-fips" if is_true(["AWS_USE_FIPS_ENDPOINT"]) else "bedrock-runtime"
+        return f"https://{service}.{region}.{_DOMAINS.get(region.partition('-')[0], 'amazonaws.com')}"
 
     def _owns_host(self, host: str) -> bool:
         is_own_kind = ("bedrock-mantle" in host) == (self._service == "bedrock-mantle")
@@ -98,8 +106,8 @@ class MantleProvider(BedrockProvider):
 
     _service = "bedrock-mantle"
 
-    def _url_in(self, region: str) -> str:
-        return f"https://bedrock-mantle.{region}.api.aws"
+    def _find_base_url(self, settings: ModelSettings) -> str:
+        return settings.base_url or f"https://bedrock-mantle.{_region(settings)}.api.aws"
 
     def _api_for(self, model: str, api: WireApi) -> tuple[WireApi, str]:
         if "claude" in model:
@@ -151,6 +159,19 @@ def _open_session(given: frozenset[tuple[str, str]], variables: frozenset[tuple[
             keys["aws_access_key_id"], keys["aws_secret_access_key"], keys.get("aws_session_token")
         )
     return session
+
+
+@lru_cache(maxsize=32)
+def _ask_endpoint(session: Any, region: str) -> str:
+    from botocore import UNSIGNED  # type: ignore[import-untyped]
+    from botocore.config import Config  # type: ignore[import-untyped]
+
+    create = getattr(session, "create_client", None) or session.client
+    try:  # unsigned, so that no credentials are looked for
+        client = create("bedrock-runtime", region_name=region, config=Config(signature_version=UNSIGNED))
+    except Exception as error:
+        raise SetupError(f"The AWS settings cannot be read: {clip(error_text(error), 200)}") from None
+    return str(client.meta.endpoint_url)
 
 
 def _freeze(credentials: Any) -> Any:

@@ -20,7 +20,7 @@ from clearcrew._keys import register_token
 from clearcrew._text import clip
 from clearcrew._threads import in_thread
 from clearcrew.errors import SetupError
-from clearcrew.models._providers import Endpoint, HttpRequest, Provider, check_region, read_variable
+from clearcrew.models._providers import Endpoint, HttpRequest, Provider, check_region, is_true, read_variable
 from clearcrew.models._settings import ModelSettings, Quirks
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -55,10 +55,9 @@ _refresh_lock = module_lock()
 
 
 def wants_vertex(settings: ModelSettings) -> bool:
-    """Whether Google's own client would send a Gemini model's calls to Vertex AI."""
-    switch = read_variable(["GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI"]) or ""
-    has_key = settings.api_key or read_variable(["GEMINI_API_KEY", "GOOGLE_API_KEY"])
-    return switch.lower() in ("true", "1") or bool(settings.credentials or (settings.project and not has_key))
+    """Whether a Gemini model is meant to be called at Vertex AI. Gemini's own API has no projects or regions."""
+    is_chosen = settings.credentials or settings.project or settings.location
+    return bool(is_chosen) or is_true(["GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI"])
 
 
 def _with_version(path: str, usual: str) -> str:
@@ -96,6 +95,7 @@ class GeminiProvider(Provider):
 class VertexProvider(Provider):
     """Gemini, Claude and the open models on Vertex AI. A key, with no project, is its express mode."""
 
+    _cloud_keywords = "project", "location", "credentials"
     _plain_headers = ("x-goog-user-project", "x-goog-api-client")
 
     def _find_base_url(self, settings: ModelSettings) -> str:
@@ -114,7 +114,10 @@ class VertexProvider(Provider):
 
     def _with_credentials(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
         has_account = settings.credentials or _project(settings) or settings.location
-        if settings.api_key or (endpoint.key and not has_account):
+        has_file = read_variable(
+            ["GOOGLE_APPLICATION_CREDENTIALS", "VERTEXAI_CREDENTIALS", "VERTEX_CREDENTIALS"]
+        )
+        if settings.api_key or (endpoint.key and not has_account and not has_file):
             return endpoint
         source = settings.credentials or read_variable(["VERTEXAI_CREDENTIALS", "VERTEX_CREDENTIALS"])
         if isinstance(source, Mapping):

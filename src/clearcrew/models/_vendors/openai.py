@@ -19,6 +19,7 @@ _ACCOUNT_HEADERS = {
     "OpenAI-Organization": ["OPENAI_ORG_ID", "OPENAI_ORGANIZATION"],
     "OpenAI-Project": ["OPENAI_PROJECT_ID"],
 }
+_LITELLM_ADDRESSES = ["AZURE_API_BASE", "AZURE_ENDPOINT"]
 _INFERENCE_VERSION = "2024-05-01-preview"  # of Azure's route for other makers' models
 
 
@@ -32,6 +33,8 @@ def _api_for(model: str, settings: ModelSettings) -> WireApi:
 
 class OpenAIProvider(Provider):
     """Its prefix also stands for any compatible server, so the host says more than the prefix does."""
+
+    _cloud_keywords = ("project",)
 
     def _for_host(self, owner: Provider | None, settings: ModelSettings, model: str, url: str) -> Provider:
         if owner:
@@ -59,7 +62,20 @@ class OpenAIProvider(Provider):
 
 
 class AzureProvider(Provider):
+    """OpenAI's SDK and LiteLLM each have a pair of variables, and a key belongs to the address of its own pair."""
+
+    def _find_base_url(self, settings: ModelSettings) -> str:
+        has_litellms_key = read_variable(["AZURE_API_KEY"]) and not read_variable(["AZURE_OPENAI_API_KEY"])
+        if self.name == "azure" and has_litellms_key and not (settings.base_url or settings.api_key):
+            return read_variable(_LITELLM_ADDRESSES) or super()._find_base_url(settings)
+        return super()._find_base_url(settings)
+
     def _route(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
+        is_litellms = (
+            read_variable(_LITELLM_ADDRESSES) == endpoint.base_url != read_variable(["AZURE_OPENAI_ENDPOINT"])
+        )
+        if is_litellms and not settings.api_key:
+            endpoint = replace(endpoint, key=read_variable(["AZURE_API_KEY"]) or endpoint.key)
         parts = urlsplit(endpoint.base_url)
         if re.search(r"/anthropic(/|$)", parts.path):
             endpoint = replace(endpoint, api=settings.api or "anthropic")

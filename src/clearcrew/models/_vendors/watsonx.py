@@ -23,6 +23,8 @@ _tokens: dict[tuple[str, str], tuple[str, float]] = {}  # and when to replace ea
 
 
 class WatsonxProvider(Provider):
+    _cloud_keywords = ("project",)
+
     def _with_credentials(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
         if callable(settings.api_key):
             return endpoint
