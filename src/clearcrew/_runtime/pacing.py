@@ -247,10 +247,6 @@ class _Window:
         is_used_up = self._is_full or self._taken + early_tries >= self._capacity
         if is_used_up and not burst.is_hinted:
             return max(self._opened + self._length, now + self._step)
-        if (
-            self._small_to_allow and not self._is_full
-        ):  # the window is opening more slowly than the calls came
-            return now + max(self._step, _FIRST_GUESS)
         return now + self._step
 
     def restart(self, now: float) -> None:
@@ -259,7 +255,7 @@ class _Window:
         self._early_tries, self._refill = 0, None
 
     def _count(self, burst: _Burst, now: float) -> None:
-        is_first, is_brimful = not self._capacity, burst.accepted == self._capacity > _SMALL_BURSTS
+        is_first = not self._capacity
         if self._refill and not self._refill.add(burst.accepted, now):
             self._capacity = burst.accepted
             self.restart(burst.began)
@@ -272,10 +268,6 @@ class _Window:
         if self._refill:
             if self._refill.bursts == 1 and self._taken >= self._capacity:  # one window, in two parts
                 self._refill = None
-            elif is_brimful:  # the pause was longer than the limit needs
-                self._small_to_allow = _SMALL_BURSTS
-                self.restart(burst.began)
-                self._taken = burst.accepted
         elif burst.accepted >= _FULL * self._capacity:
             self._small_to_allow = 0 if is_first else _SMALL_BURSTS
         elif self._small_to_allow:
@@ -335,7 +327,7 @@ class _Refill:
         self.bursts += 1
         self._seconds, self._calls = self._seconds / 2 + seconds, self._calls / 2 + calls
         self._singles = self._singles + 1 if calls == 1 else 0
-        # Each count bounds the rate from both sides, give or take one call and the sizes of the calls.
-        is_steady = (1.25 * calls + 1) / seconds > self._least_rate and self._singles < 5
+        # Each count is true to within one call, so it bounds the rate from both sides.
+        is_steady = (calls + 1) / seconds > self._least_rate and self._singles < 5
         self._least_rate = max(self._least_rate * 0.9, (calls - 1) / seconds)
         return is_steady
