@@ -97,6 +97,8 @@ def one(node, **more):
 
 
 DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+SENTENCE = r"^([a-zA-Z0-9]+\s?)*$"  # takes a backtracking engine years, on the next line
+COMPLAINT = "Customer cannot log in since the last update of the billing portal yesterday evening!"
 LETTERS = {"patternProperties": {r"^\p{L}+$": {"type": "integer"}}}
 
 
@@ -104,7 +106,21 @@ LETTERS = {"patternProperties": {r"^\p{L}+$": {"type": "integer"}}}
     ("schema", "good", "bad"),
     [
         (one({"pattern": r"^[\p{L} ]+$"}), "Zoë Li", "R2"),
-        (one({"pattern": r"^(?<year>\d{4})-\k<year>$"}), "2031-2031", "2031-2032"),
+        (one({"pattern": r"^(?<year>\d{4})-[\w-]+?\b$"}), "2031-a-b", "2031-é"),
+        (one({"pattern": SENTENCE}), "Cannot log in", COMPLAINT),
+        (one({"pattern": SENTENCE} | DRAFT_7), "Cannot log in", COMPLAINT),
+        (
+            one({"patternProperties": {SENTENCE: True}, "additionalProperties": False}),
+            {"a": 1},
+            {COMPLAINT: 1},
+        ),
+        (one({"pattern": r"^[a&&~~[]\s[^\W\d]$"}), "&\u00a0x", "& 1"),
+        (one({"pattern": "^(?!a)", "maxLength": 1}), "b", "bb"),
+        (one({"type": "string", "nullable": True}), None, []),
+        (one({"type": "string", "enum": ["a"], "x-nullable": True, "default": "a"}), None, "b"),
+        (one({"type": "string", "enum": ["a", None]}), None, "b"),
+        (one({"$ref": "#/$defs/s", "nullable": True}, **{"$defs": {"s": {"type": "string"}}}), None, []),
+        (one(one({"allOf": [{"type": "integer"}], "nullable": True})), {"v": None}, {"v": "x"}),
         (one({"pattern": r"^\d+$"}), "12", "١٢"),
         (one({"pattern": "^a$"}), "a", "a\n"),
         (one({"pattern": r"^[a-z\_\-]+\@\\$"}), "a_-@\\", "A@\\"),
@@ -136,6 +152,9 @@ def test_arguments_are_checked_as_the_schemas_author_meant(serve, schema, good, 
         one(True),
         one({"pattern": r"(?P<word>\Aa)\Z"}),
         one({"not": {"pattern": "[[:digit:]]"}}),
+        one({"not": {"pattern": "^(?=b)"}}),
+        one({"pattern": r"^(b)\1$"}),
+        one({"pattern": "^((b{999}){999}){999}$"}),
         one({"$ref": "#/$defs/gone"}),
         one({"$ref": "#/properties/v"}),
         one({"type": "text", "required": True}),
@@ -154,6 +173,11 @@ def test_a_schema_that_cannot_be_checked_leaves_it_to_the_server(serve, schema):
 
 def test_a_problem_names_its_place_and_the_pattern():
     assert find_problems({"v": "b"}, one({"pattern": "^a"})) == ["v: 'b' does not match '^a'"]
+
+
+def test_a_text_too_long_for_its_pattern_is_left_to_the_server():
+    schema = one({"pattern": "a[ab]{900}c"})
+    assert [len(find_problems({"v": "ab" * n}, schema)) for n in (10, 100_000)] == [1, 0]
 
 
 PLAIN = {

@@ -179,6 +179,7 @@ def test_yaml_filters_tools(serve, use_model):
         ({"tools": ["getIsue"]}, "does not offer 'getIsue'"),
         ({"exclude_tools": ["delete"]}, "does not offer 'delete'"),
         ({"tool_filter": create_static_tool_filter(blocked_tool_names=["drop"])}, "does not offer 'drop'"),
+        ({"approve": ["getIsue"]}, r"in its approve=\. Did you mean 'getIssue'\?.*\n  Put that right"),
         ({"exclude_tools": ISSUES}, "leaves none"),
         ({"tool_filter": lambda tool: None}, "leaves none"),
         ({"tool_filter": lambda tool: tool["title"]}, "KeyError"),

@@ -10,9 +10,10 @@ from clearcrew._agent.tool_arguments import CallArguments
 from clearcrew._agent.tool_calls import ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._json import Json, dumps
 from clearcrew._keys import scrub
-from clearcrew._runtime.changes import StepRequest
+from clearcrew._own_names import IDENTITY_FIELD, OwnName, own_name
+from clearcrew._runtime.changes import StepRequest, run_changed
 from clearcrew._runtime.scope import Scope
-from clearcrew._runtime.step import request_approval, run_approval, run_effect
+from clearcrew._runtime.step import may_still_call, request_approval, run_approval, run_effect
 from clearcrew._runtime.user_errors import format_exception
 from clearcrew._text import clip, digest
 from clearcrew._threads import call_user
@@ -51,11 +52,11 @@ class ToolApprovals:
         """The arguments that a person has agreed to, and their text as it was written. Or else the denial."""
         scope, written, question = invocation.scope, invocation.call.arguments, first_question
         model = self._tool._arguments()
-        schema = input_schema(model) if model else self._tool._spec().parameters
+        schema = input_schema(model) if model else _without_patterns(self._tool._spec().parameters)
         has_validators = bool(model and inspect_model(model).has_user_code)
         for number in itertools.count(1):
             key = f"{invocation.key}/approval" + (f":{number}" if number > 1 else "")
-            request = step_request(scope, key, dumps(arguments.in_full()), written)
+            request = step_request(self._tool, scope, key, dumps(arguments.in_full()), written)
             answer = await request_approval(
                 scope, key, "call", question, request.text, request.identity, schema, self.expires_after
             )
@@ -115,11 +116,44 @@ async def _run_rule(step: Scope, arguments: str, decide: Callable[[], object]) -
     return text != "false"
 
 
-def step_request(scope: Scope, key: str, text: str, written: str) -> StepRequest:
+def _without_patterns(node: Json) -> Json:
+    """Whoever takes a person's edit would match them in unbounded time. They are checked once the run reads it."""
+    if isinstance(node, list):
+        return [_without_patterns(member) for member in node]
+    if not isinstance(node, dict):
+        return node
+    return {k: _without_patterns(v) for k, v in node.items() if k != "pattern" or not isinstance(v, str)}
+
+
+def own_name_of(tool: BaseTool) -> str:
+    """The name by which the guards against repeats know a tool."""
+    if not (source := tool._server_source):
+        return tool.name
+    return str(OwnName(digest(source.shared_name or tool.name), source.server_id, bool(source.shared_name)))
+
+
+def step_request(tool: BaseTool, scope: Scope, key: str, text: str, written: str) -> StepRequest:
     """A record may know a call by the text that the model wrote, and not by its validated arguments."""
-    if not scope.has_recorded(key):
-        return StepRequest(text)
-    return StepRequest(text, identity={"arguments": digest(text), "written": digest(written)})
+    identity = {"arguments": digest(text), IDENTITY_FIELD: own_name_of(tool)} if tool._server_source else {}
+    if scope.has_recorded(key):
+        identity |= {"arguments": digest(text), "written": digest(written)}
+    return StepRequest(text, identity=identity or None)
+
+
+def check_same_server(tool: BaseTool, invocation: ToolInvocation) -> None:
+    """Raise if a call on record, or its approval, was for another server that has since given up its number."""
+    scope, source = invocation.scope, tool._server_source
+    if not (source and source.is_numbered and scope.record and may_still_call(scope)):
+        return
+    for key in (f"{invocation.key}/approval", invocation.key):
+        old = scope.record.span_at(scope.path_of(key))
+        then = OwnName.read(own_name("", scope.record.identity_of(old) if old else None)).server
+        if then and then.address != source.server_id.address:
+            raise run_changed(
+                scope.record,
+                f"{tool.name} was the tool of an MCP server with other settings. Two servers are called "
+                f"{source.server!r}, so keep their order and their settings, or give them labels from the start.",
+            )
 
 
 def _is_edit_final(invocation: ToolInvocation, key: str, number: int) -> bool:

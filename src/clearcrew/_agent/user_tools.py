@@ -15,7 +15,7 @@ from pydantic import BaseModel
 import clearcrew._prompts as prompts
 from clearcrew._agent.parts import library
 from clearcrew._agent.required_tools import note_tool
-from clearcrew._agent.tool_approvals import ToolApprovals, step_request
+from clearcrew._agent.tool_approvals import ToolApprovals, check_same_server, own_name_of, step_request
 from clearcrew._agent.tool_arguments import CallArguments, fold, freeze, key_text
 from clearcrew._agent.tool_calls import PreparedCall, ToolHandler, ToolInvocation, ToolOutcome, ToolRefused
 from clearcrew._agent.tool_history import REPEAT_FIX, TIMEOUT_FIX, CallHistory, CutResults
@@ -60,7 +60,7 @@ class UserToolHandler(ToolHandler):
 
     def __init__(self, tool: BaseTool) -> None:
         self.tool, self.name, self.spec = tool, tool.name, tool._spec()
-        self.gives_answer = tool.result_as_answer
+        self.gives_answer, self._own_name = tool.result_as_answer, own_name_of(tool)
         if _is_described_by_library(type(tool)):
             self.digest, self.own_words = LIBRARY, tool._own_words()
         else:
@@ -78,6 +78,7 @@ class UserToolHandler(ToolHandler):
         self._misses: list[Scope] = []  # failures of earlier turns that any new call puts right
 
     async def prepare(self, invocation: ToolInvocation) -> PreparedCall:
+        check_same_server(self.tool, invocation)
         if HOOKS["before tool"] or HOOKS["after tool"]:
             return await self._prepare_with_hooks(invocation)
         return await self._prepare(invocation)
@@ -174,7 +175,9 @@ class UserToolHandler(ToolHandler):
     def _done_before(self, invocation: ToolInvocation, arguments: CallArguments) -> OwnEffect | None:
         scope, forms = invocation.scope, self._forms(arguments, loosely=True)
         around = [each.span for each in (scope, *scope.ancestors())]
-        return scope.run.own_effects.done_before(self.name, forms, around, scope.path_of(invocation.turn))
+        return scope.run.own_effects.done_before(
+            self._own_name, forms, around, scope.path_of(invocation.turn)
+        )
 
     def _refuse_if_done(self, invocation: ToolInvocation, arguments: CallArguments) -> None:
         tool = self.tool
@@ -216,9 +219,12 @@ class UserToolHandler(ToolHandler):
         step = invocation.scope.child(invocation.key, "tool", self.name)
         step.span.reason = invocation.remark
         call = self.tool._bind(self.tool._keywords(arguments.given, arguments.validated))
-        request = step_request(invocation.scope, invocation.key, _text_to_store(arguments, written), written)
+        request = step_request(
+            self.tool, invocation.scope, invocation.key, _text_to_store(arguments, written), written
+        )
         task = step.definitions.get("task") if self.tool.result_as_answer else None
         answer_type = getattr(task, "_output_type", None)
+        source = self.tool._server_source
         execute = partial(execute_tool, self.tool, call, self._returns, answer_type)
         result = await run_effect(
             step,
@@ -229,6 +235,7 @@ class UserToolHandler(ToolHandler):
             alike=self._forms(arguments, loosely=True),
             allow_repeats=self.tool.allow_repeats,
             expires_after=self._approvals.expires_after,
+            authors_name=(source.shared_name or self.name) if source else None,
         )
         outcome = await self._read_result(step, arguments, result, preface)
         if not outcome.failed:
@@ -347,7 +354,7 @@ class UserToolHandler(ToolHandler):
         question = (
             f"May {scope.span.agent} call {self.name}{' again, with the same arguments' if is_done else ''}?"
         )
-        call = dataclasses.replace(scope.span, kind="tool", name=self.name)
+        call = dataclasses.replace(scope.span, kind="tool", name=self._own_name)
         when = scope.run.doubts.when(call, self._forms(arguments, loosely=True))
         return f"{self.name} may have had its effect {when}. {question}" if when else question
 

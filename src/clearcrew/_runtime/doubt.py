@@ -5,10 +5,21 @@ from __future__ import annotations
 import errno
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from clearcrew._exceptions import error_text
+from clearcrew._own_names import OwnName, may_be_same_tool, own_name
 from clearcrew._text import digest
-from clearcrew.journal import Deed, KeyOwner, PastEffects, RunReader, SpanRow, exact_deed, loose_deed
+from clearcrew.journal import (
+    Deed,
+    Identity,
+    KeyOwner,
+    PastEffects,
+    RunReader,
+    SpanRow,
+    exact_deed,
+    loose_deed,
+)
 
 MARK_IT = "Mark it read_only=True if it has no side effect, or idempotent=True if it is safe to repeat."
 
@@ -56,12 +67,22 @@ def _is_unanswered(error: BaseException) -> bool:
     return bool(_SAYS_NO_ANSWER.search(error_text(error)))
 
 
+def under_own_name(step: SpanRow, identity: Identity | None) -> SpanRow:
+    """A step as it is now, under the name by which the guards know it."""
+    name = own_name(step.name, identity)
+    return step if name == step.name else replace(step, name=name)
+
+
 class Doubts:
-    """The side effects of one run that its agents cannot be sure of, and so may ask for again."""
+    """The side effects of one run that its agents cannot be sure of, and so may ask for again.
+
+    It is given steps `under_own_name`.
+    """
 
     def __init__(self, record: RunReader | None = None) -> None:
         self._unanswered: set[tuple[str, str]] = set()  # by kind and name
-        self._delegations: dict[tuple[str | None, str, str], list[SpanRow]] = {}  # by task, tool and form
+        # By task, tool and form: the own name of each such call, with a delegation around it.
+        self._delegations: dict[tuple[str | None, str, str], list[tuple[str, SpanRow]]] = {}
         self.in_other_turns = PastEffects(set(), {})  # of the session
         if record:
             self.note_recorded(record)
@@ -71,7 +92,7 @@ class Doubts:
         for span in record.spans:
             is_final = span.once and span.status == "failed" and span.output is not None
             if is_final and any(each.status == "tool-timeout" for each in record.attempts_of[span.n]):
-                self.note_unanswered(span)
+                self.note_unanswered(under_own_name(span, record.identity_of(span)))
 
     def note_unanswered(self, step: SpanRow) -> None:
         if step.once:
@@ -82,7 +103,7 @@ class Doubts:
         if not deeds or not is_tool_or_step(step):
             return False
         alike = Deed(kind, name), exact_deed(kind, name, digest(request)), loose_deed(kind, name, request)
-        return not deeds.isdisjoint(alike)
+        return any(deed.may_be(each) for deed in deeds for each in alike)
 
     def key_in_another_turn(self, step: SpanRow) -> KeyOwner | None:
         if step.once or not is_tool_or_step(step):
@@ -91,16 +112,22 @@ class Doubts:
 
     def note_done(self, step: SpanRow, forms: Sequence[str], ancestors: Iterable[SpanRow]) -> None:
         """If a delegation around the step fails, nobody tells the delegator what it had done."""
-        if delegations := [span for span in ancestors if span.kind == "delegation"]:
+        if delegations := [(step.name, span) for span in ancestors if span.kind == "delegation"]:
+            tool = OwnName.read(step.name).tool
             for form in forms:
-                self._delegations.setdefault((step.task, step.name, form), []).extend(delegations)
+                self._delegations.setdefault((step.task, tool, form), []).extend(delegations)
 
     def when(self, step: SpanRow, forms: Sequence[str]) -> str | None:
         """When a step's effect may have happened already. After a timeout, any arguments may mean the same deed."""
-        if (step.kind, step.name) in self._unanswered:
+        if any(
+            kind == step.kind and may_be_same_tool(name, step.name) for kind, name in list(self._unanswered)
+        ):
             return "in a call that gave no answer"
-        around = (span for form in forms for span in self._delegations.get((step.task, step.name, form), ()))
-        return "in a delegation that failed" if any(span.status == "failed" for span in around) else None
+        tool = OwnName.read(step.name).tool
+        around = (each for form in forms for each in self._delegations.get((step.task, tool, form), ()))
+        if any(span.status == "failed" and may_be_same_tool(name, step.name) for name, span in around):
+            return "in a delegation that failed"
+        return None
 
 
 def is_task_function(step: SpanRow) -> bool:

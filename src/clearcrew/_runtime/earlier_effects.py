@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clearcrew._json import parse_if_json
+from clearcrew._own_names import OwnName, is_same_tool, may_be_same_tool, own_name
 from clearcrew._runtime.changes import StepRequest
 from clearcrew._runtime.doubt import is_flow_method
 from clearcrew._runtime.unvisited import linked_effects
@@ -23,6 +24,10 @@ _NAMELESS = "<lambda>", "partial"  # many functions go by these names
 class EarlierStep(NamedTuple):
     record: RunReader
     span: SpanRow
+
+    @property
+    def own_name(self) -> str:
+        return own_name(self.span.name, self.record.identity_of(self.span))
 
 
 class EarlierEffects:
@@ -43,7 +48,8 @@ class EarlierEffects:
                 is_copy = span.digest and span.status == "ok" and record in lineage
                 has_begun = (record.attempts_of[span.n] or is_copy) and span.status != "skipped"
                 if span.kind in ("tool", "code", "callback") and has_begun:
-                    self._by_name[span.kind, span.name].append(EarlierStep(record, span))
+                    step = EarlierStep(record, span)
+                    self._by_name[span.kind, OwnName.read(step.own_name).tool].append(step)
                 names = [span.name] if span.once and has_begun else linked_effects(record, span)
                 self.names |= dict.fromkeys(names, record.run_id)
 
@@ -61,10 +67,14 @@ class EarlierEffects:
         A step that is safe to repeat has none, but gets a key. If this run `began` it once, that key must stay.
         """
         name = self._redactor.text(span.name) if self._redactor else span.name
-        earlier = self._by_name[span.kind, name]
+        # A span's name is stored redacted, and an own name as it is.
+        names = dict.fromkeys([own_name(name, step.identity), *([name] if name != span.name else ())])
+        named = [(each, now) for now in names for each in self._by_name[span.kind, OwnName.read(now).tool]]
+        earlier = [each for each, now in named if may_be_same_tool(each.own_name, now)]
         if span.once:
+            same = (each for each, now in named if is_same_tool(each.own_name, now))
             # The result of a flow's method refers to the state of its own run.
-            done = [each for each in earlier if each.span.status == "ok" and not is_flow_method(span)]
+            done = [each for each in same if each.span.status == "ok" and not is_flow_method(span)]
             equal = self._take_equal(span, step, done)
             return equal or self._similar(span, earlier), bool(equal)
         older = [each for each in earlier if began is None or each.span.started < began]

@@ -12,11 +12,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from clearcrew._own_names import OwnName, is_same_tool, may_be_same_tool, own_name
 from clearcrew._runtime.doubt import is_task_function
 from clearcrew._runtime.retries import Try
 from clearcrew._text import digest
 from clearcrew._types import StepResult
-from clearcrew.journal import SpanRow
+from clearcrew.journal import Identity, SpanRow
 
 
 @dataclass(slots=True, eq=False)
@@ -34,12 +35,44 @@ class ToolTurn(NamedTuple):
     times_asked: int  # by the library, in that conversation so far
 
 
+class TryForms(NamedTuple):
+    """The digests by which a step is known in a job that is tried again."""
+
+    kept: list[str]  # with its result
+    same: list[str]  # of an earlier step whose result stands for it
+    alike: list[str]  # of an earlier call of a tool of that name, on whichever server
+
+    @classmethod
+    def of(
+        cls,
+        step: SpanRow,
+        identity: Identity | None,
+        authors_name: str | None,
+        forms: Sequence[str],
+        jobs: Sequence[str],
+    ) -> TryForms:
+        def under(*name: str) -> list[str]:
+            return [digest(step.kind, *name, form, *jobs) for form in forms]
+
+        plain = under(authors_name or step.name)
+        if not authors_name:
+            return cls(plain, plain, [])
+        own, anywhere = OwnName.read(own_name(step.name, identity)), under("any server", authors_name)
+        exact = under(str(own._replace(is_renamed=False)))
+        # The first release kept only the plain forms.
+        return cls([*exact, *anywhere], exact if own.is_renamed else [*exact, *plain], [*anywhere, *plain])
+
+    def may_be_among(self, tries: Sequence[Try]) -> bool:
+        return any(form in asked for form in self.alike for each in tries for asked, _ in each.untaken())
+
+
 @dataclass(slots=True, eq=False)
 class OwnEffect:
     step: SpanRow
     request: str
     around: Sequence[SpanRow]  # innermost first
     is_once: bool
+    own_name: str = ""
     turns: dict[ConversationEffects, ToolTurn] = field(default_factory=dict)  # those that led to it
     earlier: Sequence[OwnEffect] = ()  # the like steps of the same conversation, job or task
     result: StepResult | None = None
@@ -62,6 +95,17 @@ class OwnEffect:
         """An unmarked Step that is sent back gets no note, so with the same arguments it has nothing new to do."""
         latest = next(iter(self.sent_back()), None)
         return latest.result if latest and self.is_once and latest.request == self.request else None
+
+    def may_do_over(self, *, allow_repeats: bool) -> bool:
+        """Whether this call is a second try at one that succeeded, on a server that may or may not be the same."""
+        return any(
+            old.is_once
+            and old.result
+            and not old.has_failed
+            and self.does_over(old, allow_repeats=allow_repeats)
+            for old in self.earlier
+            if may_be_same_tool(old.own_name, self.own_name) and not is_same_tool(old.own_name, self.own_name)
+        )
 
     def does_over(self, old: OwnEffect, *, allow_repeats: bool) -> bool:
         """Whether this step is a second try at an earlier one, and not a deed of its own."""
@@ -98,7 +142,7 @@ class OwnEffects:
         # A resume does not go into a finished step, so a key may depend on nothing inside another one.
         near = around if effect.is_once else itertools.takewhile(lambda span: not span.digest, around)
         effect.turns = {turn.conversation: turn for turn in self._turns_of([step, *near])}
-        calls = {(step.name, form) for form in forms}
+        calls = {(OwnName.read(effect.own_name).tool, form) for form in forms}
         lists = [each.by_call.setdefault(call, []) for each in effect.turns for call in sorted(calls)]
         if is_task_function(step):  # its kickoff is its job too, as the manager may send it back
             jobs = [*(jobs if effect.is_once else ()), around[1].span_id]
@@ -110,12 +154,17 @@ class OwnEffects:
     def done_before(
         self, name: str, forms: Sequence[str], around: Sequence[SpanRow], path: str
     ) -> OwnEffect | None:
-        """A call that succeeded before the model of the turn at `path`, or one above it, was asked again."""
+        """A call that succeeded before the model of the turn at `path`, or one above it, was asked again.
+
+        `name` is the tool's own name.
+        """
+        tool = OwnName.read(name).tool
         for turn in [self._turns[around[0].span_id, path], *self._turns_of(around)]:
             for form in forms:
-                for old in turn.conversation.by_call.get((name, form), ()):
+                for old in turn.conversation.by_call.get((tool, form), ()):
                     is_earlier = old.turns[turn.conversation].times_asked < turn.times_asked
-                    if is_earlier and old.is_once and old.result and not old.has_failed:
+                    is_done = old.is_once and old.result and not old.has_failed
+                    if is_earlier and is_done and is_same_tool(old.own_name, name):
                         return old
         return None
 

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import clearcrew._prompts as prompts
 from clearcrew._findings import Fault, Finding
 from clearcrew._json import Json
+from clearcrew._own_names import IDENTITY_FIELD, own_name
 from clearcrew._runtime.activity import running_user_code
 from clearcrew._runtime.approvals import ApprovalDecision, Pause
 from clearcrew._runtime.budget import LimitExceeded
@@ -18,18 +19,20 @@ from clearcrew._runtime.doubt import (
     MARK_IT,
     how_to_mark,
     is_task_function,
+    under_own_name,
     why_resume_asks,
 )
 from clearcrew._runtime.modes import InDoubt, PossibleRepeat, RecordedStep, describe_step
-from clearcrew._runtime.own_effects import OwnEffect
+from clearcrew._runtime.own_effects import OwnEffect, TryForms
 from clearcrew._runtime.questions import ask_person, read_decision
+from clearcrew._runtime.repeats import possible_repeat
 from clearcrew._runtime.scope import Scope
 from clearcrew._runtime.trial import answer_by_rule, withhold, withholds
 from clearcrew._runtime.user_errors import as_fault
 from clearcrew._text import clip, digest
 from clearcrew._types import SideEffect, StepResult
 from clearcrew.errors import SetupError
-from clearcrew.journal import ApprovalPurpose, AttemptRow, Identity, SpanRow, digest_chain
+from clearcrew.journal import FINISHED, ApprovalPurpose, AttemptRow, Identity, SpanRow, digest_chain
 
 Perform = Callable[[], Awaitable[StepResult]]
 
@@ -66,8 +69,11 @@ async def run_step(
     scope.set_request(request.text, request.messages)
     if request.messages:
         run.writer.attach_messages(span, request.messages, chain)
-    if request.identity is not None:
-        span.identity = run.writer.add_identity(request.identity)
+    identity = request.identity
+    if isinstance(found, RecordedStep) and IDENTITY_FIELD in (identity or ()):
+        identity = found.record.identity_of(found.span)  # a copy names the server that gave the result
+    if identity is not None:
+        span.identity = run.writer.add_identity(identity)
     if isinstance(found, RecordedStep):
         return _copy_result(scope, found)
     found = found or repeat
@@ -149,26 +155,6 @@ def _pause_in_doubt(scope: Scope, old: SpanRow, request: StepRequest) -> Pause:
     what = f"{old.name}({clip(request.text)})" if old.kind == "tool" else old.name
     mark = how_to_mark(scope.span) if scope.span.once else ""
     return Pause(f"{what} started and did not finish, so it may or may not have happened.{mark}", "doubt")
-
-
-def _possible_repeat(scope: Scope, effect: OwnEffect, alike: Sequence[str]) -> PossibleRepeat | None:
-    """Whether this very run may have had a side effect without its agents knowing."""
-    mode, span = scope.run.mode, scope.span
-    asked = mode.record.span_at(f"{span.path}/repeat") if mode.record else None
-    if not effect.is_once:  # a mark that was added since settles an open question, but undoes no denial
-        return PossibleRepeat("earlier") if asked and asked.output is not None else None
-    if not mode.recorded_attempts(span):
-        if when := scope.run.doubts.when(span, alike):
-            return PossibleRepeat(when)
-        if scope.run.doubts.is_in_another_turn(span, effect.request):
-            return PossibleRepeat("in another turn")
-        if is_task_function(span) and any(old.has_raised for old in effect.earlier[-1:]):
-            return PossibleRepeat("in a try that raised")
-        if effect.sent_back():
-            return PossibleRepeat("before it was sent back")
-        if effect.in_failed_kickoff:
-            return PossibleRepeat("in a kickoff that failed")
-    return PossibleRepeat("earlier") if asked else None  # whatever the timing is now
 
 
 async def _approve_repeat(scope: Scope, repeat: PossibleRepeat, request: StepRequest) -> bool:
@@ -260,6 +246,7 @@ async def run_effect(
     alike: Sequence[str] = (),
     allow_repeats: bool = False,
     expires_after: float | None = None,
+    authors_name: str | None = None,
 ) -> StepResult:
     """Run the user's code as a step. If it may happen only once, its start is on disk before it begins.
 
@@ -267,17 +254,19 @@ async def run_effect(
     In a job that is tried again, the earlier result of a side effect stands for it, if that is `reusable`.
     Steps are equal if they share one of their `forms`. Without any, the request's text is the only one.
     A tool's calls may mean the same deed if they share one of the looser forms in `alike`.
-    `expires_after` is for the approval of a repeat.
+    `expires_after` is for the approval of a repeat. `authors_name` is a server's name for its tool.
     """
     run, span, around, is_recorded = scope.run, scope.span, scope.tries, scope.is_recorded
     repeatable = side_effect != "once"
     asked: list[str] = []
-    earlier = None
+    earlier, may_be_second_try = None, False
     if around or span.kind == "tool" or (is_task_function(span) and not is_format_1(scope)):
         # A Step's request does not hold its inputs, so the jobs around it tell equal steps from others.
         jobs = [ascii(each.job) for each in around]
-        asked = [digest(span.kind, span.name, form, *jobs) for form in forms or [request.text]]
-        earlier = None if repeatable else next(filter(None, [each.take(asked) for each in around]), None)
+        known = TryForms.of(span, request.identity, authors_name, forms or [request.text], jobs)
+        asked = known.kept
+        earlier = None if repeatable else next(filter(None, [each.take(known.same) for each in around]), None)
+        may_be_second_try = known.may_be_among(around)
         scope.begin_try(asked[0])
     effect = _note_effect(scope, request, side_effect, alike, asked if around else ())
     if side_effect == "idempotent" and not is_format_1(scope):
@@ -298,9 +287,11 @@ async def run_effect(
             )
         if earlier:
             return _reuse(scope, earlier)
+        if authors_name and not repeatable and run.mode.announce_effect:  # links know effects by plain names
+            run.mode.announce_effect(authors_name)
         attempt = begin_attempt(scope)
         await run.writer.commit_before_effect(attempt, durable=not repeatable)
-        text, data = await _run_attempt(scope, attempt, act)
+        text, data = await _run_attempt(scope, attempt, act, request.identity)
         if found := run.findings.describe(span.span_id):
             data = (data or {}) | found
         if done := _effects_inside(scope, may_run_again=side_effect == "idempotent"):
@@ -309,14 +300,15 @@ async def run_effect(
             end_attempt(scope, attempt, code, text)
             span.status = "failed"
             if code == "tool-timeout":
-                run.doubts.note_unanswered(span)
+                run.doubts.note_unanswered(under_own_name(span, request.identity))
             if span.kind == "tool" and (effects := scope.tries[-1].effects()):
                 data |= {"effects": effects}
         else:
             end_attempt(scope, attempt, "ok")
         return StepResult(text, data)
 
-    repeat = None if earlier else _possible_repeat(scope, effect, alike)
+    may_be_second_try = may_be_second_try or effect.may_do_over(allow_repeats=allow_repeats)
+    repeat = None if earlier else possible_repeat(scope, effect, alike, may_be_second_try=may_be_second_try)
     repeat = repeat and repeat._replace(expires_after=expires_after)
     try:
         text, data = await run_step(scope, request, perform, repeatable=repeatable, repeat=repeat)
@@ -334,7 +326,7 @@ async def run_effect(
     if not repeatable and result.data.get("failure") in (None, "tool-timeout"):  # that may have happened too
         for each in around:
             each.done.append((asked, result))
-        run.doubts.note_done(span, alike, effect.around)
+        run.doubts.note_done(under_own_name(span, request.identity), alike, effect.around)
     return result
 
 
@@ -344,7 +336,8 @@ def _note_effect(
     if side_effect == "none":
         return OwnEffect(scope.span, request.text, (), is_once=False)
     above = [each.span for each in scope.ancestors()]
-    effect = OwnEffect(scope.span, request.text, above, is_once=side_effect == "once")
+    name = own_name(scope.span.name, request.identity)
+    effect = OwnEffect(scope.span, request.text, above, is_once=side_effect == "once", own_name=name)
     scope.run.own_effects.add(effect, alike, jobs)
     if is_format_1(scope):
         effect.earlier = ()
@@ -361,6 +354,11 @@ def is_format_1(scope: Scope) -> bool:
     In such a run a second try had a key and a result of its own, which must stay as they were.
     """
     return bool(scope.record and scope.record.row.attributes.format == 1)
+
+
+def may_still_call(scope: Scope) -> bool:
+    """False for a run that only goes over its record, and so does not care where its servers are today."""
+    return not (scope.is_replayed or (scope.record and scope.record.row.status in FINISHED))
 
 
 def _effects_inside(step: Scope, *, may_run_again: bool = False) -> dict[str, Json]:
@@ -401,7 +399,9 @@ async def _observed(scope: Scope, act: Perform) -> StepResult:
             observer.leave(scope, succeeded=succeeded)
 
 
-async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepResult:
+async def _run_attempt(
+    scope: Scope, attempt: AttemptRow, act: Perform, identity: Identity | None = None
+) -> StepResult:
     control = scope.run.control
     if control:
         control.active_effects += 1
@@ -413,7 +413,7 @@ async def _run_attempt(scope: Scope, attempt: AttemptRow, act: Perform) -> StepR
     except BaseException as error:
         fault = as_fault(scope, error)
         if isinstance(error, asyncio.CancelledError) or (fault and fault.code == "tool-timeout"):
-            scope.run.doubts.note_unanswered(scope.span)
+            scope.run.doubts.note_unanswered(under_own_name(scope.span, identity))
         if isinstance(fault, LimitExceeded) and (note := why_resume_asks(scope.span)) not in fault.fix:
             fault.fix += note
         if isinstance(error, Pause):

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from clearcrew._json import parse_if_json
+from clearcrew._own_names import may_be_same_tool, own_name
 from clearcrew._text import digest
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import FINISHED
@@ -24,7 +25,7 @@ _RUNS = f"""SELECT r.run_id, r.parent, r.status, t.number, t.inputs,
     (SELECT min(started) FROM _attempts WHERE run = r.run), (SELECT max(started) FROM _attempts WHERE run = r.run)
     FROM _runs r LEFT JOIN _turns t ON t.run = r.run AND NOT t.is_answer WHERE {_IN_CONVERSATION} ORDER BY r.run"""
 _EFFECTS = f"""SELECT r.run, r.run_id, s.span_id, s.path, s.kind, s.name, s.digest, s.request, s.once,
-    s.output IS NULL OR a.status = 'tool-timeout', s.status = 'ok'
+    s.output IS NULL OR a.status = 'tool-timeout', s.status = 'ok', s.identity
     FROM _runs r JOIN _spans s ON s.run = r.run JOIN _attempts a ON a.run = s.run AND a.span = s.n
     WHERE {_IN_CONVERSATION} AND (s.kind = 'tool' OR s.path LIKE '%/code') ORDER BY a.started, a.n"""
 
@@ -33,6 +34,11 @@ class Deed(NamedTuple):
     kind: str
     name: str
     request: str = ""  # a digest, which redaction does not change. Empty for any
+
+    def may_be(self, other: Deed) -> bool:
+        return (self.kind, self.request) == (other.kind, other.request) and may_be_same_tool(
+            self.name, other.name
+        )
 
 
 class KeyOwner(NamedTuple):
@@ -70,6 +76,7 @@ class _Effect(NamedTuple):
     is_once: bool
     is_in_doubt: bool
     has_succeeded: bool
+    identity: int | None
 
 
 def exact_deed(kind: str, name: str, request_digest: str) -> Deed:
@@ -127,18 +134,18 @@ def _needing_approval(
     for effect, run in effects:
         if run.turn == own.turn or not (effect.is_once and (effect.has_succeeded or effect.is_in_doubt)):
             continue
-        is_open, any_call = _is_open(effect, run, own), Deed(effect.kind, effect.name)
+        is_open = _is_open(effect, run, own)
         if not (is_open or found):
             continue
         request = read_text(record._store, effect.run, effect.request)[0]
-        deeds = {
-            exact_deed(effect.kind, effect.name, effect.digest),
-            loose_deed(effect.kind, effect.name, request),
-        }
+        identity = parse_if_json(read_text(record._store, effect.run, effect.identity)[0])
+        name = own_name(effect.name, identity if isinstance(identity, dict) else None)
+        any_call = Deed(effect.kind, name)
+        deeds = {exact_deed(effect.kind, name, effect.digest), loose_deed(effect.kind, name, request)}
         if is_open:
             found |= {*deeds, any_call} if effect.is_in_doubt else deeds
         elif not effect.is_in_doubt:
-            found -= {*deeds, any_call}
+            found = {old for old in found if not any(map(old.may_be, (*deeds, any_call)))}
     return found
 
 

@@ -109,6 +109,8 @@ class NameResolver:
             return self._build_from_options(key, value, name)
         if not isinstance(value, str):
             return [self._resolve("", member, name) for member in value] if isinstance(value, list) else value
+        if key == "mcps":
+            return _build_server({"url": value})
         if key in _NAME_KEYS:
             value = value.removesuffix("\n")  # which `>` adds
         if key in ("agent", "agents", "manager_agent"):
@@ -142,7 +144,7 @@ class NameResolver:
         if key in ("memory", "knowledge"):
             return _construct(Memory if key == "memory" else Knowledge, options)
         if key == "mcps":
-            return _construct(tools.MCPServerHTTP if "url" in options else tools.MCPServerStdio, options)
+            return _build_server(options)
         if key.endswith("llm"):
             given = dict(options)
             model, provider = given.pop("deployment_name", given.get("model")), given.pop("provider", None)
@@ -245,6 +247,14 @@ def _construct(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
         raise
     except (TypeError, ValueError) as error:
         raise SetupError(f"{kind.__name__} does not take these options: {error_text(error)}") from None
+
+
+def _build_server(options: dict[str, Any]) -> Any:
+    from clearcrew.tools._mcp.variables import expand_variables  # most projects have no server
+
+    kind = tools.MCPServerHTTP if "url" in options else tools.MCPServerStdio
+    settled = {key: settle(value, _annotation(kind, key)) for key, value in options.items()}
+    return _construct(kind, expand_variables(settled))
 
 
 def _load_custom_tool(folder: Path, name: str) -> Any:

@@ -30,6 +30,7 @@ from clearcrew._console import warn
 from clearcrew._help import document_fields
 from clearcrew._json import Json, schema_of
 from clearcrew._keys import register_keys, register_named_keys
+from clearcrew._own_names import ServerId
 from clearcrew._threads import call_user
 from clearcrew._tool_names import wire_name
 from clearcrew._types import SideEffect, ToolSpec, side_effect_of
@@ -57,6 +58,9 @@ class ToolSource:
     session: object
     server: str
     tool: str  # the server's name for it
+    server_id: ServerId
+    shared_name: str = ""  # the name that it gave up, since another tool had that too
+    is_numbered: bool = False  # only its server's place in a list says which name the model sees
 
 
 @document_fields

@@ -49,6 +49,12 @@ def coerce_arguments(arguments: dict[str, Json], schema: dict[str, Json], *, str
     return coerced
 
 
+def is_nullable(node: dict[str, Json]) -> bool:
+    """Whether a schema takes null whatever its `type` says, as those made from OpenAPI do."""
+    is_listed = isinstance(node.get("enum"), list) and None in node["enum"]
+    return is_listed or node.get("nullable") is True or node.get("x-nullable") is True
+
+
 def check_times(value: Json, model: type[BaseModel]) -> None:
     """Raises ValueError if the value has a number where the model wants a date or a time."""
     if _has_times(model):
@@ -170,6 +176,7 @@ class _Coercion:
         if not isinstance(members, list) or "properties" in node:
             return [node]
         marks = {mark: True for mark in (_PARSED_BY_USER, _DECIMAL) if mark in node}
+        members = [*members, {"type": "null"}] if is_nullable(node) else members
         return [option | marks for member in members for option in self._options(member, depth + 1)]
 
     def _look_up(self, reference: str) -> Json:
@@ -206,7 +213,10 @@ class _Coercion:
         node, required = parent["properties"][name], parent.get("required")
         if not isinstance(node, dict) or (isinstance(required, list) and name in required):
             return False
-        takes_null = any({"null", "any"} & _types_of(o) or _PARSED_BY_USER in o for o in self._options(node))
+        takes_null = any(
+            {"null", "any"} & _types_of(option) or _PARSED_BY_USER in option or is_nullable(option)
+            for option in self._options(node)
+        )
         return not takes_null and node.get("default") is None
 
     def _fit_array(

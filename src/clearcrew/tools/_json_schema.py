@@ -6,11 +6,12 @@ Its author checks them too. So whatever cannot be judged here is let through, an
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from contextvars import ContextVar
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -24,13 +25,17 @@ from jsonschema import (
     validators,
 )
 from referencing import Registry
-from regress import Regex
 
 from clearcrew._json import Json, dumps
 from clearcrew._text import clip
+from clearcrew.tools._coerce import is_nullable
+from clearcrew.tools._patterns import UncheckedPattern, matches
 
 _MAX_PROBLEMS = 5
-_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_PATTERN_SECONDS = 1  # for all the patterns of one call
+_TURNS_A_MATCH_ROUND = '"not":', '"if":', '"oneOf":', '"maxContains":'
+
+_deadline: ContextVar[float] = ContextVar("pattern_deadline")
 
 _Errors = Iterator[ValidationError]
 
@@ -38,6 +43,7 @@ _Errors = Iterator[ValidationError]
 def find_problems(arguments: dict[str, Json], schema: dict[str, Json]) -> list[str]:
     """What is certainly wrong with the arguments, in words for the model."""
     problems = []
+    _deadline.set(time.monotonic() + _PATTERN_SECONDS)
     with suppress(Exception):  # a faulty schema can raise nearly anything
         if validator := _validator(dumps(schema)):
             for error in islice(validator.iter_errors(arguments), _MAX_PROBLEMS):
@@ -50,21 +56,22 @@ def _validator(text: str) -> Any:
     """For the first draft in which the schema is valid. In another, it could refuse what its author takes."""
     schema = json.loads(text)
     declared = validators.validator_for(schema, default=Draft202012Validator)
-    schema.pop("$schema", None)  # or a $ref to the root would go back to Python's patterns
+    _drop_drafts(schema)
     drafts: list[Any] = [declared, Draft202012Validator, Draft7Validator, Draft4Validator]
     for draft in dict.fromkeys(drafts):
         try:
             draft.check_schema(schema, format_checker=None)
         except SchemaError:
             continue
-        keywords = {
-            "pattern": _pattern,
+        keywords = draft.VALIDATORS | {
+            "pattern": partial(_pattern, may_pass=not any(key in text for key in _TURNS_A_MATCH_ROUND)),
             "patternProperties": _pattern_properties,
             "additionalProperties": _additional_properties,
             "multipleOf": _multiple_of,
         }
         if '"patternProperties"' in text:  # jsonschema would match the keys by Python's rules
             keywords["unevaluatedProperties"] = _not_judged
+        keywords = {name: partial(_unless_null, check) for name, check in keywords.items()}
         formats = FormatChecker(())
         formats.checkers = {name: c for name, c in draft.FORMAT_CHECKER.checkers.items() if name != "regex"}
         extended = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
@@ -73,24 +80,36 @@ def _validator(text: str) -> Any:
     return None
 
 
-@lru_cache(maxsize=1024)
-def _compile(pattern: str) -> Regex:
-    """A pattern is ECMA-262's. Unicode mode refuses another dialect's, where the other mode would misread it."""
+def _drop_drafts(node: Json) -> None:
+    """At a `$schema`, however deep, jsonschema would go back to its own keywords and to Python's patterns."""
+    if isinstance(node, dict):
+        if isinstance(node.get("$schema"), str):
+            del node["$schema"]
+        node = [member for key, member in node.items() if key != "enum" or not isinstance(member, list)]
+    for member in node if isinstance(node, list) else ():
+        _drop_drafts(member)
 
-    def respell(escape: re.Match[str]) -> str:  # that mode also refuses needless escapes, such as \_
-        sign = escape[1]
-        return f"\\x{ord(sign):02x}" if sign.isascii() and not sign.isalnum() else escape[0]
 
-    return Regex(_ESCAPE.sub(respell, pattern), "u")
+def _unless_null(
+    check: Callable[..., _Errors | None], validator: Any, wanted: Json, value: Json, schema: Json
+) -> Iterable[ValidationError] | None:
+    return () if value is None and is_nullable(schema) else check(validator, wanted, value, schema)
 
 
 def _matches(pattern: str, text: str) -> bool:
-    return _compile(pattern).find(text) is not None
+    if time.monotonic() > _deadline.get():
+        raise UncheckedPattern
+    return matches(pattern, text)
 
 
-def _pattern(validator: Any, pattern: str, value: Json, schema: Json) -> _Errors:
-    if isinstance(value, str) and not _matches(pattern, value):
-        yield ValidationError(f"{value!r} does not match {pattern!r}")
+def _pattern(validator: Any, pattern: str, value: Json, schema: Json, *, may_pass: bool) -> _Errors:
+    """One that cannot be checked ends the whole check, if taking it for a match could get a value refused."""
+    try:
+        if isinstance(value, str) and not _matches(pattern, value):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+    except UncheckedPattern:
+        if not may_pass:
+            raise
 
 
 def _pattern_properties(validator: Any, patterns: dict[str, Json], value: Json, schema: Json) -> _Errors:

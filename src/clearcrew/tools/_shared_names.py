@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import chain, count
 
 from clearcrew._tool_names import wire_name
-from clearcrew.tools._base import BaseTool
+from clearcrew.errors import SetupError
+from clearcrew.tools._base import BaseTool, ToolSource
 
 _MAX_PREFIX = 24  # characters, of the 64 that providers take
 
@@ -29,10 +31,32 @@ def with_distinct_names(tools: Sequence[BaseTool], reserved: Collection[str] = (
     named, taken = list(tools), set(wanted)
     # Sorted, as a server may list its tools in any order.
     for n in sorted(shared, key=lambda n: (sessions.index(sources[n].session), tools[n].name)):
-        prefix = re.sub(r"[^\w-]+", "_", sources[n].server).strip("_")[:_MAX_PREFIX] or "mcp"
-        plain = f"{prefix}_{tools[n].name}"
+        plain = _plain_name(tools[n], sources[n])
         names = chain([plain], (f"{plain}_{number}" for number in count(2)))
         name = next(name for name in map(wire_name, names) if name not in taken)
         taken.add(name)
-        named[n] = tools[n].model_copy(update={"name": name})
+        twins = [
+            sources[other]
+            for other in shared
+            if sources[other].session is not sources[n].session
+            and wire_name(_plain_name(tools[other], sources[other])) == wire_name(plain)
+        ]
+        _check_told_apart(sources[n], twins)
+        source = replace(sources[n], shared_name=tools[n].name, is_numbered=bool(twins))
+        named[n] = tools[n].model_copy(update={"name": name, "source": source})
     return named
+
+
+def _plain_name(tool: BaseTool, source: ToolSource) -> str:
+    prefix = re.sub(r"[^\w-]+", "_", source.server).strip("_")[:_MAX_PREFIX] or "mcp"
+    return f"{prefix}_{tool.name}"
+
+
+def _check_told_apart(source: ToolSource, twins: Sequence[ToolSource]) -> None:
+    """No credential is stored, so a resumed run could not tell that two such servers had changed places."""
+    own = source.server_id
+    if any((twin.server_id.address, twin.server_id.label) == (own.address, own.label) for twin in twins):
+        raise SetupError(
+            f"Two MCP servers of one agent are both called {source.server!r}, both offer {source.tool!r}, "
+            "and differ at most in their credentials. Give each a label of its own."
+        )

@@ -6,7 +6,8 @@ The others are folders, regions and the like, which its results and schemas must
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from clearcrew._keys import is_key_name
@@ -41,12 +42,27 @@ def credentials_among(values: Mapping[str, str]) -> Iterator[str]:
             yield value
         elif re.match(r"[\w+.-]+://", value):
             yield from _random_runs(value.split("/", 3)[3] if value.count("/") > 2 else "")
-        elif _PATH.match(value) or _SWITCH.fullmatch(value) or _SETTING_WORD.fullmatch(words[-1]):
+        elif _is_setting(name, value):
             continue
         elif any(map(_SECRET_WORD.fullmatch, words)) and not _NO_KEY.search(" ".join(words)):
             yield from (value, *_random_runs(value))
         elif runs := _random_runs(value):
             yield from [value] if _ONE_TOKEN.fullmatch(value) else runs
+
+
+def credentials_of_variable(name: str, value: str) -> Iterator[str]:
+    """What a file takes from the environment is a credential, unless it is plainly a setting."""
+    yield from credentials_among({name: value})
+    if "://" not in value and not _is_setting(name, value):
+        yield value
+
+
+def credentials_of_arguments(arguments: Sequence[str]) -> Iterator[str]:
+    """Of a command line, where a name comes before `=` or is the option before."""
+    for before, argument in pairwise(["", *arguments]):
+        name, is_named, value = argument.partition("=")
+        yield from credentials_among({before if before.startswith("-") else "": argument})
+        yield from credentials_among({name: value} if is_named else {})
 
 
 def credentials_of_url(url: str) -> Iterator[str | None]:
@@ -56,6 +72,11 @@ def credentials_of_url(url: str) -> Iterator[str | None]:
     yield from (url, login, unquote(login), basic_token(url), *_random_runs(parts.path))
     for name, value in parse_qsl(parts.query.replace("+", "%2B")):
         yield from credentials_among({name: value})
+
+
+def _is_setting(name: str, value: str) -> bool:
+    last_word = ["", *name_words(name)][-1]
+    return bool(_PATH.match(value) or _SWITCH.fullmatch(value) or _SETTING_WORD.fullmatch(last_word))
 
 
 def _random_runs(text: str) -> list[str]:

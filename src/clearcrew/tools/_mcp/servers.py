@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from clearcrew._keys import register_named_keys
-from clearcrew._secrets import Secrets, register_url_keys
-from clearcrew._text import clip, format_list
+from clearcrew._keys import HIDDEN, register_named_keys, scrub
+from clearcrew._own_names import letter_digest
+from clearcrew._secrets import Secrets, register_url_keys, without_user
+from clearcrew._text import clip, format_list, suggest
 from clearcrew.errors import SetupError
-from clearcrew.tools._mcp.credentials import credentials_among, credentials_of_url
+from clearcrew.tools._mcp.credentials import credentials_among, credentials_of_arguments, credentials_of_url
 from clearcrew.tools._mcp.filters import StaticToolFilter, choose, meant_by, takes_context
 from clearcrew.tools._options import check_keywords
 
@@ -72,15 +73,16 @@ class MCPServer:
 
     def _check_names(self, offered: Collection[str]) -> None:
         """A misspelt name would leave a tool without its guard, or an agent without its tool."""
-        filtered = [*(self.tools or ()), *self.exclude_tools]
+        filters = {"tools": self.tools or (), "exclude_tools": self.exclude_tools}
         if isinstance(static := self.tool_filter, StaticToolFilter):
-            filtered += [*static.allowed_tool_names, *static.blocked_tool_names]
-        missing = {name for name in filtered if not meant_by(name, offered)}
-        missing |= {name for option in TOOL_OPTIONS for name in getattr(self, option) if name not in offered}
+            filters["tool_filter"] = [*static.allowed_tool_names, *static.blocked_tool_names]
+        missing = {name: key for key in filters for name in filters[key] if not meant_by(name, offered)}
+        missing |= {name: key for key in TOOL_OPTIONS for name in getattr(self, key) if name not in offered}
         if missing:
+            options = " and ".join(dict.fromkeys(f"{key}=" for key in missing.values()))
             raise SetupError(
-                f"The MCP server {self.label!r} does not offer {format_list(sorted(missing))}. "
-                f"Choose from: {clip(format_list(offered), 1000)}."
+                f"The MCP server {self.label!r} does not offer {format_list(sorted(missing))}, named in its "
+                f"{options}.{suggest(min(missing), offered)} Choose from: {clip(format_list(offered), 1000)}."
             )
         if offered and not self._chosen(offered):
             raise self._none_left(offered)
@@ -99,6 +101,14 @@ class MCPServer:
             object.__setattr__(self, name, value)
 
     def _secrets(self) -> Secrets:
+        raise NotImplementedError
+
+    def _target(self) -> object:
+        """All that decides where a call goes, credentials included. It is for comparing, and is never stored."""
+        raise NotImplementedError
+
+    def _address(self) -> str:
+        """A digest of the same without credentials, so it is safe to store and survives a new key."""
         raise NotImplementedError
 
 
@@ -150,6 +160,13 @@ class MCPServerStdio(MCPServer):
 
     def _secrets(self) -> Secrets:
         return Secrets(credentials_among(self.env or {}))
+
+    def _target(self) -> object:
+        return self.command, self.args, self.cwd, self.env
+
+    def _address(self) -> str:
+        command = [os.fspath(part) for part in (self.cwd or "", self.command, *self.args)]
+        return _digest_without(credentials_of_arguments(command), command, self.env or {})
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -204,6 +221,25 @@ class MCPServerHTTP(MCPServer):
 
     def _secrets(self) -> Secrets:
         return Secrets([*credentials_among(self.headers or {}), *credentials_of_url(self.url)])
+
+    def _target(self) -> object:
+        return self.url, self.headers, self.auth
+
+    def _address(self) -> str:
+        inside = [secret for secret in credentials_of_url(self.url) if secret and secret != self.url]
+        return _digest_without(inside, [unquote(without_user(self.url))], self.headers or {})
+
+
+def _digest_without(credentials: Iterable[str], texts: Sequence[str], named: Mapping[str, str]) -> str:
+    """Even a digest would give a weak password away."""
+    secrets = sorted({*credentials, *credentials_among(named)} - {""}, key=lambda each: (-len(each), each))
+
+    def hide(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, HIDDEN)
+        return scrub(text)
+
+    return letter_digest(*map(hide, texts), *(f"{name}={hide(named[name])}" for name in sorted(named)))
 
 
 def _is_auth(auth: object) -> bool:

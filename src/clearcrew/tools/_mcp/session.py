@@ -9,6 +9,7 @@ from http.client import responses
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from clearcrew._keys import hide_passwords, scrub
+from clearcrew._own_names import ServerId, letter_digest
 from clearcrew._text import clip
 from clearcrew._values import IllustratedText
 from clearcrew.errors import ClearCrewError
@@ -47,11 +48,12 @@ class Session:
     async def list_tools(self) -> list[dict[str, Any]]:
         """The name, description and parameters of each tool that the lists of names allow.
 
-        Each entry also has the server's name, so that a name made from it is the same in a resumed run.
+        Each entry also has the server's name and id, so that a resumed run names and knows the tool as before.
         """
         server = self.server
         own_name, offered = await self._request(self._list_all_pages)
         server._check_names(offered)
+        server_id = self.server_id(own_name)
         return [
             self._scrub(
                 {
@@ -59,23 +61,40 @@ class Session:
                     "description": offered[name].description or offered[name].title or name,
                     "parameters": offered[name].input_schema,
                     "server": str(server._own_label or own_name or server.label),
+                    "server_id": list(server_id),
                 }
             )
             for name in server._chosen(offered)
         ]
 
+    def server_id(self, own_name: str = "") -> ServerId:
+        """By today's settings. `own_name` is the one that the server gives itself, if it has been asked."""
+        label = self.server._own_label
+        return ServerId(
+            own_name and letter_digest(own_name), self.server._address(), label and letter_digest(label)
+        )
+
+    def listed_id(self, listed: Sequence[dict[str, Any]]) -> ServerId:
+        """Of the server that gave these entries. The first release recorded none."""
+        return ServerId(*listed[0]["server_id"]) if listed and "server_id" in listed[0] else self.server_id()
+
     def tools(
-        self, listed: Sequence[dict[str, Any]], kind: type[MCPTool] | None = None, **more: Any
+        self,
+        listed: Sequence[dict[str, Any]],
+        kind: type[MCPTool] | None = None,
+        instance: str = "",
+        **more: Any,
     ) -> list[MCPTool]:
         """The tools for entries of `list_tools`, less any that were left out since. It needs no connection."""
         chosen = self.server._chosen([entry["name"] for entry in listed])
+        server_id = self.listed_id(listed)._replace(instance=instance)
         return [
             (kind or MCPTool)(
                 name=entry["name"],
                 description=entry["description"],
                 parameters=entry["parameters"],
                 session=self,
-                source=ToolSource(self, entry.get("server", self.server.label), entry["name"]),
+                source=ToolSource(self, entry.get("server", self.server.label), entry["name"], server_id),
                 **self.server._options_of(entry["name"]),
                 **more,
             )
