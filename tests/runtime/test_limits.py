@@ -161,7 +161,7 @@ def test_thousand_runs_with_30_percent_of_requests_failing(sql, no_pauses, monke
 
     async def script(asked):
         if chance.random() < 0.3:
-            return Answer("trouble", status=chance.choice([429, 500, 503, 529]))
+            return Answer("trouble", status=chance.choice([429, *[500, 503, 529] * 5]))
         return call_tool("refund") if asked.turn == 1 else "done"
 
     model = ScriptedModel(script)
