@@ -12,7 +12,9 @@ from hypothesis import HealthCheck, settings
 from services import Service, ShopModel
 
 from clearcrew import Journal
+from clearcrew._runtime import throttle
 from clearcrew._service.dev_cluster import PostgresServer
+from clearcrew.models import _http_model, _sampling
 
 settings.register_profile(
     "quick",
@@ -117,6 +119,12 @@ def chosen_journal(isolated, request):
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and journal, and no way to reach a real provider."""
     monkeypatch.chdir(tmp_path)
+    for learnt in (
+        throttle._throttles,
+        _sampling._learnt,
+        _http_model._lacking,
+    ):  # by address, and ports recur
+        learnt.clear()
     monkeypatch.setenv("CLEARCREW_EMBEDDINGS", "0")
     monkeypatch.setenv("XDG_STATE_HOME", f"{tmp_path}-state")
     for name in list(os.environ):

@@ -308,7 +308,6 @@ class LLM(BaseLLM):
 
             return UserModel(self._source)
         model = connect(self._source, makes_calls=not replayed_record())
-        model._account = hash(self._source.api_key) if isinstance(self._source.api_key, str) else 0
         model.rpm = self._max_rpm
         model.tpm = self._max_tpm
         model.concurrency = self._max_concurrency or model.concurrency

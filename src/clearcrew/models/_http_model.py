@@ -67,6 +67,7 @@ class HttpModel(RawModel):
         self.is_ready = prices is None or prices.is_loaded
         self._settings = settings
         self._provider = provider
+        self._account = hash(endpoint.key)
         self._endpoint = endpoint
         self._prices = prices
         self._problem = problem

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn, get_args
 
@@ -222,7 +222,8 @@ def raise_as_fault(error: Exception, scrub: Callable[[str], str], fix: str) -> N
         fault = replace(error, message=scrub(error.message), fix=scrub(error.fix) or fix)
         fault.tokens = checked_tokens(fault.tokens)
     elif isinstance(status, int):
-        fault = classify_error(status, message, {})
+        headers = getattr(getattr(error, "response", None), "headers", None)
+        fault = classify_error(status, message, headers if isinstance(headers, Mapping) else {})
     else:
         fault = Fault("unavailable", message, fix, retry=isinstance(error, TimeoutError | ConnectionError))
 
