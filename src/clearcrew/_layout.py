@@ -20,7 +20,8 @@ _CHARACTER = re.compile(
 )
 _WORD = re.compile(r"[^ ]+ *| +")
 _GAP = "  "
-_NARROWEST_COLUMN = 4
+_SHORT_WORD = 11  # such as a status or a figure, which is never broken
+_SHORT_NAME = 32  # in the first column, it is not folded even at a space
 _MOST_PADDING = 1000  # or one huge cell would make every row as long
 
 
@@ -98,7 +99,7 @@ def format_columns(
 ) -> list[str]:
     """The lines of a table whose first row is its header. The columns at `right` are aligned to the right.
 
-    Cells are folded to fit `width`. If that would leave too little of each, every row is listed downwards.
+    Cells are folded to fit `width`. If the columns do not fit even so, every row is listed downwards.
     """
     columns = [
         [display_width(line) for cell in column for line in cell.split("\n")]
@@ -108,19 +109,46 @@ def format_columns(
         widths = [max((size for size in column if size <= _MOST_PADDING), default=0) for column in columns]
         return [line for row in rows for line in _align([cell.split("\n") for cell in row], widths, right)]
     wanted = [max(column) for column in columns]
-    room = width - len(_GAP) * (len(columns) - 1)
-    if len(columns) > 2 and sum(min(size, _NARROWEST_COLUMN) for size in wanted) > room:
-        return _list_downwards(rows, width)
-    widths = _share_room(wanted, room)
+    room, least = width - len(_GAP) * (len(columns) - 1), _least_widths(rows)
+    if sum(least) > room:
+        if len(columns) > 2:
+            return _list_downwards(rows, width)
+        least = [1] * len(columns)
+    widths = _share_room(least, wanted, room)
     return [line for row in rows for line in _align(list(map(wrap, row, widths)), widths, right)]
 
 
-def _share_room(wanted: Sequence[int], room: int) -> list[int]:
-    """Narrow columns get all that they want, and the others equal parts of the rest."""
-    widths = list(wanted)
-    for served, column in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
-        widths[column] = min(wanted[column], max(room // (len(wanted) - served), 1))
-        room -= widths[column]
+def columns_fit(rows: Sequence[Sequence[str]], width: int) -> bool:
+    """Whether `format_columns` can set these columns side by side."""
+    least = _least_widths(rows)
+    return sum(least) + len(_GAP) * (len(least) - 1) <= width
+
+
+def _least_widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    """No word of a heading is broken. Nor is one in the first column, as it may be an id to copy."""
+    widths: list[int] = []
+    for heading, *cells in zip(*rows, strict=True):
+        longest = max(map(_longest_word, set(cells)), default=0)
+        if widths:
+            longest = min(longest, _SHORT_WORD)
+        else:
+            longest = max([longest, *(size for size in map(display_width, cells) if size <= _SHORT_NAME)])
+        widths.append(max(_longest_word(heading), longest, 1))
+    return widths
+
+
+def _longest_word(cell: str) -> int:
+    return max(map(display_width, cell.replace("\n", " ").split(" ")))
+
+
+def _share_room(least: Sequence[int], wanted: Sequence[int], room: int) -> list[int]:
+    """Of the room beyond the least, columns that lack little get all that they lack, and the others equal parts."""
+    widths, spare = list(least), max(room - sum(least), 0)
+    lacking = [max(want - width, 0) for want, width in zip(wanted, least, strict=True)]
+    for served, column in enumerate(sorted(range(len(widths)), key=lacking.__getitem__)):
+        share = min(lacking[column], spare // (len(widths) - served))
+        widths[column] += share
+        spare -= share
     return widths
 
 

@@ -2,7 +2,9 @@
 
 import pytest
 from hypothesis import given, settings, strategies as st
+from screens import Screen
 
+from clearcrew import record
 from clearcrew._display.styles import text, to_html
 from clearcrew._layout import display_width, format_columns, unstyle, wrap
 
@@ -55,6 +57,30 @@ def test_a_table_fits_and_loses_no_character(cells, width):
 def test_columns_are_straight_beside_wide_characters():
     rows = [["name", "n"], ["日本", "10"], ["e\u0301", "5"]]
     assert format_columns(rows, right=[1]) == ["name   n", "日本  10", "e\u0301      5"]
+
+
+def test_an_id_and_the_headings_are_not_broken_to_make_room():
+    rows = [["run", "findings", "note"], ["0123456789abcdef", "1", "x" * 24]]
+    assert format_columns(rows, width=40) == [
+        "run               findings  note",
+        "0123456789abcdef  1         " + "x" * 12,
+        " " * 28 + "x" * 12,
+    ]
+
+
+@pytest.mark.parametrize("columns", [50, 80, 200])
+@pytest.mark.parametrize(
+    "run_id", ["0123456789abcdef", "ticket 12 of May", "123e4567-e89b-12d3-a456-426614174000"]
+)
+def test_a_listed_run_can_be_copied(run_id, columns):
+    with record("the help desk", run_id=run_id, session="s" * 60, metadata={"user": "u" * 60}):
+        pass
+    with Screen("-m", "clearcrew", "runs", columns=columns) as screen:
+        lines = screen.finish()
+    assert max(map(len, lines)) <= columns
+    assert run_id in screen.text
+    assert {"run", "name", "status", "started", "session", "metadata"} <= set(screen.text.split())
+    assert "calls" in screen.text.replace(",", "").replace(".", "").split()  # or is said to be left out
 
 
 def test_too_many_columns_are_listed_downwards():

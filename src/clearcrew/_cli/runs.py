@@ -16,6 +16,7 @@ from clearcrew._cli.common import (
     json_option,
     mark_partial,
     number,
+    output_width,
     print_json,
     print_styled,
     status_text,
@@ -30,9 +31,10 @@ from clearcrew._cli.selection import (
     selection_options,
     tell_none_fits,
 )
-from clearcrew._display.styles import StyledText
+from clearcrew._display.styles import StyledText, as_text
 from clearcrew._display.usage import UsageSum, add_known
 from clearcrew._json import Json, to_text
+from clearcrew._layout import columns_fit
 from clearcrew._text import clip, format_duration
 from clearcrew.journal import Journal, JournalReader, RunReader, RunStatus, RunSummary
 
@@ -48,6 +50,7 @@ _STATUSES: list[RunStatus] = [
     "crashed",
 ]
 _LISTED = 20
+_LEAST_NEEDED = "tokens", "calls", "time"
 
 
 @click.command()
@@ -88,7 +91,7 @@ def runs(
     if as_json:
         print_json(list(map(dataclasses.asdict, found)))
     elif found:
-        print_styled(_run_table(found))
+        _print_runs(found)
     elif selection.is_given:
         tell_none_fits(journal)
     else:
@@ -96,7 +99,7 @@ def runs(
         tell(f"No {kind} in {journal.location}. Start one: clearcrew run TARGET")
 
 
-def _run_table(found: Sequence[RunSummary]) -> StyledText:
+def _print_runs(found: Sequence[RunSummary]) -> None:
     """Session and metadata have a column only if some run has them."""
     numbers = ["time", "calls", "tokens", "cost", "findings"]
     labels = {
@@ -104,18 +107,42 @@ def _run_table(found: Sequence[RunSummary]) -> StyledText:
         "metadata": [metadata_text(run.metadata, 40) for run in found],
     }
     labels = {name: cells for name, cells in labels.items() if any(cells)}
-    rows = ([*_run_cells(run), *more] for run, *more in zip(found, *labels.values(), strict=True))
-    return table(["run", "name", "status", "started", *numbers, *labels], rows, numbers=numbers)
+    cells = zip(*map(_run_cells, found), strict=True)
+    columns = (
+        dict(zip(["run", "name", "status", "started", *numbers], map(list, cells), strict=True)) | labels
+    )
+    shown = _fitting_columns(columns)
+    print_styled(table(shown, zip(*(columns[name] for name in shown), strict=True), numbers=numbers))
+    if left_out := [name for name in columns if name not in shown and any(columns[name])]:
+        tell(f"No room for {', '.join(left_out)}. Widen the terminal, or use --json.")
+
+
+def _fitting_columns(columns: dict[str, list[str]]) -> list[str]:
+    """On a narrow terminal the empty ones go first. If no choice fits, all are kept, to be listed downwards."""
+    width, shown = output_width(), list(columns)
+    spare = list(dict.fromkeys([*(name for name in columns if not any(columns[name])), *_LEAST_NEEDED]))
+    printed = {name: [name, *map(as_text, cells)] for name, cells in columns.items()}
+    while width and not columns_fit(list(zip(*(printed[name] for name in shown), strict=True)), width):
+        if not spare:
+            return list(columns)
+        shown.remove(spare.pop(0))
+    return shown
 
 
 def metadata_text(metadata: dict[str, Json], limit: int) -> str:
     return clip(" ".join(f"{name}={to_text(value)}" for name, value in metadata.items()), limit)
 
 
-def _run_cells(run: RunSummary) -> list[object]:
+def _run_cells(run: RunSummary) -> list[str]:
     started = datetime.fromisoformat(run.started_at).astimezone().strftime("%b %d %H:%M")
     tokens = add_known(run.input_tokens, run.output_tokens)
-    figures = format_duration(run.ms), run.calls, number(tokens), dollars(run.usd), run.findings or ""
+    figures = (
+        format_duration(run.ms),
+        str(run.calls),
+        number(tokens),
+        dollars(run.usd),
+        str(run.findings or ""),
+    )
     return [run.run_id, clip(run.name, 30), status_text(run.status), started, *figures]
 
 
