@@ -3,10 +3,12 @@
 import json
 import re
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from clearcrew import LLM
+from clearcrew.models._embed.space import PROBE
 
 KEY = "sk-embed-0123456789abcdefghij"
 TOPICS = ["dog|puppy", "refund|money", "parking|automobile", "crash|freez"]
@@ -21,6 +23,11 @@ def vector(text, topics=TOPICS):
 
 def by_topic(texts):
     return [vector(text) for text in texts]
+
+
+def as_served(texts, topics=TOPICS):
+    """A real model gives no two sentences quite the same vector."""
+    return [[*vector(text, topics)[:-1], 7 + zlib.crc32(text.encode()) / 2**32 / 20] for text in texts]
 
 
 class Posted(NamedTuple):
@@ -66,7 +73,7 @@ class EmbeddingServer:
     """`answer` may return a status and a body for a request, in place of the usual reply."""
 
     def __init__(self):
-        self.posted, self.embed, self.answer = [], by_topic, lambda posted: None
+        self.posted, self.embed, self.answer = [], as_served, lambda posted: None
         server = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -90,10 +97,20 @@ class EmbeddingServer:
 
     @property
     def texts(self):
-        return [text for posted in self.posted for text in posted.texts]
+        """All but the sentence that shows which model answers."""
+        return [text for posted in self.posted for text in posted.texts if text != PROBE]
 
     def llm(self, model="vllm/toy", **options):
         return LLM(model, **{"base_url": self.url, "api_key": KEY} | options)
+
+    def use_tls(self, context):
+        accept = self._http.get_request
+
+        def accept_securely():
+            connection, address = accept()
+            return context.wrap_socket(connection, server_side=True), address
+
+        self._http.get_request, self.url = accept_securely, self.url.replace("http:", "https:")
 
     def close(self):
         self._http.shutdown()

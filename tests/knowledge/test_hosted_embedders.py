@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import pytest
 from crews import agent, desk, desk_model, task
-from embedders import FACTS, KEY, TOPICS, by_topic, vector
+from embedders import FACTS, KEY, TOPICS, as_served, by_topic
 from pydantic import TypeAdapter
 
 from clearcrew import LLM, Budget, Crew, Journal, record
@@ -132,7 +132,7 @@ def test_a_query_is_sent_as_googles_client_sends_it(server, model):
         vertexai=provider == "vertex_ai", api_key=KEY, http_options={"base_url": server.url}
     )
     reply = client.models.embed_content(model=name, contents="puppy", config=config)
-    assert reply.embeddings[0].values == vector("puppy")
+    assert reply.embeddings[0].values == as_served(["puppy"])[0]
     theirs = server.posted[-1]
     assert theirs.path.rpartition("/")[2] == ours.path.rpartition("/")[2]
     assert theirs.body == ours.body
@@ -206,7 +206,7 @@ def test_calls_are_on_record_and_in_the_cost_without_texts_or_vectors(server, cl
     result = pets(ScriptedModel("Yes."), server.llm(price=(1000, 0))).kickoff()
     assert (result.status, result.findings) == ("ok", [])
     rows = {row["name"]: row for row in json.loads(cli("cost", "last", "--json").stdout)["by_purpose"]}
-    tokens = sum(len(text) // 4 for text in server.texts)
+    tokens = sum(len(text) // 4 for posted in server.posted for text in posted.texts)
     assert (rows["embedding"]["calls"], rows["embedding"]["input_tokens"]) == (len(server.posted), tokens)
     assert rows["embedding"]["usd"] == pytest.approx(tokens / 1000)
     assert [text for text in (KEY, FACTS[0], "4.0") if text in in_journal()] == []
@@ -380,7 +380,7 @@ def test_a_new_process_with_no_numpy_embeds_only_what_has_changed(server):
 
 def test_a_model_of_another_size_under_the_same_name_embeds_all_again(server):
     assert found(server.llm()) == [DOG]
-    server.embed = lambda texts: [vector(text, ["violin", *TOPICS]) for text in texts]
+    server.embed = lambda texts: as_served(texts, ["violin", *TOPICS])
     assert found(server.llm()) == [DOG]
     assert server.texts.count(DOG) == 2
 

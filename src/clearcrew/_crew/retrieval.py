@@ -37,7 +37,8 @@ from clearcrew.journal import LAYOUT, identify_messages, memory_key
 from clearcrew.knowledge._knowledge import Knowledge
 from clearcrew.knowledge._memory import Memory, source_of
 from clearcrew.knowledge._memory_store import Remembered
-from clearcrew.knowledge._vectors import has_model_failed
+from clearcrew.knowledge._tool import KnowledgeSearch
+from clearcrew.knowledge._vectors import embedder_for, has_model_failed
 from clearcrew.models._embed import Embedder, EmbedderLike, as_embedder
 from clearcrew.routing._router import ExampleRouter, require_numpy
 
@@ -110,9 +111,11 @@ def _named_embedders(team: Team) -> list[Embedder]:
 def _all_knowledge(team: Team) -> _Sources:
     found: _Sources = []
     for agent, task in team.assignments:
-        of_tools = [getattr(tool, "knowledge", None) for tool in team.tools(agent, task)]
         found += _knowledge_of(team.crew, agent)
-        found += [(each, None) for each in of_tools if isinstance(each, Knowledge)]
+        for tool in team.tools(agent, task):
+            if isinstance(knowledge := getattr(tool, "knowledge", None), Knowledge):
+                is_of_tool = isinstance(tool, KnowledgeSearch)
+                found.append((knowledge, embedder_for(knowledge, team.crew, agent, is_of_tool)))
     return found
 
 

@@ -22,6 +22,7 @@ from clearcrew._runtime.step import run_effect
 from clearcrew._threads import in_thread
 from clearcrew._types import Request, StepResult, Tokens
 from clearcrew.errors import SetupError
+from clearcrew.journal import EMBEDDING_RUN
 from clearcrew.models._embed import TextRole
 from clearcrew.models._embed.hosted import EmbeddingBatch, HostedEmbedder
 from clearcrew.models._model import ModelChain
@@ -38,7 +39,7 @@ async def as_own_run(work: Callable[[], T], journal: JournalLike) -> T:
         root.finish("")
         return value
 
-    return await execute_run(RunConfig("embedding", journal=journal), body)
+    return await execute_run(RunConfig(EMBEDDING_RUN, journal=journal), body)
 
 
 async def as_step(scope: Scope, name: str, request: str, work: Callable[[], T]) -> T:
@@ -60,26 +61,31 @@ async def as_step(scope: Scope, name: str, request: str, work: Callable[[], T]) 
 
 
 async def send_batches(
-    scope: Scope, embedder: HostedEmbedder, batches: list[list[str]], role: TextRole, found: dict[str, bytes]
+    scope: Scope,
+    embedder: HostedEmbedder,
+    batches: list[list[str]],
+    role: TextRole,
+    replies: list[dict[str, bytes]],
 ) -> None:
-    """Put each text's vector in `found`, even if another batch fails. One that was too large gives none."""
+    """Add each batch's vectors to `replies`, even if another batch fails. One that was too large gives none."""
 
     async def send(texts: list[str]) -> None:
-        batch = EmbeddingBatch(embedder, texts, role)
+        batch, limits = EmbeddingBatch(embedder, texts, role), embedder.limits
         while not batch.was_sent:  # a call that a stopped run had finished has left no vectors
             if not scope.run.is_open:
                 raise SetupError("The run ended before its texts were embedded.")
             await call_model(
                 scope,
                 scope.key_for("embedding", embedder.label),
-                ModelChain([batch], embedder.limits.retries),
+                ModelChain([batch], limits.retries, rate_limit_timeout=limits.rate_limit_timeout),
                 Request(()),
                 purpose="embedding",
                 identity={},
                 check=lambda _: None,
                 input_tokens=batch.input_tokens,
             )
-        found.update(zip(texts, batch.vectors, strict=False))
+        if batch.vectors:
+            replies.append(dict(zip(texts, batch.vectors, strict=True)))
 
     sending = asyncio.gather(*map(send, batches), return_exceptions=True)
     for error in filter(None, await scope.with_deadline(sending)):

@@ -53,7 +53,7 @@ from clearcrew.journal._labels import (
     label_keys_of as label_keys_of,
     read_labels as read_labels,
 )
-from clearcrew.journal._lookup import JournalReader as JournalReader
+from clearcrew.journal._lookup import EMBEDDING_RUN as EMBEDDING_RUN, JournalReader as JournalReader
 from clearcrew.journal._maintenance import open_saved_run as open_saved_run
 from clearcrew.journal._memories import (
     PASSAGE_TABLES as PASSAGE_TABLES,

@@ -18,6 +18,9 @@ from clearcrew.journal._rows import RunRow
 from clearcrew.journal._search import search_runs
 from clearcrew.journal._turns import open_turns_before
 
+EMBEDDING_RUN = "(embedding)"
+"""The name of a run that only records the calls of an embedder that was used outside any run."""
+
 _GENERATED_ID = re.compile(r"(?!\d+$)[0-9a-f]{16}")  # sixteen digits are more likely an order's number
 _SHORTEST_PREFIX = 4
 _PAGE = 200  # runs
@@ -46,7 +49,7 @@ class JournalReader:
         raise self._no_run(run_id, "Give the run's whole id: `clearcrew runs` lists them.")
 
     def find(self, run: str, *, strict: bool = False) -> RunReader:
-        """A run by its id, a unique prefix, or "last", which is the latest live run.
+        """A run by its id, a unique prefix, or "last", which is the latest live run of the user's own.
 
         With `strict`, a prefix stands only for a generated id, since "ticket-1" is not short for "ticket-12".
         That is for a command that changes a run, and for whatever does not show which run it found.
@@ -55,7 +58,8 @@ class JournalReader:
         if found:
             return found[0]
         if run == "last":
-            found = list(self.runs(limit=1))
+            latest = "WHERE origin = 'live' AND name != ? ORDER BY run DESC LIMIT 1"
+            found = list(self._select(latest, EMBEDDING_RUN)) or list(self.runs(limit=1))
         elif run:
             found = list(self._select("WHERE run_id > ? AND run_id < ? LIMIT 4", run, run + "\U0010ffff"))
         if not found:

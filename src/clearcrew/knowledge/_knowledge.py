@@ -13,7 +13,7 @@ from typing import Never
 
 from clearcrew._forks import module_lock
 from clearcrew._runtime.current import current_scope
-from clearcrew._runtime.embedding import Vectorizer, with_embedder
+from clearcrew._runtime.embedding import Vectorizer, one_at_a_time, with_embedder
 from clearcrew._runtime.step import is_format_1
 from clearcrew._text import clip
 from clearcrew.errors import SetupError
@@ -34,7 +34,12 @@ from clearcrew.knowledge._sources import (
     as_source,
     check_keywords,
 )
-from clearcrew.knowledge._vectors import check_embedder_options, choose_embedder, rank_by_meaning
+from clearcrew.knowledge._vectors import (
+    check_embedder_options,
+    choose_embedder,
+    inherited_embedder,
+    rank_by_meaning,
+)
 from clearcrew.models._embed import EmbedderLike
 
 _MAX_PASSAGES = 100_000
@@ -77,12 +82,15 @@ class Knowledge:
 
     def search(self, query: str) -> list[Passage]:
         """The passages that best match, best first."""
+        return self._search_whole(query, inherited_embedder(self))
+
+    def _search_whole(self, query: str, inherited: EmbedderLike | None) -> list[Passage]:
         scope = current_scope()
         if not (scope and is_format_1(scope)):
             self._check_whole()
-        return self._search(query)
+        return self._search(query, inherited)
 
-    def _search(self, query: str, inherited: EmbedderLike | None = None) -> list[Passage]:
+    def _search(self, query: str, inherited: EmbedderLike | None) -> list[Passage]:
         """`inherited` is the embedder of the crew or the agent."""
         check_query(query)
         embedder = choose_embedder(self.embeddings, self.embedder, inherited) if query.strip() else None
@@ -140,7 +148,7 @@ class _KnowledgeIndex:
         self._vectors: dict[str, list[bytes]] = {}  # of the distinct passages, by their embedder's name
         # Text that a program passes in may be a person's, and `Journal.forget` could not find it in the cache.
         self._files: set[int] = set()  # the other documents
-        self._lock, self._embedding_lock = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.executescript(PASSAGE_TABLES)
@@ -177,16 +185,16 @@ class _KnowledgeIndex:
         return fuse_rankings(rankings, results)
 
     def _vectors_of(self, passages: Sequence[Hit], vectorizer: Vectorizer) -> list[bytes]:
-        with self._embedding_lock:  # so that runs which start together embed the passages once
+        with one_at_a_time(self, vectorizer.embedder):
             name = vectorizer.space.name
-            if name not in self._vectors:
-                found: dict[str, bytes] = {}
-                for may_cache in (True, False):
-                    texts = [text for text, owner in passages if (owner in self._files) == may_cache]
-                    found.update(
-                        zip(texts, vectorizer.embed(texts, "passage", cached=may_cache), strict=True)
-                    )
-                self._vectors[name] = [found[text] for text, _ in passages]
+            if known := self._vectors.get(name):
+                return known
+            found: dict[str, bytes] = {}
+            for may_cache in (True, False):
+                texts = [text for text, owner in passages if (owner in self._files) == may_cache]
+                found.update(zip(texts, vectorizer.embed(texts, "passage", cached=may_cache), strict=True))
+            with self._lock:
+                vectors = self._vectors[name] = [found[text] for text, _ in passages]
                 if len(self._vectors) > _CACHED_EMBEDDERS:
                     del self._vectors[next(iter(self._vectors))]
-            return self._vectors[name]
+            return vectors

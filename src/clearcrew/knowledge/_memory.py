@@ -34,7 +34,12 @@ from clearcrew.journal import (
 )
 from clearcrew.knowledge._memory_store import MemoryStore, Remembered, open_store, rank_memories
 from clearcrew.knowledge._passages import check_query, check_results, split_passages
-from clearcrew.knowledge._vectors import check_embedder_options, choose_embedder, pack_vectors
+from clearcrew.knowledge._vectors import (
+    check_embedder_options,
+    choose_embedder,
+    inherited_embedder,
+    pack_vectors,
+)
 from clearcrew.models._embed import EmbedderLike, as_embedder
 
 _PLACEHOLDER = re.compile(r"\{([^\W\d][\w-]*)\}")
@@ -121,7 +126,8 @@ class Memory:
             audience = audience or ("" if self.shared else self._session_of(caller, note.scope))
             shown = note.session or (run.writer.row.session if audience else None)
             note = note._replace(run_id=run.id, session=shown or "")
-        self._store(journal.location, f"note:{uuid.uuid4().hex}", note, redact, session=audience)
+        key = f"note:{uuid.uuid4().hex}"
+        self._store(journal.location, key, note, redact, session=audience, inherited=inherited_embedder(self))
 
     def search(
         self, query: str, *, scope: str | None = None, crew: str | None = None, session: str | None = None
@@ -139,7 +145,8 @@ class Memory:
         if caller and not session:
             session = self._session_of(caller, whose)
         owners = None if crew is None else [crew]
-        return self._search(self._journal().location, query, whose, crew, (), session, owners)
+        journal = self._journal().location
+        return self._search(journal, query, whose, crew, (), session, owners, inherited_embedder(self))
 
     def list(
         self, *, scope: str | None = None, crew: str | None = None, session: str | None = None
@@ -161,7 +168,9 @@ class Memory:
 
     def _has_recorded_notes(self, caller: Scope) -> bool:
         """With a hosted embedder a note is a step, which a replay comes back to and does not perform."""
-        return as_embedder(self.embedder).is_hosted and allows(caller.run.overrides.trial, "memory")
+        given = inherited_embedder(self) if self.embedder is None else self.embedder
+        is_hosted = self.embeddings is not False and as_embedder(given).is_hosted
+        return is_hosted and allows(caller.run.overrides.trial, "memory")
 
     def _journal(self) -> Journal:
         caller = None if self.journal else _calling_scope()

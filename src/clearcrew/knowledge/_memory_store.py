@@ -100,6 +100,9 @@ def rank_memories(store: MemoryStore, which: SearchFilter, query: str, vectorize
         return []
     name, embedder = vectorizer.space.name, vectorizer.embedder
     stored = {(text, owner): unpack_vectors(packed) for text, owner, packed in rows}
+    for by_name in stored.values():
+        if name not in by_name and (alias := vectorizer.space.name_among(by_name)):
+            by_name[name] = by_name[alias]
     missing = [passage for passage, vectors in stored.items() if name not in vectors]
     for start in range(0, len(missing), _SAVED_TOGETHER):
         group = missing[start : start + _SAVED_TOGETHER]

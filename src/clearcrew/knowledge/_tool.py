@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from clearcrew._help import document_fields
 from clearcrew.errors import SetupError
 from clearcrew.knowledge._knowledge import Knowledge
+from clearcrew.knowledge._vectors import inherited_embedder
 from clearcrew.models._embed import EmbedderLike
 from clearcrew.tools._base import BaseTool
 
@@ -21,7 +22,8 @@ class KnowledgeSearch(BaseTool):
         sources: Knowledge sources or paths of files, or a `Knowledge`, which keeps its own settings.
         results: The most passages of one search.
         embeddings: Whether to search by meaning as well as by keywords. By default, where possible.
-        embedder: What gives texts their vectors: "local", "provider/model", an `LLM` or a function.
+        embedder: What gives texts their vectors: "local", "provider/model", an `LLM` or a function. By default,
+            the agent's, or else the crew's.
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -52,5 +54,5 @@ class KnowledgeSearch(BaseTool):
         self.knowledge._check()
 
     def _run(self, query: str) -> str:
-        found = self.knowledge.search(query)
+        found = self.knowledge._search_whole(query, inherited_embedder(self.knowledge, is_of_tool=True))
         return "\n\n".join(f"[{p.source}]\n{p.text}" for p in found) or "Nothing matches. Try other words."

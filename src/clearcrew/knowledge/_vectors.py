@@ -12,10 +12,13 @@ from statistics import fmean
 from typing import Any
 
 from clearcrew._console import warn
+from clearcrew._runtime.current import current_scope
 from clearcrew._runtime.embedding import Vectorizer
+from clearcrew._runtime.step import is_format_1
 from clearcrew.errors import SetupError
 from clearcrew.knowledge._passages import CANDIDATES, MAX_QUERY_CHARACTERS, Hit
-from clearcrew.models._embed import FLOAT_BYTES, Embedder, as_embedder
+from clearcrew.models._embed import FLOAT_BYTES, Embedder, EmbedderLike, as_embedder
+from clearcrew.models._embed.space import one_vector_error, split_sample
 
 _MIN_SIMILARITY = 0.25  # for the default model
 # For any other, this much of the way from an unrelated text's similarity to 1. It is set low, since a passage
@@ -60,6 +63,24 @@ def choose_embedder(embeddings: bool | None, *given: Any) -> Embedder | None:
     return embedder
 
 
+def inherited_embedder(store: object, *, is_of_tool: bool = False) -> EmbedderLike | None:
+    """In a run, the embedder of the crew or the working agent whose knowledge or memory this is."""
+    scope = current_scope()
+    if scope is None or is_format_1(scope):  # the first release ignored those embedders
+        return None
+    return embedder_for(store, scope.definitions.get("crew"), scope.definitions.get("agent"), is_of_tool)
+
+
+def embedder_for(store: object, crew: Any, agent: Any, is_of_tool: bool) -> EmbedderLike | None:
+    """An agent's embedder is for its own stores and its tools', and never gets the crew's."""
+    owners = []
+    if crew and (store is crew.knowledge or store is crew.memory):
+        owners = [crew]
+    elif agent and (is_of_tool or store is agent.knowledge or store is agent.memory):
+        owners = [agent, crew]
+    return next((each.embedder for each in owners if each and each.embedder is not None), None)
+
+
 def has_model_failed() -> bool:
     return _model_failed
 
@@ -72,6 +93,9 @@ def rank_by_meaning(
         return []
     space = vectorizer.space
     asked = vectorizer.embed([query[:MAX_QUERY_CHARACTERS]], "query")[0]
+    is_constant = {*split_sample(space.unrelated)} == {asked} and {*vectors} == {asked}
+    if is_constant and any(asked) and len(passages) > 1:
+        raise one_vector_error(space.embedder)
     owners = [n for n, own in enumerate(vectors) for _ in range(len(own) // space.size)]
     every, leads = b"".join(vectors), dict[int, float]()
     for start in range(0, len(asked), space.size):

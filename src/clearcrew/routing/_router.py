@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Never, Protocol, runtime_checkable
 
 from clearcrew._keywords import refuse_unknown
-from clearcrew._runtime.embedding import Vectorizer, with_embedder
+from clearcrew._runtime.embedding import Vectorizer, one_at_a_time, with_embedder
 from clearcrew._text import clip, format_list, has_words, suggest
 from clearcrew.errors import SetupError
 from clearcrew.models._embed import EmbedderLike, as_embedder
@@ -89,7 +88,6 @@ class ExampleRouter:
         self.examples = _read_examples(examples)
         self.embedder = embedder
         as_embedder(embedder)
-        self._lock = threading.Lock()
         self._scorer: TeamScorer | None = None
 
     def __repr__(self) -> str:
@@ -130,7 +128,7 @@ class ExampleRouter:
         return tasks, not doubt, f"unsure, {doubt}: {reason}" if doubt else reason, parts
 
     def _ensure_trained(self, vectorizer: Vectorizer) -> TeamScorer:
-        with self._lock:
+        with one_at_a_time(self, vectorizer.embedder):
             if self._scorer is None or self._scorer.space_name != vectorizer.space.name:
                 require_numpy()
                 from clearcrew.routing._scorer import TeamScorer

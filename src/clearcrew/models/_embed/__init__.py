@@ -45,5 +45,5 @@ def _from_settings(settings: ModelSettings, llm: object) -> Embedder:
 
     if llm is settings:
         return HostedEmbedder(settings, CallLimits())
-    names = "max_retries", "_max_rpm", "_max_tpm", "_max_concurrency"
+    names = "max_retries", "rate_limit_timeout", "_max_rpm", "_max_tpm", "_max_concurrency"
     return HostedEmbedder(settings, CallLimits(*(getattr(llm, name) for name in names)))

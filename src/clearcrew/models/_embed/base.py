@@ -36,6 +36,7 @@ class Embedder:
     label: str  # for messages
     is_default = False
     is_hosted = False  # so its calls are a run's model calls
+    may_change = False  # whether another model could be behind the same `identity`
     like_role: TextRole = "query"  # for texts that are compared with their own kind
 
     @property
@@ -43,13 +44,14 @@ class Embedder:
         """Equal for two embedders that are the same one in this process."""
         return self.identity()
 
+    @property
+    def call_key(self) -> Hashable:
+        """Equal only if their calls are made alike too, so that what holds up one would hold up the other."""
+        return self.key
+
     def identity(self) -> str:
         """The name that is stored with its vectors. It holds no credentials."""
         raise NotImplementedError
-
-    def may_change(self) -> bool:
-        """Whether another model could be behind the same `identity`."""
-        return False
 
     def batch_limits(self) -> tuple[int, int]:
         """The most texts, and the most bytes, to embed at once."""

@@ -39,11 +39,6 @@ def save_vectors(embedder: str, role: str, vectors: Mapping[str, bytes]) -> None
         db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
 
-def delete_vectors(embedder: str) -> None:
-    with _ignoring_errors(), _connect() as db, db:
-        db.execute("DELETE FROM vectors WHERE embedder = ?", [embedder])
-
-
 def _digest(role: str, text: str) -> bytes:
     return blake2b(f"{role} {text}".encode(errors="replace"), digest_size=16).digest()
 

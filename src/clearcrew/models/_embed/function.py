@@ -18,6 +18,7 @@ _DEEPEST = 8
 
 
 class FunctionEmbedder(Embedder):
+    may_change = True  # its code does not show which weights it loads, or which service it calls
     like_role = "passage"  # LangChain embeds queries one at a time
 
     def __init__(self, function: Any) -> None:
@@ -31,9 +32,6 @@ class FunctionEmbedder(Embedder):
 
     def identity(self) -> str:
         return f"{self.label} {digest(*_describe(self._function, _module_of(self._function), {}))}"
-
-    def may_change(self) -> bool:
-        return True  # its code does not show which weights it loads, or which service it calls
 
     def embed(self, texts: list[str], role: TextRole) -> list[bytes] | Awaitable[list[bytes]]:
         function = self._function

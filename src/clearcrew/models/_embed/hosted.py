@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from clearcrew.models._codecs.framing import decode_json
 from clearcrew.models._connection import ProviderConnection
 from clearcrew.models._embed.apis import EmbeddingApi, api_for, refuse_without_embeddings
 from clearcrew.models._embed.base import FLOAT_BYTES, Embedder, TextRole, read_vectors
-from clearcrew.models._model import RawModel, RawResponse
+from clearcrew.models._model import RATE_LIMIT_TIMEOUT, RawModel, RawResponse
 from clearcrew.models._resolve import Route, resolve
 from clearcrew.models._settings import ModelSettings
 from clearcrew.models._usage import read_count
@@ -30,7 +31,7 @@ _LONGEST_ERROR = 2_000  # characters
 _PATH = re.compile(r"/(api/embed(dings)?|embeddings)/?(?=\?|$)")
 _TOO_MANY = (
     r"(?i)too many (inputs|tokens overall)|tokens per request|max_tokens_per_request|in one batch"
-    r"|batch size \d+ >|maximum allowed batch size"
+    r"|batch size \d+ >|maximum allowed batch size|(entity|payload|content|body|request) too large"
 )
 _TOO_LONG = (
     r"(?i)too (long|large)|too many (input )?tokens|(less|fewer) than \d+ tokens|maxLength|input length"
@@ -45,6 +46,7 @@ class CallLimits(NamedTuple):
     """The keywords of `LLM` that bear on how its calls are made."""
 
     retries: int = 3
+    rate_limit_timeout: float = RATE_LIMIT_TIMEOUT
     rpm: int | None = None
     tpm: int | None = None
     concurrency: int | None = None
@@ -53,12 +55,13 @@ class CallLimits(NamedTuple):
 class HostedEmbedder(Embedder):
     """Its key and address are looked for only when it is used, since a replay needs neither."""
 
-    is_hosted = True
+    is_hosted = may_change = True
 
     def __init__(self, settings: ModelSettings, limits: CallLimits) -> None:
         self.label, self.limits = settings.model, limits
         if named := find_provider(settings.model.partition("/")[0]):
             refuse_without_embeddings(named, settings.model)
+        self.account = hash(settings.api_key) if isinstance(settings.api_key, str) else 0
         self.extra_body = dict(settings.extra_body)
         self._dimensions = size = self.extra_body.pop("dimensions", None)
         if size is not None and not (type(size) is int and size > 0):
@@ -89,8 +92,14 @@ class HostedEmbedder(Embedder):
     def identity(self) -> str:
         return self._identity
 
-    def may_change(self) -> bool:
-        return self.route.provider.name == "llamacpp"  # which serves its one model under any name
+    @property
+    def call_key(self) -> Hashable:
+        connection = self._settings.timeout, self._settings.proxy, str(self._settings.ca_bundle)
+        return self._identity, self.account, self.limits, connection
+
+    def takes_probe(self, role: TextRole) -> bool:
+        """Whether a request has room for one more text, and embeds it as it would a passage."""
+        return self.batch_limits()[0] > 1 and self.api.encode([""], role) == self.api.encode([""], "passage")
 
     def check(self) -> None:
         self.identity()
@@ -106,7 +115,9 @@ class HostedEmbedder(Embedder):
     def lower_limits(self, texts: list[str], status: int, error: str) -> bool:
         """If an error says that a batch or one of its texts is too large, send less from now on."""
         code = classify_error(status, error, {}).code
-        if status in (401, 403, 429) or code in ("auth", "quota", "rate-limit"):
+        if code != "context-overflow" and (
+            status in (401, 403, 429) or code in ("auth", "quota", "rate-limit")
+        ):
             return False
         longest = max(len(text.encode()) for text in texts)
         is_long = code == "context-overflow" or re.search(_TOO_LONG, error)
@@ -114,6 +125,8 @@ class HostedEmbedder(Embedder):
             name, limit = "texts", len(texts) // 2
         elif is_long and longest > _SHORTEST_PIECE:
             name, limit = "bytes", longest * 2 // 3
+        elif status == 413 and len(texts) > 1:
+            name, limit = "texts", len(texts) // 2
         else:
             return False
         _learnt[self._identity, name] = min(limit, _learnt.get((self._identity, name), limit))
@@ -129,7 +142,7 @@ class EmbeddingBatch(RawModel):
         self._embedder, self._texts, self._role = embedder, texts, role
         self._prices, limits = embedder.route.prices, embedder.limits
         self.name, self.url = embedder.label, embedder.connection.url
-        self.rpm, self.tpm = limits.rpm, limits.tpm
+        self.rpm, self.tpm, self._account = limits.rpm, limits.tpm, embedder.account
         self.concurrency = limits.concurrency or embedder.route.provider.concurrency
         self.is_ready = self._prices is None or self._prices.is_loaded
         self.input_tokens = sum(len(text.encode()) // 4 + 1 for text in texts)
@@ -156,8 +169,7 @@ class EmbeddingBatch(RawModel):
                 payload.encode(), raw, self._read, read_error=self._read_refusal
             )
         except Fault as fault:
-            if fault.code in ("bad-request", "unavailable") and not fault.retry:
-                fault.fix = "Check the embedder's name and base URL, and that it is an embedding model."
+            fault.fix = _advice_for(fault, raw.status)
             raise
         finally:  # an error may quote the texts, and a reply that cannot be used holds vectors
             raw.body = "" if raw.status == 200 else clip(raw.body, _LONGEST_ERROR)
@@ -189,3 +201,22 @@ class EmbeddingBatch(RawModel):
         if not self._embedder.lower_limits(self._texts, status, error[:_LONGEST_ERROR]):
             return None
         return Reply("too large for the server, so it is sent again in pieces", tokens=Tokens(0, 0))
+
+
+def _advice_for(fault: Fault, status: int | None) -> str:
+    """Some of the usual advice is for chat models. That about the connection holds as it is."""
+    if status is None or 300 <= status < 400:
+        return fault.fix
+    if fault.code == "context-overflow":
+        return (
+            "It refuses even a few words. Check the limits on size of the server, and of any proxy before it."
+        )
+    if fault.code in ("bad-request", "unavailable") and not fault.retry:
+        return "Check the embedder's name and base URL, and that it is an embedding model."
+    if "fallback" in fault.fix:
+        return (
+            "Check the embedder's server, or try again later. LLM(max_retries=) sets how often it is tried."
+        )
+    if fault.code == "refused":
+        return "The provider's filter blocked a text. Remove it, or change the filter's settings."
+    return fault.fix
