@@ -73,6 +73,13 @@ def test_prune_keeps_a_run_that_failed_after_paying_and_its_id_never_pays_again(
     assert paid == [1]
 
 
+def test_an_embedders_runs_do_not_push_others_out():
+    for name, run_id in [("job", "real"), ("(embedding)", "vectors")]:
+        with record(name, run_id=run_id):
+            pass
+    assert Journal().prune(keep=1) == []
+
+
 def test_prune_keeps_only_the_latest_run_of_each_persisted_state():
     @persist()
     class Visits(Flow):

@@ -126,3 +126,12 @@ def test_refusals_are_named(api, base_url):
         llm_at(base_url, api, api_key="wrong-key").call("Hi")
     with pytest.raises(RunFailed, match="provider/context-overflow"):
         llm_at(base_url, api).call("word " * 3000)
+
+
+def test_live_check_passes(base_url, cli, monkeypatch):
+    monkeypatch.setenv("LLAMACPP_BASE_URL", base_url)
+    monkeypatch.setenv("LLAMA_API_KEY", KEY)
+    printed = cli("check", "--live", "--model", "llamacpp/smol").stdout
+    assert len(re.findall(r"^  [a-z ]+ (ok|warning)\b", printed, re.M)) == 5
+    monkeypatch.setenv("LLAMA_API_KEY", "wrong-key")
+    assert "key from LLAMA_API_KEY, and" in cli("check", "--live", "--model", "llamacpp/smol", code=1).stdout

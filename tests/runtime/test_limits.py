@@ -7,8 +7,7 @@ import pytest
 from crews import agent, codes, items_in, results, solo, task
 
 from clearcrew import LLM, Budget, Crew, current
-from clearcrew._runtime import pacing
-from clearcrew._runtime import rate_limit as rates
+from clearcrew._runtime import pacing, rate_limit as rates
 from clearcrew.errors import BudgetExceeded, RunFailed, SetupError
 from clearcrew.testing import Answer, ScriptedModel, call_tool
 

@@ -240,7 +240,7 @@ def test_saved_run_replays_with_no_key_no_server_and_no_tool(use_model, monkeypa
         ("brief", "staff"),
         ("complaints", "Classify"),
         ("research_team", "sums"),
-        pytest.param("support_desk", "refund", marks=pytest.mark.real_model),
+        pytest.param("support_desk", "hardware", marks=pytest.mark.real_model),
     ],
 )
 def test_example_replays_offline_and_one_changed_word_fails_it(cli, use_model, name, word):

@@ -1,5 +1,6 @@
 """A server's tool is known by its own name and its server, whatever the model calls it."""
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -134,6 +135,19 @@ def test_a_kickoff_that_is_tried_again_on_another_server_asks(serve, crm):
     with pytest.raises(RunPaused, match="in an earlier try"):
         tried_again([crm()], [other()]).kickoff()
     assert other.calls == []
+
+
+def test_a_failed_kickoff_that_another_step_makes_again_knows_a_renamed_tool(crm, wiki):
+    def first():
+        with contextlib.suppress(RunFailed):
+            desk(crm(), model=failing()).kickoff()
+
+    def second():
+        return desk(crm(), wiki()).kickoff().raw
+
+    with pytest.raises(RunPaused, match="in a kickoff that failed"):
+        Crew(tasks=[Step(first, idempotent=True), Step(second, idempotent=True)]).kickoff()
+    assert crm.calls == REFUND
 
 
 def approved(crew):

@@ -6,9 +6,10 @@ well be two jobs, so a person decides about a side effect.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from clearcrew._own_names import IDENTITY_FIELD, OwnName
 from clearcrew.journal import RunReader, SpanRow
 
 BATCH_FAILED = "another item of its batch failed"
@@ -24,7 +25,7 @@ class _Kickoff(NamedTuple):
 
 
 class FailedKickoffs:
-    """The side effects inside a run's nested kickoffs. `request` is the digest of what a step asks for."""
+    """The side effects inside a run's nested kickoffs. A `request` is from `request_of`."""
 
     def __init__(self, record: RunReader | None = None) -> None:
         self._kickoffs: dict[tuple[str, ...], dict[str, _Kickoff]] = {}  # by job and step, then by span id
@@ -36,7 +37,8 @@ class FailedKickoffs:
         failed = {_job(span) for span in _kickoffs_among(record.spans) if _has_failed(span)}
         for step in record.spans if failed else ():
             if step.digest and step.kind in ("tool", "code", "callback"):
-                self.add(step, step.digest, (span for span in record.ancestors(step) if _job(span) in failed))
+                request = request_of(step.name, step.digest, record.identity_of(step))
+                self.add(step, request, (span for span in record.ancestors(step) if _job(span) in failed))
 
     def add(self, step: SpanRow, request: str, ancestors: Iterable[SpanRow]) -> None:
         for span in _kickoffs_among(ancestors):
@@ -63,6 +65,13 @@ class FailedKickoffs:
         return first
 
 
+def request_of(name: str, text_digest: str, identity: Mapping[str, str] | None) -> str:
+    """What a step asks for. A server's tool is known by its own name, since a clash changes its step's."""
+    if identity and IDENTITY_FIELD in identity:
+        return f"{OwnName.read(identity[IDENTITY_FIELD]).tool} {identity['arguments']}"
+    return f"{name} {text_digest}"
+
+
 def _has_failed(kickoff: SpanRow) -> bool:
     return kickoff.status == "failed" or kickoff.reason == BATCH_FAILED
 
@@ -77,4 +86,4 @@ def _job(span: SpanRow) -> str:
 
 
 def _key(kickoff: SpanRow, step: SpanRow, request: str) -> tuple[str, ...]:
-    return _job(kickoff), step.kind, step.name, request
+    return _job(kickoff), step.kind, request

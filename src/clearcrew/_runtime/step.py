@@ -22,6 +22,7 @@ from clearcrew._runtime.doubt import (
     under_own_name,
     why_resume_asks,
 )
+from clearcrew._runtime.failed_kickoffs import request_of
 from clearcrew._runtime.modes import InDoubt, PossibleRepeat, RecordedStep, describe_step
 from clearcrew._runtime.own_effects import OwnEffect, TryForms
 from clearcrew._runtime.questions import ask_person, read_decision
@@ -342,7 +343,8 @@ def _note_effect(
     if is_format_1(scope):
         effect.earlier = ()
     else:
-        kickoffs, asked = scope.run.mode.failed_kickoffs, digest(request.text)
+        kickoffs = scope.run.mode.failed_kickoffs
+        asked = request_of(scope.span.name, digest(request.text), request.identity)
         kickoffs.add(scope.span, asked, above)
         effect.in_failed_kickoff = kickoffs.first_try(scope.span, asked, above, is_once=effect.is_once)
     return effect

@@ -159,8 +159,11 @@ def _limit_problems(value: Json, node: Json, subject: str) -> Iterator[str]:
             if isinstance(node.get(name), int) and not holds(len(value), node[name]):
                 yield f"{subject} must have a length of {words} {node[name]}"
     if isinstance(value, str) and isinstance(pattern := node.get("pattern"), str):
-        with contextlib.suppress(re.error):  # pydantic's patterns are not all Python's
-            if not (re.search(pattern, value) or re.search(pattern, value.strip())):
+        from pydantic_core import SchemaError, SchemaValidator, core_schema  # its engine takes linear time
+
+        with contextlib.suppress(SchemaError):  # a pattern that the engine lacks is left to the run
+            fits = SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+            if not (fits(value) or fits(value.strip())):
                 yield f"{subject} must match {pattern}"
     if isinstance(value, str) and node.get("format") in _TIMES and not re.match(r"-?\d", value):
         yield f"{subject} must be a {node['format']} in ISO 8601"

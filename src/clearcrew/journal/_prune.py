@@ -11,6 +11,7 @@ from datetime import timedelta
 
 from clearcrew.errors import SetupError
 from clearcrew.journal._history import delete_unused_threads
+from clearcrew.journal._lookup import EMBEDDING_RUN
 from clearcrew.journal._reader import RunReader
 from clearcrew.journal._rows import FINISHED, TABLES, RunRow
 from clearcrew.journal._store import Store
@@ -59,7 +60,7 @@ def _choose(store: Store, older_than: timedelta | None, keep: int, paused: bool)
     chosen, resumable, newer = [], [], 0
     for row in rows:
         is_old = newer >= keep and row.started < before
-        newer += row.origin == "live"
+        newer += row.origin == "live" and row.name != EMBEDDING_RUN
         is_spared = not is_old or row.run in spared or is_running(store, row)
         has_stopped = row.origin == "live" and row.status not in (*FINISHED, "cancelled")
         if not is_spared and (paused or not (has_stopped and has_acted(batch_of(row.run_id)))):
