@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from crews import solo, task
 
-from clearcrew import Crew, Journal, Step
+from clearcrew import Crew, Journal, Step, record
 from clearcrew.errors import RunChanged, RunFailed, RunPaused, SetupError
 from clearcrew.flow import Flow, persist, start
 from clearcrew.journal import JournalReader
