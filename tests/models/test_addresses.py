@@ -3,6 +3,7 @@
 import pytest
 from crews import solo
 from models.servers import KEY, chat, hello
+from pydantic import HttpUrl, SecretStr
 
 from clearcrew import LLM
 from clearcrew.errors import RunFailed, SetupError
@@ -290,3 +291,62 @@ def test_refused_key_is_traced_to_its_variable(key, words, serve, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", key)
     with pytest.raises(RunFailed, match=f"{words}.*The address is from BASE_URL"):
         LLM().call("Hi")
+
+
+def test_named_fallback_stays_behind_the_environments_gateway(serve, monkeypatch):
+    gateway = serve(lambda request: request.answer("", 404), hello)
+    for name, value in {"MODEL": "gpt-4o", "BASE_URL": gateway.url, "HTTPS_PROXY": gateway.url}.items():
+        monkeypatch.setenv(name, value)
+    LLM(fallbacks=["gpt-4o-mini"], extra_body={"zdr": True}, api_key=KEY).call("Hi")
+    assert [(request.path, request.body["zdr"]) for request in gateway.requests] == [
+        ("/chat/completions", True)
+    ] * 2
+
+
+@pytest.mark.parametrize(("key", "sent"), [(SecretStr(KEY), KEY), ("", None)])
+def test_environments_key_never_stands_in_for_a_tenants(key, sent, serve, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "my-own-0123456789")
+    server = serve()
+    LLM("anthropic/m", base_url=HttpUrl(server.url), api_key=key).call("Hi")
+    assert server.requests[0].headers["x-api-key"] == sent
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        *({"api_key": b"key"}, {"temperature": "0.2"}, {"temperature": float("nan")}, {"stop": [1]}),
+        *(
+            {"stream": "false"},
+            {"thinking": "false"},
+            {"response_format": "json"},
+            {"extra_body": {"a": {1}}},
+        ),
+    ],
+)
+def test_value_of_the_wrong_type_is_refused(keywords):
+    with pytest.raises(SetupError, match=next(iter(keywords))):
+        LLM("groq/m", **keywords)
+
+
+def test_assigning_to_a_keyword_takes_effect(serve):
+    first, second = serve(), serve()
+    llm = LLM("m", base_url=first.url, top_p=0.5)
+    llm.call("Hi")
+    llm.api_base, llm.api_key, llm.temperature, llm.model = second.url, KEY, 0.1, "n"
+    llm.call("Hi")
+    (request,) = second.requests
+    assert [request.body[name] for name in ("model", "temperature", "top_p")] == ["n", 0.1, 0.5]
+    assert (request.headers["Authorization"], llm.api_key) == (f"Bearer {KEY}", KEY)
+
+
+@pytest.mark.parametrize(
+    "credentials", [lambda n: {"api_key": lambda: n}, lambda n: {"extra_headers": {"X-Key": n}}]
+)
+def test_one_tenants_rate_limit_holds_no_other(credentials, serve):
+    server = serve(lambda request: request.answer("Slow down", 429, Retry_After="60"), hello)
+    one, other = (
+        LLM("m", base_url=server.url, max_retries=0, rate_limit_timeout=1, **credentials(n)) for n in "ab"
+    )
+    with pytest.raises(RunFailed, match="rate-limit"):
+        one.call("Hi")
+    assert other.call("Hi") == "Hello."

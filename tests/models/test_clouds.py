@@ -11,7 +11,7 @@ from botocore.credentials import Credentials
 from crews import solo
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
-from models.servers import KEY
+from models.servers import KEY, hello
 
 from clearcrew import LLM
 from clearcrew.errors import RunFailed, SetupError
@@ -248,3 +248,24 @@ def test_gemini_with_a_location_stays_in_it(account, hosted, monkeypatch):
     ).body
     assert body["safetySettings"] == [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "BLOCK_NONE"}]
     assert body["generationConfig"]["thinkingConfig"] == {"thinkingBudget": 200}
+
+
+def test_vertex_token_that_is_refused_is_replaced(account, serve, no_pauses):
+    server = serve(lambda request: request.answer({"error": {"status": "UNAUTHENTICATED"}}, 401), hello)
+    assert LLM("vertex_ai/gemini-x", base_url=server.url).call("Hi") == "Hello."
+    assert len(account.requests) == 2
+
+
+def test_aws_keys_that_have_expired_are_read_again(serve, no_pauses):
+    def write(access):
+        keys = f"[default]\naws_access_key_id={access}\naws_secret_access_key={SECRET}\n"
+        Path("aws_shared_credentials_file").write_text(keys)
+
+    def expired(request):
+        write(ACCESS)
+        request.answer({"message": "The security token included in the request is expired"}, 403)
+
+    write("AKIAOLD0123456789012")
+    server = serve(expired, hello)
+    assert LLM(f"bedrock/{CLAUDE}", base_url=server.url).call("Hi") == "Hello."
+    assert [ACCESS in request.headers["Authorization"] for request in server.requests] == [False, True]

@@ -77,3 +77,11 @@ def test_paused_run_outlives_a_change_of_the_variable(server, monkeypatch):
     monkeypatch.setenv("MODEL", "newer")
     assert crew(lambda: None).kickoff(run_id="r").status == "ok"
     assert [request.body["model"] for request in server.requests] == ["right", "right"]
+
+
+def test_local_models_name_is_not_kept_for_openai(server, monkeypatch):
+    monkeypatch.setenv("MODEL", "llama3")
+    pause(lambda: None)
+    monkeypatch.setenv("MODEL", "gpt-4o")
+    with pytest.raises(RunChanged):
+        crew(lambda: None).kickoff(run_id="r")

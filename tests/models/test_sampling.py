@@ -298,3 +298,21 @@ def test_gemini_gets_nothing_beside_a_reference(serve):
         LLM("gemini/m", base_url=server.url).call("Hi", response_model=Parcel)
     field = server.requests[0].body["generationConfig"]["responseJsonSchema"]["properties"]["to"]
     assert field == {"description": "Where it goes", "anyOf": [{"$ref": "#/$defs/Address"}]}
+
+
+def calls_then_fails(serve):
+    """A Responses server that reasons, calls a tool, and is then gone."""
+    call = {"type": "function_call", "call_id": "c1", "name": "look", "arguments": '{"word": "a"}'}
+    output = [{"type": "reasoning", "id": "r1", "summary": [], "encrypted_content": "sealed"}, call]
+    return serve(lambda request: request.answer({"output": output}), lambda request: request.answer("", 404))
+
+
+@pytest.mark.parametrize(
+    "model", ["azure/gpt-5", "anthropic/claude-haiku-4-5", "bedrock/anthropic.claude-haiku-4-5"]
+)
+def test_fallback_in_the_middle_of_a_turn_is_sent_what_it_accepts(model, serve):
+    first, second = calls_then_fails(serve), serve()
+    fallback = LLM(model, base_url=second.url, api_key=KEY, thinking=True)
+    solo(LLM("gpt-5", base_url=first.url, api="responses", fallbacks=[fallback]), [look]).kickoff()
+    assert b"sealed" in first.requests[1].data
+    assert b"sealed" not in second.requests[0].data and b"budget_tokens" not in second.requests[0].data

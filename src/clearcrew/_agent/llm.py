@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from os import PathLike
 from typing import Any, TypeVar, cast, overload
@@ -13,7 +13,13 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from clearcrew._agent.direct_call import call_directly
-from clearcrew._agent.llm_keywords import check_own_model, inherited_keywords, read_keywords, to_settings
+from clearcrew._agent.llm_keywords import (
+    check_own_model,
+    inherited_keywords,
+    keyword_named,
+    read_keywords,
+    to_settings,
+)
 from clearcrew._agent.messages import Messages, read_messages
 from clearcrew._keys import register_keys
 from clearcrew._runtime.accept import read_accepted
@@ -104,7 +110,7 @@ def _chain_as_begun(chain: ModelChain, settings: ModelSettings, name: str | None
         return chain
     if name is None and prefix in FORMAT_1_DEFAULTS:
         name = f"{prefix}/{FORMAT_1_DEFAULTS[prefix]}"
-    elif name is None or not settings.is_default:
+    elif name is None or not settings.is_default or not is_sibling(name, settings.model):
         return chain
     current = chain.models[0]
     former = connect(dataclasses.replace(settings, model=name), makes_calls=not replayed_record())
@@ -258,7 +264,7 @@ class LLM(BaseLLM):
         if isinstance(model, Model):
             check_own_model(model, given, self._format)
             self.model = model.name
-            self._source, self._fallbacks = model, _read_fallbacks(fallbacks, lambda name: {})
+            self._source, self._fallbacks = model, _read_fallbacks(fallbacks, None, {})
             return
 
         override = current_overrides().model
@@ -271,9 +277,18 @@ class LLM(BaseLLM):
             self.model = f"{provider}/{self.model}"
         self._max_rpm, self._max_tpm, self._max_concurrency = max_rpm, max_tpm, max_concurrency
         self._source = to_settings(self.model, given, self._format, is_default=not model)
-        self._fallbacks = _read_fallbacks(
-            fallbacks, lambda name: given if is_sibling(self.model, name) else {}
-        )
+        self._fallbacks = _read_fallbacks(fallbacks, self._source, given)
+        self._keywords = {"model": model, "fallbacks": fallbacks, "response_format": self._format, **given}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """To assign to a keyword's name changes the setting, as it does in CrewAI. A subclass owns its names."""
+        keywords = vars(self).get("_keywords")
+        if keywords and type(self) is LLM and (own := keyword_named(name, LLM.__init__)):
+            limits = {"max_retries": self.max_retries, "rate_limit_timeout": self.rate_limit_timeout}
+            vars(self).update(vars(LLM(**keywords | limits | {own: value})))
+            if own == "model":
+                return
+        super().__setattr__(name, value)
 
     def _chain(self) -> ModelChain:
         override = current_overrides().model
@@ -295,8 +310,11 @@ class LLM(BaseLLM):
 
     def _each_alone(self) -> list[BaseLLM]:
         alone = copy.copy(self)
-        alone._fallbacks, alone.max_retries = [], min(self.max_retries, 1)
-        alone.rate_limit_timeout = min(self.rate_limit_timeout, 5)
+        patience = {
+            "max_retries": min(self.max_retries, 1),
+            "rate_limit_timeout": min(self.rate_limit_timeout, 5),
+        }
+        vars(alone).update(patience, _fallbacks=[])
         return [alone, *(each for fallback in self._fallbacks for each in fallback._each_alone())]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -341,17 +359,19 @@ class LLM(BaseLLM):
         return value.model_dump_json() if output_type and not response_model else value
 
 
-def _read_fallbacks(fallbacks: Any, inherit: Callable[[str], Mapping[str, Any]]) -> list[BaseLLM]:
-    """`inherit` gives the keywords that a fallback of some name takes over from the first model."""
+def _read_fallbacks(fallbacks: Any, first: ModelSettings | None, given: Mapping[str, Any]) -> list[BaseLLM]:
+    """`first` and `given` are the settings and the keywords of the model that they stand behind."""
     read = []
     for each in fallbacks if isinstance(fallbacks, list | tuple) else [fallbacks]:
         keywords = dict(each) if isinstance(each, Mapping) else {"model": each}
         name = keywords.get("model")
         if isinstance(each, BaseLLM):
             read.append(each)
-        elif isinstance(name, str):
-            read.append(LLM(**inherited_keywords(inherit(name), keywords)))
-        elif isinstance(name, Model):
+        elif first and isinstance(name, str) and is_sibling(first.model, name):
+            sibling = LLM(**inherited_keywords(given, keywords))
+            sibling._source = dataclasses.replace(cast(ModelSettings, sibling._source), first=first)
+            read.append(sibling)
+        elif isinstance(name, str | Model):
             read.append(LLM(**keywords))
         else:
             raise SetupError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,7 +15,7 @@ from clearcrew._keys import register_keys
 from clearcrew._text import format_list, suggest
 from clearcrew.errors import SetupError
 from clearcrew.models._model import Model
-from clearcrew.models._settings import SAMPLING, ModelSettings
+from clearcrew.models._settings import SAMPLING, ModelSettings, read_key
 
 _ALIASES = {
     "api_base": "base_url",
@@ -53,11 +54,17 @@ _CONVERTED: dict[str, Callable[[Any], tuple[str, Any]]] = {
 _AWS = "aws_access_key_id", "aws_secret_access_key", "aws_session_token", "aws_profile_name"
 # Keywords of CrewAI and LiteLLM without which a reply is the same.
 _NEEDLESS = "callbacks", "is_litellm", "drop_params", "additional_drop_params", "verbose", "streaming"
-_MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {"model", "sampling", "aws", "is_default"}
+_MODEL_SETTINGS = ModelSettings.__dataclass_fields__.keys() - {
+    "model",
+    "sampling",
+    "aws",
+    "is_default",
+    "first",
+}
 # Where a call goes, and under which safeguards. A fallback at the same provider takes these over.
 _OF_AN_ACCOUNT = (
     *("base_url", "api_key", "api_version", "project", "location", "credentials", *_AWS),
-    *("proxy", "ca_bundle", "extra_headers", "safety_settings", "guardrail_config"),
+    *("proxy", "ca_bundle", "extra_headers", "extra_body", "safety_settings", "guardrail_config"),
 )
 _ADVICE = {
     "aws_role_name": "Name the role in an AWS profile, or pass a session that has assumed it as credentials=.",
@@ -73,6 +80,16 @@ _MODEL_MEMBERS = {
     "price": "method `price`",
     "priced_as": "method `price`",
 }
+_TYPES: list[tuple[str, Any, str]] = [
+    ("temperature top_p min_p presence_penalty frequency_penalty repeat_penalty", int | float, "a number"),
+    ("top_k seed top_logprobs", int, "a whole number"),
+    ("stream cache native_tools native_schema parallel_tool_calls", int, "True or False"),
+    ("base_url project location proxy priced_as reasoning_effort verbosity service_tier user", str, "text"),
+    ("extra_body extra_headers logit_bias guardrail_config", Mapping, "a mapping"),
+    ("stop", str | list | tuple, "text, or a list of texts"),
+    ("thinking", int | Mapping, "True or False, a number of tokens, or the provider's own object"),
+    ("response_format", type | Mapping, 'a pydantic model, or a mapping such as {"type": "json_object"}'),
+]
 _MINIMUMS = {
     "max_retries": 0,
     "rate_limit_timeout": 0.0,
@@ -102,7 +119,12 @@ def read_keywords(keywords: Mapping[str, Any], aliases: Mapping[str, Any]) -> di
             given.setdefault(_ALIASES.get(name, name), value)
     for name in given.keys() & {"thinking", "safety_settings"}:
         given[name] = _as_json(given[name])
+    if "api_key" in given:
+        given["api_key"] = read_key(given["api_key"])
+    if hasattr(given.get("base_url"), "scheme"):  # a URL of pydantic, httpx or yarl
+        given["base_url"] = str(given["base_url"])
     _check_numbers(given)
+    _check_types(given)
     register_keys(aliases.get("azure_ad_token"))
     if isinstance(key := given.get("api_key"), str):
         if re.fullmatch(r"\$\{[A-Z_0-9]+\}|\$[A-Z_]+KEY|os\.environ/\w+", key):
@@ -111,6 +133,12 @@ def read_keywords(keywords: Mapping[str, Any], aliases: Mapping[str, Any]) -> di
             )
         register_keys(key)
     return given
+
+
+def keyword_named(name: str, constructor: Callable[..., None]) -> str | None:
+    """The keyword that an attribute's name stands for, if any."""
+    is_own = name == "model" or name in _AWS or name in (constructor.__kwdefaults__ or ())
+    return name if is_own else _ALIASES.get(name)
 
 
 def _unknown_keyword_error(name: str, keywords: Mapping[str, Any]) -> SetupError:
@@ -169,6 +197,26 @@ def check_own_model(model: Model, keywords: Mapping[str, Any], response_format: 
     raise SetupError(
         f"LLM cannot apply {format_list(keywords)} to {kind}, which makes its own requests. {' '.join(fixes)}"
     )
+
+
+def _check_types(given: Mapping[str, Any]) -> None:
+    """A provider would refuse a sampling setting of the wrong type, which would then be dropped."""
+    for names, kind, described in _TYPES:
+        for name in given.keys() & names.split():
+            value = given[name]
+            if not isinstance(value, kind) or (name == "stop" and not all(isinstance(s, str) for s in value)):
+                raise SetupError(f"LLM({name}=) takes {described}, not this {type(value).__name__}.")
+    for name in given.keys() & {*SAMPLING, "extra_body"}:
+        try:
+            json.dumps(given[name], allow_nan=False, default=_as_dict)
+        except (TypeError, ValueError) as error:
+            raise SetupError(f"LLM({name}=) cannot be sent as JSON: {error}.") from None
+
+
+def _as_dict(value: object) -> dict[Any, Any]:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
 
 
 def _check_numbers(given: Mapping[str, Any]) -> None:

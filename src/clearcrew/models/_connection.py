@@ -120,6 +120,9 @@ class ProviderConnection:
             else:
                 raise
             fault.message = secrets.scrub(fault.message)
+            if fault.code == "auth" and raw.status and self._endpoint._credentials:
+                self._provider._forget_credentials(self._endpoint)
+                fault.retry = raw.status == 401 or "expired" in fault.message
             raise fault from None
         raw.body = secrets.scrub_reply(raw.body)
         return result

@@ -26,6 +26,7 @@ from clearcrew.models._sampling import TOOLS_NEED_RESPONSES, Sampling
 from clearcrew.models._settings import ModelSettings, Quirks
 from clearcrew.models._text_tools import describe_tools, read_tool_call
 
+_SIGNED_BY_HOST = "gemini", "responses"  # each service that speaks these refuses the reasoning of the others
 _KNOW_THEIR_MODELS = "gemini", "converse"  # these codecs leave a schema out where it would shut out tools
 _NO_TOOL_SUPPORT = (
     r"(?i)not support (tool|function)|tool.{0,30}not supported|support tool use|--jinja|auto-tool-choice"
@@ -67,7 +68,7 @@ class HttpModel(RawModel):
         self.is_ready = prices is None or prices.is_loaded
         self._settings = settings
         self._provider = provider
-        self._account = hash(endpoint.key)
+        self._account = hash((endpoint.key, settings.account))
         self._endpoint = endpoint
         self._prices = prices
         self._problem = problem
@@ -82,7 +83,7 @@ class HttpModel(RawModel):
             cache=settings.cache,
             has_choices=has_choices,
             response_format=settings.response_format,
-            issuer=provider.name if endpoint.api == "gemini" else "",
+            issuer="" if provider.name == "openai" or endpoint.api not in _SIGNED_BY_HOST else provider.name,
         )
         self._sampling = Sampling(settings, endpoint, quirks)
         self._known_options: dict[tuple[int, bool], CodecOptions] = {}

@@ -182,6 +182,9 @@ class Provider:
         headers = dict(re.findall(r"(?m)^\s*([^:\s]+)\s*:(.*)$", lines)) | dict(endpoint._headers)
         return replace(endpoint, base_url=url, key_header=codec.KEY_HEADER, _headers=headers)
 
+    def _forget_credentials(self, endpoint: Endpoint) -> None:
+        """Have the next attempt fetch the cloud's credentials again, since these were refused."""
+
     def _adapt_body(self, endpoint: Endpoint, body: dict[str, Json]) -> dict[str, Json]:
         return body
 

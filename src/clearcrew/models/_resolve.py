@@ -123,7 +123,8 @@ def _find_route(settings: ModelSettings, makes_calls: bool) -> Route:
 
     # A key from the environment never goes to the host of another provider.
     key = settings.api_key if isinstance(settings.api_key, str) else None
-    if not key and not urlsplit(base_url).username:
+    wants_no_key = settings.api_key == "" and settings.base_url and owner is None
+    if not key and not wants_no_key and not urlsplit(base_url).username:
         key = read_variable((owner or provider).key_variables)
     endpoint = Endpoint(model=model, api=settings.api or provider.api, base_url=base_url, key=key or None)
     problem = _setup_problem(settings, provider, owner, endpoint)
@@ -198,6 +199,8 @@ def _general_base_url(settings: ModelSettings, provider: Provider, model: str) -
         or read_variable(provider.base_url_variables)
     ):
         return None
+    if settings.first:
+        return _general_base_url(settings.first, provider, _split_name(settings.first.model)[1])
     named = named_default()
     if provider is DEFAULT_PROVIDER:
         is_meant = settings.is_default or not re.match(provider.model_pattern, model)

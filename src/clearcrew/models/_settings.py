@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 from clearcrew._json import Json
 from clearcrew._keys import register_keys, register_named_keys
+from clearcrew.errors import SetupError
 
 WireApi = Literal["chat", "responses", "anthropic", "ollama", "gemini", "converse"]
 """The wire APIs. Each is the name of a module in `_codecs`."""
@@ -23,6 +24,16 @@ SAMPLING = (
 
 ApiKey = str | Callable[[], str | Awaitable[str]]
 """A key, or a function that gives a bearer token for each attempt."""
+
+
+def read_key(key: Any) -> ApiKey | None:
+    """One that could not be read must not give way to the environment's, which may be another account's."""
+    key = key.get_secret_value() if hasattr(key, "get_secret_value") else key
+    if key is None or isinstance(key, str) or callable(key):
+        return cast("ApiKey | None", key)
+    raise SetupError(
+        f"api_key is text, a SecretStr or a function that gives a token, not {type(key).__name__}."
+    )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,8 +99,16 @@ class ModelSettings:
     response_format: Mapping[str, Json] | None = None
     sampling: dict[str, Json] = field(default_factory=dict)  # only the settings that the user gave
     is_default: bool = False  # the user's code did not name the model
+    first: ModelSettings | None = None  # of the model that this one is a fallback for, at the same provider
+
+    @property
+    def account(self) -> int:
+        """Tells apart the credentials that a user's code gives, since each may have a rate limit of its own."""
+        key = self.api_key if isinstance(self.api_key, str | None) else id(self.api_key)
+        return hash((key, id(self.credentials), self.project, *self.aws.items(), str(self.extra_headers)))
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "api_key", read_key(self.api_key))
         register_keys(self.api_key if isinstance(self.api_key, str) else None)
         register_keys(*(value for name, value in self.aws.items() if name != "aws_profile_name"))
         headers = self.extra_headers.items() if isinstance(self.extra_headers, Mapping) else ()

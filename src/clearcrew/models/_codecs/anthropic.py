@@ -87,7 +87,10 @@ class AnthropicCodec(Codec):
             body["tool_choice"] = {"type": "auto", "disable_parallel_tool_use": True}
         body["max_tokens"] = _max_tokens(request, options)
         if "thinking" in body:
-            body["thinking"] = claude.fit_thinking(body["thinking"], body["max_tokens"])
+            is_mid_turn = self._is_mid_anothers_turn(request, options)
+            body["thinking"] = claude.fit_thinking(
+                body["thinking"], body["max_tokens"], is_mid_turn=is_mid_turn
+            )
         if request.stream:
             body["stream"] = True
         return body

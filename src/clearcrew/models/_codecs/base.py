@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from clearcrew._findings import Fault
 from clearcrew._json import Json
@@ -118,6 +119,12 @@ class Codec(ABC):
 
     @abstractmethod
     def _read_tokens(self, body: Json) -> Tokens: ...
+
+    def _is_mid_anothers_turn(self, request: Request, options: CodecOptions) -> bool:
+        """Whether tool calls are being answered that this model did not begin, as after a fallback."""
+        since_user = takewhile(lambda message: message.role != "user", reversed(request.messages))
+        opening = [message for message in since_user if message.calls][-1:]
+        return bool(opening) and not self._native_turn(opening[0], options)
 
     def _as_native(self, turn: Json, options: CodecOptions) -> Sequence[Json]:
         issuer = {"issuer": options.issuer} if options.issuer else {}

@@ -63,8 +63,13 @@ def thinking_settings(model: str, sampling: Mapping[str, Json]) -> dict[str, Jso
     return fields
 
 
-def fit_thinking(thinking: Json, max_tokens: int) -> Json:
-    """A budget must be below the cap on the reply, which a run's own budget may have lowered."""
+def fit_thinking(thinking: Json, max_tokens: int, *, is_mid_turn: bool) -> Json:
+    """A budget must be below the cap on the reply, which a run's own budget may have lowered.
+
+    With a budget, a turn must begin with thinking, so it cannot be switched on in the middle of another model's.
+    """
+    if is_mid_turn and thinking.get("type") == "enabled":
+        return {"type": "disabled"}
     if thinking.get("budget_tokens", 0) < max_tokens:
         return thinking
     if max_tokens <= SMALLEST_BUDGET:

@@ -80,7 +80,8 @@ class ConverseCodec(Codec):
         elif family.is_claude or (family.is_unnamed and thinking):  # Bedrock's own cap for Claude is low
             inference["maxTokens"] = default_max_tokens(options.model, thinking)
         if thinking and "maxTokens" in inference:
-            for_model["thinking"] = fit_thinking(thinking, inference["maxTokens"])
+            is_mid_turn = self._is_mid_anothers_turn(request, options)
+            for_model["thinking"] = fit_thinking(thinking, inference["maxTokens"], is_mid_turn=is_mid_turn)
         varying = {"additionalModelRequestFields": for_model, "inferenceConfig": inference}
         return body | {name: fields for name, fields in varying.items() if fields}
 

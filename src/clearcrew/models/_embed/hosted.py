@@ -61,7 +61,7 @@ class HostedEmbedder(Embedder):
         self.label, self.limits = settings.model, limits
         if named := find_provider(settings.model.partition("/")[0]):
             refuse_without_embeddings(named, settings.model)
-        self.account = hash(settings.api_key) if isinstance(settings.api_key, str) else 0
+        self.account = settings.account
         self.extra_body = dict(settings.extra_body)
         self._dimensions = size = self.extra_body.pop("dimensions", None)
         if size is not None and not (type(size) is int and size > 0):

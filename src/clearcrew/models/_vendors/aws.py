@@ -71,7 +71,7 @@ class BedrockProvider(Provider):
             raise SetupError(f"{settings.model!r} needs AWS credentials. {_HOW_TO_LOG_IN}")
         in_host = re.fullmatch(_HOST, urlsplit(endpoint.base_url).hostname or "")
         region = in_host[1] if in_host else _region(settings)
-        return replace(endpoint, key=None, _credentials=(credentials, region))
+        return replace(endpoint, key=None, _credentials=(settings, region))
 
     def _route(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
         # LiteLLM's names may have a route and a region before the model.
@@ -85,17 +85,17 @@ class BedrockProvider(Provider):
         """The API that a model is served over, and its path."""
         return api, {"converse": "", "anthropic": "/anthropic"}.get(api, "/openai/v1")
 
+    def _forget_credentials(self, endpoint: Endpoint) -> None:
+        _open_session.cache_clear()
+
     async def authenticate(self, endpoint: Endpoint, request: HttpRequest) -> Mapping[str, str]:
         if endpoint._credentials is None:
             return await super().authenticate(endpoint, request)
         from botocore.auth import SigV4Auth  # type: ignore[import-untyped]
         from botocore.awsrequest import AWSRequest  # type: ignore[import-untyped]
 
-        credentials, region = endpoint._credentials
-        if hasattr(credentials, "refresh_needed") and credentials.refresh_needed():
-            frozen = await in_thread(lambda: _freeze(credentials))
-        else:
-            frozen = _freeze(credentials)
+        settings, region = endpoint._credentials
+        frozen = await in_thread(lambda: _current_credentials(settings))
         signed = AWSRequest("POST", request.url, data=request.body)
         SigV4Auth(frozen, self._service, region).add_auth(signed)
         return dict(signed.headers)
@@ -174,9 +174,10 @@ def _ask_endpoint(session: Any, region: str) -> str:
     return str(client.meta.endpoint_url)
 
 
-def _freeze(credentials: Any) -> Any:
+def _current_credentials(settings: ModelSettings) -> Any:
+    """Blocks, if they have to be fetched or renewed."""
     try:
-        frozen = credentials.get_frozen_credentials()
+        frozen = _session(settings).get_credentials().get_frozen_credentials()
     except Exception as error:
         raise Fault(
             "auth", f"AWS gave no credentials: {clip(error_text(error), 300)}", _HOW_TO_LOG_IN

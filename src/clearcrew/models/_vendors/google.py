@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -167,6 +168,10 @@ class VertexProvider(Provider):
             return body
         del body["model"]
         return {"anthropic_version": "vertex-2023-10-16", **body}
+
+    def _forget_credentials(self, endpoint: Endpoint) -> None:
+        endpoint._credentials.expiry = datetime(2000, 1, 1)
+        _load.cache_clear()
 
     async def authenticate(self, endpoint: Endpoint, request: HttpRequest) -> Mapping[str, str]:
         credentials = endpoint._credentials

@@ -49,6 +49,9 @@ class WatsonxProvider(Provider):
         fields = {names.get(name, name): value for name, value in body.items() if name != "stream"}
         return {"project_id": endpoint._project, **fields}
 
+    def _forget_credentials(self, endpoint: Endpoint) -> None:
+        _tokens.clear()
+
     async def authenticate(self, endpoint: Endpoint, request: HttpRequest) -> Mapping[str, str]:
         if endpoint._credentials is None or not endpoint.key:
             return await super().authenticate(endpoint, request)
