@@ -98,18 +98,18 @@ class HttpModel(RawModel):
                 warn(f"{sentence}.")
 
     def _connect(self, endpoint: Endpoint) -> None:
-        codec, settings, model = self._codec, self._settings, quote(endpoint.model, safe="")
-        self._connection, self._stream_connection = (
-            ProviderConnection(
-                settings,
-                self._provider,
-                endpoint,
-                path.format(model=model),
-                codec.headers(settings.api_version),
-                stream=stream,
-            )
-            for stream, path in [(False, codec.PATH), (True, codec.STREAM_PATH or codec.PATH)]
-        )
+        codec, settings, provider = self._codec, self._settings, self._provider
+
+        def connect(path: str, *, stream: bool) -> ProviderConnection:
+            path = path.format(model=quote(endpoint.model, safe=""))
+            headers = codec.headers(settings.api_version)
+            return ProviderConnection(settings, provider, endpoint, path, headers, stream=stream)
+
+        self._connection = self._stream_connection = connect(codec.PATH, stream=False)
+        if (
+            codec.STREAM_PATH or type(provider).build_url is not Provider.build_url
+        ):  # else the URL is the same
+            self._stream_connection = connect(codec.STREAM_PATH or codec.PATH, stream=True)
         self.url = self._connection.url
 
     def check(self) -> None:

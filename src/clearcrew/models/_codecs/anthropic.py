@@ -31,7 +31,6 @@ from clearcrew.models._images import image_parts
 from clearcrew.models._usage import read_count
 
 _DEFAULT_VERSION = "2023-06-01"  # later ones drop sampling settings, and gateways may not know them
-_LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
 _CACHED = {"type": "ephemeral"}
 _STOPS: dict[str | None, StopReason] = {
     **dict.fromkeys((None, "end_turn", "stop_sequence"), "end"),
@@ -67,7 +66,7 @@ class AnthropicCodec(Codec):
         if system := "\n\n".join([m.content for m in request.messages if m.role == "system" and m.content]):
             body["system"] = system
             # Writing to the cache costs extra, and pays only for text that is sent again. A long role is.
-            if options.cache is not False and len(system) >= _LONG_PREFIX:
+            if options.cache is not False and len(system) >= claude.LONG_PREFIX:
                 body["system"] = [{"type": "text", "text": system, "cache_control": _CACHED}]
         body["messages"] = self._messages(request.messages, options)
 

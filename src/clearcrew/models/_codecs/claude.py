@@ -10,6 +10,7 @@ from clearcrew._json import Json
 
 SMALLEST_BUDGET = 1024  # tokens of thinking
 LONGEST_UNSTREAMED = 21_000  # output tokens; Anthropic asks that longer replies be streamed
+LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
 _BUDGETS = {"minimal": SMALLEST_BUDGET, "low": 2048, "medium": 8192, "high": 16_384}
 _LARGEST_BUDGET = 24_576
 _UNKNOWN = (0, 0)  # another model behind this API, which is sent what the user wrote

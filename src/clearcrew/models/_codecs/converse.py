@@ -22,7 +22,7 @@ from clearcrew.models._codecs.base import (
     token_count,
     wants_any_json,
 )
-from clearcrew.models._codecs.claude import default_max_tokens, fit_thinking
+from clearcrew.models._codecs.claude import LONG_PREFIX, default_max_tokens, fit_thinking
 from clearcrew.models._codecs.cloud_common import FILLER, untyped_image_parts
 from clearcrew.models._codecs.converse_replies import ConverseAssembler, past_name, read_reply
 from clearcrew.models._codecs.converse_settings import ModelFamily, family_of, translate_settings
@@ -33,7 +33,6 @@ from clearcrew.models._text_tools import without_tool_messages
 from clearcrew.models._typed_answer import is_object
 from clearcrew.models._usage import read_count
 
-_LONG_PREFIX = 4096  # characters: about the fewest tokens that any model caches
 _CACHE_POINT = {"cachePoint": {"type": "default"}}
 _PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch  # Claude takes less than Converse does
 _CONVERSE_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}").fullmatch
@@ -64,7 +63,7 @@ class ConverseCodec(Codec):
         may_cache = options.cache is not False and (family.has_cache or (family.is_unnamed and options.cache))
         schema = _enforced_schema(request, options, has_tools=has_tools)
         if system := _system_text(request, options, is_enforced=bool(schema)):
-            is_cached = may_cache and len(system) >= _LONG_PREFIX
+            is_cached = may_cache and len(system) >= LONG_PREFIX
             body["system"] = [{"text": system}, _CACHE_POINT] if is_cached else [{"text": system}]
         items = body["messages"] = self._messages(messages, options)
         # Writing to the cache costs extra, and pays only for text that is sent again.

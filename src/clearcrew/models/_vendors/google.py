@@ -114,19 +114,17 @@ class VertexProvider(Provider):
         return replace(self, api="chat")
 
     def _with_credentials(self, endpoint: Endpoint, settings: ModelSettings) -> Endpoint:
-        has_account = settings.credentials or _project(settings) or settings.location
-        has_file = read_variable(
-            ["GOOGLE_APPLICATION_CREDENTIALS", "VERTEXAI_CREDENTIALS", "VERTEX_CREDENTIALS"]
-        )
-        if settings.api_key or (endpoint.key and not has_account and not has_file):
-            return endpoint
         source = settings.credentials or read_variable(["VERTEXAI_CREDENTIALS", "VERTEX_CREDENTIALS"])
+        default_file = read_variable(["GOOGLE_APPLICATION_CREDENTIALS"])
+        has_account = source or default_file or _project(settings) or settings.location
+        if settings.api_key or (endpoint.key and not has_account):
+            return endpoint
         if isinstance(source, Mapping):
             source = json.dumps(dict(source))
         if hasattr(source, "before_request"):
             credentials, project = source, getattr(source, "project_id", None)
         else:
-            credentials, project = _load(source, read_variable(["GOOGLE_APPLICATION_CREDENTIALS"]))
+            credentials, project = _load(source, default_file)
         project = project or getattr(credentials, "quota_project_id", None)
         return replace(endpoint, key=None, _credentials=credentials, _project=project)
 
@@ -139,12 +137,11 @@ class VertexProvider(Provider):
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         path = _with_version(path, "v1" if api == "anthropic" else "v1beta1")
         is_token = callable(settings.api_key) or (endpoint.key or "").startswith("ya29.")
-        if "/projects/" not in path:
-            is_express = endpoint.key and not is_token and not settings.project
-            if not is_express and not (project := _project(settings) or endpoint._project):
+        is_express = endpoint.key and not is_token and not settings.project
+        if "/projects/" not in path and not is_express:
+            if not (project := _project(settings) or endpoint._project):
                 raise SetupError(f"{settings.model!r} needs GOOGLE_CLOUD_PROJECT or LLM(project=).")
-            if not is_express:
-                path += f"/projects/{quote(project or '', safe='')}/locations/{_location(settings)}"
+            path += f"/projects/{quote(project, safe='')}/locations/{_location(settings)}"
         if not re.search("/(publishers|endpoints)/", path):
             publisher = "anthropic" if api == "anthropic" else "google"
             path += "/endpoints/openapi" if api == "chat" else f"/publishers/{publisher}"
